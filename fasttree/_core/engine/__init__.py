@@ -1,0 +1,1 @@
+"""The training engine, built once for each instruction set."""

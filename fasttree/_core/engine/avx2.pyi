@@ -1,0 +1,1 @@
+from fasttree._core.engine.portable import *  # noqa: F403

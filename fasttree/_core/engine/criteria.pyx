@@ -1,0 +1,63 @@
+# Impurity. A set's loss is its weight times its impurity; a split's gain is the fall in loss.
+# No formula here subtracts large numbers, so a class of tiny weight still counts in full.
+
+cdef enum CriterionKind:
+    GINI
+    ENTROPY
+    SQUARED_ERROR
+
+
+CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY, "squared_error": SQUARED_ERROR}
+
+
+cdef struct Criterion:
+    CriterionKind kind
+    const double* xlogx_table  # for whole weights
+    double xlogx_size
+
+
+cdef struct Mix:
+    # Class weights, taken in one at a time.
+    double weight  # of all; for entropy, of all but the heaviest class
+    double heaviest
+    double terms  # Gini: the products of all pairs; entropy: x log x of all but the heaviest
+
+
+cdef inline double xlogx(const Criterion* criterion, double weight) noexcept nogil:
+    if weight < criterion.xlogx_size:
+        return criterion.xlogx_table[<Py_ssize_t>weight]
+    return weight * log2(weight) if weight > 0 else 0
+
+
+cdef inline void mix_in(Mix* mix, const Criterion* criterion, double weight) noexcept nogil:
+    cdef double lighter
+    if criterion.kind == GINI:
+        mix.terms += weight * mix.weight
+        mix.weight += weight
+    else:
+        lighter = min(weight, mix.heaviest)
+        mix.heaviest = max(weight, mix.heaviest)
+        mix.terms += xlogx(criterion, lighter)
+        mix.weight += lighter
+
+
+cdef inline double mix_weight(const Mix* mix) noexcept nogil:
+    return mix.weight + mix.heaviest
+
+
+cdef inline double mix_loss(const Mix* mix, const Criterion* criterion) noexcept nogil:
+    if criterion.kind == GINI:
+        return 2 * mix.terms / mix.weight
+    if mix.weight == 0:
+        return 0
+    return (
+        mix.weight * log2(mix_weight(mix)) - mix.terms
+        + mix.heaviest * log1p(mix.weight / mix.heaviest) / M_LN2
+    )
+
+
+cdef inline double squared_error_gain(
+    double weight, double total, double other_weight, double other_total
+) noexcept nogil:
+    cdef double imbalance = total * other_weight - other_total * weight
+    return imbalance * imbalance / (weight * other_weight * (weight + other_weight))

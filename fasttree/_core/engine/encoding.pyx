@@ -1,0 +1,269 @@
+# Encoding gives each column the form that suits it: a list for the presorted search, or a
+# byte a row for the counting search. Neither holds any values, only their order.
+
+cdef enum:
+    BLOCK_ROWS = 128  # rows handled at a time, so that a row-major table is crossed once
+    JOB_CELLS = 1 << 19  # values in one thread's job
+    SORT_CELLS = 1 << 15  # short columns are sorted in one call, up to this many values
+    LINE_COLUMNS = 8  # float64 values in a cache line
+
+
+cdef struct Counted:
+    int32_t column
+    int32_t first_bin  # its place in a histogram of all counted columns
+    int n_bins
+    int missing_code
+
+
+cdef struct Draft:
+    # A column being encoded. It ends with a list, or bins, or neither if it is constant.
+    ByteCheck check
+    List listed
+    Counted counted
+
+
+cdef class Columns:
+    """The encoded columns of a table."""
+
+    cdef readonly Table table
+    cdef readonly int32_t n_lists, n_counted
+    cdef List* lists
+    cdef Counted* counted
+    cdef uint8_t* codes  # row-major, n_counted a row
+    cdef int32_t n_bins
+    cdef double word_cost
+    cdef list memory
+
+
+cdef class Bench:
+    """One thread's scratch space for a group of columns."""
+
+    cdef list memory
+    cdef uint64_t* keys  # for each column of the group
+    cdef uint64_t* words  # for each column sorted in one call
+    cdef int32_t* unsorted
+    cdef uint8_t* whole_keys
+    cdef object word_rows
+
+    def __cinit__(self, Py_ssize_t n_rows, Py_ssize_t width):
+        self.memory = []
+        self.keys = <uint64_t*>allocate(self.memory, n_rows * width, sizeof(uint64_t))
+        self.unsorted = <int32_t*>allocate(self.memory, width, sizeof(int32_t))
+        self.whole_keys = <uint8_t*>allocate(self.memory, width, sizeof(uint8_t))
+        cdef Py_ssize_t batch = max(1, min(width, SORT_CELLS // n_rows))
+        self.words = <uint64_t*>allocate(self.memory, n_rows * batch, sizeof(uint64_t))
+        self.word_rows = self.memory[3].view(np.uint64)[:n_rows * batch].reshape(batch, n_rows)
+
+
+cdef class Encoder:
+    """Encodes one table, on a team of threads.
+
+    A bin of a histogram has `bin_words` words, and a histogram at most `max_words`.
+    `word_cost` is the time that such a word takes, in entries of a list: at 0 whatever can
+    be counted is, and at infinity nothing.
+    """
+
+    cdef Columns columns
+    cdef Table table
+    cdef object team
+    cdef Py_ssize_t n_rows, bin_words, max_words
+    cdef list scratch, benches
+    cdef Draft* drafts
+    cdef uint8_t* codes  # column-major, with room for every column
+    cdef uint32_t* entries
+
+    def __cinit__(
+        self, Table table, Py_ssize_t bin_words, Py_ssize_t max_words, double word_cost, team
+    ):
+        self.columns = Columns()
+        self.columns.table = self.table = table
+        self.columns.word_cost = word_cost
+        self.columns.memory = []
+        self.team = team
+        self.n_rows = table.n_rows
+        self.bin_words = bin_words
+        self.max_words = max_words
+        self.scratch = []
+        cdef Py_ssize_t n_cells = self.n_rows * table.n_columns
+        self.entries = <uint32_t*>allocate(self.columns.memory, n_cells, sizeof(uint32_t))
+        self.codes = <uint8_t*>allocate(self.scratch, n_cells, sizeof(uint8_t))
+        self.drafts = <Draft*>allocate(self.scratch, table.n_columns, sizeof(Draft))
+        memset(self.drafts, 0, table.n_columns * sizeof(Draft))
+
+    def encode(self):
+        cdef Py_ssize_t job_rows = max(BLOCK_ROWS, JOB_CELLS // self.table.n_columns)
+        row_ranges = [
+            (start, min(start + job_rows, self.n_rows))
+            for start in range(0, self.n_rows, job_rows)
+        ]
+        self.team.map(self.try_bytes, row_ranges)
+
+        cdef Py_ssize_t width = self.group_width()
+        self.benches = [Bench(self.n_rows, width) for _ in range(self.team.size)]
+        self.team.map(self.encode_group, self.groups(width))
+        self.benches = None
+
+        self.collect()
+        if self.columns.n_counted:
+            self.team.map(self.transpose_codes, row_ranges)
+        return self.columns
+
+    def try_bytes(self, int _member, tuple rows):
+        """Code the columns that hold only small integers, in one pass over the table."""
+        cdef Py_ssize_t start = rows[0], end = rows[1], column
+        cdef int32_t count
+        cdef double values[BLOCK_ROWS]
+        cdef ByteCheck* check
+        with nogil:
+            while start < end:
+                count = min(BLOCK_ROWS, end - start)
+                for column in range(self.table.n_columns):
+                    check = &self.drafts[column].check
+                    if holds_bytes(check):
+                        read_column(&self.table.sources[column], start, count, values)
+                        code_bytes(values, count, self.codes + column * self.n_rows + start, check)
+                start += count
+
+    cdef Py_ssize_t group_width(self):
+        """Return how many columns a thread reads at once, within the memory that a fit may use."""
+        cdef Py_ssize_t n_columns = self.table.n_columns, n_threads = self.team.size
+        cdef Py_ssize_t affordable = min(LINE_COLUMNS, (n_columns // 4 + 8) // n_threads)
+        cdef Py_ssize_t fair = (n_columns + n_threads - 1) // n_threads
+        return max(1, min(fair, max(affordable, SORT_CELLS // self.n_rows)))
+
+    cdef list groups(self, Py_ssize_t width):
+        """Return ranges of columns, each with at most `width` that have yet to be read."""
+        cdef list ranges = []
+        cdef Py_ssize_t first = 0, n_unread = 0, column, n_columns = self.table.n_columns
+        for column in range(n_columns):
+            n_unread += not holds_bytes(&self.drafts[column].check)
+            if (
+                n_unread == width
+                or column + 1 == n_columns
+                or (column + 1 - first) * self.n_rows > LINE_COLUMNS * max(JOB_CELLS, self.n_rows)
+            ):
+                ranges.append((first, column + 1))
+                first = column + 1
+                n_unread = 0
+        return ranges
+
+    def encode_group(self, int member, tuple group):
+        cdef Bench bench = self.benches[member]
+        cdef Py_ssize_t first = group[0], end = group[1], column, slot = 0
+        cdef uint32_t* entries = self.entries + first * self.n_rows  # lists are packed from here
+        cdef uint8_t* codes
+        cdef Draft* draft
+        with nogil:
+            self.read_keys(first, end, bench.keys)
+            for column in range(first, end):
+                draft = &self.drafts[column]
+                draft.listed.column = draft.counted.column = column
+                codes = self.codes + column * self.n_rows
+                if holds_bytes(&draft.check):
+                    draft.counted.missing_code = 255 if draft.check.missing else NO_CODE
+                    entries += self.place_codes(draft, codes, entries, <uint32_t*>bench.words)
+                    continue
+                if code_levels(
+                    bench.keys + slot * self.n_rows, self.n_rows, codes, &draft.counted.missing_code
+                ):
+                    entries += self.place_codes(draft, codes, entries, <uint32_t*>bench.words)
+                    bench.unsorted[slot] = -1
+                else:
+                    draft.listed.entries = entries
+                    entries += self.n_rows
+                    bench.unsorted[slot] = column
+                slot += 1
+        slots = [i for i in range(slot) if bench.unsorted[i] >= 0]
+        batch = len(bench.word_rows)
+        for start in range(0, len(slots), batch):
+            self.team.check()
+            self.sort_columns(bench, np.array(slots[start:start + batch], np.intp))
+
+    cdef void read_keys(self, Py_ssize_t first, Py_ssize_t end, uint64_t* keys) noexcept nogil:
+        cdef double values[BLOCK_ROWS]
+        cdef Py_ssize_t start = 0, column, slot
+        cdef int32_t count
+        while start < self.n_rows:
+            count = min(BLOCK_ROWS, self.n_rows - start)
+            slot = 0
+            for column in range(first, end):
+                if not holds_bytes(&self.drafts[column].check):
+                    read_column(&self.table.sources[column], start, count, values)
+                    make_keys(values, count, keys + slot * self.n_rows + start)
+                    slot += 1
+            start += count
+
+    cdef int32_t place_codes(
+        self, Draft* draft, uint8_t* codes, uint32_t* entries, uint32_t* scratch
+    ) noexcept nogil:
+        """Keep a coded column for counting, or list it. Return the entries used."""
+        cdef Counted* counted = &draft.counted
+        cdef Extremes extremes = find_extremes(codes, self.n_rows, counted.missing_code)
+        # Counting visits every row, if cheaply, where a list leaves out the commonest value.
+        cdef double word_budget = extremes.n_listed / self.columns.word_cost - self.n_rows / 16.0
+        cdef Py_ssize_t n_words
+        if extremes.n_listed == 0:
+            return 0
+        if word_budget > 0:
+            counted.n_bins = close_gaps(codes, self.n_rows, extremes.highest)
+            if counted.missing_code != NO_CODE:
+                counted.missing_code = counted.n_bins - 1
+            n_words = counted.n_bins * self.bin_words
+            if 8 * n_words < word_budget and n_words * self.table.n_columns <= self.max_words:
+                return 0
+            counted.n_bins = 0
+            extremes = find_extremes(codes, self.n_rows, counted.missing_code)
+        draft.listed.entries = entries
+        list_codes(&draft.listed, codes, self.n_rows, extremes, NULL, scratch)
+        return draft.listed.length
+
+    cdef sort_columns(self, Bench bench, const Py_ssize_t[::1] slots):
+        cdef Py_ssize_t n_rows = self.n_rows, i
+        with nogil:
+            for i in range(len(slots)):
+                bench.whole_keys[i] = make_words(
+                    bench.keys + slots[i] * n_rows, n_rows, bench.words + i * n_rows
+                )
+        bench.word_rows[:len(slots)].sort()
+        with nogil:
+            for i in range(len(slots)):
+                list_words(
+                    &self.drafts[bench.unsorted[slots[i]]].listed,
+                    bench.keys + slots[i] * n_rows,
+                    n_rows,
+                    bench.words + i * n_rows,
+                    bench.whole_keys[i],
+                )
+
+    cdef collect(self):
+        cdef Columns columns = self.columns
+        cdef int32_t n_columns = self.table.n_columns, column
+        cdef Draft* draft
+        columns.lists = <List*>allocate(columns.memory, n_columns, sizeof(List))
+        columns.counted = <Counted*>allocate(columns.memory, n_columns, sizeof(Counted))
+        for column in range(n_columns):
+            draft = &self.drafts[column]
+            if draft.listed.length:
+                columns.lists[columns.n_lists] = draft.listed
+                columns.n_lists += 1
+            elif draft.counted.n_bins:
+                draft.counted.first_bin = columns.n_bins
+                columns.counted[columns.n_counted] = draft.counted
+                columns.n_counted += 1
+                columns.n_bins += draft.counted.n_bins
+        columns.codes = <uint8_t*>allocate(columns.memory, self.n_rows * columns.n_counted, 1)
+
+    def transpose_codes(self, int _member, tuple rows):
+        cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_counted
+        cdef Py_ssize_t count, slot, i
+        cdef const uint8_t* source
+        cdef uint8_t* target
+        with nogil:
+            while start < end:
+                count = min(BLOCK_ROWS, end - start)
+                for slot in range(width):
+                    source = self.codes + self.columns.counted[slot].column * self.n_rows + start
+                    target = self.columns.codes + start * width + slot
+                    for i in range(count):
+                        target[i * width] = source[i]
+                start += count

@@ -1,0 +1,145 @@
+/* The vector primitives of the engine, each with a portable twin of one lane.
+ *
+ * Ints and Floats take C's own operators, so kernels are written once, in Cython.
+ * A Mask holds one bit a lane. lanes.pxi says what each primitive does.
+ */
+#include <stdint.h>
+
+typedef uint32_t Mask;
+
+#if defined(FASTTREE_AVX512)
+
+#include <immintrin.h>
+#define LANES 16
+typedef int32_t Ints __attribute__((vector_size(64)));
+typedef __m512 Floats;
+#define RAW(v) ((__m512i)(v))
+
+static inline void prepare_lanes(void) {}
+static inline int count_lanes(Mask m) { return __builtin_popcount(m); }
+static inline Ints lane_numbers(void) { return (Ints){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}; }
+static inline Ints load(const uint32_t *p, Mask m) { return (Ints)_mm512_maskz_loadu_epi32(m, p); }
+static inline Ints load_bytes(const uint8_t *p) { return (Ints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)p)); }
+static inline void store(uint32_t *p, Ints v, Mask m) { _mm512_mask_storeu_epi32(p, m, RAW(v)); }
+static inline Ints look_up(const uint32_t *table, int32_t size, Ints at) {
+    if (size > 64) return (Ints)_mm512_i32gather_epi32(RAW(at), table, 4);
+    __m512i low = _mm512_permutex2var_epi32(_mm512_loadu_si512(table), RAW(at), _mm512_loadu_si512(table + 16));
+    if (size <= 32) return (Ints)low;
+    __m512i high = _mm512_permutex2var_epi32(_mm512_loadu_si512(table + 32), RAW(at), _mm512_loadu_si512(table + 48));
+    return (Ints)_mm512_mask_mov_epi32(low, _mm512_test_epi32_mask(RAW(at), _mm512_set1_epi32(32)), high);
+}
+static inline Mask odd(Ints v) { return _mm512_test_epi32_mask(RAW(v), _mm512_set1_epi32(1)); }
+static inline Mask negative(Ints v) { return _mm512_movepi32_mask(RAW(v)); }
+static inline Mask equal(Ints v, int32_t x) { return _mm512_cmpeq_epi32_mask(RAW(v), _mm512_set1_epi32(x)); }
+static inline Mask reaching(Floats v, float x) { return _mm512_cmp_ps_mask(v, _mm512_set1_ps(x), _CMP_GE_OQ); }
+static inline Ints choose(Mask m, Ints yes, Ints no) { return (Ints)_mm512_mask_mov_epi32(RAW(no), m, RAW(yes)); }
+static inline Ints pack(Ints v, Mask m) { return (Ints)_mm512_mask_compress_epi32(RAW(v), m, RAW(v)); }
+static inline Ints lanes_before(Mask m) {
+    return (Ints)_mm512_popcnt_epi32(RAW((((Ints){0} + 1) << lane_numbers()) - 1) & _mm512_set1_epi32(m));
+}
+static inline Ints running_sum(Ints v) {
+    v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 15);
+    v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 14);
+    v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 12);
+    return v + (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 8);
+}
+static inline Floats reciprocal(Floats v) { return _mm512_rcp14_ps(v); }
+static inline Floats raise_where(Mask m, Floats top, Floats v) { return _mm512_mask_max_ps(top, m, top, v); }
+static inline float highest(Floats v) { return _mm512_reduce_max_ps(v); }
+
+#elif defined(FASTTREE_AVX2)
+
+#include <immintrin.h>
+#define LANES 8
+typedef int32_t Ints __attribute__((vector_size(32)));
+typedef __m256 Floats;
+#define RAW(v) ((__m256i)(v))
+
+static uint8_t packing_order[256][8], set_before[256][8];
+static inline void prepare_lanes(void) {
+    for (int m = 0; m < 256; m++)
+        for (int lane = 0, seen = 0; lane < 8; seen += m >> lane & 1, lane++) {
+            packing_order[m][seen] = lane;
+            set_before[m][lane] = seen;
+        }
+}
+static inline int count_lanes(Mask m) { return __builtin_popcount(m); }
+static inline Ints lane_numbers(void) { return (Ints){0, 1, 2, 3, 4, 5, 6, 7}; }
+static inline __m256i as_signs(Mask m) { return _mm256_sllv_epi32(_mm256_set1_epi32(m), RAW(31 - lane_numbers())); }
+static inline Ints load(const uint32_t *p, Mask m) {
+    return (Ints)(m == 255 ? _mm256_loadu_si256((const __m256i *)p) : _mm256_maskload_epi32((const int *)p, as_signs(m)));
+}
+static inline Ints load_bytes(const uint8_t *p) { return (Ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)p)); }
+static inline void store(uint32_t *p, Ints v, Mask m) {
+    if (m == 255) _mm256_storeu_si256((__m256i *)p, RAW(v));
+    else _mm256_maskstore_epi32((int *)p, as_signs(m), RAW(v));
+}
+static inline Ints look_up(const uint32_t *table, int32_t size, Ints at) {
+    if (size > 8) return (Ints)_mm256_i32gather_epi32((const int *)table, RAW(at), 4);
+    return (Ints)_mm256_permutevar8x32_epi32(RAW(load(table, 255)), RAW(at));
+}
+static inline Mask negative(Ints v) { return _mm256_movemask_ps((Floats)v); }
+static inline Mask odd(Ints v) { return negative((Ints)_mm256_slli_epi32(RAW(v), 31)); }
+static inline Mask equal(Ints v, int32_t x) { return negative(v == x); }
+static inline Mask reaching(Floats v, float x) { return negative(v >= x); }
+static inline Ints choose(Mask m, Ints yes, Ints no) { return (Ints)_mm256_blendv_ps((Floats)no, (Floats)yes, (Floats)as_signs(m)); }
+static inline Ints pack(Ints v, Mask m) { return (Ints)_mm256_permutevar8x32_epi32(RAW(v), RAW(load_bytes(packing_order[m]))); }
+static inline Ints lanes_before(Mask m) { return load_bytes(set_before[m]); }
+static inline Ints running_sum(Ints v) {
+    v += (Ints)_mm256_slli_si256(RAW(v), 4);
+    v += (Ints)_mm256_slli_si256(RAW(v), 8);
+    return v + (Ints)_mm256_shuffle_epi32(_mm256_permute2x128_si256(RAW(v), RAW(v), 0x08), 0xff);
+}
+static inline Floats reciprocal(Floats v) { return 1.0f / v; }
+static inline Floats raise_where(Mask m, Floats top, Floats v) { return _mm256_blendv_ps(top, _mm256_max_ps(top, v), (Floats)as_signs(m)); }
+static inline float highest(Floats v) {
+    v = _mm256_max_ps(v, _mm256_permute2f128_ps(v, v, 1));
+    v = _mm256_max_ps(v, _mm256_permute_ps(v, 0x4e));
+    return _mm256_max_ps(v, _mm256_permute_ps(v, 0xb1))[0];
+}
+
+#else
+
+#define LANES 1
+typedef int32_t Ints;
+typedef float Floats;
+
+static inline void prepare_lanes(void) {}
+static inline int count_lanes(Mask m) { return (int)m; }
+static inline Ints lane_numbers(void) { return 0; }
+static inline Ints load(const uint32_t *p, Mask m) { return m ? (Ints)*p : 0; }
+static inline Ints load_bytes(const uint8_t *p) { return *p; }
+static inline void store(uint32_t *p, Ints v, Mask m) { if (m) *p = (uint32_t)v; }
+static inline Ints look_up(const uint32_t *table, int32_t size, Ints at) { return (Ints)table[at]; }
+static inline Mask odd(Ints v) { return v & 1; }
+static inline Mask negative(Ints v) { return v < 0; }
+static inline Mask equal(Ints v, int32_t x) { return v == x; }
+static inline Mask reaching(Floats v, float x) { return v >= x; }
+static inline Ints choose(Mask m, Ints yes, Ints no) { return no ^ ((yes ^ no) & -(Ints)m); }
+static inline Ints pack(Ints v, Mask m) { return v; }
+static inline Ints lanes_before(Mask m) { return 0; }
+static inline Ints running_sum(Ints v) { return v; }
+static inline Floats reciprocal(Floats v) { return 1.0f / v; }
+static inline Floats raise_where(Mask m, Floats top, Floats v) { return m && v > top ? v : top; }
+static inline float highest(Floats v) { return v; }
+
+#endif
+
+#if LANES > 1
+static inline Ints spread(int32_t x) { return (Ints){0} + x; }
+static inline int32_t last_lane(Ints v) { return v[LANES - 1]; }
+static inline Floats to_floats(Ints v) { return __builtin_convertvector(v, Floats); }
+#else
+static inline Ints spread(int32_t x) { return x; }
+static inline int32_t last_lane(Ints v) { return v; }
+static inline Floats to_floats(Ints v) { return (Floats)v; }
+#endif
+
+#define ALL_LANES ((1u << LANES) - 1)
+static inline Mask first_lanes(int32_t count) { return count >= LANES ? ALL_LANES : (1u << count) - 1; }
+
+#if defined(__GNUC__)
+#define prefetch(address) __builtin_prefetch(address)
+#else
+#define prefetch(address) ((void)(address))
+#endif

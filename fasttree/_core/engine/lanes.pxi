@@ -1,0 +1,42 @@
+# Vectors of LANES values. Cython sees them as numbers, so that + - * & | >> apply.
+
+cdef extern from "lanes.h" nogil:
+    ctypedef int32_t Ints
+    ctypedef float Floats
+    ctypedef uint32_t Mask
+    const int32_t LANES
+    const Mask ALL_LANES
+
+    void prepare_lanes()  # once, before any other call
+    Mask first_lanes(int32_t count)
+    int count_lanes(Mask mask)
+    Ints lane_numbers()  # 0, 1, 2, ...
+    Ints spread(int32_t value)  # the value in every lane
+    int32_t last_lane(Ints values)
+
+    Ints load(const uint32_t* source, Mask mask)  # 0 in the other lanes
+    Ints load_bytes(const uint8_t* source)
+    void store(uint32_t* target, Ints values, Mask mask)
+    Ints look_up(const uint32_t* table, int32_t size, Ints at)  # may read PADDING past its end
+
+    Mask odd(Ints values)
+    Mask negative(Ints values)
+    Mask equal(Ints values, int32_t value)
+    Mask reaching(Floats values, float floor)
+
+    Ints choose(Mask mask, Ints yes, Ints no)
+    Ints pack(Ints values, Mask mask)  # the masked lanes first, in order
+    Ints lanes_before(Mask mask)  # in each lane, how many earlier lanes are in the mask
+    Ints running_sum(Ints values)  # in each lane, itself plus the earlier lanes
+
+    Floats to_floats(Ints values)
+    Floats reciprocal(Floats values)  # to 14 bits or better
+    Floats raise_where(Mask mask, Floats top, Floats values)
+    float highest(Floats values)
+
+    void prefetch(const void* address)
+
+cdef enum:
+    PADDING = 64  # spare items after an array that is read or written a vector at a time
+
+prepare_lanes()

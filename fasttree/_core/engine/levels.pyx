@@ -1,0 +1,190 @@
+# Columns of few distinct values, as one byte a row. Codes are in the order of the values,
+# and a missing value has the highest code.
+
+cdef enum:
+    MAX_LEVELS = 256
+    FEW_LEVELS = 32
+    NO_CODE = -1
+    HASH_BITS = 11
+    DISTINCT_RUN = 64  # a column that opens with this many distinct values is not worth hashing
+
+cdef uint64_t MISSING_KEY = 0xFFFFFFFFFFFFFFFFULL
+
+
+cdef struct ByteCheck:
+    # What was seen of a column that may hold only the integers 0 to 255, and holes.
+    # Threads share these, and only ever set them.
+    bint other_value
+    bint missing
+    bint top_value  # 255 itself, which leaves no code for a missing value
+
+
+cdef struct Extremes:
+    int lowest
+    int highest
+    Rest rest
+    int rest_code
+    int32_t n_listed  # rows apart from the rest
+
+
+cdef inline void code_bytes(
+    const double* values, int32_t count, uint8_t* codes, ByteCheck* check
+) noexcept nogil:
+    """Take values as their own codes, and note whatever speaks against that."""
+    cdef int64_t other_value = 0, missing = 0, top_value = 0, code, absent
+    cdef int32_t i
+    for i in range(count):
+        absent = values[i] != values[i]
+        code = nearest(values[i]) & 255
+        other_value |= (<double><int32_t>code != values[i]) & (absent ^ 1)
+        missing |= absent
+        top_value |= values[i] == 255
+        codes[i] = <uint8_t>(code | -absent)
+    if other_value:
+        check.other_value = True
+    if missing:
+        check.missing = True
+    if top_value:
+        check.top_value = True
+
+
+cdef inline bint holds_bytes(const ByteCheck* check) noexcept nogil:
+    return not (check.other_value or (check.missing and check.top_value))
+
+
+cdef inline void make_keys(const double* values, int32_t count, uint64_t* keys) noexcept nogil:
+    """Write integers that order as the values do, with -0 as 0 and every NaN last."""
+    cdef int64_t size
+    cdef int32_t i
+    for i in range(count):
+        size = magnitude_bits(values[i])
+        keys[i] = 0x8000000000000000ULL + <uint64_t>(-size if values[i] < 0 else size)
+        keys[i] |= MISSING_KEY if values[i] != values[i] else 0
+
+
+cdef bint code_levels(
+    const uint64_t* keys, int32_t count, uint8_t* codes, int* missing_code
+) noexcept nogil:
+    """Code a column by its distinct keys. Return False if there are too many."""
+    cdef uint64_t levels[MAX_LEVELS + 1]  # by first appearance, from 1
+    cdef uint16_t slots[1 << HASH_BITS]
+    cdef uint8_t rank[MAX_LEVELS]
+    cdef int n_levels = 0, level, other, below
+    cdef uint64_t key, slot
+    cdef int32_t i
+    memset(slots, 0, sizeof(slots))
+    levels[0] = 0  # no value has this key, so an empty slot never matches
+    for i in range(count):
+        key = keys[i]
+        slot = ((key ^ (key >> 32)) * 0x9E3779B97F4A7C15ULL) >> (64 - HASH_BITS)
+        while levels[slots[slot]] != key:
+            if slots[slot]:
+                slot = (slot + 1) % (1 << HASH_BITS)
+            elif n_levels == MAX_LEVELS or n_levels == i == DISTINCT_RUN:
+                return False
+            else:
+                n_levels += 1
+                levels[n_levels] = key
+                slots[slot] = n_levels
+        codes[i] = slots[slot] - 1
+
+    missing_code[0] = NO_CODE
+    for level in range(1, n_levels + 1):
+        below = 0
+        for other in range(1, n_levels + 1):
+            below += levels[other] < levels[level]
+        rank[level - 1] = below
+        if levels[level] == MISSING_KEY:
+            missing_code[0] = below
+    for i in range(count):
+        codes[i] = rank[codes[i]]
+    return True
+
+
+cdef inline int32_t find_code(const uint8_t* codes, uint32_t count, int code) noexcept nogil:
+    """Return the first place of a code that is known to be there."""
+    return <const uint8_t*>memchr(codes, code, count) - codes
+
+
+cdef Extremes find_extremes(const uint8_t* codes, int32_t count, int missing_code) noexcept nogil:
+    cdef uint8_t lowest = 255, highest = 0
+    cdef int32_t n_lowest = 0, n_highest = 0, i
+    cdef Extremes found
+    for i in range(count):
+        lowest = min(lowest, codes[i])
+        highest = max(highest, codes[i])
+    for i in range(count):
+        n_lowest += codes[i] == lowest
+        n_highest += codes[i] == highest
+    found.lowest = lowest
+    found.highest = highest
+    found.rest = choose_rest(highest == missing_code, n_lowest, n_highest)
+    found.rest_code = lowest if found.rest == REST_LOWEST else highest
+    found.n_listed = count - (n_lowest if found.rest == REST_LOWEST else n_highest)
+    return found
+
+
+cdef void list_codes(
+    List* listed,
+    const uint8_t* codes,
+    int32_t count,
+    Extremes extremes,
+    const uint32_t* row_entries,
+    uint32_t* numbers,
+) noexcept nogil:
+    """Fill a list by counting sort. `rest_row` is set to a position in `codes`.
+
+    Row i gets row_entries[i], or its bare number if that is NULL. `numbers` is scratch.
+    """
+    cdef uint32_t places[MAX_LEVELS]
+    cdef uint32_t place, size
+    cdef int32_t start = 0, length = 0, i
+    cdef int step, code
+    cdef uint32_t number
+    cdef Mask kept
+    while start < count:
+        kept = first_lanes(count - start) & ~equal(load_bytes(codes + start), extremes.rest_code)
+        store(numbers + length, pack(lane_numbers() + spread(start), kept), ALL_LANES)
+        length += count_lanes(kept)
+        start += LANES
+    listed.length = length
+    listed.rest = extremes.rest
+    listed.rest_row = find_code(codes, count, extremes.rest_code)
+
+    memset(places, 0, (extremes.highest + 1) * sizeof(int32_t))
+    for i in range(length):
+        places[codes[numbers[i]]] += 1
+    place = 0
+    for step in range(extremes.highest - extremes.lowest):
+        code = extremes.highest - step if extremes.rest == REST_LOWEST else extremes.lowest + step
+        size = places[code]
+        places[code] = 2 * place + NEW_VALUE  # the flag rides along until its first use
+        place += size
+    for i in range(length):
+        number = numbers[i]
+        place = places[codes[number]]
+        places[codes[number]] = (place | NEW_VALUE) + 1
+        listed.entries[place >> 1] = (place & NEW_VALUE) | (
+            number << 1 if row_entries == NULL else row_entries[number] & ~1u
+        )
+
+
+cdef int close_gaps(uint8_t* codes, int32_t count, int highest) noexcept nogil:
+    """Renumber codes from 0 with none unused. Return how many there are."""
+    cdef uint8_t used[MAX_LEVELS]
+    cdef uint8_t rank[MAX_LEVELS]
+    cdef int n_levels = 0, code
+    cdef int32_t i
+    for code in range(highest + 1):
+        # A common code is found at once, and memchr rules out an absent one quickly.
+        used[code] = highest < FEW_LEVELS and memchr(codes, code, count) != NULL
+    if highest >= FEW_LEVELS:
+        for i in range(count):
+            used[codes[i]] = True
+    for code in range(highest + 1):
+        rank[code] = n_levels
+        n_levels += used[code]
+    if n_levels <= highest:
+        for i in range(count):
+            codes[i] = rank[codes[i]]
+    return n_levels

@@ -1,0 +1,89 @@
+# Memory that kernels take without the GIL. Owners free it all at once, so an error or an
+# interrupt at any point leaks nothing.
+
+cdef struct Block:
+    Block* next_owned
+    Block* next_idle
+    int64_t size_class
+    int64_t padding  # keeps what follows 16-byte aligned
+
+
+cdef struct Pool:
+    # One thread's blocks. A block may be given back to another thread's pool.
+    Block* owned
+    Block* idle[64]  # by size class: the blocks of 2**class bytes
+
+
+cdef void* borrow(Pool* pool, size_t size) except NULL nogil:
+    cdef int size_class = bit_length(size)
+    cdef Block* block = pool.idle[size_class]
+    if block != NULL:
+        pool.idle[size_class] = block.next_idle
+        return block + 1
+    block = <Block*>malloc(sizeof(Block) + (<size_t>1 << size_class))
+    if block == NULL:
+        with gil:
+            raise MemoryError()
+    block.size_class = size_class
+    block.next_owned = pool.owned
+    pool.owned = block
+    return block + 1
+
+
+cdef inline void give_back(Pool* pool, void* memory) noexcept nogil:
+    cdef Block* block = <Block*>memory - 1
+    block.next_idle = pool.idle[block.size_class]
+    pool.idle[block.size_class] = block
+
+
+cdef void free_pool(Pool* pool) noexcept nogil:
+    cdef Block* block
+    while pool.owned != NULL:
+        block = pool.owned
+        pool.owned = block.next_owned
+        free(block)
+
+
+cdef struct Shelf:
+    # A fixed number of equal slots, shared by all threads.
+    PyThread_type_lock lock
+    char* unused  # slots are first touched in order, so few are ever resident
+    char* end
+    size_t slot_size
+    void* idle  # each idle slot begins with the address of the next
+
+
+cdef void* take_slot(Shelf* shelf) noexcept nogil:
+    """Return a slot, or NULL if all are taken."""
+    cdef void* slot
+    PyThread_acquire_lock(shelf.lock, WAIT_LOCK)
+    slot = shelf.idle
+    if slot != NULL:
+        memcpy(&shelf.idle, slot, sizeof(void*))
+    elif shelf.unused < shelf.end:
+        slot = shelf.unused
+        shelf.unused += shelf.slot_size
+    PyThread_release_lock(shelf.lock)
+    return slot
+
+
+cdef void return_slot(Shelf* shelf, void* slot) noexcept nogil:
+    PyThread_acquire_lock(shelf.lock, WAIT_LOCK)
+    memcpy(slot, &shelf.idle, sizeof(void*))
+    shelf.idle = slot
+    PyThread_release_lock(shelf.lock)
+
+
+cdef void* allocate(list owner, Py_ssize_t count, size_t item_size) except NULL:
+    """Return room that lives as long as the owner. NumPy asks for huge pages for us."""
+    cdef cnp.npy_intp size = (count + PADDING) * item_size
+    cdef cnp.ndarray array = cnp.PyArray_EMPTY(1, &size, cnp.NPY_UINT8, False)
+    owner.append(array)
+    return cnp.PyArray_DATA(array)
+
+
+cdef void* zeros(size_t size) except NULL:
+    cdef void* memory = calloc(size, 1)
+    if memory == NULL:
+        raise MemoryError()
+    return memory

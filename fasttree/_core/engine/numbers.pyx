@@ -1,0 +1,88 @@
+# Arithmetic whose result does not depend on the order of rows.
+
+cdef union Bits:
+    double real
+    int64_t integer
+
+
+cdef struct Wide:
+    # A fixed-point number in two limbs. Limbs are summed apart, with no carry.
+    int64_t high
+    int64_t low
+
+
+cdef inline int64_t nearest(double value) noexcept nogil:
+    """Round a value below 2**51 in a way that compilers vectorise."""
+    cdef Bits shifted
+    shifted.real = value + 6755399441055744.0  # 1.5 * 2**52
+    return shifted.integer - 0x4338000000000000LL
+
+
+cdef inline int64_t magnitude_bits(double value) noexcept nogil:
+    """Return an integer that orders as abs(value) does. Maxima of integers vectorise."""
+    cdef Bits bits
+    bits.real = fabs(value)
+    return bits.integer
+
+
+cdef inline double from_bits(int64_t integer) noexcept nogil:
+    cdef Bits bits
+    bits.integer = integer
+    return bits.real
+
+
+cdef inline int exponent_above(double value) noexcept nogil:
+    """Return the least e with abs(value) < 2**e, kept where 2**-e is a normal float."""
+    return min(<int>(magnitude_bits(value) >> 52) - 1022, 1022)
+
+
+cdef inline double power_of_two(int exponent) noexcept nogil:
+    return from_bits(<int64_t>(exponent + 1023) << 52)
+
+
+cdef inline int bit_length(int64_t value) noexcept nogil:
+    return exponent_above(<double>value) if value else 0
+
+
+cdef inline int limb_bits(double n_terms) noexcept nogil:
+    """Return how many bits each term may have for the sum to fit in an int64."""
+    return min(50, 62 - exponent_above(n_terms))
+
+
+cdef inline Wide widen(double value, double limb) noexcept nogil:
+    """Split a value of at most `limb`, a power of two, into its whole part and the rest."""
+    cdef Wide wide
+    wide.high = nearest(value)
+    wide.low = nearest((value - <double>wide.high) * limb)
+    return wide
+
+
+cdef inline double largest_magnitude(const double* values, int32_t count) noexcept nogil:
+    cdef int64_t largest = 0
+    cdef int32_t i
+    for i in range(count):
+        largest = max(largest, magnitude_bits(values[i]))
+    return from_bits(largest)
+
+
+cdef double steady_sum(const double* terms, int32_t count) noexcept nogil:
+    """Sum finite terms to full precision, with the same result in any order."""
+    cdef int bits = limb_bits(count) - 2  # exponent_above stops two short of the largest float
+    cdef double limb = power_of_two(bits)
+    cdef double shrink = power_of_two(-exponent_above(largest_magnitude(terms, count)))
+    cdef int64_t high = 0, low = 0
+    cdef Wide term
+    cdef int32_t i
+    for i in range(count):
+        term = widen(terms[i] * shrink * limb, limb)
+        high += term.high
+        low += term.low
+    return (high + low / limb) / limb / shrink
+
+
+cdef inline uint64_t scramble(uint64_t seed, uint64_t index) noexcept nogil:
+    """Return the index-th number of the SplitMix64 stream that starts at the seed."""
+    cdef uint64_t bits = seed + (index + 1) * 0x9E3779B97F4A7C15ULL
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
+    return bits ^ (bits >> 31)

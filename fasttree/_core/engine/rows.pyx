@@ -1,0 +1,81 @@
+# The training rows, kept in the order of the tree: each node owns one range of every array,
+# and a row's number within a node is its place in that range. Look-ups from a node's lists
+# thus stay inside the node's own memory, and threads at different nodes never meet.
+
+cdef struct Term:
+    # What a weighted row adds to a screen's sums.
+    double weight
+    double excess
+
+
+cdef struct Rows:
+    uint32_t* index  # in the table
+    uint32_t* label  # NULL in regression
+    double* target  # NULL in classification
+    double* weight  # NULL if all are 1
+
+    # Scratch, valid while a node is being split.
+    uint8_t* side  # 0 for left, 1 for right
+    uint32_t* place  # each row's new place; then its new entry, which is the routing
+    uint32_t* entry  # by new place
+    double* spare
+    Term* term  # NULL if all weights are 1
+
+
+cdef inline void rearrange(
+    double* values, const uint32_t* place, int32_t count, double* spare
+) noexcept nogil:
+    cdef int32_t i
+    for i in range(count):
+        spare[place[i]] = values[i]
+    memcpy(values, spare, count * sizeof(double))
+
+
+cdef inline void pack_sides(
+    uint32_t* items, const uint8_t* side, int32_t count, int32_t n_left, uint32_t* spill
+) noexcept nogil:
+    """Move the items of the left side before those of the right, in order."""
+    cdef int32_t start = 0, n_spilled = 0
+    cdef Mask live, right
+    cdef Ints values
+    while start < count:
+        live = first_lanes(count - start)
+        values = load(items + start, live)
+        right = odd(load_bytes(side + start)) & live
+        store(items + start - n_spilled, pack(values, right ^ live), live)
+        store(spill + n_spilled, pack(values, right), ALL_LANES)
+        n_spilled += count_lanes(right)
+        start += LANES
+    memcpy(items + n_left, spill, n_spilled * sizeof(uint32_t))
+
+
+cdef void divide_rows(
+    const Rows* rows, int32_t start, int32_t count, int32_t n_left, uint32_t* spill
+) noexcept nogil:
+    """Put a node's left rows before its right rows, by `side`, and fill `place`."""
+    cdef const uint8_t* side = rows.side + start
+    cdef uint32_t* place = rows.place + start
+    cdef int32_t done = 0, n_right = 0
+    cdef Mask live, right
+    cdef Ints rights_before
+    while done < count:
+        live = first_lanes(count - done)
+        right = odd(load_bytes(side + done)) & live
+        rights_before = lanes_before(right) + spread(n_right)
+        store(
+            place + done,
+            choose(
+                right, rights_before + spread(n_left), lane_numbers() + spread(done) - rights_before
+            ),
+            live,
+        )
+        n_right += count_lanes(right)
+        done += LANES
+
+    pack_sides(rows.index + start, side, count, n_left, spill)
+    if rows.label != NULL:
+        pack_sides(rows.label + start, side, count, n_left, spill)
+    else:
+        rearrange(rows.target + start, place, count, rows.spare + start)
+    if rows.weight != NULL:
+        rearrange(rows.weight + start, place, count, rows.spare + start)

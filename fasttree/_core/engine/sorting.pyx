@@ -1,0 +1,111 @@
+# Columns of many distinct values, as lists. NumPy's vectorised sort orders 64-bit words
+# that hold a row's number under the leading bits of its key.
+
+cdef enum:
+    SHORT_RUN = 24  # sorted here by insertion; longer runs go back to NumPy
+
+
+cdef bint make_words(const uint64_t* keys, int32_t count, uint64_t* words) noexcept nogil:
+    """Return whether the words hold the whole of every key."""
+    cdef uint64_t number_mask = (<uint64_t>1 << bit_length(count)) - 1, lost = 0
+    cdef int32_t i
+    for i in range(count):
+        words[i] = (keys[i] & ~number_mask) | <uint64_t>i
+        lost |= 0 if keys[i] == MISSING_KEY else keys[i]
+    return (lost & number_mask) == 0
+
+
+cdef int sort_words(uint64_t* words, int32_t count) except -1 nogil:
+    cdef uint64_t word
+    cdef int32_t i, place
+    if count > SHORT_RUN:
+        with gil:
+            np.asarray(<uint64_t[:count]>words).sort()
+        return 0
+    for i in range(1, count):
+        word = words[i]
+        place = i
+        while place and words[place - 1] > word:
+            words[place] = words[place - 1]
+            place -= 1
+        words[place] = word
+    return 0
+
+
+cdef inline void write_entries(
+    const uint64_t* words, int32_t count, int number_bits, uint32_t* entries
+) noexcept nogil:
+    """Turn sorted words into entries, flagging each whose key differs from the one before."""
+    cdef uint64_t number_mask = (<uint64_t>1 << number_bits) - 1
+    cdef int32_t i
+    entries[0] = <uint32_t>(words[0] & number_mask) << 1 | NEW_VALUE
+    for i in range(1, count):
+        entries[i] = (
+            <uint32_t>(words[i] & number_mask) << 1 | ((words[i] ^ words[i - 1]) > number_mask)
+        )
+
+
+cdef int order_close_values(
+    const uint64_t* keys, int32_t count, int number_bits, uint64_t* words, uint32_t* entries
+) except -1 nogil:
+    """Sort again, on the bits left out, each run of entries that only seemed to be equal."""
+    cdef uint64_t number_mask = (<uint64_t>1 << number_bits) - 1, number
+    cdef int32_t position = 1, start, end, i
+    cdef Mask live, repeats
+    while position < count:
+        live = first_lanes(count - position)
+        repeats = live & ~odd(load(entries + position, live))
+        end = min(position + LANES, count)
+        while repeats:
+            if repeats & 1 and keys[entries[position] >> 1] != keys[entries[position - 1] >> 1]:
+                break
+            repeats >>= 1
+            position += 1
+        if not repeats:
+            position = end
+            continue
+
+        start = end = position
+        while not entries[start] & NEW_VALUE:
+            start -= 1
+        while end < count and not entries[end] & NEW_VALUE:
+            end += 1
+        for i in range(start, end):
+            number = entries[i] >> 1
+            words[i] = (keys[number] & number_mask) << number_bits | number
+        sort_words(words + start, end - start)
+        write_entries(words + start, end - start, number_bits, entries + start)
+        position = end
+    return 0
+
+
+cdef int list_words(
+    List* listed, const uint64_t* keys, int32_t count, uint64_t* words, bint whole_keys
+) except -1 nogil:
+    """Fill a list from sorted words."""
+    cdef uint32_t* entries = listed.entries
+    cdef int32_t n_lowest = 1, n_highest = 1
+    write_entries(words, count, bit_length(count), entries)
+    if not whole_keys:
+        order_close_values(keys, count, bit_length(count), words, entries)
+
+    while n_lowest < count and not entries[n_lowest] & NEW_VALUE:
+        n_lowest += 1
+    while not entries[count - n_highest] & NEW_VALUE:
+        n_highest += 1
+    listed.rest = choose_rest(keys[entries[count - 1] >> 1] == MISSING_KEY, n_lowest, n_highest)
+    if listed.rest == REST_LOWEST:
+        reverse_entries(entries, count)
+    listed.length = count - (n_lowest if listed.rest == REST_LOWEST else n_highest)
+    listed.rest_row = entries[count - 1] >> 1
+    return 0
+
+
+cdef void reverse_entries(uint32_t* entries, int32_t count) noexcept nogil:
+    cdef int32_t i
+    # Read backwards, a value starts where the next one used to.
+    for i in range(count - 1):
+        entries[i] = (entries[i] & ~1u) | (entries[i + 1] & NEW_VALUE)
+    entries[count - 1] |= NEW_VALUE
+    for i in range(count // 2):
+        entries[i], entries[count - 1 - i] = entries[count - 1 - i], entries[i]

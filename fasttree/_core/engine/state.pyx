@@ -1,0 +1,152 @@
+# What growing a tree works on: the problem, which is fixed; nodes; and each thread's worker.
+
+cdef struct Limits:
+    int32_t max_depth
+    int32_t min_split  # rows
+    int32_t min_leaf  # rows
+    double min_weight  # of a leaf
+    double min_gain  # in the root's units
+    int32_t max_columns  # tried at each node
+
+
+cdef struct Problem:
+    Criterion criterion
+    Limits limits
+    Rows rows
+    CellKind cell_kind
+    int32_t n_cells  # in a tally
+    size_t tally_size
+    bint whole_weights
+    Scale root_scale
+
+    int32_t n_columns
+    const Counted* counted
+    int32_t n_counted
+    const uint8_t* codes
+    double word_cost
+    Shelf* histograms
+
+
+cdef enum Missing:
+    MISSING_UNSEEN
+    MISSING_LEFT
+    MISSING_RIGHT
+
+
+cdef struct Cut:
+    # A place to cut one column of a node.
+    int32_t column
+    bint listed
+    int32_t source  # which of the node's lists, or of the problem's counted columns
+    int32_t position  # the entry after the cut, or the bin before it
+    int32_t n_below  # rows with a known value on the left
+    int32_t n_missing
+    bint missing_left
+    bint tally_is_right  # the side that the accompanying tally sums
+
+
+cdef struct Best:
+    # The best split found so far.
+    Cut cut
+    double gain
+    int64_t merit  # the gain in whole steps, or NO_SPLIT
+    double floor  # no lesser gain can equal that merit
+    uint64_t priority
+
+
+cdef enum ScreenKind:
+    PAYLOAD_SUMS
+    PAYLOAD_CLASSES
+    WEIGHTED_SUMS
+    CLASS_SUMS
+
+
+cdef struct Screen:
+    # How a node's lists are screened. A gain is about an estimate times `unit`. Estimates
+    # are off by at most `root_slack` in their square root, and then by `slack`.
+    ScreenKind kind
+    int payload_shift
+    int32_t payload_total
+    float shares[16]  # the mean payload, or each present class's share of the rows
+    double unit
+    double root_slack
+    double slack
+
+
+cdef struct Record:
+    # A split of the finished tree. A child that is NULL is a leaf.
+    Record* children[2]
+    double gain  # in the root's units
+    int32_t column
+    int32_t n_left
+    int32_t neighbours[2]  # table rows with the values next below and above the cut
+    Missing missing
+
+
+cdef struct Node:
+    const Problem* problem
+    Record** link  # where this node's split is to be recorded
+    int32_t start, count  # its range of the rows
+    int32_t depth
+    uint64_t seed  # from its path
+
+    Scale scale
+    bint rescaled  # the scale is not the parent's
+    Classes classes
+    double* class_weights
+    void* tally
+    double weight
+    double loss
+    double mean, reach  # regression: of the scaled targets, and the farthest from that
+    double min_weight
+
+    List* lists
+    int32_t n_lists
+    void* own_lists  # memory of the lists made here, which the whole subtree uses
+    int32_t* counted  # the counted columns that can still be cut
+    int32_t n_counted
+    void* histogram  # a tally for each bin; NULL exactly when nothing is counted
+    uint64_t* drawn  # a bit for each column that may be tried, or NULL for all
+
+    Screen screen
+    Best best
+    void* best_tally
+
+
+cdef struct Share:
+    # One thread's part of a node's columns.
+    int32_t first, end
+
+
+cdef struct Worker:
+    Pool pool
+    Record* records  # the unused part of a block of them
+    int32_t n_records
+    uint32_t* spill  # a row each
+    uint8_t* codes  # a row each
+    int32_t* first_cells  # a counted column each
+    void* tallies[2]
+    double* class_sums  # four a class
+    int64_t n_splits
+    int64_t n_settled  # rows that have reached their leaf since the last check-in
+    int64_t effort  # values handled since then
+    void* check_in  # a Python callable that takes n_settled, and raises to stop the fit
+
+
+cdef enum:
+    NO_SPLIT = -1
+    CHECK_IN_EFFORT = 1 << 24  # some tens of milliseconds
+
+
+cdef inline int spend(Worker* worker, int64_t effort) except -1 nogil:
+    worker.effort += effort
+    if worker.effort > CHECK_IN_EFFORT:
+        check_in(worker)
+    return 0
+
+
+cdef int check_in(Worker* worker) except -1 with gil:
+    PyErr_CheckSignals()
+    (<object>worker.check_in)(worker.n_settled)
+    worker.effort = worker.n_settled = 0
+    return 0

@@ -1,0 +1,136 @@
+"""From arrays to the arrays of a tree: encode the columns, then grow on a team of threads."""
+
+from __future__ import annotations
+
+import importlib
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.cpu import instruction_sets
+from fasttree._core.threads import Team, thread_count
+
+if TYPE_CHECKING:
+    from fasttree._core.engine.portable import Bud, Grower
+
+MAX_ROWS = 2**30 - 1  # so that the nodes of a full tree can be numbered in 32 bits too
+MAX_COLUMNS = 2**24
+
+
+class Rules(NamedTuple):
+    """What to grow. Sizes are resolved to numbers that fit in 32 bits."""
+
+    criterion: str
+    max_depth: int
+    min_samples_split: int
+    min_samples_leaf: int
+    min_weight_fraction_leaf: float
+    min_impurity_decrease: float
+    max_features: int
+    max_leaf_nodes: int | None
+    seed: int
+
+
+class Tuning(NamedTuple):
+    """How to grow it. No setting changes the tree, and the tests try them all."""
+
+    instruction_set: str = instruction_sets()[0]
+    word_cost: float = 2.0  # see Encoder: 0 forces the counting search, infinity the presorted
+    histogram_bytes: int = 64_000_000
+    values_per_thread: int = 50_000  # a smaller table is not worth starting a thread for
+    shared_values: int = 400_000  # nor is a smaller node worth waking one for
+
+
+TUNING = Tuning()
+
+
+def grow_tree(
+    blocks: list[NDArray[Any]],
+    targets: NDArray[np.uint32] | NDArray[np.float64],
+    weights: NDArray[np.float64] | None,
+    n_classes: int,
+    rules: Rules,
+    n_jobs: int | None,
+    on_progress: Callable[[int], object],
+) -> dict[str, NDArray[Any]]:
+    """Grow a tree on matrices that lie side by side. Regression has 0 classes.
+
+    `targets` and `weights` are used up. `on_progress` hears of rows as they reach their leaf.
+    """
+    tuning = TUNING
+    engine = importlib.import_module(f"fasttree._core.engine.{tuning.instruction_set}")
+    table = engine.Table(blocks)
+    n_values = table.n_rows * table.n_columns
+    useful_threads = n_values // tuning.values_per_thread
+
+    with Team(min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1) as team:
+
+        def check_in(n_settled: int) -> None:
+            team.check()
+            on_progress(n_settled)
+
+        bin_words = engine.bin_words(n_classes, weights is not None)
+        max_words = tuning.histogram_bytes // 8 // 4  # at least four histograms fit
+        grower: Grower = engine.Grower(
+            engine.Encoder(table, bin_words, max_words, tuning.word_cost, team).encode(),
+            targets,
+            weights,
+            n_classes,
+            rules.criterion,
+            tuning.histogram_bytes,
+            team,
+            check_in,
+        )
+        shared_values = tuning.shared_values if team.size > 1 else n_values + 1
+        for root in grower.plant(rules, rules.seed, n_values >= shared_values):
+            if rules.max_leaf_nodes is not None:
+                grower.grow_best_first(root, rules.max_leaf_nodes, shared_values)
+            elif team.size > 1:
+                _grow_together(grower, root, team, shared_values)
+            else:
+                grower.grow_depth_first(0, root)
+        return grower.harvest()
+
+
+def _grow_together(grower: Grower, root: Bud, team: Team, shared_values: int) -> None:
+    """Share the columns of each node while one dwarfs the rest, and then share the nodes."""
+    buds = [root]  # largest last
+    while buds and buds[-1].n_values >= shared_values:
+        if buds[-1].n_rows * team.size < 1.25 * sum(bud.n_rows for bud in buds):
+            break
+        buds += grower.expand(0, buds.pop(), True)
+        buds.sort(key=_size)
+
+    small = max(root.n_values // (16 * team.size), shared_values // 8)
+    changed = threading.Condition()
+    n_expanding = 0
+
+    def work(member: int) -> None:
+        nonlocal n_expanding
+        while True:
+            with changed:
+                while n_expanding and not buds:
+                    changed.wait(0.1)
+                    team.check()
+                if not buds:
+                    return
+                bud = buds.pop()
+                n_expanding += bud.n_values > small
+            if bud.n_values <= small:
+                grower.grow_depth_first(member, bud)
+                continue
+            children = grower.expand(member, bud, False)
+            with changed:
+                buds.extend(children)
+                buds.sort(key=_size)
+                n_expanding -= 1
+                changed.notify_all()
+
+    team.run(work, team.size)
+
+
+def _size(bud: Bud) -> int:
+    return bud.n_values

@@ -1,0 +1,93 @@
+"""Python threads that live for one call and spend it in `nogil` kernels."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Self, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+Job = TypeVar("Job")
+
+
+class CancelledError(Exception):
+    """Ends a member's work after another member has failed."""
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Resolve `n_jobs` as joblib does, except that None means every core we may use."""
+    if n_jobs is None:
+        cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        cores = available_cores()
+        return min(cores, int(cap)) if cap.isdecimal() and int(cap) > 0 else cores
+    return int(n_jobs) if n_jobs > 0 else max(1, available_cores() + 1 + int(n_jobs))
+
+
+class Team:
+    """The calling thread, as member 0, and `size - 1` helpers."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._failed = False
+        self._helpers: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        if self.size > 1:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._helpers = ThreadPoolExecutor(self.size - 1, "fasttree")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._failed = True  # if we got here by an interrupt, helpers may still be at work
+        if self._helpers is not None:
+            self._helpers.shutdown()
+
+    def check(self) -> None:
+        """Stop this member if another has failed. Long work calls this now and then."""
+        if self._failed:
+            raise CancelledError
+
+    def run(self, work: Callable[[int], object], n_members: int) -> None:
+        """Call `work(member)` on each of the first members, and raise the first failure."""
+        if self._helpers is None or n_members <= 1:
+            work(0)
+            return
+
+        def work_until_cancelled(member: int) -> None:
+            try:
+                work(member)
+            except CancelledError:
+                pass
+            except BaseException:
+                self._failed = True
+                raise
+
+        helpers = range(1, min(n_members, self.size))
+        futures = [self._helpers.submit(work_until_cancelled, member) for member in helpers]
+        work_until_cancelled(0)
+        for future in futures:
+            future.result()
+
+    def map(self, work: Callable[[int, Job], object], jobs: Sequence[Job]) -> None:
+        """Call `work(member, job)` for each job, on whichever member is free."""
+        waiting = list(reversed(jobs))
+
+        def take_jobs(member: int) -> None:
+            while True:
+                self.check()
+                try:
+                    job = waiting.pop()
+                except IndexError:
+                    return
+                work(member, job)
+
+        self.run(take_jobs, len(jobs))

@@ -1,0 +1,20 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Router:
+    n_nodes: int
+    n_columns: int
+    depth: int
+    def __init__(
+        self,
+        right: NDArray[np.int32],
+        feature: NDArray[np.int32],
+        threshold: NDArray[np.float64],
+        missing_left: NDArray[np.uint8],
+        n_columns: int,
+    ) -> None: ...
+    def answer(
+        self, rows: object, table: NDArray[Any] | None, max_rows: int
+    ) -> NDArray[Any] | None: ...

@@ -1,0 +1,88 @@
+"""scikit-learn's estimator protocol, without importing scikit-learn until it is in use."""
+
+import sys
+from functools import cache
+from typing import Any, ClassVar, Self
+
+
+class NotFittedError(ValueError, AttributeError):
+    """Raised when a model is used before `fit`.
+
+    If scikit-learn is loaded, what is raised is an instance of its `NotFittedError` too.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _not_fitted, self.args
+
+
+@cache
+def _joint_error(theirs: type[Exception]) -> type[NotFittedError]:
+    return type("NotFittedError", (NotFittedError, theirs), {"__module__": "fasttree"})
+
+
+def _not_fitted(message: str) -> NotFittedError:
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
+    return NotFittedError(message) if theirs is None else _joint_error(theirs)(message)
+
+
+class SetByFit:
+    """Stands in for an attribute until `fit` sets it, and costs nothing afterwards."""
+
+    def __get__(self, estimator: object, owner: type) -> Any:
+        if estimator is None:
+            return self
+        raise _not_fitted(f"This {owner.__name__} is not fitted yet. Call fit(X, y) first.")
+
+
+class Estimator:
+    """Parameters are the arguments of `__init__`, stored unchanged under the same names."""
+
+    _estimator_type: ClassVar[str]
+
+    @classmethod
+    @cache
+    def _defaults(cls) -> dict[str, Any]:
+        import inspect
+
+        _, *parameters = inspect.signature(cls.__init__).parameters.values()
+        return {
+            parameter.name: parameter.default
+            for parameter in sorted(parameters, key=lambda parameter: parameter.name)
+            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        }
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters by name."""
+        return {name: getattr(self, name) for name in self._defaults()}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters by name. They are checked at the next `fit`."""
+        for name in params:
+            if name not in self._defaults():
+                raise ValueError(
+                    f"Invalid parameter {name!r} for estimator {self!r}. "
+                    f"Valid parameters are: {list(self._defaults())}."
+                )
+        for name, value in params.items():
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        changed = (
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if repr(value) != repr(self._defaults()[name])
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
+
+        classifies = self._estimator_type == "classifier"
+        return Tags(
+            estimator_type=self._estimator_type,
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags() if classifies else None,
+            regressor_tags=None if classifies else RegressorTags(),
+            input_tags=InputTags(allow_nan=True),
+        )

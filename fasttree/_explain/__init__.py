@@ -1,0 +1,1 @@
+"""Showing a fitted tree to people."""

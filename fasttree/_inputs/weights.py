@@ -1,0 +1,94 @@
+"""Row weights, from `sample_weight` and `class_weight`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._inputs.numbers import as_array, as_numbers
+
+Weights = NDArray[np.float64]
+
+_MAX_TOTAL = 1e300
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Weights | None:
+    """Return a new array of weights, or None if every row counts once."""
+    if sample_weight is None:
+        return None
+    given = as_numbers(as_array(sample_weight, "sample_weight"), "sample_weight")
+    if given.shape not in ((), (n_rows,)):
+        raise ValueError(
+            f"sample_weight has the shape {given.shape}, but X has {n_rows} rows. "
+            "Pass one weight for each row."
+        )
+    weights = np.empty(n_rows)
+    weights[:] = given
+    if (bad := _first_bad(weights)) is not None:
+        raise ValueError(
+            f"sample_weight is {weights[bad]} in row {bad}, and weights must be finite and not "
+            "negative. To leave a row out, give it 0."
+        )
+    return _usable(weights, "sample_weight")
+
+
+def weigh_classes(
+    class_weight: Any, classes: NDArray[Any], codes: NDArray[np.uint32], weights: Weights | None
+) -> Weights | None:
+    """Multiply each row's weight by that of its class."""
+    if class_weight is None:
+        return weights
+    if isinstance(class_weight, Mapping):
+        factors = _listed_factors(class_weight, classes)
+    else:
+        totals = _class_totals(codes, weights, len(classes))
+        share = totals.sum() / np.count_nonzero(totals)
+        factors = share / np.where(totals > 0, totals, share)
+    with np.errstate(over="ignore"):
+        combined = factors[codes] if weights is None else factors[codes] * weights
+    return _usable(combined, "class_weight")
+
+
+def _class_totals(codes: NDArray[np.uint32], weights: Weights | None, n_classes: int) -> Weights:
+    if weights is None:
+        return np.bincount(codes, minlength=n_classes).astype(np.float64)
+    order = weights.argsort()  # so that the sums do not depend on the order of rows
+    return np.bincount(codes[order], weights[order], n_classes).astype(np.float64)
+
+
+def _listed_factors(class_weight: Mapping[Any, Any], classes: NDArray[Any]) -> Weights:
+    labels = list(classes) if classes.dtype.kind in "mM" else classes.tolist()
+    unlisted = [label for label in labels if label not in class_weight]
+    # A fold may lack a listed class. Only with an unlisted class too is that likely a slip.
+    if unlisted and len(labels) - len(unlisted) < len(class_weight):
+        strangers = [key for key in class_weight if key not in labels]
+        raise ValueError(
+            f"class_weight has the keys {strangers}, which are not in y, and none for the "
+            f"classes {unlisted}. Use the labels of y as keys."
+        )
+    listed = np.fromiter((class_weight.get(label, 1) for label in labels), object, len(labels))
+    factors = as_numbers(listed, "class_weight").astype(np.float64)
+    if (bad := _first_bad(factors)) is not None:
+        raise ValueError(
+            f"class_weight is {factors[bad]} for the class {labels[bad]!r}, and weights must be "
+            "finite and not negative. To leave a class out, give it 0."
+        )
+    return factors
+
+
+def _first_bad(weights: Weights) -> int | None:
+    good = (weights >= 0) & (weights < np.inf)
+    return None if good.all() else int(good.argmin())
+
+
+def _usable(weights: Weights, name: str) -> Weights | None:
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if total == 0:
+        raise ValueError(
+            f"With this {name}, every weight is zero. Give at least one row a non-zero weight."
+        )
+    if total > _MAX_TOTAL:
+        raise ValueError(f"With this {name}, the weights sum to over {_MAX_TOTAL}. Scale it down.")
+    return None if (weights == 1).all() else weights

@@ -1,0 +1,71 @@
+"""Ways to force the engine's hand, and to compare trees."""
+
+import math
+from unittest import mock
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree._core import growing
+from fasttree._core.cpu import instruction_sets
+
+CRITERIA = ["gini", "entropy", "squared_error"]
+
+SEARCHES = {
+    "presorted": {"word_cost": math.inf},
+    "counting": {"word_cost": 0.0},
+    "counting, then presorted": {"word_cost": 0.15},
+}
+
+INSTRUCTION_SETS = instruction_sets()
+
+EAGER_THREADS = {"values_per_thread": 1, "shared_values": 16}
+
+
+def tuned(**changes):
+    return mock.patch.object(growing, "TUNING", growing.TUNING._replace(**changes))
+
+
+def estimator(criterion, **parameters):
+    kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
+    return kind(criterion=criterion, **parameters)
+
+
+def mixed_table(criterion, n_rows, seed=0, n_classes=4):
+    """Columns of every form that the engine tells apart, and a noisy target."""
+    rng = np.random.default_rng(seed)
+    normal = rng.normal(size=(12, n_rows))
+    X = np.column_stack(
+        [
+            normal[0],
+            normal[1].round(2),
+            normal[2].round(1),
+            np.abs(normal[3] * 4).round(),
+            normal[4] > 0,
+            normal[5] > 1.8,
+            np.maximum(normal[6], 0.5),
+            np.minimum(normal[7], -0.5),
+            np.where(normal[0] + normal[8] > 1, np.nan, normal[9]),
+            np.where(normal[1] + normal[8] > 1, np.nan, np.abs(normal[10]).round()),
+            1e15 + (normal[11] * 300).round(),
+            np.full(n_rows, 7.0),
+        ]
+    )
+    signal = normal.T @ rng.uniform(0.3, 1, 12) + 2 * rng.normal(size=n_rows)
+    if criterion == "squared_error":
+        return X, signal
+    return X, np.digitize(signal, np.quantile(signal, np.linspace(0, 1, n_classes + 1)[1:-1]))
+
+
+def assert_identical(model, other):
+    for name, array in model.tree_.nodes._asdict().items():
+        assert_array_equal(array, getattr(other.tree_.nodes, name), err_msg=name)
+
+
+def assert_same_splits(model, other):
+    """Allow for other row counts, other units of weight, and rounding in the values."""
+    tree, other_tree = model.tree_, other.tree_
+    for name in ("children_right", "feature", "threshold", "missing_go_to_left"):
+        assert_array_equal(getattr(tree, name), getattr(other_tree, name), err_msg=name)
+    assert_allclose(tree.value, other_tree.value, atol=1e-14 * np.abs(tree.value).max())

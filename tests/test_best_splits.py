@@ -1,0 +1,47 @@
+"""Every node holds the best split, by brute force."""
+
+import numpy as np
+import pytest
+from brute_force import Oracle
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import parameters, row_limits, training_sets, weight_limits
+from support import CRITERIA, INSTRUCTION_SETS, SEARCHES, estimator, mixed_table, tuned
+
+from fasttree._core.engine import portable
+from fasttree._core.threads import Team
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+@pytest.mark.parametrize("criterion", CRITERIA)
+@given(data=st.data())
+def test_small_awkward_tables(criterion, search, data):
+    X, y, weights = data.draw(training_sets(criterion))
+    model = estimator(criterion, **data.draw(parameters(weight_limits, row_limits)))
+    with tuned(instruction_set=data.draw(st.sampled_from(INSTRUCTION_SETS)), **SEARCHES[search]):
+        model.fit(X, y, weights)
+    Oracle(model, X, y, weights).check_tree()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_a_table_long_enough_to_be_sorted(criterion, weighted):
+    X, y = mixed_table(criterion, 500)
+    weights = np.random.default_rng(0).exponential(size=len(y)) if weighted else None
+    model = estimator(criterion, max_depth=5).fit(X, y, weights)
+    Oracle(model, X, y, weights).check_tree()
+
+
+def test_the_oracle_rejects_a_second_best_split():
+    X, y = mixed_table("gini", 60)
+    best = estimator("gini", max_depth=1).fit(X, y).tree_.feature[0]
+    without_best = np.where(np.arange(X.shape[1]) == best, 0, X)
+    with pytest.raises(AssertionError):
+        Oracle(estimator("gini", max_depth=1).fit(without_best, y), X, y).check_tree()
+
+
+@pytest.mark.parametrize(("search", "forms"), [("presorted", (3, 0)), ("counting", (0, 3))])
+def test_a_search_can_really_be_forced(search, forms):
+    table = portable.Table([np.random.default_rng(0).integers(0, 5, (40, 3))])
+    columns = portable.Encoder(table, 2, 10**6, SEARCHES[search]["word_cost"], Team(1)).encode()
+    assert (columns.n_lists, columns.n_counted) == forms

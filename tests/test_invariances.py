@@ -1,0 +1,110 @@
+"""What must not change the tree."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from strategies import (
+    WHOLE_WEIGHTS,
+    parameters,
+    row_limits,
+    sampling,
+    training_sets,
+    weight_limits,
+)
+from support import (
+    CRITERIA,
+    EAGER_THREADS,
+    INSTRUCTION_SETS,
+    SEARCHES,
+    assert_identical,
+    assert_same_splits,
+    estimator,
+    mixed_table,
+    tuned,
+)
+
+pytestmark = pytest.mark.parametrize("criterion", CRITERIA)
+
+
+@given(data=st.data())
+def test_row_order_search_and_instruction_set(criterion, data):
+    X, y, weights = data.draw(training_sets(criterion))
+    chosen = {"random_state": 0} | data.draw(parameters(weight_limits, row_limits, sampling))
+    model = estimator(criterion, **chosen).fit(X, y, weights)
+    rng = np.random.default_rng(0)
+    for instruction_set in INSTRUCTION_SETS:
+        for search in SEARCHES.values():
+            order = rng.permutation(len(y))
+            with tuned(instruction_set=instruction_set, **search):
+                other = estimator(criterion, **chosen)
+                other.fit(X[order], y[order], None if weights is None else weights[order])
+            assert_identical(model, other)
+
+
+@given(data=st.data())
+def test_integer_weights_act_as_repeated_rows(criterion, data):
+    X, y, weights = data.draw(training_sets(criterion, WHOLE_WEIGHTS))
+    weights[np.unique(y, return_index=True)[1]] += criterion != "squared_error"  # keep each class
+    chosen = {"random_state": 0} | data.draw(parameters(weight_limits, sampling))
+    weighted = estimator(criterion, **chosen).fit(X, y, weights)
+    repeated = estimator(criterion, **chosen).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    assert_same_splits(weighted, repeated)
+    assert_array_equal(weighted.tree_.weighted_n_node_samples, repeated.tree_.n_node_samples)
+
+
+@pytest.mark.parametrize("n_classes", [2, 20])
+@pytest.mark.parametrize("weight_kind", ["none", "whole", "wide"])
+@pytest.mark.parametrize(
+    "chosen",
+    [{}, {"max_leaf_nodes": 300}, {"max_features": 3, "min_samples_leaf": 4}],
+    ids=["full", "best first", "sampled"],
+)
+def test_every_way_of_growing_a_large_tree(criterion, chosen, weight_kind, n_classes):
+    X, y = mixed_table(criterion, 6000, seed=n_classes, n_classes=n_classes)
+    rng = np.random.default_rng(1)
+    weights = {
+        "none": np.ones(len(y)),
+        "whole": rng.poisson(1, len(y)),
+        "wide": 10 ** rng.uniform(-12, 0, len(y)),
+    }[weight_kind]
+    model = estimator(criterion, random_state=3, n_jobs=1, **chosen).fit(X, y, weights)
+    ways = [
+        *((1, {"instruction_set": name}) for name in INSTRUCTION_SETS),
+        *((1, search) for search in SEARCHES.values()),
+        (1, {"word_cost": 0.0, "histogram_bytes": 40_000}),
+        (2, EAGER_THREADS | {"shared_values": 5000}),
+        (5, EAGER_THREADS | {"shared_values": 5000, "word_cost": 0.0}),
+    ]
+    for n_jobs, tuning in ways:
+        order = rng.permutation(len(y))
+        with tuned(**tuning):
+            other = estimator(criterion, random_state=3, n_jobs=n_jobs, **chosen)
+            assert_identical(model, other.fit(X[order], y[order], weights[order]))
+
+
+def test_threads_at_default_settings(criterion):
+    X, y = mixed_table(criterion, 70_000)
+    models = [estimator(criterion, n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3)]
+    assert_identical(*models)
+    assert_array_equal(models[0].predict(X), models[1].predict(X))
+
+
+def test_repeated_rows_in_a_large_table(criterion):
+    X, y = mixed_table(criterion, 20_000)
+    y = y.round(1)
+    weights = np.random.default_rng(0).poisson(2, len(y))
+    assert_same_splits(
+        estimator(criterion).fit(X, y, weights),
+        estimator(criterion).fit(X.repeat(weights, axis=0), y.repeat(weights)),
+    )
+
+
+@pytest.mark.parametrize("weight", [0.1, 7, 1e-200, 1e200])
+def test_the_unit_of_weight(criterion, weight):
+    X, y = mixed_table(criterion, 300)
+    plain = estimator(criterion).fit(X, y)
+    weighted = estimator(criterion).fit(X, y, np.full(len(y), weight))
+    assert_array_equal(plain.tree_.feature, weighted.tree_.feature)
+    assert_array_equal(plain.tree_.threshold, weighted.tree_.threshold)
