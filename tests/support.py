@@ -13,9 +13,10 @@ from fasttree._core.cpu import instruction_sets
 CRITERIA = ["gini", "entropy", "squared_error"]
 
 SEARCHES = {
-    "presorted": {"word_cost": math.inf},
-    "counting": {"word_cost": 0.0},
-    "counting, then presorted": {"word_cost": 0.15},
+    "presorted": {"word_cost": math.inf, "small_rows": 0},
+    "counting": {"word_cost": 0.0, "small_rows": 0},
+    "subsets": {"word_cost": math.inf},
+    "each in turn": {"word_cost": 0.15, "small_rows": 5},
 }
 
 INSTRUCTION_SETS = instruction_sets()

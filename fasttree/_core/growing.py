@@ -40,6 +40,7 @@ class Tuning(NamedTuple):
     instruction_set: str = instruction_sets()[0]
     word_cost: float = 2.0  # see Encoder: 0 forces the counting search, infinity the presorted
     histogram_bytes: int = 64_000_000
+    small_rows: int = 31  # nodes up to this size are searched by subsets
     values_per_thread: int = 50_000  # a smaller table is not worth starting a thread for
     shared_values: int = 400_000  # nor is a smaller node worth waking one for
 
@@ -80,18 +81,18 @@ def grow_tree(
             weights,
             n_classes,
             rules.criterion,
-            tuning.histogram_bytes,
+            tuning,
             team,
             check_in,
         )
         shared_values = tuning.shared_values if team.size > 1 else n_values + 1
-        for root in grower.plant(rules, rules.seed, n_values >= shared_values):
-            if rules.max_leaf_nodes is not None:
-                grower.grow_best_first(root, rules.max_leaf_nodes, shared_values)
-            elif team.size > 1:
-                _grow_together(grower, root, team, shared_values)
-            else:
-                grower.grow_depth_first(0, root)
+        buds = grower.plant(rules, rules.seed, n_values >= shared_values)
+        if rules.max_leaf_nodes is not None:
+            grower.grow_best_first(buds, rules.max_leaf_nodes, shared_values)
+        elif buds and team.size > 1:
+            _grow_together(grower, buds[0], team, shared_values)
+        elif buds:
+            grower.grow_depth_first(0, buds[0])
         return grower.harvest()
 
 

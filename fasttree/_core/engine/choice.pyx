@@ -12,8 +12,15 @@ cdef inline void forget_best(Node* node) noexcept nogil:
     node.best.floor = 0
 
 
-cdef inline uint64_t column_priority(const Node* node, int32_t column) noexcept nogil:
-    return scramble(node.seed, 2 + <uint64_t>column)  # 0 and 1 seed the children
+cdef inline Ints column_priorities(const Node* node, Ints columns) noexcept nogil:
+    """Shuffle the 24-bit numbers by the node's seed. Each step can be undone, so none tie."""
+    cdef Ints mixed = ((columns + spread(<int32_t>node.seed)) * 0x9E3779) & 0xFFFFFF
+    mixed = ((mixed ^ (mixed >> 12) ^ spread(<int32_t>(node.seed >> 32))) * 0x85EBCB) & 0xFFFFFF
+    return ((mixed ^ (mixed >> 12)) * 0xC2B2AF) & 0xFFFFFF
+
+
+cdef inline int32_t column_priority(const Node* node, int32_t column) noexcept nogil:
+    return last_lane(column_priorities(node, spread(column)))
 
 
 cdef inline bint is_drawn(const Node* node, int32_t column) noexcept nogil:
@@ -66,12 +73,11 @@ cdef void offer(Node* node, const Cell* side, double gain, const Cut* cut) noexc
     cdef Best* best = &node.best
     cdef double step = node.loss / MERIT_STEPS
     cdef int64_t merit = <int64_t>min(gain / step + 0.5, 2.0**62)
-    cdef uint64_t priority = column_priority(node, cut.column)
     if merit < best.merit:
         return
     if merit == best.merit:
         if cut.column != best.cut.column:
-            if priority > best.priority:
+            if column_priority(node, cut.column) < column_priority(node, best.cut.column):
                 return
         elif cut.n_below != best.cut.n_below:
             if cut.n_below > best.cut.n_below:
@@ -82,7 +88,6 @@ cdef void offer(Node* node, const Cell* side, double gain, const Cut* cut) noexc
     best.gain = gain
     best.merit = merit
     best.floor = max(0.0, (merit - 1) * step * (1 - 1e-14))
-    best.priority = priority
     copy_tally(<Cell*>node.best_tally, side, node.classes)
 
 
@@ -115,3 +120,11 @@ cdef inline bint try_cut(
         allowed |= try_side(node, passed, n_passed + cut.n_missing, cut)
         add_tally(passed, missing, node.classes, -1)
     return allowed
+
+
+cdef inline bint has_worthy_split(Node* node) noexcept nogil:
+    """End a search, and put its gain in the root's units."""
+    if node.best.merit == NO_SPLIT:
+        return False
+    node.best.gain = in_root_units(node, node.best.gain)
+    return node.best.gain >= node.problem.limits.min_gain

@@ -3,109 +3,10 @@
 # Handing down is most of the work. It goes column by column, so threads can share it.
 
 cdef enum:
-    RECORDS_PER_BLOCK = 340
     BATCH_ENTRIES = 4096  # lists are screened while still in cache, but not straight after a store
 
 
-cdef struct Division:
-    Node* parent
-    Node* children[2]  # NULL for a leaf
-    int32_t starts[2]
-    int32_t counts[2]
-    Routing routing
-
-
-# The split itself -----------------------------------------------------------------------
-
-
-cdef inline void mark_by_list(const Node* node, Record* record) noexcept nogil:
-    cdef const Cut* cut = &node.best.cut
-    cdef const List* listed = &node.lists[cut.source]
-    cdef const uint32_t* index = node.problem.rows.index + node.start
-    cdef const uint32_t* entries = listed.entries
-    cdef uint8_t* side = node.problem.rows.side + node.start
-    cdef int32_t number_mask = numbers_of(node), first = 0, end = cut.position, i
-    cdef uint8_t near = cut.tally_is_right, marked = near
-
-    record.neighbours[near] = index[row_number(entries[cut.position - 1], number_mask)]
-    record.neighbours[1 - near] = listed.rest_row
-    if cut.position < listed.length:
-        record.neighbours[1 - near] = index[row_number(entries[cut.position], number_mask)]
-
-    # Mark the side that is wholly in the list; the smaller, if both are.
-    if cut.missing_left or (listed.length == node.count and 2 * cut.position > node.count):
-        first, end, marked = cut.position, listed.length, 1 - near
-    memset(side, 1 - marked, node.count)
-    for i in range(first, end):
-        side[row_number(entries[i], number_mask)] = marked
-
-
-cdef void mark_by_codes(Worker* worker, const Node* node, Record* record) noexcept nogil:
-    cdef const Cut* cut = &node.best.cut
-    cdef const uint32_t* index = node.problem.rows.index + node.start
-    cdef uint8_t* side = node.problem.rows.side + node.start
-    cdef uint8_t* codes = worker.codes
-    cdef uint8_t below = cut.position, above = next_code(node, cut.source, below)
-    cdef uint8_t highest = node.problem.counted[cut.source].n_bins - 1 - cut.missing_left
-    cdef int32_t count = node.count, i
-    gather_codes(node, cut.source, codes)
-    record.neighbours[0] = index[find_code(codes, count, below)]
-    record.neighbours[1] = index[find_code(codes, count, above)]
-    for i in range(count):
-        side[i] = (codes[i] > below) & (codes[i] <= highest)
-
-
-cdef inline Record* make_split(Worker* worker, const Node* node) except NULL nogil:
-    """Record a node's best split, and divide its rows."""
-    cdef const Cut* cut = &node.best.cut
-    if worker.n_records == 0:
-        worker.records = <Record*>borrow(&worker.pool, RECORDS_PER_BLOCK * sizeof(Record))
-        worker.n_records = RECORDS_PER_BLOCK
-    cdef Record* record = worker.records
-    worker.records += 1
-    worker.n_records -= 1
-    worker.n_splits += 1
-    node.link[0] = record
-    record.children[0] = record.children[1] = NULL
-    record.gain = node.best.gain
-    record.column = cut.column
-    record.n_left = cut.n_below + cut.missing_left * cut.n_missing
-    record.missing = MISSING_UNSEEN
-    if cut.n_missing:
-        record.missing = MISSING_LEFT if cut.missing_left else MISSING_RIGHT
-    if cut.listed:
-        mark_by_list(node, record)
-    else:
-        mark_by_codes(worker, node, record)
-    divide_rows(&node.problem.rows, node.start, node.count, record.n_left, worker.spill)
-    return record
-
-
 # Before the columns are handed down -----------------------------------------------------
-
-
-cdef inline int open_child(
-    Worker* worker, Division* division, int side, Record** link
-) except -1 nogil:
-    """Set one of a division's children, unless it is a leaf already."""
-    cdef const Node* parent = division.parent
-    cdef Node* child
-    if may_split(parent.problem, division.counts[side], parent.depth + 1):
-        child = new_node(worker, parent.problem, parent.n_lists, parent.n_counted)
-        child.link = link
-        child.start = division.starts[side]
-        child.count = division.counts[side]
-        child.depth = parent.depth + 1
-        child.seed = scramble(parent.seed, side)
-        if open_node(child, parent if child.depth else NULL, side):
-            child.n_lists = parent.n_lists
-            if child.drawn != NULL:
-                draw_columns(child)
-            division.children[side] = child
-            return 0
-        drop_node(worker, child)
-    worker.n_settled += division.counts[side]
-    return 0
 
 
 cdef int plan_counting(Worker* worker, Division* division) except -1 nogil:
@@ -117,7 +18,7 @@ cdef int plan_counting(Worker* worker, Division* division) except -1 nogil:
         child = division.children[larger ^ turn]
         if child == NULL:
             continue
-        if worth_counting(parent, child.count):
+        if not is_small(child) and worth_counting(parent, child.count):
             if turn == 0 and parent.histogram != NULL:
                 child.histogram, parent.histogram = parent.histogram, NULL
             else:
@@ -160,6 +61,8 @@ cdef inline void plan_routing(Division* division) noexcept nogil:
 cdef inline void screen_lists(Worker* worker, Node* node, int32_t first, int32_t end) noexcept nogil:
     cdef List* listed
     cdef int32_t i
+    if is_small(node):
+        return
     for i in range(first, end):
         listed = &node.lists[i]
         if listed.length == 0:
@@ -247,17 +150,8 @@ cdef int hand_down(Worker* worker, const Division* division, int part, int n_par
 # The whole step -------------------------------------------------------------------------
 
 
-cdef inline void lay_out(Division* division, Node* parent, int32_t n_left) noexcept nogil:
-    division.parent = parent
-    division.children[0] = division.children[1] = NULL
-    division.starts[0] = parent.start
-    division.starts[1] = parent.start + n_left
-    division.counts[0] = n_left
-    division.counts[1] = parent.count - n_left
-
-
 cdef inline int finish_division(Worker* worker, Division* division, void* crew) except -1 nogil:
-    """Leave only the children that have a split to make.
+    """Leave only the children that have a split to make. Small ones are grown to the end.
 
     `crew` is NULL, or a Python callable that runs `hand_down` on several threads.
     """
@@ -274,12 +168,18 @@ cdef inline int finish_division(Worker* worker, Division* division, void* crew) 
                 (<object>crew)(<size_t>division)
     for side in range(2):
         child = division.children[side]
-        if child != NULL and not find_split(worker, child):
+        if child == NULL:
+            continue
+        if is_small(child):
+            grow_small_tree(worker, child)
+        elif find_split(worker, child):
+            continue
+        else:
             worker.n_settled += child.count
-            if child.own_lists != NULL:
-                give_back(&worker.pool, child.own_lists)
-            drop_node(worker, child)
-            division.children[side] = NULL
+        if child.own_lists != NULL:
+            give_back(&worker.pool, child.own_lists)
+        drop_node(worker, child)
+        division.children[side] = NULL
     drop_node(worker, division.parent)
     return 0
 

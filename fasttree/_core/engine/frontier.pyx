@@ -1,8 +1,5 @@
 # The order in which nodes are expanded. Only best-first growth lets it affect the tree.
 
-cdef enum:
-    SMALL_NODE = 32  # rows; best-first growth keeps such a node's splits, not its columns
-
 
 cdef int grow_depth_first(Worker* worker, Node* top) except -1 nogil:
     """Grow a whole subtree. Taking the smaller child first keeps under 32 nodes waiting."""
@@ -78,14 +75,16 @@ cdef inline void push_record(Heap* heap, Record** link, int32_t start) noexcept 
         link[0] = NULL
 
 
-cdef inline int push_node(Worker* worker, Heap* heap, Node* node) except -1 nogil:
-    cdef Record** link = node.link
-    cdef int32_t start = node.start
-    if node.count > SMALL_NODE:
+cdef inline int push_node(
+    Worker* worker, Heap* heap, Node* node, Record** link, int32_t start
+) except -1 nogil:
+    """A node of few rows is grown at once, since its records take less room than its columns."""
+    if node != NULL and node.count > MAX_SMALL_ROWS:
         push(heap, Candidate(node.best.gain, start, node, NULL, link))
-    else:
+        return 0
+    if node != NULL:
         grow_depth_first(worker, node)
-        push_record(heap, link, start)
+    push_record(heap, link, start)
     return 0
 
 
@@ -94,7 +93,7 @@ cdef inline int64_t n_values(const Node* node) noexcept nogil:
 
 
 cdef int64_t grow_best_first(
-    Worker* worker, Node* root, int64_t max_splits, void* crew, int64_t crew_values
+    Worker* worker, Node* root, Record** link, int64_t max_splits, void* crew, int64_t crew_values
 ) except -1 nogil:
     """Make the splits of highest gain, and return their number.
 
@@ -105,7 +104,7 @@ cdef int64_t grow_best_first(
     cdef Candidate best
     cdef Division division
     cdef int side
-    push_node(worker, &heap, root)
+    push_node(worker, &heap, root, link, 0)
     while heap.size and n_splits < max_splits:
         best = pop(&heap)
         n_splits += 1
@@ -118,6 +117,6 @@ cdef int64_t grow_best_first(
         else:
             expand(worker, best.node, &division, crew if n_values(best.node) >= crew_values else NULL)
             for side in range(2):
-                if division.children[side] != NULL:
-                    push_node(worker, &heap, division.children[side])
+                link = &best.link[0].children[side]
+                push_node(worker, &heap, division.children[side], link, division.starts[side])
     return n_splits

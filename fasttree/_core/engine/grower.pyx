@@ -53,7 +53,7 @@ cdef class Grower:
         weights,
         int32_t n_classes,
         str criterion,
-        Py_ssize_t histogram_bytes,
+        tuning,
         team,
         check_in,
     ):
@@ -67,7 +67,9 @@ cdef class Grower:
         self.problem.n_cells = max(n_classes, 1)
         self.problem.tally_size = self.problem.n_cells * cell_size(self.problem.cell_kind)
         self.problem.criterion = Criterion(CRITERIA[criterion], NULL, -INFINITY)
-        self.set_columns(histogram_bytes)
+        if weights is None:
+            self.problem.small_rows = min(tuning.small_rows, MAX_SMALL_ROWS, 8 + 2 * LANES)
+        self.set_columns(tuning.histogram_bytes)
         self.set_workers()
         self.set_rows(targets, weights, n_classes > 0)
         if self.problem.criterion.kind == ENTROPY and self.problem.whole_weights:
@@ -111,6 +113,7 @@ cdef class Grower:
             worker.spill = <uint32_t*>allocate(memory, self.table.n_rows, sizeof(uint32_t))
             worker.codes = <uint8_t*>allocate(memory, self.table.n_rows, sizeof(uint8_t))
             worker.first_cells = <int32_t*>allocate(memory, self.problem.n_counted, sizeof(int32_t))
+            worker.column_lists = <int32_t*>allocate(memory, self.table.n_columns, sizeof(int32_t))
             worker.class_sums = <double*>allocate(memory, 4 * self.problem.n_cells, sizeof(double))
             worker.tallies[0] = allocate(self.memory, self.problem.tally_size, 1)
             worker.tallies[1] = allocate(memory, self.problem.tally_size, 1)
@@ -197,6 +200,7 @@ cdef class Grower:
         whole.count = self.table.n_rows
         whole.depth = -1
         whole.seed = seed
+        whole.screen.payload_shift = 32  # the table's lists have no payload
         whole.n_lists = columns.n_lists
         whole.n_counted = columns.n_counted
         memcpy(whole.lists, columns.lists, columns.n_lists * sizeof(List))
@@ -222,11 +226,13 @@ cdef class Grower:
         with nogil:
             grow_depth_first(self.workers[member], bud.node)
 
-    def grow_best_first(self, Bud root, int64_t max_leaves, int64_t shared_values):
+    def grow_best_first(self, list buds, int64_t max_leaves, int64_t shared_values):
+        """Take what `plant` returned, even if that is nothing."""
+        cdef Node* root = (<Bud?>buds[0]).node if buds else NULL
         crew = self.hand_down_together
         with nogil:
             self.n_splits = grow_best_first(
-                self.workers[0], root.node, max_leaves - 1, <void*>crew, shared_values
+                self.workers[0], root, &self.root, max_leaves - 1, <void*>crew, shared_values
             )
 
     def hand_down_together(self, size_t division):

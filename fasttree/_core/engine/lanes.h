@@ -31,12 +31,12 @@ static inline Ints look_up(const uint32_t *table, int32_t size, Ints at) {
 static inline Mask odd(Ints v) { return _mm512_test_epi32_mask(RAW(v), _mm512_set1_epi32(1)); }
 static inline Mask negative(Ints v) { return _mm512_movepi32_mask(RAW(v)); }
 static inline Mask equal(Ints v, int32_t x) { return _mm512_cmpeq_epi32_mask(RAW(v), _mm512_set1_epi32(x)); }
+static inline Mask overlap(Ints v, int32_t x) { return _mm512_test_epi32_mask(RAW(v), _mm512_set1_epi32(x)); }
+static inline Ints count_ones(Ints v) { return (Ints)_mm512_popcnt_epi32(RAW(v)); }
 static inline Mask reaching(Floats v, float x) { return _mm512_cmp_ps_mask(v, _mm512_set1_ps(x), _CMP_GE_OQ); }
 static inline Ints choose(Mask m, Ints yes, Ints no) { return (Ints)_mm512_mask_mov_epi32(RAW(no), m, RAW(yes)); }
 static inline Ints pack(Ints v, Mask m) { return (Ints)_mm512_mask_compress_epi32(RAW(v), m, RAW(v)); }
-static inline Ints lanes_before(Mask m) {
-    return (Ints)_mm512_popcnt_epi32(RAW((((Ints){0} + 1) << lane_numbers()) - 1) & _mm512_set1_epi32(m));
-}
+static inline Ints lanes_before(Mask m) { return count_ones(((1 << lane_numbers()) - 1) & (int32_t)m); }
 static inline Ints running_sum(Ints v) {
     v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 15);
     v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 14);
@@ -135,8 +135,20 @@ static inline int32_t last_lane(Ints v) { return v; }
 static inline Floats to_floats(Ints v) { return (Floats)v; }
 #endif
 
+#if LANES < 16
+static inline Mask overlap(Ints v, int32_t x) { return equal(v & x, 0) ^ ((1u << LANES) - 1); }
+static inline Ints count_ones(Ints v) {
+    v -= v >> 1 & 0x55555555;
+    v = (v & 0x33333333) + (v >> 2 & 0x33333333);
+    v = (v + (v >> 4)) & 0x0F0F0F0F;
+    v += v >> 8;
+    return (v + (v >> 16)) & 63;
+}
+#endif
+
 #define ALL_LANES ((1u << LANES) - 1)
 static inline Mask first_lanes(int32_t count) { return count >= LANES ? ALL_LANES : (1u << count) - 1; }
+static inline int first_lane(Mask m) { return count_lanes((m - 1) & ~m); }
 
 #if defined(__GNUC__)
 #define prefetch(address) __builtin_prefetch(address)

@@ -10,6 +10,7 @@ cdef extern from "lanes.h" nogil:
     void prepare_lanes()  # once, before any other call
     Mask first_lanes(int32_t count)
     int count_lanes(Mask mask)
+    int first_lane(Mask mask)  # of one that is not empty
     Ints lane_numbers()  # 0, 1, 2, ...
     Ints spread(int32_t value)  # the value in every lane
     int32_t last_lane(Ints values)
@@ -22,11 +23,13 @@ cdef extern from "lanes.h" nogil:
     Mask odd(Ints values)
     Mask negative(Ints values)
     Mask equal(Ints values, int32_t value)
+    Mask overlap(Ints values, int32_t bits)
     Mask reaching(Floats values, float floor)
 
     Ints choose(Mask mask, Ints yes, Ints no)
     Ints pack(Ints values, Mask mask)  # the masked lanes first, in order
     Ints lanes_before(Mask mask)  # in each lane, how many earlier lanes are in the mask
+    Ints count_ones(Ints values)  # of values that are not negative
     Ints running_sum(Ints values)  # in each lane, itself plus the earlier lanes
 
     Floats to_floats(Ints values)

@@ -36,7 +36,6 @@ cdef Node* new_node(
     node.counted = <int32_t*>cursor
     node.n_lists = node.n_counted = 0
     node.histogram = node.own_lists = NULL
-    node.screen.payload_shift = 32  # no payload, as in the lists of the whole table
     return node
 
 
@@ -139,9 +138,14 @@ cdef inline bint may_split(const Problem* problem, int32_t count, int32_t depth)
     return count >= problem.limits.min_split and depth < problem.limits.max_depth
 
 
+cdef inline bint is_small(const Node* node) noexcept nogil:
+    return node.count <= node.problem.small_rows
+
+
 cdef bint open_node(Node* node, const Node* parent, int side) noexcept nogil:
     """Make a node ready for its search. Return False if it is pure."""
     cdef CellKind kind = node.problem.cell_kind
+    node.screen.payload_shift = bit_length(node.count - 1) + 1
     if kind == COUNT:
         return take_stock(node, <Count*>node.tally, parent, side)
     if kind == WEIGHTED_COUNT:

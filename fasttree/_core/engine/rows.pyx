@@ -46,7 +46,7 @@ cdef inline void pack_sides(
         store(spill + n_spilled, pack(values, right), ALL_LANES)
         n_spilled += count_lanes(right)
         start += LANES
-    memcpy(items + n_left, spill, n_spilled * sizeof(uint32_t))
+    copy_entries(items + n_left, spill, n_spilled)
 
 
 cdef void divide_rows(

@@ -29,11 +29,10 @@ cdef void prepare_screen(Node* node, int side) noexcept nogil:
     cdef Screen* screen = &node.screen
     cdef uint32_t* entries = problem.rows.entry + node.start
     cdef int32_t i
-    screen.payload_shift = bit_length(node.count - 1) + 1
     cdef int payload_bits = 32 - screen.payload_shift
-    if problem.rows.weight == NULL and payload_bits >= MIN_PAYLOAD_BITS:
+    if problem.rows.weight == NULL and not is_small(node) and payload_bits >= MIN_PAYLOAD_BITS:
         if problem.criterion.kind == SQUARED_ERROR:
-            load_targets(node, entries, payload_bits, side)
+            load_targets(node, entries, side)
             return
         if (
             problem.criterion.kind == GINI
@@ -44,17 +43,16 @@ cdef void prepare_screen(Node* node, int side) noexcept nogil:
             return
     for i in range(node.count):
         entries[i] = <uint32_t>i << 1 | side
-    load_terms(node)
+    if not is_small(node):
+        load_terms(node)
 
 
-cdef inline void load_targets(
-    Node* node, uint32_t* entries, int payload_bits, int side
-) noexcept nogil:
+cdef inline void load_targets(Node* node, uint32_t* entries, int side) noexcept nogil:
     cdef Scale scale = node.scale
     cdef const double* target = node.problem.rows.target + node.start
     cdef int shift = node.screen.payload_shift
     cdef double mean = node.mean
-    cdef double gain = (power_of_two(payload_bits - 1) - 1) / node.reach
+    cdef double gain = (power_of_two(31 - shift) - 1) / node.reach
     cdef int32_t total = 0, payload, i
     for i in range(node.count):
         payload = <int32_t>nearest((scaled_target(&scale, target[i]) - mean) * gain)
@@ -136,6 +134,11 @@ cdef void load_terms(Node* node) noexcept nogil:
 # Payloads, a vector at a time -----------------------------------------------------------
 
 
+cdef inline Mask leave_enough_rows(const Node* node, Ints n_passed) noexcept nogil:
+    cdef int32_t min_leaf = node.problem.limits.min_leaf
+    return ~negative((n_passed - spread(min_leaf)) | (spread(node.count - min_leaf) - n_passed))
+
+
 cdef inline Floats rate_cuts(
     const Node* node,
     Floats squares,
@@ -147,14 +150,13 @@ cdef inline Floats rate_cuts(
 ) noexcept nogil:
     """Turn squared excesses into estimates, note those that matter, and return the new peak."""
     cdef Ints n_ahead = spread(node.count) - n_passed
-    cdef Ints min_leaf = spread(node.problem.limits.min_leaf)
     cdef Floats estimates = squares * reciprocal(to_floats(n_passed) * to_floats(n_ahead))
     cdef Mask shortlist
-    cuts &= ~negative((n_passed - min_leaf) | (n_ahead - min_leaf))
+    cuts &= leave_enough_rows(node, n_passed)
     if found.floor < INFINITY:
         shortlist = cuts & reaching(estimates, <float>found.floor)
         if shortlist:
-            found.first = min(found.first, start + count_lanes((shortlist - 1) & ~shortlist))
+            found.first = min(found.first, start + first_lane(shortlist))
             found.last = max(found.last, start + bit_length(shortlist) - 1)
     return raise_where(cuts, peak, estimates)
 

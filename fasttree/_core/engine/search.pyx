@@ -44,7 +44,9 @@ cdef int search_undrawn(Worker* worker, Node* node, Cell* passed) except -1 nogi
     cdef int32_t i, column
     for i in range(-node.n_counted, node.n_lists):
         column = node.problem.counted[node.counted[~i]].column if i < 0 else node.lists[i].column
-        if found.merit == NO_SPLIT or column_priority(node, column) < found.priority:
+        if found.merit == NO_SPLIT or (
+            column_priority(node, column) > column_priority(node, found.cut.column)
+        ):
             forget_best(node)
             if i < 0:
                 search_bins(worker, node, passed, node.counted[~i])
@@ -78,7 +80,4 @@ cdef bint find_split(Worker* worker, Node* node) except -1 nogil:
         search_as(worker, node, <Sum*>worker.tallies[0])
     else:
         search_as(worker, node, <WeightedSum*>worker.tallies[0])
-    if node.best.merit == NO_SPLIT:
-        return False
-    node.best.gain = in_root_units(node, node.best.gain)
-    return node.best.gain >= node.problem.limits.min_gain
+    return has_worthy_split(node)

@@ -24,6 +24,7 @@ cdef struct Problem:
     int32_t n_counted
     const uint8_t* codes
     double word_cost
+    int32_t small_rows  # the most in a node that is searched by subsets
     Shelf* histograms
 
 
@@ -51,7 +52,6 @@ cdef struct Best:
     double gain
     int64_t merit  # the gain in whole steps, or NO_SPLIT
     double floor  # no lesser gain can equal that merit
-    uint64_t priority
 
 
 cdef enum ScreenKind:
@@ -106,6 +106,7 @@ cdef struct Node:
     int32_t* counted  # the counted columns that can still be cut
     int32_t n_counted
     void* histogram  # a tally for each bin; NULL exactly when nothing is counted
+    uint32_t members  # in a small node, the set of its rows
     uint64_t* drawn  # a bit for each column that may be tried, or NULL for all
 
     Screen screen
@@ -125,6 +126,7 @@ cdef struct Worker:
     uint32_t* spill  # a row each
     uint8_t* codes  # a row each
     int32_t* first_cells  # a counted column each
+    int32_t* column_lists  # by column: which of a small node's lists it has
     void* tallies[2]
     double* class_sums  # four a class
     int64_t n_splits

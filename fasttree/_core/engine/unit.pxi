@@ -55,8 +55,11 @@ include "screens.pyx"
 include "presorted.pyx"
 include "counting.pyx"
 include "search.pyx"
+include "subsets.pyx"
 
 # Nodes -> tree
+include "division.pyx"
+include "small_trees.pyx"
 include "expansion.pyx"
 include "frontier.pyx"
 include "values.pyx"

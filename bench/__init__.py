@@ -1,0 +1,1 @@
+"""Benchmarks of fasttree beside whichever peers are installed. Run `python -m bench`."""

@@ -1,0 +1,47 @@
+"""The command line."""
+
+import argparse
+from pathlib import Path
+
+from bench import suites
+from bench.libraries import SCIKIT_LEARN, YDF, installed
+from bench.report import print_means, print_setting
+from bench.tables import real_tables, synthetic_tables
+from fasttree._core import growing
+from fasttree._core.cpu import instruction_sets
+
+SUITES = ["continuous", "real", "predict", "threads", "import"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description="Time fasttree and peers.")
+    parser.add_argument("--data", type=Path, help="a folder of real tables, with an index.json")
+    parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES)
+    parser.add_argument("--max-rows", type=int, default=10**9, help="leave out larger tables")
+    parser.add_argument("--engine", choices=instruction_sets(), default=instruction_sets()[0])
+    arguments = parser.parse_args()
+    if arguments.data and not (arguments.data / "index.json").exists():
+        parser.error(f"{arguments.data} has no index.json")
+
+    growing.TUNING = growing.TUNING._replace(instruction_set=arguments.engine)
+    peers = installed(SCIKIT_LEARN, YDF)
+    real = real_tables(arguments.data, arguments.max_rows) if arguments.data else {}
+    print_setting(peer.name for peer in peers)
+
+    groups = []
+    if "continuous" in arguments.only:
+        groups.append(suites.fit("continuous columns", synthetic_tables(arguments.max_rows), peers))
+    if "real" in arguments.only and real:
+        groups.append(suites.fit("real tables", real, peers))
+    if len(groups) == 2:
+        print_means({f"Both groups, {name}": groups[0][name] + groups[1][name] for name in groups[0]})
+    if "predict" in arguments.only and SCIKIT_LEARN in peers:
+        suites.predict(real, SCIKIT_LEARN)
+    if "threads" in arguments.only:
+        suites.threads()
+    if "import" in arguments.only:
+        suites.import_time()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+# Making a split: recording it, dividing the node's rows, and opening its children.
+
+cdef enum:
+    RECORDS_PER_BLOCK = 340
+
+
+cdef struct Division:
+    Node* parent
+    Node* children[2]  # NULL for a leaf
+    int32_t starts[2]
+    int32_t counts[2]
+    Routing routing
+
+
+cdef inline Record* record_split(Worker* worker, const Node* node) except NULL nogil:
+    cdef const Cut* cut = &node.best.cut
+    if worker.n_records == 0:
+        worker.records = <Record*>borrow(&worker.pool, RECORDS_PER_BLOCK * sizeof(Record))
+        worker.n_records = RECORDS_PER_BLOCK
+    cdef Record* record = worker.records
+    worker.records += 1
+    worker.n_records -= 1
+    worker.n_splits += 1
+    node.link[0] = record
+    record.children[0] = record.children[1] = NULL
+    record.gain = node.best.gain
+    record.column = cut.column
+    record.n_left = cut.n_below + cut.missing_left * cut.n_missing
+    record.missing = MISSING_UNSEEN
+    if cut.n_missing:
+        record.missing = MISSING_LEFT if cut.missing_left else MISSING_RIGHT
+    return record
+
+
+cdef inline void mark_by_list(const Node* node, Record* record) noexcept nogil:
+    cdef const Cut* cut = &node.best.cut
+    cdef const List* listed = &node.lists[cut.source]
+    cdef const uint32_t* index = node.problem.rows.index + node.start
+    cdef const uint32_t* entries = listed.entries
+    cdef uint8_t* side = node.problem.rows.side + node.start
+    cdef int32_t number_mask = numbers_of(node), first = 0, end = cut.position, i
+    cdef uint8_t near = cut.tally_is_right, marked = near
+
+    record.neighbours[near] = index[row_number(entries[cut.position - 1], number_mask)]
+    record.neighbours[1 - near] = listed.rest_row
+    if cut.position < listed.length:
+        record.neighbours[1 - near] = index[row_number(entries[cut.position], number_mask)]
+
+    # Mark the side that is wholly in the list; the smaller, if both are.
+    if cut.missing_left or (listed.length == node.count and 2 * cut.position > node.count):
+        first, end, marked = cut.position, listed.length, 1 - near
+    memset(side, 1 - marked, node.count)
+    for i in range(first, end):
+        side[row_number(entries[i], number_mask)] = marked
+
+
+cdef void mark_by_codes(Worker* worker, const Node* node, Record* record) noexcept nogil:
+    cdef const Cut* cut = &node.best.cut
+    cdef const uint32_t* index = node.problem.rows.index + node.start
+    cdef uint8_t* side = node.problem.rows.side + node.start
+    cdef uint8_t* codes = worker.codes
+    cdef uint8_t below = cut.position, above = next_code(node, cut.source, below)
+    cdef uint8_t highest = node.problem.counted[cut.source].n_bins - 1 - cut.missing_left
+    cdef int32_t count = node.count, i
+    gather_codes(node, cut.source, codes)
+    record.neighbours[0] = index[find_code(codes, count, below)]
+    record.neighbours[1] = index[find_code(codes, count, above)]
+    for i in range(count):
+        side[i] = (codes[i] > below) & (codes[i] <= highest)
+
+
+cdef inline Record* make_split(Worker* worker, const Node* node) except NULL nogil:
+    """Record a node's best split, and divide its rows."""
+    cdef Record* record = record_split(worker, node)
+    if node.best.cut.listed:
+        mark_by_list(node, record)
+    else:
+        mark_by_codes(worker, node, record)
+    divide_rows(&node.problem.rows, node.start, node.count, record.n_left, worker.spill)
+    return record
+
+
+cdef inline void lay_out(Division* division, Node* parent, int32_t n_left) noexcept nogil:
+    division.parent = parent
+    division.children[0] = division.children[1] = NULL
+    division.starts[0] = parent.start
+    division.starts[1] = parent.start + n_left
+    division.counts[0] = n_left
+    division.counts[1] = parent.count - n_left
+
+
+cdef inline int open_child(
+    Worker* worker, Division* division, int side, Record** link
+) except -1 nogil:
+    """Set one of a division's children, unless it is a leaf already."""
+    cdef const Node* parent = division.parent
+    cdef Node* child
+    if may_split(parent.problem, division.counts[side], parent.depth + 1):
+        child = new_node(worker, parent.problem, parent.n_lists, parent.n_counted)
+        child.link = link
+        child.start = division.starts[side]
+        child.count = division.counts[side]
+        child.depth = parent.depth + 1
+        child.seed = scramble(parent.seed, side)
+        if open_node(child, parent if child.depth else NULL, side):
+            child.n_lists = parent.n_lists
+            if child.drawn != NULL:
+                draw_columns(child)
+            division.children[side] = child
+            return 0
+        drop_node(worker, child)
+    worker.n_settled += division.counts[side]
+    return 0
