@@ -8,7 +8,8 @@ import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-ENGINE = "fasttree/_core/engine"
+CORE = "fasttree/_core"
+ENGINE = f"{CORE}/engine"
 PLATFORM = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
 MSVC = sysconfig.get_platform().startswith("win")
 
@@ -27,10 +28,10 @@ def extension(path: str, macro: str | None = None, flags: list[str] | None = Non
     return Extension(
         path.replace("/", "."),
         [f"{path}.pyx"],
-        include_dirs=[numpy.get_include(), ENGINE],
+        include_dirs=[numpy.get_include(), CORE, ENGINE],
         define_macros=macros,
         extra_compile_args=FLAGS + (flags or []),
-        depends=glob(f"{ENGINE}/*.h"),
+        depends=glob(f"{CORE}/**/*.h", recursive=True),
     )
 
 
@@ -38,8 +39,8 @@ setup(
     ext_modules=cythonize(
         [
             *(extension(f"{ENGINE}/{n}", f"FASTTREE_{n.upper()}", f) for n, f in BUILDS.items()),
-            extension("fasttree/_core/traversal"),
-            extension("fasttree/_core/cpu", "FASTTREE_X86_BUILDS" if X86_BUILDS else None),
+            extension(f"{CORE}/traversal", flags=[] if MSVC else ["-funroll-loops"]),
+            extension(f"{CORE}/cpu", "FASTTREE_X86_BUILDS" if X86_BUILDS else None),
         ],
         build_dir="build/cython",
         compiler_directives={

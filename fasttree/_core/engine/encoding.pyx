@@ -22,6 +22,12 @@ cdef struct Draft:
     Counted counted
 
 
+cdef struct Unsorted:
+    List* listed
+    const uint64_t* keys
+    bint whole_keys
+
+
 cdef class Columns:
     """The encoded columns of a table."""
 
@@ -32,27 +38,25 @@ cdef class Columns:
     cdef uint8_t* codes  # row-major, n_counted a row
     cdef int32_t n_bins
     cdef double word_cost
-    cdef list memory
+    cdef Arena memory
 
 
 cdef class Bench:
     """One thread's scratch space for a group of columns."""
 
-    cdef list memory
+    cdef Arena memory
     cdef uint64_t* keys  # for each column of the group
     cdef uint64_t* words  # for each column sorted in one call
-    cdef int32_t* unsorted
-    cdef uint8_t* whole_keys
-    cdef object word_rows
+    cdef Unsorted* unsorted
+    cdef Py_ssize_t batch
 
-    def __cinit__(self, Py_ssize_t n_rows, Py_ssize_t width):
-        self.memory = []
-        self.keys = <uint64_t*>allocate(self.memory, n_rows * width, sizeof(uint64_t))
-        self.unsorted = <int32_t*>allocate(self.memory, width, sizeof(int32_t))
-        self.whole_keys = <uint8_t*>allocate(self.memory, width, sizeof(uint8_t))
-        cdef Py_ssize_t batch = max(1, min(width, SORT_CELLS // n_rows))
-        self.words = <uint64_t*>allocate(self.memory, n_rows * batch, sizeof(uint64_t))
-        self.word_rows = self.memory[3].view(np.uint64)[:n_rows * batch].reshape(batch, n_rows)
+    def __cinit__(self, Table table, Py_ssize_t width):
+        cdef Py_ssize_t n_rows = table.n_rows
+        self.memory = Arena(table.memory)
+        self.keys = <uint64_t*>self.memory.take(n_rows * width, sizeof(uint64_t))
+        self.unsorted = <Unsorted*>self.memory.take(width, sizeof(Unsorted))
+        self.batch = max(1, min(width, SORT_CELLS // n_rows))
+        self.words = <uint64_t*>self.memory.take(n_rows * self.batch, sizeof(uint64_t))
 
 
 cdef class Encoder:
@@ -67,7 +71,8 @@ cdef class Encoder:
     cdef Table table
     cdef object team
     cdef Py_ssize_t n_rows, bin_words, max_words
-    cdef list scratch, benches
+    cdef Arena scratch
+    cdef list benches
     cdef Draft* drafts
     cdef uint8_t* codes  # column-major, with room for every column
     cdef uint32_t* entries
@@ -78,16 +83,16 @@ cdef class Encoder:
         self.columns = Columns()
         self.columns.table = self.table = table
         self.columns.word_cost = word_cost
-        self.columns.memory = []
+        self.columns.memory = Arena(table.memory)
         self.team = team
         self.n_rows = table.n_rows
         self.bin_words = bin_words
         self.max_words = max_words
-        self.scratch = []
+        self.scratch = Arena(table.memory)
         cdef Py_ssize_t n_cells = self.n_rows * table.n_columns
-        self.entries = <uint32_t*>allocate(self.columns.memory, n_cells, sizeof(uint32_t))
-        self.codes = <uint8_t*>allocate(self.scratch, n_cells, sizeof(uint8_t))
-        self.drafts = <Draft*>allocate(self.scratch, table.n_columns, sizeof(Draft))
+        self.entries = <uint32_t*>self.columns.memory.take(n_cells, sizeof(uint32_t))
+        self.codes = <uint8_t*>self.scratch.take(n_cells, sizeof(uint8_t))
+        self.drafts = <Draft*>self.scratch.take(table.n_columns, sizeof(Draft))
         memset(self.drafts, 0, table.n_columns * sizeof(Draft))
 
     def encode(self):
@@ -99,7 +104,7 @@ cdef class Encoder:
         self.team.map(self.try_bytes, row_ranges)
 
         cdef Py_ssize_t width = self.group_width()
-        self.benches = [Bench(self.n_rows, width) for _ in range(self.team.size)]
+        self.benches = [Bench(self.table, width) for _ in range(self.team.size)]
         self.team.map(self.encode_group, self.groups(width))
         self.benches = None
 
@@ -149,35 +154,42 @@ cdef class Encoder:
 
     def encode_group(self, int member, tuple group):
         cdef Bench bench = self.benches[member]
-        cdef Py_ssize_t first = group[0], end = group[1], column, slot = 0
-        cdef uint32_t* entries = self.entries + first * self.n_rows  # lists are packed from here
-        cdef uint8_t* codes
-        cdef Draft* draft
+        cdef Py_ssize_t first = group[0], end = group[1], n_unsorted, start
         with nogil:
             self.read_keys(first, end, bench.keys)
-            for column in range(first, end):
-                draft = &self.drafts[column]
-                draft.listed.column = draft.counted.column = column
-                codes = self.codes + column * self.n_rows
-                if holds_bytes(&draft.check):
-                    draft.counted.missing_code = 255 if draft.check.missing else NO_CODE
-                    entries += self.place_codes(draft, codes, entries, <uint32_t*>bench.words)
-                    continue
-                if code_levels(
-                    bench.keys + slot * self.n_rows, self.n_rows, codes, &draft.counted.missing_code
-                ):
-                    entries += self.place_codes(draft, codes, entries, <uint32_t*>bench.words)
-                    bench.unsorted[slot] = -1
-                else:
-                    draft.listed.entries = entries
-                    entries += self.n_rows
-                    bench.unsorted[slot] = column
-                slot += 1
-        slots = [i for i in range(slot) if bench.unsorted[i] >= 0]
-        batch = len(bench.word_rows)
-        for start in range(0, len(slots), batch):
+            n_unsorted = self.code_columns(first, end, bench)
+        for start in range(0, n_unsorted, bench.batch):
+            PyErr_CheckSignals()
             self.team.check()
-            self.sort_columns(bench, np.array(slots[start:start + batch], np.intp))
+            with nogil:
+                self.sort_columns(bench, start, min(bench.batch, n_unsorted - start))
+
+    cdef Py_ssize_t code_columns(self, Py_ssize_t first, Py_ssize_t end, Bench bench) noexcept nogil:
+        """Finish the columns of few values. List the others on the bench, and count them."""
+        cdef uint32_t* entries = self.entries + first * self.n_rows  # lists are packed from here
+        cdef const uint64_t* keys = bench.keys
+        cdef Py_ssize_t n_unsorted = 0, column
+        cdef uint8_t* codes
+        cdef Draft* draft
+        cdef bint coded
+        for column in range(first, end):
+            draft = &self.drafts[column]
+            draft.listed.column = draft.counted.column = column
+            codes = self.codes + column * self.n_rows
+            coded = holds_bytes(&draft.check)
+            if coded:
+                draft.counted.missing_code = 255 if draft.check.missing else NO_CODE
+            else:
+                coded = code_levels(keys, self.n_rows, codes, &draft.counted.missing_code)
+                bench.unsorted[n_unsorted] = Unsorted(&draft.listed, keys, False)
+                keys += self.n_rows
+            if coded:
+                entries += self.place_codes(draft, codes, entries, <uint32_t*>bench.words)
+            else:
+                draft.listed.entries = entries
+                entries += self.n_rows
+                n_unsorted += 1
+        return n_unsorted
 
     cdef void read_keys(self, Py_ssize_t first, Py_ssize_t end, uint64_t* keys) noexcept nogil:
         cdef double values[BLOCK_ROWS]
@@ -217,30 +229,24 @@ cdef class Encoder:
         list_codes(&draft.listed, codes, self.n_rows, extremes, NULL, scratch)
         return draft.listed.length
 
-    cdef sort_columns(self, Bench bench, const Py_ssize_t[::1] slots):
+    cdef int sort_columns(self, Bench bench, Py_ssize_t first, Py_ssize_t count) except -1 nogil:
+        cdef Unsorted* columns = bench.unsorted + first
         cdef Py_ssize_t n_rows = self.n_rows, i
-        with nogil:
-            for i in range(len(slots)):
-                bench.whole_keys[i] = make_words(
-                    bench.keys + slots[i] * n_rows, n_rows, bench.words + i * n_rows
-                )
-        bench.word_rows[:len(slots)].sort()
-        with nogil:
-            for i in range(len(slots)):
-                list_words(
-                    &self.drafts[bench.unsorted[slots[i]]].listed,
-                    bench.keys + slots[i] * n_rows,
-                    n_rows,
-                    bench.words + i * n_rows,
-                    bench.whole_keys[i],
-                )
+        for i in range(count):
+            columns[i].whole_keys = make_words(columns[i].keys, n_rows, bench.words + i * n_rows)
+        sort_rows(bench.words, count, n_rows)
+        for i in range(count):
+            list_words(
+                columns[i].listed, columns[i].keys, n_rows, bench.words + i * n_rows, columns[i].whole_keys
+            )
+        return 0
 
     cdef collect(self):
         cdef Columns columns = self.columns
         cdef int32_t n_columns = self.table.n_columns, column
         cdef Draft* draft
-        columns.lists = <List*>allocate(columns.memory, n_columns, sizeof(List))
-        columns.counted = <Counted*>allocate(columns.memory, n_columns, sizeof(Counted))
+        columns.lists = <List*>columns.memory.take(n_columns, sizeof(List))
+        columns.counted = <Counted*>columns.memory.take(n_columns, sizeof(Counted))
         for column in range(n_columns):
             draft = &self.drafts[column]
             if draft.listed.length:
@@ -251,7 +257,7 @@ cdef class Encoder:
                 columns.counted[columns.n_counted] = draft.counted
                 columns.n_counted += 1
                 columns.n_bins += draft.counted.n_bins
-        columns.codes = <uint8_t*>allocate(columns.memory, self.n_rows * columns.n_counted, 1)
+        columns.codes = <uint8_t*>columns.memory.take(self.n_rows * columns.n_counted, 1)
 
     def transpose_codes(self, int _member, tuple rows):
         cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_counted

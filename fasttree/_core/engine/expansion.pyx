@@ -68,7 +68,7 @@ cdef inline void screen_lists(Worker* worker, Node* node, int32_t first, int32_t
         if listed.length == 0:
             listed.peak = -1
         elif is_drawn(node, listed.column):
-            listed.peak = screen_list(worker, node, listed, INFINITY).peak
+            listed.peak = list_peak(worker, node, listed)
         else:
             listed.peak = INFINITY
 

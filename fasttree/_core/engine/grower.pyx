@@ -43,8 +43,8 @@ cdef class Grower:
     cdef double total_weight
     cdef Columns columns
     cdef Table table
-    cdef object team, check_in
-    cdef list memory, search_memory
+    cdef object targets, weights, team, check_in
+    cdef Arena memory, search_memory
 
     def __cinit__(
         self,
@@ -61,8 +61,10 @@ cdef class Grower:
         self.table = columns.table
         self.team = team
         self.check_in = check_in
-        self.memory = [targets, weights]
-        self.search_memory = []
+        self.targets = targets
+        self.weights = weights
+        self.memory = Arena(self.table.memory)
+        self.search_memory = Arena(self.table.memory)
         self.problem.cell_kind = cell_kind(n_classes > 0, weights is not None)
         self.problem.n_cells = max(n_classes, 1)
         self.problem.tally_size = self.problem.n_cells * cell_size(self.problem.cell_kind)
@@ -96,32 +98,32 @@ cdef class Grower:
         if self.columns.n_counted:
             shelf.slot_size = self.columns.n_bins * self.problem.tally_size
             n_slots = min(histogram_bytes // shelf.slot_size, 32 * self.team.size)
-            shelf.unused = <char*>allocate(self.search_memory, n_slots * shelf.slot_size, 1)
+            shelf.unused = <char*>self.search_memory.take(n_slots * shelf.slot_size, 1)
             shelf.end = shelf.unused + n_slots * shelf.slot_size
             shelf.lock = PyThread_allocate_lock()
             if shelf.lock == NULL:
                 raise MemoryError()
 
     cdef set_workers(self):
-        cdef list memory = self.search_memory
+        cdef Arena memory = self.search_memory
         cdef Worker* worker
         self.workers = <Worker**>zeros(self.team.size * sizeof(Worker*))
         for _ in range(self.team.size):
             worker = self.workers[self.n_workers] = <Worker*>zeros(sizeof(Worker))
             self.n_workers += 1
             worker.check_in = <void*>self.check_in
-            worker.spill = <uint32_t*>allocate(memory, self.table.n_rows, sizeof(uint32_t))
-            worker.codes = <uint8_t*>allocate(memory, self.table.n_rows, sizeof(uint8_t))
-            worker.first_cells = <int32_t*>allocate(memory, self.problem.n_counted, sizeof(int32_t))
-            worker.column_lists = <int32_t*>allocate(memory, self.table.n_columns, sizeof(int32_t))
-            worker.class_sums = <double*>allocate(memory, 4 * self.problem.n_cells, sizeof(double))
-            worker.tallies[0] = allocate(self.memory, self.problem.tally_size, 1)
-            worker.tallies[1] = allocate(memory, self.problem.tally_size, 1)
+            worker.spill = <uint32_t*>memory.take(self.table.n_rows, sizeof(uint32_t))
+            worker.codes = <uint8_t*>memory.take(self.table.n_rows, sizeof(uint8_t))
+            worker.first_cells = <int32_t*>memory.take(self.problem.n_counted, sizeof(int32_t))
+            worker.column_lists = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
+            worker.class_sums = <double*>memory.take(4 * self.problem.n_cells, sizeof(double))
+            worker.tallies[0] = self.memory.take(self.problem.tally_size, 1)
+            worker.tallies[1] = memory.take(self.problem.tally_size, 1)
 
     cdef set_rows(self, targets, weights, bint classes):
         """Lay out the rows, with those of zero weight split off to the right."""
         cdef Rows* rows = &self.problem.rows
-        cdef list memory = self.search_memory
+        cdef Arena memory = self.search_memory
         cdef int32_t count = self.table.n_rows, i
         cdef uint32_t[::1] labels
         cdef double[::1] values
@@ -133,14 +135,15 @@ cdef class Grower:
         else:
             values = targets
             rows.target = &values[0]
-        rows.index = <uint32_t*>allocate(memory, count, sizeof(uint32_t))
-        rows.side = <uint8_t*>allocate(memory, count, sizeof(uint8_t))
-        rows.place = <uint32_t*>allocate(memory, count, sizeof(uint32_t))
-        rows.entry = <uint32_t*>allocate(memory, count, sizeof(uint32_t))
+        rows.index = <uint32_t*>memory.take(count, sizeof(uint32_t))
+        rows.side = <uint8_t*>memory.take(count, sizeof(uint8_t))
+        rows.place = <uint32_t*>memory.take(count, sizeof(uint32_t))
+        rows.entry = <uint32_t*>memory.take(count, sizeof(uint32_t))
+        rows.cut_weight = <float*>memory.take(count, sizeof(float))
         if not classes or weights is not None:
-            rows.spare = <double*>allocate(self.memory, count, sizeof(double))
+            rows.spare = <double*>self.memory.take(count, sizeof(double))
         if weights is not None or (not classes and 31 - bit_length(count) < MIN_PAYLOAD_BITS):
-            rows.term = <Term*>allocate(memory, count, sizeof(Term))
+            rows.term = <Term*>memory.take(count, sizeof(Term))
         for i in range(count):
             rows.index[i] = rows.place[i] = i
 
@@ -161,7 +164,7 @@ cdef class Grower:
     cdef set_xlogx_table(self):
         cdef Criterion* criterion = &self.problem.criterion
         cdef Py_ssize_t size = 1 + max(self.n_rows, <int>min(self.total_weight, MAX_XLOGX_TABLE)), i
-        cdef double* table = <double*>allocate(self.search_memory, size, sizeof(double))
+        cdef double* table = <double*>self.search_memory.take(size, sizeof(double))
         for i in range(size):
             table[i] = xlogx(criterion, i)
         criterion.xlogx_table = table
@@ -251,8 +254,8 @@ cdef class Grower:
             [self.workers[member].n_splits for member in range(self.n_workers)]
         )
         self.columns = None
-        self.search_memory = []
-        cdef void* stack = allocate(self.search_memory, n_splits, max(sizeof(Visit), sizeof(Moments)))
+        self.search_memory = None
+        cdef void* stack = self.memory.take(n_splits, max(sizeof(Visit), sizeof(Moments)))
         cdef Assembly tree = Assembly(2 * n_splits + 1, self.problem.n_cells)
         with nogil:
             tree.number_nodes(self.root, self.n_rows, <Visit*>stack)

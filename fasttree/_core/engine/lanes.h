@@ -4,6 +4,7 @@
  * A Mask holds one bit a lane. lanes.pxi says what each primitive does.
  */
 #include <stdint.h>
+#include <string.h>
 
 typedef uint32_t Mask;
 
@@ -43,8 +44,9 @@ static inline Ints running_sum(Ints v) {
     v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 12);
     return v + (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 8);
 }
+static inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 static inline Floats reciprocal(Floats v) { return _mm512_rcp14_ps(v); }
-static inline Floats raise_where(Mask m, Floats top, Floats v) { return _mm512_mask_max_ps(top, m, top, v); }
+static inline Floats raise_where(Mask m, Floats top, Floats v) { return _mm512_mask_max_ps(top, m, v, top); }
 static inline float highest(Floats v) { return _mm512_reduce_max_ps(v); }
 
 #elif defined(FASTTREE_AVX2)
@@ -90,8 +92,7 @@ static inline Ints running_sum(Ints v) {
     v += (Ints)_mm256_slli_si256(RAW(v), 8);
     return v + (Ints)_mm256_shuffle_epi32(_mm256_permute2x128_si256(RAW(v), RAW(v), 0x08), 0xff);
 }
-static inline Floats reciprocal(Floats v) { return 1.0f / v; }
-static inline Floats raise_where(Mask m, Floats top, Floats v) { return _mm256_blendv_ps(top, _mm256_max_ps(top, v), (Floats)as_signs(m)); }
+static inline Floats raise_where(Mask m, Floats top, Floats v) { return _mm256_blendv_ps(top, _mm256_max_ps(v, top), (Floats)as_signs(m)); }
 static inline float highest(Floats v) {
     v = _mm256_max_ps(v, _mm256_permute2f128_ps(v, v, 1));
     v = _mm256_max_ps(v, _mm256_permute_ps(v, 0x4e));
@@ -119,7 +120,6 @@ static inline Ints choose(Mask m, Ints yes, Ints no) { return no ^ ((yes ^ no) &
 static inline Ints pack(Ints v, Mask m) { return v; }
 static inline Ints lanes_before(Mask m) { return 0; }
 static inline Ints running_sum(Ints v) { return v; }
-static inline Floats reciprocal(Floats v) { return 1.0f / v; }
 static inline Floats raise_where(Mask m, Floats top, Floats v) { return m && v > top ? v : top; }
 static inline float highest(Floats v) { return v; }
 
@@ -136,6 +136,8 @@ static inline Floats to_floats(Ints v) { return (Floats)v; }
 #endif
 
 #if LANES < 16
+static inline Floats multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
+static inline Floats reciprocal(Floats v) { return 1.0f / v; }
 static inline Mask overlap(Ints v, int32_t x) { return equal(v & x, 0) ^ ((1u << LANES) - 1); }
 static inline Ints count_ones(Ints v) {
     v -= v >> 1 & 0x55555555;
@@ -146,12 +148,10 @@ static inline Ints count_ones(Ints v) {
 }
 #endif
 
+static inline Floats spread_float(float x) { return x - (Floats){0}; }
+static inline Floats load_floats(const float *p) { Floats v; memcpy(&v, p, sizeof v); return v; }
+static inline void store_floats(float *p, Floats v) { memcpy(p, &v, sizeof v); }
+
 #define ALL_LANES ((1u << LANES) - 1)
 static inline Mask first_lanes(int32_t count) { return count >= LANES ? ALL_LANES : (1u << count) - 1; }
 static inline int first_lane(Mask m) { return count_lanes((m - 1) & ~m); }
-
-#if defined(__GNUC__)
-#define prefetch(address) __builtin_prefetch(address)
-#else
-#define prefetch(address) ((void)(address))
-#endif

@@ -33,10 +33,15 @@ cdef extern from "lanes.h" nogil:
     Ints running_sum(Ints values)  # in each lane, itself plus the earlier lanes
 
     Floats to_floats(Ints values)
+    Floats spread_float(float value)
+    Floats load_floats(const float* source)
+    void store_floats(float* target, Floats values)
+    Floats multiply_add(Floats a, Floats b, Floats c)  # rounded once or twice: for estimates only
     Floats reciprocal(Floats values)  # to 14 bits or better
-    Floats raise_where(Mask mask, Floats top, Floats values)
+    Floats raise_where(Mask mask, Floats top, Floats values)  # NaN raises nothing
     float highest(Floats values)
 
+cdef extern from "prefetch.h" nogil:
     void prefetch(const void* address)
 
 cdef enum:

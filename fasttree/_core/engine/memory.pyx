@@ -74,12 +74,47 @@ cdef void return_slot(Shelf* shelf, void* slot) noexcept nogil:
     PyThread_release_lock(shelf.lock)
 
 
-cdef void* allocate(list owner, Py_ssize_t count, size_t item_size) except NULL:
-    """Return room that lives as long as the owner. NumPy asks for huge pages for us."""
-    cdef cnp.npy_intp size = (count + PADDING) * item_size
-    cdef cnp.ndarray array = cnp.PyArray_EMPTY(1, &size, cnp.NPY_UINT8, False)
-    owner.append(array)
-    return cnp.PyArray_DATA(array)
+cdef enum:
+    HUGE_PAGE = 1 << 21
+    CACHE_LINE = 64
+
+
+cdef class Arena:
+    """Arrays that live as long as it does, cut from NumPy arrays.
+
+    NumPy asks for huge pages from 4 MB up, and the first touch of those costs a tenth as much.
+    So lesser arrays share chunks of that size, which they take from the `common` arena.
+    """
+
+    cdef list chunks
+    cdef Arena common
+    cdef char* unused
+    cdef size_t n_unused, chunk_size
+
+    def __cinit__(self, Arena common=None, size_t expected_bytes=0):
+        self.chunks = []
+        self.common = common
+        self.chunk_size = 4 * HUGE_PAGE if expected_bytes > HUGE_PAGE // 8 else expected_bytes
+
+    cdef char* new_chunk(self, size_t size) except NULL:
+        cdef size_t alignment = HUGE_PAGE if size >= HUGE_PAGE else CACHE_LINE
+        cdef cnp.npy_intp padded = size + alignment
+        cdef cnp.ndarray chunk = cnp.PyArray_SimpleNew(1, &padded, cnp.NPY_UINT8)
+        self.chunks.append(chunk)
+        return chunk.data + (-<size_t>chunk.data & (alignment - 1))
+
+    cdef void* take(self, Py_ssize_t count, size_t item_size) except NULL:
+        cdef size_t size = ((count + PADDING) * item_size + CACHE_LINE - 1) & -<size_t>CACHE_LINE
+        if size > 2 * HUGE_PAGE:
+            return self.new_chunk(size)
+        if self.common is not None:
+            return self.common.take(count, item_size)
+        if size > self.n_unused:
+            self.n_unused = max(size, self.chunk_size)
+            self.unused = self.new_chunk(self.n_unused)
+        self.n_unused -= size
+        self.unused += size
+        return self.unused - size
 
 
 cdef void* zeros(size_t size) except NULL:

@@ -18,6 +18,7 @@ cdef struct Rows:
     uint8_t* side  # 0 for left, 1 for right
     uint32_t* place  # each row's new place; then its new entry, which is the routing
     uint32_t* entry  # by new place
+    float* cut_weight
     double* spare
     Term* term  # NULL if all weights are 1
 

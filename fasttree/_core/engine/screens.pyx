@@ -33,6 +33,7 @@ cdef void prepare_screen(Node* node, int side) noexcept nogil:
     if problem.rows.weight == NULL and not is_small(node) and payload_bits >= MIN_PAYLOAD_BITS:
         if problem.criterion.kind == SQUARED_ERROR:
             load_targets(node, entries, side)
+            weigh_positions(node)
             return
         if (
             problem.criterion.kind == GINI
@@ -40,6 +41,7 @@ cdef void prepare_screen(Node* node, int side) noexcept nogil:
             and bit_length(problem.n_cells) < payload_bits
         ):
             load_labels(node, entries, side)
+            weigh_positions(node)
             return
     for i in range(node.count):
         entries[i] = <uint32_t>i << 1 | side
@@ -139,20 +141,23 @@ cdef inline Mask leave_enough_rows(const Node* node, Ints n_passed) noexcept nog
     return ~negative((n_passed - spread(min_leaf)) | (spread(node.count - min_leaf) - n_passed))
 
 
+cdef inline void weigh_positions(const Node* node) noexcept nogil:
+    """Write 1 / (rows before * rows after) for each cut, or NaN where a side is too small."""
+    cdef float* weights = node.problem.rows.cut_weight + node.start
+    cdef int32_t count = node.count, min_leaf = node.problem.limits.min_leaf, i
+    for i in range(min_leaf, count - min_leaf + 1):
+        weights[i] = 1 / (<float>i * <float>(count - i))
+    for i in range(min_leaf):
+        # The next node's range begins at `count`, with this same NaN.
+        weights[i] = weights[count - i] = NAN
+
+
 cdef inline Floats rate_cuts(
-    const Node* node,
-    Floats squares,
-    Ints n_passed,
-    Mask cuts,
-    Floats peak,
-    int32_t start,
-    Findings* found,
+    Floats squares, const float* weights, Mask cuts, Floats peak, int32_t start, Findings* found
 ) noexcept nogil:
     """Turn squared excesses into estimates, note those that matter, and return the new peak."""
-    cdef Ints n_ahead = spread(node.count) - n_passed
-    cdef Floats estimates = squares * reciprocal(to_floats(n_passed) * to_floats(n_ahead))
+    cdef Floats estimates = squares * load_floats(weights + start)
     cdef Mask shortlist
-    cuts &= leave_enough_rows(node, n_passed)
     if found.floor < INFINITY:
         shortlist = cuts & reaching(estimates, <float>found.floor)
         if shortlist:
@@ -165,28 +170,36 @@ cdef inline Mask cuts_among(Ints entries, Mask live) noexcept nogil:
     return (odd(entries) | (live + 1)) & ALL_LANES  # and the lane just past the list's end
 
 
+cdef inline Floats square_excesses(
+    Ints payloads, Floats expected, Ints* carried
+) noexcept nogil:
+    cdef Ints sums = running_sum(payloads)
+    cdef Floats excess = to_floats(carried[0] + sums - payloads) - expected
+    carried[0] += spread(last_lane(sums))
+    return excess * excess
+
+
 cdef inline int32_t sweep_payload_sums(
     const Node* node, const List* listed, int32_t n_passed, int32_t passed, Findings* found
 ) noexcept nogil:
     """Estimate each cut, given the rows and the payload before the list. Return the sum."""
-    cdef Ints shift = spread(node.screen.payload_shift), entries, payloads, sums
-    cdef Ints places = lane_numbers() + spread(n_passed), carried = spread(passed)
-    cdef Floats peak = to_floats(spread(-1)), excess
+    cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
+    cdef Ints shift = spread(node.screen.payload_shift), carried = spread(passed), entries
+    cdef Ints places = lane_numbers() + spread(n_passed)
+    cdef Floats peak = spread_float(-1), squares
     cdef float mean = node.screen.shares[0]
-    cdef int32_t start = 0
+    cdef int32_t start = 0, length = listed.length
     cdef Mask live
-    while start <= listed.length:
-        live = first_lanes(listed.length - start)
-        entries = load(listed.entries + start, live)
-        payloads = entries >> shift
-        sums = running_sum(payloads)
-        excess = to_floats(carried + sums - payloads) - to_floats(places) * mean
-        peak = rate_cuts(
-            node, excess * excess, places, cuts_among(entries, live), peak, start, found
-        )
-        carried += spread(last_lane(sums))
+    while length - start >= LANES:
+        entries = load(listed.entries + start, ALL_LANES)
+        squares = square_excesses(entries >> shift, to_floats(places) * mean, &carried)
+        peak = rate_cuts(squares, weights, odd(entries), peak, start, found)
         places += spread(LANES)
         start += LANES
+    live = first_lanes(length - start)
+    entries = load(listed.entries + start, live)
+    squares = square_excesses(entries >> shift, to_floats(places) * mean, &carried)
+    peak = rate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
     found.peak = max(found.peak, highest(peak))
     return last_lane(carried)
 
@@ -195,24 +208,28 @@ cdef inline void sweep_payload_classes(
     const Node* node, const List* listed, int32_t n_passed, int32_t* passed, Findings* found
 ) noexcept nogil:
     """Likewise for several classes, given each one's count, which is brought up to date."""
+    cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
     cdef Ints shift = spread(node.screen.payload_shift), entries, labels
     cdef Ints places = lane_numbers() + spread(n_passed)
-    cdef Floats peak = to_floats(spread(-1)), excess, squares, real_places
-    cdef int32_t start = 0, n
+    cdef Floats peak = spread_float(-1), excess, squares, real_places
+    cdef int32_t start = 0, length = listed.length, n_classes = node.classes.count, n
     cdef Mask live, members
-    while start <= listed.length:
-        live = first_lanes(listed.length - start)
+    while start <= length:
+        live = first_lanes(length - start)
         entries = load(listed.entries + start, live)
-        labels = entries >> shift
-        real_places = to_floats(places)
-        squares = to_floats(spread(0))
-        for n in range(node.classes.count):
-            members = equal(labels, node.classes.labels[n]) & live
-            excess = to_floats(lanes_before(members) + spread(passed[n]))
-            excess -= real_places * node.screen.shares[n]
-            squares += excess * excess
+        labels = choose(live, entries >> shift, spread(-1))
+        real_places = to_floats(-places)
+        squares = spread_float(0)
+        for n in range(n_classes):
+            members = equal(labels, node.classes.labels[n])
+            excess = multiply_add(
+                real_places,
+                spread_float(node.screen.shares[n]),
+                to_floats(lanes_before(members) + spread(passed[n])),
+            )
+            squares = multiply_add(excess, excess, squares)
             passed[n] += count_lanes(members)
-        peak = rate_cuts(node, squares, places, cuts_among(entries, live), peak, start, found)
+        peak = rate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
         places += spread(LANES)
         start += LANES
     found.peak = max(found.peak, highest(peak))
@@ -392,3 +409,12 @@ cdef inline Findings screen_list(
         entropy.classes = <ClassSide*>worker.class_sums
         sweep_rows(&entropy, node, listed, n_missing, &found)
     return found
+
+
+cdef inline double list_peak(Worker* worker, const Node* node, const List* listed) noexcept nogil:
+    """As `screen_list`, with the commonest case in line: most of a fit's time passes here."""
+    cdef Findings found = Findings(INFINITY, -1, 0, 0)
+    if node.screen.kind != PAYLOAD_SUMS or missing_from(node, listed):
+        return screen_list(worker, node, listed, INFINITY).peak
+    sweep_payload_sums(node, listed, 0, 0, &found)
+    return found.peak

@@ -15,13 +15,19 @@ cdef bint make_words(const uint64_t* keys, int32_t count, uint64_t* words) noexc
     return (lost & number_mask) == 0
 
 
+cdef int sort_rows(uint64_t* words, Py_ssize_t n_rows, Py_ssize_t length) except -1 with gil:
+    """Sort each row of a matrix. NumPy lets go of the GIL meanwhile."""
+    cdef cnp.npy_intp shape[2]
+    shape[:] = [n_rows, length]
+    cnp.PyArray_SimpleNewFromData(2, shape, cnp.NPY_UINT64, words).sort()
+    return 0
+
+
 cdef int sort_words(uint64_t* words, int32_t count) except -1 nogil:
     cdef uint64_t word
     cdef int32_t i, place
     if count > SHORT_RUN:
-        with gil:
-            np.asarray(<uint64_t[:count]>words).sort()
-        return 0
+        return sort_rows(words, 1, count)
     for i in range(1, count):
         word = words[i]
         place = i

@@ -148,7 +148,7 @@ cdef inline Ints split_xlogx(Ints sets, Ints whole) noexcept nogil:
 cdef inline Floats estimate_subsets(
     const Node* node, const Groups* groups, Ints sets, uint32_t members
 ) noexcept nogil:
-    cdef Floats n_passed = to_floats(count_ones(sets)), squares = to_floats(spread(0)), excess
+    cdef Floats n_passed = to_floats(count_ones(sets)), squares = spread_float(0), excess
     cdef Ints total = spread(0)
     cdef int32_t i
     if node.problem.criterion.kind == ENTROPY:
@@ -172,7 +172,7 @@ cdef inline double screen_subsets(
     Worker* worker, Node* node, Subsets subsets, float* estimates
 ) noexcept nogil:
     """Write each cut's estimate, or -1 if it is not allowed. Return the highest."""
-    cdef Floats barred = to_floats(spread(-1)), peak = barred, rated
+    cdef Floats barred = spread_float(-1), peak = barred, rated
     cdef int32_t start = 0
     cdef Ints sets
     cdef Groups groups
@@ -184,7 +184,7 @@ cdef inline double screen_subsets(
             barred,
             estimate_subsets(node, &groups, sets, subsets.members),
         )
-        memcpy(estimates + start, &rated, sizeof(Floats))
+        store_floats(estimates + start, rated)
         peak = raise_where(ALL_LANES, peak, rated)
         start += LANES
     return highest(peak)
@@ -215,12 +215,12 @@ cdef inline int32_t make_shortlist(
     const Node* node, Subsets subsets, const float* estimates, float floor, Subsets* shortlist
 ) noexcept nogil:
     """Keep the cuts whose estimate reaches a floor. Return the top priority among them."""
-    cdef Floats top = to_floats(spread(-1)), rated
+    cdef Floats top = spread_float(-1), rated
     cdef int32_t start = 0, count = 0
     cdef Ints tags
     cdef Mask kept
     while start < subsets.count:
-        memcpy(&rated, estimates + start, sizeof(Floats))
+        rated = load_floats(estimates + start)
         kept = reaching(rated, floor)
         tags = load(subsets.tags + start, ALL_LANES)
         store(shortlist.sets + count, pack(load(subsets.sets + start, ALL_LANES), kept), ALL_LANES)

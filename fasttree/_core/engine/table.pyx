@@ -25,13 +25,16 @@ cdef struct Source:
 cdef void read_numbers(
     const Number* first, Py_ssize_t stride, int32_t count, double* values
 ) noexcept nogil:
-    cdef int32_t i
+    cdef const char* item
+    cdef Py_ssize_t i
     if stride == sizeof(Number):
         for i in range(count):
             values[i] = <double>first[i]
     else:
         for i in range(count):
-            values[i] = <double>(<const Number*>(<const char*>first + i * stride))[0]
+            item = <const char*>first + i * stride
+            prefetch(item + count * stride)  # tables are read in blocks of rows
+            values[i] = <double>(<const Number*>item)[0]
 
 
 cdef inline void read_column(
@@ -67,7 +70,8 @@ cdef Reader reader_for(cnp.ndarray array) except NULL:
 cdef class Table:
     """Two-dimensional arrays of equal height, side by side."""
 
-    cdef list memory
+    cdef list blocks
+    cdef Arena memory  # the common one of a fit
     cdef Source* sources
     cdef readonly int32_t n_rows, n_columns
 
@@ -75,14 +79,14 @@ cdef class Table:
         cdef cnp.ndarray block
         cdef Source* source
         cdef Py_ssize_t column
-        self.memory = [block.view() for block in blocks]  # a view's shape is ours alone
-        blocks = self.memory[:]
+        self.blocks = blocks = [block.view() for block in blocks]  # their shapes are ours alone
         self.n_rows = len(blocks[0])
         for block in blocks:
             if block.ndim != 2 or block.shape[0] != self.n_rows:
                 raise ValueError("The blocks of a table are matrices of equal height.")
             self.n_columns += block.shape[1]
-        source = self.sources = <Source*>allocate(self.memory, self.n_columns, sizeof(Source))
+        self.memory = Arena(None, 16384 + <size_t>self.n_rows * (64 + 20 * self.n_columns))
+        source = self.sources = <Source*>self.memory.take(self.n_columns, sizeof(Source))
         for block in blocks:
             for column in range(block.shape[1]):
                 source.data = <const char*>cnp.PyArray_DATA(block) + column * block.strides[1]
