@@ -14,7 +14,11 @@ PLATFORM = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
 MSVC = sysconfig.get_platform().startswith("win")
 
 # No fast-math and no fused multiply-add: every build has to round alike.
-FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-g0"]
+FLAGS = (
+    ["/O2", "/fp:precise"]
+    if MSVC
+    else ["-O3", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-g0"]
+)
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512vpopcntdq"]
 

@@ -34,7 +34,9 @@ def main() -> None:
     if "real" in arguments.only and real:
         groups.append(suites.fit("real tables", real, peers))
     if len(groups) == 2:
-        print_means({f"Both groups, {name}": groups[0][name] + groups[1][name] for name in groups[0]})
+        print_means(
+            {f"Both groups, {name}": groups[0][name] + groups[1][name] for name in groups[0]}
+        )
     if "predict" in arguments.only and SCIKIT_LEARN in peers:
         suites.predict(real, SCIKIT_LEARN)
     if "threads" in arguments.only:

@@ -18,7 +18,9 @@ def print_setting(peers: Iterable[str]) -> None:
     cpu = names[0] if names else platform.processor() or platform.machine()
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", *peers))
     print(f"fasttree {fasttree.__version__} ({TUNING.instruction_set} engine), {versions}")
-    print(f"Python {platform.python_version()} on {platform.system()}, {cpu}, {os.cpu_count()} cores")
+    print(
+        f"Python {platform.python_version()} on {platform.system()}, {cpu}, {os.cpu_count()} cores"
+    )
 
 
 class Report:

@@ -59,10 +59,9 @@ class Oracle:
         return sums
 
     def allowed(self, left, right, margin):
-        return (
-            min(left.count, right.count) >= self.model.min_samples_leaf
-            and min(left.weight, right.weight) >= self.min_weight * (1 + Fraction(margin))
-        )
+        return min(left.count, right.count) >= self.model.min_samples_leaf and min(
+            left.weight, right.weight
+        ) >= self.min_weight * (1 + Fraction(margin))
 
     def least_loss(self, rows, column):
         """Try each threshold, with missing values on each side. None if none is allowed."""
@@ -97,7 +96,9 @@ class Oracle:
             needed = Fraction(self.model.min_impurity_decrease) * self.total_weight
             slack = sums.loss / 10**9
             if tree.children_left[node] < 0:
-                assert not may_split or best is None or (needed and sums.loss - best < needed + slack)
+                assert (
+                    not may_split or best is None or (needed and sums.loss - best < needed + slack)
+                )
                 continue
 
             left, right = self.divide(node, rows)

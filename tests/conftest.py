@@ -12,7 +12,9 @@ settings.register_profile(
     max_examples=100,
     suppress_health_check=list(HealthCheck),
 )
-settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=3000)
+settings.register_profile(
+    "long", settings.get_profile("seeded"), derandomize=False, max_examples=3000
+)
 settings.load_profile("seeded")
 
 

@@ -13,10 +13,10 @@ from fasttree._core.cpu import instruction_sets
 CRITERIA = ["gini", "entropy", "squared_error"]
 
 SEARCHES = {
-    "presorted": {"word_cost": math.inf, "small_rows": 0},
-    "counting": {"word_cost": 0.0, "small_rows": 0},
-    "subsets": {"word_cost": math.inf},
-    "each in turn": {"word_cost": 0.15, "small_rows": 5},
+    "presorted": {"bin_cost": math.inf, "small_rows": 0},
+    "counting": {"bin_cost": 0.0, "small_rows": 0},
+    "subsets": {"bin_cost": math.inf},
+    "each in turn": {"bin_cost": 0.15, "small_rows": 5},
 }
 
 INSTRUCTION_SETS = instruction_sets()

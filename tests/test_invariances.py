@@ -73,9 +73,9 @@ def test_every_way_of_growing_a_large_tree(criterion, chosen, weight_kind, n_cla
     ways = [
         *((1, {"instruction_set": name}) for name in INSTRUCTION_SETS),
         *((1, search) for search in SEARCHES.values()),
-        (1, {"word_cost": 0.0, "histogram_bytes": 40_000}),
+        (1, {"bin_cost": 0.0, "histogram_bytes": 40_000}),
         (2, EAGER_THREADS | {"shared_values": 5000}),
-        (5, EAGER_THREADS | {"shared_values": 5000, "word_cost": 0.0}),
+        (5, EAGER_THREADS | {"shared_values": 5000, "bin_cost": 0.0}),
     ]
     for n_jobs, tuning in ways:
         order = rng.permutation(len(y))

@@ -38,8 +38,8 @@ class Tuning(NamedTuple):
     """How to grow it. No setting changes the tree, and the tests try them all."""
 
     instruction_set: str = instruction_sets()[0]
-    word_cost: float = 2.0  # see Encoder: 0 forces the counting search, infinity the presorted
-    histogram_bytes: int = 64_000_000
+    bin_cost: float = 1.0  # a factor: 0 forces the counting search, infinity the presorted
+    histogram_bytes: int = 60_000_000
     small_rows: int = 31  # nodes up to this size are searched by subsets
     values_per_thread: int = 50_000  # a smaller table is not worth starting a thread for
     shared_values: int = 400_000  # nor is a smaller node worth waking one for
@@ -74,9 +74,10 @@ def grow_tree(
             on_progress(n_settled)
 
         bin_words = engine.bin_words(n_classes, weights is not None)
-        max_words = tuning.histogram_bytes // 8 // 4  # at least four histograms fit
+        max_bins = tuning.histogram_bytes // (8 * bin_words) // 4  # so that four histograms fit
+        bin_cost = tuning.bin_cost * (2 + bin_words / 3)
         grower: Grower = engine.Grower(
-            engine.Encoder(table, bin_words, max_words, tuning.word_cost, team).encode(),
+            engine.Encoder(table, max_bins, bin_cost, team).encode(),
             targets,
             weights,
             n_classes,

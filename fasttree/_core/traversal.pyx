@@ -135,7 +135,7 @@ cdef inline void fetch_some(Lookahead* ahead) noexcept nogil:
 cdef bint find_leaves(
     Layout tree, const Real* kind, Matrix rows, bint holes, int32_t* leaves
 ) noexcept nogil:
-    """Find the leaves of at most a block of rows. Return whether they, or earlier rows, had holes."""
+    """Find the leaves of at most a block of rows. Return whether any so far had holes."""
     cdef Py_ssize_t stride = rows.column_stride, i
     cdef int32_t levels_left = tree.depth
     cdef Block block

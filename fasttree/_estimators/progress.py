@@ -21,4 +21,4 @@ def progress(verbose: int, total: int, unit: str) -> Iterator[Callable[[int], ob
                 bar.update(steps)
 
         yield advance
-        advance(total - bar.n)
+        bar.update(total - bar.n)

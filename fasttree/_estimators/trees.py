@@ -117,7 +117,9 @@ class DecisionTree(Estimator):
         """The names of the columns, if `X` had names and all were strings."""
         names = self._schema.text_names if self.__sklearn_is_fitted__() else None
         if names is None:
-            raise AttributeError("feature_names_in_ is set by fitting on a frame with named columns.")
+            raise AttributeError(
+                "feature_names_in_ is set by fitting on a frame with named columns."
+            )
         return np.array(names, object)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -207,7 +209,8 @@ class DecisionTreeClassifier(DecisionTree):
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Return the heaviest class in each row's leaf."""
         tree, classes = self.tree_, self.classes_
-        return classes[self._answer(X, tree, tree.majorities)]
+        places: NDArray[np.int64] = self._answer(X, tree, tree.majorities)
+        return classes[places]
 
     def predict_proba(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Return the weighted share of each class in each row's leaf."""

@@ -22,7 +22,9 @@ def word_split(tree: Tree, node: int, names: Sequence[str], decimals: int) -> tu
     left, right = f"{name} <= {number}", f"{name} >  {number}"
     if not nodes.saw_missing[node]:
         return left, right
-    return (f"{left} or missing", right) if nodes.missing_left[node] else (left, f"{right} or missing")
+    return (
+        (f"{left} or missing", right) if nodes.missing_left[node] else (left, f"{right} or missing")
+    )
 
 
 def word_number(value: float, decimals: int, tolerance: float) -> str:

@@ -11,7 +11,7 @@ from fasttree._core.traversal import Router
 LEAF = -1
 """The child of a leaf."""
 
-Item = TypeVar("Item", bound=np.generic)
+Array = TypeVar("Array", bound=NDArray[Any])
 
 
 class Nodes(NamedTuple):
@@ -49,7 +49,9 @@ class Tree:
     n_outputs = 1
 
     def __init__(self, nodes: Nodes, n_features: int, criterion: str) -> None:
-        self.nodes = Nodes(*map(_frozen, nodes))
+        for array in nodes:
+            _frozen(array)
+        self.nodes = nodes
         self.n_features = n_features
         self.criterion = criterion
 
@@ -187,6 +189,6 @@ class Tree:
         return visited, starts
 
 
-def _frozen(array: NDArray[Item]) -> NDArray[Item]:
+def _frozen(array: Array) -> Array:
     array.setflags(write=False)
     return array

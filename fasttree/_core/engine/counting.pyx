@@ -16,24 +16,34 @@ cdef inline int count_rows_as(
     cdef Py_ssize_t width = problem.n_counted, n_cells = problem.n_cells, row, i
     cdef const uint8_t* all_codes = problem.codes
     cdef const uint8_t* codes
+    cdef const uint8_t* next_codes
     cdef int32_t* first_cells = worker.first_cells
-    cdef Cell cell
+    cdef Cell cell, next_cell
     cdef Cell* cells
-    cdef int32_t end = start + count, stop
+    cdef Cell* next_cells
+    cdef Py_ssize_t end = start + count, source, first
     if Cell is Sum or Cell is WeightedSum:
         n_cells = 1
     for i in range(n_sources):
         first_cells[i] = problem.counted[sources[i]].first_bin * n_cells
-    while start < end:
-        stop = start + min(end - start, 1024)
-        for row in range(start, stop):
-            prefetch(all_codes + rows.index[min(row + 16, end - 1)] * width)
-            codes = all_codes + rows.index[row] * width
-            cells = histogram + row_cell(&cell, &rows, row, &scale)
-            for i in range(n_sources):
-                add_cell(cells + first_cells[i] + codes[sources[i]] * n_cells, &cell, sign)
-        spend(worker, <int64_t>(stop - start) * n_sources)
-        start = stop
+    # Two rows at a time share the look-up of each column. An odd row is paired with nothing.
+    for row in range(start, end, 2):
+        prefetch(all_codes + rows.index[min(row + 16, end - 1)] * width)
+        prefetch(all_codes + rows.index[min(row + 17, end - 1)] * width)
+        codes = next_codes = all_codes + rows.index[row] * width
+        cells = next_cells = histogram + row_cell(&cell, &rows, row, &scale)
+        if row + 1 < end:
+            next_codes = all_codes + rows.index[row + 1] * width
+            next_cells = histogram + row_cell(&next_cell, &rows, row + 1, &scale)
+        else:
+            memset(&next_cell, 0, sizeof(Cell))
+        scale_cell(&cell, sign)
+        scale_cell(&next_cell, sign)
+        for i in range(n_sources):
+            source, first = sources[i], first_cells[i]
+            add_cell(cells + first + codes[source] * n_cells, &cell, 1)
+            add_cell(next_cells + first + next_codes[source] * n_cells, &next_cell, 1)
+        spend(worker, 2 * n_sources)
     return 0
 
 
@@ -87,11 +97,11 @@ cdef void subtract_histogram(const Node* node, const Node* sibling, Share share)
 
 cdef bint worth_counting(const Node* parent, int32_t count) noexcept nogil:
     """Tell whether a child of this many rows is searched sooner by histogram than by lists."""
-    cdef Py_ssize_t words = 0
+    cdef Py_ssize_t n_bins = 0
     cdef int32_t i
     for i in range(parent.n_counted):
-        words += n_words(parent.problem, parent.counted[i])
-    return words * parent.problem.word_cost < <double>count * parent.n_counted
+        n_bins += parent.problem.counted[parent.counted[i]].n_bins
+    return n_bins * parent.problem.bin_cost < <double>count * parent.n_counted
 
 
 cdef bint search_bins(Worker* worker, Node* node, Cell* passed, int32_t source) noexcept nogil:

@@ -5,6 +5,7 @@ cdef enum:
     BLOCK_ROWS = 128  # rows handled at a time, so that a row-major table is crossed once
     JOB_CELLS = 1 << 19  # values in one thread's job
     SORT_CELLS = 1 << 15  # short columns are sorted in one call, up to this many values
+    MIN_COUNTED_NODES = 8  # a column is counted only if that pays in so many nodes
     LINE_COLUMNS = 8  # float64 values in a cache line
 
 
@@ -37,7 +38,7 @@ cdef class Columns:
     cdef Counted* counted
     cdef uint8_t* codes  # row-major, n_counted a row
     cdef int32_t n_bins
-    cdef double word_cost
+    cdef double bin_cost
     cdef Arena memory
 
 
@@ -62,32 +63,28 @@ cdef class Bench:
 cdef class Encoder:
     """Encodes one table, on a team of threads.
 
-    A bin of a histogram has `bin_words` words, and a histogram at most `max_words`.
-    `word_cost` is the time that such a word takes, in entries of a list: at 0 whatever can
-    be counted is, and at infinity nothing.
+    A histogram may have `max_bins` bins. `bin_cost` is the time that a node spends on each,
+    in entries of a list: at 0 whatever can be counted is, and at infinity nothing.
     """
 
     cdef Columns columns
     cdef Table table
     cdef object team
-    cdef Py_ssize_t n_rows, bin_words, max_words
+    cdef Py_ssize_t n_rows, max_bins
     cdef Arena scratch
     cdef list benches
     cdef Draft* drafts
     cdef uint8_t* codes  # column-major, with room for every column
     cdef uint32_t* entries
 
-    def __cinit__(
-        self, Table table, Py_ssize_t bin_words, Py_ssize_t max_words, double word_cost, team
-    ):
+    def __cinit__(self, Table table, Py_ssize_t max_bins, double bin_cost, team):
         self.columns = Columns()
         self.columns.table = self.table = table
-        self.columns.word_cost = word_cost
+        self.columns.bin_cost = bin_cost
         self.columns.memory = Arena(table.memory)
         self.team = team
         self.n_rows = table.n_rows
-        self.bin_words = bin_words
-        self.max_words = max_words
+        self.max_bins = max_bins
         self.scratch = Arena(table.memory)
         cdef Py_ssize_t n_cells = self.n_rows * table.n_columns
         self.entries = <uint32_t*>self.columns.memory.take(n_cells, sizeof(uint32_t))
@@ -164,7 +161,9 @@ cdef class Encoder:
             with nogil:
                 self.sort_columns(bench, start, min(bench.batch, n_unsorted - start))
 
-    cdef Py_ssize_t code_columns(self, Py_ssize_t first, Py_ssize_t end, Bench bench) noexcept nogil:
+    cdef Py_ssize_t code_columns(
+        self, Py_ssize_t first, Py_ssize_t end, Bench bench
+    ) noexcept nogil:
         """Finish the columns of few values. List the others on the bench, and count them."""
         cdef uint32_t* entries = self.entries + first * self.n_rows  # lists are packed from here
         cdef const uint64_t* keys = bench.keys
@@ -211,17 +210,18 @@ cdef class Encoder:
         """Keep a coded column for counting, or list it. Return the entries used."""
         cdef Counted* counted = &draft.counted
         cdef Extremes extremes = find_extremes(codes, self.n_rows, counted.missing_code)
-        # Counting visits every row, if cheaply, where a list leaves out the commonest value.
-        cdef double word_budget = extremes.n_listed / self.columns.word_cost - self.n_rows / 16.0
-        cdef Py_ssize_t n_words
+        cdef double bin_cost = self.columns.bin_cost
         if extremes.n_listed == 0:
             return 0
-        if word_budget > 0:
+        # Counting visits every row, if cheaply, where a list leaves out the commonest value.
+        if bin_cost == 0 or extremes.n_listed > self.n_rows // 8:
             counted.n_bins = close_gaps(codes, self.n_rows, extremes.highest)
             if counted.missing_code != NO_CODE:
                 counted.missing_code = counted.n_bins - 1
-            n_words = counted.n_bins * self.bin_words
-            if 8 * n_words < word_budget and n_words * self.table.n_columns <= self.max_words:
+            if (
+                MIN_COUNTED_NODES * counted.n_bins * bin_cost < extremes.n_listed
+                and <Py_ssize_t>counted.n_bins * self.table.n_columns <= self.max_bins
+            ):
                 return 0
             counted.n_bins = 0
             extremes = find_extremes(codes, self.n_rows, counted.missing_code)
@@ -236,9 +236,9 @@ cdef class Encoder:
             columns[i].whole_keys = make_words(columns[i].keys, n_rows, bench.words + i * n_rows)
         sort_rows(bench.words, count, n_rows)
         for i in range(count):
-            list_words(
-                columns[i].listed, columns[i].keys, n_rows, bench.words + i * n_rows, columns[i].whole_keys
-            )
+            column = &columns[i]
+            words = bench.words + i * n_rows
+            list_words(column.listed, column.keys, n_rows, words, column.whole_keys)
         return 0
 
     cdef collect(self):

@@ -58,7 +58,9 @@ cdef inline void plan_routing(Division* division) noexcept nogil:
 # Handing down ---------------------------------------------------------------------------
 
 
-cdef inline void screen_lists(Worker* worker, Node* node, int32_t first, int32_t end) noexcept nogil:
+cdef inline void screen_lists(
+    Worker* worker, Node* node, int32_t first, int32_t end
+) noexcept nogil:
     cdef List* listed
     cdef int32_t i
     if is_small(node):
@@ -73,7 +75,9 @@ cdef inline void screen_lists(Worker* worker, Node* node, int32_t first, int32_t
             listed.peak = INFINITY
 
 
-cdef inline int hand_down_lists(Worker* worker, const Division* division, Share share) except -1 nogil:
+cdef inline int hand_down_lists(
+    Worker* worker, const Division* division, Share share
+) except -1 nogil:
     cdef Node* left = <Node*>division.children[0]
     cdef Node* right = <Node*>division.children[1]
     cdef Routing routing = division.routing

@@ -104,6 +104,7 @@ cdef int64_t grow_best_first(
     cdef Candidate best
     cdef Division division
     cdef int side
+    cdef bint shared
     push_node(worker, &heap, root, link, 0)
     while heap.size and n_splits < max_splits:
         best = pop(&heap)
@@ -115,7 +116,8 @@ cdef int64_t grow_best_first(
         elif n_splits == max_splits:
             make_split(worker, best.node)
         else:
-            expand(worker, best.node, &division, crew if n_values(best.node) >= crew_values else NULL)
+            shared = n_values(best.node) >= crew_values
+            expand(worker, best.node, &division, crew if shared else NULL)
             for side in range(2):
                 link = &best.link[0].children[side]
                 push_node(worker, &heap, division.children[side], link, division.starts[side])

@@ -93,7 +93,7 @@ cdef class Grower:
         self.problem.counted = self.columns.counted
         self.problem.n_counted = self.columns.n_counted
         self.problem.codes = self.columns.codes
-        self.problem.word_cost = self.columns.word_cost
+        self.problem.bin_cost = self.columns.bin_cost
         self.problem.histograms = shelf
         if self.columns.n_counted:
             shelf.slot_size = self.columns.n_bins * self.problem.tally_size

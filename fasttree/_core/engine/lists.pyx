@@ -47,7 +47,9 @@ cdef inline Rest choose_rest(
     return REST_LOWEST if n_lowest > n_highest else REST_HIGHEST
 
 
-cdef inline void copy_entries(uint32_t* target, const uint32_t* source, int32_t count) noexcept nogil:
+cdef inline void copy_entries(
+    uint32_t* target, const uint32_t* source, int32_t count
+) noexcept nogil:
     if count > LANES:
         memcpy(target, source, count * sizeof(uint32_t))
     else:

@@ -20,9 +20,7 @@ class Columns:
     n_counted: int
 
 class Encoder:
-    def __init__(
-        self, table: Table, bin_words: int, max_words: int, word_cost: float, team: Team
-    ) -> None: ...
+    def __init__(self, table: Table, max_bins: int, bin_cost: float, team: Team) -> None: ...
     def encode(self) -> Columns: ...
 
 class Bud:

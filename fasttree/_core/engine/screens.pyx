@@ -122,7 +122,8 @@ cdef void load_terms(Node* node) noexcept nogil:
         screen.kind = WEIGHTED_SUMS
         screen.unit = node.weight
         screen.root_slack = 1 if scale.whole else 0
-        screen.slack = 16 * drift(node) * node.reach * max(node.reach, fabs(node.mean)) / node.weight
+        screen.slack = 16 * drift(node) / node.weight
+        screen.slack *= node.reach * max(node.reach, fabs(node.mean))
     elif node.problem.criterion.kind == GINI and node.classes.count == 2:
         second = node.classes.labels[1]
         share = node.class_weights[second] / node.weight
@@ -392,7 +393,9 @@ cdef inline Findings screen_list(
     if node.screen.kind == PAYLOAD_SUMS:
         listed_sum = sweep_payload_sums(node, listed, 0, 0, &found)
         if n_missing:
-            sweep_payload_sums(node, listed, n_missing, node.screen.payload_total - listed_sum, &found)
+            sweep_payload_sums(
+                node, listed, n_missing, node.screen.payload_total - listed_sum, &found
+            )
     elif node.screen.kind == PAYLOAD_CLASSES:
         store(<uint32_t*>counts, spread(0), ALL_LANES)
         sweep_payload_classes(node, listed, 0, counts, &found)

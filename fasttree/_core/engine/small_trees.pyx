@@ -25,7 +25,9 @@ cdef inline uint32_t mark_by_subset(
     return left
 
 
-cdef int grow_by_subsets(Worker* worker, SmallTree* tree, Node* node, Subsets subsets) except -1 nogil:
+cdef int grow_by_subsets(
+    Worker* worker, SmallTree* tree, Node* node, Subsets subsets
+) except -1 nogil:
     """Recurses, to a depth below MAX_SMALL_ROWS."""
     cdef const Rows* rows = &node.problem.rows
     cdef Division division
@@ -41,7 +43,9 @@ cdef int grow_by_subsets(Worker* worker, SmallTree* tree, Node* node, Subsets su
     cdef Record* record = record_split(worker, node)
     cdef uint32_t left = mark_by_subset(tree, node, record)
     divide_rows(rows, node.start, node.count, record.n_left, worker.spill)
-    pack_sides(rows.entry + node.start, rows.side + node.start, node.count, record.n_left, worker.spill)
+    pack_sides(
+        rows.entry + node.start, rows.side + node.start, node.count, record.n_left, worker.spill
+    )
     lay_out(&division, node, record.n_left)
     for side in range(2):
         open_child(worker, &division, side, &record.children[side])

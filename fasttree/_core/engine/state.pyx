@@ -23,7 +23,7 @@ cdef struct Problem:
     const Counted* counted
     int32_t n_counted
     const uint8_t* codes
-    double word_cost
+    double bin_cost
     int32_t small_rows  # the most in a node that is searched by subsets
     Shelf* histograms
 

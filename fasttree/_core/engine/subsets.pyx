@@ -68,15 +68,14 @@ cdef inline uint32_t add_cuts(
 cdef inline void list_subsets(Worker* worker, const Node* top, Subsets* subsets) noexcept nogil:
     cdef int32_t number_mask = numbers_of(top), i
     cdef const List* listed
-    cdef uint32_t known
+    cdef uint32_t known, tag
     for i in range(top.n_lists):
         listed = &top.lists[i]
         worker.column_lists[listed.column] = i
         known = add_cuts(subsets, listed, number_mask, 0, 2 * listed.column)
         if missing_from(top, listed):
-            add_cuts(
-                subsets, listed, number_mask, subsets.members ^ known, 2 * listed.column + MISSING_FIRST
-            )
+            tag = 2 * listed.column + MISSING_FIRST
+            add_cuts(subsets, listed, number_mask, subsets.members ^ known, tag)
 
 
 cdef inline void narrow_subsets(Subsets parent, Subsets* child) noexcept nogil:
@@ -158,7 +157,8 @@ cdef inline Floats estimate_subsets(
         return to_floats(choose(negative(total), spread(0), total))
     if node.problem.criterion.kind == GINI:
         for i in range(groups.count):
-            excess = to_floats(count_ones(sets & spread(groups.sets[i]))) - n_passed * groups.shares[i]
+            excess = to_floats(count_ones(sets & spread(groups.sets[i])))
+            excess -= n_passed * groups.shares[i]
             squares += excess * excess
     else:
         for i in range(groups.count):
@@ -257,7 +257,9 @@ cdef inline void try_subset(
         try_side(node, passed, n_passed, &cut)
 
 
-cdef inline int32_t known_rows(const Node* top, const List* listed, uint32_t members) noexcept nogil:
+cdef inline int32_t known_rows(
+    const Node* top, const List* listed, uint32_t members
+) noexcept nogil:
     cdef int32_t count = 0, i
     for i in range(listed.length):
         count += members >> row_number(listed.entries[i], numbers_of(top)) & 1
@@ -291,7 +293,9 @@ cdef inline void try_shortlist(
         start += LANES
 
 
-cdef inline void search_subsets(Worker* worker, Node* node, SmallTree* tree, Subsets subsets) noexcept nogil:
+cdef inline void search_subsets(
+    Worker* worker, Node* node, SmallTree* tree, Subsets subsets
+) noexcept nogil:
     cdef double peak = screen_subsets(worker, node, subsets, tree.estimates), floor
     cdef int32_t top_priority
     forget_best(node)

@@ -150,6 +150,12 @@ cdef inline void add_cell(Cell* cell, const Cell* other, int64_t sign) noexcept 
         (<int64_t*>cell)[word] += sign * (<const int64_t*>other)[word]
 
 
+cdef inline void scale_cell(Cell* cell, int64_t sign) noexcept nogil:
+    cdef size_t word
+    for word in range(sizeof(Cell) // sizeof(int64_t)):
+        (<int64_t*>cell)[word] *= sign
+
+
 cdef inline void add_row(
     Cell* tally, const Rows* rows, Py_ssize_t row, const Scale* scale
 ) noexcept nogil:
