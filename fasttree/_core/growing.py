@@ -20,6 +20,29 @@ MAX_ROWS = 2**30 - 1  # so that the nodes of a full tree can be numbered in 32 b
 MAX_COLUMNS = 2**24
 
 
+POOLED_LEVELS = 32  # in a column of more levels than this, a node pools its rare ones
+RARE_ROWS = 10  # a level with fewer rows in the node is rare
+
+
+class SparseColumns(NamedTuple):
+    """A CSC matrix with sorted, distinct indices and no NaN."""
+
+    data: NDArray[np.float64]
+    indices: NDArray[np.int32]
+    indptr: NDArray[np.int64]
+    n_rows: int
+
+
+class TrainingSet(NamedTuple):
+    """What a tree is grown on. The core uses up `targets` and `weights`."""
+
+    table: list[NDArray[Any]] | SparseColumns  # dense matrices lie side by side; NaN is missing
+    n_levels: NDArray[np.int32]  # by column: 0 if it is ordered, else it holds codes below this
+    targets: NDArray[np.uint32] | NDArray[np.float64]  # row-major, a column for each output
+    n_classes: tuple[int, ...]  # by output, whose labels are below it; empty in regression
+    weights: NDArray[np.float64] | None
+
+
 class Rules(NamedTuple):
     """What to grow. Sizes are resolved to numbers that fit in 32 bits."""
 
@@ -32,6 +55,9 @@ class Rules(NamedTuple):
     max_features: int
     max_leaf_nodes: int | None
     seed: int
+    random_cuts: bool = False  # try one random cut of each column, not every cut
+    monotonic: NDArray[np.int8] | None = None  # by column: -1, 0 or 1, for the mean or class 1
+    max_surrogates: int | None = None  # None learns a side for missing values instead
 
 
 class Tuning(NamedTuple):
@@ -49,18 +75,14 @@ TUNING = Tuning()
 
 
 def grow_tree(
-    blocks: list[NDArray[Any]],
-    targets: NDArray[np.uint32] | NDArray[np.float64],
-    weights: NDArray[np.float64] | None,
-    n_classes: int,
-    rules: Rules,
-    n_jobs: int | None,
-    on_progress: Callable[[int], object],
-) -> dict[str, NDArray[Any]]:
-    """Grow a tree on matrices that lie side by side. Regression has 0 classes.
+    training: TrainingSet, rules: Rules, n_jobs: int | None, on_progress: Callable[[int], object]
+) -> tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]:
+    """Return the arrays of a tree's nodes and of its tests, by name.
 
-    `targets` and `weights` are used up. `on_progress` hears of rows as they reach their leaf.
+    `on_progress` hears of rows as they reach their leaf.
     """
+    blocks, weights = training.table, training.weights
+    targets, n_classes = training.targets.reshape(-1), sum(training.n_classes)
     tuning = TUNING
     engine = importlib.import_module(f"fasttree._core.engine.{tuning.instruction_set}")
     table = engine.Table(blocks)
@@ -94,7 +116,13 @@ def grow_tree(
             _grow_together(grower, buds[0], team, shared_values)
         elif buds:
             grower.grow_depth_first(0, buds[0])
-        return grower.harvest()
+        nodes = grower.harvest()
+        nodes["value"] = nodes["value"][:, np.newaxis]
+        nodes["test"] = np.full(len(nodes["right"]), -1, np.int32)
+        kinds = {"feature": "i4", "threshold": "f8", "margin": "f8", "flags": "u1"}
+        tests = {name: np.empty(0, kind) for name, kind in kinds.items()}
+        tests |= {"agreement": np.empty(0), "levels": np.empty(0, "i4")}
+        return nodes, tests | {"level_starts": np.zeros(1, np.int64)}
 
 
 def _grow_together(grower: Grower, root: Bud, team: Team, shared_values: int) -> None:

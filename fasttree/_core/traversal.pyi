@@ -18,3 +18,10 @@ class Router:
     def answer(
         self, rows: object, table: NDArray[Any] | None, max_rows: int
     ) -> NDArray[Any] | None: ...
+    def answer_sparse(
+        self,
+        data: NDArray[np.float64],
+        indices: NDArray[np.int32],
+        indptr: NDArray[np.int64],
+        table: NDArray[Any] | None,
+    ) -> NDArray[Any]: ...

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import grow_tree
+from fasttree._core.growing import TrainingSet, grow_tree
 from fasttree._estimators.base import Estimator, SetByFit
 from fasttree._estimators.parameters import check_parameters, resolve_rules
 from fasttree._estimators.progress import progress
@@ -15,7 +15,7 @@ from fasttree._inputs.tables import Schema, read_table, read_training_table
 from fasttree._inputs.targets import read_labels, read_values
 from fasttree._inputs.weights import Weights, read_weights, weigh_classes
 from fasttree._model.prediction import QUICK_ROWS, answer_table
-from fasttree._model.tree import Nodes, Tree
+from fasttree._model.tree import Nodes, Tests, Tree
 
 Targets = NDArray[np.uint32] | NDArray[np.float64]
 
@@ -61,13 +61,15 @@ class DecisionTree(Estimator):
             y, read_weights(sample_weight, n_rows), n_rows
         )
         rules = resolve_rules(self, n_rows, schema.n_columns)
+        n_classes = (fitted["n_classes_"],) if fitted else ()
+        n_levels = np.zeros(schema.n_columns, np.int32)
+        training = TrainingSet(blocks, n_levels, targets[:, np.newaxis], n_classes, weights)
         with progress(self.verbose, n_rows, "row") as advance:
-            arrays = grow_tree(
-                blocks, targets, weights, fitted.get("n_classes_", 0), rules, self.n_jobs, advance
-            )
+            nodes, tests = grow_tree(training, rules, self.n_jobs, advance)
+        tree = Tree(Nodes(**nodes), Tests(**tests), schema.n_columns, n_classes, rules.criterion)
         vars(self).update(  # one step, which neither a signal nor a thread can divide
             fitted,
-            tree_=Tree(Nodes(**arrays), schema.n_columns, rules.criterion),
+            tree_=tree,
             _schema=schema,
             n_features_in_=schema.n_columns,
             n_outputs_=1,
@@ -215,7 +217,7 @@ class DecisionTreeClassifier(DecisionTree):
     def predict_proba(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Return the weighted share of each class in each row's leaf."""
         tree = self.tree_
-        return self._answer(X, tree, tree.nodes.value)
+        return self._answer(X, tree, tree.shares)
 
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
         """Return the logarithm of `predict_proba`, which is -inf for an absent class."""

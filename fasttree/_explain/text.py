@@ -101,7 +101,7 @@ def _word_leaf(
     tree: Tree, node: int, classes: list[str] | None, decimals: int, show_weights: bool
 ) -> str:
     nodes = tree.nodes
-    value = nodes.value[node]
+    value = nodes.value[node, 0]
     rows = "1 row" if nodes.n_rows[node] == 1 else f"{nodes.n_rows[node]} rows"
     if classes is None:
         return f"value: [{_word_amount(value[0], decimals)}] ({rows})"

@@ -1,5 +1,6 @@
 """The fitted tree that every learner produces."""
 
+import math
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -26,7 +27,33 @@ class Nodes(NamedTuple):
     n_rows: NDArray[np.int32]
     weight: NDArray[np.float64]
     impurity: NDArray[np.float64]
-    value: NDArray[np.float64]  # a row of class shares, or the mean
+    value: NDArray[np.float64]  # by node, output and class: its share; or one prediction
+    test: NDArray[np.int32]  # its first in `Tests`, or -1 if it has a threshold and no more
+
+
+class Tests(NamedTuple):
+    """The splits on categories, and those with surrogates. Surrogates follow their split."""
+
+    feature: NDArray[np.int32]
+    threshold: NDArray[np.float64]  # NaN for categories
+    margin: NDArray[np.float64]
+    flags: NDArray[np.uint8]  # of the traversal module
+    agreement: NDArray[np.float64]
+    level_starts: NDArray[np.int64]  # test i lists its left levels from 2i, its right from 2i + 1
+    levels: NDArray[np.int32]  # each list is sorted
+
+
+class Test(NamedTuple):
+    """One question about a row: a node's split, or a surrogate for it."""
+
+    feature: int
+    threshold: float = math.nan  # NaN for categories
+    margin: float = 0.0
+    low_left: bool = True  # values up to the threshold go left; only surrogates reverse that
+    left_levels: tuple[int, ...] = ()
+    right_levels: tuple[int, ...] = ()
+    others_left: bool | None = None  # where unlisted levels go; None treats them as missing
+    agreement: float = 1.0  # with the split, over the rows that have the split's column
 
 
 class Tree:
@@ -46,17 +73,32 @@ class Tree:
         Of the training rows in the node, apart from any of zero weight.
     """
 
-    n_outputs = 1
-
-    def __init__(self, nodes: Nodes, n_features: int, criterion: str) -> None:
-        for array in nodes:
+    def __init__(
+        self,
+        nodes: Nodes,
+        tests: Tests,
+        n_features: int,
+        n_classes: tuple[int, ...],
+        criterion: str,
+    ) -> None:
+        for array in (*nodes, *tests):
             _frozen(array)
         self.nodes = nodes
+        self.tests = tests
         self.n_features = n_features
+        self.class_counts = n_classes  # empty in regression
         self.criterion = criterion
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tree, (self.nodes, self.n_features, self.criterion)
+        return Tree, (self.nodes, self.tests, self.n_features, self.class_counts, self.criterion)
+
+    def tests_at(self, node: int) -> list[Test]:
+        """Return a node's split, and then its surrogates, best first."""
+        nodes = self.nodes
+        if nodes.test[node] < 0:
+            split = int(nodes.feature[node]), float(nodes.threshold[node])
+            return [Test(*split, float(nodes.margin[node]))]
+        raise NotImplementedError
 
     @cached_property
     def router(self) -> Router:
@@ -82,12 +124,16 @@ class Tree:
         return self.router.depth
 
     @property
-    def max_n_classes(self) -> int:
+    def n_outputs(self) -> int:
         return int(self.nodes.value.shape[1])
 
     @property
+    def max_n_classes(self) -> int:
+        return int(self.nodes.value.shape[2])
+
+    @property
     def n_classes(self) -> NDArray[np.intp]:
-        return np.array([self.max_n_classes], np.intp)
+        return np.array(self.class_counts or [1] * self.n_outputs, np.intp)
 
     @cached_property
     def children_left(self) -> NDArray[np.intp]:
@@ -123,17 +169,23 @@ class Tree:
 
     @property
     def value(self) -> NDArray[np.float64]:
-        return self.nodes.value[:, np.newaxis, :]
+        return self.nodes.value
 
     @cached_property
     def means(self) -> NDArray[np.float64]:
-        """What each node of a regression tree predicts."""
-        return self.nodes.value[:, 0]
+        """What each node of a regression tree predicts: a row, if there are several outputs."""
+        return self.nodes.value[:, 0, 0] if self.n_outputs == 1 else self.nodes.value[:, :, 0]
+
+    @cached_property
+    def shares(self) -> NDArray[np.float64]:
+        """A row for each node: `max_n_classes` shares for each output in turn."""
+        return self.nodes.value.reshape(self.node_count, -1)
 
     @cached_property
     def majorities(self) -> NDArray[np.int64]:
-        """The place of each node's heaviest class; of equals, the first."""
-        return _frozen(self.nodes.value.argmax(axis=1).astype(np.int64, copy=False))
+        """The place of each node's first heaviest class: a row, if there are several outputs."""
+        places = self.nodes.value.argmax(axis=2).astype(np.int64, copy=False)
+        return _frozen(places[:, 0] if self.n_outputs == 1 else places)
 
     @cached_property
     def parents(self) -> NDArray[np.intp]:
@@ -166,7 +218,7 @@ class Tree:
         share = nodes.weight / nodes.weight[0]
         if self.criterion in ("gini", "squared_error"):
             # The gap between the children gives the same fall, without overflow or cancellation.
-            gaps = nodes.value[left] / 2 - nodes.value[right] / 2
+            gaps = self.shares[left] / 2 - self.shares[right] / 2
             gaps /= (np.abs(gaps).max(initial=0) or 1) if normalize else 0.5
             falls = share[left] * nodes.weight[right] / nodes.weight[splits] * (gaps**2).sum(axis=1)
         else:
