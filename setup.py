@@ -17,7 +17,7 @@ MSVC = sysconfig.get_platform().startswith("win")
 FLAGS = (
     ["/O2", "/fp:precise"]
     if MSVC
-    else ["-O3", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-g0"]
+    else ["-O3", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-trapping-math", "-g0"]
 )
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512vpopcntdq"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import math
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +15,7 @@ from fasttree._core.cpu import instruction_sets
 from fasttree._core.threads import Team, thread_count
 
 if TYPE_CHECKING:
-    from fasttree._core.engine.portable import Bud, Grower
+    from fasttree._core.engine.portable import Bud, Grower, Table
 
 MAX_ROWS = 2**30 - 1  # so that the nodes of a full tree can be numbered in 32 bits too
 MAX_COLUMNS = 2**24
@@ -58,6 +59,8 @@ class Rules(NamedTuple):
     random_cuts: bool = False  # try one random cut of each column, not every cut
     monotonic: NDArray[np.int8] | None = None  # by column: -1, 0 or 1, for the mean or class 1
     max_surrogates: int | None = None  # None learns a side for missing values instead
+    pooled_levels: int = POOLED_LEVELS
+    rare_rows: int = RARE_ROWS
 
 
 class Tuning(NamedTuple):
@@ -81,13 +84,11 @@ def grow_tree(
 
     `on_progress` hears of rows as they reach their leaf.
     """
-    blocks, weights = training.table, training.weights
-    targets, n_classes = training.targets.reshape(-1), sum(training.n_classes)
     tuning = TUNING
     engine = importlib.import_module(f"fasttree._core.engine.{tuning.instruction_set}")
-    table = engine.Table(blocks)
-    n_values = table.n_rows * table.n_columns
-    useful_threads = n_values // tuning.values_per_thread
+    table = engine.Table(training.table)
+    n_classes = max(training.n_classes, default=0)
+    useful_threads = table.n_values // tuning.values_per_thread
 
     with Team(min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1) as team:
 
@@ -95,34 +96,48 @@ def grow_tree(
             team.check()
             on_progress(n_settled)
 
-        bin_words = engine.bin_words(n_classes, weights is not None)
-        max_bins = tuning.histogram_bytes // (8 * bin_words) // 4  # so that four histograms fit
-        bin_cost = tuning.bin_cost * (2 + bin_words / 3)
         grower: Grower = engine.Grower(
-            engine.Encoder(table, max_bins, bin_cost, team).encode(),
-            targets,
-            weights,
+            _encode(engine, table, training, rules, team),
+            _by_output(training.targets, n_classes),
+            training.weights,
             n_classes,
-            rules.criterion,
+            rules,
             tuning,
             team,
             check_in,
         )
-        shared_values = tuning.shared_values if team.size > 1 else n_values + 1
-        buds = grower.plant(rules, rules.seed, n_values >= shared_values)
+        shared_values = tuning.shared_values if team.size > 1 else 2**62
+        buds = grower.plant(rules.seed, table.n_values >= shared_values)
         if rules.max_leaf_nodes is not None:
             grower.grow_best_first(buds, rules.max_leaf_nodes, shared_values)
         elif buds and team.size > 1:
             _grow_together(grower, buds[0], team, shared_values)
         elif buds:
             grower.grow_depth_first(0, buds[0])
-        nodes = grower.harvest()
-        nodes["value"] = nodes["value"][:, np.newaxis]
-        nodes["test"] = np.full(len(nodes["right"]), -1, np.int32)
-        kinds = {"feature": "i4", "threshold": "f8", "margin": "f8", "flags": "u1"}
-        tests = {name: np.empty(0, kind) for name, kind in kinds.items()}
-        tests |= {"agreement": np.empty(0), "levels": np.empty(0, "i4")}
-        return nodes, tests | {"level_starts": np.zeros(1, np.int64)}
+        return grower.harvest()
+
+
+def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team: Team) -> Any:
+    if table.sparse:
+        return engine.encode_sparse(table)
+    bin_words = engine.bin_words(max(training.n_classes, default=0), training.weights is not None)
+    max_bins = TUNING.histogram_bytes // (8 * bin_words) // 4  # so that four histograms fit
+    needs_lists = (
+        training.targets.shape[1] > 1
+        or rules.criterion == "absolute_error"
+        or rules.random_cuts
+        or rules.max_surrogates is not None
+    )
+    bin_cost = math.inf if needs_lists else TUNING.bin_cost * (2 + bin_words / 3)
+    return engine.Encoder(table, training.n_levels, max_bins, bin_cost, team).encode()
+
+
+def _by_output(targets: NDArray[Any], n_classes: int) -> NDArray[Any]:
+    """Give each output a row, and each of its classes a cell of its own in a tally."""
+    by_output = np.ascontiguousarray(targets.T)
+    if n_classes and len(by_output) > 1:
+        by_output += n_classes * np.arange(len(by_output), dtype=np.uint32)[:, np.newaxis]
+    return by_output
 
 
 def _grow_together(grower: Grower, root: Bud, team: Team, shared_values: int) -> None:

@@ -3,18 +3,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._model.tree import Nodes, Tests
+
+FLAGS: dict[str, int]
+
 class Router:
     n_nodes: int
     n_columns: int
     depth: int
-    def __init__(
-        self,
-        right: NDArray[np.int32],
-        feature: NDArray[np.int32],
-        threshold: NDArray[np.float64],
-        missing_left: NDArray[np.uint8],
-        n_columns: int,
-    ) -> None: ...
+    def __init__(self, nodes: Nodes, tests: Tests, n_columns: int) -> None: ...
     def answer(
         self, rows: object, table: NDArray[Any] | None, max_rows: int
     ) -> NDArray[Any] | None: ...

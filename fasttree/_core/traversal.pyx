@@ -1,10 +1,20 @@
 """Sending rows down a tree."""
 
 from libc.math cimport isnan
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 cimport numpy as cnp
+
+from fasttree._core.sides cimport (
+    LOW_RIGHT,
+    OTHERS_LEFT,
+    OTHERS_RIGHT,
+    SURROGATE,
+    UNDECIDED,
+    place_of,
+    side_by_test,
+)
 
 import numpy as np
 
@@ -13,212 +23,92 @@ cnp.import_array()
 cdef extern from "prefetch.h" nogil:
     void prefetch(const void* address)
 
+include "descent.pyx"
+
+# The flags of a test, for Python.
+FLAGS = {
+    "others_left": OTHERS_LEFT,
+    "others_right": OTHERS_RIGHT,
+    "low_right": LOW_RIGHT,
+    "surrogate": SURROGATE,
+}
+
 cdef enum:
-    BLOCK = 128  # rows that descend together, so that their cache misses overlap
-    STRIDE = 4  # levels between checks for rows that have arrived
-    FEW = 4  # so few rows go one by one
     MAX_QUICK_ROWS = 2048  # answered without giving up the GIL
-    CACHE_LINE = 64
-
-cdef uint64_t QUIET_NAN = 0x7FF8000000000000ULL
-
-ctypedef fused Real:
-    float
-    double
 
 
-cdef union Threshold:
-    double value
-    uint64_t bits  # in a leaf: a NaN, which no value exceeds, holding the leaf's id
-
-
-cdef struct Fork:
-    # Siblings are adjacent. A leaf is its own left child, so a row there steps on the spot.
-    Threshold threshold
-    uint32_t column
-    uint32_t left
-
-
-cdef struct Layout:
-    Fork* forks
-    uint8_t* missing_right  # by fork
-    int32_t depth
-
-
-cdef struct Matrix:
-    const char* data
-    Py_ssize_t n_rows, n_columns, row_stride, column_stride
-
-
-cdef struct Block:
-    # The rows that have yet to arrive.
-    size_t at[BLOCK]
-    const char* rows[BLOCK]
-    int32_t numbers[BLOCK]
-    Py_ssize_t count
-
-
-cdef struct Lookahead:
-    # The memory of the next block, as equal strips, to fetch while this block descends.
-    const char* strip
-    Py_ssize_t n_strips, strip_stride, strip_bytes, strips_per_level
-
-
-cdef inline double value_at(const Fork* fork, const Real* row, Py_ssize_t stride) noexcept nogil:
-    return (<const Real*>(<const char*>row + fork.column * stride))[0]
-
-
-cdef inline size_t step(Layout tree, size_t at, double value, bint holes) noexcept nogil:
-    cdef size_t child = <size_t>tree.forks[at].left + (value > tree.forks[at].threshold.value)
-    return child + ((value != value) & tree.missing_right[at]) if holes else child
-
-
-cdef inline int32_t find_leaf(Layout tree, const Real* row, Py_ssize_t stride) noexcept nogil:
-    cdef size_t at = 0
-    while tree.forks[at].left != at:
-        at = step(tree, at, value_at(&tree.forks[at], row, stride), True)
-    return <int32_t>tree.forks[at].threshold.bits
-
-
-cdef inline bint descend(
-    Layout tree, Block* block, const Real* _kind, Py_ssize_t stride, bint holes
-) noexcept nogil:
-    """Move each row down a level. Without `holes`, give up and return False at a NaN."""
-    cdef double value
-    cdef Py_ssize_t i
-    for i in range(block.count):
-        value = value_at(&tree.forks[block.at[i]], <const Real*>block.rows[i], stride)
-        if not holes and isnan(value):
-            return False
-        block.at[i] = step(tree, block.at[i], value, holes)
-    return True
-
-
-cdef inline void set_down_arrivals(Layout tree, Block* block, int32_t* leaves) noexcept nogil:
-    cdef Py_ssize_t n_kept = 0, i
-    cdef size_t at
-    for i in range(block.count):
-        at = block.at[i]
-        leaves[block.numbers[i]] = <int32_t>tree.forks[at].threshold.bits
-        block.at[n_kept] = at
-        block.rows[n_kept] = block.rows[i]
-        block.numbers[n_kept] = block.numbers[i]
-        n_kept += tree.forks[at].left != at
-    block.count = n_kept
-
-
-cdef inline Lookahead plan_lookahead(Matrix rows, Py_ssize_t size, int32_t depth) noexcept nogil:
-    """Fetch nothing unless the block is compact, and the tree will read much of it."""
-    cdef Lookahead ahead = Lookahead(rows.data + rows.n_rows * rows.row_stride, 0, 0, 0, 0)
-    cdef Py_ssize_t n_levels = min(depth, 2 * STRIDE)
-    if rows.row_stride == size and rows.n_columns <= 4 * depth:
-        ahead.n_strips = rows.n_columns
-        ahead.strip_stride = rows.column_stride
-        ahead.strip_bytes = rows.n_rows * size
-    elif size < rows.row_stride <= min(depth, 16) * CACHE_LINE:
-        ahead.n_strips = n_levels
-        ahead.strip_stride = ahead.strip_bytes = rows.n_rows * rows.row_stride // n_levels
-    if ahead.n_strips:
-        ahead.strips_per_level = (ahead.n_strips + n_levels - 1) // n_levels
-    return ahead
-
-
-cdef inline void fetch_some(Lookahead* ahead) noexcept nogil:
-    cdef Py_ssize_t line
-    for _ in range(min(ahead.strips_per_level, ahead.n_strips)):
-        for line in range(ahead.strip_bytes // CACHE_LINE):
-            prefetch(ahead.strip + line * CACHE_LINE)
-        ahead.strip += ahead.strip_stride
-        ahead.n_strips -= 1
-
-
-cdef bint find_leaves(
-    Layout tree, const Real* kind, Matrix rows, bint holes, int32_t* leaves
-) noexcept nogil:
-    """Find the leaves of at most a block of rows. Return whether any so far had holes."""
-    cdef Py_ssize_t stride = rows.column_stride, i
-    cdef int32_t levels_left = tree.depth
-    cdef Block block
-    if rows.n_rows <= FEW:
-        for i in range(rows.n_rows):
-            leaves[i] = find_leaf(tree, <const Real*>(rows.data + i * rows.row_stride), stride)
-        return holes
-
-    cdef Lookahead ahead = plan_lookahead(rows, sizeof(Real), tree.depth)
-    block.count = rows.n_rows
-    for i in range(block.count):
-        block.at[i] = 0
-        block.rows[i] = rows.data + i * rows.row_stride
-        block.numbers[i] = i
-    while block.count:
-        for _ in range(min(STRIDE, levels_left)):
-            fetch_some(&ahead)
-            # Each call compiles to its own loop, with the constants folded in.
-            if holes:
-                descend(tree, &block, kind, stride, True)
-            elif not (
-                descend(tree, &block, kind, sizeof(Real), False) if stride == sizeof(Real)
-                else descend(tree, &block, kind, stride, False)
-            ):
-                return find_leaves(tree, kind, rows, True, leaves)
-        levels_left -= STRIDE
-        if levels_left <= 0:
-            for i in range(block.count):
-                leaves[block.numbers[i]] = <int32_t>tree.forks[block.at[i]].threshold.bits
-            break
-        if block.count < rows.n_rows or tree.depth > 2 * STRIDE:
-            set_down_arrivals(tree, &block, leaves)
-    return holes
-
-
-cdef void answer_rows(
-    Layout tree, const Real* kind, Matrix matrix, const char* table, Py_ssize_t size, char* answers
-) noexcept nogil:
-    """Copy each row's `size` bytes from a table by node; with no table, write its leaf's id."""
-    cdef int32_t leaves[BLOCK]
-    cdef Matrix rows = matrix
-    cdef bint holes = False
-    cdef Py_ssize_t block_rows = BLOCK, i, word
-    if matrix.n_columns * sizeof(Real) > 2 * CACHE_LINE:
-        block_rows //= 2  # so that this block and the next stay in the first-level cache
-    while matrix.n_rows:
-        rows.n_rows = min(block_rows, matrix.n_rows)
-        holes = find_leaves(tree, kind, rows, holes, leaves)
-        if table == NULL:
-            for i in range(rows.n_rows):
-                (<Py_ssize_t*>answers)[i] = leaves[i]
-        else:
-            for word in range(size // 8):
-                for i in range(rows.n_rows):
-                    memcpy(answers + i * size + 8 * word, table + leaves[i] * size + 8 * word, 8)
-        answers += rows.n_rows * size
-        rows.data += rows.n_rows * rows.row_stride
-        matrix.n_rows -= rows.n_rows
+cdef int fit_test(Fork* fork, const Test* tests, int32_t place) noexcept:
+    """Make a fork ask a test, as a mask if that can hold it. Return the fork's kind."""
+    cdef const Test* test = &tests[place]
+    cdef bint fits = test.last and isnan(test.threshold) and test.flags & (OTHERS_LEFT | OTHERS_RIGHT)
+    cdef uint64_t mask = 0 if test.flags & OTHERS_LEFT else ~<uint64_t>0, bit
+    cdef int32_t i
+    for i in range(test.n_left + test.n_right):
+        fits = fits and 0 <= test.levels[i] < 63
+        bit = <uint64_t>1 << (test.levels[i] & 63)
+        mask = mask & ~bit if i < test.n_left else mask | bit
+    fork.threshold.bits = mask if fits else place
+    return MASKED if fits else TESTED
 
 
 cdef class Router:
     """A tree in the layout that prediction reads. It keeps its own copy, checked when made."""
 
-    cdef object memory
+    cdef list memory
     cdef Layout tree
+    cdef Py_ssize_t n_tests
     cdef readonly Py_ssize_t n_nodes, n_columns
 
-    def __cinit__(
+    def __cinit__(self, nodes, tests, Py_ssize_t n_columns):
+        self.memory = []
+        self.n_nodes = len(nodes.right)
+        self.n_columns = n_columns
+        self.n_tests = len(tests.feature)
+        if self.n_tests:
+            self.lay_out_tests(tests.feature, tests.threshold, tests.flags, tests.level_starts, tests.levels.copy())
+        self.lay_out_nodes(nodes.right, nodes.feature, nodes.threshold, nodes.missing_left, nodes.test)
+
+    cdef void* allocate(self, Py_ssize_t size) except NULL:
+        cdef cnp.ndarray array = np.empty(size, np.uint8)
+        self.memory.append(array)
+        return array.data
+
+    cdef lay_out_tests(
+        self,
+        const int32_t[::1] feature,
+        const double[::1] threshold,
+        const uint8_t[::1] flags,
+        const int64_t[::1] starts,
+        const int32_t[::1] levels,
+    ):
+        cdef Py_ssize_t count = self.n_tests, i
+        cdef int64_t first, middle, end
+        if not (count == len(threshold) == len(flags) and len(starts) == 2 * count + 1):
+            raise ValueError("The arrays of a tree's tests must have one item for each.")
+        self.memory.append(levels)
+        self.tree.tests = <Test*>self.allocate(count * sizeof(Test))
+        for i in range(count):
+            first, middle, end = starts[2 * i], starts[2 * i + 1], starts[2 * i + 2]
+            if not (0 <= first <= middle <= end <= len(levels) and 0 <= feature[i] < self.n_columns):
+                raise ValueError("A test of this tree lies outside its columns or levels.")
+            self.tree.tests[i] = Test(
+                &levels[first], threshold[i], middle - first, end - middle, feature[i], flags[i],
+                i + 1 == count or not flags[i + 1] & SURROGATE,
+            )
+
+    cdef lay_out_nodes(
         self,
         const int32_t[::1] right,
         const int32_t[::1] feature,
         const double[::1] threshold,
         const uint8_t[::1] missing_left,
-        Py_ssize_t n_columns,
+        const int32_t[::1] test,
     ):
-        cdef Py_ssize_t n_nodes = len(right), n_waiting = 0, node
-        if not 0 < n_nodes == len(feature) == len(threshold) == len(missing_left):
+        cdef Py_ssize_t n_nodes = self.n_nodes, n_waiting = 0, node
+        if not 0 < n_nodes == len(feature) == len(threshold) == len(missing_left) == len(test):
             raise ValueError("The arrays of a tree must have one item for each node.")
-        self.n_nodes = n_nodes
-        self.n_columns = n_columns
-        self.memory = np.empty(n_nodes * (sizeof(Fork) + 1), np.uint8)
-        self.tree.forks = <Fork*>cnp.PyArray_DATA(self.memory)
-        self.tree.missing_right = <uint8_t*>(self.tree.forks + n_nodes)
+        self.tree.forks = <Fork*>self.allocate(n_nodes * sizeof(Fork))
+        self.tree.kinds = <uint8_t*>self.allocate(n_nodes)
 
         # Nodes come in preorder. Right children wait with their id, place and depth.
         cdef int32_t[:, ::1] waiting = np.empty((n_nodes // 2 + 1, 3), np.int32)
@@ -226,13 +116,15 @@ cdef class Router:
         cdef Fork* fork
         for node in range(n_nodes):
             fork = &self.tree.forks[place]
-            self.tree.missing_right[place] = right[node] >= 0 and not missing_left[node]
             self.tree.depth = max(self.tree.depth, depth)
             if right[node] >= 0:
-                if n_placed > n_nodes - 2 or not 0 <= feature[node] < n_columns:
+                if n_placed > n_nodes - 2 or not 0 <= feature[node] < self.n_columns or test[node] >= self.n_tests:
                     break
                 fork.threshold.value = threshold[node]
                 fork.column = feature[node]
+                self.tree.kinds[place] = 0 if missing_left[node] else MISSING_RIGHT
+                if test[node] >= 0:
+                    self.tree.kinds[place] |= fit_test(fork, self.tree.tests, test[node])
                 fork.left = place = n_placed
                 n_placed += 2
                 depth += 1
@@ -242,7 +134,7 @@ cdef class Router:
                 n_waiting += 1
                 continue
             fork.threshold.bits = QUIET_NAN | node
-            fork.column = 0
+            fork.column = self.tree.kinds[place] = 0
             fork.left = place
             if n_waiting == 0 and node + 1 == n_nodes:
                 return
@@ -313,3 +205,21 @@ cdef class Router:
             with nogil:
                 self.fill(matrix, doubles, source, size, target)
         return answers
+
+    def answer_sparse(self, const double[::1] data, const int32_t[::1] indices, indptr, table):
+        """As `answer`, for the arrays of a CSR matrix with sorted, distinct indices."""
+        cdef const int64_t[::1] starts = indptr
+        leaves = np.empty(len(starts) - 1, np.intp)
+        cdef Py_ssize_t[::1] found = leaves
+        cdef int64_t size = min(len(data), len(indices)), first, end
+        cdef Py_ssize_t i
+        cdef SparseRow row
+        with nogil:
+            for i in range(len(found)):
+                first, end = starts[i], starts[i + 1]
+                if not 0 <= first <= end <= size:
+                    with gil:
+                        raise ValueError("The rows of this sparse matrix lie outside its data.")
+                row = SparseRow(&data[first], &indices[first], end - first)
+                found[i] = find_leaf(self.tree, &row, 0)
+        return leaves if table is None else table[leaves]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.traversal import Router
+from fasttree._core.traversal import FLAGS, Router
 
 LEAF = -1
 """The child of a leaf."""
@@ -37,7 +37,7 @@ class Tests(NamedTuple):
     feature: NDArray[np.int32]
     threshold: NDArray[np.float64]  # NaN for categories
     margin: NDArray[np.float64]
-    flags: NDArray[np.uint8]  # of the traversal module
+    flags: NDArray[np.uint8]  # see sides.pxd
     agreement: NDArray[np.float64]
     level_starts: NDArray[np.int64]  # test i lists its left levels from 2i, its right from 2i + 1
     levels: NDArray[np.int32]  # each list is sorted
@@ -98,14 +98,30 @@ class Tree:
         if nodes.test[node] < 0:
             split = int(nodes.feature[node]), float(nodes.threshold[node])
             return [Test(*split, float(nodes.margin[node]))]
-        raise NotImplementedError
+        first = end = int(nodes.test[node])
+        flags = self.tests.flags
+        while end == first or (end < len(flags) and flags[end] & FLAGS["surrogate"]):
+            end += 1
+        return [self._test(place) for place in range(first, end)]
+
+    def _test(self, place: int) -> Test:
+        tests = self.tests
+        flags = {name for name, bit in FLAGS.items() if tests.flags[place] & bit}
+        first, middle, end = tests.level_starts[2 * place : 2 * place + 3]
+        return Test(
+            feature=int(tests.feature[place]),
+            threshold=float(tests.threshold[place]),
+            margin=float(tests.margin[place]),
+            low_left="low_right" not in flags,
+            left_levels=tuple(tests.levels[first:middle].tolist()),
+            right_levels=tuple(tests.levels[middle:end].tolist()),
+            others_left="others_left" in flags if flags & {"others_left", "others_right"} else None,
+            agreement=float(tests.agreement[place]),
+        )
 
     @cached_property
     def router(self) -> Router:
-        nodes = self.nodes
-        return Router(
-            nodes.right, nodes.feature, nodes.threshold, nodes.missing_left, self.n_features
-        )
+        return Router(self.nodes, self.tests, self.n_features)
 
     @property
     def node_count(self) -> int:
@@ -216,17 +232,50 @@ class Tree:
         splits = np.flatnonzero(nodes.right != LEAF)
         left, right = splits + 1, nodes.right[splits]
         share = nodes.weight / nodes.weight[0]
-        if self.criterion in ("gini", "squared_error"):
-            # The gap between the children gives the same fall, without overflow or cancellation.
+        if self.criterion == "squared_error" and not _is_representable(nodes.impurity[0]):
+            # The gap between the children gives the same falls, up to a factor.
             gaps = self.shares[left] / 2 - self.shares[right] / 2
             gaps /= (np.abs(gaps).max(initial=0) or 1) if normalize else 0.5
-            falls = share[left] * nodes.weight[right] / nodes.weight[splits] * (gaps**2).sum(axis=1)
+            falls = share[left] * nodes.weight[right] / nodes.weight[splits] * (gaps**2).mean(axis=1)
         else:
             loss = share * nodes.impurity
             falls = loss[splits] - loss[left] - loss[right]
             falls[falls < 1e-14 * loss[splits]] = 0
         totals = np.bincount(nodes.feature[splits], falls, self.n_features).astype(np.float64)
         return totals / (totals.sum() or 1) if normalize else totals
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """Return the leaf of each row of a matrix, dense or sparse, with categories as codes."""
+        leaves = None
+        if not hasattr(X, "tocsr"):
+            leaves = self.router.answer(np.require(X, np.float64, "AE"), None, len(X))
+        elif X.shape[1:] == (self.n_features,):
+            rows = X.tocsr().astype(np.float64)
+            rows.sum_duplicates()
+            arrays = rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int64)
+            leaves = self.router.answer_sparse(*arrays, None)
+        if leaves is None:
+            raise ValueError(f"X must have rows of {self.n_features} columns, not {np.shape(X)}.")
+        return leaves
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Return the `value` of each row's leaf, less the axis of outputs if there is one."""
+        values = self.value[self.apply(X)]
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    def decision_path(self, X: Any) -> Any:
+        return self.path_matrix(self.apply(X))
+
+    def path_matrix(self, leaves: NDArray[np.intp]) -> Any:
+        """Return a SciPy CSR matrix with a 1 for each node on the way to each leaf."""
+        try:
+            from scipy.sparse import csr_matrix
+        except ImportError as error:
+            raise ImportError("decision_path needs SciPy: pip install scipy") from error
+
+        visited, starts = self.paths(leaves)
+        shape = (len(leaves), self.node_count)
+        return csr_matrix((np.ones_like(visited), visited, starts), shape=shape)
 
     def paths(self, leaves: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Return the nodes from the root to each leaf, end to end, and where each path starts."""
@@ -239,6 +288,10 @@ class Tree:
             at = self.parents[at]
             at, places = at[at > 0], places[at > 0] - 1
         return visited, starts
+
+
+def _is_representable(variance: float) -> bool:
+    return bool(1e-200 < variance < math.inf)
 
 
 def _frozen(array: Array) -> Array:

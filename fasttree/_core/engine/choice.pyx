@@ -4,8 +4,6 @@
 # loss, so that gains which differ only by floating-point error are equal. Ties go to the
 # column that the node's seed ranks first, then to the lowest threshold.
 
-cdef double MERIT_STEPS = 3141592653.589793  # no simple fraction of the loss is halfway
-
 
 cdef inline void forget_best(Node* node) noexcept nogil:
     node.best.merit = NO_SPLIT
@@ -23,10 +21,6 @@ cdef inline int32_t column_priority(const Node* node, int32_t column) noexcept n
     return last_lane(column_priorities(node, spread(column)))
 
 
-cdef inline bint is_drawn(const Node* node, int32_t column) noexcept nogil:
-    return node.drawn == NULL or node.drawn[column >> 6] >> (column & 63) & 1
-
-
 cdef void draw_columns(Node* node) noexcept nogil:
     """Choose the columns that a node tries, by Floyd's sampling."""
     cdef int32_t n_columns = node.problem.n_columns, last, column
@@ -39,67 +33,126 @@ cdef void draw_columns(Node* node) noexcept nogil:
 
 
 cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil:
-    """Return the gain of parting a tally from the node's other rows, or -1 if one is too light."""
+    """Return the gain of parting a tally from the other rows; negative if that is not allowed."""
     cdef const Criterion* criterion = &node.problem.criterion
+    cdef const Cell* whole = <const Cell*>node.scope.tally
     cdef Cell other
-    cdef Mix mix = Mix(0, 0, 0), other_mix = Mix(0, 0, 0)
-    cdef double weight, other_weight, gain
-    cdef int32_t n, which
-    for n in range(n_cells(side, node.classes)):
-        which = nth_cell(side, node.classes, n)
-        other = (<Cell*>node.tally)[which]
-        add_cell(&other, &side[which], -1)
-        weight = weight_of(&side[which], &node.scale)
-        other_weight = weight_of(&other, &node.scale)
+    cdef Mix mix, other_mix
+    cdef double weight = 0, other_weight = 0, total, other_total, gain = 0
+    cdef int32_t n = 0, output, label
+    for output in range(node.problem.rows.n_outputs):
         if Cell is Count or Cell is WeightedCount:
-            mix_in(&mix, criterion, weight)
-            mix_in(&other_mix, criterion, other_weight)
+            mix = other_mix = Mix(0, 0, 0)
+            while n < node.class_ends[output]:
+                label = node.classes.labels[n]
+                other = whole[label]
+                add_cell(&other, &side[label], -1)
+                mix_in(&mix, criterion, weight_of(&side[label], &node.scale))
+                mix_in(&other_mix, criterion, weight_of(&other, &node.scale))
+                n += 1
+            weight, other_weight = mix_weight(&mix), mix_weight(&other_mix)
+            gain -= mix_loss(&mix, criterion) + mix_loss(&other_mix, criterion)
+        else:
+            other = whole[output]
+            add_cell(&other, &side[output], -1)
+            weight, other_weight = weight_of(side, &node.scale), weight_of(&other, &node.scale)
+            total, other_total = total_of(&side[output], &node.scale), total_of(&other, &node.scale)
+            if criterion.kind == POISSON:
+                gain += poisson_gain(
+                    weight, total, other_weight, other_total, node.origins[output] * node.scale.stretch
+                )
+            else:
+                gain += squared_error_gain(weight, total, other_weight, other_total)
     if Cell is Count or Cell is WeightedCount:
-        weight = mix_weight(&mix)
-        other_weight = mix_weight(&other_mix)
-        gain = max(0.0, node.loss - (mix_loss(&mix, criterion) + mix_loss(&other_mix, criterion)))
-    else:
-        gain = squared_error_gain(
-            weight, total_of(side, &node.scale), other_weight, total_of(&other, &node.scale)
-        )
+        gain = max(0.0, gain + node.scope.class_loss)
     if Cell is WeightedCount or Cell is WeightedSum:
         if min(weight, other_weight) < node.min_weight:
             return -1
     return gain
 
 
-cdef void offer(Node* node, const Cell* side, double gain, const Cut* cut) noexcept nogil:
-    """Keep a split if it is the best so far."""
+cdef inline void narrow_scope(Node* node, const Cell* tally, int32_t count) noexcept nogil:
+    """Divide only these rows, until `widen_scope`."""
+    cdef double weight
+    node.scope = Scope(tally, count, 0)
+    if Cell is Count or Cell is WeightedCount:
+        node.scope.class_loss = class_loss(node, tally, &weight)
+
+
+cdef inline void widen_scope(Node* node) noexcept nogil:
+    node.scope = Scope(node.tally, node.count, node.loss)
+
+
+cdef inline bint has_enough_rows(const Node* node, int32_t n_rows) noexcept nogil:
+    return min(n_rows, node.scope.count - n_rows) >= node.problem.limits.min_leaf
+
+
+cdef inline double prediction(const Node* node, const Cell* tally) noexcept nogil:
+    """Return the mean of a tally, or the share of the second of two classes."""
+    cdef double weight = weight_of(&tally[0], &node.scale), second
+    if Cell is Count or Cell is WeightedCount:
+        second = weight_of(&tally[1], &node.scale)
+        return second / (weight + second)
+    else:
+        return unscaled_target(&node.scale, total_of(tally, &node.scale) / weight)
+
+
+cdef inline void predict_sides(const Node* node, const Cell* side, Cut* cut) noexcept nogil:
+    cdef Cell other[2]
+    copy_tally(&other[0], <const Cell*>node.scope.tally, node.classes)
+    add_tally(&other[0], side, node.classes, -1)
+    cut.values[cut.tally_is_right] = prediction(node, side)
+    cut.values[1 - cut.tally_is_right] = prediction(node, &other[0])
+
+
+cdef inline bint keeps_monotonic(const Node* node, const Cut* cut) noexcept nogil:
+    return (
+        min(cut.values[0], cut.values[1]) >= node.bounds[0]
+        and max(cut.values[0], cut.values[1]) <= node.bounds[1]
+        and node.problem.monotonic[cut.column] * (cut.values[1] - cut.values[0]) >= 0
+    )
+
+
+cdef inline int64_t merit_of(const Node* node, double gain) noexcept nogil:
+    return <int64_t>min(gain / node.step + 0.5, 2.0**62)
+
+
+cdef inline bint cuts_lower(const Cut* cut, const Cut* other) noexcept nogil:
+    if cut.n_below != other.n_below:
+        return cut.n_below < other.n_below
+    return other.missing_left and not cut.missing_left
+
+
+cdef bint offer(Node* node, const Cell* side, double gain, const Cut* cut) noexcept nogil:
+    """Keep a split if it is the best so far, and say so."""
     cdef Best* best = &node.best
-    cdef double step = node.loss / MERIT_STEPS
-    cdef int64_t merit = <int64_t>min(gain / step + 0.5, 2.0**62)
+    cdef int64_t merit = merit_of(node, gain)
     if merit < best.merit:
-        return
-    if merit == best.merit:
-        if cut.column != best.cut.column:
-            if column_priority(node, cut.column) < column_priority(node, best.cut.column):
-                return
-        elif cut.n_below != best.cut.n_below:
-            if cut.n_below > best.cut.n_below:
-                return
-        elif cut.missing_left:
-            return
+        return False
+    if merit == best.merit and not (
+        cuts_lower(cut, &best.cut) if cut.column == best.cut.column
+        else column_priority(node, cut.column) > column_priority(node, best.cut.column)
+    ):
+        return False
     best.cut = cut[0]
     best.gain = gain
     best.merit = merit
-    best.floor = max(0.0, (merit - 1) * step * (1 - 1e-14))
+    best.floor = max(0.0, (merit - 1) * node.step * (1 - 1e-14))
     copy_tally(<Cell*>node.best_tally, side, node.classes)
+    return True
 
 
-cdef inline bint try_side(
-    Node* node, const Cell* side, int32_t n_rows, const Cut* cut
-) noexcept nogil:
+cdef inline bint try_side(Node* node, const Cell* side, int32_t n_rows, Cut* cut) noexcept nogil:
+    """Return whether the limits allow a split. Monotony does not count: it may allow more below."""
     cdef double gain
-    if min(n_rows, node.count - n_rows) < node.problem.limits.min_leaf:
+    if not has_enough_rows(node, n_rows):
         return False
     gain = split_gain(node, side)
     if gain >= node.best.floor:
-        offer(node, side, gain, cut)
+        if node.problem.monotonic != NULL:
+            predict_sides(node, side, cut)
+        if node.problem.monotonic == NULL or keeps_monotonic(node, cut):
+            offer(node, side, gain, cut)
     return gain >= 0
 
 
@@ -114,17 +167,9 @@ cdef inline bint try_cut(
     cut.n_below = node.count - n_passed if cut.tally_is_right else n_passed
     cut.missing_left = False
     allowed = try_side(node, passed, n_passed, cut)
-    if cut.n_missing:
+    if cut.n_missing and not node.problem.surrogates:
         cut.missing_left = True
         add_tally(passed, missing, node.classes, 1)
         allowed |= try_side(node, passed, n_passed + cut.n_missing, cut)
         add_tally(passed, missing, node.classes, -1)
     return allowed
-
-
-cdef inline bint has_worthy_split(Node* node) noexcept nogil:
-    """End a search, and put its gain in the root's units."""
-    if node.best.merit == NO_SPLIT:
-        return False
-    node.best.gain = in_root_units(node, node.best.gain)
-    return node.best.gain >= node.problem.limits.min_gain

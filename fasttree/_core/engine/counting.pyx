@@ -1,4 +1,5 @@
 # The counting search: a histogram holds a tally for each code of each counted column.
+# It serves problems of one output.
 
 cdef inline int count_rows_as(
     Worker* worker,
@@ -31,10 +32,10 @@ cdef inline int count_rows_as(
         prefetch(all_codes + rows.index[min(row + 16, end - 1)] * width)
         prefetch(all_codes + rows.index[min(row + 17, end - 1)] * width)
         codes = next_codes = all_codes + rows.index[row] * width
-        cells = next_cells = histogram + row_cell(&cell, &rows, row, &scale)
+        cells = next_cells = histogram + row_cell(&cell, &rows, row, 0, &scale)
         if row + 1 < end:
             next_codes = all_codes + rows.index[row + 1] * width
-            next_cells = histogram + row_cell(&next_cell, &rows, row + 1, &scale)
+            next_cells = histogram + row_cell(&next_cell, &rows, row + 1, 0, &scale)
         else:
             memset(&next_cell, 0, sizeof(Cell))
         scale_cell(&cell, sign)
@@ -114,7 +115,8 @@ cdef bint search_bins(Worker* worker, Node* node, Cell* passed, int32_t source) 
     cdef bint allowed = False
     cdef Cut cut
     cut.column = counted.column
-    cut.listed = cut.tally_is_right = False
+    cut.kind = COUNTED
+    cut.tally_is_right = False
     cut.source = source
     cut.n_missing = 0 if counted.missing_code == NO_CODE else rows_in(missing, node.classes)
     clear_tally(passed, node.classes)
@@ -157,6 +159,9 @@ cdef void list_counted(
     """Fill a list with a counted column, for a node that has grown too small to count."""
     cdef const Problem* problem = node.problem
     cdef const Counted* counted = &problem.counted[source]
+    if counted.nominal:
+        listed[0] = List(listed.entries, 0, counted.column, REST_HIGHEST, NO_ROW, 0)
+        return
     gather_codes(node, source, worker.codes)
     list_codes(
         listed,

@@ -5,9 +5,18 @@ cdef enum CriterionKind:
     GINI
     ENTROPY
     SQUARED_ERROR
+    POISSON
+    ABSOLUTE_ERROR
 
 
-CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY, "squared_error": SQUARED_ERROR}
+CRITERIA = {
+    "gini": GINI,
+    "entropy": ENTROPY,
+    "log_loss": ENTROPY,
+    "squared_error": SQUARED_ERROR,
+    "poisson": POISSON,
+    "absolute_error": ABSOLUTE_ERROR,
+}
 
 
 cdef struct Criterion:
@@ -61,3 +70,25 @@ cdef inline double squared_error_gain(
 ) noexcept nogil:
     cdef double imbalance = total * other_weight - other_total * weight
     return imbalance * imbalance / (weight * other_weight * (weight + other_weight))
+
+
+cdef inline double half_deviance(double excess, double mean) noexcept nogil:
+    """Return y log(y / mean) - (y - mean), for y = mean + excess."""
+    cdef double ratio = excess / mean
+    if fabs(ratio) < 2.0**-10:
+        return excess * ratio * (0.5 - ratio * (1 / 6.0 - ratio * (1 / 12.0 - ratio * 0.05)))
+    return mean if ratio <= -1 else (mean + excess) * log1p(ratio) - excess
+
+
+cdef inline double poisson_gain(
+    double weight, double total, double other_weight, double other_total, double offset
+) noexcept nogil:
+    """Return -infinity if a side has only zeros. Totals are of the targets less `offset`."""
+    cdef double whole = weight + other_weight, mean = (total + other_total) / whole + offset
+    cdef double excess = (total * other_weight - other_total * weight) / whole
+    if min(total, other_total) + offset <= 0:
+        return -INFINITY
+    return (
+        weight * half_deviance(excess / weight, mean)
+        + other_weight * half_deviance(-excess / other_weight, mean)
+    )

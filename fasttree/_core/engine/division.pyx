@@ -1,7 +1,7 @@
 # Making a split: recording it, dividing the node's rows, and opening its children.
 
 cdef enum:
-    RECORDS_PER_BLOCK = 340
+    RECORDS_PER_BLOCK = 290
 
 
 cdef struct Division:
@@ -23,6 +23,7 @@ cdef inline Record* record_split(Worker* worker, const Node* node) except NULL n
     worker.n_splits += 1
     node.link[0] = record
     record.children[0] = record.children[1] = NULL
+    record.test = NULL
     record.gain = node.best.gain
     record.column = cut.column
     record.n_left = cut.n_below + cut.missing_left * cut.n_missing
@@ -35,23 +36,48 @@ cdef inline Record* record_split(Worker* worker, const Node* node) except NULL n
 cdef inline void mark_by_list(const Node* node, Record* record) noexcept nogil:
     cdef const Cut* cut = &node.best.cut
     cdef const List* listed = &node.lists[cut.source]
-    cdef const uint32_t* index = node.problem.rows.index + node.start
     cdef const uint32_t* entries = listed.entries
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef int32_t number_mask = numbers_of(node), first = 0, end = cut.position, i
     cdef uint8_t near = cut.tally_is_right, marked = near
 
-    record.neighbours[near] = index[row_number(entries[cut.position - 1], number_mask)]
-    record.neighbours[1 - near] = listed.rest_row
-    if cut.position < listed.length:
-        record.neighbours[1 - near] = index[row_number(entries[cut.position], number_mask)]
+    record.neighbours[near] = listed_row(node, listed, cut.position - 1)
+    record.neighbours[1 - near] = (
+        listed_row(node, listed, cut.position) if cut.position < listed.length else row_past(node, listed)
+    )
 
     # Mark the side that is wholly in the list; the smaller, if both are.
     if cut.missing_left or (listed.length == node.count and 2 * cut.position > node.count):
         first, end, marked = cut.position, listed.length, 1 - near
     memset(side, 1 - marked, node.count)
+    if cut.n_missing and node.problem.surrogates:
+        memset(side, UNDECIDED, node.count)
+        for i in range(cut.position, listed.length):
+            side[row_number(entries[i], number_mask)] = 1
     for i in range(first, end):
         side[row_number(entries[i], number_mask)] = marked
+
+
+cdef void mark_by_levels(Worker* worker, Node* node, Record* record) noexcept nogil:
+    cdef Test* test = node.best_test
+    cdef const int32_t* listed = levels_of(test)
+    cdef uint8_t* side = node.problem.rows.side + node.start
+    cdef int32_t* changes = worker.level_slots  # from the side of the unlisted levels
+    cdef int32_t missing = node.problem.nominal[node.best.cut.source].n_levels, i
+    cdef int others = (test.flags & OTHERS_RIGHT) != 0
+    cdef uint32_t* levels = worker.row_levels
+    record.test, node.best_test = test, NULL
+    gather_levels(node, node.best.cut.source, levels)
+    for i in range(test.n_levels[0] + test.n_levels[1]):
+        changes[listed[i]] = (i >= test.n_levels[0]) - others
+    changes[missing] = 1 - node.best.cut.missing_left - others
+    if node.problem.surrogates:
+        changes[missing] = UNDECIDED - others
+    for i in range(node.count):
+        side[i] = others + changes[levels[i]]
+    for i in range(test.n_levels[0] + test.n_levels[1]):
+        changes[listed[i]] = 0
+    changes[missing] = 0
 
 
 cdef void mark_by_codes(Worker* worker, const Node* node, Record* record) noexcept nogil:
@@ -69,15 +95,39 @@ cdef void mark_by_codes(Worker* worker, const Node* node, Record* record) noexce
         side[i] = (codes[i] > below) & (codes[i] <= highest)
 
 
-cdef inline Record* make_split(Worker* worker, const Node* node) except NULL nogil:
+cdef int spell_out(Worker* worker, const Node* node, Record* record) except -1 nogil:
+    """Give a split on a list a test, for a random threshold or for surrogates to follow."""
+    cdef const Source* source = &node.problem.sources[record.column]
+    cdef double below = value_at(source, record.neighbours[0])
+    cdef double above = value_at(source, record.neighbours[1]), threshold = midpoint(below, above)
+    if node.problem.random_cuts:
+        threshold = random_threshold(node, node.best.cut.source)
+    record.test = new_test(worker, record.column, 0)
+    place_test(record.test, below, above, threshold)
+    return 0
+
+
+cdef inline Record* make_split(Worker* worker, Node* node) except NULL nogil:
     """Record a node's best split, and divide its rows."""
     cdef Record* record = record_split(worker, node)
-    if node.best.cut.listed:
-        mark_by_list(node, record)
-    else:
+    if node.best.cut.kind == COUNTED:
         mark_by_codes(worker, node, record)
+    elif node.best.cut.kind == NOMINAL:
+        mark_by_levels(worker, node, record)
+    else:
+        mark_by_list(node, record)
+        if node.problem.random_cuts or node.problem.surrogates:
+            spell_out(worker, node, record)
+    if node.problem.surrogates:
+        route_by_surrogates(worker, node, record)
     divide_rows(&node.problem.rows, node.start, node.count, record.n_left, worker.spill)
     return record
+
+
+cdef inline void narrow_bounds(double* bounds, int direction, int side, double left, double right) noexcept nogil:
+    """Keep all that lies under one child of a monotonic split to its side of the middle."""
+    if direction:
+        bounds[(direction > 0) != side] = left / 2 + right / 2
 
 
 cdef inline void lay_out(Division* division, Node* parent, int32_t n_left) noexcept nogil:
@@ -94,7 +144,9 @@ cdef inline int open_child(
 ) except -1 nogil:
     """Set one of a division's children, unless it is a leaf already."""
     cdef const Node* parent = division.parent
+    cdef const Cut* cut = &parent.best.cut
     cdef Node* child
+    cdef int32_t i
     if may_split(parent.problem, division.counts[side], parent.depth + 1):
         child = new_node(worker, parent.problem, parent.n_lists, parent.n_counted)
         child.link = link
@@ -102,8 +154,16 @@ cdef inline int open_child(
         child.count = division.counts[side]
         child.depth = parent.depth + 1
         child.seed = scramble(parent.seed, side)
-        if open_node(child, parent if child.depth else NULL, side):
+        if open_node(child, parent, side):
             child.n_lists = parent.n_lists
+            child.n_nominal = parent.n_nominal
+            for i in range(parent.n_nominal):
+                child.nominal[i] = parent.nominal[i]
+            child.bounds[0], child.bounds[1] = parent.bounds[0], parent.bounds[1]
+            if parent.problem.monotonic != NULL and child.depth:
+                narrow_bounds(
+                    child.bounds, parent.problem.monotonic[cut.column], side, cut.values[0], cut.values[1]
+                )
             if child.drawn != NULL:
                 draw_columns(child)
             division.children[side] = child

@@ -1,5 +1,4 @@
-# Encoding gives each column the form that suits it: a list for the presorted search, or a
-# byte a row for the counting search. Neither holds any values, only their order.
+# Encoding a dense table: each column gets the form that suits it.
 
 cdef enum:
     BLOCK_ROWS = 128  # rows handled at a time, so that a row-major table is crossed once
@@ -9,37 +8,22 @@ cdef enum:
     LINE_COLUMNS = 8  # float64 values in a cache line
 
 
-cdef struct Counted:
-    int32_t column
-    int32_t first_bin  # its place in a histogram of all counted columns
-    int n_bins
-    int missing_code
-
-
 cdef struct Draft:
     # A column being encoded. It ends with a list, or bins, or neither if it is constant.
+    int32_t n_levels  # 0 if it is ordered
     ByteCheck check
     List listed
     Counted counted
+
+
+cdef inline bint needs_keys(const Draft* draft) noexcept nogil:
+    return not (draft.n_levels or holds_bytes(&draft.check))
 
 
 cdef struct Unsorted:
     List* listed
     const uint64_t* keys
     bint whole_keys
-
-
-cdef class Columns:
-    """The encoded columns of a table."""
-
-    cdef readonly Table table
-    cdef readonly int32_t n_lists, n_counted
-    cdef List* lists
-    cdef Counted* counted
-    cdef uint8_t* codes  # row-major, n_counted a row
-    cdef int32_t n_bins
-    cdef double bin_cost
-    cdef Arena memory
 
 
 cdef class Bench:
@@ -77,11 +61,15 @@ cdef class Encoder:
     cdef uint8_t* codes  # column-major, with room for every column
     cdef uint32_t* entries
 
-    def __cinit__(self, Table table, Py_ssize_t max_bins, double bin_cost, team):
-        self.columns = Columns()
-        self.columns.table = self.table = table
+    def __cinit__(
+        self, Table table, const int32_t[::1] n_levels, Py_ssize_t max_bins, double bin_cost, team
+    ):
+        cdef int32_t column
+        if table.sparse or len(n_levels) != table.n_columns:
+            raise ValueError("The encoder takes a dense table, and the levels of each column.")
+        self.columns = Columns(table)
+        self.table = table
         self.columns.bin_cost = bin_cost
-        self.columns.memory = Arena(table.memory)
         self.team = team
         self.n_rows = table.n_rows
         self.max_bins = max_bins
@@ -91,6 +79,8 @@ cdef class Encoder:
         self.codes = <uint8_t*>self.scratch.take(n_cells, sizeof(uint8_t))
         self.drafts = <Draft*>self.scratch.take(table.n_columns, sizeof(Draft))
         memset(self.drafts, 0, table.n_columns * sizeof(Draft))
+        for column in range(table.n_columns):
+            self.drafts[column].n_levels = max(n_levels[column], 0)
 
     def encode(self):
         cdef Py_ssize_t job_rows = max(BLOCK_ROWS, JOB_CELLS // self.table.n_columns)
@@ -108,6 +98,8 @@ cdef class Encoder:
         self.collect()
         if self.columns.n_counted:
             self.team.map(self.transpose_codes, row_ranges)
+        if self.columns.n_nominal:
+            self.team.map(self.read_levels, row_ranges)
         return self.columns
 
     def try_bytes(self, int _member, tuple rows):
@@ -138,7 +130,7 @@ cdef class Encoder:
         cdef list ranges = []
         cdef Py_ssize_t first = 0, n_unread = 0, column, n_columns = self.table.n_columns
         for column in range(n_columns):
-            n_unread += not holds_bytes(&self.drafts[column].check)
+            n_unread += needs_keys(&self.drafts[column])
             if (
                 n_unread == width
                 or column + 1 == n_columns
@@ -178,6 +170,8 @@ cdef class Encoder:
             coded = holds_bytes(&draft.check)
             if coded:
                 draft.counted.missing_code = 255 if draft.check.missing else NO_CODE
+            elif draft.n_levels:
+                continue
             else:
                 coded = code_levels(keys, self.n_rows, codes, &draft.counted.missing_code)
                 bench.unsorted[n_unsorted] = Unsorted(&draft.listed, keys, False)
@@ -198,7 +192,7 @@ cdef class Encoder:
             count = min(BLOCK_ROWS, self.n_rows - start)
             slot = 0
             for column in range(first, end):
-                if not holds_bytes(&self.drafts[column].check):
+                if needs_keys(&self.drafts[column]):
                     read_column(&self.table.sources[column], start, count, values)
                     make_keys(values, count, keys + slot * self.n_rows + start)
                     slot += 1
@@ -214,16 +208,22 @@ cdef class Encoder:
         if extremes.n_listed == 0:
             return 0
         # Counting visits every row, if cheaply, where a list leaves out the commonest value.
-        if bin_cost == 0 or extremes.n_listed > self.n_rows // 8:
+        if draft.n_levels or bin_cost == 0 or extremes.n_listed > self.n_rows // 8:
             counted.n_bins = close_gaps(codes, self.n_rows, extremes.highest)
             if counted.missing_code != NO_CODE:
                 counted.missing_code = counted.n_bins - 1
+            counted.nominal = draft.n_levels > 0
             if (
-                MIN_COUNTED_NODES * counted.n_bins * bin_cost < extremes.n_listed
+                MIN_COUNTED_NODES * counted.n_bins * bin_cost < (
+                    self.n_rows if counted.nominal else extremes.n_listed
+                )
+                and draft.n_levels in (0, counted.n_bins - (counted.missing_code != NO_CODE))
                 and <Py_ssize_t>counted.n_bins * self.table.n_columns <= self.max_bins
             ):
                 return 0
             counted.n_bins = 0
+            if counted.nominal:
+                return 0
             extremes = find_extremes(codes, self.n_rows, counted.missing_code)
         draft.listed.entries = entries
         list_codes(&draft.listed, codes, self.n_rows, extremes, NULL, scratch)
@@ -245,10 +245,16 @@ cdef class Encoder:
         cdef Columns columns = self.columns
         cdef int32_t n_columns = self.table.n_columns, column
         cdef Draft* draft
-        columns.lists = <List*>columns.memory.take(n_columns, sizeof(List))
+        columns.nominal = <Nominal*>columns.memory.take(n_columns, sizeof(Nominal))
         columns.counted = <Counted*>columns.memory.take(n_columns, sizeof(Counted))
         for column in range(n_columns):
             draft = &self.drafts[column]
+            if draft.n_levels:
+                columns.nominal[columns.n_nominal] = Nominal(
+                    column, draft.n_levels, columns.n_counted if draft.counted.n_bins else NO_CODE
+                )
+                columns.n_nominal += 1
+                columns.max_levels = max(columns.max_levels, draft.n_levels)
             if draft.listed.length:
                 columns.lists[columns.n_lists] = draft.listed
                 columns.n_lists += 1
@@ -258,6 +264,7 @@ cdef class Encoder:
                 columns.n_counted += 1
                 columns.n_bins += draft.counted.n_bins
         columns.codes = <uint8_t*>columns.memory.take(self.n_rows * columns.n_counted, 1)
+        columns.levels = <int32_t*>columns.memory.take(self.n_rows * columns.n_nominal, 4)
 
     def transpose_codes(self, int _member, tuple rows):
         cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_counted
@@ -272,4 +279,24 @@ cdef class Encoder:
                     target = self.columns.codes + start * width + slot
                     for i in range(count):
                         target[i * width] = source[i]
+                start += count
+
+    def read_levels(self, int _member, tuple rows):
+        """Anything that is not one of a column's codes is missing."""
+        cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_nominal
+        cdef Py_ssize_t count, slot, i
+        cdef double values[BLOCK_ROWS]
+        cdef Nominal nominal
+        cdef int32_t* levels
+        with nogil:
+            while start < end:
+                count = min(BLOCK_ROWS, end - start)
+                for slot in range(width):
+                    nominal = self.columns.nominal[slot]
+                    read_column(&self.table.sources[nominal.column], start, count, values)
+                    levels = self.columns.levels + start * width + slot
+                    for i in range(count):
+                        levels[i * width] = <int32_t>(
+                            values[i] if 0 <= values[i] < nominal.n_levels else nominal.n_levels
+                        )
                 start += count

@@ -61,18 +61,10 @@ cdef inline void plan_routing(Division* division) noexcept nogil:
 cdef inline void screen_lists(
     Worker* worker, Node* node, int32_t first, int32_t end
 ) noexcept nogil:
-    cdef List* listed
     cdef int32_t i
-    if is_small(node):
-        return
-    for i in range(first, end):
-        listed = &node.lists[i]
-        if listed.length == 0:
-            listed.peak = -1
-        elif is_drawn(node, listed.column):
-            listed.peak = list_peak(worker, node, listed)
-        else:
-            listed.peak = INFINITY
+    if not is_small(node):
+        for i in range(first, end):
+            node.lists[i].peak = list_peak(worker, node, &node.lists[i])
 
 
 cdef inline int hand_down_lists(
@@ -100,7 +92,7 @@ cdef inline int hand_down_lists(
                 screen_lists(worker, left, first, i + 1)
             if right != NULL:
                 screen_lists(worker, right, first, i + 1)
-            spend(worker, n_entries + 16 * (i + 1 - first))
+            spend(worker, (n_entries + 16 * (i + 1 - first)) * division.parent.problem.rows.n_outputs)
             first = i + 1
             n_entries = 0
     return 0
@@ -176,7 +168,7 @@ cdef inline int finish_division(Worker* worker, Division* division, void* crew) 
             continue
         if is_small(child):
             grow_small_tree(worker, child)
-        elif find_split(worker, child):
+        elif find_split(worker, child, NULL):
             continue
         else:
             worker.n_settled += child.count

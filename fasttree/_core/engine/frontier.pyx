@@ -89,7 +89,11 @@ cdef inline int push_node(
 
 
 cdef inline int64_t n_values(const Node* node) noexcept nogil:
-    return <int64_t>node.count * (node.n_lists + node.n_counted)
+    cdef int64_t count = <int64_t>node.count * (node.n_counted + node.n_nominal)
+    cdef int32_t i
+    for i in range(node.n_lists):
+        count += node.lists[i].length
+    return count
 
 
 cdef int64_t grow_best_first(

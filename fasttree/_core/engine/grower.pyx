@@ -26,10 +26,9 @@ cdef list buds_of(const Division* division):
 
 
 cdef class Grower:
-    """Grows one tree. It reorders the lists of `columns` in place.
+    """Grows one tree. It reorders the lists of `columns`, and the targets and weights, in place.
 
-    `targets` are float64, or with `n_classes` above 0 uint32 labels below that. `weights` are
-    None, or float64 of at least 0. The grower takes both arrays over, and reorders them too.
+    `targets` has a row for each output, of float64 or of uint32 labels below `n_classes`.
     Members of the team may work at the same time on different buds.
     """
 
@@ -43,38 +42,34 @@ cdef class Grower:
     cdef double total_weight
     cdef Columns columns
     cdef Table table
-    cdef object targets, weights, team, check_in
+    cdef object targets, weights, order, monotonic, team, check_in
     cdef Arena memory, search_memory
 
     def __cinit__(
-        self,
-        Columns columns,
-        targets,
-        weights,
-        int32_t n_classes,
-        str criterion,
-        tuning,
-        team,
-        check_in,
+        self, Columns columns, targets, weights, int32_t n_classes, rules, tuning, team, check_in
     ):
+        cdef Problem* problem = &self.problem
         self.columns = columns
         self.table = columns.table
-        self.team = team
-        self.check_in = check_in
         self.targets = targets
         self.weights = weights
+        self.team = team
+        self.check_in = check_in
         self.memory = Arena(self.table.memory)
         self.search_memory = Arena(self.table.memory)
-        self.problem.cell_kind = cell_kind(n_classes > 0, weights is not None)
-        self.problem.n_cells = max(n_classes, 1)
-        self.problem.tally_size = self.problem.n_cells * cell_size(self.problem.cell_kind)
-        self.problem.criterion = Criterion(CRITERIA[criterion], NULL, -INFINITY)
-        if weights is None:
-            self.problem.small_rows = min(tuning.small_rows, MAX_SMALL_ROWS, 8 + 2 * LANES)
+        problem.rows.n_outputs = len(targets)
+        problem.rows.stride = self.table.n_rows
+        problem.cell_kind = cell_kind(n_classes > 0, weights is not None)
+        problem.n_classes = max(n_classes, 1)
+        problem.n_cells = problem.n_classes * problem.rows.n_outputs
+        problem.tally_size = problem.n_cells * cell_size(problem.cell_kind)
+        problem.criterion = Criterion(CRITERIA[rules.criterion], NULL, -INFINITY)
         self.set_columns(tuning.histogram_bytes)
         self.set_workers()
-        self.set_rows(targets, weights, n_classes > 0)
-        if self.problem.criterion.kind == ENTROPY and self.problem.whole_weights:
+        self.set_rows(n_classes > 0)
+        self.set_rules(rules)
+        problem.small_rows = min(tuning.small_rows, most_small_rows(problem))
+        if problem.criterion.kind == ENTROPY and problem.whole_weights:
             self.set_xlogx_table()
 
     def __dealloc__(self):
@@ -93,6 +88,10 @@ cdef class Grower:
         self.problem.counted = self.columns.counted
         self.problem.n_counted = self.columns.n_counted
         self.problem.codes = self.columns.codes
+        self.problem.sources = self.table.sources
+        self.problem.nominal = self.columns.nominal
+        self.problem.n_nominal = self.columns.n_nominal
+        self.problem.levels = self.columns.levels
         self.problem.bin_cost = self.columns.bin_cost
         self.problem.histograms = shelf
         if self.columns.n_counted:
@@ -107,6 +106,7 @@ cdef class Grower:
     cdef set_workers(self):
         cdef Arena memory = self.search_memory
         cdef Worker* worker
+        cdef int i
         self.workers = <Worker**>zeros(self.team.size * sizeof(Worker*))
         for _ in range(self.team.size):
             worker = self.workers[self.n_workers] = <Worker*>zeros(sizeof(Worker))
@@ -116,50 +116,62 @@ cdef class Grower:
             worker.codes = <uint8_t*>memory.take(self.table.n_rows, sizeof(uint8_t))
             worker.first_cells = <int32_t*>memory.take(self.problem.n_counted, sizeof(int32_t))
             worker.column_lists = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
-            worker.class_sums = <double*>memory.take(4 * self.problem.n_cells, sizeof(double))
-            worker.tallies[0] = self.memory.take(self.problem.tally_size, 1)
-            worker.tallies[1] = memory.take(self.problem.tally_size, 1)
+            worker.class_sums = <double*>memory.take(2 * self.problem.n_cells, sizeof(double))
+            worker.gains = <double*>memory.take(self.table.n_rows, sizeof(double))
+            for i in range(4):
+                worker.tallies[i] = self.memory.take(self.problem.tally_size, 1)
+            if self.problem.n_nominal:
+                worker.row_levels = <uint32_t*>memory.take(self.table.n_rows, sizeof(uint32_t))
+                worker.level_slots = <int32_t*>memory.take(self.columns.max_levels, sizeof(int32_t))
+                memset(worker.level_slots, 0, (self.columns.max_levels + 2) * sizeof(int32_t))
 
-    cdef set_rows(self, targets, weights, bint classes):
-        """Lay out the rows, with those of zero weight split off to the right."""
+    cdef set_rows(self, bint classes):
         cdef Rows* rows = &self.problem.rows
         cdef Arena memory = self.search_memory
         cdef int32_t count = self.table.n_rows, i
-        cdef uint32_t[::1] labels
-        cdef double[::1] values
-        if len(targets) != count or (weights is not None and len(weights) != count):
-            raise ValueError("The grower needs a target and a weight for each row.")
+        cdef uint32_t[:, ::1] labels, order
+        cdef double[:, ::1] targets
+        if self.targets.shape[1] != count:
+            raise ValueError("The grower needs targets for each row.")
         if classes:
-            labels = targets
-            rows.label = &labels[0]
+            labels = self.targets
+            rows.label = &labels[0, 0]
         else:
-            values = targets
-            rows.target = &values[0]
+            targets = self.targets
+            rows.target = &targets[0, 0]
+        if self.problem.criterion.kind == ABSOLUTE_ERROR:
+            order = self.order = self.targets.argsort().astype(np.uint32)
+            rows.order = &order[0, 0]
         rows.index = <uint32_t*>memory.take(count, sizeof(uint32_t))
         rows.side = <uint8_t*>memory.take(count, sizeof(uint8_t))
         rows.place = <uint32_t*>memory.take(count, sizeof(uint32_t))
         rows.entry = <uint32_t*>memory.take(count, sizeof(uint32_t))
+        rows.scaled_weight = <double*>memory.take(count, sizeof(double))
         rows.cut_weight = <float*>memory.take(count, sizeof(float))
-        if not classes or weights is not None:
-            rows.spare = <double*>self.memory.take(count, sizeof(double))
-        if weights is not None or (not classes and 31 - bit_length(count) < MIN_PAYLOAD_BITS):
-            rows.term = <Term*>memory.take(count, sizeof(Term))
+        rows.spare = <double*>self.memory.take(rows.stride * rows.n_outputs, sizeof(double))
         for i in range(count):
             rows.index[i] = rows.place[i] = i
 
         self.total_weight = self.n_rows = count
         self.problem.whole_weights = True
-        if weights is not None:
-            values = weights
-            rows.weight = &values[0]
-            self.total_weight = steady_sum(rows.weight, count)
-            self.problem.whole_weights = self.total_weight <= MAX_WHOLE_WEIGHT
-            for i in range(count):
-                self.problem.whole_weights &= <double>nearest(values[i]) == values[i]
-                rows.side[i] = values[i] == 0
-                self.n_rows -= rows.side[i]
-            divide_rows(rows, 0, count, self.n_rows, self.workers[0].spill)
-        fit_scale(&self.problem.root_scale, rows, 0, self.n_rows, self.problem.whole_weights)
+        if self.weights is not None:
+            self.set_weights(self.weights)
+        rescale(&self.problem.root_scale, self.workers[0].class_sums, &self.problem, 0, self.n_rows)
+
+    cdef set_weights(self, double[::1] weights):
+        """Split the rows of zero weight off to the right."""
+        cdef Rows* rows = &self.problem.rows
+        cdef int32_t count = self.table.n_rows, i
+        if len(weights) != count:
+            raise ValueError("The grower needs a weight for each row.")
+        rows.weight = &weights[0]
+        self.total_weight = steady_sum(rows.weight, count)
+        self.problem.whole_weights = self.total_weight <= MAX_WHOLE_WEIGHT
+        for i in range(count):
+            self.problem.whole_weights &= <double>nearest(weights[i]) == weights[i]
+            rows.side[i] = weights[i] == 0
+            self.n_rows -= rows.side[i]
+        divide_rows(rows, 0, count, self.n_rows, self.workers[0].spill)
 
     cdef set_xlogx_table(self):
         cdef Criterion* criterion = &self.problem.criterion
@@ -169,6 +181,20 @@ cdef class Grower:
             table[i] = xlogx(criterion, i)
         criterion.xlogx_table = table
         criterion.xlogx_size = size
+
+    cdef set_rules(self, rules):
+        cdef const int8_t[::1] monotonic
+        self.problem.random_cuts = rules.random_cuts
+        self.problem.surrogates = rules.max_surrogates is not None
+        self.problem.max_surrogates = min(rules.max_surrogates or 0, self.table.n_columns)
+        self.problem.pooled_levels = rules.pooled_levels
+        self.problem.rare_rows = rules.rare_rows
+        if rules.monotonic is not None and self.problem.n_cells > (self.problem.rows.label != NULL):
+            monotonic = self.monotonic = rules.monotonic.copy()
+            if len(monotonic) != self.table.n_columns or self.problem.n_cells > 2 or self.problem.rows.n_outputs > 1:
+                raise ValueError("Monotonic columns need one output, of two classes at most.")
+            self.problem.monotonic = &monotonic[0]
+        self.set_limits(rules)
 
     cdef set_limits(self, rules):
         cdef Limits* limits = &self.problem.limits
@@ -183,12 +209,14 @@ cdef class Grower:
             max(rules.min_samples_split, 2 * <int64_t>limits.min_leaf), self.n_rows + 1
         )
         # A gain that equals the limit but for rounding is enough.
+        cdef double decrease = rules.min_impurity_decrease * (1 - 1e-12) * self.problem.rows.n_outputs
+        cdef int exponent = exponent_above(scale.shrink) + exponent_above(scale.stretch) - 2
         limits.min_gain = ldexp(
-            rules.min_impurity_decrease * (1 - 1e-12) * (self.total_weight * scale.weight_unit),
-            2 * (exponent_above(scale.shrink) + exponent_above(scale.stretch) - 2),
+            decrease * (self.total_weight * scale.weight_unit),
+            exponent * (2 if self.problem.criterion.kind == SQUARED_ERROR else 1),
         )
 
-    def plant(self, rules, uint64_t seed, bint shared):
+    def plant(self, uint64_t seed, bint shared):
         """Return the root as a list of buds, empty if it is a leaf.
 
         The root is the left child of the whole table, so it is opened like any other node.
@@ -197,7 +225,6 @@ cdef class Grower:
         cdef Columns columns = self.columns
         cdef Division division
         cdef int32_t i
-        self.set_limits(rules)
         cdef Node* whole = new_node(worker, &self.problem, columns.n_lists, columns.n_counted)
         whole.start = 0
         whole.count = self.table.n_rows
@@ -206,9 +233,17 @@ cdef class Grower:
         whole.screen.payload_shift = 32  # the table's lists have no payload
         whole.n_lists = columns.n_lists
         whole.n_counted = columns.n_counted
-        memcpy(whole.lists, columns.lists, columns.n_lists * sizeof(List))
+        for i in range(columns.n_lists):
+            whole.lists[i] = columns.lists[i]
         for i in range(columns.n_counted):
             whole.counted[i] = i
+        whole.n_nominal = columns.n_nominal
+        for i in range(columns.n_nominal):
+            whole.nominal[i] = i
+        whole.classes.count = self.problem.n_cells
+        for i in range(self.problem.n_cells):
+            whole.classes.labels[i] = i
+        whole.bounds[0], whole.bounds[1] = -INFINITY, INFINITY
 
         crew = self.hand_down_together
         with nogil:
@@ -248,21 +283,13 @@ cdef class Grower:
             hand_down(self.workers[member], division, part, self.n_workers)
 
     def harvest(self):
-        """Return the arrays of the tree, by name. Nothing can grow after this."""
+        """Return the arrays of the nodes and of the tests. Nothing can grow after this."""
         cdef int member
         cdef int64_t n_splits = self.n_splits or sum(
             [self.workers[member].n_splits for member in range(self.n_workers)]
         )
         self.columns = None
         self.search_memory = None
-        cdef void* stack = self.memory.take(n_splits, max(sizeof(Visit), sizeof(Moments)))
-        cdef Assembly tree = Assembly(2 * n_splits + 1, self.problem.n_cells)
-        with nogil:
-            tree.number_nodes(self.root, self.n_rows, <Visit*>stack)
-            tree.place_thresholds(self.table.sources)
-            if self.problem.rows.label == NULL:
-                tree.fill_means(&self.problem.rows, <Moments*>stack)
-            else:
-                tree.fill_shares(&self.problem, self.workers[0].tallies[0])
-            tree.route_unseen_missing()
-        return tree.arrays
+        cdef Assembly assembly = Assembly()
+        assembly.problem, assembly.worker, assembly.memory = &self.problem, self.workers[0], self.memory
+        return assembly.assemble(self.root, n_splits, self.n_rows)

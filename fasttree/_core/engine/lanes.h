@@ -150,6 +150,8 @@ static inline Ints count_ones(Ints v) {
 
 static inline Floats spread_float(float x) { return x - (Floats){0}; }
 static inline Floats load_floats(const float *p) { Floats v; memcpy(&v, p, sizeof v); return v; }
+static inline Ints bits_of(Floats v) { Ints bits; memcpy(&bits, &v, sizeof v); return bits; }
+static inline Floats floats_of(Ints bits) { return load_floats((const float *)&bits); }
 static inline void store_floats(float *p, Floats v) { memcpy(p, &v, sizeof v); }
 
 #define ALL_LANES ((1u << LANES) - 1)

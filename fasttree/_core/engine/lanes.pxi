@@ -34,6 +34,8 @@ cdef extern from "lanes.h" nogil:
 
     Floats to_floats(Ints values)
     Floats spread_float(float value)
+    Ints bits_of(Floats values)
+    Floats floats_of(Ints bits)
     Floats load_floats(const float* source)
     void store_floats(float* target, Floats values)
     Floats multiply_add(Floats a, Floats b, Floats c)  # rounded once or twice: for estimates only

@@ -8,6 +8,7 @@ cdef enum:
     HASH_BITS = 11
     DISTINCT_RUN = 64  # a column that opens with this many distinct values is not worth hashing
 
+cdef uint64_t ZERO_KEY = 0x8000000000000000ULL
 cdef uint64_t MISSING_KEY = 0xFFFFFFFFFFFFFFFFULL
 
 
@@ -58,7 +59,7 @@ cdef inline void make_keys(const double* values, int32_t count, uint64_t* keys) 
     cdef int32_t i
     for i in range(count):
         size = magnitude_bits(values[i])
-        keys[i] = 0x8000000000000000ULL + <uint64_t>(-size if values[i] < 0 else size)
+        keys[i] = ZERO_KEY + <uint64_t>(-size if values[i] < 0 else size)
         keys[i] |= MISSING_KEY if values[i] != values[i] else 0
 
 

@@ -7,7 +7,8 @@
 #
 # Rows that share one extreme value are left out, as "the rest": the missing values if there
 # are any, else the commoner of the lowest and the highest value. A column that is mostly
-# zeros costs only its other rows.
+# zeros costs only its other rows. A sparse column has up to two lists, which run from each
+# end towards zero; there the rest is every row that is not in the list.
 
 cdef enum Rest:
     REST_MISSING
@@ -17,6 +18,7 @@ cdef enum Rest:
 
 cdef enum:
     NEW_VALUE = 1
+    NO_ROW = -1
 
 
 cdef struct List:
@@ -24,7 +26,7 @@ cdef struct List:
     int32_t length
     int32_t column
     Rest rest
-    int32_t rest_row  # a row of the table that holds the rest's value
+    int32_t rest_row  # a row of the table that holds the rest's value; if sparse, NO_ROW
     double peak  # the screen's estimate of the best gain; negative if no cut is allowed
 
 

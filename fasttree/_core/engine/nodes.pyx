@@ -4,53 +4,78 @@
 cdef double MIN_VARIANCE = 2.0**64  # of the scaled targets
 cdef double MIN_WEIGHT = 2.0**-10
 
+cdef double MERIT_STEPS = 3141592653.589793  # in a node's loss; no simple share of it is halfway
+
 
 cdef inline void* carve(char** cursor, size_t size) noexcept nogil:
     cdef char* piece = cursor[0]
-    cursor[0] += (size + 7) & ~<size_t>7
+    cursor[0] += size
     return piece
 
 
 cdef Node* new_node(
     Worker* worker, const Problem* problem, int32_t n_lists, int32_t n_counted
 ) except NULL nogil:
-    """Return a node, in one block with its arrays. Counted columns may yet become lists."""
-    cdef size_t lists_size = <size_t>(n_lists + n_counted) * sizeof(List)
-    cdef size_t labels_size = <size_t>problem.n_cells * sizeof(int32_t)
+    """Return a node, with room for its arrays. Counted columns may yet become lists."""
+    cdef size_t by_cell = <size_t>problem.n_cells * 8, by_output = <size_t>problem.rows.n_outputs * 8
     cdef size_t drawn_size = 0
     if problem.limits.max_columns < problem.n_columns:
         drawn_size = (problem.n_columns // 64 + 1) * sizeof(uint64_t)
     cdef char* cursor = <char*>borrow(
         &worker.pool,
-        sizeof(Node) + 2 * problem.tally_size + 3 * labels_size + lists_size + drawn_size
-        + n_counted * sizeof(int32_t) + 16,
+        sizeof(Node) + 2 * problem.tally_size + 2 * by_cell + 3 * by_output + drawn_size
+        + (n_counted + problem.n_nominal) * sizeof(int32_t),
     )
     cdef Node* node = <Node*>carve(&cursor, sizeof(Node))
     node.problem = problem
     node.tally = carve(&cursor, problem.tally_size)
     node.best_tally = carve(&cursor, problem.tally_size)
-    node.class_weights = <double*>carve(&cursor, 2 * labels_size)
-    node.classes.labels = <int32_t*>carve(&cursor, labels_size)
-    node.lists = <List*>carve(&cursor, lists_size)
+    node.class_weights = <double*>carve(&cursor, by_cell)
+    node.classes.labels = <int32_t*>carve(&cursor, by_cell)
+    node.class_ends = <int32_t*>carve(&cursor, by_output)
+    node.origins = <double*>carve(&cursor, by_output)
+    node.means = <double*>carve(&cursor, by_output)
     node.drawn = <uint64_t*>carve(&cursor, drawn_size) if drawn_size else NULL
     node.counted = <int32_t*>cursor
-    node.n_lists = node.n_counted = 0
-    node.histogram = node.own_lists = NULL
+    node.nominal = node.counted + n_counted
+    node.n_lists = node.n_counted = node.n_nominal = 0
+    node.histogram = node.own_lists = node.best_test = node.lists = NULL
+    if n_lists + n_counted:
+        node.lists = <List*>borrow(&worker.pool, <size_t>(n_lists + n_counted) * sizeof(List))
     return node
 
 
 cdef inline void drop_node(Worker* worker, Node* node) noexcept nogil:
     if node.histogram != NULL:
         return_slot(<Shelf*>node.problem.histograms, node.histogram)
+    if node.lists != NULL:
+        give_back(&worker.pool, node.lists)
+    if node.best_test != NULL:
+        give_back(&worker.pool, node.best_test)
     give_back(&worker.pool, node)
+
+
+cdef inline Scale output_scale(const Node* node, int32_t output) noexcept nogil:
+    cdef Scale scale = node.scale
+    scale.origin = node.origins[output]
+    return scale
+
+
+cdef inline void tally_rows(const Node* node, Cell* tally) noexcept nogil:
+    cdef Rows rows = node.problem.rows
+    cdef Scale scale
+    cdef int32_t output, row
+    clear_tally(tally, node.classes)
+    for output in range(rows.n_outputs):
+        scale = output_scale(node, output)
+        for row in range(node.start, node.start + node.count):
+            add_row(tally, &rows, row, output, &scale)
 
 
 cdef inline void inherit_tally(
     Node* node, Cell* tally, const Node* parent, int side
 ) noexcept nogil:
     cdef const Cell* one_side = <const Cell*>parent.best_tally
-    node.classes.count = parent.classes.count
-    memcpy(node.classes.labels, parent.classes.labels, parent.classes.count * sizeof(int32_t))
     if side == parent.best.cut.tally_is_right:
         copy_tally(tally, one_side, parent.classes)
     else:
@@ -58,84 +83,133 @@ cdef inline void inherit_tally(
         add_tally(tally, one_side, parent.classes, -1)
 
 
+cdef inline double class_loss(const Node* node, const Cell* tally, double* weight) noexcept nogil:
+    """Return the loss of a tally, and set its weight."""
+    cdef const Criterion* criterion = &node.problem.criterion
+    cdef double loss = 0
+    cdef int32_t n = 0, output
+    cdef Mix mix
+    for output in range(node.problem.rows.n_outputs):
+        mix = Mix(0, 0, 0)
+        while n < node.class_ends[output]:
+            mix_in(&mix, criterion, weight_of(&tally[node.classes.labels[n]], &node.scale))
+            n += 1
+        loss += mix_loss(&mix, criterion)
+        weight[0] = mix_weight(&mix)
+    return loss
+
+
 cdef inline void weigh_classes(Node* node, const Cell* tally) noexcept nogil:
-    """Set the classes that are present, and the node's weight and loss."""
-    cdef Mix mix = Mix(0, 0, 0)
-    cdef int32_t n_present = 0, n, label
+    """Keep the classes that are present, and set the node's weight and loss."""
+    cdef int32_t n_present = 0, output = 0, n, label
     for n in range(node.classes.count):
         label = node.classes.labels[n]
+        output += label >= (output + 1) * node.problem.n_classes
         node.classes.labels[n_present] = label
         n_present += tally[label].rows > 0
+        node.class_ends[output] = n_present
         node.class_weights[label] = weight_of(&tally[label], &node.scale)
-        mix_in(&mix, &node.problem.criterion, node.class_weights[label])
     node.classes.count = n_present
-    node.weight = mix_weight(&mix)
-    node.loss = mix_loss(&mix, &node.problem.criterion)
+    node.loss = class_loss(node, tally, &node.weight)
 
 
 cdef inline void weigh_targets(Node* node, const Cell* tally) noexcept nogil:
-    """Set the node's weight, mean, reach and loss. The loss is rough, but free of row order."""
-    cdef Scale scale = node.scale
-    cdef const double* target = node.problem.rows.target + node.start
+    """Set the node's weight, means, reach and loss. The loss is rough, but free of row order."""
+    cdef const Rows* rows = &node.problem.rows
+    cdef const double* target
     cdef const double* weight = NULL
+    cdef Scale scale
     cdef double distance, square, mean
     cdef int64_t reach = 0, largest = 0, squares = 0
-    cdef int32_t i
-    node.weight = weight_of(tally, &scale)
-    node.mean = mean = total_of(tally, &scale) / node.weight
+    cdef int32_t output, i
+    node.weight = weight_of(tally, &node.scale)
     if Cell is WeightedSum:
-        weight = node.problem.rows.weight + node.start
-    for i in range(node.count):
-        distance = scaled_target(&scale, target[i]) - mean
-        reach = max(reach, magnitude_bits(distance))
-        square = distance * distance * scale.per_limb
-        if Cell is Sum:
-            squares += nearest(square)
-        elif scale.whole:
-            squares += nearest(square) * nearest(weight[i])
-        else:
-            square *= weight[i] * scale.weight_unit
-            largest = max(largest, magnitude_bits(square))
-            squares += nearest(square)
+        weight = rows.weight + node.start
+    for output in range(rows.n_outputs):
+        scale = output_scale(node, output)
+        target = rows.target + output * rows.stride + node.start
+        node.means[output] = mean = total_of(&tally[output], &scale) / node.weight
+        for i in range(node.count):
+            distance = scaled_target(&scale, target[i]) - mean
+            reach = max(reach, magnitude_bits(distance))
+            square = distance * distance * scale.per_limb
+            if Cell is Sum:
+                squares += nearest(square)
+            elif scale.whole:
+                squares += nearest(square) * nearest(weight[i])
+            else:
+                square *= weight[i] * scale.weight_unit
+                largest = max(largest, magnitude_bits(square))
+                squares += nearest(square)
     node.reach = from_bits(reach)
-    node.loss = max(<double>squares, from_bits(largest)) * scale.limb
+    node.loss = max(<double>squares, from_bits(largest)) * node.scale.limb
+
+
+cdef bint rescale(
+    Scale* scale, double* origins, const Problem* problem, int32_t start, int32_t count
+) noexcept nogil:
+    """Choose the finest scale for a range of rows. Return False if their targets are equal."""
+    cdef double heaviest = scale_weights(scale, &problem.rows, start, count, problem.whole_weights)
+    if problem.rows.target == NULL:
+        return True
+    if problem.whole_weights or problem.criterion.kind == POISSON:
+        heaviest = 0  # as for repeated rows; and a sum of zeros has to be exactly zero
+    return scale_targets(scale, origins, &problem.rows, start, count, heaviest)
 
 
 cdef inline bint take_stock(Node* node, Cell* tally, const Node* parent, int side) noexcept nogil:
-    """Fill in a node's statistics. Return False if it is pure. The root has no parent."""
+    """Fill in a node's statistics. Return False if it is pure."""
     cdef const Problem* problem = node.problem
     cdef int32_t i
-    node.rescaled = parent == NULL
-    if parent == NULL:
-        node.classes.count = problem.n_cells
-        for i in range(problem.n_cells):
-            node.classes.labels[i] = i
-    else:
+    node.classes.count = parent.classes.count
+    for i in range(parent.classes.count):
+        node.classes.labels[i] = parent.classes.labels[i]
+    # The root has nothing to inherit, and surrogates add rows that no search has tallied.
+    node.rescaled = node.depth == 0 or problem.surrogates
+    if not node.rescaled:
         node.scale = parent.scale
         inherit_tally(node, tally, parent, side)
         if Cell is Count or Cell is WeightedCount:
             weigh_classes(node, tally)
         else:
+            for i in range(problem.rows.n_outputs):
+                node.origins[i] = parent.origins[i]
             weigh_targets(node, tally)
             node.rescaled = node.loss < MIN_VARIANCE * node.weight
         node.rescaled |= node.weight < MIN_WEIGHT
 
     if node.rescaled:
-        if not fit_scale(&node.scale, &problem.rows, node.start, node.count, problem.whole_weights):
+        if not rescale(&node.scale, node.origins, problem, node.start, node.count):
             return False
-        clear_tally(tally, node.classes)
-        for i in range(node.start, node.start + node.count):
-            add_row(tally, &problem.rows, i, &node.scale)
+        tally_rows(node, tally)
         if Cell is Count or Cell is WeightedCount:
             weigh_classes(node, tally)
         else:
             weigh_targets(node, tally)
     node.min_weight = problem.limits.min_weight * node.scale.weight_unit
-    return node.loss > 0
+    node.scope = Scope(tally, node.count, node.loss)
+    node.step = least_loss(node) * (1 / MERIT_STEPS)
+    return node.step > 0
+
+
+cdef inline double least_loss(const Node* node) noexcept nogil:
+    """Bound the node's loss under its criterion from below."""
+    cdef double size = 0
+    cdef int32_t output
+    if node.problem.criterion.kind == POISSON:
+        for output in range(node.problem.rows.n_outputs):
+            size = max(size, node.means[output] + node.origins[output] * node.scale.stretch)
+    elif node.problem.criterion.kind != ABSOLUTE_ERROR:
+        return node.loss
+    return node.loss / (2 * (size + node.reach))
 
 
 cdef inline bint may_split(const Problem* problem, int32_t count, int32_t depth) noexcept nogil:
     return count >= problem.limits.min_split and depth < problem.limits.max_depth
+
+
+cdef inline bint is_drawn(const Node* node, int32_t column) noexcept nogil:
+    return node.drawn == NULL or node.drawn[column >> 6] >> (column & 63) & 1
 
 
 cdef inline bint is_small(const Node* node) noexcept nogil:
@@ -158,4 +232,6 @@ cdef bint open_node(Node* node, const Node* parent, int side) noexcept nogil:
 cdef inline double in_root_units(const Node* node, double gain) noexcept nogil:
     cdef const Scale* root = &node.problem.root_scale
     cdef double narrowing = (root.shrink / node.scale.shrink) * (root.stretch / node.scale.stretch)
-    return gain * narrowing * narrowing * (root.weight_unit / node.scale.weight_unit)
+    if node.problem.criterion.kind == SQUARED_ERROR:
+        narrowing *= narrowing
+    return gain * narrowing * (root.weight_unit / node.scale.weight_unit)

@@ -80,9 +80,30 @@ cdef double steady_sum(const double* terms, int32_t count) noexcept nogil:
     return (high + low / limb) / limb / shrink
 
 
+cdef inline double quick_log2(double value) noexcept nogil:
+    """For estimates: right to 1e-10, finite at 0, and free of calls, so that it vectorises."""
+    cdef int64_t bits = magnitude_bits(value)
+    cdef int64_t biased = <uint64_t>(bits + 0x00095F619980C433LL) >> 52  # rounds at sqrt(2)
+    cdef double mantissa = from_bits(bits - ((biased - 1023) << 52))
+    cdef double ratio = (mantissa - 1) / (mantissa + 1), square = ratio * ratio
+    cdef double series = 1 / 7.0 + square * (1 / 9.0 + square * (1 / 11.0))
+    series = 1 + square * (1 / 3.0 + square * (1 / 5.0 + square * series))
+    return from_bits(biased + 0x4330000000000000LL) - (2.0**52 + 1023) + ratio * series * (2 / M_LN2)
+
+
+cdef inline double quick_log2p1(double value) noexcept nogil:
+    """Return log2(1 + value), making up for what the addition loses of a small value."""
+    cdef double small = min(value, 1.0)
+    return quick_log2(1 + value) + (small - ((1 + small) - 1)) * (1 / M_LN2)
+
+
 cdef inline uint64_t scramble(uint64_t seed, uint64_t index) noexcept nogil:
     """Return the index-th number of the SplitMix64 stream that starts at the seed."""
     cdef uint64_t bits = seed + (index + 1) * 0x9E3779B97F4A7C15ULL
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
     return bits ^ (bits >> 31)
+
+
+cdef inline double uniform(uint64_t seed, uint64_t index) noexcept nogil:
+    return (scramble(seed, index) >> 11) * 2.0**-53

@@ -4,45 +4,39 @@ cdef enum:
     SHORT_LIST = 4  # no longer than this, and screening again costs more than it saves
 
 
-cdef inline void tally_entries(
-    const Node* node, Cell* tally, const uint32_t* entries, int32_t count
-) noexcept nogil:
-    cdef Rows rows = node.problem.rows
-    cdef Scale scale = node.scale
-    cdef int32_t number_mask = numbers_of(node), i
-    cdef Py_ssize_t start = node.start
-    for i in range(count):
-        add_row(tally, &rows, start + row_number(entries[i], number_mask), &scale)
-
-
 cdef int try_span(
     Worker* worker, Node* node, Cell* passed, int32_t source, int32_t first, int32_t last
 ) except -1 nogil:
     """Try the cuts of a list from one position to another."""
     cdef const List* listed = &node.lists[source]
     cdef Cell* missing = <Cell*>worker.tallies[1]
+    cdef Cell* known = <Cell*>worker.tallies[2]
     cdef int32_t position
     cdef Cut cut
     cut.column = listed.column
-    cut.listed = True
+    cut.kind = LISTED
     cut.source = source
     cut.n_missing = missing_from(node, listed)
     cut.tally_is_right = listed.rest == REST_LOWEST
     first = max(first, 1)
     if cut.n_missing:
-        clear_tally(passed, node.classes)
-        tally_entries(node, passed, listed.entries, listed.length)
-        copy_tally(missing, <const Cell*>node.tally, node.classes)
-        add_tally(missing, passed, node.classes, -1)
+        tally_rest(node, listed, missing, known)
+        if node.problem.surrogates:
+            narrow_scope(node, known, listed.length)
 
-    clear_tally(passed, node.classes)
-    tally_entries(node, passed, listed.entries, first - 1)
-    for position in range(first, last + 1):
-        tally_entries(node, passed, listed.entries + position - 1, 1)
-        if position == listed.length or listed.entries[position] & NEW_VALUE:
-            cut.position = position
-            try_cut(node, passed, position, missing, &cut)
-            spend(worker, node.classes.count)
+    if node.problem.criterion.kind == ABSOLUTE_ERROR:
+        if Cell is Sum or Cell is WeightedSum:
+            try_median_span(worker, node, passed, &cut, first, last)
+    else:
+        clear_tally(passed, node.classes)
+        tally_entries(node, passed, listed.entries, first - 1)
+        for position in range(first, last + 1):
+            tally_entries(node, passed, listed.entries + position - 1, 1)
+            if position == listed.length or listed.entries[position] & NEW_VALUE:
+                cut.position = position
+                try_cut(node, passed, position, missing, &cut)
+                spend(worker, node.classes.count)
+    widen_scope(node)
     return spend(worker, last)
 
 
@@ -54,13 +48,17 @@ cdef inline double winning_floor(const Node* node) noexcept nogil:
 cdef int search_list(Worker* worker, Node* node, Cell* passed, int32_t source) except -1 nogil:
     cdef const List* listed = &node.lists[source]
     cdef double floor = winning_floor(node), guess
+    cdef int32_t position
     cdef Findings found
-    if listed.length <= SHORT_LIST:
+    if node.problem.random_cuts:
+        position = random_position(node, source)
+        return try_span(worker, node, passed, source, position, position)
+    if listed.length <= SHORT_LIST or not is_screened(node, listed):
         return try_span(worker, node, passed, source, 1, listed.length)
 
     # The list's peak most likely raises the floor. Assume so, and look again if it did not.
     guess = floor
-    if listed.peak < INFINITY:
+    if listed.peak != UNDRAWN:
         guess = at_least(&node.screen, at_least(&node.screen, listed.peak)) * (1 - 2.0**-12)
     while True:
         guess = max(guess, floor)

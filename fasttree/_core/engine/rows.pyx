@@ -2,25 +2,23 @@
 # and a row's number within a node is its place in that range. Look-ups from a node's lists
 # thus stay inside the node's own memory, and threads at different nodes never meet.
 
-cdef struct Term:
-    # What a weighted row adds to a screen's sums.
-    double weight
-    double excess
-
-
 cdef struct Rows:
-    uint32_t* index  # in the table
-    uint32_t* label  # NULL in regression
-    double* target  # NULL in classification
-    double* weight  # NULL if all are 1
+    int32_t n_outputs
+    Py_ssize_t stride  # from one output's array to the next, in those marked *
 
-    # Scratch, valid while a node is being split.
+    uint32_t* index  # in the table
+    uint32_t* label  # * the cell of a tally that the row adds to; NULL in regression
+    double* target  # * NULL in classification
+    double* weight  # NULL if all are 1
+    uint32_t* order  # * for medians, else NULL: the node's row numbers, by rising target
+
+    # Scratch, valid while a node is being split or searched.
     uint8_t* side  # 0 for left, 1 for right
     uint32_t* place  # each row's new place; then its new entry, which is the routing
     uint32_t* entry  # by new place
     float* cut_weight
-    double* spare
-    Term* term  # NULL if all weights are 1
+    double* scaled_weight
+    double* spare  # *
 
 
 cdef inline void rearrange(
@@ -50,13 +48,27 @@ cdef inline void pack_sides(
     copy_entries(items + n_left, spill, n_spilled)
 
 
+cdef void divide_order(
+    uint32_t* order, const uint32_t* place, int32_t count, uint32_t n_left, uint32_t* spill
+) noexcept nogil:
+    cdef int32_t n_spilled = 0, i
+    cdef uint32_t number
+    for i in range(count):
+        number = place[order[i]]
+        order[i - n_spilled] = number
+        spill[n_spilled] = number - n_left
+        n_spilled += number >= n_left
+    copy_entries(order + n_left, spill, n_spilled)
+
+
 cdef void divide_rows(
     const Rows* rows, int32_t start, int32_t count, int32_t n_left, uint32_t* spill
 ) noexcept nogil:
     """Put a node's left rows before its right rows, by `side`, and fill `place`."""
     cdef const uint8_t* side = rows.side + start
     cdef uint32_t* place = rows.place + start
-    cdef int32_t done = 0, n_right = 0
+    cdef int32_t done = 0, n_right = 0, output
+    cdef Py_ssize_t first
     cdef Mask live, right
     cdef Ints rights_before
     while done < count:
@@ -74,9 +86,13 @@ cdef void divide_rows(
         done += LANES
 
     pack_sides(rows.index + start, side, count, n_left, spill)
-    if rows.label != NULL:
-        pack_sides(rows.label + start, side, count, n_left, spill)
-    else:
-        rearrange(rows.target + start, place, count, rows.spare + start)
+    for output in range(rows.n_outputs):
+        first = output * rows.stride + start
+        if rows.label != NULL:
+            pack_sides(rows.label + first, side, count, n_left, spill)
+        else:
+            rearrange(rows.target + first, place, count, rows.spare + start)
+        if rows.order != NULL:
+            divide_order(rows.order + first, place, count, n_left, spill)
     if rows.weight != NULL:
         rearrange(rows.weight + start, place, count, rows.spare + start)

@@ -12,13 +12,15 @@ cdef inline uint32_t mark_by_subset(
     cdef uint32_t left = ahead if cut.tally_is_right else passed
     cdef int32_t number_mask = numbers_of(tree.top), last_passed = 0, number = 0, i
     cdef int near = cut.tally_is_right
-    record.neighbours[1 - near] = listed.rest_row
+    record.neighbours[1 - near] = NO_ROW
     for i in range(listed.length):
         number = row_number(listed.entries[i], number_mask)
         if ahead >> number & 1:
             record.neighbours[1 - near] = tree.table_rows[number]
             break
         last_passed = number if passed >> number & 1 else last_passed
+    if record.neighbours[1 - near] == NO_ROW:
+        record.neighbours[1 - near] = row_past(node, listed)
     record.neighbours[near] = tree.table_rows[last_passed]
     for i in range(node.start, node.start + node.count):
         rows.side[i] = (rows.entry[i] & left) == 0
@@ -35,13 +37,20 @@ cdef int grow_by_subsets(
     cdef Node* child
     cdef int side
     node.members = subsets.members
-    search_subsets(worker, node, tree, subsets)
-    if not has_worthy_split(node):
+    tree.subsets = subsets
+    if not find_split(worker, node, tree):
         worker.n_settled += node.count
         return 0
 
     cdef Record* record = record_split(worker, node)
-    cdef uint32_t left = mark_by_subset(tree, node, record)
+    cdef uint32_t left = 0
+    cdef int32_t row
+    if node.best.cut.kind == NOMINAL:
+        mark_by_levels(worker, node, record)
+        for row in range(node.start, node.start + node.count):
+            left |= rows.entry[row] * (1 - rows.side[row])
+    else:
+        left = mark_by_subset(tree, node, record)
     divide_rows(rows, node.start, node.count, record.n_left, worker.spill)
     pack_sides(
         rows.entry + node.start, rows.side + node.start, node.count, record.n_left, worker.spill
@@ -77,6 +86,7 @@ cdef int grow_small_tree(Worker* worker, Node* top) except -1 nogil:
         tree.table_rows[i] = rows.index[top.start + i]
         rows.entry[top.start + i] = 1u << i
     grow_by_subsets(worker, &tree, &node, subsets)
+    top.best_test = node.best_test
     give_back(&worker.pool, tree.estimates)
     drop_subsets(worker, tree.shortlist)
     drop_subsets(worker, subsets)

@@ -85,16 +85,22 @@ cdef int order_close_values(
     return 0
 
 
+cdef inline int order_entries(
+    const uint64_t* keys, int32_t count, uint64_t* words, bint whole_keys, uint32_t* entries
+) except -1 nogil:
+    write_entries(words, count, bit_length(count), entries)
+    if not whole_keys:
+        order_close_values(keys, count, bit_length(count), words, entries)
+    return 0
+
+
 cdef int list_words(
     List* listed, const uint64_t* keys, int32_t count, uint64_t* words, bint whole_keys
 ) except -1 nogil:
     """Fill a list from sorted words."""
     cdef uint32_t* entries = listed.entries
     cdef int32_t n_lowest = 1, n_highest = 1
-    write_entries(words, count, bit_length(count), entries)
-    if not whole_keys:
-        order_close_values(keys, count, bit_length(count), words, entries)
-
+    order_entries(keys, count, words, whole_keys, entries)
     while n_lowest < count and not entries[n_lowest] & NEW_VALUE:
         n_lowest += 1
     while not entries[count - n_highest] & NEW_VALUE:
@@ -104,6 +110,8 @@ cdef int list_words(
         reverse_entries(entries, count)
     listed.length = count - (n_lowest if listed.rest == REST_LOWEST else n_highest)
     listed.rest_row = entries[count - 1] >> 1
+    if listed.rest != REST_MISSING and count - listed.length <= count // 64:
+        listed.length = count  # so short a rest is not worth its extra steps
     return 0
 
 
@@ -115,3 +123,31 @@ cdef void reverse_entries(uint32_t* entries, int32_t count) noexcept nogil:
     entries[count - 1] |= NEW_VALUE
     for i in range(count // 2):
         entries[i], entries[count - 1 - i] = entries[count - 1 - i], entries[i]
+
+
+cdef int list_stored(
+    const Source* source, int32_t column, uint32_t* entries, uint64_t* scratch, List* lists
+) except -1 nogil:
+    """Make the lists of a sparse column, and return how many there are."""
+    cdef int32_t count = source.n_stored, n_negative = 0, n_positive = 0, n_lists = 0, i
+    cdef uint64_t* keys = scratch
+    cdef uint64_t* words = scratch + count
+    if count == 0:
+        return 0
+    make_keys(<const double*>source.data, count, keys)
+    cdef bint whole_keys = make_words(keys, count, words)
+    sort_words(words, count)
+    order_entries(keys, count, words, whole_keys, entries)
+    for i in range(count):
+        n_negative += keys[i] < ZERO_KEY
+        n_positive += keys[i] > ZERO_KEY
+        entries[i] = <uint32_t>source.stored_rows[entries[i] >> 1] << 1 | (entries[i] & NEW_VALUE)
+    if n_negative:
+        lists[0] = List(entries, n_negative, column, REST_HIGHEST, NO_ROW, 0)
+        n_lists += 1
+    if n_positive:
+        entries += count - n_positive
+        reverse_entries(entries, n_positive)
+        lists[n_lists] = List(entries, n_positive, column, REST_LOWEST, NO_ROW, 0)
+        n_lists += 1
+    return n_lists

@@ -14,18 +14,35 @@ cdef struct Problem:
     Limits limits
     Rows rows
     CellKind cell_kind
+    int32_t n_classes  # of each output, at most; 1 in regression
     int32_t n_cells  # in a tally
     size_t tally_size
     bint whole_weights
     Scale root_scale
 
+    const int8_t* monotonic  # by column, or NULL
+    bint random_cuts
+    bint surrogates  # missing values take no part in a search, and surrogates route them
+    int32_t max_surrogates
+    int32_t pooled_levels, rare_rows
+
+    const Source* sources
     int32_t n_columns
     const Counted* counted
     int32_t n_counted
     const uint8_t* codes
+    const Nominal* nominal
+    int32_t n_nominal
+    const int32_t* levels
     double bin_cost
     int32_t small_rows  # the most in a node that is searched by subsets
     Shelf* histograms
+
+
+cdef enum CutKind:
+    LISTED
+    COUNTED
+    NOMINAL
 
 
 cdef enum Missing:
@@ -37,13 +54,14 @@ cdef enum Missing:
 cdef struct Cut:
     # A place to cut one column of a node.
     int32_t column
-    bint listed
-    int32_t source  # which of the node's lists, or of the problem's counted columns
+    CutKind kind
+    int32_t source  # which of the node's lists, or of the problem's counted or nominal columns
     int32_t position  # the entry after the cut, or the bin before it
     int32_t n_below  # rows with a known value on the left
     int32_t n_missing
     bint missing_left
     bint tally_is_right  # the side that the accompanying tally sums
+    double values[2]  # what the sides predict, if the problem has monotonic columns
 
 
 cdef struct Best:
@@ -57,8 +75,8 @@ cdef struct Best:
 cdef enum ScreenKind:
     PAYLOAD_SUMS
     PAYLOAD_CLASSES
-    WEIGHTED_SUMS
-    CLASS_SUMS
+    SWEEPS
+    NO_SCREEN
 
 
 cdef struct Screen:
@@ -73,9 +91,31 @@ cdef struct Screen:
     double slack
 
 
+cdef struct Test:
+    # A split that its neighbours do not describe, or a surrogate. Its levels follow it.
+    Test* next  # surrogate
+    double threshold, margin  # the first is NaN for a nominal column
+    double agreement
+    int32_t column
+    int32_t n_levels[2]  # that go to each side
+    int32_t flags
+
+
+cdef inline int32_t* levels_of(const Test* test) noexcept nogil:
+    return <int32_t*>(test + 1)
+
+
+cdef struct Scope:
+    # The rows that a search divides: the node's, less any that are left to surrogates.
+    const void* tally
+    int32_t count
+    double class_loss
+
+
 cdef struct Record:
     # A split of the finished tree. A child that is NULL is a leaf.
     Record* children[2]
+    Test* test  # or NULL
     double gain  # in the root's units
     int32_t column
     int32_t n_left
@@ -92,13 +132,17 @@ cdef struct Node:
 
     Scale scale
     bint rescaled  # the scale is not the parent's
+    double* origins  # by output
     Classes classes
+    int32_t* class_ends  # by output: where its part of `classes` ends
     double* class_weights
     void* tally
     double weight
-    double loss
-    double mean, reach  # regression: of the scaled targets, and the farthest from that
+    double loss  # in regression, the squared error
+    double* means  # by output, of the scaled targets
+    double reach  # the farthest that one is from its mean
     double min_weight
+    double bounds[2]  # on what it may predict
 
     List* lists
     int32_t n_lists
@@ -106,12 +150,18 @@ cdef struct Node:
     int32_t* counted  # the counted columns that can still be cut
     int32_t n_counted
     void* histogram  # a tally for each bin; NULL exactly when nothing is counted
+    int32_t* nominal  # the nominal columns that can still be cut
+    int32_t n_nominal
     uint32_t members  # in a small node, the set of its rows
     uint64_t* drawn  # a bit for each column that may be tried, or NULL for all
 
     Screen screen
+    void* ranked  # for medians, during the search
+    Scope scope
+    double step  # gains that differ by less may count as equal
     Best best
     void* best_tally
+    Test* best_test  # of the last nominal split that was the best, or NULL
 
 
 cdef struct Share:
@@ -127,8 +177,11 @@ cdef struct Worker:
     uint8_t* codes  # a row each
     int32_t* first_cells  # a counted column each
     int32_t* column_lists  # by column: which of a small node's lists it has
-    void* tallies[2]
-    double* class_sums  # four a class
+    uint32_t* row_levels  # a row each
+    int32_t* level_slots  # by level; all 0 between uses
+    double* gains  # a row each
+    void* tallies[4]
+    double* class_sums  # two a cell
     int64_t n_splits
     int64_t n_settled  # rows that have reached their leaf since the last check-in
     int64_t effort  # values handled since then

@@ -20,6 +20,8 @@ cdef struct Source:
     const char* data
     Py_ssize_t stride
     Reader read
+    const int32_t* stored_rows  # NULL unless the column is sparse; `data` is then float64
+    int32_t n_stored
 
 
 cdef void read_numbers(
@@ -41,6 +43,23 @@ cdef inline void read_column(
     const Source* source, int32_t start, int32_t count, double* values
 ) noexcept nogil:
     source.read(source.data + start * source.stride, source.stride, count, values)
+
+
+cdef double value_at(const Source* source, int32_t row) noexcept nogil:
+    cdef double value
+    cdef int32_t low = 0, high = source.n_stored, middle
+    if source.stored_rows == NULL:
+        read_column(source, row, 1, &value)
+        return value
+    while low < high:
+        middle = low + (high - low) // 2
+        if source.stored_rows[middle] == row:
+            return (<const double*>source.data)[middle]
+        if source.stored_rows[middle] < row:
+            low = middle + 1
+        else:
+            high = middle
+    return 0
 
 
 cdef Reader reader_for(cnp.ndarray array) except NULL:
@@ -68,28 +87,61 @@ cdef Reader reader_for(cnp.ndarray array) except NULL:
 
 
 cdef class Table:
-    """Two-dimensional arrays of equal height, side by side."""
+    """A list of matrices of equal height, side by side, or the arrays of a CSC matrix."""
 
-    cdef list blocks
+    cdef list arrays
     cdef Arena memory  # the common one of a fit
     cdef Source* sources
     cdef readonly int32_t n_rows, n_columns
+    cdef readonly int64_t n_values
+    cdef readonly bint sparse
 
-    def __cinit__(self, list blocks):
+    def __cinit__(self, table):
+        self.sparse = not isinstance(table, list)
+        if self.sparse:
+            # Row numbers become indices, so the kernels need a copy that no one else can write.
+            self.arrays = [table.data, table.indices.copy(), table.indptr.copy()]
+            self.n_rows = table.n_rows
+            self.n_columns = len(table.indptr) - 1
+            self.n_values = len(table.data)
+        else:
+            self.arrays = [block.view() for block in table]  # their shapes are ours alone
+            self.n_rows = len(table[0])
+            self.n_columns = sum([block.shape[1] for block in self.arrays])
+            self.n_values = <int64_t>self.n_rows * self.n_columns
+        self.memory = Arena(None, 16384 + 64 * <size_t>self.n_rows + 20 * self.n_values)
+        self.sources = <Source*>self.memory.take(self.n_columns, sizeof(Source))
+        if self.sparse:
+            self.point_at_stored(self.arrays[0], self.arrays[1], self.arrays[2])
+        else:
+            self.point_at_blocks()
+
+    cdef point_at_blocks(self):
         cdef cnp.ndarray block
-        cdef Source* source
+        cdef Source* source = self.sources
         cdef Py_ssize_t column
-        self.blocks = blocks = [block.view() for block in blocks]  # their shapes are ours alone
-        self.n_rows = len(blocks[0])
-        for block in blocks:
+        for block in self.arrays:
             if block.ndim != 2 or block.shape[0] != self.n_rows:
                 raise ValueError("The blocks of a table are matrices of equal height.")
-            self.n_columns += block.shape[1]
-        self.memory = Arena(None, 16384 + <size_t>self.n_rows * (64 + 20 * self.n_columns))
-        source = self.sources = <Source*>self.memory.take(self.n_columns, sizeof(Source))
-        for block in blocks:
             for column in range(block.shape[1]):
-                source.data = <const char*>cnp.PyArray_DATA(block) + column * block.strides[1]
-                source.stride = block.strides[0]
-                source.read = reader_for(block)
+                source[0] = Source(
+                    block.data + column * block.strides[1], block.strides[0], reader_for(block), NULL, 0
+                )
                 source += 1
+
+    cdef point_at_stored(
+        self, const double[::1] data, const int32_t[::1] rows, const int64_t[::1] starts
+    ):
+        cdef int64_t first, end, i
+        cdef int32_t column
+        cdef bint sound
+        for column in range(self.n_columns):
+            first, end = starts[column], starts[column + 1]
+            sound = (column or first == 0) and first <= end <= min(len(data), len(rows))
+            for i in range(first, end if sound else first):
+                sound &= (rows[i - 1] if i > first else -1) < rows[i] < self.n_rows
+            if not sound:
+                raise ValueError("A sparse table has sorted, distinct rows in each column.")
+            self.sources[column] = Source(
+                <const char*>&data[first], sizeof(double), NULL, &rows[first], end - first
+            )

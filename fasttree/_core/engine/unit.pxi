@@ -21,10 +21,19 @@ from libc.stdint cimport (
     uint32_t,
     uint64_t,
 )
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdlib cimport calloc, free, malloc, qsort
 from libc.string cimport memchr, memcpy, memset
 
 cimport numpy as cnp
+
+from fasttree._core.sides cimport (
+    LOW_RIGHT,
+    OTHERS_LEFT,
+    OTHERS_RIGHT,
+    SURROGATE,
+    UNDECIDED,
+    side_by_test,
+)
 
 import numpy as np
 
@@ -40,24 +49,36 @@ include "table.pyx"
 include "lists.pyx"
 include "levels.pyx"
 include "sorting.pyx"
+include "columns.pyx"
 include "encoding.pyx"
 
 # Rows and their statistics
 include "rows.pyx"
+include "scales.pyx"
 include "tallies.pyx"
 include "criteria.pyx"
 include "state.pyx"
 include "nodes.pyx"
 
+# Estimates of gains
+include "estimates.pyx"
+include "payloads.pyx"
+include "sweeps.pyx"
+include "screens.pyx"
+
 # The choice of a split
 include "choice.pyx"
-include "screens.pyx"
+include "thresholds.pyx"
+include "medians.pyx"
 include "presorted.pyx"
 include "counting.pyx"
-include "search.pyx"
 include "subsets.pyx"
+include "groups.pyx"
+include "nominal.pyx"
+include "search.pyx"
 
 # Nodes -> tree
+include "surrogates.pyx"
 include "division.pyx"
 include "small_trees.pyx"
 include "expansion.pyx"

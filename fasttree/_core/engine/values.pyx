@@ -6,14 +6,16 @@ cdef struct Moments:
     double weight
     double mean
     double residue  # the true mean less `mean`, which keeps variances right far from zero
-    double variance
+    double impurity
 
 
-cdef Moments leaf_moments(const Rows* rows, int32_t start, int32_t count) noexcept nogil:
-    cdef const double* target = rows.target + start
+cdef Moments leaf_moments(
+    const Rows* rows, int32_t output, int32_t start, int32_t count, bint poisson
+) noexcept nogil:
+    cdef const double* target = rows.target + output * rows.stride + start
     cdef const double* weight = NULL if rows.weight == NULL else rows.weight + start
     cdef double* terms = rows.spare + start
-    cdef double total_weight, shrink, weight_unit = 1, mean, residue, variance
+    cdef double total_weight, shrink, weight_unit = 1, mean
     cdef bint varied = False
     cdef int32_t i
     if count == 1:
@@ -28,26 +30,27 @@ cdef Moments leaf_moments(const Rows* rows, int32_t start, int32_t count) noexce
     shrink = power_of_two(-exponent_above(largest_magnitude(target, count)))
     if weight != NULL:
         weight_unit = power_of_two(-exponent_above(total_weight))
-    cdef double moments[3]
-    cdef int power
+    cdef double moments[3]  # the mean, its residue, and the impurity
+    cdef int order
     mean = 0
-    for power in range(3):
+    for order in range(3):
         for i in range(count):
             terms[i] = target[i] * shrink - mean
-        if power == 2:
+        if order == 2:
             for i in range(count):
-                terms[i] *= terms[i]
+                terms[i] -= moments[1]
+                terms[i] = half_deviance(terms[i], mean) if poisson else terms[i] * terms[i]
         if weight != NULL:
             for i in range(count):
                 terms[i] *= weight[i] * weight_unit
-        moments[power] = steady_sum(terms, count) / (total_weight * weight_unit)
+        moments[order] = steady_sum(terms, count) / (total_weight * weight_unit)
         mean = moments[0]
-    residue = moments[1]
-    variance = max(0.0, moments[2] - residue * residue)
-    return Moments(total_weight, mean / shrink, residue / shrink, variance / shrink / shrink)
+    return Moments(
+        total_weight, mean / shrink, moments[1] / shrink, moments[2] / shrink / (1 if poisson else shrink)
+    )
 
 
-cdef inline Moments merge_moments(Moments one, Moments other) noexcept nogil:
+cdef inline Moments merge_moments(Moments one, Moments other, bint poisson) noexcept nogil:
     cdef double weight = one.weight + other.weight
     if other.weight > one.weight:
         one, other = other, one
@@ -56,12 +59,61 @@ cdef inline Moments merge_moments(Moments one, Moments other) noexcept nogil:
     cdef double half_gap = (other.mean / 2 - one.mean / 2) + (other.residue - one.residue) / 2
     cdef double shift = one.residue + half_gap * (2 * share)
     cdef double mean = one.mean + shift
+    cdef double between = 4 * (major * half_gap) * (share * half_gap)
+    if poisson and mean > 0:
+        between = major * half_deviance(-2 * share * half_gap, mean)
+        between += share * half_deviance(2 * major * half_gap, mean)
     return Moments(
-        weight,
-        mean,
-        shift - (mean - one.mean),
-        major * one.variance + share * other.variance + 4 * (major * half_gap) * (share * half_gap),
+        weight, mean, shift - (mean - one.mean), major * one.impurity + share * other.impurity + between
     )
+
+
+cdef void merge_orders(
+    const double* target, uint32_t* order, int32_t n_left, int32_t count, uint32_t* scratch
+) noexcept nogil:
+    """Turn the orders of two children into their parent's."""
+    cdef int32_t left = 0, right = n_left, i
+    cdef bint from_left
+    memcpy(scratch, order, n_left * sizeof(uint32_t))
+    for i in range(count):
+        from_left = right == count or (
+            left < n_left and target[scratch[left]] <= target[order[right] + n_left]
+        )
+        order[i] = scratch[left] if from_left else order[right] + n_left
+        left += from_left
+        right += not from_left
+
+
+cdef Moments median_moments(const Problem* problem, int32_t output, int32_t start, int32_t count) noexcept nogil:
+    """Give the weighted median as the mean; midway, if two targets halve the weight exactly."""
+    cdef const Rows* rows = &problem.rows
+    cdef const double* target = rows.target + output * rows.stride + start
+    cdef const uint32_t* order = rows.order + output * rows.stride + start
+    cdef const double* weight = NULL if rows.weight == NULL else rows.weight + start
+    cdef double* terms = rows.spare + start
+    cdef double total_weight = count if weight == NULL else steady_sum(weight, count), median
+    cdef int32_t rank = (count - 1) // 2, i
+    cdef bint halved = count % 2 == 0
+    cdef WeightedSum tilt, cell
+    cdef Scale scale
+    if weight != NULL:
+        scale_weights(&scale, rows, start, count, problem.whole_weights)
+        scale.stretch = 0
+        memset(&tilt, 0, sizeof(tilt))
+        for i in range(count):
+            add_row(&tilt, rows, start + i, 0, &scale)
+        for rank in range(count):
+            row_cell(&cell, rows, start + order[rank], 0, &scale)
+            add_cell(&tilt, &cell, -2)
+            if weight_of(&tilt, &scale) <= 0:
+                break
+        halved = weight_of(&tilt, &scale) == 0
+    median = target[order[rank]] + 0.0
+    if halved and target[order[rank + 1]] != median:
+        median = median / 2 + target[order[rank + 1]] / 2
+    for i in range(count):
+        terms[i] = fabs(target[i] / 2 - median / 2) * ((1 if weight == NULL else weight[i]) / total_weight)
+    return Moments(total_weight, median, 0, 2 * steady_sum(terms, count))
 
 
 cdef void leaf_classes(
@@ -72,17 +124,21 @@ cdef void leaf_classes(
     cdef WeightedCount* tally = <WeightedCount*>scratch
     cdef int64_t* counts = <int64_t*>scratch
     cdef Scale scale
-    cdef int32_t i
+    cdef const uint32_t* label
+    cdef int32_t output, i
     memset(scratch, 0, problem.tally_size)
     if rows.weight == NULL:
-        for i in range(start, start + count):
-            counts[rows.label[i]] += 1
+        for output in range(rows.n_outputs):
+            label = rows.label + output * rows.stride + start
+            for i in range(count):
+                counts[label[i]] += 1
         for i in range(problem.n_cells):
             weights[i] = counts[i]
     else:
-        fit_scale(&scale, rows, start, count, problem.whole_weights)
-        for i in range(start, start + count):
-            add_row(tally, rows, i, &scale)
+        scale_weights(&scale, rows, start, count, problem.whole_weights)
+        for output in range(rows.n_outputs):
+            for i in range(start, start + count):
+                add_row(tally, rows, i, output, &scale)
         for i in range(problem.n_cells):
             weights[i] = weight_of(&tally[i], &scale) / scale.weight_unit
 
@@ -90,7 +146,7 @@ cdef void leaf_classes(
 cdef inline double share_out(
     double* weights, int32_t n_classes, CriterionKind kind, double* impurity
 ) noexcept nogil:
-    """Turn class weights into shares, set their impurity, and return their total."""
+    """Turn class weights into shares, add up their impurity, and return their total."""
     cdef Criterion criterion = Criterion(kind, NULL, -INFINITY)
     cdef Mix mix = Mix(0, 0, 0)
     cdef double total = 0
@@ -99,6 +155,7 @@ cdef inline double share_out(
         total += weights[i]
     for i in range(n_classes):
         weights[i] /= total
+    for i in range(n_classes):
         mix_in(&mix, &criterion, weights[i])
-    impurity[0] = mix_loss(&mix, &criterion)
+    impurity[0] += mix_loss(&mix, &criterion)
     return total

@@ -1,0 +1,49 @@
+# The encoded columns of a table. An ordered column is a list, for the presorted search, or a
+# byte a row, for the counting search. Neither holds any values, only their order. A nominal
+# column is a level a row, and may be counted as well.
+
+cdef struct Counted:
+    int32_t column
+    int32_t first_bin  # its place in a histogram of all counted columns
+    int n_bins
+    int missing_code
+    bint nominal  # its bins are its levels
+
+
+cdef struct Nominal:
+    int32_t column
+    int32_t n_levels  # which is also the level of a missing value
+    int32_t counted  # its place among the counted columns, or NO_CODE
+
+
+cdef class Columns:
+    cdef readonly Table table
+    cdef readonly int32_t n_lists, n_counted, n_nominal
+    cdef List* lists
+    cdef Counted* counted
+    cdef Nominal* nominal
+    cdef uint8_t* codes  # row-major, n_counted a row
+    cdef int32_t* levels  # row-major, n_nominal a row
+    cdef int32_t n_bins, max_levels
+    cdef double bin_cost
+    cdef Arena memory
+
+    def __cinit__(self, Table table):
+        self.table = table
+        self.memory = Arena(table.memory)
+        self.lists = <List*>self.memory.take(table.n_columns * (1 + table.sparse), sizeof(List))
+
+
+def encode_sparse(Table table):
+    cdef Columns columns = Columns(table)
+    cdef Arena scratch = Arena(table.memory)
+    cdef uint64_t* words = <uint64_t*>scratch.take(2 * <Py_ssize_t>table.n_rows, sizeof(uint64_t))
+    cdef uint32_t* entries = <uint32_t*>columns.memory.take(table.n_values, sizeof(uint32_t))
+    cdef int32_t column
+    for column in range(table.n_columns):
+        PyErr_CheckSignals()
+        columns.n_lists += list_stored(
+            &table.sources[column], column, entries, words, columns.lists + columns.n_lists
+        )
+        entries += table.sources[column].n_stored
+    return columns

@@ -1,0 +1,42 @@
+# A screen estimates the gain of every cut of a list, quickly and within a known error. Only
+# the few cuts that might be the best then go to the exact comparison.
+
+cdef struct Findings:
+    double floor  # given
+    double peak  # the highest estimate, or negative if no cut is allowed
+    int32_t first, last  # the span of the cuts whose estimate reaches the floor
+
+
+cdef inline double at_least(const Screen* screen, double estimate) noexcept nogil:
+    """Bound a gain from below by its estimate, or an estimate by its gain, in units."""
+    cdef double root = max(0.0, sqrt(estimate) - screen.root_slack)
+    return max(0.0, root * root * (1 - 2.0**-12) - screen.slack)
+
+
+cdef inline int32_t numbers_of(const Node* node) noexcept nogil:
+    """Return the mask that takes a row's number from the node's entries."""
+    return (<uint32_t>1 << (node.screen.payload_shift - 1)) - 1
+
+
+cdef inline int32_t missing_from(const Node* node, const List* listed) noexcept nogil:
+    return node.count - listed.length if listed.rest == REST_MISSING else 0
+
+
+cdef inline void tally_entries(
+    const Node* node, Cell* tally, const uint32_t* entries, int32_t count
+) noexcept nogil:
+    cdef Rows rows = node.problem.rows
+    cdef int32_t number_mask = numbers_of(node), output, i
+    cdef Py_ssize_t start = node.start
+    cdef Scale scale
+    for output in range(rows.n_outputs):
+        scale = output_scale(node, output)
+        for i in range(count):
+            add_row(tally, &rows, start + row_number(entries[i], number_mask), output, &scale)
+
+
+cdef inline void tally_rest(const Node* node, const List* listed, Cell* rest, Cell* known) noexcept nogil:
+    clear_tally(known, node.classes)
+    tally_entries(node, known, listed.entries, listed.length)
+    copy_tally(rest, <const Cell*>node.tally, node.classes)
+    add_tally(rest, known, node.classes, -1)

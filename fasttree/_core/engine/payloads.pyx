@@ -1,0 +1,171 @@
+# The screens that read only the entries' payloads, a vector at a time. They serve one output
+# without weights: squared error, and Gini and entropy with few classes.
+
+
+cdef inline void load_targets(Node* node, uint32_t* entries, int side) noexcept nogil:
+    cdef Scale scale = node.scale
+    cdef const double* target = node.problem.rows.target + node.start
+    cdef int shift = node.screen.payload_shift
+    cdef double mean = node.means[0]
+    cdef double gain = (power_of_two(31 - shift) - 1) / node.reach
+    cdef int32_t total = 0, payload, i
+    for i in range(node.count):
+        payload = <int32_t>nearest((scaled_target(&scale, target[i]) - mean) * gain)
+        entries[i] = <uint32_t>payload << shift | <uint32_t>i << 1 | side
+        total += payload
+    node.screen.kind = PAYLOAD_SUMS
+    node.screen.payload_total = total
+    node.screen.shares[0] = <double>total / node.count
+    node.screen.unit = node.count / (gain * gain)
+    # The root of a gain is a seminorm of the targets, so it moves by no more than they do:
+    # half a payload, and half a step of the exact tally.
+    node.screen.root_slack = 0.51 + 0.5 * gain
+    node.screen.slack = 0
+
+
+cdef inline void load_labels(Node* node, uint32_t* entries, int side) noexcept nogil:
+    cdef const uint32_t* label = node.problem.rows.label + node.start
+    cdef int shift = node.screen.payload_shift
+    cdef uint32_t second = node.classes.labels[1]
+    cdef int32_t i
+    if node.classes.count == 2 and node.problem.criterion.kind == GINI:
+        # Gini is twice the squared error of the targets 0 and 1.
+        for i in range(node.count):
+            entries[i] = <uint32_t>(label[i] == second) << shift | <uint32_t>i << 1 | side
+        node.screen.kind = PAYLOAD_SUMS
+        node.screen.payload_total = <int32_t>node.class_weights[second]
+        node.screen.shares[0] = node.class_weights[second] / node.weight
+        node.screen.unit = 2.0 * node.count
+    else:
+        for i in range(node.count):
+            entries[i] = label[i] << shift | <uint32_t>i << 1 | side
+        for i in range(node.classes.count):
+            node.screen.shares[i] = node.class_weights[node.classes.labels[i]] / node.weight
+        node.screen.kind = PAYLOAD_CLASSES
+        node.screen.unit = node.count
+    node.screen.root_slack = 2.0**-21 * sqrt(node.count)  # counts are rounded to float32
+    node.screen.slack = 0
+    if node.problem.criterion.kind == ENTROPY:
+        node.screen.unit = 1
+        node.screen.root_slack = 0
+        node.screen.slack = 2.0**-18 * node.count
+
+
+cdef inline Mask leave_enough_rows(const Node* node, Ints n_passed) noexcept nogil:
+    cdef int32_t min_leaf = node.problem.limits.min_leaf
+    return ~negative((n_passed - spread(min_leaf)) | (spread(node.count - min_leaf) - n_passed))
+
+
+cdef inline void weigh_positions(const Node* node) noexcept nogil:
+    """Write 1 / (rows before * rows after) for each cut, or NaN where a side is too small."""
+    cdef float* weights = node.problem.rows.cut_weight + node.start
+    cdef int32_t count = node.count, min_leaf = node.problem.limits.min_leaf, i
+    for i in range(min_leaf, count - min_leaf + 1):
+        weights[i] = 1 / (<float>i * <float>(count - i))
+    for i in range(min_leaf):
+        # The next node's range begins at `count`, with this same NaN.
+        weights[i] = weights[count - i] = NAN
+
+
+cdef inline Floats rate_cuts(
+    Floats squares, const float* weights, Mask cuts, Floats peak, int32_t start, Findings* found
+) noexcept nogil:
+    """Turn squared excesses into estimates, note those that matter, and return the new peak."""
+    cdef Floats estimates = squares * load_floats(weights + start)
+    cdef Mask shortlist
+    if found.floor < INFINITY:
+        shortlist = cuts & reaching(estimates, <float>found.floor)
+        if shortlist:
+            found.first = min(found.first, start + first_lane(shortlist))
+            found.last = max(found.last, start + bit_length(shortlist) - 1)
+    return raise_where(cuts, peak, estimates)
+
+
+cdef inline Mask cuts_among(Ints entries, Mask live) noexcept nogil:
+    return (odd(entries) | (live + 1)) & ALL_LANES  # and the lane just past the list's end
+
+
+cdef inline Floats square_excesses(
+    Ints payloads, Floats expected, Ints* carried
+) noexcept nogil:
+    cdef Ints sums = running_sum(payloads)
+    cdef Floats excess = to_floats(carried[0] + sums - payloads) - expected
+    carried[0] += spread(last_lane(sums))
+    return excess * excess
+
+
+cdef inline int32_t sweep_payload_sums(
+    const Node* node, const List* listed, int32_t n_passed, int32_t passed, Findings* found
+) noexcept nogil:
+    """Estimate each cut, given the rows and the payload before the list. Return the sum."""
+    cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
+    cdef Ints shift = spread(node.screen.payload_shift), carried = spread(passed), entries
+    cdef Ints places = lane_numbers() + spread(n_passed)
+    cdef Floats peak = spread_float(-1), squares
+    cdef float mean = node.screen.shares[0]
+    cdef int32_t start = 0, length = listed.length
+    cdef Mask live
+    while length - start >= LANES:
+        entries = load(listed.entries + start, ALL_LANES)
+        squares = square_excesses(entries >> shift, to_floats(places) * mean, &carried)
+        peak = rate_cuts(squares, weights, odd(entries), peak, start, found)
+        places += spread(LANES)
+        start += LANES
+    live = first_lanes(length - start)
+    entries = load(listed.entries + start, live)
+    squares = square_excesses(entries >> shift, to_floats(places) * mean, &carried)
+    peak = rate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
+    found.peak = max(found.peak, highest(peak))
+    return last_lane(carried)
+
+
+cdef inline Floats x_log2(Floats factor, Floats value) noexcept nogil:
+    """Return factor * log2(value), right to 2e-7 of the factor, and finite at 0."""
+    cdef Ints exponent = (bits_of(value) - 0x3F3504F3) >> 23  # rounds at sqrt(2)
+    cdef Floats mantissa = floats_of(bits_of(value) - exponent * 0x800000), one = spread_float(1)
+    cdef Floats ratio = (mantissa - one) / (mantissa + one), square = ratio * ratio
+    cdef Floats series = multiply_add(square, spread_float(2 / M_LN2 / 7), spread_float(2 / M_LN2 / 5))
+    series = multiply_add(square, series, spread_float(2 / M_LN2 / 3))
+    series = multiply_add(square, series, spread_float(2 / M_LN2))
+    return factor * multiply_add(ratio, series, to_floats(exponent))
+
+
+cdef inline void sweep_payload_classes(
+    const Node* node, const List* listed, int32_t n_passed, int32_t* passed, Findings* found
+) noexcept nogil:
+    """Likewise for several classes, given each one's count, which is brought up to date."""
+    cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
+    cdef Ints shift = spread(node.screen.payload_shift), entries, labels, counts
+    cdef Ints places = lane_numbers() + spread(n_passed)
+    cdef Floats peak = spread_float(-1), excess, total, behind, ahead, per_behind, per_ahead, rest
+    cdef int32_t start = 0, length = listed.length, n_classes = node.classes.count, n, label
+    cdef bint entropy = node.problem.criterion.kind == ENTROPY
+    cdef float per_share
+    cdef Mask live, members
+    while start <= length:
+        live = first_lanes(length - start)
+        entries = load(listed.entries + start, live)
+        labels = choose(live, entries >> shift, spread(-1))
+        behind, ahead = to_floats(places), to_floats(spread(node.count) - places)
+        per_behind = ahead * load_floats(weights + start)
+        per_ahead = behind * load_floats(weights + start)
+        total = spread_float(0)
+        for n in range(n_classes):
+            label = node.classes.labels[n]
+            members = equal(labels, label)
+            counts = lanes_before(members) + spread(passed[n])
+            passed[n] += count_lanes(members)
+            if entropy:
+                per_share = 1 / node.screen.shares[n]
+                rest = to_floats(spread(<int32_t>node.class_weights[label]) - counts)
+                total += x_log2(to_floats(counts), to_floats(counts) * per_behind * per_share)
+                total += x_log2(rest, rest * per_ahead * per_share)
+            else:
+                excess = multiply_add(-behind, spread_float(node.screen.shares[n]), to_floats(counts))
+                total = multiply_add(excess, excess, total)
+        if entropy:
+            total = raise_where(ALL_LANES, spread_float(0), total) * behind * ahead
+        peak = rate_cuts(total, weights, cuts_among(entries, live), peak, start, found)
+        places += spread(LANES)
+        start += LANES
+    found.peak = max(found.peak, highest(peak))

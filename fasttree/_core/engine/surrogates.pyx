@@ -1,0 +1,188 @@
+# Surrogates, as in CART: the tests on other columns that best copy a node's split.
+#
+# Each row that has the split's column votes with its weight, positive for left. A surrogate
+# has to agree with more of that weight than sending every row to the heavier side would.
+
+cdef enum:
+    MIN_SURROGATE_ROWS = 2  # on each side
+
+
+cdef struct Election:
+    int64_t* votes  # by row number
+    int64_t left, right  # the weight of each side
+    int32_t n_voters
+    Test* ranking  # best first, then by column
+
+
+cdef inline void count_votes(const Node* node, Election* election) noexcept nogil:
+    cdef const Rows* rows = &node.problem.rows
+    cdef double unit = 1 if node.scale.whole else node.scale.weight_unit * node.scale.limb
+    cdef int64_t weight
+    cdef int32_t i
+    cdef uint8_t side
+    election.left = election.right = election.n_voters = 0
+    for i in range(node.count):
+        weight = 1 if rows.weight == NULL else max(1, nearest(rows.weight[node.start + i] * unit))
+        side = rows.side[node.start + i]
+        election.votes[i] = 0 if side == UNDECIDED else -weight if side else weight
+        election.left += weight * (side == 0)
+        election.right += weight * (side == 1)
+        election.n_voters += side != UNDECIDED
+
+
+cdef void rank_surrogate(
+    Worker* worker, const Node* node, Election* election, Test* test, int64_t agreeing
+) noexcept nogil:
+    """Put a test in the ranking, which keeps the best few, and one at most for each column."""
+    cdef Test** link = &election.ranking
+    cdef Test* dropped
+    cdef bint seen = False
+    cdef int32_t n_kept = 0
+    test.agreement = <double>agreeing / (election.left + election.right)
+    test.flags |= SURROGATE
+    while link[0] != NULL and (
+        link[0].agreement > test.agreement
+        or (link[0].agreement == test.agreement and link[0].column <= test.column)
+    ):
+        link = &link[0].next
+    test.next, link[0] = link[0], test
+
+    cdef int32_t column = test.column
+    link = &election.ranking
+    while link[0] != NULL:
+        if n_kept == node.problem.max_surrogates or (seen and link[0].column == column):
+            dropped = link[0]
+            link[0] = dropped.next
+            give_back(&worker.pool, dropped)
+        else:
+            seen |= link[0].column == column
+            n_kept += 1
+            link = &link[0].next
+
+
+cdef int nominate_list(Worker* worker, const Node* node, Election* election, const List* listed) except -1 nogil:
+    cdef const int64_t* votes = election.votes
+    cdef int32_t number_mask = numbers_of(node), n_voters = election.n_voters, n_passed = 0
+    cdef int64_t left = election.left, right = election.right, lead = 0, vote
+    cdef int64_t best = max(left, right), agreeing
+    cdef int32_t position, last_voter = 0, near = -1, far = -1
+    cdef bint descends = listed.rest == REST_LOWEST, changed = False, passed_left = False, improves
+    if listed.rest == REST_MISSING:
+        left = right = n_voters = 0
+        for position in range(listed.length):
+            vote = votes[row_number(listed.entries[position], number_mask)]
+            left += max(vote, 0)
+            right -= min(vote, 0)
+            n_voters += vote != 0
+
+    for position in range(listed.length + 1):
+        vote = 0
+        if position < listed.length:
+            vote = votes[row_number(listed.entries[position], number_mask)]
+            changed |= listed.entries[position] & NEW_VALUE
+            if vote == 0:
+                continue
+        if (changed or vote == 0) and min(n_passed, n_voters - n_passed) >= MIN_SURROGATE_ROWS:
+            agreeing = max(right + lead, left - lead)
+            improves = agreeing > best or (agreeing == best and descends and near >= 0)
+            if improves:  # of equals, the lowest threshold
+                best, near, far = agreeing, last_voter, position
+                passed_left = right + lead >= left - lead
+        lead += vote
+        n_passed += 1
+        last_voter, changed = position, False
+    if near < 0:
+        return 0
+
+    cdef Test* test = new_test(worker, listed.column, 0)
+    cdef int32_t far_row = listed_row(node, listed, far) if far < listed.length else row_past(node, listed)
+    cdef double one = listed_value(node, listed, near)
+    cdef double other = value_at(&node.problem.sources[listed.column], far_row)
+    place_test(test, min(one, other), max(one, other), midpoint(min(one, other), max(one, other)))
+    test.flags = LOW_RIGHT if passed_left == descends else 0
+    rank_surrogate(worker, node, election, test, best)
+    return 0
+
+
+cdef int nominate_levels(Worker* worker, const Node* node, Election* election, int32_t source) except -1 nogil:
+    """Each level goes with its majority. Rare levels of a column that pools them have no say."""
+    cdef Grouping grouping
+    cdef uint32_t* levels = worker.row_levels
+    cdef int32_t* slots = worker.level_slots
+    cdef int64_t agreeing = 0, twice
+    cdef int32_t count = 0, n_left = 0, n_right = 0, i
+    cdef Group* group
+    grouping.column = node.problem.nominal[source]
+    gather_levels(node, source, levels)
+    if pools_levels(node.problem, grouping.column):
+        pool_rare_levels(worker, node, grouping.column, levels)
+    cdef Py_ssize_t room = min(node.count, grouping.column.n_levels)
+    grouping.groups = <Group*>borrow(&worker.pool, room * (sizeof(Group) + sizeof(int64_t)))
+    cdef int64_t* leads = <int64_t*>(grouping.groups + room)
+    twice = 0
+    for i in range(node.count):
+        if election.votes[i] and levels[i] < <uint32_t>grouping.column.n_levels:
+            if slots[levels[i]] == 0:
+                grouping.groups[count] = Group(0, levels[i], 0, NULL, False)
+                leads[count] = 0
+                count += 1
+                slots[levels[i]] = count
+            grouping.groups[slots[levels[i]] - 1].n_rows += 1
+            leads[slots[levels[i]] - 1] += election.votes[i]
+            twice += max(election.votes[i], -election.votes[i])
+    for i in range(count):
+        group = &grouping.groups[i]
+        slots[group.level] = 0
+        group.left = leads[i] > 0 if leads[i] else election.left > election.right
+        twice += max(leads[i], -leads[i])
+        n_left += group.n_rows * group.left
+        n_right += group.n_rows * (not group.left)
+    grouping.count = count
+    agreeing = twice // 2
+    if agreeing > max(election.left, election.right) and min(n_left, n_right) >= MIN_SURROGATE_ROWS:
+        rank_surrogate(worker, node, election, test_of_groups(worker, &grouping), agreeing)
+    give_back(&worker.pool, grouping.groups)
+    return 0
+
+
+cdef inline int side_by_surrogates(const Problem* problem, const Test* test, int32_t row) noexcept nogil:
+    cdef int side = UNDECIDED
+    cdef double value
+    while test != NULL and side == UNDECIDED:
+        value = value_at(&problem.sources[test.column], row)
+        side = side_by_test(levels_of(test), test.n_levels[0], test.n_levels[1], test.flags, test.threshold, value)
+        test = test.next
+    return side
+
+
+cdef int route_by_surrogates(Worker* worker, const Node* node, Record* record) except -1 nogil:
+    """Find a split's surrogates, and give a side to each row that is marked UNDECIDED."""
+    cdef const Problem* problem = node.problem
+    cdef uint8_t* sides = problem.rows.side + node.start
+    cdef Election election
+    cdef int32_t i
+    election.votes = <int64_t*>worker.gains
+    election.ranking = NULL
+    count_votes(node, &election)
+    for i in range(node.n_lists):
+        # A surrogate could turn a monotonic column's direction round.
+        if node.lists[i].column != record.column and not (
+            problem.monotonic != NULL and problem.monotonic[node.lists[i].column]
+        ):
+            nominate_list(worker, node, &election, &node.lists[i])
+            spend(worker, 4 * <int64_t>node.lists[i].length)
+    for i in range(node.n_nominal):
+        if problem.nominal[node.nominal[i]].column != record.column:
+            nominate_levels(worker, node, &election, node.nominal[i])
+            spend(worker, 4 * <int64_t>node.count)
+    record.test.next = election.ranking
+
+    cdef int heavier = election.left <= election.right
+    if record.missing != MISSING_UNSEEN:
+        record.missing = MISSING_RIGHT if heavier else MISSING_LEFT
+    for i in range(node.count):
+        if sides[i] == UNDECIDED:
+            sides[i] = side_by_surrogates(problem, election.ranking, problem.rows.index[node.start + i])
+            sides[i] = heavier if sides[i] == UNDECIDED else sides[i]
+            record.n_left += sides[i] == 0
+    return 0

@@ -1,0 +1,351 @@
+# The screen for what payloads cannot carry: weights, Poisson, many classes, several outputs.
+#
+# It looks up each row, and sweeps from both ends of a list to the middle of its weight. Running
+# sums are thus always of the lighter side, and stay accurate however uneven the weights are.
+# A sweep leaves a trace of its sums, which a second loop turns into gains with vector code.
+
+cdef enum:
+    TRACE_LENGTH = 128
+
+
+cdef enum SweepKind:
+    MEANS  # squared error, and Gini on two classes
+    COUNTS  # Poisson
+    SQUARES  # Gini
+    LOGARITHMS  # entropy
+
+
+cdef struct Sweep:
+    # Of one output.
+    SweepKind kind
+    const double* row_weights  # by row number, like the next two
+    const double* row_terms
+    const uint32_t* labels
+    double mean, offset  # of the scaled targets, and where 0 lies below those
+    int32_t first_class, end_class  # in the node's classes
+
+    # The heaviest class is kept apart, or it would drown the others.
+    uint32_t major
+    double minor_weight, share_squares, loss
+    double* passed  # by label
+    double* class_terms  # by label, for entropy
+
+    double weight
+    double total  # of the terms, or of the weights of the minor classes
+    double squares  # over the minor classes: of their weights, or their entropy terms
+    double leaning  # their weights times their shares
+
+
+cdef struct Trace:
+    double weight[TRACE_LENGTH]
+    double total[TRACE_LENGTH]
+    double squares[TRACE_LENGTH]
+    double extra[TRACE_LENGTH]
+    uint32_t label[TRACE_LENGTH]
+
+
+cdef inline SweepKind sweep_kind(const Node* node, int32_t n_classes) noexcept nogil:
+    cdef CriterionKind criterion = node.problem.criterion.kind
+    if criterion == GINI:
+        return SQUARES if n_classes > 2 else MEANS
+    return LOGARITHMS if criterion == ENTROPY else COUNTS if criterion == POISSON else MEANS
+
+
+cdef void aim_sweep(Sweep* sweep, const Node* node, int32_t output) noexcept nogil:
+    cdef const Rows* rows = &node.problem.rows
+    cdef const double* weights = node.class_weights
+    cdef int32_t n, label
+    sweep.row_weights = rows.scaled_weight + node.start
+    sweep.row_terms = rows.spare + output * rows.stride + node.start
+    sweep.first_class = sweep.end_class = 0
+    if rows.label == NULL:
+        sweep.mean = node.means[output]
+        sweep.offset = node.origins[output] * node.scale.stretch
+    else:
+        sweep.labels = rows.label + output * rows.stride + node.start
+        sweep.first_class = node.class_ends[output - 1] if output else 0
+        sweep.end_class = node.class_ends[output]
+        sweep.major = node.classes.labels[sweep.first_class]
+        for n in range(sweep.first_class, sweep.end_class):
+            label = node.classes.labels[n]
+            sweep.major = label if weights[label] > weights[sweep.major] else sweep.major
+        sweep.minor_weight = sweep.share_squares = 0
+        for n in range(sweep.first_class, sweep.end_class):
+            label = node.classes.labels[n]
+            if label != <int32_t>sweep.major:
+                sweep.minor_weight += weights[label]
+                sweep.share_squares += weights[label] * weights[label]
+        sweep.share_squares /= node.weight * node.weight
+        sweep.mean = sweep.minor_weight / node.weight
+    sweep.kind = sweep_kind(node, sweep.end_class - sweep.first_class)
+
+
+cdef void load_terms(Node* node) noexcept nogil:
+    """Write what each row adds to a sweep, and bound the error of its estimates."""
+    cdef const Rows* rows = &node.problem.rows
+    cdef Scale scale = node.scale
+    cdef double* weights = rows.scaled_weight + node.start
+    cdef double* terms
+    cdef const double* target
+    cdef double least = scale.per_limb * scale.per_limb, centre, size = 0
+    cdef double drift = 2.0**-48 * node.count, n_units = max(node.weight, <double>node.count)
+    cdef Sweep sweep
+    cdef int32_t output, i
+    for i in range(node.count):
+        weights[i] = 1 if rows.weight == NULL else rows.weight[node.start + i] * scale.weight_unit
+        weights[i] = max(weights[i], least)
+    for output in range(rows.n_outputs):
+        aim_sweep(&sweep, node, output)
+        terms = <double*>sweep.row_terms
+        if rows.label == NULL:
+            scale = output_scale(node, output)
+            target = rows.target + output * rows.stride + node.start
+            centre = 0 if sweep.kind == COUNTS else sweep.mean
+            size += fabs(sweep.mean)
+            for i in range(node.count):
+                terms[i] = weights[i] * (scaled_target(&scale, target[i]) - centre)
+        elif sweep.kind == MEANS:
+            for i in range(node.count):
+                terms[i] = weights[i] * ((sweep.labels[i] != sweep.major) - sweep.mean)
+
+    # Sums drift in proportion to what they sum, and tallies round by up to a unit a row.
+    node.screen.kind = SWEEPS
+    if rows.label != NULL:
+        node.screen.slack = (16 * drift + 2.0**-28) * node.loss + 256 * least * node.count
+    elif sweep.kind == COUNTS:
+        node.screen.slack = (16 * drift + 2.0**-28) * size * node.weight
+        node.screen.slack += 64 * n_units * rows.n_outputs
+    else:
+        node.screen.root_slack = (
+            drift * sqrt(node.loss * node.count * rows.n_outputs)
+            + 2.0**-48 * size * sqrt(node.weight)
+            + 2 * sqrt(n_units * rows.n_outputs)
+        )
+
+
+cdef inline double x_log_x(double weight) noexcept nogil:
+    return weight * quick_log2(weight)
+
+
+cdef inline double major_loss(double weight, double minor) noexcept nogil:
+    """Return a side's entropy loss, but for the x log x of each minor class."""
+    cdef double major = max(weight - minor, 1e-200)
+    return minor * quick_log2(weight) + major * quick_log2p1(max(minor, 0.0) / major)
+
+
+cdef inline void begin_sweep(Sweep* sweep, const Node* node, const Cell* tally, int32_t output) noexcept nogil:
+    """Start with the rows of a tally passed, or with none if it is NULL."""
+    cdef double weight, whole
+    cdef int32_t n, label
+    sweep.weight = sweep.total = sweep.squares = sweep.leaning = 0
+    if Cell is Sum or Cell is WeightedSum:
+        if tally != NULL:
+            sweep.weight = weight_of(tally, &node.scale)
+            sweep.total = total_of(&tally[output], &node.scale)
+    else:
+        if sweep.kind == LOGARITHMS:
+            sweep.loss = major_loss(node.weight, sweep.minor_weight)
+        for n in range(sweep.first_class, sweep.end_class):
+            label = node.classes.labels[n]
+            weight = sweep.passed[label] = 0 if tally == NULL else weight_of(&tally[label], &node.scale)
+            whole = node.class_weights[label]
+            sweep.weight += weight
+            if label == <int32_t>sweep.major:
+                continue
+            sweep.total += weight
+            if sweep.kind == LOGARITHMS:
+                sweep.loss -= x_log_x(whole)
+                sweep.class_terms[label] = x_log_x(weight) + x_log_x(whole - weight)
+                sweep.squares += sweep.class_terms[label]
+            else:
+                sweep.squares += weight * weight
+                sweep.leaning += weight * whole
+    if sweep.kind == MEANS:
+        sweep.total -= sweep.mean * sweep.weight
+
+
+cdef inline int32_t trace_rows(
+    Sweep* state, SweepKind kind, const Node* node, const uint32_t* entries, Py_ssize_t step,
+    int32_t n_cuts, int32_t n_entries, Trace* trace,
+) noexcept nogil:
+    """Note the sums at each cut, and pass the row after it. Return how many cuts are light."""
+    cdef Sweep sweep = state[0]
+    cdef int32_t number_mask = numbers_of(node), number, i
+    cdef double half = node.weight / 2, weight, minor
+    cdef uint32_t label
+    for i in range(n_cuts):
+        if sweep.weight > half and step > 0:
+            return i
+        trace.weight[i] = sweep.weight
+        trace.total[i] = sweep.total
+        if kind == SQUARES:
+            trace.squares[i] = sweep.squares
+            trace.extra[i] = sweep.leaning
+        if i == n_entries:
+            trace.label[i] = sweep.major
+            break
+        number = row_number(entries[i * step], number_mask)
+        weight = sweep.row_weights[number]
+        sweep.weight += weight
+        if kind == MEANS:
+            sweep.total += sweep.row_terms[number]
+            continue
+        label = sweep.labels[number]
+        minor = weight * (label != sweep.major)
+        sweep.total += minor
+        sweep.passed[label] += minor
+        if kind == SQUARES:
+            sweep.squares += minor * (2 * sweep.passed[label] - minor)
+            sweep.leaning += minor * node.class_weights[label]
+        else:
+            trace.label[i] = label
+            trace.squares[i] = sweep.passed[label]
+            trace.extra[i] = node.class_weights[label]
+    state.weight, state.total = sweep.weight, sweep.total
+    if kind == SQUARES:
+        state.squares, state.leaning = sweep.squares, sweep.leaning
+    return n_cuts
+
+
+cdef inline void rate_entropy(Sweep* sweep, const Node* node, Trace* trace, int32_t count) noexcept nogil:
+    cdef double whole = node.weight, minor = sweep.minor_weight, loss = sweep.loss
+    cdef int32_t i
+    for i in range(count):
+        trace.extra[i] = x_log_x(trace.squares[i]) + x_log_x(trace.extra[i] - trace.squares[i])
+    for i in range(count):
+        trace.squares[i] = sweep.squares
+        if trace.label[i] != sweep.major:
+            sweep.squares += trace.extra[i] - sweep.class_terms[trace.label[i]]
+            sweep.class_terms[trace.label[i]] = trace.extra[i]
+    for i in range(count):
+        trace.total[i] = loss + trace.squares[i] - (
+            major_loss(trace.weight[i], trace.total[i])
+            + major_loss(whole - trace.weight[i], minor - trace.total[i])
+        )
+
+
+cdef inline double quick_deviance(double excess, double expected) noexcept nogil:
+    cdef double ratio = max(excess / expected, -1.0)
+    return (1 + ratio) * expected * M_LN2 * quick_log2p1(ratio) - excess
+
+
+cdef inline void rate_trace(Sweep* sweep, const Node* node, Trace* trace, int32_t count) noexcept nogil:
+    """Replace the totals by gains."""
+    cdef double whole = node.weight, mean = sweep.mean, offset = sweep.offset
+    cdef double share_squares = sweep.share_squares, weight, excess, gain
+    cdef double factor = whole if node.problem.rows.label == NULL else 2 * whole
+    cdef int32_t i
+    if sweep.kind == MEANS:
+        for i in range(count):
+            weight = trace.weight[i]
+            trace.total[i] *= trace.total[i] * factor / (weight * (whole - weight))
+    elif sweep.kind == SQUARES:
+        for i in range(count):
+            weight = trace.weight[i]
+            excess = trace.total[i] - mean * weight
+            gain = (trace.squares[i] + excess * excess) * whole
+            gain += weight * (weight * share_squares * whole - 2 * trace.extra[i])
+            trace.total[i] = gain / (weight * (whole - weight))
+    elif sweep.kind == COUNTS:
+        for i in range(count):
+            weight = trace.weight[i]
+            excess = trace.total[i] - mean * weight
+            gain = quick_deviance(excess, (mean + offset) * weight)
+            gain += quick_deviance(-excess, (mean + offset) * (whole - weight))
+            trace.total[i] = gain if trace.total[i] + offset > 0 else -INFINITY
+    else:
+        rate_entropy(sweep, node, trace, count)
+
+
+cdef int32_t run_sweep(
+    Sweep* sweep, const Node* node, const uint32_t* entries, Py_ssize_t step, int32_t n_cuts,
+    int32_t n_entries, double* gains,
+) noexcept nogil:
+    """Add to the gains of some cuts, and return how many. A forward sweep stops halfway."""
+    cdef double min_weight = node.min_weight * (1 - 2.0**-20)
+    cdef int32_t done = 0, wanted, count, i
+    cdef Trace trace
+    while done < n_cuts:
+        wanted = min(n_cuts - done, TRACE_LENGTH)
+        # Each call compiles to its own loop.
+        if sweep.kind == SQUARES:
+            count = trace_rows(sweep, SQUARES, node, entries, step, wanted, n_entries - done, &trace)
+        elif sweep.kind == LOGARITHMS:
+            count = trace_rows(sweep, LOGARITHMS, node, entries, step, wanted, n_entries - done, &trace)
+        else:
+            count = trace_rows(sweep, MEANS, node, entries, step, wanted, n_entries - done, &trace)
+        rate_trace(sweep, node, &trace, count)
+        for i in range(count):
+            trace.total[i] = trace.total[i] if trace.weight[i] >= min_weight else -INFINITY
+        if step > 0:
+            for i in range(count):
+                gains[done + i] += trace.total[i]
+        else:
+            for i in range(count):
+                gains[-done - i] += trace.total[i]
+        done += count
+        entries += step * count
+        if count < wanted:
+            break
+    return done
+
+
+cdef inline void note_gains(
+    const Node* node, const List* listed, const double* gains, int32_t n_before, Findings* found
+) noexcept nogil:
+    cdef int32_t min_leaf = node.problem.limits.min_leaf, length = listed.length, i
+    cdef int32_t first = max(1, min_leaf - n_before)
+    cdef int32_t last = min(length, node.count - min_leaf - n_before)
+    cdef int64_t peak = -1, allowed
+    for i in range(first, last + 1):
+        allowed = (listed.entries[i] & NEW_VALUE | (i == length)) & (gains[i] > -INFINITY)
+        peak = max(peak, magnitude_bits(max(gains[i], 0.0)) | (allowed - 1))
+    if peak < 0:
+        return
+    found.peak = max(found.peak, from_bits(peak))
+    if found.floor <= from_bits(peak):
+        for i in range(first, last + 1):
+            if max(gains[i], 0.0) >= found.floor and (i == length or listed.entries[i] & NEW_VALUE):
+                found.first = min(found.first, i)
+                found.last = max(found.last, i)
+
+
+cdef inline void sweep_list_as(
+    Worker* worker, const Node* node, const List* listed, Cell* rest, Findings* found
+) noexcept nogil:
+    cdef int32_t n_missing = missing_from(node, listed), length = listed.length, output, n_light
+    cdef double* gains = worker.gains
+    cdef Cell* nothing = NULL
+    cdef bint knows_rest = False
+    cdef int missing_first
+    cdef Sweep sweep
+    sweep.passed = worker.class_sums
+    sweep.class_terms = worker.class_sums + node.problem.n_cells
+    for missing_first in range(1 + (n_missing > 0)):
+        memset(gains, 0, (length + 1) * sizeof(double))
+        for output in range(node.problem.rows.n_outputs):
+            aim_sweep(&sweep, node, output)
+            begin_sweep(&sweep, node, rest if missing_first else nothing, output)
+            n_light = run_sweep(&sweep, node, listed.entries, 1, length + 1, length, gains)
+            # A heavy rest, as in a sparse column, is never reached and need not be tallied.
+            if length < node.count and not knows_rest and (n_light <= length or n_missing):
+                tally_rest(node, listed, rest, <Cell*>worker.tallies[3])
+                knows_rest = True
+            if n_light <= length:
+                begin_sweep(&sweep, node, rest if knows_rest and not missing_first else nothing, output)
+                run_sweep(
+                    &sweep, node, listed.entries + length - 1, -1, length + 1 - n_light, length, gains + length
+                )
+        note_gains(node, listed, gains, missing_first * n_missing, found)
+
+
+cdef void sweep_list(Worker* worker, const Node* node, const List* listed, Findings* found) noexcept nogil:
+    cdef CellKind kind = node.problem.cell_kind
+    if kind == COUNT:
+        sweep_list_as(worker, node, listed, <Count*>worker.tallies[2], found)
+    elif kind == WEIGHTED_COUNT:
+        sweep_list_as(worker, node, listed, <WeightedCount*>worker.tallies[2], found)
+    elif kind == SUM:
+        sweep_list_as(worker, node, listed, <Sum*>worker.tallies[2], found)
+    else:
+        sweep_list_as(worker, node, listed, <WeightedSum*>worker.tallies[2], found)

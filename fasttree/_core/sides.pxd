@@ -1,0 +1,47 @@
+# Where a split or a surrogate sends a value, in training and in prediction.
+
+from libc.stdint cimport int32_t
+
+
+cdef enum:
+    # The flags of a test. With neither of the first two, other levels count as missing.
+    OTHERS_LEFT = 1
+    OTHERS_RIGHT = 2
+    LOW_RIGHT = 4  # values up to the threshold go right
+    SURROGATE = 8
+
+    UNDECIDED = 2  # as a side, after 0 for left and 1 for right
+
+
+cdef inline Py_ssize_t place_of(const int32_t* items, Py_ssize_t count, int32_t item) noexcept nogil:
+    """Find an item among sorted ones, or return -1."""
+    cdef Py_ssize_t place = 0, half
+    while count > 1:
+        half = count // 2
+        place += half * (items[place + half] <= item)
+        count -= half
+    return place if count and items[place] == item else -1
+
+
+cdef inline int side_by_test(
+    const int32_t* levels,
+    Py_ssize_t n_left,
+    Py_ssize_t n_right,
+    int flags,
+    double threshold,
+    double value,
+) noexcept nogil:
+    """If the threshold is NaN, `levels` are those that go left and then right, each sorted."""
+    cdef int32_t level
+    if value != value:
+        return UNDECIDED
+    if threshold == threshold:
+        return (value > threshold) != ((flags & LOW_RIGHT) != 0)
+    level = <int32_t>value if 0 <= value < 2147483647 else -1
+    if flags & OTHERS_LEFT:
+        return place_of(levels + n_left, n_right, level) >= 0
+    if place_of(levels, n_left, level) >= 0:
+        return 0
+    if flags & OTHERS_RIGHT or place_of(levels + n_left, n_right, level) >= 0:
+        return 1
+    return UNDECIDED
