@@ -1,0 +1,113 @@
+"""How fasttree behaves in a process: failures, interrupts, output and imports."""
+
+import itertools
+import signal
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from fresh_python import run_python
+from support import assert_identical, mixed_table
+
+from fasttree import DecisionTreeClassifier
+from fasttree._estimators import trees
+
+X, y = mixed_table("gini", 400_000)  # enough for every thread to report its progress
+
+
+@pytest.fixture(params=["unfitted", "fitted"])
+def model(request):
+    model = DecisionTreeClassifier()
+    return model.fit([[0], [1]], ["a", "b"]) if request.param == "fitted" else model
+
+
+@contextmanager
+def left_as_it_was(model):
+    before, threads = dict(vars(model)), set(threading.enumerate())
+    yield
+    assert vars(model).keys() == before.keys()
+    assert all(vars(model)[name] is value for name, value in before.items())
+    assert set(threading.enumerate()) <= threads
+
+
+def on_progress(monkeypatch, listener):
+    """Have the engine call `listener` while it grows, in place of a progress bar."""
+
+    @contextmanager
+    def progress(*_):
+        yield lambda _steps: listener()
+
+    monkeypatch.setattr(trees, "progress", progress)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "arguments", "culprit"),
+    [
+        ({"max_depth": 0}, {}, "max_depth"),
+        ({"class_weight": {0: -1}}, {}, "class_weight"),
+        ({}, {"X": X[:0]}, "X has no rows"),
+        ({}, {"y": np.full(10, np.nan)}, "y contains NaN"),
+        ({}, {"sample_weight": np.zeros(10)}, "sample_weight"),
+    ],
+)
+def test_bad_input_changes_nothing(model, parameters, arguments, culprit):
+    model.set_params(**parameters)
+    with left_as_it_was(model), pytest.raises(ValueError, match=culprit):
+        model.fit(**{"X": X[:10], "y": np.arange(10) % 2} | arguments)
+
+
+@pytest.mark.parametrize("max_leaf_nodes", [None, 100_000])
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_ctrl_c_changes_nothing(model, monkeypatch, n_jobs, max_leaf_nodes):
+    calls = itertools.count()
+    on_progress(monkeypatch, lambda: next(calls) == 0 and signal.raise_signal(signal.SIGINT))
+    model.set_params(n_jobs=n_jobs, max_leaf_nodes=max_leaf_nodes)
+    # A process started in the background inherits an order to ignore the signal.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with left_as_it_was(model), pytest.raises(KeyboardInterrupt):
+            model.fit(X, y)
+    finally:
+        signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_a_failure_on_another_thread_reaches_the_caller(model, monkeypatch, n_jobs):
+    failed = threading.Event()
+
+    def fail():
+        if n_jobs > 1 and threading.current_thread() is threading.main_thread():
+            failed.wait(0.5)  # leave the work to the others
+            return
+        failed.set()
+        raise MemoryError("no room")
+
+    with monkeypatch.context() as patch:
+        on_progress(patch, fail)
+        model.set_params(n_jobs=n_jobs)
+        with left_as_it_was(model), pytest.raises(MemoryError, match="no room"):
+            model.fit(X, y)
+    assert_identical(model.fit(X[:500], y[:500]), DecisionTreeClassifier().fit(X[:500], y[:500]))
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_only_verbose_prints(capfd, n_jobs):
+    quiet = DecisionTreeClassifier(n_jobs=n_jobs).fit(X, y)
+    assert capfd.readouterr() == ("", "")
+    assert_identical(DecisionTreeClassifier(n_jobs=n_jobs, verbose=1).fit(X, y), quiet)
+    out, err = capfd.readouterr()
+    assert out == ""
+    assert "100%" in err
+    assert "400k/400k" in err
+
+
+def test_arrays_need_no_library_but_numpy():
+    loaded = run_python(
+        "import sys, fasttree\n"
+        "model = fasttree.DecisionTreeClassifier().fit([[0], [1]], [0, 1])\n"
+        "model.score([[0]], [0]), fasttree.export_text(model), repr(model)\n"
+        "print(*sys.modules)"
+    ).split()
+    assert "numpy" in loaded
+    assert not {"sklearn", "narwhals", "tqdm", "scipy", "pandas"}.intersection(loaded)
