@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self, TypeVar
 
 if TYPE_CHECKING:
@@ -47,9 +48,15 @@ class Team:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._failed = True  # if we got here by an interrupt, helpers may still be at work
-        if self._helpers is not None:
-            self._helpers.shutdown()
+        self._stop()
+
+    def _stop(self) -> None:
+        """Return only when no helper is at work, even if a second Ctrl-C arrives."""
+        self._failed = True
+        while self._helpers is not None:
+            with suppress(KeyboardInterrupt):
+                self._helpers.shutdown()
+                self._helpers = None
 
     def check(self) -> None:
         """Stop this member if another has failed. Long work calls this now and then."""
@@ -72,10 +79,14 @@ class Team:
                 raise
 
         helpers = range(1, min(n_members, self.size))
-        futures = [self._helpers.submit(work_until_cancelled, member) for member in helpers]
-        work_until_cancelled(0)
-        for future in futures:
-            future.result()
+        try:
+            futures = [self._helpers.submit(work_until_cancelled, member) for member in helpers]
+            work_until_cancelled(0)
+            for future in futures:
+                future.result()
+        except BaseException:
+            self._stop()  # now, since helpers may be reading the caller's C stack
+            raise
 
     def map(self, work: Callable[[int, Job], object], jobs: Sequence[Job]) -> None:
         """Call `work(member, job)` for each job, on whichever member is free."""
