@@ -44,6 +44,7 @@ setup(
         [
             *(extension(f"{ENGINE}/{n}", f"FASTTREE_{n.upper()}", f) for n, f in BUILDS.items()),
             extension(f"{CORE}/traversal", flags=[] if MSVC else ["-funroll-loops"]),
+            extension(f"{CORE}/weakest_links"),
             extension(f"{CORE}/cpu", "FASTTREE_X86_BUILDS" if X86_BUILDS else None),
         ],
         build_dir="build/cython",
