@@ -4,6 +4,8 @@ import sys
 from functools import cache
 from typing import Any, ClassVar, Self
 
+from fasttree._estimators.routing import MetadataConsumer
+
 
 class NotFittedError(ValueError, AttributeError):
     """Raised when a model is used before `fit`.
@@ -34,7 +36,7 @@ class SetByFit:
         raise _not_fitted(f"This {owner.__name__} is not fitted yet. Call fit(X, y) first.")
 
 
-class Estimator:
+class Estimator(MetadataConsumer):
     """Parameters are the arguments of `__init__`, stored unchanged under the same names."""
 
     _estimator_type: ClassVar[str]
@@ -81,8 +83,9 @@ class Estimator:
         classifies = self._estimator_type == "classifier"
         return Tags(
             estimator_type=self._estimator_type,
-            target_tags=TargetTags(required=True),
-            classifier_tags=ClassifierTags() if classifies else None,
+            target_tags=TargetTags(required=True, multi_output=True),
+            classifier_tags=ClassifierTags(multi_label=True) if classifies else None,
             regressor_tags=None if classifies else RegressorTags(),
-            input_tags=InputTags(allow_nan=True),
+            # To scikit-learn, `categorical` means only categories, and `string` unchecked objects.
+            input_tags=InputTags(allow_nan=True, sparse=True),
         )

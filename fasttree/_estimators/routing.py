@@ -1,0 +1,81 @@
+"""scikit-learn's metadata routing: which extra arguments a meta-estimator should pass on."""
+
+from typing import Any, NamedTuple, Self
+
+Alias = bool | str | None
+
+_METHODS = ("fit", "score")
+_NOT_METADATA = ("X", "y", "check_input")
+
+
+class Requests(NamedTuple):
+    """What a user has asked for, as plain values: a pickle needs no scikit-learn to open."""
+
+    made: tuple[tuple[str, str, Alias], ...] = ()  # method, argument and alias, oldest first
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+
+class MetadataConsumer:
+    """The routing methods of an estimator. Each imports scikit-learn."""
+
+    _metadata_request = Requests()  # `sklearn.base.clone` carries over an attribute of this name
+
+    def get_metadata_routing(self) -> Any:
+        """Return scikit-learn's `MetadataRequest` for this estimator."""
+        return self._routing_with(self._metadata_request)
+
+    def set_fit_request(self, **aliases: Alias) -> Self:
+        """Say what a meta-estimator does with an argument of `fit`, such as `sample_weight`.
+
+        True passes it on, False withholds it, None makes it an error, and a string passes on
+        the metadata of that name instead.
+        """
+        return self._request("fit", aliases)
+
+    def set_score_request(self, **aliases: Alias) -> Self:
+        """Do for `score` what `set_fit_request` does for `fit`."""
+        return self._request("score", aliases)
+
+    def _request(self, method: str, aliases: dict[str, Alias]) -> Self:
+        from sklearn import get_config
+        from sklearn.utils.metadata_routing import UNCHANGED
+
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                f"set_{method}_request is only available when metadata routing is enabled. "
+                "Call sklearn.set_config(enable_metadata_routing=True) first."
+            )
+        known = self._metadata_of(method)
+        if unknown := [name for name in aliases if name not in known]:
+            raise TypeError(f"{method} takes the metadata {known}, and not {unknown}.")
+        new = ((method, name, alias) for name, alias in aliases.items() if alias != UNCHANGED)
+        requests = Requests((*self._metadata_request.made, *new))
+        self._routing_with(requests)  # so that a bad alias is refused now
+        self._metadata_request = requests
+        return self
+
+    def _metadata_of(self, method: str) -> list[str]:
+        import inspect
+
+        return [
+            name
+            for name, parameter in inspect.signature(getattr(self, method)).parameters.items()
+            if name not in _NOT_METADATA
+            and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        ]
+
+    def _routing_with(self, requests: Requests) -> Any:
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        routing = MetadataRequest(owner=type(self).__name__)
+        for method in _METHODS:
+            wanted = getattr(routing, method)
+            wanted.requests.update(dict.fromkeys(self._metadata_of(method)))
+            # From 1.10, scikit-learn's estimators take weights unless told otherwise.
+            if "sample_weight" in wanted.requests and hasattr(wanted, "add_auto_request"):
+                wanted.add_auto_request("sample_weight")
+        for method, name, alias in requests.made:
+            getattr(routing, method).add_request(param=name, alias=alias)
+        return routing
