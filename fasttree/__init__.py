@@ -1,14 +1,19 @@
 """Exact decision trees, many times faster, with scikit-learn's interface."""
 
 from fasttree._estimators.base import NotFittedError
-from fasttree._estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
+from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
 from fasttree._explain.text import export_text
+from fasttree._inputs.errors import UnseenCategoryWarning
 
 __version__ = "0.1.0"
 
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExtraTreeClassifier",
+    "ExtraTreeRegressor",
     "NotFittedError",
+    "UnseenCategoryWarning",
     "export_text",
 ]

@@ -1,13 +1,19 @@
 """Checking a tree's parameters, and resolving them against the size of a table."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree._core.growing import Rules
+from fasttree._inputs.schema import Schema
+from fasttree._inputs.selection import read_directions
+
+Allowed = tuple[Callable[[Any], bool], str]
+"""A test of a parameter's value, and the same in words."""
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -34,15 +40,40 @@ def _is_seed(value: Any) -> bool:
     return _is_int(value, 0) or isinstance(value, np.random.RandomState | np.random.Generator)
 
 
-_ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
+def _is_collection(value: Any) -> bool:
+    if isinstance(value, str | bytes):
+        return False
+    return isinstance(value, Collection) and getattr(value, "ndim", 1) == 1
+
+
+def _is_selection(value: Any) -> bool:
+    return _is_collection(value) and not isinstance(value, Mapping)
+
+
+def _is_weighting(value: Any) -> bool:
+    listed = value if isinstance(value, list | tuple) else [value]
+    return all(isinstance(each, Mapping) for each in listed)
+
+
+def _one_of(*words: str) -> Allowed:
+    return lambda value: _is_word(value, *words), " or ".join(map(repr, words))
+
+
+_AMOUNT: Allowed = (
+    lambda v: _is_real(v, 0, math.inf) and v < math.inf,
+    "a finite float of at least 0",
+)
+
+_ALLOWED: dict[str, Allowed] = {
+    "splitter": _one_of("best", "random"),
     "max_depth": (lambda v: v is None or _is_int(v, 1), "None or an int of at least 1"),
     "min_samples_split": (
         lambda v: _is_int(v, 2) or _is_fraction(v),
-        "an int of at least 2, or a float in (0, 1]",
+        "an int in the range [2, inf) or a float in the range (0.0, 1.0]",
     ),
     "min_samples_leaf": (
         lambda v: _is_int(v, 1) or (_is_fraction(v) and v < 1),
-        "an int of at least 1, or a float in (0, 1)",
+        "an int in the range [1, inf) or a float in the range (0.0, 1.0)",
     ),
     "min_weight_fraction_leaf": (lambda v: _is_real(v, 0, 0.5), "a float in [0, 0.5]"),
     "max_features": (
@@ -50,13 +81,22 @@ _ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
         "None, an int of at least 1, a float in (0, 1], 'sqrt' or 'log2'",
     ),
     "max_leaf_nodes": (lambda v: v is None or _is_int(v, 2), "None or an int of at least 2"),
-    "min_impurity_decrease": (
-        lambda v: _is_real(v, 0, math.inf) and v < math.inf,
-        "a finite float of at least 0",
+    "min_impurity_decrease": _AMOUNT,
+    "ccp_alpha": _AMOUNT,
+    "monotonic_cst": (
+        lambda v: v is None or (_is_collection(v) and not isinstance(v, Set)),
+        "None, an array-like with -1, 0 or 1 for each column, or a dict of those by column name",
     ),
+    "categorical_features": (
+        lambda v: v is None or _is_word(v, "from_dtype") or _is_selection(v),
+        "'from_dtype', None, or a list of column names, of indices or of booleans",
+    ),
+    "missing": _one_of("learn", "surrogate"),
+    "max_surrogates": (lambda v: _is_int(v, 0), "an int of at least 0"),
+    "on_unseen": _one_of("warn", "ignore", "error"),
     "class_weight": (
-        lambda v: v is None or isinstance(v, Mapping) or _is_word(v, "balanced"),
-        "None, 'balanced' or a dict from class to weight",
+        lambda v: v is None or _is_word(v, "balanced") or _is_weighting(v),
+        "None, 'balanced', a dict from class to weight, or a list of such dicts",
     ),
     "random_state": (
         lambda v: v is None or _is_seed(v),
@@ -83,7 +123,25 @@ def _invalid(estimator: Any, name: str, allowed: str) -> InvalidParameterError:
     )
 
 
-def resolve_rules(estimator: Any, n_rows: int, n_columns: int) -> Rules:
+def resolve_directions(
+    monotonic_cst: Any, schema: Schema, n_outputs: int, n_classes: tuple[int, ...]
+) -> NDArray[np.int8] | None:
+    """Return each column's direction, or None if nothing is constrained."""
+    if monotonic_cst is None:
+        return None
+    if n_outputs > 1 or sum(n_classes) > 2:
+        task = "multiple outputs" if n_outputs > 1 else "multiclass classification"
+        raise ValueError(
+            f"Monotonicity constraints are not supported with {task}. Leave out monotonic_cst, or "
+            "fit a tree for each output or class."
+        )
+    directions = read_directions(monotonic_cst, schema)
+    return directions if directions.any() and n_classes != (1,) else None
+
+
+def resolve_rules(
+    estimator: Any, n_rows: int, n_columns: int, directions: NDArray[np.int8] | None
+) -> Rules:
     """Turn checked parameters into plain numbers."""
 
     def rows(size: Any) -> int:
@@ -91,6 +149,8 @@ def resolve_rules(estimator: Any, n_rows: int, n_columns: int) -> Rules:
 
     max_features = _count_features(estimator.max_features, n_columns)
     max_leaves = estimator.max_leaf_nodes
+    random_cuts = estimator.splitter == "random"
+    has_surrogates = estimator.missing == "surrogate"
     return Rules(
         criterion=estimator.criterion,
         max_depth=n_rows if estimator.max_depth is None else rows(estimator.max_depth),
@@ -100,7 +160,12 @@ def resolve_rules(estimator: Any, n_rows: int, n_columns: int) -> Rules:
         min_impurity_decrease=float(estimator.min_impurity_decrease),
         max_features=max_features,
         max_leaf_nodes=None if max_leaves is None or max_leaves >= n_rows else int(max_leaves),
-        seed=_draw_seed(estimator.random_state, samples_columns=max_features < n_columns),
+        seed=_draw_seed(estimator.random_state, samples=random_cuts or max_features < n_columns),
+        random_cuts=random_cuts,
+        monotonic=directions,
+        max_surrogates=min(int(estimator.max_surrogates), n_columns - 1)
+        if has_surrogates
+        else None,
     )
 
 
@@ -114,11 +179,11 @@ def _count_features(max_features: Any, n_columns: int) -> int:
     return min(max(count, 1), n_columns)
 
 
-def _draw_seed(random_state: Any, samples_columns: bool) -> int:
+def _draw_seed(random_state: Any, samples: bool) -> int:
     """With no `random_state`, ties fall the same way each time, but samples stay random."""
     if _is_int(random_state):
         return int(random_state) % 2**64
-    if random_state is None and not samples_columns:
+    if random_state is None and not samples:
         return 0
     source = np.random if random_state is None else random_state
     return int.from_bytes(source.bytes(8), "little")

@@ -1,43 +1,92 @@
-"""Classification and regression trees."""
+"""What classification and regression trees share."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self
+import copy
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.growing import TrainingSet, grow_tree
 from fasttree._estimators.base import Estimator, SetByFit
-from fasttree._estimators.parameters import check_parameters, resolve_rules
+from fasttree._estimators.parameters import check_parameters, resolve_directions, resolve_rules
 from fasttree._estimators.progress import progress
-from fasttree._estimators.scores import accuracy, r_squared
-from fasttree._inputs.tables import Schema, read_table, read_training_table
-from fasttree._inputs.targets import read_labels, read_values
-from fasttree._inputs.weights import Weights, read_weights, weigh_classes
+from fasttree._inputs.schema import Schema
+from fasttree._inputs.tables import learn_table, open_training_table, read_table
+from fasttree._inputs.weights import Weights, read_weights
 from fasttree._model.prediction import QUICK_ROWS, answer_table
+from fasttree._model.pruning import prune, pruning_path
 from fasttree._model.tree import Nodes, Tests, Tree
 
-Targets = NDArray[np.uint32] | NDArray[np.float64]
+Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"  # a slow import
+Splitter = Literal["best", "random"]
+MaxFeatures = float | Literal["sqrt", "log2"] | None
+MonotonicCst = Iterable[int] | Mapping[Any, int] | None
+CategoricalFeatures = Literal["from_dtype"] | Iterable[Hashable] | None
+Missing = Literal["learn", "surrogate"]
+OnUnseen = Literal["warn", "ignore", "error"]
+
+
+class Targets(NamedTuple):
+    """`y` and the weights as the core takes them, and the fitted attributes that they give."""
+
+    matrix: NDArray[np.uint32] | NDArray[np.float64]
+    n_classes: tuple[int, ...]
+    weights: Weights | None
+    attributes: dict[str, Any]
+
+
+class PruningPath(dict[str, NDArray[np.float64]]):
+    """Two arrays, to be read by key or as attributes."""
+
+    @property
+    def ccp_alphas(self) -> NDArray[np.float64]:
+        return self["ccp_alphas"]
+
+    @property
+    def impurities(self) -> NDArray[np.float64]:
+        return self["impurities"]
 
 
 class DecisionTree(Estimator):
-    """What the classifier and the regressor share."""
+    """Fitting, and the methods that do not depend on the kind of target."""
 
     _criteria: ClassVar[tuple[str, ...]]
 
+    criterion: str
+    splitter: Splitter
+    max_depth: int | None
+    min_samples_split: float
+    min_samples_leaf: float
+    min_weight_fraction_leaf: float
+    max_features: MaxFeatures
+    random_state: Seed
+    max_leaf_nodes: int | None
+    min_impurity_decrease: float
+    ccp_alpha: float
+    monotonic_cst: MonotonicCst
+    categorical_features: CategoricalFeatures
+    missing: Missing
+    max_surrogates: int
+    on_unseen: OnUnseen
     n_jobs: int | None
     verbose: int
 
     tree_: Tree = SetByFit()  # type: ignore[assignment]
-    _schema: Schema
     n_features_in_: int
     n_outputs_: int
     max_features_: int
+    _schema: Schema
+    _directions: NDArray[np.int8] | None
+    _quick_rows: int  # 0 if even a float matrix has to be encoded
 
-    def _read_targets(
-        self, y: Any, weights: Weights | None, n_rows: int
-    ) -> tuple[Targets, Weights | None, dict[str, Any]]:
-        """Return the targets and weights for the core, and the attributes that they give."""
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store the `locals()` of an `__init__`."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
+
+    def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
@@ -45,9 +94,10 @@ class DecisionTree(Estimator):
 
         Parameters
         ----------
-        X : array-like or data frame of shape (n_rows, n_columns)
-            Numbers of any dtype and layout. NaN is a missing value.
-        y : array-like of shape (n_rows,)
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_columns)
+            Numbers, booleans, text, categories, dates and durations. None, NaN, NaT and null
+            are missing values.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
             Class labels of any sortable type, or finite numbers.
         sample_weight : array-like of shape (n_rows,), optional
             A weight of 3 acts as three such rows, and a weight of 0 as none.
@@ -55,35 +105,53 @@ class DecisionTree(Estimator):
             Ignored, here and in the other methods: the checks are too quick to skip.
         """
         check_parameters(self, self._criteria)
-        schema, blocks = read_training_table(X)
-        n_rows = len(blocks[0])
-        targets, weights, fitted = self._read_targets(
-            y, read_weights(sample_weight, n_rows), n_rows
-        )
-        rules = resolve_rules(self, n_rows, schema.n_columns)
-        n_classes = (fitted["n_classes_"],) if fitted else ()
-        n_levels = np.zeros(schema.n_columns, np.int32)
-        training = TrainingSet(blocks, n_levels, targets[:, np.newaxis], n_classes, weights)
+        table = open_training_table(X)
+        n_rows, n_columns = table.shape
+        weights = read_weights(sample_weight, n_rows)
+        targets, n_classes, weights, attributes = self._read_targets(y, weights, n_rows)
+        schema, numbers = learn_table(table, self.categorical_features, weights)
+        directions = resolve_directions(self.monotonic_cst, schema, targets.shape[1], n_classes)
+        rules = resolve_rules(self, n_rows, n_columns, directions)
+        training = TrainingSet(numbers, schema.count_levels(), targets, n_classes, weights)
         with progress(self.verbose, n_rows, "row") as advance:
             nodes, tests = grow_tree(training, rules, self.n_jobs, advance)
-        tree = Tree(Nodes(**nodes), Tests(**tests), schema.n_columns, n_classes, rules.criterion)
+        tree = Tree(Nodes(**nodes), Tests(**tests), n_columns, n_classes, rules.criterion)
         vars(self).update(  # one step, which neither a signal nor a thread can divide
-            fitted,
-            tree_=tree,
-            _schema=schema,
-            n_features_in_=schema.n_columns,
-            n_outputs_=1,
+            attributes,
+            tree_=prune(tree, float(self.ccp_alpha)) if self.ccp_alpha else tree,
+            n_features_in_=n_columns,
+            n_outputs_=targets.shape[1],
             max_features_=rules.max_features,
+            _schema=schema,
+            _directions=directions,
+            _quick_rows=QUICK_ROWS if schema.takes_numbers else 0,
         )
         return self
 
+    def cost_complexity_pruning_path(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> PruningPath:
+        """Return the `ccp_alphas` at which the tree for this data shrinks, and its `impurities`.
+
+        The estimator itself is neither fitted nor changed.
+        """
+        unpruned = copy.copy(self)
+        unpruned.ccp_alpha = 0.0
+        unpruned.random_state = copy.deepcopy(self.random_state)
+        alphas, impurities = pruning_path(unpruned.fit(X, y, sample_weight).tree_)
+        return PruningPath(ccp_alphas=alphas, impurities=impurities)
+
     def _answer(self, X: Any, tree: Tree, answers: NDArray[Any] | None) -> NDArray[Any]:
         """Return each row's entry in a table of answers by node; with None, its leaf's id."""
-        quick = tree.router.answer(X, answers, QUICK_ROWS)
+        quick = tree.router.answer(X, answers, self._quick_rows)
         if quick is not None:
             return quick
-        blocks = read_table(X, self._schema, type(self).__name__)
-        return answer_table(tree.router, blocks, answers, self.n_jobs)
+        numbers = read_table(X, self._schema, type(self).__name__, self.on_unseen)
+        return answer_table(tree.router, numbers, answers, self.n_jobs)
+
+    def _answer_one(self, row: Any, tree: Tree, answers: NDArray[Any]) -> Any:
+        """Do as `_answer` does for a table of just this row."""
+        return tree.router.answer(self._schema.row_encoder.encode(row, self.on_unseen), answers, 1)
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """Return the id of each row's leaf."""
@@ -117,171 +185,30 @@ class DecisionTree(Estimator):
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
         """The names of the columns, if `X` had names and all were strings."""
-        names = self._schema.text_names if self.__sklearn_is_fitted__() else None
+        names = self._fitted_schema.text_names
         if names is None:
             raise AttributeError(
                 "feature_names_in_ is set by fitting on a frame with named columns."
             )
         return np.array(names, object)
 
+    @property
+    def is_categorical_(self) -> NDArray[np.bool_] | None:
+        """Whether each column is categorical, ordered or not; None if none is."""
+        mask = np.array([levels is not None for levels in self.categories_])
+        return mask if mask.any() else None
+
+    @property
+    def categories_(self) -> list[list[Any] | None]:
+        """Each column's levels in the order of their codes, or None if it has none."""
+        schema = self._fitted_schema
+        levels = {position: list(each.levels) for position, each in schema.categories.items()}
+        return [levels.get(position) for position in range(schema.n_columns)]
+
+    @property
+    def _fitted_schema(self) -> Schema:
+        _ = self.tree_  # raises before `fit`
+        return self._schema
+
     def __sklearn_is_fitted__(self) -> bool:
         return "tree_" in vars(self)
-
-
-class DecisionTreeClassifier(DecisionTree):
-    """An exact classification tree (CART).
-
-    Parameters
-    ----------
-    criterion : {"gini", "entropy", "log_loss"}
-        The impurity to lower. The last two are the same.
-    max_depth : int, optional
-        The most splits on any path.
-    min_samples_split, min_samples_leaf : int or float
-        The fewest rows in a node that is split, and in a leaf. A float is a share of all rows.
-    min_weight_fraction_leaf : float
-        The least share of the total weight in a leaf.
-    max_features : int, float or {"sqrt", "log2"}, optional
-        How many columns to draw at each node. If none can be cut, one that can is taken.
-    random_state : int, RandomState or Generator, optional
-        Seeds those draws, and the choice between columns that split equally well.
-    max_leaf_nodes : int, optional
-        Make the best splits first, and stop at this many leaves.
-    min_impurity_decrease : float
-        The least fall in impurity, times the node's share of the weight, for a split.
-    class_weight : dict or "balanced", optional
-        Multiplies the weights of each class. "balanced" gives all classes one total weight.
-    n_jobs : int, optional
-        Threads for `fit` and for large predictions. None uses every available core, up to
-        ``OMP_NUM_THREADS``. It never changes a result.
-    verbose : int
-        Above 0, `fit` shows a progress bar.
-
-    Attributes
-    ----------
-    classes_ : ndarray of shape (n_classes_,)
-        The labels, sorted.
-    tree_ : Tree
-        The nodes, as arrays.
-    n_classes_, n_features_in_, n_outputs_, max_features_ : int
-    """
-
-    _estimator_type = "classifier"
-    _criteria = ("gini", "entropy", "log_loss")
-
-    classes_: NDArray[Any]
-    n_classes_: int
-
-    def __init__(
-        self,
-        *,
-        criterion: Literal["gini", "entropy", "log_loss"] = "gini",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | Literal["sqrt", "log2"] | None = None,
-        random_state: "int | np.random.RandomState | np.random.Generator | None" = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.random_state = random_state
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.class_weight = class_weight
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def _read_targets(
-        self, y: Any, weights: Weights | None, n_rows: int
-    ) -> tuple[Targets, Weights | None, dict[str, Any]]:
-        classes, codes = read_labels(y, n_rows)
-        weights = weigh_classes(self.class_weight, classes, codes, weights)
-        return codes, weights, {"classes_": classes, "n_classes_": len(classes)}
-
-    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
-        """Return the heaviest class in each row's leaf."""
-        tree, classes = self.tree_, self.classes_
-        places: NDArray[np.int64] = self._answer(X, tree, tree.majorities)
-        return classes[places]
-
-    def predict_proba(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
-        """Return the weighted share of each class in each row's leaf."""
-        tree = self.tree_
-        return self._answer(X, tree, tree.shares)
-
-    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
-        """Return the logarithm of `predict_proba`, which is -inf for an absent class."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy."""
-        tree, classes = self.tree_, self.classes_
-        return accuracy(y, classes, self._answer(X, tree, tree.majorities), sample_weight)
-
-
-class DecisionTreeRegressor(DecisionTree):
-    """An exact regression tree (CART).
-
-    Parameters
-    ----------
-    criterion : {"squared_error"}
-        The impurity to lower.
-
-    The other parameters and the attributes are those of `DecisionTreeClassifier`, apart from
-    the ones about classes.
-    """
-
-    _estimator_type = "regressor"
-    _criteria = ("squared_error",)
-
-    def __init__(
-        self,
-        *,
-        criterion: Literal["squared_error"] = "squared_error",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | Literal["sqrt", "log2"] | None = None,
-        random_state: "int | np.random.RandomState | np.random.Generator | None" = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.random_state = random_state
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def _read_targets(
-        self, y: Any, weights: Weights | None, n_rows: int
-    ) -> tuple[Targets, Weights | None, dict[str, Any]]:
-        return read_values(y, n_rows), weights, {}
-
-    def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
-        """Return the weighted mean of each row's leaf."""
-        tree = self.tree_
-        return self._answer(X, tree, tree.means)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the coefficient of determination, R squared."""
-        return r_squared(y, self.predict(X), sample_weight)

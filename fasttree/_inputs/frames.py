@@ -1,47 +1,75 @@
-"""Data frames of any library, through narwhals."""
+"""Data frames and series. Narwhals recognises them, and a module for each library reads them.
 
-from __future__ import annotations
+Those modules call the library's own dictionary encoding, which narwhals does not offer.
+"""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import importlib
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from fasttree._inputs.columns import Column, from_array
+from fasttree._inputs.errors import listing
 
-if TYPE_CHECKING:
-    import narwhals as nw
+_READERS = {"pandas": "pandas_columns", "polars": "polars_columns", "pyarrow": "arrow_columns"}
 
 
-def as_frame(X: Any) -> nw.DataFrame[Any] | None:
-    """Wrap a data frame, or return None for anything else."""
+class Frame(NamedTuple):
+    """Columns that are read on demand, so that those which a model ignores cost nothing."""
+
+    names: Sequence[Hashable] | None
+    shape: tuple[int, int]
+    columns: Sequence[Any]
+    read: Callable[[Any], Column] = from_array
+
+
+def as_frame(X: Any) -> Frame | None:
+    """Open a data frame, or return None for anything else."""
     if not hasattr(type(X), "columns"):
         return None
     import narwhals as nw
 
+    if type(X).__name__ == "RecordBatch":
+        X = importlib.import_module("pyarrow").table(X)
     try:
         frame = nw.from_native(X, pass_through=True)
-    except nw.exceptions.DuplicateError as error:
-        raise ValueError(f"X has duplicate column names. Rename or drop them. {error}") from error
+    except nw.exceptions.DuplicateError:
+        check_distinct(list(getattr(X, "column_names", X.columns)))
+        raise
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Collect it first.")
-    return frame if isinstance(frame, nw.DataFrame) else None
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    reader, native = _reader_for(frame)
+    return Frame(frame.columns, frame.shape, reader.split(native), reader.read)
 
 
-def read_columns(frame: nw.DataFrame[Any], names: Sequence[Any]) -> list[NDArray[Any]]:
-    """Return each named column as a matrix of one column, sharing memory where it can."""
-    return [_read_column(frame.get_column(name))[:, np.newaxis] for name in names]
-
-
-def _read_column(column: nw.Series[Any]) -> NDArray[Any]:
+def read_series(data: Any) -> Column | None:
+    """Read a series, or return None for anything else."""
+    if not hasattr(data, "to_numpy"):
+        return None
     import narwhals as nw
 
-    dtype = column.dtype
-    if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):
+    if hasattr(type(data), "columns"):
+        return None
+    series = nw.from_native(data, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series) or not len(series):
+        return None
+    reader, native = _reader_for(series)
+    column: Column = reader.read(native)
+    return column
+
+
+def check_distinct(names: Sequence[Hashable]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(
-            f"Column {column.name!r} of X has the type {dtype}, and numbers are needed. "
-            "Convert or encode it first."
-        )
-    values: NDArray[Any] = column.to_numpy()
-    if dtype.is_integer() and values.dtype.kind == "f" and (np.abs(values) >= 2**53).any():
-        return np.array(column.to_list(), object)  # a hole made floats of these, which rounds
-    return values
+            f"X has duplicate column names: {listing(repeated)}. Rename or drop them."
+        ) from None
+
+
+def _reader_for(wrapped: Any) -> tuple[Any, Any]:
+    """Return a module that reads columns, and the data for it. Rarer libraries go by pandas."""
+    library = wrapped.implementation.value
+    native = wrapped.to_native() if library in _READERS else wrapped.to_pandas()
+    module = _READERS.get(library, _READERS["pandas"])
+    return importlib.import_module(f"fasttree._inputs.{module}"), native

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_LARGEST_EXACT_INTEGER = 2**53
+LARGEST_EXACT_INTEGER = 2**53
 
 
 def as_array(data: Any, name: str) -> NDArray[Any]:
@@ -16,12 +16,29 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
     if hasattr(data, "toarray"):
         raise TypeError(f"{name} is sparse, and a dense array is needed. Pass {name}.toarray().")
     if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        if data.dtype.kind in "mM":
+            return np.where(np.ma.getmaskarray(data), np.array("NaT", data.dtype), data.data)
         kind = data.dtype if data.dtype.kind == "f" else object
         return np.where(np.ma.getmaskarray(data), np.array(np.nan, kind), data.data.astype(kind))
     try:
         return np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{name} is not an array: give every row the same length.") from error
+
+
+def as_items(data: Any, name: str) -> NDArray[Any]:
+    """Convert as `as_array` does, but keep the items of lists as objects where NumPy alters them.
+
+    It makes text of a number or NaN beside text, and rounds a large integer beside a float.
+    """
+    array = as_array(data, name)
+    if not isinstance(data, list | tuple) or array.dtype.kind in "biuO" or array.dtype.names:
+        return array
+    if array.dtype.kind in "fc" and not (np.abs(array) >= np.float64(LARGEST_EXACT_INTEGER)).any():
+        return array
+    if array.dtype.kind in "mM":  # as objects, the rows of a datetime64 array would be integers
+        data = [list(row) if isinstance(row, np.ndarray) else row for row in data]
+    return np.array(data, object)
 
 
 def is_missing(item: Any) -> bool:
@@ -75,13 +92,16 @@ def _as_number(item: object, name: str) -> float:
 def first_merged_column(original: NDArray[Any]) -> int | None:
     """Find a column of a matrix with distinct values that are equal as float64."""
     if original.dtype.kind in "iu" and original.dtype.itemsize == 8:
-        if max(int(original.max()), -int(original.min())) <= _LARGEST_EXACT_INTEGER:
+        if (
+            max(int(original.max(initial=0)), -int(original.min(initial=0)))
+            <= LARGEST_EXACT_INTEGER
+        ):
             return None
-    elif original.dtype.kind != "O" and (original.dtype.kind != "f" or original.itemsize <= 8):
+    elif original.dtype.kind != "f" or original.itemsize <= 8:
         return None
     for position, column in enumerate(original.T):
-        rounded = as_numbers(column, "X").astype(np.float64)
-        suspect = np.abs(rounded) >= (0 if column.dtype.kind == "f" else _LARGEST_EXACT_INTEGER)
+        rounded = column.astype(np.float64)
+        suspect = np.abs(rounded) >= (0 if column.dtype.kind == "f" else LARGEST_EXACT_INTEGER)
         if len(np.unique(column[suspect])) > len(np.unique(rounded[suspect])):
             return position
     return None

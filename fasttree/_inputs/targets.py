@@ -1,4 +1,4 @@
-"""The target `y`: class labels or real numbers."""
+"""The target `y`: class labels or real numbers, in a column for each output."""
 
 import numbers
 from typing import Any
@@ -6,23 +6,83 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._inputs.numbers import as_array, as_numbers, is_missing
+from fasttree._inputs.codes import factorize
+from fasttree._inputs.columns import Coded
+from fasttree._inputs.errors import ColumnError
+from fasttree._inputs.frames import read_series
+from fasttree._inputs.numbers import as_array, as_items, as_numbers, is_missing
+
+Labels = tuple[NDArray[Any], NDArray[np.uint32]]
+"""The sorted classes of one output, and a new array of each row's place among them."""
 
 
 def read_values(y: Any, n_rows: int) -> NDArray[np.float64]:
-    """Return a new array of finite targets."""
-    values = as_numbers(_as_vector(y, n_rows), "y").astype(np.float64)
+    """Return a new row-major matrix of finite targets."""
+    values = as_numbers(_as_matrix(as_array(y, "y"), n_rows), "y").astype(np.float64, order="C")
     _require_finite(values)
     return values
 
 
-def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.uint32]]:
-    """Return the sorted classes, and a new array of each row's place among them."""
-    labels = _as_vector(y, n_rows)
-    if labels.dtype.kind in "US" and not hasattr(y, "dtype"):
-        # NumPy has made text of everything in a list, a NaN or a number too.
-        classes, codes = _code_objects(np.array(y, object).ravel())
-        return classes.astype(labels.dtype), codes
+def check_counts(values: NDArray[np.float64], weights: NDArray[np.float64] | None) -> None:
+    """Check the targets of the Poisson criterion."""
+    if values.min() < 0:
+        raise ValueError(
+            f"Some values of y are negative, such as {values.min()}, and the Poisson criterion "
+            "is for counts and rates. Choose another criterion."
+        )
+    if not (values if weights is None else values[weights > 0]).any(axis=0).all():
+        raise ValueError(
+            "The weighted sum of y is not positive, which the Poisson criterion needs of each "
+            "output. Choose another criterion."
+        )
+
+
+def read_labels(y: Any, n_rows: int) -> tuple[list[NDArray[Any]], NDArray[np.uint32]]:
+    """Return each output's sorted classes, and a new matrix of the rows' places among them."""
+    if type(y) is not np.ndarray and (text := _code_text_series(y, n_rows)) is not None:
+        return [text[0]], text[1][:, np.newaxis]
+    labels = _as_matrix(as_items(y, "y"), n_rows)
+    if labels.shape[1] == 1:
+        only, codes = _code(labels[:, 0])
+        classes, places = [only], codes[:, np.newaxis]
+    else:
+        outputs = [_code(column) for column in labels.T]
+        classes = [each for each, _ in outputs]
+        places = np.column_stack([codes for _, codes in outputs])
+    if labels.dtype.kind == "O" and isinstance(y, list | tuple):
+        classes = _in_numpys_dtype(classes)
+    return classes, places
+
+
+def label_list(classes: NDArray[Any]) -> list[Any]:
+    """Return the classes as Python's own objects, apart from times, which could become integers."""
+    return list(classes) if classes.dtype.kind in "mM" else list(classes.tolist())
+
+
+def _in_numpys_dtype(classes: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    """Give the labels of a list the dtype that NumPy would, unless that changes any."""
+    labels = [label for each in classes for label in each]
+    typed = np.array(labels)
+    if typed.ndim != 1 or list(typed) != labels:
+        return classes
+    return [each.astype(typed.dtype) for each in classes]
+
+
+def _code_text_series(y: Any, n_rows: int) -> Labels | None:
+    """Use the library's own dictionary, which spares making a string of each row."""
+    try:
+        column = read_series(y)
+        if not isinstance(column, Coded) or len(column.codes) != n_rows:
+            return None
+        entries = column.entries()
+    except ColumnError:
+        return None
+    if not all(code >= 0 and type(column.values[code]) is str for code in entries):
+        return None
+    return _in_order(column, entries, np.dtype(object))
+
+
+def _code(labels: NDArray[Any]) -> Labels:
     if labels.dtype.kind in "OUST":
         return _code_objects(labels)
     if labels.dtype.kind not in "biu":
@@ -31,13 +91,13 @@ def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.uint32]]:
         raise _continuous(labels[fractional.argmax()].item())
     if labels.dtype.kind in "biuf":
         lowest, highest = int(labels.min()), int(labels.max())
-        if highest - lowest <= n_rows + 256 and max(-lowest, highest) < 2**31:
+        if highest - lowest <= len(labels) + 256 and max(-lowest, highest) < 2**31:
             return _code_close_numbers(labels, lowest)
     classes, places = np.unique(labels, return_inverse=True)
     return classes, places.astype(np.uint32)
 
 
-def _code_close_numbers(labels: NDArray[Any], lowest: int) -> tuple[NDArray[Any], NDArray[Any]]:
+def _code_close_numbers(labels: NDArray[Any], lowest: int) -> Labels:
     offsets = labels.astype(np.intp)
     if lowest:
         offsets -= lowest
@@ -48,50 +108,51 @@ def _code_close_numbers(labels: NDArray[Any], lowest: int) -> tuple[NDArray[Any]
     return classes, offsets.astype(np.uint32)
 
 
-def _code_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.uint32]]:
+def _code_objects(labels: NDArray[Any]) -> Labels:
     items = labels.tolist()
     try:
-        distinct = set(items)
-        if any(map(is_missing, distinct)):
+        column = Coded(*factorize(items))
+        if column.codes.min() < 0 or any(map(is_missing, column.values)):
             raise _missing(next(row for row, item in enumerate(items) if is_missing(item)), "NaN")
-        ordered = sorted(distinct)
+        classes, codes = _in_order(column, dict(enumerate(column.values)), labels.dtype)
     except TypeError as error:
         kinds = ", ".join(sorted({type(item).__name__ for item in items}))
         raise ValueError(
             f"The labels in y cannot be sorted: their types are {kinds}. "
             "Give them one type, such as str."
         ) from error
-    for label in ordered:
+    for label in column.values:
         if isinstance(label, numbers.Real) and label % 1 != 0:
             raise _continuous(label)
-    place = {label: code for code, label in enumerate(ordered)}
-    codes = np.fromiter(map(place.__getitem__, items), np.uint32, len(items))
-    return np.fromiter(ordered, object, len(ordered)).astype(labels.dtype), codes
+    return classes, codes
 
 
-def _as_vector(y: Any, n_rows: int) -> NDArray[Any]:
-    if y is None:
+def _in_order(column: Coded, labels: dict[int, Any], dtype: np.dtype[Any]) -> Labels:
+    ordered = sorted(set(labels.values()))
+    places = {label: place for place, label in enumerate(ordered)}
+    codes = column.recode({code: places[label] for code, label in labels.items()}, np.uint32)
+    classes = np.fromiter(ordered, object, len(ordered)).astype(dtype)
+    return classes, codes.astype(np.uint32, copy=False)
+
+
+def _as_matrix(y: NDArray[Any], n_rows: int) -> NDArray[Any]:
+    if y.ndim == 0 and y.item() is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    vector = as_array(y, "y")
-    if vector.ndim == 2 and vector.shape[1] == 1:
-        vector = vector[:, 0]
-    if vector.ndim != 1:
+    if y.ndim not in (1, 2) or 0 in y.shape[1:]:
         raise ValueError(
-            f"y should be a 1d array with a target for each row, but its shape is "
-            f"{vector.shape}. Pass one column."
+            "y should be a 1d array with a target for each row, or have a column for each "
+            f"output, but its shape is {y.shape}."
         )
-    if len(vector) != n_rows:
-        raise ValueError(
-            f"y has {len(vector)} values, but X has {n_rows} rows. Pass one for each row."
-        )
-    return vector
+    if len(y) != n_rows:
+        raise ValueError(f"y has {len(y)} values, but X has {n_rows} rows. Pass one for each row.")
+    return y[:, np.newaxis] if y.ndim == 1 else y
 
 
 def _require_finite(values: NDArray[Any]) -> None:
     finite = np.isfinite(values)
     if not finite.all():
-        row = int(finite.argmin())
-        raise _missing(row, "NaN" if is_missing(values[row]) else "infinity")
+        place = np.unravel_index(finite.argmin(), finite.shape)
+        raise _missing(int(place[0]), "NaN" if is_missing(values[place]) else "infinity")
 
 
 def _missing(row: int, what: str) -> ValueError:

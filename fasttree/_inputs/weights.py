@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._inputs.numbers import as_array, as_numbers
+from fasttree._inputs.targets import label_list
 
 Weights = NDArray[np.float64]
 
@@ -34,20 +35,37 @@ def read_weights(sample_weight: Any, n_rows: int) -> Weights | None:
 
 
 def weigh_classes(
-    class_weight: Any, classes: NDArray[Any], codes: NDArray[np.uint32], weights: Weights | None
+    class_weight: Any,
+    classes: list[NDArray[Any]],
+    codes: NDArray[np.uint32],
+    weights: Weights | None,
 ) -> Weights | None:
-    """Multiply each row's weight by that of its class."""
+    """Multiply each row's weight by that of its class in each output."""
     if class_weight is None:
         return weights
-    if isinstance(class_weight, Mapping):
-        factors = _listed_factors(class_weight, classes)
-    else:
-        totals = _class_totals(codes, weights, len(classes))
-        share = totals.sum() / np.count_nonzero(totals)
-        factors = share / np.where(totals > 0, totals, share)
-    with np.errstate(over="ignore"):
-        combined = factors[codes] if weights is None else factors[codes] * weights
+    combined = np.ones(len(codes)) if weights is None else weights
+    for output, given in enumerate(_by_output(class_weight, len(classes))):
+        if isinstance(given, Mapping):
+            factors = _listed_factors(given, classes[output])
+        else:
+            totals = _class_totals(codes[:, output], weights, len(classes[output]))
+            share = totals.sum() / np.count_nonzero(totals)
+            factors = share / np.where(totals > 0, totals, share)
+        with np.errstate(over="ignore", invalid="ignore"):
+            combined = combined * factors[codes[:, output]]
     return _usable(combined, "class_weight")
+
+
+def _by_output(class_weight: Any, n_outputs: int) -> list[Any]:
+    if isinstance(class_weight, str):
+        return [class_weight] * n_outputs
+    listed = [class_weight] if isinstance(class_weight, Mapping) else list(class_weight)
+    if len(listed) != n_outputs:
+        raise ValueError(
+            "The number of elements in class_weight should match number of outputs. "
+            f"Pass a list with a dict for each of the {n_outputs}, or 'balanced'."
+        )
+    return listed
 
 
 def _class_totals(codes: NDArray[np.uint32], weights: Weights | None, n_classes: int) -> Weights:
@@ -58,7 +76,7 @@ def _class_totals(codes: NDArray[np.uint32], weights: Weights | None, n_classes:
 
 
 def _listed_factors(class_weight: Mapping[Any, Any], classes: NDArray[Any]) -> Weights:
-    labels = list(classes) if classes.dtype.kind in "mM" else classes.tolist()
+    labels = label_list(classes)
     unlisted = [label for label in labels if label not in class_weight]
     # A fold may lack a listed class. Only with an unlisted class too is that likely a slip.
     if unlisted and len(labels) - len(unlisted) < len(class_weight):
@@ -89,6 +107,6 @@ def _usable(weights: Weights, name: str) -> Weights | None:
         raise ValueError(
             f"With this {name}, every weight is zero. Give at least one row a non-zero weight."
         )
-    if total > _MAX_TOTAL:
+    if not total <= _MAX_TOTAL:
         raise ValueError(f"With this {name}, the weights sum to over {_MAX_TOTAL}. Scale it down.")
     return None if (weights == 1).all() else weights

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from fasttree._core.threads import Team, thread_count
 from fasttree._core.traversal import Router
-from fasttree._inputs.tables import Blocks, float_rows
+from fasttree._inputs.sparse import SparseRows
+from fasttree._inputs.tables import Blocks
 
 QUICK_ROWS = 32_768
 """A float matrix of up to this many rows is answered in one call, on the calling thread."""
@@ -16,25 +17,45 @@ _CONVERTED_VALUES = 1 << 18  # made float at a time, which stays in cache
 
 
 def answer_table(
-    router: Router, blocks: Blocks, answers: NDArray[Any] | None, n_jobs: int | None
+    router: Router, table: Blocks | SparseRows, answers: NDArray[Any] | None, n_jobs: int | None
 ) -> NDArray[Any]:
     """Return each row's entry in a table of answers by node; with None, its leaf's id."""
-    n_rows = len(blocks[0])
-    as_it_is = len(blocks) == 1 and blocks[0].dtype.kind == "f"
+    n_rows = len(table.indptr) - 1 if isinstance(table, SparseRows) else len(table[0])
+    as_it_is = isinstance(table, SparseRows) or _is_float_matrix(table)
     step = QUICK_ROWS // 2 if as_it_is else max(_CONVERTED_VALUES // router.n_columns, 256)
+
+    def answer_from(start: int) -> NDArray[Any]:
+        if isinstance(table, SparseRows):
+            return router.answer_sparse(*table.part(start, start + step), answers)
+        part = router.answer(_float_rows(table, start, start + step), answers, step)
+        assert part is not None
+        return part
+
+    if n_rows <= step:
+        return answer_from(0)
     result = (
         np.empty(n_rows, np.intp)
         if answers is None
         else np.empty((n_rows, *answers.shape[1:]), answers.dtype)
     )
 
-    def answer_rows(_member: int, start: int) -> None:
-        rows = float_rows(blocks, start, start + step)
-        part = router.answer(rows, answers, step)
-        assert part is not None
-        result[start : start + step] = part
+    def fill_from(_member: int, start: int) -> None:
+        result[start : start + step] = answer_from(start)
 
     useful_threads = n_rows // QUICK_ROWS
     with Team(min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1) as team:
-        team.map(answer_rows, range(0, n_rows, step))
+        team.map(fill_from, range(0, n_rows, step))
     return result
+
+
+def _is_float_matrix(blocks: Blocks) -> bool:
+    return len(blocks) == 1 and blocks[0].dtype.kind == "f"
+
+
+def _float_rows(blocks: Blocks, start: int, end: int) -> NDArray[np.floating[Any]]:
+    """Return some rows of a table as one float matrix; a view if it already is one."""
+    if _is_float_matrix(blocks):
+        return blocks[0][start:end]
+    if len(blocks) == 1:
+        return blocks[0][start:end].astype(np.float64)
+    return np.concatenate([block[start:end].T for block in blocks], dtype=np.float64).T

@@ -1,0 +1,130 @@
+"""Regression trees."""
+
+import warnings
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._estimators.scores import r_squared
+from fasttree._estimators.trees import (
+    CategoricalFeatures,
+    DecisionTree,
+    MaxFeatures,
+    Missing,
+    MonotonicCst,
+    OnUnseen,
+    Seed,
+    Splitter,
+    Targets,
+)
+from fasttree._inputs.targets import check_counts, read_values
+from fasttree._inputs.weights import Weights
+
+Criterion = Literal["squared_error", "absolute_error", "poisson"]
+
+
+class DecisionTreeRegressor(DecisionTree):
+    """An exact regression tree (CART).
+
+    Parameters
+    ----------
+    criterion : {"squared_error", "absolute_error", "poisson"}
+        The impurity to lower. Leaves predict the weighted median under "absolute_error", and
+        else the weighted mean. "poisson" needs targets of at least 0.
+    monotonic_cst : array-like or dict by column name, optional
+        1 or -1 for a column makes the prediction never fall, or never rise, as that column rises.
+
+    The other parameters and the attributes are those of `DecisionTreeClassifier`, apart from
+    the ones about classes.
+    """
+
+    _estimator_type = "regressor"
+    _criteria = get_args(Criterion)
+
+    def __init__(
+        self,
+        *,
+        criterion: Criterion = "squared_error",
+        splitter: Splitter = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: MaxFeatures = None,
+        random_state: Seed = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: MonotonicCst = None,
+        categorical_features: CategoricalFeatures = "from_dtype",
+        missing: Missing = "learn",
+        max_surrogates: int = 5,
+        on_unseen: OnUnseen = "warn",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        criterion = _current_name(criterion)
+        self._keep_parameters(locals())
+
+    def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
+        values = read_values(y, n_rows)
+        if self.criterion == "poisson":
+            check_counts(values, weights)
+        return Targets(values, (), weights, {})
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
+        """Return the value of each row's leaf, in a column for each of several outputs."""
+        tree = self.tree_
+        return self._answer(X, tree, tree.means)
+
+    def predict_one(self, row: Any) -> Any:
+        """Return the value for one row: a mapping by column name, or a sequence of values."""
+        tree = self.tree_
+        values = self._answer_one(row, tree, tree.means)
+        return values.item() if self.n_outputs_ == 1 else values[0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the coefficient of determination, R squared, averaged over the outputs."""
+        return r_squared(y, self.predict(X), sample_weight)
+
+
+class ExtraTreeRegressor(DecisionTreeRegressor):
+    """A `DecisionTreeRegressor` that by default tries one random cut of each column."""
+
+    def __init__(
+        self,
+        *,
+        criterion: Criterion = "squared_error",
+        splitter: Splitter = "random",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: MaxFeatures = 1.0,
+        random_state: Seed = None,
+        min_impurity_decrease: float = 0.0,
+        max_leaf_nodes: int | None = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: MonotonicCst = None,
+        categorical_features: CategoricalFeatures = "from_dtype",
+        missing: Missing = "learn",
+        max_surrogates: int = 5,
+        on_unseen: OnUnseen = "warn",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        criterion = _current_name(criterion)
+        self._keep_parameters(locals())
+
+
+def _current_name(criterion: Any) -> Any:
+    """Take the old name as scikit-learn does: when the estimator is made, with a warning."""
+    if not isinstance(criterion, str) or criterion != "friedman_mse":
+        return criterion
+    warnings.warn(
+        "criterion='friedman_mse' is a deprecated name for 'squared_error'. Pass that instead.",
+        FutureWarning,
+        stacklevel=3,
+    )
+    return "squared_error"

@@ -1,0 +1,92 @@
+"""Loops over a column that NumPy has no quick way to do."""
+
+from cpython.dict cimport PyDict_GetItemWithError
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.object cimport PyObject
+from libc.math cimport NAN, fabs, isnan
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
+
+cimport numpy as cnp
+
+import numpy as np
+
+cnp.import_array()
+
+cdef double LARGEST_EXACT_INTEGER = 2.0**53
+
+ctypedef fused Code:
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+
+
+cdef bint mark(const Code* codes, Py_ssize_t n_rows, uint8_t* used, size_t n_values) noexcept:
+    """Set `used[code + 1]` for each code. Return False at one that is out of range."""
+    cdef size_t place
+    cdef Py_ssize_t row
+    for row in range(n_rows):
+        place = <size_t>codes[row] + 1
+        if place > n_values:
+            return False
+        used[place] = 1
+    return True
+
+
+def used_codes(column, Py_ssize_t n_values):
+    """Return the sorted codes that occur in a column of signed codes, -1 among them."""
+    cdef cnp.ndarray codes = cnp.PyArray_FROM_OF(column, cnp.NPY_ARRAY_CARRAY_RO)
+    cdef bytearray memory = bytearray(n_values + 1)
+    cdef uint8_t* used = memory
+    cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(codes), n_rows = cnp.PyArray_SIZE(codes), place
+    cdef bint valid = cnp.PyArray_ISSIGNED(codes) and (
+        mark(<const int8_t*>codes.data, n_rows, used, n_values) if size == 1
+        else mark(<const int16_t*>codes.data, n_rows, used, n_values) if size == 2
+        else mark(<const int32_t*>codes.data, n_rows, used, n_values) if size == 4
+        else mark(<const int64_t*>codes.data, n_rows, used, n_values)
+    )
+    if not valid:
+        raise ValueError("A categorical column has codes outside its list of categories.")
+    return [place - 1 for place in range(n_values + 1) if used[place]]
+
+
+def factorize(list items):
+    """Return the distinct items as they first appear, and each one's place; -1 for NaN."""
+    cdef dict places = {}
+    cdef PyObject* known
+    cdef Py_ssize_t row
+    result = np.empty(len(items), np.int32)
+    cdef int32_t[::1] codes = result
+    for row in range(len(codes)):
+        item = items[row]
+        known = PyDict_GetItemWithError(places, item)
+        if known != NULL:
+            codes[row] = <object>known
+        elif isinstance(item, float) and isnan(PyFloat_AS_DOUBLE(item)):
+            codes[row] = -1  # or else each NaN would be a value of its own
+        else:
+            codes[row] = places.setdefault(item, len(places))
+    return list(places), result
+
+
+def exact_floats(list items):
+    """Return the items as an array if each is a float, a modest int or None. Else return None."""
+    cdef Py_ssize_t row
+    result = np.empty(len(items))
+    cdef double[::1] numbers = result
+    for row in range(len(numbers)):
+        item = items[row]
+        if isinstance(item, float):
+            numbers[row] = PyFloat_AS_DOUBLE(item)
+        elif item is None:
+            numbers[row] = NAN
+        elif type(item) is not int:
+            return None
+        else:
+            try:
+                numbers[row] = item
+            except OverflowError:
+                return None
+            if fabs(numbers[row]) >= LARGEST_EXACT_INTEGER:
+                return None
+    return result

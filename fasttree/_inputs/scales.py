@@ -1,0 +1,57 @@
+"""Columns of quantities: numbers, booleans and times."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._inputs.columns import Coded, Column, Entries, Measured
+from fasttree._inputs.errors import ColumnError
+from fasttree._inputs.values import Kind, kind_of, parse_number
+
+
+class Scale(NamedTuple):
+    """How the values of a column become the numbers that thresholds are compared with."""
+
+    kind: Kind
+    parses_text: bool = False  # it came to fit as text, and was not to be categorical
+
+    @property
+    def takes_numbers(self) -> bool:
+        return self.kind in (Kind.NUMBER, Kind.BOOLEAN, Kind.NOTHING)
+
+    def encode(self, column: Column, unseen: list[Any]) -> NDArray[Any]:
+        if isinstance(column, Measured) and (
+            column.kind.family is self.kind.family or self.kind is Kind.NOTHING
+        ):
+            return column.numbers()
+        coded = column.coded()
+        return self.encode_entries(coded, coded.entries())
+
+    def encode_entries(self, column: Coded, entries: Entries) -> NDArray[Any]:
+        numbers = {code: self.encode_one(value, []) for code, value in entries.items()}
+        return column.recode(numbers, np.float64)
+
+    def encode_one(self, value: Any, unseen: list[Any]) -> float:
+        """Return the number for a plain value. No quantity is ever `unseen`."""
+        if value is None or self.kind is Kind.NOTHING:  # the tree never reads such a column
+            return math.nan
+        if self.parses_text and isinstance(value, str):
+            value = value if (number := parse_number(value)) is None else number
+        if kind_of(value).family is not self.kind.family:
+            raise changed_kind(value, self.kind)
+        try:
+            return float(value)
+        except OverflowError:
+            raise ColumnError("holds a number too large for float64. Rescale it.") from None
+
+
+NUMBERS = Scale(Kind.NUMBER)
+
+
+def changed_kind(value: Any, before: str) -> ColumnError:
+    return ColumnError(
+        f"holds {kind_of(value)}, such as {value!r}, but in fit it held {before}. "
+        "Convert it to what it was."
+    )

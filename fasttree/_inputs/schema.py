@@ -1,0 +1,142 @@
+"""The columns that a model was fitted on, and finding them in other data."""
+
+from collections.abc import Hashable, Mapping, Sequence, Set
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._inputs.categories import Categories
+from fasttree._inputs.errors import ColumnError, listing, report_unseen
+from fasttree._inputs.frames import check_distinct
+from fasttree._inputs.inference import Encoding
+from fasttree._inputs.rows import RowEncoder
+from fasttree._inputs.scales import NUMBERS
+from fasttree._inputs.values import plain
+
+
+class Schema:
+    """Each column's name and encoding. The columns of an array have no names."""
+
+    def __init__(
+        self, n_columns: int, names: tuple[Hashable, ...] | None, encodings: dict[int, Encoding]
+    ) -> None:
+        self.n_columns = n_columns
+        self.names = names
+        self.encodings = encodings  # by position, for all but plain numbers
+        self.takes_numbers = not encodings or all(each.takes_numbers for each in encodings.values())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Schema, (self.n_columns, self.names, self.encodings)
+
+    def name(self, position: int) -> Hashable:
+        return position if self.names is None else self.names[position]
+
+    def encoding(self, position: int) -> Encoding:
+        return self.encodings.get(position, NUMBERS)
+
+    @property
+    def text_names(self) -> list[str] | None:
+        """The names if all are strings, which is when scikit-learn reports them."""
+        strings = [name for name in self.names or () if isinstance(name, str)]
+        return strings if len(strings) == self.n_columns else None
+
+    @property
+    def categories(self) -> dict[int, Categories]:
+        return {at: each for at, each in self.encodings.items() if isinstance(each, Categories)}
+
+    def count_levels(self) -> NDArray[np.int32]:
+        """Return the number of levels of each column, or 0 if its values have an order."""
+        n_levels = np.zeros(self.n_columns, np.int32)
+        for position, categories in self.categories.items():
+            n_levels[position] = 0 if categories.is_ordered else len(categories.levels)
+        return n_levels
+
+    def locate(self, names: Sequence[Hashable] | None, width: int, owner: str) -> Sequence[int]:
+        """Find each column in other data: by name if both sides have names, else by position."""
+        if self.names is not None and names is not None:
+            places = {name: place for place, name in enumerate(names)}
+            if len(places) < len(names):
+                check_distinct(names)
+            if not (absent := [name for name in self.names if name not in places]):
+                return [places[name] for name in self.names]
+            if _are_named(self.names) and _are_named(names):
+                raise _lacking(absent, owner)
+        if width != self.n_columns:
+            raise ValueError(
+                f"X has {width} features, but {owner} is expecting {self.n_columns} features "
+                "as input. Pass the columns that it was fitted on."
+            )
+        return range(width)
+
+    @cached_property
+    def row_encoder(self) -> RowEncoder:
+        positions = range(self.n_columns)
+        shortcuts = tuple(_shortcut(self.encoding(position)) for position in positions)
+        return RowEncoder(
+            tuple(map(self.name, positions)), shortcuts, self._arrange, self._encode_value
+        )
+
+    def _arrange(self, row: Any) -> list[Any]:
+        """Return the values of any kind of row, in the order of the columns."""
+        if isinstance(row, Mapping):  # its order is an accident, so only its keys can count
+            wanted = [self.name(position) for position in range(self.n_columns)]
+            if not (absent := [name for name in wanted if name not in row]):
+                return [row[name] for name in wanted]
+            if self.names is not None and _are_named(self.names):
+                raise _lacking(absent, "the model")
+            raise ValueError(
+                "The model was fitted on columns without names. Pass the row as a list, or as a "
+                "mapping from each column's position."
+            )
+        names, values = _open_row(row)
+        return [values[place] for place in self.locate(names, len(values), "the model")]
+
+    def _encode_value(self, position: int, value: Any, on_unseen: str) -> float:
+        unseen: list[Any] = []
+        try:
+            number = self.encoding(position).encode_one(plain(value), unseen)
+        except ColumnError as error:
+            raise error.naming(self.name(position)) from None
+        if unseen:
+            report_unseen(self.name(position), unseen, on_unseen)
+        return number
+
+
+def _open_row(row: Any) -> tuple[Sequence[Hashable] | None, list[Any]]:
+    """Return the names in a series, named tuple, record or sequence, if any, and its values."""
+    is_flat = len(getattr(row, "shape", ())) <= 1 and not isinstance(row, str | bytes | Set)
+    try:
+        values = list(row) if is_flat else None
+    except TypeError:
+        values = None
+    if values is None:
+        raise TypeError(
+            f"row must be one mapping or flat sequence of values, which this "
+            f"{type(row).__name__} is not. For a table, call predict."
+        )
+    if hasattr(row, "keys"):
+        return list(row.keys()), values
+    return getattr(row, "_fields", None) or getattr(
+        getattr(row, "dtype", None), "names", None
+    ), values
+
+
+def _lacking(absent: Sequence[Hashable], owner: str) -> ValueError:
+    return ValueError(
+        f"X lacks {len(absent)} of the columns that {owner} was fitted on: {listing(absent)}. "
+        "Add them, with None where a value is missing, or mend their names."
+    )
+
+
+def _are_named(names: Sequence[Hashable]) -> bool:
+    """A frame made from an array has the column names 0, 1, 2, ..., which say nothing."""
+    return list(names) != list(range(len(names)))
+
+
+def _shortcut(encoding: Encoding) -> dict[Any, float] | None:
+    """Return the values whose numbers are known in advance, or None if numbers pass as they are."""
+    if isinstance(encoding, Categories):
+        return {level: float(code) for level, code in encoding.codes.items()}
+    return None if encoding.takes_numbers else {}

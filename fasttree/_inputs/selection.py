@@ -1,0 +1,91 @@
+"""The parameters that say something of each column: `categorical_features`, `monotonic_cst`."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._inputs.errors import listing
+from fasttree._inputs.schema import Schema
+
+
+def declared_categorical(
+    categorical_features: Any, names: Sequence[Hashable] | None, n_columns: int
+) -> set[int] | None:
+    """Return the positions of the categorical columns, or None if dtypes are to decide."""
+    if isinstance(categorical_features, str):
+        return None
+    items = [] if categorical_features is None else list(categorical_features)
+    if not items:
+        return set()
+    if all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != n_columns:
+            raise ValueError(
+                f"categorical_features as a boolean mask must have shape ({n_columns},), one item "
+                f"for each column of X, but it has {len(items)}."
+            )
+        return {position for position, chosen in enumerate(items) if chosen}
+    if all(isinstance(item, str) for item in items):
+        return set(_positions(list(map(str, items)), names, "categorical_features"))
+    if not all(isinstance(item, Integral) and not isinstance(item, bool) for item in items):
+        raise ValueError(
+            "categorical_features must be an array-like of bool, int or str, all of one type. "
+            f"Got {listing(items)} instead."
+        )
+    if outside := [int(item) for item in items if not 0 <= item < n_columns]:
+        raise ValueError(
+            "The indices in categorical_features must be in [0, n_features - 1], and X has "
+            f"{n_columns} features. Got {listing(outside)}."
+        )
+    return set(map(int, items))
+
+
+def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8]:
+    """Return -1, 0 or 1 for each column."""
+    if hasattr(monotonic_cst, "keys") and not _is_numbered_series(monotonic_cst):
+        by_name = dict(monotonic_cst)
+        numbered = schema.names is None and not any(isinstance(key, str) for key in by_name)
+        names = range(schema.n_columns) if numbered else schema.names
+        positions, given = _positions(list(by_name), names, "monotonic_cst"), [*by_name.values()]
+    else:
+        positions, given = list(range(schema.n_columns)), list(monotonic_cst)
+        if len(given) != schema.n_columns:
+            raise ValueError(
+                f"monotonic_cst has shape {len(given)} but the input data X has "
+                f"{schema.n_columns} features. Give one for each, or a dict by column name."
+            )
+    if not all(isinstance(item, Real | np.bool_) and item in (-1, 0, 1) for item in given):
+        raise ValueError(
+            "monotonic_cst must be None or an array-like of -1, 0 or 1, or a dict of those by "
+            f"column name. Got [{', '.join(map(str, given))}]."
+        )
+    directions = np.zeros(schema.n_columns, np.int8)
+    directions[positions] = given
+    constrained = directions * schema.count_levels()
+    if unordered := [schema.name(at) for at in constrained.nonzero()[0].tolist()]:
+        raise ValueError(
+            "Categorical features cannot have monotonic constraints unless they are ordered. "
+            f"In monotonic_cst give 0 to {listing(unordered)}, or use an ordered dtype."
+        )
+    return directions
+
+
+def _is_numbered_series(labelled: Any) -> bool:
+    return not isinstance(labelled, Mapping) and list(labelled.keys()) == [*range(len(labelled))]
+
+
+def _positions(chosen: list[Any], names: Sequence[Hashable] | None, parameter: str) -> list[int]:
+    if names is None:
+        raise ValueError(
+            f"{parameter} names columns, but those of X have no names. "
+            "Pass a data frame, or give the columns by position."
+        )
+    places = {name: place for place, name in enumerate(names)}
+    if strangers := [name for name in chosen if name not in places]:
+        raise ValueError(
+            f"{parameter} names columns that X lacks: {listing(strangers)}. "
+            f"The columns of X are {listing(names)}."
+        )
+    return [places[name] for name in chosen]

@@ -1,0 +1,75 @@
+"""Dates and durations of any unit as microseconds, and those as text."""
+
+import datetime as dt
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._inputs.errors import ColumnError
+
+SECOND = 10**9  # in nanoseconds, as text shows up to nine decimals
+DAY = 86_400 * SECOND
+
+_MICROSECOND = dt.timedelta(microseconds=1)
+_EPOCH = dt.datetime(1970, 1, 1)
+_UTC_EPOCH = _EPOCH.replace(tzinfo=dt.UTC)
+_FINER_UNITS = ("ns", "ps", "fs", "as")
+
+
+def array_microseconds(times: NDArray[Any]) -> NDArray[Any]:
+    """Count the microseconds of datetime64 or timedelta64 values. NaT gives any number."""
+    is_finer = np.datetime_data(times.dtype)[0] in _FINER_UNITS
+    if is_finer and times.dtype.kind == "m":
+        fractions: NDArray[Any] = times / np.timedelta64(1, "us")  # a latency may be all fraction
+        return fractions
+    try:
+        converted = times.astype(f"{times.dtype.kind}8[us]", copy=False)
+        if not is_finer and converted is not times:
+            _check_round_trip(times, converted)
+    except OverflowError:
+        raise ColumnError(
+            "holds times beyond 290,000 years. Check the unit that they were read with."
+        ) from None
+    return converted.view(np.int64)
+
+
+def _check_round_trip(times: NDArray[Any], converted: NDArray[Any]) -> None:
+    """Older versions of NumPy wrap around without a word."""
+    if not np.array_equal(converted.astype(times.dtype), times, equal_nan=True):
+        raise OverflowError
+
+
+def date_microseconds(date: dt.date) -> int:
+    """Count from the start of 1970: in UTC, if the date has a time zone."""
+    if not isinstance(date, dt.datetime):
+        return (date - _EPOCH.date()) // _MICROSECOND
+    return (date - (_EPOCH if date.tzinfo is None else _UTC_EPOCH)) // _MICROSECOND
+
+
+def duration_microseconds(duration: dt.timedelta) -> int:
+    return duration // _MICROSECOND
+
+
+def clock_microseconds(time: dt.time) -> int:
+    """Count from midnight, as the clock reads."""
+    return date_microseconds(dt.datetime.combine(_EPOCH, time, tzinfo=None))
+
+
+def word_date(microseconds: int) -> str:
+    day, rest = divmod(microseconds * 1000, DAY)
+    date = str(np.datetime64(day, "D"))
+    return f"{date} {word_clock(rest)}" if rest else date
+
+
+def word_duration(nanoseconds: int) -> str:
+    days, rest = divmod(abs(nanoseconds), DAY)
+    parts = [f"{days} day{'' if days == 1 else 's'}"] if days or not rest else []
+    text = " ".join([*parts, word_clock(rest)] if rest else parts)
+    return f"-{text}" if nanoseconds < 0 else text
+
+
+def word_clock(nanoseconds: int) -> str:
+    seconds, fraction = divmod(nanoseconds, SECOND)
+    text = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return f"{text}.{fraction:09}".rstrip("0") if fraction else text

@@ -1,0 +1,134 @@
+"""Single values, in one plain form whichever library they came from."""
+
+import datetime as dt
+import numbers
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from fasttree._inputs import times
+from fasttree._inputs.errors import ColumnError
+from fasttree._inputs.numbers import LARGEST_EXACT_INTEGER, is_missing
+
+
+class Kind(StrEnum):
+    """What a column holds, in the words that messages use."""
+
+    NOTHING = "only missing values"
+    NUMBER = "numbers"
+    BOOLEAN = "booleans"
+    TEXT = "text"
+    DATE = "dates without a time zone"
+    INSTANT = "dates with a time zone"
+    DURATION = "durations"
+    CLOCK = "times of day"
+    OBJECT = "objects"
+
+    @property
+    def family(self) -> "Kind":
+        """Kinds of one family can stand in for each other."""
+        return Kind.NUMBER if self is Kind.BOOLEAN else self
+
+
+TIME_KINDS = (Kind.DATE, Kind.INSTANT, Kind.DURATION, Kind.CLOCK)
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Time:
+    """A date, a duration or a time of day."""
+
+    kind: Kind
+    microseconds: float
+
+    def __float__(self) -> float:
+        return float(self.microseconds)
+
+    def __repr__(self) -> str:
+        """Write it with no more digits than it has."""
+        nanoseconds = round(self.microseconds * 1000)
+        if self.kind is Kind.DURATION:
+            return times.word_duration(nanoseconds)
+        if self.kind is Kind.CLOCK:
+            return times.word_clock(nanoseconds)
+        return times.word_date(int(self.microseconds)) + " UTC" * (self.kind is Kind.INSTANT)
+
+
+_KINDS = {str: Kind.TEXT, int: Kind.NUMBER, float: Kind.NUMBER, bool: Kind.BOOLEAN}
+
+
+def kind_of(value: object) -> Kind:
+    """Return the kind of a plain value."""
+    return value.kind if isinstance(value, Time) else _KINDS.get(type(value), Kind.OBJECT)
+
+
+def plain(value: Any) -> Any:
+    """Return None if it is missing; else a str, bool, int, float or `Time` where one fits.
+
+    Values that mean the same come out equal: 3.0 and 3, or a day and its midnight.
+    """
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if value is np.ma.masked:
+        return None
+    try:
+        hash(value)
+    except TypeError:
+        raise unusable(value) from None
+    if is_missing(value):
+        return None
+    if isinstance(value, dt.date | dt.timedelta | dt.time | np.datetime64 | np.timedelta64):
+        return _plain_time(value)
+    if isinstance(value, np.bool_):
+        return bool(value)
+    if isinstance(value, numbers.Number) and not isinstance(value, complex | np.complexfloating):
+        return _plain_number(value)
+    if isinstance(value, str):
+        return str.__str__(value)  # the text itself, whatever a subclass prints
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if hasattr(value, "to_timestamp"):  # a pandas Period
+        return _plain_time(value.to_timestamp())
+    if hasattr(value, "as_py"):  # an Arrow scalar
+        return plain(value.as_py())
+    return value
+
+
+def unusable(value: object) -> ColumnError:
+    return ColumnError(
+        f"holds {value!r}, of type {type(value).__name__}. Each value in that argument must be a "
+        "string, a number, a date or missing: convert the column, or drop it."
+    )
+
+
+def _plain_number(number: Any) -> int | float:
+    if isinstance(number, float | np.floating) and not abs(float(number)) < LARGEST_EXACT_INTEGER:
+        return float(number)
+    try:
+        whole = int(number)
+    except OverflowError:  # an infinite Decimal
+        return float(number)
+    return whole if whole == number else float(number)
+
+
+def _plain_time(value: Any) -> Time:
+    if hasattr(value, "to_timedelta64"):  # pandas keeps nanoseconds
+        value = value.to_timedelta64()
+    if isinstance(value, np.generic):
+        kind = Kind.DATE if isinstance(value, np.datetime64) else Kind.DURATION
+        return Time(kind, times.array_microseconds(np.array([value])).item())
+    if isinstance(value, dt.timedelta):
+        return Time(Kind.DURATION, times.duration_microseconds(value))
+    if isinstance(value, dt.time):
+        return Time(Kind.CLOCK, times.clock_microseconds(value))
+    kind = Kind.DATE if getattr(value, "tzinfo", None) is None else Kind.INSTANT
+    return Time(kind, times.date_microseconds(value))
+
+
+def parse_number(text: str) -> int | float | None:
+    """Return the number that some text spells, if any."""
+    try:
+        return int(text) if text.lstrip("-").isdecimal() else float(text)
+    except ValueError:
+        return None
