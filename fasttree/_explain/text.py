@@ -5,9 +5,10 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree._estimators.trees import DecisionTree
-from fasttree._explain.wording import word_name, word_number, word_split
+from fasttree._explain.wording import word_name, word_number, word_share, word_split
 from fasttree._model.tree import LEAF, Tree
 
 
@@ -27,7 +28,8 @@ def export_text(
     ----------
     decision_tree : DecisionTreeClassifier or DecisionTreeRegressor
     feature_names, class_names : sequence, optional
-        By default, the names that the model was fitted with.
+        By default, the names that the model was fitted with. With several outputs,
+        `class_names` has a sequence for each.
     max_depth : int or None
         Splits below this depth are summed up in one line. None shows all.
     spacing : int
@@ -50,9 +52,7 @@ def export_text(
     columns = _names(
         "feature_names", feature_names, getattr(decision_tree, "feature_names_in_", numbered)
     )
-    classes = None
-    if hasattr(decision_tree, "classes_"):
-        classes = _names("class_names", class_names, decision_tree.classes_)
+    classes = _class_names(class_names, decision_tree)
 
     lines = []
     waiting: list[tuple[int, int, str | None]] = [(0, 0, None)]  # node, depth and its condition
@@ -68,8 +68,10 @@ def export_text(
             stub = f"truncated branch of depth {_levels(tree, node)}"
             lines.append(_indented(stub, depth, spacing))
         else:
-            to_left, to_right = word_split(tree, node, columns, decimals)
+            to_left, to_right = word_split(tree, node, decision_tree._schema, columns, decimals)
             waiting += [(right, depth + 1, to_right), (node + 1, depth + 1, to_left)]
+    if (directions := decision_tree._directions) is not None:
+        lines.append(_word_directions(directions, columns, classes))
     return "".join(lines)
 
 
@@ -86,6 +88,18 @@ def _names(argument: str, given: Iterable[Any] | None, fitted: Any) -> list[str]
     return names
 
 
+def _class_names(given: Iterable[Any] | None, model: Any) -> list[list[str]]:
+    """Return the names of each output's classes; none in regression."""
+    if not hasattr(model, "classes_"):
+        return []
+    if model.n_outputs_ == 1:
+        return [_names("class_names", given, model.classes_)]
+    by_output = model.classes_ if given is None else list(given)
+    if len(by_output) != model.n_outputs_ or any(np.ndim(each) != 1 for each in by_output):
+        raise ValueError(f"class_names must have a list for each of {model.n_outputs_} outputs.")
+    return [_names("class_names", *pair) for pair in zip(by_output, model.classes_, strict=True)]
+
+
 def _indented(text: str, depth: int, spacing: int) -> str:
     return f"{('|' + ' ' * spacing) * depth}|{'-' * spacing} {text}\n"
 
@@ -98,20 +112,40 @@ def _levels(tree: Tree, node: int) -> int:
 
 
 def _word_leaf(
-    tree: Tree, node: int, classes: list[str] | None, decimals: int, show_weights: bool
+    tree: Tree, node: int, classes: list[list[str]], decimals: int, show_weights: bool
 ) -> str:
     nodes = tree.nodes
-    value = nodes.value[node, 0]
     rows = "1 row" if nodes.n_rows[node] == 1 else f"{nodes.n_rows[node]} rows"
-    if classes is None:
-        return f"value: [{_word_amount(value[0], decimals)}] ({rows})"
-    majority = int(np.argmax(value))
-    percent = min(round(100 * value[majority]), 100 if np.count_nonzero(value) == 1 else 99)
-    text = f"class: {classes[majority]} ({rows}, {percent}%)"
-    if show_weights:
-        weights = (_word_amount(weight, decimals) for weight in value * nodes.weight[node])
-        return f"weights: [{', '.join(weights)}] {text}"
-    return text
+    if not classes:
+        return f"value: {_word_amounts(nodes.value[node, :, 0], decimals)} ({rows})"
+    labels, percents, weights = [], [], []
+    for names, padded in zip(classes, nodes.value[node], strict=True):
+        shares = padded[: len(names)]
+        labels.append(names[shares.argmax()])
+        percents.append(word_share(shares.max()))
+        weights.append(_word_amounts(shares * nodes.weight[node], decimals))
+    text = f"class: {_by_output(labels)} ({rows}, {_by_output(percents)})"
+    return f"weights: {_by_output(weights)} {text}" if show_weights else text
+
+
+def _by_output(words: list[str]) -> str:
+    return words[0] if len(words) == 1 else f"[{', '.join(words)}]"
+
+
+def _word_directions(
+    directions: NDArray[np.int8], columns: list[str], classes: list[list[str]]
+) -> str:
+    subject = f"the probability of class {classes[0][1]}" if classes else "the value"
+    clauses = [
+        f"never {verb} with {', '.join(columns[column] for column in constrained)}"
+        for verb, direction in (("falls", 1), ("rises", -1))
+        if len(constrained := np.flatnonzero(directions == direction))
+    ]
+    return f"monotonic: {subject} {' and '.join(clauses)}\n"
+
+
+def _word_amounts(amounts: Iterable[float], decimals: int) -> str:
+    return f"[{', '.join(_word_amount(amount, decimals) for amount in amounts)}]"
 
 
 def _word_amount(amount: float, decimals: int) -> str:

@@ -1,30 +1,111 @@
-"""Splits and numbers in words, for every way of showing a tree."""
+"""Tests and numbers in words, for every way of showing a tree."""
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 
-from fasttree._model.tree import Tree
+from fasttree._inputs.categories import Categories
+from fasttree._inputs.inference import Encoding
+from fasttree._inputs.schema import Schema
+from fasttree._inputs.times import DAY, SECOND
+from fasttree._inputs.values import TIME_KINDS, Kind, Time, parse_number
+from fasttree._model.tree import Test, Tree
 
 _CLEARANCE = 0.99  # the error of a printed number must be clearly, not just barely, tolerable
 
+_ROUND_TIMES = (DAY, 3600 * SECOND, 60 * SECOND, *(10**digits for digits in range(9, -1, -1)))
 
-def word_split(tree: Tree, node: int, names: Sequence[str], decimals: int) -> tuple[str, str]:
-    """Return the conditions for going left and right.
 
-    Missing values are mentioned where the node had some in training.
+def word_split(
+    tree: Tree, node: int, schema: Schema, names: Sequence[str], decimals: int
+) -> tuple[str, str]:
+    """Return the conditions for going left and right, and say where missing values go.
+
+    They are mentioned if the node has surrogates, or had missing values in training.
     """
-    nodes = tree.nodes
-    name = names[nodes.feature[node]]
-    threshold = float(nodes.threshold[node])
-    if threshold == math.inf:
-        return f"{name} is not missing", f"{name} is missing"
-    number = word_number(threshold, decimals, float(nodes.margin[node]))
-    left, right = f"{name} <= {number}", f"{name} >  {number}"
-    if not nodes.saw_missing[node]:
+
+    def word(test: Test) -> tuple[str, str]:
+        return word_test(test, names[test.feature], schema.encoding(test.feature), decimals)
+
+    split, *surrogates = tree.tests_at(node)
+    left, right = word(split)
+    missing_left = tree.nodes.missing_left[node]
+    if surrogates:
+        steps = [f"{word(test)[0]} ({word_share(test.agreement)})" for test in surrogates]
+        fallback = "yes" if missing_left else "no"
+        return f"{left} [if missing: {', else '.join([*steps, fallback])}]", right
+    if not tree.nodes.saw_missing[node] or _asks_if_missing(split):
         return left, right
-    return (
-        (f"{left} or missing", right) if nodes.missing_left[node] else (left, f"{right} or missing")
+    return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
+
+
+def word_test(test: Test, name: str, encoding: Encoding, decimals: int) -> tuple[str, str]:
+    """Return the conditions under which a split or a surrogate sends a row left, and right."""
+    if _asks_if_missing(test):
+        sides = "is not missing", "is missing"
+        in_order = test.low_left if test.threshold == math.inf else _takes_levels(test, left=True)
+    elif isinstance(encoding, Categories) and not encoding.is_ordered:
+        sides, in_order = _word_subsets(test, encoding), True
+    else:
+        sides, in_order = _word_cut(test, encoding, decimals), test.low_left
+    first, second = (f"{name} {side}" for side in sides)
+    return (first, second) if in_order else (second, first)
+
+
+def _asks_if_missing(test: Test) -> bool:
+    if math.isnan(test.threshold):
+        return not (_takes_levels(test, left=True) and _takes_levels(test, left=False))
+    return test.threshold == math.inf
+
+
+def _takes_levels(test: Test, left: bool) -> bool:
+    return bool(test.left_levels if left else test.right_levels) or test.others_left == left
+
+
+def _word_subsets(test: Test, categories: Categories) -> tuple[str, str]:
+    """The side that takes the pooled levels is worded by what it does not take."""
+    left, right = (
+        f"in {{{', '.join(word_level(categories.levels[code]) for code in codes)}}}"
+        for codes in (test.left_levels, test.right_levels)
     )
+    if test.others_left is None:
+        return left, right
+    return (f"not {right}", right) if test.others_left else (left, f"not {left}")
+
+
+def _word_cut(test: Test, encoding: Encoding, decimals: int) -> tuple[str, str]:
+    if isinstance(encoding, Categories):
+        bound = word_level(encoding.levels[math.floor(test.threshold)])
+    elif encoding.kind is Kind.BOOLEAN:
+        return "is False", "is True"
+    elif encoding.kind in TIME_KINDS:
+        bound = repr(_round_time(encoding.kind, test.threshold, test.margin))
+    else:
+        bound = word_number(test.threshold, decimals, test.margin)
+    return f"<= {bound}", f">  {bound}"
+
+
+def _round_time(kind: Kind, threshold: float, margin: float) -> Time:
+    """Round down to the coarsest unit that keeps every training row on its side."""
+    exact, slack = Fraction(threshold) * 1000, Fraction(margin) * 1000
+    fine_enough = (unit for unit in _ROUND_TIMES if exact % unit <= slack)
+    unit = next(fine_enough, 1)
+    microseconds, nanoseconds = divmod(exact // unit * unit, 1000)
+    has_fraction = nanoseconds and kind is Kind.DURATION  # other times are whole microseconds
+    return Time(kind, microseconds + nanoseconds / 1000 if has_fraction else microseconds)
+
+
+def word_level(level: object) -> str:
+    """Quote text that could be taken for a number, for several levels or for none."""
+    if not isinstance(level, str):
+        return word_name(level)
+    is_clear = level and level == level.strip() and not set(level) & set(",{}")
+    return word_name(level) if is_clear and parse_number(level) is None else repr(level)
+
+
+def word_share(share: float) -> str:
+    """Write a percentage, which is 100 only for the whole."""
+    return f"{100 if share == 1 else min(round(100 * share), 99)}%"
 
 
 def word_number(value: float, decimals: int, tolerance: float) -> str:
