@@ -2,6 +2,7 @@
 
 import numpy as np
 from hypothesis import strategies as st
+from support import REGRESSION
 
 COLUMNS = [
     lambda rng, n: rng.normal(size=n),
@@ -38,23 +39,35 @@ WEIGHTS = [
 ]
 
 
+def draw_target(draw, criterion, rng, n):
+    if criterion not in REGRESSION:
+        return rng.integers(0, draw(st.sampled_from([2, 2, 3, 7, 25])), n)
+    if criterion != "poisson":
+        return draw(st.sampled_from(TARGETS))(rng, n)
+    return np.r_[np.abs(draw(st.sampled_from(TARGETS))(rng, n - 1)), 0]
+
+
 @st.composite
-def training_sets(draw, criterion, weight_kinds=WEIGHTS):
-    """Draw X, y and weights, with ties and missing values."""
+def training_sets(draw, criterion, weight_kinds=WEIGHTS, n_outputs=1, n_nominal=0):
+    """Draw X, y and weights, with ties and missing values. Nominal columns come first."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n = draw(st.sampled_from([2, 3, 5, 8, 15, 16, 17, 24, 33, 48, 70]))
-    columns = []
-    for make in draw(st.lists(st.sampled_from(COLUMNS), min_size=1, max_size=4)):
-        missing = rng.random(n) < draw(st.sampled_from([0, 0, 0.1, 0.6]))
-        columns.append(np.where(missing, np.nan, make(rng, n)))
-    if criterion == "squared_error":
-        y = draw(st.sampled_from(TARGETS))(rng, n)
-    else:
-        y = rng.integers(0, draw(st.sampled_from([2, 2, 3, 7, 25])), n)
+    makers = [lambda rng, n: rng.integers(0, rng.integers(1, 7), n)] * n_nominal
+    makers += draw(st.lists(st.sampled_from(COLUMNS), min_size=int(not n_nominal), max_size=4 - n_nominal))
+    X = np.column_stack([make(rng, n) for make in makers]).astype(float)
+    y = np.column_stack([draw_target(draw, criterion, rng, n) for _ in range(n_outputs)])
     weights = draw(st.sampled_from(weight_kinds))(rng, n)
-    if weights is not None and not weights.any():
-        weights[0] = 1
-    return np.column_stack(columns), y, weights
+    if weights is not None and not weights[0]:
+        weights[0] = weights.max() or 1
+    for position, column in enumerate(X.T):
+        known = rng.random(n) >= draw(st.sampled_from([0, 0, 0.1, 0.6]))
+        if position < n_nominal:  # each value is to be its own code
+            known &= True if weights is None else weights > 0
+            column[known] = np.unique(column[known], return_inverse=True)[1]
+        column[~known] = np.nan
+    if criterion == "poisson":
+        y[0] = np.where(y[0], y[0], y.max() or 1)
+    return X, y[:, 0] if n_outputs == 1 else y, weights
 
 
 weight_limits = {
@@ -64,7 +77,8 @@ weight_limits = {
     "random_state": st.integers(0, 100),
 }
 row_limits = {"min_samples_split": st.integers(2, 8), "min_samples_leaf": st.integers(1, 5)}
-sampling = {"max_features": st.integers(1, 3), "max_leaf_nodes": st.integers(2, 20)}
+sampling = {"max_features": st.integers(1, 3), "max_leaf_nodes": st.integers(2, 20), "splitter": st.just("random")}
+surrogates = {"missing": st.just("surrogate"), "max_surrogates": st.integers(1, 3)}
 
 
 def parameters(*groups):

@@ -10,7 +10,8 @@ from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree._core import growing
 from fasttree._core.cpu import instruction_sets
 
-CRITERIA = ["gini", "entropy", "squared_error"]
+REGRESSION = ["squared_error", "poisson", "absolute_error"]
+CRITERIA = ["gini", "entropy", *REGRESSION]
 
 SEARCHES = {
     "presorted": {"bin_cost": math.inf, "small_rows": 0},
@@ -29,7 +30,7 @@ def tuned(**changes):
 
 
 def estimator(criterion, **parameters):
-    kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
+    kind = DecisionTreeRegressor if criterion in REGRESSION else DecisionTreeClassifier
     return kind(criterion=criterion, **parameters)
 
 
@@ -54,14 +55,15 @@ def mixed_table(criterion, n_rows, seed=0, n_classes=4):
         ]
     )
     signal = normal.T @ rng.uniform(0.3, 1, 12) + 2 * rng.normal(size=n_rows)
-    if criterion == "squared_error":
-        return X, signal
+    if criterion in REGRESSION:
+        return X, np.maximum(signal, 0) if criterion == "poisson" else signal
     return X, np.digitize(signal, np.quantile(signal, np.linspace(0, 1, n_classes + 1)[1:-1]))
 
 
 def assert_identical(model, other):
-    for name, array in model.tree_.nodes._asdict().items():
-        assert_array_equal(array, getattr(other.tree_.nodes, name), err_msg=name)
+    for part in ("nodes", "tests"):
+        for name, array in getattr(model.tree_, part)._asdict().items():
+            assert_array_equal(array, getattr(getattr(other.tree_, part), name), err_msg=name)
 
 
 def assert_same_splits(model, other):
@@ -69,4 +71,5 @@ def assert_same_splits(model, other):
     tree, other_tree = model.tree_, other.tree_
     for name in ("children_right", "feature", "threshold", "missing_go_to_left"):
         assert_array_equal(getattr(tree, name), getattr(other_tree, name), err_msg=name)
+    assert_array_equal(tree.tests.levels, other_tree.tests.levels)
     assert_allclose(tree.value, other_tree.value, atol=1e-14 * np.abs(tree.value).max())

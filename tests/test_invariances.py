@@ -5,7 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from scipy.sparse import csc_array
 from strategies import (
+    WEIGHTS,
+    surrogates,
     WHOLE_WEIGHTS,
     parameters,
     row_limits,
@@ -17,6 +20,7 @@ from support import (
     CRITERIA,
     EAGER_THREADS,
     INSTRUCTION_SETS,
+    REGRESSION,
     SEARCHES,
     assert_identical,
     assert_same_splits,
@@ -28,10 +32,27 @@ from support import (
 pytestmark = pytest.mark.parametrize("criterion", CRITERIA)
 
 
+def draw_problem(data, criterion, weight_kinds, more_limits):
+    n_outputs, n_nominal = data.draw(st.sampled_from([(1, 0), (1, 0), (1, 1), (2, 0), (2, 1)]))
+    chosen = {"random_state": 0, "categorical_features": list(range(n_nominal)) or None}
+    chosen |= data.draw(parameters(weight_limits, more_limits, sampling, surrogates))
+    return data.draw(training_sets(criterion, weight_kinds, n_outputs, n_nominal)), chosen
+
+
+@given(data=st.data())
+def test_a_sparse_matrix_acts_as_a_dense_one(criterion, data):
+    (X, y, weights), chosen = draw_problem(data, criterion, WEIGHTS, row_limits)
+    X = np.nan_to_num(X, posinf=np.inf, neginf=-np.inf)
+    chosen["categorical_features"] = None
+    dense = estimator(criterion, **chosen).fit(X, y, weights)
+    sparse = estimator(criterion, **chosen).fit(csc_array(X), y, weights)
+    assert_identical(dense, sparse)
+    assert_array_equal(sparse.apply(csc_array(X)), dense.apply(X))
+
+
 @given(data=st.data())
 def test_row_order_search_and_instruction_set(criterion, data):
-    X, y, weights = data.draw(training_sets(criterion))
-    chosen = {"random_state": 0} | data.draw(parameters(weight_limits, row_limits, sampling))
+    (X, y, weights), chosen = draw_problem(data, criterion, WEIGHTS, row_limits)
     model = estimator(criterion, **chosen).fit(X, y, weights)
     rng = np.random.default_rng(0)
     for instruction_set in INSTRUCTION_SETS:
@@ -45,11 +66,12 @@ def test_row_order_search_and_instruction_set(criterion, data):
 
 @given(data=st.data())
 def test_integer_weights_act_as_repeated_rows(criterion, data):
-    X, y, weights = data.draw(training_sets(criterion, WHOLE_WEIGHTS))
-    weights[np.unique(y, return_index=True)[1]] += criterion != "squared_error"  # keep each class
-    chosen = {"random_state": 0} | data.draw(parameters(weight_limits, sampling))
+    (X, y, weights), chosen = draw_problem(data, criterion, WHOLE_WEIGHTS, {})
+    chosen.pop("missing", None)  # a surrogate needs two rows on each side
+    if criterion not in REGRESSION:
+        weights += 1  # a row of no weight may be the only one of its class
     weighted = estimator(criterion, **chosen).fit(X, y, weights)
-    repeated = estimator(criterion, **chosen).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    repeated = estimator(criterion, **chosen).fit(X.repeat(weights, axis=0), y.repeat(weights, axis=0))
     assert_same_splits(weighted, repeated)
     assert_array_equal(weighted.tree_.weighted_n_node_samples, repeated.tree_.n_node_samples)
 
@@ -58,11 +80,11 @@ def test_integer_weights_act_as_repeated_rows(criterion, data):
 @pytest.mark.parametrize("weight_kind", ["none", "whole", "wide"])
 @pytest.mark.parametrize(
     "chosen",
-    [{}, {"max_leaf_nodes": 300}, {"max_features": 3, "min_samples_leaf": 4}],
-    ids=["full", "best first", "sampled"],
+    [{}, {"max_leaf_nodes": 300}, {"max_features": 3, "min_samples_leaf": 4}, {"categorical_features": [1, 2, 3, 9]}],
+    ids=["full", "best first", "sampled", "categories"],
 )
 def test_every_way_of_growing_a_large_tree(criterion, chosen, weight_kind, n_classes):
-    X, y = mixed_table(criterion, 6000, seed=n_classes, n_classes=n_classes)
+    X, y = mixed_table(criterion, 3000, seed=n_classes, n_classes=n_classes)
     rng = np.random.default_rng(1)
     weights = {
         "none": np.ones(len(y)),

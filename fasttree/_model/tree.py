@@ -172,6 +172,11 @@ class Tree:
         return self.nodes.threshold
 
     @property
+    def split_kind(self) -> NDArray[np.int8]:
+        """-1 for a leaf, 0 for a threshold and 1 for a set of categories."""
+        return np.where(self.nodes.right == LEAF, -1, np.isnan(self.threshold)).astype(np.int8)
+
+    @property
     def missing_go_to_left(self) -> NDArray[np.uint8]:
         return self.nodes.missing_left
 
@@ -200,7 +205,7 @@ class Tree:
     @cached_property
     def majorities(self) -> NDArray[np.int64]:
         """The place of each node's first heaviest class: a row, if there are several outputs."""
-        places = self.nodes.value.argmax(axis=2).astype(np.int64, copy=False)
+        places: NDArray[np.int64] = self.nodes.value.argmax(axis=2).astype(np.int64, copy=False)
         return _frozen(places[:, 0] if self.n_outputs == 1 else places)
 
     @cached_property

@@ -78,8 +78,11 @@ cdef inline void push_record(Heap* heap, Record** link, int32_t start) noexcept 
 cdef inline int push_node(
     Worker* worker, Heap* heap, Node* node, Record** link, int32_t start
 ) except -1 nogil:
-    """A node of few rows is grown at once, since its records take less room than its columns."""
-    if node != NULL and node.count > MAX_SMALL_ROWS:
+    """A node of few rows is grown at once, since its records take less room than its columns.
+
+    Not so for medians: a leaf needs its rows in the order that a further split would undo.
+    """
+    if node != NULL and (node.count > MAX_SMALL_ROWS or node.problem.rows.order != NULL):
         push(heap, Candidate(node.best.gain, start, node, NULL, link))
         return 0
     if node != NULL:

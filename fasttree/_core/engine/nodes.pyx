@@ -152,8 +152,10 @@ cdef bint rescale(
     cdef double heaviest = scale_weights(scale, &problem.rows, start, count, problem.whole_weights)
     if problem.rows.target == NULL:
         return True
-    if problem.whole_weights or problem.criterion.kind == POISSON:
-        heaviest = 0  # as for repeated rows; and a sum of zeros has to be exactly zero
+    if problem.whole_weights:
+        heaviest = 0  # as for repeated rows
+    if problem.criterion.kind == POISSON:
+        heaviest = scale.vanishing = 0  # a total has to be zero exactly when all its targets are
     return scale_targets(scale, origins, &problem.rows, start, count, heaviest)
 
 

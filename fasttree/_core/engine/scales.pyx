@@ -9,6 +9,7 @@ cdef struct Scale:
     double stretch
     double limb
     double per_limb
+    double vanishing  # no scaled target above this adds nothing: 0 for Poisson, else infinity
     # Whole weights multiply the rounded target, exactly as repeated rows would. Others count
     # as weight * weight_unit, at most 1, and are summed in two limbs.
     bint whole
@@ -43,6 +44,7 @@ cdef double scale_weights(
     scale.weight_step = 1 if whole else scale.per_limb
     scale.shrink = scale.stretch = 1
     scale.origin = 0
+    scale.vanishing = INFINITY
     return heaviest
 
 

@@ -60,6 +60,7 @@ cdef inline int32_t row_cell(
 ) noexcept nogil:
     """Fill a cell with one output of a row, and return which cell of a tally it belongs to."""
     cdef double weight, target
+    cdef int64_t rounded
     cell.rows = 1
     if Cell is WeightedCount or Cell is WeightedSum:
         weight = rows.weight[row] * scale.weight_unit
@@ -72,12 +73,14 @@ cdef inline int32_t row_cell(
         return rows.label[output * rows.stride + row]
     else:
         target = scaled_target(scale, rows.target[output * rows.stride + row])
+        rounded = nearest(max(target, 1.0) if target > scale.vanishing else target)
         if Cell is Sum:
-            cell.total = nearest(target)
+            cell.total = rounded
         elif scale.whole:
-            cell.total = Wide(cell.weight.high * nearest(target), 0)
+            cell.total = Wide(cell.weight.high * rounded, 0)
         else:
             cell.total = widen(weight * target, scale.limb)
+            cell.total.low += target > scale.vanishing and (cell.total.high | cell.total.low) == 0
         return output
 
 
