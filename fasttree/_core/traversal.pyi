@@ -15,6 +15,7 @@ class Router:
     def answer(
         self, rows: object, table: NDArray[Any] | None, max_rows: int
     ) -> NDArray[Any] | None: ...
+    def leaf(self, row: NDArray[np.float64]) -> int: ...
     def answer_sparse(
         self,
         data: NDArray[np.float64],

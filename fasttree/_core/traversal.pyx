@@ -206,6 +206,12 @@ cdef class Router:
                 self.fill(matrix, doubles, source, size, target)
         return answers
 
+    def leaf(self, cnp.ndarray row not None):
+        """Return the leaf of a float64 matrix of one row."""
+        if not (self.reads(row, 1) and cnp.PyArray_TYPE(row) == cnp.NPY_DOUBLE):
+            raise ValueError("A row is a float64 matrix, as wide as the tree's table.")
+        return find_leaf(self.tree, <const double*>row.data, row.strides[1])
+
     def answer_sparse(self, const double[::1] data, const int32_t[::1] indices, indptr, table):
         """As `answer`, for the arrays of a CSR matrix with sorted, distinct indices."""
         cdef const int64_t[::1] starts = indptr

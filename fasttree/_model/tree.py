@@ -253,7 +253,7 @@ class Tree:
         """Return the leaf of each row of a matrix, dense or sparse, with categories as codes."""
         leaves = None
         if not hasattr(X, "tocsr"):
-            leaves = self.router.answer(np.require(X, np.float64, "AE"), None, len(X))
+            leaves = self.router.answer(np.require(X, np.float64, ["A", "E"]), None, len(X))
         elif X.shape[1:] == (self.n_features,):
             rows = X.tocsr().astype(np.float64)
             rows.sum_duplicates()

@@ -9,8 +9,14 @@ cdef struct Findings:
 
 cdef inline double at_least(const Screen* screen, double estimate) noexcept nogil:
     """Bound a gain from below by its estimate, or an estimate by its gain, in units."""
-    cdef double root = max(0.0, sqrt(estimate) - screen.root_slack)
-    return max(0.0, root * root * (1 - 2.0**-12) - screen.slack)
+    cdef double root = max(0.0, sqrt(max(estimate, 0.0)) - screen.root_slack)
+    return max(0.0, root * root * screen.trust - screen.slack)
+
+
+cdef inline double sure_floor(const Node* node, double peak) noexcept nogil:
+    """Return the least estimate of a cut as good as the one with a given estimate."""
+    cdef double gain = at_least(&node.screen, peak) - 2 * node.step / node.screen.unit
+    return at_least(&node.screen, gain)
 
 
 cdef inline int32_t numbers_of(const Node* node) noexcept nogil:

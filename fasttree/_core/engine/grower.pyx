@@ -116,7 +116,7 @@ cdef class Grower:
             worker.codes = <uint8_t*>memory.take(self.table.n_rows, sizeof(uint8_t))
             worker.first_cells = <int32_t*>memory.take(self.problem.n_counted, sizeof(int32_t))
             worker.column_lists = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
-            worker.class_sums = <double*>memory.take(2 * self.problem.n_cells, sizeof(double))
+            worker.class_sums = <double*>memory.take(3 * self.problem.n_cells, sizeof(double))
             worker.gains = <double*>memory.take(self.table.n_rows, sizeof(double))
             for i in range(4):
                 worker.tallies[i] = self.memory.take(self.problem.tally_size, 1)

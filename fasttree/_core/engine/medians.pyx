@@ -52,8 +52,20 @@ cdef int rank_rows(Worker* worker, Node* node, const Summed* kind) except -1 nog
     return 0
 
 
+cdef inline bint tilts_up(const Summed* tilt, const Scale* scale) noexcept nogil:
+    if Summed is Sum:
+        return tilt.rows > 0
+    else:
+        return weight_of(tilt, scale) > 0
+
+
 cdef inline double loss_at(const Summed* tilt, double median, const Scale* scale) noexcept nogil:
-    return total_of(tilt, scale) - median * weight_of(tilt, scale)
+    if Summed is Sum:
+        return tilt.total - <int64_t>median * tilt.rows
+    elif scale.whole:
+        return tilt.total.high - <int64_t>median * tilt.weight.high
+    else:
+        return total_of(tilt, scale) - median * weight_of(tilt, scale)
 
 
 cdef bint walk_median(
@@ -78,14 +90,14 @@ cdef bint walk_median(
         higher[rank] = rank + 1
     for i in range(count):
         # The lower median is the first rank that takes the weight below to half or more.
-        while weight_of(&tilt, scale) <= 0:
+        while not tilts_up(&tilt, scale):
             median = lower[median]
             add_cell(&tilt, &cells[median], 2)
             budget -= 1
         while True:
             without = tilt
             add_cell(&without, &cells[median], -2)
-            if weight_of(&without, scale) <= 0:
+            if not tilts_up(&without, scale):
                 break
             tilt = without
             median = higher[median]
@@ -127,7 +139,7 @@ cdef void descend_to_median(
             if place + stride < count:
                 without = tilt
                 add_cell(&without, &sums[place + stride], -2)
-                if weight_of(&without, scale) > 0:
+                if tilts_up(&without, scale):
                     tilt, place = without, place + stride
             stride >>= 1
         losses[i * step] += loss_at(&tilt, ranked.targets[place + 1], scale)
@@ -333,7 +345,7 @@ cdef double union_loss(
         while high - low > 1:
             middle = (low + high) // 2
             without = tilt_at(&whole, sums + middle * n_groups, groups)
-            if weight_of(&without, &node.scale) > 0:
+            if tilts_up(&without, &node.scale):
                 low, tilt = middle, without
             else:
                 high = middle
@@ -341,7 +353,7 @@ cdef double union_loss(
         for rank in range(low * RANK_BLOCK, node.count):
             without = tilt
             add_cell(&without, <Summed*>ranked.cells + rank + 1, -2 * <int64_t>(groups >> group_of[order[rank]] & 1))
-            if weight_of(&without, &node.scale) <= 0:
+            if not tilts_up(&without, &node.scale):
                 break
             tilt = without
         median[0] = ranked.targets[rank + 1]

@@ -23,7 +23,7 @@ cdef Node* new_node(
         drawn_size = (problem.n_columns // 64 + 1) * sizeof(uint64_t)
     cdef char* cursor = <char*>borrow(
         &worker.pool,
-        sizeof(Node) + 2 * problem.tally_size + 2 * by_cell + 3 * by_output + drawn_size
+        sizeof(Node) + 2 * problem.tally_size + 2 * by_cell + 4 * by_output + drawn_size
         + (n_counted + problem.n_nominal) * sizeof(int32_t),
     )
     cdef Node* node = <Node*>carve(&cursor, sizeof(Node))
@@ -35,6 +35,7 @@ cdef Node* new_node(
     node.class_ends = <int32_t*>carve(&cursor, by_output)
     node.origins = <double*>carve(&cursor, by_output)
     node.means = <double*>carve(&cursor, by_output)
+    node.payload_totals = <int32_t*>carve(&cursor, by_output)
     node.drawn = <uint64_t*>carve(&cursor, drawn_size) if drawn_size else NULL
     node.counted = <int32_t*>cursor
     node.nominal = node.counted + n_counted
@@ -221,6 +222,7 @@ cdef inline bint is_small(const Node* node) noexcept nogil:
 cdef bint open_node(Node* node, const Node* parent, int side) noexcept nogil:
     """Make a node ready for its search. Return False if it is pure."""
     cdef CellKind kind = node.problem.cell_kind
+    node.screen.trust = 1 - 2.0**-12  # of float32 and its quick reciprocal
     node.screen.payload_shift = bit_length(node.count - 1) + 1
     if kind == COUNT:
         return take_stock(node, <Count*>node.tally, parent, side)

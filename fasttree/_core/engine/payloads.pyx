@@ -1,26 +1,71 @@
-# The screens that read only the entries' payloads, a vector at a time. They serve one output
-# without weights: squared error, and Gini and entropy with few classes.
+# The screens that work on payloads, a vector at a time. They serve rows without weights:
+# squared error, and Gini and entropy with few classes.
+
+
+cdef inline int32_t round_targets(const Node* node, int32_t output, int32_t* payloads) noexcept nogil:
+    """Write an output's payloads, and return their sum."""
+    cdef const Rows* rows = &node.problem.rows
+    cdef const double* target = rows.target + output * rows.stride + node.start
+    cdef Scale scale = output_scale(node, output)
+    cdef double mean = node.means[output], factor = payload_factor(node)
+    cdef int32_t total = 0, count = node.count, i
+    for i in range(count):
+        payloads[i] = <int32_t>nearest((scaled_target(&scale, target[i]) - mean) * factor)
+        total += payloads[i]
+    return total
+
+
+cdef inline double payload_factor(const Node* node) noexcept nogil:
+    return (power_of_two(31 - node.screen.payload_shift) - 1) / node.reach
+
+
+cdef inline void gauge_targets(Node* node) noexcept nogil:
+    cdef double factor = payload_factor(node)
+    node.screen.unit = node.count / (factor * factor)
+    # The root of a gain is a seminorm of the targets, so it moves by no more than they do:
+    # half a payload, and half a step of the exact tally.
+    node.screen.root_slack = (0.51 + 0.5 * factor) * sqrt(node.problem.rows.n_outputs)
+    node.screen.slack = 0
 
 
 cdef inline void load_targets(Node* node, uint32_t* entries, int side) noexcept nogil:
-    cdef Scale scale = node.scale
-    cdef const double* target = node.problem.rows.target + node.start
     cdef int shift = node.screen.payload_shift
-    cdef double mean = node.means[0]
-    cdef double gain = (power_of_two(31 - shift) - 1) / node.reach
-    cdef int32_t total = 0, payload, i
-    for i in range(node.count):
-        payload = <int32_t>nearest((scaled_target(&scale, target[i]) - mean) * gain)
-        entries[i] = <uint32_t>payload << shift | <uint32_t>i << 1 | side
-        total += payload
+    cdef int32_t count = node.count, i
     node.screen.kind = PAYLOAD_SUMS
-    node.screen.payload_total = total
-    node.screen.shares[0] = <double>total / node.count
-    node.screen.unit = node.count / (gain * gain)
-    # The root of a gain is a seminorm of the targets, so it moves by no more than they do:
-    # half a payload, and half a step of the exact tally.
-    node.screen.root_slack = 0.51 + 0.5 * gain
-    node.screen.slack = 0
+    node.screen.payload_total = round_targets(node, 0, <int32_t*>entries)
+    node.screen.shares[0] = <double>node.screen.payload_total / count
+    gauge_targets(node)
+    for i in range(count):
+        entries[i] = entries[i] << shift | <uint32_t>i << 1 | side
+
+
+cdef inline int32_t* output_payloads(const Node* node, int32_t output) noexcept nogil:
+    return <int32_t*>(node.problem.rows.spare + output * node.problem.rows.stride + node.start)
+
+
+cdef void load_outputs(Node* node) noexcept nogil:
+    """An entry has no room for several payloads, so they are looked up by row number."""
+    cdef const Rows* rows = &node.problem.rows
+    cdef const uint32_t* label
+    cdef int32_t* payloads
+    cdef int32_t output, i
+    cdef uint32_t last
+    node.screen.kind = PAYLOAD_OUTPUTS
+    for output in range(rows.n_outputs):
+        payloads = output_payloads(node, output)
+        if rows.label == NULL:
+            node.payload_totals[output] = round_targets(node, output, payloads)
+            continue
+        label = rows.label + output * rows.stride + node.start
+        last = node.classes.labels[node.class_ends[output] - 1]
+        node.payload_totals[output] = <int32_t>node.class_weights[last]
+        for i in range(node.count):
+            payloads[i] = label[i] == last
+    if rows.label == NULL:
+        gauge_targets(node)
+    else:
+        node.screen.unit = 2.0 * node.count
+        node.screen.root_slack = 2.0**-21 * sqrt(<double>node.count * rows.n_outputs)
 
 
 cdef inline void load_labels(Node* node, uint32_t* entries, int side) noexcept nogil:
@@ -117,6 +162,34 @@ cdef inline int32_t sweep_payload_sums(
     peak = rate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
     found.peak = max(found.peak, highest(peak))
     return last_lane(carried)
+
+
+cdef void sweep_payload_outputs(
+    const Node* node, const List* listed, int32_t n_passed, int32_t* passed, Findings* found
+) noexcept nogil:
+    """Likewise for several outputs, given each one's sum, which is brought up to date."""
+    cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
+    cdef Ints places = lane_numbers() + spread(n_passed), entries, numbers, payloads, carried
+    cdef Floats peak = spread_float(-1), shares, squares
+    cdef int32_t start = 0, output
+    cdef Mask live
+    while start <= listed.length:
+        live = first_lanes(listed.length - start)
+        entries = load(listed.entries + start, live)
+        numbers = (entries >> 1) & spread(numbers_of(node))
+        shares = to_floats(places) * <float>(1.0 / node.count)
+        squares = spread_float(0)
+        for output in range(node.problem.rows.n_outputs):
+            payloads = look_up(<uint32_t*>output_payloads(node, output), node.count, numbers)
+            carried = spread(passed[output])
+            squares += square_excesses(
+                choose(live, payloads, spread(0)), shares * <float>node.payload_totals[output], &carried
+            )
+            passed[output] = last_lane(carried)
+        peak = rate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
+        places += spread(LANES)
+        start += LANES
+    found.peak = max(found.peak, highest(peak))
 
 
 cdef inline Floats x_log2(Floats factor, Floats value) noexcept nogil:

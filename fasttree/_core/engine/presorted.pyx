@@ -59,10 +59,10 @@ cdef int search_list(Worker* worker, Node* node, Cell* passed, int32_t source) e
     # The list's peak most likely raises the floor. Assume so, and look again if it did not.
     guess = floor
     if listed.peak != UNDRAWN:
-        guess = at_least(&node.screen, at_least(&node.screen, listed.peak)) * (1 - 2.0**-12)
+        guess = sure_floor(node, listed.peak)
     while True:
         guess = max(guess, floor)
-        found = screen_list(worker, node, listed, guess * (1 - 2.0**-20))
+        found = screen_list(worker, node, listed, guess * node.screen.trust)
         if found.first <= found.last:
             try_span(worker, node, passed, source, found.first, found.last)
         floor = winning_floor(node)

@@ -10,12 +10,14 @@ cdef double UNSCREENED = 1e300  # and of one that it has to try in full
 cdef inline bint takes_payloads(const Node* node) noexcept nogil:
     cdef const Problem* problem = node.problem
     cdef int payload_bits = 32 - node.screen.payload_shift
-    if problem.rows.weight != NULL or problem.rows.n_outputs > 1 or payload_bits < MIN_PAYLOAD_BITS:
+    if problem.rows.weight != NULL or payload_bits < MIN_PAYLOAD_BITS:
         return False
     if problem.rows.label == NULL:
         return problem.criterion.kind == SQUARED_ERROR
+    if problem.rows.n_outputs > 1:
+        return problem.criterion.kind == GINI and problem.n_classes <= 2
     return bit_length(problem.n_cells) < payload_bits and node.classes.count <= (
-        max(2, LANES) if problem.criterion.kind == GINI else LANES // 2
+        max(2, LANES) if problem.criterion.kind == GINI else 3 * LANES // 4
     )
 
 
@@ -26,20 +28,24 @@ cdef void prepare_screen(Node* node, int side) noexcept nogil:
     cdef bint screened = not (
         is_small(node) or problem.random_cuts or problem.criterion.kind == ABSOLUTE_ERROR
     )
+    cdef bint by_payloads = screened and takes_payloads(node)
     cdef int32_t i
-    if screened and takes_payloads(node):
+    node.screen.kind = NO_SCREEN
+    node.screen.unit = 1
+    node.screen.root_slack = node.screen.slack = 0
+    if by_payloads:
+        weigh_positions(node)
+    if by_payloads and problem.rows.n_outputs == 1:
         if problem.rows.label == NULL:
             load_targets(node, entries, side)
         else:
             load_labels(node, entries, side)
-        weigh_positions(node)
         return
     for i in range(node.count):
         entries[i] = <uint32_t>i << 1 | side
-    node.screen.kind = NO_SCREEN
-    node.screen.unit = 1
-    node.screen.root_slack = node.screen.slack = 0
-    if screened:
+    if by_payloads:
+        load_outputs(node)
+    elif screened:
         load_terms(node)
 
 
@@ -62,6 +68,13 @@ cdef Findings screen_list(
             for n in range(node.classes.count):
                 counts[n] = <int32_t>node.class_weights[node.classes.labels[n]] - counts[n]
             sweep_payload_classes(node, listed, n_missing, counts, &found)
+    elif node.screen.kind == PAYLOAD_OUTPUTS:
+        memset(counts, 0, node.problem.rows.n_outputs * sizeof(int32_t))
+        sweep_payload_outputs(node, listed, 0, counts, &found)
+        if n_missing:
+            for n in range(node.problem.rows.n_outputs):
+                counts[n] = node.payload_totals[n] - counts[n]
+            sweep_payload_outputs(node, listed, n_missing, counts, &found)
     else:
         sweep_list(worker, node, listed, &found)
     return found

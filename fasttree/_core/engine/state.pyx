@@ -75,19 +75,22 @@ cdef struct Best:
 cdef enum ScreenKind:
     PAYLOAD_SUMS
     PAYLOAD_CLASSES
+    PAYLOAD_OUTPUTS
     SWEEPS
     NO_SCREEN
 
 
 cdef struct Screen:
     # How a node's lists are screened. A gain is about an estimate times `unit`. Estimates
-    # are off by at most `root_slack` in their square root, and then by `slack`.
+    # are off by at most `root_slack` in their square root, then by a share of 1 - `trust`,
+    # and then by `slack`.
     ScreenKind kind
     int payload_shift
     int32_t payload_total
     float shares[16]  # the mean payload, or each present class's share of the rows
     double unit
     double root_slack
+    double trust
     double slack
 
 
@@ -140,6 +143,7 @@ cdef struct Node:
     double weight
     double loss  # in regression, the squared error
     double* means  # by output, of the scaled targets
+    int32_t* payload_totals  # by output, if there are several
     double reach  # the farthest that one is from its mean
     double min_weight
     double bounds[2]  # on what it may predict
@@ -181,7 +185,7 @@ cdef struct Worker:
     int32_t* level_slots  # by level; all 0 between uses
     double* gains  # a row each
     void* tallies[4]
-    double* class_sums  # two a cell
+    double* class_sums  # three a cell
     int64_t n_splits
     int64_t n_settled  # rows that have reached their leaf since the last check-in
     int64_t effort  # values handled since then

@@ -137,10 +137,10 @@ cdef inline void gather_members(Worker* worker, Node* node, Members* alike) noex
     cdef int32_t i, label
     if rows.label == NULL:
         alike.count = node.count
-        load_targets(node, <uint32_t*>alike.payloads, 0)
+        node.screen.shares[0] = <double>round_targets(node, 0, alike.payloads) / node.count
+        gauge_targets(node)
         for i in range(node.count):
             alike.sets[i] = bits[i]
-            alike.payloads[i] >>= node.screen.payload_shift
         return
 
     alike.count = node.classes.count
@@ -332,8 +332,7 @@ cdef inline void search_subsets(
     if node.drawn != NULL:
         peak = bar_undrawn(node, tree.subsets, tree.estimates, stand_in)
     if peak > 0:
-        floor = at_least(&node.screen, peak) - 2 * node.step / node.screen.unit
-        floor = at_least(&node.screen, max(0.0, floor))
+        floor = sure_floor(node, peak)
     make_shortlist(tree.subsets, tree.estimates, floor, shortlist)
 
     # Many columns part a few rows alike, and only the first of them needs an exact gain.

@@ -27,6 +27,7 @@ cdef struct Sweep:
     # The heaviest class is kept apart, or it would drown the others.
     uint32_t major
     double minor_weight, share_squares, loss
+    double* is_minor  # by label: 0 or 1
     double* passed  # by label
     double* class_terms  # by label, for entropy
 
@@ -110,8 +111,10 @@ cdef void load_terms(Node* node) noexcept nogil:
 
     # Sums drift in proportion to what they sum, and tallies round by up to a unit a row.
     node.screen.kind = SWEEPS
+    node.screen.trust = 1 - 16 * drift
     if rows.label != NULL:
-        node.screen.slack = (16 * drift + 2.0**-28) * node.loss + 256 * least * node.count
+        drift += 2.0**-32 * (sweep.kind == LOGARITHMS)
+        node.screen.slack = 16 * drift * node.loss + 256 * least * node.count
     elif sweep.kind == COUNTS:
         node.screen.slack = (16 * drift + 2.0**-28) * size * node.weight
         node.screen.slack += 64 * n_units * rows.n_outputs
@@ -149,7 +152,9 @@ cdef inline void begin_sweep(Sweep* sweep, const Node* node, const Cell* tally, 
             label = node.classes.labels[n]
             weight = sweep.passed[label] = 0 if tally == NULL else weight_of(&tally[label], &node.scale)
             whole = node.class_weights[label]
+            sweep.class_terms[label] = 0
             sweep.weight += weight
+            sweep.is_minor[label] = label != <int32_t>sweep.major
             if label == <int32_t>sweep.major:
                 continue
             sweep.total += weight
@@ -183,6 +188,8 @@ cdef inline int32_t trace_rows(
             trace.extra[i] = sweep.leaning
         if i == n_entries:
             trace.label[i] = sweep.major
+            if kind == LOGARITHMS:
+                trace.squares[i] = trace.extra[i] = 0
             break
         number = row_number(entries[i * step], number_mask)
         weight = sweep.row_weights[number]
@@ -191,7 +198,7 @@ cdef inline int32_t trace_rows(
             sweep.total += sweep.row_terms[number]
             continue
         label = sweep.labels[number]
-        minor = weight * (label != sweep.major)
+        minor = weight * sweep.is_minor[label]
         sweep.total += minor
         sweep.passed[label] += minor
         if kind == SQUARES:
@@ -209,14 +216,17 @@ cdef inline int32_t trace_rows(
 
 cdef inline void rate_entropy(Sweep* sweep, const Node* node, Trace* trace, int32_t count) noexcept nogil:
     cdef double whole = node.weight, minor = sweep.minor_weight, loss = sweep.loss
+    cdef double terms = sweep.squares
+    cdef uint32_t label
     cdef int32_t i
     for i in range(count):
         trace.extra[i] = x_log_x(trace.squares[i]) + x_log_x(trace.extra[i] - trace.squares[i])
     for i in range(count):
-        trace.squares[i] = sweep.squares
-        if trace.label[i] != sweep.major:
-            sweep.squares += trace.extra[i] - sweep.class_terms[trace.label[i]]
-            sweep.class_terms[trace.label[i]] = trace.extra[i]
+        trace.squares[i] = terms
+        label = trace.label[i]
+        terms += (trace.extra[i] - sweep.class_terms[label]) * sweep.is_minor[label]
+        sweep.class_terms[label] = trace.extra[i]
+    sweep.squares = terms
     for i in range(count):
         trace.total[i] = loss + trace.squares[i] - (
             major_loss(trace.weight[i], trace.total[i])
@@ -296,10 +306,14 @@ cdef inline void note_gains(
     cdef int32_t min_leaf = node.problem.limits.min_leaf, length = listed.length, i
     cdef int32_t first = max(1, min_leaf - n_before)
     cdef int32_t last = min(length, node.count - min_leaf - n_before)
-    cdef int64_t peak = -1, allowed
-    for i in range(first, last + 1):
-        allowed = (listed.entries[i] & NEW_VALUE | (i == length)) & (gains[i] > -INFINITY)
-        peak = max(peak, magnitude_bits(max(gains[i], 0.0)) | (allowed - 1))
+    cdef const Bits* bits = <const Bits*>gains  # maxima of integers vectorise
+    cdef const uint32_t* entries = listed.entries
+    cdef int64_t barred = magnitude_bits(INFINITY) | <int64_t>1 << 63, peak = -1, allowed
+    for i in range(first, min(last + 1, length)):
+        allowed = entries[i] & (bits[i].integer != barred)
+        peak = max(peak, max(bits[i].integer, 0) | (allowed - 1))
+    if first <= last == length and bits[last].integer != barred:
+        peak = max(peak, max(bits[last].integer, 0))
     if peak < 0:
         return
     found.peak = max(found.peak, from_bits(peak))
@@ -321,6 +335,7 @@ cdef inline void sweep_list_as(
     cdef Sweep sweep
     sweep.passed = worker.class_sums
     sweep.class_terms = worker.class_sums + node.problem.n_cells
+    sweep.is_minor = worker.class_sums + 2 * node.problem.n_cells
     for missing_first in range(1 + (n_missing > 0)):
         memset(gains, 0, (length + 1) * sizeof(double))
         for output in range(node.problem.rows.n_outputs):

@@ -111,9 +111,10 @@ cdef Moments median_moments(const Problem* problem, int32_t output, int32_t star
     median = target[order[rank]] + 0.0
     if halved and target[order[rank + 1]] != median:
         median = median / 2 + target[order[rank + 1]] / 2
+    cdef double unit = power_of_two(-exponent_above(total_weight))
     for i in range(count):
-        terms[i] = fabs(target[i] / 2 - median / 2) * ((1 if weight == NULL else weight[i]) / total_weight)
-    return Moments(total_weight, median, 0, 2 * steady_sum(terms, count))
+        terms[i] = fabs(target[i] / 2 - median / 2) * ((1 if weight == NULL else weight[i]) * unit)
+    return Moments(total_weight, median, 0, 2 * (steady_sum(terms, count) / (total_weight * unit)))
 
 
 cdef void leaf_classes(
