@@ -18,7 +18,7 @@ from fasttree._estimators.trees import (
     Splitter,
     Targets,
 )
-from fasttree._inputs.targets import label_list, read_labels
+from fasttree._inputs.targets import read_labels
 from fasttree._inputs.weights import Weights, weigh_classes
 
 Criterion = Literal["gini", "entropy", "log_loss"]
@@ -88,7 +88,6 @@ class DecisionTreeClassifier(DecisionTree):
 
     classes_: Any
     n_classes_: Any
-    _labels: list[Any]  # the classes of the first output, quicker to pick one from
 
     def __init__(
         self,
@@ -122,7 +121,6 @@ class DecisionTreeClassifier(DecisionTree):
         attributes = {
             "classes_": classes[0] if len(classes) == 1 else classes,
             "n_classes_": counts[0] if len(classes) == 1 else np.array(counts, np.intp),
-            "_labels": label_list(classes[0]),
         }
         return Targets(codes, counts, weights, attributes)
 
@@ -151,13 +149,15 @@ class DecisionTreeClassifier(DecisionTree):
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
         tree = self.tree_
-        places = self._answer_one(row, tree, tree.majorities)
-        return self._labels[places.item()] if self.n_outputs_ == 1 else self._named(places)[0]
+        if self.n_outputs_ == 1:
+            return self._one_row.predict(row, self.on_unseen, tree)
+        places = self._one_row.look_up(row, self.on_unseen, tree, tree.majorities)
+        return self._named(places[np.newaxis])[0]
 
     def predict_proba_one(self, row: Any) -> Any:
         """Return one row's share of each class, in the order of `classes_`."""
         tree = self.tree_
-        shares = self._answer_one(row, tree, tree.shares)[0]
+        shares = self._one_row.look_up(row, self.on_unseen, tree, tree.shares)
         return shares if self.n_outputs_ == 1 else self._by_output(shares)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

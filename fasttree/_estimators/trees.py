@@ -13,7 +13,9 @@ from fasttree._estimators.parameters import check_parameters, resolve_directions
 from fasttree._estimators.progress import progress
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.tables import learn_table, open_training_table, read_table
+from fasttree._inputs.targets import label_list
 from fasttree._inputs.weights import Weights, read_weights
+from fasttree._model.one_row import RowPredictor
 from fasttree._model.prediction import QUICK_ROWS, answer_table
 from fasttree._model.pruning import prune, pruning_path
 from fasttree._model.tree import Nodes, Tests, Tree
@@ -77,6 +79,7 @@ class DecisionTree(Estimator):
     n_outputs_: int
     max_features_: int
     _schema: Schema
+    _one_row: RowPredictor
     _directions: NDArray[np.int8] | None
     _quick_rows: int  # 0 if even a float matrix has to be encoded
 
@@ -116,6 +119,7 @@ class DecisionTree(Estimator):
         with progress(self.verbose, n_rows, "row") as advance:
             nodes, tests = grow_tree(training, rules, self.n_jobs, advance)
         tree = Tree(Nodes(**nodes), Tests(**tests), n_columns, n_classes, rules.criterion)
+        labels = label_list(attributes["classes_"]) if len(n_classes) == 1 else None
         vars(self).update(  # one step, which neither a signal nor a thread can divide
             attributes,
             tree_=prune(tree, float(self.ccp_alpha)) if self.ccp_alpha else tree,
@@ -123,6 +127,7 @@ class DecisionTree(Estimator):
             n_outputs_=targets.shape[1],
             max_features_=rules.max_features,
             _schema=schema,
+            _one_row=RowPredictor(schema, labels),
             _directions=directions,
             _quick_rows=QUICK_ROWS if schema.takes_numbers else 0,
         )
@@ -148,10 +153,6 @@ class DecisionTree(Estimator):
             return quick
         numbers = read_table(X, self._schema, type(self).__name__, self.on_unseen)
         return answer_table(tree.router, numbers, answers, self.n_jobs)
-
-    def _answer_one(self, row: Any, tree: Tree, answers: NDArray[Any]) -> Any:
-        """Do as `_answer` does for a table of just this row."""
-        return tree.router.answer(self._schema.row_encoder.encode(row, self.on_unseen), answers, 1)
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """Return the id of each row's leaf."""

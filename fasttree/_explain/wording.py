@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.inference import Encoding
@@ -87,6 +86,8 @@ def _word_cut(test: Test, encoding: Encoding, decimals: int) -> tuple[str, str]:
 
 def _round_time(kind: Kind, threshold: float, margin: float) -> Time:
     """Round down to the coarsest unit that keeps every training row on its side."""
+    from fractions import Fraction  # slow to import
+
     exact, slack = Fraction(threshold) * 1000, Fraction(margin) * 1000
     fine_enough = (unit for unit in _ROUND_TIMES if exact % unit <= slack)
     unit = next(fine_enough, 1)

@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fasttree._inputs.codes import factorize
 from fasttree._inputs.columns import Coded, Column, from_array, from_objects, from_times
 
 _WIDER_THAN_NUMPY = ("Int128", "UInt128")
+_FEW_ROWS = 1000  # Python reads these sooner than Polars starts a query
 
 
 def split(frame: Any) -> list[Any]:
@@ -20,11 +22,9 @@ def read(column: Any) -> Column:
     if isinstance(dtype, pl.Enum):
         return Coded(dtype.categories.to_list(), _physical(column), True, True)
     if isinstance(dtype, pl.Categorical):
-        return _read_categorical(column)
+        return Coded(*_dictionary(column), True)
     if isinstance(dtype, pl.String):
-        # A cast to Categorical would leave these values in the categories that all columns share.
-        distinct = column.unique().drop_nulls()
-        return Coded(distinct.to_list(), _physical(column.cast(pl.Enum(distinct))))
+        return Coded(*_dictionary(column))
     if isinstance(dtype, pl.Datetime | pl.Date | pl.Duration):
         return from_times(column.to_numpy(), getattr(dtype, "time_zone", None) is not None)
     if dtype.is_float():
@@ -38,13 +38,21 @@ def read(column: Any) -> Column:
     return from_objects(column.to_list())
 
 
-def _read_categorical(column: Any) -> Coded:
-    """Its codes may point into a long list that other columns share."""
-    distinct = column.unique().drop_nulls()
-    shared_codes = _physical(distinct)
-    places = np.full(shared_codes.max(initial=0) + 2, -1, np.int32)
-    places[shared_codes] = np.arange(len(shared_codes))
-    return Coded(distinct.to_list(), places.take(_physical(column)), True)
+def _dictionary(column: Any) -> tuple[list[Any], NDArray[np.int32]]:
+    if len(column) <= _FEW_ROWS:
+        return factorize(column.to_list())
+    if isinstance(column.dtype, pl.String):
+        # From 1.32, a plain cast would leave these values in the list that all columns share.
+        own_list = [pl.Categories.random()] if hasattr(pl, "Categories") else []
+        column = column.cast(pl.Categorical(*own_list))
+    # The codes may point into a long shared list, so read each value from a row that has it.
+    codes = _physical(column)
+    rows = np.full(codes.max() + 2, -1, np.int32)
+    rows[codes] = np.arange(len(codes), dtype=np.int32)
+    used = np.flatnonzero(rows[:-1] >= 0)
+    places = np.full_like(rows, -1)
+    places[used] = np.arange(len(used))
+    return [column[row] for row in rows[used].tolist()], places.take(codes)
 
 
 def _physical(column: Any) -> NDArray[np.int64]:

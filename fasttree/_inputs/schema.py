@@ -1,7 +1,7 @@
 """The columns that a model was fitted on, and finding them in other data."""
 
+import sys
 from collections.abc import Hashable, Mapping, Sequence, Set
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from fasttree._inputs.categories import Categories
 from fasttree._inputs.errors import ColumnError, listing, report_unseen
 from fasttree._inputs.frames import check_distinct
 from fasttree._inputs.inference import Encoding
-from fasttree._inputs.rows import RowEncoder
 from fasttree._inputs.scales import NUMBERS
 from fasttree._inputs.values import plain
 
@@ -26,9 +25,6 @@ class Schema:
         self.names = names
         self.encodings = encodings  # by position, for all but plain numbers
         self.takes_numbers = not encodings or all(each.takes_numbers for each in encodings.values())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, (self.n_columns, self.names, self.encodings)
 
     def name(self, position: int) -> Hashable:
         return position if self.names is None else self.names[position]
@@ -70,15 +66,13 @@ class Schema:
             )
         return range(width)
 
-    @cached_property
-    def row_encoder(self) -> RowEncoder:
-        positions = range(self.n_columns)
-        shortcuts = tuple(_shortcut(self.encoding(position)) for position in positions)
-        return RowEncoder(
-            tuple(map(self.name, positions)), shortcuts, self._arrange, self._encode_value
-        )
+    def row_shortcuts(self) -> dict[Hashable, dict[Any, float] | None]:
+        """By name: the values whose numbers are known, or None where numbers pass as they are."""
+        return {
+            _interned(self.name(at)): _shortcut(self.encoding(at)) for at in range(self.n_columns)
+        }
 
-    def _arrange(self, row: Any) -> list[Any]:
+    def arrange_row(self, row: Any) -> list[Any]:
         """Return the values of any kind of row, in the order of the columns."""
         if isinstance(row, Mapping):  # its order is an accident, so only its keys can count
             wanted = [self.name(position) for position in range(self.n_columns)]
@@ -93,7 +87,7 @@ class Schema:
         names, values = _open_row(row)
         return [values[place] for place in self.locate(names, len(values), "the model")]
 
-    def _encode_value(self, position: int, value: Any, on_unseen: str) -> float:
+    def encode_value(self, position: int, value: Any, on_unseen: str) -> float:
         unseen: list[Any] = []
         try:
             number = self.encoding(position).encode_one(plain(value), unseen)
@@ -135,8 +129,12 @@ def _are_named(names: Sequence[Hashable]) -> bool:
     return list(names) != list(range(len(names)))
 
 
+def _interned(name: Hashable) -> Hashable:
+    """Keys that are written in a program are interned, and so then match by identity."""
+    return sys.intern(name) if type(name) is str else name
+
+
 def _shortcut(encoding: Encoding) -> dict[Any, float] | None:
-    """Return the values whose numbers are known in advance, or None if numbers pass as they are."""
     if isinstance(encoding, Categories):
         return {level: float(code) for level, code in encoding.codes.items()}
     return None if encoding.takes_numbers else {}

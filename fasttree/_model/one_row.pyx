@@ -1,0 +1,120 @@
+"""Encoding one row and handing it to the router, in a few nanoseconds a column."""
+
+from cpython.dict cimport PyDict_GetItemWithError
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject
+from libc.math cimport NAN, isnan
+
+cimport cython
+cimport numpy as cnp
+
+cnp.import_array()
+
+
+cdef class RowPredictor:
+    """Encodes the usual rows and values itself, and leaves the rest, and errors, to the schema.
+
+    A whole call takes about as long as twenty attribute look-ups, so it remembers what it needs.
+    """
+
+    cdef object schema
+    cdef list labels  # of the classes; None in regression
+    cdef tuple names, shortcuts  # see `Schema.row_shortcuts`
+    cdef tuple known  # the last tree, its router's `answer`, and its table of predictions
+    cdef cnp.ndarray spare  # the matrix of the last call
+
+    def __cinit__(self, schema, list labels):
+        self.schema = schema
+        self.labels = labels
+        self.known = (None, None, None)
+
+    def __reduce__(self):
+        return RowPredictor, (self.schema, self.labels)
+
+    def predict(self, row, on_unseen, tree):
+        """Return the label or the value that a tree of one output gives the row."""
+        if self.known[0] is not tree:
+            table = tree.means if self.labels is None else tree.majorities
+            self.known = (tree, tree.router.answer, table)
+        cdef cnp.ndarray answers = self.route(row, on_unseen, self.known[1], self.known[2])
+        answer = cnp.PyArray_GETITEM(answers, answers.data)
+        if self.labels is None:
+            return answer
+        with cython.boundscheck(True):
+            return self.labels[answer]
+
+    def look_up(self, row, on_unseen, tree, table):
+        """Return the row's entry in a table of answers by node."""
+        return self.route(row, on_unseen, tree.router.answer, table)[0]
+
+    cdef cnp.ndarray route(self, row, on_unseen, answer, table):
+        cdef cnp.npy_intp shape[2]
+        if self.names is None:
+            pairs = self.schema.row_shortcuts()
+            self.shortcuts = tuple(pairs.values())
+            self.names = tuple(pairs)
+        shape[0], shape[1] = 1, len(self.names)
+        # A call that overlaps this one finds no spare, and makes its own.
+        cdef cnp.ndarray matrix = self.spare
+        self.spare = None
+        if matrix is None:
+            matrix = cnp.PyArray_SimpleNew(2, shape, cnp.NPY_DOUBLE)
+        self.fill(row, <double*>matrix.data, on_unseen)
+        answers = answer(matrix, table, 1)
+        self.spare = matrix
+        if answers is None:
+            raise ValueError("The tree and the schema have different numbers of columns.")
+        return answers
+
+    cdef int fill(self, row, double* numbers, on_unseen) except -1:
+        cdef Py_ssize_t column
+        if type(row) is dict and self.fill_by_name(<dict>row, numbers, on_unseen):
+            return 0
+        cdef tuple values = self.in_order(row)
+        for column in range(len(values)):
+            numbers[column] = self.number(column, values[column], on_unseen)
+        return 0
+
+    cdef bint fill_by_name(self, dict row, double* numbers, on_unseen) except -1:
+        """Return False if a name is absent."""
+        cdef PyObject* value
+        cdef Py_ssize_t column
+        for column in range(len(self.names)):
+            value = PyDict_GetItemWithError(row, self.names[column])
+            if value == NULL:
+                return False
+            numbers[column] = self.number(column, <object>value, on_unseen)
+        return True
+
+    cdef tuple in_order(self, row):
+        """Return exactly one value for each column."""
+        if cnp.PyArray_CheckExact(row) and cnp.PyArray_NDIM(row) == 1 and cnp.PyArray_ISNUMBER(row):
+            row = cnp.PyArray_ToList(row)
+        if type(row) not in (list, tuple) or len(row) != len(self.names):
+            row = self.schema.arrange_row(row)
+        cdef tuple values = tuple(row)
+        if len(values) != len(self.names):
+            raise ValueError("A row needs one value for each column.")
+        return values
+
+    cdef inline double number(self, Py_ssize_t column, value, on_unseen) except? -1:
+        cdef PyObject* known
+        cdef long long whole
+        cdef int overflowed = 0
+        cdef bint is_float = type(value) is not str and isinstance(value, float)
+        if value is None or (is_float and isnan(PyFloat_AS_DOUBLE(value))):
+            return NAN
+        shortcut = self.shortcuts[column]
+        if shortcut is None:
+            if is_float:
+                return PyFloat_AS_DOUBLE(value)
+            if isinstance(value, int):
+                whole = PyLong_AsLongLongAndOverflow(value, &overflowed)
+                if not overflowed:
+                    return <double>whole
+        elif is_float or isinstance(value, (str, int)):
+            known = PyDict_GetItemWithError(shortcut, value)
+            if known != NULL:
+                return <object>known
+        return self.schema.encode_value(column, value, on_unseen)
