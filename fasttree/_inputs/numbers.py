@@ -34,8 +34,10 @@ def as_items(data: Any, name: str) -> NDArray[Any]:
     array = as_array(data, name)
     if not isinstance(data, list | tuple) or array.dtype.kind in "biuO" or array.dtype.names:
         return array
-    if array.dtype.kind in "fc" and not (np.abs(array) >= np.float64(LARGEST_EXACT_INTEGER)).any():
-        return array
+    if array.dtype.kind in "fc":
+        largest = np.abs(array).max(initial=0, where=np.isfinite(array))
+        if float(largest) < LARGEST_EXACT_INTEGER:
+            return array
     if array.dtype.kind in "mM":  # as objects, the rows of a datetime64 array would be integers
         data = [list(row) if isinstance(row, np.ndarray) else row for row in data]
     return np.array(data, object)

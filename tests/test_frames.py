@@ -1,0 +1,308 @@
+"""Data frames: the same values give the same model in any library, dtype and order."""
+
+import datetime as dt
+import pickle
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+from support import assert_identical
+
+from fasttree import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    UnseenCategoryWarning,
+    export_text,
+)
+
+LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "pyarrow": pa.table}
+any_library = pytest.mark.parametrize("frame", LIBRARIES.values(), ids=LIBRARIES)
+
+
+def column_of(series):
+    if isinstance(series, np.ndarray):
+        return series[:, np.newaxis]
+    library = type(series).__module__.partition(".")[0]
+    return LIBRARIES[library]({"x": series})
+
+
+def fit(table, y=None, **parameters):
+    """By default each row has a target of its own, so the tree parts all distinct values."""
+    y = np.arange(len(table)) ** 2 if y is None else y
+    return DecisionTreeRegressor(**parameters).fit(table, y)
+
+
+def in_chunks(values):
+    halves = pa.array(values[:2]), pa.array(values[2:])
+    return pa.chunked_array([half.dictionary_encode() for half in halves])
+
+
+TEXT = ["oak", "ash", None, "elm", "oak"]
+WHOLE = [3, 1, None, 2, 3]
+FLAGS = [True, False, None, False, True]
+MONEY = [Decimal("0.30"), Decimal("0.10"), None, Decimal("0.20"), Decimal("0.30")]
+DAYS = [dt.date(2024, 3, 1), dt.date(1960, 1, 2), None, dt.date(2024, 2, 29), dt.date(2024, 3, 1)]
+MOMENTS = [n and dt.datetime(2024, 3, 1, microsecond=n) for n in WHOLE]
+INSTANTS = [moment and moment.replace(tzinfo=dt.UTC) for moment in MOMENTS]
+SPANS = [n and dt.timedelta(seconds=n - 2) for n in WHOLE]
+CLOCKS = [n and dt.time(n, 30) for n in WHOLE]
+SIZES = ["large", "small", None, "medium", "large"]
+ORDER = ["small", "medium", "large"]
+RANKED = pd.Series(pd.Categorical(SIZES, ORDER, ordered=True))
+
+
+def natively(values):
+    return [np.array(values, object), pd.Series(values), pl.Series(values), pa.array(values)]
+
+
+SAME_COLUMNS = {
+    "text": [
+        *natively(TEXT),
+        *(pd.Series(TEXT, dtype=dtype) for dtype in (object, "string[python]", "category")),
+        pd.Series(TEXT, dtype=pd.ArrowDtype(pa.string())),
+        pd.Series(pd.Categorical(TEXT, ["yew", "oak", "elm", "ash"])),
+        pl.Series(TEXT, dtype=pl.Categorical),
+        *(pa.array(TEXT, dtype) for dtype in (pa.large_string(), pa.string_view(), pa.binary())),
+        pa.array(TEXT, pa.dictionary(pa.uint8(), pa.string())),
+        pa.array(TEXT).dictionary_encode("encode"),
+        in_chunks(TEXT),
+        np.array(TEXT, np.dtypes.StringDType(na_object=None)),
+    ],
+    "numbers": [
+        *natively(WHOLE),
+        *(pd.Series(WHOLE, dtype=d) for d in ("Int8", "UInt64", "Float32", "int64[pyarrow]")),
+        pd.Series(WHOLE, dtype="Sparse[float]"),
+        *(pl.Series(WHOLE, dtype=dtype) for dtype in (pl.UInt8, pl.Int128, pl.Float32)),
+    ],
+    "booleans": [*natively(FLAGS), pd.Series(FLAGS, dtype="boolean")],
+    "decimals": [*natively(MONEY), np.array(MONEY, float)],
+    "days": [
+        *natively(DAYS),
+        *(np.array(DAYS, f"M8[{unit}]") for unit in ("D", "s", "ns")),
+        np.array(DAYS, "M8[us]").astype(">M8[us]"),
+        pd.Series(DAYS, dtype="period[D]"),
+        pa.array(DAYS, pa.date64()),
+    ],
+    "moments": [
+        *natively(MOMENTS),
+        pd.Series(MOMENTS, dtype="M8[ns]"),
+        pd.Series(MOMENTS).astype(object),
+        pl.Series(MOMENTS, dtype=pl.Datetime("ns")),
+    ],
+    "instants": [
+        *natively(INSTANTS),
+        pd.Series(INSTANTS).dt.tz_convert("Asia/Tokyo"),
+        pl.Series(INSTANTS).dt.convert_time_zone("America/Lima"),
+    ],
+    "durations": [
+        *natively(SPANS),
+        *(np.array(SPANS, f"m8[{unit}]") for unit in ("s", "ns")),
+        pd.Series(SPANS).astype(object),
+        pl.Series(SPANS, dtype=pl.Duration("ms")),
+    ],
+    "times of day": natively(CLOCKS),
+    "ordered": [RANKED, pl.Series(SIZES, dtype=pl.Enum(ORDER)), pa.array(RANKED)],
+}
+
+
+@pytest.mark.parametrize(
+    ("first", "other"),
+    [
+        pytest.param(first, other, id=f"{kind} {number}")
+        for kind, (first, *others) in SAME_COLUMNS.items()
+        for number, other in enumerate(others, 1)
+    ],
+)
+def test_equal_values_give_equal_models(first, other):
+    first, other = column_of(first), column_of(other)
+    model, twin = fit(first), fit(other)
+    assert_identical(model, twin)
+    assert model.get_n_leaves() == (3 if "True" in export_text(model) else 4)
+    assert export_text(model, feature_names=["x"]) == export_text(twin, feature_names=["x"])
+    assert_array_equal(model.apply(other), model.apply(first))
+    assert_array_equal(twin.apply(first), model.apply(first))
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_long_polars_columns_agree_with_pandas(dtype):
+    values = [None if row % 7 == 0 else f"v{row * row % 23}" for row in range(1500)]
+    table = pl.DataFrame({"x": pl.Series(values, dtype=dtype)})[100:]
+    model, twin = fit(table), fit(pd.DataFrame({"x": values[100:]}))
+    assert_identical(model, twin)
+    assert model.categories_ == twin.categories_
+
+
+@any_library
+def test_category_order_and_column_order_do_not_matter(frame):
+    table = pd.DataFrame({"tree": pd.Categorical(["ash", "oak"] * 2), "age": [1, 1, 9, 9]})
+    model = pickle.loads(pickle.dumps(fit(table, [0, 1, 2, 3])))
+    later = frame({"age": [9, 1], "extra": [[1], [2]], "tree": ["oak", "ash"]})
+    assert_array_equal(model.predict(later), [3, 0])
+    oak_first = table.assign(tree=table.tree.cat.reorder_categories(["oak", "ash"]))
+    assert_array_equal(model.predict(oak_first), [0, 1, 2, 3])
+    assert_array_equal(model.predict([["oak", 1]]), [1])
+    assert_array_equal(model.feature_names_in_, ["tree", "age"])
+    assert_array_equal(model.is_categorical_, [True, False])
+    assert model.categories_ == [["ash", "oak"], None]
+
+
+def test_a_record_batch_is_a_frame():
+    assert_identical(fit(pa.record_batch({"x": TEXT})), fit(pa.table({"x": TEXT})))
+
+
+def test_an_ordered_level_that_fit_lacked_keeps_its_rank():
+    order = ["xs", "s", "m", "l", "xl"]
+    table = pd.DataFrame({"x": pd.Categorical(["s", "l", "l"], order, ordered=True)})
+    model = fit(table, [0, 1, 1])
+    assert_array_equal(model.predict(pd.DataFrame({"x": ["xs", "xl"]})), [0, 1])
+
+
+def test_nanoseconds_of_durations_count():
+    table = column_of(np.array([200, 400], "m8[ns]"))
+    assert_array_equal(fit(table).predict(table), [0, 1])
+
+
+@any_library
+@pytest.mark.parametrize("categorical_features", [["code"], [1], [False, True], pd.Index(["code"])])
+def test_an_integer_category_is_the_same_as_a_float(frame, categorical_features):
+    table = frame({"constant": [0] * 4, "code": [10, 20, 30, 30]})
+    model = fit(table, [0, 5, 0, 0], max_depth=1, categorical_features=categorical_features)
+    later = frame({"constant": [0] * 4, "code": [10.0, 20.0, 30.0, np.nan]})
+    assert_array_equal(model.predict(later), [0, 5, 0, 0])
+    assert_array_equal(model.predict(np.array([[0, 20.0], [0, 30.0]])), [5, 0])
+
+
+def test_mixed_objects_are_categories():
+    table = pd.DataFrame({"x": ["b", 2.0, None, "a", 2, 1.5, np.nan]})
+    assert fit(table).categories_ == [[1.5, 2, "a", "b"]]
+
+
+def test_text_arrays_and_lists_are_read_by_column():
+    assert fit(np.array([["b", "1"], ["a", "2"]])).categories_ == [["a", "b"], ["1", "2"]]
+    assert fit([["b", 1], ["a", 2], [np.nan, 3]]).categories_ == [["a", "b"], None]
+
+
+def test_without_categorical_features_everything_is_a_number():
+    table = pd.DataFrame({"a": pd.Categorical([30, 10, 20]), "b": ["1.5", "-2", "1e3"]})
+    model = fit(table, categorical_features=None)
+    assert model.is_categorical_ is None
+    assert_identical(model, fit(table.astype(float)))
+    assert_array_equal(model.predict(table), [0, 1, 4])
+    with pytest.raises(ValueError, match=r"Column 'c' of X holds text such as 'x'.*Add it"):
+        fit(table.assign(c=["1", "x", "x"]), categorical_features=["a"])
+
+
+@any_library
+def test_unseen_categories_follow_on_unseen(frame):
+    model = fit(frame({"tree": ["ash", "ash", "oak", None]}), [0, 0, 1, 2])
+    later = frame({"tree": ["yew", "oak"]})
+    with pytest.warns(UnseenCategoryWarning, match="'tree'.*'yew'") as caught:
+        assert_array_equal(model.predict(later), [2, 1])
+    assert [warning.filename for warning in caught] == [__file__]
+    assert_array_equal(model.set_params(on_unseen="ignore").predict(later), [2, 1])
+    with pytest.raises(ValueError, match=r"'tree'.*'yew'.*on_unseen"):
+        model.set_params(on_unseen="error").predict(later)
+
+
+def test_a_category_that_no_row_uses_is_not_unseen():
+    model = fit(pd.DataFrame({"x": ["a", "b"]}), on_unseen="error")
+    assert model.predict(pd.DataFrame({"x": pd.Categorical(["b"], ["z", "b"])})) == [1]
+
+
+def test_a_new_level_joins_the_pooled_ones():
+    levels = ["common"] * 100 + [f"rare{number}" for number in range(40)]
+    model = fit(pd.DataFrame({"x": levels}), [0] * 100 + [1] * 40, on_unseen="error")
+    assert_array_equal(model.predict(pd.DataFrame({"x": ["new", "rare3", None]})), [1, 1, 0])
+    assert model.predict_one({"x": "new"}) == 1
+
+
+def test_levels_of_weightless_rows_do_not_count():
+    levels = ["m", "n", "n", *(f"a{number}" for number in range(40))]
+    table, y = pd.DataFrame({"x": levels}), np.arange(43) > 0
+    model = DecisionTreeClassifier(on_unseen="error").fit(table, y, np.arange(43) < 3)
+    assert_identical(model, DecisionTreeClassifier().fit(table[:3], y[:3]))
+    assert_array_equal(model.predict(table), y)
+
+
+@any_library
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(WHOLE, ["1"] * 5), (TEXT, WHOLE), (DAYS, WHOLE), (WHOLE, SPANS), (MOMENTS, INSTANTS)],
+)
+def test_a_column_must_keep_its_kind(frame, before, after):
+    model = fit(frame({"x": before}), on_unseen="ignore")
+    with pytest.raises(ValueError, match=r"Column 'x' of X holds .*, but in fit it held"):
+        model.predict(frame({"x": after}))
+
+
+@pytest.mark.parametrize("values", [TEXT, DAYS])
+def test_a_float_matrix_is_not_taken_for_codes(values):
+    with pytest.raises(ValueError, match="Column 'x' of X holds numbers"):
+        fit(pd.DataFrame({"x": values})).predict(np.zeros((1, 1)))
+
+
+@any_library
+@pytest.mark.parametrize("values", [TEXT, WHOLE, DAYS])
+@pytest.mark.parametrize("hole", [None, np.nan])
+def test_a_column_of_holes_suits_any_kind(frame, values, hole):
+    full, empty = frame({"x": values}), frame({"x": [hole] * 5})
+    assert_array_equal(fit(full).predict(empty), [4] * 5)
+    assert_array_equal(fit(empty).predict(full), [6] * 5)
+
+
+@any_library
+def test_an_absent_column_is_named(frame):
+    with pytest.raises(ValueError, match=r"X lacks 1 of the columns.*'b'"):
+        fit(frame({"a": [1, 2], "b": [1, 2]})).predict(frame({"a": [1], "B": [1]}))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [pd.DataFrame([[1, 2, 3]], columns=[*"aba"]), pa.table([[1], [2], [3]], names=[*"aba"])],
+)
+def test_a_duplicate_column_is_named(table):
+    for use in (fit, fit(pd.DataFrame({"a": [1]})).predict):
+        with pytest.raises(ValueError, match=r"duplicate column names: 'a'\. Rename"):
+            use(table)
+
+
+@any_library
+def test_amounts_with_a_stray_word_are_ambiguous(frame):
+    amounts = ["?", *(f"{number}.5" for number in range(32))]
+    with pytest.raises(ValueError, match=r"'pay'.*apart from '\?'.*convert.*declare it categ"):
+        fit(frame({"pay": amounts}))
+    assert fit(frame({"pay": amounts}), categorical_features=["pay"]).is_categorical_.all()
+    assert fit(pd.DataFrame({"pay": amounts}, dtype="category")).is_categorical_.all()
+    assert fit(frame({"pay": amounts[:32]})).is_categorical_.all()
+
+
+IDS = [2**60, 2**60 + 1, None]
+
+
+@pytest.mark.parametrize(
+    "ids", [pd.Series(IDS, dtype="Int64"), pd.Series(IDS, dtype="O"), pl.Series(IDS), pa.array(IDS)]
+)
+def test_integers_that_float64_would_merge_are_ambiguous(ids):
+    table = column_of(ids)
+    with pytest.raises(ValueError, match=r"'x'.*equal as float64.*offset.*declare it categ"):
+        fit(table)
+    assert_array_equal(fit(table, categorical_features=["x"]).predict(table), [0, 1, 4])
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (pl.DataFrame({"x": [[1], [2]]}), r"Column 'x' of X holds \[1\], of type list"),
+        (pd.DataFrame({"x": [DAYS[0], "?"]}), "Column 'x' of X mixes dates.* and text"),
+        (pd.DataFrame({"x": [(1,), (2,)]}), "Column 'x' of X holds .* of type tuple"),
+        (column_of(np.array([0, 10**18], "M8[s]")), "Column 0 of X holds times beyond"),
+        (pl.LazyFrame({"x": [1, 2]}), "lazy frame. Collect"),
+    ],
+)
+def test_what_cannot_be_a_column_is_refused(table, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        fit(table, [0, 1])
