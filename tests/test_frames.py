@@ -281,10 +281,12 @@ def test_amounts_with_a_stray_word_are_ambiguous(frame):
 
 
 IDS = [2**60, 2**60 + 1, None]
+DECIMAL_IDS = [number and Decimal(number) for number in IDS]
 
 
 @pytest.mark.parametrize(
-    "ids", [pd.Series(IDS, dtype="Int64"), pd.Series(IDS, dtype="O"), pl.Series(IDS), pa.array(IDS)]
+    "ids",
+    [pd.Series(IDS, dtype="Int64"), pl.Series(IDS), pa.array(IDS), *natively(DECIMAL_IDS)[1:]],
 )
 def test_integers_that_float64_would_merge_are_ambiguous(ids):
     table = column_of(ids)

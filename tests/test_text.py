@@ -92,6 +92,13 @@ def test_each_condition_stands_above_its_own_rows():
             assert f"class: {y[row]}" in leaf
 
 
+def test_one_side_takes_the_levels_that_the_node_did_not_see():
+    table = pd.DataFrame({"n": [0, 0, 0, 1, 1], "x": [*"aabac"]})
+    text = export_text(DecisionTreeRegressor().fit(table, [0, 0, 1, 9, 9]))
+    assert "|--- x not in {b}\n|   |   |--- value: [0.00] (2 rows)" in text
+    assert "|--- x in {b}\n|   |   |--- value: [1.00] (1 row)" in text
+
+
 def test_surrogates_are_listed_in_order():
     table = pd.DataFrame(
         {"x": range(10), "down": [9, 8, 7, 0, 6, 5, 4, 3, 2, 1], "kind": [*"aaabbbbbba"]}

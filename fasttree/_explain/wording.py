@@ -33,13 +33,16 @@ def word_split(
         steps = [f"{word(test)[0]} ({word_share(test.agreement)})" for test in surrogates]
         fallback = "yes" if missing_left else "no"
         return f"{left} [if missing: {', else '.join([*steps, fallback])}]", right
-    if not tree.nodes.saw_missing[node] or _asks_if_missing(split):
+    if not tree.nodes.saw_missing[node] or _asks_if_missing(
+        _simplified(split, schema.encoding(split.feature))
+    ):
         return left, right
     return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
 
 
 def word_test(test: Test, name: str, encoding: Encoding, decimals: int) -> tuple[str, str]:
     """Return the conditions under which a split or a surrogate sends a row left, and right."""
+    test = _simplified(test, encoding)
     if _asks_if_missing(test):
         sides = "is not missing", "is missing"
         in_order = test.low_left if test.threshold == math.inf else _takes_levels(test, left=True)
@@ -49,6 +52,13 @@ def word_test(test: Test, name: str, encoding: Encoding, decimals: int) -> tuple
         sides, in_order = _word_cut(test, encoding, decimals), test.low_left
     first, second = (f"{name} {side}" for side in sides)
     return (first, second) if in_order else (second, first)
+
+
+def _simplified(test: Test, encoding: Encoding) -> Test:
+    """Drop the side for other levels if the test lists every one."""
+    n_listed = len(test.left_levels) + len(test.right_levels)
+    lists_all = isinstance(encoding, Categories) and n_listed == len(encoding.levels)
+    return test._replace(others_left=None) if lists_all else test
 
 
 def _asks_if_missing(test: Test) -> bool:
@@ -62,7 +72,7 @@ def _takes_levels(test: Test, left: bool) -> bool:
 
 
 def _word_subsets(test: Test, categories: Categories) -> tuple[str, str]:
-    """The side that takes the pooled levels is worded by what it does not take."""
+    """The side that takes any unlisted levels is worded by what it does not take."""
     left, right = (
         f"in {{{', '.join(word_level(categories.levels[code]) for code in codes)}}}"
         for codes in (test.left_levels, test.right_levels)

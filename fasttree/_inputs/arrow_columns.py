@@ -4,7 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._inputs.columns import Coded, Column, from_array, from_objects, from_times
+from fasttree._inputs.columns import (
+    Coded,
+    Column,
+    from_array,
+    from_decimals,
+    from_objects,
+    from_times,
+)
 
 
 def split(table: Any) -> list[Any]:
@@ -18,7 +25,7 @@ def read(column: Any) -> Column:
     dtype = column.type
     if types.is_dictionary(dtype):
         return Coded(*_dictionary(column), True, dtype.ordered)
-    if types.is_string(dtype) or types.is_large_string(dtype) or types.is_decimal(dtype):
+    if types.is_string(dtype) or types.is_large_string(dtype):
         return Coded(*_dictionary(column.dictionary_encode()))
     if types.is_timestamp(dtype) or types.is_date(dtype) or types.is_duration(dtype):
         return from_times(column.to_numpy(), has_zone=getattr(dtype, "tz", None) is not None)
@@ -27,6 +34,10 @@ def read(column: Any) -> Column:
         return from_array(filled.to_numpy(), column.is_null().to_numpy())
     if types.is_integer(dtype) or types.is_floating(dtype) or types.is_boolean(dtype):
         return from_array(column.to_numpy())
+    if types.is_decimal(dtype):  # by way of text, which rounds as Python does
+        return from_decimals(
+            column.cast("large_string").cast("float64").to_numpy(), column.to_pylist
+        )
     if str(dtype) == "string_view":
         return read(column.cast("large_string"))
     return from_objects(column.to_pylist())

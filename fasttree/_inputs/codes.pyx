@@ -69,8 +69,8 @@ def factorize(list items):
     return list(places), result
 
 
-def exact_floats(list items):
-    """Return the items as an array if each is a float, a modest int or None. Else return None."""
+def exact_floats(list items, set others):
+    """Return an array if each item is a float, None, or a modest number of the other types."""
     cdef Py_ssize_t row
     result = np.empty(len(items))
     cdef double[::1] numbers = result
@@ -80,7 +80,7 @@ def exact_floats(list items):
             numbers[row] = PyFloat_AS_DOUBLE(item)
         elif item is None:
             numbers[row] = NAN
-        elif type(item) is not int:
+        elif type(item) not in others:
             return None
         else:
             try:

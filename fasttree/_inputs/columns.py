@@ -1,6 +1,6 @@
 """The two forms in which a column is read, whichever library holds it."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fasttree._inputs.codes import exact_floats, factorize, used_codes
 from fasttree._inputs.errors import ColumnError
-from fasttree._inputs.numbers import as_numbers
+from fasttree._inputs.numbers import LARGEST_EXACT_INTEGER, as_numbers
 from fasttree._inputs.times import array_microseconds
 from fasttree._inputs.values import TIME_KINDS, Kind, Time, plain, unusable
 
@@ -96,8 +96,16 @@ def from_times(times: NDArray[Any], has_zone: bool) -> Measured:
     return Measured(array_microseconds(times), kind, holes if holes.any() else None)
 
 
+def from_decimals(rounded: NDArray[np.float64], exact: Callable[[], list[Any]]) -> Column:
+    """Take the floats, unless they are so large that whole numbers could have merged."""
+    is_large = (np.abs(rounded) >= LARGEST_EXACT_INTEGER).any()
+    return from_objects(exact()) if is_large else Measured(rounded, Kind.NUMBER)
+
+
 def from_objects(items: list[Any]) -> Column:
-    if (numbers := exact_floats(items)) is not None:
+    from decimal import Decimal  # slow to import
+
+    if (numbers := exact_floats(items, {int, Decimal, np.int64, np.int32, np.float32})) is not None:
         return Measured(numbers, Kind.NUMBER)
     try:
         return Coded(*factorize(items))

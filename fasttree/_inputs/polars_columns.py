@@ -7,7 +7,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fasttree._inputs.codes import factorize
-from fasttree._inputs.columns import Coded, Column, from_array, from_objects, from_times
+from fasttree._inputs.columns import (
+    Coded,
+    Column,
+    from_array,
+    from_decimals,
+    from_objects,
+    from_times,
+)
 
 _WIDER_THAN_NUMPY = ("Int128", "UInt128")
 _FEW_ROWS = 1000  # Python reads these sooner than Polars starts a query
@@ -27,6 +34,8 @@ def read(column: Any) -> Column:
         return Coded(*_dictionary(column))
     if isinstance(dtype, pl.Datetime | pl.Date | pl.Duration):
         return from_times(column.to_numpy(), getattr(dtype, "time_zone", None) is not None)
+    if isinstance(dtype, pl.Decimal):  # by way of text, which rounds as Python does
+        return from_decimals(column.cast(pl.String).cast(pl.Float64).to_numpy(), column.to_list)
     if dtype.is_float():
         return from_array(column.to_numpy())
     if isinstance(dtype, pl.Boolean) or (

@@ -85,9 +85,11 @@ def _code_text_series(y: Any, n_rows: int) -> Labels | None:
 def _code(labels: NDArray[Any]) -> Labels:
     if labels.dtype.kind in "OUST":
         return _code_objects(labels)
+    if labels.dtype.kind == "c":
+        raise ValueError("Complex data not supported: pass the labels of y as strings.")
     if labels.dtype.kind not in "biu":
         _require_finite(labels)
-    if labels.dtype.kind in "fc" and (fractional := labels != np.floor(labels.real)).any():
+    if labels.dtype.kind == "f" and (fractional := labels != np.floor(labels)).any():
         raise _continuous(labels[fractional.argmax()].item())
     if labels.dtype.kind in "biuf":
         lowest, highest = int(labels.min()), int(labels.max())
