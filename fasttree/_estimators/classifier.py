@@ -149,15 +149,13 @@ class DecisionTreeClassifier(DecisionTree):
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
         tree = self.tree_
-        if self.n_outputs_ == 1:
-            return self._one_row.predict(row, self.on_unseen, tree)
-        places = self._one_row.look_up(row, self.on_unseen, tree, tree.majorities)
-        return self._named(places[np.newaxis])[0]
+        answer = self._one_row.predict(row, self.on_unseen, tree)
+        return answer if self.n_outputs_ == 1 else self._named(answer[np.newaxis])[0]
 
     def predict_proba_one(self, row: Any) -> Any:
         """Return one row's share of each class, in the order of `classes_`."""
         tree = self.tree_
-        shares = self._one_row.look_up(row, self.on_unseen, tree, tree.shares)
+        shares = self._one_row.shares(row, self.on_unseen, tree)
         return shares if self.n_outputs_ == 1 else self._by_output(shares)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -81,9 +81,7 @@ class DecisionTreeRegressor(DecisionTree):
     def predict_one(self, row: Any) -> Any:
         """Return the value for one row: a mapping by column name, or a sequence of values."""
         tree = self.tree_
-        if self.n_outputs_ == 1:
-            return self._one_row.predict(row, self.on_unseen, tree)
-        return self._one_row.look_up(row, self.on_unseen, tree, tree.means)
+        return self._one_row.predict(row, self.on_unseen, tree)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the coefficient of determination, R squared, averaged over the outputs."""

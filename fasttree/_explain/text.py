@@ -48,10 +48,9 @@ def export_text(
     tree = decision_tree.tree_
     max_depth = tree.max_depth if max_depth is None else max_depth
     _check_at_least(max_depth=(max_depth, 0), spacing=(spacing, 1), decimals=(decimals, 0))
+    schema = decision_tree._schema
     numbered = [f"feature_{column}" for column in range(tree.n_features)]
-    columns = _names(
-        "feature_names", feature_names, getattr(decision_tree, "feature_names_in_", numbered)
-    )
+    columns = _names("feature_names", feature_names, schema.names if schema.has_names else numbered)
     classes = _class_names(class_names, decision_tree)
 
     lines = []
@@ -68,7 +67,7 @@ def export_text(
             stub = f"truncated branch of depth {_levels(tree, node)}"
             lines.append(_indented(stub, depth, spacing))
         else:
-            to_left, to_right = word_split(tree, node, decision_tree._schema, columns, decimals)
+            to_left, to_right = word_split(tree, node, schema, columns, decimals)
             waiting += [(right, depth + 1, to_right), (node + 1, depth + 1, to_left)]
     if (directions := decision_tree._directions) is not None:
         lines.append(_word_directions(directions, columns, classes))

@@ -33,6 +33,10 @@ class Schema:
         return self.encodings.get(position, NUMBERS)
 
     @property
+    def has_names(self) -> bool:
+        return self.names is not None and _are_named(self.names)
+
+    @property
     def text_names(self) -> list[str] | None:
         """The names if all are strings, which is when scikit-learn reports them."""
         strings = [name for name in self.names or () if isinstance(name, str)]
@@ -57,7 +61,7 @@ class Schema:
                 check_distinct(names)
             if not (absent := [name for name in self.names if name not in places]):
                 return [places[name] for name in self.names]
-            if _are_named(self.names) and _are_named(names):
+            if self.has_names and _are_named(names):
                 raise _lacking(absent, owner)
         if width != self.n_columns:
             raise ValueError(
@@ -78,7 +82,7 @@ class Schema:
             wanted = [self.name(position) for position in range(self.n_columns)]
             if not (absent := [name for name in wanted if name not in row]):
                 return [row[name] for name in wanted]
-            if self.names is not None and _are_named(self.names):
+            if self.has_names:
                 raise _lacking(absent, "the model")
             raise ValueError(
                 "The model was fitted on columns without names. Pass the row as a list, or as a "

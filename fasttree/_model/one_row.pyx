@@ -12,41 +12,59 @@ cimport numpy as cnp
 cnp.import_array()
 
 
-cdef class RowPredictor:
-    """Encodes the usual rows and values itself, and leaves the rest, and errors, to the schema.
+@cython.final
+cdef class Served:
+    """What is needed of a tree. A whole call has time for only a few attribute look-ups."""
 
-    A whole call takes about as long as twenty attribute look-ups, so it remembers what it needs.
-    """
+    cdef object tree, answer, predictions, shares
+
+    def __cinit__(self, tree):
+        self.tree = tree
+        self.answer = tree.router.answer
+        self.predictions = tree.majorities if tree.class_counts else tree.means
+        self.shares = tree.shares
+
+
+@cython.final
+cdef class RowPredictor:
+    """Encodes the usual rows and values itself, and leaves all else to the schema."""
 
     cdef object schema
-    cdef list labels  # of the classes; None in regression
+    cdef list labels  # of the classes, if there is one output of them
     cdef tuple names, shortcuts  # see `Schema.row_shortcuts`
-    cdef tuple known  # the last tree, its router's `answer`, and its table of predictions
+    cdef Served served
     cdef cnp.ndarray spare  # the matrix of the last call
 
     def __cinit__(self, schema, list labels):
         self.schema = schema
         self.labels = labels
-        self.known = (None, None, None)
 
     def __reduce__(self):
         return RowPredictor, (self.schema, self.labels)
 
     def predict(self, row, on_unseen, tree):
-        """Return the label or the value that a tree of one output gives the row."""
-        if self.known[0] is not tree:
-            table = tree.means if self.labels is None else tree.majorities
-            self.known = (tree, tree.router.answer, table)
-        cdef cnp.ndarray answers = self.route(row, on_unseen, self.known[1], self.known[2])
+        """Return a label or a value; for several outputs, an array of places or values."""
+        cdef Served served = self.serve(tree)
+        cdef cnp.ndarray answers = self.route(row, on_unseen, served.answer, served.predictions)
+        if answers.ndim == 2:
+            return cnp.PyArray_Ravel(answers, cnp.NPY_CORDER)
         answer = cnp.PyArray_GETITEM(answers, answers.data)
         if self.labels is None:
             return answer
         with cython.boundscheck(True):
             return self.labels[answer]
 
-    def look_up(self, row, on_unseen, tree, table):
-        """Return the row's entry in a table of answers by node."""
-        return self.route(row, on_unseen, tree.router.answer, table)[0]
+    def shares(self, row, on_unseen, tree):
+        """Return the row's entry in `tree.shares`."""
+        cdef Served served = self.serve(tree)
+        cdef cnp.ndarray answers = self.route(row, on_unseen, served.answer, served.shares)
+        return cnp.PyArray_Ravel(answers, cnp.NPY_CORDER)
+
+    cdef inline Served serve(self, tree):
+        cdef Served served = self.served
+        if served is None or served.tree is not tree:
+            self.served = served = Served(tree)
+        return served
 
     cdef cnp.ndarray route(self, row, on_unseen, answer, table):
         cdef cnp.npy_intp shape[2]
