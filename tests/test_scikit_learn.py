@@ -1,26 +1,48 @@
 """Standing in for scikit-learn's trees."""
 
+import pickle
+import warnings
+
 import numpy as np
 import pytest
+import sklearn
 import sklearn.exceptions
 import sklearn.tree
+from fresh_python import run_python
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import ensemble
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.model_selection import GridSearchCV
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.inspection import partial_dependence, permutation_importance
+from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_html_repr, get_tags
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 from support import CRITERIA, estimator
 
+from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
+
 every_criterion = pytest.mark.parametrize("criterion", CRITERIA)
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", ".* does not inherit from .*BaseEstimator")
+    every_estimator_check = parametrize_with_checks(
+        [
+            DecisionTreeClassifier(),
+            DecisionTreeClassifier(criterion="entropy", splitter="random", class_weight="balanced"),
+            DecisionTreeRegressor(),
+            DecisionTreeRegressor(criterion="absolute_error", missing="surrogate"),
+        ]
+    )
 
 
 def their_twin(model):
-    parameters = model.get_params()
-    twin = getattr(sklearn.tree, type(model).__name__)()
-    return twin.set_params(
-        **{name: parameters[name] for name in twin.get_params() & parameters.keys()}
-    )
+    ours, defaults = model.get_params(), type(model)().get_params()
+    changed = {name: value for name, value in ours.items() if value != defaults[name]}
+    return getattr(sklearn.tree, type(model).__name__)(**changed)
 
 
 def tie_free_table(criterion, n_rows=2000):
@@ -99,3 +121,120 @@ def test_a_search_over_a_pipeline(criterion):
     )
     assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
     assert_allclose(ours.predict(X), theirs.predict(X))
+
+
+@every_estimator_check
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@every_criterion
+def test_the_tags_are_those_of_scikit_learns_trees(criterion):
+    model = estimator(criterion)
+    assert get_tags(model) == get_tags(their_twin(model))
+
+
+def test_a_pipeline_can_draw_itself():
+    assert "max_depth=3" in estimator_html_repr(make_pipeline(DecisionTreeClassifier(max_depth=3)))
+
+
+@pytest.mark.parametrize(
+    ("criterion", "wrap", "method"),
+    [
+        ("gini", ensemble.AdaBoostClassifier, "decision_function"),
+        ("squared_error", ensemble.AdaBoostRegressor, "predict"),
+        ("entropy", ensemble.BaggingClassifier, "predict_proba"),
+        ("squared_error", ensemble.BaggingRegressor, "predict"),
+        ("gini", CalibratedClassifierCV, "predict_proba"),
+    ],
+)
+def test_meta_estimators_answer_as_with_scikit_learns_trees(criterion, wrap, method):
+    X, y, _ = tie_free_table(criterion)
+    model = estimator(criterion, max_depth=2, min_samples_leaf=100)
+    answers = []
+    for tree in (model, their_twin(model)):
+        seed = {} if wrap is CalibratedClassifierCV else {"random_state": 0, "n_estimators": 8}
+        answers.append(getattr(wrap(tree, **seed).fit(X, y), method)(X))
+    assert_allclose(*answers, atol=1e-6)
+
+
+@every_criterion
+def test_inspection_answers_as_with_scikit_learns_trees(criterion):
+    X, y, weights = tie_free_table(criterion)
+    ours = estimator(criterion, max_depth=3).fit(X, y, weights)
+    theirs = their_twin(ours).fit(X, y, weights)
+    assert_allclose(
+        partial_dependence(ours, X, [0]).average,
+        partial_dependence(theirs, X, [0], method="brute").average,
+    )
+    assert_allclose(
+        permutation_importance(ours, X, y, random_state=0).importances,
+        permutation_importance(theirs, X, y, random_state=0).importances,
+    )
+
+
+@pytest.fixture
+def routing():
+    with sklearn.config_context(enable_metadata_routing=True):
+        yield
+
+
+@pytest.mark.usefixtures("routing")
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize(("fit", "score"), [(True, True), (True, False), ("other", True)])
+def test_weights_are_routed_as_requested(criterion, fit, score):
+    X, y, weights = tie_free_table(criterion, 300)
+    metadata = {"sample_weight": weights**4.0} | ({fit: weights**-4.0} if fit == "other" else {})
+    model = estimator(criterion, max_depth=2)
+    model.set_fit_request(sample_weight=fit).set_score_request(sample_weight=score)
+    train, test = np.arange(200), np.arange(200, 300)
+    routed = cross_validate(make_pipeline(model), X, y, cv=[(train, test)], params=metadata)
+
+    model.fit(X[train], y[train], metadata.get(fit, metadata["sample_weight"])[train])
+    expected = model.score(X[test], y[test], metadata["sample_weight"][test] if score else None)
+    assert routed["test_score"].tolist() == [expected]
+
+
+@pytest.mark.usefixtures("routing")
+@every_criterion
+def test_the_default_requests_are_those_of_scikit_learns_trees(criterion):
+    model = estimator(criterion)
+    ours, theirs = get_routing_for_object(model), get_routing_for_object(their_twin(model))
+    assert (ours.fit.requests, ours.score.requests) == (theirs.fit.requests, theirs.score.requests)
+
+
+@pytest.mark.usefixtures("routing")
+def test_a_clone_has_requests_of_its_own():
+    model = DecisionTreeClassifier().set_fit_request(sample_weight="first")
+    twin = clone(model)
+    model.set_fit_request(sample_weight="second")
+    assert twin.get_metadata_routing().fit.requests == {"sample_weight": "first"}
+    assert model.get_metadata_routing().fit.requests == {"sample_weight": "second"}
+
+
+@pytest.mark.usefixtures("routing")
+def test_a_model_with_requests_unpickles_without_scikit_learn():
+    model = DecisionTreeClassifier().set_fit_request(sample_weight=True).fit([[0], [1]], [3, 4])
+    printed = run_python(
+        "import pickle, sys; sys.modules['sklearn'] = None\n"
+        f"print(pickle.loads({pickle.dumps(model)!r}).predict([[1]]))"
+    )
+    assert printed == "[4]\n"
+
+
+@pytest.mark.parametrize(
+    ("enabled", "aliases", "error", "message"),
+    [
+        (False, {"sample_weight": True}, RuntimeError, "enable_metadata_routing"),
+        (True, {"check_input": True}, TypeError, "check_input"),
+        (True, {"sample_weight": "not a name"}, ValueError, "alias"),
+    ],
+)
+def test_a_bad_request_is_refused(enabled, aliases, error, message):
+    model = DecisionTreeClassifier()
+    with (
+        sklearn.config_context(enable_metadata_routing=enabled),
+        pytest.raises(error, match=message),
+    ):
+        model.set_fit_request(**aliases)
+    assert vars(model) == vars(DecisionTreeClassifier())
