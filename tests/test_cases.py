@@ -4,6 +4,8 @@ import os
 import pickle
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from fresh_python import run_python
 from numpy.testing import assert_array_equal
@@ -112,6 +114,34 @@ def test_a_very_deep_tree(criterion, max_leaf_nodes):
     assert model.decision_path(X).sum(axis=1).max() == n_leaves
     assert len(export_text(model, max_depth=None).splitlines()) == 3 * n_leaves - 2
     assert model.feature_importances_.tolist() == [1]
+
+
+def test_weighted_median():
+    model = DecisionTreeRegressor(criterion="absolute_error", max_depth=1)
+    X, y, weights = column(range(5)), [0, 1, 4, 9, 9], [4, 4, 5, 1, 1]
+    assert model.fit(X, y, weights).tree_.threshold[0] == 1.5
+    assert np.abs(model.predict(X) - y) @ weights == 14
+
+
+def test_repeated_alphas():
+    X, y = column([1, 2, 3, 4, 11, 12, 13, 14]), [0, 1, 10, 11, 20, 21, 30, 31]
+    alphas = DecisionTreeRegressor().cost_complexity_pruning_path(X, y).ccp_alphas
+    assert alphas.tolist() == [0, 0.0625, 12.5, 100]
+    models = [DecisionTreeRegressor(ccp_alpha=alpha).fit(X, y) for alpha in alphas]
+    assert [model.get_n_leaves() for model in models] == [8, 4, 2, 1]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"wood": pd.Categorical(["oak", "ash"], ["oak", "ash"])}),
+        pl.DataFrame({"wood": ["oak", "ash"]}, schema={"wood": pl.Enum(["oak", "ash"])}),
+    ],
+    ids=["pandas", "polars"],
+)
+def test_categories_match_by_value(frame):
+    training = pd.DataFrame({"wood": pd.Categorical(["ash", "oak"])})
+    assert DecisionTreeClassifier().fit(training, [1, 2]).predict(frame).tolist() == [2, 1]
 
 
 def read_only(array):

@@ -186,6 +186,14 @@ def test_best_first_growth_takes_the_full_trees_splits_greedily(criterion, n_lea
     assert_array_equal(tree.threshold[splits(tree)], full.threshold[sorted(taken)])
 
 
+@pytest.mark.parametrize("n_leaves", [2, 20, 200])
+def test_best_first_growth_gives_each_node_its_median(n_leaves):
+    X, y = mixed_table("squared_error", 500)
+    model = DecisionTreeRegressor(criterion="absolute_error", max_leaf_nodes=n_leaves).fit(X, y)
+    medians = [np.median(y[rows == 1]) for rows in model.decision_path(X).toarray().T]
+    assert_allclose(model.tree_.value.ravel(), medians)
+
+
 def test_best_first_growth_keeps_to_the_depth():
     model = DecisionTreeRegressor(max_leaf_nodes=30, max_depth=3)
     model.fit(*mixed_table("squared_error", 1000))
