@@ -188,7 +188,7 @@ def test_weights_are_routed_as_requested(criterion, fit, score):
     model = estimator(criterion, max_depth=2)
     model.set_fit_request(sample_weight=fit).set_score_request(sample_weight=score)
     train, test = np.arange(200), np.arange(200, 300)
-    routed = cross_validate(make_pipeline(model), X, y, cv=[(train, test)], params=metadata)
+    routed = cross_validate(model, X, y, cv=[(train, test)], params=metadata)
 
     model.fit(X[train], y[train], metadata.get(fit, metadata["sample_weight"])[train])
     expected = model.score(X[test], y[test], metadata["sample_weight"][test] if score else None)
