@@ -160,15 +160,8 @@ class DecisionTree(Estimator):
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """Return a SciPy CSR matrix with a 1 for each node that a row passes through."""
-        try:
-            from scipy.sparse import csr_matrix
-        except ImportError as error:
-            raise ImportError("decision_path needs SciPy: pip install scipy") from error
-
         tree = self.tree_
-        visited, starts = tree.paths(self._answer(X, tree, None))
-        shape = (len(starts) - 1, tree.node_count)
-        return csr_matrix((np.ones_like(visited), visited, starts), shape=shape)
+        return tree.path_matrix(self._answer(X, tree, None))
 
     def get_depth(self) -> int:
         """Return the number of splits on the longest path."""
