@@ -38,6 +38,7 @@ def column(values):
     ],
 )
 def test_awkward_features_are_fitted_exactly(criterion, X, y):
+    y = np.add(y, criterion == "poisson")  # whose leaves cannot predict 0
     assert_array_equal(estimator(criterion).fit(X, y).predict(X), y)
 
 
@@ -87,7 +88,7 @@ def test_negative_weight(criterion):
 
 @every_criterion
 def test_a_row_of_zero_weight_places_no_threshold(criterion):
-    model = estimator(criterion).fit(column([0, 1, 10]), [0, 1, 1], sample_weight=[1, 0, 1])
+    model = estimator(criterion).fit(column([0, 1, 10]), [1, 2, 2], sample_weight=[1, 0, 1])
     assert model.tree_.threshold[0] == 5
 
 
@@ -105,7 +106,7 @@ def test_missing_values_take_the_side_that_suits_them(y):
 @every_criterion
 @pytest.mark.parametrize("max_leaf_nodes", [None, 1199])
 def test_a_very_deep_tree(criterion, max_leaf_nodes):
-    X, y = column(range(1200)), np.arange(1200) % 2
+    X, y = column(range(1200)), 1 + np.arange(1200) % 2
     fitted = estimator(criterion, max_leaf_nodes=max_leaf_nodes).fit(X, y)
     model = pickle.loads(pickle.dumps(fitted))
     n_leaves = max_leaf_nodes or 1200

@@ -225,7 +225,7 @@ def test_a_split_is_the_best_of_a_fair_draw_of_columns(max_features, n_rows):
 
 @every_criterion
 def test_drawing_constant_columns_does_not_stop_growth(criterion):
-    X, y = np.zeros((200, 30)), np.arange(200) // 7 % 3
+    X, y = np.zeros((200, 30)), 1 + np.arange(200) // 7 % 3
     X[:, 11] = np.arange(200)
     model = estimator(criterion, max_features=1, random_state=0).fit(X, y)
     assert_array_equal(model.predict(X), y)

@@ -58,7 +58,7 @@ def test_each_alpha_gives_the_smallest_subtree_of_least_cost(criterion, rows):
     assert sizes == sorted({*sizes, 1}, reverse=True)
 
 
-@every_criterion
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
 def test_the_path_is_that_of_scikit_learn(criterion):
     rng = np.random.default_rng(0)
     X = column(range(1000))  # in one column, and with these weights, no two cuts tie

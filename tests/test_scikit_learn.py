@@ -21,7 +21,7 @@ from sklearn.utils import estimator_html_repr, get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
-from support import CRITERIA, estimator
+from support import CRITERIA, REGRESSION, estimator
 
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -50,8 +50,7 @@ def tie_free_table(criterion, n_rows=2000):
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.permutation(n_rows) / n_rows for _ in range(5)]).astype(np.float32)
     y = X @ [3, 2, 1, 1, 0] + rng.normal(size=n_rows)
-    if criterion != "squared_error":
-        y = np.digitize(y, [2.5, 3.5, 4.5])
+    y = np.abs(y) if criterion in REGRESSION else np.digitize(y, [2.5, 3.5, 4.5])
     # With fractional weights, rounding makes scikit-learn split some pure nodes.
     return X, y, rng.integers(10_000, 20_000, n_rows)
 
@@ -100,7 +99,7 @@ def test_clone_keeps_the_parameters_and_drops_the_fit(criterion):
     model = estimator(criterion, max_depth=2, n_jobs=1).fit(*tie_free_table(criterion, 50))
     twin = clone(model)
     assert twin.get_params() == model.get_params()
-    assert is_regressor(twin) == (criterion == "squared_error") != is_classifier(twin)
+    assert is_regressor(twin) == (criterion in REGRESSION) != is_classifier(twin)
     check_is_fitted(model)
     with pytest.raises(sklearn.exceptions.NotFittedError):
         check_is_fitted(twin)
