@@ -186,6 +186,14 @@ def test_best_first_growth_takes_the_full_trees_splits_greedily(criterion, n_lea
     assert_array_equal(tree.threshold[splits(tree)], full.threshold[sorted(taken)])
 
 
+@pytest.mark.parametrize("n_leaves", [2, 20, 200])
+def test_best_first_growth_gives_each_node_its_median(n_leaves):
+    X, y = mixed_table("squared_error", 500)
+    model = DecisionTreeRegressor(criterion="absolute_error", max_leaf_nodes=n_leaves).fit(X, y)
+    medians = [np.median(y[rows == 1]) for rows in model.decision_path(X).toarray().T]
+    assert_allclose(model.tree_.value.ravel(), medians)
+
+
 def test_best_first_growth_keeps_to_the_depth():
     model = DecisionTreeRegressor(max_leaf_nodes=30, max_depth=3)
     model.fit(*mixed_table("squared_error", 1000))
@@ -217,7 +225,7 @@ def test_a_split_is_the_best_of_a_fair_draw_of_columns(max_features, n_rows):
 
 @every_criterion
 def test_drawing_constant_columns_does_not_stop_growth(criterion):
-    X, y = np.zeros((200, 30)), np.arange(200) // 7 % 3
+    X, y = np.zeros((200, 30)), 1 + np.arange(200) // 7 % 3
     X[:, 11] = np.arange(200)
     model = estimator(criterion, max_features=1, random_state=0).fit(X, y)
     assert_array_equal(model.predict(X), y)
