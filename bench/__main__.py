@@ -10,7 +10,7 @@ from bench.tables import real_tables, synthetic_tables
 from fasttree._core import growing
 from fasttree._core.cpu import instruction_sets
 
-SUITES = ["continuous", "real", "predict", "threads", "import"]
+SUITES = ["continuous", "real", "frames", "options", "predict", "threads", "import"]
 
 
 def main() -> None:
@@ -37,6 +37,10 @@ def main() -> None:
         print_means(
             {f"Both groups, {name}": groups[0][name] + groups[1][name] for name in groups[0]}
         )
+    if "frames" in arguments.only and SCIKIT_LEARN in peers and real.keys() & suites.FRAMES:
+        suites.frames(arguments.data, real, SCIKIT_LEARN)
+    if "options" in arguments.only and SCIKIT_LEARN in peers:
+        suites.options(SCIKIT_LEARN)
     if "predict" in arguments.only and SCIKIT_LEARN in peers:
         suites.predict(real, SCIKIT_LEARN)
     if "threads" in arguments.only:

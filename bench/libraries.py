@@ -23,7 +23,7 @@ class Library:
         trees = import_module(self.module)
         kind = trees.DecisionTreeClassifier if table.classes else trees.DecisionTreeRegressor
         parameters = {"max_depth": max_depth, "random_state": 0} | self.parameters | changes
-        return lambda: kind(**parameters).fit(table.X, table.y)
+        return lambda: kind(**parameters).fit(table.X, table.y, table.weights)
 
     def score(self, model: Any, table: Table) -> float:
         return table.score(model.predict(table.held_out_X))
@@ -57,7 +57,7 @@ class Ydf(Library):
         return {f"x{i}": column.astype(np.float32) for i, column in enumerate(X.T)}
 
 
-FASTTREE = Library("fasttree", "fasttree", n_jobs=1)
+FASTTREE = Library("fasttree", "fasttree", n_jobs=1, on_unseen="ignore")
 SCIKIT_LEARN = Library("scikit-learn", "sklearn.tree")
 YDF = Ydf("ydf", "ydf")
 

@@ -112,14 +112,20 @@ class Oracle:
         self.weights = [exact(weight) for weight in weights.tolist()]
         self.total_weight = sum(self.weights)
         self.min_weight = Fraction(model.min_weight_fraction_leaf) * self.total_weight
-        self.nominal = model.categorical_features if isinstance(model.categorical_features, list) else []
+        self.nominal = (
+            model.categorical_features if isinstance(model.categorical_features, list) else []
+        )
         self.surrogates = model.missing == "surrogate"
 
     def allowed(self, left, right, margin):
-        if self.model.criterion == "poisson" and not all(o.total for o in left.outputs + right.outputs):
+        if self.model.criterion == "poisson" and not all(
+            o.total for o in left.outputs + right.outputs
+        ):
             return False
         enough_rows = min(left.count, right.count) >= self.model.min_samples_leaf
-        return enough_rows and min(left.weight, right.weight) >= self.min_weight * (1 + Fraction(margin))
+        return enough_rows and min(left.weight, right.weight) >= self.min_weight * (
+            1 + Fraction(margin)
+        )
 
     def searched(self, rows, column):
         """Return the rows that a split of the column divides."""
@@ -142,16 +148,20 @@ class Oracle:
         present = sorted(set(levels[rows]))
         for size in range(1, len(present)):
             for subset in itertools.combinations(present[1:], size):
-                yield tuple(Rows(self, [r for r in rows if (levels[r] in subset) == s]) for s in (0, 1))
+                yield tuple(
+                    Rows(self, [r for r in rows if (levels[r] in subset) == s]) for s in (0, 1)
+                )
 
-    def best_gain(self, rows, column, allows=lambda column, left, right: True):
+    def best_gain(self, rows, column, allows=lambda left, right: True):
         """Return None if no split is allowed."""
         rows = self.searched(rows, column)
         sides = self.subset_sides if column in self.nominal else self.threshold_sides
         losses = [
             left.loss + right.loss
             for left, right in sides(rows, column)
-            if min(left.count, right.count) and self.allowed(left, right, 1e-12) and allows(column, left, right)
+            if min(left.count, right.count)
+            and self.allowed(left, right, 1e-12)
+            and allows(left, right)
         ]
         return Rows(self, rows).loss - min(losses) if losses else None
 
@@ -198,7 +208,9 @@ class Oracle:
             return None
         if not np.isnan(test.threshold):
             return (value <= test.threshold) == test.low_left
-        return value in test.left_levels or (False if value in test.right_levels else test.others_left)
+        return value in test.left_levels or (
+            False if value in test.right_levels else test.others_left
+        )
 
     def divide(self, node, rows):
         sides = [], []

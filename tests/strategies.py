@@ -53,7 +53,9 @@ def training_sets(draw, criterion, weight_kinds=WEIGHTS, n_outputs=1, n_nominal=
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n = draw(st.sampled_from([2, 3, 5, 8, 15, 16, 17, 24, 33, 48, 70]))
     makers = [lambda rng, n: rng.integers(0, rng.integers(1, 7), n)] * n_nominal
-    makers += draw(st.lists(st.sampled_from(COLUMNS), min_size=int(not n_nominal), max_size=4 - n_nominal))
+    makers += draw(
+        st.lists(st.sampled_from(COLUMNS), min_size=int(not n_nominal), max_size=4 - n_nominal)
+    )
     X = np.column_stack([make(rng, n) for make in makers]).astype(float)
     y = np.column_stack([draw_target(draw, criterion, rng, n) for _ in range(n_outputs)])
     weights = draw(st.sampled_from(weight_kinds))(rng, n)
@@ -77,7 +79,11 @@ weight_limits = {
     "random_state": st.integers(0, 100),
 }
 row_limits = {"min_samples_split": st.integers(2, 8), "min_samples_leaf": st.integers(1, 5)}
-sampling = {"max_features": st.integers(1, 3), "max_leaf_nodes": st.integers(2, 20), "splitter": st.just("random")}
+sampling = {
+    "max_features": st.integers(1, 3),
+    "max_leaf_nodes": st.integers(2, 20),
+    "splitter": st.just("random"),
+}
 surrogates = {"missing": st.just("surrogate"), "max_surrogates": st.integers(1, 3)}
 
 

@@ -66,5 +66,7 @@ def test_the_oracle_rejects_a_second_best_split():
 @pytest.mark.parametrize(("search", "forms"), [("presorted", (3, 0)), ("counting", (0, 3))])
 def test_a_search_can_really_be_forced(search, forms):
     table = portable.Table([np.random.default_rng(0).integers(0, 5, (40, 3))])
-    columns = portable.Encoder(table, np.zeros(3, np.int32), 10**6, SEARCHES[search]["bin_cost"], Team(1)).encode()
+    columns = portable.Encoder(
+        table, np.zeros(3, np.int32), 10**6, SEARCHES[search]["bin_cost"], Team(1)
+    ).encode()
     assert (columns.n_lists, columns.n_counted) == forms

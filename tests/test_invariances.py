@@ -8,11 +8,11 @@ from numpy.testing import assert_array_equal
 from scipy.sparse import csc_array
 from strategies import (
     WEIGHTS,
-    surrogates,
     WHOLE_WEIGHTS,
     parameters,
     row_limits,
     sampling,
+    surrogates,
     training_sets,
     weight_limits,
 )
@@ -71,7 +71,9 @@ def test_integer_weights_act_as_repeated_rows(criterion, data):
     if criterion not in REGRESSION:
         weights += 1  # a row of no weight may be the only one of its class
     weighted = estimator(criterion, **chosen).fit(X, y, weights)
-    repeated = estimator(criterion, **chosen).fit(X.repeat(weights, axis=0), y.repeat(weights, axis=0))
+    repeated = estimator(criterion, **chosen).fit(
+        X.repeat(weights, axis=0), y.repeat(weights, axis=0)
+    )
     assert_same_splits(weighted, repeated)
     assert_array_equal(weighted.tree_.weighted_n_node_samples, repeated.tree_.n_node_samples)
 
@@ -80,7 +82,12 @@ def test_integer_weights_act_as_repeated_rows(criterion, data):
 @pytest.mark.parametrize("weight_kind", ["none", "whole", "wide"])
 @pytest.mark.parametrize(
     "chosen",
-    [{}, {"max_leaf_nodes": 300}, {"max_features": 3, "min_samples_leaf": 4}, {"categorical_features": [1, 2, 3, 9]}],
+    [
+        {},
+        {"max_leaf_nodes": 300},
+        {"max_features": 3, "min_samples_leaf": 4},
+        {"categorical_features": [1, 2, 3, 9]},
+    ],
     ids=["full", "best first", "sampled", "categories"],
 )
 def test_every_way_of_growing_a_large_tree(criterion, chosen, weight_kind, n_classes):

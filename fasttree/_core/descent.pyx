@@ -90,14 +90,21 @@ cdef int side_by_tests(const Test* test, const Row* row, Py_ssize_t stride) noex
     cdef int side
     while True:
         side = side_by_test(
-            test.levels, test.n_left, test.n_right, test.flags, test.threshold, value_at(row, stride, test.column)
+            test.levels,
+            test.n_left,
+            test.n_right,
+            test.flags,
+            test.threshold,
+            value_at(row, stride, test.column),
         )
         if side != UNDECIDED or test.last:
             return side
         test += 1
 
 
-cdef inline size_t step(Layout tree, size_t at, const Row* row, Py_ssize_t stride, bint tested) noexcept nogil:
+cdef inline size_t step(
+    Layout tree, size_t at, const Row* row, Py_ssize_t stride, bint tested
+) noexcept nogil:
     """Take one step from a fork of any kind; with `tested` false, from a plain one."""
     cdef const Fork* fork = &tree.forks[at]
     cdef double value = value_at(row, stride, fork.column)
@@ -118,14 +125,18 @@ cdef inline int32_t find_leaf(Layout tree, const Row* row, Py_ssize_t stride) no
     return <int32_t>tree.forks[at].threshold.bits
 
 
-cdef inline void descend(Layout tree, Block* block, const Real* _kind, Py_ssize_t stride, bint tested) noexcept nogil:
+cdef inline void descend(
+    Layout tree, Block* block, const Real* _kind, Py_ssize_t stride, bint tested
+) noexcept nogil:
     """Move each row down a level."""
     cdef Py_ssize_t i
     for i in range(block.count):
         block.at[i] = step(tree, block.at[i], <const Real*>block.rows[i], stride, tested)
 
 
-cdef inline bint descend_plainly(Layout tree, Block* block, const Real* _kind, Py_ssize_t stride) noexcept nogil:
+cdef inline bint descend_plainly(
+    Layout tree, Block* block, const Real* _kind, Py_ssize_t stride
+) noexcept nogil:
     """Likewise by thresholds alone, which is quicker. Give up and return False at a NaN."""
     cdef const Fork* fork
     cdef double value

@@ -13,7 +13,9 @@ cdef enum:
     UNDECIDED = 2  # as a side, after 0 for left and 1 for right
 
 
-cdef inline Py_ssize_t place_of(const int32_t* items, Py_ssize_t count, int32_t item) noexcept nogil:
+cdef inline Py_ssize_t place_of(
+    const int32_t* items, Py_ssize_t count, int32_t item
+) noexcept nogil:
     """Find an item among sorted ones, or return -1."""
     cdef Py_ssize_t place = 0, half
     while count > 1:

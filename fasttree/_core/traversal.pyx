@@ -40,7 +40,9 @@ cdef enum:
 cdef int fit_test(Fork* fork, const Test* tests, int32_t place) noexcept:
     """Make a fork ask a test, as a mask if that can hold it. Return the fork's kind."""
     cdef const Test* test = &tests[place]
-    cdef bint fits = test.last and isnan(test.threshold) and test.flags & (OTHERS_LEFT | OTHERS_RIGHT)
+    cdef bint fits = (
+        test.last and isnan(test.threshold) and test.flags & (OTHERS_LEFT | OTHERS_RIGHT)
+    )
     cdef uint64_t mask = 0 if test.flags & OTHERS_LEFT else ~<uint64_t>0, bit
     cdef int32_t i
     for i in range(test.n_left + test.n_right):
@@ -65,8 +67,12 @@ cdef class Router:
         self.n_columns = n_columns
         self.n_tests = len(tests.feature)
         if self.n_tests:
-            self.lay_out_tests(tests.feature, tests.threshold, tests.flags, tests.level_starts, tests.levels.copy())
-        self.lay_out_nodes(nodes.right, nodes.feature, nodes.threshold, nodes.missing_left, nodes.test)
+            self.lay_out_tests(
+                tests.feature, tests.threshold, tests.flags, tests.level_starts, tests.levels.copy()
+            )
+        self.lay_out_nodes(
+            nodes.right, nodes.feature, nodes.threshold, nodes.missing_left, nodes.test
+        )
 
     cdef void* allocate(self, Py_ssize_t size) except NULL:
         cdef cnp.ndarray array = np.empty(size, np.uint8)
@@ -89,7 +95,9 @@ cdef class Router:
         self.tree.tests = <Test*>self.allocate(count * sizeof(Test))
         for i in range(count):
             first, middle, end = starts[2 * i], starts[2 * i + 1], starts[2 * i + 2]
-            if not (0 <= first <= middle <= end <= len(levels) and 0 <= feature[i] < self.n_columns):
+            if not (
+                0 <= first <= middle <= end <= len(levels) and 0 <= feature[i] < self.n_columns
+            ):
                 raise ValueError("A test of this tree lies outside its columns or levels.")
             self.tree.tests[i] = Test(
                 &levels[first], threshold[i], middle - first, end - middle, feature[i], flags[i],
@@ -118,7 +126,11 @@ cdef class Router:
             fork = &self.tree.forks[place]
             self.tree.depth = max(self.tree.depth, depth)
             if right[node] >= 0:
-                if n_placed > n_nodes - 2 or not 0 <= feature[node] < self.n_columns or test[node] >= self.n_tests:
+                if (
+                    n_placed > n_nodes - 2
+                    or not 0 <= feature[node] < self.n_columns
+                    or test[node] >= self.n_tests
+                ):
                     break
                 fork.threshold.value = threshold[node]
                 fork.column = feature[node]

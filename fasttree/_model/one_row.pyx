@@ -5,6 +5,7 @@ from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
 from libc.math cimport NAN, isnan
+from libc.string cimport memcpy
 
 cimport cython
 cimport numpy as cnp
@@ -12,17 +13,27 @@ cimport numpy as cnp
 cnp.import_array()
 
 
+cdef cnp.ndarray row_of(cnp.ndarray table, Py_ssize_t node):
+    """Copy a row of a contiguous table."""
+    cdef cnp.ndarray row = cnp.PyArray_SimpleNew(1, &table.shape[1], cnp.PyArray_TYPE(table))
+    memcpy(row.data, cnp.PyArray_GETPTR1(table, node), cnp.PyArray_NBYTES(row))
+    return row
+
+
 @cython.final
 cdef class Served:
     """What is needed of a tree. A whole call has time for only a few attribute look-ups."""
 
-    cdef object tree, answer, predictions, shares
+    cdef object tree, leaf
+    cdef cnp.ndarray predictions, shares
 
     def __cinit__(self, tree):
         self.tree = tree
-        self.answer = tree.router.answer
-        self.predictions = tree.majorities if tree.class_counts else tree.means
-        self.shares = tree.shares
+        self.leaf = tree.router.leaf
+        self.predictions = cnp.PyArray_GETCONTIGUOUS(
+            tree.majorities if tree.class_counts else tree.means
+        )
+        self.shares = cnp.PyArray_GETCONTIGUOUS(tree.shares)
 
 
 @cython.final
@@ -45,10 +56,12 @@ cdef class RowPredictor:
     def predict(self, row, on_unseen, tree):
         """Return a label or a value; for several outputs, an array of places or values."""
         cdef Served served = self.serve(tree)
-        cdef cnp.ndarray answers = self.route(row, on_unseen, served.answer, served.predictions)
-        if answers.ndim == 2:
-            return cnp.PyArray_Ravel(answers, cnp.NPY_CORDER)
-        answer = cnp.PyArray_GETITEM(answers, answers.data)
+        cdef Py_ssize_t leaf = self.route(row, on_unseen, served)
+        if served.predictions.ndim == 2:
+            return row_of(served.predictions, leaf)
+        answer = cnp.PyArray_GETITEM(
+            served.predictions, cnp.PyArray_GETPTR1(served.predictions, leaf)
+        )
         if self.labels is None:
             return answer
         with cython.boundscheck(True):
@@ -57,8 +70,7 @@ cdef class RowPredictor:
     def shares(self, row, on_unseen, tree):
         """Return the row's entry in `tree.shares`."""
         cdef Served served = self.serve(tree)
-        cdef cnp.ndarray answers = self.route(row, on_unseen, served.answer, served.shares)
-        return cnp.PyArray_Ravel(answers, cnp.NPY_CORDER)
+        return row_of(served.shares, self.route(row, on_unseen, served))
 
     cdef inline Served serve(self, tree):
         cdef Served served = self.served
@@ -66,7 +78,7 @@ cdef class RowPredictor:
             self.served = served = Served(tree)
         return served
 
-    cdef cnp.ndarray route(self, row, on_unseen, answer, table):
+    cdef Py_ssize_t route(self, row, on_unseen, Served served) except -1:
         cdef cnp.npy_intp shape[2]
         if self.names is None:
             pairs = self.schema.row_shortcuts()
@@ -79,11 +91,9 @@ cdef class RowPredictor:
         if matrix is None:
             matrix = cnp.PyArray_SimpleNew(2, shape, cnp.NPY_DOUBLE)
         self.fill(row, <double*>matrix.data, on_unseen)
-        answers = answer(matrix, table, 1)
+        leaf = served.leaf(matrix)
         self.spare = matrix
-        if answers is None:
-            raise ValueError("The tree and the schema have different numbers of columns.")
-        return answers
+        return leaf
 
     cdef int fill(self, row, double* numbers, on_unseen) except -1:
         cdef Py_ssize_t column

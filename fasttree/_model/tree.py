@@ -241,7 +241,9 @@ class Tree:
             # The gap between the children gives the same falls, up to a factor.
             gaps = self.shares[left] / 2 - self.shares[right] / 2
             gaps /= (np.abs(gaps).max(initial=0) or 1) if normalize else 0.5
-            falls = share[left] * nodes.weight[right] / nodes.weight[splits] * (gaps**2).mean(axis=1)
+            falls = (
+                share[left] * nodes.weight[right] / nodes.weight[splits] * (gaps**2).mean(axis=1)
+            )
         else:
             loss = share * nodes.impurity
             falls = loss[splits] - loss[left] - loss[right]

@@ -1,5 +1,5 @@
 # The training engine: topic files compiled as one unit, so that calls between them inline.
-# Each file uses only those above it. docs/architecture.md is the guided tour.
+# Each folder uses only those above it. docs/architecture.md is the guided tour.
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport (
@@ -40,49 +40,54 @@ import numpy as np
 cnp.import_array()
 
 # Tools
-include "lanes.pxi"
-include "numbers.pyx"
-include "memory.pyx"
+include "tools/lanes.pxi"
+include "tools/numbers.pyx"
+include "tools/memory.pyx"
 
 # Table -> encoded columns
-include "table.pyx"
-include "lists.pyx"
-include "levels.pyx"
-include "sorting.pyx"
-include "columns.pyx"
-include "encoding.pyx"
+include "encoding/table.pyx"
+include "encoding/lists.pyx"
+include "encoding/levels.pyx"
+include "encoding/sorting.pyx"
+include "encoding/columns.pyx"
+include "encoding/encoding.pyx"
 
 # Rows and their statistics
-include "rows.pyx"
-include "scales.pyx"
-include "tallies.pyx"
-include "criteria.pyx"
-include "state.pyx"
-include "nodes.pyx"
+include "statistics/rows.pyx"
+include "statistics/scales.pyx"
+include "statistics/tallies.pyx"
+include "statistics/criteria.pyx"
+include "statistics/state.pyx"
+include "statistics/nodes.pyx"
 
 # Estimates of gains
-include "estimates.pyx"
-include "payloads.pyx"
-include "sweeps.pyx"
-include "screens.pyx"
+include "screens/estimates.pyx"
+include "screens/payloads.pyx"
+include "screens/sweeps.pyx"
+include "screens/screens.pyx"
 
 # The choice of a split
-include "choice.pyx"
-include "thresholds.pyx"
-include "medians.pyx"
-include "presorted.pyx"
-include "counting.pyx"
-include "subsets.pyx"
-include "groups.pyx"
-include "nominal.pyx"
-include "search.pyx"
+include "searches/choice.pyx"
+include "searches/thresholds.pyx"
+include "searches/medians.pyx"
+include "searches/presorted.pyx"
+include "searches/counting.pyx"
+include "searches/subsets.pyx"
+include "searches/subset_screen.pyx"
+include "searches/subset_search.pyx"
+include "searches/groups.pyx"
+include "searches/group_orders.pyx"
+include "searches/group_subsets.pyx"
+include "searches/group_medians.pyx"
+include "searches/nominal.pyx"
+include "searches/search.pyx"
 
 # Nodes -> tree
-include "surrogates.pyx"
-include "division.pyx"
-include "small_trees.pyx"
-include "expansion.pyx"
-include "frontier.pyx"
-include "values.pyx"
-include "assembly.pyx"
-include "grower.pyx"
+include "growth/surrogates.pyx"
+include "growth/division.pyx"
+include "growth/small_trees.pyx"
+include "growth/expansion.pyx"
+include "growth/frontier.pyx"
+include "growth/values.pyx"
+include "growth/assembly.pyx"
+include "growth/grower.pyx"

@@ -42,9 +42,7 @@ cdef inline void mark_by_list(const Node* node, Record* record) noexcept nogil:
     cdef uint8_t near = cut.tally_is_right, marked = near
 
     record.neighbours[near] = listed_row(node, listed, cut.position - 1)
-    record.neighbours[1 - near] = (
-        listed_row(node, listed, cut.position) if cut.position < listed.length else row_past(node, listed)
-    )
+    record.neighbours[1 - near] = row_at(node, listed, cut.position)
 
     # Mark the side that is wholly in the list; the smaller, if both are.
     if cut.missing_left or (listed.length == node.count and 2 * cut.position > node.count):
@@ -124,7 +122,9 @@ cdef inline Record* make_split(Worker* worker, Node* node) except NULL nogil:
     return record
 
 
-cdef inline void narrow_bounds(double* bounds, int direction, int side, double left, double right) noexcept nogil:
+cdef inline void narrow_bounds(
+    double* bounds, int direction, int side, double left, double right
+) noexcept nogil:
     """Keep all that lies under one child of a monotonic split to its side of the middle."""
     if direction:
         bounds[(direction > 0) != side] = left / 2 + right / 2
@@ -162,7 +162,11 @@ cdef inline int open_child(
             child.bounds[0], child.bounds[1] = parent.bounds[0], parent.bounds[1]
             if parent.problem.monotonic != NULL and child.depth:
                 narrow_bounds(
-                    child.bounds, parent.problem.monotonic[cut.column], side, cut.values[0], cut.values[1]
+                    child.bounds,
+                    parent.problem.monotonic[cut.column],
+                    side,
+                    cut.values[0],
+                    cut.values[1],
                 )
             if child.drawn != NULL:
                 draw_columns(child)

@@ -14,11 +14,16 @@ cdef inline double margin_of(double threshold, double below, double above) noexc
     return min(threshold - below, above - threshold) if below < threshold < above else 0
 
 
-cdef inline int32_t listed_row(const Node* node, const List* listed, int32_t position) noexcept nogil:
-    return node.problem.rows.index[node.start + row_number(listed.entries[position], numbers_of(node))]
+cdef inline int32_t listed_row(
+    const Node* node, const List* listed, int32_t position
+) noexcept nogil:
+    cdef int32_t number = row_number(listed.entries[position], numbers_of(node))
+    return node.problem.rows.index[node.start + number]
 
 
-cdef inline double listed_value(const Node* node, const List* listed, int32_t position) noexcept nogil:
+cdef inline double listed_value(
+    const Node* node, const List* listed, int32_t position
+) noexcept nogil:
     return value_at(&node.problem.sources[listed.column], listed_row(node, listed, position))
 
 
@@ -38,6 +43,12 @@ cdef int32_t row_past(const Node* node, const List* listed) noexcept nogil:
         if 0 < value <= nearest_value:
             found, nearest_value = index[i], value
     return found
+
+
+cdef inline int32_t row_at(const Node* node, const List* listed, int32_t position) noexcept nogil:
+    if position < listed.length:
+        return listed_row(node, listed, position)
+    return row_past(node, listed)
 
 
 cdef inline const List* twin_of(const Node* node, int32_t source) noexcept nogil:
@@ -93,6 +104,8 @@ cdef Test* new_test(Worker* worker, int32_t column, Py_ssize_t n_levels) except 
     return test
 
 
-cdef inline void place_test(Test* test, double below, double above, double threshold) noexcept nogil:
+cdef inline void place_test(
+    Test* test, double below, double above, double threshold
+) noexcept nogil:
     test.threshold = threshold
     test.margin = margin_of(threshold, below, above)

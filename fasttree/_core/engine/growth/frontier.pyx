@@ -40,14 +40,14 @@ cdef struct Heap:
     Py_ssize_t size
 
 
-cdef inline bint outranks(const Candidate* one, const Candidate* other) noexcept nogil:
+cdef inline bint comes_before(const Candidate* one, const Candidate* other) noexcept nogil:
     return one.gain > other.gain or (one.gain == other.gain and one.start < other.start)
 
 
 cdef void push(Heap* heap, Candidate candidate) noexcept nogil:
     cdef Py_ssize_t place = heap.size
     heap.size += 1
-    while place and outranks(&candidate, &heap.items[(place - 1) // 2]):
+    while place and comes_before(&candidate, &heap.items[(place - 1) // 2]):
         heap.items[place] = heap.items[(place - 1) // 2]
         place = (place - 1) // 2
     heap.items[place] = candidate
@@ -58,8 +58,8 @@ cdef Candidate pop(Heap* heap) noexcept nogil:
     cdef Py_ssize_t place = 0, child = 1
     heap.size -= 1
     while child < heap.size:
-        child += child + 1 < heap.size and outranks(&heap.items[child + 1], &heap.items[child])
-        if outranks(&heap.items[heap.size], &heap.items[child]):
+        child += child + 1 < heap.size and comes_before(&heap.items[child + 1], &heap.items[child])
+        if comes_before(&heap.items[heap.size], &heap.items[child]):
             break
         heap.items[place] = heap.items[child]
         place = child

@@ -46,7 +46,10 @@ cdef Moments leaf_moments(
         moments[order] = steady_sum(terms, count) / (total_weight * weight_unit)
         mean = moments[0]
     return Moments(
-        total_weight, mean / shrink, moments[1] / shrink, moments[2] / shrink / (1 if poisson else shrink)
+        total_weight,
+        mean / shrink,
+        moments[1] / shrink,
+        moments[2] / shrink / (1 if poisson else shrink),
     )
 
 
@@ -64,7 +67,10 @@ cdef inline Moments merge_moments(Moments one, Moments other, bint poisson) noex
         between = major * half_deviance(-2 * share * half_gap, mean)
         between += share * half_deviance(2 * major * half_gap, mean)
     return Moments(
-        weight, mean, shift - (mean - one.mean), major * one.impurity + share * other.impurity + between
+        weight,
+        mean,
+        shift - (mean - one.mean),
+        major * one.impurity + share * other.impurity + between,
     )
 
 
@@ -84,7 +90,9 @@ cdef void merge_orders(
         right += not from_left
 
 
-cdef Moments median_moments(const Problem* problem, int32_t output, int32_t start, int32_t count) noexcept nogil:
+cdef Moments median_moments(
+    const Problem* problem, int32_t output, int32_t start, int32_t count
+) noexcept nogil:
     """Give the weighted median as the mean; midway, if two targets halve the weight exactly."""
     cdef const Rows* rows = &problem.rows
     cdef const double* target = rows.target + output * rows.stride + start

@@ -17,7 +17,8 @@ cdef Node* new_node(
     Worker* worker, const Problem* problem, int32_t n_lists, int32_t n_counted
 ) except NULL nogil:
     """Return a node, with room for its arrays. Counted columns may yet become lists."""
-    cdef size_t by_cell = <size_t>problem.n_cells * 8, by_output = <size_t>problem.rows.n_outputs * 8
+    cdef size_t by_cell = <size_t>problem.n_cells * 8
+    cdef size_t by_output = <size_t>problem.rows.n_outputs * 8
     cdef size_t drawn_size = 0
     if problem.limits.max_columns < problem.n_columns:
         drawn_size = (problem.n_columns // 64 + 1) * sizeof(uint64_t)
@@ -65,7 +66,7 @@ cdef inline Scale output_scale(const Node* node, int32_t output) noexcept nogil:
 cdef inline void tally_rows(const Node* node, Cell* tally) noexcept nogil:
     cdef Rows rows = node.problem.rows
     cdef Scale scale
-    cdef int32_t output, row
+    cdef Py_ssize_t output, row
     clear_tally(tally, node.classes)
     for output in range(rows.n_outputs):
         scale = output_scale(node, output)

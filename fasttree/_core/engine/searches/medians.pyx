@@ -11,7 +11,6 @@ ctypedef fused Summed:
 
 cdef enum:
     WALK_PER_ROW = 16  # steps of the median that a linked list may take, before a tree is used
-    RANK_BLOCK = 16
 
 
 cdef struct Ranked:
@@ -21,11 +20,15 @@ cdef struct Ranked:
     int32_t* ranks  # by row number
 
 
-cdef inline Ranked ranked_output(const Node* node, const Summed* _kind, int32_t output) noexcept nogil:
+cdef inline Ranked ranked_output(
+    const Node* node, const Summed* _kind, int32_t output
+) noexcept nogil:
     cdef Py_ssize_t size = (node.count + 2) & ~1
     cdef char* memory = <char*>node.ranked + output * size * (sizeof(Summed) + 12)
     return Ranked(
-        memory, <double*>(memory + size * sizeof(Summed)), <int32_t*>(memory + size * (sizeof(Summed) + 8))
+        memory,
+        <double*>(memory + size * sizeof(Summed)),
+        <int32_t*>(memory + size * (sizeof(Summed) + 8)),
     )
 
 
@@ -163,7 +166,12 @@ cdef inline int make_profile(Worker* worker, const Node* node, Profile* profile)
 
 
 cdef int fill_profile(
-    Worker* worker, const Node* node, const Summed* kind, const int32_t* numbers, Profile profile, int side
+    Worker* worker,
+    const Node* node,
+    const Summed* kind,
+    const int32_t* numbers,
+    Profile profile,
+    int side,
 ) except -1 nogil:
     cdef void* scratch = borrow(&worker.pool, (node.count + 2) * sizeof(Summed))
     cdef Py_ssize_t step = 1 if side else -1
@@ -179,7 +187,9 @@ cdef int fill_profile(
             ranked, <const Summed*>node.tally + output, &node.scale, numbers, step, node.count,
             <int32_t*>scratch, losses, medians,
         ):
-            descend_to_median(ranked, <Summed*>scratch, &node.scale, numbers, step, node.count, losses, medians)
+            descend_to_median(
+                ranked, <Summed*>scratch, &node.scale, numbers, step, node.count, losses, medians
+            )
         spend(worker, 16 * <int64_t>node.count)
     give_back(&worker.pool, scratch)
     return 0
@@ -200,7 +210,9 @@ cdef int profile_sequence(
     return 0
 
 
-cdef inline void rotate(int32_t* numbers, int32_t count, int32_t n_last, uint32_t* spill) noexcept nogil:
+cdef inline void rotate(
+    int32_t* numbers, int32_t count, int32_t n_last, uint32_t* spill
+) noexcept nogil:
     """Move the last numbers to the front."""
     if 0 < n_last < count:
         memcpy(spill, numbers, count * sizeof(int32_t))
@@ -210,7 +222,8 @@ cdef inline void rotate(int32_t* numbers, int32_t count, int32_t n_last, uint32_
 
 cdef inline double profile_gain(const Node* node, Profile profile, int32_t place) noexcept nogil:
     return max(
-        0.0, profile.losses[0][node.scope.count] - (profile.losses[0][place] + profile.losses[1][place])
+        0.0,
+        profile.losses[0][node.scope.count] - (profile.losses[0][place] + profile.losses[1][place]),
     )
 
 
@@ -228,7 +241,9 @@ cdef inline bint has_enough_weight(const Node* node, const Summed* side) noexcep
     return min(weight_of(side, &node.scale), weight_of(&other, &node.scale)) >= node.min_weight
 
 
-cdef inline void sequence_list(const Node* node, const List* listed, int32_t* numbers, uint8_t* seen) noexcept nogil:
+cdef inline void sequence_list(
+    const Node* node, const List* listed, int32_t* numbers, uint8_t* seen
+) noexcept nogil:
     cdef int32_t number_mask = numbers_of(node), length = listed.length, i
     for i in range(length):
         numbers[i] = row_number(listed.entries[i], number_mask)
@@ -279,84 +294,12 @@ cdef int try_median_span(
     return 0
 
 
-cdef inline void tally_numbers(const Node* node, Summed* tally, const int32_t* numbers, int32_t count) noexcept nogil:
+cdef inline void tally_numbers(
+    const Node* node, Summed* tally, const int32_t* numbers, int32_t count
+) noexcept nogil:
     cdef int32_t output, i
     cdef Ranked ranked
     for output in range(node.problem.rows.n_outputs):
         ranked = ranked_output(node, tally, output)
         for i in range(count):
             add_cell(&tally[output], <Summed*>ranked.cells + ranked.ranks[numbers[i]], 1)
-
-
-# Any union of a few groups of rows --------------------------------------------------------
-
-
-cdef inline Py_ssize_t n_rank_blocks(const Node* node) noexcept nogil:
-    return (node.count + RANK_BLOCK - 1) // RANK_BLOCK
-
-
-cdef void sum_rank_blocks(
-    const Node* node, const uint32_t* group_of, int32_t n_groups, Summed* sums
-) noexcept nogil:
-    """Write each group's cell before each block of ranks: by output, block and group."""
-    cdef const Rows* rows = &node.problem.rows
-    cdef int32_t output, rank
-    cdef uint32_t group
-    cdef const Summed* cells
-    for output in range(rows.n_outputs):
-        cells = <const Summed*>ranked_output(node, sums, output).cells
-        memset(sums, 0, n_groups * sizeof(Summed))
-        for rank in range(node.count):
-            if rank % RANK_BLOCK == 0:
-                memcpy(sums + n_groups, sums, n_groups * sizeof(Summed))
-                sums += n_groups
-            group = group_of[rows.order[output * rows.stride + node.start + rank]]
-            if group < <uint32_t>n_groups:
-                add_cell(&sums[group], &cells[rank + 1], 1)
-        sums += n_groups
-
-
-cdef inline Summed tilt_at(const Summed* whole, const Summed* sums, uint32_t groups) noexcept nogil:
-    cdef Summed tilt = whole[0]
-    while groups:
-        add_cell(&tilt, &sums[bit_length(groups & -groups) - 1], -2)
-        groups &= groups - 1
-    return tilt
-
-
-cdef double union_loss(
-    const Node* node, const uint32_t* group_of, int32_t n_groups, const Summed* sums,
-    uint32_t groups, double* median,
-) noexcept nogil:
-    """Return the loss of a set of groups, by bisecting the blocks, and set its median."""
-    cdef const Rows* rows = &node.problem.rows
-    cdef Py_ssize_t n_blocks = n_rank_blocks(node), low, high, middle
-    cdef int32_t output, rank = 0, group
-    cdef const uint32_t* order
-    cdef double loss = 0
-    cdef Summed whole, tilt, without
-    cdef Ranked ranked
-    for output in range(rows.n_outputs):
-        ranked = ranked_output(node, sums, output)
-        memset(&whole, 0, sizeof(Summed))
-        for group in range(n_groups):
-            add_cell(&whole, &sums[n_blocks * n_groups + group], groups >> group & 1)
-        low, high, tilt = 0, n_blocks, whole
-        while high - low > 1:
-            middle = (low + high) // 2
-            without = tilt_at(&whole, sums + middle * n_groups, groups)
-            if tilts_up(&without, &node.scale):
-                low, tilt = middle, without
-            else:
-                high = middle
-        order = rows.order + output * rows.stride + node.start
-        for rank in range(low * RANK_BLOCK, node.count):
-            without = tilt
-            add_cell(&without, <Summed*>ranked.cells + rank + 1, -2 * <int64_t>(groups >> group_of[order[rank]] & 1))
-            if not tilts_up(&without, &node.scale):
-                break
-            tilt = without
-        median[0] = ranked.targets[rank + 1]
-        loss += loss_at(&tilt, median[0], &node.scale)
-        sums += (n_blocks + 1) * n_groups
-    return loss

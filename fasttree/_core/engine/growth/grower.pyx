@@ -191,7 +191,11 @@ cdef class Grower:
         self.problem.rare_rows = rules.rare_rows
         if rules.monotonic is not None and self.problem.n_cells > (self.problem.rows.label != NULL):
             monotonic = self.monotonic = rules.monotonic.copy()
-            if len(monotonic) != self.table.n_columns or self.problem.n_cells > 2 or self.problem.rows.n_outputs > 1:
+            if (
+                len(monotonic) != self.table.n_columns
+                or self.problem.n_cells > 2
+                or self.problem.rows.n_outputs > 1
+            ):
                 raise ValueError("Monotonic columns need one output, of two classes at most.")
             self.problem.monotonic = &monotonic[0]
         self.set_limits(rules)
@@ -209,7 +213,9 @@ cdef class Grower:
             max(rules.min_samples_split, 2 * <int64_t>limits.min_leaf), self.n_rows + 1
         )
         # A gain that equals the limit but for rounding is enough.
-        cdef double decrease = rules.min_impurity_decrease * (1 - 1e-12) * self.problem.rows.n_outputs
+        cdef double decrease = (
+            rules.min_impurity_decrease * (1 - 1e-12) * self.problem.rows.n_outputs
+        )
         cdef int exponent = exponent_above(scale.shrink) + exponent_above(scale.stretch) - 2
         limits.min_gain = ldexp(
             decrease * (self.total_weight * scale.weight_unit),
@@ -291,5 +297,7 @@ cdef class Grower:
         self.columns = None
         self.search_memory = None
         cdef Assembly assembly = Assembly()
-        assembly.problem, assembly.worker, assembly.memory = &self.problem, self.workers[0], self.memory
+        assembly.problem = &self.problem
+        assembly.worker = self.workers[0]
+        assembly.memory = self.memory
         return assembly.assemble(self.root, n_splits, self.n_rows)

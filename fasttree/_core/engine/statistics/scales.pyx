@@ -38,7 +38,9 @@ cdef double scale_weights(
     elif rows.weight != NULL:
         heaviest = largest_magnitude(rows.weight + start, count)
     scale.whole = whole
-    scale.limb = power_of_two(limb_bits(n_terms * rows.n_outputs) - (0 if whole else 2) - (rows.order != NULL))
+    # Other weights may reach 4 at the top of the float range, and medians double their cells.
+    cdef int headroom = (0 if whole else 2) + (rows.order != NULL)
+    scale.limb = power_of_two(limb_bits(n_terms * rows.n_outputs) - headroom)
     scale.per_limb = 1 / scale.limb
     scale.weight_unit = 1 if whole else power_of_two(-exponent_above(heaviest))
     scale.weight_step = 1 if whole else scale.per_limb

@@ -9,7 +9,11 @@ cdef inline int search_counted(Worker* worker, Node* node, Cell* passed) except 
     for i in range(node.n_counted):
         source = node.counted[i]
         counted = &node.problem.counted[source]
-        if counted.nominal or not is_drawn(node, counted.column) or search_bins(worker, node, passed, source):
+        if (
+            counted.nominal
+            or not is_drawn(node, counted.column)
+            or search_bins(worker, node, passed, source)
+        ):
             node.counted[n_kept] = source
             n_kept += 1
     node.n_counted = n_kept
@@ -54,7 +58,10 @@ cdef inline int search_nominals(Worker* worker, Node* node, Cell* passed) except
     cdef int32_t n_kept = 0, i, source
     for i in range(node.n_nominal):
         source = node.nominal[i]
-        if not is_drawn(node, node.problem.nominal[source].column) or search_nominal(worker, node, passed, source):
+        if (
+            not is_drawn(node, node.problem.nominal[source].column)
+            or search_nominal(worker, node, passed, source)
+        ):
             node.nominal[n_kept] = source
             n_kept += 1
     node.n_nominal = n_kept
@@ -69,7 +76,7 @@ cdef inline bint may_stand_in(Node* node, int32_t column, Best* found) noexcept 
         node.best = found[0]  # the twin of a sparse column's list
         return True
     forget_best(node)
-    return found.merit == NO_SPLIT or column_priority(node, column) > column_priority(node, found.cut.column)
+    return found.merit == NO_SPLIT or outranks(node, column, found.cut.column)
 
 
 cdef int search_undrawn(Worker* worker, Node* node, Cell* passed) except -1 nogil:
@@ -92,7 +99,9 @@ cdef int search_undrawn(Worker* worker, Node* node, Cell* passed) except -1 nogi
     return 0
 
 
-cdef inline int search_as(Worker* worker, Node* node, Cell* passed, SmallTree* small) except -1 nogil:
+cdef inline int search_as(
+    Worker* worker, Node* node, Cell* passed, SmallTree* small
+) except -1 nogil:
     forget_best(node)
     if Cell is Sum or Cell is WeightedSum:
         if node.problem.criterion.kind == ABSOLUTE_ERROR:

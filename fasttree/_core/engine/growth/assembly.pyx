@@ -13,6 +13,11 @@ cdef struct Visit:
     int32_t parent  # if this is a right child
 
 
+cdef inline bint is_plain(const Test* test) noexcept nogil:
+    """Tell a threshold with no surrogates, which needs only the arrays of the nodes."""
+    return test.next == NULL and not test.flags & SURROGATE and test.threshold == test.threshold
+
+
 cdef class Assembly:
     """The arrays of a tree, while they are filled."""
 
@@ -44,7 +49,8 @@ cdef class Assembly:
         self.weight = nodes["weight"] = np.empty(n_nodes)
         self.impurity = nodes["impurity"] = np.zeros(n_nodes)
         self.test = nodes["test"] = np.empty(n_nodes, np.int32)
-        self.value = nodes["value"] = np.empty((n_nodes, self.problem.rows.n_outputs, self.problem.n_classes))
+        shape = n_nodes, self.problem.rows.n_outputs, self.problem.n_classes
+        self.value = nodes["value"] = np.empty(shape)
         with nogil:
             self.number_nodes(root, n_rows, <Visit*>stack)
             self.place_thresholds()
@@ -116,7 +122,7 @@ cdef class Assembly:
             else:
                 test = self.tests[self.test[node]]
                 self.threshold[node], self.margin[node] = test.threshold, test.margin
-                if test.next == NULL and test.threshold == test.threshold:
+                if is_plain(test):
                     self.test[node] = NO_TEST
         return 0
 
@@ -139,7 +145,11 @@ cdef class Assembly:
                     first = output * rows.stride + start
                     if self.right[node] != LEAF:
                         merge_orders(
-                            rows.target + first, rows.order + first, self.n_rows[node + 1], count, <uint32_t*>rows.spare
+                            rows.target + first,
+                            rows.order + first,
+                            self.n_rows[node + 1],
+                            count,
+                            <uint32_t*>rows.spare,
                         )
                     moments = median_moments(self.problem, output, start, count)
                     spend(self.worker, 8 * <int64_t>count)
@@ -147,7 +157,9 @@ cdef class Assembly:
                     moments = leaf_moments(rows, output, start, count, kind == POISSON)
                     spend(self.worker, 64 + 4 * <int64_t>count)
                 else:
-                    moments = merge_moments(finished[n_finished + 1], finished[n_finished], kind == POISSON)
+                    moments = merge_moments(
+                        finished[n_finished + 1], finished[n_finished], kind == POISSON
+                    )
                 finished[n_finished] = moments
                 n_finished += 1
                 self.value[node, output, 0] = moments.mean
@@ -174,7 +186,10 @@ cdef class Assembly:
             spend(self.worker, 16 + 4 * n_cells)
             for output in range(problem.rows.n_outputs):
                 self.weight[node] = share_out(
-                    &self.value[node, output, 0], problem.n_classes, problem.criterion.kind, &self.impurity[node]
+                    &self.value[node, output, 0],
+                    problem.n_classes,
+                    problem.criterion.kind,
+                    &self.impurity[node],
                 )
             self.impurity[node] /= problem.rows.n_outputs
         return 0
@@ -227,7 +242,7 @@ cdef class Assembly:
         cdef int32_t node
         for i in range(self.n_tested):
             test = self.tests[i]
-            while test != NULL and (test.next != NULL or test.flags & SURROGATE or test.threshold != test.threshold):
+            while test != NULL and not is_plain(test):
                 n_tests += 1
                 n_levels += test.n_levels[0] + test.n_levels[1]
                 test = test.next
@@ -261,7 +276,11 @@ cdef class Assembly:
                     flags[i] = OTHERS_LEFT if self.leans_left(node) else OTHERS_RIGHT
                 starts[2 * i + 1] = starts[2 * i] + test.n_levels[0]
                 starts[2 * i + 2] = starts[2 * i + 1] + test.n_levels[1]
-                memcpy(&levels[starts[2 * i]], levels_of(test), (starts[2 * i + 2] - starts[2 * i]) * sizeof(int32_t))
+                memcpy(
+                    &levels[starts[2 * i]],
+                    levels_of(test),
+                    (starts[2 * i + 2] - starts[2 * i]) * sizeof(int32_t),
+                )
                 test = test.next
                 i += 1
         return tests

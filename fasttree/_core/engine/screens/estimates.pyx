@@ -41,7 +41,9 @@ cdef inline void tally_entries(
             add_row(tally, &rows, start + row_number(entries[i], number_mask), output, &scale)
 
 
-cdef inline void tally_rest(const Node* node, const List* listed, Cell* rest, Cell* known) noexcept nogil:
+cdef inline void tally_rest(
+    const Node* node, const List* listed, Cell* rest, Cell* known
+) noexcept nogil:
     clear_tally(known, node.classes)
     tally_entries(node, known, listed.entries, listed.length)
     copy_tally(rest, <const Cell*>node.tally, node.classes)

@@ -45,14 +45,23 @@ cdef inline double winning_floor(const Node* node) noexcept nogil:
     return at_least(&node.screen, node.best.floor / node.screen.unit)
 
 
+cdef inline double column_floor(const Node* node, int32_t column) noexcept nogil:
+    """Likewise for one column, which needs a higher merit if it would lose a tie."""
+    if node.best.merit == NO_SPLIT or not outranks(node, node.best.cut.column, column):
+        return winning_floor(node)
+    return at_least(&node.screen, (node.best.merit + 0.49) * node.step / node.screen.unit)
+
+
 cdef int search_list(Worker* worker, Node* node, Cell* passed, int32_t source) except -1 nogil:
     cdef const List* listed = &node.lists[source]
-    cdef double floor = winning_floor(node), guess
+    cdef double floor = column_floor(node, listed.column), guess
     cdef int32_t position
     cdef Findings found
     if node.problem.random_cuts:
         position = random_position(node, source)
         return try_span(worker, node, passed, source, position, position)
+    if listed.peak < floor:
+        return 0
     if listed.length <= SHORT_LIST or not is_screened(node, listed):
         return try_span(worker, node, passed, source, 1, listed.length)
 
@@ -65,7 +74,7 @@ cdef int search_list(Worker* worker, Node* node, Cell* passed, int32_t source) e
         found = screen_list(worker, node, listed, guess * node.screen.trust)
         if found.first <= found.last:
             try_span(worker, node, passed, source, found.first, found.last)
-        floor = winning_floor(node)
+        floor = column_floor(node, listed.column)
         if floor >= guess:
             return 0
         guess = floor

@@ -91,7 +91,7 @@ cdef void load_terms(Node* node) noexcept nogil:
     cdef double least = scale.per_limb * scale.per_limb, centre, size = 0
     cdef double drift = 2.0**-48 * node.count, n_units = max(node.weight, <double>node.count)
     cdef Sweep sweep
-    cdef int32_t output, i
+    cdef Py_ssize_t output, i
     for i in range(node.count):
         weights[i] = 1 if rows.weight == NULL else rows.weight[node.start + i] * scale.weight_unit
         weights[i] = max(weights[i], least)
@@ -136,7 +136,9 @@ cdef inline double major_loss(double weight, double minor) noexcept nogil:
     return minor * quick_log2(weight) + major * quick_log2p1(max(minor, 0.0) / major)
 
 
-cdef inline void begin_sweep(Sweep* sweep, const Node* node, const Cell* tally, int32_t output) noexcept nogil:
+cdef inline void begin_sweep(
+    Sweep* sweep, const Node* node, const Cell* tally, int32_t output
+) noexcept nogil:
     """Start with the rows of a tally passed, or with none if it is NULL."""
     cdef double weight, whole
     cdef int32_t n, label
@@ -150,7 +152,8 @@ cdef inline void begin_sweep(Sweep* sweep, const Node* node, const Cell* tally, 
             sweep.loss = major_loss(node.weight, sweep.minor_weight)
         for n in range(sweep.first_class, sweep.end_class):
             label = node.classes.labels[n]
-            weight = sweep.passed[label] = 0 if tally == NULL else weight_of(&tally[label], &node.scale)
+            weight = 0 if tally == NULL else weight_of(&tally[label], &node.scale)
+            sweep.passed[label] = weight
             whole = node.class_weights[label]
             sweep.class_terms[label] = 0
             sweep.weight += weight
@@ -175,7 +178,8 @@ cdef inline int32_t trace_rows(
 ) noexcept nogil:
     """Note the sums at each cut, and pass the row after it. Return how many cuts are light."""
     cdef Sweep sweep = state[0]
-    cdef int32_t number_mask = numbers_of(node), number, i
+    cdef int32_t number_mask = numbers_of(node)
+    cdef Py_ssize_t number, i
     cdef double half = node.weight / 2, weight, minor
     cdef uint32_t label
     for i in range(n_cuts):
@@ -214,7 +218,9 @@ cdef inline int32_t trace_rows(
     return n_cuts
 
 
-cdef inline void rate_entropy(Sweep* sweep, const Node* node, Trace* trace, int32_t count) noexcept nogil:
+cdef inline void rate_entropy(
+    Sweep* sweep, const Node* node, Trace* trace, int32_t count
+) noexcept nogil:
     cdef double whole = node.weight, minor = sweep.minor_weight, loss = sweep.loss
     cdef double terms = sweep.squares
     cdef uint32_t label
@@ -239,7 +245,9 @@ cdef inline double quick_deviance(double excess, double expected) noexcept nogil
     return (1 + ratio) * expected * M_LN2 * quick_log2p1(ratio) - excess
 
 
-cdef inline void rate_trace(Sweep* sweep, const Node* node, Trace* trace, int32_t count) noexcept nogil:
+cdef inline void rate_trace(
+    Sweep* sweep, const Node* node, Trace* trace, int32_t count
+) noexcept nogil:
     """Replace the totals by gains."""
     cdef double whole = node.weight, mean = sweep.mean, offset = sweep.offset
     cdef double share_squares = sweep.share_squares, weight, excess, gain
@@ -273,15 +281,19 @@ cdef int32_t run_sweep(
 ) noexcept nogil:
     """Add to the gains of some cuts, and return how many. A forward sweep stops halfway."""
     cdef double min_weight = node.min_weight * (1 - 2.0**-20)
-    cdef int32_t done = 0, wanted, count, i
+    cdef Py_ssize_t done = 0, wanted, count, i
     cdef Trace trace
     while done < n_cuts:
         wanted = min(n_cuts - done, TRACE_LENGTH)
         # Each call compiles to its own loop.
         if sweep.kind == SQUARES:
-            count = trace_rows(sweep, SQUARES, node, entries, step, wanted, n_entries - done, &trace)
+            count = trace_rows(
+                sweep, SQUARES, node, entries, step, wanted, n_entries - done, &trace
+            )
         elif sweep.kind == LOGARITHMS:
-            count = trace_rows(sweep, LOGARITHMS, node, entries, step, wanted, n_entries - done, &trace)
+            count = trace_rows(
+                sweep, LOGARITHMS, node, entries, step, wanted, n_entries - done, &trace
+            )
         else:
             count = trace_rows(sweep, MEANS, node, entries, step, wanted, n_entries - done, &trace)
         rate_trace(sweep, node, &trace, count)
@@ -303,17 +315,18 @@ cdef int32_t run_sweep(
 cdef inline void note_gains(
     const Node* node, const List* listed, const double* gains, int32_t n_before, Findings* found
 ) noexcept nogil:
-    cdef int32_t min_leaf = node.problem.limits.min_leaf, length = listed.length, i
+    cdef int32_t min_leaf = node.problem.limits.min_leaf, length = listed.length
+    cdef Py_ssize_t i
     cdef int32_t first = max(1, min_leaf - n_before)
     cdef int32_t last = min(length, node.count - min_leaf - n_before)
-    cdef const Bits* bits = <const Bits*>gains  # maxima of integers vectorise
     cdef const uint32_t* entries = listed.entries
-    cdef int64_t barred = magnitude_bits(INFINITY) | <int64_t>1 << 63, peak = -1, allowed
+    cdef int64_t barred = to_bits(-INFINITY), peak = -1, allowed, bits
     for i in range(first, min(last + 1, length)):
-        allowed = entries[i] & (bits[i].integer != barred)
-        peak = max(peak, max(bits[i].integer, 0) | (allowed - 1))
-    if first <= last == length and bits[last].integer != barred:
-        peak = max(peak, max(bits[last].integer, 0))
+        bits = to_bits(gains[i])  # maxima of integers vectorise
+        allowed = <int64_t>entries[i] & (bits != barred)
+        peak = max(peak, max(bits, 0) | (allowed - 1))
+    if first <= last == length and gains[last] > -INFINITY:
+        peak = max(peak, max(to_bits(gains[last]), 0))
     if peak < 0:
         return
     found.peak = max(found.peak, from_bits(peak))
@@ -347,14 +360,24 @@ cdef inline void sweep_list_as(
                 tally_rest(node, listed, rest, <Cell*>worker.tallies[3])
                 knows_rest = True
             if n_light <= length:
-                begin_sweep(&sweep, node, rest if knows_rest and not missing_first else nothing, output)
+                begin_sweep(
+                    &sweep, node, rest if knows_rest and not missing_first else nothing, output
+                )
                 run_sweep(
-                    &sweep, node, listed.entries + length - 1, -1, length + 1 - n_light, length, gains + length
+                    &sweep,
+                    node,
+                    listed.entries + length - 1,
+                    -1,
+                    length + 1 - n_light,
+                    length,
+                    gains + length,
                 )
         note_gains(node, listed, gains, missing_first * n_missing, found)
 
 
-cdef void sweep_list(Worker* worker, const Node* node, const List* listed, Findings* found) noexcept nogil:
+cdef void sweep_list(
+    Worker* worker, const Node* node, const List* listed, Findings* found
+) noexcept nogil:
     cdef CellKind kind = node.problem.cell_kind
     if kind == COUNT:
         sweep_list_as(worker, node, listed, <Count*>worker.tallies[2], found)

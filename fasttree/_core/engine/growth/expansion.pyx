@@ -92,7 +92,9 @@ cdef inline int hand_down_lists(
                 screen_lists(worker, left, first, i + 1)
             if right != NULL:
                 screen_lists(worker, right, first, i + 1)
-            spend(worker, (n_entries + 16 * (i + 1 - first)) * division.parent.problem.rows.n_outputs)
+            spend(
+                worker, (n_entries + 16 * (i + 1 - first)) * division.parent.problem.rows.n_outputs
+            )
             first = i + 1
             n_entries = 0
     return 0

@@ -60,7 +60,9 @@ cdef void rank_surrogate(
             link = &link[0].next
 
 
-cdef int nominate_list(Worker* worker, const Node* node, Election* election, const List* listed) except -1 nogil:
+cdef int nominate_list(
+    Worker* worker, const Node* node, Election* election, const List* listed
+) except -1 nogil:
     cdef const int64_t* votes = election.votes
     cdef int32_t number_mask = numbers_of(node), n_voters = election.n_voters, n_passed = 0
     cdef int64_t left = election.left, right = election.right, lead = 0, vote
@@ -95,21 +97,22 @@ cdef int nominate_list(Worker* worker, const Node* node, Election* election, con
         return 0
 
     cdef Test* test = new_test(worker, listed.column, 0)
-    cdef int32_t far_row = listed_row(node, listed, far) if far < listed.length else row_past(node, listed)
     cdef double one = listed_value(node, listed, near)
-    cdef double other = value_at(&node.problem.sources[listed.column], far_row)
+    cdef double other = value_at(&node.problem.sources[listed.column], row_at(node, listed, far))
     place_test(test, min(one, other), max(one, other), midpoint(min(one, other), max(one, other)))
     test.flags = LOW_RIGHT if passed_left == descends else 0
     rank_surrogate(worker, node, election, test, best)
     return 0
 
 
-cdef int nominate_levels(Worker* worker, const Node* node, Election* election, int32_t source) except -1 nogil:
+cdef int nominate_levels(
+    Worker* worker, const Node* node, Election* election, int32_t source
+) except -1 nogil:
     """Each level goes with its majority. Rare levels of a column that pools them have no say."""
     cdef Grouping grouping
     cdef uint32_t* levels = worker.row_levels
     cdef int32_t* slots = worker.level_slots
-    cdef int64_t agreeing = 0, twice
+    cdef int64_t twice_agreeing = 0
     cdef int32_t count = 0, n_left = 0, n_right = 0, i
     cdef Group* group
     grouping.column = node.problem.nominal[source]
@@ -119,7 +122,6 @@ cdef int nominate_levels(Worker* worker, const Node* node, Election* election, i
     cdef Py_ssize_t room = min(node.count, grouping.column.n_levels)
     grouping.groups = <Group*>borrow(&worker.pool, room * (sizeof(Group) + sizeof(int64_t)))
     cdef int64_t* leads = <int64_t*>(grouping.groups + room)
-    twice = 0
     for i in range(node.count):
         if election.votes[i] and levels[i] < <uint32_t>grouping.column.n_levels:
             if slots[levels[i]] == 0:
@@ -129,28 +131,32 @@ cdef int nominate_levels(Worker* worker, const Node* node, Election* election, i
                 slots[levels[i]] = count
             grouping.groups[slots[levels[i]] - 1].n_rows += 1
             leads[slots[levels[i]] - 1] += election.votes[i]
-            twice += max(election.votes[i], -election.votes[i])
+            twice_agreeing += max(election.votes[i], -election.votes[i])
     for i in range(count):
         group = &grouping.groups[i]
         slots[group.level] = 0
         group.left = leads[i] > 0 if leads[i] else election.left > election.right
-        twice += max(leads[i], -leads[i])
+        twice_agreeing += max(leads[i], -leads[i])
         n_left += group.n_rows * group.left
         n_right += group.n_rows * (not group.left)
     grouping.count = count
-    agreeing = twice // 2
+    cdef int64_t agreeing = twice_agreeing // 2
     if agreeing > max(election.left, election.right) and min(n_left, n_right) >= MIN_SURROGATE_ROWS:
         rank_surrogate(worker, node, election, test_of_groups(worker, &grouping), agreeing)
     give_back(&worker.pool, grouping.groups)
     return 0
 
 
-cdef inline int side_by_surrogates(const Problem* problem, const Test* test, int32_t row) noexcept nogil:
+cdef inline int side_by_surrogates(
+    const Problem* problem, const Test* test, int32_t row
+) noexcept nogil:
     cdef int side = UNDECIDED
     cdef double value
     while test != NULL and side == UNDECIDED:
         value = value_at(&problem.sources[test.column], row)
-        side = side_by_test(levels_of(test), test.n_levels[0], test.n_levels[1], test.flags, test.threshold, value)
+        side = side_by_test(
+            levels_of(test), test.n_levels[0], test.n_levels[1], test.flags, test.threshold, value
+        )
         test = test.next
     return side
 
@@ -182,7 +188,9 @@ cdef int route_by_surrogates(Worker* worker, const Node* node, Record* record) e
         record.missing = MISSING_RIGHT if heavier else MISSING_LEFT
     for i in range(node.count):
         if sides[i] == UNDECIDED:
-            sides[i] = side_by_surrogates(problem, election.ranking, problem.rows.index[node.start + i])
+            sides[i] = side_by_surrogates(
+                problem, election.ranking, problem.rows.index[node.start + i]
+            )
             sides[i] = heavier if sides[i] == UNDECIDED else sides[i]
             record.n_left += sides[i] == 0
     return 0

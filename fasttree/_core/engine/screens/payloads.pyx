@@ -2,7 +2,9 @@
 # squared error, and Gini and entropy with few classes.
 
 
-cdef inline int32_t round_targets(const Node* node, int32_t output, int32_t* payloads) noexcept nogil:
+cdef inline int32_t round_targets(
+    const Node* node, int32_t output, int32_t* payloads
+) noexcept nogil:
     """Write an output's payloads, and return their sum."""
     cdef const Rows* rows = &node.problem.rows
     cdef const double* target = rows.target + output * rows.stride + node.start
@@ -105,7 +107,7 @@ cdef inline void weigh_positions(const Node* node) noexcept nogil:
     """Write 1 / (rows before * rows after) for each cut, or NaN where a side is too small."""
     cdef float* weights = node.problem.rows.cut_weight + node.start
     cdef int32_t count = node.count, min_leaf = node.problem.limits.min_leaf, i
-    for i in range(min_leaf, count - min_leaf + 1):
+    for i in range(count - min_leaf + 1):
         weights[i] = 1 / (<float>i * <float>(count - i))
     for i in range(min_leaf):
         # The next node's range begins at `count`, with this same NaN.
@@ -183,7 +185,9 @@ cdef void sweep_payload_outputs(
             payloads = look_up(<uint32_t*>output_payloads(node, output), node.count, numbers)
             carried = spread(passed[output])
             squares += square_excesses(
-                choose(live, payloads, spread(0)), shares * <float>node.payload_totals[output], &carried
+                choose(live, payloads, spread(0)),
+                shares * <float>node.payload_totals[output],
+                &carried,
             )
             passed[output] = last_lane(carried)
         peak = rate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
@@ -197,7 +201,9 @@ cdef inline Floats x_log2(Floats factor, Floats value) noexcept nogil:
     cdef Ints exponent = (bits_of(value) - 0x3F3504F3) >> 23  # rounds at sqrt(2)
     cdef Floats mantissa = floats_of(bits_of(value) - exponent * 0x800000), one = spread_float(1)
     cdef Floats ratio = (mantissa - one) / (mantissa + one), square = ratio * ratio
-    cdef Floats series = multiply_add(square, spread_float(2 / M_LN2 / 7), spread_float(2 / M_LN2 / 5))
+    cdef Floats series = multiply_add(
+        square, spread_float(2 / M_LN2 / 7), spread_float(2 / M_LN2 / 5)
+    )
     series = multiply_add(square, series, spread_float(2 / M_LN2 / 3))
     series = multiply_add(square, series, spread_float(2 / M_LN2))
     return factor * multiply_add(ratio, series, to_floats(exponent))
@@ -234,7 +240,9 @@ cdef inline void sweep_payload_classes(
                 total += x_log2(to_floats(counts), to_floats(counts) * per_behind * per_share)
                 total += x_log2(rest, rest * per_ahead * per_share)
             else:
-                excess = multiply_add(-behind, spread_float(node.screen.shares[n]), to_floats(counts))
+                excess = multiply_add(
+                    -behind, spread_float(node.screen.shares[n]), to_floats(counts)
+                )
                 total = multiply_add(excess, excess, total)
         if entropy:
             total = raise_where(ALL_LANES, spread_float(0), total) * behind * ahead

@@ -10,7 +10,8 @@ cdef inline uint32_t mark_by_subset(
     cdef const Rows* rows = &node.problem.rows
     cdef uint32_t passed = cut.position, ahead = node.members ^ passed
     cdef uint32_t left = ahead if cut.tally_is_right else passed
-    cdef int32_t number_mask = numbers_of(tree.top), last_passed = 0, number = 0, i
+    cdef int32_t number_mask = numbers_of(tree.top), last_passed = 0, number = 0
+    cdef Py_ssize_t i
     cdef int near = cut.tally_is_right
     record.neighbours[1 - near] = NO_ROW
     for i in range(listed.length):
@@ -44,7 +45,7 @@ cdef int grow_by_subsets(
 
     cdef Record* record = record_split(worker, node)
     cdef uint32_t left = 0
-    cdef int32_t row
+    cdef Py_ssize_t row
     if node.best.cut.kind == NOMINAL:
         mark_by_levels(worker, node, record)
         for row in range(node.start, node.start + node.count):

@@ -31,7 +31,9 @@ cdef inline bint pools_levels(const Problem* problem, Nominal column) noexcept n
     return column.n_levels > problem.pooled_levels
 
 
-cdef void pool_rare_levels(Worker* worker, const Node* node, Nominal column, uint32_t* levels) noexcept nogil:
+cdef void pool_rare_levels(
+    Worker* worker, const Node* node, Nominal column, uint32_t* levels
+) noexcept nogil:
     """Whole weights count as so many rows."""
     cdef const Problem* problem = node.problem
     cdef const double* weight = problem.rows.weight if problem.whole_weights else NULL
@@ -49,7 +51,9 @@ cdef void pool_rare_levels(Worker* worker, const Node* node, Nominal column, uin
         levels[i] = column.n_levels + 1 if rare[i] else levels[i]
 
 
-cdef inline int make_groups(Worker* worker, const Node* node, Grouping* grouping, Py_ssize_t room) except -1 nogil:
+cdef inline int make_groups(
+    Worker* worker, const Node* node, Grouping* grouping, Py_ssize_t room
+) except -1 nogil:
     """The caller gives `groups` back."""
     cdef size_t tally_size = node.problem.tally_size
     cdef Py_ssize_t i
@@ -59,7 +63,9 @@ cdef inline int make_groups(Worker* worker, const Node* node, Grouping* grouping
     return 0
 
 
-cdef inline int group_rows(Worker* worker, const Node* node, Cell* _kind, Grouping* grouping) except -1 nogil:
+cdef inline int group_rows(
+    Worker* worker, const Node* node, Cell* _kind, Grouping* grouping
+) except -1 nogil:
     cdef Rows rows = node.problem.rows
     cdef uint32_t* levels = worker.row_levels
     cdef int32_t* slots = worker.level_slots
@@ -94,7 +100,9 @@ cdef inline int group_rows(Worker* worker, const Node* node, Cell* _kind, Groupi
     return spend(worker, 4 * <int64_t>n_rows)
 
 
-cdef inline int group_bins(Worker* worker, const Node* node, Cell* _kind, Grouping* grouping) except -1 nogil:
+cdef inline int group_bins(
+    Worker* worker, const Node* node, Cell* _kind, Grouping* grouping
+) except -1 nogil:
     cdef const Problem* problem = node.problem
     cdef int32_t n_bins = problem.counted[grouping.column.counted].n_bins, count = 0, level, n_rows
     cdef Cell* tally = <Cell*>words_of(node, grouping.column.counted)
@@ -164,7 +172,9 @@ cdef inline void sort_by_level(Grouping* grouping) noexcept nogil:
     sort_groups(grouping)
 
 
-cdef void number_groups(Worker* worker, const Node* node, const Grouping* grouping, uint32_t* group_of) noexcept nogil:
+cdef void number_groups(
+    Worker* worker, const Node* node, const Grouping* grouping, uint32_t* group_of
+) noexcept nogil:
     """Write each row's place among the groups; their count if it is in none."""
     cdef int32_t i
     for i in range(grouping.count):

@@ -11,18 +11,20 @@ cdef struct Wide:
     int64_t low
 
 
+cdef inline int64_t to_bits(double value) noexcept nogil:
+    cdef Bits bits
+    bits.real = value
+    return bits.integer
+
+
 cdef inline int64_t nearest(double value) noexcept nogil:
     """Round a value below 2**51 in a way that compilers vectorise."""
-    cdef Bits shifted
-    shifted.real = value + 6755399441055744.0  # 1.5 * 2**52
-    return shifted.integer - 0x4338000000000000LL
+    return to_bits(value + 1.5 * 2.0**52) - 0x4338000000000000LL
 
 
 cdef inline int64_t magnitude_bits(double value) noexcept nogil:
     """Return an integer that orders as abs(value) does. Maxima of integers vectorise."""
-    cdef Bits bits
-    bits.real = fabs(value)
-    return bits.integer
+    return to_bits(fabs(value))
 
 
 cdef inline double from_bits(int64_t integer) noexcept nogil:
@@ -88,7 +90,9 @@ cdef inline double quick_log2(double value) noexcept nogil:
     cdef double ratio = (mantissa - 1) / (mantissa + 1), square = ratio * ratio
     cdef double series = 1 / 7.0 + square * (1 / 9.0 + square * (1 / 11.0))
     series = 1 + square * (1 / 3.0 + square * (1 / 5.0 + square * series))
-    return from_bits(biased + 0x4330000000000000LL) - (2.0**52 + 1023) + ratio * series * (2 / M_LN2)
+    return (
+        from_bits(biased + 0x4330000000000000LL) - (2.0**52 + 1023) + ratio * series * (2 / M_LN2)
+    )
 
 
 cdef inline double quick_log2p1(double value) noexcept nogil:

@@ -125,7 +125,11 @@ cdef class Table:
                 raise ValueError("The blocks of a table are matrices of equal height.")
             for column in range(block.shape[1]):
                 source[0] = Source(
-                    block.data + column * block.strides[1], block.strides[0], reader_for(block), NULL, 0
+                    block.data + column * block.strides[1],
+                    block.strides[0],
+                    reader_for(block),
+                    NULL,
+                    0,
                 )
                 source += 1
 

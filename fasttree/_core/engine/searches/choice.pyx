@@ -21,6 +21,10 @@ cdef inline int32_t column_priority(const Node* node, int32_t column) noexcept n
     return last_lane(column_priorities(node, spread(column)))
 
 
+cdef inline bint outranks(const Node* node, int32_t column, int32_t other) noexcept nogil:
+    return column_priority(node, column) > column_priority(node, other)
+
+
 cdef void draw_columns(Node* node) noexcept nogil:
     """Choose the columns that a node tries, by Floyd's sampling."""
     cdef int32_t n_columns = node.problem.n_columns, last, column
@@ -59,7 +63,11 @@ cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil
             total, other_total = total_of(&side[output], &node.scale), total_of(&other, &node.scale)
             if criterion.kind == POISSON:
                 gain += poisson_gain(
-                    weight, total, other_weight, other_total, node.origins[output] * node.scale.stretch
+                    weight,
+                    total,
+                    other_weight,
+                    other_total,
+                    node.origins[output] * node.scale.stretch,
                 )
             else:
                 gain += squared_error_gain(weight, total, other_weight, other_total)
@@ -131,7 +139,7 @@ cdef bint offer(Node* node, const Cell* side, double gain, const Cut* cut) noexc
         return False
     if merit == best.merit and not (
         cuts_lower(cut, &best.cut) if cut.column == best.cut.column
-        else column_priority(node, cut.column) > column_priority(node, best.cut.column)
+        else outranks(node, cut.column, best.cut.column)
     ):
         return False
     best.cut = cut[0]

@@ -1,6 +1,6 @@
 # Vectors of LANES values. Cython sees them as numbers, so that + - * & | >> apply.
 
-cdef extern from "lanes.h" nogil:
+cdef extern from "tools/lanes.h" nogil:
     ctypedef int32_t Ints
     ctypedef float Floats
     ctypedef uint32_t Mask

@@ -1,0 +1,139 @@
+# Trying subsets of a nominal column's groups, by their tallies.
+
+cdef enum:
+    MAX_MOVE_ROUNDS = 4
+
+
+cdef struct Pick:
+    # The best subset of one column so far. The groups' `left` flags say which it is.
+    int64_t merit
+    double gain
+    double barred  # the highest gain that a limit ruled out
+    Cut cut
+
+
+cdef inline bint consider(
+    const Node* node, const Cell* left, int32_t n_rows, Pick* pick
+) noexcept nogil:
+    """Return whether a subset is allowed, and better than the pick, which it then becomes."""
+    cdef double gain = split_gain(node, left)
+    cdef Cut cut = pick.cut
+    if gain < 0:
+        pick.barred = INFINITY
+        return False
+    if gain < pick.gain:
+        return False
+    if node.problem.monotonic != NULL:
+        predict_sides(node, left, &cut)
+    if (
+        has_enough_rows(node, n_rows)
+        and (node.problem.monotonic == NULL or keeps_monotonic(node, &cut))
+    ):
+        return take(node, gain, &cut, pick)
+    pick.barred = max(pick.barred, gain)
+    return False
+
+
+cdef inline bint take(const Node* node, double gain, const Cut* cut, Pick* pick) noexcept nogil:
+    cdef int64_t merit = merit_of(node, gain)
+    if merit <= pick.merit:
+        return False
+    pick.merit, pick.gain, pick.cut = merit, gain, cut[0]
+    return True
+
+
+cdef inline void flag_prefix(Grouping* grouping, int32_t length) noexcept nogil:
+    cdef int32_t i
+    for i in range(grouping.count if length else 0):
+        grouping.groups[i].left = i < length
+
+
+cdef inline void flag_subset(Grouping* grouping, uint32_t subset) noexcept nogil:
+    cdef int32_t i
+    for i in range(grouping.count if subset else 0):
+        grouping.groups[i].left = subset >> i & 1
+
+
+cdef inline int32_t tally_left(
+    const Node* node, const Grouping* grouping, Cell* left
+) noexcept nogil:
+    cdef int32_t n_rows = 0, i
+    clear_tally(left, node.classes)
+    for i in range(grouping.count):
+        if grouping.groups[i].left:
+            add_tally(left, <const Cell*>grouping.groups[i].tally, node.classes, 1)
+            n_rows += grouping.groups[i].n_rows
+    return n_rows
+
+
+cdef inline void try_prefixes(
+    const Node* node, Cell* left, Grouping* grouping, int32_t first, int32_t last, Pick* pick
+) noexcept nogil:
+    cdef int32_t n_rows = 0, best = 0, length
+    clear_tally(left, node.classes)
+    for length in range(1, last + 1):
+        add_tally(left, <const Cell*>grouping.groups[length - 1].tally, node.classes, 1)
+        n_rows += grouping.groups[length - 1].n_rows
+        if length >= first and consider(node, left, n_rows, pick):
+            best = length
+    flag_prefix(grouping, best)
+
+
+cdef int try_all_subsets(
+    Worker* worker, const Node* node, Cell* left, Grouping* grouping, Pick* pick
+) except -1 nogil:
+    """In Gray-code order each subset is one group from the last. The last group stays right."""
+    cdef uint32_t n_subsets = 1u << (grouping.count - 1), subset = 0, best = 0, step
+    cdef int32_t n_rows = 0, moved, sign
+    clear_tally(left, node.classes)
+    for step in range(1, n_subsets):
+        moved = bit_length(step & -step) - 1
+        subset ^= 1u << moved
+        sign = 2 * <int32_t>(subset >> moved & 1) - 1
+        add_tally(left, <const Cell*>grouping.groups[moved].tally, node.classes, sign)
+        n_rows += sign * grouping.groups[moved].n_rows
+        if consider(node, left, n_rows, pick):
+            best = subset
+    flag_subset(grouping, best)
+    return spend(worker, <int64_t>n_subsets * node.classes.count)
+
+
+cdef int try_moves(
+    Worker* worker, const Node* node, Cell* left, Grouping* grouping, Pick* pick
+) except -1 nogil:
+    cdef int32_t n_rows = tally_left(node, grouping, left), sign, n_moved, i
+    cdef int64_t merit = NO_SPLIT
+    cdef Group* group
+    for _ in range(MAX_MOVE_ROUNDS):
+        if pick.merit == merit:
+            break
+        merit = pick.merit
+        for i in range(grouping.count):
+            group = &grouping.groups[i]
+            sign = -1 if group.left else 1
+            n_moved = n_rows + sign * group.n_rows
+            add_tally(left, <const Cell*>group.tally, node.classes, sign)
+            if 0 < n_moved < node.scope.count and consider(node, left, n_moved, pick):
+                group.left, n_rows = not group.left, n_moved
+            else:
+                add_tally(left, <const Cell*>group.tally, node.classes, -sign)
+        spend(worker, 8 * <int64_t>grouping.count * node.classes.count)
+    return 0
+
+
+cdef inline int pick_by_tallies(
+    Worker* worker, const Node* node, Cell* left, Grouping* grouping, bint few, Pick* pick
+) except -1 nogil:
+    if node.problem.rows.n_outputs == 1 and node.classes.count <= 2:
+        order_by_prediction(node, left, grouping)
+        try_prefixes(node, left, grouping, 1, grouping.count - 1, pick)
+        if pick.barred < max(pick.gain, node.best.floor) or grouping.count == 2:
+            return 0
+    elif few:
+        sort_by_level(grouping)
+    else:
+        order_by_component(worker, node, left, grouping)
+        try_prefixes(node, left, grouping, 1, grouping.count - 1, pick)
+    if few:
+        return try_all_subsets(worker, node, left, grouping, pick)
+    return try_moves(worker, node, left, grouping, pick)

@@ -1,0 +1,88 @@
+# The search for the best subset of a nominal column's groups.
+#
+# With one output and a mean or two classes, the best subset is a prefix of the groups ordered
+# by their prediction. Otherwise, or if a limit bars that prefix, every subset of a few groups
+# is tried. Many groups are ordered along their first principal component, and the best prefix
+# is then improved by moving one group at a time.
+
+cdef enum:
+    MAX_EXHAUSTIVE_LEVELS = 12  # and missing values besides
+
+
+cdef inline int pick_subset(
+    Worker* worker, const Node* node, Cell* left, Grouping* grouping, bint few, Pick* pick
+) except -1 nogil:
+    cdef int32_t first = 1, last = grouping.count - 1
+    if node.problem.random_cuts:
+        first = last = order_at_random(node, grouping)
+    if Cell is Sum or Cell is WeightedSum:
+        if node.problem.criterion.kind == ABSOLUTE_ERROR:
+            if not node.problem.random_cuts:
+                if few:
+                    return try_all_median_subsets(worker, node, left, grouping, pick)
+                if node.problem.rows.n_outputs == 1:
+                    order_by_median(worker, node, left, grouping)
+                else:
+                    order_by_component(worker, node, left, grouping)
+            return try_median_prefixes(worker, node, left, grouping, first, last, pick)
+    if node.problem.random_cuts:
+        try_prefixes(node, left, grouping, first, last, pick)
+        return 0
+    return pick_by_tallies(worker, node, left, grouping, few, pick)
+
+
+cdef int search_groups(Worker* worker, Node* node, Cell* left, Grouping* grouping) except -1 nogil:
+    cdef Cell* known = <Cell*>worker.tallies[2]
+    cdef int32_t missing = -1, i
+    cdef bint few
+    cdef Pick pick
+    memset(&pick, 0, sizeof(pick))
+    pick.merit, pick.barred = NO_SPLIT, -1
+    pick.cut.column = grouping.column.column
+    pick.cut.kind = NOMINAL
+    pick.cut.source = grouping.source
+    for i in range(grouping.count):
+        if grouping.groups[i].level == grouping.column.n_levels:
+            missing, pick.cut.n_missing = i, grouping.groups[i].n_rows
+    if missing >= 0 and node.problem.surrogates:
+        copy_tally(known, <const Cell*>node.tally, node.classes)
+        add_tally(known, <const Cell*>grouping.groups[missing].tally, node.classes, -1)
+        narrow_scope(node, known, node.count - pick.cut.n_missing)
+        grouping.count -= 1
+        grouping.groups[missing] = grouping.groups[grouping.count]
+        missing = -1
+    if grouping.count > 1:
+        few = grouping.count <= MAX_EXHAUSTIVE_LEVELS + (missing >= 0)
+        pick_subset(worker, node, left, grouping, few, &pick)
+    widen_scope(node)
+    if pick.merit == NO_SPLIT or pick.merit < node.best.merit:
+        return 0
+
+    for i in range(grouping.count):
+        if grouping.groups[i].level == grouping.column.n_levels:
+            pick.cut.missing_left = grouping.groups[i].left
+    pick.cut.n_below = tally_left(node, grouping, left) - pick.cut.missing_left * pick.cut.n_missing
+    if offer(node, left, pick.gain, &pick.cut):
+        if node.best_test != NULL:
+            give_back(&worker.pool, node.best_test)
+        node.best_test = test_of_groups(worker, grouping)
+    return 0
+
+
+cdef inline bint search_nominal(
+    Worker* worker, Node* node, Cell* left, int32_t source
+) except -1 nogil:
+    """Return whether the column has two groups. If not, it has none further down either."""
+    cdef Grouping grouping
+    cdef bint varies
+    grouping.source = source
+    grouping.column = node.problem.nominal[source]
+    if node.histogram != NULL and grouping.column.counted != NO_CODE:
+        group_bins(worker, node, left, &grouping)
+    else:
+        group_rows(worker, node, left, &grouping)
+    varies = grouping.count > 1
+    if varies:
+        search_groups(worker, node, left, &grouping)
+    give_back(&worker.pool, grouping.groups)
+    return varies

@@ -1,0 +1,101 @@
+# The cuts of a small node, where the lists are too short to be worth a pass each.
+#
+# Each row of a small node gets a bit, so that a cut is a 32-bit set of rows, and all the cuts
+# of all the columns lie in one array. A descendant's cuts are those sets masked by its rows.
+
+cdef enum:
+    MAX_SMALL_ROWS = 31
+    MAX_UNSCREENED_ROWS = 6  # so few rows can be parted in few enough ways to try them all
+    MISSING_FIRST = 1  # in a tag: the set includes the column's missing rows
+    SECOND_LIST = 2  # in a tag: of a sparse column
+
+
+cdef struct Subsets:
+    # Cuts in the order of their lists. Each array may be read at index -1.
+    uint32_t* sets  # the rows that a cut has passed
+    uint32_t* tags  # the column times four, plus flags
+    int32_t count
+    uint32_t members  # the node's rows
+
+
+cdef struct SmallTree:
+    # What the nodes under one small node share.
+    const Node* top  # whose lists stay as they are
+    uint32_t table_rows[MAX_SMALL_ROWS]  # by bit
+    Subsets subsets  # of the node being searched
+    float* estimates
+    Subsets shortlist
+
+
+cdef inline int make_room(Worker* worker, Subsets* subsets, Py_ssize_t room) except -1 nogil:
+    room += 2 * LANES
+    cdef uint32_t* block = <uint32_t*>borrow(&worker.pool, 2 * room * sizeof(uint32_t))
+    block[0] = block[room] = 0
+    subsets.sets = block + 1
+    subsets.tags = block + room + 1
+    subsets.count = 0
+    return 0
+
+
+cdef inline void drop_subsets(Worker* worker, Subsets subsets) noexcept nogil:
+    give_back(&worker.pool, subsets.sets - 1)
+
+
+cdef inline uint32_t add_cuts(
+    Subsets* subsets, const List* listed, int32_t number_mask, uint32_t passed, uint32_t tag
+) noexcept nogil:
+    """Append a list's cuts, given the rows that precede it. Return the rows passed in all."""
+    cdef int32_t start = 0
+    cdef Ints entries, bits, sets
+    cdef Mask live, cuts
+    while start <= listed.length:
+        live = first_lanes(listed.length - start)
+        entries = load(listed.entries + start, live)
+        bits = choose(live, spread(1) << ((entries >> 1) & spread(number_mask)), spread(0))
+        sets = running_sum(bits) + spread(passed)
+        passed = last_lane(sets)
+        sets -= bits
+        cuts = cuts_among(entries, live) & ~(equal(sets, 0) | equal(sets, subsets.members))
+        store(subsets.sets + subsets.count, pack(sets, cuts), ALL_LANES)
+        store(subsets.tags + subsets.count, spread(tag), ALL_LANES)
+        subsets.count += count_lanes(cuts)
+        start += LANES
+    return passed
+
+
+cdef inline void list_subsets(Worker* worker, const Node* top, Subsets* subsets) noexcept nogil:
+    cdef int32_t number_mask = numbers_of(top), i
+    cdef const List* listed
+    cdef uint32_t known, tag
+    for i in range(top.n_lists):
+        listed = &top.lists[i]
+        if listed.length == 0:
+            continue
+        tag = 4 * listed.column
+        if i and top.lists[i - 1].length and top.lists[i - 1].column == listed.column:
+            tag += SECOND_LIST
+        else:
+            worker.column_lists[listed.column] = i
+        known = add_cuts(subsets, listed, number_mask, 0, tag)
+        if missing_from(top, listed):
+            add_cuts(subsets, listed, number_mask, subsets.members ^ known, tag + MISSING_FIRST)
+
+
+cdef inline void narrow_subsets(Subsets parent, Subsets* child) noexcept nogil:
+    """Keep the cuts that part a child's rows, less those that now repeat the one before."""
+    cdef Ints members = spread(child.members), sets, tags, changes
+    cdef int32_t start = 0, count = 0
+    cdef Mask kept
+    while start < parent.count:
+        sets = load(parent.sets + start, ALL_LANES) & members
+        tags = load(parent.tags + start, ALL_LANES)
+        changes = sets ^ (load(parent.sets + start - 1, ALL_LANES) & members)
+        changes |= tags ^ load(parent.tags + start - 1, ALL_LANES)
+        kept = first_lanes(parent.count - start) & ~(
+            equal(changes, 0) | equal(sets, 0) | equal(sets ^ members, 0)
+        )
+        store(child.sets + count, pack(sets, kept), ALL_LANES)
+        store(child.tags + count, pack(tags, kept), ALL_LANES)
+        count += count_lanes(kept)
+        start += LANES
+    child.count = count

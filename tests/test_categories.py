@@ -1,0 +1,83 @@
+"""Splits on columns of more levels than brute force can try."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from brute_force import Oracle
+from numpy.testing import assert_array_equal
+from support import CRITERIA, estimator
+
+
+def codes(n_levels, n_rows, rng):
+    return rng.permutation(np.arange(n_rows) % n_levels)[:, np.newaxis]
+
+
+@pytest.mark.parametrize("n_levels", [13, 63, 64, 300])
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_one_split_parts_two_hidden_groups_of_levels(criterion, n_levels):
+    rng = np.random.default_rng(n_levels)
+    X = codes(n_levels, 40 * n_levels, rng)
+    group = rng.permutation(np.arange(n_levels) % 2)[X[:, 0]]
+    y = 1 + 3 * group + rng.integers(0, 3, len(X))  # six classes, or two ranges of targets
+    model = estimator(criterion, max_depth=1, categorical_features=[0]).fit(X, y)
+    leaves = model.apply(X)
+    assert_array_equal(leaves == leaves[0], group == group[0])
+
+
+@pytest.mark.parametrize("criterion", ["gini", "absolute_error"])
+def test_twelve_levels_are_searched_in_full(criterion):
+    rng = np.random.default_rng(0)
+    X, y = codes(12, 36, rng), rng.integers(0, 5, 36)
+    model = estimator(criterion, max_depth=1, categorical_features=[0]).fit(X, y)
+    Oracle(model, X, y).check_tree()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_heuristic_for_many_classes_comes_close_to_the_best(seed):
+    rng = np.random.default_rng(seed)
+    X = codes(14, 700, rng)
+    y = np.array([rng.choice(4, p=p) for p in rng.dirichlet(np.ones(4), 14)[X[:, 0]]])
+    counts = pd.crosstab(X[:, 0], y).to_numpy()
+    left = np.array(list(itertools.product([0, 1], repeat=14))[1:-1]) @ counts
+    sides = np.stack([left, counts.sum(axis=0) - left])
+    least = (sides.sum(axis=2) - (sides**2).sum(axis=2) / sides.sum(axis=2)).sum(axis=0).min()
+
+    tree = estimator("gini", max_depth=1, categorical_features=[0]).fit(X, y).tree_
+    whole, *parts = tree.impurity * tree.n_node_samples
+    assert whole - sum(parts) >= 0.9 * (whole - least)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_a_leaf_minimum_can_favour_a_subset_out_of_order(criterion):
+    """The middle level is so large that each prefix leaves a side too small."""
+    X = np.repeat([0, 1, 2], [3, 20, 3])[:, np.newaxis]
+    y = np.r_[0, 0, 0, np.arange(20) < 4, 1, 1, 1]
+    model = estimator(criterion, min_samples_leaf=5, categorical_features=[0]).fit(X, y)
+    assert sorted(model.tree_.n_node_samples) == [6, 20, 26]
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_many_levels_do_not_win_by_memorising(criterion):
+    rng = np.random.default_rng(0)
+    signal = rng.integers(0, 2, 4000)
+    y = 1 + (signal ^ (rng.random(4000) < 0.2))
+    X = np.c_[signal, np.arange(4000), rng.integers(0, 1000, 4000)]
+    model = estimator(criterion, max_depth=1, categorical_features=[1, 2]).fit(X, y)
+    assert model.tree_.feature[0] == 0
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_rare_levels_go_together_and_unseen_ones_with_them(criterion):
+    X = np.r_[np.zeros(100), 1 + np.arange(40)][:, np.newaxis]
+    y = 1 + (X[:, 0] > 0)
+    model = estimator(criterion, categorical_features=[0]).fit(X, y)
+    assert_array_equal(model.predict([[0], [7], [99]]), [1, 2, 2])
+
+
+def test_a_level_that_a_node_did_not_see_follows_its_heavier_child():
+    X = np.array([[0, 0]] * 3 + [[0, 1]] * 5 + [[1, 2]] * 9 + [[1, 0], [1, 1]])
+    y = np.r_[[0] * 3, [1] * 5, [50] * 11]
+    model = estimator("squared_error", categorical_features=[1]).fit(X, y)
+    assert model.predict([[0, 2]]) == 1

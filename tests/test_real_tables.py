@@ -1,0 +1,103 @@
+"""Real tables, against the trees that rpart grew on them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
+
+
+@pytest.fixture(scope="module")
+def rpart(data_folder):
+    path = data_folder.parent / "reference" / "rpart.json"
+    if not path.exists():
+        pytest.skip("rpart's trees are not beside the real tables")
+    return json.loads(path.read_text())["cases"]
+
+
+def read(data_folder, name):
+    frame = pd.read_csv(data_folder / f"{name}.csv.gz", keep_default_na=False, na_values=[""])
+    return frame.iloc[:, :-1], frame.iloc[:, -1]
+
+
+def fit_as_rpart(data_folder, name, case, fit, **parameters):
+    X, y = read(data_folder, name)
+    X = X.drop(columns=case["dropped_columns"])
+    if case["complete_rows_only"]:
+        complete = X.notna().all(axis=1)
+        X, y = X[complete], y[complete]
+    kind = DecisionTreeClassifier if case["method"] == "class" else DecisionTreeRegressor
+    model = kind(
+        max_depth=fit["control"]["maxdepth"],
+        min_samples_split=fit["control"]["minsplit"],
+        min_samples_leaf=fit["control"]["minbucket"],
+        categorical_features=case["categorical_columns"] or None,
+        **parameters,
+    )
+    return model.fit(X, y), X, y
+
+
+def sides_of(model, test):
+    names = model.categories_[test.feature]
+    return [[names[level] for level in side] for side in (test.left_levels, test.right_levels)]
+
+
+@pytest.mark.parametrize(
+    "name", ["kyphosis", "pima", "bank_marketing", "soybean", "letter", "california_housing"]
+)
+def test_depth_four_trees_are_those_of_rpart(data_folder, rpart, name):
+    fit = rpart[name]["fits"]["depth4"]
+    model, X, y = fit_as_rpart(data_folder, name, rpart[name], fit)
+    root, expected = model.tree_.tests_at(0)[0], fit["root_split"]
+    assert X.columns[root.feature] == expected["variable"]
+    if "threshold" in expected:
+        assert root.threshold == pytest.approx(expected["threshold"])
+    else:
+        assert sorted(sides_of(model, root)) == sorted(
+            [expected["left_levels"], expected["right_levels"]]
+        )
+
+    if "training_mse" in fit:
+        assert np.mean((model.predict(X) - y) ** 2) == pytest.approx(fit["training_mse"])
+    else:
+        assert np.sum(model.predict(X) != y) == fit["training_misclassified"]
+    assert model.get_n_leaves() == fit["leaves"]
+
+
+def test_root_surrogates_are_those_of_rpart(data_folder, rpart):
+    case = rpart["house_votes"]
+    fit = case["fits"]["default"]
+    model, X, _ = fit_as_rpart(data_folder, "house_votes", case, fit, missing="surrogate")
+    tests = model.tree_.tests_at(0)
+    expected = [fit["root_split"], *fit["root_surrogates"]]
+    order = 1 if sides_of(model, tests[0])[0] == expected[0]["left_levels"] else -1
+    for test, theirs in zip(tests, expected, strict=True):
+        assert X.columns[test.feature] == theirs["variable"]
+        assert sides_of(model, test)[::order] == [theirs["left_levels"], theirs["right_levels"]]
+        assert test.agreement == pytest.approx(theirs.get("agreement", 1))
+    children = [1, model.tree_.children_right[0]][::order]
+    sizes = [expected[0]["n_left"], expected[0]["n_right"]]
+    assert model.tree_.n_node_samples[children].tolist() == sizes
+
+
+def test_columns_of_many_levels_help_only_if_they_hold_something(data_folder):
+    X, y = read(data_folder, "adult")
+    rng, held_out = np.random.default_rng(0), np.arange(len(y)) % 5 == 0
+
+    def accuracy(**columns):
+        table = X.assign(**{name: [f"v{x}" for x in column] for name, column in columns.items()})
+        model = DecisionTreeClassifier(max_depth=6, on_unseen="ignore")
+        return model.fit(table[~held_out], y[~held_out]).score(table[held_out], y[held_out])
+
+    noise = rng.integers(0, 2000, len(y))
+    following = 1000 * (y == y[0]).to_numpy() + noise % 1000
+    informative = np.where(rng.random(len(y)) < 0.7, following, noise)
+    plain, useless, useful = (
+        accuracy(),
+        accuracy(id=range(len(y)), noise=noise),
+        accuracy(code=informative),
+    )
+    assert useless >= plain - 0.005
+    assert useful >= plain + 0.05
