@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from brute_force import Oracle
 from numpy.testing import assert_array_equal
-from support import CRITERIA, estimator
+from support import CRITERIA, REGRESSION, estimator
 
 
 def codes(n_levels, n_rows, rng):
@@ -60,11 +60,13 @@ def test_a_leaf_minimum_can_favour_a_subset_out_of_order(criterion):
 
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_many_levels_do_not_win_by_memorising(criterion):
+    """By chance alone, each of the other columns would gain more than the weak first one."""
     rng = np.random.default_rng(0)
-    signal = rng.integers(0, 2, 4000)
-    y = 1 + (signal ^ (rng.random(4000) < 0.2))
-    X = np.c_[signal, np.arange(4000), rng.integers(0, 1000, 4000)]
-    model = estimator(criterion, max_depth=1, categorical_features=[1, 2]).fit(X, y)
+    signal = rng.integers(0, 2, 8000)
+    y = 10 + rng.normal(size=8000) + 0.3 * signal
+    y = y if criterion in REGRESSION else y > 10
+    X = np.c_[signal, np.arange(8000), rng.integers(0, 2000, 8000), rng.integers(0, 400, 8000)]
+    model = estimator(criterion, max_depth=1, categorical_features=[1, 2, 3]).fit(X, y)
     assert model.tree_.feature[0] == 0
 
 

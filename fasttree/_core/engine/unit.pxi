@@ -10,7 +10,7 @@ from cpython.pythread cimport (
     PyThread_release_lock,
     PyThread_type_lock,
 )
-from libc.math cimport INFINITY, M_LN2, NAN, ceil, fabs, ldexp, log1p, log2, sqrt
+from libc.math cimport INFINITY, M_LN2, M_PI, NAN, ceil, fabs, ldexp, log1p, log2, sqrt
 from libc.stdint cimport (
     int8_t,
     int16_t,

@@ -105,6 +105,7 @@ cdef int try_median_prefixes(
         ends[group_of[i]] += 1
     make_profile(worker, node, &profile)
     profile_sequence(worker, node, left, numbers, profile)
+    pick.absolute_error = profile.losses[0][node.scope.count]
 
     clear_tally(left, node.classes)
     for length in range(1, last + 1):
@@ -137,7 +138,7 @@ cdef int try_all_median_subsets(
     sort_by_level(grouping)
     number_groups(worker, node, grouping, group_of)
     sum_rank_blocks(node, group_of, count, sums)
-    loss = union_loss(node, group_of, count, sums, everything, &near)
+    loss = pick.absolute_error = union_loss(node, group_of, count, sums, everything, &near)
     for subset in range(1, 1u << (count - 1)):
         flag_subset(grouping, subset)
         n_rows = tally_left(node, grouping, left)

@@ -9,6 +9,7 @@ cdef struct Pick:
     int64_t merit
     double gain
     double barred  # the highest gain that a limit ruled out
+    double absolute_error  # of all the groups, under that criterion
     Cut cut
 
 

@@ -4,6 +4,9 @@
 # by their prediction. Otherwise, or if a limit bars that prefix, every subset of a few groups
 # is tried. Many groups are ordered along their first principal component, and the best prefix
 # is then improved by moving one group at a time.
+#
+# Many groups gain much by chance alone, so a column of many levels is credited only with what
+# it gains beyond that.
 
 cdef enum:
     MAX_EXHAUSTIVE_LEVELS = 12  # and missing values besides
@@ -31,6 +34,26 @@ cdef inline int pick_subset(
     return pick_by_tallies(worker, node, left, grouping, few, pick)
 
 
+cdef double chance_gain(const Node* node, int32_t n_groups, const Pick* pick) noexcept nogil:
+    """Return about what the best subset of so many groups gains if they tell nothing.
+
+    Each group's mean then strays by its standard error. Parting them by the sign of that
+    captures 2/pi of its square, which sums to a row's variance for each group.
+    """
+    cdef const Problem* problem = node.problem
+    cdef double n_rows = node.weight if problem.whole_weights else node.count
+    cdef double gain = node.loss / problem.rows.n_outputs  # for a row's variance, times n_rows
+    if problem.criterion.kind == GINI:
+        gain = node.loss / (node.classes.count - problem.rows.n_outputs)
+    elif problem.criterion.kind == ENTROPY:
+        gain = node.weight / (2 * M_LN2)
+    elif problem.criterion.kind == POISSON:
+        gain /= 2 * largest_mean(node)
+    elif problem.criterion.kind == ABSOLUTE_ERROR:
+        gain = pick.absolute_error / problem.rows.n_outputs * M_PI / 4  # as for normal targets
+    return 2 / M_PI * (n_groups - 2) * gain / n_rows
+
+
 cdef int search_groups(Worker* worker, Node* node, Cell* left, Grouping* grouping) except -1 nogil:
     cdef Cell* known = <Cell*>worker.tallies[2]
     cdef int32_t missing = -1, i
@@ -55,7 +78,11 @@ cdef int search_groups(Worker* worker, Node* node, Cell* left, Grouping* groupin
         few = grouping.count <= MAX_EXHAUSTIVE_LEVELS + (missing >= 0)
         pick_subset(worker, node, left, grouping, few, &pick)
     widen_scope(node)
-    if pick.merit == NO_SPLIT or pick.merit < node.best.merit:
+    if pick.merit == NO_SPLIT:
+        return 0
+    if pools_levels(node.problem, grouping.column) and not node.problem.random_cuts:
+        pick.gain = max(0.0, pick.gain - chance_gain(node, grouping.count, &pick))
+    if pick.gain < node.best.floor:
         return 0
 
     for i in range(grouping.count):

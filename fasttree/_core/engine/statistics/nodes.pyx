@@ -196,16 +196,22 @@ cdef inline bint take_stock(Node* node, Cell* tally, const Node* parent, int sid
     return node.step > 0
 
 
+cdef inline double largest_mean(const Node* node) noexcept nogil:
+    """In the units of the scaled targets, but measured from a target of zero."""
+    cdef double largest = 0
+    cdef int32_t output
+    for output in range(node.problem.rows.n_outputs):
+        largest = max(largest, node.means[output] + node.origins[output] * node.scale.stretch)
+    return largest
+
+
 cdef inline double least_loss(const Node* node) noexcept nogil:
     """Bound the node's loss under its criterion from below."""
-    cdef double size = 0
-    cdef int32_t output
     if node.problem.criterion.kind == POISSON:
-        for output in range(node.problem.rows.n_outputs):
-            size = max(size, node.means[output] + node.origins[output] * node.scale.stretch)
-    elif node.problem.criterion.kind != ABSOLUTE_ERROR:
-        return node.loss
-    return node.loss / (2 * (size + node.reach))
+        return node.loss / (2 * (largest_mean(node) + node.reach))
+    if node.problem.criterion.kind == ABSOLUTE_ERROR:
+        return node.loss / (2 * node.reach)
+    return node.loss
 
 
 cdef inline bint may_split(const Problem* problem, int32_t count, int32_t depth) noexcept nogil:
