@@ -36,9 +36,9 @@ def fit(table, y=None, **parameters):
     return DecisionTreeRegressor(**parameters).fit(table, y)
 
 
-def in_chunks(values):
+def in_chunks(values, nulls="mask"):
     halves = pa.array(values[:2]), pa.array(values[2:])
-    return pa.chunked_array([half.dictionary_encode() for half in halves])
+    return pa.chunked_array([half.dictionary_encode(nulls) for half in halves])
 
 
 TEXT = ["oak", "ash", None, "elm", "oak"]
@@ -70,6 +70,7 @@ SAME_COLUMNS = {
         pa.array(TEXT, pa.dictionary(pa.uint8(), pa.string())),
         pa.array(TEXT).dictionary_encode("encode"),
         in_chunks(TEXT),
+        in_chunks(TEXT, nulls="encode"),
         np.array(TEXT, np.dtypes.StringDType(na_object=None)),
     ],
     "numbers": [
@@ -148,6 +149,14 @@ def test_category_order_and_column_order_do_not_matter(frame):
     assert_array_equal(model.feature_names_in_, ["tree", "age"])
     assert_array_equal(model.is_categorical_, [True, False])
     assert model.categories_ == [["ash", "oak"], None]
+
+
+def test_arrow_chunks_may_have_more_levels_than_their_indices_hold():
+    parts = [[None, *(f"{part}{number}" for number in range(100))] * 10 for part in "ab"]
+    chunks = [pa.array(part, pa.dictionary(pa.int8(), pa.string())) for part in parts]
+    assert_identical(
+        fit(column_of(pa.chunked_array(chunks))), fit(pa.table({"x": parts[0] + parts[1]}))
+    )
 
 
 def test_a_record_batch_is_a_frame():

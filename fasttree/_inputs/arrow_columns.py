@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree._inputs.columns import (
     Coded,
@@ -43,12 +44,28 @@ def read(column: Any) -> Column:
     return from_objects(column.to_pylist())
 
 
-def _dictionary(column: Any) -> tuple[list[Any], Any]:
-    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    if array.null_count:
-        codes = array.indices.cast("int64").fill_null(-1).to_numpy()
-    else:
-        codes = array.indices.to_numpy()
-    return array.dictionary.to_pylist(), codes.astype(
-        np.int64
-    ) if codes.dtype.kind == "u" else codes
+def _dictionary(column: Any) -> tuple[list[Any], NDArray[Any]]:
+    from pyarrow import ArrowInvalid
+
+    try:
+        array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    except ArrowInvalid:  # it cannot merge dictionaries that hold a null or outgrow their indices
+        return _chained(column.chunks)
+    return array.dictionary.to_pylist(), _codes(array)
+
+
+def _chained(chunks: list[Any]) -> tuple[list[Any], NDArray[Any]]:
+    """Put the chunks' dictionaries end to end."""
+    values: list[Any] = []
+    parts = []
+    for chunk in chunks:
+        codes = _codes(chunk).astype(np.int64)
+        parts.append(np.where(codes < 0, -1, codes + len(values)))
+        values += chunk.dictionary.to_pylist()
+    return values, np.concatenate(parts)
+
+
+def _codes(array: Any) -> NDArray[Any]:
+    indices = array.indices.cast("int64").fill_null(-1) if array.null_count else array.indices
+    codes: NDArray[Any] = indices.to_numpy()
+    return codes.astype(np.int64) if codes.dtype.kind == "u" else codes
