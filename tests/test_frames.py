@@ -175,6 +175,18 @@ def test_nanoseconds_of_durations_count():
     assert_array_equal(fit(table).predict(table), [0, 1])
 
 
+def test_the_extremes_of_pandas_are_dates_like_any_others():
+    table = pd.DataFrame({"x": [pd.Timestamp.min, pd.Timestamp(0), pd.Timestamp.max]})
+    assert_array_equal(fit(table).predict(table), [0, 1, 4])
+
+
+def test_long_durations_are_the_same_in_any_unit():
+    spans = np.timedelta64(5000, "D") + np.arange(1, 4).astype("m8[us]")
+    model = fit(column_of(spans.astype("m8[ns]")), categorical_features=[0], on_unseen="error")
+    assert_array_equal(model.predict(column_of(spans)), [0, 1, 4])
+    assert repr(model.categories_[0][0]) == "5000 days 00:00:00.000001"
+
+
 @any_library
 @pytest.mark.parametrize("categorical_features", [["code"], [1], [False, True], pd.Index(["code"])])
 def test_an_integer_category_is_the_same_as_a_float(frame, categorical_features):

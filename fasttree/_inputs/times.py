@@ -14,18 +14,20 @@ DAY = 86_400 * SECOND
 _MICROSECOND = dt.timedelta(microseconds=1)
 _EPOCH = dt.datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=dt.UTC)
-_FINER_UNITS = ("ns", "ps", "fs", "as")
+_TICKS_PER_MICROSECOND = {"ns": 10**3, "ps": 10**6, "fs": 10**9, "as": 10**12}
 
 
 def array_microseconds(times: NDArray[Any]) -> NDArray[Any]:
     """Count the microseconds of datetime64 or timedelta64 values. NaT gives any number."""
-    is_finer = np.datetime_data(times.dtype)[0] in _FINER_UNITS
-    if is_finer and times.dtype.kind == "m":
-        fractions: NDArray[Any] = times / np.timedelta64(1, "us")  # a latency may be all fraction
-        return fractions
+    letter, (unit, _) = times.dtype.kind, np.datetime_data(times.dtype)
+    if ticks := _TICKS_PER_MICROSECOND.get(unit):
+        # Divide as integers: NumPy's cast overflows at the earliest dates, and floats round.
+        counts = times.astype(f"{letter}8[{unit}]", copy=False).view(np.int64)
+        whole = counts // ticks
+        return whole + counts % ticks / ticks if letter == "m" else whole  # a latency may be tiny
     try:
-        converted = times.astype(f"{times.dtype.kind}8[us]", copy=False)
-        if not is_finer and converted is not times:
+        converted = times.astype(f"{letter}8[us]", copy=False)
+        if converted is not times:
             _check_round_trip(times, converted)
     except OverflowError:
         raise ColumnError(

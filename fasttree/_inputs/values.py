@@ -47,7 +47,8 @@ class Time:
 
     def __repr__(self) -> str:
         """Write it with no more digits than it has."""
-        nanoseconds = round(self.microseconds * 1000)
+        whole, fraction = divmod(self.microseconds, 1)
+        nanoseconds = int(whole) * 1000 + round(fraction * 1000)
         if self.kind is Kind.DURATION:
             return times.word_duration(nanoseconds)
         if self.kind is Kind.CLOCK:
