@@ -58,6 +58,33 @@ def test_one_row_is_answered_as_in_a_table(model, rows):
     assert [regressor.predict_one(row) for row in rows] == regressor.predict(FRAME).tolist()
 
 
+@pytest.mark.parametrize("rows", ROWS.values(), ids=ROWS)
+def test_a_list_of_rows_is_a_table(model, rows):
+    assert_array_equal(model.apply(rows), model.apply(FRAME))
+
+
+def test_a_list_of_mappings_names_the_training_columns():
+    model = DecisionTreeRegressor().fit([{"a": 0, "b": "x"}, {"b": "y", "a": 0}], [1, 5])
+    assert_array_equal(model.predict(pd.DataFrame({"b": ["y", "x"], "a": 0})), [5, 1])
+    with pytest.raises(ValueError, match=r"Rows 0 and 1 of X differ in the columns 'b'"):
+        model.predict([{"a": 0, "b": "x"}, {"a": 0}])
+
+
+def test_windows_of_a_series_go_by_position():
+    series = pd.Series([3, 1, 4, 1, 5])
+    model = DecisionTreeRegressor().fit([series[at : at + 2] for at in range(3)], series[2:])
+    assert_array_equal(model.predict([[3, 1], [1, 4], [4, 1]]), [4, 1, 5])
+
+
+def test_named_tuples_may_have_lost_names_that_are_not_identifiers():
+    table = pd.DataFrame({"a": [0, 0], "b": [1, 1], "leaf size": [1, 2]})
+    model = DecisionTreeRegressor().fit(table, [1, 5])
+    rows = list(table.itertuples(index=False))
+    assert [model.predict_one(row) for row in rows] == model.predict(rows).tolist() == [1, 5]
+    with pytest.raises(ValueError, match="column"):
+        model.predict_one(next(table.iloc[:, ::-1].itertuples(index=False)))
+
+
 def test_answers_are_plain_values_of_their_own(model):
     assert type(model.predict_one(RECORDS[0])) is str
     model.predict_proba_one(RECORDS[0])[:] = 9

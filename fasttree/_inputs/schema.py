@@ -1,7 +1,7 @@
 """The columns that a model was fitted on, and finding them in other data."""
 
 import sys
-from collections.abc import Hashable, Mapping, Sequence, Set
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from fasttree._inputs.categories import Categories
 from fasttree._inputs.errors import ColumnError, listing, report_unseen
 from fasttree._inputs.frames import check_distinct
 from fasttree._inputs.inference import Encoding
+from fasttree._inputs.named_rows import is_renamed, open_row
 from fasttree._inputs.scales import NUMBERS
 from fasttree._inputs.values import plain
 
@@ -88,7 +89,11 @@ class Schema:
                 "The model was fitted on columns without names. Pass the row as a list, or as a "
                 "mapping from each column's position."
             )
-        names, values = _open_row(row)
+        names, values = open_row(row)
+        if names is not None and len(names) == self.n_columns:
+            names = [
+                self.name(at) if is_renamed(name, at) else name for at, name in enumerate(names)
+            ]
         return [values[place] for place in self.locate(names, len(values), "the model")]
 
     def encode_value(self, position: int, value: Any, on_unseen: str) -> float:
@@ -100,25 +105,6 @@ class Schema:
         if unseen:
             report_unseen(self.name(position), unseen, on_unseen)
         return number
-
-
-def _open_row(row: Any) -> tuple[Sequence[Hashable] | None, list[Any]]:
-    """Return the names in a series, named tuple, record or sequence, if any, and its values."""
-    is_flat = len(getattr(row, "shape", ())) <= 1 and not isinstance(row, str | bytes | Set)
-    try:
-        values = list(row) if is_flat else None
-    except TypeError:
-        values = None
-    if values is None:
-        raise TypeError(
-            f"row must be one mapping or flat sequence of values, which this "
-            f"{type(row).__name__} is not. For a table, call predict."
-        )
-    if hasattr(row, "keys"):
-        return list(row.keys()), values
-    return getattr(row, "_fields", None) or getattr(
-        getattr(row, "dtype", None), "names", None
-    ), values
 
 
 def _lacking(absent: Sequence[Hashable], owner: str) -> ValueError:

@@ -10,6 +10,7 @@ from fasttree._inputs import sparse
 from fasttree._inputs.errors import ColumnError, report_unseen
 from fasttree._inputs.frames import Frame, as_frame
 from fasttree._inputs.inference import Encoding, learn_column, merged_values
+from fasttree._inputs.named_rows import frame_of_rows
 from fasttree._inputs.numbers import as_items, as_numbers, first_merged_column
 from fasttree._inputs.scales import NUMBERS
 from fasttree._inputs.schema import Schema
@@ -29,7 +30,7 @@ def open_table(X: Any) -> Table:
     elif sparse.is_sparse(X):
         table = X
     else:
-        table = as_frame(X) or as_items(X, "X")
+        table = as_frame(X) or frame_of_rows(X) or as_items(X, "X")
     is_dense = type(table) is np.ndarray
     if is_dense and table.dtype.names and table.ndim == 1:
         names = table.dtype.names
