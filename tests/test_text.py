@@ -66,6 +66,7 @@ def test_a_threshold_is_printed_in_the_columns_own_terms(x, bound):
             [0, 0, 1, 1, 1],
             {"x in {'', 'a, b'}", "x in {1, '1', 'c\\n'}"},
         ),
+        (["a", "missing", None], [0, 1, 0], {"x in {a} or missing", "x in {'missing'}"}),
         (pd.Categorical([1.0, 2.0, 3.0]), [0, 1, 0], {"x in {1, 3}", "x in {2}"}),
         (
             ["common"] * 50 + [f"rare{number}" for number in range(40)],
@@ -107,6 +108,20 @@ def test_surrogates_are_listed_in_order():
     assert export_text(model).splitlines()[0] == (
         "|--- x <= 3.50 [if missing: down >  6.50 (90%), else kind in {a} (80%), else no]"
     )
+
+
+def test_a_surrogate_that_knows_only_some_levels_lists_both_sides():
+    table = pd.DataFrame({"x": [0, 0, 0, 0, 1, 1, 1, None], "kind": [*"bbbbaabc"]})
+    model = DecisionTreeClassifier(missing="surrogate").fit(table, [0, 0, 0, 0, 1, 1, 1, 0])
+    assert export_text(model).splitlines()[0] == (
+        "|--- x <= 0.50 [if missing: kind in {b} rather than {a} (86%), else yes]"
+    )
+
+
+def test_a_dict_renames():
+    model = DecisionTreeClassifier().fit(pd.DataFrame({"a": [0, 0], "b": [1, 2]}), [0, 1])
+    text = export_text(model, feature_names={"b": "age"}, class_names={1: "yes", 0: "no"})
+    assert text.startswith("|--- age <= 1.50\n|   |--- class: no ")
 
 
 def test_a_whole_tree():
@@ -157,13 +172,15 @@ def test_a_very_deep_tree_is_printed_in_full():
     [
         {"feature_names": "ab"},
         {"class_names": "a"},
+        {"class_names": True},
+        {"class_names": {2: "a"}},
         {"max_depth": -1},
         {"spacing": 0},
         {"decimals": 0.5},
     ],
 )
 def test_a_bad_argument_is_named(argument):
-    with pytest.raises(ValueError, match=next(iter(argument))):
+    with pytest.raises((TypeError, ValueError), match=next(iter(argument))):
         export_text(DecisionTreeClassifier().fit([[0], [1]], [0, 1]), **argument)
 
 

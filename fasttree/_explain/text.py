@@ -1,6 +1,6 @@
 """A tree as indented text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.trees import DecisionTree
 from fasttree._explain.wording import word_name, word_number, word_share, word_split
+from fasttree._inputs.errors import listing
 from fasttree._model.tree import LEAF, Tree
 
 
@@ -27,9 +28,9 @@ def export_text(
     Parameters
     ----------
     decision_tree : DecisionTreeClassifier or DecisionTreeRegressor
-    feature_names, class_names : sequence, optional
-        By default, the names that the model was fitted with. With several outputs,
-        `class_names` has a sequence for each.
+    feature_names, class_names : sequence or dict, optional
+        By default, the names that the model was fitted with; a dict replaces some of those.
+        With several outputs, `class_names` has an item for each.
     max_depth : int or None
         Splits below this depth are summed up in one line. None shows all.
     spacing : int
@@ -81,6 +82,14 @@ def _check_at_least(**arguments: tuple[Any, int]) -> None:
 
 
 def _names(argument: str, given: Iterable[Any] | None, fitted: Any) -> list[str]:
+    if isinstance(given, Mapping):
+        if strangers := given.keys() - set(fitted):
+            raise ValueError(
+                f"{argument} renames {listing(list(strangers))}, which the model does not have."
+            )
+        given = [given.get(name, name) for name in fitted]
+    elif given is not None and not np.iterable(given):
+        raise TypeError(f"{argument} must be a sequence or a dict of names. Got {given!r} instead.")
     names = [word_name(name) for name in (fitted if given is None else given)]
     if len(names) != len(fitted):
         raise ValueError(f"{argument} must contain {len(fitted)} elements, got {len(names)}.")
@@ -94,9 +103,13 @@ def _class_names(given: Iterable[Any] | None, model: Any) -> list[list[str]]:
     if model.n_outputs_ == 1:
         return [_names("class_names", given, model.classes_)]
     by_output = model.classes_ if given is None else list(given)
-    if len(by_output) != model.n_outputs_ or any(np.ndim(each) != 1 for each in by_output):
+    if len(by_output) != model.n_outputs_ or not all(map(_is_naming, by_output)):
         raise ValueError(f"class_names must have a list for each of {model.n_outputs_} outputs.")
     return [_names("class_names", *pair) for pair in zip(by_output, model.classes_, strict=True)]
+
+
+def _is_naming(names: Any) -> bool:
+    return isinstance(names, Mapping) or np.ndim(names) == 1
 
 
 def _indented(text: str, depth: int, spacing: int) -> str:

@@ -22,20 +22,18 @@ def word_split(
 
     They are mentioned if the node has surrogates, or had missing values in training.
     """
-
-    def word(test: Test) -> tuple[str, str]:
-        return word_test(test, names[test.feature], schema.encoding(test.feature), decimals)
-
     split, *surrogates = tree.tests_at(node)
-    left, right = word(split)
+    encoding = schema.encoding(split.feature)
+    left, right = word_test(split, names[split.feature], encoding, decimals)
     missing_left = tree.nodes.missing_left[node]
     if surrogates:
-        steps = [f"{word(test)[0]} ({word_share(test.agreement)})" for test in surrogates]
+        steps = [
+            _word_surrogate(test, names[test.feature], schema.encoding(test.feature), decimals)
+            for test in surrogates
+        ]
         fallback = "yes" if missing_left else "no"
         return f"{left} [if missing: {', else '.join([*steps, fallback])}]", right
-    if not tree.nodes.saw_missing[node] or _asks_if_missing(
-        _simplified(split, schema.encoding(split.feature))
-    ):
+    if not tree.nodes.saw_missing[node] or _asks_if_missing(_simplified(split, encoding)):
         return left, right
     return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
 
@@ -54,11 +52,22 @@ def word_test(test: Test, name: str, encoding: Encoding, decimals: int) -> tuple
     return (first, second) if in_order else (second, first)
 
 
+def _word_surrogate(test: Test, name: str, encoding: Encoding, decimals: int) -> str:
+    """Word the left side; and the right too, if some levels are on neither and so pass on."""
+    left, right = word_test(test, name, encoding, decimals)
+    if test.right_levels and test.others_left is None and not _lists_all(test, encoding):
+        left += f" rather than {right.removeprefix(f'{name} in ')}"
+    return f"{left} ({word_share(test.agreement)})"
+
+
 def _simplified(test: Test, encoding: Encoding) -> Test:
-    """Drop the side for other levels if the test lists every one."""
+    """Drop the side for other levels if there are none."""
+    return test._replace(others_left=None) if _lists_all(test, encoding) else test
+
+
+def _lists_all(test: Test, encoding: Encoding) -> bool:
     n_listed = len(test.left_levels) + len(test.right_levels)
-    lists_all = isinstance(encoding, Categories) and n_listed == len(encoding.levels)
-    return test._replace(others_left=None) if lists_all else test
+    return isinstance(encoding, Categories) and n_listed == len(encoding.levels)
 
 
 def _asks_if_missing(test: Test) -> bool:
@@ -110,7 +119,9 @@ def word_level(level: object) -> str:
     """Quote text that could be taken for a number, for several levels or for none."""
     if not isinstance(level, str):
         return word_name(level)
-    is_clear = level and level == level.strip() and not set(level) & set(",{}")
+    is_clear = (
+        level not in ("", "missing") and level == level.strip() and not set(level) & set(",{}")
+    )
     return word_name(level) if is_clear and parse_number(level) is None else repr(level)
 
 
