@@ -119,6 +119,12 @@ def test_poisson_needs_counts(y, weights, message):
         DecisionTreeRegressor(criterion="poisson").fit([[0], [1]], y, weights)
 
 
+def test_a_search_can_set_friedman_mse():
+    with pytest.warns(FutureWarning, match="friedman_mse"):
+        model = DecisionTreeRegressor().set_params(criterion="friedman_mse")
+    assert_identical(model.fit(FRAME, Y), DecisionTreeRegressor().fit(FRAME, Y))
+
+
 def test_friedman_mse_is_an_old_name():
     with pytest.warns(FutureWarning, match="friedman_mse"):
         assert DecisionTreeRegressor(criterion="friedman_mse").criterion == "squared_error"

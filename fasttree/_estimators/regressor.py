@@ -1,7 +1,7 @@
 """Regression trees."""
 
 import warnings
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +67,12 @@ class DecisionTreeRegressor(DecisionTree):
         criterion = _current_name(criterion)
         self._keep_parameters(locals())
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters by name. They are checked at the next `fit`."""
+        if "criterion" in params:
+            params["criterion"] = _current_name(params["criterion"])
+        return super().set_params(**params)
+
     def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
         values = read_values(y, n_rows)
         if self.criterion == "poisson":
@@ -118,7 +124,7 @@ class ExtraTreeRegressor(DecisionTreeRegressor):
 
 
 def _current_name(criterion: Any) -> Any:
-    """Take the old name as scikit-learn does: when the estimator is made, with a warning."""
+    """Replace the old name as soon as it is given, as `clone` wants parameters to stay put."""
     if not isinstance(criterion, str) or criterion != "friedman_mse":
         return criterion
     warnings.warn(
