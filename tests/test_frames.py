@@ -188,7 +188,16 @@ def test_long_durations_are_the_same_in_any_unit():
 
 
 @any_library
-@pytest.mark.parametrize("categorical_features", [["code"], [1], [False, True], pd.Index(["code"])])
+@pytest.mark.parametrize(
+    "categorical_features",
+    [
+        ["code"],
+        [1],
+        [False, True],
+        pd.Index(["code"]),
+        pd.Series({"code": True, "constant": False}),
+    ],
+)
 def test_an_integer_category_is_the_same_as_a_float(frame, categorical_features):
     table = frame({"constant": [0] * 4, "code": [10, 20, 30, 30]})
     model = fit(table, [0, 5, 0, 0], max_depth=1, categorical_features=categorical_features)

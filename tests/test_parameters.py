@@ -71,7 +71,7 @@ def test_a_parameter_out_of_range_is_named(name, value):
         ("monotonic_cst", [2, 0, 0], "-1, 0 or 1"),
         ("monotonic_cst", {"a": 0.5}, "-1, 0 or 1"),
         ("monotonic_cst", {"d": 1}, "X lacks: 'd'"),
-        ("monotonic_cst", {"c": 1}, "give 0 to 'c'"),
+        ("monotonic_cst", {"c": 1}, r"give 0 to the column\(s\) 'c'"),
         ("class_weight", {True: -1}, "-1.0 for the class True"),
         ("class_weight", {"yes": 2}, r"keys \['yes'\], which are not in y"),
     ],

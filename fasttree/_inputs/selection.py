@@ -26,6 +26,9 @@ def declared_categorical(
                 f"categorical_features as a boolean mask must have shape ({n_columns},), one item "
                 f"for each column of X, but it has {len(items)}."
             )
+        if hasattr(categorical_features, "keys") and names is not None:
+            by_name = dict(categorical_features)  # such as `frame.nunique() < 10`
+            items = [by_name[name] for name in names] if by_name.keys() == set(names) else items
         return {position for position, chosen in enumerate(items) if chosen}
     if all(isinstance(item, str) for item in items):
         return set(_positions(list(map(str, items)), names, "categorical_features"))
@@ -67,7 +70,8 @@ def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8]:
     if unordered := [schema.name(at) for at in constrained.nonzero()[0].tolist()]:
         raise ValueError(
             "Categorical features cannot have monotonic constraints unless they are ordered. "
-            f"In monotonic_cst give 0 to {listing(unordered)}, or use an ordered dtype."
+            f"In monotonic_cst give 0 to the column(s) {listing(unordered)}, or use an ordered "
+            "dtype."
         )
     return directions
 
