@@ -330,7 +330,10 @@ def test_integers_that_float64_would_merge_are_ambiguous(ids):
     [
         (pl.DataFrame({"x": [[1], [2]]}), r"Column 'x' of X holds \[1\], of type list"),
         (pd.DataFrame({"x": [DAYS[0], "?"]}), "Column 'x' of X mixes dates.* and text"),
-        (pd.DataFrame({"x": [(1,), (2,)]}), "Column 'x' of X holds .* of type tuple"),
+        (
+            pd.DataFrame({"x": [(1,), (2,)]}),
+            "Column 'x' of X holds .* of type tuple.*declare it categorical",
+        ),
         (column_of(np.array([0, 10**18], "M8[s]")), "Column 0 of X holds times beyond"),
         (pl.LazyFrame({"x": [1, 2]}), "lazy frame. Collect"),
     ],

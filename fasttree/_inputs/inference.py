@@ -92,7 +92,7 @@ def _coded_scale(values: list[Any]) -> Scale:
     if not families:
         return Scale(Kind.NOTHING)
     if Kind.OBJECT in families:
-        raise unusable(next(value for value in values if kind_of(value) is Kind.OBJECT))
+        raise unusable(next(value for value in values if kind_of(value) is Kind.OBJECT), _DECLARE)
     if not families <= {Kind.NUMBER, Kind.TEXT}:
         if len(families) == 1:
             return Scale(families.pop())

@@ -96,10 +96,10 @@ def plain(value: Any) -> Any:
     return value
 
 
-def unusable(value: object) -> ColumnError:
+def unusable(value: object, mend: str = "drop it") -> ColumnError:
     return ColumnError(
         f"holds {value!r}, of type {type(value).__name__}. Each value in that argument must be a "
-        "string, a number, a date or missing: convert the column, or drop it."
+        f"string, a number, a date or missing: convert the column, or {mend}."
     )
 
 
