@@ -36,9 +36,9 @@ def fit(table, y=None, **parameters):
     return DecisionTreeRegressor(**parameters).fit(table, y)
 
 
-def in_chunks(values):
+def in_chunks(values, nulls="mask"):
     halves = pa.array(values[:2]), pa.array(values[2:])
-    return pa.chunked_array([half.dictionary_encode() for half in halves])
+    return pa.chunked_array([half.dictionary_encode(nulls) for half in halves])
 
 
 TEXT = ["oak", "ash", None, "elm", "oak"]
@@ -70,6 +70,7 @@ SAME_COLUMNS = {
         pa.array(TEXT, pa.dictionary(pa.uint8(), pa.string())),
         pa.array(TEXT).dictionary_encode("encode"),
         in_chunks(TEXT),
+        in_chunks(TEXT, nulls="encode"),
         np.array(TEXT, np.dtypes.StringDType(na_object=None)),
     ],
     "numbers": [
@@ -150,6 +151,14 @@ def test_category_order_and_column_order_do_not_matter(frame):
     assert model.categories_ == [["ash", "oak"], None]
 
 
+def test_arrow_chunks_may_have_more_levels_than_their_indices_hold():
+    parts = [[None, *(f"{part}{number}" for number in range(100))] * 10 for part in "ab"]
+    chunks = [pa.array(part, pa.dictionary(pa.int8(), pa.string())) for part in parts]
+    assert_identical(
+        fit(column_of(pa.chunked_array(chunks))), fit(pa.table({"x": parts[0] + parts[1]}))
+    )
+
+
 def test_a_record_batch_is_a_frame():
     assert_identical(fit(pa.record_batch({"x": TEXT})), fit(pa.table({"x": TEXT})))
 
@@ -166,8 +175,29 @@ def test_nanoseconds_of_durations_count():
     assert_array_equal(fit(table).predict(table), [0, 1])
 
 
+def test_the_extremes_of_pandas_are_dates_like_any_others():
+    table = pd.DataFrame({"x": [pd.Timestamp.min, pd.Timestamp(0), pd.Timestamp.max]})
+    assert_array_equal(fit(table).predict(table), [0, 1, 4])
+
+
+def test_long_durations_are_the_same_in_any_unit():
+    spans = np.timedelta64(5000, "D") + np.arange(1, 4).astype("m8[us]")
+    model = fit(column_of(spans.astype("m8[ns]")), categorical_features=[0], on_unseen="error")
+    assert_array_equal(model.predict(column_of(spans)), [0, 1, 4])
+    assert repr(model.categories_[0][0]) == "5000 days 00:00:00.000001"
+
+
 @any_library
-@pytest.mark.parametrize("categorical_features", [["code"], [1], [False, True], pd.Index(["code"])])
+@pytest.mark.parametrize(
+    "categorical_features",
+    [
+        ["code"],
+        [1],
+        [False, True],
+        pd.Index(["code"]),
+        pd.Series({"code": True, "constant": False}),
+    ],
+)
 def test_an_integer_category_is_the_same_as_a_float(frame, categorical_features):
     table = frame({"constant": [0] * 4, "code": [10, 20, 30, 30]})
     model = fit(table, [0, 5, 0, 0], max_depth=1, categorical_features=categorical_features)
@@ -300,7 +330,10 @@ def test_integers_that_float64_would_merge_are_ambiguous(ids):
     [
         (pl.DataFrame({"x": [[1], [2]]}), r"Column 'x' of X holds \[1\], of type list"),
         (pd.DataFrame({"x": [DAYS[0], "?"]}), "Column 'x' of X mixes dates.* and text"),
-        (pd.DataFrame({"x": [(1,), (2,)]}), "Column 'x' of X holds .* of type tuple"),
+        (
+            pd.DataFrame({"x": [(1,), (2,)]}),
+            "Column 'x' of X holds .* of type tuple.*declare it categorical",
+        ),
         (column_of(np.array([0, 10**18], "M8[s]")), "Column 0 of X holds times beyond"),
         (pl.LazyFrame({"x": [1, 2]}), "lazy frame. Collect"),
     ],

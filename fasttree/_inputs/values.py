@@ -47,7 +47,8 @@ class Time:
 
     def __repr__(self) -> str:
         """Write it with no more digits than it has."""
-        nanoseconds = round(self.microseconds * 1000)
+        whole, fraction = divmod(self.microseconds, 1)
+        nanoseconds = int(whole) * 1000 + round(fraction * 1000)
         if self.kind is Kind.DURATION:
             return times.word_duration(nanoseconds)
         if self.kind is Kind.CLOCK:
@@ -95,10 +96,10 @@ def plain(value: Any) -> Any:
     return value
 
 
-def unusable(value: object) -> ColumnError:
+def unusable(value: object, mend: str = "drop it") -> ColumnError:
     return ColumnError(
         f"holds {value!r}, of type {type(value).__name__}. Each value in that argument must be a "
-        "string, a number, a date or missing: convert the column, or drop it."
+        f"string, a number, a date or missing: convert the column, or {mend}."
     )
 
 
