@@ -46,7 +46,9 @@ setup(
             extension(f"{CORE}/traversal", flags=[] if MSVC else ["-funroll-loops"]),
             extension(f"{CORE}/weakest_links"),
             extension(f"{CORE}/cpu", "FASTTREE_X86_BUILDS" if X86_BUILDS else None),
-            *map(extension, ["fasttree/_inputs/codes", "fasttree/_model/one_row"]),
+            extension("fasttree/_inputs/codes"),
+            extension("fasttree/_inputs/strings"),
+            extension("fasttree/_model/one_row"),
         ],
         build_dir="build/cython",
         compiler_directives={

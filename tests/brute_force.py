@@ -258,7 +258,7 @@ class Oracle:
             values = self.X[voters, column]
             for threshold in values:
                 low, high = values <= threshold, values > threshold
-                if min(low.sum(), high.sum()) >= 2:
+                if min(low.sum(), high.sum()) >= 2:  # whole weights allow more
                     agreeing = weights[(low & wanted) | (high & ~wanted)].sum()
                     best = max(agreeing, weights[low | high].sum() - agreeing)
                     assert best <= bars.get(column, claims[-1] if full else majority) + 1e-12

@@ -4,10 +4,13 @@ import itertools
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from brute_force import Oracle
 from numpy.testing import assert_array_equal
 from support import CRITERIA, REGRESSION, estimator
+
+from fasttree import export_text
 
 
 def codes(n_levels, n_rows, rng):
@@ -83,3 +86,30 @@ def test_a_level_that_a_node_did_not_see_follows_its_heavier_child():
     y = np.r_[[0] * 3, [1] * 5, [50] * 11]
     model = estimator("squared_error", categorical_features=[1]).fit(X, y)
     assert model.predict([[0, 2]]) == 1
+
+
+@pytest.mark.parametrize("n_levels", [40, 600])
+@pytest.mark.parametrize("pattern", ["{}", "level {} é", "the same start, {}, and the same end"])
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+def test_arrow_strings_of_any_length_keep_their_identity(kind, pattern, n_levels):
+    levels = [
+        None,
+        "",
+        "a",
+        "a\0",
+        *(pattern.format("x" * (i % 9) + str(i)) + "." for i in range(n_levels)),
+    ]
+    words = levels * 10
+    y = np.resize(np.arange(len(levels)), len(words))
+    whole = pa.array(["cut off", *words], kind)[1:]
+    for chunks in [whole], [whole[:7], whole[7:]]:
+        table = pa.table({"word": pa.chunked_array(chunks)})
+        model = estimator("squared_error").fit(table, y)
+        assert list(model.categories_[0]) == sorted(levels[1:])
+        assert_array_equal(model.predict(table), y)
+
+
+def test_a_printed_surrogate_places_the_rows_that_it_routed():
+    X = [[0, 0]] * 6 + [[1, 0.248]] * 6 + [[0, 0.248], [np.nan, 0.122]]
+    model = estimator("gini", missing="surrogate", max_depth=1).fit(X, [0] * 6 + [1] * 6 + [0, 1])
+    assert "feature_1 <= 0.124" in export_text(model)

@@ -5,8 +5,9 @@ import pytest
 from brute_force import Oracle
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn.tree import DecisionTreeRegressor
 from strategies import parameters, row_limits, sampling, surrogates, training_sets
 from support import CRITERIA, REGRESSION, SEARCHES, assert_identical, estimator, mixed_table, tuned
 
@@ -70,3 +71,14 @@ def test_random_thresholds_are_uniform_over_the_range():
         model.set_params(random_state=seed).fit(X, y).tree_.threshold[0] for seed in range(500)
     ]
     assert stats.kstest(drawn, stats.uniform(-1, 4).cdf).pvalue > 0.001
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_constrained_trees_predict_as_those_of_scikit_learn(seed):
+    """A free column may be cut where a side leaves the node's bounds, and is then clipped."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(500, 4)).astype(np.float32)
+    y = X[:, 0] - X[:, 1] + X[:, 2] * (1 + X[:, 3]) + rng.normal(size=500)
+    chosen = {"monotonic_cst": [1, -1, 0, 0], "max_depth": 4, "min_samples_leaf": 10}
+    ours = estimator("squared_error", **chosen).fit(X, y)
+    assert_allclose(ours.predict(X), DecisionTreeRegressor(**chosen).fit(X, y).predict(X))

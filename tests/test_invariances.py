@@ -67,7 +67,6 @@ def test_row_order_search_and_instruction_set(criterion, data):
 @given(data=st.data())
 def test_integer_weights_act_as_repeated_rows(criterion, data):
     (X, y, weights), chosen = draw_problem(data, criterion, WHOLE_WEIGHTS, {})
-    chosen.pop("missing", None)  # a surrogate needs two rows on each side
     if criterion not in REGRESSION:
         weights += 1  # a row of no weight may be the only one of its class
     weighted = estimator(criterion, **chosen).fit(X, y, weights)

@@ -13,6 +13,7 @@ from fasttree._inputs.columns import (
     from_objects,
     from_times,
 )
+from fasttree._inputs.strings import encode_few
 
 
 def split(table: Any) -> list[Any]:
@@ -27,7 +28,7 @@ def read(column: Any) -> Column:
     if types.is_dictionary(dtype):
         return Coded(*_dictionary(column), True, dtype.ordered)
     if types.is_string(dtype) or types.is_large_string(dtype):
-        return Coded(*_dictionary(column.dictionary_encode()))
+        return Coded(*(_few_strings(column) or _dictionary(column.dictionary_encode())))
     if types.is_timestamp(dtype) or types.is_date(dtype) or types.is_duration(dtype):
         return from_times(column.to_numpy(), has_zone=getattr(dtype, "tz", None) is not None)
     if column.null_count and (types.is_integer(dtype) or types.is_boolean(dtype)):
@@ -42,6 +43,25 @@ def read(column: Any) -> Column:
     if str(dtype) == "string_view":
         return read(column.cast("large_string"))
     return from_objects(column.to_pylist())
+
+
+def _few_strings(column: Any) -> tuple[list[Any], Any] | None:
+    # The offsets of plain strings could overflow if their chunks were joined as they are.
+    array = (
+        column.chunk(0) if column.num_chunks == 1 else column.cast("large_string").combine_chunks()
+    )
+    validity, offsets, text = array.buffers()
+    if not len(array) or text is None:
+        return None
+    rows = slice(array.offset, array.offset + len(array))
+    kind = np.int64 if str(array.type) == "large_string" else np.int32
+    encoded = encode_few(
+        np.frombuffer(offsets, kind, rows.stop + 1)[rows.start :], np.frombuffer(text, np.uint8)
+    )
+    if encoded and array.null_count:
+        valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
+        encoded[1][valid == 0] = -1
+    return encoded
 
 
 def _dictionary(column: Any) -> tuple[list[Any], NDArray[Any]]:

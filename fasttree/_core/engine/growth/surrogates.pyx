@@ -4,7 +4,7 @@
 # has to agree with more of that weight than sending every row to the heavier side would.
 
 cdef enum:
-    MIN_SURROGATE_ROWS = 2  # on each side
+    MIN_SURROGATE_ROWS = 2  # on each side; whole weights count as so many rows
 
 
 cdef struct Election:
@@ -12,6 +12,10 @@ cdef struct Election:
     int64_t left, right  # the weight of each side
     int32_t n_voters
     Test* ranking  # best first, then by column
+
+
+cdef inline int32_t rows_behind(const Node* node, int64_t vote) noexcept nogil:
+    return max(vote, -vote) if node.scale.whole else vote != 0
 
 
 cdef inline void count_votes(const Node* node, Election* election) noexcept nogil:
@@ -27,7 +31,7 @@ cdef inline void count_votes(const Node* node, Election* election) noexcept nogi
         election.votes[i] = 0 if side == UNDECIDED else -weight if side else weight
         election.left += weight * (side == 0)
         election.right += weight * (side == 1)
-        election.n_voters += side != UNDECIDED
+        election.n_voters += rows_behind(node, election.votes[i])
 
 
 cdef void rank_surrogate(
@@ -75,7 +79,7 @@ cdef int nominate_list(
             vote = votes[row_number(listed.entries[position], number_mask)]
             left += max(vote, 0)
             right -= min(vote, 0)
-            n_voters += vote != 0
+            n_voters += rows_behind(node, vote)
 
     for position in range(listed.length + 1):
         vote = 0
@@ -91,7 +95,7 @@ cdef int nominate_list(
                 best, near, far = agreeing, last_voter, position
                 passed_left = right + lead >= left - lead
         lead += vote
-        n_passed += 1
+        n_passed += rows_behind(node, vote)
         last_voter, changed = position, False
     if near < 0:
         return 0
@@ -129,7 +133,7 @@ cdef int nominate_levels(
                 leads[count] = 0
                 count += 1
                 slots[levels[i]] = count
-            grouping.groups[slots[levels[i]] - 1].n_rows += 1
+            grouping.groups[slots[levels[i]] - 1].n_rows += rows_behind(node, election.votes[i])
             leads[slots[levels[i]] - 1] += election.votes[i]
             twice_agreeing += max(election.votes[i], -election.votes[i])
     for i in range(count):
@@ -148,7 +152,7 @@ cdef int nominate_levels(
 
 
 cdef inline int side_by_surrogates(
-    const Problem* problem, const Test* test, int32_t row
+    const Problem* problem, Test* test, int32_t row
 ) noexcept nogil:
     cdef int side = UNDECIDED
     cdef double value
@@ -157,6 +161,8 @@ cdef inline int side_by_surrogates(
         side = side_by_test(
             levels_of(test), test.n_levels[0], test.n_levels[1], test.flags, test.threshold, value
         )
+        if fabs(value - test.threshold) < test.margin:
+            test.margin = fabs(value - test.threshold)  # when printed, it must place this row too
         test = test.next
     return side
 

@@ -114,10 +114,12 @@ cdef inline void predict_sides(const Node* node, const Cell* side, Cut* cut) noe
 
 
 cdef inline bint keeps_monotonic(const Node* node, const Cut* cut) noexcept nogil:
-    return (
+    """Other columns may leave the node's bounds: their predictions are clipped in the end."""
+    cdef int direction = node.problem.monotonic[cut.column]
+    return direction == 0 or (
         min(cut.values[0], cut.values[1]) >= node.bounds[0]
         and max(cut.values[0], cut.values[1]) <= node.bounds[1]
-        and node.problem.monotonic[cut.column] * (cut.values[1] - cut.values[0]) >= 0
+        and direction * (cut.values[1] - cut.values[0]) >= 0
     )
 
 

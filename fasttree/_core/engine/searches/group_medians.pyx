@@ -39,9 +39,9 @@ cdef inline Summed tilt_at(const Summed* whole, const Summed* sums, uint32_t gro
 
 cdef double union_loss(
     const Node* node, const uint32_t* group_of, int32_t n_groups, const Summed* sums,
-    uint32_t groups, double* median,
+    uint32_t groups,
 ) noexcept nogil:
-    """Return the loss of a set of groups, by bisecting the blocks, and set its median."""
+    """Return the loss of a set of groups, by bisecting the blocks."""
     cdef const Rows* rows = &node.problem.rows
     cdef Py_ssize_t n_blocks = n_rank_blocks(node), low, high, middle
     cdef int32_t output, rank = 0, group
@@ -73,8 +73,7 @@ cdef double union_loss(
             if not tilts_up(&without, &node.scale):
                 break
             tilt = without
-        median[0] = ranked.targets[rank + 1]
-        loss += loss_at(&tilt, median[0], &node.scale)
+        loss += loss_at(&tilt, ranked.targets[rank + 1], &node.scale)
         sums += (n_blocks + 1) * n_groups
     return loss
 
@@ -94,7 +93,6 @@ cdef int try_median_prefixes(
     cdef int32_t* ends = numbers + node.count
     cdef uint32_t* group_of = worker.spill
     cdef int32_t best = 0, length, place, i
-    cdef Cut cut = pick.cut
     cdef Profile profile
     number_groups(worker, node, grouping, group_of)
     ends[0] = 0
@@ -115,8 +113,7 @@ cdef int try_median_prefixes(
             length >= first
             and has_enough_rows(node, place)
             and has_enough_weight(node, left)
-            and allows_medians(node, &cut, profile.medians[0][place], profile.medians[1][place])
-            and take(node, profile_gain(node, profile, place), &cut, pick)
+            and take(node, profile_gain(node, profile, place), pick)
         ):
             best = length
     flag_prefix(grouping, best)
@@ -133,21 +130,20 @@ cdef int try_all_median_subsets(
     cdef size_t n_sums = (n_rank_blocks(node) + 1) * count * node.problem.rows.n_outputs
     cdef Summed* sums = <Summed*>borrow(&worker.pool, n_sums * sizeof(Summed))
     cdef uint32_t* group_of = worker.spill
-    cdef double near, far, loss, gain
-    cdef Cut cut = pick.cut
+    cdef double loss, gain
     sort_by_level(grouping)
     number_groups(worker, node, grouping, group_of)
     sum_rank_blocks(node, group_of, count, sums)
-    loss = pick.absolute_error = union_loss(node, group_of, count, sums, everything, &near)
+    loss = pick.absolute_error = union_loss(node, group_of, count, sums, everything)
     for subset in range(1, 1u << (count - 1)):
         flag_subset(grouping, subset)
         n_rows = tally_left(node, grouping, left)
         if has_enough_rows(node, n_rows) and has_enough_weight(node, left):
             gain = loss - (
-                union_loss(node, group_of, count, sums, subset, &near)
-                + union_loss(node, group_of, count, sums, everything ^ subset, &far)
+                union_loss(node, group_of, count, sums, subset)
+                + union_loss(node, group_of, count, sums, everything ^ subset)
             )
-            if allows_medians(node, &cut, near, far) and take(node, max(gain, 0.0), &cut, pick):
+            if take(node, max(gain, 0.0), pick):
                 best = subset
     flag_subset(grouping, best)
     give_back(&worker.pool, sums)

@@ -78,15 +78,13 @@ cdef void order_by_median(
     cdef Group* group
     cdef int32_t i
     number_groups(worker, node, grouping, worker.spill)
-    # A key counts up through half the group's weight. Then it holds the median, as `left` marks.
-    for i in range(grouping.count):
-        grouping.groups[i].key = -weight_of(<Summed*>grouping.groups[i].tally, &node.scale) / 2
-        grouping.groups[i].left = False
+    # Each group's first cell serves as its tilt, and ends as its own negative.
     for i in range(node.count):
         if worker.spill[order[i]] < <uint32_t>grouping.count:
             group = &grouping.groups[worker.spill[order[i]]]
-            if not group.left:
-                group.key += weight_of(<Summed*>ranked.cells + i + 1, &node.scale)
-                if group.key >= 0:
-                    group.key, group.left = ranked.targets[i + 1], True
+            if tilts_up(<Summed*>group.tally, &node.scale):
+                group.key = ranked.targets[i + 1]
+            add_cell(<Summed*>group.tally, <Summed*>ranked.cells + i + 1, -2)
+    for i in range(grouping.count):
+        scale_cell(<Summed*>grouping.groups[i].tally, -1)
     sort_groups(grouping)

@@ -10,7 +10,6 @@ cdef struct Pick:
     double gain
     double barred  # the highest gain that a limit ruled out
     double absolute_error  # of all the groups, under that criterion
-    Cut cut
 
 
 cdef inline bint consider(
@@ -18,28 +17,22 @@ cdef inline bint consider(
 ) noexcept nogil:
     """Return whether a subset is allowed, and better than the pick, which it then becomes."""
     cdef double gain = split_gain(node, left)
-    cdef Cut cut = pick.cut
     if gain < 0:
         pick.barred = INFINITY
         return False
     if gain < pick.gain:
         return False
-    if node.problem.monotonic != NULL:
-        predict_sides(node, left, &cut)
-    if (
-        has_enough_rows(node, n_rows)
-        and (node.problem.monotonic == NULL or keeps_monotonic(node, &cut))
-    ):
-        return take(node, gain, &cut, pick)
+    if has_enough_rows(node, n_rows):
+        return take(node, gain, pick)
     pick.barred = max(pick.barred, gain)
     return False
 
 
-cdef inline bint take(const Node* node, double gain, const Cut* cut, Pick* pick) noexcept nogil:
+cdef inline bint take(const Node* node, double gain, Pick* pick) noexcept nogil:
     cdef int64_t merit = merit_of(node, gain)
     if merit <= pick.merit:
         return False
-    pick.merit, pick.gain, pick.cut = merit, gain, cut[0]
+    pick.merit, pick.gain = merit, gain
     return True
 
 

@@ -58,19 +58,19 @@ cdef int search_groups(Worker* worker, Node* node, Cell* left, Grouping* groupin
     cdef Cell* known = <Cell*>worker.tallies[2]
     cdef int32_t missing = -1, i
     cdef bint few
-    cdef Pick pick
-    memset(&pick, 0, sizeof(pick))
-    pick.merit, pick.barred = NO_SPLIT, -1
-    pick.cut.column = grouping.column.column
-    pick.cut.kind = NOMINAL
-    pick.cut.source = grouping.source
+    cdef Pick pick = Pick(merit=NO_SPLIT, gain=0, barred=-1, absolute_error=0)
+    cdef Cut cut
+    memset(&cut, 0, sizeof(cut))
+    cut.column = grouping.column.column
+    cut.kind = NOMINAL
+    cut.source = grouping.source
     for i in range(grouping.count):
         if grouping.groups[i].level == grouping.column.n_levels:
-            missing, pick.cut.n_missing = i, grouping.groups[i].n_rows
+            missing, cut.n_missing = i, grouping.groups[i].n_rows
     if missing >= 0 and node.problem.surrogates:
         copy_tally(known, <const Cell*>node.tally, node.classes)
         add_tally(known, <const Cell*>grouping.groups[missing].tally, node.classes, -1)
-        narrow_scope(node, known, node.count - pick.cut.n_missing)
+        narrow_scope(node, known, node.count - cut.n_missing)
         grouping.count -= 1
         grouping.groups[missing] = grouping.groups[grouping.count]
         missing = -1
@@ -87,9 +87,9 @@ cdef int search_groups(Worker* worker, Node* node, Cell* left, Grouping* groupin
 
     for i in range(grouping.count):
         if grouping.groups[i].level == grouping.column.n_levels:
-            pick.cut.missing_left = grouping.groups[i].left
-    pick.cut.n_below = tally_left(node, grouping, left) - pick.cut.missing_left * pick.cut.n_missing
-    if offer(node, left, pick.gain, &pick.cut):
+            cut.missing_left = grouping.groups[i].left
+    cut.n_below = tally_left(node, grouping, left) - cut.missing_left * cut.n_missing
+    if offer(node, left, pick.gain, &cut):
         if node.best_test != NULL:
             give_back(&worker.pool, node.best_test)
         node.best_test = test_of_groups(worker, grouping)
