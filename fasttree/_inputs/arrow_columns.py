@@ -54,7 +54,7 @@ def _few_strings(column: Any) -> tuple[list[Any], Any] | None:
     if not len(array) or text is None:
         return None
     rows = slice(array.offset, array.offset + len(array))
-    kind = np.int64 if str(array.type) == "large_string" else np.int32
+    kind: Any = np.int64 if str(array.type) == "large_string" else np.int32
     encoded = encode_few(
         np.frombuffer(offsets, kind, rows.stop + 1)[rows.start :], np.frombuffer(text, np.uint8)
     )

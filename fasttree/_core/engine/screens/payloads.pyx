@@ -107,10 +107,12 @@ cdef inline void weigh_positions(const Node* node) noexcept nogil:
     """Write 1 / (rows before * rows after) for each cut, or NaN where a side is too small."""
     cdef float* weights = node.problem.rows.cut_weight + node.start
     cdef int32_t count = node.count, min_leaf = node.problem.limits.min_leaf, i
-    for i in range(count - min_leaf + 1):
-        weights[i] = 1 / (<float>i * <float>(count - i))
+    cdef float* allowed = weights + min_leaf
+    for i in range(count - 2 * min_leaf + 1):
+        allowed[i] = 1 / (<float>(min_leaf + i) * <float>(count - min_leaf - i))
+    # The first and last places are shared with the neighbouring nodes, which other threads may
+    # be screening. Nothing but this NaN may ever be written there.
     for i in range(min_leaf):
-        # The next node's range begins at `count`, with this same NaN.
         weights[i] = weights[count - i] = NAN
 
 
