@@ -20,7 +20,15 @@ FLAGS = (
     else ["-O3", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-trapping-math", "-g0"]
 )
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
-AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512vpopcntdq"]
+AVX512 = [
+    *AVX2,
+    "-mavx512f",
+    "-mavx512bw",
+    "-mavx512dq",
+    "-mavx512vl",
+    "-mavx512cd",
+    "-mavx512vpopcntdq",
+]
 
 # The vector builds use GCC's and Clang's vector types. cpu.pyx picks one at import.
 X86_BUILDS = not MSVC and "x86_64" in PLATFORM and "arm64" not in PLATFORM

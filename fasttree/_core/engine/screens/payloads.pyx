@@ -211,43 +211,67 @@ cdef inline Floats x_log2(Floats factor, Floats value) noexcept nogil:
     return factor * multiply_add(ratio, series, to_floats(exponent))
 
 
-cdef inline void sweep_payload_classes(
+cdef inline Ints count_class(Ints labels, int32_t label, int32_t* passed) noexcept nogil:
+    """Return the rows of a class before each lane, and bring its count up to date."""
+    cdef Mask members = equal(labels, label)
+    cdef Ints counts = lanes_before(members) + spread(passed[0])
+    passed[0] += count_lanes(members)
+    return counts
+
+
+cdef inline Floats class_squares(
+    const Node* node, Ints labels, Floats behind, int32_t* passed
+) noexcept nogil:
+    cdef Floats squares = spread_float(0), excess
+    cdef Py_ssize_t n
+    for n in range(node.classes.count):
+        excess = to_floats(count_class(labels, node.classes.labels[n], &passed[n]))
+        excess = multiply_add(-behind, spread_float(node.screen.shares[n]), excess)
+        squares = multiply_add(excess, excess, squares)
+    return squares
+
+
+cdef inline Floats class_information(
+    const Node* node, Ints labels, Floats per_behind, Floats per_ahead, int32_t* passed
+) noexcept nogil:
+    """Return the gain in entropy, as each count times the log of its ratio to the expected."""
+    cdef Floats gain = spread_float(0), behind, ahead
+    cdef float per_share
+    cdef Ints counts
+    cdef int32_t n, label
+    for n in range(node.classes.count):
+        label = node.classes.labels[n]
+        counts = count_class(labels, label, &passed[n])
+        behind = to_floats(counts)
+        ahead = to_floats(spread(<int32_t>node.class_weights[label]) - counts)
+        per_share = 1 / node.screen.shares[n]
+        gain += x_log2(behind, behind * per_behind * per_share)
+        gain += x_log2(ahead, ahead * per_ahead * per_share)
+    return raise_where(ALL_LANES, spread_float(0), gain)
+
+
+cdef void sweep_payload_classes(
     const Node* node, const List* listed, int32_t n_passed, int32_t* passed, Findings* found
 ) noexcept nogil:
     """Likewise for several classes, given each one's count, which is brought up to date."""
     cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
-    cdef Ints shift = spread(node.screen.payload_shift), entries, labels, counts
+    cdef Ints shift = spread(node.screen.payload_shift), entries, labels
     cdef Ints places = lane_numbers() + spread(n_passed)
-    cdef Floats peak = spread_float(-1), excess, total, behind, ahead, per_behind, per_ahead, rest
-    cdef int32_t start = 0, length = listed.length, n_classes = node.classes.count, n, label
-    cdef bint entropy = node.problem.criterion.kind == ENTROPY
-    cdef float per_share
-    cdef Mask live, members
+    cdef Floats peak = spread_float(-1), total, behind, ahead, weight
+    cdef int32_t start = 0, length = listed.length
+    cdef bint gini = node.problem.criterion.kind == GINI
+    cdef Mask live
     while start <= length:
         live = first_lanes(length - start)
         entries = load(listed.entries + start, live)
         labels = choose(live, entries >> shift, spread(-1))
-        behind, ahead = to_floats(places), to_floats(spread(node.count) - places)
-        per_behind = ahead * load_floats(weights + start)
-        per_ahead = behind * load_floats(weights + start)
-        total = spread_float(0)
-        for n in range(n_classes):
-            label = node.classes.labels[n]
-            members = equal(labels, label)
-            counts = lanes_before(members) + spread(passed[n])
-            passed[n] += count_lanes(members)
-            if entropy:
-                per_share = 1 / node.screen.shares[n]
-                rest = to_floats(spread(<int32_t>node.class_weights[label]) - counts)
-                total += x_log2(to_floats(counts), to_floats(counts) * per_behind * per_share)
-                total += x_log2(rest, rest * per_ahead * per_share)
-            else:
-                excess = multiply_add(
-                    -behind, spread_float(node.screen.shares[n]), to_floats(counts)
-                )
-                total = multiply_add(excess, excess, total)
-        if entropy:
-            total = raise_where(ALL_LANES, spread_float(0), total) * behind * ahead
+        behind = to_floats(places)
+        if gini:
+            total = class_squares(node, labels, behind, passed)
+        else:
+            ahead, weight = to_floats(spread(node.count) - places), load_floats(weights + start)
+            total = class_information(node, labels, ahead * weight, behind * weight, passed)
+            total *= behind * ahead  # which the weight of the cut undoes
         peak = rate_cuts(total, weights, cuts_among(entries, live), peak, start, found)
         places += spread(LANES)
         start += LANES

@@ -37,7 +37,7 @@ static inline Ints count_ones(Ints v) { return (Ints)_mm512_popcnt_epi32(RAW(v))
 static inline Mask reaching(Floats v, float x) { return _mm512_cmp_ps_mask(v, _mm512_set1_ps(x), _CMP_GE_OQ); }
 static inline Ints choose(Mask m, Ints yes, Ints no) { return (Ints)_mm512_mask_mov_epi32(RAW(no), m, RAW(yes)); }
 static inline Ints pack(Ints v, Mask m) { return (Ints)_mm512_mask_compress_epi32(RAW(v), m, RAW(v)); }
-static inline Ints lanes_before(Mask m) { return count_ones(((1 << lane_numbers()) - 1) & (int32_t)m); }
+static inline Ints lanes_before(Mask m) { return count_ones(((1 << lane_numbers()) - 1) & (Ints)_mm512_broadcastmw_epi32(m)); }
 static inline Ints running_sum(Ints v) {
     v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 15);
     v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 14);
