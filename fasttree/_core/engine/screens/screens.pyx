@@ -16,8 +16,9 @@ cdef inline bint takes_payloads(const Node* node) noexcept nogil:
         return problem.criterion.kind == SQUARED_ERROR
     if problem.rows.n_outputs > 1:
         return problem.criterion.kind == GINI and problem.n_classes <= 2
+    # Each class costs a pass over the vector, so with many a row at a time is quicker.
     return bit_length(problem.n_cells) < payload_bits and node.classes.count <= (
-        max(2, LANES) if problem.criterion.kind == GINI else 3 * LANES // 4
+        min(2 * LANES, MAX_PAYLOAD_CLASSES) if problem.criterion.kind == GINI else 3 * LANES // 4
     )
 
 
@@ -47,6 +48,8 @@ cdef void prepare_screen(Node* node, int side) noexcept nogil:
         load_outputs(node)
     elif screened:
         load_terms(node)
+    elif not is_small(node):
+        node.screen.trust = 1
 
 
 cdef Findings screen_list(

@@ -23,7 +23,7 @@ cdef struct Ranked:
 cdef inline Ranked ranked_output(
     const Node* node, const Summed* _kind, int32_t output
 ) noexcept nogil:
-    cdef Py_ssize_t size = (node.count + 2) & ~1
+    cdef Py_ssize_t size = (node.count + 3) & ~1
     cdef char* memory = <char*>node.ranked + output * size * (sizeof(Summed) + 12)
     return Ranked(
         memory,
@@ -35,7 +35,7 @@ cdef inline Ranked ranked_output(
 cdef int rank_rows(Worker* worker, Node* node, const Summed* kind) except -1 nogil:
     """Fill `node.ranked`, which the caller gives back."""
     cdef const Rows* rows = &node.problem.rows
-    cdef size_t size = <size_t>rows.n_outputs * (node.count + 2) * (sizeof(Summed) + 12)
+    cdef size_t size = <size_t>rows.n_outputs * (node.count + 3) * (sizeof(Summed) + 12)
     cdef int32_t output, rank, number
     cdef Py_ssize_t first
     cdef Ranked ranked
@@ -46,6 +46,7 @@ cdef int rank_rows(Worker* worker, Node* node, const Summed* kind) except -1 nog
         ranked = ranked_output(node, kind, output)
         scale = output_scale(node, output)
         first = output * rows.stride + node.start
+        memset(<Summed*>ranked.cells + node.count + 1, 0, sizeof(Summed))  # where a walk may rest
         for rank in range(1, node.count + 1):
             number = rows.order[first + rank - 1]
             ranked.ranks[number] = rank
@@ -85,13 +86,21 @@ cdef bint walk_median(
     cdef int32_t* higher = links + count + 2
     cdef double* found = <double*>(links + 2 * (count + 2))
     cdef int64_t budget = WALK_PER_ROW * <int64_t>count
-    cdef int32_t median = 1, rank, i
+    cdef int32_t median = 1, down, up, rank, i
     cdef Summed tilt = whole[0]  # with the median counted above
     cdef Summed without
     for rank in range(count + 2):
         lower[rank] = rank - 1
         higher[rank] = rank + 1
     for i in range(count):
+        # The usual step, down, up or neither, is taken without a branch to mispredict.
+        without = tilt
+        add_cell(&without, &cells[median], -2)
+        down, up = not tilts_up(&tilt, scale), tilts_up(&without, scale)
+        rank = median + down * (lower[median] - median)
+        add_cell(&tilt, &cells[rank], 2 * (down - up))
+        median = rank + up * (higher[median] - median)
+
         # The lower median is the first rank that takes the weight below to half or more.
         while not tilts_up(&tilt, scale):
             median = lower[median]
@@ -111,10 +120,10 @@ cdef bint walk_median(
         medians[i * step] = ranked.targets[median]
 
         rank = ranked.ranks[numbers[i * step]]
-        add_cell(&tilt, &cells[rank], 1 if rank < median else -1)
+        add_cell(&tilt, &cells[rank], 2 * (rank < median) - 1)
         higher[lower[rank]] = higher[rank]
         lower[higher[rank]] = lower[rank]
-        median = higher[rank] if rank == median else median
+        median += (rank == median) * (higher[rank] - median)
     for i in range(count):
         losses[i * step] += found[i]
     return True
@@ -272,6 +281,8 @@ cdef int try_median_span(
         cut.missing_left = missing_left
         rotate(numbers, node.count, missing_left * cut.n_missing, worker.spill)
         profile_sequence(worker, node, passed, numbers, profile)
+        if node.scope.count == node.count:
+            node.ceiling = profile.losses[0][node.count]
         clear_tally(passed, node.classes)
         n_tallied = 0
         for position in range(first, last + 1):

@@ -60,7 +60,7 @@ cdef int search_list(Worker* worker, Node* node, Cell* passed, int32_t source) e
     if node.problem.random_cuts:
         position = random_position(node, source)
         return try_span(worker, node, passed, source, position, position)
-    if listed.peak < floor:
+    if min(listed.peak, node.ceiling) < floor:
         return 0
     if listed.length <= SHORT_LIST or not is_screened(node, listed):
         return try_span(worker, node, passed, source, 1, listed.length)

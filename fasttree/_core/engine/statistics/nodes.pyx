@@ -192,6 +192,7 @@ cdef inline bint take_stock(Node* node, Cell* tally, const Node* parent, int sid
             weigh_targets(node, tally)
     node.min_weight = problem.limits.min_weight * node.scale.weight_unit
     node.scope = Scope(tally, node.count, node.loss)
+    node.ceiling = INFINITY
     node.step = least_loss(node) * (1 / MERIT_STEPS)
     return node.step > 0
 

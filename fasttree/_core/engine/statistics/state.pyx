@@ -72,6 +72,10 @@ cdef struct Best:
     double floor  # no lesser gain can equal that merit
 
 
+cdef enum:
+    MAX_PAYLOAD_CLASSES = 20
+
+
 cdef enum ScreenKind:
     PAYLOAD_SUMS
     PAYLOAD_CLASSES
@@ -87,7 +91,7 @@ cdef struct Screen:
     ScreenKind kind
     int payload_shift
     int32_t payload_total
-    float shares[16]  # the mean payload, or each present class's share of the rows
+    float shares[MAX_PAYLOAD_CLASSES]  # the mean payload, or each present class's share of the rows
     double unit
     double root_slack
     double trust
@@ -162,6 +166,7 @@ cdef struct Node:
     Screen screen
     void* ranked  # for medians, during the search
     Scope scope
+    double ceiling  # no gain is higher, if that is known, else infinity
     double step  # gains that differ by less may count as equal
     Best best
     void* best_tally
