@@ -84,10 +84,30 @@ cdef inline Ints flag_routed(Ints routed, Mask flags, Mask right, Mask* owed) no
     return choose(flags, routed | 1, routed & -2)
 
 
+cdef int32_t partition_singly(
+    uint32_t* entries, int32_t length, Routing routing, uint32_t* spill
+) noexcept nogil:
+    """`partition_list` for vectors of one lane, where its masks would triple the work."""
+    cdef uint32_t owed = 0, routed, side  # owed has a bit for each side that is due a flag
+    cdef Py_ssize_t n_spilled = 0, i
+    for i in range(length):
+        routed = routing.entries[<uint32_t>row_number(entries[i], routing.number_mask)]
+        side = routed & 1
+        owed |= 3 * (entries[i] & NEW_VALUE)
+        routed += ((owed & (side + 1)) != 0) - side
+        owed &= 2 - side
+        entries[i - n_spilled] = spill[n_spilled] = routed
+        n_spilled += side
+    copy_entries(entries + length - n_spilled, spill, n_spilled)
+    return length - n_spilled
+
+
 cdef inline int32_t partition_list(
     uint32_t* entries, int32_t length, Routing routing, uint32_t* spill
 ) noexcept nogil:
     """Turn a list into the left child's and then the right's. Return the first one's length."""
+    if LANES == 1:
+        return partition_singly(entries, length, routing, spill)
     cdef int32_t start = 0, n_left = 0, n_spilled = 0, n_right
     cdef Mask live = first_lanes(length), right, flags
     cdef Mask owed[2]

@@ -34,7 +34,7 @@ cdef int32_t most_small_rows(const Problem* problem) noexcept nogil:
     ):
         return 0  # there, two columns that part the rows alike may not be alike
     if screens_subsets(problem):
-        return min(MAX_SMALL_ROWS, 8 + 2 * LANES)
+        return min(MAX_SMALL_ROWS, 4 + 2 * LANES)  # narrow vectors repay fewer
     return MAX_UNSCREENED_ROWS if problem.limits.max_columns == problem.n_columns else 0
 
 
