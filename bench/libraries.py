@@ -42,7 +42,7 @@ class Ydf(Library):
             task=ydf.Task.CLASSIFICATION if table.classes else ydf.Task.REGRESSION,
             max_depth=-1 if max_depth is None else max_depth + 1,
             min_examples=1,
-            validation_ratio=0,
+            validation_ratio=0.0,
             num_threads=1,
         ).train(data)
 

@@ -9,6 +9,7 @@ cdef inline int search_counted(Worker* worker, Node* node, Cell* passed) except 
     for i in range(node.n_counted):
         source = node.counted[i]
         counted = &node.problem.counted[source]
+        spend(worker, <int64_t>counted.n_bins * node.classes.count)
         if (
             counted.nominal
             or not is_drawn(node, counted.column)
