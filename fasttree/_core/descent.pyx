@@ -224,7 +224,7 @@ cdef bint find_leaves(
             for i in range(block.count):
                 leaves[block.numbers[i]] = <int32_t>tree.forks[block.at[i]].threshold.bits
             break
-        if block.count < rows.n_rows or tree.depth > 2 * STRIDE:
+        if tree.depth > 2 * STRIDE:
             set_down_arrivals(tree, &block, leaves)
     return holes
 

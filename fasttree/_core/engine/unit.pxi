@@ -32,6 +32,7 @@ from fasttree._core.sides cimport (
     OTHERS_RIGHT,
     SURROGATE,
     UNDECIDED,
+    place_of,
     side_by_test,
 )
 

@@ -47,19 +47,12 @@ cdef inline void read_column(
 
 cdef double value_at(const Source* source, int32_t row) noexcept nogil:
     cdef double value
-    cdef int32_t low = 0, high = source.n_stored, middle
+    cdef Py_ssize_t place
     if source.stored_rows == NULL:
         read_column(source, row, 1, &value)
         return value
-    while low < high:
-        middle = low + (high - low) // 2
-        if source.stored_rows[middle] == row:
-            return (<const double*>source.data)[middle]
-        if source.stored_rows[middle] < row:
-            low = middle + 1
-        else:
-            high = middle
-    return 0
+    place = place_of(source.stored_rows, source.n_stored, row)
+    return 0 if place < 0 else (<const double*>source.data)[place]
 
 
 cdef Reader reader_for(cnp.ndarray array) except NULL:

@@ -195,16 +195,15 @@ cdef class Assembly:
         return 0
 
     cdef inline bint leans_left(self, int32_t node) noexcept nogil:
-        return self.weight[node + 1] > self.weight[self.right[node]]
+        """Safe to ask of a leaf too, so that callers need no branch."""
+        return self.weight[node + 1] > self.weight[max(self.right[node], 0)]
 
     cdef void route_unseen_missing(self) noexcept nogil:
         """Where a node had no missing values, they follow its heavier child."""
         cdef int32_t node
         for node in range(self.n_nodes - 1):
             self.missing_left[node] |= (
-                (self.right[node] != LEAF)
-                & (not self.saw_missing[node])
-                & (self.weight[node + 1] > self.weight[max(self.right[node], 0)])
+                (self.right[node] != LEAF) & (not self.saw_missing[node]) & self.leans_left(node)
             )
 
     cdef void clip_values(self, double* waiting) noexcept nogil:

@@ -120,9 +120,7 @@ cdef int nominate_levels(
     cdef int32_t count = 0, n_left = 0, n_right = 0, i
     cdef Group* group
     grouping.column = node.problem.nominal[source]
-    gather_levels(node, source, levels)
-    if pools_levels(node.problem, grouping.column):
-        pool_rare_levels(worker, node, grouping.column, levels)
+    gather_pooled_levels(worker, node, source, levels)
     cdef Py_ssize_t room = min(node.count, grouping.column.n_levels)
     grouping.groups = <Group*>borrow(&worker.pool, room * (sizeof(Group) + sizeof(int64_t)))
     cdef int64_t* leads = <int64_t*>(grouping.groups + room)

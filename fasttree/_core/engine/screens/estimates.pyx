@@ -46,5 +46,4 @@ cdef inline void tally_rest(
 ) noexcept nogil:
     clear_tally(known, node.classes)
     tally_entries(node, known, listed.entries, listed.length)
-    copy_tally(rest, <const Cell*>node.tally, node.classes)
-    add_tally(rest, known, node.classes, -1)
+    complement(rest, node.tally, known, node.classes)

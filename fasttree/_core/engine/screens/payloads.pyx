@@ -34,8 +34,8 @@ cdef inline void load_targets(Node* node, uint32_t* entries, int side) noexcept 
     cdef int shift = node.screen.payload_shift
     cdef int32_t count = node.count, i
     node.screen.kind = PAYLOAD_SUMS
-    node.screen.payload_total = round_targets(node, 0, <int32_t*>entries)
-    node.screen.shares[0] = <double>node.screen.payload_total / count
+    node.payload_totals[0] = round_targets(node, 0, <int32_t*>entries)
+    node.screen.shares[0] = <double>node.payload_totals[0] / count
     gauge_targets(node)
     for i in range(count):
         entries[i] = entries[i] << shift | <uint32_t>i << 1 | side
@@ -80,7 +80,7 @@ cdef inline void load_labels(Node* node, uint32_t* entries, int side) noexcept n
         for i in range(node.count):
             entries[i] = <uint32_t>(label[i] == second) << shift | <uint32_t>i << 1 | side
         node.screen.kind = PAYLOAD_SUMS
-        node.screen.payload_total = <int32_t>node.class_weights[second]
+        node.payload_totals[0] = <int32_t>node.class_weights[second]
         node.screen.shares[0] = node.class_weights[second] / node.weight
         node.screen.unit = 2.0 * node.count
     else:

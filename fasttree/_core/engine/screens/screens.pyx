@@ -60,7 +60,7 @@ cdef Findings screen_list(
     cdef int32_t n_missing = missing_from(node, listed), unlisted, n
     cdef int32_t* counts = <int32_t*>worker.class_sums
     if node.screen.kind == PAYLOAD_SUMS:
-        unlisted = node.screen.payload_total - sweep_payload_sums(node, listed, 0, 0, &found)
+        unlisted = node.payload_totals[0] - sweep_payload_sums(node, listed, 0, 0, &found)
         if n_missing:
             sweep_payload_sums(node, listed, n_missing, unlisted, &found)
     elif node.screen.kind == PAYLOAD_CLASSES:

@@ -107,8 +107,7 @@ cdef inline double prediction(const Node* node, const Cell* tally) noexcept nogi
 
 cdef inline void predict_sides(const Node* node, const Cell* side, Cut* cut) noexcept nogil:
     cdef Cell other[2]
-    copy_tally(&other[0], <const Cell*>node.scope.tally, node.classes)
-    add_tally(&other[0], side, node.classes, -1)
+    complement(&other[0], node.scope.tally, side, node.classes)
     cut.values[cut.tally_is_right] = prediction(node, side)
     cut.values[1 - cut.tally_is_right] = prediction(node, &other[0])
 

@@ -31,15 +31,19 @@ cdef inline bint pools_levels(const Problem* problem, Nominal column) noexcept n
     return column.n_levels > problem.pooled_levels
 
 
-cdef void pool_rare_levels(
-    Worker* worker, const Node* node, Nominal column, uint32_t* levels
+cdef void gather_pooled_levels(
+    Worker* worker, const Node* node, int32_t source, uint32_t* levels
 ) noexcept nogil:
-    """Whole weights count as so many rows."""
+    """Write the level of each row's group. In pooling, whole weights count as so many rows."""
     cdef const Problem* problem = node.problem
+    cdef Nominal column = problem.nominal[source]
     cdef const double* weight = problem.rows.weight if problem.whole_weights else NULL
     cdef int32_t* sizes = worker.level_slots
     cdef uint8_t* rare = worker.codes
     cdef int32_t i
+    gather_levels(node, source, levels)
+    if not pools_levels(problem, column):
+        return
     for i in range(node.count):
         sizes[levels[i]] += 1 if weight == NULL else <int32_t>weight[node.start + i]
     sizes[column.n_levels] = problem.rare_rows
@@ -75,9 +79,7 @@ cdef inline int group_rows(
     cdef Cell* tallies
     cdef Scale scale
     grouping.row_levels = levels
-    gather_levels(node, grouping.source, levels)
-    if pools_levels(node.problem, grouping.column):
-        pool_rare_levels(worker, node, grouping.column, levels)
+    gather_pooled_levels(worker, node, grouping.source, levels)
     for i in range(n_rows):
         present[count] = levels[i]
         count += slots[levels[i]] == 0

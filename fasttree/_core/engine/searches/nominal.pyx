@@ -68,8 +68,7 @@ cdef int search_groups(Worker* worker, Node* node, Cell* left, Grouping* groupin
         if grouping.groups[i].level == grouping.column.n_levels:
             missing, cut.n_missing = i, grouping.groups[i].n_rows
     if missing >= 0 and node.problem.surrogates:
-        copy_tally(known, <const Cell*>node.tally, node.classes)
-        add_tally(known, <const Cell*>grouping.groups[missing].tally, node.classes, -1)
+        complement(known, node.tally, <const Cell*>grouping.groups[missing].tally, node.classes)
         narrow_scope(node, known, node.count - cut.n_missing)
         grouping.count -= 1
         grouping.groups[missing] = grouping.groups[grouping.count]

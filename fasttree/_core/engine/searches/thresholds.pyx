@@ -1,5 +1,5 @@
-# From places in a list to values in the table. Only random cuts and surrogates need values
-# while a tree grows.
+# From places in a list to values in the table. Only random cuts, surrogates and the zeros
+# of a sparse column need values while a tree grows.
 
 
 cdef inline double midpoint(double below, double above) noexcept nogil:

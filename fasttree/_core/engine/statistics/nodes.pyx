@@ -81,8 +81,7 @@ cdef inline void inherit_tally(
     if side == parent.best.cut.tally_is_right:
         copy_tally(tally, one_side, parent.classes)
     else:
-        copy_tally(tally, <const Cell*>parent.tally, parent.classes)
-        add_tally(tally, one_side, parent.classes, -1)
+        complement(tally, parent.tally, one_side, parent.classes)
 
 
 cdef inline double class_loss(const Node* node, const Cell* tally, double* weight) noexcept nogil:

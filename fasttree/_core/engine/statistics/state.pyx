@@ -90,7 +90,6 @@ cdef struct Screen:
     # and then by `slack`.
     ScreenKind kind
     int payload_shift
-    int32_t payload_total
     float shares[MAX_PAYLOAD_CLASSES]  # the mean payload, or each present class's share of the rows
     double unit
     double root_slack
@@ -147,7 +146,7 @@ cdef struct Node:
     double weight
     double loss  # in regression, the squared error
     double* means  # by output, of the scaled targets
-    int32_t* payload_totals  # by output, if there are several
+    int32_t* payload_totals  # by output
     double reach  # the farthest that one is from its mean
     double min_weight
     double bounds[2]  # on what it may predict

@@ -160,6 +160,14 @@ cdef inline int32_t add_tally(
     return n_rows
 
 
+cdef inline void complement(
+    Cell* rest, const void* whole, const Cell* part, Classes classes
+) noexcept nogil:
+    """Tally the rows of a whole that are not in a part of it."""
+    copy_tally(rest, <const Cell*>whole, classes)
+    add_tally(rest, part, classes, -1)
+
+
 cdef inline int32_t rows_in(const Cell* tally, Classes classes) noexcept nogil:
     cdef int64_t n_rows = 0
     cdef int32_t n
