@@ -52,7 +52,10 @@ setup(
         [
             *(extension(f"{ENGINE}/{n}", f"FASTTREE_{n.upper()}", f) for n, f in BUILDS.items()),
             extension(f"{CORE}/traversal", flags=[] if MSVC else ["-funroll-loops"]),
+            extension(f"{CORE}/nodes"),
+            extension(f"{CORE}/packing"),
             extension(f"{CORE}/weakest_links"),
+            extension(f"{CORE}/losses"),
             extension(f"{CORE}/cpu", "FASTTREE_X86_BUILDS" if X86_BUILDS else None),
             extension("fasttree/_inputs/codes"),
             extension("fasttree/_inputs/strings"),

@@ -3,14 +3,24 @@
 import argparse
 from pathlib import Path
 
-from bench import suites
+from bench import pruning, suites
 from bench.libraries import SCIKIT_LEARN, YDF, installed
 from bench.report import print_means, print_setting
 from bench.tables import real_tables, synthetic_tables
 from fasttree._core import growing
 from fasttree._core.cpu import instruction_sets
 
-SUITES = ["continuous", "real", "frames", "options", "predict", "threads", "import"]
+SUITES = [
+    "continuous",
+    "real",
+    "frames",
+    "options",
+    "predict",
+    "threads",
+    "pruning",
+    "saving",
+    "import",
+]
 
 
 def main() -> None:
@@ -45,6 +55,12 @@ def main() -> None:
         suites.predict(real, SCIKIT_LEARN)
     if "threads" in arguments.only:
         suites.threads()
+    if "pruning" in arguments.only:
+        pruning.cross_validation(synthetic_tables(min(arguments.max_rows, 100_000)) | real)
+        if SCIKIT_LEARN in peers and "adult" in real:
+            pruning.grid_search("adult", real["adult"](), SCIKIT_LEARN)
+    if "saving" in arguments.only and SCIKIT_LEARN in peers:
+        pruning.saving(synthetic_tables(min(arguments.max_rows, 10_000)) | real, SCIKIT_LEARN)
     if "import" in arguments.only:
         suites.import_time()
 

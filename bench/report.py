@@ -47,7 +47,7 @@ def print_means(ratios: Mapping[str, list[float]]) -> None:
     print()
     for name, values in ratios.items():
         mean = statistics.geometric_mean(values)
-        print(f"{name}: geometric mean {mean:.2f}x, lowest {min(values):.2f}x")
+        print(f"{name}: geometric mean {mean:.2f}x, from {min(values):.2f}x to {max(values):.2f}x")
 
 
 def duration(seconds: float) -> str:

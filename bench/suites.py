@@ -1,8 +1,10 @@
 """What is measured."""
 
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -149,5 +151,8 @@ def import_time() -> None:
         "import numpy, time; start = time.perf_counter(); "
         "import fasttree; print(time.perf_counter() - start)"
     )
-    times = [float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(7)]
+    with tempfile.TemporaryDirectory() as cache:  # of bytecode, which an installation has too
+        settings = os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        command = [sys.executable, "-c", script]
+        times = [float(subprocess.check_output(command, env=settings)) for _ in range(7)]
     print(f"\n## Import\n\n`import fasttree` adds {duration(statistics.median(times))} to NumPy's.")

@@ -3,8 +3,10 @@
 from fasttree._estimators.base import NotFittedError
 from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
 from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
+from fasttree._estimators.saving import load, save
 from fasttree._explain.text import export_text
 from fasttree._inputs.errors import UnseenCategoryWarning
+from fasttree._saving.errors import ModelFileError
 
 __version__ = "0.1.0"
 
@@ -13,7 +15,10 @@ __all__ = [
     "DecisionTreeRegressor",
     "ExtraTreeClassifier",
     "ExtraTreeRegressor",
+    "ModelFileError",
     "NotFittedError",
     "UnseenCategoryWarning",
     "export_text",
+    "load",
+    "save",
 ]

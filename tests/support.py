@@ -1,12 +1,14 @@
 """Ways to force the engine's hand, and to compare trees."""
 
+import io
 import math
 from unittest import mock
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import xlogy
 
-from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, save
 from fasttree._core import growing
 from fasttree._core.cpu import instruction_sets
 
@@ -60,10 +62,29 @@ def mixed_table(criterion, n_rows, seed=0, n_classes=4):
     return X, np.digitize(signal, np.quantile(signal, np.linspace(0, 1, n_classes + 1)[1:-1]))
 
 
+def row_losses(criterion, y, predicted):
+    """For classes, whether each prediction is wrong."""
+    if criterion == "poisson":
+        return xlogy(y, y / predicted) - y + predicted
+    if criterion in REGRESSION:
+        return np.abs(y - predicted) ** (2 if criterion == "squared_error" else 1)
+    return y != predicted
+
+
+def saved(model):
+    file = io.BytesIO()
+    save(model, file)
+    return file.getvalue()
+
+
+def trees_of(model):
+    return getattr(model, "estimators_", [model])
+
+
 def assert_identical(model, other):
-    for part in ("nodes", "tests"):
-        for name, array in getattr(model.tree_, part)._asdict().items():
-            assert_array_equal(array, getattr(getattr(other.tree_, part), name), err_msg=name)
+    for one, twin in zip(trees_of(model), trees_of(other), strict=True):
+        for name, array in one.tree_.arrays._asdict().items():
+            assert_array_equal(array, getattr(twin.tree_.arrays, name), err_msg=name, strict=True)
 
 
 def assert_same_splits(model, other):
@@ -71,5 +92,5 @@ def assert_same_splits(model, other):
     tree, other_tree = model.tree_, other.tree_
     for name in ("children_right", "feature", "threshold", "missing_go_to_left"):
         assert_array_equal(getattr(tree, name), getattr(other_tree, name), err_msg=name)
-    assert_array_equal(tree.tests.levels, other_tree.tests.levels)
+    assert_array_equal(tree.arrays.levels, other_tree.arrays.levels)
     assert_allclose(tree.value, other_tree.value, atol=1e-14 * np.abs(tree.value).max())

@@ -51,6 +51,14 @@ FORMS = {
 }
 
 
+def test_the_tree_itself_refuses_a_damaged_sparse_matrix():
+    X = sparse.csr_array(np.eye(3))
+    tree = DecisionTreeClassifier().fit(X, [0, 1, 2]).tree_
+    X.indptr[1] = 10**6
+    with pytest.raises(ValueError, match="damaged"):
+        tree.apply(X)
+
+
 @pytest.mark.parametrize("table", FORMS.values(), ids=FORMS)
 def test_any_form_of_a_table_gives_the_same_tree(table):
     clean = fit()

@@ -5,6 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import TimeSeriesSplit
 
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -64,6 +66,48 @@ def test_depth_four_trees_are_those_of_rpart(data_folder, rpart, name):
     else:
         assert np.sum(model.predict(X) != y) == fit["training_misclassified"]
     assert model.get_n_leaves() == fit["leaves"]
+
+
+def path_as_rpart(data_folder, name, case, fit):
+    """Return each subtree's CP, splits and relative error, from the root down."""
+    cost = {"ccp_cost": "error"} if case["method"] == "class" else {}
+    model, X, y = fit_as_rpart(data_folder, name, case, fit, **cost)
+    path = model.cost_complexity_pruning_path(X, y)
+    alphas, risks = path.ccp_alphas[::-1], path.impurities[::-1]
+    assert risks[0] * len(y) == pytest.approx(fit["root_risk"])
+    n_splits = [model.prune(max(alpha, 1e-300)).get_n_leaves() - 1 for alpha in alphas[:100]]
+    return alphas[:100] / risks[0], np.array(n_splits), risks[:100] / risks[0]
+
+
+@pytest.mark.parametrize("name", ["kyphosis", "soybean", "bank_marketing", "california_housing"])
+def test_the_pruning_path_is_that_of_rpart(data_folder, rpart, name):
+    fit = rpart[name]["fits"]["default"]
+    table = pd.DataFrame(fit["cptable"])
+    cp, n_splits, errors = path_as_rpart(data_folder, name, rpart[name], fit)
+    assert cp[: len(table) - 1] == pytest.approx(table["CP"][:-1])
+    assert n_splits[: len(table)].tolist() == table["nsplit"].tolist()
+    assert errors[: len(table)] == pytest.approx(table["rel_error"])
+
+
+@pytest.mark.parametrize("setting", ["default", "fine", "depth4"])
+@pytest.mark.parametrize(
+    "name", ["kyphosis", "pima", "bank_marketing", "soybean", "letter", "california_housing"]
+)
+def test_no_subtree_of_rpart_costs_less(data_folder, rpart, name, setting):
+    fit = rpart[name]["fits"][setting]
+    _, n_splits, errors = path_as_rpart(data_folder, name, rpart[name], fit)
+    for row in fit["cptable"]:
+        cp = max(row["CP"], 0)
+        assert (errors + cp * n_splits).min() <= row["rel_error"] + cp * row["nsplit"] + 1e-9
+
+
+@pytest.mark.parametrize("cv", [5, TimeSeriesSplit()], ids=["shuffled", "by time"])
+def test_cross_validation_keeps_a_tree_for_a_rare_event(data_folder, cv):
+    X, delay = read(data_folder, "flights")
+    X, y, held_out = X.drop(columns="tailnum"), delay >= 120, np.arange(len(X)) % 5 == 0
+    model = DecisionTreeClassifier(ccp_alpha="cv", cv=cv, on_unseen="ignore")
+    model.fit(X[~held_out], y[~held_out])
+    assert roc_auc_score(y[held_out], model.predict_proba(X[held_out])[:, 1]) > 0.6
 
 
 def test_root_surrogates_are_those_of_rpart(data_folder, rpart):

@@ -6,7 +6,7 @@ import importlib
 import math
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ class SparseColumns(NamedTuple):
 
 
 class TrainingSet(NamedTuple):
-    """What a tree is grown on. The core uses up `targets` and `weights`."""
+    """What a tree is grown on. `grow_tree` uses up `targets` and `weights`."""
 
     table: list[NDArray[Any]] | SparseColumns  # dense matrices lie side by side; NaN is missing
     n_levels: NDArray[np.int32]  # by column: 0 if it is ordered, else it holds codes below this
@@ -63,6 +63,14 @@ class Rules(NamedTuple):
     rare_rows: int = RARE_ROWS
 
 
+class Plan(NamedTuple):
+    """One of several trees that share a training set."""
+
+    rules: Rules
+    weights: NDArray[np.float64] | None  # in place of the training set's
+    chosen: NDArray[np.uint8] | None = None  # 0 for each row that the tree does not see
+
+
 class Tuning(NamedTuple):
     """How to grow it. No setting changes the tree, and the tests try them all."""
 
@@ -77,44 +85,107 @@ class Tuning(NamedTuple):
 TUNING = Tuning()
 
 
+Grown = dict[str, NDArray[Any]]
+"""The arrays of a tree by name, before they are packed."""
+
+Result = TypeVar("Result")
+
+
 def grow_tree(
     training: TrainingSet, rules: Rules, n_jobs: int | None, on_progress: Callable[[int], object]
-) -> tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]:
-    """Return the arrays of a tree's nodes and of its tests, by name.
-
-    `on_progress` hears of rows as they reach their leaf.
-    """
-    tuning = TUNING
-    engine = importlib.import_module(f"fasttree._core.engine.{tuning.instruction_set}")
+) -> Grown:
+    """`on_progress` hears of rows as they reach their leaf."""
+    engine = _engine()
     table = engine.Table(training.table)
-    n_classes = max(training.n_classes, default=0)
-    useful_threads = table.n_values // tuning.values_per_thread
-
-    with Team(min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1) as team:
+    with Team(_team_size(table.n_values, n_jobs)) as team:
 
         def check_in(n_settled: int) -> None:
             team.check()
             on_progress(n_settled)
 
-        grower: Grower = engine.Grower(
+        n_classes = max(training.n_classes, default=0)
+        grower = engine.Grower(
             _encode(engine, table, training, rules, team),
             _by_output(training.targets, n_classes),
             training.weights,
+            None,
             n_classes,
             rules,
-            tuning,
+            TUNING,
             team,
             check_in,
+            table.memory,
         )
-        shared_values = tuning.shared_values if team.size > 1 else 2**62
-        buds = grower.plant(rules.seed, table.n_values >= shared_values)
-        if rules.max_leaf_nodes is not None:
-            grower.grow_best_first(buds, rules.max_leaf_nodes, shared_values)
-        elif buds and team.size > 1:
-            _grow_together(grower, buds[0], team, shared_values)
-        elif buds:
-            grower.grow_depth_first(0, buds[0])
-        return grower.harvest()
+        return _grow(grower, table, rules, team, copy_lists=False)
+
+
+def grow_trees(
+    training: TrainingSet,
+    rules: Rules,
+    n_trees: int,
+    tend: Callable[[int, Callable[[Plan], Grown]], Result],
+    n_jobs: int | None,
+) -> list[Result]:
+    """Encode a table once, and return `tend(number, grow)` for each tree.
+
+    `tend` is called on any thread. It makes the tree's plan, has it grown, and goes on from
+    there. Plans may differ from `rules` only in seeds and sizes.
+    """
+    engine = _engine()
+    table = engine.Table(training.table)
+    n_classes = max(training.n_classes, default=0)
+    targets = _by_output(training.targets, n_classes)
+    results: dict[int, Result] = {}
+
+    def grow(plan: Plan) -> Grown:
+        with Team(_team_size(table.n_values, max(team.size // n_trees, 1))) as crew:
+
+            def check_in(_n_settled: int) -> None:
+                team.check()
+                crew.check()
+
+            grower = engine.Grower(
+                columns,
+                targets.copy(),
+                None if plan.weights is None else plan.weights.copy(),
+                plan.chosen,
+                n_classes,
+                plan.rules,
+                TUNING,
+                crew,
+                check_in,
+                table.new_arena(),
+            )
+            return _grow(grower, table, plan.rules, crew, copy_lists=True)
+
+    def work(_member: int, number: int) -> None:
+        results[number] = tend(number, grow)
+
+    with Team(_team_size(table.n_values * n_trees, n_jobs)) as team:
+        columns = _encode(engine, table, training, rules, team)
+        team.map(work, range(n_trees))
+    return [results[number] for number in range(n_trees)]
+
+
+def _engine() -> Any:
+    return importlib.import_module(f"fasttree._core.engine.{TUNING.instruction_set}")
+
+
+def _team_size(n_values: int, n_jobs: int | None) -> int:
+    useful_threads = n_values // TUNING.values_per_thread
+    return min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1
+
+
+def _grow(grower: Grower, table: Table, rules: Rules, team: Team, copy_lists: bool) -> Grown:
+    shared_values = TUNING.shared_values if team.size > 1 else 2**62
+    buds = grower.plant(rules.seed, table.n_values >= shared_values, copy_lists)
+    if rules.max_leaf_nodes is not None:
+        grower.grow_best_first(buds, rules.max_leaf_nodes, shared_values)
+    elif buds and team.size > 1:
+        _grow_together(grower, buds[0], team, shared_values)
+    elif buds:
+        grower.grow_depth_first(0, buds[0])
+    return grower.harvest()
 
 
 def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team: Team) -> Any:
@@ -136,7 +207,9 @@ def _by_output(targets: NDArray[Any], n_classes: int) -> NDArray[Any]:
     """Give each output a row, and each of its classes a cell of its own in a tally."""
     by_output = np.ascontiguousarray(targets.T)
     if n_classes and len(by_output) > 1:
-        by_output += n_classes * np.arange(len(by_output), dtype=np.uint32)[:, np.newaxis]
+        by_output = (
+            by_output + n_classes * np.arange(len(by_output), dtype=np.uint32)[:, np.newaxis]
+        )
     return by_output
 
 

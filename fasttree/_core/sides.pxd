@@ -4,6 +4,12 @@ from libc.stdint cimport int32_t
 
 
 cdef enum:
+    # The kind of a node. A leaf's is 0.
+    IS_SPLIT = 1
+    SENDS_MISSING_LEFT = 2
+    SAW_MISSING = 4  # so that side was learned, rather than the heavier one
+    HAS_TESTS = 8  # it splits on categories, or has surrogates
+
     # The flags of a test. With neither of the first two, other levels count as missing.
     OTHERS_LEFT = 1
     OTHERS_RIGHT = 2

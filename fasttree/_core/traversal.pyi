@@ -3,15 +3,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._model.tree import Nodes, Tests
+from fasttree._model.arrays import TreeArrays
 
+KINDS: dict[str, int]
 FLAGS: dict[str, int]
 
 class Router:
     n_nodes: int
     n_columns: int
     depth: int
-    def __init__(self, nodes: Nodes, tests: Tests, n_columns: int) -> None: ...
+    def __init__(self, arrays: TreeArrays, n_columns: int) -> None: ...
     def answer(
         self, rows: object, table: NDArray[Any] | None, max_rows: int
     ) -> NDArray[Any] | None: ...

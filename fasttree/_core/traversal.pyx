@@ -7,9 +7,13 @@ from libc.string cimport memcpy
 cimport numpy as cnp
 
 from fasttree._core.sides cimport (
+    HAS_TESTS,
+    IS_SPLIT,
     LOW_RIGHT,
     OTHERS_LEFT,
     OTHERS_RIGHT,
+    SAW_MISSING,
+    SENDS_MISSING_LEFT,
     SURROGATE,
     UNDECIDED,
     place_of,
@@ -25,7 +29,13 @@ cdef extern from "prefetch.h" nogil:
 
 include "descent.pyx"
 
-# The flags of a test, for Python.
+# The kinds of a node and the flags of a test, for Python.
+KINDS = {
+    "is_split": IS_SPLIT,
+    "sends_missing_left": SENDS_MISSING_LEFT,
+    "saw_missing": SAW_MISSING,
+    "has_tests": HAS_TESTS,
+}
 FLAGS = {
     "others_left": OTHERS_LEFT,
     "others_right": OTHERS_RIGHT,
@@ -61,17 +71,23 @@ cdef class Router:
     cdef Py_ssize_t n_tests
     cdef readonly Py_ssize_t n_nodes, n_columns
 
-    def __cinit__(self, nodes, tests, Py_ssize_t n_columns):
+    def __cinit__(self, arrays, Py_ssize_t n_columns):
         self.memory = []
-        self.n_nodes = len(nodes.right)
+        self.n_nodes = len(arrays.kinds)
         self.n_columns = n_columns
-        self.n_tests = len(tests.feature)
+        self.n_tests = len(arrays.test_flags)
         if self.n_tests:
             self.lay_out_tests(
-                tests.feature, tests.threshold, tests.flags, tests.level_starts, tests.levels.copy()
+                arrays.test_feature.astype(np.int32),
+                arrays.test_threshold.astype(np.float64),
+                arrays.test_flags.astype(np.uint8),
+                arrays.test_sizes.astype(np.int32),
+                arrays.levels.astype(np.int32),
             )
         self.lay_out_nodes(
-            nodes.right, nodes.feature, nodes.threshold, nodes.missing_left, nodes.test
+            arrays.kinds.astype(np.uint8),
+            arrays.feature.astype(np.int32),
+            np.asarray(arrays.threshold, np.float64),
         )
 
     cdef void* allocate(self, Py_ssize_t size) except NULL:
@@ -84,17 +100,18 @@ cdef class Router:
         const int32_t[::1] feature,
         const double[::1] threshold,
         const uint8_t[::1] flags,
-        const int64_t[::1] starts,
+        const int32_t[::1] sizes,
         const int32_t[::1] levels,
     ):
         cdef Py_ssize_t count = self.n_tests, i
-        cdef int64_t first, middle, end
-        if not (count == len(threshold) == len(flags) and len(starts) == 2 * count + 1):
+        cdef int64_t first, middle, end = 0
+        if not (count == len(threshold) == len(feature) and len(sizes) == 2 * count):
             raise ValueError("The arrays of a tree's tests must have one item for each.")
         self.memory.append(levels)
         self.tree.tests = <Test*>self.allocate(count * sizeof(Test))
         for i in range(count):
-            first, middle, end = starts[2 * i], starts[2 * i + 1], starts[2 * i + 2]
+            first, middle = end, end + sizes[2 * i]
+            end = middle + sizes[2 * i + 1]
             if not (
                 0 <= first <= middle <= end <= len(levels) and 0 <= feature[i] < self.n_columns
             ):
@@ -105,55 +122,50 @@ cdef class Router:
             )
 
     cdef lay_out_nodes(
-        self,
-        const int32_t[::1] right,
-        const int32_t[::1] feature,
-        const double[::1] threshold,
-        const uint8_t[::1] missing_left,
-        const int32_t[::1] test,
+        self, const uint8_t[::1] kinds, const int32_t[::1] feature, const double[::1] threshold
     ):
-        cdef Py_ssize_t n_nodes = self.n_nodes, n_waiting = 0, node
-        if not 0 < n_nodes == len(feature) == len(threshold) == len(missing_left) == len(test):
-            raise ValueError("The arrays of a tree must have one item for each node.")
+        cdef Py_ssize_t n_nodes = self.n_nodes, n_splits = n_nodes // 2, n_waiting = 0, node
+        if not (n_nodes % 2 and n_splits == len(feature) == len(threshold)):
+            raise ValueError("The arrays of a tree must have one item for each split.")
         self.tree.forks = <Fork*>self.allocate(n_nodes * sizeof(Fork))
         self.tree.kinds = <uint8_t*>self.allocate(n_nodes)
 
-        # Nodes come in preorder. Right children wait with their id, place and depth.
-        cdef int32_t[:, ::1] waiting = np.empty((n_nodes // 2 + 1, 3), np.int32)
-        cdef int32_t place = 0, n_placed = 1, depth = 0
+        # Nodes come in preorder. Right children wait with their place and depth.
+        cdef int32_t[:, ::1] waiting = np.empty((n_splits + 1, 2), np.int32)
+        cdef int32_t place = 0, split = 0, test = 0, depth = 0
         cdef Fork* fork
         for node in range(n_nodes):
             fork = &self.tree.forks[place]
             self.tree.depth = max(self.tree.depth, depth)
-            if right[node] >= 0:
-                if (
-                    n_placed > n_nodes - 2
-                    or not 0 <= feature[node] < self.n_columns
-                    or test[node] >= self.n_tests
-                ):
+            if kinds[node] & IS_SPLIT:
+                if split == n_splits or not 0 <= feature[split] < self.n_columns:
                     break
-                fork.threshold.value = threshold[node]
-                fork.column = feature[node]
-                self.tree.kinds[place] = 0 if missing_left[node] else MISSING_RIGHT
-                if test[node] >= 0:
-                    self.tree.kinds[place] |= fit_test(fork, self.tree.tests, test[node])
-                fork.left = place = n_placed
-                n_placed += 2
+                fork.threshold.value = threshold[split]
+                fork.column = feature[split]
+                self.tree.kinds[place] = 0 if kinds[node] & SENDS_MISSING_LEFT else MISSING_RIGHT
+                if kinds[node] & HAS_TESTS:
+                    if test == self.n_tests:
+                        break
+                    self.tree.kinds[place] |= fit_test(fork, self.tree.tests, test)
+                    while not self.tree.tests[test].last:
+                        test += 1
+                    test += 1
+                fork.left = place = 2 * split + 1
+                split += 1
                 depth += 1
-                waiting[n_waiting, 0] = right[node]
-                waiting[n_waiting, 1] = place + 1
-                waiting[n_waiting, 2] = depth
+                waiting[n_waiting, 0] = place + 1
+                waiting[n_waiting, 1] = depth
                 n_waiting += 1
                 continue
             fork.threshold.bits = QUIET_NAN | node
             fork.column = self.tree.kinds[place] = 0
             fork.left = place
-            if n_waiting == 0 and node + 1 == n_nodes:
-                return
-            if n_waiting == 0 or waiting[n_waiting - 1, 0] != node + 1:
+            if n_waiting == 0:
+                if node + 1 == n_nodes and test == self.n_tests:
+                    return
                 break
             n_waiting -= 1
-            place, depth = waiting[n_waiting, 1], waiting[n_waiting, 2]
+            place, depth = waiting[n_waiting, 0], waiting[n_waiting, 1]
         raise ValueError("These arrays are not a tree in preorder.")
 
     @property

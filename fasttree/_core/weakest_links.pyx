@@ -53,7 +53,8 @@ cdef void form_group(Group* groups, int32_t split, double gain, int32_t heap) no
 def removal_alphas(const int32_t[::1] right, const double[::1] gain):
     """Return the least alpha at which each node has no split. A leaf's is 0.
 
-    The nodes must form a tree in preorder, and no gain may be negative.
+    The nodes must form a tree in preorder. A split that loses more than it gains has an alpha
+    below 0.
     """
     cdef int32_t n_nodes = len(right), node, one, other
     if n_nodes == 0 or len(gain) != n_nodes:

@@ -1,27 +1,33 @@
 """Classification trees."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.scores import accuracy
-from fasttree._estimators.trees import (
+from fasttree._estimators.models import Targets
+from fasttree._estimators.parameters import (
+    Alpha,
     CategoricalFeatures,
-    DecisionTree,
+    Folds,
     MaxFeatures,
     Missing,
     MonotonicCst,
     OnUnseen,
+    Rule,
     Seed,
     Splitter,
-    Targets,
 )
+from fasttree._estimators.scores import accuracy, place_labels
+from fasttree._estimators.trees import DecisionTree
 from fasttree._inputs.targets import read_labels
 from fasttree._inputs.weights import Weights, weigh_classes
+from fasttree._model.pruning import simplify
 
 Criterion = Literal["gini", "entropy", "log_loss"]
+Cost = Literal["impurity", "error"]
+Scoring = Literal["brier", "error"]
 ClassWeight = Mapping[Any, float] | Sequence[Mapping[Any, float]] | Literal["balanced"] | None
 
 
@@ -51,8 +57,18 @@ class DecisionTreeClassifier(DecisionTree):
     class_weight : dict, list of dicts or "balanced", optional
         Multiplies the weights of each class. "balanced" gives all classes one total weight.
         Several outputs take a dict each.
-    ccp_alpha : float
-        Prune each subtree that lowers the impurity by no more than this for each added leaf.
+    ccp_alpha : float or "cv"
+        Prune each subtree that lowers the cost by no more than this for each added leaf.
+        "cv" chooses it by cross-validation.
+    ccp_cost : {"impurity", "error"}
+        That cost. "error" is the share of the weight that is misclassified.
+    cv : int, splitter or list of pairs
+        A number of shuffled folds, stratified by class; a scikit-learn splitter; or the
+        training and the held-out rows of each fold.
+    cv_rule : {"1se", "min"}
+        Take the smallest tree within a standard error of the best, or the best.
+    cv_scoring : {"brier", "error"}
+        The loss on held-out rows: the squared error of the probabilities, or misclassification.
     monotonic_cst : array-like or dict by column name, optional
         1 or -1 for a column makes the probability of ``classes_[1]`` never fall, or never rise,
         as that column rises.
@@ -79,12 +95,19 @@ class DecisionTreeClassifier(DecisionTree):
     n_classes_ : int
         With several outputs, an array.
     n_features_in_, n_outputs_, max_features_ : int
+    ccp_alpha_ : float
+        The alpha that the tree is pruned at.
+    cv_results_ : dict of arrays
+        After ``ccp_alpha="cv"``: each candidate's "ccp_alpha", "n_leaves", "train_loss",
+        "test_loss", and the "std_error" of its difference to the best.
     """
 
     _estimator_type = "classifier"
     _criteria = get_args(Criterion)
 
     class_weight: ClassWeight
+    ccp_cost: Cost
+    cv_scoring: Scoring
 
     classes_: Any
     n_classes_: Any
@@ -103,12 +126,16 @@ class DecisionTreeClassifier(DecisionTree):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         class_weight: ClassWeight = None,
-        ccp_alpha: float = 0.0,
+        ccp_alpha: Alpha = 0.0,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
         missing: Missing = "learn",
         max_surrogates: int = 5,
         on_unseen: OnUnseen = "warn",
+        ccp_cost: Cost = "impurity",
+        cv: Folds = 5,
+        cv_rule: Rule = "1se",
+        cv_scoring: Scoring = "brier",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -116,13 +143,26 @@ class DecisionTreeClassifier(DecisionTree):
 
     def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
         classes, codes = read_labels(y, n_rows)
-        weights = weigh_classes(self.class_weight, classes, codes, weights)
-        counts = tuple(map(len, classes))
-        attributes = {
-            "classes_": classes[0] if len(classes) == 1 else classes,
-            "n_classes_": counts[0] if len(classes) == 1 else np.array(counts, np.intp),
-        }
-        return Targets(codes, counts, weights, attributes)
+        return Targets(codes, classes, weigh_classes(self.class_weight, classes, codes, weights))
+
+    def _read_held_out(
+        self, y: Any, weights: Weights | None, n_rows: int
+    ) -> tuple[NDArray[Any], Weights | None]:
+        places = place_labels(y, self._classes, n_rows)
+        is_known = (places >= 0).all(axis=1)  # any other row is wrong under every subtree
+        if not is_known.any():
+            raise ValueError("No row of y has a class that fit saw. Give y the labels of fit.")
+        if self.class_weight is not None:
+            known = np.where(is_known, 1.0 if weights is None else weights, 0.0)
+            weights = weigh_classes(self.class_weight, self._classes, np.maximum(places, 0), known)
+        return np.where(places < 0, self.tree_.max_n_classes, places), weights
+
+    def simplify(self) -> Self:
+        """Return a new estimator in which each subtree that predicts one class is a leaf.
+
+        `predict` gives the same classes. Probabilities become those of the merged leaves.
+        """
+        return self._with_tree(simplify(self.tree_))
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Return the heaviest class in each row's leaf, in a column for each of several outputs."""
@@ -161,8 +201,7 @@ class DecisionTreeClassifier(DecisionTree):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. A row is right if all its outputs are."""
         tree = self.tree_
-        classes = [self.classes_] if self.n_outputs_ == 1 else self.classes_
-        return accuracy(y, classes, self._answer(X, tree, tree.majorities), sample_weight)
+        return accuracy(y, self._classes, self._answer(X, tree, tree.majorities), sample_weight)
 
     def _named(self, places: NDArray[np.int64]) -> NDArray[Any]:
         outputs = zip(self.classes_, places.T, strict=True)
@@ -190,12 +229,16 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         class_weight: ClassWeight = None,
-        ccp_alpha: float = 0.0,
+        ccp_alpha: Alpha = 0.0,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
         missing: Missing = "learn",
         max_surrogates: int = 5,
         on_unseen: OnUnseen = "warn",
+        ccp_cost: Cost = "impurity",
+        cv: Folds = 5,
+        cv_rule: Rule = "1se",
+        cv_scoring: Scoring = "brier",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:

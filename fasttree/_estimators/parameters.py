@@ -1,16 +1,33 @@
 """Checking a tree's parameters, and resolving them against the size of a table."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Set
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Set
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.growing import Rules
+from fasttree._inputs.folds import UnsavedFolds
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import read_directions
+
+
+class FoldSplitter(Protocol):
+    def split(self, X: Any, y: Any, /) -> Iterable[Any]: ...
+
+
+Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"  # a slow import
+Splitter = Literal["best", "random"]
+MaxFeatures = float | Literal["sqrt", "log2"] | None
+MonotonicCst = Iterable[int] | Mapping[Any, int] | None
+CategoricalFeatures = Literal["from_dtype"] | Iterable[Hashable] | None
+Missing = Literal["learn", "surrogate"]
+OnUnseen = Literal["warn", "ignore", "error"]
+Alpha = float | Literal["cv"]
+Folds = int | FoldSplitter | Iterable[tuple[Any, Any]]
+Rule = Literal["1se", "min"]
 
 Allowed = tuple[Callable[[Any], bool], str]
 """A test of a parameter's value, and the same in words."""
@@ -55,6 +72,12 @@ def _is_weighting(value: Any) -> bool:
     return all(isinstance(each, Mapping) for each in listed)
 
 
+def _makes_folds(value: Any) -> bool:
+    if isinstance(value, str | bytes | type):
+        return False
+    return hasattr(value, "split") or isinstance(value, Iterable | UnsavedFolds)
+
+
 def _one_of(*words: str) -> Allowed:
     return lambda value: _is_word(value, *words), " or ".join(map(repr, words))
 
@@ -82,7 +105,15 @@ _ALLOWED: dict[str, Allowed] = {
     ),
     "max_leaf_nodes": (lambda v: v is None or _is_int(v, 2), "None or an int of at least 2"),
     "min_impurity_decrease": _AMOUNT,
-    "ccp_alpha": _AMOUNT,
+    "ccp_alpha": (lambda v: _is_word(v, "cv") or _AMOUNT[0](v), f"'cv' or {_AMOUNT[1]}"),
+    "ccp_cost": _one_of("impurity", "error"),
+    "cv": (
+        lambda v: _is_int(v, 2) or _makes_folds(v),
+        "an int of at least 2, a scikit-learn splitter, or a list of pairs of training and "
+        "held-out rows",
+    ),
+    "cv_rule": _one_of("1se", "min"),
+    "cv_scoring": _one_of("brier", "error"),
     "monotonic_cst": (
         lambda v: v is None or (_is_collection(v) and not isinstance(v, Set)),
         "None, an array-like with -1, 0 or 1 for each column, or a dict of those by column name",
@@ -107,19 +138,26 @@ _ALLOWED: dict[str, Allowed] = {
 }
 
 
-def check_parameters(estimator: Any, criteria: tuple[str, ...]) -> None:
+def check_parameters(estimator: Any) -> None:
     values = vars(estimator)
-    if not _is_word(estimator.criterion, *criteria):
-        raise _invalid(estimator, "criterion", " or ".join(map(repr, criteria)))
+    if not _is_word(estimator.criterion, *estimator._criteria):
+        allowed = " or ".join(map(repr, estimator._criteria))
+        raise _invalid(estimator, "criterion", estimator.criterion, allowed)
     for name, (allows, allowed) in _ALLOWED.items():
         if name in values and not allows(values[name]):
-            raise _invalid(estimator, name, allowed)
+            raise _invalid(estimator, name, values[name], allowed)
 
 
-def _invalid(estimator: Any, name: str, allowed: str) -> InvalidParameterError:
+def check_parameter(estimator: Any, name: str, value: Any) -> None:
+    allows, allowed = _ALLOWED[name]
+    if not allows(value):
+        raise _invalid(estimator, name, value, allowed)
+
+
+def _invalid(estimator: Any, name: str, value: Any, allowed: str) -> InvalidParameterError:
     return InvalidParameterError(
         f"The {name!r} parameter of {type(estimator).__name__} must be {allowed}. "
-        f"Got {getattr(estimator, name)!r} instead."
+        f"Got {value!r} instead."
     )
 
 
@@ -143,19 +181,13 @@ def resolve_rules(
     estimator: Any, n_rows: int, n_columns: int, directions: NDArray[np.int8] | None
 ) -> Rules:
     """Turn checked parameters into plain numbers."""
-
-    def rows(size: Any) -> int:
-        return min(int(size) if _is_int(size) else math.ceil(size * n_rows), n_rows + 1)
-
     max_features = _count_features(estimator.max_features, n_columns)
     max_leaves = estimator.max_leaf_nodes
     random_cuts = estimator.splitter == "random"
     has_surrogates = estimator.missing == "surrogate"
     return Rules(
         criterion=estimator.criterion,
-        max_depth=n_rows if estimator.max_depth is None else rows(estimator.max_depth),
-        min_samples_split=rows(estimator.min_samples_split),
-        min_samples_leaf=rows(estimator.min_samples_leaf),
+        **resolve_sizes(estimator, n_rows),
         min_weight_fraction_leaf=float(estimator.min_weight_fraction_leaf),
         min_impurity_decrease=float(estimator.min_impurity_decrease),
         max_features=max_features,
@@ -167,6 +199,19 @@ def resolve_rules(
         if has_surrogates
         else None,
     )
+
+
+def resolve_sizes(estimator: Any, n_rows: int) -> dict[str, Any]:
+    """Return the rules that may be given as a share of the rows."""
+
+    def rows(size: Any) -> int:
+        return min(int(size) if _is_int(size) else math.ceil(size * n_rows), n_rows + 1)
+
+    return {
+        "max_depth": n_rows if estimator.max_depth is None else rows(estimator.max_depth),
+        "min_samples_split": rows(estimator.min_samples_split),
+        "min_samples_leaf": rows(estimator.min_samples_leaf),
+    }
 
 
 def _count_features(max_features: Any, n_columns: int) -> int:

@@ -6,18 +6,21 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.scores import r_squared
-from fasttree._estimators.trees import (
+from fasttree._estimators.models import Targets
+from fasttree._estimators.parameters import (
+    Alpha,
     CategoricalFeatures,
-    DecisionTree,
+    Folds,
     MaxFeatures,
     Missing,
     MonotonicCst,
     OnUnseen,
+    Rule,
     Seed,
     Splitter,
-    Targets,
 )
+from fasttree._estimators.scores import r_squared, read_outputs
+from fasttree._estimators.trees import DecisionTree
 from fasttree._inputs.targets import check_counts, read_values
 from fasttree._inputs.weights import Weights
 
@@ -36,7 +39,7 @@ class DecisionTreeRegressor(DecisionTree):
         1 or -1 for a column makes the prediction never fall, or never rise, as that column rises.
 
     The other parameters and the attributes are those of `DecisionTreeClassifier`, apart from
-    the ones about classes.
+    the ones about classes. Cross-validation scores by the criterion.
     """
 
     _estimator_type = "regressor"
@@ -55,12 +58,14 @@ class DecisionTreeRegressor(DecisionTree):
         random_state: Seed = None,
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
-        ccp_alpha: float = 0.0,
+        ccp_alpha: Alpha = 0.0,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
         missing: Missing = "learn",
         max_surrogates: int = 5,
         on_unseen: OnUnseen = "warn",
+        cv: Folds = 5,
+        cv_rule: Rule = "1se",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -77,7 +82,15 @@ class DecisionTreeRegressor(DecisionTree):
         values = read_values(y, n_rows)
         if self.criterion == "poisson":
             check_counts(values, weights)
-        return Targets(values, (), weights, {})
+        return Targets(values, [], weights)
+
+    def _read_held_out(
+        self, y: Any, weights: Weights | None, n_rows: int
+    ) -> tuple[NDArray[Any], Weights | None]:
+        values = read_outputs(y, self.n_outputs_, n_rows)
+        if self.tree_.criterion == "poisson":
+            check_counts(values, weights)
+        return values, weights
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Return the value of each row's leaf, in a column for each of several outputs."""
@@ -110,12 +123,14 @@ class ExtraTreeRegressor(DecisionTreeRegressor):
         random_state: Seed = None,
         min_impurity_decrease: float = 0.0,
         max_leaf_nodes: int | None = None,
-        ccp_alpha: float = 0.0,
+        ccp_alpha: Alpha = 0.0,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
         missing: Missing = "learn",
         max_surrogates: int = 5,
         on_unseen: OnUnseen = "warn",
+        cv: Folds = 5,
+        cv_rule: Rule = "1se",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:

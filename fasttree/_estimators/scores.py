@@ -1,4 +1,4 @@
-"""What `score` returns."""
+"""Comparing the `y` of other rows with what a fitted model predicts."""
 
 from typing import Any
 
@@ -13,29 +13,39 @@ def accuracy(
     y: Any, classes: list[NDArray[Any]], predicted: NDArray[Any], sample_weight: Any
 ) -> float:
     """Score predictions that are given as places in each output's `classes`."""
-    labels, codes = read_labels(y, len(predicted))
-    predicted = _like(codes, predicted)
-    correct = np.ones(len(predicted), bool)
-    for output, known in enumerate(classes):
-        correct &= _places(labels[output], known)[codes[:, output]] == predicted[:, output]
+    places = place_labels(y, classes, len(predicted))
+    correct = (places == predicted.reshape(places.shape)).all(axis=1)
     return float(np.average(correct, weights=read_weights(sample_weight, len(predicted))))
 
 
 def r_squared(y: Any, predicted: NDArray[np.float64], sample_weight: Any) -> float:
-    values = read_values(y, len(predicted))
+    predicted = predicted.reshape(len(predicted), -1)
+    values = read_outputs(y, predicted.shape[1], len(predicted))
     weights = read_weights(sample_weight, len(predicted))
-    outputs = zip(values.T, _like(values, predicted).T, strict=True)
+    outputs = zip(values.T, predicted.T, strict=True)
     return float(np.mean([_r_squared(*output, weights) for output in outputs]))
 
 
-def _like(targets: NDArray[Any], predicted: NDArray[Any]) -> NDArray[Any]:
-    predicted = predicted.reshape(len(predicted), -1)
-    if targets.shape != predicted.shape:
+def place_labels(y: Any, classes: list[NDArray[Any]], n_rows: int) -> NDArray[np.intp]:
+    """Return a matrix of each label's place among its output's classes, or -1."""
+    labels, codes = read_labels(y, n_rows)
+    _check_outputs(len(labels), len(classes))
+    outputs = zip(labels, classes, codes.T, strict=True)
+    return np.column_stack([_places(given, known)[column] for given, known, column in outputs])
+
+
+def read_outputs(y: Any, n_outputs: int, n_rows: int) -> NDArray[np.float64]:
+    values = read_values(y, n_rows)
+    _check_outputs(values.shape[1], n_outputs)
+    return values
+
+
+def _check_outputs(given: int, fitted: int) -> None:
+    if given != fitted:
         raise ValueError(
-            f"y has {targets.shape[1]} output(s), but the model predicts {predicted.shape[1]}. "
+            f"y has {given} output(s), but the model predicts {fitted}. "
             "Give y the columns that it had in fit."
         )
-    return predicted
 
 
 def _places(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:

@@ -1,41 +1,32 @@
 """What classification and regression trees share."""
 
 import copy
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import TrainingSet, grow_tree
-from fasttree._estimators.base import Estimator, SetByFit
-from fasttree._estimators.parameters import check_parameters, resolve_directions, resolve_rules
+from fasttree._core.growing import grow_tree
+from fasttree._estimators.base import SetByFit
+from fasttree._estimators.models import Model
+from fasttree._estimators.parameters import (
+    Alpha,
+    Folds,
+    MaxFeatures,
+    Missing,
+    Rule,
+    Seed,
+    Splitter,
+    check_parameter,
+)
 from fasttree._estimators.progress import progress
-from fasttree._inputs.schema import Schema
-from fasttree._inputs.tables import learn_table, open_training_table, read_table
-from fasttree._inputs.targets import label_list
 from fasttree._inputs.weights import Weights, read_weights
-from fasttree._model.one_row import RowPredictor
-from fasttree._model.prediction import QUICK_ROWS, answer_table
-from fasttree._model.pruning import prune, pruning_path
-from fasttree._model.tree import Nodes, Tests, Tree
-
-Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"  # a slow import
-Splitter = Literal["best", "random"]
-MaxFeatures = float | Literal["sqrt", "log2"] | None
-MonotonicCst = Iterable[int] | Mapping[Any, int] | None
-CategoricalFeatures = Literal["from_dtype"] | Iterable[Hashable] | None
-Missing = Literal["learn", "surrogate"]
-OnUnseen = Literal["warn", "ignore", "error"]
-
-
-class Targets(NamedTuple):
-    """`y` and the weights as the core takes them, and the fitted attributes that they give."""
-
-    matrix: NDArray[np.uint32] | NDArray[np.float64]
-    n_classes: tuple[int, ...]
-    weights: Weights | None
-    attributes: dict[str, Any]
+from fasttree._model.arrays import pack
+from fasttree._model.losses import held_out_losses, training_losses
+from fasttree._model.prediction import answer_table
+from fasttree._model.pruning import prune, prune_by_losses, pruning_path
+from fasttree._model.tree import Tree
+from fasttree._saving.state import Learned
 
 
 class PruningPath(dict[str, NDArray[np.float64]]):
@@ -50,12 +41,12 @@ class PruningPath(dict[str, NDArray[np.float64]]):
         return self["impurities"]
 
 
-class DecisionTree(Estimator):
+class DecisionTree(Model):
     """Fitting, and the methods that do not depend on the kind of target."""
 
-    _criteria: ClassVar[tuple[str, ...]]
+    _max_trees = 1
+    _extra_names = ("max_features_", "ccp_alpha_", "cv_results_")
 
-    criterion: str
     splitter: Splitter
     max_depth: int | None
     min_samples_split: float
@@ -65,32 +56,16 @@ class DecisionTree(Estimator):
     random_state: Seed
     max_leaf_nodes: int | None
     min_impurity_decrease: float
-    ccp_alpha: float
-    monotonic_cst: MonotonicCst
-    categorical_features: CategoricalFeatures
+    ccp_alpha: Alpha
+    cv: Folds
+    cv_rule: Rule
     missing: Missing
     max_surrogates: int
-    on_unseen: OnUnseen
-    n_jobs: int | None
-    verbose: int
 
     tree_: Tree = SetByFit()  # type: ignore[assignment]
-    n_features_in_: int
-    n_outputs_: int
     max_features_: int
-    _schema: Schema
-    _one_row: RowPredictor
-    _directions: NDArray[np.int8] | None
-    _quick_rows: int  # 0 if even a float matrix has to be encoded
-
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store the `locals()` of an `__init__`."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
-
-    def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
-        raise NotImplementedError
+    ccp_alpha_: float
+    cv_results_: dict[str, NDArray[Any]]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree. If that fails or is interrupted, the estimator stays as it was.
@@ -107,52 +82,115 @@ class DecisionTree(Estimator):
         check_input : bool
             Ignored, here and in the other methods: the checks are too quick to skip.
         """
-        check_parameters(self, self._criteria)
-        table = open_training_table(X)
-        n_rows, n_columns = table.shape
-        weights = read_weights(sample_weight, n_rows)
-        targets, n_classes, weights, attributes = self._read_targets(y, weights, n_rows)
-        schema, numbers = learn_table(table, self.categorical_features, weights)
-        directions = resolve_directions(self.monotonic_cst, schema, targets.shape[1], n_classes)
-        rules = resolve_rules(self, n_rows, n_columns, directions)
-        training = TrainingSet(numbers, schema.count_levels(), targets, n_classes, weights)
-        with progress(self.verbose, n_rows, "row") as advance:
-            nodes, tests = grow_tree(training, rules, self.n_jobs, advance)
-        tree = Tree(Nodes(**nodes), Tests(**tests), n_columns, n_classes, rules.criterion)
-        labels = label_list(attributes["classes_"]) if len(n_classes) == 1 else None
-        vars(self).update(  # one step, which neither a signal nor a thread can divide
-            attributes,
-            tree_=prune(tree, float(self.ccp_alpha)) if self.ccp_alpha else tree,
-            n_features_in_=n_columns,
-            n_outputs_=targets.shape[1],
-            max_features_=rules.max_features,
-            _schema=schema,
-            _one_row=RowPredictor(schema, labels),
-            _directions=directions,
-            _quick_rows=QUICK_ROWS if schema.takes_numbers else 0,
-        )
+        lesson = self._read_lesson(X, y, sample_weight)
+        extras: dict[str, Any] = {"max_features_": lesson.rules.max_features}
+        if isinstance(self.ccp_alpha, str):
+            from fasttree._estimators.cross_validation import grow_validated, make_folds
+
+            folds = make_folds(self.cv, X, y, lesson)
+            tree, alpha, extras["cv_results_"] = grow_validated(self, lesson, folds)
+        else:
+            with progress(self.verbose, len(lesson.training.targets), "row") as advance:
+                grown = grow_tree(lesson.training, lesson.rules, self.n_jobs, advance)
+            alpha = float(self.ccp_alpha)
+            tree = prune(Tree(pack(grown), lesson.task), alpha, self._pruning_cost)
+        self._adopt(Learned(lesson.schema, lesson.classes, [tree]), extras | {"ccp_alpha_": alpha})
         return self
+
+    @property
+    def _pruning_cost(self) -> str:
+        return str(getattr(self, "ccp_cost", "impurity"))
+
+    def _learned(self) -> Learned:
+        return Learned(self._schema, self._classes, [self.tree_])
+
+    def _derive(self, learned: Learned) -> dict[str, Any]:
+        return super()._derive(learned) | {"tree_": learned.trees[0]}
+
+    def _are_sound(self, extras: dict[str, Any], learned: Learned) -> bool:
+        from fasttree._model.validation import RESULT_NAMES
+        from fasttree._saving.checks import is_count, is_vector
+
+        results = extras.get("cv_results_", dict.fromkeys(RESULT_NAMES, np.zeros(1)))
+        return (
+            extras.keys() <= set(self._extra_names)
+            and is_count(extras["max_features_"], learned.schema.n_columns)
+            and type(extras["ccp_alpha_"]) is float
+            and extras["ccp_alpha_"] >= 0
+            and tuple(results) == RESULT_NAMES
+            and all(is_vector(column, "if") for column in results.values())
+            and len(set(map(len, results.values()))) == 1
+        )
 
     def cost_complexity_pruning_path(
         self, X: Any, y: Any, sample_weight: Any = None
     ) -> PruningPath:
         """Return the `ccp_alphas` at which the tree for this data shrinks, and its `impurities`.
 
+        Under ``ccp_cost="error"`` those are the shares of the weight that it misclassifies.
         The estimator itself is neither fitted nor changed.
         """
         unpruned = copy.copy(self)
         unpruned.ccp_alpha = 0.0
         unpruned.random_state = copy.deepcopy(self.random_state)
-        alphas, impurities = pruning_path(unpruned.fit(X, y, sample_weight).tree_)
-        return PruningPath(ccp_alphas=alphas, impurities=impurities)
+        tree = unpruned.fit(X, y, sample_weight).tree_
+        path = pruning_path(tree, self._pruning_cost)
+        costs = path.totals(training_losses(tree, self._pruning_cost))
+        return PruningPath(ccp_alphas=path.alphas, impurities=costs)
+
+    def prune(self, ccp_alpha: float) -> Self:
+        """Return a new estimator with the tree that a fit with this `ccp_alpha` would give.
+
+        Nothing is refitted, so an alpha below this tree's own `ccp_alpha_` changes nothing.
+        """
+        tree = self.tree_
+        if isinstance(ccp_alpha, str):
+            raise ValueError(
+                f"prune takes a number, not {ccp_alpha!r}. To choose one by cross-validation, "
+                "fit with ccp_alpha='cv'."
+            )
+        check_parameter(self, "ccp_alpha", ccp_alpha)
+        if hasattr(self, "ccp_cost"):
+            check_parameter(self, "ccp_cost", self.ccp_cost)
+        pruned = self._with_tree(prune(tree, float(ccp_alpha), self._pruning_cost))
+        pruned.ccp_alpha = pruned.ccp_alpha_ = max(float(ccp_alpha), self.ccp_alpha_)
+        return pruned
+
+    def prune_reduced_error(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Return a new estimator with the smallest subtree that does best on these rows.
+
+        The rows should be ones that `fit` did not see. A classifier is judged by its errors,
+        weighted by `class_weight` too, and a regressor by its criterion. Nodes keep the values
+        that they had in training.
+        """
+        tree = self.tree_
+        leaves = self._answer(X, tree, None)
+        weights = read_weights(sample_weight, len(leaves))
+        targets, weights = self._read_held_out(y, weights, len(leaves))
+        losses = held_out_losses(tree, leaves, targets, weights, "error")
+        return self._with_tree(prune_by_losses(tree, losses))
+
+    def _read_held_out(
+        self, y: Any, weights: Weights | None, n_rows: int
+    ) -> tuple[NDArray[Any], Weights | None]:
+        raise NotImplementedError
+
+    def _with_tree(self, tree: Tree) -> Self:
+        """Return a twin that shares nothing that can change."""
+        twin = copy.copy(self)
+        for name in ("random_state", "class_weight", "monotonic_cst", "categorical_features"):
+            if name in vars(self):
+                setattr(twin, name, copy.deepcopy(getattr(self, name)))
+        extras = {"max_features_": self.max_features_, "ccp_alpha_": self.ccp_alpha_}
+        twin._adopt(Learned(self._schema, copy.deepcopy(self._classes), [tree]), extras)
+        return twin
 
     def _answer(self, X: Any, tree: Tree, answers: NDArray[Any] | None) -> NDArray[Any]:
         """Return each row's entry in a table of answers by node; with None, its leaf's id."""
         quick = tree.router.answer(X, answers, self._quick_rows)
         if quick is not None:
             return quick
-        numbers = read_table(X, self._schema, type(self).__name__, self.on_unseen)
-        return answer_table(tree.router, numbers, answers, self.n_jobs)
+        return answer_table(tree.router, self._read_table(X), answers, self.n_jobs)
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """Return the id of each row's leaf."""
@@ -175,34 +213,3 @@ class DecisionTree(Estimator):
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each column's share of the fall in impurity; zeros if there is none."""
         return self.tree_.compute_feature_importances()
-
-    @property
-    def feature_names_in_(self) -> NDArray[np.object_]:
-        """The names of the columns, if `X` had names and all were strings."""
-        names = self._fitted_schema.text_names
-        if names is None:
-            raise AttributeError(
-                "feature_names_in_ is set by fitting on a frame with named columns."
-            )
-        return np.array(names, object)
-
-    @property
-    def is_categorical_(self) -> NDArray[np.bool_] | None:
-        """Whether each column is categorical, ordered or not; None if none is."""
-        mask = np.array([levels is not None for levels in self.categories_])
-        return mask if mask.any() else None
-
-    @property
-    def categories_(self) -> list[list[Any] | None]:
-        """Each column's levels in the order of their codes, or None if it has none."""
-        schema = self._fitted_schema
-        levels = {position: list(each.levels) for position, each in schema.categories.items()}
-        return [levels.get(position) for position in range(schema.n_columns)]
-
-    @property
-    def _fitted_schema(self) -> Schema:
-        _ = self.tree_  # raises before `fit`
-        return self._schema
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "tree_" in vars(self)

@@ -60,7 +60,7 @@ def export_text(
         node, depth, condition = waiting.pop()
         if condition is not None:
             lines.append(_indented(condition, depth - 1, spacing))
-        right = int(tree.nodes.right[node])
+        right = int(tree.right[node])
         if right == LEAF:
             leaf = _word_leaf(tree, node, classes, decimals, show_weights)
             lines.append(_indented(leaf, depth, spacing))
@@ -70,7 +70,7 @@ def export_text(
         else:
             to_left, to_right = word_split(tree, node, schema, columns, decimals)
             waiting += [(right, depth + 1, to_right), (node + 1, depth + 1, to_left)]
-    if (directions := decision_tree._directions) is not None:
+    if (directions := tree.task.directions) is not None:
         lines.append(_word_directions(directions, columns, classes))
     return "".join(lines)
 
@@ -118,24 +118,24 @@ def _indented(text: str, depth: int, spacing: int) -> str:
 
 def _levels(tree: Tree, node: int) -> int:
     last = node
-    while tree.nodes.right[last] != LEAF:
-        last = tree.nodes.right[last]
+    while tree.right[last] != LEAF:
+        last = tree.right[last]
     return int(tree.depths[node : last + 1].max() - tree.depths[node]) + 1
 
 
 def _word_leaf(
     tree: Tree, node: int, classes: list[list[str]], decimals: int, show_weights: bool
 ) -> str:
-    nodes = tree.nodes
-    rows = "1 row" if nodes.n_rows[node] == 1 else f"{nodes.n_rows[node]} rows"
+    n_rows = tree.n_node_samples[node]
+    rows = "1 row" if n_rows == 1 else f"{n_rows} rows"
     if not classes:
-        return f"value: {_word_amounts(nodes.value[node, :, 0], decimals)} ({rows})"
+        return f"value: {_word_amounts(tree.value[node, :, 0], decimals)} ({rows})"
     labels, percents, weights = [], [], []
-    for names, padded in zip(classes, nodes.value[node], strict=True):
+    for names, padded in zip(classes, tree.value[node], strict=True):
         shares = padded[: len(names)]
         labels.append(names[shares.argmax()])
         percents.append(word_share(shares.max()))
-        weights.append(_word_amounts(shares * nodes.weight[node], decimals))
+        weights.append(_word_amounts(shares * tree.weighted_n_node_samples[node], decimals))
     text = f"class: {_by_output(labels)} ({rows}, {_by_output(percents)})"
     return f"weights: {_by_output(weights)} {text}" if show_weights else text
 

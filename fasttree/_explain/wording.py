@@ -25,7 +25,7 @@ def word_split(
     split, *surrogates = tree.tests_at(node)
     encoding = schema.encoding(split.feature)
     left, right = word_test(split, names[split.feature], encoding, decimals)
-    missing_left = tree.nodes.missing_left[node]
+    missing_left = tree.missing_go_to_left[node]
     if surrogates:
         steps = [
             _word_surrogate(test, names[test.feature], schema.encoding(test.feature), decimals)
@@ -33,7 +33,7 @@ def word_split(
         ]
         fallback = "yes" if missing_left else "no"
         return f"{left} [if missing: {', else '.join([*steps, fallback])}]", right
-    if not tree.nodes.saw_missing[node] or _asks_if_missing(_simplified(split, encoding)):
+    if not tree.saw_missing[node] or _asks_if_missing(_simplified(split, encoding)):
         return left, right
     return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
 

@@ -34,9 +34,6 @@ class Categories:
         self.is_pooled = is_pooled  # so a new level is one more rare one
         self.weightless = weightless  # new to the tree, but no surprise to the user
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Categories, (self.levels, self.is_ordered, self.is_pooled, self.weightless)
-
     @property
     def new_code(self) -> float:
         return len(self.levels) if self.is_pooled else math.nan

@@ -22,6 +22,13 @@ class SparseRows(NamedTuple):
         stored = slice(indptr[0], indptr[-1])
         return SparseRows(self.data[stored], self.indices[stored], indptr - indptr[0])
 
+    def take(self, rows: NDArray[np.intp]) -> "SparseRows":
+        starts = self.indptr[rows]
+        sizes = self.indptr[rows + 1] - starts
+        indptr = np.append(0, sizes.cumsum())
+        stored = np.repeat(starts - indptr[:-1], sizes) + np.arange(indptr[-1])
+        return SparseRows(self.data[stored], self.indices[stored], indptr)
+
 
 class SparseCategoriesError(ValueError, NotImplementedError):
     """A sparse table was given for columns that are not numbers."""

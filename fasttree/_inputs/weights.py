@@ -37,7 +37,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Weights | None:
 def weigh_classes(
     class_weight: Any,
     classes: list[NDArray[Any]],
-    codes: NDArray[np.uint32],
+    codes: NDArray[np.integer[Any]],
     weights: Weights | None,
 ) -> Weights | None:
     """Multiply each row's weight by that of its class in each output."""
@@ -68,7 +68,9 @@ def _by_output(class_weight: Any, n_outputs: int) -> list[Any]:
     return listed
 
 
-def _class_totals(codes: NDArray[np.uint32], weights: Weights | None, n_classes: int) -> Weights:
+def _class_totals(
+    codes: NDArray[np.integer[Any]], weights: Weights | None, n_classes: int
+) -> Weights:
     if weights is None:
         return np.bincount(codes, minlength=n_classes).astype(np.float64)
     order = weights.argsort()  # so that the sums do not depend on the order of rows

@@ -50,9 +50,6 @@ cdef class RowPredictor:
         self.schema = schema
         self.labels = labels
 
-    def __reduce__(self):
-        return RowPredictor, (self.schema, self.labels)
-
     def predict(self, row, on_unseen, tree):
         """Return a label or a value; for several outputs, an array of places or values."""
         cdef Served served = self.serve(tree)

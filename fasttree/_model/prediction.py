@@ -22,7 +22,7 @@ def answer_table(
     """Return each row's entry in a table of answers by node; with None, its leaf's id."""
     n_rows = len(table.indptr) - 1 if isinstance(table, SparseRows) else len(table[0])
     as_it_is = isinstance(table, SparseRows) or _is_float_matrix(table)
-    step = QUICK_ROWS // 2 if as_it_is else max(_CONVERTED_VALUES // router.n_columns, 256)
+    step = QUICK_ROWS // 2 if as_it_is else _rows_in_cache(router)
 
     def answer_from(start: int) -> NDArray[Any]:
         if isinstance(table, SparseRows):
@@ -46,6 +46,29 @@ def answer_table(
     with Team(min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1) as team:
         team.map(fill_from, range(0, n_rows, step))
     return result
+
+
+def leaves_of(
+    router: Router, table: Blocks | SparseRows, rows: NDArray[np.intp]
+) -> NDArray[np.intp]:
+    """Return the leaves of some rows, on the calling thread."""
+    leaves = np.empty(len(rows), np.intp)
+    step = QUICK_ROWS if isinstance(table, SparseRows) else _rows_in_cache(router)
+    for start in range(0, len(rows), step):
+        part = take_rows(table, rows[start : start + step])
+        leaves[start : start + step] = answer_table(router, part, None, n_jobs=1)
+    return leaves
+
+
+def take_rows(table: Blocks | SparseRows, rows: NDArray[np.intp]) -> Blocks | SparseRows:
+    if isinstance(table, SparseRows):
+        return table.take(rows)
+    # `take` is the quicker, but would first copy the whole of a block with other strides.
+    return [block.take(rows, 0) if block.flags.c_contiguous else block[rows] for block in table]
+
+
+def _rows_in_cache(router: Router) -> int:
+    return max(_CONVERTED_VALUES // router.n_columns, 256)
 
 
 def _is_float_matrix(blocks: Blocks) -> bool:

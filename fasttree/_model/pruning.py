@@ -1,71 +1,106 @@
-"""Cost-complexity pruning: the smallest subtree of least impurity plus alpha for each leaf."""
+"""Choosing a subtree: by cost and complexity, by a loss on other rows, or by its predictions."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.weakest_links import removal_alphas
-from fasttree._model.tree import LEAF, Nodes, Tree
+from fasttree._model.arrays import pack
+from fasttree._model.losses import training_losses
+from fasttree._model.tree import Floats, Tree
 
-Floats = NDArray[np.float64]
-
-_NO_GAIN = 1e-13  # of a node's loss; a smaller gain is rounding error
 _SAME_ALPHA = 1 + 1e-10  # alphas within this ratio differ by rounding alone
-
-_AS_A_LEAF = {
-    "right": LEAF,
-    "feature": -2,
-    "threshold": -2,
-    "margin": 0,
-    "missing_left": 0,
-    "saw_missing": 0,
-    "test": -1,
-}
+_NO_GAIN = 1e-12  # of a node's loss; a subtree that saves less ties with a leaf
 
 
-def pruning_path(tree: Tree) -> tuple[Floats, Floats]:
-    """Return 0 and each alpha at which the tree shrinks, and the impurity of its leaves there."""
-    losses, gains = _losses_and_gains(tree.nodes)
-    alphas, steps = _pruning_steps(tree, gains)
-    unpruned = losses[tree.nodes.right == LEAF].sum()
-    return alphas, unpruned + np.bincount(steps, gains).cumsum()
+class Path(NamedTuple):
+    """The subtrees of least cost plus alpha for each leaf, as alpha rises."""
+
+    tree: Tree
+    alphas: Floats  # 0, and each at which the tree shrinks
+    steps: NDArray[np.intp]  # by split: the place of the alpha that removes it
+
+    def totals(self, losses: Floats) -> Floats:
+        """Return the sum of a loss over the leaves, at each alpha."""
+        return sum_by_step(self.tree, losses, self.steps, len(self.alphas))
+
+    def n_leaves(self) -> NDArray[np.intp]:
+        return self.tree.n_leaves - np.bincount(self.steps, minlength=len(self.alphas)).cumsum()
+
+    def subtree(self, ccp_alpha: float) -> Tree:
+        """An alpha of 0 keeps even the splits that gain nothing."""
+        if ccp_alpha == 0:
+            return self.tree
+        return keep_splits(self.tree, (self.alphas > ccp_alpha * _SAME_ALPHA)[self.steps])
 
 
-def prune(tree: Tree, ccp_alpha: float) -> Tree:
-    """Return the best subtree. An alpha of 0 keeps even the splits that gain nothing."""
-    if ccp_alpha == 0:
-        return tree
-    alphas, steps = _pruning_steps(tree, _losses_and_gains(tree.nodes)[1])
-    return _keep_splits(tree, (alphas > ccp_alpha * _SAME_ALPHA)[steps])
+def pruning_path(tree: Tree, cost: str = "impurity") -> Path:
+    by_split = split_alphas(tree, cost)
+    order = by_split.argsort()
+    rising = np.append(0.0, by_split[order])
+    is_new = rising[1:] > rising[:-1] * _SAME_ALPHA
+    steps = np.empty_like(order)
+    steps[order] = is_new.cumsum()
+    return Path(tree, rising[np.append(True, is_new)], steps)
 
 
-def _losses_and_gains(nodes: Nodes) -> tuple[Floats, Floats]:
-    """Return each node's impurity times its share of the weight, and what its split saves."""
-    splits = np.flatnonzero(nodes.right != LEAF)
-    gains = np.zeros(len(nodes.right))
-    with np.errstate(invalid="ignore"):  # the variance of huge targets is infinite
-        losses = nodes.weight / nodes.weight[0] * nodes.impurity
-        gains[splits] = losses[splits] - losses[splits + 1] - losses[nodes.right[splits]]
-    gains[np.isnan(gains)] = np.inf
-    gains[gains < _NO_GAIN * losses] = 0
-    return losses, gains
+def prune(tree: Tree, ccp_alpha: float, cost: str = "impurity") -> Tree:
+    return pruning_path(tree, cost).subtree(ccp_alpha) if ccp_alpha else tree
 
 
-def _pruning_steps(tree: Tree, gains: Floats) -> tuple[Floats, NDArray[np.intp]]:
-    """Return the distinct alphas, and for each node the place of the one that ends its split."""
-    _ = tree.router  # which checks the structure that the kernel trusts
-    by_node = removal_alphas(tree.nodes.right, gains)
-    distinct = np.unique(by_node)
-    alphas = distinct[np.append(True, distinct[1:] > distinct[:-1] * _SAME_ALPHA)]
-    return alphas, np.searchsorted(alphas, by_node, side="right") - 1
+def split_alphas(tree: Tree, cost: str) -> Floats:
+    """Return the least alpha that removes each split."""
+    return np.maximum(_alphas(tree, tree.falls(training_losses(tree, cost))), 0)
 
 
-def _keep_splits(tree: Tree, splits: NDArray[np.bool_]) -> Tree:
+def sum_by_step(tree: Tree, losses: Floats, steps: NDArray[np.intp], n_steps: int) -> Floats:
+    """Return the sum of a loss over the leaves, after each step has removed its splits."""
+    rises = np.bincount(steps, tree.falls(losses)[tree.splits], n_steps)[:n_steps]
+    totals: Floats = losses[tree.leaves].sum() + rises.cumsum()
+    return totals
+
+
+def prune_by_losses(tree: Tree, losses: Floats) -> Tree:
+    """Return the smallest subtree whose leaves lose the least."""
+    return keep_splits(tree, _alphas(tree, tree.falls(losses) - _NO_GAIN * losses) > 0)
+
+
+def simplify(tree: Tree) -> Tree:
+    """Merge each subtree in which all nodes predict the same classes."""
+    classes, splits = tree.majorities.reshape(tree.node_count, -1), tree.splits
+    changes = np.zeros(tree.node_count)
+    for children in (splits + 1, tree.right[splits]):
+        changes[splits] += (classes[children] != classes[splits]).any(axis=1)
+    return keep_splits(tree, _alphas(tree, changes) > 0)
+
+
+def _alphas(tree: Tree, gains: Floats) -> Floats:
+    return removal_alphas(tree.right, gains)[tree.splits]
+
+
+def keep_splits(tree: Tree, kept: NDArray[np.bool_]) -> Tree:
     """Return the subtree with the marked splits, which must include the parent of each."""
-    kept = np.append(True, splits[tree.parents[1:]])
-    arrays = {name: array[kept] for name, array in tree.nodes._asdict().items()}
-    new_ids = kept.cumsum(dtype=np.int32) - 1
-    arrays["right"] = new_ids[arrays["right"]]
-    leaves = ~splits[kept]
-    for name, value in _AS_A_LEAF.items():
-        arrays[name][leaves] = value
-    return Tree(Nodes(**arrays), tree.tests, tree.n_features, tree.class_counts, tree.criterion)
+    if kept.all():
+        return tree
+    arrays, sums = tree.arrays, tree.sums()
+    splits = np.zeros(tree.node_count, bool)
+    splits[tree.splits] = kept
+    nodes = np.append(True, splits[tree.parents[1:]]).nonzero()[0]
+    leaves = nodes[~splits[nodes]]
+    described = nodes if len(arrays.means) == tree.node_count * tree.n_outputs else leaves
+    pruned = {
+        "kinds": (arrays.kinds * splits)[nodes],
+        **{name: getattr(arrays, name)[kept] for name in ("feature", "threshold", "margin")},
+        "n_rows": tree.n_node_samples[leaves],
+        "spread": sums.spread[described],
+    }
+    if not tree.class_counts:
+        pruned |= {"weight": sums.weight[leaves], "means": sums.means[described]}
+    if len(arrays.test_flags):
+        tests = splits.repeat(np.diff(tree.test_starts))
+        for name in ("feature", "threshold", "margin", "flags", "agreement"):
+            pruned[f"test_{name}"] = getattr(arrays, f"test_{name}")[tests]
+        pruned["test_sizes"] = arrays.test_sizes[tests.repeat(2)]
+        pruned["levels"] = arrays.levels[tests.repeat(2).repeat(arrays.test_sizes)]
+    return Tree(pack(pruned), tree.task)

@@ -7,40 +7,45 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.traversal import FLAGS, Router
+from fasttree._core.nodes import clip_values, falls_in, link_nodes, merge_up, share_out, sum_up
+from fasttree._core.packing import narrowed
+from fasttree._core.traversal import FLAGS, KINDS, Router
+from fasttree._inputs.sparse import is_sparse, read_sparse_rows
+from fasttree._model.arrays import TreeArrays, unpack_spread
 
 LEAF = -1
 """The child of a leaf."""
 
+_NO_COLUMN = -2  # also a leaf's threshold, as in scikit-learn
+
 Array = TypeVar("Array", bound=NDArray[Any])
+Floats = NDArray[np.float64]
 
 
-class Nodes(NamedTuple):
-    """One item for each node, in preorder: a left child comes straight after its parent."""
+class Task(NamedTuple):
+    """What the trees of one model have in common."""
 
-    right: NDArray[np.int32]
-    feature: NDArray[np.int32]
-    threshold: NDArray[np.float64]  # values up to this go left
-    margin: NDArray[np.float64]  # the threshold can move less than this and split the same
-    missing_left: NDArray[np.uint8]
-    saw_missing: NDArray[np.uint8]  # that side was learned, rather than the heavier one
-    n_rows: NDArray[np.int32]
-    weight: NDArray[np.float64]
-    impurity: NDArray[np.float64]
-    value: NDArray[np.float64]  # by node, output and class: its share; or one prediction
-    test: NDArray[np.int32]  # its first in `Tests`, or -1 if it has a threshold and no more
+    n_features: int
+    n_outputs: int
+    class_counts: tuple[int, ...]  # by output; empty in regression
+    criterion: str
+    directions: NDArray[np.int8] | None  # by column, if any is monotonic
 
 
-class Tests(NamedTuple):
-    """The splits on categories, and those with surrogates. Surrogates follow their split."""
+class Sums(NamedTuple):
+    """The statistics that `TreeArrays` has for leaves, with a row for every node."""
 
-    feature: NDArray[np.int32]
-    threshold: NDArray[np.float64]  # NaN for categories
-    margin: NDArray[np.float64]
-    flags: NDArray[np.uint8]  # see sides.pxd
-    agreement: NDArray[np.float64]
-    level_starts: NDArray[np.int64]  # test i lists its left levels from 2i, its right from 2i + 1
-    levels: NDArray[np.int32]  # each list is sorted
+    weight: Floats  # empty for classes, like `means`
+    means: Floats
+    spread: Floats  # by node and output: the weight of each class; or the impurity and residue
+
+
+class Summary(NamedTuple):
+    """What is shown of each node."""
+
+    weight: Floats
+    impurity: Floats
+    value: Floats  # by node, output and class: its share; or one prediction
 
 
 class Test(NamedTuple):
@@ -73,59 +78,120 @@ class Tree:
         Of the training rows in the node, apart from any of zero weight.
     """
 
-    def __init__(
-        self,
-        nodes: Nodes,
-        tests: Tests,
-        n_features: int,
-        n_classes: tuple[int, ...],
-        criterion: str,
-    ) -> None:
-        for array in (*nodes, *tests):
-            _frozen(array)
-        self.nodes = nodes
-        self.tests = tests
-        self.n_features = n_features
-        self.class_counts = n_classes  # empty in regression
-        self.criterion = criterion
+    def __init__(self, arrays: TreeArrays, task: Task) -> None:
+        # Only these are kept. All else is worked out from them when it is first asked for.
+        self.arrays = arrays
+        self.task = task
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tree, (self.nodes, self.tests, self.n_features, self.class_counts, self.criterion)
+        return _unpickled, (self.arrays, self.task)
 
     def tests_at(self, node: int) -> list[Test]:
         """Return a node's split, and then its surrogates, best first."""
-        nodes = self.nodes
-        if nodes.test[node] < 0:
-            split = int(nodes.feature[node]), float(nodes.threshold[node])
-            return [Test(*split, float(nodes.margin[node]))]
-        first = end = int(nodes.test[node])
-        flags = self.tests.flags
-        while end == first or (end < len(flags) and flags[end] & FLAGS["surrogate"]):
-            end += 1
+        first, end = self.test_starts[node : node + 2]
+        if first == end:
+            return [
+                Test(int(self.feature[node]), self.threshold.item(node), self.margin.item(node))
+            ]
         return [self._test(place) for place in range(first, end)]
 
     def _test(self, place: int) -> Test:
-        tests = self.tests
-        flags = {name for name, bit in FLAGS.items() if tests.flags[place] & bit}
-        first, middle, end = tests.level_starts[2 * place : 2 * place + 3]
+        arrays = self.arrays
+        flags = {name for name, bit in FLAGS.items() if arrays.test_flags[place] & bit}
+        first, middle, end = self._level_starts[2 * place : 2 * place + 3]
         return Test(
-            feature=int(tests.feature[place]),
-            threshold=float(tests.threshold[place]),
-            margin=float(tests.margin[place]),
+            feature=int(arrays.test_feature[place]),
+            threshold=float(arrays.test_threshold[place]),
+            margin=float(arrays.test_margin[place]),
             low_left="low_right" not in flags,
-            left_levels=tuple(tests.levels[first:middle].tolist()),
-            right_levels=tuple(tests.levels[middle:end].tolist()),
+            left_levels=tuple(arrays.levels[first:middle].tolist()),
+            right_levels=tuple(arrays.levels[middle:end].tolist()),
             others_left="others_left" in flags if flags & {"others_left", "others_right"} else None,
-            agreement=float(tests.agreement[place]),
+            agreement=float(arrays.test_agreement[place]),
         )
 
     @cached_property
+    def test_starts(self) -> NDArray[np.intp]:
+        """Where each node's tests start among all, and where the last node's end."""
+        is_first = np.append(self.arrays.test_flags & FLAGS["surrogate"] == 0, True)
+        return np.flatnonzero(is_first)[_starts(self.has_kind("has_tests"))]
+
+    @cached_property
+    def _level_starts(self) -> NDArray[np.intp]:
+        return _starts(self.arrays.test_sizes)
+
+    def has_kind(self, kind: str) -> NDArray[np.bool_]:
+        marked: NDArray[np.bool_] = self.arrays.kinds & KINDS[kind] != 0
+        return marked
+
+    @cached_property
     def router(self) -> Router:
-        return Router(self.nodes, self.tests, self.n_features)
+        return Router(self.arrays, self.n_features)
+
+    @cached_property
+    def right(self) -> NDArray[np.int32]:
+        """Each node's right child. Nodes are in preorder, so its left child is the next."""
+        return _frozen(link_nodes(self.arrays.kinds))
+
+    @cached_property
+    def splits(self) -> NDArray[np.intp]:
+        """The nodes that are not leaves."""
+        return _frozen(np.flatnonzero(self.right != LEAF))
+
+    @cached_property
+    def leaves(self) -> NDArray[np.intp]:
+        return _frozen(np.flatnonzero(self.right == LEAF))
+
+    def sums(self) -> Sums:
+        arrays, outputs = self.arrays, self.n_outputs
+        if self.class_counts:
+            classes = unpack_spread(arrays, (self.n_leaves, outputs * self.max_n_classes))
+            by_node = sum_up(self.right, classes).reshape(self.node_count, outputs, -1)
+            return Sums(np.empty(0), np.empty(0), by_node)
+        weight = self._summed(arrays.weight)
+        means = arrays.means.astype(np.float64).reshape(-1, outputs)
+        spread = unpack_spread(arrays, (*means.shape, 2))
+        if len(means) < self.node_count:
+            means, spread = merge_up(self.right, weight, means, spread, self.criterion == "poisson")
+        return Sums(weight, means, spread)
+
+    def _summed(self, by_leaf: NDArray[Any]) -> Floats:
+        return sum_up(self.right, by_leaf.astype(np.float64)[:, np.newaxis])[:, 0]
+
+    def summarise(self) -> Summary:
+        weight, means, spread = self.sums()
+        if self.class_counts:
+            summary = Summary(*share_out(spread, self.criterion), spread)
+        else:
+            impurity = (spread[:, :, 0] / self.n_outputs).sum(axis=1)
+            summary = Summary(weight, impurity, means[:, :, np.newaxis])
+        if (directions := self.task.directions) is not None:
+            by_node = self._by_node(directions[self.arrays.feature], 0, np.int8)
+            clip_values(self.right, by_node, summary.value[:, 0])
+        return Summary(*map(_frozen, summary))
+
+    summary = cached_property(summarise)
+
+    def _by_node(self, by_split: NDArray[Any], at_leaves: float, dtype: type) -> NDArray[Any]:
+        array: NDArray[Any] = np.full(self.node_count, at_leaves, dtype)
+        array[self.splits] = by_split
+        return _frozen(array)
+
+    @property
+    def n_features(self) -> int:
+        return self.task.n_features
+
+    @property
+    def class_counts(self) -> tuple[int, ...]:
+        return self.task.class_counts
+
+    @property
+    def criterion(self) -> str:
+        return self.task.criterion
 
     @property
     def node_count(self) -> int:
-        return len(self.nodes.right)
+        return len(self.arrays.kinds)
 
     @property
     def capacity(self) -> int:
@@ -141,11 +207,11 @@ class Tree:
 
     @property
     def n_outputs(self) -> int:
-        return int(self.nodes.value.shape[1])
+        return self.task.n_outputs
 
     @property
     def max_n_classes(self) -> int:
-        return int(self.nodes.value.shape[2])
+        return max(self.class_counts, default=1)
 
     @property
     def n_classes(self) -> NDArray[np.intp]:
@@ -153,67 +219,76 @@ class Tree:
 
     @cached_property
     def children_left(self) -> NDArray[np.intp]:
-        return _frozen(np.where(self.nodes.right == LEAF, LEAF, np.arange(1, self.node_count + 1)))
+        return _frozen(np.where(self.right == LEAF, LEAF, np.arange(1, self.node_count + 1)))
 
     @cached_property
     def children_right(self) -> NDArray[np.intp]:
-        return _frozen(self.nodes.right.astype(np.intp))
+        return _frozen(self.right.astype(np.intp))
 
     @cached_property
     def feature(self) -> NDArray[np.intp]:
-        return _frozen(self.nodes.feature.astype(np.intp))
+        return self._by_node(self.arrays.feature, _NO_COLUMN, np.intp)
 
     @cached_property
     def n_node_samples(self) -> NDArray[np.intp]:
-        return _frozen(self.nodes.n_rows.astype(np.intp))
+        return _frozen(self._summed(self.arrays.n_rows).astype(np.intp))
 
-    @property
-    def threshold(self) -> NDArray[np.float64]:
-        return self.nodes.threshold
+    @cached_property
+    def threshold(self) -> Floats:
+        return self._by_node(self.arrays.threshold, _NO_COLUMN, np.float64)
+
+    @cached_property
+    def margin(self) -> Floats:
+        """A threshold can move less than this and still split the training rows the same."""
+        return self._by_node(self.arrays.margin, 0, np.float64)
 
     @property
     def split_kind(self) -> NDArray[np.int8]:
         """-1 for a leaf, 0 for a threshold and 1 for a set of categories."""
-        return np.where(self.nodes.right == LEAF, -1, np.isnan(self.threshold)).astype(np.int8)
+        return np.where(self.right == LEAF, -1, np.isnan(self.threshold)).astype(np.int8)
 
-    @property
+    @cached_property
     def missing_go_to_left(self) -> NDArray[np.uint8]:
-        return self.nodes.missing_left
-
-    @property
-    def weighted_n_node_samples(self) -> NDArray[np.float64]:
-        return self.nodes.weight
-
-    @property
-    def impurity(self) -> NDArray[np.float64]:
-        return self.nodes.impurity
-
-    @property
-    def value(self) -> NDArray[np.float64]:
-        return self.nodes.value
+        return _frozen(self.has_kind("sends_missing_left").astype(np.uint8))
 
     @cached_property
-    def means(self) -> NDArray[np.float64]:
+    def saw_missing(self) -> NDArray[np.bool_]:
+        """Whether that side was learned, rather than the heavier one."""
+        return _frozen(self.has_kind("saw_missing"))
+
+    @property
+    def weighted_n_node_samples(self) -> Floats:
+        return self.summary.weight
+
+    @property
+    def impurity(self) -> Floats:
+        return self.summary.impurity
+
+    @property
+    def value(self) -> Floats:
+        return self.summary.value
+
+    @cached_property
+    def means(self) -> Floats:
         """What each node of a regression tree predicts: a row, if there are several outputs."""
-        return self.nodes.value[:, 0, 0] if self.n_outputs == 1 else self.nodes.value[:, :, 0]
+        return self.summary.value[:, 0, 0] if self.n_outputs == 1 else self.summary.value[:, :, 0]
 
     @cached_property
-    def shares(self) -> NDArray[np.float64]:
+    def shares(self) -> Floats:
         """A row for each node: `max_n_classes` shares for each output in turn."""
-        return self.nodes.value.reshape(self.node_count, -1)
+        return self.summary.value.reshape(self.node_count, -1)
 
     @cached_property
     def majorities(self) -> NDArray[np.int64]:
         """The place of each node's first heaviest class: a row, if there are several outputs."""
-        places: NDArray[np.int64] = self.nodes.value.argmax(axis=2).astype(np.int64, copy=False)
+        places: NDArray[np.int64] = self.summary.value.argmax(axis=2).astype(np.int64, copy=False)
         return _frozen(places[:, 0] if self.n_outputs == 1 else places)
 
     @cached_property
     def parents(self) -> NDArray[np.intp]:
         """Each node's parent. The root's is -1."""
         parents = np.arange(-1, self.node_count - 1)
-        splits = np.flatnonzero(self.nodes.right != LEAF)
-        parents[self.nodes.right[splits]] = splits
+        parents[self.right[self.splits]] = self.splits
         return _frozen(parents)
 
     @cached_property
@@ -231,41 +306,43 @@ class Tree:
         """Return the number of nodes on the path to each node, so 1 for the root."""
         return self.depths + 1
 
-    def compute_feature_importances(self, normalize: bool = True) -> NDArray[np.float64]:
+    def falls(self, losses: Floats) -> Floats:
+        """Return how much each node's split lowers a loss that is given by node."""
+        return falls_in(self.right, losses)
+
+    def impurity_losses(self) -> Floats:
+        """Return each node's impurity times its share of the weight."""
+        weight, impurity, _ = self.summary
+        losses: Floats = weight / weight[0] * impurity
+        return losses
+
+    def compute_feature_importances(self, normalize: bool = True) -> Floats:
         """Return how much each column's splits lower the impurity."""
-        nodes = self.nodes
-        splits = np.flatnonzero(nodes.right != LEAF)
-        left, right = splits + 1, nodes.right[splits]
-        share = nodes.weight / nodes.weight[0]
-        if self.criterion == "squared_error" and not _is_representable(nodes.impurity[0]):
+        splits, weight = self.splits, self.summary.weight
+        if self.criterion == "squared_error" and not _is_representable(self.impurity[0]):
             # The gap between the children gives the same falls, up to a factor.
+            left, right = splits + 1, self.right[splits]
             gaps = self.shares[left] / 2 - self.shares[right] / 2
             gaps /= (np.abs(gaps).max(initial=0) or 1) if normalize else 0.5
-            falls = (
-                share[left] * nodes.weight[right] / nodes.weight[splits] * (gaps**2).mean(axis=1)
-            )
+            falls = weight[left] / weight[0] * weight[right] / weight[splits]
+            falls *= (gaps**2).mean(axis=1)
         else:
-            loss = share * nodes.impurity
-            falls = loss[splits] - loss[left] - loss[right]
-            falls[falls < 1e-14 * loss[splits]] = 0
-        totals = np.bincount(nodes.feature[splits], falls, self.n_features).astype(np.float64)
+            falls = np.maximum(self.falls(self.impurity_losses())[splits], 0)
+        totals = np.bincount(self.arrays.feature, falls, self.n_features).astype(np.float64)
         return totals / (totals.sum() or 1) if normalize else totals
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the leaf of each row of a matrix, dense or sparse, with categories as codes."""
         leaves = None
-        if not hasattr(X, "tocsr"):
+        if not is_sparse(X):
             leaves = self.router.answer(np.require(X, np.float64, ["A", "E"]), None, len(X))
         elif X.shape[1:] == (self.n_features,):
-            rows = X.tocsr().astype(np.float64)
-            rows.sum_duplicates()
-            arrays = rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int64)
-            leaves = self.router.answer_sparse(*arrays, None)
+            leaves = self.router.answer_sparse(*read_sparse_rows(X), None)
         if leaves is None:
             raise ValueError(f"X must have rows of {self.n_features} columns, not {np.shape(X)}.")
         return leaves
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
+    def predict(self, X: Any) -> Floats:
         """Return the `value` of each row's leaf, less the axis of outputs if there is one."""
         values = self.value[self.apply(X)]
         return values[:, 0] if self.n_outputs == 1 else values
@@ -286,8 +363,7 @@ class Tree:
 
     def paths(self, leaves: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Return the nodes from the root to each leaf, end to end, and where each path starts."""
-        starts = np.zeros(len(leaves) + 1, np.intp)
-        np.cumsum(self.depths[leaves] + 1, out=starts[1:])
+        starts = _starts(self.depths[leaves] + 1)
         visited = np.zeros(starts[-1], np.intp)
         at, places = leaves, starts[1:] - 1
         while len(at):
@@ -295,6 +371,16 @@ class Tree:
             at = self.parents[at]
             at, places = at[at > 0], places[at > 0] - 1
         return visited, starts
+
+
+def _unpickled(arrays: TreeArrays, task: Task) -> Tree:
+    return Tree(TreeArrays(*map(narrowed, arrays)), task)  # native and read-only again
+
+
+def _starts(sizes: NDArray[Any]) -> NDArray[np.intp]:
+    starts = np.zeros(len(sizes) + 1, np.intp)
+    np.cumsum(sizes, dtype=np.intp, out=starts[1:])
+    return starts
 
 
 def _is_representable(variance: float) -> bool:

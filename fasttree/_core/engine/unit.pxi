@@ -26,10 +26,15 @@ from libc.string cimport memchr, memcpy, memset
 
 cimport numpy as cnp
 
+from fasttree._core.bounds cimport narrow_bounds
 from fasttree._core.sides cimport (
+    HAS_TESTS,
+    IS_SPLIT,
     LOW_RIGHT,
     OTHERS_LEFT,
     OTHERS_RIGHT,
+    SAW_MISSING,
+    SENDS_MISSING_LEFT,
     SURROGATE,
     UNDECIDED,
     place_of,

@@ -83,7 +83,7 @@ cdef class Table:
     """A list of matrices of equal height, side by side, or the arrays of a CSC matrix."""
 
     cdef list arrays
-    cdef Arena memory  # the common one of a fit
+    cdef readonly Arena memory  # the common one of a fit
     cdef Source* sources
     cdef readonly int32_t n_rows, n_columns
     cdef readonly int64_t n_values
@@ -102,12 +102,16 @@ cdef class Table:
             self.n_rows = len(table[0])
             self.n_columns = sum([block.shape[1] for block in self.arrays])
             self.n_values = <int64_t>self.n_rows * self.n_columns
-        self.memory = Arena(None, 16384 + 64 * <size_t>self.n_rows + 20 * self.n_values)
+        self.memory = self.new_arena()
         self.sources = <Source*>self.memory.take(self.n_columns, sizeof(Source))
         if self.sparse:
             self.point_at_stored(self.arrays[0], self.arrays[1], self.arrays[2])
         else:
             self.point_at_blocks()
+
+    def new_arena(self):
+        """Return one of a size to suit a tree on this table."""
+        return Arena(None, 16384 + 64 * <size_t>self.n_rows + 20 * self.n_values)
 
     cdef point_at_blocks(self):
         cdef cnp.ndarray block

@@ -1,16 +1,14 @@
 # From linked records to flat arrays. Nodes are numbered in preorder, so a left child follows
 # its parent and the numbers owe nothing to the order of growth.
 
-cdef enum:
-    LEAF = -1  # as a child
-    NO_COLUMN = -2  # also a leaf's threshold, as in scikit-learn
-    NO_TEST = -1
-
-
 cdef struct Visit:
     const Record* record
     int32_t count
-    int32_t parent  # if this is a right child
+
+
+cdef struct Subtree:
+    double weight
+    int32_t count
 
 
 cdef inline bint is_plain(const Test* test) noexcept nogil:
@@ -18,268 +16,206 @@ cdef inline bint is_plain(const Test* test) noexcept nogil:
     return test.next == NULL and not test.flags & SURROGATE and test.threshold == test.threshold
 
 
+cdef inline void route_others(Test* test, bint left) noexcept nogil:
+    """Give a side to the levels that a split on categories does not list."""
+    if test.flags == 0 and test.threshold != test.threshold:
+        test.flags = OTHERS_LEFT if left else OTHERS_RIGHT
+
+
 cdef class Assembly:
-    """The arrays of a tree, while they are filled."""
+    """The arrays of a tree, while they are filled. docs/format.md says what each holds."""
 
     cdef const Problem* problem
     cdef Worker* worker
     cdef Arena memory
-    cdef int32_t n_nodes
-    cdef int32_t[::1] right, feature, n_rows, test
-    cdef double[::1] threshold, margin, weight, impurity
-    cdef uint8_t[::1] missing_left, saw_missing
-    cdef double[:, :, ::1] value
-    cdef const Test** tests  # the first of each node that has any
+    cdef uint8_t[::1] kinds
+    cdef int32_t[::1] feature, n_rows
+    cdef double[::1] threshold, margin, weight
+    cdef double[:, ::1] means, spread
+    cdef Test** tests  # the first of each node that has any
     cdef Py_ssize_t n_tested
 
-    cdef tuple assemble(self, const Record* root, Py_ssize_t n_splits, int32_t n_rows):
-        """Return the arrays of the nodes and of the tests, by name."""
-        cdef Py_ssize_t n_nodes = 2 * n_splits + 1
-        cdef void* stack = self.memory.take(n_splits, max(sizeof(Visit), sizeof(Moments)))
-        self.tests = <const Test**>self.memory.take(n_splits, sizeof(Test*))
-        self.n_nodes = n_nodes
-        nodes = {}
-        self.right = nodes["right"] = np.empty(n_nodes, np.int32)
-        self.feature = nodes["feature"] = np.empty(n_nodes, np.int32)
-        self.threshold = nodes["threshold"] = np.empty(n_nodes)
-        self.margin = nodes["margin"] = np.empty(n_nodes)
-        self.missing_left = nodes["missing_left"] = np.empty(n_nodes, np.uint8)
-        self.saw_missing = nodes["saw_missing"] = np.empty(n_nodes, np.uint8)
-        self.n_rows = nodes["n_rows"] = np.empty(n_nodes, np.int32)
-        self.weight = nodes["weight"] = np.empty(n_nodes)
-        self.impurity = nodes["impurity"] = np.zeros(n_nodes)
-        self.test = nodes["test"] = np.empty(n_nodes, np.int32)
-        shape = n_nodes, self.problem.rows.n_outputs, self.problem.n_classes
-        self.value = nodes["value"] = np.empty(shape)
+    cdef dict assemble(self, const Record* root, Py_ssize_t n_splits, int32_t n_rows):
+        """Return the arrays by name."""
+        cdef const Rows* rows = &self.problem.rows
+        cdef Py_ssize_t n_leaves = n_splits + 1, n_nodes = n_splits + n_leaves
+        cdef Py_ssize_t n_described = n_leaves if rows.order == NULL else n_nodes
+        cdef bint classes = rows.label != NULL
+        cdef void* stack = self.memory.take(n_leaves, max(sizeof(Visit), sizeof(Subtree)))
+        self.tests = <Test**>self.memory.take(n_splits, sizeof(Test*))
+        arrays = {}
+        self.kinds = arrays["kinds"] = np.empty(n_nodes, np.uint8)
+        self.feature = arrays["feature"] = np.empty(n_splits, np.int32)
+        self.threshold = arrays["threshold"] = np.empty(n_splits)
+        self.margin = arrays["margin"] = np.empty(n_splits)
+        self.n_rows = arrays["n_rows"] = np.empty(n_leaves, np.int32)
+        self.weight = arrays["weight"] = np.empty(0 if classes else n_leaves)
+        self.means = arrays["means"] = np.empty((0 if classes else n_described, rows.n_outputs))
+        shape = n_described, self.problem.n_cells * (1 if classes else 2)
+        self.spread = arrays["spread"] = np.empty(shape)
         with nogil:
             self.number_nodes(root, n_rows, <Visit*>stack)
             self.place_thresholds()
-            if self.problem.rows.label == NULL:
-                self.fill_predictions(<Moments*>stack)
-            else:
-                self.fill_shares()
-            self.route_unseen_missing()
-            if self.problem.monotonic != NULL:
-                self.clip_values(<double*>stack)
-        return nodes, self.list_tests()
+            self.sum_subtrees(n_rows, <Subtree*>stack)
+        return arrays | self.list_tests()
 
     cdef int number_nodes(self, const Record* root, int32_t count, Visit* waiting) except -1 nogil:
         """Write the structure. `threshold` and `margin` get the cut's neighbours, as rows."""
-        cdef Visit visit = Visit(root, count, LEAF)
+        cdef Visit visit = Visit(root, count)
         cdef const Record* record
-        cdef int32_t node, n_waiting = 0
-        for node in range(self.n_nodes):
+        cdef Py_ssize_t node, split = 0, n_waiting = 0
+        for node in range(len(self.kinds)):
             spend(self.worker, 64)
             record = visit.record
-            self.n_rows[node] = visit.count
-            self.test[node] = NO_TEST
-            self.threshold[node] = self.margin[node] = 0
-            if visit.parent != LEAF:
-                self.right[visit.parent] = node
             if record == NULL:
-                self.right[node] = LEAF
-                self.feature[node] = NO_COLUMN
-                self.missing_left[node] = self.saw_missing[node] = False
+                self.kinds[node] = 0
+                self.n_rows[node - split] = visit.count
                 if n_waiting:
                     n_waiting -= 1
                     visit = waiting[n_waiting]
                 continue
-            self.feature[node] = record.column
-            self.missing_left[node] = record.missing == MISSING_LEFT
-            self.saw_missing[node] = record.missing != MISSING_UNSEEN
+            self.kinds[node] = (
+                IS_SPLIT
+                | SENDS_MISSING_LEFT * (record.missing == MISSING_LEFT)
+                | SAW_MISSING * (record.missing != MISSING_UNSEEN)
+            )
+            self.feature[split] = record.column
             if record.test == NULL:
-                self.threshold[node] = record.neighbours[0]
-                self.margin[node] = record.neighbours[1]
+                self.threshold[split] = record.neighbours[0]
+                self.margin[split] = record.neighbours[1]
             else:
-                self.test[node] = self.n_tested
-                self.tests[self.n_tested] = record.test
-                self.n_tested += 1
-            waiting[n_waiting] = Visit(record.children[1], visit.count - record.n_left, node)
+                self.feature[split] = ~record.column  # which says that the threshold is placed
+                self.threshold[split] = record.test.threshold
+                self.margin[split] = record.test.margin
+                if not is_plain(record.test):
+                    self.kinds[node] |= HAS_TESTS
+                    self.tests[self.n_tested] = <Test*>record.test
+                    self.n_tested += 1
+            split += 1
+            waiting[n_waiting] = Visit(record.children[1], visit.count - record.n_left)
             n_waiting += 1
-            visit = Visit(record.children[0], record.n_left, LEAF)
+            visit = Visit(record.children[0], record.n_left)
         return 0
 
     cdef int place_thresholds(self) except -1 nogil:
         """Read each cut's neighbours from the table, and put the threshold between them."""
         cdef const Source* source
-        cdef const Test* test
         cdef double below, above
-        cdef int32_t node, ahead
-        for node in range(self.n_nodes):
-            spend(self.worker, 64)
-            ahead = min(node + 32, self.n_nodes - 1)
-            source = &self.problem.sources[max(self.feature[ahead], 0)]
-            prefetch(source.data + <Py_ssize_t>self.threshold[ahead] * source.stride)
-            prefetch(source.data + <Py_ssize_t>self.margin[ahead] * source.stride)
-            if self.feature[node] == NO_COLUMN:
-                self.threshold[node] = NO_COLUMN
-            elif self.test[node] == NO_TEST:
-                source = &self.problem.sources[self.feature[node]]
-                below = value_at(source, <int32_t>self.threshold[node])
-                above = value_at(source, <int32_t>self.margin[node])
-                self.threshold[node] = midpoint(below, above)
-                self.margin[node] = margin_of(self.threshold[node], below, above)
-            else:
-                test = self.tests[self.test[node]]
-                self.threshold[node], self.margin[node] = test.threshold, test.margin
-                if is_plain(test):
-                    self.test[node] = NO_TEST
-        return 0
-
-    cdef int fill_predictions(self, Moments* finished) except -1 nogil:
-        """Going backwards, a node's children are the last two subtrees finished."""
-        cdef const Rows* rows = &self.problem.rows
-        cdef CriterionKind kind = self.problem.criterion.kind
-        cdef int32_t start, n_finished, output, node, count
-        cdef Py_ssize_t first
-        cdef Moments moments
-        for output in range(rows.n_outputs):
-            start, n_finished = self.n_rows[0], 0
-            for node in reversed(range(self.n_nodes)):
-                count = self.n_rows[node]
-                if self.right[node] == LEAF:
-                    start -= count
-                else:
-                    n_finished -= 2
-                if kind == ABSOLUTE_ERROR:
-                    first = output * rows.stride + start
-                    if self.right[node] != LEAF:
-                        merge_orders(
-                            rows.target + first,
-                            rows.order + first,
-                            self.n_rows[node + 1],
-                            count,
-                            <uint32_t*>rows.spare,
-                        )
-                    moments = median_moments(self.problem, output, start, count)
-                    spend(self.worker, 8 * <int64_t>count)
-                elif self.right[node] == LEAF:
-                    moments = leaf_moments(rows, output, start, count, kind == POISSON)
-                    spend(self.worker, 64 + 4 * <int64_t>count)
-                else:
-                    moments = merge_moments(
-                        finished[n_finished + 1], finished[n_finished], kind == POISSON
-                    )
-                finished[n_finished] = moments
-                n_finished += 1
-                self.value[node, output, 0] = moments.mean
-                self.weight[node] = moments.weight
-                self.impurity[node] += moments.impurity / rows.n_outputs
-        return 0
-
-    cdef int fill_shares(self) except -1 nogil:
-        cdef const Problem* problem = self.problem
-        cdef Py_ssize_t n_cells = problem.n_cells, i
-        cdef int32_t start = self.n_rows[0], output, node
-        cdef double* values = &self.value[0, 0, 0]
-        cdef double* value
-        for node in reversed(range(self.n_nodes)):
-            spend(self.worker, 16 + 4 * n_cells)
-            value = values + node * n_cells
-            if self.right[node] == LEAF:
-                start -= self.n_rows[node]
-                leaf_classes(problem, start, self.n_rows[node], value, self.worker.tallies[0])
-            else:
-                for i in range(n_cells):
-                    value[i] = value[n_cells + i] + values[self.right[node] * n_cells + i]
-        for node in range(self.n_nodes):
-            spend(self.worker, 16 + 4 * n_cells)
-            for output in range(problem.rows.n_outputs):
-                self.weight[node] = share_out(
-                    &self.value[node, output, 0],
-                    problem.n_classes,
-                    problem.criterion.kind,
-                    &self.impurity[node],
-                )
-            self.impurity[node] /= problem.rows.n_outputs
-        return 0
-
-    cdef inline bint leans_left(self, int32_t node) noexcept nogil:
-        """Safe to ask of a leaf too, so that callers need no branch."""
-        return self.weight[node + 1] > self.weight[max(self.right[node], 0)]
-
-    cdef void route_unseen_missing(self) noexcept nogil:
-        """Where a node had no missing values, they follow its heavier child."""
-        cdef int32_t node
-        for node in range(self.n_nodes - 1):
-            self.missing_left[node] |= (
-                (self.right[node] != LEAF) & (not self.saw_missing[node]) & self.leans_left(node)
-            )
-
-    cdef void clip_values(self, double* waiting) noexcept nogil:
-        """Hold each node within the bounds that monotonic splits above it set."""
-        cdef int32_t last = self.problem.n_classes - 1, n_waiting = 0, node, side, child
-        cdef double bounds[2]
-        cdef double values[2]
-        cdef int direction
-        bounds[0], bounds[1] = -INFINITY, INFINITY
-        for node in range(self.n_nodes):
-            if self.right[node] == LEAF:
-                n_waiting -= n_waiting > 0
-                memcpy(bounds, waiting + 2 * n_waiting, sizeof(bounds))
+        cdef Py_ssize_t n_splits = len(self.feature), split, ahead
+        for split in range(n_splits):
+            spend(self.worker, 128)
+            ahead = min(split + 16, n_splits - 1)
+            if self.feature[ahead] >= 0:
+                source = &self.problem.sources[self.feature[ahead]]
+                prefetch(source.data + <Py_ssize_t>self.threshold[ahead] * source.stride)
+                prefetch(source.data + <Py_ssize_t>self.margin[ahead] * source.stride)
+            if self.feature[split] < 0:
+                self.feature[split] = ~self.feature[split]
                 continue
-            for side in range(2):
-                child = self.right[node] if side else node + 1
-                values[side] = min(max(self.value[child, 0, last], bounds[0]), bounds[1])
-            direction = self.problem.monotonic[self.feature[node]]
-            if direction * (values[1] - values[0]) < 0:
-                values[0] = values[1] = values[0] / 2 + values[1] / 2
-            for side in range(2):
-                child = self.right[node] if side else node + 1
-                if values[side] != self.value[child, 0, last]:
-                    self.value[child, 0, 0] = 1 - values[side]
-                    self.value[child, 0, last] = values[side]
-            memcpy(waiting + 2 * n_waiting, bounds, sizeof(bounds))
-            narrow_bounds(waiting + 2 * n_waiting, direction, 1, values[0], values[1])
-            narrow_bounds(bounds, direction, 0, values[0], values[1])
-            n_waiting += 1
+            source = &self.problem.sources[self.feature[split]]
+            below = value_at(source, <int32_t>self.threshold[split])
+            above = value_at(source, <int32_t>self.margin[split])
+            self.threshold[split] = midpoint(below, above)
+            self.margin[split] = margin_of(self.threshold[split], below, above)
+        return 0
+
+    cdef int sum_subtrees(self, int32_t n_rows, Subtree* finished) except -1 nogil:
+        """Going backwards, a node's children are the last two subtrees finished."""
+        cdef Py_ssize_t leaf = len(self.n_rows), n_tested = self.n_tested, n_finished = 0, node
+        cdef int32_t start = n_rows
+        cdef bint medians = self.problem.rows.order != NULL
+        cdef Subtree left, right, whole
+        for node in reversed(range(len(self.kinds))):
+            if self.kinds[node] == 0:
+                leaf -= 1
+                whole.count = self.n_rows[leaf]
+                start -= whole.count
+                whole.weight = self.describe(node if medians else leaf, start, whole.count, 0)
+                if len(self.weight):
+                    self.weight[leaf] = whole.weight
+            else:
+                n_finished -= 2
+                left, right = finished[n_finished + 1], finished[n_finished]
+                whole = Subtree(left.weight + right.weight, left.count + right.count)
+                if medians:
+                    self.describe(node, start, whole.count, left.count)
+                # Missing values and levels that the node did not see follow its heavier child.
+                if not self.kinds[node] & SAW_MISSING:
+                    self.kinds[node] |= SENDS_MISSING_LEFT * (left.weight > right.weight)
+                if self.kinds[node] & HAS_TESTS:
+                    n_tested -= 1
+                    route_others(self.tests[n_tested], left.weight > right.weight)
+            finished[n_finished] = whole
+            n_finished += 1
+        return 0
+
+    cdef inline double describe(
+        self, Py_ssize_t place, int32_t start, int32_t count, int32_t n_left
+    ) except -1 nogil:
+        """Write the statistics of a leaf, or of any node under medians. Return its weight."""
+        cdef const Problem* problem = self.problem
+        cdef const Rows* rows = &problem.rows
+        cdef double* spread = &self.spread[place, 0]
+        cdef Py_ssize_t output, first
+        cdef Moments moments
+        spend(self.worker, 64 + 4 * (problem.n_cells + <int64_t>count * rows.n_outputs))
+        if rows.label != NULL:
+            return leaf_classes(problem, start, count, spread, self.worker.tallies[0])
+        moments.weight = 0
+        for output in range(rows.n_outputs):
+            first = output * rows.stride + start
+            if n_left:
+                merge_orders(
+                    rows.target + first, rows.order + first, n_left, count, <uint32_t*>rows.spare
+                )
+            if rows.order != NULL:
+                moments = median_moments(problem, output, start, count)
+            else:
+                moments = leaf_moments(
+                    rows, output, start, count, problem.criterion.kind == POISSON
+                )
+            self.means[place, output] = moments.mean
+            spread[2 * output], spread[2 * output + 1] = moments.impurity, moments.residue
+        return moments.weight
 
     cdef dict list_tests(self):
-        """Lay the tests end to end, and point each node at its first."""
-        cdef Py_ssize_t n_tests = 0, n_levels = 0, i
+        """Lay the tests end to end."""
+        cdef Py_ssize_t n_tests = 0, n_levels = 0, node, i
         cdef const Test* test
-        cdef int32_t node
-        for i in range(self.n_tested):
-            test = self.tests[i]
-            while test != NULL and not is_plain(test):
+        if self.n_tested == 0:
+            return {}
+        for node in range(self.n_tested):
+            test = self.tests[node]
+            while test != NULL:
                 n_tests += 1
                 n_levels += test.n_levels[0] + test.n_levels[1]
                 test = test.next
         cdef dict tests = {
-            "feature": np.empty(n_tests, np.int32),
-            "threshold": np.empty(n_tests),
-            "margin": np.empty(n_tests),
-            "flags": np.empty(n_tests, np.uint8),
-            "agreement": np.empty(n_tests),
-            "level_starts": np.zeros(2 * n_tests + 1, np.int64),
+            "test_feature": np.empty(n_tests, np.int32),
+            "test_threshold": np.empty(n_tests),
+            "test_margin": np.empty(n_tests),
+            "test_flags": np.empty(n_tests, np.int32),
+            "test_agreement": np.empty(n_tests),
+            "test_sizes": np.empty(2 * n_tests, np.int32),
             "levels": np.empty(n_levels, np.int32),
         }
-        if n_tests == 0:
-            return tests
-
-        cdef int32_t[::1] feature = tests["feature"], levels = tests["levels"]
-        cdef double[::1] threshold = tests["threshold"], margin = tests["margin"]
-        cdef double[::1] agreement = tests["agreement"]
-        cdef uint8_t[::1] flags = tests["flags"]
-        cdef int64_t[::1] starts = tests["level_starts"]
-        i = 0
-        for node in range(self.n_nodes):
-            if self.test[node] == NO_TEST:
-                continue
-            test, self.test[node] = self.tests[self.test[node]], i
+        cdef int32_t[::1] feature = tests["test_feature"], flags = tests["test_flags"]
+        cdef int32_t[::1] sizes = tests["test_sizes"], levels = tests["levels"]
+        cdef double[::1] threshold = tests["test_threshold"], margin = tests["test_margin"]
+        cdef double[::1] agreement = tests["test_agreement"]
+        i = n_levels = 0
+        for node in range(self.n_tested):
+            test = self.tests[node]
             while test != NULL:
                 feature[i], threshold[i], margin[i] = test.column, test.threshold, test.margin
                 flags[i], agreement[i] = test.flags, test.agreement
-                if test.flags == 0 and test.threshold != test.threshold:
-                    # Levels that the node did not see follow its heavier child.
-                    flags[i] = OTHERS_LEFT if self.leans_left(node) else OTHERS_RIGHT
-                starts[2 * i + 1] = starts[2 * i] + test.n_levels[0]
-                starts[2 * i + 2] = starts[2 * i + 1] + test.n_levels[1]
+                sizes[2 * i], sizes[2 * i + 1] = test.n_levels[0], test.n_levels[1]
                 memcpy(
-                    &levels[starts[2 * i]],
+                    &levels[n_levels],
                     levels_of(test),
-                    (starts[2 * i + 2] - starts[2 * i]) * sizeof(int32_t),
+                    (test.n_levels[0] + test.n_levels[1]) * sizeof(int32_t),
                 )
+                n_levels += test.n_levels[0] + test.n_levels[1]
                 test = test.next
                 i += 1
         return tests

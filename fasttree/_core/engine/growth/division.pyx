@@ -122,14 +122,6 @@ cdef inline Record* make_split(Worker* worker, Node* node) except NULL nogil:
     return record
 
 
-cdef inline void narrow_bounds(
-    double* bounds, int direction, int side, double left, double right
-) noexcept nogil:
-    """Keep all that lies under one child of a monotonic split to its side of the middle."""
-    if direction:
-        bounds[(direction > 0) != side] = left / 2 + right / 2
-
-
 cdef inline void lay_out(Division* division, Node* parent, int32_t n_left) noexcept nogil:
     division.parent = parent
     division.children[0] = division.children[1] = NULL

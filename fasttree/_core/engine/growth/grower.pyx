@@ -26,9 +26,11 @@ cdef list buds_of(const Division* division):
 
 
 cdef class Grower:
-    """Grows one tree. It reorders the lists of `columns`, and the targets and weights, in place.
+    """Grows one tree. It reorders the targets and weights in place; and the lists of `columns`
+    too, unless it is planted with copies.
 
     `targets` has a row for each output, of float64 or of uint32 labels below `n_classes`.
+    The tree sees the rows of positive weight that are `chosen`, which None says of all.
     Members of the team may work at the same time on different buds.
     """
 
@@ -46,7 +48,17 @@ cdef class Grower:
     cdef Arena memory, search_memory
 
     def __cinit__(
-        self, Columns columns, targets, weights, int32_t n_classes, rules, tuning, team, check_in
+        self,
+        Columns columns,
+        targets,
+        weights,
+        chosen,
+        int32_t n_classes,
+        rules,
+        tuning,
+        team,
+        check_in,
+        Arena common,
     ):
         cdef Problem* problem = &self.problem
         self.columns = columns
@@ -55,8 +67,8 @@ cdef class Grower:
         self.weights = weights
         self.team = team
         self.check_in = check_in
-        self.memory = Arena(self.table.memory)
-        self.search_memory = Arena(self.table.memory)
+        self.memory = Arena(common)
+        self.search_memory = Arena(common)
         problem.rows.n_outputs = len(targets)
         problem.rows.stride = self.table.n_rows
         problem.cell_kind = cell_kind(n_classes > 0, weights is not None)
@@ -66,7 +78,7 @@ cdef class Grower:
         problem.criterion = Criterion(CRITERIA[rules.criterion], NULL, -INFINITY)
         self.set_columns(tuning.histogram_bytes)
         self.set_workers()
-        self.set_rows(n_classes > 0)
+        self.set_rows(n_classes > 0, chosen)
         self.set_rules(rules)
         problem.small_rows = min(tuning.small_rows, most_small_rows(problem))
         if problem.criterion.kind == ENTROPY and problem.whole_weights:
@@ -125,10 +137,11 @@ cdef class Grower:
                 worker.level_slots = <int32_t*>memory.take(self.columns.max_levels, sizeof(int32_t))
                 memset(worker.level_slots, 0, (self.columns.max_levels + 2) * sizeof(int32_t))
 
-    cdef set_rows(self, bint classes):
+    cdef set_rows(self, bint classes, const uint8_t[::1] chosen):
         cdef Rows* rows = &self.problem.rows
         cdef Arena memory = self.search_memory
-        cdef int32_t count = self.table.n_rows, i
+        cdef int32_t count = self.table.n_rows
+        cdef double[::1] weights
         cdef uint32_t[:, ::1] labels, order
         cdef double[:, ::1] targets
         if self.targets.shape[1] != count:
@@ -149,29 +162,42 @@ cdef class Grower:
         rows.scaled_weight = <double*>memory.take(count, sizeof(double))
         rows.cut_weight = <float*>memory.take(count, sizeof(float))
         rows.spare = <double*>self.memory.take(rows.stride * rows.n_outputs, sizeof(double))
+        if self.weights is not None:
+            weights = self.weights
+            rows.weight = &weights[0]
+        if any([each is not None and len(each) != count for each in (self.weights, chosen)]):
+            raise ValueError("The grower needs a weight and a choice for each row.")
+        with nogil:
+            self.choose_rows(<uint8_t*>NULL if chosen is None else <uint8_t*>&chosen[0])
+            self.weigh_rows()
+
+    cdef void choose_rows(self, const uint8_t* chosen) noexcept nogil:
+        """Split the rows that the tree does not see off to the right."""
+        cdef Rows rows = self.problem.rows
+        cdef int32_t count = self.table.n_rows, n_unseen = 0, i
         for i in range(count):
             rows.index[i] = rows.place[i] = i
+        if rows.weight != NULL or chosen != NULL:
+            for i in range(count):
+                rows.side[i] = (chosen != NULL and chosen[i] == 0) | (
+                    rows.weight != NULL and rows.weight[i] == 0
+                )
+                n_unseen += rows.side[i]
+            divide_rows(&rows, 0, count, count - n_unseen, self.workers[0].spill)
+        self.n_rows = count - n_unseen
 
-        self.total_weight = self.n_rows = count
-        self.problem.whole_weights = True
-        if self.weights is not None:
-            self.set_weights(self.weights)
+    cdef void weigh_rows(self) noexcept nogil:
+        cdef const double* weights = self.problem.rows.weight
+        cdef bint whole = True
+        cdef int32_t i
+        self.total_weight = self.n_rows
+        if weights != NULL:
+            self.total_weight = steady_sum(weights, self.n_rows)
+            whole = self.total_weight <= MAX_WHOLE_WEIGHT
+            for i in range(self.n_rows):
+                whole &= <double>nearest(weights[i]) == weights[i]
+        self.problem.whole_weights = whole
         rescale(&self.problem.root_scale, self.workers[0].class_sums, &self.problem, 0, self.n_rows)
-
-    cdef set_weights(self, double[::1] weights):
-        """Split the rows of zero weight off to the right."""
-        cdef Rows* rows = &self.problem.rows
-        cdef int32_t count = self.table.n_rows, i
-        if len(weights) != count:
-            raise ValueError("The grower needs a weight for each row.")
-        rows.weight = &weights[0]
-        self.total_weight = steady_sum(rows.weight, count)
-        self.problem.whole_weights = self.total_weight <= MAX_WHOLE_WEIGHT
-        for i in range(count):
-            self.problem.whole_weights &= <double>nearest(weights[i]) == weights[i]
-            rows.side[i] = weights[i] == 0
-            self.n_rows -= rows.side[i]
-        divide_rows(rows, 0, count, self.n_rows, self.workers[0].spill)
 
     cdef set_xlogx_table(self):
         cdef Criterion* criterion = &self.problem.criterion
@@ -222,7 +248,7 @@ cdef class Grower:
             exponent * (2 if self.problem.criterion.kind == SQUARED_ERROR else 1),
         )
 
-    def plant(self, uint64_t seed, bint shared):
+    def plant(self, uint64_t seed, bint shared, bint copy_lists):
         """Return the root as a list of buds, empty if it is a leaf.
 
         The root is the left child of the whole table, so it is opened like any other node.
@@ -250,6 +276,8 @@ cdef class Grower:
         for i in range(self.problem.n_cells):
             whole.classes.labels[i] = i
         whole.bounds[0], whole.bounds[1] = -INFINITY, INFINITY
+        if copy_lists:
+            self.copy_lists(whole)
 
         crew = self.hand_down_together
         with nogil:
@@ -257,6 +285,17 @@ cdef class Grower:
             open_child(worker, &division, 0, &self.root)
             finish_division(worker, &division, <void*>crew if shared else NULL)
         return buds_of(&division)
+
+    cdef copy_lists(self, Node* whole):
+        cdef Py_ssize_t n_entries = 0, i
+        for i in range(whole.n_lists):
+            n_entries += whole.lists[i].length
+        cdef uint32_t* entries = <uint32_t*>self.search_memory.take(n_entries, sizeof(uint32_t))
+        with nogil:
+            for i in range(whole.n_lists):
+                memcpy(entries, whole.lists[i].entries, whole.lists[i].length * sizeof(uint32_t))
+                whole.lists[i].entries = entries
+                entries += whole.lists[i].length
 
     def expand(self, int member, Bud bud, bint shared):
         """Make one split, with the whole team if shared, and return the buds below it."""
@@ -289,7 +328,7 @@ cdef class Grower:
             hand_down(self.workers[member], division, part, self.n_workers)
 
     def harvest(self):
-        """Return the arrays of the nodes and of the tests. Nothing can grow after this."""
+        """Return the arrays of the tree, by name. Nothing can grow after this."""
         cdef int member
         cdef int64_t n_splits = self.n_splits or sum(
             [self.workers[member].n_splits for member in range(self.n_workers)]

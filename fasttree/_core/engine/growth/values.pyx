@@ -1,12 +1,5 @@
-# The last step: each leaf's value from its rows, and each other node's from its children.
+# The last step: each leaf's statistics, from its rows.
 # Sums are to full precision, whatever scale the search used.
-
-cdef struct Moments:
-    # Of the targets in a node.
-    double weight
-    double mean
-    double residue  # the true mean less `mean`, which keeps variances right far from zero
-    double impurity
 
 
 cdef Moments leaf_moments(
@@ -50,27 +43,6 @@ cdef Moments leaf_moments(
         mean / shrink,
         moments[1] / shrink,
         moments[2] / shrink / (1 if poisson else shrink),
-    )
-
-
-cdef inline Moments merge_moments(Moments one, Moments other, bint poisson) noexcept nogil:
-    cdef double weight = one.weight + other.weight
-    if other.weight > one.weight:
-        one, other = other, one
-    cdef double share = other.weight / weight, major = one.weight / weight
-    # Halves, since the distance between two means can exceed the largest float.
-    cdef double half_gap = (other.mean / 2 - one.mean / 2) + (other.residue - one.residue) / 2
-    cdef double shift = one.residue + half_gap * (2 * share)
-    cdef double mean = one.mean + shift
-    cdef double between = 4 * (major * half_gap) * (share * half_gap)
-    if poisson and mean > 0:
-        between = major * half_deviance(-2 * share * half_gap, mean)
-        between += share * half_deviance(2 * major * half_gap, mean)
-    return Moments(
-        weight,
-        mean,
-        shift - (mean - one.mean),
-        major * one.impurity + share * other.impurity + between,
     )
 
 
@@ -125,15 +97,16 @@ cdef Moments median_moments(
     return Moments(total_weight, median, 0, 2 * (steady_sum(terms, count) / (total_weight * unit)))
 
 
-cdef void leaf_classes(
+cdef double leaf_classes(
     const Problem* problem, int32_t start, int32_t count, double* weights, void* scratch
 ) noexcept nogil:
-    """Write the weight of each class in a leaf."""
+    """Write the weight of each class in a leaf, and return their total."""
     cdef const Rows* rows = &problem.rows
     cdef WeightedCount* tally = <WeightedCount*>scratch
     cdef int64_t* counts = <int64_t*>scratch
     cdef Scale scale
     cdef const uint32_t* label
+    cdef double total = 0
     cdef int32_t output, i
     memset(scratch, 0, problem.tally_size)
     if rows.weight == NULL:
@@ -150,21 +123,6 @@ cdef void leaf_classes(
                 add_row(tally, rows, i, output, &scale)
         for i in range(problem.n_cells):
             weights[i] = weight_of(&tally[i], &scale) / scale.weight_unit
-
-
-cdef inline double share_out(
-    double* weights, int32_t n_classes, CriterionKind kind, double* impurity
-) noexcept nogil:
-    """Turn class weights into shares, add up their impurity, and return their total."""
-    cdef Criterion criterion = Criterion(kind, NULL, -INFINITY)
-    cdef Mix mix = Mix(0, 0, 0)
-    cdef double total = 0
-    cdef int32_t i
-    for i in range(n_classes):
+    for i in range(problem.n_classes):
         total += weights[i]
-    for i in range(n_classes):
-        weights[i] /= total
-    for i in range(n_classes):
-        mix_in(&mix, &criterion, weights[i])
-    impurity[0] += mix_loss(&mix, &criterion)
     return total

@@ -32,6 +32,14 @@ cdef struct Mix:
     double terms  # Gini: the products of all pairs; entropy: x log x of all but the heaviest
 
 
+cdef struct Moments:
+    # Of the targets in a node.
+    double weight
+    double mean
+    double residue  # the true mean less `mean`, which keeps variances right far from zero
+    double impurity
+
+
 cdef inline double xlogx(const Criterion* criterion, double weight) noexcept nogil:
     if weight < criterion.xlogx_size:
         return criterion.xlogx_table[<Py_ssize_t>weight]

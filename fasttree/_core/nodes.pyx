@@ -1,0 +1,194 @@
+"""The statistics of every node, from those of the leaves.
+
+`right` is each node's right child, as `link_nodes` gives it. A left child follows its parent,
+so going backwards meets both children first.
+"""
+
+from libc.math cimport INFINITY, M_LN2, fabs, log1p, log2
+from libc.stdint cimport int8_t, int32_t, uint8_t
+from libc.string cimport memcpy
+
+from fasttree._core.bounds cimport narrow_bounds
+from fasttree._core.sides cimport IS_SPLIT
+
+import numpy as np
+
+include "engine/statistics/criteria.pyx"
+
+cdef enum:
+    LEAF = -1
+
+cdef double NO_FALL = 1e-13  # of a node's loss; a smaller fall is rounding error
+
+
+def link_nodes(const uint8_t[::1] kinds):
+    """Return each node's right child, or -1, given which nodes are splits in preorder."""
+    links = np.empty(len(kinds), np.int32)
+    cdef int32_t[::1] right = links
+    cdef int32_t[::1] finished = np.empty(len(kinds) + 2, np.int32)  # the tops of subtrees
+    cdef Py_ssize_t n_finished = 0, node, is_split
+    finished[0] = finished[1] = LEAF
+    with nogil:
+        for node in reversed(range(len(kinds))):
+            is_split = kinds[node] & IS_SPLIT
+            n_finished -= 2 * is_split
+            if n_finished < 0:
+                break
+            right[node] = finished[2 + n_finished] if is_split else LEAF
+            finished[2 + n_finished] = node
+            n_finished += 1
+    if n_finished != 1:
+        raise ValueError("These nodes are not a tree in preorder.")
+    return links
+
+
+def sum_up(const int32_t[::1] right, const double[:, ::1] by_leaf):
+    """Return a row for each node: the sum of its leaves' rows."""
+    cdef Py_ssize_t width = by_leaf.shape[1], leaf = len(by_leaf), node, i
+    if 2 * leaf - 1 != len(right):
+        raise ValueError("A tree needs a row of statistics for each leaf.")
+    sums = np.empty((len(right), width))
+    cdef double[:, ::1] by_node = sums
+    with nogil:
+        for node in reversed(range(len(right))):
+            if right[node] == LEAF:
+                leaf -= 1
+                for i in range(width):
+                    by_node[node, i] = by_leaf[leaf, i]
+            else:
+                for i in range(width):
+                    by_node[node, i] = by_node[node + 1, i] + by_node[right[node], i]
+    return sums
+
+
+cdef inline Moments merge_moments(Moments one, Moments other, bint poisson) noexcept nogil:
+    cdef double weight = one.weight + other.weight
+    if other.weight > one.weight:
+        one, other = other, one
+    cdef double share = other.weight / weight, major = one.weight / weight
+    # Halves, since the distance between two means can exceed the largest float.
+    cdef double half_gap = (other.mean / 2 - one.mean / 2) + (other.residue - one.residue) / 2
+    cdef double shift = one.residue + half_gap * (2 * share)
+    cdef double mean = one.mean + shift
+    cdef double between = 4 * (major * half_gap) * (share * half_gap)
+    if poisson and mean > 0:
+        between = major * half_deviance(-2 * share * half_gap, mean)
+        between += share * half_deviance(2 * major * half_gap, mean)
+    return Moments(
+        weight,
+        mean,
+        shift - (mean - one.mean),
+        major * one.impurity + share * other.impurity + between,
+    )
+
+
+def merge_up(
+    const int32_t[::1] right,
+    const double[::1] weight,
+    const double[:, ::1] leaf_means,
+    const double[:, :, ::1] leaf_spread,
+    bint poisson,
+):
+    """Return each node's means, and its impurity and residue for each output."""
+    cdef Py_ssize_t n_outputs = leaf_means.shape[1], leaf, node, output, left, other
+    if not len(weight) == len(right) == 2 * len(leaf_means) - 1 == 2 * len(leaf_spread) - 1:
+        raise ValueError("A tree needs a row of statistics for each leaf.")
+    merged = np.empty((len(right), n_outputs)), np.empty((len(right), n_outputs, 2))
+    cdef double[:, ::1] means = merged[0]
+    cdef double[:, :, ::1] spread = merged[1]
+    cdef Moments moments
+    with nogil:
+        for output in range(n_outputs):
+            leaf = len(leaf_means)
+            for node in reversed(range(len(right))):
+                left, other = node + 1, right[node]
+                if other == LEAF:
+                    leaf -= 1
+                    moments = moments_of(0, leaf_means[leaf, output], &leaf_spread[leaf, output, 0])
+                else:
+                    moments = merge_moments(
+                        moments_of(weight[left], means[left, output], &spread[left, output, 0]),
+                        moments_of(weight[other], means[other, output], &spread[other, output, 0]),
+                        poisson,
+                    )
+                means[node, output] = moments.mean
+                spread[node, output, 0] = moments.impurity
+                spread[node, output, 1] = moments.residue
+    return merged
+
+
+cdef inline Moments moments_of(double weight, double mean, const double* spread) noexcept nogil:
+    return Moments(weight, mean, spread[1], spread[0])
+
+
+def share_out(double[:, :, ::1] classes, str criterion_name):
+    """Turn the weights of each node's classes into shares. Return its weight and impurity."""
+    cdef Criterion criterion = Criterion(CRITERIA[criterion_name], NULL, -INFINITY)
+    cdef Py_ssize_t n_outputs = classes.shape[1], n_classes = classes.shape[2], node, output, i
+    totals = np.zeros(len(classes)), np.zeros(len(classes))
+    cdef double[::1] weight = totals[0], impurity = totals[1]
+    cdef double total
+    cdef Mix mix
+    with nogil:
+        for node in range(len(classes)):
+            for output in range(n_outputs):
+                total = 0
+                for i in range(n_classes):
+                    total += classes[node, output, i]
+                mix = Mix(0, 0, 0)
+                for i in range(n_classes):
+                    if classes[node, output, i]:  # most nodes lack most classes
+                        classes[node, output, i] /= total
+                        mix_in(&mix, &criterion, classes[node, output, i])
+                weight[node] = total
+                impurity[node] += mix_loss(&mix, &criterion)
+            impurity[node] /= n_outputs
+    return totals
+
+
+def falls_in(const int32_t[::1] right, const double[::1] losses):
+    """Return how much each node's split lowers a loss that is given by node."""
+    if len(losses) != len(right):
+        raise ValueError("A tree needs a loss for each node.")
+    by_node = np.zeros(len(right))
+    cdef double[::1] falls = by_node
+    cdef Py_ssize_t node
+    cdef double fall
+    with nogil:
+        for node in range(len(right) - 1):
+            fall = losses[node] - losses[node + 1] - losses[max(right[node], 0)]
+            fall = fall if fall == fall else INFINITY  # as is the variance of huge targets
+            fall = 0 if fabs(fall) < NO_FALL * losses[node] else fall
+            falls[node] = 0 if right[node] == LEAF else fall
+    return by_node
+
+
+def clip_values(const int32_t[::1] right, const int8_t[::1] directions, double[:, ::1] value):
+    """Hold each node within the bounds that monotonic splits above it set.
+
+    `directions` are by node. A row of `value` is one prediction, or the shares of two classes.
+    """
+    cdef double[:, ::1] waiting = np.empty((len(right), 2))  # the bounds of right children
+    cdef Py_ssize_t last = value.shape[1] - 1, n_waiting = 0, node, side, child
+    cdef double bounds[2]
+    cdef double values[2]
+    bounds[0], bounds[1] = -INFINITY, INFINITY
+    for node in range(len(right)):
+        if right[node] == LEAF:
+            n_waiting -= n_waiting > 0
+            memcpy(bounds, &waiting[n_waiting, 0], sizeof(bounds))
+            continue
+        for side in range(2):
+            child = right[node] if side else node + 1
+            values[side] = min(max(value[child, last], bounds[0]), bounds[1])
+        if directions[node] * (values[1] - values[0]) < 0:
+            values[0] = values[1] = values[0] / 2 + values[1] / 2
+        for side in range(2):
+            child = right[node] if side else node + 1
+            if values[side] != value[child, last]:
+                value[child, 0] = 1 - values[side]
+                value[child, last] = values[side]
+        memcpy(&waiting[n_waiting, 0], bounds, sizeof(bounds))
+        narrow_bounds(&waiting[n_waiting, 0], directions[node], 1, values[0], values[1])
+        narrow_bounds(bounds, directions[node], 0, values[0], values[1])
+        n_waiting += 1

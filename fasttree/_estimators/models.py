@@ -1,0 +1,189 @@
+"""What every model made of trees shares: its training data, its columns and its saved state."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.growing import Rules, TrainingSet
+from fasttree._estimators.base import Estimator, SetByFit
+from fasttree._estimators.parameters import (
+    CategoricalFeatures,
+    MonotonicCst,
+    OnUnseen,
+    check_parameters,
+    resolve_directions,
+    resolve_rules,
+)
+from fasttree._inputs.schema import Schema
+from fasttree._inputs.sparse import SparseRows, read_sparse_rows
+from fasttree._inputs.tables import Blocks, Table, learn_table, open_training_table, read_table
+from fasttree._inputs.targets import label_list
+from fasttree._inputs.weights import Weights, read_weights
+from fasttree._model.one_row import RowPredictor
+from fasttree._model.prediction import QUICK_ROWS
+from fasttree._model.tree import Task
+from fasttree._saving.errors import FORMAT, ModelFileError, check_version
+from fasttree._saving.state import Learned, from_state, to_state
+
+
+class Targets(NamedTuple):
+    """`y` and the weights as the core takes them."""
+
+    matrix: NDArray[np.uint32] | NDArray[np.float64]
+    classes: list[NDArray[Any]]  # by output; none in regression
+    weights: Weights | None
+
+
+class Lesson(NamedTuple):
+    """The arguments of `fit`, checked and read."""
+
+    table: Table
+    schema: Schema
+    classes: list[NDArray[Any]]
+    training: TrainingSet
+    rules: Rules
+    task: Task
+
+    def rows(self) -> Blocks | SparseRows:
+        """Return the table in the form that prediction takes."""
+        numbers = self.training.table
+        return numbers if isinstance(numbers, list) else read_sparse_rows(self.table)
+
+
+class Model(Estimator):
+    """A fitted model is a `Learned` and a few extra attributes. All others follow from those."""
+
+    _criteria: ClassVar[tuple[str, ...]]
+    _max_trees: ClassVar[int]
+    _extra_names: ClassVar[tuple[str, ...]]
+
+    criterion: str
+    monotonic_cst: MonotonicCst
+    categorical_features: CategoricalFeatures
+    on_unseen: OnUnseen
+    n_jobs: int | None
+    verbose: int
+
+    n_features_in_: int
+    n_outputs_: int
+    _schema: Schema = SetByFit()  # type: ignore[assignment]
+    _one_row: RowPredictor
+    _quick_rows: int  # 0 if even a float matrix has to be encoded
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store the `locals()` of an `__init__`."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
+
+    def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
+        raise NotImplementedError
+
+    def _read_lesson(self, X: Any, y: Any, sample_weight: Any) -> Lesson:
+        check_parameters(self)
+        table = open_training_table(X)
+        n_rows, n_columns = table.shape
+        targets, classes, weights = self._read_targets(
+            y, read_weights(sample_weight, n_rows), n_rows
+        )
+        schema, numbers = learn_table(table, self.categorical_features, weights)
+        n_outputs, counts = targets.shape[1], tuple(map(len, classes))
+        directions = resolve_directions(self.monotonic_cst, schema, n_outputs, counts)
+        rules = resolve_rules(self, n_rows, n_columns, directions)
+        training = TrainingSet(numbers, schema.count_levels(), targets, counts, weights)
+        task = Task(n_columns, n_outputs, counts, rules.criterion, directions)
+        return Lesson(table, schema, classes, training, rules, task)
+
+    def _read_table(self, X: Any) -> Blocks | SparseRows:
+        return read_table(X, self._schema, type(self).__name__, self.on_unseen)
+
+    @property
+    def _classes(self) -> list[NDArray[Any]]:
+        """By output; none in regression."""
+        if "classes_" not in vars(self):
+            return []
+        classes = vars(self)["classes_"]
+        return list(map(np.asarray, [classes] if self.n_outputs_ == 1 else classes))
+
+    def _learned(self) -> Learned:
+        raise NotImplementedError
+
+    def _extras(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in self._extra_names if name in vars(self)}
+
+    def _are_sound(self, extras: dict[str, Any], learned: Learned) -> bool:
+        """Say whether extras from a file are such as `fit` leaves."""
+        raise NotImplementedError
+
+    def _derive(self, learned: Learned) -> dict[str, Any]:
+        """Return the attributes that follow from what was learned."""
+        schema, classes, trees = learned
+        attributes = {
+            "n_features_in_": schema.n_columns,
+            "n_outputs_": trees[0].n_outputs,
+            "_schema": schema,
+            "_one_row": RowPredictor(schema, label_list(classes[0]) if len(classes) == 1 else None),
+            "_quick_rows": QUICK_ROWS if schema.takes_numbers else 0,
+        }
+        if len(classes) == 1:
+            attributes |= {"classes_": classes[0], "n_classes_": len(classes[0])}
+        elif classes:
+            attributes |= {"classes_": classes, "n_classes_": trees[0].n_classes}
+        return attributes
+
+    def _adopt(self, learned: Learned, extras: dict[str, Any]) -> None:
+        # One step, which neither a signal nor a thread can divide.
+        vars(self).update(self._derive(learned) | extras)
+        for name in self._extra_names:
+            if name not in extras:
+                vars(self).pop(name, None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {"format": FORMAT, "attributes": dict(vars(self))}
+        if not self.__sklearn_is_fitted__():
+            return state
+        learned = self._learned()
+        derived = self._derive(learned)
+        others = {name: value for name, value in vars(self).items() if name not in derived}
+        return state | to_state(learned) | {"attributes": others}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        try:
+            check_version(state.get("format"))
+        except ModelFileError as error:
+            raise ModelFileError(f"Cannot unpickle this model: {error}.") from None
+        vars(self).update(self._defaults() | state["attributes"])
+        if "trees" in state:
+            self._adopt(from_state(state), self._extras())
+
+    def __copy__(self) -> Any:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_schema" in vars(self)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of the columns, if `X` had names and all were strings."""
+        names = self._schema.text_names
+        if names is None:
+            raise AttributeError(
+                "feature_names_in_ is set by fitting on a frame with named columns."
+            )
+        return np.array(names, object)
+
+    @property
+    def is_categorical_(self) -> NDArray[np.bool_] | None:
+        """Whether each column is categorical, ordered or not; None if none is."""
+        mask = np.array([levels is not None for levels in self.categories_])
+        return mask if mask.any() else None
+
+    @property
+    def categories_(self) -> list[list[Any] | None]:
+        """Each column's levels in the order of their codes, or None if it has none."""
+        schema = self._schema
+        levels = {position: list(each.levels) for position, each in schema.categories.items()}
+        return [levels.get(position) for position in range(schema.n_columns)]

@@ -1,0 +1,125 @@
+"""`save` and `load`. What they need is imported on first use."""
+
+import os
+from collections.abc import Collection, Mapping
+from numbers import Integral
+from typing import IO, Any
+
+import numpy as np
+
+from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
+from fasttree._estimators.models import Model
+from fasttree._estimators.parameters import check_parameters
+from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
+from fasttree._inputs.folds import UnsavedFolds
+from fasttree._saving.errors import FORMAT, ModelFileError, require
+from fasttree._saving.state import to_state
+
+Place = str | os.PathLike[str] | IO[bytes]
+
+_ESTIMATORS: dict[str, type[Model]] = {
+    kind.__name__: kind
+    for kind in (
+        DecisionTreeClassifier,
+        DecisionTreeRegressor,
+        ExtraTreeClassifier,
+        ExtraTreeRegressor,
+    )
+}
+
+
+def save(model: Model, path: Place) -> None:
+    """Write a fitted model to one file, which every later version of fasttree can `load`.
+
+    Parameters
+    ----------
+    model : a fitted fasttree estimator
+    path : str, path or binary file
+        A file of that name is replaced in one step, so a failure leaves the old one whole.
+    """
+    from fasttree import __version__
+    from fasttree._saving import archive
+
+    if type(model) not in _ESTIMATORS.values():
+        raise TypeError(
+            f"save takes one of fasttree's own estimators and then a path, not a "
+            f"{type(model).__name__}. From a pipeline or a search pass the model inside it, and "
+            "for a subclass use pickle."
+        )
+    learned = model._learned()
+    check_parameters(model)
+    state = {
+        "format": FORMAT,
+        "written_by": f"fasttree {__version__}",
+        "estimator": type(model).__name__,
+        "parameters": {name: _plain(name, value) for name, value in model.get_params().items()},
+        "attributes": model._extras(),
+        **to_state(learned),
+    }
+    if isinstance(path, str | os.PathLike):
+        archive.write_file(state, path)
+    else:
+        archive.write_stream(state, path)
+
+
+def _plain(name: str, value: Any) -> Any:
+    """Return a parameter without the objects that it came in."""
+    if name == "cv" and not isinstance(value, Integral | UnsavedFolds):
+        return UnsavedFolds(repr(value) if hasattr(value, "split") else "a list of folds")
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None  # its state has moved on, so it could not repeat the fit either
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(name, item) for key, item in value.items()}
+    if hasattr(value, "keys") and list(value.keys()) != list(range(len(value))):  # a Series
+        by_name = dict(value)
+        if name != "categorical_features":
+            return by_name
+        if value.dtype == bool:
+            return [column for column, chosen in by_name.items() if chosen]
+    if isinstance(value, Collection) and not isinstance(value, str):
+        items = [_plain(name, item) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
+    return value
+
+
+def load(path: Place) -> Any:
+    """Return the model that `save` wrote. The file need not be trusted: it cannot run code.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is not a model, is damaged, or has a later version of the format.
+    """
+    if not isinstance(path, str | os.PathLike):
+        return _load(path, "this file")
+    with open(path, "rb") as file:
+        return _load(file, repr(os.fspath(path)))
+
+
+def _load(file: IO[bytes], name: str) -> Model:
+    from fasttree._saving import archive, checks
+
+    try:
+        state = archive.read_stream(file)
+        require(state["estimator"] in _ESTIMATORS, "its estimator is unknown to this version")
+        model = _ESTIMATORS[state["estimator"]]()
+        require(
+            state["parameters"].keys() <= model.get_params().keys(),
+            "it has parameters that this version lacks",
+        )
+        vars(model).update(state["parameters"])
+        check_parameters(model)
+        learned = checks.from_untrusted_state(state, model._criteria, model._max_trees)
+        require(model._are_sound(state["attributes"], learned), "its attributes are impossible")
+        model._adopt(learned, state["attributes"])
+    except ModelFileError as error:
+        raise ModelFileError(f"Cannot load {name}: {error}.") from None
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:  # a file can make the parsers raise nearly anything
+        raise ModelFileError(
+            f"Cannot load {name}: it is damaged ({type(error).__name__}: {str(error)[:200]})."
+        ) from error
+    return model

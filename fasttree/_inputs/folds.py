@@ -1,0 +1,107 @@
+"""The parameter `cv`: which rows each fold trains on, and which it holds out."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._inputs.weights import Weights
+
+Rows = NDArray[np.intp]
+
+
+class Fold(NamedTuple):
+    """Both parts have rows, and all of those have weight."""
+
+    held_out: Rows
+    training: Rows | None = None  # None for all other rows
+
+    def multiplicities(self, n_rows: int) -> NDArray[Any]:
+        """Return how often each row is trained on."""
+        if self.training is not None:
+            return np.bincount(self.training, minlength=n_rows)
+        once = np.ones(n_rows, np.uint8)
+        once[self.held_out] = 0
+        return once
+
+
+class UnsavedFolds:
+    """Stands in a loaded model for a splitter or a list of folds, which a file does not hold."""
+
+    def __init__(self, description: str) -> None:
+        self.description = description
+
+    def __str__(self) -> str:
+        return self.description
+
+    def __repr__(self) -> str:
+        return f"<not saved: {self}>"
+
+
+def deal_folds(
+    n_folds: int, labels: NDArray[Any] | None, weights: Weights | None, n_rows: int, seed: int
+) -> list[Fold]:
+    """Shuffle the rows and deal them out class by class, so that each fold gets its share."""
+    rows = np.arange(n_rows) if weights is None else weights.nonzero()[0]
+    np.random.default_rng(seed).shuffle(rows)
+    if labels is not None:
+        narrow = labels.astype(np.min_scalar_type(labels.max()))  # which NumPy sorts by radix
+        rows = rows[narrow[rows].argsort(kind="stable")]
+    n_folds = min(n_folds, len(rows)) if len(rows) > 1 else 0
+    return [Fold(np.sort(rows[fold::n_folds])) for fold in range(n_folds)]
+
+
+def read_folds(cv: Any, X: Any, y: Any, weights: Weights | None, n_rows: int) -> list[Fold]:
+    """Take a splitter, or pairs of row numbers or of masks."""
+    folds = []
+    for number, pair in enumerate(_pairs(cv, X, y)):
+        parts = list(pair) if np.iterable(pair) else []
+        if len(parts) != 2:
+            raise ValueError(f"Fold {number} of cv is not a pair of training and held-out rows.")
+        training, held_out = (_read_rows(part, number, weights, n_rows) for part in parts)
+        if len(training) and len(held_out):
+            folds.append(Fold(held_out, training))
+    if not folds:
+        raise ValueError(
+            "cv gives no fold with both training and held-out rows of positive weight. "
+            "If it is a generator, it has been used up: pass a list."
+        )
+    return folds
+
+
+def _pairs(cv: Any, X: Any, y: Any) -> Iterable[Any]:
+    if isinstance(cv, UnsavedFolds):
+        raise ValueError(
+            f"This model was loaded from a file, which does not hold its cv: {cv}. "
+            "To fit it again, first call set_params(cv=...)."
+        )
+    if not hasattr(cv, "split"):
+        return list(cv)
+    try:
+        return list(cv.split(X, y))
+    except (TypeError, ValueError) as error:
+        error.add_note(
+            "The splitter in cv is given only X and y. If it needs more, such as groups, "
+            "pass cv=list(splitter.split(X, y, groups))."
+        )
+        raise
+
+
+def _read_rows(given: Any, fold: int, weights: Weights | None, n_rows: int) -> Rows:
+    rows = np.asarray(given)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        rows = rows.nonzero()[0]
+    if rows.ndim != 1 or (len(rows) and not issubclass(rows.dtype.type, Integral)):
+        raise ValueError(
+            f"Fold {fold} of cv has rows of dtype {rows.dtype} and shape {rows.shape}. "
+            f"Give their positions as integers, or a mask of all {n_rows} rows."
+        )
+    if len(outside := rows[(rows < 0) | (rows >= n_rows)]):
+        raise ValueError(
+            f"Fold {fold} of cv has the row {outside[0]}, but X has {n_rows} rows. "
+            "Give positions from 0, and not the labels of an index."
+        )
+    rows = rows.astype(np.intp)
+    return rows if weights is None else rows[weights[rows] > 0]

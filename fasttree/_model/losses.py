@@ -1,0 +1,46 @@
+"""What each node of a tree would lose if it were a leaf: in training, or on other rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.losses import class_losses, regression_losses
+from fasttree._core.nodes import sum_up
+from fasttree._model.tree import Floats, Tree
+
+
+def training_losses(tree: Tree, scoring: str) -> Floats:
+    """Return each node's "impurity", "error" or "brier" loss, as a part of the tree's mean."""
+    if scoring == "impurity" or not tree.class_counts:
+        return tree.impurity_losses()
+    losses = class_losses(tree.value, tree.sums().spread, scoring == "brier")
+    mean: Floats = losses / tree.weighted_n_node_samples[0] / tree.n_outputs
+    return mean
+
+
+def held_out_losses(
+    tree: Tree,
+    leaves: NDArray[np.intp],
+    targets: NDArray[Any],
+    weights: Floats | None,
+    scoring: str,
+) -> Floats:
+    """Do the same for rows that reach these leaves. Regression is scored by its criterion.
+
+    A label that the tree does not know is given as `tree.max_n_classes`.
+    """
+    shares = np.full(len(leaves), 1 / len(leaves)) if weights is None else weights / weights.sum()
+    shares /= tree.n_outputs
+    if not tree.class_counts:
+        means = tree.value[:, :, 0]
+        return regression_losses(tree.parents, means, leaves, targets, shares, tree.criterion)
+
+    places = np.empty(tree.node_count, np.intp)
+    places[tree.leaves] = np.arange(tree.n_leaves)
+    n_labels = max(tree.max_n_classes, int(targets.max()) + 1)
+    width = tree.n_outputs * n_labels
+    cells = places[leaves, np.newaxis] * width + np.arange(0, width, n_labels) + targets
+    by_leaf: Any = np.bincount(cells.ravel(), shares.repeat(tree.n_outputs), tree.n_leaves * width)
+    held = sum_up(tree.right, by_leaf.reshape(-1, width)).reshape(-1, tree.n_outputs, n_labels)
+    return class_losses(tree.value, held, scoring == "brier")

@@ -1,0 +1,1 @@
+"""The saved form of a model. docs/format.md is its specification."""

@@ -1,0 +1,142 @@
+"""The file: an uncompressed ZIP of one JSON header, NumPy arrays, and their digest."""
+
+import hashlib
+import io
+import json
+import math
+import os
+import re
+import shutil
+import uuid
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._saving.errors import ModelFileError, check_version, require
+from fasttree._saving.literals import from_json, to_json
+
+HEADER, DIGEST = "model.json", "sha256"
+MAX_HEADER_BYTES = 2**29
+MAX_MEMBERS = 60_000
+
+_END_BYTES = 22  # of the record that closes a ZIP file
+
+# NumPy's own parser would take dtypes of any kind, and some crash it.
+_ARRAY_HEADER = re.compile(
+    rb"\x93NUMPY\x01\x00..\{'descr': '(\|[biu]1|<[iuf][248]|(?:<U|\|S)[1-9]\d{0,7}"
+    rb"|<[mM]8\[(?:[1-9]\d{0,3})?(?:[YMWDhms]|[munpfa]s)\])', "
+    rb"'fortran_order': False, 'shape': \(((?:\d{1,15},? ?){1,3})\), \} *\n",
+    re.DOTALL,
+)
+
+
+def write_file(state: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    """Replace the file in one step, so that any failure leaves the old one whole."""
+    members = _members(state)
+    target = Path(path).resolve()  # a link keeps pointing at the model
+    if target.exists() and not target.is_file():
+        raise ValueError(
+            f"{os.fspath(path)!r} is not a regular file. Give the model a file of its own."
+        )
+    draft = target.with_name(f".fasttree-{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            write_members(members, file)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        error.filename, error.filename2 = os.fspath(path), None
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_stream(state: dict[str, Any], file: IO[bytes]) -> None:
+    write_members(_members(state), file)
+
+
+def _members(state: dict[str, Any]) -> dict[str, bytes]:
+    arrays: dict[str, NDArray[Any]] = {}
+    header = json.dumps(to_json(state, arrays), allow_nan=False).encode()
+    if len(header) > MAX_HEADER_BYTES or len(arrays) + 2 > MAX_MEMBERS:
+        raise ValueError(
+            f"This model has too many names, levels or outputs to save: the limits are "
+            f"{MAX_HEADER_BYTES:,} bytes of text and {MAX_MEMBERS:,} arrays. Use pickle."
+        )
+    return {HEADER: header} | {name: _array_bytes(array) for name, array in arrays.items()}
+
+
+def _array_bytes(array: NDArray[Any]) -> bytes:
+    file = io.BytesIO()
+    np.save(file, np.ascontiguousarray(array, array.dtype.newbyteorder("<")), allow_pickle=False)
+    require(_ARRAY_HEADER.match(file.getvalue()), f"an array of {array.dtype} cannot be saved")
+    return file.getvalue()
+
+
+def write_members(members: Mapping[str, bytes], file: IO[bytes]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in {**members, DIGEST: _digest(members)}.items():
+            entry = zipfile.ZipInfo(name)  # dated 1980, so equal models give equal files
+            entry.create_system, entry.external_attr = 3, 0o644 << 16
+            archive.writestr(entry, content)
+
+
+def read_stream(file: IO[bytes]) -> Any:
+    """Nothing that the file claims is believed, and nothing unpacks to more than its size."""
+    members = _read_members(file)
+    digest = members.pop(DIGEST, None)
+    check_version(json.loads(members[HEADER])["format"])  # first, as all else may have changed
+    require(digest == _digest(members), "its contents do not match their checksum")
+    return from_json(members.pop(HEADER), lambda name: _read_array(members.pop(name)))
+
+
+def _read_members(file: IO[bytes]) -> dict[str, bytes]:
+    if file.read(4) != b"PK\x03\x04":
+        raise ModelFileError("it was not written by fasttree.save")
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(size - _END_BYTES, 0))
+    require(file.read(4) == b"PK\x05\x06", "it is cut short, or has something added")
+    with zipfile.ZipFile(file) as archive:
+        entries = archive.infolist()
+        if HEADER not in archive.namelist():
+            raise ModelFileError("it was not written by fasttree.save")
+        require(
+            all(entry.compress_type == zipfile.ZIP_STORED for entry in entries),
+            "it has been repacked with compression",
+        )
+        require(
+            len(entries) <= MAX_MEMBERS
+            and archive.getinfo(HEADER).file_size <= MAX_HEADER_BYTES
+            and sum(max(entry.file_size, entry.compress_size) for entry in entries) <= size,
+            "its parts are too many or too large",
+        )
+        return {entry.filename: archive.read(entry) for entry in entries}
+
+
+def _read_array(content: bytes) -> NDArray[Any]:
+    header = _ARRAY_HEADER.match(content)
+    require(header, "an array is of a type that models do not have")
+    assert header is not None
+    dtype = np.dtype(header[1].decode())
+    shape = tuple(map(int, header[2].replace(b",", b" ").split()))
+    require(
+        math.prod(shape) * dtype.itemsize == len(content) - header.end(),
+        "an array is not of the size that it states",
+    )
+    stored = np.frombuffer(content, dtype, offset=header.end())
+    return stored.astype(dtype.newbyteorder("=")).reshape(shape)
+
+
+def _digest(members: Mapping[str, bytes]) -> bytes:
+    digest = hashlib.sha256()
+    for name, content in sorted(members.items()):
+        digest.update(f"{name} {len(content)}\n".encode())
+        digest.update(content)
+    return digest.hexdigest().encode()

@@ -1,0 +1,182 @@
+"""Whether the state from a file is one that `fit` could have left."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.growing import MAX_COLUMNS, MAX_ROWS
+from fasttree._core.traversal import FLAGS, KINDS, Router
+from fasttree._inputs.categories import Categories
+from fasttree._inputs.schema import Schema
+from fasttree._inputs.values import TIME_KINDS, Kind
+from fasttree._model.arrays import TreeArrays
+from fasttree._model.tree import Tree
+from fasttree._saving.errors import require
+from fasttree._saving.state import Learned, State, from_state
+
+_BYTES = {"kinds", "test_flags", "spread_marks"}
+_INTEGERS = {"feature", "test_feature", "test_sizes", "levels", "n_rows"}
+_MAX_WEIGHT = 1e301
+
+
+def from_untrusted_state(state: State, criteria: tuple[str, ...], max_trees: int) -> Learned:
+    _check_task(state, criteria)
+    _check_storage(state["trees"], state["sizes"], max_trees)
+    learned = from_state(state)
+    _check_schema(learned.schema)
+    for tree in learned.trees:
+        _check_structure(tree)
+        _check_statistics(tree)
+    _check_questions(TreeArrays(**state["trees"]), learned.schema)
+    return learned
+
+
+def is_count(value: Any, most: int) -> bool:
+    return type(value) is int and 1 <= value <= most
+
+
+def is_vector(value: Any, kinds: str) -> bool:
+    return type(value) is np.ndarray and value.ndim == 1 and value.dtype.kind in kinds
+
+
+def _check_task(state: State, criteria: tuple[str, ...]) -> None:
+    n_columns, n_outputs, classes = state["n_columns"], state["n_outputs"], state["classes"]
+    require(is_count(n_columns, MAX_COLUMNS), "its number of columns is out of range")
+    require(is_count(n_outputs, MAX_COLUMNS), "its number of outputs is out of range")
+    require(state["criterion"] in criteria, "its criterion is unknown")
+    require(
+        type(classes) is list
+        and len(classes) == (n_outputs if "gini" in criteria else 0)
+        and all(is_vector(each, "biufSUTmMO") for each in classes)
+        and all(0 < len(each) == len(set(each.tolist())) for each in classes),
+        "its classes are not distinct labels for each output",
+    )
+    directions = state["directions"]
+    require(
+        directions is None
+        or (
+            is_vector(directions, "i")
+            and len(directions) == n_columns
+            and np.isin(directions, (-1, 0, 1)).all()
+            and n_outputs == 1
+            and all(len(each) == 2 for each in classes)
+        ),
+        "its monotonic directions do not suit it",
+    )
+
+
+def _check_storage(arrays: dict[str, Any], sizes: Any, max_trees: int) -> None:
+    for name, array in arrays.items():
+        integers = "u1" if name in _BYTES else "u1 u2 i4"
+        types = integers if name in _BYTES | _INTEGERS else "u1 u2 f4 f8"
+        require(
+            name in TreeArrays._fields
+            and is_vector(array, "uif")
+            and array.dtype.str[1:] in types.split(),
+            f"its array {name!r} is unknown, or of the wrong type",
+        )
+    require(
+        sizes.dtype.kind == "u"
+        and sizes.shape[1:] == (len(arrays),)
+        and 1 <= len(sizes) <= max_trees
+        and sizes.sum(axis=0, dtype=np.float64).tolist() == list(map(len, arrays.values())),
+        "the sizes of its trees do not add up",
+    )
+
+
+def _check_schema(schema: Schema) -> None:
+    names = schema.names
+    require(
+        names is None or len(names) == len(set(names)) == schema.n_columns,
+        "it does not have one name for each column",
+    )
+    for column, encoding in schema.encodings.items():
+        require(type(column) is int and 0 <= column < schema.n_columns, "a column is out of range")
+        if isinstance(encoding, Categories):
+            levels, weightless = encoding.levels, encoding.weightless
+            require(
+                type(levels) is type(weightless) is list
+                and len({*levels, *weightless} - {None}) == len(levels) + len(weightless),
+                "the levels of a column are not distinct",
+            )
+        else:
+            require(encoding.kind not in (Kind.TEXT, Kind.OBJECT), "a column has no scale")
+
+
+def _check_structure(tree: Tree) -> None:
+    arrays = tree.arrays
+    kinds, flags = arrays.kinds, arrays.test_flags
+    Router(arrays, tree.n_features)  # which checks all that prediction relies on
+    require(
+        (kinds <= sum(KINDS.values()) * (kinds & KINDS["is_split"])).all()
+        and (flags <= sum(FLAGS.values())).all()
+        and not (flags[:1] & FLAGS["surrogate"]).any(),
+        "it has a kind of split that this version does not know",
+    )
+    require(
+        len(arrays.margin) == len(arrays.feature)
+        and len(arrays.test_margin) == len(arrays.test_agreement) == len(flags)
+        and len(arrays.levels) == arrays.test_sizes.sum()
+        and len(arrays.n_rows) == tree.n_leaves,
+        "the arrays of a tree differ in length",
+    )
+
+
+def _check_statistics(tree: Tree) -> None:
+    arrays = tree.arrays
+    n_described = tree.node_count if tree.criterion == "absolute_error" else tree.n_leaves
+    require(
+        (len(arrays.weight), len(arrays.means))
+        == ((0, 0) if tree.class_counts else (tree.n_leaves, n_described * tree.n_outputs)),
+        "the arrays of a tree differ in length",
+    )
+    weights = arrays.spread if tree.class_counts else arrays.weight
+    with np.errstate(all="ignore"):
+        is_sound = (
+            arrays.n_rows.min() > 0
+            and arrays.n_rows.sum() <= MAX_ROWS
+            and (weights > 0).all()
+            and weights.sum(dtype=np.float64) <= _MAX_WEIGHT * tree.n_outputs
+        )
+        value = Tree(arrays, tree.task).value  # on a copy, so that nothing more is kept
+    has_classes = not tree.class_counts or value.any(axis=2).all()
+    is_padding = np.arange(tree.max_n_classes) >= tree.n_classes[:, np.newaxis]
+    require(
+        is_sound and np.isfinite(value).all() and has_classes and not value[:, is_padding].any(),
+        "a leaf has an impossible size, weight or value",
+    )
+
+
+def _check_questions(arrays: TreeArrays, schema: Schema) -> None:
+    """Each split and test has to make sense for its column, or it could not be put in words."""
+    lowest, highest = np.full(schema.n_columns, -np.inf), np.full(schema.n_columns, np.inf)
+    for column, encoding in schema.encodings.items():
+        if isinstance(encoding, Categories):
+            lowest[column], highest[column] = 0, len(encoding.levels)
+        elif encoding.kind in TIME_KINDS:
+            lowest[column], highest[column] = -(2.0**63), 2.0**63
+    n_levels = schema.count_levels()
+
+    def suit(feature: NDArray[Any], threshold: NDArray[Any], margin: NDArray[Any]) -> bool:
+        in_range = (lowest[feature] <= threshold) & (threshold < highest[feature])
+        is_cut = (in_range | (threshold == np.inf)) & (margin >= 0) & (margin < np.inf)
+        return bool(np.where(n_levels[feature] > 0, np.isnan(threshold), is_cut).all())
+
+    is_tested = arrays.kinds[arrays.kinds > 0] & KINDS["has_tests"] > 0
+    is_split = arrays.test_flags & FLAGS["surrogate"] == 0
+    require(
+        suit(arrays.feature, arrays.threshold, arrays.margin)
+        and suit(arrays.test_feature, arrays.test_threshold, arrays.test_margin)
+        and not np.isnan(arrays.threshold[~is_tested]).any()
+        and np.array_equal(arrays.feature[is_tested], arrays.test_feature[is_split])
+        and ((arrays.test_agreement >= 0) & (arrays.test_agreement <= 1)).all(),
+        "a split does not suit its column",
+    )
+    sides = np.arange(len(arrays.test_sizes)).repeat(arrays.test_sizes)
+    levels = arrays.levels.astype(np.int64)
+    require(
+        ((levels >= 0) & (levels < n_levels[arrays.test_feature][sides // 2])).all()
+        and ((np.diff(levels) > 0) | (np.diff(sides) > 0)).all(),
+        "a split lists levels that are unknown or out of order",
+    )

@@ -1,0 +1,122 @@
+"""Labels, levels, names and parameters as JSON, with their types.
+
+A value that JSON lacks is written as {"$": tag, "value": parts}. A file can name only the tags
+below, and never a module or a class.
+"""
+
+import datetime as dt
+import json
+import math
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from importlib import import_module
+from typing import Any, NamedTuple
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._inputs.folds import UnsavedFolds
+from fasttree._inputs.values import Kind, Time
+
+
+class Codec(NamedTuple):
+    parts: Callable[[Any], list[Any]]
+    build: Callable[..., Any]
+
+
+def _pandas() -> Any:
+    return import_module("pandas")
+
+
+def _with_zone(time: dt.datetime) -> list[Any]:
+    return [time.isoformat(), getattr(time.tzinfo, "key", None)]
+
+
+def _in_zone(time: dt.datetime, zone: str | None) -> dt.datetime:
+    return time if zone is None else time.astimezone(ZoneInfo(zone))
+
+
+def _as_text(build: Callable[[str], Any]) -> Codec:
+    return Codec(lambda value: [str(value)], lambda text: build(str(text)))
+
+
+def _time(kind: str, microseconds: float) -> Time:
+    if not abs(microseconds) < 2**63:
+        raise ValueError("a time is out of range")
+    return Time(Kind[kind.upper()], microseconds)
+
+
+# The tag of a type is its library and its name.
+_CODECS = {
+    "builtins.tuple": Codec(list, lambda *items: items),
+    "builtins.dict": Codec(lambda mapping: list(map(list, mapping.items())), lambda *a: dict(a)),
+    "builtins.bytes": Codec(lambda value: [value.hex()], bytes.fromhex),
+    "builtins.float": _as_text(float),
+    "decimal.Decimal": _as_text(Decimal),
+    "fractions.Fraction": Codec(lambda v: [*v.as_integer_ratio()], lambda n, d: Fraction(n, d)),
+    "uuid.UUID": _as_text(UUID),
+    "datetime.date": _as_text(dt.date.fromisoformat),
+    "datetime.time": _as_text(dt.time.fromisoformat),
+    "datetime.datetime": Codec(
+        _with_zone, lambda text, zone: _in_zone(dt.datetime.fromisoformat(text), zone)
+    ),
+    "datetime.timedelta": Codec(lambda v: [v.days, v.seconds, v.microseconds], dt.timedelta),
+    "numpy.datetime64": Codec(lambda value: [np.array([value])], lambda array: array[0]),
+    "numpy.timedelta64": Codec(lambda value: [np.array([value])], lambda array: array[0]),
+    "numpy.ndarray": Codec(  # of objects or of StringDType
+        lambda array: [array.dtype.kind, array.tolist()],
+        lambda kind, items: np.fromiter(items, object).astype({"O": "O", "T": "T"}[kind]),
+    ),
+    "pandas.Timestamp": Codec(
+        _with_zone, lambda text, zone: _in_zone(_pandas().Timestamp(str(text)), zone)
+    ),
+    "pandas.Timedelta": _as_text(lambda text: _pandas().Timedelta(text)),
+    "pandas.Period": Codec(
+        lambda period: [period.ordinal, period.freqstr],
+        lambda ordinal, unit: _pandas().Period(ordinal=ordinal, freq=unit),
+    ),
+    "pandas.Interval": Codec(
+        lambda interval: [interval.left, interval.right, interval.closed],
+        lambda left, right, closed: _pandas().Interval(left, right, closed),
+    ),
+    "fasttree.Time": Codec(lambda time: [time.kind.name.lower(), time.microseconds], _time),
+    "fasttree.UnsavedFolds": _as_text(UnsavedFolds),
+}
+
+
+def to_json(value: Any, arrays: dict[str, NDArray[Any]], path: str = "") -> Any:
+    """Return what `json` can write. Arrays are set aside, named by their place in the value."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufSU":
+        value = value.item()
+    kind = type(value)
+    if value is None or kind in (str, int, bool) or (kind is float and math.isfinite(value)):
+        return value
+    if kind is list:
+        if set(map(type, value)) <= {str, int}:
+            return value
+        return [to_json(item, arrays, f"{path}{place}/") for place, item in enumerate(value)]
+    if kind is dict and all(type(key) is str and key.isidentifier() for key in value):
+        return {key: to_json(item, arrays, f"{path}{key}/") for key, item in value.items()}
+    if isinstance(value, np.ndarray) and value.dtype.kind not in "OT":
+        arrays[name := f"{path[:-1]}.npy"] = value
+        return {"$": "array", "value": name}
+    tag = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+    if tag not in _CODECS:
+        raise TypeError(
+            f"The model holds {value!r}, of type {kind.__name__}, which only pickle can save. "
+            "Before fit, convert such labels, categories or column names to text or numbers."
+        )
+    return {"$": tag, "value": to_json(_CODECS[tag].parts(value), arrays, path)}
+
+
+def from_json(text: bytes, read_array: Callable[[str], NDArray[Any]]) -> Any:
+    def build(mapping: dict[str, Any]) -> Any:
+        if "$" not in mapping:
+            return mapping
+        tag, parts = mapping["$"], mapping["value"]
+        return read_array(parts) if tag == "array" else _CODECS[tag].build(*parts)
+
+    return json.loads(text, object_hook=build)

@@ -1,0 +1,88 @@
+"""A model's schema and trees as plain values and arrays, for files and pickles alike."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.packing import narrowed
+from fasttree._inputs.categories import Categories
+from fasttree._inputs.inference import Encoding
+from fasttree._inputs.scales import Scale
+from fasttree._inputs.schema import Schema
+from fasttree._inputs.values import Kind
+from fasttree._model.arrays import TreeArrays
+from fasttree._model.tree import Task, Tree
+
+State = dict[str, Any]
+
+
+class Learned(NamedTuple):
+    """What every fitted model has."""
+
+    schema: Schema
+    classes: list[NDArray[Any]]  # by output; none in regression
+    trees: list[Tree]  # of one task
+
+
+def to_state(learned: Learned) -> State:
+    schema, task = learned.schema, learned.trees[0].task
+    by_name = zip(TreeArrays._fields, *(tree.arrays for tree in learned.trees), strict=True)
+    used = {name: arrays for name, *arrays in by_name if any(map(len, arrays))}
+    sizes = np.array([list(map(len, arrays)) for arrays in used.values()]).T
+    return {
+        "n_columns": schema.n_columns,
+        "names": None if schema.names is None else list(schema.names),
+        "encodings": [
+            {"column": column, **_encoding_state(encoding)}
+            for column, encoding in schema.encodings.items()
+        ],
+        "n_outputs": task.n_outputs,
+        "classes": learned.classes,
+        "criterion": task.criterion,
+        "directions": task.directions,
+        "sizes": sizes.astype(np.min_scalar_type(sizes.max())),
+        "trees": {name: np.concatenate(arrays) for name, arrays in used.items()},
+    }
+
+
+def _encoding_state(encoding: Encoding) -> State:
+    if isinstance(encoding, Scale):
+        return {"scale": encoding.kind.name.lower(), "parses_text": encoding.parses_text}
+    return {
+        "levels": encoding.levels,
+        "ordered": encoding.is_ordered,
+        "pooled": encoding.is_pooled,
+        "weightless": list(encoding.weightless),
+    }
+
+
+def from_state(state: State) -> Learned:
+    names, classes = state["names"], state["classes"]
+    schema = Schema(
+        state["n_columns"],
+        None if names is None else tuple(names),
+        {each["column"]: _encoding(each) for each in state["encodings"]},
+    )
+    counts = tuple(map(len, classes))
+    task = Task(
+        schema.n_columns, state["n_outputs"], counts, state["criterion"], state["directions"]
+    )
+    ends = state["sizes"].cumsum(axis=0, dtype=np.int64).T
+    parts = [
+        np.split(array, places[:-1])
+        for array, places in zip(state["trees"].values(), ends, strict=True)
+    ]
+    trees = [
+        Tree(TreeArrays(**dict(zip(state["trees"], map(narrowed, arrays), strict=True))), task)
+        for arrays in zip(*parts, strict=True)
+    ]
+    return Learned(schema, classes, trees)
+
+
+def _encoding(state: State) -> Encoding:
+    if "scale" in state:
+        return Scale(Kind[state["scale"].upper()], bool(state["parses_text"]))
+    return Categories(
+        state["levels"], bool(state["ordered"]), bool(state["pooled"]), state["weightless"]
+    )

@@ -1,0 +1,230 @@
+"""A saved model comes back whole, and a failed save loses nothing."""
+
+import datetime as dt
+import enum
+import io
+import json
+import os
+import pickle
+import stat
+import subprocess
+import sys
+import uuid
+import zipfile
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn.tree
+from numpy.testing import assert_allclose, assert_array_equal
+from saved_models import FOLDER, answers, examples, table
+from sklearn.base import clone
+from sklearn.model_selection import TimeSeriesSplit
+from support import CRITERIA, assert_identical, estimator, mixed_table, saved, trees_of
+
+import fasttree
+from fasttree import DecisionTreeClassifier, NotFittedError, export_text, load, save
+
+EXAMPLES = examples()
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and limits")
+
+
+def reloaded(model):
+    return load(io.BytesIO(saved(model)))
+
+
+@pytest.mark.parametrize("duplicate", [reloaded, lambda it: pickle.loads(pickle.dumps(it))])
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_model_comes_back_whole(name, duplicate):
+    model = EXAMPLES[name]
+    twin = duplicate(model)
+    assert type(twin) is type(model)
+    assert twin.get_params() == model.get_params()
+    assert vars(twin).keys() == vars(model).keys()
+    assert_identical(twin, model)
+    for key, array in answers(model).items():
+        assert_array_equal(answers(twin)[key], array, strict=True)
+    assert list(map(export_text, trees_of(twin))) == list(map(export_text, trees_of(model)))
+    assert_array_equal(twin.predict_one(table().iloc[3]), model.predict(table())[3])
+    assert saved(twin) == saved(model)
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.fasttree")), ids=lambda path: path.stem)
+def test_files_from_earlier_versions_open(path):
+    found = answers(load(path))
+    for key, expected in json.loads(path.with_suffix(".json").read_text()).items():
+        if found[key].dtype.kind == "f":
+            assert_allclose(found[key], expected, rtol=1e-12)
+        else:
+            assert found[key].tolist() == expected
+
+
+def test_every_estimator_has_such_a_file():
+    public = (getattr(fasttree, name) for name in fasttree.__all__)
+    assert {type(load(path)) for path in FOLDER.glob("*.fasttree")} == {
+        kind for kind in public if hasattr(kind, "fit")
+    }
+
+
+DAYS = pd.date_range("2020-03-28", periods=2, freq="2D")
+VALUES = {
+    "text": ['naïve "\n\ud800', "$"],
+    "bytes": [b"\xff", b"a"],
+    "booleans": [False, True],
+    "huge": [2**70, 2**70 + 1],
+    "decimals": [Decimal(1), Decimal(2)],
+    "fractions": [Fraction(1), Fraction(2)],
+    "tuples": [(1, "a"), (2, "b")],
+    "uuids": [uuid.UUID(int=1), uuid.UUID(int=2)],
+    "dates": [dt.date(2020, 1, 1), dt.date(2021, 1, 1)],
+    "clocks": [dt.time(1), dt.time(2, 0, 0, 5)],
+    "durations": [dt.timedelta(-1), dt.timedelta(microseconds=1)],
+    "datetimes": list(DAYS.tz_localize("Europe/Oslo").to_pydatetime()),
+    "timestamps": list(DAYS.tz_localize("Europe/Oslo") + pd.Timedelta(1)),
+    "timedeltas": [pd.Timedelta(-1), pd.Timedelta(days=3)],
+    "periods": list(DAYS.to_period("D")),
+    "intervals": list(pd.cut([1, 9], [-np.inf, 5, np.inf])),
+}
+
+
+@pytest.mark.parametrize("kind", VALUES)
+def test_labels_levels_and_names_keep_their_types(kind):
+    values = np.fromiter(VALUES[kind], object)
+    X = pd.DataFrame({0: pd.Series(values, dtype=object), 1: [0, 0]})
+    X.columns = pd.Index(values, dtype=object, tupleize_cols=False)
+    model = DecisionTreeClassifier(categorical_features=[0], class_weight={values[0]: 2})
+    twin = reloaded(model.fit(X, values))
+    assert repr(twin.predict(X.iloc[:, ::-1]).tolist()) == repr(VALUES[kind])
+    assert repr(twin.categories_) == repr(model.categories_)
+    assert twin.class_weight == model.class_weight
+
+
+@pytest.mark.parametrize(
+    "dtype", ["?", "i1", ">i4", "u8", "f2", "f4", "U5", "S3", "T", "O", "M8[D]", "m8[ns]"]
+)
+def test_labels_keep_their_dtype(dtype):
+    y = np.array([1, 0]).astype(dtype)
+    predicted = reloaded(DecisionTreeClassifier().fit(np.eye(2), y)).predict(np.eye(2))
+    assert_array_equal(predicted, y)
+    assert (predicted.dtype.kind, predicted.itemsize) == (y.dtype.kind, y.itemsize)
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"categorical_features": table().columns[1:4], "max_depth": np.int64(3)},
+        {"categorical_features": {"tree", "grade"}, "min_samples_leaf": np.float32(0.25)},
+        {"categorical_features": (table().nunique() < 20)[::-1]},
+        {"categorical_features": np.array([2, 3]), "class_weight": {np.True_: np.float64(3)}},
+        {"monotonic_cst": pd.Series({"count": 1, "size": -1})},
+        {"monotonic_cst": pd.Series([1, -1, 0, 0, 0, 0])},
+    ],
+)
+def test_a_loaded_model_fits_again_as_the_original_did(parameters):
+    X, y = table(), np.arange(120) % 7 < 3
+    model = DecisionTreeClassifier(**parameters).fit(X, y)
+    assert_identical(clone(reloaded(model)).fit(X, y), model)
+
+
+def test_folds_and_generators_are_not_saved():
+    X, y = mixed_table("gini", 200)
+    model = DecisionTreeClassifier(
+        ccp_alpha="cv", cv=TimeSeriesSplit(3), random_state=np.random.default_rng(0)
+    )
+    twin = reloaded(reloaded(model.fit(X, y)))
+    assert twin.random_state is None
+    assert pd.DataFrame(twin.cv_results_).equals(pd.DataFrame(model.cv_results_))
+    with pytest.raises(ValueError, match=r"TimeSeriesSplit.*set_params\(cv="):
+        twin.fit(X, y)
+
+
+def test_the_file_is_json_and_arrays_that_numpy_opens():
+    with np.load(io.BytesIO(saved(EXAMPLES["classifier"])), allow_pickle=False) as members:
+        assert json.loads(members["model.json"])["format"] == 1
+        assert len(members["trees/kinds"]) == EXAMPLES["classifier"].tree_.node_count
+
+
+@pytest.mark.parametrize("min_samples_leaf", [1, 8])
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [*((each, 2) for each in CRITERIA), ("gini", 50)]
+)
+def test_a_file_is_under_half_of_scikit_learns_pickle(criterion, n_classes, min_samples_leaf):
+    X, y = mixed_table(criterion, 8000, n_classes=n_classes)
+    weights = np.random.default_rng(0).exponential(size=8000)
+    model = estimator(criterion, min_samples_leaf=min_samples_leaf).fit(X, y, weights)
+    peer = getattr(sklearn.tree, type(model).__name__)().fit(X[:, :1], y)
+    assert model.tree_.node_count >= 1000
+    theirs = len(pickle.dumps(peer)) * model.tree_.node_count / peer.tree_.node_count
+    assert max(len(saved(model)), len(pickle.dumps(model))) < theirs / 2
+
+
+class Colour(enum.Enum):
+    RED, BLUE = 1, 2
+
+
+class Subclass(DecisionTreeClassifier):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("model", "error", "message"),
+    [
+        (DecisionTreeClassifier(), NotFittedError, "not fitted"),
+        (Subclass().fit([[0]], [0]), TypeError, "for a subclass use pickle"),
+        (DecisionTreeClassifier().fit([[0]], [0]).set_params(cv=0), ValueError, "'cv'"),
+        (
+            DecisionTreeClassifier(categorical_features=[0]).fit(
+                [[each] for each in Colour], [0, 1]
+            ),
+            TypeError,
+            "Colour.*only pickle",
+        ),
+    ],
+)
+def test_what_cannot_be_saved_is_refused_and_can_be_pickled(tmp_path, model, error, message):
+    with pytest.raises(error, match=message):
+        save(model, tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+    assert vars(pickle.loads(pickle.dumps(model))).keys() == vars(model).keys()
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("mishap", "n_files"),
+    [
+        ("resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))", 1),
+        ("os.fsync = lambda _: os.kill(os.getpid(), 9)", 2),
+    ],
+    ids=["full disk", "killed"],
+)
+def test_a_failed_save_leaves_the_old_file_whole(tmp_path, mishap, n_files):
+    save(EXAMPLES["classifier"], path := tmp_path / "model")
+    script = (
+        "import os, resource, sys, fasttree\n"
+        "model = fasttree.DecisionTreeRegressor().fit([[x] for x in range(999)], range(999))\n"
+        f"{mishap}\nfasttree.save(model, sys.argv[1])"
+    )
+    run = subprocess.run([sys.executable, "-B", "-c", script, path], capture_output=True)
+    assert run.returncode == -9 or b"File too large" in run.stderr
+    assert path.read_bytes() == saved(EXAMPLES["classifier"])
+    assert len(list(tmp_path.iterdir())) == n_files
+
+
+@posix_only
+def test_saving_keeps_links_and_permissions(tmp_path):
+    (path := tmp_path / "private").touch(0o600)
+    (link := tmp_path / "latest").symlink_to(path)
+    save(EXAMPLES["regressor"], str(link))
+    assert link.is_symlink()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert zipfile.is_zipfile(path)
+
+
+def test_errors_name_the_users_path(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"nowhere.+model'"):
+        save(EXAMPLES["regressor"], tmp_path / "nowhere" / "model")
+    with pytest.raises(ValueError, match="not a regular file"):
+        save(EXAMPLES["regressor"], tmp_path)
