@@ -56,6 +56,8 @@ setup(
             extension(f"{CORE}/packing"),
             extension(f"{CORE}/weakest_links"),
             extension(f"{CORE}/losses"),
+            extension(f"{CORE}/sampling"),
+            extension(f"{CORE}/quantiles"),
             extension(f"{CORE}/cpu", "FASTTREE_X86_BUILDS" if X86_BUILDS else None),
             extension("fasttree/_inputs/codes"),
             extension("fasttree/_inputs/strings"),

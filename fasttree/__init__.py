@@ -2,6 +2,8 @@
 
 from fasttree._estimators.base import NotFittedError
 from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
+from fasttree._estimators.forest_classifier import ExtraTreesClassifier, RandomForestClassifier
+from fasttree._estimators.forest_regressor import ExtraTreesRegressor, RandomForestRegressor
 from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
 from fasttree._estimators.saving import load, save
 from fasttree._explain.text import export_text
@@ -15,8 +17,12 @@ __all__ = [
     "DecisionTreeRegressor",
     "ExtraTreeClassifier",
     "ExtraTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "ModelFileError",
     "NotFittedError",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "UnseenCategoryWarning",
     "export_text",
     "load",

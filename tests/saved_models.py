@@ -36,6 +36,7 @@ def examples():
     labels = np.array(["small", "medium", "large"])[np.digitize(y, [7, 9])]
     weights = 1 + np.arange(len(X)) % 4 / 3
     limits = {"max_leaf_nodes": 12, "random_state": 0}
+    few = limits | {"n_estimators": 4}
     fits = {
         "classifier": (ft.DecisionTreeClassifier(**limits), labels, weights),
         "classifier_cv": (ft.DecisionTreeClassifier(ccp_alpha="cv"), y > 8, None),
@@ -47,6 +48,14 @@ def examples():
         ),
         "extra_classifier": (ft.ExtraTreeClassifier(**limits), np.c_[y // 4, y > 8], None),
         "extra_regressor": (ft.ExtraTreeRegressor(**limits), np.c_[y, -y], None),
+        "forest_classifier": (ft.RandomForestClassifier(**few), labels, weights),
+        "forest_regressor": (ft.RandomForestRegressor(keep_targets=True, **few), y, None),
+        "extra_forest_classifier": (ft.ExtraTreesClassifier(**few), np.c_[y // 4, y > 8], None),
+        "extra_forest_regressor": (
+            ft.ExtraTreesRegressor(bootstrap=True, max_samples=10, oob_score=True, **few),
+            np.c_[y, -y],
+            weights,
+        ),
     }
     return {name: model.fit(X, *arguments) for name, (model, *arguments) in fits.items()}
 
@@ -60,6 +69,12 @@ def answers(model):
     if hasattr(model, "tree_"):
         found["impurity"] = model.tree_.impurity
         found["pruned"] = model.prune(0.02).apply(X)
+    if hasattr(model, "estimators_"):
+        found["samples"] = np.concatenate(model.estimators_samples_)
+    if getattr(model, "keep_targets", False):
+        found["quantiles"] = model.predict_quantiles(X, [0.1, 0.9])
+    if getattr(model, "oob_score", False):
+        found["oob_prediction"] = model.oob_prediction_
     return found
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import xlogy
 
+import fasttree
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, save
 from fasttree._core import growing
 from fasttree._core.cpu import instruction_sets
@@ -22,6 +23,9 @@ SEARCHES = {
     "each in turn": {"bin_cost": 0.15, "small_rows": 5},
 }
 
+# With `max_features` or random cuts, nodes are either handed all columns or gather their own.
+WAYS = [search | {"gathered_share": share} for search in SEARCHES.values() for share in (0, 1)]
+
 INSTRUCTION_SETS = instruction_sets()
 
 EAGER_THREADS = {"values_per_thread": 1, "shared_values": 16}
@@ -34,6 +38,11 @@ def tuned(**changes):
 def estimator(criterion, **parameters):
     kind = DecisionTreeRegressor if criterion in REGRESSION else DecisionTreeClassifier
     return kind(criterion=criterion, **parameters)
+
+
+def forest(criterion, family="RandomForest", **parameters):
+    kind = getattr(fasttree, family + ("Regressor" if criterion in REGRESSION else "Classifier"))
+    return kind(criterion=criterion, **{"random_state": 0} | parameters)
 
 
 def mixed_table(criterion, n_rows, seed=0, n_classes=4):

@@ -45,6 +45,12 @@ def test_medians_under_weights_that_throw_them_back_and_forth():
     Oracle(model, X, y, weights).check_tree()
 
 
+def test_counts_beside_an_output_of_far_larger_ones():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 2)), np.c_[rng.exponential(size=40), np.full(40, 1e12)]
+    Oracle(estimator("poisson").fit(X, y), X, y, None).check_tree()
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_a_table_long_enough_to_be_sorted(criterion, weighted):

@@ -120,6 +120,15 @@ def test_folds_share_out_each_class_and_leave_out_weightless_rows():
     assert np.ptp(counts, axis=0).max() == 1
 
 
+@pytest.mark.parametrize("rule", ["1se", "min"])
+@pytest.mark.parametrize("n_rare", [1, 2, 4])
+def test_a_few_heavy_rows_do_not_decide(n_rare, rule):
+    X = np.random.default_rng(0).random((3000, 5))
+    y = np.where(np.arange(3000) < n_rare, 2, X[:, 0] > 0.5)
+    model = DecisionTreeClassifier(ccp_alpha="cv", cv_rule=rule, class_weight="balanced")
+    assert model.fit(X, y).score(X, y) > 0.95
+
+
 def test_a_sorted_file_is_shuffled_by_the_seed():
     X = np.arange(1000.0)[:, np.newaxis]
     y = X[:, 0] // 100 + np.random.default_rng(0).normal(scale=0.1, size=1000)

@@ -21,7 +21,7 @@ from support import (
     EAGER_THREADS,
     INSTRUCTION_SETS,
     REGRESSION,
-    SEARCHES,
+    WAYS,
     assert_identical,
     assert_same_splits,
     estimator,
@@ -56,7 +56,7 @@ def test_row_order_search_and_instruction_set(criterion, data):
     model = estimator(criterion, **chosen).fit(X, y, weights)
     rng = np.random.default_rng(0)
     for instruction_set in INSTRUCTION_SETS:
-        for search in SEARCHES.values():
+        for search in WAYS:
             order = rng.permutation(len(y))
             with tuned(instruction_set=instruction_set, **search):
                 other = estimator(criterion, **chosen)
@@ -85,9 +85,11 @@ def test_integer_weights_act_as_repeated_rows(criterion, data):
         {},
         {"max_leaf_nodes": 300},
         {"max_features": 3, "min_samples_leaf": 4},
+        {"max_features": 1, "max_leaf_nodes": 300, "categorical_features": [3]},
+        {"splitter": "random", "max_features": 10, "categorical_features": [3]},
         {"categorical_features": [1, 2, 3, 9]},
     ],
-    ids=["full", "best first", "sampled", "categories"],
+    ids=["full", "best first", "sampled", "one column", "random", "categories"],
 )
 def test_every_way_of_growing_a_large_tree(criterion, chosen, weight_kind, n_classes):
     X, y = mixed_table(criterion, 3000, seed=n_classes, n_classes=n_classes)
@@ -100,7 +102,7 @@ def test_every_way_of_growing_a_large_tree(criterion, chosen, weight_kind, n_cla
     model = estimator(criterion, random_state=3, n_jobs=1, **chosen).fit(X, y, weights)
     ways = [
         *((1, {"instruction_set": name}) for name in INSTRUCTION_SETS),
-        *((1, search) for search in SEARCHES.values()),
+        *((1, search) for search in WAYS),
         (1, {"bin_cost": 0.0, "histogram_bytes": 40_000}),
         (2, EAGER_THREADS | {"shared_values": 5000}),
         (5, EAGER_THREADS | {"shared_values": 5000, "bin_cost": 0.0}),

@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn.ensemble
 import sklearn.tree
 from numpy.testing import assert_array_equal
 from support import assert_identical
@@ -17,12 +18,12 @@ FRAME = pd.DataFrame({"a": RNG.random(90), "b": RNG.random(90), "c": RNG.choice(
 Y = (FRAME.a - FRAME.b + RNG.normal(0, 0.5, 90) > 0).to_numpy()
 
 
-@pytest.mark.parametrize("family", ["Decision", "Extra"])
+@pytest.mark.parametrize("family", ["DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"])
 @pytest.mark.parametrize("task", ["Classifier", "Regressor"])
 def test_scikit_learns_parameters_come_first(family, task):
+    peer = sklearn.tree if family.endswith("Tree") else sklearn.ensemble
     ours, theirs = (
-        inspect.signature(getattr(module, f"{family}Tree{task}")).parameters
-        for module in (fasttree, sklearn.tree)
+        inspect.signature(getattr(module, family + task)).parameters for module in (fasttree, peer)
     )
     assert list(ours)[: len(theirs)] == list(theirs)
     different = {name for name in theirs if ours[name].default != theirs[name].default}

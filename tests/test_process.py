@@ -10,8 +10,8 @@ import pytest
 from fresh_python import run_python
 from support import assert_identical, mixed_table
 
-from fasttree import DecisionTreeClassifier
-from fasttree._estimators import trees
+from fasttree import DecisionTreeClassifier, RandomForestClassifier
+from fasttree._estimators import bagging, cross_validation, trees
 
 X, y = mixed_table("gini", 400_000)  # enough for every thread to report its progress
 
@@ -31,14 +31,24 @@ def left_as_it_was(model):
     assert set(threading.enumerate()) <= threads
 
 
-def on_progress(monkeypatch, listener):
+@contextmanager
+def interruptible():
+    """A process started in the background inherits an order to ignore the signal."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, inherited)
+
+
+def on_progress(monkeypatch, listener, module=trees):
     """Have the engine call `listener` while it grows, in place of a progress bar."""
 
     @contextmanager
     def progress(*_):
         yield lambda _steps: listener()
 
-    monkeypatch.setattr(trees, "progress", progress)
+    monkeypatch.setattr(module, "progress", progress)
 
 
 @pytest.mark.parametrize(
@@ -63,13 +73,8 @@ def test_ctrl_c_changes_nothing(model, monkeypatch, n_jobs, max_leaf_nodes):
     calls = itertools.count()
     on_progress(monkeypatch, lambda: next(calls) == 0 and signal.raise_signal(signal.SIGINT))
     model.set_params(n_jobs=n_jobs, max_leaf_nodes=max_leaf_nodes)
-    # A process started in the background inherits an order to ignore the signal.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with left_as_it_was(model), pytest.raises(KeyboardInterrupt):
-            model.fit(X, y)
-    finally:
-        signal.signal(signal.SIGINT, inherited)
+    with interruptible(), left_as_it_was(model), pytest.raises(KeyboardInterrupt):
+        model.fit(X, y)
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
@@ -100,6 +105,31 @@ def test_only_verbose_prints(capfd, n_jobs):
     assert out == ""
     assert "100%" in err
     assert "400k/400k" in err
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+@pytest.mark.parametrize(
+    ("module", "model"),
+    [
+        (bagging, RandomForestClassifier(50)),
+        (cross_validation, DecisionTreeClassifier(ccp_alpha="cv", cv=50)),
+    ],
+    ids=["forest", "folds"],
+)
+def test_ctrl_c_stops_many_trees(monkeypatch, module, model, n_jobs):
+    calls = itertools.count()
+    on_progress(
+        monkeypatch, lambda: next(calls) == 0 and signal.raise_signal(signal.SIGINT), module
+    )
+    model.set_params(n_jobs=n_jobs)
+    with interruptible(), left_as_it_was(model), pytest.raises(KeyboardInterrupt):
+        model.fit(X[:50_000], y[:50_000])
+    assert next(calls) < 20
+
+
+def test_a_forest_counts_its_trees(capfd):
+    RandomForestClassifier(120, verbose=1).fit(X[:100], y[:100])
+    assert "120/120" in capfd.readouterr().err
 
 
 def test_arrays_need_no_library_but_numpy():

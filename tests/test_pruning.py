@@ -174,6 +174,12 @@ def test_reduced_error_pruning_gives_the_smallest_subtree_that_does_best(criteri
     assert_array_equal(pruned.value[pruned.children_left < 0], tree.value[best])
 
 
+@pytest.mark.parametrize("size", [1e-170, 1e160])
+def test_reduced_error_pruning_in_any_unit(size):
+    X, y = column(range(4)), [0, 0, size, size]
+    assert DecisionTreeRegressor().fit(X, y).prune_reduced_error(X, y).get_n_leaves() == 2
+
+
 def test_reduced_error_pruning_weighs_classes_as_the_fit_did():
     X, y = column([0] * 90 + [1] * 10), [0] * 97 + [1] * 3
     for class_weight, n_leaves in [(None, 1), ("balanced", 2), ({1: 10}, 2)]:

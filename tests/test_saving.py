@@ -2,6 +2,7 @@
 
 import datetime as dt
 import enum
+import gzip
 import io
 import json
 import os
@@ -13,6 +14,7 @@ import uuid
 import zipfile
 from decimal import Decimal
 from fractions import Fraction
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -70,6 +72,7 @@ def test_every_estimator_has_such_a_file():
 
 
 DAYS = pd.date_range("2020-03-28", periods=2, freq="2D")
+NEW_YORK = ZoneInfo("America/New_York")
 VALUES = {
     "text": ['naïve "\n\ud800', "$"],
     "bytes": [b"\xff", b"a"],
@@ -83,6 +86,8 @@ VALUES = {
     "clocks": [dt.time(1), dt.time(2, 0, 0, 5)],
     "durations": [dt.timedelta(-1), dt.timedelta(microseconds=1)],
     "datetimes": list(DAYS.tz_localize("Europe/Oslo").to_pydatetime()),
+    "skipped hour": [dt.datetime(2021, 3, 14, hour, 30, tzinfo=NEW_YORK) for hour in (2, 4)],
+    "zoned clocks": [dt.time(hour, tzinfo=NEW_YORK) for hour in (2, 4)],
     "timestamps": list(DAYS.tz_localize("Europe/Oslo") + pd.Timedelta(1)),
     "timedeltas": [pd.Timedelta(-1), pd.Timedelta(days=3)],
     "periods": list(DAYS.to_period("D")),
@@ -119,6 +124,7 @@ def test_labels_keep_their_dtype(dtype):
         {"categorical_features": {"tree", "grade"}, "min_samples_leaf": np.float32(0.25)},
         {"categorical_features": (table().nunique() < 20)[::-1]},
         {"categorical_features": np.array([2, 3]), "class_weight": {np.True_: np.float64(3)}},
+        {"criterion": np.str_("entropy"), "min_samples_leaf": np.float32(0.1)},
         {"monotonic_cst": pd.Series({"count": 1, "size": -1})},
         {"monotonic_cst": pd.Series([1, -1, 0, 0, 0, 0])},
     ],
@@ -159,6 +165,39 @@ def test_a_file_is_under_half_of_scikit_learns_pickle(criterion, n_classes, min_
     assert model.tree_.node_count >= 1000
     theirs = len(pickle.dumps(peer)) * model.tree_.node_count / peer.tree_.node_count
     assert max(len(saved(model)), len(pickle.dumps(model))) < theirs / 2
+
+
+def test_many_outputs_stay_under_half_too():
+    X = np.random.default_rng(0).normal(size=(5000, 20))
+    ours, theirs = (
+        module.DecisionTreeRegressor(min_samples_leaf=5).fit(X[:, :3], X)
+        for module in (fasttree, sklearn.tree)
+    )
+    assert len(saved(ours)) < len(pickle.dumps(theirs)) / 2
+
+
+def test_surrogates_under_tiny_weights():
+    X, y = np.c_[[0, 1, 2, 3, 4, 5], [0, 1, 3, 2, 4, 5]], [0, 0, 0, 1, 1, 1]
+    model = reloaded(DecisionTreeClassifier(missing="surrogate").fit(X, y, [1e-300] * 6))
+    assert model.tree_.tests_at(0)[1].agreement == pytest.approx(5 / 6)
+
+
+def test_open_files_need_not_seek(tmp_path):
+    with gzip.open(tmp_path / "model.gz", "wb") as file:
+        save(EXAMPLES["regressor"], file)
+    with gzip.open(tmp_path / "model.gz") as file:
+        assert_identical(load(file), EXAMPLES["regressor"])
+    for wrong in (None, saved(EXAMPLES["regressor"]), io.StringIO()):
+        with pytest.raises(TypeError, match="binary mode"):
+            load(wrong)
+
+
+def test_a_model_that_would_not_load_is_not_written(tmp_path):
+    model = DecisionTreeClassifier().fit(np.eye(2), [0, 1])
+    model.classes_ = np.array([7, 7])
+    with pytest.raises(ValueError, match=r"cannot be saved.*classes"):
+        save(model, tmp_path / "model")
+    assert not list(tmp_path.iterdir())
 
 
 class Colour(enum.Enum):
@@ -224,7 +263,7 @@ def test_saving_keeps_links_and_permissions(tmp_path):
 
 
 def test_errors_name_the_users_path(tmp_path):
-    with pytest.raises(FileNotFoundError, match=r"nowhere.+model'"):
+    with pytest.raises(FileNotFoundError, match=r"nowhere.+model'$"):
         save(EXAMPLES["regressor"], tmp_path / "nowhere" / "model")
     with pytest.raises(ValueError, match="not a regular file"):
         save(EXAMPLES["regressor"], tmp_path)

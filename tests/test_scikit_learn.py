@@ -21,11 +21,15 @@ from sklearn.utils import estimator_html_repr, get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
-from support import CRITERIA, REGRESSION, estimator
+from support import CRITERIA, REGRESSION, estimator, forest
 
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
 
 every_criterion = pytest.mark.parametrize("criterion", CRITERIA)
+
+DRAWN_OTHERWISE = [
+    f"check_sample_weight_equivalence_on_{each}_data" for each in ("dense", "sparse")
+]
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", ".* does not inherit from .*BaseEstimator")
@@ -35,7 +39,16 @@ with warnings.catch_warnings():
             DecisionTreeClassifier(criterion="entropy", splitter="random", class_weight="balanced"),
             DecisionTreeRegressor(),
             DecisionTreeRegressor(criterion="absolute_error", missing="surrogate"),
-        ]
+            *(
+                forest(criterion, family, n_estimators=10)
+                for criterion in ("gini", "squared_error")
+                for family in ("RandomForest", "ExtraTrees")
+            ),
+        ],
+        expected_failed_checks=lambda model: dict.fromkeys(
+            DRAWN_OTHERWISE if model.get_params().get("bootstrap") else [],
+            "a weight changes which rows are drawn",
+        ),
     )
 
 

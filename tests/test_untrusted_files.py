@@ -14,7 +14,7 @@ from saved_models import examples, table
 from support import saved, trees_of
 
 from fasttree import ModelFileError, export_text, load
-from fasttree._saving.archive import write_members
+from fasttree._saving.archive import join_members
 
 EXAMPLES, TABLE = examples(), table(40)
 FILES = {name: saved(model) for name, model in EXAMPLES.items()}
@@ -29,9 +29,7 @@ def members_of(content):
 
 def forged(members):
     """Return a file with a right checksum, as a forger would make it."""
-    file = io.BytesIO()
-    write_members({name: content for name, content in members.items() if name != "sha256"}, file)
-    return file.getvalue()
+    return join_members({name: content for name, content in members.items() if name != "sha256"})
 
 
 def zipped(members, compression=zipfile.ZIP_STORED):
@@ -53,6 +51,13 @@ def refused(content, message):
         load(io.BytesIO(content))
 
 
+def use_forest(model):
+    if hasattr(model, "estimators_") and all(model._ensemble.samples):
+        assert len(model.estimators_samples_) == len(model)
+        if all(sample.rows is not None for sample in model._ensemble.samples):
+            assert np.isfinite(model.predict_quantiles(TABLE, 0.5)).all()
+
+
 def use_if_it_loads(content):
     try:
         model = load(io.BytesIO(content))
@@ -70,6 +75,8 @@ def use_if_it_loads(content):
             predicted = model.predict(TABLE)
         except ValueError as error:  # its columns are no longer the table's
             predicted = TABLE if "olumn" in str(error) else None
+        else:
+            use_forest(model)
     assert len(predicted) == len(TABLE)
 
 
@@ -150,7 +157,7 @@ def with_kinds(content):
 
 KINDS = MEMBERS["trees/kinds.npy"]
 BAD_FILES = {
-    "empty": (b"", "not written by fasttree"),
+    "empty": (b"", "is empty"),
     "a pickle": (pickle.dumps(EXAMPLES["classifier"]), "not written by fasttree"),
     "another archive": (zipped({"a.txt": b"a"}), "not written by fasttree"),
     "newer": (zipped(with_header(format=2, trees={"$": "new"})), "newer format version 2.*Upgrade"),

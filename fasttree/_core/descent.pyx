@@ -33,7 +33,7 @@ ctypedef fused Row:
 
 cdef union Threshold:
     double value
-    uint64_t bits  # in a leaf: a NaN, which no value exceeds, holding the leaf's id
+    uint64_t bits  # in a leaf: a NaN, which no value exceeds, holding the leaf's label
 
 
 cdef struct Fork:
@@ -55,7 +55,9 @@ cdef struct Layout:
     Fork* forks
     uint8_t* kinds  # by fork
     Test* tests  # NULL if every split is a plain threshold
-    int32_t depth
+    int32_t depth  # of the deepest tree
+    uint32_t* roots  # by tree
+    Py_ssize_t root_step  # 0 sends many rows down the first tree, and 1 each down the next
 
 
 cdef struct Matrix:
@@ -119,7 +121,7 @@ cdef inline size_t step(
 
 
 cdef inline int32_t find_leaf(Layout tree, const Row* row, Py_ssize_t stride) noexcept nogil:
-    cdef size_t at = 0
+    cdef size_t at = tree.roots[0]
     while tree.forks[at].left != at:
         at = step(tree, at, row, stride, tree.tests != NULL)
     return <int32_t>tree.forks[at].threshold.bits
@@ -189,7 +191,7 @@ cdef inline void fetch_some(Lookahead* ahead) noexcept nogil:
 
 
 cdef bint find_leaves(
-    Layout tree, const Real* kind, Matrix rows, bint holes, int32_t* leaves
+    Layout tree, const Real* kind, Matrix rows, bint holes, bint looks_ahead, int32_t* leaves
 ) noexcept nogil:
     """Find the leaves of at most a block of rows. Return whether any so far had holes."""
     cdef Py_ssize_t stride = rows.column_stride, i
@@ -198,12 +200,13 @@ cdef bint find_leaves(
     if rows.n_rows <= FEW:
         for i in range(rows.n_rows):
             leaves[i] = find_leaf(tree, <const Real*>(rows.data + i * rows.row_stride), stride)
+            tree.roots += tree.root_step
         return holes
 
-    cdef Lookahead ahead = plan_lookahead(rows, sizeof(Real), tree.depth)
+    cdef Lookahead ahead = plan_lookahead(rows, sizeof(Real), tree.depth * looks_ahead)
     block.count = rows.n_rows
     for i in range(block.count):
-        block.at[i] = 0
+        block.at[i] = tree.roots[i * tree.root_step]
         block.rows[i] = rows.data + i * rows.row_stride
         block.numbers[i] = i
     while block.count:
@@ -218,7 +221,7 @@ cdef bint find_leaves(
                 descend_plainly(tree, &block, kind, sizeof(Real)) if stride == sizeof(Real)
                 else descend_plainly(tree, &block, kind, stride)
             ):
-                return find_leaves(tree, kind, rows, True, leaves)
+                return find_leaves(tree, kind, rows, True, looks_ahead, leaves)
         levels_left -= STRIDE
         if levels_left <= 0:
             for i in range(block.count):
@@ -241,7 +244,7 @@ cdef void answer_rows(
         block_rows //= 2  # so that this block and the next stay in the first-level cache
     while matrix.n_rows:
         rows.n_rows = min(block_rows, matrix.n_rows)
-        holes = find_leaves(tree, kind, rows, holes, leaves)
+        holes = find_leaves(tree, kind, rows, holes, True, leaves)
         if table == NULL:
             for i in range(rows.n_rows):
                 (<Py_ssize_t*>answers)[i] = leaves[i]

@@ -69,6 +69,7 @@ class Plan(NamedTuple):
     rules: Rules
     weights: NDArray[np.float64] | None  # in place of the training set's
     chosen: NDArray[np.uint8] | None = None  # 0 for each row that the tree does not see
+    keeps_rows: bool = False  # add "rows" to the arrays: those that it saw, leaf after leaf
 
 
 class Tuning(NamedTuple):
@@ -78,6 +79,7 @@ class Tuning(NamedTuple):
     bin_cost: float = 1.0  # a factor: 0 forces the counting search, infinity the presorted
     histogram_bytes: int = 60_000_000
     small_rows: int = 31  # nodes up to this size are searched by subsets
+    gathered_share: float = 0.3  # nodes that try a smaller share of the columns gather them
     values_per_thread: int = 50_000  # a smaller table is not worth starting a thread for
     shared_values: int = 400_000  # nor is a smaller node worth waking one for
 
@@ -104,7 +106,7 @@ def grow_tree(
             on_progress(n_settled)
 
         n_classes = max(training.n_classes, default=0)
-        grower = engine.Grower(
+        grower: Grower = engine.Grower(
             _encode(engine, table, training, rules, team),
             _by_output(training.targets, n_classes),
             training.weights,
@@ -116,7 +118,8 @@ def grow_tree(
             check_in,
             table.memory,
         )
-        return _grow(grower, table, rules, team, copy_lists=False)
+        _grow(grower, table, rules, team, copy_lists=False)
+        return grower.harvest()
 
 
 def grow_trees(
@@ -144,7 +147,7 @@ def grow_trees(
                 team.check()
                 crew.check()
 
-            grower = engine.Grower(
+            grower: Grower = engine.Grower(
                 columns,
                 targets.copy(),
                 None if plan.weights is None else plan.weights.copy(),
@@ -156,7 +159,9 @@ def grow_trees(
                 check_in,
                 table.new_arena(),
             )
-            return _grow(grower, table, plan.rules, crew, copy_lists=True)
+            _grow(grower, table, plan.rules, crew, copy_lists=True)
+            rows = {"rows": grower.rows_by_leaf()} if plan.keeps_rows else {}
+            return rows | grower.harvest()
 
     def work(_member: int, number: int) -> None:
         results[number] = tend(number, grow)
@@ -176,7 +181,7 @@ def _team_size(n_values: int, n_jobs: int | None) -> int:
     return min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1
 
 
-def _grow(grower: Grower, table: Table, rules: Rules, team: Team, copy_lists: bool) -> Grown:
+def _grow(grower: Grower, table: Table, rules: Rules, team: Team, copy_lists: bool) -> None:
     shared_values = TUNING.shared_values if team.size > 1 else 2**62
     buds = grower.plant(rules.seed, table.n_values >= shared_values, copy_lists)
     if rules.max_leaf_nodes is not None:
@@ -185,7 +190,6 @@ def _grow(grower: Grower, table: Table, rules: Rules, team: Team, copy_lists: bo
         _grow_together(grower, buds[0], team, shared_values)
     elif buds:
         grower.grow_depth_first(0, buds[0])
-    return grower.harvest()
 
 
 def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team: Team) -> Any:
@@ -193,14 +197,23 @@ def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team
         return engine.encode_sparse(table)
     bin_words = engine.bin_words(max(training.n_classes, default=0), training.weights is not None)
     max_bins = TUNING.histogram_bytes // (8 * bin_words) // 4  # so that four histograms fit
-    needs_lists = (
-        training.targets.shape[1] > 1
-        or rules.criterion == "absolute_error"
-        or rules.random_cuts
-        or rules.max_surrogates is not None
-    )
-    bin_cost = math.inf if needs_lists else TUNING.bin_cost * (2 + bin_words / 3)
-    return engine.Encoder(table, training.n_levels, max_bins, bin_cost, team).encode()
+    has_medians = rules.criterion == "absolute_error"
+    has_surrogates = rules.max_surrogates is not None
+    counts = training.targets.shape[1] == 1 and not (has_medians or has_surrogates)
+    bin_cost = TUNING.bin_cost * (2 + bin_words / 3) if counts else math.inf
+
+    def encoder(bin_cost: float) -> Any:
+        return engine.Encoder(table, training.n_levels, max_bins, bin_cost, team)
+
+    if rules.random_cuts:
+        if TUNING.gathered_share and not (has_medians or has_surrogates):
+            return encoder(math.inf).copy_values()
+        return encoder(math.inf).encode()
+    if has_surrogates or rules.max_features >= min(TUNING.gathered_share, 1) * table.n_columns:
+        return encoder(bin_cost).encode()
+    columns = encoder(math.inf).encode()
+    columns.rank(bin_cost)
+    return columns
 
 
 def _by_output(targets: NDArray[Any], n_classes: int) -> NDArray[Any]:

@@ -86,39 +86,45 @@ def merge_up(
     const int32_t[::1] right,
     const double[::1] weight,
     const double[:, ::1] leaf_means,
-    const double[:, :, ::1] leaf_spread,
+    const double[:, ::1] leaf_spread,
     bint poisson,
 ):
-    """Return each node's means, and its impurity and residue for each output."""
-    cdef Py_ssize_t n_outputs = leaf_means.shape[1], leaf, node, output, left, other
-    if not len(weight) == len(right) == 2 * len(leaf_means) - 1 == 2 * len(leaf_spread) - 1:
+    """Return each node's means, and its spread: the impurity, and then each mean's residue."""
+    cdef Py_ssize_t n_outputs = leaf_means.shape[1], leaf = len(leaf_means), node, output, i
+    if not (
+        len(weight) == len(right) == 2 * leaf - 1 == 2 * len(leaf_spread) - 1
+        and leaf_spread.shape[1] == 1 + n_outputs
+    ):
         raise ValueError("A tree needs a row of statistics for each leaf.")
-    merged = np.empty((len(right), n_outputs)), np.empty((len(right), n_outputs, 2))
-    cdef double[:, ::1] means = merged[0]
-    cdef double[:, :, ::1] spread = merged[1]
+    merged = np.empty((len(right), n_outputs)), np.zeros((len(right), 1 + n_outputs))
+    cdef double[:, ::1] means = merged[0], spread = merged[1]
     cdef Moments moments
     with nogil:
-        for output in range(n_outputs):
-            leaf = len(leaf_means)
-            for node in reversed(range(len(right))):
-                left, other = node + 1, right[node]
-                if other == LEAF:
-                    leaf -= 1
-                    moments = moments_of(0, leaf_means[leaf, output], &leaf_spread[leaf, output, 0])
-                else:
-                    moments = merge_moments(
-                        moments_of(weight[left], means[left, output], &spread[left, output, 0]),
-                        moments_of(weight[other], means[other, output], &spread[other, output, 0]),
-                        poisson,
-                    )
-                means[node, output] = moments.mean
-                spread[node, output, 0] = moments.impurity
-                spread[node, output, 1] = moments.residue
+        for node in reversed(range(len(right))):
+            if right[node] == LEAF:
+                leaf -= 1
+                spread[node, 0] = leaf_spread[leaf, 0]
+                for output in range(n_outputs):
+                    means[node, output] = leaf_means[leaf, output]
+                    spread[node, 1 + output] = leaf_spread[leaf, 1 + output]
+                continue
+            # Impurities merge linearly, so their mean can stand in for each output's own.
+            i = right[node]
+            for output in range(n_outputs):
+                moments = merge_moments(
+                    moments_of(weight[node + 1], &means[node + 1, 0], &spread[node + 1, 0], output),
+                    moments_of(weight[i], &means[i, 0], &spread[i, 0], output),
+                    poisson,
+                )
+                means[node, output], spread[node, 1 + output] = moments.mean, moments.residue
+                spread[node, 0] += moments.impurity / n_outputs
     return merged
 
 
-cdef inline Moments moments_of(double weight, double mean, const double* spread) noexcept nogil:
-    return Moments(weight, mean, spread[1], spread[0])
+cdef inline Moments moments_of(
+    double weight, const double* means, const double* spread, Py_ssize_t output
+) noexcept nogil:
+    return Moments(weight, means[output], spread[1 + output], spread[0])
 
 
 def share_out(double[:, :, ::1] classes, str criterion_name):

@@ -4,6 +4,7 @@ from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+cimport cython
 cimport numpy as cnp
 
 from fasttree._core.sides cimport (
@@ -63,32 +64,48 @@ cdef int fit_test(Fork* fork, const Test* tests, int32_t place) noexcept:
     return MASKED if fits else TESTED
 
 
-cdef class Router:
-    """A tree in the layout that prediction reads. It keeps its own copy, checked when made."""
+cdef class Trees:
+    """Trees in the layout that prediction reads. It keeps its own copy, checked when made.
+
+    Each leaf has a label: its id, unless `labels` gives an array by leaf for each tree.
+    """
 
     cdef list memory
     cdef Layout tree
+    cdef int32_t* depths  # by tree
     cdef Py_ssize_t n_tests
-    cdef readonly Py_ssize_t n_nodes, n_columns
+    cdef readonly Py_ssize_t n_trees, n_nodes, n_columns
 
-    def __cinit__(self, arrays, Py_ssize_t n_columns):
+    cdef lay_out(self, list trees, Py_ssize_t n_columns, labels):
+        cdef Py_ssize_t n_nodes = sum([len(arrays.kinds) for arrays in trees]), first_test
+        cdef Py_ssize_t n_tests = sum([len(arrays.test_flags) for arrays in trees])
+        if not (0 < n_nodes < 2.0**32 and n_tests < 2.0**31):
+            raise ValueError("A model can have from 1 to 2**32 - 1 nodes.")
         self.memory = []
-        self.n_nodes = len(arrays.kinds)
         self.n_columns = n_columns
-        self.n_tests = len(arrays.test_flags)
-        if self.n_tests:
-            self.lay_out_tests(
-                arrays.test_feature.astype(np.int32),
-                arrays.test_threshold.astype(np.float64),
-                arrays.test_flags.astype(np.uint8),
-                arrays.test_sizes.astype(np.int32),
-                arrays.levels.astype(np.int32),
+        self.tree.forks = <Fork*>self.allocate(n_nodes * sizeof(Fork))
+        self.tree.kinds = <uint8_t*>self.allocate(n_nodes)
+        self.tree.roots = <uint32_t*>self.allocate(len(trees) * sizeof(uint32_t))
+        self.depths = <int32_t*>self.allocate(len(trees) * sizeof(int32_t))
+        if n_tests:
+            self.tree.tests = <Test*>self.allocate(n_tests * sizeof(Test))
+        for arrays in trees:
+            first_test = self.n_tests
+            if len(arrays.test_flags):
+                self.lay_out_tests(
+                    arrays.test_feature.astype(np.int32),
+                    arrays.test_threshold.astype(np.float64),
+                    arrays.test_flags.astype(np.uint8),
+                    arrays.test_sizes.astype(np.int32),
+                    arrays.levels.astype(np.int32),
+                )
+            self.lay_out_nodes(
+                arrays.kinds.astype(np.uint8),
+                arrays.feature.astype(np.int32),
+                np.asarray(arrays.threshold, np.float64),
+                None if labels is None else labels[self.n_trees],
+                first_test,
             )
-        self.lay_out_nodes(
-            arrays.kinds.astype(np.uint8),
-            arrays.feature.astype(np.int32),
-            np.asarray(arrays.threshold, np.float64),
-        )
 
     cdef void* allocate(self, Py_ssize_t size) except NULL:
         cdef cnp.ndarray array = np.empty(size, np.uint8)
@@ -103,12 +120,11 @@ cdef class Router:
         const int32_t[::1] sizes,
         const int32_t[::1] levels,
     ):
-        cdef Py_ssize_t count = self.n_tests, i
+        cdef Py_ssize_t count = len(flags), i
         cdef int64_t first, middle, end = 0
         if not (count == len(threshold) == len(feature) and len(sizes) == 2 * count):
             raise ValueError("The arrays of a tree's tests must have one item for each.")
         self.memory.append(levels)
-        self.tree.tests = <Test*>self.allocate(count * sizeof(Test))
         for i in range(count):
             first, middle = end, end + sizes[2 * i]
             end = middle + sizes[2 * i + 1]
@@ -116,27 +132,36 @@ cdef class Router:
                 0 <= first <= middle <= end <= len(levels) and 0 <= feature[i] < self.n_columns
             ):
                 raise ValueError("A test of this tree lies outside its columns or levels.")
-            self.tree.tests[i] = Test(
+            self.tree.tests[self.n_tests + i] = Test(
                 &levels[first], threshold[i], middle - first, end - middle, feature[i], flags[i],
                 i + 1 == count or not flags[i + 1] & SURROGATE,
             )
+        self.n_tests += count
 
     cdef lay_out_nodes(
-        self, const uint8_t[::1] kinds, const int32_t[::1] feature, const double[::1] threshold
+        self,
+        const uint8_t[::1] kinds,
+        const int32_t[::1] feature,
+        const double[::1] threshold,
+        const int32_t[::1] labels,
+        Py_ssize_t test,
     ):
-        cdef Py_ssize_t n_nodes = self.n_nodes, n_splits = n_nodes // 2, n_waiting = 0, node
-        if not (n_nodes % 2 and n_splits == len(feature) == len(threshold)):
+        cdef Py_ssize_t n_nodes = len(kinds), n_splits = n_nodes // 2, n_waiting = 0, node
+        if not (
+            n_nodes % 2
+            and n_splits == len(feature) == len(threshold)
+            and (labels is None or len(labels) == n_splits + 1)
+        ):
             raise ValueError("The arrays of a tree must have one item for each split.")
-        self.tree.forks = <Fork*>self.allocate(n_nodes * sizeof(Fork))
-        self.tree.kinds = <uint8_t*>self.allocate(n_nodes)
 
         # Nodes come in preorder. Right children wait with their place and depth.
-        cdef int32_t[:, ::1] waiting = np.empty((n_splits + 1, 2), np.int32)
-        cdef int32_t place = 0, split = 0, test = 0, depth = 0
+        cdef uint32_t[:, ::1] waiting = np.empty((n_splits + 1, 2), np.uint32)
+        cdef uint32_t root = self.n_nodes, place = root
+        cdef int32_t split = 0, depth = 0, deepest = 0
         cdef Fork* fork
         for node in range(n_nodes):
             fork = &self.tree.forks[place]
-            self.tree.depth = max(self.tree.depth, depth)
+            deepest = max(deepest, depth)
             if kinds[node] & IS_SPLIT:
                 if split == n_splits or not 0 <= feature[split] < self.n_columns:
                     break
@@ -150,20 +175,24 @@ cdef class Router:
                     while not self.tree.tests[test].last:
                         test += 1
                     test += 1
-                fork.left = place = 2 * split + 1
+                fork.left = place = root + 2 * split + 1
                 split += 1
                 depth += 1
                 waiting[n_waiting, 0] = place + 1
                 waiting[n_waiting, 1] = depth
                 n_waiting += 1
                 continue
-            fork.threshold.bits = QUIET_NAN | node
+            fork.threshold.bits = QUIET_NAN | (node if labels is None else labels[node - split])
             fork.column = self.tree.kinds[place] = 0
             fork.left = place
             if n_waiting == 0:
-                if node + 1 == n_nodes and test == self.n_tests:
-                    return
-                break
+                if node + 1 < n_nodes or test < self.n_tests:
+                    break
+                self.tree.roots[self.n_trees], self.depths[self.n_trees] = root, deepest
+                self.tree.depth = max(self.tree.depth, deepest)
+                self.n_nodes += n_nodes
+                self.n_trees += 1
+                return
             n_waiting -= 1
             place, depth = waiting[n_waiting, 0], waiting[n_waiting, 1]
         raise ValueError("These arrays are not a tree in preorder.")
@@ -180,6 +209,53 @@ cdef class Router:
             and cnp.PyArray_TYPE(rows) in (cnp.NPY_DOUBLE, cnp.NPY_FLOAT)
             and cnp.PyArray_ISBEHAVED_RO(rows)
         )
+
+
+cdef inline Matrix matrix_of(cnp.ndarray rows) noexcept:
+    return Matrix(rows.data, rows.shape[0], rows.shape[1], rows.strides[0], rows.strides[1])
+
+
+@cython.final
+cdef class Stored:
+    """The arrays of a CSR matrix with sorted, distinct indices, in a checked copy."""
+
+    cdef const double[::1] data
+    cdef const int32_t[::1] indices
+    cdef const int64_t[::1] starts
+    cdef Py_ssize_t n_rows
+
+    def __cinit__(self, data, indices, indptr, Py_ssize_t n_columns):
+        self.data, self.indices, self.starts = data, indices.copy(), indptr.copy()
+        self.n_rows = len(self.starts) - 1
+        cdef bint sound = (
+            self.n_rows >= 0
+            and self.starts[0] >= 0
+            and self.starts[self.n_rows] <= min(len(self.data), len(self.indices))
+        )
+        cdef Py_ssize_t i
+        for i in range(self.n_rows):
+            sound &= self.starts[i] <= self.starts[i + 1]
+        for i in range(len(self.indices)):
+            sound &= 0 <= self.indices[i] < n_columns
+        if not sound:
+            raise ValueError("The rows of this sparse matrix lie outside its data or columns.")
+
+    cdef inline SparseRow row(self, Py_ssize_t i) noexcept nogil:
+        cdef int64_t first = self.starts[i]
+        return SparseRow(&self.data[first], &self.indices[first], self.starts[i + 1] - first)
+
+
+cdef inline void spell_row(SparseRow row, double* dense, bint erase) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(row.count):
+        dense[row.columns[i]] = 0 if erase else row.values[i]
+
+
+cdef class Router(Trees):
+    """One tree, which answers a row with its leaf's id, or from a table by node."""
+
+    def __cinit__(self, arrays, Py_ssize_t n_columns):
+        self.lay_out([arrays], n_columns, None)
 
     cdef cnp.ndarray blank_answers(self, Py_ssize_t n_rows, cnp.ndarray table):
         cdef cnp.npy_intp shape[2]
@@ -213,9 +289,7 @@ cdef class Router:
         if not cnp.PyArray_CheckExact(rows) or not self.reads(<cnp.ndarray>rows, max_rows):
             return None
         cdef cnp.ndarray array = <cnp.ndarray>rows
-        cdef Matrix matrix = Matrix(
-            array.data, array.shape[0], array.shape[1], array.strides[0], array.strides[1]
-        )
+        cdef Matrix matrix = matrix_of(array)
         cdef bint doubles = cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE
         cdef cnp.ndarray answers = self.blank_answers(matrix.n_rows, table)
         cdef const char* source = NULL if table is None else table.data
@@ -236,20 +310,19 @@ cdef class Router:
             raise ValueError("A row is a float64 matrix, as wide as the tree's table.")
         return find_leaf(self.tree, <const double*>row.data, row.strides[1])
 
-    def answer_sparse(self, const double[::1] data, const int32_t[::1] indices, indptr, table):
-        """As `answer`, for the arrays of a CSR matrix with sorted, distinct indices."""
-        cdef const int64_t[::1] starts = indptr
-        leaves = np.empty(len(starts) - 1, np.intp)
+    def answer_sparse(self, data, indices, indptr, table):
+        """As `answer`, for the arrays of a CSR matrix."""
+        cdef Stored rows = Stored(data, indices, indptr, self.n_columns)
+        leaves = np.empty(rows.n_rows, np.intp)
         cdef Py_ssize_t[::1] found = leaves
-        cdef int64_t size = min(len(data), len(indices)), first, end
         cdef Py_ssize_t i
         cdef SparseRow row
         with nogil:
-            for i in range(len(found)):
-                first, end = starts[i], starts[i + 1]
-                if not 0 <= first <= end <= size:
-                    with gil:
-                        raise ValueError("The rows of this sparse matrix lie outside its data.")
-                row = SparseRow(&data[first], &indices[first], end - first)
+            for i in range(rows.n_rows):
+                row = rows.row(i)
                 found[i] = find_leaf(self.tree, &row, 0)
         return leaves if table is None else table[leaves]
+
+
+include "averaging.pyx"
+include "swaps.pyx"

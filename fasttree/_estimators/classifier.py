@@ -1,12 +1,10 @@
 """Classification trees."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.models import Targets
 from fasttree._estimators.parameters import (
     Alpha,
     CategoricalFeatures,
@@ -19,19 +17,17 @@ from fasttree._estimators.parameters import (
     Seed,
     Splitter,
 )
-from fasttree._estimators.scores import accuracy, place_labels
+from fasttree._estimators.scores import place_labels
+from fasttree._estimators.tasks import ClassCriterion, Classifier, ClassWeight, labels_at
 from fasttree._estimators.trees import DecisionTree
-from fasttree._inputs.targets import read_labels
 from fasttree._inputs.weights import Weights, weigh_classes
 from fasttree._model.pruning import simplify
 
-Criterion = Literal["gini", "entropy", "log_loss"]
 Cost = Literal["impurity", "error"]
 Scoring = Literal["brier", "error"]
-ClassWeight = Mapping[Any, float] | Sequence[Mapping[Any, float]] | Literal["balanced"] | None
 
 
-class DecisionTreeClassifier(DecisionTree):
+class DecisionTreeClassifier(Classifier, DecisionTree):
     """An exact classification tree (CART).
 
     Parameters
@@ -102,20 +98,13 @@ class DecisionTreeClassifier(DecisionTree):
         "test_loss", and the "std_error" of its difference to the best.
     """
 
-    _estimator_type = "classifier"
-    _criteria = get_args(Criterion)
-
-    class_weight: ClassWeight
     ccp_cost: Cost
     cv_scoring: Scoring
-
-    classes_: Any
-    n_classes_: Any
 
     def __init__(
         self,
         *,
-        criterion: Criterion = "gini",
+        criterion: ClassCriterion = "gini",
         splitter: Splitter = "best",
         max_depth: int | None = None,
         min_samples_split: float = 2,
@@ -141,10 +130,6 @@ class DecisionTreeClassifier(DecisionTree):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
-        classes, codes = read_labels(y, n_rows)
-        return Targets(codes, classes, weigh_classes(self.class_weight, classes, codes, weights))
-
     def _read_held_out(
         self, y: Any, weights: Weights | None, n_rows: int
     ) -> tuple[NDArray[Any], Weights | None]:
@@ -168,8 +153,7 @@ class DecisionTreeClassifier(DecisionTree):
         """Return the heaviest class in each row's leaf, in a column for each of several outputs."""
         tree = self.tree_
         places = self._answer(X, tree, tree.majorities)
-        labels: NDArray[Any] = self.classes_[places] if places.ndim == 1 else self._named(places)
-        return labels
+        return labels_at(self.classes_, places)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Return the weighted share of each class in each row's leaf.
@@ -180,17 +164,11 @@ class DecisionTreeClassifier(DecisionTree):
         shares = self._answer(X, tree, tree.shares)
         return shares if self.n_outputs_ == 1 else self._by_output(shares)
 
-    def predict_log_proba(self, X: Any) -> Any:
-        """Return the logarithm of `predict_proba`, which is -inf for an absent class."""
-        shares = self.predict_proba(X)
-        with np.errstate(divide="ignore"):
-            return np.log(shares) if self.n_outputs_ == 1 else list(map(np.log, shares))
-
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
         tree = self.tree_
         answer = self._one_row.predict(row, self.on_unseen, tree)
-        return answer if self.n_outputs_ == 1 else self._named(answer[np.newaxis])[0]
+        return answer if self.n_outputs_ == 1 else labels_at(self.classes_, answer[np.newaxis])[0]
 
     def predict_proba_one(self, row: Any) -> Any:
         """Return one row's share of each class, in the order of `classes_`."""
@@ -198,18 +176,9 @@ class DecisionTreeClassifier(DecisionTree):
         shares = self._one_row.shares(row, self.on_unseen, tree)
         return shares if self.n_outputs_ == 1 else self._by_output(shares)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy. A row is right if all its outputs are."""
+    def _places(self, X: Any) -> NDArray[np.int64]:
         tree = self.tree_
-        return accuracy(y, self._classes, self._answer(X, tree, tree.majorities), sample_weight)
-
-    def _named(self, places: NDArray[np.int64]) -> NDArray[Any]:
-        outputs = zip(self.classes_, places.T, strict=True)
-        return np.column_stack([classes[column] for classes, column in outputs])
-
-    def _by_output(self, shares: NDArray[np.float64]) -> list[NDArray[np.float64]]:
-        padded = np.split(shares, self.n_outputs_, axis=-1)
-        return [each[..., :count] for each, count in zip(padded, self.n_classes_, strict=True)]
+        return self._answer(X, tree, tree.majorities)
 
 
 class ExtraTreeClassifier(DecisionTreeClassifier):
@@ -218,7 +187,7 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
     def __init__(
         self,
         *,
-        criterion: Criterion = "gini",
+        criterion: ClassCriterion = "gini",
         splitter: Splitter = "random",
         max_depth: int | None = None,
         min_samples_split: float = 2,

@@ -56,7 +56,12 @@ class Model(Estimator):
 
     _criteria: ClassVar[tuple[str, ...]]
     _max_trees: ClassVar[int]
+    _own_checks: ClassVar[dict[str, Any]] = {}  # of parameters, in place of the usual ones
     _extra_names: ClassVar[tuple[str, ...]]
+    _derived_names: ClassVar[tuple[str, ...]] = (
+        *("n_features_in_", "n_outputs_", "classes_", "n_classes_"),
+        *("_schema", "_one_row", "_quick_rows"),
+    )
 
     criterion: str
     monotonic_cst: MonotonicCst
@@ -133,29 +138,33 @@ class Model(Estimator):
         return attributes
 
     def _adopt(self, learned: Learned, extras: dict[str, Any]) -> None:
-        # One step, which neither a signal nor a thread can divide.
-        vars(self).update(self._derive(learned) | extras)
-        for name in self._extra_names:
-            if name not in extras:
+        self._set_fitted(self._derive(learned) | extras)
+
+    def _set_fitted(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)  # one step, which neither a signal nor a thread can divide
+        for name in (*self._extra_names, "_sample"):  # the last, of a tree from a forest
+            if name not in attributes:
                 vars(self).pop(name, None)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {"format": FORMAT, "attributes": dict(vars(self))}
         if not self.__sklearn_is_fitted__():
-            return state
-        learned = self._learned()
-        derived = self._derive(learned)
-        others = {name: value for name, value in vars(self).items() if name not in derived}
-        return state | to_state(learned) | {"attributes": others}
+            return {"format": FORMAT, "parameters": dict(vars(self))}
+        fitted = {*self._derived_names, *self._extra_names, "_sample"}
+        return {
+            "format": FORMAT,
+            "parameters": {name: value for name, value in vars(self).items() if name not in fitted},
+            "attributes": self._extras(),
+            **to_state(self._learned()),
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         try:
             check_version(state.get("format"))
         except ModelFileError as error:
             raise ModelFileError(f"Cannot unpickle this model: {error}.") from None
-        vars(self).update(self._defaults() | state["attributes"])
+        vars(self).update(self._defaults() | state["parameters"])
         if "trees" in state:
-            self._adopt(from_state(state), self._extras())
+            self._adopt(from_state(state), state["attributes"])
 
     def __copy__(self) -> Any:
         twin = object.__new__(type(self))

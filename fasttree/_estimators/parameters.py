@@ -29,6 +29,8 @@ Alpha = float | Literal["cv"]
 Folds = int | FoldSplitter | Iterable[tuple[Any, Any]]
 Rule = Literal["1se", "min"]
 
+MAX_TREES = 2**20
+
 Allowed = tuple[Callable[[Any], bool], str]
 """A test of a parameter's value, and the same in words."""
 
@@ -82,9 +84,14 @@ def _one_of(*words: str) -> Allowed:
     return lambda value: _is_word(value, *words), " or ".join(map(repr, words))
 
 
-_AMOUNT: Allowed = (
+AMOUNT: Allowed = (
     lambda v: _is_real(v, 0, math.inf) and v < math.inf,
     "a finite float of at least 0",
+)
+_FLAG: Allowed = (lambda v: isinstance(v, bool | np.bool_), "True or False")
+SUBSAMPLE_WEIGHTING: Allowed = (
+    lambda v: v is None or _is_word(v, "balanced", "balanced_subsample") or _is_weighting(v),
+    "None, 'balanced', 'balanced_subsample', a dict from class to weight, or a list of such dicts",
 )
 
 _ALLOWED: dict[str, Allowed] = {
@@ -104,8 +111,8 @@ _ALLOWED: dict[str, Allowed] = {
         "None, an int of at least 1, a float in (0, 1], 'sqrt' or 'log2'",
     ),
     "max_leaf_nodes": (lambda v: v is None or _is_int(v, 2), "None or an int of at least 2"),
-    "min_impurity_decrease": _AMOUNT,
-    "ccp_alpha": (lambda v: _is_word(v, "cv") or _AMOUNT[0](v), f"'cv' or {_AMOUNT[1]}"),
+    "min_impurity_decrease": AMOUNT,
+    "ccp_alpha": (lambda v: _is_word(v, "cv") or AMOUNT[0](v), f"'cv' or {AMOUNT[1]}"),
     "ccp_cost": _one_of("impurity", "error"),
     "cv": (
         lambda v: _is_int(v, 2) or _makes_folds(v),
@@ -133,6 +140,15 @@ _ALLOWED: dict[str, Allowed] = {
         lambda v: v is None or _is_seed(v),
         "None, an int of at least 0, or a NumPy RandomState or Generator",
     ),
+    "n_estimators": (lambda v: _is_int(v, 1) and v <= MAX_TREES, f"an int from 1 to {MAX_TREES}"),
+    "bootstrap": _FLAG,
+    "max_samples": (
+        lambda v: v is None or (AMOUNT[0](v) and v > 0),
+        "None, an int of at least 1 or a float above 0",
+    ),
+    "oob_score": (lambda v: _FLAG[0](v) or callable(v), "True, False or a function"),
+    "warm_start": _FLAG,
+    "keep_targets": _FLAG,
     "n_jobs": (lambda v: v is None or (_is_int(v) and v != 0), "None or an int other than 0"),
     "verbose": (lambda v: _is_int(v, 0) or isinstance(v, np.bool_), "an int of at least 0"),
 }
@@ -143,7 +159,7 @@ def check_parameters(estimator: Any) -> None:
     if not _is_word(estimator.criterion, *estimator._criteria):
         allowed = " or ".join(map(repr, estimator._criteria))
         raise _invalid(estimator, "criterion", estimator.criterion, allowed)
-    for name, (allows, allowed) in _ALLOWED.items():
+    for name, (allows, allowed) in (_ALLOWED | estimator._own_checks).items():
         if name in values and not allows(values[name]):
             raise _invalid(estimator, name, values[name], allowed)
 
@@ -183,16 +199,16 @@ def resolve_rules(
     """Turn checked parameters into plain numbers."""
     max_features = _count_features(estimator.max_features, n_columns)
     max_leaves = estimator.max_leaf_nodes
-    random_cuts = estimator.splitter == "random"
-    has_surrogates = estimator.missing == "surrogate"
+    random_cuts = estimator._splitter == "random"
+    has_surrogates = getattr(estimator, "missing", None) == "surrogate"
     return Rules(
-        criterion=estimator.criterion,
+        criterion=str(estimator.criterion),
         **resolve_sizes(estimator, n_rows),
         min_weight_fraction_leaf=float(estimator.min_weight_fraction_leaf),
         min_impurity_decrease=float(estimator.min_impurity_decrease),
         max_features=max_features,
         max_leaf_nodes=None if max_leaves is None or max_leaves >= n_rows else int(max_leaves),
-        seed=_draw_seed(estimator.random_state, samples=random_cuts or max_features < n_columns),
+        seed=draw_seed(estimator.random_state, samples=random_cuts or max_features < n_columns),
         random_cuts=random_cuts,
         monotonic=directions,
         max_surrogates=min(int(estimator.max_surrogates), n_columns - 1)
@@ -205,7 +221,7 @@ def resolve_sizes(estimator: Any, n_rows: int) -> dict[str, Any]:
     """Return the rules that may be given as a share of the rows."""
 
     def rows(size: Any) -> int:
-        return min(int(size) if _is_int(size) else math.ceil(size * n_rows), n_rows + 1)
+        return min(int(size) if _is_int(size) else math.ceil(float(size) * n_rows), n_rows + 1)
 
     return {
         "max_depth": n_rows if estimator.max_depth is None else rows(estimator.max_depth),
@@ -220,11 +236,11 @@ def _count_features(max_features: Any, n_columns: int) -> int:
     if isinstance(max_features, str):
         count = math.isqrt(n_columns) if max_features == "sqrt" else n_columns.bit_length() - 1
     else:
-        count = int(max_features if _is_int(max_features) else max_features * n_columns)
+        count = int(max_features if _is_int(max_features) else float(max_features) * n_columns)
     return min(max(count, 1), n_columns)
 
 
-def _draw_seed(random_state: Any, samples: bool) -> int:
+def draw_seed(random_state: Any, samples: bool) -> int:
     """With no `random_state`, ties fall the same way each time, but samples stay random."""
     if _is_int(random_state):
         return int(random_state) % 2**64

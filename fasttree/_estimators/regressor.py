@@ -1,12 +1,10 @@
 """Regression trees."""
 
-import warnings
-from typing import Any, Literal, Self, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.models import Targets
 from fasttree._estimators.parameters import (
     Alpha,
     CategoricalFeatures,
@@ -19,15 +17,14 @@ from fasttree._estimators.parameters import (
     Seed,
     Splitter,
 )
-from fasttree._estimators.scores import r_squared, read_outputs
+from fasttree._estimators.scores import read_outputs
+from fasttree._estimators.tasks import Regressor, ValueCriterion
 from fasttree._estimators.trees import DecisionTree
-from fasttree._inputs.targets import check_counts, read_values
+from fasttree._inputs.targets import check_counts
 from fasttree._inputs.weights import Weights
 
-Criterion = Literal["squared_error", "absolute_error", "poisson"]
 
-
-class DecisionTreeRegressor(DecisionTree):
+class DecisionTreeRegressor(Regressor, DecisionTree):
     """An exact regression tree (CART).
 
     Parameters
@@ -42,13 +39,10 @@ class DecisionTreeRegressor(DecisionTree):
     the ones about classes. Cross-validation scores by the criterion.
     """
 
-    _estimator_type = "regressor"
-    _criteria = get_args(Criterion)
-
     def __init__(
         self,
         *,
-        criterion: Criterion = "squared_error",
+        criterion: ValueCriterion = "squared_error",
         splitter: Splitter = "best",
         max_depth: int | None = None,
         min_samples_split: float = 2,
@@ -69,20 +63,7 @@ class DecisionTreeRegressor(DecisionTree):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        criterion = _current_name(criterion)
         self._keep_parameters(locals())
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters by name. They are checked at the next `fit`."""
-        if "criterion" in params:
-            params["criterion"] = _current_name(params["criterion"])
-        return super().set_params(**params)
-
-    def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
-        values = read_values(y, n_rows)
-        if self.criterion == "poisson":
-            check_counts(values, weights)
-        return Targets(values, [], weights)
 
     def _read_held_out(
         self, y: Any, weights: Weights | None, n_rows: int
@@ -102,10 +83,6 @@ class DecisionTreeRegressor(DecisionTree):
         tree = self.tree_
         return self._one_row.predict(row, self.on_unseen, tree)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the coefficient of determination, R squared, averaged over the outputs."""
-        return r_squared(y, self.predict(X), sample_weight)
-
 
 class ExtraTreeRegressor(DecisionTreeRegressor):
     """A `DecisionTreeRegressor` that by default tries one random cut of each column."""
@@ -113,7 +90,7 @@ class ExtraTreeRegressor(DecisionTreeRegressor):
     def __init__(
         self,
         *,
-        criterion: Criterion = "squared_error",
+        criterion: ValueCriterion = "squared_error",
         splitter: Splitter = "random",
         max_depth: int | None = None,
         min_samples_split: float = 2,
@@ -134,17 +111,4 @@ class ExtraTreeRegressor(DecisionTreeRegressor):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        criterion = _current_name(criterion)
         self._keep_parameters(locals())
-
-
-def _current_name(criterion: Any) -> Any:
-    """Replace the old name as soon as it is given, as `clone` wants parameters to stay put."""
-    if not isinstance(criterion, str) or criterion != "friedman_mse":
-        return criterion
-    warnings.warn(
-        "criterion='friedman_mse' is a deprecated name for 'squared_error'. Pass that instead.",
-        FutureWarning,
-        stacklevel=3,
-    )
-    return "squared_error"

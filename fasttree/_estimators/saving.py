@@ -1,5 +1,6 @@
 """`save` and `load`. What they need is imported on first use."""
 
+import io
 import os
 from collections.abc import Collection, Mapping
 from numbers import Integral
@@ -8,6 +9,8 @@ from typing import IO, Any
 import numpy as np
 
 from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
+from fasttree._estimators.forest_classifier import ExtraTreesClassifier, RandomForestClassifier
+from fasttree._estimators.forest_regressor import ExtraTreesRegressor, RandomForestRegressor
 from fasttree._estimators.models import Model
 from fasttree._estimators.parameters import check_parameters
 from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
@@ -24,6 +27,10 @@ _ESTIMATORS: dict[str, type[Model]] = {
         DecisionTreeRegressor,
         ExtraTreeClassifier,
         ExtraTreeRegressor,
+        ExtraTreesClassifier,
+        RandomForestClassifier,
+        ExtraTreesRegressor,
+        RandomForestRegressor,
     )
 }
 
@@ -46,6 +53,7 @@ def save(model: Model, path: Place) -> None:
             f"{type(model).__name__}. From a pipeline or a search pass the model inside it, and "
             "for a subclass use pickle."
         )
+    _check_place(path, "write")
     learned = model._learned()
     check_parameters(model)
     state = {
@@ -56,16 +64,32 @@ def save(model: Model, path: Place) -> None:
         "attributes": model._extras(),
         **to_state(learned),
     }
+    content = archive.to_bytes(state)
+    try:  # before a good file is replaced by one that would not open
+        _load(io.BytesIO(content), "it again")
+    except ModelFileError as error:
+        raise ValueError(f"This model cannot be saved, so use pickle. {error}") from error
     if isinstance(path, str | os.PathLike):
-        archive.write_file(state, path)
+        archive.write_file(content, path)
     else:
-        archive.write_stream(state, path)
+        path.write(content)
+
+
+def _check_place(path: Place, method: str) -> None:
+    is_binary = hasattr(path, method) and not isinstance(path, io.TextIOBase)
+    if not (is_binary or isinstance(path, str | os.PathLike)):
+        raise TypeError(
+            f"path must be a file's name or a file that is open in binary mode, not a "
+            f"{type(path).__name__}. Wrap bytes in io.BytesIO."
+        )
 
 
 def _plain(name: str, value: Any) -> Any:
     """Return a parameter without the objects that it came in."""
     if name == "cv" and not isinstance(value, Integral | UnsavedFolds):
         return UnsavedFolds(repr(value) if hasattr(value, "split") else "a list of folds")
+    if name == "oob_score":
+        return bool(value)
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None  # its state has moved on, so it could not repeat the fit either
     if isinstance(value, np.ndarray):
@@ -92,8 +116,9 @@ def load(path: Place) -> Any:
     ModelFileError
         If the file is not a model, is damaged, or has a later version of the format.
     """
+    _check_place(path, "read")
     if not isinstance(path, str | os.PathLike):
-        return _load(path, "this file")
+        return _load(io.BytesIO(path.read()), "the rest of this open file")
     with open(path, "rb") as file:
         return _load(file, repr(os.fspath(path)))
 

@@ -26,7 +26,7 @@ from fasttree._model.losses import held_out_losses, training_losses
 from fasttree._model.prediction import answer_table
 from fasttree._model.pruning import prune, prune_by_losses, pruning_path
 from fasttree._model.tree import Tree
-from fasttree._saving.state import Learned
+from fasttree._saving.state import Learned, is_count, is_vector
 
 
 class PruningPath(dict[str, NDArray[np.float64]]):
@@ -46,6 +46,7 @@ class DecisionTree(Model):
 
     _max_trees = 1
     _extra_names = ("max_features_", "ccp_alpha_", "cv_results_")
+    _derived_names = (*Model._derived_names, "tree_")
 
     splitter: Splitter
     max_depth: int | None
@@ -98,6 +99,10 @@ class DecisionTree(Model):
         return self
 
     @property
+    def _splitter(self) -> Splitter:
+        return self.splitter
+
+    @property
     def _pruning_cost(self) -> str:
         return str(getattr(self, "ccp_cost", "impurity"))
 
@@ -109,7 +114,6 @@ class DecisionTree(Model):
 
     def _are_sound(self, extras: dict[str, Any], learned: Learned) -> bool:
         from fasttree._model.validation import RESULT_NAMES
-        from fasttree._saving.checks import is_count, is_vector
 
         results = extras.get("cv_results_", dict.fromkeys(RESULT_NAMES, np.zeros(1)))
         return (
@@ -167,7 +171,7 @@ class DecisionTree(Model):
         leaves = self._answer(X, tree, None)
         weights = read_weights(sample_weight, len(leaves))
         targets, weights = self._read_held_out(y, weights, len(leaves))
-        losses = held_out_losses(tree, leaves, targets, weights, "error")
+        losses = held_out_losses(tree, leaves, targets, weights, "error", any_unit=True)
         return self._with_tree(prune_by_losses(tree, losses))
 
     def _read_held_out(

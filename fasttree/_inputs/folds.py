@@ -11,6 +11,8 @@ from fasttree._inputs.weights import Weights
 
 Rows = NDArray[np.intp]
 
+_HEAVY = 5  # times the mean weight
+
 
 class Fold(NamedTuple):
     """Both parts have rows, and all of those have weight."""
@@ -46,11 +48,20 @@ def deal_folds(
     """Shuffle the rows and deal them out class by class, so that each fold gets its share."""
     rows = np.arange(n_rows) if weights is None else weights.nonzero()[0]
     np.random.default_rng(seed).shuffle(rows)
+    if labels is not None and weights is not None:
+        rows = _without_dominant(rows, labels[rows], weights[rows], n_folds)
     if labels is not None:
         narrow = labels.astype(np.min_scalar_type(labels.max()))  # which NumPy sorts by radix
         rows = rows[narrow[rows].argsort(kind="stable")]
     n_folds = min(n_folds, len(rows)) if len(rows) > 1 else 0
     return [Fold(np.sort(rows[fold::n_folds])) for fold in range(n_folds)]
+
+
+def _without_dominant(rows: Rows, labels: NDArray[Any], weights: Weights, n_folds: int) -> Rows:
+    """A heavy class that not every fold can have is only trained on: it would drown the rest."""
+    counts = np.bincount(labels)
+    is_heavy = np.bincount(labels, weights) > _HEAVY * weights.mean() * counts
+    return np.extract(~(is_heavy & (counts < n_folds))[labels], rows)
 
 
 def read_folds(cv: Any, X: Any, y: Any, weights: Weights | None, n_rows: int) -> list[Fold]:

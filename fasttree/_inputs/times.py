@@ -30,10 +30,12 @@ def array_microseconds(times: NDArray[Any]) -> NDArray[Any]:
         if converted is not times:
             _check_round_trip(times, converted)
     except OverflowError:
-        raise ColumnError(
-            "holds times beyond 290,000 years. Check the unit that they were read with."
-        ) from None
+        raise _too_long() from None
     return converted.view(np.int64)
+
+
+def _too_long() -> ColumnError:
+    return ColumnError("holds times beyond 290,000 years. Check the unit that they were read with.")
 
 
 def _check_round_trip(times: NDArray[Any], converted: NDArray[Any]) -> None:
@@ -50,7 +52,9 @@ def date_microseconds(date: dt.date) -> int:
 
 
 def duration_microseconds(duration: dt.timedelta) -> int:
-    return duration // _MICROSECOND
+    if abs(microseconds := duration // _MICROSECOND) >= 2**63:
+        raise _too_long()
+    return microseconds
 
 
 def clock_microseconds(time: dt.time) -> int:

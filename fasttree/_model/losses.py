@@ -25,22 +25,25 @@ def held_out_losses(
     targets: NDArray[Any],
     weights: Floats | None,
     scoring: str,
+    any_unit: bool = False,
 ) -> Floats:
     """Do the same for rows that reach these leaves. Regression is scored by its criterion.
 
-    A label that the tree does not know is given as `tree.max_n_classes`.
+    A label that the tree does not know is given as `tree.max_n_classes`. With `any_unit`, targets
+    are scaled so that their squares neither overflow nor vanish.
     """
     shares = np.full(len(leaves), 1 / len(leaves)) if weights is None else weights / weights.sum()
     shares /= tree.n_outputs
     if not tree.class_counts:
         means = tree.value[:, :, 0]
+        if any_unit:
+            exponent = np.frexp(max(np.abs(means).max(), np.abs(targets).max()))[1]
+            means, targets = np.ldexp(means, -exponent), np.ldexp(targets, -exponent)
         return regression_losses(tree.parents, means, leaves, targets, shares, tree.criterion)
 
-    places = np.empty(tree.node_count, np.intp)
-    places[tree.leaves] = np.arange(tree.n_leaves)
     n_labels = max(tree.max_n_classes, int(targets.max()) + 1)
     width = tree.n_outputs * n_labels
-    cells = places[leaves, np.newaxis] * width + np.arange(0, width, n_labels) + targets
+    cells = tree.leaf_places[leaves, np.newaxis] * width + np.arange(0, width, n_labels) + targets
     by_leaf: Any = np.bincount(cells.ravel(), shares.repeat(tree.n_outputs), tree.n_leaves * width)
     held = sum_up(tree.right, by_leaf.reshape(-1, width)).reshape(-1, tree.n_outputs, n_labels)
     return class_losses(tree.value, held, scoring == "brier")

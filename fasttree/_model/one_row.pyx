@@ -41,7 +41,7 @@ cdef class RowPredictor:
     """Encodes the usual rows and values itself, and leaves all else to the schema."""
 
     cdef object schema
-    cdef list labels  # of the classes, if there is one output of them
+    cdef readonly list labels  # of the classes, if there is one output of them
     cdef tuple names, shortcuts  # see `Schema.row_shortcuts`
     cdef Served served
     cdef cnp.ndarray spare  # the matrix of the last call
@@ -75,7 +75,20 @@ cdef class RowPredictor:
             self.served = served = Served(tree)
         return served
 
+    def ask(self, row, on_unseen, answer):
+        """Return what a function says of the row as a matrix, which it must not keep."""
+        cdef cnp.ndarray matrix = self.encode(row, on_unseen)
+        said = answer(matrix)
+        self.spare = matrix
+        return said
+
     cdef Py_ssize_t route(self, row, on_unseen, Served served) except -1:
+        cdef cnp.ndarray matrix = self.encode(row, on_unseen)
+        leaf = served.leaf(matrix)
+        self.spare = matrix
+        return leaf
+
+    cdef inline cnp.ndarray encode(self, row, on_unseen):
         cdef cnp.npy_intp shape[2]
         if self.names is None:
             pairs = self.schema.row_shortcuts()
@@ -88,9 +101,7 @@ cdef class RowPredictor:
         if matrix is None:
             matrix = cnp.PyArray_SimpleNew(2, shape, cnp.NPY_DOUBLE)
         self.fill(row, <double*>matrix.data, on_unseen)
-        leaf = served.leaf(matrix)
-        self.spare = matrix
-        return leaf
+        return matrix
 
     cdef int fill(self, row, double* numbers, on_unseen) except -1:
         cdef Py_ssize_t column

@@ -1,5 +1,7 @@
 """Prediction for a table of any size and kind."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,32 +22,50 @@ def answer_table(
     router: Router, table: Blocks | SparseRows, answers: NDArray[Any] | None, n_jobs: int | None
 ) -> NDArray[Any]:
     """Return each row's entry in a table of answers by node; with None, its leaf's id."""
-    n_rows = len(table.indptr) - 1 if isinstance(table, SparseRows) else len(table[0])
     as_it_is = isinstance(table, SparseRows) or _is_float_matrix(table)
     step = QUICK_ROWS // 2 if as_it_is else _rows_in_cache(router)
 
-    def answer_from(start: int) -> NDArray[Any]:
-        if isinstance(table, SparseRows):
-            return router.answer_sparse(*table.part(start, start + step), answers)
-        part = router.answer(_float_rows(table, start, start + step), answers, step)
-        assert part is not None
-        return part
+    def answer(rows: Any) -> Any:
+        if isinstance(rows, SparseRows):
+            return router.answer_sparse(*rows, answers)
+        return router.answer(rows, answers, step)
 
-    if n_rows <= step:
-        return answer_from(0)
-    result = (
-        np.empty(n_rows, np.intp)
-        if answers is None
-        else np.empty((n_rows, *answers.shape[1:]), answers.dtype)
-    )
+    return answer_in_parts(table, answer, step, count_rows(table) // QUICK_ROWS, n_jobs)
+
+
+def answer_in_parts(
+    table: Blocks | SparseRows,
+    answer: Callable[[Any], NDArray[Any]],
+    most_rows: int,
+    useful_threads: int,
+    n_jobs: int | None,
+) -> NDArray[Any]:
+    """Join what a function says of each part of a table: a float matrix, or sparse rows."""
+    n_rows = count_rows(table)
+    n_threads = min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1
+    n_parts = n_threads * math.ceil(n_rows / (n_threads * most_rows))
+    step = math.ceil(n_rows / n_parts)
+
+    def answer_between(start: int, end: int) -> NDArray[Any]:
+        if isinstance(table, SparseRows):
+            return answer(table.part(start, end))
+        return answer(float_rows(table, start, end))
+
+    if n_parts == 1:
+        return answer_between(0, n_rows)
+    sample = answer_between(0, 1)
+    result = np.empty((n_rows, *sample.shape[1:]), sample.dtype)
 
     def fill_from(_member: int, start: int) -> None:
-        result[start : start + step] = answer_from(start)
+        result[start : start + step] = answer_between(start, start + step)
 
-    useful_threads = n_rows // QUICK_ROWS
-    with Team(min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1) as team:
+    with Team(n_threads) as team:
         team.map(fill_from, range(0, n_rows, step))
     return result
+
+
+def count_rows(table: Blocks | SparseRows) -> int:
+    return len(table.indptr) - 1 if isinstance(table, SparseRows) else len(table[0])
 
 
 def leaves_of(
@@ -75,7 +95,7 @@ def _is_float_matrix(blocks: Blocks) -> bool:
     return len(blocks) == 1 and blocks[0].dtype.kind == "f"
 
 
-def _float_rows(blocks: Blocks, start: int, end: int) -> NDArray[np.floating[Any]]:
+def float_rows(blocks: Blocks, start: int, end: int) -> NDArray[np.floating[Any]]:
     """Return some rows of a table as one float matrix; a view if it already is one."""
     if _is_float_matrix(blocks):
         return blocks[0][start:end]

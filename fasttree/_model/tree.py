@@ -37,7 +37,7 @@ class Sums(NamedTuple):
 
     weight: Floats  # empty for classes, like `means`
     means: Floats
-    spread: Floats  # by node and output: the weight of each class; or the impurity and residue
+    spread: Floats  # the weight of each class by output; or the impurity, and each mean's residue
 
 
 class Summary(NamedTuple):
@@ -142,6 +142,22 @@ class Tree:
     def leaves(self) -> NDArray[np.intp]:
         return _frozen(np.flatnonzero(self.right == LEAF))
 
+    @cached_property
+    def leaf_places(self) -> NDArray[np.intp]:
+        """By node: its place among the leaves, if it is one."""
+        return _frozen(_starts(self.arrays.kinds == 0)[:-1])
+
+    def leaf_values(self) -> Floats:
+        """Return each leaf's `value` as a row, and keep nothing that it took."""
+        arrays, shape = self.arrays, (self.n_leaves, self.n_outputs, self.max_n_classes)
+        if self.task.directions is not None or self.criterion == "absolute_error":
+            values = Tree(arrays, self.task).value[arrays.kinds == 0]
+        elif self.class_counts:
+            share_out(values := unpack_spread(arrays, shape), "gini")
+        else:
+            values = arrays.means.astype(np.float64)
+        return np.reshape(values, (self.n_leaves, -1))
+
     def sums(self) -> Sums:
         arrays, outputs = self.arrays, self.n_outputs
         if self.class_counts:
@@ -150,7 +166,7 @@ class Tree:
             return Sums(np.empty(0), np.empty(0), by_node)
         weight = self._summed(arrays.weight)
         means = arrays.means.astype(np.float64).reshape(-1, outputs)
-        spread = unpack_spread(arrays, (*means.shape, 2))
+        spread = unpack_spread(arrays, (len(means), 1 + outputs))
         if len(means) < self.node_count:
             means, spread = merge_up(self.right, weight, means, spread, self.criterion == "poisson")
         return Sums(weight, means, spread)
@@ -158,19 +174,17 @@ class Tree:
     def _summed(self, by_leaf: NDArray[Any]) -> Floats:
         return sum_up(self.right, by_leaf.astype(np.float64)[:, np.newaxis])[:, 0]
 
-    def summarise(self) -> Summary:
+    @cached_property
+    def summary(self) -> Summary:
         weight, means, spread = self.sums()
         if self.class_counts:
             summary = Summary(*share_out(spread, self.criterion), spread)
         else:
-            impurity = (spread[:, :, 0] / self.n_outputs).sum(axis=1)
-            summary = Summary(weight, impurity, means[:, :, np.newaxis])
+            summary = Summary(weight, spread[:, 0].copy(), means[:, :, np.newaxis])
         if (directions := self.task.directions) is not None:
             by_node = self._by_node(directions[self.arrays.feature], 0, np.int8)
             clip_values(self.right, by_node, summary.value[:, 0])
         return Summary(*map(_frozen, summary))
-
-    summary = cached_property(summarise)
 
     def _by_node(self, by_split: NDArray[Any], at_leaves: float, dtype: type) -> NDArray[Any]:
         array: NDArray[Any] = np.full(self.node_count, at_leaves, dtype)

@@ -16,7 +16,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._saving.errors import ModelFileError, check_version, require
+from fasttree._saving.errors import check_version, require
 from fasttree._saving.literals import from_json, to_json
 
 HEADER, DIGEST = "model.json", "sha256"
@@ -34,9 +34,8 @@ _ARRAY_HEADER = re.compile(
 )
 
 
-def write_file(state: dict[str, Any], path: str | os.PathLike[str]) -> None:
+def write_file(content: bytes, path: str | os.PathLike[str]) -> None:
     """Replace the file in one step, so that any failure leaves the old one whole."""
-    members = _members(state)
     target = Path(path).resolve()  # a link keeps pointing at the model
     if target.exists() and not target.is_file():
         raise ValueError(
@@ -47,22 +46,17 @@ def write_file(state: dict[str, Any], path: str | os.PathLike[str]) -> None:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            write_members(members, file)
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
-        error.filename, error.filename2 = os.fspath(path), None
-        raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
 
 
-def write_stream(state: dict[str, Any], file: IO[bytes]) -> None:
-    write_members(_members(state), file)
-
-
-def _members(state: dict[str, Any]) -> dict[str, bytes]:
+def to_bytes(state: dict[str, Any]) -> bytes:
     arrays: dict[str, NDArray[Any]] = {}
     header = json.dumps(to_json(state, arrays), allow_nan=False).encode()
     if len(header) > MAX_HEADER_BYTES or len(arrays) + 2 > MAX_MEMBERS:
@@ -70,22 +64,24 @@ def _members(state: dict[str, Any]) -> dict[str, bytes]:
             f"This model has too many names, levels or outputs to save: the limits are "
             f"{MAX_HEADER_BYTES:,} bytes of text and {MAX_MEMBERS:,} arrays. Use pickle."
         )
-    return {HEADER: header} | {name: _array_bytes(array) for name, array in arrays.items()}
+    return join_members(
+        {HEADER: header} | {name: _array_bytes(each) for name, each in arrays.items()}
+    )
 
 
 def _array_bytes(array: NDArray[Any]) -> bytes:
     file = io.BytesIO()
     np.save(file, np.ascontiguousarray(array, array.dtype.newbyteorder("<")), allow_pickle=False)
-    require(_ARRAY_HEADER.match(file.getvalue()), f"an array of {array.dtype} cannot be saved")
     return file.getvalue()
 
 
-def write_members(members: Mapping[str, bytes], file: IO[bytes]) -> None:
-    with zipfile.ZipFile(file, "w") as archive:
+def join_members(members: Mapping[str, bytes]) -> bytes:
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         for name, content in {**members, DIGEST: _digest(members)}.items():
             entry = zipfile.ZipInfo(name)  # dated 1980, so equal models give equal files
             entry.create_system, entry.external_attr = 3, 0o644 << 16
             archive.writestr(entry, content)
+    return file.getvalue()
 
 
 def read_stream(file: IO[bytes]) -> Any:
@@ -98,15 +94,15 @@ def read_stream(file: IO[bytes]) -> Any:
 
 
 def _read_members(file: IO[bytes]) -> dict[str, bytes]:
-    if file.read(4) != b"PK\x03\x04":
-        raise ModelFileError("it was not written by fasttree.save")
+    opening = file.read(4)
+    require(opening, "it is empty")
+    require(opening == b"PK\x03\x04", "it was not written by fasttree.save")
     size = file.seek(0, os.SEEK_END)
     file.seek(max(size - _END_BYTES, 0))
     require(file.read(4) == b"PK\x05\x06", "it is cut short, or has something added")
     with zipfile.ZipFile(file) as archive:
         entries = archive.infolist()
-        if HEADER not in archive.namelist():
-            raise ModelFileError("it was not written by fasttree.save")
+        require(HEADER in archive.namelist(), "it was not written by fasttree.save")
         require(
             all(entry.compress_type == zipfile.ZIP_STORED for entry in entries),
             "it has been repacked with compression",

@@ -13,7 +13,7 @@ from fasttree._inputs.values import TIME_KINDS, Kind
 from fasttree._model.arrays import TreeArrays
 from fasttree._model.tree import Tree
 from fasttree._saving.errors import require
-from fasttree._saving.state import Learned, State, from_state
+from fasttree._saving.state import Learned, State, from_state, is_count, is_vector
 
 _BYTES = {"kinds", "test_flags", "spread_marks"}
 _INTEGERS = {"feature", "test_feature", "test_sizes", "levels", "n_rows"}
@@ -30,14 +30,6 @@ def from_untrusted_state(state: State, criteria: tuple[str, ...], max_trees: int
         _check_statistics(tree)
     _check_questions(TreeArrays(**state["trees"]), learned.schema)
     return learned
-
-
-def is_count(value: Any, most: int) -> bool:
-    return type(value) is int and 1 <= value <= most
-
-
-def is_vector(value: Any, kinds: str) -> bool:
-    return type(value) is np.ndarray and value.ndim == 1 and value.dtype.kind in kinds
 
 
 def _check_task(state: State, criteria: tuple[str, ...]) -> None:

@@ -31,12 +31,18 @@ def _pandas() -> Any:
     return import_module("pandas")
 
 
-def _with_zone(time: dt.datetime) -> list[Any]:
-    return [time.isoformat(), getattr(time.tzinfo, "key", None)]
+def _as_clock(read: Callable[[str], Any]) -> Codec:
+    """What a clock showed, and in which named zone; any other zone is kept as its offset."""
 
+    def parts(time: Any) -> list[Any]:
+        zone = getattr(time.tzinfo, "key", None)
+        return [(time.replace(tzinfo=None) if zone else time).isoformat(), zone, time.fold]
 
-def _in_zone(time: dt.datetime, zone: str | None) -> dt.datetime:
-    return time if zone is None else time.astimezone(ZoneInfo(zone))
+    def build(text: str, zone: str | None, fold: int) -> Any:
+        time = read(str(text))
+        return time if zone is None else time.replace(tzinfo=ZoneInfo(zone), fold=fold)
+
+    return Codec(parts, build)
 
 
 def _as_text(build: Callable[[str], Any]) -> Codec:
@@ -59,10 +65,8 @@ _CODECS = {
     "fractions.Fraction": Codec(lambda v: [*v.as_integer_ratio()], lambda n, d: Fraction(n, d)),
     "uuid.UUID": _as_text(UUID),
     "datetime.date": _as_text(dt.date.fromisoformat),
-    "datetime.time": _as_text(dt.time.fromisoformat),
-    "datetime.datetime": Codec(
-        _with_zone, lambda text, zone: _in_zone(dt.datetime.fromisoformat(text), zone)
-    ),
+    "datetime.time": _as_clock(dt.time.fromisoformat),
+    "datetime.datetime": _as_clock(dt.datetime.fromisoformat),
     "datetime.timedelta": Codec(lambda v: [v.days, v.seconds, v.microseconds], dt.timedelta),
     "numpy.datetime64": Codec(lambda value: [np.array([value])], lambda array: array[0]),
     "numpy.timedelta64": Codec(lambda value: [np.array([value])], lambda array: array[0]),
@@ -70,9 +74,7 @@ _CODECS = {
         lambda array: [array.dtype.kind, array.tolist()],
         lambda kind, items: np.fromiter(items, object).astype({"O": "O", "T": "T"}[kind]),
     ),
-    "pandas.Timestamp": Codec(
-        _with_zone, lambda text, zone: _in_zone(_pandas().Timestamp(str(text)), zone)
-    ),
+    "pandas.Timestamp": _as_clock(lambda text: _pandas().Timestamp(text)),
     "pandas.Timedelta": _as_text(lambda text: _pandas().Timedelta(text)),
     "pandas.Period": Codec(
         lambda period: [period.ordinal, period.freqstr],

@@ -25,11 +25,26 @@ class Learned(NamedTuple):
     trees: list[Tree]  # of one task
 
 
+def is_count(value: Any, most: int) -> bool:
+    return type(value) is int and 1 <= value <= most
+
+
+def is_vector(value: Any, kinds: str) -> bool:
+    return type(value) is np.ndarray and value.ndim == 1 and value.dtype.kind in kinds
+
+
 def to_state(learned: Learned) -> State:
-    schema, task = learned.schema, learned.trees[0].task
     by_name = zip(TreeArrays._fields, *(tree.arrays for tree in learned.trees), strict=True)
     used = {name: arrays for name, *arrays in by_name if any(map(len, arrays))}
     sizes = np.array([list(map(len, arrays)) for arrays in used.values()]).T
+    return shared_state(learned.schema, learned.classes, learned.trees[0].task) | {
+        "sizes": sizes.astype(np.min_scalar_type(sizes.max())),
+        "trees": {name: np.concatenate(arrays) for name, arrays in used.items()},
+    }
+
+
+def shared_state(schema: Schema, classes: list[NDArray[Any]], task: Task) -> State:
+    """Return what all the trees of a model have to agree on."""
     return {
         "n_columns": schema.n_columns,
         "names": None if schema.names is None else list(schema.names),
@@ -38,11 +53,9 @@ def to_state(learned: Learned) -> State:
             for column, encoding in schema.encodings.items()
         ],
         "n_outputs": task.n_outputs,
-        "classes": learned.classes,
+        "classes": classes,
         "criterion": task.criterion,
         "directions": task.directions,
-        "sizes": sizes.astype(np.min_scalar_type(sizes.max())),
-        "trees": {name: np.concatenate(arrays) for name, arrays in used.items()},
     }
 
 

@@ -1,6 +1,6 @@
 # The encoded columns of a table. An ordered column is a list, for the presorted search, or a
 # byte a row, for the counting search. Neither holds any values, only their order. A nominal
-# column is a level a row, and may be counted as well.
+# column is a level a row, and may be counted as well. gathering.pyx has two more forms.
 
 cdef struct Counted:
     int32_t column
@@ -24,14 +24,26 @@ cdef class Columns:
     cdef Nominal* nominal
     cdef uint8_t* codes  # row-major, n_counted a row
     cdef int32_t* levels  # row-major, n_nominal a row
+    cdef Ranks* ranks  # by column, or NULL
+    cdef Values* values  # or NULL
     cdef int32_t n_bins, max_levels
     cdef double bin_cost
-    cdef Arena memory
+    cdef Arena memory, list_memory
 
     def __cinit__(self, Table table):
         self.table = table
         self.memory = Arena(table.memory)
+        self.list_memory = Arena(table.memory)
         self.lists = <List*>self.memory.take(table.n_columns * (1 + table.sparse), sizeof(List))
+
+    def rank(self, double bin_cost):
+        """Replace the lists by ranks. Nothing may be counted."""
+        if self.n_counted or self.table.sparse:
+            raise ValueError("Ranks are made from the lists of a dense table.")
+        self.ranks = make_ranks(self.lists, self.n_lists, self.table, self.memory)
+        self.n_lists = 0
+        self.list_memory = None
+        self.bin_cost = bin_cost
 
 
 def encode_sparse(Table table):

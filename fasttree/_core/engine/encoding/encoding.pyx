@@ -1,7 +1,6 @@
 # Encoding a dense table: each column gets the form that suits it.
 
 cdef enum:
-    BLOCK_ROWS = 128  # rows handled at a time, so that a row-major table is crossed once
     JOB_CELLS = 1 << 19  # values in one thread's job
     SORT_CELLS = 1 << 15  # short columns are sorted in one call, up to this many values
     MIN_COUNTED_NODES = 8  # a column is counted only if that pays in so many nodes
@@ -75,7 +74,7 @@ cdef class Encoder:
         self.max_bins = max_bins
         self.scratch = Arena(table.memory)
         cdef Py_ssize_t n_cells = self.n_rows * table.n_columns
-        self.entries = <uint32_t*>self.columns.memory.take(n_cells, sizeof(uint32_t))
+        self.entries = <uint32_t*>self.columns.list_memory.take(n_cells, sizeof(uint32_t))
         self.codes = <uint8_t*>self.scratch.take(n_cells, sizeof(uint8_t))
         self.drafts = <Draft*>self.scratch.take(table.n_columns, sizeof(Draft))
         memset(self.drafts, 0, table.n_columns * sizeof(Draft))
@@ -83,11 +82,7 @@ cdef class Encoder:
             self.drafts[column].n_levels = max(n_levels[column], 0)
 
     def encode(self):
-        cdef Py_ssize_t job_rows = max(BLOCK_ROWS, JOB_CELLS // self.table.n_columns)
-        row_ranges = [
-            (start, min(start + job_rows, self.n_rows))
-            for start in range(0, self.n_rows, job_rows)
-        ]
+        row_ranges = self.row_ranges()
         self.team.map(self.try_bytes, row_ranges)
 
         cdef Py_ssize_t width = self.group_width()
@@ -101,6 +96,24 @@ cdef class Encoder:
         if self.columns.n_nominal:
             self.team.map(self.read_levels, row_ranges)
         return self.columns
+
+    def copy_values(self):
+        """Leave the ordered columns as values, for random cuts."""
+        row_ranges = self.row_ranges()
+        self.columns.list_memory = None
+        self.columns.values = <Values*>self.columns.memory.take(1, sizeof(Values))
+        self.columns.values[0] = copy_table(self.table, self.columns.memory)
+        self.collect()
+        if self.columns.n_nominal:
+            self.team.map(self.read_levels, row_ranges)
+        return self.columns
+
+    cdef list row_ranges(self):
+        cdef Py_ssize_t job_rows = max(BLOCK_ROWS, JOB_CELLS // self.table.n_columns)
+        return [
+            (start, min(start + job_rows, self.n_rows))
+            for start in range(0, self.n_rows, job_rows)
+        ]
 
     def try_bytes(self, int _member, tuple rows):
         """Code the columns that hold only small integers, in one pass over the table."""

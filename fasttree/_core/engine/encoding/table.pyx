@@ -1,5 +1,9 @@
 # The caller's table, read in place. No other file knows of dtypes or strides.
 
+cdef enum:
+    BLOCK_ROWS = 128  # rows handled at a time, so that a row-major table is crossed once
+
+
 ctypedef fused Number:
     double
     float

@@ -51,7 +51,7 @@ cdef class Assembly:
         self.n_rows = arrays["n_rows"] = np.empty(n_leaves, np.int32)
         self.weight = arrays["weight"] = np.empty(0 if classes else n_leaves)
         self.means = arrays["means"] = np.empty((0 if classes else n_described, rows.n_outputs))
-        shape = n_described, self.problem.n_cells * (1 if classes else 2)
+        shape = n_described, self.problem.n_cells + (not classes)
         self.spread = arrays["spread"] = np.empty(shape)
         with nogil:
             self.number_nodes(root, n_rows, <Visit*>stack)
@@ -161,7 +161,7 @@ cdef class Assembly:
         spend(self.worker, 64 + 4 * (problem.n_cells + <int64_t>count * rows.n_outputs))
         if rows.label != NULL:
             return leaf_classes(problem, start, count, spread, self.worker.tallies[0])
-        moments.weight = 0
+        moments.weight = spread[0] = 0
         for output in range(rows.n_outputs):
             first = output * rows.stride + start
             if n_left:
@@ -175,7 +175,8 @@ cdef class Assembly:
                     rows, output, start, count, problem.criterion.kind == POISSON
                 )
             self.means[place, output] = moments.mean
-            spread[2 * output], spread[2 * output + 1] = moments.impurity, moments.residue
+            spread[0] += moments.impurity / rows.n_outputs
+            spread[1 + output] = moments.residue
         return moments.weight
 
     cdef dict list_tests(self):

@@ -50,6 +50,7 @@ cdef inline void plan_routing(Division* division) noexcept nogil:
                 rows.entry + division.starts[side], side, division.counts[side] * sizeof(uint32_t)
             )
     if parent.n_lists:
+        find_places(rows, parent.start, parent.count, division.counts[0])
         for i in range(parent.count):
             place[i] = entry[place[i]]
     division.routing = Routing(place, parent.count, numbers_of(parent))
@@ -155,7 +156,8 @@ cdef inline int finish_division(Worker* worker, Division* division, void* crew) 
     """
     cdef Node* child
     cdef int side
-    if division.children[0] != NULL or division.children[1] != NULL:
+    cdef bint hands_down = not gathers(division.parent.problem)
+    if hands_down and (division.children[0] != NULL or division.children[1] != NULL):
         if division.parent.n_counted:
             plan_counting(worker, division)
         plan_routing(division)
@@ -168,7 +170,7 @@ cdef inline int finish_division(Worker* worker, Division* division, void* crew) 
         child = division.children[side]
         if child == NULL:
             continue
-        if is_small(child):
+        if hands_down and is_small(child):
             grow_small_tree(worker, child)
         elif find_split(worker, child, NULL):
             continue

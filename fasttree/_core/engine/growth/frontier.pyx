@@ -94,6 +94,8 @@ cdef inline int push_node(
 cdef inline int64_t n_values(const Node* node) noexcept nogil:
     cdef int64_t count = <int64_t>node.count * (node.n_counted + node.n_nominal)
     cdef int32_t i
+    if gathers(node.problem):
+        return <int64_t>node.count * node.problem.limits.max_columns
     for i in range(node.n_lists):
         count += node.lists[i].length
     return count

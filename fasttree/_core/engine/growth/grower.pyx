@@ -25,6 +25,18 @@ cdef list buds_of(const Division* division):
     return buds
 
 
+cdef void mark_ungathered(Node* whole) noexcept:
+    """Columns that are nominal or constant, and the bits past the last, are spent at the start."""
+    cdef const Problem* problem = whole.problem
+    cdef int32_t column, i
+    memset(whole.spent, 255, n_column_words(problem) * sizeof(uint64_t))
+    for column in range(problem.n_columns):
+        if problem.ranks == NULL or problem.ranks[column].count:
+            flip_column(whole.spent, column)
+    for i in range(problem.n_nominal if problem.ranks == NULL else 0):
+        flip_column(whole.spent, problem.nominal[i].column)
+
+
 cdef class Grower:
     """Grows one tree. It reorders the targets and weights in place; and the lists of `columns`
     too, unless it is planted with copies.
@@ -71,7 +83,8 @@ cdef class Grower:
         self.search_memory = Arena(common)
         problem.rows.n_outputs = len(targets)
         problem.rows.stride = self.table.n_rows
-        problem.cell_kind = cell_kind(n_classes > 0, weights is not None)
+        self.survey_weights(weights, chosen)
+        problem.cell_kind = cell_kind(n_classes > 0, not problem.whole_weights)
         problem.n_classes = max(n_classes, 1)
         problem.n_cells = problem.n_classes * problem.rows.n_outputs
         problem.tally_size = problem.n_cells * cell_size(problem.cell_kind)
@@ -80,6 +93,8 @@ cdef class Grower:
         self.set_workers()
         self.set_rows(n_classes > 0, chosen)
         self.set_rules(rules)
+        if gathers(problem):
+            self.set_gathering()
         problem.small_rows = min(tuning.small_rows, most_small_rows(problem))
         if problem.criterion.kind == ENTROPY and problem.whole_weights:
             self.set_xlogx_table()
@@ -93,6 +108,27 @@ cdef class Grower:
         if self.histograms.lock != NULL:
             PyThread_free_lock(self.histograms.lock)
 
+    cdef survey_weights(self, double[::1] weights, const uint8_t[::1] chosen):
+        """Find out whether the weights that the tree sees are whole, and the heaviest."""
+        cdef int64_t total = 0, heaviest = 0, lost = 0, whole
+        cdef Py_ssize_t count = self.table.n_rows, i
+        cdef double weight
+        if chosen is not None and len(chosen) != count:
+            raise ValueError("The grower needs a choice for each row.")
+        if weights is not None:
+            if len(weights) != count:
+                raise ValueError("The grower needs a weight for each row.")
+            self.problem.rows.weight = &weights[0]
+            with nogil:
+                for i in range(count):
+                    weight = weights[i] if chosen is None or chosen[i] else 0
+                    whole = nearest(min(weight, 2 * MAX_WHOLE_WEIGHT))
+                    lost |= <double>whole != weight
+                    heaviest = max(heaviest, whole)
+                    total += whole
+        self.problem.whole_weights = not lost and total <= MAX_WHOLE_WEIGHT
+        self.problem.repeat_bits = bit_length(heaviest)
+
     cdef set_columns(self, Py_ssize_t histogram_bytes):
         cdef Shelf* shelf = &self.histograms
         cdef Py_ssize_t n_slots
@@ -104,6 +140,8 @@ cdef class Grower:
         self.problem.nominal = self.columns.nominal
         self.problem.n_nominal = self.columns.n_nominal
         self.problem.levels = self.columns.levels
+        self.problem.ranks = self.columns.ranks
+        self.problem.values = self.columns.values
         self.problem.bin_cost = self.columns.bin_cost
         self.problem.histograms = shelf
         if self.columns.n_counted:
@@ -128,6 +166,7 @@ cdef class Grower:
             worker.codes = <uint8_t*>memory.take(self.table.n_rows, sizeof(uint8_t))
             worker.first_cells = <int32_t*>memory.take(self.problem.n_counted, sizeof(int32_t))
             worker.column_lists = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
+            worker.missing_sets = <uint32_t*>memory.take(2 * self.table.n_columns, sizeof(uint32_t))
             worker.class_sums = <double*>memory.take(3 * self.problem.n_cells, sizeof(double))
             worker.gains = <double*>memory.take(self.table.n_rows, sizeof(double))
             for i in range(4):
@@ -141,7 +180,6 @@ cdef class Grower:
         cdef Rows* rows = &self.problem.rows
         cdef Arena memory = self.search_memory
         cdef int32_t count = self.table.n_rows
-        cdef double[::1] weights
         cdef uint32_t[:, ::1] labels, order
         cdef double[:, ::1] targets
         if self.targets.shape[1] != count:
@@ -162,11 +200,6 @@ cdef class Grower:
         rows.scaled_weight = <double*>memory.take(count, sizeof(double))
         rows.cut_weight = <float*>memory.take(count, sizeof(float))
         rows.spare = <double*>self.memory.take(rows.stride * rows.n_outputs, sizeof(double))
-        if self.weights is not None:
-            weights = self.weights
-            rows.weight = &weights[0]
-        if any([each is not None and len(each) != count for each in (self.weights, chosen)]):
-            raise ValueError("The grower needs a weight and a choice for each row.")
         with nogil:
             self.choose_rows(<uint8_t*>NULL if chosen is None else <uint8_t*>&chosen[0])
             self.weigh_rows()
@@ -176,7 +209,7 @@ cdef class Grower:
         cdef Rows rows = self.problem.rows
         cdef int32_t count = self.table.n_rows, n_unseen = 0, i
         for i in range(count):
-            rows.index[i] = rows.place[i] = i
+            rows.index[i] = i
         if rows.weight != NULL or chosen != NULL:
             for i in range(count):
                 rows.side[i] = (chosen != NULL and chosen[i] == 0) | (
@@ -184,20 +217,24 @@ cdef class Grower:
                 )
                 n_unseen += rows.side[i]
             divide_rows(&rows, 0, count, count - n_unseen, self.workers[0].spill)
+        else:
+            memset(rows.side, 0, count)
         self.n_rows = count - n_unseen
 
     cdef void weigh_rows(self) noexcept nogil:
         cdef const double* weights = self.problem.rows.weight
-        cdef bint whole = True
-        cdef int32_t i
-        self.total_weight = self.n_rows
-        if weights != NULL:
-            self.total_weight = steady_sum(weights, self.n_rows)
-            whole = self.total_weight <= MAX_WHOLE_WEIGHT
-            for i in range(self.n_rows):
-                whole &= <double>nearest(weights[i]) == weights[i]
-        self.problem.whole_weights = whole
+        self.total_weight = self.n_rows if weights == NULL else steady_sum(weights, self.n_rows)
         rescale(&self.problem.root_scale, self.workers[0].class_sums, &self.problem, 0, self.n_rows)
+
+    cdef set_gathering(self):
+        cdef Py_ssize_t row_size = VALUE_LANES * sizeof(double), member
+        cdef Worker* worker
+        if self.problem.ranks != NULL:
+            row_size = self.problem.limits.max_columns * sizeof(uint32_t)
+        for member in range(self.n_workers):
+            worker = self.workers[member]
+            worker.gathered = self.search_memory.take(self.n_rows, row_size)
+            worker.columns = <int32_t*>self.search_memory.take(self.table.n_columns, 4)
 
     cdef set_xlogx_table(self):
         cdef Criterion* criterion = &self.problem.criterion
@@ -235,6 +272,13 @@ cdef class Grower:
         limits.min_weight = rules.min_weight_fraction_leaf * self.total_weight
         if self.problem.rows.weight == NULL:
             limits.min_leaf = max(limits.min_leaf, <int32_t>ceil(limits.min_weight))
+        self.problem.payloads = self.problem.rows.weight == NULL or (
+            self.problem.whole_weights
+            and limits.min_weight <= 1
+            and self.problem.rows.n_outputs == 1
+            and self.problem.criterion.kind != POISSON
+        )
+        self.problem.repeat_bits *= self.problem.payloads
         limits.min_split = min(
             max(rules.min_samples_split, 2 * <int64_t>limits.min_leaf), self.n_rows + 1
         )
@@ -276,6 +320,8 @@ cdef class Grower:
         for i in range(self.problem.n_cells):
             whole.classes.labels[i] = i
         whole.bounds[0], whole.bounds[1] = -INFINITY, INFINITY
+        if whole.spent != NULL:
+            mark_ungathered(whole)
         if copy_lists:
             self.copy_lists(whole)
 
@@ -326,6 +372,14 @@ cdef class Grower:
         cdef int part = job[1]
         with nogil:
             hand_down(self.workers[member], division, part, self.n_workers)
+
+    def rows_by_leaf(self):
+        """Return the rows that the grown tree saw, leaf after leaf. Call this before `harvest`."""
+        if self.search_memory is None:
+            raise ValueError("The rows are gone once the tree is harvested.")
+        rows = np.empty(self.n_rows, np.int32)
+        memcpy((<cnp.ndarray>rows).data, self.problem.rows.index, self.n_rows * sizeof(int32_t))
+        return rows
 
     def harvest(self):
         """Return the arrays of the tree, by name. Nothing can grow after this."""

@@ -16,10 +16,10 @@ cdef inline uint32_t mark_by_subset(
     record.neighbours[1 - near] = NO_ROW
     for i in range(listed.length):
         number = row_number(listed.entries[i], number_mask)
-        if ahead >> number & 1:
+        if ahead & tree.bits[number]:
             record.neighbours[1 - near] = tree.table_rows[number]
             break
-        last_passed = number if passed >> number & 1 else last_passed
+        last_passed = number if passed & tree.bits[number] else last_passed
     if record.neighbours[1 - near] == NO_ROW:
         record.neighbours[1 - near] = row_past(node, listed)
     record.neighbours[near] = tree.table_rows[last_passed]
@@ -61,6 +61,7 @@ cdef int grow_by_subsets(
         open_child(worker, &division, side, &record.children[side])
         child = division.children[side]
         if child != NULL:
+            child.firsts = node.firsts
             make_room(worker, &narrowed, subsets.count)
             narrowed.members = subsets.members ^ left if side else left
             narrow_subsets(subsets, &narrowed)
@@ -72,23 +73,20 @@ cdef int grow_by_subsets(
 
 cdef int grow_small_tree(Worker* worker, Node* top) except -1 nogil:
     cdef const Rows* rows = &top.problem.rows
-    cdef Subsets subsets
     cdef SmallTree tree
     cdef Node node = top[0]  # one without lists, so that its children need no room for any
     cdef int32_t i
-    make_room(worker, &subsets, 2 * <Py_ssize_t>top.count * top.n_lists)
-    subsets.members = (1u << top.count) - 1
-    list_subsets(worker, top, &subsets)
+    open_small_tree(worker, &tree, top, 2 * <Py_ssize_t>top.count * top.n_lists)
+    assign_bits(&node)
+    tree.subsets.members = node.members
+    list_subsets(worker, top, &tree.subsets)
     node.n_lists = 0
-    tree.top = top
-    make_room(worker, &tree.shortlist, subsets.count)
-    tree.estimates = <float*>borrow(&worker.pool, (subsets.count + LANES) * sizeof(float))
     for i in range(top.count):
         tree.table_rows[i] = rows.index[top.start + i]
-        rows.entry[top.start + i] = 1u << i
+        tree.bits[i] = rows.entry[top.start + i]
+    cdef Subsets subsets = tree.subsets
     grow_by_subsets(worker, &tree, &node, subsets)
     top.best_test = node.best_test
-    give_back(&worker.pool, tree.estimates)
-    drop_subsets(worker, tree.shortlist)
-    drop_subsets(worker, subsets)
+    tree.subsets = subsets
+    close_small_tree(worker, &tree)
     return 0

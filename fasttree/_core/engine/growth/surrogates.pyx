@@ -20,13 +20,14 @@ cdef inline int32_t rows_behind(const Node* node, int64_t vote) noexcept nogil:
 
 cdef inline void count_votes(const Node* node, Election* election) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
-    cdef double unit = 1 if node.scale.whole else node.scale.weight_unit * node.scale.limb
+    cdef double unit = node.scale.weight_unit, limb = 1 if node.scale.whole else node.scale.limb
     cdef int64_t weight
     cdef int32_t i
     cdef uint8_t side
     election.left = election.right = election.n_voters = 0
     for i in range(node.count):
-        weight = 1 if rows.weight == NULL else max(1, nearest(rows.weight[node.start + i] * unit))
+        weight = 1 if rows.weight == NULL else nearest(rows.weight[node.start + i] * unit * limb)
+        weight = max(weight, 1)
         side = rows.side[node.start + i]
         election.votes[i] = 0 if side == UNDECIDED else -weight if side else weight
         election.left += weight * (side == 0)

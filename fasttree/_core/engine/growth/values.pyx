@@ -1,6 +1,8 @@
 # The last step: each leaf's statistics, from its rows.
 # Sums are to full precision, whatever scale the search used.
 
+cdef double NO_RESIDUE = 2.0**-90  # squared, over the variance: not worth keeping
+
 
 cdef Moments leaf_moments(
     const Rows* rows, int32_t output, int32_t start, int32_t count, bint poisson
@@ -38,6 +40,8 @@ cdef Moments leaf_moments(
                 terms[i] *= weight[i] * weight_unit
         moments[order] = steady_sum(terms, count) / (total_weight * weight_unit)
         mean = moments[0]
+    if moments[1] * moments[1] < NO_RESIDUE * moments[2] * (mean if poisson else 1):
+        moments[1] = 0
     return Moments(
         total_weight,
         mean / shrink,
@@ -77,7 +81,7 @@ cdef Moments median_moments(
     cdef WeightedSum tilt, cell
     cdef Scale scale
     if weight != NULL:
-        scale_weights(&scale, rows, start, count, problem.whole_weights)
+        scale_weights(&scale, rows, start, count, False)
         scale.stretch = 0
         memset(&tilt, 0, sizeof(tilt))
         for i in range(count):
@@ -109,15 +113,15 @@ cdef double leaf_classes(
     cdef double total = 0
     cdef int32_t output, i
     memset(scratch, 0, problem.tally_size)
-    if rows.weight == NULL:
+    if problem.whole_weights:
         for output in range(rows.n_outputs):
             label = rows.label + output * rows.stride + start
             for i in range(count):
-                counts[label[i]] += 1
+                counts[label[i]] += repeats_of(rows, start + i)
         for i in range(problem.n_cells):
             weights[i] = counts[i]
     else:
-        scale_weights(&scale, rows, start, count, problem.whole_weights)
+        scale_weights(&scale, rows, start, count, False)
         for output in range(rows.n_outputs):
             for i in range(start, start + count):
                 add_row(tally, rows, i, output, &scale)

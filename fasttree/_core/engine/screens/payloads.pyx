@@ -1,44 +1,76 @@
-# The screens that work on payloads, a vector at a time. They serve rows without weights:
-# squared error, and Gini and entropy with few classes.
+# The screens that work on payloads, a vector at a time. They serve squared error, and Gini
+# and entropy with few classes. A whole weight rides in the low bits of its row's payload.
+
+cdef struct Passed:
+    # The rows before a place in a list.
+    int32_t rows, weight, total
+
+
+cdef inline Passed all_but(const Node* node, Passed listed) noexcept nogil:
+    return Passed(
+        node.count - listed.rows,
+        <int32_t>node.weight - listed.weight,
+        node.payload_totals[0] - listed.total,
+    )
 
 
 cdef inline int32_t round_targets(
     const Node* node, int32_t output, int32_t* payloads
 ) noexcept nogil:
-    """Write an output's payloads, and return their sum."""
+    """Write an output's payloads, and return their weighted sum."""
     cdef const Rows* rows = &node.problem.rows
     cdef const double* target = rows.target + output * rows.stride + node.start
     cdef Scale scale = output_scale(node, output)
     cdef double mean = node.means[output], factor = payload_factor(node)
-    cdef int32_t total = 0, count = node.count, i
+    cdef Py_ssize_t start = node.start, count = node.count, i
+    cdef int32_t total = 0
     for i in range(count):
         payloads[i] = <int32_t>nearest((scaled_target(&scale, target[i]) - mean) * factor)
-        total += payloads[i]
+        total += payloads[i] * <int32_t>repeats_of(rows, start + i)
     return total
 
 
 cdef inline double payload_factor(const Node* node) noexcept nogil:
-    return (power_of_two(31 - node.screen.payload_shift) - 1) / node.reach
+    cdef int bits = 31 - node.screen.payload_shift - node.problem.repeat_bits
+    return (power_of_two(bits) - 1) / node.reach
 
 
 cdef inline void gauge_targets(Node* node) noexcept nogil:
     cdef double factor = payload_factor(node)
-    node.screen.unit = node.count / (factor * factor)
+    node.screen.unit = node.weight / (factor * factor)
     # The root of a gain is a seminorm of the targets, so it moves by no more than they do:
     # half a payload, and half a step of the exact tally.
     node.screen.root_slack = (0.51 + 0.5 * factor) * sqrt(node.problem.rows.n_outputs)
     node.screen.slack = 0
 
 
+cdef inline void make_entries(
+    const Node* node, const uint32_t* payloads, int32_t marked, uint32_t* target, int side
+) noexcept nogil:
+    """Write each row's entry. If a payload is `marked`, it counts as 1 and all others as 0."""
+    cdef const double* weight = node.problem.rows.weight + node.start
+    cdef Ints shift = spread(node.screen.payload_shift), entries
+    cdef int repeat_bits = node.problem.repeat_bits
+    cdef int32_t count = node.count, start = 0
+    cdef Mask live
+    while start < count:
+        live = first_lanes(count - start)
+        entries = load(payloads + start, live)
+        if marked >= 0:
+            entries = choose(equal(entries, marked), spread(1), spread(0))
+        if repeat_bits:
+            entries = entries << spread(repeat_bits) | load_whole(weight + start, live)
+        entries = entries << shift | (lane_numbers() + spread(start)) << 1 | spread(side)
+        store(target + start, entries, live)
+        start += LANES
+
+
 cdef inline void load_targets(Node* node, uint32_t* entries, int side) noexcept nogil:
-    cdef int shift = node.screen.payload_shift
-    cdef int32_t count = node.count, i
     node.screen.kind = PAYLOAD_SUMS
     node.payload_totals[0] = round_targets(node, 0, <int32_t*>entries)
-    node.screen.shares[0] = <double>node.payload_totals[0] / count
+    node.screen.shares[0] = node.payload_totals[0] / node.weight
     gauge_targets(node)
-    for i in range(count):
-        entries[i] = entries[i] << shift | <uint32_t>i << 1 | side
+    make_entries(node, entries, -1, entries, side)
 
 
 cdef inline int32_t* output_payloads(const Node* node, int32_t output) noexcept nogil:
@@ -72,30 +104,27 @@ cdef void load_outputs(Node* node) noexcept nogil:
 
 cdef inline void load_labels(Node* node, uint32_t* entries, int side) noexcept nogil:
     cdef const uint32_t* label = node.problem.rows.label + node.start
-    cdef int shift = node.screen.payload_shift
-    cdef uint32_t second = node.classes.labels[1]
+    cdef int32_t second = node.classes.labels[1]
     cdef int32_t i
     if node.classes.count == 2 and node.problem.criterion.kind == GINI:
         # Gini is twice the squared error of the targets 0 and 1.
-        for i in range(node.count):
-            entries[i] = <uint32_t>(label[i] == second) << shift | <uint32_t>i << 1 | side
+        make_entries(node, label, second, entries, side)
         node.screen.kind = PAYLOAD_SUMS
         node.payload_totals[0] = <int32_t>node.class_weights[second]
         node.screen.shares[0] = node.class_weights[second] / node.weight
-        node.screen.unit = 2.0 * node.count
+        node.screen.unit = 2.0 * node.weight
     else:
-        for i in range(node.count):
-            entries[i] = label[i] << shift | <uint32_t>i << 1 | side
+        make_entries(node, label, -1, entries, side)
         for i in range(node.classes.count):
             node.screen.shares[i] = node.class_weights[node.classes.labels[i]] / node.weight
         node.screen.kind = PAYLOAD_CLASSES
-        node.screen.unit = node.count
-    node.screen.root_slack = 2.0**-21 * sqrt(node.count)  # counts are rounded to float32
+        node.screen.unit = node.weight
+    node.screen.root_slack = 2.0**-21 * sqrt(node.weight)  # counts are rounded to float32
     node.screen.slack = 0
     if node.problem.criterion.kind == ENTROPY:
         node.screen.unit = 1
         node.screen.root_slack = 0
-        node.screen.slack = 2.0**-18 * node.count
+        node.screen.slack = 2.0**-18 * node.weight
 
 
 cdef inline Mask leave_enough_rows(const Node* node, Ints n_passed) noexcept nogil:
@@ -104,12 +133,22 @@ cdef inline Mask leave_enough_rows(const Node* node, Ints n_passed) noexcept nog
 
 
 cdef inline void weigh_positions(const Node* node) noexcept nogil:
-    """Write 1 / (rows before * rows after) for each cut, or NaN where a side is too small."""
+    """Write 1 / (rows before * rows after) for each cut, or NaN where a side is too small.
+
+    With repeats that differs from list to list, and 1 stands in for it.
+    """
     cdef float* weights = node.problem.rows.cut_weight + node.start
     cdef int32_t count = node.count, min_leaf = node.problem.limits.min_leaf, i
     cdef float* allowed = weights + min_leaf
-    for i in range(count - 2 * min_leaf + 1):
-        allowed[i] = 1 / (<float>(min_leaf + i) * <float>(count - min_leaf - i))
+    cdef int32_t n_allowed = count - 2 * min_leaf + 1, start = 0
+    cdef Floats inverse = spread_float(1)
+    cdef Ints before
+    while start < n_allowed:
+        before = lane_numbers() + spread(min_leaf + start)
+        if not node.problem.repeat_bits:
+            inverse = reciprocal(to_floats(before) * to_floats(spread(count) - before))
+        store(<uint32_t*>allowed + start, bits_of(inverse), first_lanes(n_allowed - start))
+        start += LANES
     # The first and last places are shared with the neighbouring nodes, which other threads may
     # be screening. Nothing but this NaN may ever be written there.
     for i in range(min_leaf):
@@ -134,38 +173,92 @@ cdef inline Mask cuts_among(Ints entries, Mask live) noexcept nogil:
     return (odd(entries) | (live + 1)) & ALL_LANES  # and the lane just past the list's end
 
 
-cdef inline Floats square_excesses(
-    Ints payloads, Floats expected, Ints* carried
-) noexcept nogil:
-    cdef Ints sums = running_sum(payloads)
-    cdef Floats excess = to_floats(carried[0] + sums - payloads) - expected
+cdef inline Ints sums_before(Ints values, Ints* carried) noexcept nogil:
+    """Return the sum of all earlier values in each lane, and carry on the sum of these too."""
+    cdef Ints sums = running_sum(values), before = carried[0] + sums - values
     carried[0] += spread(last_lane(sums))
+    return before
+
+
+cdef inline Floats square_excesses(Ints payloads, Floats expected, Ints* carried) noexcept nogil:
+    cdef Floats excess = to_floats(sums_before(payloads, carried)) - expected
     return excess * excess
 
 
-cdef inline int32_t sweep_payload_sums(
-    const Node* node, const List* listed, int32_t n_passed, int32_t passed, Findings* found
+cdef struct Sweeper:
+    # What a sweep carries from one vector of entries to the next.
+    Ints weight, total
+    Ints shift, repeat_bits, repeat_mask
+    Floats whole, mean
+
+
+cdef inline Sweeper start_sweeper(const Node* node, Passed passed, bint repeated) noexcept nogil:
+    cdef Sweeper sweeper
+    sweeper.weight = spread(passed.weight) if repeated else spread(passed.rows) + lane_numbers()
+    sweeper.total = spread(passed.total)
+    sweeper.shift = spread(node.screen.payload_shift)
+    sweeper.repeat_bits = spread(node.problem.repeat_bits)
+    sweeper.repeat_mask = spread((1 << node.problem.repeat_bits) - 1)
+    sweeper.whole = spread_float(node.weight)
+    sweeper.mean = spread_float(node.screen.shares[0])
+    return sweeper
+
+
+cdef inline Passed stop_sweeper(
+    const Sweeper* sweeper, int32_t n_rows, bint repeated
 ) noexcept nogil:
-    """Estimate each cut, given the rows and the payload before the list. Return the sum."""
-    cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
-    cdef Ints shift = spread(node.screen.payload_shift), carried = spread(passed), entries
-    cdef Ints places = lane_numbers() + spread(n_passed)
+    return Passed(n_rows, last_lane(sweeper.weight) if repeated else n_rows, last_lane(sweeper.total))
+
+
+cdef inline Floats pass_weights(
+    Sweeper* sweeper, Ints* payloads, Ints* repeats, bint repeated
+) noexcept nogil:
+    """Take the repeats out of some payloads, and return the weight before each."""
+    if repeated:
+        repeats[0] = payloads[0] & sweeper.repeat_mask
+        payloads[0] >>= sweeper.repeat_bits
+        return to_floats(sums_before(repeats[0], &sweeper.weight))
+    sweeper.weight += spread(LANES)
+    return to_floats(sweeper.weight - spread(LANES))
+
+
+cdef inline Floats sum_squares(Sweeper* sweeper, Ints entries, bint repeated) noexcept nogil:
+    cdef Ints payloads = entries >> sweeper.shift, repeats = spread(1)
+    cdef Floats behind = pass_weights(sweeper, &payloads, &repeats, repeated)
+    cdef Floats squares = square_excesses(payloads * repeats, behind * sweeper.mean, &sweeper.total)
+    return squares * reciprocal(behind * (sweeper.whole - behind)) if repeated else squares
+
+
+cdef inline Passed sweep_sums_as(
+    const Node* node, const List* listed, Passed passed, Findings* found, bint repeated
+) noexcept nogil:
+    cdef const float* weights = node.problem.rows.cut_weight + node.start + passed.rows
+    cdef Sweeper sweeper = start_sweeper(node, passed, repeated)
     cdef Floats peak = spread_float(-1), squares
-    cdef float mean = node.screen.shares[0]
     cdef int32_t start = 0, length = listed.length
+    cdef Ints entries
     cdef Mask live
     while length - start >= LANES:
         entries = load(listed.entries + start, ALL_LANES)
-        squares = square_excesses(entries >> shift, to_floats(places) * mean, &carried)
+        squares = sum_squares(&sweeper, entries, repeated)
         peak = rate_cuts(squares, weights, odd(entries), peak, start, found)
-        places += spread(LANES)
         start += LANES
     live = first_lanes(length - start)
     entries = load(listed.entries + start, live)
-    squares = square_excesses(entries >> shift, to_floats(places) * mean, &carried)
+    squares = sum_squares(&sweeper, entries, repeated)
     peak = rate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
     found.peak = max(found.peak, highest(peak))
-    return last_lane(carried)
+    return stop_sweeper(&sweeper, passed.rows + length, repeated)
+
+
+cdef inline Passed sweep_payload_sums(
+    const Node* node, const List* listed, Passed passed, Findings* found
+) noexcept nogil:
+    """Estimate each cut, given what comes before the list. Return that with the list added."""
+    # Each call compiles to its own loop.
+    if node.problem.repeat_bits:
+        return sweep_sums_as(node, listed, passed, found, True)
+    return sweep_sums_as(node, listed, passed, found, False)
 
 
 cdef void sweep_payload_outputs(
@@ -211,16 +304,25 @@ cdef inline Floats x_log2(Floats factor, Floats value) noexcept nogil:
     return factor * multiply_add(ratio, series, to_floats(exponent))
 
 
-cdef inline Ints count_class(Ints labels, int32_t label, int32_t* passed) noexcept nogil:
-    """Return the rows of a class before each lane, and bring its count up to date."""
-    cdef Mask members = equal(labels, label)
-    cdef Ints counts = lanes_before(members) + spread(passed[0])
+cdef struct Labels:
+    Ints labels, repeats
+    bint repeated
+
+
+cdef inline Ints count_class(Labels rows, int32_t label, int32_t* passed) noexcept nogil:
+    """Return the weight of a class before each lane, and bring its count up to date."""
+    cdef Mask members = equal(rows.labels, label)
+    cdef Ints carried = spread(passed[0]), counts
+    if rows.repeated:
+        counts = sums_before(choose(members, rows.repeats, spread(0)), &carried)
+        passed[0] = last_lane(carried)
+        return counts
     passed[0] += count_lanes(members)
-    return counts
+    return lanes_before(members) + carried
 
 
 cdef inline Floats class_squares(
-    const Node* node, Ints labels, Floats behind, int32_t* passed
+    const Node* node, Labels labels, Floats behind, int32_t* passed
 ) noexcept nogil:
     cdef Floats squares = spread_float(0), excess
     cdef Py_ssize_t n
@@ -232,7 +334,7 @@ cdef inline Floats class_squares(
 
 
 cdef inline Floats class_information(
-    const Node* node, Ints labels, Floats per_behind, Floats per_ahead, int32_t* passed
+    const Node* node, Labels labels, Floats per_behind, Floats per_ahead, int32_t* passed
 ) noexcept nogil:
     """Return the gain in entropy, as each count times the log of its ratio to the expected."""
     cdef Floats gain = spread_float(0), behind, ahead
@@ -250,29 +352,34 @@ cdef inline Floats class_information(
     return raise_where(ALL_LANES, spread_float(0), gain)
 
 
-cdef void sweep_payload_classes(
-    const Node* node, const List* listed, int32_t n_passed, int32_t* passed, Findings* found
+cdef Passed sweep_payload_classes(
+    const Node* node, const List* listed, Passed passed, int32_t* counts, Findings* found
 ) noexcept nogil:
     """Likewise for several classes, given each one's count, which is brought up to date."""
-    cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
-    cdef Ints shift = spread(node.screen.payload_shift), entries, labels
-    cdef Ints places = lane_numbers() + spread(n_passed)
-    cdef Floats peak = spread_float(-1), total, behind, ahead, weight
+    cdef const float* weights = node.problem.rows.cut_weight + node.start + passed.rows
+    cdef Labels rows = Labels(spread(0), spread(1), node.problem.repeat_bits > 0)
+    cdef Sweeper sweeper = start_sweeper(node, passed, rows.repeated)
+    cdef Floats peak = spread_float(-1), total, behind, ahead, inverse
     cdef int32_t start = 0, length = listed.length
-    cdef bint gini = node.problem.criterion.kind == GINI
+    cdef Ints entries
     cdef Mask live
     while start <= length:
         live = first_lanes(length - start)
         entries = load(listed.entries + start, live)
-        labels = choose(live, entries >> shift, spread(-1))
-        behind = to_floats(places)
-        if gini:
-            total = class_squares(node, labels, behind, passed)
+        rows.labels = entries >> sweeper.shift
+        behind = pass_weights(&sweeper, &rows.labels, &rows.repeats, rows.repeated)
+        ahead = sweeper.whole - behind
+        rows.labels = choose(live, rows.labels, spread(-1))
+        if node.problem.criterion.kind == GINI:
+            total = class_squares(node, rows, behind, counts)
+            if rows.repeated:
+                total *= reciprocal(behind * ahead)
         else:
-            ahead, weight = to_floats(spread(node.count) - places), load_floats(weights + start)
-            total = class_information(node, labels, ahead * weight, behind * weight, passed)
-            total *= behind * ahead  # which the weight of the cut undoes
+            inverse = spread_float(1) / (behind * ahead)
+            total = class_information(node, rows, ahead * inverse, behind * inverse, counts)
+            if not rows.repeated:
+                total *= behind * ahead  # which the weight of the cut undoes
         peak = rate_cuts(total, weights, cuts_among(entries, live), peak, start, found)
-        places += spread(LANES)
         start += LANES
     found.peak = max(found.peak, highest(peak))
+    return stop_sweeper(&sweeper, passed.rows + length, rows.repeated)

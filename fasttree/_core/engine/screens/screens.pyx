@@ -9,8 +9,8 @@ cdef double UNSCREENED = 1e300  # and of one that it has to try in full
 
 cdef inline bint takes_payloads(const Node* node) noexcept nogil:
     cdef const Problem* problem = node.problem
-    cdef int payload_bits = 32 - node.screen.payload_shift
-    if problem.rows.weight != NULL or payload_bits < MIN_PAYLOAD_BITS:
+    cdef int payload_bits = 32 - node.screen.payload_shift - problem.repeat_bits
+    if not problem.payloads or payload_bits < MIN_PAYLOAD_BITS:
         return False
     if problem.rows.label == NULL:
         return problem.criterion.kind == SQUARED_ERROR
@@ -57,20 +57,21 @@ cdef Findings screen_list(
 ) noexcept nogil:
     """Screen a list with any missing values after it, and then before it."""
     cdef Findings found = Findings(floor, -1, listed.length + 1, -1)
-    cdef int32_t n_missing = missing_from(node, listed), unlisted, n
+    cdef int32_t n_missing = missing_from(node, listed), n
+    cdef Passed passed = Passed(0, 0, 0)
     cdef int32_t* counts = <int32_t*>worker.class_sums
     if node.screen.kind == PAYLOAD_SUMS:
-        unlisted = node.payload_totals[0] - sweep_payload_sums(node, listed, 0, 0, &found)
+        passed = sweep_payload_sums(node, listed, passed, &found)
         if n_missing:
-            sweep_payload_sums(node, listed, n_missing, unlisted, &found)
+            sweep_payload_sums(node, listed, all_but(node, passed), &found)
     elif node.screen.kind == PAYLOAD_CLASSES:
         for n in range(node.classes.count):
             counts[n] = 0
-        sweep_payload_classes(node, listed, 0, counts, &found)
+        passed = sweep_payload_classes(node, listed, passed, counts, &found)
         if n_missing:
             for n in range(node.classes.count):
                 counts[n] = <int32_t>node.class_weights[node.classes.labels[n]] - counts[n]
-            sweep_payload_classes(node, listed, n_missing, counts, &found)
+            sweep_payload_classes(node, listed, all_but(node, passed), counts, &found)
     elif node.screen.kind == PAYLOAD_OUTPUTS:
         memset(counts, 0, node.problem.rows.n_outputs * sizeof(int32_t))
         sweep_payload_outputs(node, listed, 0, counts, &found)
@@ -97,17 +98,19 @@ cdef inline bint has_cut(const Node* node, const List* listed) noexcept nogil:
     return listed.length < node.count
 
 
-cdef inline double list_peak(Worker* worker, const Node* node, const List* listed) noexcept nogil:
+cdef inline double peak_of(Worker* worker, const Node* node, const List* listed) noexcept nogil:
     cdef Findings found = Findings(INFINITY, -1, 0, 0)
-    if listed.length == 0:
-        return -1
-    if not is_drawn(node, listed.column):
-        return UNDRAWN
     if node.screen.kind == PAYLOAD_SUMS and not missing_from(node, listed):
-        sweep_payload_sums(node, listed, 0, 0, &found)  # in line: most of a fit's time is here
+        sweep_payload_sums(node, listed, Passed(0, 0, 0), &found)  # in line: most time is here
     elif not is_screened(node, listed):
         return UNSCREENED if has_cut(node, listed) else -1
     else:
         found = screen_list(worker, node, listed, INFINITY)
     # A column that cannot be cut may still make a surrogate.
     return max(found.peak, 0.0) if node.problem.surrogates else found.peak
+
+
+cdef inline double list_peak(Worker* worker, const Node* node, const List* listed) noexcept nogil:
+    if listed.length == 0:
+        return -1
+    return peak_of(worker, node, listed) if is_drawn(node, listed.column) else UNDRAWN

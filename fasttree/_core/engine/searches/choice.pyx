@@ -28,12 +28,10 @@ cdef inline bint outranks(const Node* node, int32_t column, int32_t other) noexc
 cdef void draw_columns(Node* node) noexcept nogil:
     """Choose the columns that a node tries, by Floyd's sampling."""
     cdef int32_t n_columns = node.problem.n_columns, last, column
-    memset(node.drawn, 0, (n_columns // 64 + 1) * sizeof(uint64_t))
+    memset(node.drawn, 0, n_column_words(node.problem) * sizeof(uint64_t))
     for last in range(n_columns - node.problem.limits.max_columns, n_columns):
         column = (scramble(~node.seed, last) >> 32) * (last + 1) >> 32
-        if is_drawn(node, column):
-            column = last
-        node.drawn[column >> 6] |= <uint64_t>1 << (column & 63)
+        flip_column(node.drawn, last if is_drawn(node, column) else column)
 
 
 cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil:
@@ -73,10 +71,7 @@ cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil
                 gain += squared_error_gain(weight, total, other_weight, other_total)
     if Cell is Count or Cell is WeightedCount:
         gain = max(0.0, gain + node.scope.class_loss)
-    if Cell is WeightedCount or Cell is WeightedSum:
-        if min(weight, other_weight) < node.min_weight:
-            return -1
-    return gain
+    return -1 if min(weight, other_weight) < node.min_weight else gain
 
 
 cdef inline void narrow_scope(Node* node, const Cell* tally, int32_t count) noexcept nogil:

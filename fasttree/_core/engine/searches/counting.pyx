@@ -105,29 +105,39 @@ cdef bint worth_counting(const Node* parent, int32_t count) noexcept nogil:
     return n_bins * parent.problem.bin_cost < <double>count * parent.n_counted
 
 
+cdef inline bint try_bins(
+    Node* node, Cell* passed, const Cell* bins, int32_t n_binned, const Cell* missing, Cut* cut
+) noexcept nogil:
+    """Try a cut after each bin, until `n_binned` rows have passed. Return if any is allowed.
+
+    The cut comes with the position of the first bin.
+    """
+    cdef int32_t n_passed = 0, n_in_bin
+    cdef bint allowed = False
+    clear_tally(passed, node.classes)
+    while n_passed < n_binned:
+        n_in_bin = add_tally(passed, bins, node.classes, 1)
+        if n_in_bin:
+            n_passed += n_in_bin
+            allowed |= try_cut(node, passed, n_passed, missing, cut)
+        bins += node.problem.n_cells
+        cut.position += 1
+    return allowed
+
+
 cdef bint search_bins(Worker* worker, Node* node, Cell* passed, int32_t source) noexcept nogil:
     """Try every cut of a counted column. Return whether the limits allow any."""
     cdef const Counted* counted = &node.problem.counted[source]
-    cdef Py_ssize_t n_cells = node.problem.n_cells
     cdef const Cell* bins = <const Cell*>words_of(node, source)
-    cdef const Cell* missing = bins + (counted.n_bins - 1) * n_cells
-    cdef int32_t n_passed = 0, n_in_bin, code = 0
-    cdef bint allowed = False
+    cdef const Cell* missing = bins + (counted.n_bins - 1) * <Py_ssize_t>node.problem.n_cells
     cdef Cut cut
     cut.column = counted.column
     cut.kind = COUNTED
     cut.tally_is_right = False
     cut.source = source
+    cut.position = 0
     cut.n_missing = 0 if counted.missing_code == NO_CODE else rows_in(missing, node.classes)
-    clear_tally(passed, node.classes)
-    while n_passed + cut.n_missing < node.count:
-        n_in_bin = add_tally(passed, bins + code * n_cells, node.classes, 1)
-        if n_in_bin:
-            n_passed += n_in_bin
-            cut.position = code
-            allowed |= try_cut(node, passed, n_passed, missing, &cut)
-        code += 1
-    return allowed
+    return try_bins(node, passed, bins, node.count - cut.n_missing, missing, &cut)
 
 
 cdef int next_code(const Node* node, int32_t source, int code) noexcept nogil:

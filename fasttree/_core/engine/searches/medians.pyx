@@ -58,16 +58,14 @@ cdef int rank_rows(Worker* worker, Node* node, const Summed* kind) except -1 nog
 
 cdef inline bint tilts_up(const Summed* tilt, const Scale* scale) noexcept nogil:
     if Summed is Sum:
-        return tilt.rows > 0
+        return repeats_in(tilt.rows) > 0
     else:
         return weight_of(tilt, scale) > 0
 
 
 cdef inline double loss_at(const Summed* tilt, double median, const Scale* scale) noexcept nogil:
     if Summed is Sum:
-        return tilt.total - <int64_t>median * tilt.rows
-    elif scale.whole:
-        return tilt.total.high - <int64_t>median * tilt.weight.high
+        return tilt.total - <int64_t>median * repeats_in(tilt.rows)
     else:
         return total_of(tilt, scale) - median * weight_of(tilt, scale)
 

@@ -78,3 +78,37 @@ cdef int search_list(Worker* worker, Node* node, Cell* passed, int32_t source) e
         if floor >= guess:
             return 0
         guess = floor
+
+
+cdef inline int32_t drop_spent_lists(Worker* worker, Node* node) except -2 nogil:
+    """Return which of the others has the highest peak, or -1 if none is drawn."""
+    cdef int32_t n_lists = node.n_lists, n_kept = 0, top = -1, i
+    cdef double top_peak = -1, peak
+    cdef List* lists = node.lists
+    for i in range(n_lists):
+        peak = lists[i].peak
+        lists[n_kept] = lists[i]
+        if top_peak < peak < UNDRAWN:
+            top_peak, top = peak, n_kept
+        n_kept += peak >= 0
+    node.n_lists = n_kept
+    if n_lists > 4 * n_kept + 64:  # a sparse table's nodes shed most, and may wait long
+        node.lists = <List*>borrow(&worker.pool, (n_kept + 1) * sizeof(List))
+        memcpy(node.lists, lists, n_kept * sizeof(List))
+        give_back(&worker.pool, lists)
+    return top
+
+
+cdef inline int search_lists(Worker* worker, Node* node, Cell* passed) except -1 nogil:
+    """The list with the highest peak goes first, and seldom leaves the others a chance."""
+    cdef int32_t top = drop_spent_lists(worker, node), i
+    cdef double floor
+    if top < 0 or node.lists[top].peak < winning_floor(node):
+        return 0
+    search_list(worker, node, passed, top)
+    floor = winning_floor(node)
+    for i in range(node.n_lists):
+        if floor <= node.lists[i].peak < UNDRAWN and i != top:
+            search_list(worker, node, passed, i)
+            floor = winning_floor(node)
+    return 0

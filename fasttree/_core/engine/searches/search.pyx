@@ -21,40 +21,6 @@ cdef inline int search_counted(Worker* worker, Node* node, Cell* passed) except 
     return 0
 
 
-cdef inline int32_t drop_spent_lists(Worker* worker, Node* node) except -2 nogil:
-    """Return which of the others has the highest peak, or -1 if none is drawn."""
-    cdef int32_t n_lists = node.n_lists, n_kept = 0, top = -1, i
-    cdef double top_peak = -1, peak
-    cdef List* lists = node.lists
-    for i in range(n_lists):
-        peak = lists[i].peak
-        lists[n_kept] = lists[i]
-        if top_peak < peak < UNDRAWN:
-            top_peak, top = peak, n_kept
-        n_kept += peak >= 0
-    node.n_lists = n_kept
-    if n_lists > 4 * n_kept + 64:  # a sparse table's nodes shed most, and may wait long
-        node.lists = <List*>borrow(&worker.pool, (n_kept + 1) * sizeof(List))
-        memcpy(node.lists, lists, n_kept * sizeof(List))
-        give_back(&worker.pool, lists)
-    return top
-
-
-cdef inline int search_lists(Worker* worker, Node* node, Cell* passed) except -1 nogil:
-    """The list with the highest peak goes first, and seldom leaves the others a chance."""
-    cdef int32_t top = drop_spent_lists(worker, node), i
-    cdef double floor
-    if top < 0 or node.lists[top].peak < winning_floor(node):
-        return 0
-    search_list(worker, node, passed, top)
-    floor = winning_floor(node)
-    for i in range(node.n_lists):
-        if floor <= node.lists[i].peak < UNDRAWN and i != top:
-            search_list(worker, node, passed, i)
-            floor = winning_floor(node)
-    return 0
-
-
 cdef inline int search_nominals(Worker* worker, Node* node, Cell* passed) except -1 nogil:
     cdef int32_t n_kept = 0, i, source
     for i in range(node.n_nominal):
@@ -67,6 +33,29 @@ cdef inline int search_nominals(Worker* worker, Node* node, Cell* passed) except
             n_kept += 1
     node.n_nominal = n_kept
     return 0
+
+
+cdef inline int32_t list_unspent(
+    const Node* node, const uint64_t* among, int32_t* columns
+) noexcept nogil:
+    """List the columns of a set, or of all if it is NULL, that may still be worth gathering."""
+    cdef int32_t count = 0, i
+    cdef uint64_t word
+    for i in range(n_column_words(node.problem)):
+        word = ~node.spent[i] if among == NULL else ~node.spent[i] & among[i]
+        while word:
+            columns[count] = 64 * i + bit_length(word & -word) - 1
+            count += 1
+            word &= word - 1
+    return count
+
+
+cdef inline int search_gathered(
+    Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
+) except -1 nogil:
+    if node.problem.values != NULL:
+        return search_values(worker, node, passed, columns, n_columns)
+    return search_ranks(worker, node, passed, columns, n_columns) if n_columns else 0
 
 
 cdef inline bint may_stand_in(Node* node, int32_t column, Best* found) noexcept nogil:
@@ -92,6 +81,9 @@ cdef int search_undrawn(Worker* worker, Node* node, Cell* passed) except -1 nogi
     for i in range(node.n_lists):
         if may_stand_in(node, node.lists[i].column, &found):
             search_list(worker, node, passed, i)
+    for i in range(0 if node.spent == NULL else list_unspent(node, NULL, worker.columns)):
+        if may_stand_in(node, worker.columns[i], &found):
+            search_gathered(worker, node, passed, worker.columns + i, 1)
     for i in range(node.n_nominal):
         if may_stand_in(node, problem.nominal[node.nominal[i]].column, &found):
             search_nominal(worker, node, passed, node.nominal[i])
@@ -103,11 +95,15 @@ cdef int search_undrawn(Worker* worker, Node* node, Cell* passed) except -1 nogi
 cdef inline int search_as(
     Worker* worker, Node* node, Cell* passed, SmallTree* small
 ) except -1 nogil:
+    cdef int32_t n_drawn
     forget_best(node)
     if Cell is Sum or Cell is WeightedSum:
         if node.problem.criterion.kind == ABSOLUTE_ERROR:
             rank_rows(worker, node, passed)
-    if small == NULL:
+    if node.spent != NULL:
+        n_drawn = list_unspent(node, node.drawn, worker.columns)
+        search_gathered(worker, node, passed, worker.columns, n_drawn)
+    elif small == NULL:
         search_counted(worker, node, passed)
         search_lists(worker, node, passed)
     else:

@@ -17,11 +17,7 @@ cdef struct Members:
 
 
 cdef inline bint screens_subsets(const Problem* problem) noexcept nogil:
-    return (
-        problem.rows.weight == NULL
-        and problem.rows.n_outputs == 1
-        and problem.criterion.kind != POISSON
-    )
+    return problem.payloads and problem.rows.n_outputs == 1 and problem.criterion.kind != POISSON
 
 
 cdef int32_t most_small_rows(const Problem* problem) noexcept nogil:
@@ -45,10 +41,11 @@ cdef inline void gather_members(Worker* worker, Node* node, Members* alike) noex
     cdef int32_t i, label
     if rows.label == NULL:
         alike.count = node.count
-        node.screen.shares[0] = <double>round_targets(node, 0, alike.payloads) / node.count
+        node.screen.shares[0] = round_targets(node, 0, alike.payloads) / node.weight
         gauge_targets(node)
         for i in range(node.count):
             alike.sets[i] = bits[i]
+            alike.payloads[i] *= repeats_of(rows, node.start + i)
         return
 
     alike.count = node.classes.count
@@ -60,7 +57,7 @@ cdef inline void gather_members(Worker* worker, Node* node, Members* alike) noex
         label = node.classes.labels[i]
         alike.sets[i] = by_class[label]
         alike.shares[i] = node.class_weights[label] / node.weight
-    node.screen.unit = node.count if node.problem.criterion.kind == GINI else 2.0**-ENTROPY_BITS
+    node.screen.unit = node.weight if node.problem.criterion.kind == GINI else 2.0**-ENTROPY_BITS
     node.screen.root_slack = 2.0**-16
     node.screen.slack = 0 if node.problem.criterion.kind == GINI else 4 * MAX_SMALL_ROWS
 
@@ -94,7 +91,7 @@ cdef inline Floats estimate_subsets(
             total = choose(overlap(sets, alike.sets[i]), total + spread(alike.payloads[i]), total)
         excess = to_floats(total) - n_passed * node.screen.shares[0]
         squares = excess * excess
-    return squares * reciprocal(n_passed * (<float>node.count - n_passed))
+    return squares * reciprocal(n_passed * (<float>node.weight - n_passed))
 
 
 cdef inline double screen_subsets(
@@ -111,7 +108,8 @@ cdef inline double screen_subsets(
     while start < subsets.count:
         sets = load(subsets.sets + start, ALL_LANES) & spread(subsets.members)
         rated = raise_where(
-            first_lanes(subsets.count - start) & leave_enough_rows(node, count_ones(sets)),
+            first_lanes(subsets.count - start)
+            & leave_enough_rows(node, count_ones(sets & spread(node.firsts))),
             barred,
             estimate_subsets(node, &alike, sets, subsets.members) if screened else spread_float(0),
         )

@@ -58,20 +58,11 @@ cdef inline void drop_partition(
     shortlist.count = count
 
 
-cdef inline int32_t known_rows(
-    const Node* top, const List* listed, uint32_t members
-) noexcept nogil:
-    cdef int32_t count = 0, i
-    for i in range(listed.length):
-        count += members >> row_number(listed.entries[i], numbers_of(top)) & 1
-    return count
-
-
 cdef inline void try_subset(
     Worker* worker, Node* node, Cell* passed, const Node* top, uint32_t rows_passed, uint32_t tag
 ) noexcept nogil:
     cdef Rows rows = node.problem.rows
-    cdef int32_t n_passed = last_lane(count_ones(spread(rows_passed))), which
+    cdef int32_t n_passed = rows_among(node, rows_passed), which
     cdef Py_ssize_t output, row
     cdef Scale scale
     cdef Cell cell
@@ -88,9 +79,7 @@ cdef inline void try_subset(
     cut.position = rows_passed
     cut.missing_left = tag & MISSING_FIRST
     cut.tally_is_right = top.lists[cut.source].rest == REST_LOWEST
-    cut.n_missing = 0
-    if top.lists[cut.source].rest == REST_MISSING:
-        cut.n_missing = node.count - known_rows(top, &top.lists[cut.source], node.members)
+    cut.n_missing = rows_among(node, worker.missing_sets[cut.source] & node.members)
     cut.n_below = node.count - n_passed if cut.tally_is_right else n_passed
     cut.n_below -= cut.missing_left * cut.n_missing
     try_side(node, passed, n_passed, &cut)
@@ -100,9 +89,10 @@ cdef inline void search_subsets(
     Worker* worker, Node* node, Cell* passed, SmallTree* tree, bint stand_in
 ) noexcept nogil:
     cdef Subsets* shortlist = &tree.shortlist
+    cdef bint has_undrawn = node.drawn != NULL and node.problem.ranks == NULL
     cdef double peak, floor = 0
     cdef int32_t first
-    if node.count == 2 and node.drawn == NULL:
+    if node.count == 2 and not has_undrawn:
         if tree.subsets.count:  # and all part the rows alike
             first = first_in_priority(node, tree.subsets)
             try_subset(
@@ -110,7 +100,7 @@ cdef inline void search_subsets(
             )
         return
     peak = screen_subsets(worker, node, tree.subsets, tree.estimates)
-    if node.drawn != NULL:
+    if has_undrawn:
         peak = bar_undrawn(node, tree.subsets, tree.estimates, stand_in)
     if peak > 0:
         floor = sure_floor(node, peak)

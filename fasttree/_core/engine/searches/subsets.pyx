@@ -1,7 +1,8 @@
 # The cuts of a small node, where the lists are too short to be worth a pass each.
 #
-# Each row of a small node gets a bit, so that a cut is a 32-bit set of rows, and all the cuts
-# of all the columns lie in one array. A descendant's cuts are those sets masked by its rows.
+# Each row of a small node gets a bit, or one for each time that it repeats. A cut is thus a
+# 32-bit set of rows, and all the cuts of all the columns lie in one array. A descendant's cuts
+# are those sets masked by its rows.
 
 cdef enum:
     MAX_SMALL_ROWS = 31
@@ -21,7 +22,8 @@ cdef struct Subsets:
 cdef struct SmallTree:
     # What the nodes under one small node share.
     const Node* top  # whose lists stay as they are
-    uint32_t table_rows[MAX_SMALL_ROWS]  # by bit
+    uint32_t table_rows[MAX_SMALL_ROWS]  # by row number in the top, like the next
+    uint32_t bits[MAX_SMALL_ROWS]
     Subsets subsets  # of the node being searched
     float* estimates
     Subsets shortlist
@@ -41,17 +43,57 @@ cdef inline void drop_subsets(Worker* worker, Subsets subsets) noexcept nogil:
     give_back(&worker.pool, subsets.sets - 1)
 
 
+cdef inline int open_small_tree(
+    Worker* worker, SmallTree* tree, const Node* top, Py_ssize_t room
+) except -1 nogil:
+    """Make room for so many cuts."""
+    tree.top = top
+    make_room(worker, &tree.subsets, room)
+    make_room(worker, &tree.shortlist, room)
+    tree.estimates = <float*>borrow(&worker.pool, (room + LANES) * sizeof(float))
+    return 0
+
+
+cdef inline void close_small_tree(Worker* worker, SmallTree* tree) noexcept nogil:
+    give_back(&worker.pool, tree.estimates)
+    drop_subsets(worker, tree.shortlist)
+    drop_subsets(worker, tree.subsets)
+
+
+cdef inline void assign_bits(Node* node) noexcept nogil:
+    """Write each row's bits as its entry, and set the node's sets of rows."""
+    cdef const Rows* rows = &node.problem.rows
+    cdef Py_ssize_t row
+    cdef uint64_t bit = 1, end
+    cdef uint32_t firsts = 0
+    for row in range(node.start, node.start + node.count):
+        end = bit << (repeats_of(rows, row) if node.problem.repeat_bits else 1)
+        rows.entry[row] = end - bit
+        firsts |= bit
+        bit = end
+    node.members, node.firsts = bit - 1, firsts
+
+
+cdef inline int32_t rows_among(const Node* node, uint32_t bits) noexcept nogil:
+    return last_lane(count_ones(spread(bits & node.firsts)))
+
+
 cdef inline uint32_t add_cuts(
-    Subsets* subsets, const List* listed, int32_t number_mask, uint32_t passed, uint32_t tag
+    Subsets* subsets, const Node* top, const List* listed, uint32_t passed, uint32_t tag
 ) noexcept nogil:
     """Append a list's cuts, given the rows that precede it. Return the rows passed in all."""
+    cdef const uint32_t* row_bits = top.problem.rows.entry + top.start
     cdef int32_t start = 0
-    cdef Ints entries, bits, sets
+    cdef Ints entries, numbers, bits, sets
     cdef Mask live, cuts
     while start <= listed.length:
         live = first_lanes(listed.length - start)
         entries = load(listed.entries + start, live)
-        bits = choose(live, spread(1) << ((entries >> 1) & spread(number_mask)), spread(0))
+        numbers = (entries >> 1) & spread(numbers_of(top))
+        if top.problem.repeat_bits:
+            bits = choose(live, look_up(row_bits, top.count, numbers), spread(0))
+        else:
+            bits = choose(live, spread(1) << numbers, spread(0))
         sets = running_sum(bits) + spread(passed)
         passed = last_lane(sets)
         sets -= bits
@@ -64,21 +106,23 @@ cdef inline uint32_t add_cuts(
 
 
 cdef inline void list_subsets(Worker* worker, const Node* top, Subsets* subsets) noexcept nogil:
-    cdef int32_t number_mask = numbers_of(top), i
+    cdef int32_t i
     cdef const List* listed
     cdef uint32_t known, tag
     for i in range(top.n_lists):
         listed = &top.lists[i]
         if listed.length == 0:
             continue
+        worker.missing_sets[i] = 0
         tag = 4 * listed.column
         if i and top.lists[i - 1].length and top.lists[i - 1].column == listed.column:
             tag += SECOND_LIST
         else:
             worker.column_lists[listed.column] = i
-        known = add_cuts(subsets, listed, number_mask, 0, tag)
+        known = add_cuts(subsets, top, listed, 0, tag)
         if missing_from(top, listed):
-            add_cuts(subsets, listed, number_mask, subsets.members ^ known, tag + MISSING_FIRST)
+            worker.missing_sets[i] = subsets.members ^ known
+            add_cuts(subsets, top, listed, subsets.members ^ known, tag + MISSING_FIRST)
 
 
 cdef inline void narrow_subsets(Subsets parent, Subsets* child) noexcept nogil:

@@ -59,23 +59,27 @@ cdef inline const List* twin_of(const Node* node, int32_t source) noexcept nogil
     return NULL
 
 
-cdef double random_threshold(const Node* node, int32_t source) noexcept nogil:
+cdef inline double draw_threshold(
+    const Node* node, int32_t column, double lowest, double highest
+) noexcept nogil:
     """Draw uniformly from a column's range in the node, by the node's seed."""
+    cdef double share = uniform(node.seed, 2 + <uint64_t>column)  # 0 and 1 seed the children
+    cdef double threshold = lowest * (1 - share) + highest * share
+    threshold = threshold if lowest <= threshold < highest else lowest
+    return threshold + 0.0 if lowest < highest else INFINITY
+
+
+cdef double random_threshold(const Node* node, int32_t source) noexcept nogil:
     cdef const List* listed = &node.lists[source]
     cdef const List* twin = twin_of(node, source)
-    cdef double first = listed_value(node, listed, 0), last = 0, threshold
-    cdef double share = uniform(node.seed, 2 + <uint64_t>listed.column)  # 0 and 1 seed children
+    cdef double first = listed_value(node, listed, 0), last = 0
     if listed.length == node.count or listed.rest == REST_MISSING:
         last = listed_value(node, listed, listed.length - 1)
     elif twin != NULL:
         last = listed_value(node, twin, 0)
     elif listed.rest_row != NO_ROW:
         last = value_at(&node.problem.sources[listed.column], listed.rest_row)
-    first, last = min(first, last), max(first, last)
-    if first == last:
-        return INFINITY
-    threshold = first * (1 - share) + last * share
-    return (threshold if first <= threshold < last else first) + 0.0
+    return draw_threshold(node, listed.column, min(first, last), max(first, last))
 
 
 cdef int32_t random_position(const Node* node, int32_t source) noexcept nogil:

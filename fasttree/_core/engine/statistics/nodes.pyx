@@ -13,19 +13,32 @@ cdef inline void* carve(char** cursor, size_t size) noexcept nogil:
     return piece
 
 
+cdef inline bint gathers(const Problem* problem) noexcept nogil:
+    """Tell whether nodes fetch the columns that they try, rather than being handed all."""
+    return problem.ranks != NULL or problem.values != NULL
+
+
+cdef inline int32_t n_column_words(const Problem* problem) noexcept nogil:
+    return problem.n_columns // 64 + 1
+
+
+cdef inline void flip_column(uint64_t* columns, int32_t column) noexcept nogil:
+    columns[column >> 6] ^= <uint64_t>1 << (column & 63)
+
+
 cdef Node* new_node(
     Worker* worker, const Problem* problem, int32_t n_lists, int32_t n_counted
 ) except NULL nogil:
     """Return a node, with room for its arrays. Counted columns may yet become lists."""
     cdef size_t by_cell = <size_t>problem.n_cells * 8
     cdef size_t by_output = <size_t>problem.rows.n_outputs * 8
-    cdef size_t drawn_size = 0
-    if problem.limits.max_columns < problem.n_columns:
-        drawn_size = (problem.n_columns // 64 + 1) * sizeof(uint64_t)
+    cdef size_t by_column = n_column_words(problem) * sizeof(uint64_t)
+    cdef size_t drawn_size = by_column * (problem.limits.max_columns < problem.n_columns)
+    cdef size_t spent_size = by_column * gathers(problem)
     cdef char* cursor = <char*>borrow(
         &worker.pool,
         sizeof(Node) + 2 * problem.tally_size + 2 * by_cell + 4 * by_output + drawn_size
-        + (n_counted + problem.n_nominal) * sizeof(int32_t),
+        + spent_size + (n_counted + problem.n_nominal) * sizeof(int32_t),
     )
     cdef Node* node = <Node*>carve(&cursor, sizeof(Node))
     node.problem = problem
@@ -38,6 +51,7 @@ cdef Node* new_node(
     node.means = <double*>carve(&cursor, by_output)
     node.payload_totals = <int32_t*>carve(&cursor, by_output)
     node.drawn = <uint64_t*>carve(&cursor, drawn_size) if drawn_size else NULL
+    node.spent = <uint64_t*>carve(&cursor, spent_size) if spent_size else NULL
     node.counted = <int32_t*>cursor
     node.nominal = node.counted + n_counted
     node.n_lists = node.n_counted = node.n_nominal = 0
@@ -118,32 +132,33 @@ cdef inline void weigh_targets(Node* node, const Cell* tally) noexcept nogil:
     """Set the node's weight, means, reach and loss. The loss is rough, but free of row order."""
     cdef const Rows* rows = &node.problem.rows
     cdef const double* target
-    cdef const double* weight = NULL
     cdef Scale scale
     cdef double distance, square, mean
-    cdef int64_t reach = 0, largest = 0, squares = 0
+    cdef int64_t reach, largest, squares
     cdef int32_t output, i
     node.weight = weight_of(tally, &node.scale)
-    if Cell is WeightedSum:
-        weight = rows.weight + node.start
+    node.reach = node.loss = node.least_deviance = 0
     for output in range(rows.n_outputs):
         scale = output_scale(node, output)
         target = rows.target + output * rows.stride + node.start
         node.means[output] = mean = total_of(&tally[output], &scale) / node.weight
+        reach = largest = squares = 0
         for i in range(node.count):
             distance = scaled_target(&scale, target[i]) - mean
             reach = max(reach, magnitude_bits(distance))
             square = distance * distance * scale.per_limb
             if Cell is Sum:
-                squares += nearest(square)
-            elif scale.whole:
-                squares += nearest(square) * nearest(weight[i])
+                squares += nearest(square) * repeats_of(rows, <Py_ssize_t>node.start + i)
             else:
-                square *= weight[i] * scale.weight_unit
+                square *= rows.weight[<Py_ssize_t>node.start + i] * scale.weight_unit
                 largest = max(largest, magnitude_bits(square))
                 squares += nearest(square)
-    node.reach = from_bits(reach)
-    node.loss = max(<double>squares, from_bits(largest)) * node.scale.limb
+        square = max(<double>squares, from_bits(largest)) * scale.limb
+        node.loss += square
+        node.reach = max(node.reach, from_bits(reach))
+        if node.problem.criterion.kind == POISSON and square:
+            mean += scale.origin * scale.stretch
+            node.least_deviance += square / (2 * (mean + from_bits(reach)))
 
 
 cdef bint rescale(
@@ -208,7 +223,7 @@ cdef inline double largest_mean(const Node* node) noexcept nogil:
 cdef inline double least_loss(const Node* node) noexcept nogil:
     """Bound the node's loss under its criterion from below."""
     if node.problem.criterion.kind == POISSON:
-        return node.loss / (2 * (largest_mean(node) + node.reach))
+        return node.least_deviance
     if node.problem.criterion.kind == ABSOLUTE_ERROR:
         return node.loss / (2 * node.reach)
     return node.loss
@@ -223,7 +238,7 @@ cdef inline bint is_drawn(const Node* node, int32_t column) noexcept nogil:
 
 
 cdef inline bint is_small(const Node* node) noexcept nogil:
-    return node.count <= node.problem.small_rows
+    return (node.weight if node.problem.repeat_bits else node.count) <= node.problem.small_rows
 
 
 cdef bint open_node(Node* node, const Node* parent, int side) noexcept nogil:

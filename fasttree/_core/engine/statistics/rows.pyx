@@ -21,13 +21,32 @@ cdef struct Rows:
     double* spare  # *
 
 
-cdef inline void rearrange(
-    double* values, const uint32_t* place, int32_t count, double* spare
+cdef inline int64_t repeats_of(const Rows* rows, Py_ssize_t row) noexcept nogil:
+    """Return a weight that is known to be whole."""
+    return 1 if rows.weight == NULL else <int32_t>rows.weight[row]
+
+
+cdef inline void pack_doubles(
+    double* values, const uint8_t* side, int32_t count, int32_t n_left, double* spare
 ) noexcept nogil:
-    cdef int32_t i
-    for i in range(count):
-        spare[place[i]] = values[i]
-    memcpy(values, spare, count * sizeof(double))
+    """`pack_sides` for values that take two lanes each."""
+    cdef int32_t start = 0, n_spilled = 0
+    cdef Mask live, right
+    cdef Ints halves
+    if LANES == 1:
+        for start in range(count):
+            values[start - n_spilled] = spare[n_spilled] = values[start]
+            n_spilled += side[start]
+        start = count
+    while start < count:
+        live = first_lanes(2 * (count - start))
+        halves = load(<uint32_t*>(values + start), live)
+        right = odd(shuffle(load_bytes(side + start), lane_numbers() >> 1)) & live
+        store(<uint32_t*>(values + start - n_spilled), pack(halves, right ^ live), live)
+        store(<uint32_t*>(spare + n_spilled), pack(halves, right), live)
+        n_spilled += count_lanes(right) >> 1
+        start += LANES >> 1
+    copy_entries(<uint32_t*>(values + n_left), <uint32_t*>spare, 2 * n_spilled)
 
 
 cdef inline void pack_sides(
@@ -61,14 +80,13 @@ cdef void divide_order(
     copy_entries(order + n_left, spill, n_spilled)
 
 
-cdef void divide_rows(
-    const Rows* rows, int32_t start, int32_t count, int32_t n_left, uint32_t* spill
+cdef inline void find_places(
+    const Rows* rows, int32_t start, int32_t count, int32_t n_left
 ) noexcept nogil:
-    """Put a node's left rows before its right rows, by `side`, and fill `place`."""
+    """Fill `place` with where `divide_rows` puts each of a node's rows."""
     cdef const uint8_t* side = rows.side + start
     cdef uint32_t* place = rows.place + start
-    cdef int32_t done = 0, n_right = 0, output
-    cdef Py_ssize_t first
+    cdef int32_t done = 0, n_right = 0
     cdef Mask live, right
     cdef Ints rights_before
     while done < count:
@@ -85,14 +103,24 @@ cdef void divide_rows(
         n_right += count_lanes(right)
         done += LANES
 
+
+cdef void divide_rows(
+    const Rows* rows, int32_t start, int32_t count, int32_t n_left, uint32_t* spill
+) noexcept nogil:
+    """Put a node's left rows before its right rows, by `side`."""
+    cdef const uint8_t* side = rows.side + start
+    cdef int32_t output
+    cdef Py_ssize_t first
+    if rows.order != NULL:
+        find_places(rows, start, count, n_left)
     pack_sides(rows.index + start, side, count, n_left, spill)
     for output in range(rows.n_outputs):
         first = output * rows.stride + start
         if rows.label != NULL:
             pack_sides(rows.label + first, side, count, n_left, spill)
         else:
-            rearrange(rows.target + first, place, count, rows.spare + start)
+            pack_doubles(rows.target + first, side, count, n_left, rows.spare + start)
         if rows.order != NULL:
-            divide_order(rows.order + first, place, count, n_left, spill)
+            divide_order(rows.order + first, rows.place + start, count, n_left, spill)
     if rows.weight != NULL:
-        rearrange(rows.weight + start, place, count, rows.spare + start)
+        pack_doubles(rows.weight + start, side, count, n_left, rows.spare + start)

@@ -14,7 +14,6 @@ cdef struct Scale:
     # as weight * weight_unit, at most 1, and are summed in two limbs.
     bint whole
     double weight_unit
-    double weight_step  # what 1 in the high limb of a weight stands for
 
 
 cdef inline double scaled_target(const Scale* scale, double target) noexcept nogil:
@@ -43,7 +42,6 @@ cdef double scale_weights(
     scale.limb = power_of_two(limb_bits(n_terms * rows.n_outputs) - headroom)
     scale.per_limb = 1 / scale.limb
     scale.weight_unit = 1 if whole else power_of_two(-exponent_above(heaviest))
-    scale.weight_step = 1 if whole else scale.per_limb
     scale.shrink = scale.stretch = 1
     scale.origin = 0
     scale.vanishing = INFINITY

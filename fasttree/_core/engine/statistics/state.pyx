@@ -18,6 +18,8 @@ cdef struct Problem:
     int32_t n_cells  # in a tally
     size_t tally_size
     bint whole_weights
+    bint payloads  # the weights, if any, are whole and unlimited, so screens can count repeats
+    int repeat_bits  # that the heaviest takes then; else 0
     Scale root_scale
 
     const int8_t* monotonic  # by column, or NULL
@@ -34,6 +36,8 @@ cdef struct Problem:
     const Nominal* nominal
     int32_t n_nominal
     const int32_t* levels
+    const Ranks* ranks  # by column, if nodes gather those that they draw; else NULL
+    const Values* values  # likewise, for random cuts
     double bin_cost
     int32_t small_rows  # the most in a node that is searched by subsets
     Shelf* histograms
@@ -43,6 +47,8 @@ cdef enum CutKind:
     LISTED
     COUNTED
     NOMINAL
+    RANKED
+    VALUED
 
 
 cdef enum Missing:
@@ -56,7 +62,8 @@ cdef struct Cut:
     int32_t column
     CutKind kind
     int32_t source  # which of the node's lists, or of the problem's counted or nominal columns
-    int32_t position  # the entry after the cut, or the bin before it
+    int32_t position  # the entry after the cut, or the bin or rank before it
+    double threshold  # of a cut by value
     int32_t n_below  # rows with a known value on the left
     int32_t n_missing
     bint missing_left
@@ -145,6 +152,7 @@ cdef struct Node:
     void* tally
     double weight
     double loss  # in regression, the squared error
+    double least_deviance  # a lower bound on the Poisson loss
     double* means  # by output, of the scaled targets
     int32_t* payload_totals  # by output
     double reach  # the farthest that one is from its mean
@@ -160,7 +168,9 @@ cdef struct Node:
     int32_t* nominal  # the nominal columns that can still be cut
     int32_t n_nominal
     uint32_t members  # in a small node, the set of its rows
+    uint32_t firsts  # and a set with one bit for each, however often it repeats
     uint64_t* drawn  # a bit for each column that may be tried, or NULL for all
+    uint64_t* spent  # and for each that is not worth gathering; NULL if nothing is gathered
 
     Screen screen
     void* ranked  # for medians, during the search
@@ -185,8 +195,11 @@ cdef struct Worker:
     uint8_t* codes  # a row each
     int32_t* first_cells  # a counted column each
     int32_t* column_lists  # by column: which of a small node's lists it has
+    uint32_t* missing_sets  # by list of a small node: the rows without a value
     uint32_t* row_levels  # a row each
     int32_t* level_slots  # by level; all 0 between uses
+    void* gathered  # the ranks or values of the columns being searched
+    int32_t* columns  # a column each
     double* gains  # a row each
     void* tallies[4]
     double* class_sums  # three a cell

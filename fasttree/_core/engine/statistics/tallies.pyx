@@ -1,6 +1,9 @@
 # A tally sums a set of rows: one cell for each class of each output, or for each output.
 # Cells hold integers, so a tally is the same in any order of rows, and the difference of
 # two is exact.
+#
+# Whole weights count as repeats of a row, and need no more room than none: `rows` then has the
+# rows in its low half and their repeats in its high half. Other weights take two limbs.
 
 cdef struct Count:
     int64_t rows
@@ -36,10 +39,10 @@ cdef enum CellKind:
     WEIGHTED_SUM
 
 
-cdef inline CellKind cell_kind(bint classes, bint weighted) noexcept nogil:
+cdef inline CellKind cell_kind(bint classes, bint fractional) noexcept nogil:
     if classes:
-        return WEIGHTED_COUNT if weighted else COUNT
-    return WEIGHTED_SUM if weighted else SUM
+        return WEIGHTED_COUNT if fractional else COUNT
+    return WEIGHTED_SUM if fractional else SUM
 
 
 cdef inline size_t cell_size(CellKind kind) noexcept nogil:
@@ -50,9 +53,9 @@ cdef inline size_t cell_size(CellKind kind) noexcept nogil:
     return sizeof(Sum) if kind == SUM else sizeof(WeightedSum)
 
 
-def bin_words(int32_t n_classes, bint weighted):
+def bin_words(int32_t n_classes, bint fractional):
     """Return the 8-byte words in a tally of one output. Regression has 0 classes."""
-    return max(n_classes, 1) * cell_size(cell_kind(n_classes > 0, weighted)) // 8
+    return max(n_classes, 1) * cell_size(cell_kind(n_classes > 0, fractional)) // 8
 
 
 cdef inline int32_t row_cell(
@@ -60,24 +63,20 @@ cdef inline int32_t row_cell(
 ) noexcept nogil:
     """Fill a cell with one output of a row, and return which cell of a tally it belongs to."""
     cdef double weight, target
-    cdef int64_t rounded
-    cell.rows = 1
-    if Cell is WeightedCount or Cell is WeightedSum:
+    cdef int64_t repeats = 0
+    if Cell is Count or Cell is Sum:
+        repeats = repeats_of(rows, row)
+    else:
         weight = rows.weight[row] * scale.weight_unit
-        if scale.whole:
-            cell.weight = Wide(nearest(weight), 0)
-        else:
-            cell.weight = widen(weight * scale.limb, scale.limb)
-            cell.weight.low += (cell.weight.high | cell.weight.low) == 0  # never to nothing
+        cell.weight = widen(weight * scale.limb, scale.limb)
+        cell.weight.low += (cell.weight.high | cell.weight.low) == 0  # never to nothing
+    cell.rows = 1 + (repeats << 32)
     if Cell is Count or Cell is WeightedCount:
         return rows.label[output * rows.stride + row]
     else:
         target = scaled_target(scale, rows.target[output * rows.stride + row])
-        rounded = nearest(max(target, 1.0) if target > scale.vanishing else target)
         if Cell is Sum:
-            cell.total = rounded
-        elif scale.whole:
-            cell.total = Wide(cell.weight.high * rounded, 0)
+            cell.total = repeats * nearest(max(target, 1.0) if target > scale.vanishing else target)
         else:
             cell.total = widen(weight * target, scale.limb)
             cell.total.low += target > scale.vanishing and (cell.total.high | cell.total.low) == 0
@@ -104,11 +103,16 @@ cdef inline void add_row(
     add_cell(&tally[which], &cell, 1)
 
 
+cdef inline int64_t repeats_in(int64_t rows) noexcept nogil:
+    """Round, since a difference of two cells may have borrowed from the high half."""
+    return (rows + 0x80000000LL) >> 32
+
+
 cdef inline double weight_of(const Cell* cell, const Scale* scale) noexcept nogil:
     if Cell is Count or Cell is Sum:
-        return <double>cell.rows
+        return <double>repeats_in(cell.rows)
     else:
-        return (cell.weight.high + cell.weight.low * scale.per_limb) * scale.weight_step
+        return (cell.weight.high + cell.weight.low * scale.per_limb) * scale.per_limb
 
 
 cdef inline double total_of(const Cell* cell, const Scale* scale) noexcept nogil:
@@ -157,7 +161,7 @@ cdef inline int32_t add_tally(
         which = nth_cell(tally, classes, n)
         add_cell(&tally[which], &other[which], sign)
         n_rows += other[which].rows
-    return n_rows
+    return <int32_t>n_rows
 
 
 cdef inline void complement(
@@ -173,4 +177,4 @@ cdef inline int32_t rows_in(const Cell* tally, Classes classes) noexcept nogil:
     cdef int32_t n
     for n in range(classes.count):
         n_rows += tally[nth_cell(tally, classes, n)].rows
-    return n_rows
+    return <int32_t>n_rows

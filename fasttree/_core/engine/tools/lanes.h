@@ -44,6 +44,16 @@ static inline Ints running_sum(Ints v) {
     v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 12);
     return v + (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 8);
 }
+static inline Ints shuffle(Ints v, Ints from) { return (Ints)_mm512_permutexvar_epi32(RAW(from), RAW(v)); }
+static inline Ints lower(Ints a, Ints b) { return (Ints)_mm512_min_epi32(RAW(a), RAW(b)); }
+static inline Ints higher(Ints a, Ints b) { return (Ints)_mm512_max_epi32(RAW(a), RAW(b)); }
+static inline Ints load_whole(const double *p, Mask m) {
+    __m512i low = _mm512_castsi256_si512(_mm512_cvttpd_epi32(_mm512_maskz_loadu_pd(m, p)));
+    return (Ints)_mm512_inserti64x4(low, _mm512_cvttpd_epi32(_mm512_maskz_loadu_pd(m >> 8, p + 8)), 1);
+}
+static inline Ints add_from(Ints sums, int32_t x, Ints v, int32_t least) {
+    return (Ints)_mm512_mask_add_epi32(RAW(sums), _mm512_cmpge_epi32_mask(RAW(v), _mm512_set1_epi32(least)), RAW(sums), _mm512_set1_epi32(x));
+}
 static inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 static inline Floats reciprocal(Floats v) { return _mm512_rcp14_ps(v); }
 static inline Floats raise_where(Mask m, Floats top, Floats v) { return _mm512_mask_max_ps(top, m, v, top); }
@@ -92,6 +102,14 @@ static inline Ints running_sum(Ints v) {
     v += (Ints)_mm256_slli_si256(RAW(v), 8);
     return v + (Ints)_mm256_shuffle_epi32(_mm256_permute2x128_si256(RAW(v), RAW(v), 0x08), 0xff);
 }
+static inline Ints shuffle(Ints v, Ints from) { return (Ints)_mm256_permutevar8x32_epi32(RAW(v), RAW(from)); }
+static inline Ints lower(Ints a, Ints b) { return (Ints)_mm256_min_epi32(RAW(a), RAW(b)); }
+static inline Ints higher(Ints a, Ints b) { return (Ints)_mm256_max_epi32(RAW(a), RAW(b)); }
+static inline Ints load_whole(const double *p, Mask m) {
+    __m256d low = _mm256_maskload_pd(p, _mm256_cvtepi32_epi64(_mm256_castsi256_si128(as_signs(m))));
+    __m256d high = _mm256_maskload_pd(p + 4, _mm256_cvtepi32_epi64(_mm256_castsi256_si128(as_signs(m >> 4))));
+    return (Ints)_mm256_set_m128i(_mm256_cvttpd_epi32(high), _mm256_cvttpd_epi32(low));
+}
 static inline Floats raise_where(Mask m, Floats top, Floats v) { return _mm256_blendv_ps(top, _mm256_max_ps(v, top), (Floats)as_signs(m)); }
 static inline float highest(Floats v) {
     v = _mm256_max_ps(v, _mm256_permute2f128_ps(v, v, 1));
@@ -120,6 +138,10 @@ static inline Ints choose(Mask m, Ints yes, Ints no) { return no ^ ((yes ^ no) &
 static inline Ints pack(Ints v, Mask m) { return v; }
 static inline Ints lanes_before(Mask m) { return 0; }
 static inline Ints running_sum(Ints v) { return v; }
+static inline Ints shuffle(Ints v, Ints from) { return v; }
+static inline Ints lower(Ints a, Ints b) { return a < b ? a : b; }
+static inline Ints higher(Ints a, Ints b) { return a < b ? b : a; }
+static inline Ints load_whole(const double *p, Mask m) { return m ? (Ints)*p : 0; }
 static inline Floats raise_where(Mask m, Floats top, Floats v) { return m && v > top ? v : top; }
 static inline float highest(Floats v) { return v; }
 
@@ -136,6 +158,7 @@ static inline Floats to_floats(Ints v) { return (Floats)v; }
 #endif
 
 #if LANES < 16
+static inline Ints add_from(Ints sums, int32_t x, Ints v, int32_t least) { return sums + (x & (least - 1 - v) >> 31); }
 static inline Floats multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
 static inline Floats reciprocal(Floats v) { return 1.0f / v; }
 static inline Mask overlap(Ints v, int32_t x) { return equal(v & x, 0) ^ ((1u << LANES) - 1); }

@@ -17,6 +17,7 @@ cdef extern from "tools/lanes.h" nogil:
 
     Ints load(const uint32_t* source, Mask mask)  # 0 in the other lanes
     Ints load_bytes(const uint8_t* source)
+    Ints load_whole(const double* source, Mask mask)  # of whole numbers; 0 in the other lanes
     void store(uint32_t* target, Ints values, Mask mask)
     Ints look_up(const uint32_t* table, int32_t size, Ints at)  # may read PADDING past its end
 
@@ -28,6 +29,10 @@ cdef extern from "tools/lanes.h" nogil:
 
     Ints choose(Mask mask, Ints yes, Ints no)
     Ints pack(Ints values, Mask mask)  # the masked lanes first, in order
+    Ints shuffle(Ints values, Ints lanes)  # in each lane, the value of the lane that it names
+    Ints lower(Ints one, Ints other)
+    Ints higher(Ints one, Ints other)
+    Ints add_from(Ints sums, int32_t term, Ints values, int32_t least)  # where values reach it
     Ints lanes_before(Mask mask)  # in each lane, how many earlier lanes are in the mask
     Ints count_ones(Ints values)  # of values that are not negative
     Ints running_sum(Ints values)  # in each lane, itself plus the earlier lanes

@@ -1,0 +1,131 @@
+# The mean answer of many trees. Included by traversal.pyx.
+#
+# Every row adds its trees' answers in their order, so no grouping of rows changes a result.
+
+cdef enum:
+    FEW_ROWS = 24  # fewer go one by one, each down many trees at once
+    FEW_COLUMNS = 4  # so short an answer is added sooner than a pure one is told apart
+
+
+cdef struct Answers:
+    const double* table  # by label
+    Py_ssize_t width
+    int32_t n_pure  # the first labels stand for a 1 in that column
+
+
+cdef inline void add_answers(
+    Answers answers, const int32_t* labels, Py_ssize_t count, double* sums, Py_ssize_t step
+) noexcept nogil:
+    cdef Py_ssize_t width = answers.width, i, column
+    cdef const double* answer
+    if width == 1:
+        for i in range(count):
+            sums[i * step] += answers.table[labels[i]]
+        return
+    for i in range(count):
+        answer = answers.table + labels[i] * width
+        if width == 2:
+            sums[0], sums[1] = sums[0] + answer[0], sums[1] + answer[1]
+        elif width > FEW_COLUMNS and labels[i] < answers.n_pure:
+            sums[labels[i]] += 1
+        else:
+            for column in range(width):
+                sums[column] += answer[column]
+        sums += step
+
+
+cdef class Averager(Trees):
+    """Trees whose leaves are labelled with rows of one table of answers."""
+
+    cdef Answers answers
+    cdef double divisor
+
+    def __cinit__(self, list trees, Py_ssize_t n_columns, list labels, answers, int32_t n_pure):
+        cdef cnp.ndarray table = np.array(answers, np.float64, order="C", ndmin=2)
+        if n_pure > table.shape[1] or len(labels) != len(trees) or not all(
+            [0 <= each.min() <= each.max() < len(table) for each in labels]
+        ):
+            raise ValueError("Each leaf needs the label of an answer.")
+        self.lay_out(trees, n_columns, labels)
+        self.divisor = self.n_trees
+        if max(table.max(), -table.min()) > 1e298:  # so that no sum overflows
+            table *= 2.0**-32
+            self.divisor *= 2.0**-32
+        self.memory.append(table)
+        self.answers = Answers(<const double*>table.data, table.shape[1], n_pure)
+
+    cdef void add_row(self, const Real* row, Py_ssize_t stride, double* sums) noexcept nogil:
+        cdef int32_t labels[BLOCK]
+        cdef Layout trees = self.tree
+        cdef Matrix copies = Matrix(<const char*>row, 0, self.n_columns, 0, stride)
+        cdef Py_ssize_t n_left = self.n_trees
+        cdef bint holes = False
+        trees.root_step = 1
+        while n_left:
+            copies.n_rows = min(BLOCK, n_left)
+            holes = find_leaves(trees, row, copies, holes, False, labels)
+            add_answers(self.answers, labels, copies.n_rows, sums, 0)
+            trees.roots += copies.n_rows
+            n_left -= copies.n_rows
+
+    cdef void add_rows(self, const Real* kind, Matrix matrix, double* sums) noexcept nogil:
+        """Each tree takes all the rows in turn, while it is in cache."""
+        cdef int32_t labels[BLOCK]
+        cdef Py_ssize_t width = self.answers.width, number, start
+        cdef Layout tree = self.tree
+        cdef Matrix rows = matrix
+        cdef bint holes = False
+        if matrix.n_rows < FEW_ROWS:
+            for start in range(matrix.n_rows):
+                rows.data = matrix.data + start * matrix.row_stride
+                self.add_row(<const Real*>rows.data, rows.column_stride, sums + start * width)
+            return
+        for number in range(self.n_trees):
+            tree.roots, tree.depth, start = self.tree.roots + number, self.depths[number], 0
+            while start < matrix.n_rows:
+                rows.data = matrix.data + start * matrix.row_stride
+                rows.n_rows = min(BLOCK, matrix.n_rows - start)
+                holes = find_leaves(tree, kind, rows, holes, True, labels)
+                add_answers(self.answers, labels, rows.n_rows, sums + start * width, width)
+                start += BLOCK
+
+    cdef cnp.ndarray blank_sums(self, Py_ssize_t n_rows):
+        cdef cnp.npy_intp shape[2]
+        shape[0], shape[1] = n_rows, self.answers.width
+        return cnp.PyArray_ZEROS(2, shape, cnp.NPY_DOUBLE, False)
+
+    cdef cnp.ndarray divided(self, cnp.ndarray sums):
+        cdef Py_ssize_t i
+        for i in range(cnp.PyArray_SIZE(sums)):
+            (<double*>sums.data)[i] /= self.divisor
+        return sums
+
+    def mean(self, rows, Py_ssize_t max_rows):
+        """Return a row of means for each row, or None for what `Router.answer` does not take."""
+        if not cnp.PyArray_CheckExact(rows) or not self.reads(<cnp.ndarray>rows, max_rows):
+            return None
+        cdef Matrix matrix = matrix_of(<cnp.ndarray>rows)
+        cdef bint doubles = cnp.PyArray_TYPE(<cnp.ndarray>rows) == cnp.NPY_DOUBLE
+        cdef cnp.ndarray sums = self.blank_sums(matrix.n_rows)
+        cdef double* target = <double*>sums.data
+        with nogil:
+            if doubles:
+                self.add_rows(<const double*>NULL, matrix, target)
+            else:
+                self.add_rows(<const float*>NULL, matrix, target)
+        return self.divided(sums)
+
+    def mean_sparse(self, data, indices, indptr):
+        """As `mean`, for the arrays of a CSR matrix. A row is spelled out once for all trees."""
+        cdef Stored rows = Stored(data, indices, indptr, self.n_columns)
+        cdef cnp.ndarray sums = self.blank_sums(rows.n_rows)
+        cdef double* target = <double*>sums.data
+        cdef double[::1] dense = np.zeros(self.n_columns)
+        cdef double* row = &dense[0]
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(rows.n_rows):
+                spell_row(rows.row(i), row, False)
+                self.add_row(row, sizeof(double), target + i * self.answers.width)
+                spell_row(rows.row(i), row, True)
+        return self.divided(sums)

@@ -1,0 +1,133 @@
+# Row-major forms of a table, from which a node gathers just the columns that it tries. Trees
+# only read them, and the rows under a node soon fit in cache.
+
+cdef enum:
+    NO_RANK = -1
+    RANKED_CELLS = 1 << 22  # moved from lists to rows at a time
+
+
+cdef struct Ranks:
+    # A column as the place of each row's value along its list, in as few bytes as hold that.
+    const uint8_t* first  # little-endian
+    Py_ssize_t stride
+    uint32_t mask
+    int32_t count  # 0 if the column is constant or nominal
+    int32_t rest_rank  # the last, or NO_RANK if the list has every row
+    Rest rest
+    int32_t rest_row
+
+
+cdef inline uint32_t rank_at(const Ranks* ranks, Py_ssize_t row) noexcept nogil:
+    cdef const uint8_t* at = ranks.first + row * ranks.stride  # compilers make this one load
+    return (at[0] | <uint32_t>at[1] << 8 | <uint32_t>at[2] << 16 | <uint32_t>at[3] << 24) & ranks.mask
+
+
+cdef inline int rank_bytes(const Ranks* ranks) noexcept nogil:
+    return (bit_length(ranks.count - 1) + 7) // 8
+
+
+cdef Ranks* make_ranks(
+    const List* lists, int32_t n_lists, Table table, Arena memory
+) except NULL:
+    cdef Ranks* by_column = <Ranks*>memory.take(table.n_columns, sizeof(Ranks))
+    cdef Py_ssize_t stride = 0, i
+    cdef Ranks* ranks
+    memset(by_column, 0, table.n_columns * sizeof(Ranks))
+    for i in range(n_lists):
+        ranks = &by_column[lists[i].column]
+        describe_ranks(ranks, &lists[i], table.n_rows)
+        stride += rank_bytes(ranks)
+    cdef uint8_t* first = <uint8_t*>memory.take(table.n_rows * stride, 1)
+    for i in range(n_lists):
+        ranks = &by_column[lists[i].column]
+        ranks.first, ranks.stride = first, stride
+        first += rank_bytes(ranks)
+
+    cdef Arena scratch = Arena()
+    cdef Py_ssize_t width = max(1, min(n_lists // 4, RANKED_CELLS // table.n_rows))
+    cdef uint32_t* spelled = <uint32_t*>scratch.take(width * table.n_rows, sizeof(uint32_t))
+    for i in range(0, n_lists, width):
+        PyErr_CheckSignals()
+        with nogil:
+            write_ranks(lists + i, min(width, n_lists - i), table.n_rows, by_column, spelled)
+    return by_column
+
+
+cdef void describe_ranks(Ranks* ranks, const List* listed, int32_t n_rows) noexcept nogil:
+    cdef int32_t n_values = 0, i
+    for i in range(listed.length):
+        n_values += listed.entries[i] & NEW_VALUE
+    ranks.count = n_values + (listed.length < n_rows)
+    ranks.rest_rank = n_values if listed.length < n_rows else NO_RANK
+    ranks.rest, ranks.rest_row = listed.rest, listed.rest_row
+    ranks.mask = (<uint64_t>1 << 8 * rank_bytes(ranks)) - 1
+
+
+cdef void write_ranks(
+    const List* lists, Py_ssize_t n_lists, Py_ssize_t n_rows, const Ranks* by_column, uint32_t* spelled
+) noexcept nogil:
+    """Spell some lists out by row, and then move them into the rows a block at a time."""
+    cdef Py_ssize_t start = 0, n, i, byte
+    cdef uint32_t* column
+    cdef uint8_t* target
+    cdef uint32_t rank
+    cdef Ranks ranks
+    for n in range(n_lists):
+        column, rank = spelled + n * n_rows, by_column[lists[n].column].rest_rank
+        for i in range(n_rows):
+            column[i] = rank
+        rank = NO_RANK
+        for i in range(lists[n].length):
+            rank += lists[n].entries[i] & NEW_VALUE
+            column[lists[n].entries[i] >> 1] = rank
+    while start < n_rows:
+        for n in range(n_lists):
+            column, ranks = spelled + n * n_rows, by_column[lists[n].column]
+            for byte in range(rank_bytes(&ranks)):
+                target = <uint8_t*>ranks.first + byte
+                for i in range(start, min(start + BLOCK_ROWS, n_rows)):
+                    target[i * ranks.stride] = <uint8_t>(column[i] >> 8 * byte)
+        start += BLOCK_ROWS
+
+
+cdef struct Values:
+    # A copy of the table that no caller can write to: as float32, if that loses nothing.
+    void* data
+    Py_ssize_t n_columns
+    bint single
+
+
+cdef inline double cell_at(const Values* values, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    if values.single:
+        return (<const float*>values.data)[row * values.n_columns + column]
+    return (<const double*>values.data)[row * values.n_columns + column]
+
+
+cdef Values copy_table(Table table, Arena memory) except *:
+    cdef Values values = Values(memory.take(table.n_values, sizeof(double)), table.n_columns, True)
+    cdef int32_t start = 0
+    cdef bint lossless
+    while start < table.n_rows:
+        PyErr_CheckSignals()
+        with nogil:
+            lossless = copy_block(table.sources, start, min(BLOCK_ROWS, table.n_rows - start), values)
+        start += BLOCK_ROWS
+        if not lossless:
+            values.single, start = False, 0
+    return values
+
+
+cdef bint copy_block(const Source* sources, int32_t start, int32_t count, Values values) noexcept nogil:
+    cdef double block[BLOCK_ROWS]
+    cdef Py_ssize_t width = values.n_columns, column, first, i
+    cdef bint lost = False
+    for column in range(width):
+        read_column(&sources[column], start, count, block)
+        first = start * width + column
+        for i in range(count):
+            if values.single:
+                (<float*>values.data)[first + i * width] = <float>block[i]
+                lost |= fabs(<float>block[i] - block[i]) > 0
+            else:
+                (<double*>values.data)[first + i * width] = block[i]
+    return not lost

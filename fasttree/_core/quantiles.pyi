@@ -1,0 +1,11 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def pool_quantiles(
+    leaves: NDArray[np.int64],
+    starts: NDArray[np.int64],
+    ranks: NDArray[np.int32],
+    shares: NDArray[np.float64],
+    n_ranks: int,
+    quantiles: NDArray[np.float64],
+) -> NDArray[np.intp]: ...

@@ -1,0 +1,10 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def draw_evenly(seed: int, n_draws: int, n_rows: int) -> NDArray[np.float64]: ...
+
+class Urn:
+    def __init__(self, weights: NDArray[Any]) -> None: ...
+    def draw(self, seed: int, n_draws: int) -> NDArray[np.float64]: ...

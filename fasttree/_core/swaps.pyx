@@ -1,0 +1,69 @@
+# Where a row would go with one column's value taken from another row. Included by traversal.pyx.
+#
+# Only the columns that its own path asks about can move it, and only from where they are first
+# asked. The work is thus that of a few paths, however many columns there are.
+
+cdef struct Swaps:
+    int32_t* found  # each a row, a column and a leaf
+    Py_ssize_t count
+    int32_t* last_tried  # by column: the row
+
+
+cdef inline void try_swap(
+    Layout tree, double* row, const Row* donor, int32_t number, int32_t column, Swaps* swaps
+) noexcept nogil:
+    cdef double own = row[column]
+    cdef int32_t* found = swaps.found + 3 * swaps.count
+    if swaps.last_tried[column] != number:
+        swaps.last_tried[column] = number
+        row[column] = value_at(donor, sizeof(double), column)
+        if row[column] != own:
+            found[0], found[1], found[2] = number, column, find_leaf(tree, row, sizeof(double))
+            swaps.count += 1
+        row[column] = own
+
+
+cdef void try_swaps(
+    Layout tree, double* row, const Row* donor, int32_t number, Swaps* swaps
+) noexcept nogil:
+    cdef uint32_t at = tree.roots[0]
+    tree.roots = &at
+    while tree.forks[at].left != at:
+        try_swap(tree, row, donor, number, tree.forks[at].column, swaps)
+        at = step(tree, at, row, sizeof(double), tree.tests != NULL)
+
+
+def swap_columns(Router router, rows, donors):
+    """Return a row's number, a column and the leaf, for each swap that may move a row.
+
+    `rows` and `donors` are both matrices, or both the arrays of CSR ones. The tree must have no
+    surrogates.
+    """
+    cdef Layout tree = router.tree
+    cdef Py_ssize_t n_columns = router.n_columns, n_rows, i
+    cdef double[:, ::1] own, given
+    cdef Stored own_stored = None, given_stored = None
+    cdef SparseRow donor
+    cdef bint sparse = isinstance(rows, tuple)
+    if sparse:
+        own_stored, given_stored = Stored(*rows, n_columns), Stored(*donors, n_columns)
+        own, n_rows = np.zeros((1, n_columns)), min(own_stored.n_rows, given_stored.n_rows)
+    else:
+        own, given = [np.array(each, np.float64, order="C") for each in (rows, donors)]
+        n_rows = min(len(own), len(given))
+        if not own.shape[1] == given.shape[1] == n_columns:
+            raise ValueError("Rows must be as wide as the tree's table.")
+    found = np.empty((n_rows * min(tree.depth, n_columns) + 1, 3), np.int32)
+    cdef int32_t[:, ::1] triples = found
+    cdef int32_t[::1] last_tried = np.full(n_columns, -1, np.int32)
+    cdef Swaps swaps = Swaps(&triples[0, 0], 0, &last_tried[0])
+    with nogil:
+        for i in range(n_rows):
+            if sparse:
+                donor = given_stored.row(i)
+                spell_row(own_stored.row(i), &own[0, 0], False)
+                try_swaps(tree, &own[0, 0], &donor, i, &swaps)
+                spell_row(own_stored.row(i), &own[0, 0], True)
+            else:
+                try_swaps(tree, &own[i, 0], <const double*>&given[i, 0], i, &swaps)
+    return found[:swaps.count]

@@ -1,0 +1,88 @@
+"""Growing the trees of a forest, each on its own sample, from columns that are encoded once."""
+
+import warnings
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fasttree._core.growing import Grown, Plan, grow_trees
+from fasttree._core.packing import narrowed
+from fasttree._estimators.models import Lesson
+from fasttree._estimators.parameters import draw_seed
+from fasttree._estimators.progress import progress
+from fasttree._inputs.weights import Weights, weigh_classes
+from fasttree._model.arrays import pack
+from fasttree._model.pruning import prune
+from fasttree._model.samples import MAX_DRAWS, Sample, Source, checksum_of
+from fasttree._model.tree import Tree
+
+_FEW_DRAWS = 10
+
+
+def grow_forest(
+    forest: Any, lesson: Lesson, earlier: list[Sample | None]
+) -> list[tuple[Tree, Sample]]:
+    """Return the trees that follow the earlier ones, up to `n_estimators`."""
+    training = lesson.training
+    source = _source(forest, lesson, earlier)
+    n_draws = _count_draws(forest.max_samples, training.weights, source.n_rows) * bool(
+        forest.bootstrap
+    )
+    draw = source.drawer()
+    balances = n_draws and getattr(forest, "class_weight", None) == "balanced_subsample"
+    # A longer sequence starts with a shorter one, so warm starts give the trees of one fit.
+    sequence = np.random.SeedSequence(draw_seed(forest.random_state, samples=True))
+    seeds = sequence.generate_state(int(forest.n_estimators))[len(earlier) :].tolist()
+
+    def tend(number: int, grow: Callable[[Plan], Grown]) -> tuple[Tree, Sample]:
+        sample = Sample(source, seeds[number], n_draws)
+        weights = draw(sample.seed, n_draws) if n_draws else training.weights
+        if balances:
+            weights = weigh_classes("balanced", lesson.classes, training.targets, weights)  # type: ignore[arg-type]
+        rules = lesson.rules._replace(seed=sample.seed)
+        grown = grow(Plan(rules, weights, keeps_rows=source.targets is not None))
+        if (rows := grown.pop("rows", None)) is not None:
+            kept = np.ones(len(rows)) if weights is None else weights[rows]
+            sample = sample._replace(rows=narrowed(rows), weights=narrowed(kept))
+        tree = prune(Tree(pack(grown), lesson.task), float(forest.ccp_alpha))
+        advance(1)
+        return Tree(tree.arrays, tree.task), sample  # without what pruning worked out
+
+    shared = training._replace(weights=None) if n_draws and not balances else training
+    with progress(forest.verbose, len(seeds), "tree") as advance:
+        return grow_trees(shared, lesson.rules, len(seeds), tend, forest.n_jobs)
+
+
+def _source(forest: Any, lesson: Lesson, earlier: list[Sample | None]) -> Source:
+    targets, weights = lesson.training.targets, lesson.training.weights
+    source = Source(
+        len(targets),
+        checksum_of(targets),
+        narrowed(weights.copy()) if forest.bootstrap and weights is not None else None,
+        targets.astype(np.float64) if getattr(forest, "keep_targets", False) else None,
+    )
+    last = earlier[-1] if earlier else None
+    return last.source if last and last.source.equals(source) else source
+
+
+def _count_draws(max_samples: Any, weights: Weights | None, n_rows: int) -> int:
+    if max_samples is None:
+        return n_rows
+    total = n_rows if weights is None else float(weights.sum())
+    wanted = int(max_samples) if isinstance(max_samples, Integral) else float(max_samples) * total
+    if wanted > max(MAX_DRAWS, n_rows):
+        raise ValueError(
+            f"max_samples={max_samples} asks for {wanted:.3g} draws for each tree, and the limit "
+            f"is {max(MAX_DRAWS, n_rows):,}. A float is a share of the total weight: pass an int."
+        )
+    n_draws = max(int(wanted), 1)
+    if not isinstance(max_samples, Integral) and n_draws < max(_FEW_DRAWS, n_rows ** (1 / 3)):
+        warnings.warn(
+            f"max_samples={max_samples} is a share of the total weight, {total:g}, and so gives "
+            f"each tree only {n_draws} row(s). Pass the number of rows as an int.",
+            UserWarning,
+            stacklevel=4,
+        )
+    return n_draws

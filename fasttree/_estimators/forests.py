@@ -1,0 +1,289 @@
+"""What classification and regression forests share."""
+
+import warnings
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._estimators.bagging import grow_forest
+from fasttree._estimators.base import SetByFit
+from fasttree._estimators.models import Lesson, Model
+from fasttree._estimators.parameters import AMOUNT, MAX_TREES, Seed, Splitter
+from fasttree._estimators.trees import DecisionTree
+from fasttree._inputs.weights import Weights, read_weights
+from fasttree._model.ensemble import Ensemble
+from fasttree._model.out_of_bag import out_of_bag_means, permutation_importances
+from fasttree._model.prediction import count_rows
+from fasttree._model.samples import Redrawer, Sample
+from fasttree._model.tree import Floats, Tree
+from fasttree._saving.samples import are_sound_samples, samples_from, samples_state
+from fasttree._saving.state import Learned, State, is_count, shared_state
+
+OobScore = bool | Callable[[Any, Any], float]
+
+
+class Forest(Model):
+    """Fitting, and the methods that do not depend on the kind of target."""
+
+    _max_trees = MAX_TREES
+    _own_checks: ClassVar[dict[str, Any]] = {"ccp_alpha": AMOUNT}
+    _member: ClassVar[type[DecisionTree]]
+    _splitter: ClassVar[Splitter]
+    _oob_name: ClassVar[str]
+    _derived_names = (*Model._derived_names, "estimators_", "_ensemble")
+
+    n_estimators: int
+    bootstrap: bool
+    oob_score: OobScore
+    random_state: Seed
+    warm_start: bool
+    max_samples: float | None
+
+    estimators_: list[Any] = SetByFit()  # type: ignore[assignment]
+    oob_score_: float
+    _ensemble: Ensemble
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees. If that fails or is interrupted, the estimator stays as it was.
+
+        `X` and `y` are as for a single tree. With `bootstrap`, a row's weight is its chance of
+        being drawn; without, it counts as in a single tree.
+        """
+        lesson = self._read_lesson(X, y, sample_weight)
+        self._check_bootstrap()
+        members = self._warm_members(lesson)
+        if len(members) < self.n_estimators:
+            grown = grow_forest(self, lesson, [_sample_of(member) for member in members])
+            trees, samples = zip(*grown, strict=True)
+            learned = Learned(lesson.schema, lesson.classes, list(trees))
+            members += self._make_members(learned, list(samples), lesson.rules.max_features)
+        ensemble = _ensemble_of(members)
+        learned = Learned(lesson.schema, lesson.classes, ensemble.trees)
+        attributes = self._derive(learned) | {"estimators_": members, "_ensemble": ensemble}
+        if self.oob_score:
+            weights = read_weights(sample_weight, len(lesson.training.targets))
+            attributes |= self._score_out_of_bag(ensemble, lesson, weights)
+        self._set_fitted(attributes)
+        return self
+
+    def _check_bootstrap(self) -> None:
+        if not self.bootstrap and self.max_samples is not None:
+            raise ValueError("max_samples needs bootstrap=True. Set that, or max_samples=None.")
+        if not self.bootstrap and self.oob_score:
+            raise ValueError("Out of bag estimation only available if bootstrap=True.")
+
+    def _warm_members(self, lesson: Lesson) -> list[Any]:
+        if not (self.warm_start and self.__sklearn_is_fitted__() and self.estimators_):
+            return []
+        members = list(self.estimators_)
+        if self.n_estimators < len(members):
+            raise ValueError(
+                f"With warm_start, n_estimators={self.n_estimators} must be at least the "
+                f"{len(members)} trees that the forest has."
+            )
+        before = shared_state(self._schema, self._classes, self._current().trees[0].task)
+        if change := _difference(before, shared_state(lesson.schema, lesson.classes, lesson.task)):
+            raise ValueError(
+                f"With warm_start, new trees must have the {change} of the earlier ones. "
+                "Give them the same, or set warm_start=False."
+            )
+        if self.n_estimators == len(members):
+            warnings.warn(
+                "Warm-start fitting without increasing n_estimators does not fit new trees.",
+                UserWarning,
+                stacklevel=3,
+            )
+        return members
+
+    @property
+    def estimator_(self) -> Any:
+        """An unfitted tree with the parameters that the forest gives its own."""
+        _ = self.estimators_  # raises before `fit`
+        return self._member(**self._member_parameters())
+
+    def _member_parameters(self) -> dict[str, Any]:
+        shared = self._member._defaults().keys() & self._defaults().keys()
+        return {name: getattr(self, name) for name in shared - {"class_weight", "verbose"}}
+
+    def _make_members(
+        self, learned: Learned, samples: list[Sample | None], max_features: int
+    ) -> list[Any]:
+        parameters = self._member_parameters()
+        extras = {"max_features_": max_features, "ccp_alpha_": float(parameters["ccp_alpha"])}
+        members = []
+        for tree, sample in zip(learned.trees, samples, strict=True):
+            member = self._member(**parameters | {"random_state": sample and sample.seed})
+            member._adopt(learned._replace(trees=[tree]), extras)
+            vars(member)["_sample"] = sample
+            members.append(member)
+        return members
+
+    def _current(self) -> Ensemble:
+        """Users slice, extend and edit `estimators_`, and the forest is whatever it then holds."""
+        trees = [member.tree_ for member in self.estimators_]
+        ensemble = self._ensemble
+        if trees != ensemble.trees:
+            if not trees:
+                raise ValueError("estimators_ is empty. Fit the forest again.")
+            ours = shared_state(self._schema, self._classes, trees[0].task)
+            for member in self.estimators_:
+                theirs = shared_state(member._schema, member._classes, member.tree_.task)
+                if change := _difference(ours, theirs):
+                    raise ValueError(f"The trees in estimators_ must have the forest's {change}.")
+            ensemble = self._ensemble = _ensemble_of(self.estimators_)
+        return ensemble
+
+    def _mean(self, X: Any) -> Floats:
+        ensemble = self._current()
+        quick = ensemble.averager.mean(X, min(self._quick_rows, ensemble.quick_rows))
+        return ensemble.mean(self._read_table(X), self.n_jobs) if quick is None else quick
+
+    def _mean_of_one(self, row: Any) -> Floats:
+        averager = self._current().averager
+        means: Floats = self._one_row.ask(row, self.on_unseen, lambda rows: averager.mean(rows, 1))
+        return means
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """Return the id of each row's leaf, in a column for each tree."""
+        return self._current().leaves(self._read_table(X), self.n_jobs)
+
+    def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
+        """Return the trees' CSR matrices of rows by nodes side by side, and where each starts."""
+        trees = self._current().trees
+        paths = list(map(Tree.path_matrix, trees, self.apply(X).T))
+        from scipy.sparse import hstack
+
+        return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
+
+    def oob_importances(self, X: Any, y: Any) -> Floats:
+        """Return how much shuffling each column raises a tree's loss on the rows it left out.
+
+        `X` and `y` are those of `fit`. The loss is the error rate, or the mean squared error.
+        """
+        ensemble, table = self._current(), self._read_table(X)
+        targets = self._read_known_targets(y, count_rows(table))
+        return permutation_importances(ensemble, table, targets, self.n_jobs)
+
+    def _read_known_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def _score_out_of_bag(
+        self, ensemble: Ensemble, lesson: Lesson, weights: Weights | None
+    ) -> dict[str, Any]:
+        means = out_of_bag_means(ensemble, lesson.rows(), lesson.training.targets, self.n_jobs)
+        scored = ~np.isnan(means[:, 0])
+        if not scored.all():
+            warnings.warn(
+                f"Some inputs do not have OOB scores: every tree drew {np.sum(~scored)} of the "
+                "rows, which get NaN and are left out of oob_score_. More trees would mend that.",
+                UserWarning,
+                stacklevel=3,
+            )
+        if weights is not None:
+            scored &= weights > 0
+        shaped, y, predicted = self._compare_out_of_bag(means, lesson)
+        if not scored.any():
+            score = np.nan
+        elif callable(self.oob_score):
+            score = self.oob_score(y[scored], predicted[scored])
+        else:
+            kept = None if weights is None else weights[scored]
+            score = self._default_score(y[scored], predicted[scored], kept)
+        return {
+            self._oob_name: shaped,
+            "oob_score_": float(score) if isinstance(score, Real) else score,
+        }
+
+    def _compare_out_of_bag(self, means: Floats, lesson: Lesson) -> tuple[Floats, Any, Any]:
+        """Return the means as users get them, the targets, and what the means predict."""
+        raise NotImplementedError
+
+    def _default_score(self, y: Any, predicted: Any, weights: Weights | None) -> float:
+        raise NotImplementedError
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The mean of the trees' importances, as shares."""
+        return self._current().feature_importances()
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.int32]]:
+        """The rows that each tree drew, in rising order and as often as it drew them."""
+        samples = [sample for sample in self._current().samples if sample is not None]
+        if len(samples) < len(self.estimators_):
+            raise AttributeError("estimators_ has a tree that no forest grew.")
+        counts = map(Redrawer(samples), samples)
+        return [np.arange(len(each), dtype=np.int32).repeat(each.astype(int)) for each in counts]
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Any:
+        return iter(self.estimators_)
+
+    def _learned(self) -> Learned:
+        return Learned(self._schema, self._classes, self._current().trees)
+
+    def _extras(self) -> State:
+        return super()._extras() | {
+            "max_features": self.estimators_[0].max_features_,
+            "samples": samples_state(self._current().samples),
+        }
+
+    def _are_sound(self, extras: State, learned: Learned) -> bool:
+        means = extras.get(self._oob_name, np.zeros(1))
+        return (
+            extras.keys() <= {*self._extra_names, "max_features", "samples"}
+            and is_count(extras["max_features"], learned.schema.n_columns)
+            and type(means) is np.ndarray
+            and means.dtype == np.float64
+            and are_sound_samples(extras["samples"], learned.trees)
+        )
+
+    def _adopt(self, learned: Learned, extras: State) -> None:
+        samples = samples_from(extras["samples"], learned.trees)
+        members = self._make_members(learned, samples, extras["max_features"])
+        self._set_fitted(
+            self._derive(learned)
+            | {"estimators_": members, "_ensemble": _ensemble_of(members)}
+            | {name: extras[name] for name in self._extra_names if name in extras}
+        )
+
+
+def _sample_of(member: Any) -> Sample | None:
+    sample: Sample | None = vars(member).get("_sample")
+    return sample
+
+
+def _ensemble_of(members: list[Any]) -> Ensemble:
+    return Ensemble([member.tree_ for member in members], list(map(_sample_of, members)))
+
+
+_IN_WORDS = {
+    "n_columns": "number of columns",
+    "names": "column names and order",
+    "encodings": "kinds of column and categories",
+    "n_outputs": "number of outputs",
+    "directions": "monotonic_cst",
+}
+
+
+def _difference(one: State, other: State) -> str | None:
+    """Name the first thing in which two `shared_state` differ."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list) and value and isinstance(value[0], np.ndarray):
+            return list(map(plain, value))
+        return value.tolist() if isinstance(value, np.ndarray) else value
+
+    changed = (name for name in one if plain(one[name]) != plain(other[name]))
+    return next((_IN_WORDS.get(name, name) for name in changed), None)

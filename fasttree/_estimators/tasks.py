@@ -1,0 +1,102 @@
+"""What all classifiers share, and all regressors, whether they have one tree or many."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._estimators.models import Model, Targets
+from fasttree._estimators.scores import accuracy, r_squared
+from fasttree._inputs.targets import check_counts, read_labels, read_values
+from fasttree._inputs.weights import Weights, weigh_classes
+
+ClassCriterion = Literal["gini", "entropy", "log_loss"]
+ValueCriterion = Literal["squared_error", "absolute_error", "poisson"]
+ClassWeight = Mapping[Any, float] | Sequence[Mapping[Any, float]] | Literal["balanced"] | None
+
+
+class Classifier(Model):
+    _estimator_type = "classifier"
+    _criteria = get_args(ClassCriterion)
+
+    class_weight: Any
+
+    classes_: Any
+    n_classes_: Any
+
+    def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
+        classes, codes = read_labels(y, n_rows)
+        return Targets(codes, classes, weigh_classes(self._class_weight(), classes, codes, weights))
+
+    def _class_weight(self) -> Any:
+        return self.class_weight
+
+    def _places(self, X: Any) -> NDArray[np.integer[Any]]:
+        """Return the place of each row's class: a row of them, if there are several outputs."""
+        raise NotImplementedError
+
+    def predict_proba(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """Return the logarithm of `predict_proba`, which is -inf for an absent class."""
+        shares = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return np.log(shares) if self.n_outputs_ == 1 else list(map(np.log, shares))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. A row is right if all its outputs are."""
+        places = self._places(X)
+        return accuracy(y, self._classes, places, sample_weight)
+
+    def _by_output(self, shares: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+        padded = np.split(shares, self.n_outputs_, axis=-1)
+        return [each[..., :count] for each, count in zip(padded, self.n_classes_, strict=True)]
+
+
+def labels_at(classes: Any, places: NDArray[np.integer[Any]]) -> NDArray[Any]:
+    """Take `classes_`, and places as `Classifier._places` gives them."""
+    if places.ndim == 1:
+        labels: NDArray[Any] = classes[places]
+        return labels
+    return np.column_stack([each[column] for each, column in zip(classes, places.T, strict=True)])
+
+
+class Regressor(Model):
+    _estimator_type = "regressor"
+    _criteria = get_args(ValueCriterion)
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        super()._keep_parameters(_renamed(arguments, stacklevel=4))
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters by name. They are checked at the next `fit`."""
+        return super().set_params(**_renamed(params, stacklevel=3))
+
+    def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
+        values = read_values(y, n_rows)
+        if self.criterion == "poisson":
+            check_counts(values, weights)
+        return Targets(values, [], weights)
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the coefficient of determination, R squared, averaged over the outputs."""
+        return r_squared(y, self.predict(X), sample_weight)
+
+
+def _renamed(parameters: dict[str, Any], stacklevel: int) -> dict[str, Any]:
+    """Replace the old name as soon as it is given, as `clone` wants parameters to stay put."""
+    criterion = parameters.get("criterion")
+    if not isinstance(criterion, str) or criterion != "friedman_mse":
+        return parameters
+    warnings.warn(
+        "criterion='friedman_mse' is a deprecated name for 'squared_error'. Pass that instead.",
+        FutureWarning,
+        stacklevel=stacklevel,
+    )
+    return parameters | {"criterion": "squared_error"}

@@ -1,0 +1,122 @@
+"""Judging each tree of a forest on the rows that its bootstrap left out."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.threads import Team, thread_count
+from fasttree._core.traversal import swap_columns
+from fasttree._inputs.sparse import SparseRows
+from fasttree._inputs.tables import Blocks
+from fasttree._model.ensemble import Ensemble
+from fasttree._model.prediction import count_rows, float_rows, leaves_of, take_rows
+from fasttree._model.samples import Redrawer, Sample, checksum_of
+from fasttree._model.tree import Floats, Tree
+
+Rows = NDArray[np.intp]
+Result = TypeVar("Result")
+
+_PART_VALUES = 1 << 20
+_ROWS_PER_THREAD = 2_000
+
+
+def _for_each_tree(
+    ensemble: Ensemble,
+    targets: NDArray[Any],
+    work: Callable[[Tree, Sample, Rows], Result],
+    n_jobs: int | None,
+) -> Iterator[Result]:
+    """Yield, in order, the work on the left-out rows of each tree that was grown on this data."""
+    fingerprint = len(targets), checksum_of(targets)
+    pairs = [
+        (tree, sample)
+        for tree, sample in zip(ensemble.trees, ensemble.samples, strict=True)
+        if sample is not None and sample.n_draws and sample.source.is_of(*fingerprint)
+    ]
+    if not pairs:
+        raise ValueError(
+            "No tree of this forest was grown on a bootstrap of these rows. Fit it with "
+            "bootstrap=True, and pass the X and y of fit, in the same order."
+        )
+    redraw = Redrawer([sample for _, sample in pairs])
+    results: dict[int, Result] = {}
+
+    def run(_member: int, number: int) -> None:
+        tree, sample = pairs[number]
+        passing = Tree(tree.arrays, tree.task)  # so that the forest keeps nothing more
+        results[number] = work(passing, sample, np.flatnonzero(redraw(sample) == 0))
+
+    with Team(min(thread_count(n_jobs), len(targets) // _ROWS_PER_THREAD + 1)) as team:
+        for first in range(0, len(pairs), 4 * team.size):
+            numbers = range(first, min(first + 4 * team.size, len(pairs)))
+            team.map(run, numbers)
+            yield from map(results.pop, numbers)
+
+
+def out_of_bag_means(
+    ensemble: Ensemble, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
+) -> Floats:
+    """Return each row's mean `leaf_values` over the trees that left it out, or else NaN."""
+    shrink = 2.0 ** -len(ensemble.trees).bit_length()  # so that no sum overflows
+
+    def predict(tree: Tree, _: Sample, rows: Rows) -> tuple[Rows, Floats]:
+        leaves = tree.leaf_places[leaves_of(tree.router, table, rows)]
+        return rows, (tree.leaf_values() * shrink).take(leaves, axis=0)
+
+    first = ensemble.trees[0]
+    sums = np.zeros((len(targets), first.n_outputs * first.max_n_classes))
+    counts = np.zeros(len(targets))
+    for rows, values in _for_each_tree(ensemble, targets, predict, n_jobs):
+        sums[rows] = sums.take(rows, axis=0) + values
+        counts[rows] += shrink
+    return sums / np.where(counts, counts, np.nan)[:, np.newaxis]
+
+
+def permutation_importances(
+    ensemble: Ensemble, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
+) -> Floats:
+    """Return how much a tree's loss rises, on average, when each column is shuffled."""
+    n_columns = ensemble.trees[0].n_features
+
+    def rises(tree: Tree, sample: Sample, rows: Rows) -> Floats | None:
+        chances = sample.source.chances
+        weights = np.ones(count_rows(table)) if chances is None else chances.astype(np.float64)
+        rows = rows[weights[rows] > 0]
+        donors = np.random.default_rng(sample.seed).permutation(rows)
+        width = tree.max_depth if isinstance(table, SparseRows) else n_columns
+        step, totals = max(_PART_VALUES // (width + 1), 1), np.zeros(n_columns)
+        for start in range(0, len(rows), step):
+            part = rows[start : start + step]
+            numbers, columns, leaves = swap_columns(
+                tree.router, _spelled(table, part), _spelled(table, donors[start : start + step])
+            ).T
+            before = _losses(tree, leaves_of(tree.router, table, part), targets[part])
+            after = _losses(tree, leaves, targets.take(part[numbers], axis=0))
+            changes = (after - before[numbers]) * weights[part[numbers]]
+            totals += np.bincount(columns, changes, n_columns)
+        return totals / weights[rows].sum() if len(rows) else None
+
+    total, n_trees = np.zeros(n_columns), 0
+    for each in _for_each_tree(ensemble, targets, rises, n_jobs):
+        if each is not None:
+            total, n_trees = total + each, n_trees + 1
+    if not n_trees:
+        raise ValueError("Every tree drew every row. Fit more trees, or lower max_samples.")
+    return total / n_trees
+
+
+def _spelled(table: Blocks | SparseRows, rows: Rows) -> Any:
+    part = take_rows(table, rows)
+    return part if isinstance(part, SparseRows) else float_rows(part, 0, len(rows))
+
+
+def _losses(tree: Tree, leaves: NDArray[Any], targets: NDArray[Any]) -> Floats:
+    """Return each row's error or squared error, as a mean over the outputs."""
+    by_node = tree.majorities if tree.class_counts else tree.means
+    predicted = by_node.take(leaves, axis=0).reshape(targets.shape)
+    losses: Floats = (
+        predicted != targets if tree.class_counts else (predicted - targets) ** 2
+    ).mean(axis=1)
+    return losses

@@ -1,0 +1,55 @@
+"""Quantile regression forests: the training targets in a row's leaves, as its distribution."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.quantiles import pool_quantiles
+from fasttree._model.samples import Sample
+from fasttree._model.tree import Floats, Tree
+
+
+class Neighbours:
+    """Each leaf's training rows, with their shares of its weight and their targets' ranks."""
+
+    def __init__(self, trees: list[Tree], samples: list[Sample | None]) -> None:
+        firsts: dict[int, int] = {}  # where each source's targets start among all
+        targets: list[Floats] = []
+        rows, shares, sizes = [], [], []
+        for tree, sample in zip(trees, samples, strict=True):
+            if sample is None or sample.rows is None or sample.weights is None:
+                raise ValueError(
+                    "predict_quantiles needs the training targets of every tree. "
+                    "Fit the forest with keep_targets=True."
+                )
+            if id(sample.source) not in firsts:
+                firsts[id(sample.source)] = sum(map(len, targets))
+                targets.append(np.asarray(sample.source.targets))
+            n_rows, weights = tree.arrays.n_rows.astype(np.int64), sample.weights.astype(np.float64)
+            rows.append(sample.rows.astype(np.int64) + firsts[id(sample.source)])
+            totals = np.add.reduceat(weights, n_rows.cumsum() - n_rows)
+            shares.append(weights / totals.repeat(n_rows))
+            sizes.append(by_node := np.zeros(tree.node_count, np.int64))
+            by_node[~tree.has_kind("is_split")] = n_rows
+
+        self._roots = np.cumsum([0, *map(len, sizes[:-1])])
+        self._starts = np.concatenate([[0], *sizes]).cumsum()
+        self._shares = np.concatenate(shares)
+        self.rows_per_leaf = len(self._shares) // sum(tree.n_leaves for tree in trees)
+        all_rows = np.concatenate(rows)
+        self._outputs = []
+        for column in np.concatenate(targets).T:
+            distinct, ranks = np.unique(column, return_inverse=True)
+            self._outputs.append((distinct, ranks.astype(np.int32)[all_rows]))
+
+    def quantiles(self, leaves: NDArray[np.intp], quantiles: Floats) -> Floats:
+        """Take each row's leaf ids. Return an array by row, output and quantile."""
+        order = quantiles.argsort()
+        nodes = np.ascontiguousarray(leaves + self._roots, np.int64)
+        found = np.empty((len(leaves), len(self._outputs), len(quantiles)))
+        for output, (distinct, ranks) in enumerate(self._outputs):
+            found[:, output, order] = distinct[
+                pool_quantiles(
+                    nodes, self._starts, ranks, self._shares, len(distinct), quantiles[order]
+                )
+            ]
+        return found

@@ -1,0 +1,64 @@
+"""The rows that each tree of a forest was grown on."""
+
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.sampling import Urn, draw_evenly
+from fasttree._model.arrays import Vector
+from fasttree._model.tree import Floats
+
+MAX_DRAWS = 2**28  # unless there are more rows than that
+
+
+class Source(NamedTuple):
+    """What a forest remembers of one call's training rows. Warm starts can bring several."""
+
+    n_rows: int
+    checksum: int  # of the targets
+    chances: Vector | None  # of being drawn, in proportion; None if they are equal
+    targets: Floats | None  # by row and output, if they are kept
+
+    def is_of(self, n_rows: int, checksum: int) -> bool:
+        return (self.n_rows, self.checksum) == (n_rows, checksum)
+
+    def equals(self, other: "Source") -> bool:
+        return all(np.array_equal(*pair) for pair in zip(self, other, strict=True))  # type: ignore[arg-type]
+
+    def drawer(self) -> Callable[[int, int], Floats]:
+        """Return a function from a seed and a number of draws to how often each row is drawn."""
+        if self.chances is None:
+            return partial(draw_evenly, n_rows=self.n_rows)
+        return Urn(self.chances).draw
+
+
+class Sample(NamedTuple):
+    """One tree's rows. They are drawn again from the seed when they are needed."""
+
+    source: Source
+    seed: int
+    n_draws: int  # 0 without a bootstrap
+    rows: Vector | None = None  # if targets are kept: those that the tree saw, leaf after leaf
+    weights: Vector | None = None  # of those rows
+
+
+def checksum_of(targets: NDArray[Any]) -> int:
+    """Labels and values of any dtype, on any platform, give the same bytes."""
+    return zlib.crc32(np.ascontiguousarray(targets + 0.0, "<f8").data)
+
+
+class Redrawer:
+    """Gives the counts of any sample, and prepares each source once."""
+
+    def __init__(self, samples: list[Sample]) -> None:
+        sources = {id(sample.source): sample.source for sample in samples}
+        self._drawers = {key: source.drawer() for key, source in sources.items()}
+
+    def __call__(self, sample: Sample) -> Floats:
+        if not sample.n_draws:
+            return np.ones(sample.source.n_rows)
+        return self._drawers[id(sample.source)](sample.seed, sample.n_draws)
