@@ -212,7 +212,7 @@ def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team
     if has_surrogates or rules.max_features >= min(TUNING.gathered_share, 1) * table.n_columns:
         return encoder(bin_cost).encode()
     columns = encoder(math.inf).encode()
-    columns.rank(bin_cost)
+    columns.rank(1.5 * bin_cost)
     return columns
 
 

@@ -7,41 +7,47 @@ cdef enum:
 
 
 cdef struct Ranks:
-    # A column as the place of each row's value along its list, in as few bytes as hold that.
+    # A column as the place of each row's value along its list, in as few bits as hold that.
     const uint8_t* first  # little-endian
     Py_ssize_t stride
-    uint32_t mask
+    int32_t shift, mask  # of its bits within the four bytes from the first
     int32_t count  # 0 if the column is constant or nominal
     int32_t rest_rank  # the last, or NO_RANK if the list has every row
     Rest rest
     int32_t rest_row
 
 
-cdef inline uint32_t rank_at(const Ranks* ranks, Py_ssize_t row) noexcept nogil:
-    cdef const uint8_t* at = ranks.first + row * ranks.stride  # compilers make this one load
-    return (at[0] | <uint32_t>at[1] << 8 | <uint32_t>at[2] << 16 | <uint32_t>at[3] << 24) & ranks.mask
+cdef inline uint32_t four_bytes(const uint8_t* at) noexcept nogil:
+    """Compilers make this one load."""
+    return at[0] | <uint32_t>at[1] << 8 | <uint32_t>at[2] << 16 | <uint32_t>at[3] << 24
 
 
-cdef inline int rank_bytes(const Ranks* ranks) noexcept nogil:
-    return (bit_length(ranks.count - 1) + 7) // 8
+cdef inline int32_t rank_in(const Ranks* ranks, uint32_t word) noexcept nogil:
+    return word >> ranks.shift & ranks.mask
 
 
-cdef Ranks* make_ranks(
-    const List* lists, int32_t n_lists, Table table, Arena memory
-) except NULL:
+cdef inline Ints ranks_in(const Ranks* ranks, const uint32_t* words) noexcept nogil:
+    return load(words, ALL_LANES) >> spread(ranks.shift) & spread(ranks.mask)
+
+
+cdef Ranks* make_ranks(const List* lists, int32_t n_lists, Table table, Arena memory) except NULL:
     cdef Ranks* by_column = <Ranks*>memory.take(table.n_columns, sizeof(Ranks))
-    cdef Py_ssize_t stride = 0, i
+    cdef Py_ssize_t n_bits = 0, i
     cdef Ranks* ranks
     memset(by_column, 0, table.n_columns * sizeof(Ranks))
     for i in range(n_lists):
         ranks = &by_column[lists[i].column]
         describe_ranks(ranks, &lists[i], table.n_rows)
-        stride += rank_bytes(ranks)
-    cdef uint8_t* first = <uint8_t*>memory.take(table.n_rows * stride, 1)
+        if n_bits % 8 + bit_length(ranks.mask) > 31:
+            n_bits += 8 - n_bits % 8
+        ranks.stride, ranks.shift = n_bits // 8, n_bits % 8  # its offset, until the stride is known
+        n_bits += bit_length(ranks.mask)
+    cdef Py_ssize_t stride = (n_bits + 7) // 8
+    cdef uint8_t* rows = <uint8_t*>memory.take(table.n_rows * stride, 1)
+    memset(rows, 0, table.n_rows * stride + sizeof(uint32_t))
     for i in range(n_lists):
         ranks = &by_column[lists[i].column]
-        ranks.first, ranks.stride = first, stride
-        first += rank_bytes(ranks)
+        ranks.first, ranks.stride = rows + ranks.stride, stride
 
     cdef Arena scratch = Arena()
     cdef Py_ssize_t width = max(1, min(n_lists // 4, RANKED_CELLS // table.n_rows))
@@ -60,11 +66,11 @@ cdef void describe_ranks(Ranks* ranks, const List* listed, int32_t n_rows) noexc
     ranks.count = n_values + (listed.length < n_rows)
     ranks.rest_rank = n_values if listed.length < n_rows else NO_RANK
     ranks.rest, ranks.rest_row = listed.rest, listed.rest_row
-    ranks.mask = (<uint64_t>1 << 8 * rank_bytes(ranks)) - 1
+    ranks.mask = (1 << bit_length(ranks.count - 1)) - 1
 
 
 cdef void write_ranks(
-    const List* lists, Py_ssize_t n_lists, Py_ssize_t n_rows, const Ranks* by_column, uint32_t* spelled
+    const List* lists, int32_t n_lists, int32_t n_rows, const Ranks* by_column, uint32_t* spelled
 ) noexcept nogil:
     """Spell some lists out by row, and then move them into the rows a block at a time."""
     cdef Py_ssize_t start = 0, n, i, byte
@@ -83,10 +89,10 @@ cdef void write_ranks(
     while start < n_rows:
         for n in range(n_lists):
             column, ranks = spelled + n * n_rows, by_column[lists[n].column]
-            for byte in range(rank_bytes(&ranks)):
+            for byte in range((ranks.shift + bit_length(ranks.mask) + 7) // 8):
                 target = <uint8_t*>ranks.first + byte
                 for i in range(start, min(start + BLOCK_ROWS, n_rows)):
-                    target[i * ranks.stride] = <uint8_t>(column[i] >> 8 * byte)
+                    target[i * ranks.stride] |= <uint8_t>(column[i] << ranks.shift >> 8 * byte)
         start += BLOCK_ROWS
 
 
@@ -97,27 +103,29 @@ cdef struct Values:
     bint single
 
 
-cdef inline double cell_at(const Values* values, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
-    if values.single:
-        return (<const float*>values.data)[row * values.n_columns + column]
-    return (<const double*>values.data)[row * values.n_columns + column]
+ctypedef fused Real:
+    float
+    double
 
 
 cdef Values copy_table(Table table, Arena memory) except *:
     cdef Values values = Values(memory.take(table.n_values, sizeof(double)), table.n_columns, True)
-    cdef int32_t start = 0
+    cdef int32_t start = 0, count
     cdef bint lossless
     while start < table.n_rows:
         PyErr_CheckSignals()
+        count = min(BLOCK_ROWS, table.n_rows - start)
         with nogil:
-            lossless = copy_block(table.sources, start, min(BLOCK_ROWS, table.n_rows - start), values)
+            lossless = copy_block(table.sources, start, count, values)
         start += BLOCK_ROWS
         if not lossless:
             values.single, start = False, 0
     return values
 
 
-cdef bint copy_block(const Source* sources, int32_t start, int32_t count, Values values) noexcept nogil:
+cdef bint copy_block(
+    const Source* sources, int32_t start, int32_t count, Values values
+) noexcept nogil:
     cdef double block[BLOCK_ROWS]
     cdef Py_ssize_t width = values.n_columns, column, first, i
     cdef bint lost = False

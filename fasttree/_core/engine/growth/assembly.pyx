@@ -79,12 +79,14 @@ cdef class Assembly:
                 | SENDS_MISSING_LEFT * (record.missing == MISSING_LEFT)
                 | SAW_MISSING * (record.missing != MISSING_UNSEEN)
             )
-            self.feature[split] = record.column
-            if record.test == NULL:
+            self.feature[split] = ~record.column  # which says that the threshold is placed
+            if record.test == NULL and record.neighbours[0] != NO_ROW:
+                self.feature[split] = record.column
                 self.threshold[split] = record.neighbours[0]
                 self.margin[split] = record.neighbours[1]
+            elif record.test == NULL:
+                self.threshold[split], self.margin[split] = record.threshold, record.margin
             else:
-                self.feature[split] = ~record.column  # which says that the threshold is placed
                 self.threshold[split] = record.test.threshold
                 self.margin[split] = record.test.margin
                 if not is_plain(record.test):

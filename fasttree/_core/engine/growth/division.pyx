@@ -1,7 +1,7 @@
 # Making a split: recording it, dividing the node's rows, and opening its children.
 
 cdef enum:
-    RECORDS_PER_BLOCK = 290
+    RECORDS_PER_BLOCK = 227  # just under a power of two in bytes
 
 
 cdef struct Division:
@@ -93,46 +93,6 @@ cdef void mark_by_codes(Worker* worker, const Node* node, Record* record) noexce
         side[i] = (codes[i] > below) & (codes[i] <= highest)
 
 
-cdef void mark_by_ranks(const Node* node, Record* record) noexcept nogil:
-    cdef const Cut* cut = &node.best.cut
-    cdef Ranks ranks = node.problem.ranks[cut.column]
-    cdef const uint32_t* index = node.problem.rows.index + node.start
-    cdef uint8_t* side = node.problem.rows.side + node.start
-    cdef uint32_t first_ahead = cut.position + 1, distance
-    cdef uint32_t n_ahead = ranks.count - cut.missing_left - first_ahead
-    cdef uint64_t nearest_ahead = ~<uint64_t>0, nearest_passed = 0, word
-    cdef uint8_t near = cut.tally_is_right
-    cdef Py_ssize_t count = node.count, i
-    for i in range(count):
-        distance = rank_at(&ranks, index[i]) - first_ahead  # which wraps round for a passed row
-        side[i] = (distance < n_ahead) ^ near
-        word = <uint64_t>distance << 32 | index[i]
-        nearest_ahead, nearest_passed = min(nearest_ahead, word), max(nearest_passed, word)
-    record.neighbours[near] = <uint32_t>nearest_passed
-    record.neighbours[1 - near] = <uint32_t>nearest_ahead
-
-
-cdef int mark_by_values(Worker* worker, const Node* node, Record* record) except -1 nogil:
-    cdef const Cut* cut = &node.best.cut
-    cdef const uint32_t* index = node.problem.rows.index + node.start
-    cdef uint8_t* side = node.problem.rows.side + node.start
-    cdef Values values = node.problem.values[0]
-    cdef double threshold = cut.threshold, below = -INFINITY, above = INFINITY, value
-    cdef uint8_t missing_right = not cut.missing_left
-    cdef Py_ssize_t count = node.count, column = cut.column, i
-    cdef double* gathered = <double*>worker.gathered
-    for i in range(count):
-        gathered[i] = cell_at(&values, index[i], column)
-    for i in range(count):
-        value = gathered[i]
-        side[i] = (value > threshold) | ((value != value) & missing_right)
-        below = max(below, value if value <= threshold else -INFINITY)
-        above = min(above, value if value > threshold else INFINITY)
-    record.test = new_test(worker, column, 0)
-    place_test(record.test, below, above, threshold)
-    return 0
-
-
 cdef int spell_out(Worker* worker, const Node* node, Record* record) except -1 nogil:
     """Give a split on a list a test, for a random threshold or for surrogates to follow."""
     cdef const Source* source = &node.problem.sources[record.column]
@@ -150,10 +110,11 @@ cdef inline Record* make_split(Worker* worker, Node* node) except NULL nogil:
     cdef Record* record = record_split(worker, node)
     if node.best.cut.kind == COUNTED:
         mark_by_codes(worker, node, record)
-    elif node.best.cut.kind == RANKED:
-        mark_by_ranks(node, record)
-    elif node.best.cut.kind == VALUED:
-        mark_by_values(worker, node, record)
+    elif node.best.cut.kind == RANKED:  # whose search has marked the sides
+        record.neighbours = node.best.cut.neighbours
+    elif node.best.cut.kind == VALUED:  # likewise
+        record.neighbours[0] = NO_ROW
+        record.threshold, record.margin = node.best.cut.threshold, node.best.cut.margin
     elif node.best.cut.kind == NOMINAL:
         mark_by_levels(worker, node, record)
     else:

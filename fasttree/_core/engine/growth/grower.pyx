@@ -227,10 +227,10 @@ cdef class Grower:
         rescale(&self.problem.root_scale, self.workers[0].class_sums, &self.problem, 0, self.n_rows)
 
     cdef set_gathering(self):
-        cdef Py_ssize_t row_size = VALUE_LANES * sizeof(double), member
+        cdef Py_ssize_t row_size = WIDE_LANES * sizeof(double), member
         cdef Worker* worker
         if self.problem.ranks != NULL:
-            row_size = self.problem.limits.max_columns * sizeof(uint32_t)
+            row_size = 2 * self.problem.limits.max_columns * sizeof(uint32_t)
         for member in range(self.n_workers):
             worker = self.workers[member]
             worker.gathered = self.search_memory.take(self.n_rows, row_size)

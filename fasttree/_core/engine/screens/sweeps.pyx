@@ -92,6 +92,7 @@ cdef void load_terms(Node* node) noexcept nogil:
     cdef double drift = 2.0**-48 * node.count, n_units = max(node.weight, <double>node.count)
     cdef Sweep sweep
     cdef Py_ssize_t output, i
+    sweep.kind = MEANS
     for i in range(node.count):
         weights[i] = 1 if rows.weight == NULL else rows.weight[node.start + i] * scale.weight_unit
         weights[i] = max(weights[i], least)

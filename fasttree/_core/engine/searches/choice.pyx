@@ -17,6 +17,13 @@ cdef inline Ints column_priorities(const Node* node, Ints columns) noexcept nogi
     return ((mixed ^ (mixed >> 12)) * 0xC2B2AF) & 0xFFFFFF
 
 
+cdef inline Ints columns_of(const Node* node, Ints priorities) noexcept nogil:
+    """Undo `column_priorities`."""
+    cdef Ints mixed = (priorities * 0x69E44F) & 0xFFFFFF
+    mixed = ((mixed ^ (mixed >> 12)) * 0xB861E3 ^ spread(<int32_t>(node.seed >> 32))) & 0xFFFFFF
+    return ((mixed ^ (mixed >> 12)) * 0xB382C9 - spread(<int32_t>node.seed)) & 0xFFFFFF
+
+
 cdef inline int32_t column_priority(const Node* node, int32_t column) noexcept nogil:
     return last_lane(column_priorities(node, spread(column)))
 

@@ -1,85 +1,136 @@
 # One random cut of each column, from gathered values and with no sort.
 #
-# Columns go side by side, so that compilers make each loop over them one vector operation.
-# A row then costs the same for any number of classes.
+# Columns go side by side in the lanes of a vector, so a row costs the same for any number of
+# classes. Each word of a tally then has a sum for each lane.
 
 cdef enum:
-    VALUE_LANES = 8
     MAX_CELL_WORDS = 5
+    FETCH_AHEAD = 12  # rows
+    CACHED_ROWS = 512  # the rows of a smaller node were fetched for its parent
+
+
+cdef inline void fetch_row(const void* row, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t line
+    for line in range((size - 1) // CACHE_LINE + 1):
+        prefetch(<const char*>row + line * CACHE_LINE)
+    prefetch(<const char*>row + size - 1)
+
+
+cdef void pick_values(
+    const Real* table, const Node* node, const int32_t* columns, int32_t n_columns, double* gathered
+) noexcept nogil:
+    """Load each row's span of the columns whole, and shuffle them into place."""
+    cdef const uint32_t* index = node.problem.rows.index + node.start
+    cdef Py_ssize_t width = node.problem.n_columns, count = node.count, i
+    cdef int32_t halves = sizeof(Real) // 8, size = (columns[n_columns - 1] + 1 - columns[0]) << halves
+    cdef Ints lanes = lower(lane_numbers() >> spread(halves), spread(n_columns - 1)), words
+    cdef Ints places = shuffle(load(<const uint32_t*>columns, first_lanes(n_columns)), lanes)
+    places = (places - spread(columns[0])) << spread(halves) | (lane_numbers() & spread(halves))
+    table += columns[0]
+    for i in range(count):
+        if count - i > FETCH_AHEAD and count > CACHED_ROWS:
+            fetch_row(table + index[i + FETCH_AHEAD] * width, 4 * size)
+        words = look_up(<const uint32_t*>(table + index[i] * width), size, places)
+        if Real is float:
+            store_doubles(gathered + i * WIDE_LANES, widened(words))
+        else:
+            store(<uint32_t*>(gathered + i * WIDE_LANES), words, ALL_LANES)
+
+
+cdef void fetch_values(
+    const Real* table, const Node* node, const int32_t* columns, int32_t n_columns, double* gathered
+) noexcept nogil:
+    cdef const uint32_t* index = node.problem.rows.index + node.start
+    cdef Py_ssize_t width = node.problem.n_columns, count = node.count, lane, i
+    cdef Py_ssize_t places[MAX_WIDE_LANES]
+    cdef const Real* row
+    if (columns[n_columns - 1] + 1 - columns[0]) * sizeof(Real) <= 4 * <size_t>QUICK_TABLE:
+        pick_values(table, node, columns, n_columns, gathered)
+        return
+    for lane in range(WIDE_LANES):
+        places[lane] = columns[min(lane, n_columns - 1)]
+    for i in range(count):
+        row = table + index[i] * width
+        for lane in range(WIDE_LANES):
+            gathered[i * WIDE_LANES + lane] = row[places[lane]]
 
 
 cdef inline void gather_values(
     const Node* node, const int32_t* columns, int32_t n_columns, double* gathered
 ) noexcept nogil:
     """Lanes past the last column repeat it."""
-    cdef const uint32_t* index = node.problem.rows.index + node.start
-    cdef Values values = node.problem.values[0]
-    cdef Py_ssize_t places[VALUE_LANES]
-    cdef Py_ssize_t count = node.count, first = columns[0], row, lane, i
-    if n_columns == VALUE_LANES and columns[VALUE_LANES - 1] - first == VALUE_LANES - 1:
-        for i in range(count):
-            row = index[i]
-            for lane in range(VALUE_LANES):
-                gathered[i * VALUE_LANES + lane] = cell_at(&values, row, first + lane)
-        return
-    for lane in range(VALUE_LANES):
-        places[lane] = columns[min(lane, n_columns - 1)]
-    for i in range(count):
-        row = index[i]
-        for lane in range(VALUE_LANES):
-            gathered[i * VALUE_LANES + lane] = cell_at(&values, row, places[lane])
+    cdef const Values* values = node.problem.values
+    if values.single:
+        fetch_values(<const float*>values.data, node, columns, n_columns, gathered)
+    else:
+        fetch_values(<const double*>values.data, node, columns, n_columns, gathered)
 
 
 cdef struct Ranges:
-    double lowest[VALUE_LANES]
-    double highest[VALUE_LANES]
-    int64_t n_missing[VALUE_LANES]
+    double lowest[MAX_WIDE_LANES]
+    double highest[MAX_WIDE_LANES]
+    int64_t n_missing[MAX_WIDE_LANES]
 
 
-cdef inline Ranges find_ranges(const double* gathered, Py_ssize_t count) noexcept nogil:
-    cdef Ranges found
-    cdef Py_ssize_t lane, i
-    cdef double value
-    for lane in range(VALUE_LANES):
-        found.lowest[lane], found.highest[lane], found.n_missing[lane] = INFINITY, -INFINITY, 0
+cdef inline void find_ranges(const double* gathered, Py_ssize_t count, Ranges* found) noexcept nogil:
+    cdef Doubles lowest = spread_double(INFINITY), highest = spread_double(-INFINITY), values
+    cdef Longs n_missing = spread_long(count)
+    cdef Py_ssize_t i
     for i in range(count):
-        for lane in range(VALUE_LANES):
-            value = gathered[i * VALUE_LANES + lane]
-            found.lowest[lane] = value if value < found.lowest[lane] else found.lowest[lane]
-            found.highest[lane] = value if value > found.highest[lane] else found.highest[lane]
-            found.n_missing[lane] += value != value
-    return found
+        values = load_doubles(gathered + i * WIDE_LANES)
+        lowest, highest = lower_known(values, lowest), higher_known(values, highest)
+        n_missing += up_to(values, values)
+    store_doubles(found.lowest, lowest)
+    store_doubles(found.highest, highest)
+    store_longs(found.n_missing, n_missing)
 
 
 cdef inline void tally_lanes(
-    const Node* node, const Cell* _kind, const double* gathered, const double* thresholds, int64_t* sums
+    const Node* node, const Cell* kind, const double* gathered, const double* limits, int64_t* sums
 ) noexcept nogil:
-    """Tally the rows up to each lane's threshold. Each word of a tally has a sum for each lane."""
+    """Tally the rows up to each lane's limit."""
     cdef Rows rows = node.problem.rows
-    cdef Py_ssize_t n_words = sizeof(Cell) // sizeof(int64_t), size = n_words * VALUE_LANES
-    cdef Py_ssize_t start = node.start, count = node.count, output, word, lane, i
-    cdef double limits[VALUE_LANES]
-    cdef int64_t running[MAX_CELL_WORDS * VALUE_LANES]  # in registers, where one cell takes all
+    cdef Py_ssize_t n_words = sizeof(Cell) // sizeof(int64_t), size = n_words * WIDE_LANES
+    cdef Py_ssize_t start = node.start, count = node.count, output, word, which, i
+    cdef bint classes = rows.label != NULL
+    cdef Doubles thresholds = load_doubles(limits)
+    cdef Longs passes, term
+    cdef Longs whole[MAX_CELL_WORDS]  # in registers, as are those of the second of two classes
+    cdef Longs second[MAX_CELL_WORDS]
+    cdef const int32_t* labels = node.classes.labels
     cdef int64_t* target
     cdef Scale scale
     cdef Cell cell
-    memcpy(limits, thresholds, sizeof(limits))
-    for i in range(node.classes.count):
-        memset(sums + nth_cell(_kind, node.classes, i) * size, 0, size * sizeof(int64_t))
+    if classes and (node.classes.count > 2 or rows.n_outputs > 1):
+        for i in range(node.classes.count):
+            for word in range(n_words):
+                store_longs(sums + labels[i] * size + word * WIDE_LANES, spread_long(0))
+        for output in range(rows.n_outputs):
+            for i in range(count):
+                target = sums + row_cell(&cell, &rows, start + i, output, &node.scale) * size
+                passes = up_to(load_doubles(gathered + i * WIDE_LANES), thresholds)
+                for word in range(n_words):
+                    term = passes & spread_long((<int64_t*>&cell)[word])
+                    store_longs(target, load_longs(target) + term)
+                    target += WIDE_LANES
+        return
     for output in range(rows.n_outputs):
         scale = output_scale(node, output)
-        memset(running, 0, size * sizeof(int64_t))
+        for word in range(n_words):
+            whole[word] = second[word] = spread_long(0)
         for i in range(count):
-            target = sums + row_cell(&cell, &rows, start + i, output, &scale) * size
-            if Cell is Sum or Cell is WeightedSum:
-                target = running
+            which = row_cell(&cell, &rows, start + i, output, &scale)
+            passes = up_to(load_doubles(gathered + i * WIDE_LANES), thresholds)
             for word in range(n_words):
-                for lane in range(VALUE_LANES):
-                    target[word * VALUE_LANES + lane] += (
-                        (<int64_t*>&cell)[word] if gathered[i * VALUE_LANES + lane] <= limits[lane] else 0
-                    )
-        if Cell is Sum or Cell is WeightedSum:
-            memcpy(sums + output * size, running, size * sizeof(int64_t))
+                term = passes & spread_long((<int64_t*>&cell)[word])
+                whole[word] += term
+                if Cell is Count or Cell is WeightedCount:
+                    second[word] += term & spread_long(-(which == labels[1]))
+        for word in range(n_words):
+            target = sums + word * WIDE_LANES
+            store_longs(target + nth_cell(kind, node.classes, output) * size, whole[word] - second[word])
+            if Cell is Count or Cell is WeightedCount:
+                store_longs(target + labels[1] * size, second[word])
 
 
 cdef inline int32_t take_lane(
@@ -87,28 +138,43 @@ cdef inline int32_t take_lane(
 ) noexcept nogil:
     """Copy out one lane's tally, and return its rows."""
     cdef Py_ssize_t n_words = sizeof(Cell) // sizeof(int64_t), which, word, n
+    cdef int32_t n_rows = 0, n_outputs = node.problem.rows.n_outputs
     for n in range(node.classes.count):
         which = nth_cell(tally, node.classes, n)
         for word in range(n_words):
-            (<int64_t*>&tally[which])[word] = sums[(which * n_words + word) * VALUE_LANES + lane]
-    n = rows_in(tally, node.classes)
-    return n if node.problem.rows.n_outputs == 1 else n // node.problem.rows.n_outputs
+            (<int64_t*>&tally[which])[word] = sums[(which * n_words + word) * WIDE_LANES + lane]
+        n_rows += <int32_t>sums[which * n_words * WIDE_LANES + lane]
+    return n_rows if n_outputs == 1 else n_rows // n_outputs
+
+
+cdef inline void rate_lanes(const Node* node, const int64_t* sums, double* gains) noexcept nogil:
+    """Write each lane's gain in squared error, all at once, so that few need to be tried."""
+    cdef double whole = node.weight, total = (<const Sum*>node.tally).total, weight
+    cdef Py_ssize_t lane
+    for lane in range(WIDE_LANES):
+        weight = repeats_in(sums[lane])
+        gains[lane] = squared_error_gain(
+            weight, sums[WIDE_LANES + lane], whole - weight, total - sums[WIDE_LANES + lane]
+        )
 
 
 cdef inline void search_lanes(
     Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns, int64_t* sums
 ) noexcept nogil:
     cdef double* gathered = <double*>worker.gathered
-    cdef int64_t* known_sums = sums + node.problem.tally_size // sizeof(int64_t) * VALUE_LANES
+    cdef int64_t* known_sums = sums + node.problem.tally_size // sizeof(int64_t) * WIDE_LANES
     cdef Cell* missing = <Cell*>worker.tallies[1]
     cdef Cell* known = <Cell*>worker.tallies[2]
-    cdef double thresholds[VALUE_LANES]
+    cdef double thresholds[MAX_WIDE_LANES]
+    cdef double gains[MAX_WIDE_LANES]
     cdef int64_t any_missing = 0
     cdef Py_ssize_t lane
+    cdef bint rated = False
+    cdef Ranges ranges
     cdef Cut cut
     gather_values(node, columns, n_columns, gathered)
-    cdef Ranges ranges = find_ranges(gathered, node.count)
-    for lane in range(VALUE_LANES):
+    find_ranges(gathered, node.count, &ranges)
+    for lane in range(WIDE_LANES):
         any_missing |= ranges.n_missing[lane]
         thresholds[lane] = draw_threshold(
             node, columns[lane], ranges.lowest[lane], ranges.highest[lane]
@@ -116,12 +182,18 @@ cdef inline void search_lanes(
     tally_lanes(node, passed, gathered, thresholds, sums)
     if any_missing:
         tally_lanes(node, passed, gathered, ranges.highest, known_sums)
+    if Cell is Sum:
+        rated = node.problem.criterion.kind == SQUARED_ERROR and node.problem.rows.n_outputs == 1
+        if rated:
+            rate_lanes(node, sums, gains)
 
     cut.kind = VALUED
     cut.tally_is_right = False
     for lane in range(n_columns):
-        cut.column, cut.threshold = columns[lane], thresholds[lane]
         cut.n_missing = ranges.n_missing[lane]
+        if rated and cut.n_missing == 0 and gains[lane] < node.best.floor - node.step:
+            continue
+        cut.column, cut.threshold, cut.source = columns[lane], thresholds[lane], lane
         if cut.threshold == INFINITY and cut.n_missing in (0, node.count):
             flip_column(node.spent, cut.column)
             continue
@@ -131,15 +203,42 @@ cdef inline void search_lanes(
         try_cut(node, passed, take_lane(node, sums, lane, passed), missing, &cut)
 
 
+cdef inline void mark_by_values(Node* node, const double* gathered) noexcept nogil:
+    """Mark the sides of the best cut and find its margin, while the values are at hand."""
+    cdef Cut* cut = &node.best.cut
+    cdef uint8_t* side = node.problem.rows.side + node.start
+    cdef double threshold = cut.threshold, value
+    cdef double nearest_values[2][MAX_WIDE_LANES]
+    cdef Doubles below = spread_double(-INFINITY), above = spread_double(INFINITY), values
+    cdef Doubles limit = spread_double(threshold)
+    cdef Longs passes
+    cdef uint8_t missing_left = cut.missing_left
+    cdef Py_ssize_t count = node.count, lane = cut.source, i
+    for i in range(count):
+        value, values = gathered[i * WIDE_LANES + lane], load_doubles(gathered + i * WIDE_LANES)
+        side[i] = (value > threshold) if missing_left else not value <= threshold
+        passes = up_to(values, limit)
+        below = higher_known(hide(values, ~passes), below)
+        above = lower_known(hide(values, passes), above)
+    store_doubles(nearest_values[0], below)
+    store_doubles(nearest_values[1], above)
+    cut.margin = margin_of(threshold, nearest_values[0][lane], nearest_values[1][lane])
+
+
 cdef int search_values(
     Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
-    """`columns` rise, and may be read to the end of their last group of lanes."""
-    cdef int64_t* sums = <int64_t*>borrow(&worker.pool, 2 * VALUE_LANES * node.problem.tally_size)
-    while n_columns > 0:
-        search_lanes(worker, node, passed, columns, min(n_columns, VALUE_LANES), sums)
-        columns += VALUE_LANES
-        n_columns -= VALUE_LANES
+    """The node must have no best cut yet. `columns` rise, and may be read a vector past their end."""
+    cdef int64_t* sums = <int64_t*>borrow(&worker.pool, 2 * WIDE_LANES * node.problem.tally_size)
+    cdef int32_t first = 0
+    while first < n_columns:
+        search_lanes(worker, node, passed, columns + first, min(n_columns - first, WIDE_LANES), sums)
         spend(worker, 16 * (<int64_t>node.count * node.problem.rows.n_outputs + node.classes.count))
+        first += WIDE_LANES
     give_back(&worker.pool, sums)
+    if node.best.merit != NO_SPLIT:
+        if node.best.cut.column < columns[first - WIDE_LANES]:
+            gather_values(node, &node.best.cut.column, 1, <double*>worker.gathered)
+            node.best.cut.source = 0
+        mark_by_values(node, <const double*>worker.gathered)
     return 0

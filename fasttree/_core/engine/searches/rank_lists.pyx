@@ -9,15 +9,15 @@ cdef struct Sifted:
 
 
 cdef inline Sifted sift_ranks(
-    uint32_t* ranks, int32_t count, int32_t rest_rank, uint32_t* numbers
+    const uint32_t* gathered, int32_t count, const Ranks* column, uint32_t* ranks, uint32_t* numbers
 ) noexcept nogil:
-    """Pack the ranks in place."""
+    cdef Ranks own = column[0]
     cdef Ints lowest = spread(LAST_KEY), highest = spread(0), values
     cdef int32_t start = 0, n_kept = 0
     cdef Mask kept
     while start < count:
-        values = load(ranks + start, ALL_LANES)
-        kept = first_lanes(count - start) & ~equal(values, rest_rank)
+        values = ranks_in(&own, gathered + start)
+        kept = first_lanes(count - start) & ~equal(values, own.rest_rank)
         lowest = choose(kept, lower(lowest, values), lowest)
         highest = choose(kept, higher(highest, values), highest)
         store(ranks + n_kept, pack(values, kept), ALL_LANES)
@@ -56,8 +56,9 @@ cdef inline int list_sifted(Worker* worker, const Node* node, Sifted sifted) exc
     if rank_bits and (rank_bits + number_bits > 31 or sifted.count > 8 * bucket_size()):
         return list_by_buckets(worker, node, sifted, number_bits, rank_bits)
     while start < sifted.count:
-        keys = (load(sifted.ranks + start, ALL_LANES) - spread(sifted.lowest)) << spread(number_bits)
-        store(sifted.numbers + start, keys | load(sifted.numbers + start, ALL_LANES), ALL_LANES)
+        keys = load(sifted.ranks + start, ALL_LANES) - spread(sifted.lowest)
+        keys = keys << spread(number_bits) | load(sifted.numbers + start, ALL_LANES)
+        store(sifted.numbers + start, keys, ALL_LANES)
         start += LANES
     if rank_bits:
         sort_keys(sifted.numbers, sifted.count, sifted.numbers)

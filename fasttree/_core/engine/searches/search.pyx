@@ -50,12 +50,33 @@ cdef inline int32_t list_unspent(
     return count
 
 
+cdef inline void order_by_priority(const Node* node, int32_t* columns, int32_t count) noexcept nogil:
+    cdef int32_t start = 0
+    cdef uint32_t* keys = <uint32_t*>columns
+    while start < count:
+        store(keys + start, column_priorities(node, load(keys + start, ALL_LANES)), ALL_LANES)
+        start += LANES
+    sort_keys(keys, count, keys)
+    while start:
+        start -= LANES
+        store(keys + start, columns_of(node, load(keys + start, ALL_LANES)), ALL_LANES)
+
+
 cdef inline int search_gathered(
     Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
     if node.problem.values != NULL:
         return search_values(worker, node, passed, columns, n_columns)
     return search_ranks(worker, node, passed, columns, n_columns) if n_columns else 0
+
+
+cdef int search_in_turn(Worker* worker, Node* node, Cell* passed, int32_t n_columns) except -1 nogil:
+    """Cut the first of the worker's columns that can be cut, in the node's order."""
+    order_by_priority(node, worker.columns, n_columns)
+    while n_columns and node.best.merit == NO_SPLIT:
+        n_columns -= 1
+        search_gathered(worker, node, passed, worker.columns + n_columns, 1)
+    return 0
 
 
 cdef inline bint may_stand_in(Node* node, int32_t column, Best* found) noexcept nogil:
@@ -81,9 +102,8 @@ cdef int search_undrawn(Worker* worker, Node* node, Cell* passed) except -1 nogi
     for i in range(node.n_lists):
         if may_stand_in(node, node.lists[i].column, &found):
             search_list(worker, node, passed, i)
-    for i in range(0 if node.spent == NULL else list_unspent(node, NULL, worker.columns)):
-        if may_stand_in(node, worker.columns[i], &found):
-            search_gathered(worker, node, passed, worker.columns + i, 1)
+    if node.spent != NULL:
+        search_in_turn(worker, node, passed, list_unspent(node, NULL, worker.columns))
     for i in range(node.n_nominal):
         if may_stand_in(node, problem.nominal[node.nominal[i]].column, &found):
             search_nominal(worker, node, passed, node.nominal[i])
@@ -102,7 +122,10 @@ cdef inline int search_as(
             rank_rows(worker, node, passed)
     if node.spent != NULL:
         n_drawn = list_unspent(node, node.drawn, worker.columns)
-        search_gathered(worker, node, passed, worker.columns, n_drawn)
+        if node.count == 2 and n_drawn > MAX_WIDE_LANES:  # all columns part two rows alike
+            search_in_turn(worker, node, passed, n_drawn)
+        else:
+            search_gathered(worker, node, passed, worker.columns, n_drawn)
     elif small == NULL:
         search_counted(worker, node, passed)
         search_lists(worker, node, passed)

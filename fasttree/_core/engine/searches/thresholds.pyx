@@ -65,7 +65,7 @@ cdef inline double draw_threshold(
     """Draw uniformly from a column's range in the node, by the node's seed."""
     cdef double share = uniform(node.seed, 2 + <uint64_t>column)  # 0 and 1 seed the children
     cdef double threshold = lowest * (1 - share) + highest * share
-    threshold = threshold if lowest <= threshold < highest else lowest
+    threshold = threshold if (lowest <= threshold) & (threshold < highest) else lowest
     return threshold + 0.0 if lowest < highest else INFINITY
 
 

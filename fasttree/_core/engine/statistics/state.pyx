@@ -63,7 +63,8 @@ cdef struct Cut:
     CutKind kind
     int32_t source  # which of the node's lists, or of the problem's counted or nominal columns
     int32_t position  # the entry after the cut, or the bin or rank before it
-    double threshold  # of a cut by value
+    double threshold, margin  # of a cut by value
+    int32_t neighbours[2]  # of a cut by rank: as in a record
     int32_t n_below  # rows with a known value on the left
     int32_t n_missing
     bint missing_left
@@ -133,6 +134,7 @@ cdef struct Record:
     int32_t column
     int32_t n_left
     int32_t neighbours[2]  # table rows with the values next below and above the cut
+    double threshold, margin  # if the first neighbour is NO_ROW
     Missing missing
 
 

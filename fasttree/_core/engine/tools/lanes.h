@@ -12,6 +12,7 @@ typedef uint32_t Mask;
 
 #include <immintrin.h>
 #define LANES 16
+#define QUICK_TABLE 64
 typedef int32_t Ints __attribute__((vector_size(64)));
 typedef __m512 Floats;
 #define RAW(v) ((__m512i)(v))
@@ -21,9 +22,11 @@ static inline int count_lanes(Mask m) { return __builtin_popcount(m); }
 static inline Ints lane_numbers(void) { return (Ints){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}; }
 static inline Ints load(const uint32_t *p, Mask m) { return (Ints)_mm512_maskz_loadu_epi32(m, p); }
 static inline Ints load_bytes(const uint8_t *p) { return (Ints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)p)); }
+static inline void store_flags(uint8_t *p, Mask flags, Mask m) { _mm_mask_storeu_epi8(p, m, _mm_maskz_set1_epi8(flags, 1)); }
 static inline void store(uint32_t *p, Ints v, Mask m) { _mm512_mask_storeu_epi32(p, m, RAW(v)); }
 static inline Ints look_up(const uint32_t *table, int32_t size, Ints at) {
-    if (size > 64) return (Ints)_mm512_i32gather_epi32(RAW(at), table, 4);
+    if (size > QUICK_TABLE) return (Ints)_mm512_i32gather_epi32(RAW(at), table, 4);
+    if (size <= 16) return (Ints)_mm512_permutexvar_epi32(RAW(at), _mm512_loadu_si512(table));
     __m512i low = _mm512_permutex2var_epi32(_mm512_loadu_si512(table), RAW(at), _mm512_loadu_si512(table + 16));
     if (size <= 32) return (Ints)low;
     __m512i high = _mm512_permutex2var_epi32(_mm512_loadu_si512(table + 32), RAW(at), _mm512_loadu_si512(table + 48));
@@ -63,6 +66,7 @@ static inline float highest(Floats v) { return _mm512_reduce_max_ps(v); }
 
 #include <immintrin.h>
 #define LANES 8
+#define QUICK_TABLE 8
 typedef int32_t Ints __attribute__((vector_size(32)));
 typedef __m256 Floats;
 #define RAW(v) ((__m256i)(v))
@@ -87,7 +91,7 @@ static inline void store(uint32_t *p, Ints v, Mask m) {
     else _mm256_maskstore_epi32((int *)p, as_signs(m), RAW(v));
 }
 static inline Ints look_up(const uint32_t *table, int32_t size, Ints at) {
-    if (size > 8) return (Ints)_mm256_i32gather_epi32((const int *)table, RAW(at), 4);
+    if (size > QUICK_TABLE) return (Ints)_mm256_i32gather_epi32((const int *)table, RAW(at), 4);
     return (Ints)_mm256_permutevar8x32_epi32(RAW(load(table, 255)), RAW(at));
 }
 static inline Mask negative(Ints v) { return _mm256_movemask_ps((Floats)v); }
@@ -120,6 +124,7 @@ static inline float highest(Floats v) {
 #else
 
 #define LANES 1
+#define QUICK_TABLE 0
 typedef int32_t Ints;
 typedef float Floats;
 
@@ -158,6 +163,10 @@ static inline Floats to_floats(Ints v) { return (Floats)v; }
 #endif
 
 #if LANES < 16
+static inline void store_flags(uint8_t *p, Mask flags, Mask m) {
+    for (int lane = 0; lane < LANES; lane++)
+        if (m >> lane & 1) p[lane] = flags >> lane & 1;
+}
 static inline Ints add_from(Ints sums, int32_t x, Ints v, int32_t least) { return sums + (x & (least - 1 - v) >> 31); }
 static inline Floats multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
 static inline Floats reciprocal(Floats v) { return 1.0f / v; }
@@ -170,6 +179,41 @@ static inline Ints count_ones(Ints v) {
     return (v + (v >> 16)) & 63;
 }
 #endif
+
+/* Vectors of the same width, with half as many lanes of 64 bits. */
+#if LANES > 1
+#define WIDE_LANES (LANES / 2)
+typedef double Doubles __attribute__((vector_size(4 * LANES)));
+typedef int64_t Longs __attribute__((vector_size(4 * LANES)));
+static inline Longs up_to(Doubles v, Doubles limits) { return (Longs)(v <= limits); }
+#else
+#define WIDE_LANES 1
+typedef double Doubles;
+typedef int64_t Longs;
+static inline Longs up_to(Doubles v, Doubles limits) { return -(Longs)(v <= limits); }
+#endif
+
+#if LANES == 16
+static inline Doubles lower_known(Doubles v, Doubles low) { return _mm512_min_pd(v, low); }
+static inline Doubles higher_known(Doubles v, Doubles high) { return _mm512_max_pd(v, high); }
+static inline Doubles widened(Ints v) { return _mm512_cvtps_pd(_mm512_castps512_ps256((Floats)v)); }
+#elif LANES == 8
+static inline Doubles lower_known(Doubles v, Doubles low) { return _mm256_min_pd(v, low); }
+static inline Doubles higher_known(Doubles v, Doubles high) { return _mm256_max_pd(v, high); }
+static inline Doubles widened(Ints v) { return _mm256_cvtps_pd(_mm256_castps256_ps128((Floats)v)); }
+#else
+static inline Doubles lower_known(Doubles v, Doubles low) { return v < low ? v : low; }
+static inline Doubles higher_known(Doubles v, Doubles high) { return v > high ? v : high; }
+static inline Doubles widened(Ints v) { float x; memcpy(&x, &v, sizeof x); return x; }
+#endif
+
+static inline Doubles spread_double(double x) { return x - (Doubles){0}; }
+static inline Longs spread_long(int64_t x) { return x + (Longs){0}; }
+static inline Doubles load_doubles(const void *p) { Doubles v; memcpy(&v, p, sizeof v); return v; }
+static inline Longs load_longs(const void *p) { Longs v; memcpy(&v, p, sizeof v); return v; }
+static inline void store_doubles(double *p, Doubles v) { memcpy(p, &v, sizeof v); }
+static inline void store_longs(int64_t *p, Longs v) { memcpy(p, &v, sizeof v); }
+static inline Doubles hide(Doubles v, Longs where) { where |= load_longs(&v); return load_doubles(&where); }
 
 static inline Floats spread_float(float x) { return x - (Floats){0}; }
 static inline Floats load_floats(const float *p) { Floats v; memcpy(&v, p, sizeof v); return v; }

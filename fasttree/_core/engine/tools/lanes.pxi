@@ -5,6 +5,7 @@ cdef extern from "tools/lanes.h" nogil:
     ctypedef float Floats
     ctypedef uint32_t Mask
     const int32_t LANES
+    const int32_t QUICK_TABLE  # a look-up in so many items stays in registers
     const Mask ALL_LANES
 
     void prepare_lanes()  # once, before any other call
@@ -19,6 +20,7 @@ cdef extern from "tools/lanes.h" nogil:
     Ints load_bytes(const uint8_t* source)
     Ints load_whole(const double* source, Mask mask)  # of whole numbers; 0 in the other lanes
     void store(uint32_t* target, Ints values, Mask mask)
+    void store_flags(uint8_t* target, Mask flags, Mask mask)  # a byte of 0 or 1 for each lane
     Ints look_up(const uint32_t* table, int32_t size, Ints at)  # may read PADDING past its end
 
     Mask odd(Ints values)
@@ -48,10 +50,28 @@ cdef extern from "tools/lanes.h" nogil:
     Floats raise_where(Mask mask, Floats top, Floats values)  # NaN raises nothing
     float highest(Floats values)
 
+    # The same width holds WIDE_LANES values of 64 bits.
+    ctypedef double Doubles
+    ctypedef int64_t Longs
+    const int32_t WIDE_LANES
+
+    Doubles spread_double(double value)
+    Longs spread_long(int64_t value)
+    Doubles load_doubles(const double* source)
+    Longs load_longs(const int64_t* source)
+    void store_doubles(double* target, Doubles values)
+    void store_longs(int64_t* target, Longs values)
+    Longs up_to(Doubles values, Doubles limits)  # -1 where a value is at most its limit, else 0
+    Doubles widened(Ints bits)  # of the floats in the first lanes
+    Doubles hide(Doubles values, Longs where)  # NaN where that is -1
+    Doubles lower_known(Doubles values, Doubles lowest)  # NaN lowers nothing
+    Doubles higher_known(Doubles values, Doubles highest)
+
 cdef extern from "prefetch.h" nogil:
     void prefetch(const void* address)
 
 cdef enum:
+    MAX_WIDE_LANES = 8
     PADDING = 64  # spare items after an array that is read or written a vector at a time
 
 prepare_lanes()

@@ -1,5 +1,9 @@
 # Arithmetic whose result does not depend on the order of rows.
 
+cdef extern from "bits.h" nogil:
+    int bit_length(uint64_t value)
+
+
 cdef union Bits:
     double real
     int64_t integer
@@ -42,10 +46,6 @@ cdef inline double power_of_two(int exponent) noexcept nogil:
     return from_bits(<int64_t>(exponent + 1023) << 52)
 
 
-cdef inline int bit_length(int64_t value) noexcept nogil:
-    return exponent_above(<double>value) if value else 0
-
-
 cdef inline int limb_bits(double n_terms) noexcept nogil:
     """Return how many bits each term may have for the sum to fit in an int64."""
     return min(50, 62 - exponent_above(n_terms))
@@ -67,7 +67,7 @@ cdef inline double largest_magnitude(const double* values, int32_t count) noexce
     return from_bits(largest)
 
 
-cdef double steady_sum(const double* terms, int32_t count) noexcept nogil:
+cdef inline double steady_sum(const double* terms, int32_t count) noexcept nogil:
     """Sum finite terms to full precision, with the same result in any order."""
     cdef int bits = limb_bits(count) - 2  # exponent_above stops two short of the largest float
     cdef double limb = power_of_two(bits)
