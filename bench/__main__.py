@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import pruning, suites
+from bench import forests, pruning, suites
 from bench.libraries import SCIKIT_LEARN, YDF, installed
 from bench.report import print_means, print_setting
 from bench.tables import real_tables, synthetic_tables
@@ -19,6 +19,7 @@ SUITES = [
     "threads",
     "pruning",
     "saving",
+    "forests",
     "import",
 ]
 
@@ -61,6 +62,8 @@ def main() -> None:
             pruning.grid_search("adult", real["adult"](), SCIKIT_LEARN)
     if "saving" in arguments.only and SCIKIT_LEARN in peers:
         pruning.saving(synthetic_tables(min(arguments.max_rows, 10_000)) | real, SCIKIT_LEARN)
+    if "forests" in arguments.only:
+        forests.run(arguments.max_rows, real)
     if "import" in arguments.only:
         suites.import_time()
 

@@ -131,6 +131,20 @@ def test_any_form_of_a_table_gives_the_same_forest(criterion, family):
         assert_array_equal(model.apply(form), model.apply(X))
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("holes", [[], [np.nan]])
+def test_a_large_batch_is_exact_at_and_beside_every_threshold(dtype, holes):
+    rng = np.random.default_rng(0)
+    values = [-np.inf, -1e300, -1, -1e-320, 0, 1e-320, 1e-40, 1, 1 + 1e-15, 1e39, np.inf, *holes]
+    X = rng.choice([*values, *(1.8e9 + np.arange(9))], (500, 2))
+    model = forest("squared_error", n_estimators=3).fit(X, rng.normal(size=500))
+    cuts = np.concatenate([each.tree_.arrays.threshold for each in model])
+    near = [*values, -0.0, *cuts, *np.nextafter(cuts, np.inf), *np.nextafter(cuts, -np.inf)]
+    with np.errstate(over="ignore"):
+        rows = rng.choice(near, (5000, 2)).astype(dtype)[::-1]
+    assert_array_equal(model.predict(rows), sum(each.predict(rows) for each in model) / 3)
+
+
 def test_each_tree_takes_the_frame_and_gives_the_labels():
     X = table()
     y = np.where(X["tree"] == "oak", "oak", "other")

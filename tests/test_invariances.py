@@ -45,8 +45,10 @@ def test_a_sparse_matrix_acts_as_a_dense_one(criterion, data):
     X = np.nan_to_num(X, posinf=np.inf, neginf=-np.inf)
     chosen["categorical_features"] = None
     dense = estimator(criterion, **chosen).fit(X, y, weights)
-    sparse = estimator(criterion, **chosen).fit(csc_array(X), y, weights)
-    assert_identical(dense, sparse)
+    for share in (0, 1):
+        with tuned(gathered_share=share):
+            sparse = estimator(criterion, **chosen).fit(csc_array(X), y, weights)
+        assert_identical(dense, sparse)
     assert_array_equal(sparse.apply(csc_array(X)), dense.apply(X))
 
 
@@ -112,6 +114,20 @@ def test_every_way_of_growing_a_large_tree(criterion, chosen, weight_kind, n_cla
         with tuned(**tuning):
             other = estimator(criterion, random_state=3, n_jobs=n_jobs, **chosen)
             assert_identical(model, other.fit(X[order], y[order], weights[order]))
+
+
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_every_way_of_growing_on_many_sparse_columns(criterion, splitter):
+    rng = np.random.default_rng(0)
+    X = rng.integers(-2, 4, (150, 9000)) * (rng.random((150, 9000)) < 0.01)
+    X[-2:], y = 0, np.arange(150) % 3
+    chosen = {"splitter": splitter, "max_features": 20, "random_state": 0}
+    with tuned(gathered_share=0):
+        model = estimator(criterion, **chosen).fit(csc_array(X), y)
+    for instruction_set in INSTRUCTION_SETS:
+        with tuned(gathered_share=1, instruction_set=instruction_set, **EAGER_THREADS):
+            for form in (X, csc_array(X)):
+                assert_identical(model, estimator(criterion, n_jobs=3, **chosen).fit(form, y))
 
 
 def test_threads_at_default_settings(criterion):

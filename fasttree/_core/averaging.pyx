@@ -4,6 +4,8 @@
 
 cdef enum:
     FEW_ROWS = 24  # fewer go one by one, each down many trees at once
+    SKETCHED_ROWS = 256  # fewer are not worth the memory of sketches
+    COLUMNS_PER_TREE = 16  # with more, sketching the rows takes longer than it saves
     FEW_COLUMNS = 4  # so short an answer is added sooner than a pure one is told apart
 
 
@@ -39,6 +41,9 @@ cdef class Averager(Trees):
 
     cdef Answers answers
     cdef double divisor
+    cdef Sketch* sketches  # NULL until they are needed
+    cdef int column_bits
+    cdef bint can_sketch
 
     def __cinit__(self, list trees, Py_ssize_t n_columns, list labels, answers, int32_t n_pure):
         cdef cnp.ndarray table = np.array(answers, np.float64, order="C", ndmin=2)
@@ -47,6 +52,13 @@ cdef class Averager(Trees):
         ):
             raise ValueError("Each leaf needs the label of an answer.")
         self.lay_out(trees, n_columns, labels)
+        self.column_bits = int(n_columns - 1).bit_length()
+        largest = max([len(arrays.kinds) for arrays in trees])
+        self.can_sketch = (
+            self.tree.tests == NULL
+            and largest.bit_length() + 1 + self.column_bits <= 32
+            and n_columns <= COLUMNS_PER_TREE * self.n_trees
+        )
         self.divisor = self.n_trees
         if max(table.max(), -table.min()) > 1e298:  # so that no sum overflows
             table *= 2.0**-32
@@ -68,26 +80,66 @@ cdef class Averager(Trees):
             trees.roots += copies.n_rows
             n_left -= copies.n_rows
 
-    cdef void add_rows(self, const Real* kind, Matrix matrix, double* sums) noexcept nogil:
-        """Each tree takes all the rows in turn, while it is in cache."""
+    cdef void add_rows(
+        self, const Real* kind, Matrix matrix, uint32_t* keys, double* sums
+    ) noexcept nogil:
+        """Each tree takes all the rows in turn, while it is in cache; by sketches, given `keys`."""
         cdef int32_t labels[BLOCK]
-        cdef Py_ssize_t width = self.answers.width, number, start
-        cdef Layout tree = self.tree
+        cdef Py_ssize_t width = self.answers.width, number, start, count
+        cdef Sketched work = Sketched(
+            self.tree, NULL, self.column_bits, matrix, Real is double, keys
+        )
         cdef Matrix rows = matrix
-        cdef bint holes = False
+        cdef bint holes = keys != NULL and sketch_rows(kind, matrix, keys)
         if matrix.n_rows < FEW_ROWS:
             for start in range(matrix.n_rows):
                 rows.data = matrix.data + start * matrix.row_stride
                 self.add_row(<const Real*>rows.data, rows.column_stride, sums + start * width)
             return
         for number in range(self.n_trees):
-            tree.roots, tree.depth, start = self.tree.roots + number, self.depths[number], 0
+            work.tree.roots, work.tree.depth = self.tree.roots + number, self.depths[number]
+            start = 0
+            if keys != NULL:
+                work.sketches = self.sketches + self.tree.roots[number]
+                self.fetch_sketches(number, matrix.n_rows)
             while start < matrix.n_rows:
-                rows.data = matrix.data + start * matrix.row_stride
-                rows.n_rows = min(BLOCK, matrix.n_rows - start)
-                holes = find_leaves(tree, kind, rows, holes, True, labels)
-                add_answers(self.answers, labels, rows.n_rows, sums + start * width, width)
+                count = min(BLOCK, matrix.n_rows - start)
+                if keys != NULL:
+                    find_sketched_leaves(&work, start, count, holes, labels)
+                else:
+                    rows.data, rows.n_rows = matrix.data + start * matrix.row_stride, count
+                    holes = find_leaves(work.tree, kind, rows, holes, True, labels)
+                add_answers(self.answers, labels, count, sums + start * width, width)
                 start += BLOCK
+
+    cdef inline Py_ssize_t size_of(self, Py_ssize_t number) noexcept nogil:
+        cdef const uint32_t* root = self.tree.roots + number
+        return (self.n_nodes if number + 1 == self.n_trees else root[1]) - root[0]
+
+    cdef void fetch_sketches(self, Py_ssize_t number, Py_ssize_t n_rows) noexcept nogil:
+        """A tree that these rows will mostly visit comes sooner in one sweep."""
+        cdef Py_ssize_t n_lines = self.size_of(number) * sizeof(Sketch) // CACHE_LINE, line
+        for line in range(n_lines if n_lines < 2 * n_rows else 0):
+            prefetch(<const char*>(self.sketches + self.tree.roots[number]) + line * CACHE_LINE)
+
+    cdef bint sketches_suit(self, Matrix rows) except -1:
+        """Make the sketches when they are first worth having."""
+        cdef Py_ssize_t number
+        cdef Layout tree = self.tree
+        cdef Sketch* sketches
+        if not (
+            self.can_sketch
+            and rows.n_rows >= SKETCHED_ROWS
+            and rows.n_rows * rows.n_columns < 2.0**31
+        ):
+            return False
+        if self.sketches == NULL:
+            sketches = <Sketch*>self.allocate(self.n_nodes * sizeof(Sketch))
+            for number in range(self.n_trees):
+                tree.roots = self.tree.roots + number
+                sketch_tree(tree, self.size_of(number), self.column_bits, sketches)
+            self.sketches = sketches
+        return True
 
     cdef cnp.ndarray blank_sums(self, Py_ssize_t n_rows):
         cdef cnp.npy_intp shape[2]
@@ -108,11 +160,16 @@ cdef class Averager(Trees):
         cdef bint doubles = cnp.PyArray_TYPE(<cnp.ndarray>rows) == cnp.NPY_DOUBLE
         cdef cnp.ndarray sums = self.blank_sums(matrix.n_rows)
         cdef double* target = <double*>sums.data
+        cdef uint32_t[::1] room
+        cdef uint32_t* keys = NULL
+        if self.sketches_suit(matrix):
+            room = np.empty(matrix.n_rows * matrix.n_columns, np.uint32)
+            keys = &room[0]
         with nogil:
             if doubles:
-                self.add_rows(<const double*>NULL, matrix, target)
+                self.add_rows(<const double*>NULL, matrix, keys, target)
             else:
-                self.add_rows(<const float*>NULL, matrix, target)
+                self.add_rows(<const float*>NULL, matrix, keys, target)
         return self.divided(sums)
 
     def mean_sparse(self, data, indices, indptr):

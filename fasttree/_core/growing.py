@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 MAX_ROWS = 2**30 - 1  # so that the nodes of a full tree can be numbered in 32 bits too
 MAX_COLUMNS = 2**24
 
+_USUAL_ROWS = 100  # in a node of a sparse table, whose trees are deep
+
 
 POOLED_LEVELS = 32  # in a column of more levels than this, a node pools its rare ones
 RARE_ROWS = 10  # a level with fewer rows in the node is rare
@@ -79,7 +81,7 @@ class Tuning(NamedTuple):
     bin_cost: float = 1.0  # a factor: 0 forces the counting search, infinity the presorted
     histogram_bytes: int = 60_000_000
     small_rows: int = 31  # nodes up to this size are searched by subsets
-    gathered_share: float = 0.3  # nodes that try a smaller share of the columns gather them
+    gathered_share: float = 0.4  # nodes that try a smaller share of the columns gather them
     values_per_thread: int = 50_000  # a smaller table is not worth starting a thread for
     shared_values: int = 400_000  # nor is a smaller node worth waking one for
 
@@ -194,7 +196,10 @@ def _grow(grower: Grower, table: Table, rules: Rules, team: Team, copy_lists: bo
 
 def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team: Team) -> Any:
     if table.sparse:
-        return engine.encode_sparse(table)
+        columns = engine.encode_sparse(table)
+        if rules.max_surrogates is None and _sifting_pays(table, rules.max_features):
+            columns.store()
+        return columns
     bin_words = engine.bin_words(max(training.n_classes, default=0), training.weights is not None)
     max_bins = TUNING.histogram_bytes // (8 * bin_words) // 4  # so that four histograms fit
     has_medians = rules.criterion == "absolute_error"
@@ -214,6 +219,16 @@ def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team
     columns = encoder(math.inf).encode()
     columns.rank(1.5 * bin_cost)
     return columns
+
+
+def _sifting_pays(table: Table, max_features: int) -> bool:
+    """Compare the nanoseconds that a usual node of a sparse table takes either way."""
+    stored = _USUAL_ROWS * table.n_values / table.n_rows
+    n_lists = -table.n_columns * math.expm1(-stored / table.n_columns)
+    handing_down = 25 * n_lists + stored / 2
+    sifting = max_features * (20 + table.n_values / table.n_columns / 2)
+    share = TUNING.gathered_share
+    return max_features < table.n_columns and (share >= 1 or sifting < 2 * share * handing_down)
 
 
 def _by_output(targets: NDArray[Any], n_classes: int) -> NDArray[Any]:

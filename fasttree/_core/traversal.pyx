@@ -28,6 +28,9 @@ cnp.import_array()
 cdef extern from "prefetch.h" nogil:
     void prefetch(const void* address)
 
+cdef extern from * nogil:
+    bint unlikely(bint condition)  # Cython defines it
+
 include "descent.pyx"
 
 # The kinds of a node and the flags of a test, for Python.
@@ -324,5 +327,6 @@ cdef class Router(Trees):
         return leaves if table is None else table[leaves]
 
 
+include "sketches.pyx"
 include "averaging.pyx"
 include "swaps.pyx"

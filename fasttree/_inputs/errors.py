@@ -1,4 +1,4 @@
-"""What is raised, or warned of, about one column of `X`."""
+"""What is raised, or warned of, about data."""
 
 import sys
 import warnings
@@ -7,7 +7,11 @@ from collections.abc import Hashable, Sequence
 _MAX_LISTED = 5
 
 
-class ColumnError(ValueError, TypeError):
+class DataError(ValueError, TypeError):
+    """Data cannot be used. scikit-learn raises either of these, so callers may catch either."""
+
+
+class ColumnError(DataError):
     """A column cannot be used. The code that finds that out need not know the column's name."""
 
     def naming(self, name: Hashable) -> "ColumnError":

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._inputs.errors import DataError
+
 LARGEST_EXACT_INTEGER = 2**53
 
 
@@ -14,7 +16,7 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
     if type(data) is np.ndarray:
         return data
     if hasattr(data, "toarray"):
-        raise TypeError(f"{name} is sparse, and a dense array is needed. Pass {name}.toarray().")
+        raise DataError(f"{name} is sparse, and a dense array is needed. Pass {name}.toarray().")
     if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         if data.dtype.kind in "mM":
             return np.where(np.ma.getmaskarray(data), np.array("NaT", data.dtype), data.data)

@@ -15,8 +15,9 @@ from fasttree._model.samples import Sample
 from fasttree._model.tree import Floats, Tree
 
 _QUICK_VISITS = 50_000  # of a row to a tree; more are worth a second thread
-_PART_VISITS = 4_000_000  # made between chances for Ctrl-C
-_PART_VALUES = 1 << 20  # of the rows that each tree takes in turn
+_PART_VISITS = 8_000_000  # made between chances for Ctrl-C
+_PART_VALUES = 1 << 22
+_PART_ROWS = 2048
 
 
 class Ensemble:
@@ -83,10 +84,12 @@ class Ensemble:
     def _in_parts(
         self, table: Blocks | SparseRows, answer: Any, n_jobs: int | None, effort: int = 1
     ) -> NDArray[Any]:
-        most_rows = _PART_VISITS // len(self.trees) // effort
+        # A part has to repay bringing each tree into cache, and still stay there itself.
+        most_rows = max(self.trees[0].node_count, _PART_ROWS)
+        most_rows = min(most_rows, _PART_VISITS // len(self.trees) // effort)
         if not isinstance(table, SparseRows):
             most_rows = min(most_rows, _PART_VALUES // self.trees[0].n_features)
-        useful_threads = count_rows(table) // self.quick_rows
+        useful_threads = count_rows(table) * effort // self.quick_rows
         return answer_in_parts(table, answer, max(most_rows, 32), useful_threads, n_jobs)
 
     def feature_importances(self) -> Floats:

@@ -1,6 +1,6 @@
 # The encoded columns of a table. An ordered column is a list, for the presorted search, or a
 # byte a row, for the counting search. Neither holds any values, only their order. A nominal
-# column is a level a row, and may be counted as well. gathering.pyx has two more forms.
+# column is a level a row, and may be counted as well. gathering.pyx has further forms.
 
 cdef struct Counted:
     int32_t column
@@ -26,6 +26,7 @@ cdef class Columns:
     cdef int32_t* levels  # row-major, n_nominal a row
     cdef Ranks* ranks  # by column, or NULL
     cdef Values* values  # or NULL
+    cdef Stored* stored  # or NULL
     cdef int32_t n_bins, max_levels
     cdef double bin_cost
     cdef Arena memory, list_memory
@@ -44,6 +45,18 @@ cdef class Columns:
         self.n_lists = 0
         self.list_memory = None
         self.bin_cost = bin_cost
+
+    def store(self):
+        """Keep a sparse table's lists for nodes to sift, in place of handing them down."""
+        cdef int32_t n_passed = 0, column
+        self.stored = <Stored*>self.memory.take(1, sizeof(Stored))
+        self.stored.lists = self.lists
+        self.stored.firsts = <int32_t*>self.memory.take(self.table.n_columns, sizeof(int32_t))
+        for column in range(self.table.n_columns + 1):
+            while n_passed < self.n_lists and self.lists[n_passed].column < column:
+                n_passed += 1
+            self.stored.firsts[column] = n_passed
+        self.n_lists = 0
 
 
 def encode_sparse(Table table):

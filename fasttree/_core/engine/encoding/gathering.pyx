@@ -1,5 +1,5 @@
-# Row-major forms of a table, from which a node gathers just the columns that it tries. Trees
-# only read them, and the rows under a node soon fit in cache.
+# The forms of a table from which a node gathers just the columns that it tries. Trees only read
+# them. The dense ones are row-major, so that the rows under a node soon fit in cache.
 
 cdef enum:
     NO_RANK = -1
@@ -139,3 +139,9 @@ cdef bint copy_block(
             else:
                 (<double*>values.data)[first + i * width] = block[i]
     return not lost
+
+
+cdef struct Stored:
+    # The lists of a sparse table, which stay as they are.
+    const List* lists
+    int32_t* firsts  # by column, and one more: the first of its lists

@@ -33,29 +33,6 @@ cdef inline Record* record_split(Worker* worker, const Node* node) except NULL n
     return record
 
 
-cdef inline void mark_by_list(const Node* node, Record* record) noexcept nogil:
-    cdef const Cut* cut = &node.best.cut
-    cdef const List* listed = &node.lists[cut.source]
-    cdef const uint32_t* entries = listed.entries
-    cdef uint8_t* side = node.problem.rows.side + node.start
-    cdef int32_t number_mask = numbers_of(node), first = 0, end = cut.position, i
-    cdef uint8_t near = cut.tally_is_right, marked = near
-
-    record.neighbours[near] = listed_row(node, listed, cut.position - 1)
-    record.neighbours[1 - near] = row_at(node, listed, cut.position)
-
-    # Mark the side that is wholly in the list; the smaller, if both are.
-    if cut.missing_left or (listed.length == node.count and 2 * cut.position > node.count):
-        first, end, marked = cut.position, listed.length, 1 - near
-    memset(side, 1 - marked, node.count)
-    if cut.n_missing and node.problem.surrogates:
-        memset(side, UNDECIDED, node.count)
-        for i in range(cut.position, listed.length):
-            side[row_number(entries[i], number_mask)] = 1
-    for i in range(first, end):
-        side[row_number(entries[i], number_mask)] = marked
-
-
 cdef void mark_by_levels(Worker* worker, Node* node, Record* record) noexcept nogil:
     cdef Test* test = node.best_test
     cdef const int32_t* listed = levels_of(test)
@@ -93,37 +70,27 @@ cdef void mark_by_codes(Worker* worker, const Node* node, Record* record) noexce
         side[i] = (codes[i] > below) & (codes[i] <= highest)
 
 
-cdef int spell_out(Worker* worker, const Node* node, Record* record) except -1 nogil:
-    """Give a split on a list a test, for a random threshold or for surrogates to follow."""
-    cdef const Source* source = &node.problem.sources[record.column]
-    cdef double below = value_at(source, record.neighbours[0])
-    cdef double above = value_at(source, record.neighbours[1]), threshold = midpoint(below, above)
-    if node.problem.random_cuts:
-        threshold = random_threshold(node, node.best.cut.source)
-    record.test = new_test(worker, record.column, 0)
-    place_test(record.test, below, above, threshold)
-    return 0
-
-
 cdef inline Record* make_split(Worker* worker, Node* node) except NULL nogil:
     """Record a node's best split, and divide its rows."""
     cdef Record* record = record_split(worker, node)
-    if node.best.cut.kind == COUNTED:
+    cdef Cut* cut = &node.best.cut
+    if cut.kind == LISTED:
+        mark_by_list(node)
+    if cut.kind == COUNTED:
         mark_by_codes(worker, node, record)
-    elif node.best.cut.kind == RANKED:  # whose search has marked the sides
-        record.neighbours = node.best.cut.neighbours
-    elif node.best.cut.kind == VALUED:  # likewise
-        record.neighbours[0] = NO_ROW
-        record.threshold, record.margin = node.best.cut.threshold, node.best.cut.margin
-    elif node.best.cut.kind == NOMINAL:
+    elif cut.kind == NOMINAL:
         mark_by_levels(worker, node, record)
     else:
-        mark_by_list(node, record)
-        if node.problem.random_cuts or node.problem.surrogates:
-            spell_out(worker, node, record)
+        record.neighbours = cut.neighbours
+        record.threshold, record.margin = cut.threshold, cut.margin
     if node.problem.surrogates:
+        if record.test == NULL:
+            record.test = new_test(worker, cut.column, 0)
+            record.test.threshold, record.test.margin = cut.threshold, cut.margin
         route_by_surrogates(worker, node, record)
     divide_rows(&node.problem.rows, node.start, node.count, record.n_left, worker.spill)
+    if node.problem.stored != NULL:
+        note_positions(&node.problem.rows, node.start, node.count)
     return record
 
 

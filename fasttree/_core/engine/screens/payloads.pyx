@@ -207,7 +207,9 @@ cdef inline Sweeper start_sweeper(const Node* node, Passed passed, bint repeated
 cdef inline Passed stop_sweeper(
     const Sweeper* sweeper, int32_t n_rows, bint repeated
 ) noexcept nogil:
-    return Passed(n_rows, last_lane(sweeper.weight) if repeated else n_rows, last_lane(sweeper.total))
+    return Passed(
+        n_rows, last_lane(sweeper.weight) if repeated else n_rows, last_lane(sweeper.total)
+    )
 
 
 cdef inline Floats pass_weights(

@@ -112,3 +112,42 @@ cdef inline int search_lists(Worker* worker, Node* node, Cell* passed) except -1
             search_list(worker, node, passed, i)
             floor = winning_floor(node)
     return 0
+
+
+cdef inline void mark_by_list(Node* node) noexcept nogil:
+    """Mark the sides of the best cut, and note what places its threshold."""
+    cdef Cut* cut = &node.best.cut
+    cdef const List* listed = &node.lists[cut.source]
+    cdef const uint32_t* entries = listed.entries
+    cdef uint8_t* side = node.problem.rows.side + node.start
+    cdef int32_t number_mask = numbers_of(node), first = 0, end = cut.position, i
+    cdef uint8_t near = cut.tally_is_right, marked = near
+
+    cut.neighbours[near] = listed_row(node, listed, cut.position - 1)
+    cut.neighbours[1 - near] = row_at(node, listed, cut.position)
+
+    # Mark the side that is wholly in the list; the smaller, if both are.
+    if cut.missing_left or (listed.length == node.count and 2 * cut.position > node.count):
+        first, end, marked = cut.position, listed.length, 1 - near
+    memset(side, 1 - marked, node.count)
+    if cut.n_missing and node.problem.surrogates:
+        memset(side, UNDECIDED, node.count)
+        for i in range(cut.position, listed.length):
+            side[row_number(entries[i], number_mask)] = 1
+    for i in range(first, end):
+        side[row_number(entries[i], number_mask)] = marked
+    cut.kind = MARKED
+    if node.problem.random_cuts or node.problem.surrogates:
+        place_cut(node)
+
+
+cdef void place_cut(Node* node) noexcept nogil:
+    """A random threshold needs its list, and surrogates a threshold to follow."""
+    cdef Cut* cut = &node.best.cut
+    cdef double below = value_at(&node.problem.sources[cut.column], cut.neighbours[0])
+    cdef double above = value_at(&node.problem.sources[cut.column], cut.neighbours[1])
+    cut.threshold = midpoint(below, above)
+    if node.problem.random_cuts:
+        cut.threshold = random_threshold(node, cut.source)
+    cut.margin = margin_of(cut.threshold, below, above)
+    cut.neighbours[0] = NO_ROW

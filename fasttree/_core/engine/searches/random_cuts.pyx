@@ -22,7 +22,8 @@ cdef void pick_values(
     """Load each row's span of the columns whole, and shuffle them into place."""
     cdef const uint32_t* index = node.problem.rows.index + node.start
     cdef Py_ssize_t width = node.problem.n_columns, count = node.count, i
-    cdef int32_t halves = sizeof(Real) // 8, size = (columns[n_columns - 1] + 1 - columns[0]) << halves
+    cdef int32_t halves = sizeof(Real) // 8  # 1 if a value takes two lanes
+    cdef int32_t size = (columns[n_columns - 1] + 1 - columns[0]) << halves
     cdef Ints lanes = lower(lane_numbers() >> spread(halves), spread(n_columns - 1)), words
     cdef Ints places = shuffle(load(<const uint32_t*>columns, first_lanes(n_columns)), lanes)
     places = (places - spread(columns[0])) << spread(halves) | (lane_numbers() & spread(halves))
@@ -72,7 +73,9 @@ cdef struct Ranges:
     int64_t n_missing[MAX_WIDE_LANES]
 
 
-cdef inline void find_ranges(const double* gathered, Py_ssize_t count, Ranges* found) noexcept nogil:
+cdef inline void find_ranges(
+    const double* gathered, Py_ssize_t count, Ranges* found
+) noexcept nogil:
     cdef Doubles lowest = spread_double(INFINITY), highest = spread_double(-INFINITY), values
     cdef Longs n_missing = spread_long(count)
     cdef Py_ssize_t i
@@ -128,7 +131,9 @@ cdef inline void tally_lanes(
                     second[word] += term & spread_long(-(which == labels[1]))
         for word in range(n_words):
             target = sums + word * WIDE_LANES
-            store_longs(target + nth_cell(kind, node.classes, output) * size, whole[word] - second[word])
+            store_longs(
+                target + nth_cell(kind, node.classes, output) * size, whole[word] - second[word]
+            )
             if Cell is Count or Cell is WeightedCount:
                 store_longs(target + labels[1] * size, second[word])
 
@@ -159,7 +164,7 @@ cdef inline void rate_lanes(const Node* node, const int64_t* sums, double* gains
 
 
 cdef inline void search_lanes(
-    Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns, int64_t* sums
+    Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t count, int64_t* sums
 ) noexcept nogil:
     cdef double* gathered = <double*>worker.gathered
     cdef int64_t* known_sums = sums + node.problem.tally_size // sizeof(int64_t) * WIDE_LANES
@@ -172,7 +177,7 @@ cdef inline void search_lanes(
     cdef bint rated = False
     cdef Ranges ranges
     cdef Cut cut
-    gather_values(node, columns, n_columns, gathered)
+    gather_values(node, columns, count, gathered)
     find_ranges(gathered, node.count, &ranges)
     for lane in range(WIDE_LANES):
         any_missing |= ranges.n_missing[lane]
@@ -187,9 +192,9 @@ cdef inline void search_lanes(
         if rated:
             rate_lanes(node, sums, gains)
 
-    cut.kind = VALUED
+    cut.kind = GATHERED
     cut.tally_is_right = False
-    for lane in range(n_columns):
+    for lane in range(count):
         cut.n_missing = ranges.n_missing[lane]
         if rated and cut.n_missing == 0 and gains[lane] < node.best.floor - node.step:
             continue
@@ -223,16 +228,19 @@ cdef inline void mark_by_values(Node* node, const double* gathered) noexcept nog
     store_doubles(nearest_values[0], below)
     store_doubles(nearest_values[1], above)
     cut.margin = margin_of(threshold, nearest_values[0][lane], nearest_values[1][lane])
+    cut.kind, cut.neighbours[0] = MARKED, NO_ROW
 
 
 cdef int search_values(
     Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
-    """The node must have no best cut yet. `columns` rise, and may be read a vector past their end."""
+    """The node must have no best cut yet. `columns` rise, and are padded to a vector."""
     cdef int64_t* sums = <int64_t*>borrow(&worker.pool, 2 * WIDE_LANES * node.problem.tally_size)
     cdef int32_t first = 0
     while first < n_columns:
-        search_lanes(worker, node, passed, columns + first, min(n_columns - first, WIDE_LANES), sums)
+        search_lanes(
+            worker, node, passed, columns + first, min(n_columns - first, WIDE_LANES), sums
+        )
         spend(worker, 16 * (<int64_t>node.count * node.problem.rows.n_outputs + node.classes.count))
         first += WIDE_LANES
     give_back(&worker.pool, sums)

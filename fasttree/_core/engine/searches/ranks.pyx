@@ -82,7 +82,7 @@ cdef inline void mark_by_ranks(Node* node, const uint32_t* gathered) noexcept no
     nearer = equal(next_rank, -highest_lane(-next_rank))
     cut.neighbours[cut.tally_is_right] = highest_lane(passed_row)
     cut.neighbours[1 - cut.tally_is_right] = highest_lane(choose(nearer, next_row, spread(0)))
-    cut.kind = RANKED
+    cut.kind = MARKED
 
 
 cdef inline List list_for(const Node* node, int32_t column, uint32_t* entries) noexcept nogil:
@@ -186,7 +186,7 @@ cdef inline int search_sifted_bins(
             add_cell(&bins[i], &bins[first * size + i], 1)
 
     cut.column = listed.column
-    cut.kind = RANKED
+    cut.kind = GATHERED
     cut.tally_is_right = listed.rest == REST_LOWEST
     cut.position = sifted.lowest
     cut.n_missing = missing_from(node, listed)

@@ -2,6 +2,9 @@
 #
 # A column in which the limits allow no cut allows none further down either, and is dropped.
 
+cdef enum:
+    MANY_COLUMNS = 1 << 13
+
 
 cdef inline int search_counted(Worker* worker, Node* node, Cell* passed) except -1 nogil:
     cdef int32_t n_kept = 0, i, source
@@ -50,7 +53,9 @@ cdef inline int32_t list_unspent(
     return count
 
 
-cdef inline void order_by_priority(const Node* node, int32_t* columns, int32_t count) noexcept nogil:
+cdef inline void order_by_priority(
+    const Node* node, int32_t* columns, int32_t count
+) noexcept nogil:
     cdef int32_t start = 0
     cdef uint32_t* keys = <uint32_t*>columns
     while start < count:
@@ -67,15 +72,44 @@ cdef inline int search_gathered(
 ) except -1 nogil:
     if node.problem.values != NULL:
         return search_values(worker, node, passed, columns, n_columns)
-    return search_ranks(worker, node, passed, columns, n_columns) if n_columns else 0
+    if n_columns == 0:
+        return 0
+    if node.problem.stored != NULL:
+        return search_stored(worker, node, passed, columns, n_columns)
+    return search_ranks(worker, node, passed, columns, n_columns)
 
 
-cdef int search_in_turn(Worker* worker, Node* node, Cell* passed, int32_t n_columns) except -1 nogil:
+cdef int search_in_turn(
+    Worker* worker, Node* node, Cell* passed, int32_t n_columns
+) except -1 nogil:
     """Cut the first of the worker's columns that can be cut, in the node's order."""
     order_by_priority(node, worker.columns, n_columns)
     while n_columns and node.best.merit == NO_SPLIT:
         n_columns -= 1
         search_gathered(worker, node, passed, worker.columns + n_columns, 1)
+    return 0
+
+
+cdef int search_by_falling_priority(Worker* worker, Node* node, Cell* passed) except -1 nogil:
+    """Likewise for all unspent columns, if so many that one is met sooner than they are sorted.
+
+    Give up once that would have been quicker.
+    """
+    cdef int32_t n_columns = node.problem.n_columns, priority = 0xFFFFFF, lane
+    cdef int32_t last = max(0, priority - 2 * LANES * n_columns)
+    cdef int32_t columns[MAX_WIDE_LANES * 4]
+    cdef Ints found
+    cdef Mask exist
+    memset(columns, 0, sizeof(columns))
+    while priority >= last and node.best.merit == NO_SPLIT:
+        found = columns_of(node, spread(priority) - lane_numbers())
+        exist = negative(found - spread(n_columns))
+        if exist:
+            store(<uint32_t*>columns, pack(found, exist), ALL_LANES)
+            for lane in range(count_lanes(exist)):
+                if node.best.merit == NO_SPLIT and not has_column(node.spent, columns[lane]):
+                    search_gathered(worker, node, passed, columns + lane, 1)
+        priority -= LANES
     return 0
 
 
@@ -102,7 +136,9 @@ cdef int search_undrawn(Worker* worker, Node* node, Cell* passed) except -1 nogi
     for i in range(node.n_lists):
         if may_stand_in(node, node.lists[i].column, &found):
             search_list(worker, node, passed, i)
-    if node.spent != NULL:
+    if node.spent != NULL and problem.n_columns >= MANY_COLUMNS:
+        search_by_falling_priority(worker, node, passed)
+    if node.spent != NULL and node.best.merit == NO_SPLIT:
         search_in_turn(worker, node, passed, list_unspent(node, NULL, worker.columns))
     for i in range(node.n_nominal):
         if may_stand_in(node, problem.nominal[node.nominal[i]].column, &found):

@@ -26,6 +26,7 @@ cdef int32_t most_small_rows(const Problem* problem) noexcept nogil:
         problem.monotonic != NULL
         or problem.random_cuts
         or problem.surrogates
+        or problem.stored != NULL
         or problem.criterion.kind == ABSOLUTE_ERROR
     ):
         return 0  # there, two columns that part the rows alike may not be alike

@@ -15,11 +15,15 @@ cdef inline void* carve(char** cursor, size_t size) noexcept nogil:
 
 cdef inline bint gathers(const Problem* problem) noexcept nogil:
     """Tell whether nodes fetch the columns that they try, rather than being handed all."""
-    return problem.ranks != NULL or problem.values != NULL
+    return problem.ranks != NULL or problem.values != NULL or problem.stored != NULL
 
 
 cdef inline int32_t n_column_words(const Problem* problem) noexcept nogil:
     return problem.n_columns // 64 + 1
+
+
+cdef inline bint has_column(const uint64_t* columns, int32_t column) noexcept nogil:
+    return columns[column >> 6] >> (column & 63) & 1
 
 
 cdef inline void flip_column(uint64_t* columns, int32_t column) noexcept nogil:
@@ -234,7 +238,7 @@ cdef inline bint may_split(const Problem* problem, int32_t count, int32_t depth)
 
 
 cdef inline bint is_drawn(const Node* node, int32_t column) noexcept nogil:
-    return node.drawn == NULL or node.drawn[column >> 6] >> (column & 63) & 1
+    return node.drawn == NULL or has_column(node.drawn, column)
 
 
 cdef inline bint is_small(const Node* node) noexcept nogil:

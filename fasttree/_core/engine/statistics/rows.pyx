@@ -11,6 +11,7 @@ cdef struct Rows:
     double* target  # * NULL in classification
     double* weight  # NULL if all are 1
     uint32_t* order  # * for medians, else NULL: the node's row numbers, by rising target
+    uint32_t* position  # by row of the table: its place in these arrays, if nodes sift lists
 
     # Scratch, valid while a node is being split or searched.
     uint8_t* side  # 0 for left, 1 for right

@@ -38,6 +38,7 @@ cdef struct Problem:
     const int32_t* levels
     const Ranks* ranks  # by column, if nodes gather those that they draw; else NULL
     const Values* values  # likewise, for random cuts
+    const Stored* stored  # likewise, for a sparse table
     double bin_cost
     int32_t small_rows  # the most in a node that is searched by subsets
     Shelf* histograms
@@ -47,8 +48,8 @@ cdef enum CutKind:
     LISTED
     COUNTED
     NOMINAL
-    RANKED
-    VALUED
+    GATHERED
+    MARKED  # its rows have their sides, and it has its neighbours or its threshold
 
 
 cdef enum Missing:
@@ -63,8 +64,8 @@ cdef struct Cut:
     CutKind kind
     int32_t source  # which of the node's lists, or of the problem's counted or nominal columns
     int32_t position  # the entry after the cut, or the bin or rank before it
-    double threshold, margin  # of a cut by value
-    int32_t neighbours[2]  # of a cut by rank: as in a record
+    int32_t neighbours[2]  # as in a record, like the next two
+    double threshold, margin
     int32_t n_below  # rows with a known value on the left
     int32_t n_missing
     bint missing_left

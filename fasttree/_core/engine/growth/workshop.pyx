@@ -1,0 +1,264 @@
+# Setting up the problem of one tree: its rows, its limits and its workers.
+
+cdef double MAX_WHOLE_WEIGHT = 2.0**24  # in total; beyond it, two limbs are more precise
+cdef double MAX_XLOGX_TABLE = 2.0**16  # unless there are more rows than that
+
+
+cdef class Workshop:
+    """Owns the memory of one tree's growth. It reorders the targets and weights in place.
+
+    `targets` has a row for each output, of float64 or of uint32 labels below `n_classes`.
+    The tree sees the rows of positive weight that are `chosen`, which None says of all.
+    """
+
+    cdef Problem problem
+    cdef Shelf histograms
+    cdef Worker** workers
+    cdef int n_workers
+    cdef int32_t n_rows  # of positive weight
+    cdef double total_weight
+    cdef Columns columns
+    cdef Table table
+    cdef object targets, weights, order, monotonic, team, check_in
+    cdef Arena memory, search_memory
+
+    def __cinit__(
+        self,
+        Columns columns,
+        targets,
+        weights,
+        chosen,
+        int32_t n_classes,
+        rules,
+        tuning,
+        team,
+        check_in,
+        Arena common,
+    ):
+        cdef Problem* problem = &self.problem
+        self.columns = columns
+        self.table = columns.table
+        self.targets = targets
+        self.weights = weights
+        self.team = team
+        self.check_in = check_in
+        self.memory = Arena(common)
+        self.search_memory = Arena(common)
+        problem.rows.n_outputs = len(targets)
+        problem.rows.stride = self.table.n_rows
+        self.survey_weights(weights, chosen)
+        problem.cell_kind = cell_kind(n_classes > 0, not problem.whole_weights)
+        problem.n_classes = max(n_classes, 1)
+        problem.n_cells = problem.n_classes * problem.rows.n_outputs
+        problem.tally_size = problem.n_cells * cell_size(problem.cell_kind)
+        problem.criterion = Criterion(CRITERIA[rules.criterion], NULL, -INFINITY)
+        self.set_columns(tuning.histogram_bytes)
+        self.set_workers()
+        self.set_rows(n_classes > 0, chosen)
+        self.set_rules(rules)
+        if gathers(problem):
+            self.set_gathering()
+        problem.small_rows = min(tuning.small_rows, most_small_rows(problem))
+        if problem.criterion.kind == ENTROPY and problem.whole_weights:
+            self.set_xlogx_table()
+
+    def __dealloc__(self):
+        cdef int member
+        for member in range(self.n_workers):
+            free_pool(&self.workers[member].pool)
+            free(self.workers[member])
+        free(self.workers)
+        if self.histograms.lock != NULL:
+            PyThread_free_lock(self.histograms.lock)
+
+    cdef survey_weights(self, double[::1] weights, const uint8_t[::1] chosen):
+        """Find out whether the weights that the tree sees are whole, and the heaviest."""
+        cdef int64_t total = 0, heaviest = 0, lost = 0, whole
+        cdef Py_ssize_t count = self.table.n_rows, i
+        cdef double weight
+        if chosen is not None and len(chosen) != count:
+            raise ValueError("The grower needs a choice for each row.")
+        if weights is not None:
+            if len(weights) != count:
+                raise ValueError("The grower needs a weight for each row.")
+            self.problem.rows.weight = &weights[0]
+            with nogil:
+                for i in range(count):
+                    weight = weights[i] if chosen is None or chosen[i] else 0
+                    whole = nearest(min(weight, 2 * MAX_WHOLE_WEIGHT))
+                    lost |= <double>whole != weight
+                    heaviest = max(heaviest, whole)
+                    total += whole
+        self.problem.whole_weights = not lost and total <= MAX_WHOLE_WEIGHT
+        self.problem.repeat_bits = bit_length(heaviest)
+
+    cdef set_columns(self, Py_ssize_t histogram_bytes):
+        cdef Shelf* shelf = &self.histograms
+        cdef Py_ssize_t n_slots
+        self.problem.n_columns = self.table.n_columns
+        self.problem.counted = self.columns.counted
+        self.problem.n_counted = self.columns.n_counted
+        self.problem.codes = self.columns.codes
+        self.problem.sources = self.table.sources
+        self.problem.nominal = self.columns.nominal
+        self.problem.n_nominal = self.columns.n_nominal
+        self.problem.levels = self.columns.levels
+        self.problem.ranks = self.columns.ranks
+        self.problem.values = self.columns.values
+        self.problem.stored = self.columns.stored
+        self.problem.bin_cost = self.columns.bin_cost
+        self.problem.histograms = shelf
+        if self.columns.n_counted:
+            shelf.slot_size = self.columns.n_bins * self.problem.tally_size
+            n_slots = min(histogram_bytes // shelf.slot_size, 32 * self.team.size)
+            shelf.unused = <char*>self.search_memory.take(n_slots * shelf.slot_size, 1)
+            shelf.end = shelf.unused + n_slots * shelf.slot_size
+            shelf.lock = PyThread_allocate_lock()
+            if shelf.lock == NULL:
+                raise MemoryError()
+
+    cdef set_workers(self):
+        cdef Arena memory = self.search_memory
+        cdef Worker* worker
+        cdef int i
+        self.workers = <Worker**>zeros(self.team.size * sizeof(Worker*))
+        for _ in range(self.team.size):
+            worker = self.workers[self.n_workers] = <Worker*>zeros(sizeof(Worker))
+            self.n_workers += 1
+            worker.check_in = <void*>self.check_in
+            worker.spill = <uint32_t*>memory.take(self.table.n_rows, sizeof(uint32_t))
+            worker.codes = <uint8_t*>memory.take(self.table.n_rows, sizeof(uint8_t))
+            worker.first_cells = <int32_t*>memory.take(self.problem.n_counted, sizeof(int32_t))
+            worker.column_lists = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
+            worker.missing_sets = <uint32_t*>memory.take(2 * self.table.n_columns, sizeof(uint32_t))
+            worker.class_sums = <double*>memory.take(3 * self.problem.n_cells, sizeof(double))
+            worker.gains = <double*>memory.take(self.table.n_rows, sizeof(double))
+            for i in range(4):
+                worker.tallies[i] = self.memory.take(self.problem.tally_size, 1)
+            if self.problem.n_nominal:
+                worker.row_levels = <uint32_t*>memory.take(self.table.n_rows, sizeof(uint32_t))
+                worker.level_slots = <int32_t*>memory.take(self.columns.max_levels, sizeof(int32_t))
+                memset(worker.level_slots, 0, (self.columns.max_levels + 2) * sizeof(int32_t))
+
+    cdef set_rows(self, bint classes, const uint8_t[::1] chosen):
+        cdef Rows* rows = &self.problem.rows
+        cdef Arena memory = self.search_memory
+        cdef int32_t count = self.table.n_rows
+        cdef uint32_t[:, ::1] labels, order
+        cdef double[:, ::1] targets
+        if self.targets.shape[1] != count:
+            raise ValueError("The grower needs targets for each row.")
+        if classes:
+            labels = self.targets
+            rows.label = &labels[0, 0]
+        else:
+            targets = self.targets
+            rows.target = &targets[0, 0]
+        if self.problem.criterion.kind == ABSOLUTE_ERROR:
+            order = self.order = self.targets.argsort().astype(np.uint32)
+            rows.order = &order[0, 0]
+        rows.index = <uint32_t*>memory.take(count, sizeof(uint32_t))
+        rows.side = <uint8_t*>memory.take(count, sizeof(uint8_t))
+        rows.place = <uint32_t*>memory.take(count, sizeof(uint32_t))
+        rows.entry = <uint32_t*>memory.take(count, sizeof(uint32_t))
+        rows.scaled_weight = <double*>memory.take(count, sizeof(double))
+        rows.cut_weight = <float*>memory.take(count, sizeof(float))
+        rows.spare = <double*>self.memory.take(rows.stride * rows.n_outputs, sizeof(double))
+        with nogil:
+            self.choose_rows(<uint8_t*>NULL if chosen is None else <uint8_t*>&chosen[0])
+            self.weigh_rows()
+
+    cdef void choose_rows(self, const uint8_t* chosen) noexcept nogil:
+        """Split the rows that the tree does not see off to the right."""
+        cdef Rows rows = self.problem.rows
+        cdef int32_t count = self.table.n_rows, n_unseen = 0, i
+        for i in range(count):
+            rows.index[i] = i
+        if rows.weight != NULL or chosen != NULL:
+            for i in range(count):
+                rows.side[i] = (chosen != NULL and chosen[i] == 0) | (
+                    rows.weight != NULL and rows.weight[i] == 0
+                )
+                n_unseen += rows.side[i]
+            divide_rows(&rows, 0, count, count - n_unseen, self.workers[0].spill)
+        else:
+            memset(rows.side, 0, count)
+        self.n_rows = count - n_unseen
+
+    cdef void weigh_rows(self) noexcept nogil:
+        cdef const double* weights = self.problem.rows.weight
+        self.total_weight = self.n_rows if weights == NULL else steady_sum(weights, self.n_rows)
+        rescale(&self.problem.root_scale, self.workers[0].class_sums, &self.problem, 0, self.n_rows)
+
+    cdef set_gathering(self):
+        cdef Py_ssize_t size = <Py_ssize_t>self.n_rows * WIDE_LANES * sizeof(double), member
+        cdef Py_ssize_t n_drawn = self.problem.limits.max_columns
+        cdef Py_ssize_t n_cells = n_drawn * (self.n_rows + PADDING)
+        cdef Rows* rows = &self.problem.rows
+        cdef Worker* worker
+        if self.problem.ranks != NULL:
+            size = 2 * n_cells * sizeof(uint32_t)  # as gathered, and as lists
+        elif self.problem.stored != NULL:
+            size = min(n_cells, self.table.n_values) * sizeof(uint32_t)
+            rows.position = <uint32_t*>self.search_memory.take(rows.stride, sizeof(uint32_t))
+            note_positions(rows, 0, rows.stride)
+        for member in range(self.n_workers):
+            worker = self.workers[member]
+            worker.gathered = self.search_memory.take(size, 1)
+            worker.columns = <int32_t*>self.search_memory.take(self.table.n_columns, 4)
+
+    cdef set_xlogx_table(self):
+        cdef Criterion* criterion = &self.problem.criterion
+        cdef Py_ssize_t size = 1 + max(self.n_rows, <int>min(self.total_weight, MAX_XLOGX_TABLE)), i
+        cdef double* table = <double*>self.search_memory.take(size, sizeof(double))
+        for i in range(size):
+            table[i] = xlogx(criterion, i)
+        criterion.xlogx_table = table
+        criterion.xlogx_size = size
+
+    cdef set_rules(self, rules):
+        cdef const int8_t[::1] monotonic
+        self.problem.random_cuts = rules.random_cuts
+        self.problem.surrogates = rules.max_surrogates is not None
+        self.problem.max_surrogates = min(rules.max_surrogates or 0, self.table.n_columns)
+        self.problem.pooled_levels = rules.pooled_levels
+        self.problem.rare_rows = rules.rare_rows
+        if rules.monotonic is not None and self.problem.n_cells > (self.problem.rows.label != NULL):
+            monotonic = self.monotonic = rules.monotonic.copy()
+            if (
+                len(monotonic) != self.table.n_columns
+                or self.problem.n_cells > 2
+                or self.problem.rows.n_outputs > 1
+            ):
+                raise ValueError("Monotonic columns need one output, of two classes at most.")
+            self.problem.monotonic = &monotonic[0]
+        self.set_limits(rules)
+
+    cdef set_limits(self, rules):
+        cdef Limits* limits = &self.problem.limits
+        cdef const Scale* scale = &self.problem.root_scale
+        limits.max_depth = rules.max_depth
+        limits.max_columns = rules.max_features
+        limits.min_leaf = rules.min_samples_leaf
+        limits.min_weight = rules.min_weight_fraction_leaf * self.total_weight
+        if self.problem.rows.weight == NULL:
+            limits.min_leaf = max(limits.min_leaf, <int32_t>ceil(limits.min_weight))
+        self.problem.payloads = self.problem.rows.weight == NULL or (
+            self.problem.whole_weights
+            and limits.min_weight <= 1
+            and self.problem.rows.n_outputs == 1
+            and self.problem.criterion.kind != POISSON
+        )
+        self.problem.repeat_bits *= self.problem.payloads
+        limits.min_split = min(
+            max(rules.min_samples_split, 2 * <int64_t>limits.min_leaf), self.n_rows + 1
+        )
+        # A gain that equals the limit but for rounding is enough.
+        cdef double decrease = (
+            rules.min_impurity_decrease * (1 - 1e-12) * self.problem.rows.n_outputs
+        )
+        cdef int exponent = exponent_above(scale.shrink) + exponent_above(scale.stretch) - 2
+        limits.min_gain = ldexp(
+            decrease * (self.total_weight * scale.weight_unit),
+            exponent * (2 if self.problem.criterion.kind == SQUARED_ERROR else 1),
+        )
