@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import forests, pruning, suites
+from bench import boosting, forests, pruning, suites
 from bench.libraries import SCIKIT_LEARN, YDF, installed
 from bench.report import print_means, print_setting
 from bench.tables import real_tables, synthetic_tables
@@ -20,6 +20,7 @@ SUITES = [
     "pruning",
     "saving",
     "forests",
+    "boosting",
     "import",
 ]
 
@@ -64,6 +65,8 @@ def main() -> None:
         pruning.saving(synthetic_tables(min(arguments.max_rows, 10_000)) | real, SCIKIT_LEARN)
     if "forests" in arguments.only:
         forests.run(arguments.max_rows, real)
+    if "boosting" in arguments.only:
+        boosting.run(arguments.data, real, arguments.max_rows)
     if "import" in arguments.only:
         suites.import_time()
 

@@ -13,13 +13,14 @@ import numpy as np
 
 from bench.libraries import Library, Ydf, installed
 from bench.measure import interleaved
+from bench.onnx_forest import onnx_call
 from bench.pruning import saved
 from bench.report import Report, duration, print_means
 from bench.tables import TASKS, Table, Tables, synthetic
 
 ROWS = [10_000, 50_000, 200_000]
 BATCH_ROWS = 50_000
-MAX_ONNX_NODES = 1_500_000  # its converter takes minutes beyond that
+MAX_ONNX_NODES = 4_000_000  # a graph is slow to build beyond that
 
 
 def count_trees(table: Table) -> int:
@@ -127,8 +128,8 @@ def _use(table: Table, models: dict[Library, Any]) -> dict[str, float]:
         lib.name: partial(model.predict, batch) for lib, model in models.items() if lib is not YDF
     }
     n_nodes = sum(each.tree_.node_count for each in theirs.estimators_)
-    if find_spec("onnxruntime") and find_spec("skl2onnx") and n_nodes <= MAX_ONNX_NODES:
-        calls["onnxruntime"] = _onnx_call(theirs, batch)
+    if find_spec("onnxruntime") and find_spec("onnx") and n_nodes <= MAX_ONNX_NODES:
+        calls["onnxruntime"] = onnx_call(theirs, batch)
     own, *others = (each.seconds for each in interleaved(list(calls.values())))
     found = {"batch": own} | {n: s / own for n, s in zip(list(calls)[1:], others, strict=True)}
     if len(ours) == 100:
@@ -146,21 +147,6 @@ def _use(table: Table, models: dict[Library, Any]) -> dict[str, float]:
 def _each_row(model: Any, rows: np.ndarray) -> None:
     for row in rows:
         model.predict(row[np.newaxis])
-
-
-def _onnx_call(model: Any, batch: np.ndarray) -> Callable[[], Any]:
-    """It runs scikit-learn's forest, on float32 rows that are prepared outside the timing."""
-    import onnxruntime
-    from skl2onnx import to_onnx
-
-    rows = batch.astype(np.float32)
-    graph = to_onnx(
-        model, rows[:1], options={"zipmap": False} if hasattr(model, "classes_") else None
-    )
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
-    return partial(session.run, None, {"X": rows})
 
 
 def _memory(model: Any, batch: np.ndarray) -> tuple[int, int]:

@@ -1,6 +1,8 @@
 """Exact decision trees, many times faster, with scikit-learn's interface."""
 
 from fasttree._estimators.base import NotFittedError
+from fasttree._estimators.boosted_classifier import HistGradientBoostingClassifier
+from fasttree._estimators.boosted_regressor import HistGradientBoostingRegressor
 from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
 from fasttree._estimators.forest_classifier import ExtraTreesClassifier, RandomForestClassifier
 from fasttree._estimators.forest_regressor import ExtraTreesRegressor, RandomForestRegressor
@@ -19,6 +21,8 @@ __all__ = [
     "ExtraTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
     "ModelFileError",
     "NotFittedError",
     "RandomForestClassifier",

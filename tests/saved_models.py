@@ -37,6 +37,7 @@ def examples():
     weights = 1 + np.arange(len(X)) % 4 / 3
     limits = {"max_leaf_nodes": 12, "random_state": 0}
     few = limits | {"n_estimators": 4}
+    rounds = limits | {"max_iter": 3, "min_samples_leaf": 8, "max_bins": 16}
     fits = {
         "classifier": (ft.DecisionTreeClassifier(**limits), labels, weights),
         "classifier_cv": (ft.DecisionTreeClassifier(ccp_alpha="cv"), y > 8, None),
@@ -56,14 +57,23 @@ def examples():
             np.c_[y, -y],
             weights,
         ),
+        "boosted_classifier": (ft.HistGradientBoostingClassifier(**rounds), labels, weights),
+        "boosted_regressor": (
+            ft.HistGradientBoostingRegressor(
+                "poisson", early_stopping=True, monotonic_cst={"count": 1}, **rounds
+            ),
+            y,
+            None,
+        ),
     }
     return {name: model.fit(X, *arguments) for name, (model, *arguments) in fits.items()}
 
 
 def answers(model):
     X = table(150)[110:]
-    found = {"predict": model.predict(X), "apply": model.apply(X)}
-    found["importances"] = model.feature_importances_
+    found = {"predict": model.predict(X), "importances": model.feature_importances_}
+    if hasattr(model, "apply"):
+        found["apply"] = model.apply(X)
     if hasattr(model, "predict_proba") and model.n_outputs_ == 1:
         found["predict_proba"] = model.predict_proba(X)
     if hasattr(model, "tree_"):

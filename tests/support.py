@@ -87,7 +87,8 @@ def saved(model):
 
 
 def trees_of(model):
-    return getattr(model, "estimators_", [model])
+    """Return those that are estimators themselves, as a booster's are not."""
+    return getattr(model, "estimators_", [model] if hasattr(model, "tree_") else [])
 
 
 def assert_identical(model, other):

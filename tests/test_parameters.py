@@ -18,7 +18,9 @@ FRAME = pd.DataFrame({"a": RNG.random(90), "b": RNG.random(90), "c": RNG.choice(
 Y = (FRAME.a - FRAME.b + RNG.normal(0, 0.5, 90) > 0).to_numpy()
 
 
-@pytest.mark.parametrize("family", ["DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"])
+@pytest.mark.parametrize(
+    "family", ["DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees", "HistGradientBoosting"]
+)
 @pytest.mark.parametrize("task", ["Classifier", "Regressor"])
 def test_scikit_learns_parameters_come_first(family, task):
     peer = sklearn.tree if family.endswith("Tree") else sklearn.ensemble

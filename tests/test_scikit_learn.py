@@ -23,7 +23,12 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 from support import CRITERIA, REGRESSION, estimator, forest
 
-from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 
 every_criterion = pytest.mark.parametrize("criterion", CRITERIA)
 
@@ -39,6 +44,8 @@ with warnings.catch_warnings():
             DecisionTreeClassifier(criterion="entropy", splitter="random", class_weight="balanced"),
             DecisionTreeRegressor(),
             DecisionTreeRegressor(criterion="absolute_error", missing="surrogate"),
+            HistGradientBoostingClassifier(max_iter=20, min_samples_leaf=5),
+            HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=5),
             *(
                 forest(criterion, family, n_estimators=10)
                 for criterion in ("gini", "squared_error")
@@ -46,8 +53,10 @@ with warnings.catch_warnings():
             ),
         ],
         expected_failed_checks=lambda model: dict.fromkeys(
-            DRAWN_OTHERWISE if model.get_params().get("bootstrap") else [],
-            "a weight changes which rows are drawn",
+            DRAWN_OTHERWISE
+            if model.get_params().keys() & {"max_iter"} or getattr(model, "bootstrap", False)
+            else [],
+            "a weight does not count as rows in a bootstrap, or towards min_samples_leaf",
         ),
     )
 

@@ -61,6 +61,7 @@ class Rules(NamedTuple):
     random_cuts: bool = False  # try one random cut of each column, not every cut
     monotonic: NDArray[np.int8] | None = None  # by column: -1, 0 or 1, for the mean or class 1
     max_surrogates: int | None = None  # None learns a side for missing values instead
+    max_bins: int | None = None  # None searches every threshold
     pooled_levels: int = POOLED_LEVELS
     rare_rows: int = RARE_ROWS
 
@@ -99,9 +100,9 @@ def grow_tree(
     training: TrainingSet, rules: Rules, n_jobs: int | None, on_progress: Callable[[int], object]
 ) -> Grown:
     """`on_progress` hears of rows as they reach their leaf."""
-    engine = _engine()
+    engine = load_engine()
     table = engine.Table(training.table)
-    with Team(_team_size(table.n_values, n_jobs)) as team:
+    with Team(team_size(table.n_values, n_jobs)) as team:
 
         def check_in(n_settled: int) -> None:
             team.check()
@@ -120,7 +121,7 @@ def grow_tree(
             check_in,
             table.memory,
         )
-        _grow(grower, table, rules, team, copy_lists=False)
+        grow_whole(grower, table, rules, team, copy_lists=False)
         return grower.harvest()
 
 
@@ -136,14 +137,14 @@ def grow_trees(
     `tend` is called on any thread. It makes the tree's plan, has it grown, and goes on from
     there. Plans may differ from `rules` only in seeds and sizes.
     """
-    engine = _engine()
+    engine = load_engine()
     table = engine.Table(training.table)
     n_classes = max(training.n_classes, default=0)
     targets = _by_output(training.targets, n_classes)
     results: dict[int, Result] = {}
 
     def grow(plan: Plan) -> Grown:
-        with Team(_team_size(table.n_values, max(team.size // n_trees, 1))) as crew:
+        with Team(team_size(table.n_values, max(team.size // n_trees, 1))) as crew:
 
             def check_in(_n_settled: int) -> None:
                 team.check()
@@ -161,29 +162,29 @@ def grow_trees(
                 check_in,
                 table.new_arena(),
             )
-            _grow(grower, table, plan.rules, crew, copy_lists=True)
+            grow_whole(grower, table, plan.rules, crew, copy_lists=True)
             rows = {"rows": grower.rows_by_leaf()} if plan.keeps_rows else {}
             return rows | grower.harvest()
 
     def work(_member: int, number: int) -> None:
         results[number] = tend(number, grow)
 
-    with Team(_team_size(table.n_values * n_trees, n_jobs)) as team:
+    with Team(team_size(table.n_values * n_trees, n_jobs)) as team:
         columns = _encode(engine, table, training, rules, team)
         team.map(work, range(n_trees))
     return [results[number] for number in range(n_trees)]
 
 
-def _engine() -> Any:
+def load_engine() -> Any:
     return importlib.import_module(f"fasttree._core.engine.{TUNING.instruction_set}")
 
 
-def _team_size(n_values: int, n_jobs: int | None) -> int:
+def team_size(n_values: int, n_jobs: int | None) -> int:
     useful_threads = n_values // TUNING.values_per_thread
     return min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1
 
 
-def _grow(grower: Grower, table: Table, rules: Rules, team: Team, copy_lists: bool) -> None:
+def grow_whole(grower: Grower, table: Table, rules: Rules, team: Team, copy_lists: bool) -> None:
     shared_values = TUNING.shared_values if team.size > 1 else 2**62
     buds = grower.plant(rules.seed, table.n_values >= shared_values, copy_lists)
     if rules.max_leaf_nodes is not None:
@@ -200,6 +201,8 @@ def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team
         if rules.max_surrogates is None and _sifting_pays(table, rules.max_features):
             columns.store()
         return columns
+    if rules.max_bins is not None:
+        engine.Binner(table, training.n_levels, training.weights, rules.max_bins, team).bin()
     bin_words = engine.bin_words(max(training.n_classes, default=0), training.weights is not None)
     max_bins = TUNING.histogram_bytes // (8 * bin_words) // 4  # so that four histograms fit
     has_medians = rules.criterion == "absolute_error"
@@ -215,6 +218,8 @@ def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team
             return encoder(math.inf).copy_values()
         return encoder(math.inf).encode()
     if has_surrogates or rules.max_features >= min(TUNING.gathered_share, 1) * table.n_columns:
+        if bin_cost < math.inf and 0 < (rules.max_bins or 0) * table.n_columns <= max_bins:
+            return encoder(bin_cost).take_bins()
         return encoder(bin_cost).encode()
     columns = encoder(math.inf).encode()
     columns.rank(1.5 * bin_cost)

@@ -129,7 +129,7 @@ cdef inline Moments moments_of(
 
 def share_out(double[:, :, ::1] classes, str criterion_name):
     """Turn the weights of each node's classes into shares. Return its weight and impurity."""
-    cdef Criterion criterion = Criterion(CRITERIA[criterion_name], NULL, -INFINITY)
+    cdef Criterion criterion = plain_criterion(CRITERIA[criterion_name])
     cdef Py_ssize_t n_outputs = classes.shape[1], n_classes = classes.shape[2], node, output, i
     totals = np.zeros(len(classes)), np.zeros(len(classes))
     cdef double[::1] weight = totals[0], impurity = totals[1]

@@ -28,7 +28,7 @@ class Router(Trees):
         table: NDArray[Any] | None,
     ) -> NDArray[Any]: ...
 
-class Averager(Trees):
+class Adder(Trees):
     def __init__(
         self,
         trees: list[TreeArrays],
@@ -36,10 +36,23 @@ class Averager(Trees):
         labels: list[NDArray[np.int32]],
         answers: NDArray[np.float64],
         n_pure: int,
+        start: NDArray[np.float64],
+        divisor: float,
     ) -> None: ...
-    def mean(self, rows: object, max_rows: int) -> NDArray[np.float64] | None: ...
-    def mean_sparse(
+    def total(self, rows: object, max_rows: int) -> NDArray[np.float64] | None: ...
+    def total_sparse(
         self, data: NDArray[np.float64], indices: NDArray[np.int32], indptr: NDArray[np.int64]
     ) -> NDArray[np.float64]: ...
+
+class Stencils:
+    def __init__(
+        self,
+        columns: list[tuple[int, NDArray[np.float64], bool, NDArray[np.int8]]],
+        steps: NDArray[np.int32],
+        n_splits: NDArray[np.intp],
+        values: NDArray[np.float64],
+        start: NDArray[np.float64],
+    ) -> None: ...
+    def total(self, rows: NDArray[Any]) -> NDArray[np.float64]: ...
 
 def swap_columns(router: Router, rows: Any, donors: Any) -> NDArray[np.int32]: ...

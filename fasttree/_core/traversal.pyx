@@ -1,8 +1,8 @@
 """Sending rows down a tree."""
 
 from libc.math cimport isnan
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 cimport cython
 cimport numpy as cnp
@@ -328,5 +328,6 @@ cdef class Router(Trees):
 
 
 include "sketches.pyx"
-include "averaging.pyx"
+include "adding.pyx"
+include "stencils.pyx"
 include "swaps.pyx"

@@ -1,6 +1,7 @@
 """scikit-learn's estimator protocol, without importing scikit-learn until it is in use."""
 
 import sys
+import warnings
 from functools import cache
 from typing import Any, ClassVar, Self
 
@@ -25,6 +26,13 @@ def _joint_error(theirs: type[Exception]) -> type[NotFittedError]:
 def _not_fitted(message: str) -> NotFittedError:
     theirs = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
     return NotFittedError(message) if theirs is None else _joint_error(theirs)(message)
+
+
+def warn_of_column_vector() -> None:
+    """As scikit-learn does, and with its class if that is loaded."""
+    category = getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
+    message = "A column-vector y was passed when a 1d array was expected. It is taken as that."
+    warnings.warn(message, category, stacklevel=3)
 
 
 class SetByFit:

@@ -70,6 +70,8 @@ class DecisionTreeClassifier(Classifier, DecisionTree):
         as that column rises.
     categorical_features : "from_dtype", names, indices, a mask or None
         The columns to split by sets of levels. By default, those of text or a categorical dtype.
+    max_bins : int, optional
+        From 2 to 255: first put each column into so many quantile bins, and cut only between them.
     missing : {"learn", "surrogate"}
         Learn a side for missing values at each split, or route them by other columns.
     max_surrogates : int
@@ -118,6 +120,7 @@ class DecisionTreeClassifier(Classifier, DecisionTree):
         ccp_alpha: Alpha = 0.0,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
+        max_bins: int | None = None,
         missing: Missing = "learn",
         max_surrogates: int = 5,
         on_unseen: OnUnseen = "warn",
@@ -201,6 +204,7 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
         ccp_alpha: Alpha = 0.0,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
+        max_bins: int | None = None,
         missing: Missing = "learn",
         max_surrogates: int = 5,
         on_unseen: OnUnseen = "warn",

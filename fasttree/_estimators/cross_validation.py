@@ -11,6 +11,7 @@ from fasttree._estimators.models import Lesson
 from fasttree._estimators.parameters import resolve_sizes
 from fasttree._estimators.progress import progress
 from fasttree._inputs.folds import Fold, deal_folds, read_folds
+from fasttree._inputs.targets import check_squares
 from fasttree._model.arrays import pack
 from fasttree._model.prediction import leaves_of
 from fasttree._model.pruning import Path, pruning_path
@@ -34,7 +35,7 @@ def grow_validated(
     training, rules, task, rows = lesson.training, lesson.rules, lesson.task, lesson.rows()
     cost, scoring = estimator._pruning_cost, getattr(estimator, "cv_scoring", "impurity")
     if not training.n_classes:
-        _check_range(training)
+        check_squares(training.targets, training.weights, "ccp_alpha='cv'")
 
     def tend(number: int, grow: Callable[[Plan], Grown]) -> Path | Trial:
         result: Path | Trial
@@ -65,16 +66,3 @@ def _plan(estimator: Any, training: TrainingSet, rules: Rules, fold: Fold) -> Pl
         weights = times * (1.0 if weights is None else weights)
     rules = rules._replace(**resolve_sizes(estimator, int(np.count_nonzero(times))))
     return Plan(rules, weights, (times > 0).view(np.uint8))
-
-
-def _check_range(training: TrainingSet) -> None:
-    """Alphas and losses are in the targets' own units, or their square."""
-    targets = training.targets
-    if training.weights is not None:
-        targets = targets[training.weights > 0]
-    half_range = float((targets.max(axis=0) / 2 - targets.min(axis=0) / 2).max())
-    if half_range and not 1e-100 < half_range < 1e150:
-        raise ValueError(
-            f"y ranges over {2 * half_range:.1e}, and ccp_alpha='cv' needs a range from 1e-99 to "
-            "1e150, so that float64 can hold its square. Rescale y."
-        )

@@ -144,6 +144,7 @@ class RandomForestClassifier(ForestClassifier):
         max_samples: float | None = None,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
+        max_bins: int | None = None,
         on_unseen: OnUnseen = "warn",
     ) -> None:
         self._keep_parameters(locals())
@@ -178,6 +179,7 @@ class ExtraTreesClassifier(ForestClassifier):
         max_samples: float | None = None,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
+        max_bins: int | None = None,
         on_unseen: OnUnseen = "warn",
     ) -> None:
         self._keep_parameters(locals())

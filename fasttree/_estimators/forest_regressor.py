@@ -111,6 +111,7 @@ class RandomForestRegressor(ForestRegressor):
         max_samples: float | None = None,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
+        max_bins: int | None = None,
         on_unseen: OnUnseen = "warn",
         keep_targets: bool = False,
     ) -> None:
@@ -145,6 +146,7 @@ class ExtraTreesRegressor(ForestRegressor):
         max_samples: float | None = None,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
+        max_bins: int | None = None,
         on_unseen: OnUnseen = "warn",
         keep_targets: bool = False,
     ) -> None:

@@ -14,13 +14,13 @@ from fasttree._estimators.models import Lesson, Model
 from fasttree._estimators.parameters import AMOUNT, MAX_TREES, Seed, Splitter
 from fasttree._estimators.trees import DecisionTree
 from fasttree._inputs.weights import Weights, read_weights
-from fasttree._model.ensemble import Ensemble
+from fasttree._model.bagged import Bagged
 from fasttree._model.out_of_bag import out_of_bag_means, permutation_importances
 from fasttree._model.prediction import count_rows
 from fasttree._model.samples import Redrawer, Sample
 from fasttree._model.tree import Floats, Tree
 from fasttree._saving.samples import are_sound_samples, samples_from, samples_state
-from fasttree._saving.state import Learned, State, is_count, shared_state
+from fasttree._saving.state import Learned, State, difference, is_count, shared_state
 
 OobScore = bool | Callable[[Any, Any], float]
 
@@ -44,7 +44,7 @@ class Forest(Model):
 
     estimators_: list[Any] = SetByFit()  # type: ignore[assignment]
     oob_score_: float
-    _ensemble: Ensemble
+    _ensemble: Bagged
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. If that fails or is interrupted, the estimator stays as it was.
@@ -85,7 +85,7 @@ class Forest(Model):
                 f"{len(members)} trees that the forest has."
             )
         before = shared_state(self._schema, self._classes, self._current().trees[0].task)
-        if change := _difference(before, shared_state(lesson.schema, lesson.classes, lesson.task)):
+        if change := difference(before, shared_state(lesson.schema, lesson.classes, lesson.task)):
             raise ValueError(
                 f"With warm_start, new trees must have the {change} of the earlier ones. "
                 "Give them the same, or set warm_start=False."
@@ -121,7 +121,7 @@ class Forest(Model):
             members.append(member)
         return members
 
-    def _current(self) -> Ensemble:
+    def _current(self) -> Bagged:
         """Users slice, extend and edit `estimators_`, and the forest is whatever it then holds."""
         trees = [member.tree_ for member in self.estimators_]
         ensemble = self._ensemble
@@ -131,19 +131,19 @@ class Forest(Model):
             ours = shared_state(self._schema, self._classes, trees[0].task)
             for member in self.estimators_:
                 theirs = shared_state(member._schema, member._classes, member.tree_.task)
-                if change := _difference(ours, theirs):
+                if change := difference(ours, theirs):
                     raise ValueError(f"The trees in estimators_ must have the forest's {change}.")
             ensemble = self._ensemble = _ensemble_of(self.estimators_)
         return ensemble
 
     def _mean(self, X: Any) -> Floats:
         ensemble = self._current()
-        quick = ensemble.averager.mean(X, min(self._quick_rows, ensemble.quick_rows))
-        return ensemble.mean(self._read_table(X), self.n_jobs) if quick is None else quick
+        quick = ensemble.adder.total(X, min(self._quick_rows, ensemble.quick_rows))
+        return ensemble.total(self._read_table(X), self.n_jobs) if quick is None else quick
 
     def _mean_of_one(self, row: Any) -> Floats:
-        averager = self._current().averager
-        means: Floats = self._one_row.ask(row, self.on_unseen, lambda rows: averager.mean(rows, 1))
+        adder = self._current().adder
+        means: Floats = self._one_row.ask(row, self.on_unseen, lambda rows: adder.total(rows, 1))
         return means
 
     def apply(self, X: Any) -> NDArray[np.intp]:
@@ -171,7 +171,7 @@ class Forest(Model):
         raise NotImplementedError
 
     def _score_out_of_bag(
-        self, ensemble: Ensemble, lesson: Lesson, weights: Weights | None
+        self, ensemble: Bagged, lesson: Lesson, weights: Weights | None
     ) -> dict[str, Any]:
         means = out_of_bag_means(ensemble, lesson.rows(), lesson.training.targets, self.n_jobs)
         scored = ~np.isnan(means[:, 0])
@@ -264,26 +264,5 @@ def _sample_of(member: Any) -> Sample | None:
     return sample
 
 
-def _ensemble_of(members: list[Any]) -> Ensemble:
-    return Ensemble([member.tree_ for member in members], list(map(_sample_of, members)))
-
-
-_IN_WORDS = {
-    "n_columns": "number of columns",
-    "names": "column names and order",
-    "encodings": "kinds of column and categories",
-    "n_outputs": "number of outputs",
-    "directions": "monotonic_cst",
-}
-
-
-def _difference(one: State, other: State) -> str | None:
-    """Name the first thing in which two `shared_state` differ."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, list) and value and isinstance(value[0], np.ndarray):
-            return list(map(plain, value))
-        return value.tolist() if isinstance(value, np.ndarray) else value
-
-    changed = (name for name in one if plain(one[name]) != plain(other[name]))
-    return next((_IN_WORDS.get(name, name) for name in changed), None)
+def _ensemble_of(members: list[Any]) -> Bagged:
+    return Bagged([member.tree_ for member in members], list(map(_sample_of, members)))

@@ -15,6 +15,7 @@ from fasttree._estimators.parameters import (
     resolve_directions,
     resolve_rules,
 )
+from fasttree._inputs.errors import DataError
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.sparse import SparseRows, read_sparse_rows
 from fasttree._inputs.tables import Blocks, Table, learn_table, open_training_table, read_table
@@ -55,6 +56,8 @@ class Model(Estimator):
     """A fitted model is a `Learned` and a few extra attributes. All others follow from those."""
 
     _criteria: ClassVar[tuple[str, ...]]
+    _criterion_name: ClassVar[str] = "criterion"  # the parameter that names one of them
+    _tree_criteria: ClassVar[tuple[str, ...]] = ()  # what its trees record instead, if not that
     _max_trees: ClassVar[int]
     _own_checks: ClassVar[dict[str, Any]] = {}  # of parameters, in place of the usual ones
     _extra_names: ClassVar[tuple[str, ...]]
@@ -95,10 +98,18 @@ class Model(Estimator):
         schema, numbers = learn_table(table, self.categorical_features, weights)
         n_outputs, counts = targets.shape[1], tuple(map(len, classes))
         directions = resolve_directions(self.monotonic_cst, schema, n_outputs, counts)
-        rules = resolve_rules(self, n_rows, n_columns, directions)
+        rules = self._resolve_rules(n_rows, n_columns, directions)
+        if rules.max_bins is not None and not isinstance(numbers, list):
+            raise DataError(
+                "X is sparse, and binning needs a dense table. Pass X.toarray(); or with a tree "
+                "or a forest, leave max_bins=None, which takes sparse input as it is."
+            )
         training = TrainingSet(numbers, schema.count_levels(), targets, counts, weights)
         task = Task(n_columns, n_outputs, counts, rules.criterion, directions)
         return Lesson(table, schema, classes, training, rules, task)
+
+    def _resolve_rules(self, n_rows: int, n_columns: int, directions: Any) -> Rules:
+        return resolve_rules(self, n_rows, n_columns, directions)
 
     def _read_table(self, X: Any) -> Blocks | SparseRows:
         return read_table(X, self._schema, type(self).__name__, self.on_unseen)

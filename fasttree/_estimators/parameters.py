@@ -69,6 +69,10 @@ def _is_selection(value: Any) -> bool:
     return _is_collection(value) and not isinstance(value, Mapping)
 
 
+def _is_groups(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(map(_is_selection, value))
+
+
 def _is_weighting(value: Any) -> bool:
     listed = value if isinstance(value, list | tuple) else [value]
     return all(isinstance(each, Mapping) for each in listed)
@@ -89,6 +93,8 @@ AMOUNT: Allowed = (
     "a finite float of at least 0",
 )
 _FLAG: Allowed = (lambda v: isinstance(v, bool | np.bool_), "True or False")
+_BINS: Allowed = (lambda v: _is_int(v, 2) and v <= 255, "an int from 2 to 255")
+_COUNT: Allowed = (lambda v: _is_int(v, 1), "an int of at least 1")
 SUBSAMPLE_WEIGHTING: Allowed = (
     lambda v: v is None or _is_word(v, "balanced", "balanced_subsample") or _is_weighting(v),
     "None, 'balanced', 'balanced_subsample', a dict from class to weight, or a list of such dicts",
@@ -149,17 +155,41 @@ _ALLOWED: dict[str, Allowed] = {
     "oob_score": (lambda v: _FLAG[0](v) or callable(v), "True, False or a function"),
     "warm_start": _FLAG,
     "keep_targets": _FLAG,
+    "max_bins": (lambda v: v is None or _BINS[0](v), f"None or {_BINS[1]}"),
     "n_jobs": (lambda v: v is None or (_is_int(v) and v != 0), "None or an int other than 0"),
     "verbose": (lambda v: _is_int(v, 0) or isinstance(v, np.bool_), "an int of at least 0"),
+}
+
+BOOSTING: dict[str, Allowed] = {
+    "quantile": (lambda v: v is None or _is_real(v, 0, 1), "None or a float from 0 to 1"),
+    "learning_rate": (lambda v: AMOUNT[0](v) and v > 0, "a finite float above 0"),
+    "max_iter": _COUNT,
+    "min_samples_leaf": _COUNT,
+    "l2_regularization": AMOUNT,
+    "max_features": (_is_fraction, "a float in (0, 1]"),
+    "max_bins": _BINS,
+    "interaction_cst": (
+        lambda v: v is None or _is_word(v, "pairwise", "no_interactions") or _is_groups(v),
+        "None, 'pairwise', 'no_interactions' or a list of lists of columns",
+    ),
+    "early_stopping": (lambda v: _FLAG[0](v) or _is_word(v, "auto"), "True, False or 'auto'"),
+    "scoring": (
+        lambda v: v is None or isinstance(v, str) or callable(v),
+        "'loss', None, a scikit-learn scorer or its name",
+    ),
+    "validation_fraction": (
+        lambda v: v is None or _is_int(v, 1) or (_is_fraction(v) and v < 1),
+        "None, an int of at least 1 or a float in (0, 1)",
+    ),
+    "n_iter_no_change": _COUNT,
+    "tol": AMOUNT,
 }
 
 
 def check_parameters(estimator: Any) -> None:
     values = vars(estimator)
-    if not _is_word(estimator.criterion, *estimator._criteria):
-        allowed = " or ".join(map(repr, estimator._criteria))
-        raise _invalid(estimator, "criterion", estimator.criterion, allowed)
-    for name, (allows, allowed) in (_ALLOWED | estimator._own_checks).items():
+    criteria = {estimator._criterion_name: _one_of(*estimator._criteria)}
+    for name, (allows, allowed) in (criteria | _ALLOWED | estimator._own_checks).items():
         if name in values and not allows(values[name]):
             raise _invalid(estimator, name, values[name], allowed)
 
@@ -211,6 +241,7 @@ def resolve_rules(
         seed=draw_seed(estimator.random_state, samples=random_cuts or max_features < n_columns),
         random_cuts=random_cuts,
         monotonic=directions,
+        max_bins=None if estimator.max_bins is None else int(estimator.max_bins),
         max_surrogates=min(int(estimator.max_surrogates), n_columns - 1)
         if has_surrogates
         else None,

@@ -6,19 +6,21 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress(verbose: int, total: int, unit: str) -> Iterator[Callable[[int], object]]:
-    """Give a function that any thread may call to advance the bar."""
+def progress(verbose: int, total: int, unit: str) -> Iterator[Callable[..., object]]:
+    """Give a function that any thread may call to advance the bar, with a note if it likes."""
     if not verbose:
-        yield lambda _steps: None
+        yield lambda _steps, _note="": None
         return
     from tqdm import tqdm
 
     lock = threading.Lock()
     with tqdm(total=total, desc="Fitting", unit=unit, unit_scale=True) as bar:
 
-        def advance(steps: int) -> None:
+        def advance(steps: int, note: str = "") -> None:
             with lock:
+                bar.set_postfix_str(note, refresh=False)
                 bar.update(steps)
 
         yield advance
-        bar.update(total - bar.n)
+        if unit != "round":  # of which early stopping leaves some out
+            bar.update(total - bar.n)

@@ -75,7 +75,7 @@ class MetadataConsumer:
             wanted.requests.update(dict.fromkeys(self._metadata_of(method)))
             # From 1.10, scikit-learn's estimators take weights unless told otherwise.
             if "sample_weight" in wanted.requests and hasattr(wanted, "add_auto_request"):
-                wanted.add_auto_request("sample_weight")
+                wanted.add_auto_request(*wanted.requests)
         for method, name, alias in requests.made:
             getattr(routing, method).add_request(param=name, alias=alias)
         return routing

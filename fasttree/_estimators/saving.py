@@ -8,6 +8,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from fasttree._estimators.boosted_classifier import HistGradientBoostingClassifier
+from fasttree._estimators.boosted_regressor import HistGradientBoostingRegressor
 from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
 from fasttree._estimators.forest_classifier import ExtraTreesClassifier, RandomForestClassifier
 from fasttree._estimators.forest_regressor import ExtraTreesRegressor, RandomForestRegressor
@@ -27,6 +29,8 @@ _ESTIMATORS: dict[str, type[Model]] = {
         DecisionTreeRegressor,
         ExtraTreeClassifier,
         ExtraTreeRegressor,
+        HistGradientBoostingClassifier,
+        HistGradientBoostingRegressor,
         ExtraTreesClassifier,
         RandomForestClassifier,
         ExtraTreesRegressor,
@@ -88,6 +92,8 @@ def _plain(name: str, value: Any) -> Any:
     """Return a parameter without the objects that it came in."""
     if name == "cv" and not isinstance(value, Integral | UnsavedFolds):
         return UnsavedFolds(repr(value) if hasattr(value, "split") else "a list of folds")
+    if name == "scoring" and callable(value):
+        return "loss"
     if name == "oob_score":
         return bool(value)
     if isinstance(value, np.random.RandomState | np.random.Generator):
@@ -136,7 +142,12 @@ def _load(file: IO[bytes], name: str) -> Model:
         )
         vars(model).update(state["parameters"])
         check_parameters(model)
-        learned = checks.from_untrusted_state(state, model._criteria, model._max_trees)
+        learned = checks.from_untrusted_state(
+            state,
+            model._tree_criteria or model._criteria,
+            model._estimator_type == "classifier",
+            model._max_trees,
+        )
         require(model._are_sound(state["attributes"], learned), "its attributes are impossible")
         model._adopt(learned, state["attributes"])
     except ModelFileError as error:

@@ -60,6 +60,7 @@ class DecisionTree(Model):
     ccp_alpha: Alpha
     cv: Folds
     cv_rule: Rule
+    max_bins: int | None
     missing: Missing
     max_surrogates: int
 

@@ -46,15 +46,35 @@ def deal_folds(
     n_folds: int, labels: NDArray[Any] | None, weights: Weights | None, n_rows: int, seed: int
 ) -> list[Fold]:
     """Shuffle the rows and deal them out class by class, so that each fold gets its share."""
-    rows = np.arange(n_rows) if weights is None else weights.nonzero()[0]
-    np.random.default_rng(seed).shuffle(rows)
+    rows = _shuffled(labels, weights, n_rows, seed)
     if labels is not None and weights is not None:
         rows = _without_dominant(rows, labels[rows], weights[rows], n_folds)
+    n_folds = min(n_folds, len(rows)) if len(rows) > 1 else 0
+    return [Fold(np.sort(rows[fold::n_folds])) for fold in range(n_folds)]
+
+
+def hold_out(
+    count: int, labels: NDArray[Any] | None, weights: Weights | None, n_rows: int, seed: int
+) -> Rows:
+    """Draw so many rows, with a fair share of each class. Training keeps a row of every class."""
+    rows = _shuffled(labels, weights, n_rows, seed)
+    spare = rows[1:] if labels is None else rows[1:][labels[rows[1:]] == labels[rows[:-1]]]
+    if count > len(spare):
+        raise ValueError(
+            f"validation_fraction holds out {count} of n_samples={len(rows)}, and only "
+            f"{len(spare)} can be spared. Lower it, or set early_stopping=False."
+        )
+    return np.sort(spare[(2 * np.arange(count) + 1) * len(spare) // (2 * count)])
+
+
+def _shuffled(labels: NDArray[Any] | None, weights: Weights | None, n_rows: int, seed: int) -> Rows:
+    """Return the rows of any weight, class by class."""
+    rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
+    np.random.default_rng(seed).shuffle(rows)
     if labels is not None:
         narrow = labels.astype(np.min_scalar_type(labels.max()))  # which NumPy sorts by radix
         rows = rows[narrow[rows].argsort(kind="stable")]
-    n_folds = min(n_folds, len(rows)) if len(rows) > 1 else 0
-    return [Fold(np.sort(rows[fold::n_folds])) for fold in range(n_folds)]
+    return rows
 
 
 def _without_dominant(rows: Rows, labels: NDArray[Any], weights: Weights, n_folds: int) -> Rows:

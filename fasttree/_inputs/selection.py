@@ -1,4 +1,4 @@
-"""The parameters that say something of each column: `categorical_features`, `monotonic_cst`."""
+"""The parameters that name columns: `categorical_features` and the constraints."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral, Real
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._core.boosting import Interactions
 from fasttree._inputs.errors import listing
 from fasttree._inputs.schema import Schema
 
@@ -74,6 +75,25 @@ def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8]:
             "dtype."
         )
     return directions
+
+
+def read_interactions(interaction_cst: Any, schema: Schema) -> Interactions:
+    if interaction_cst is None or isinstance(interaction_cst, str):
+        return Interactions([], {None: 0, "no_interactions": 1, "pairwise": 2}[interaction_cst])
+    groups = []
+    for group in map(list, interaction_cst):
+        if group and all(isinstance(item, str) for item in group):
+            group = _positions(group, schema.names, "interaction_cst")
+        if not all(
+            isinstance(item, Integral) and 0 <= int(item) < schema.n_columns for item in group
+        ):
+            raise ValueError(
+                "Each group of interaction_cst must be column names, or indices in "
+                f"[0, n_features - 1], and X has {schema.n_columns} features. Got {listing(group)}."
+            )
+        groups.append(list(map(int, group)))
+    others = set(range(schema.n_columns)).difference(*groups)
+    return Interactions([*groups, sorted(others)], 1)
 
 
 def _is_numbered_series(labelled: Any) -> bool:

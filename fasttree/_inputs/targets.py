@@ -37,6 +37,17 @@ def check_counts(values: NDArray[np.float64], weights: NDArray[np.float64] | Non
         )
 
 
+def check_squares(values: NDArray[Any], weights: NDArray[np.float64] | None, use: str) -> None:
+    """Check targets for a use that reports losses in their unit, squared."""
+    counted = values if weights is None else values[weights > 0]
+    half_range = float((counted.max(axis=0) / 2 - counted.min(axis=0) / 2).max())
+    if half_range and not 1e-100 < half_range < 1e150:
+        raise ValueError(
+            f"y ranges over {2 * half_range:.1e}, and {use} needs a range from 1e-99 to 1e150, "
+            "so that float64 can hold its square. Rescale y."
+        )
+
+
 def read_labels(y: Any, n_rows: int) -> tuple[list[NDArray[Any]], NDArray[np.uint32]]:
     """Return each output's sorted classes, and a new matrix of the rows' places among them."""
     if type(y) is not np.ndarray and (text := _code_text_series(y, n_rows)) is not None:

@@ -10,7 +10,7 @@ from fasttree._core.threads import Team, thread_count
 from fasttree._core.traversal import swap_columns
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
-from fasttree._model.ensemble import Ensemble
+from fasttree._model.bagged import Bagged
 from fasttree._model.prediction import count_rows, float_rows, leaves_of, take_rows
 from fasttree._model.samples import Redrawer, Sample, checksum_of
 from fasttree._model.tree import Floats, Tree
@@ -23,7 +23,7 @@ _ROWS_PER_THREAD = 2_000
 
 
 def _for_each_tree(
-    ensemble: Ensemble,
+    ensemble: Bagged,
     targets: NDArray[Any],
     work: Callable[[Tree, Sample, Rows], Result],
     n_jobs: int | None,
@@ -56,7 +56,7 @@ def _for_each_tree(
 
 
 def out_of_bag_means(
-    ensemble: Ensemble, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
+    ensemble: Bagged, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
 ) -> Floats:
     """Return each row's mean `leaf_values` over the trees that left it out, or else NaN."""
     shrink = 2.0 ** -len(ensemble.trees).bit_length()  # so that no sum overflows
@@ -75,7 +75,7 @@ def out_of_bag_means(
 
 
 def permutation_importances(
-    ensemble: Ensemble, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
+    ensemble: Bagged, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
 ) -> Floats:
     """Return how much a tree's loss rises, on average, when each column is shuffled."""
     n_columns = ensemble.trees[0].n_features

@@ -11,7 +11,7 @@ from fasttree._core.nodes import clip_values, falls_in, link_nodes, merge_up, sh
 from fasttree._core.packing import narrowed
 from fasttree._core.traversal import FLAGS, KINDS, Router
 from fasttree._inputs.sparse import is_sparse, read_sparse_rows
-from fasttree._model.arrays import TreeArrays, unpack_spread
+from fasttree._model.arrays import TreeArrays, pack, unpack_spread
 
 LEAF = -1
 """The child of a leaf."""
@@ -83,6 +83,13 @@ class Tree:
         self.arrays = arrays
         self.task = task
 
+    @classmethod
+    def of_zero(cls, task: Task) -> "Tree":
+        """Return a regression tree that adds nothing."""
+        leaf: dict[str, NDArray[Any]] = {"kinds": np.zeros(1, int), "n_rows": np.ones(1, int)}
+        leaf |= {"weight": np.ones(1), "means": np.zeros(1), "spread": np.zeros(2)}
+        return cls(pack(leaf), task)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.arrays, self.task)
 
@@ -119,6 +126,10 @@ class Tree:
     @cached_property
     def _level_starts(self) -> NDArray[np.intp]:
         return _starts(self.arrays.test_sizes)
+
+    @property
+    def has_surrogates(self) -> bool:
+        return bool((self.arrays.test_flags & FLAGS["surrogate"]).any())
 
     def has_kind(self, kind: str) -> NDArray[np.bool_]:
         marked: NDArray[np.bool_] = self.arrays.kinds & KINDS[kind] != 0

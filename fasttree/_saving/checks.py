@@ -20,8 +20,10 @@ _INTEGERS = {"feature", "test_feature", "test_sizes", "levels", "n_rows"}
 _MAX_WEIGHT = 1e301
 
 
-def from_untrusted_state(state: State, criteria: tuple[str, ...], max_trees: int) -> Learned:
-    _check_task(state, criteria)
+def from_untrusted_state(
+    state: State, criteria: tuple[str, ...], classifies: bool, max_trees: int
+) -> Learned:
+    _check_task(state, criteria, classifies)
     _check_storage(state["trees"], state["sizes"], max_trees)
     learned = from_state(state)
     _check_schema(learned.schema)
@@ -32,14 +34,14 @@ def from_untrusted_state(state: State, criteria: tuple[str, ...], max_trees: int
     return learned
 
 
-def _check_task(state: State, criteria: tuple[str, ...]) -> None:
+def _check_task(state: State, criteria: tuple[str, ...], classifies: bool) -> None:
     n_columns, n_outputs, classes = state["n_columns"], state["n_outputs"], state["classes"]
     require(is_count(n_columns, MAX_COLUMNS), "its number of columns is out of range")
     require(is_count(n_outputs, MAX_COLUMNS), "its number of outputs is out of range")
     require(state["criterion"] in criteria, "its criterion is unknown")
     require(
         type(classes) is list
-        and len(classes) == (n_outputs if "gini" in criteria else 0)
+        and len(classes) == (n_outputs if classifies else 0)
         and all(is_vector(each, "biufSUTmMO") for each in classes)
         and all(0 < len(each) == len(set(each.tolist())) for each in classes),
         "its classes are not distinct labels for each output",

@@ -77,7 +77,8 @@ def from_state(state: State) -> Learned:
         None if names is None else tuple(names),
         {each["column"]: _encoding(each) for each in state["encodings"]},
     )
-    counts = tuple(map(len, classes))
+    # A booster has classes, but its trees predict quantities.
+    counts = () if state["criterion"] == "squared_error" else tuple(map(len, classes))
     task = Task(
         schema.n_columns, state["n_outputs"], counts, state["criterion"], state["directions"]
     )
@@ -99,3 +100,24 @@ def _encoding(state: State) -> Encoding:
     return Categories(
         state["levels"], bool(state["ordered"]), bool(state["pooled"]), state["weightless"]
     )
+
+
+_IN_WORDS = {
+    "n_columns": "number of columns",
+    "names": "column names and order",
+    "encodings": "kinds of column and categories",
+    "n_outputs": "number of outputs",
+    "directions": "monotonic_cst",
+}
+
+
+def difference(one: State, other: State) -> str | None:
+    """Name the first thing in which two `shared_state` differ."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list) and value and isinstance(value[0], np.ndarray):
+            return list(map(plain, value))
+        return value.tolist() if isinstance(value, np.ndarray) else value
+
+    changed = (name for name in one if plain(one[name]) != plain(other[name]))
+    return next((_IN_WORDS.get(name, name) for name in changed), None)

@@ -2,14 +2,6 @@
 # byte a row, for the counting search. Neither holds any values, only their order. A nominal
 # column is a level a row, and may be counted as well. gathering.pyx has further forms.
 
-cdef struct Counted:
-    int32_t column
-    int32_t first_bin  # its place in a histogram of all counted columns
-    int n_bins
-    int missing_code
-    bint nominal  # its bins are its levels
-
-
 cdef struct Nominal:
     int32_t column
     int32_t n_levels  # which is also the level of a missing value
@@ -22,7 +14,9 @@ cdef class Columns:
     cdef List* lists
     cdef Counted* counted
     cdef Nominal* nominal
-    cdef uint8_t* codes  # row-major, n_counted a row
+    cdef uint8_t* codes  # row-major
+    cdef int32_t n_carriers  # bytes in a row
+    cdef uint8_t** carriers  # the same by column, or NULL
     cdef int32_t* levels  # row-major, n_nominal a row
     cdef Ranks* ranks  # by column, or NULL
     cdef Values* values  # or NULL
@@ -45,6 +39,32 @@ cdef class Columns:
         self.n_lists = 0
         self.list_memory = None
         self.bin_cost = bin_cost
+
+    def bundle(self):
+        """For many trees on a binned table: bundle its codes, and keep them by column too."""
+        cdef Py_ssize_t n_rows = self.table.n_rows, width = self.n_carriers, i
+        cdef uint8_t* by_column = <uint8_t*>self.memory.take(n_rows * width, 1)
+        cdef Bundle* bundles = <Bundle*>self.memory.take(width, sizeof(Bundle))
+        self.carriers = <uint8_t**>self.memory.take(width, sizeof(uint8_t*))
+        for i in range(width):
+            self.carriers[i] = by_column + i * n_rows
+        transpose_bytes(self.codes, width, self.carriers, n_rows, False)
+        self.n_carriers = bundle_columns(
+            self.counted, self.n_counted, by_column, n_rows, self.memory, bundles
+        )
+        for i in range(self.n_carriers):
+            self.carriers[i] = bundles[i].codes
+        self.codes = <uint8_t*>self.memory.take(n_rows * self.n_carriers, 1)
+        transpose_bytes(self.codes, self.n_carriers, self.carriers, n_rows, True)
+        self.link_nominals()
+
+    cdef link_nominals(self):
+        cdef int32_t[::1] places = np.full(self.table.n_columns, NO_CODE, np.int32)
+        cdef int32_t i
+        for i in range(self.n_counted):
+            places[self.counted[i].column] = i
+        for i in range(self.n_nominal):
+            self.nominal[i].counted = places[self.nominal[i].column]
 
     def store(self):
         """Keep a sparse table's lists for nodes to sift, in place of handing them down."""

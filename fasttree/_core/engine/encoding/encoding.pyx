@@ -73,15 +73,15 @@ cdef class Encoder:
         self.n_rows = table.n_rows
         self.max_bins = max_bins
         self.scratch = Arena(table.memory)
-        cdef Py_ssize_t n_cells = self.n_rows * table.n_columns
-        self.entries = <uint32_t*>self.columns.list_memory.take(n_cells, sizeof(uint32_t))
-        self.codes = <uint8_t*>self.scratch.take(n_cells, sizeof(uint8_t))
         self.drafts = <Draft*>self.scratch.take(table.n_columns, sizeof(Draft))
         memset(self.drafts, 0, table.n_columns * sizeof(Draft))
         for column in range(table.n_columns):
             self.drafts[column].n_levels = max(n_levels[column], 0)
 
     def encode(self):
+        cdef Py_ssize_t n_cells = self.table.n_values
+        self.entries = <uint32_t*>self.columns.list_memory.take(n_cells, sizeof(uint32_t))
+        self.codes = <uint8_t*>self.scratch.take(n_cells, sizeof(uint8_t))
         row_ranges = self.row_ranges()
         self.team.map(self.try_bytes, row_ranges)
 
@@ -91,21 +91,40 @@ cdef class Encoder:
         self.benches = None
 
         self.collect()
+        self.columns.n_carriers = self.columns.n_counted
+        self.columns.codes = <uint8_t*>self.columns.memory.take(
+            self.n_rows * self.columns.n_counted, 1
+        )
         if self.columns.n_counted:
             self.team.map(self.transpose_codes, row_ranges)
-        if self.columns.n_nominal:
-            self.team.map(self.read_levels, row_ranges)
         return self.columns
 
     def copy_values(self):
         """Leave the ordered columns as values, for random cuts."""
-        row_ranges = self.row_ranges()
-        self.columns.list_memory = None
         self.columns.values = <Values*>self.columns.memory.take(1, sizeof(Values))
         self.columns.values[0] = copy_table(self.table, self.columns.memory)
         self.collect()
-        if self.columns.n_nominal:
-            self.team.map(self.read_levels, row_ranges)
+        return self.columns
+
+    def take_bins(self):
+        """Count every column of a binned table, from the codes that it has."""
+        cdef int32_t column, n_levels, n_known, i
+        cdef bint has_missing
+        if self.table.bins == NULL:
+            raise ValueError("The table has not been binned.")
+        for column in range(self.table.n_columns):
+            n_levels = self.drafts[column].n_levels
+            n_known = n_levels or self.table.bins[column].count
+            has_missing = n_levels or self.table.bins[column].has_missing
+            if n_known < MAX_LEVELS and n_known + has_missing > 1:
+                self.drafts[column].counted = Counted(
+                    column, 0, n_known + has_missing, n_known if has_missing else NO_CODE,
+                    n_levels > 0, 0, 0, NULL,
+                )
+        self.collect()
+        self.columns.codes, self.columns.n_carriers = self.table.codes, self.table.n_columns
+        for i in range(self.columns.n_counted):
+            self.columns.counted[i].carrier = self.columns.counted[i].column
         return self.columns
 
     cdef list row_ranges(self):
@@ -263,21 +282,21 @@ cdef class Encoder:
         for column in range(n_columns):
             draft = &self.drafts[column]
             if draft.n_levels:
-                columns.nominal[columns.n_nominal] = Nominal(
-                    column, draft.n_levels, columns.n_counted if draft.counted.n_bins else NO_CODE
-                )
+                columns.nominal[columns.n_nominal] = Nominal(column, draft.n_levels, NO_CODE)
                 columns.n_nominal += 1
                 columns.max_levels = max(columns.max_levels, draft.n_levels)
             if draft.listed.length:
                 columns.lists[columns.n_lists] = draft.listed
                 columns.n_lists += 1
             elif draft.counted.n_bins:
-                draft.counted.first_bin = columns.n_bins
+                draft.counted.first_bin, draft.counted.carrier = columns.n_bins, columns.n_counted
                 columns.counted[columns.n_counted] = draft.counted
                 columns.n_counted += 1
                 columns.n_bins += draft.counted.n_bins
-        columns.codes = <uint8_t*>columns.memory.take(self.n_rows * columns.n_counted, 1)
         columns.levels = <int32_t*>columns.memory.take(self.n_rows * columns.n_nominal, 4)
+        if columns.n_nominal:
+            columns.link_nominals()
+            self.team.map(self.read_levels, self.row_ranges())
 
     def transpose_codes(self, int _member, tuple rows):
         cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_counted

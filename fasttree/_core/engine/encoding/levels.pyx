@@ -12,6 +12,17 @@ cdef uint64_t ZERO_KEY = 0x8000000000000000ULL
 cdef uint64_t MISSING_KEY = 0xFFFFFFFFFFFFFFFFULL
 
 
+cdef struct Counted:
+    int32_t column
+    int32_t first_bin  # its place in a histogram of all counted columns
+    int n_bins
+    int missing_code
+    bint nominal  # its bins are its levels
+    int32_t carrier  # the byte of a row that holds its code
+    int n_shared  # the codes of that byte if other columns share it, else 0
+    uint8_t* own_codes  # by shared code
+
+
 cdef struct ByteCheck:
     # What was seen of a column that may hold only the integers 0 to 255, and holes.
     # Threads share these, and only ever set them.

@@ -20,12 +20,23 @@ ctypedef fused Number:
 ctypedef void (*Reader)(const void*, Py_ssize_t, int32_t, double*) noexcept nogil
 
 
+cdef struct Bins:
+    # A binned column. The code after its last bin's is that of missing values.
+    const uint8_t* codes
+    Py_ssize_t stride
+    double* lowest  # by code, like the next
+    double* highest
+    int count
+    bint has_missing
+
+
 cdef struct Source:
     const char* data
     Py_ssize_t stride
     Reader read
     const int32_t* stored_rows  # NULL unless the column is sparse; `data` is then float64
     int32_t n_stored
+    const Bins* bins  # or NULL
 
 
 cdef void read_numbers(
@@ -46,17 +57,43 @@ cdef void read_numbers(
 cdef inline void read_column(
     const Source* source, int32_t start, int32_t count, double* values
 ) noexcept nogil:
-    source.read(source.data + start * source.stride, source.stride, count, values)
+    cdef const Bins* bins = source.bins
+    cdef Py_ssize_t i
+    if bins == NULL:
+        source.read(source.data + start * source.stride, source.stride, count, values)
+        return
+    for i in range(count):
+        values[i] = bins.highest[bins.codes[(start + i) * bins.stride]]
 
 
-cdef double value_at(const Source* source, int32_t row) noexcept nogil:
+cdef double raw_value_at(const Source* source, int32_t row) noexcept nogil:
+    """Return the caller's own value, even if the column is binned."""
     cdef double value
     cdef Py_ssize_t place
     if source.stored_rows == NULL:
-        read_column(source, row, 1, &value)
+        source.read(source.data + row * source.stride, source.stride, 1, &value)
         return value
     place = place_of(source.stored_rows, source.n_stored, row)
     return 0 if place < 0 else (<const double*>source.data)[place]
+
+
+cdef inline double value_at(const Source* source, int32_t row) noexcept nogil:
+    if source.bins == NULL:
+        return raw_value_at(source, row)
+    return source.bins.highest[source.bins.codes[row * source.bins.stride]]
+
+
+cdef inline double lowest_alike(const Source* source, double value) noexcept nogil:
+    """Given a value that a column reads as, return the lowest of those that do."""
+    cdef Py_ssize_t place = 0, count, half
+    if source.bins == NULL or value != value:
+        return value
+    count = source.bins.count
+    while count > 1:
+        half = count // 2
+        place += half * (source.bins.highest[place + half] <= value)
+        count -= half
+    return source.bins.lowest[place]
 
 
 cdef Reader reader_for(cnp.ndarray array) except NULL:
@@ -89,6 +126,9 @@ cdef class Table:
     cdef list arrays
     cdef readonly Arena memory  # the common one of a fit
     cdef Source* sources
+    cdef Arena bin_memory
+    cdef uint8_t* codes  # row-major, once it is binned
+    cdef const Bins* bins  # by column, likewise
     cdef readonly int32_t n_rows, n_columns
     cdef readonly int64_t n_values
     cdef readonly bint sparse
@@ -131,6 +171,7 @@ cdef class Table:
                     reader_for(block),
                     NULL,
                     0,
+                    NULL,
                 )
                 source += 1
 
@@ -148,5 +189,5 @@ cdef class Table:
             if not sound:
                 raise ValueError("A sparse table has sorted, distinct rows in each column.")
             self.sources[column] = Source(
-                <const char*>&data[first], sizeof(double), NULL, &rows[first], end - first
+                <const char*>&data[first], sizeof(double), NULL, &rows[first], end - first, NULL
             )

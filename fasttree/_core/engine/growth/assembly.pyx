@@ -11,14 +11,18 @@ cdef struct Subtree:
     int32_t count
 
 
+cdef inline bint is_nominal(const Test* test) noexcept nogil:
+    return test.placed.threshold != test.placed.threshold
+
+
 cdef inline bint is_plain(const Test* test) noexcept nogil:
     """Tell a threshold with no surrogates, which needs only the arrays of the nodes."""
-    return test.next == NULL and not test.flags & SURROGATE and test.threshold == test.threshold
+    return test.next == NULL and not test.flags & SURROGATE and not is_nominal(test)
 
 
 cdef inline void route_others(Test* test, bint left) noexcept nogil:
     """Give a side to the levels that a split on categories does not list."""
-    if test.flags == 0 and test.threshold != test.threshold:
+    if test.flags == 0 and is_nominal(test):
         test.flags = OTHERS_LEFT if left else OTHERS_RIGHT
 
 
@@ -85,10 +89,9 @@ cdef class Assembly:
                 self.threshold[split] = record.neighbours[0]
                 self.margin[split] = record.neighbours[1]
             elif record.test == NULL:
-                self.threshold[split], self.margin[split] = record.threshold, record.margin
+                self.place(split, record.placed)
             else:
-                self.threshold[split] = record.test.threshold
-                self.margin[split] = record.test.margin
+                self.place(split, record.test.placed)
                 if not is_plain(record.test):
                     self.kinds[node] |= HAS_TESTS
                     self.tests[self.n_tested] = <Test*>record.test
@@ -98,6 +101,9 @@ cdef class Assembly:
             n_waiting += 1
             visit = Visit(record.children[0], record.n_left)
         return 0
+
+    cdef inline void place(self, Py_ssize_t split, Placed placed) noexcept nogil:
+        self.threshold[split], self.margin[split] = placed.threshold, placed.margin
 
     cdef int place_thresholds(self) except -1 nogil:
         """Read each cut's neighbours from the table, and put the threshold between them."""
@@ -117,8 +123,7 @@ cdef class Assembly:
             source = &self.problem.sources[self.feature[split]]
             below = value_at(source, <int32_t>self.threshold[split])
             above = value_at(source, <int32_t>self.margin[split])
-            self.threshold[split] = midpoint(below, above)
-            self.margin[split] = margin_of(self.threshold[split], below, above)
+            self.place(split, place_between(source, below, above, NAN))
         return 0
 
     cdef int sum_subtrees(self, int32_t n_rows, Subtree* finished) except -1 nogil:
@@ -161,6 +166,9 @@ cdef class Assembly:
         cdef Py_ssize_t output, first
         cdef Moments moments
         spend(self.worker, 64 + 4 * (problem.n_cells + <int64_t>count * rows.n_outputs))
+        if problem.criterion.kind == NEWTON:  # whose values are the booster's to give
+            spread[0] = spread[1] = 0
+            return count
         if rows.label != NULL:
             return leaf_classes(problem, start, count, spread, self.worker.tallies[0])
         moments.weight = spread[0] = 0
@@ -210,8 +218,8 @@ cdef class Assembly:
         for node in range(self.n_tested):
             test = self.tests[node]
             while test != NULL:
-                feature[i], threshold[i], margin[i] = test.column, test.threshold, test.margin
-                flags[i], agreement[i] = test.flags, test.agreement
+                threshold[i], margin[i] = test.placed.threshold, test.placed.margin
+                feature[i], flags[i], agreement[i] = test.column, test.flags, test.agreement
                 sizes[2 * i], sizes[2 * i + 1] = test.n_levels[0], test.n_levels[1]
                 memcpy(
                     &levels[n_levels],

@@ -82,11 +82,11 @@ cdef inline Record* make_split(Worker* worker, Node* node) except NULL nogil:
         mark_by_levels(worker, node, record)
     else:
         record.neighbours = cut.neighbours
-        record.threshold, record.margin = cut.threshold, cut.margin
+        record.placed = cut.placed
     if node.problem.surrogates:
         if record.test == NULL:
             record.test = new_test(worker, cut.column, 0)
-            record.test.threshold, record.test.margin = cut.threshold, cut.margin
+            record.test.placed = cut.placed
         route_by_surrogates(worker, node, record)
     divide_rows(&node.problem.rows, node.start, node.count, record.n_left, worker.spill)
     if node.problem.stored != NULL:
@@ -134,6 +134,10 @@ cdef inline int open_child(
                 )
             for i in range(0 if child.spent == NULL else n_column_words(parent.problem)):
                 child.spent[i] = parent.spent[i]
+            if child.path != NULL:
+                memcpy(child.path, parent.path, n_column_words(parent.problem) * sizeof(uint64_t))
+                if child.depth and not has_column(child.path, cut.column):
+                    flip_column(child.path, cut.column)
             if child.drawn != NULL:
                 draw_columns(child)
             division.children[side] = child

@@ -70,6 +70,8 @@ cdef class Grower(Workshop):
         whole.bounds[0], whole.bounds[1] = -INFINITY, INFINITY
         if whole.spent != NULL:
             mark_ungathered(whole)
+        if whole.path != NULL:
+            memset(whole.path, 0, n_column_words(&self.problem) * sizeof(uint64_t))
         if copy_lists:
             self.copy_lists(whole)
 
@@ -131,14 +133,17 @@ cdef class Grower(Workshop):
 
     def harvest(self):
         """Return the arrays of the tree, by name. Nothing can grow after this."""
+        self.columns = None
+        self.search_memory = None
+        return self.assemble(self.memory)
+
+    cdef dict assemble(self, Arena memory):
         cdef int member
         cdef int64_t n_splits = self.n_splits or sum(
             [self.workers[member].n_splits for member in range(self.n_workers)]
         )
-        self.columns = None
-        self.search_memory = None
         cdef Assembly assembly = Assembly()
         assembly.problem = &self.problem
         assembly.worker = self.workers[0]
-        assembly.memory = self.memory
+        assembly.memory = memory
         return assembly.assemble(self.root, n_splits, self.n_rows)

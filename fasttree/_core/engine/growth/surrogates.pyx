@@ -103,8 +103,9 @@ cdef int nominate_list(
 
     cdef Test* test = new_test(worker, listed.column, 0)
     cdef double one = listed_value(node, listed, near)
-    cdef double other = value_at(&node.problem.sources[listed.column], row_at(node, listed, far))
-    place_test(test, min(one, other), max(one, other), midpoint(min(one, other), max(one, other)))
+    cdef const Source* source = &node.problem.sources[listed.column]
+    cdef double other = value_at(source, row_at(node, listed, far))
+    test.placed = place_between(source, min(one, other), max(one, other), NAN)
     test.flags = LOW_RIGHT if passed_left == descends else 0
     rank_surrogate(worker, node, election, test, best)
     return 0
@@ -155,13 +156,14 @@ cdef inline int side_by_surrogates(
 ) noexcept nogil:
     cdef int side = UNDECIDED
     cdef double value
+    cdef Placed* placed
     while test != NULL and side == UNDECIDED:
-        value = value_at(&problem.sources[test.column], row)
+        value, placed = raw_value_at(&problem.sources[test.column], row), &test.placed
         side = side_by_test(
-            levels_of(test), test.n_levels[0], test.n_levels[1], test.flags, test.threshold, value
+            levels_of(test), test.n_levels[0], test.n_levels[1], test.flags, placed.threshold, value
         )
-        if fabs(value - test.threshold) < test.margin:
-            test.margin = fabs(value - test.threshold)  # when printed, it must place this row too
+        if fabs(value - placed.threshold) < placed.margin:
+            placed.margin = fabs(value - placed.threshold)  # in print it must place this row too
         test = test.next
     return side
 

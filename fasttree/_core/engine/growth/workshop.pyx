@@ -47,12 +47,14 @@ cdef class Workshop:
         problem.rows.n_outputs = len(targets)
         problem.rows.stride = self.table.n_rows
         self.survey_weights(weights, chosen)
+        problem.criterion = plain_criterion(CRITERIA[rules.criterion])
         problem.cell_kind = cell_kind(n_classes > 0, not problem.whole_weights)
+        if problem.criterion.kind == NEWTON:  # hessians are tallied as repeats, but are not rows
+            problem.cell_kind, problem.whole_weights = SUM, False
         problem.n_classes = max(n_classes, 1)
         problem.n_cells = problem.n_classes * problem.rows.n_outputs
         problem.tally_size = problem.n_cells * cell_size(problem.cell_kind)
-        problem.criterion = Criterion(CRITERIA[rules.criterion], NULL, -INFINITY)
-        self.set_columns(tuning.histogram_bytes)
+        self.set_columns(tuning.histogram_bytes, rules.max_leaf_nodes or 0)
         self.set_workers()
         self.set_rows(n_classes > 0, chosen)
         self.set_rules(rules)
@@ -92,13 +94,15 @@ cdef class Workshop:
         self.problem.whole_weights = not lost and total <= MAX_WHOLE_WEIGHT
         self.problem.repeat_bits = bit_length(heaviest)
 
-    cdef set_columns(self, Py_ssize_t histogram_bytes):
+    cdef set_columns(self, Py_ssize_t histogram_bytes, Py_ssize_t n_waiting):
         cdef Shelf* shelf = &self.histograms
         cdef Py_ssize_t n_slots
         self.problem.n_columns = self.table.n_columns
         self.problem.counted = self.columns.counted
         self.problem.n_counted = self.columns.n_counted
         self.problem.codes = self.columns.codes
+        self.problem.n_carriers = self.columns.n_carriers
+        self.problem.carriers = self.columns.carriers
         self.problem.sources = self.table.sources
         self.problem.nominal = self.columns.nominal
         self.problem.n_nominal = self.columns.n_nominal
@@ -110,8 +114,10 @@ cdef class Workshop:
         self.problem.histograms = shelf
         if self.columns.n_counted:
             shelf.slot_size = self.columns.n_bins * self.problem.tally_size
-            n_slots = min(histogram_bytes // shelf.slot_size, 32 * self.team.size)
-            shelf.unused = <char*>self.search_memory.take(n_slots * shelf.slot_size, 1)
+            n_slots = min(histogram_bytes // shelf.slot_size, 32 * self.team.size + n_waiting)
+            shelf.first = shelf.unused = <char*>self.search_memory.take(
+                n_slots * shelf.slot_size, 1
+            )
             shelf.end = shelf.unused + n_slots * shelf.slot_size
             shelf.lock = PyThread_allocate_lock()
             if shelf.lock == NULL:
@@ -128,7 +134,13 @@ cdef class Workshop:
             worker.check_in = <void*>self.check_in
             worker.spill = <uint32_t*>memory.take(self.table.n_rows, sizeof(uint32_t))
             worker.codes = <uint8_t*>memory.take(self.table.n_rows, sizeof(uint8_t))
-            worker.first_cells = <int32_t*>memory.take(self.problem.n_counted, sizeof(int32_t))
+            worker.lanes = <Lane*>memory.take(self.problem.n_counted, sizeof(Lane))
+            if self.problem.carriers != NULL:
+                if self.problem.n_cells > 1:
+                    raise ValueError("Bundles are for tallies of one cell.")
+                worker.shared_bins = memory.take(
+                    <Py_ssize_t>self.problem.n_carriers * MAX_LEVELS, self.problem.tally_size
+                )
             worker.column_lists = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
             worker.missing_sets = <uint32_t*>memory.take(2 * self.table.n_columns, sizeof(uint32_t))
             worker.class_sums = <double*>memory.take(3 * self.problem.n_cells, sizeof(double))
@@ -188,7 +200,9 @@ cdef class Workshop:
     cdef void weigh_rows(self) noexcept nogil:
         cdef const double* weights = self.problem.rows.weight
         self.total_weight = self.n_rows if weights == NULL else steady_sum(weights, self.n_rows)
-        rescale(&self.problem.root_scale, self.workers[0].class_sums, &self.problem, 0, self.n_rows)
+        cdef double* origins = self.workers[0].class_sums
+        if self.problem.criterion.kind != NEWTON:  # which sets its own scale for each tree
+            rescale(&self.problem.root_scale, origins, &self.problem, 0, self.n_rows)
 
     cdef set_gathering(self):
         cdef Py_ssize_t size = <Py_ssize_t>self.n_rows * WIDE_LANES * sizeof(double), member

@@ -27,7 +27,7 @@ cdef void prepare_screen(Node* node, int side) noexcept nogil:
     cdef const Problem* problem = node.problem
     cdef uint32_t* entries = problem.rows.entry + node.start
     cdef bint screened = not (
-        is_small(node) or problem.random_cuts or problem.criterion.kind == ABSOLUTE_ERROR
+        is_small(node) or problem.random_cuts or problem.criterion.kind in (ABSOLUTE_ERROR, NEWTON)
     )
     cdef bint by_payloads = screened and takes_payloads(node)
     cdef int32_t i

@@ -2,12 +2,20 @@
 #
 # A gain is computed from integer tallies and rounded to a step of about 3e-10 of the node's
 # loss, so that gains which differ only by floating-point error are equal. Ties go to the
-# column that the node's seed ranks first, then to the lowest threshold.
+# column that the node's seed ranks first, then to the lowest threshold. A Newton gain has no such
+# loss to go by, and is rounded to its own leading bits.
+
+cdef enum:
+    NOISY_BITS = 16
+
+cdef double LEAST_NEWTON_GAIN = 1e-12  # of what the node's own step saves; less is rounding error
 
 
 cdef inline void forget_best(Node* node) noexcept nogil:
     node.best.merit = NO_SPLIT
     node.best.floor = 0
+    if node.problem.criterion.kind == NEWTON:
+        node.best.floor = max(LEAST_NEWTON_GAIN * node.loss, 1e-300)
 
 
 cdef inline Ints column_priorities(const Node* node, Ints columns) noexcept nogil:
@@ -74,6 +82,8 @@ cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil
                     other_total,
                     node.origins[output] * node.scale.stretch,
                 )
+            elif criterion.kind == NEWTON:
+                gain = newton_gain(criterion, weight, total, other_weight, other_total, node.loss)
             else:
                 gain += squared_error_gain(weight, total, other_weight, other_total)
     if Cell is Count or Cell is WeightedCount:
@@ -103,6 +113,8 @@ cdef inline double prediction(const Node* node, const Cell* tally) noexcept nogi
     if Cell is Count or Cell is WeightedCount:
         second = weight_of(&tally[1], &node.scale)
         return second / (weight + second)
+    elif node.problem.criterion.kind == NEWTON:
+        return newton_step(&node.problem.criterion, weight, total_of(tally, &node.scale))
     else:
         return unscaled_target(&node.scale, total_of(tally, &node.scale) / weight)
 
@@ -125,7 +137,16 @@ cdef inline bint keeps_monotonic(const Node* node, const Cut* cut) noexcept nogi
 
 
 cdef inline int64_t merit_of(const Node* node, double gain) noexcept nogil:
+    if node.step == 0:
+        return to_bits(gain) >> NOISY_BITS
     return <int64_t>min(gain / node.step + 0.5, 2.0**62)
+
+
+cdef inline double floor_of(const Node* node, int64_t merit) noexcept nogil:
+    """No lesser gain has this merit."""
+    if node.step == 0:
+        return from_bits(merit << NOISY_BITS)
+    return max(0.0, (merit - 1) * node.step * (1 - 1e-14))
 
 
 cdef inline bint cuts_lower(const Cut* cut, const Cut* other) noexcept nogil:
@@ -148,7 +169,7 @@ cdef bint offer(Node* node, const Cell* side, double gain, const Cut* cut) noexc
     best.cut = cut[0]
     best.gain = gain
     best.merit = merit
-    best.floor = max(0.0, (merit - 1) * node.step * (1 - 1e-14))
+    best.floor = floor_of(node, merit)
     copy_tally(<Cell*>node.best_tally, side, node.classes)
     return True
 

@@ -1,9 +1,73 @@
 # The counting search: a histogram holds a tally for each code of each counted column.
 # It serves problems of one output.
 
+cdef enum:
+    COUNTED_ROWS = 4096  # whose codes stay in cache, while each group of lanes passes over them
+    LANE_GROUP = 8  # whose bins stay in the first-level cache
+
+
+cdef inline void count_lanes_of(
+    const Node* node, const Cell* _kind, const Lane* group, int n_lanes, Py_ssize_t start,
+    Py_ssize_t end, int64_t sign,
+) noexcept nogil:
+    cdef Rows rows = node.problem.rows
+    cdef Scale scale = node.scale
+    cdef Py_ssize_t width = node.problem.n_carriers, n_cells = node.problem.n_cells, row, which, i
+    cdef const uint8_t* all_codes = node.problem.codes
+    cdef const uint8_t* codes
+    cdef Lane lanes[LANE_GROUP]
+    cdef Cell cell
+    if Cell is Sum or Cell is WeightedSum:
+        n_cells = 1
+    for i in range(n_lanes):
+        lanes[i] = group[i]
+    for row in range(start, end):
+        prefetch(all_codes + rows.index[min(row + 24, end - 1)] * width + lanes[0].carrier)
+        codes = all_codes + rows.index[row] * width
+        which = row_cell(&cell, &rows, row, 0, &scale)
+        scale_cell(&cell, sign)
+        for i in range(n_lanes):
+            add_cell(<Cell*>lanes[i].bins + which + codes[lanes[i].carrier] * n_cells, &cell, 1)
+
+
+cdef int32_t open_lanes(
+    Worker* worker, const Node* node, const int32_t* sources, int32_t n_sources
+) noexcept nogil:
+    """Give each column a lane, or each bundle an empty one. Return how many there are."""
+    cdef char* shared = <char*>worker.shared_bins
+    cdef const Counted* counted
+    cdef int32_t n_lanes = 0, i
+    for i in range(n_sources):
+        counted = &node.problem.counted[sources[i]]
+        if counted.n_shared == 0:
+            worker.lanes[n_lanes] = Lane(counted.carrier, words_of(node, sources[i]))
+            n_lanes += 1
+        elif n_lanes == 0 or worker.lanes[n_lanes - 1].carrier != counted.carrier:
+            memset(shared, 0, counted.n_shared * node.problem.tally_size)
+            worker.lanes[n_lanes] = Lane(counted.carrier, shared)
+            shared += counted.n_shared * node.problem.tally_size
+            n_lanes += 1
+    return n_lanes
+
+
+cdef inline void share_out_lanes(
+    Worker* worker, const Node* node, const Cell* _kind, const int32_t* sources, int32_t n_sources
+) noexcept nogil:
+    """Add each bundle's counts to those of its columns. Its tallies have one cell."""
+    cdef const Lane* lane = worker.lanes
+    cdef const Counted* counted
+    cdef Cell* bins
+    cdef int32_t i, code
+    for i in range(n_sources):
+        counted, bins = &node.problem.counted[sources[i]], <Cell*>words_of(node, sources[i])
+        lane += lane.carrier != counted.carrier
+        for code in range(counted.n_shared):
+            add_cell(&bins[counted.own_codes[code]], <const Cell*>lane.bins + code, 1)
+
+
 cdef inline int count_rows_as(
     Worker* worker,
-    Cell* histogram,
+    Cell* kind,
     const Node* node,
     const int32_t* sources,
     int32_t n_sources,
@@ -11,40 +75,22 @@ cdef inline int count_rows_as(
     int32_t count,
     int64_t sign,
 ) except -1 nogil:
-    cdef const Problem* problem = node.problem
-    cdef Rows rows = problem.rows
-    cdef Scale scale = node.scale
-    cdef Py_ssize_t width = problem.n_counted, n_cells = problem.n_cells, row, i
-    cdef const uint8_t* all_codes = problem.codes
-    cdef const uint8_t* codes
-    cdef const uint8_t* next_codes
-    cdef int32_t* first_cells = worker.first_cells
-    cdef Cell cell, next_cell
-    cdef Cell* cells
-    cdef Cell* next_cells
-    cdef Py_ssize_t end = start + count, source, first
-    if Cell is Sum or Cell is WeightedSum:
-        n_cells = 1
-    for i in range(n_sources):
-        first_cells[i] = problem.counted[sources[i]].first_bin * n_cells
-    # Two rows at a time share the look-up of each column. An odd row is paired with nothing.
-    for row in range(start, end, 2):
-        prefetch(all_codes + rows.index[min(row + 16, end - 1)] * width)
-        prefetch(all_codes + rows.index[min(row + 17, end - 1)] * width)
-        codes = next_codes = all_codes + rows.index[row] * width
-        cells = next_cells = histogram + row_cell(&cell, &rows, row, 0, &scale)
-        if row + 1 < end:
-            next_codes = all_codes + rows.index[row + 1] * width
-            next_cells = histogram + row_cell(&next_cell, &rows, row + 1, 0, &scale)
-        else:
-            memset(&next_cell, 0, sizeof(Cell))
-        scale_cell(&cell, sign)
-        scale_cell(&next_cell, sign)
-        for i in range(n_sources):
-            source, first = sources[i], first_cells[i]
-            add_cell(cells + first + codes[source] * n_cells, &cell, 1)
-            add_cell(next_cells + first + next_codes[source] * n_cells, &next_cell, 1)
-        spend(worker, 2 * n_sources)
+    cdef int32_t n_lanes = open_lanes(worker, node, sources, n_sources), first, n
+    cdef Py_ssize_t end = <Py_ssize_t>start + count, stop
+    while start < end:
+        stop, first = min(start + COUNTED_ROWS, end), 0
+        while first < n_lanes:
+            n = min(n_lanes - first, LANE_GROUP)
+            # Each call compiles to its own loop.
+            if n == LANE_GROUP:
+                count_lanes_of(node, kind, worker.lanes + first, LANE_GROUP, start, stop, sign)
+            else:
+                count_lanes_of(node, kind, worker.lanes + first, n, start, stop, sign)
+            spend(worker, (stop - start) * n)
+            first += n
+        start = stop
+    if worker.shared_bins != NULL:
+        share_out_lanes(worker, node, kind, sources, n_sources)
     return 0
 
 
@@ -106,7 +152,8 @@ cdef bint worth_counting(const Node* parent, int32_t count) noexcept nogil:
 
 
 cdef inline bint try_bins(
-    Node* node, Cell* passed, const Cell* bins, int32_t n_binned, const Cell* missing, Cut* cut
+    Node* node, Cell* passed, const Cell* bins, int32_t n_bins, int32_t n_binned,
+    const Cell* missing, Cut* cut,
 ) noexcept nogil:
     """Try a cut after each bin, until `n_binned` rows have passed. Return if any is allowed.
 
@@ -114,6 +161,9 @@ cdef inline bint try_bins(
     """
     cdef int32_t n_passed = 0, n_in_bin
     cdef bint allowed = False
+    if Cell is Sum:
+        if screens_bins(node, n_bins):
+            return screen_bins(node, bins, n_bins, missing, cut)
     clear_tally(passed, node.classes)
     while n_passed < n_binned:
         n_in_bin = add_tally(passed, bins, node.classes, 1)
@@ -137,7 +187,8 @@ cdef bint search_bins(Worker* worker, Node* node, Cell* passed, int32_t source) 
     cut.source = source
     cut.position = 0
     cut.n_missing = 0 if counted.missing_code == NO_CODE else rows_in(missing, node.classes)
-    return try_bins(node, passed, bins, node.count - cut.n_missing, missing, &cut)
+    cdef int32_t n_bins = counted.n_bins - (counted.missing_code != NO_CODE)
+    return try_bins(node, passed, bins, n_bins, node.count - cut.n_missing, missing, &cut)
 
 
 cdef int next_code(const Node* node, int32_t source, int code) noexcept nogil:
@@ -156,11 +207,16 @@ cdef int next_code(const Node* node, int32_t source, int code) noexcept nogil:
 cdef inline void gather_codes(
     const Node* node, int32_t source, uint8_t* codes
 ) noexcept nogil:
-    cdef const uint8_t* column = node.problem.codes + source
+    cdef const Counted* counted = &node.problem.counted[source]
+    cdef const uint8_t* column = node.problem.codes + counted.carrier
+    cdef const uint8_t* own_codes = counted.own_codes
     cdef const uint32_t* index = node.problem.rows.index + node.start
-    cdef Py_ssize_t width = node.problem.n_counted, i
-    for i in range(node.count):
-        codes[i] = column[index[i] * width]
+    cdef Py_ssize_t width = node.problem.n_carriers, count = node.count, i
+    cdef bint is_shared = counted.n_shared > 0
+    if node.problem.carriers != NULL:
+        column, width = node.problem.carriers[counted.carrier], 1
+    for i in range(count):
+        codes[i] = own_codes[column[index[i] * width]] if is_shared else column[index[i] * width]
 
 
 cdef void list_counted(

@@ -2,6 +2,7 @@
 
 cdef enum:
     POWER_STEPS = 8
+    PRIOR_ROWS = 10
 
 
 cdef inline double coordinate(const Node* node, const Cell* tally, int32_t n) noexcept nogil:
@@ -17,10 +18,16 @@ cdef inline void order_by_prediction(
 ) noexcept nogil:
     cdef const Cell* tally
     cdef int32_t i
+    cdef double prior = 0, mean = 0
+    if node.problem.criterion.kind == NEWTON:  # so that a small group does not lead by luck
+        prior = PRIOR_ROWS * node.weight / node.count
+        mean = coordinate(node, <const Cell*>node.tally, 0) / node.weight
     for i in range(grouping.count):
         tally = <const Cell*>grouping.groups[i].tally
         if Cell is Sum or Cell is WeightedSum:
-            grouping.groups[i].key = coordinate(node, tally, 0) / tally_weight(node, tally)
+            grouping.groups[i].key = (coordinate(node, tally, 0) + prior * mean) / (
+                tally_weight(node, tally) + prior
+            )
         else:
             grouping.groups[i].key = coordinate(node, tally, 1) / coordinate(node, tally, 0)
     sort_groups(grouping)

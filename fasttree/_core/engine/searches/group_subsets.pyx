@@ -123,6 +123,8 @@ cdef inline int pick_by_tallies(
         try_prefixes(node, left, grouping, 1, grouping.count - 1, pick)
         if pick.barred < max(pick.gain, node.best.floor) or grouping.count == 2:
             return 0
+        if node.problem.criterion.kind == NEWTON:  # the next tree can make up for a barred subset
+            return 0
     elif few:
         sort_by_level(grouping)
     else:

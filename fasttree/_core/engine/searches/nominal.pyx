@@ -34,6 +34,16 @@ cdef inline int pick_subset(
     return pick_by_tallies(worker, node, left, grouping, few, pick)
 
 
+cdef double squared_gradients(const Node* node) noexcept nogil:
+    cdef const double* gradients = node.problem.rows.target + node.start
+    cdef double per_limb = node.scale.per_limb
+    cdef int64_t squares = 0
+    cdef Py_ssize_t i
+    for i in range(node.count):
+        squares += nearest(gradients[i] * gradients[i] * per_limb)
+    return squares * node.scale.limb
+
+
 cdef double chance_gain(const Node* node, int32_t n_groups, const Pick* pick) noexcept nogil:
     """Return about what the best subset of so many groups gains if they tell nothing.
 
@@ -43,7 +53,9 @@ cdef double chance_gain(const Node* node, int32_t n_groups, const Pick* pick) no
     cdef const Problem* problem = node.problem
     cdef double n_rows = node.weight if problem.whole_weights else node.count
     cdef double gain = node.loss / problem.rows.n_outputs  # for a row's variance, times n_rows
-    if problem.criterion.kind == GINI:
+    if problem.criterion.kind == NEWTON:
+        gain = squared_gradients(node) / node.weight * n_rows
+    elif problem.criterion.kind == GINI:
         gain = node.loss / (node.classes.count - problem.rows.n_outputs)
     elif problem.criterion.kind == ENTROPY:
         gain = node.weight / (2 * M_LN2)

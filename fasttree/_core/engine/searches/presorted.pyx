@@ -144,10 +144,11 @@ cdef inline void mark_by_list(Node* node) noexcept nogil:
 cdef void place_cut(Node* node) noexcept nogil:
     """A random threshold needs its list, and surrogates a threshold to follow."""
     cdef Cut* cut = &node.best.cut
-    cdef double below = value_at(&node.problem.sources[cut.column], cut.neighbours[0])
-    cdef double above = value_at(&node.problem.sources[cut.column], cut.neighbours[1])
-    cut.threshold = midpoint(below, above)
-    if node.problem.random_cuts:
-        cut.threshold = random_threshold(node, cut.source)
-    cut.margin = margin_of(cut.threshold, below, above)
+    cdef const Source* source = &node.problem.sources[cut.column]
+    cut.placed = place_between(
+        source,
+        value_at(source, cut.neighbours[0]),
+        value_at(source, cut.neighbours[1]),
+        random_threshold(node, cut.source) if node.problem.random_cuts else NAN,
+    )
     cut.neighbours[0] = NO_ROW

@@ -198,8 +198,8 @@ cdef inline void search_lanes(
         cut.n_missing = ranges.n_missing[lane]
         if rated and cut.n_missing == 0 and gains[lane] < node.best.floor - node.step:
             continue
-        cut.column, cut.threshold, cut.source = columns[lane], thresholds[lane], lane
-        if cut.threshold == INFINITY and cut.n_missing in (0, node.count):
+        cut.column, cut.placed.threshold, cut.source = columns[lane], thresholds[lane], lane
+        if cut.placed.threshold == INFINITY and cut.n_missing in (0, node.count):
             flip_column(node.spent, cut.column)
             continue
         if cut.n_missing:
@@ -212,7 +212,7 @@ cdef inline void mark_by_values(Node* node, const double* gathered) noexcept nog
     """Mark the sides of the best cut and find its margin, while the values are at hand."""
     cdef Cut* cut = &node.best.cut
     cdef uint8_t* side = node.problem.rows.side + node.start
-    cdef double threshold = cut.threshold, value
+    cdef double threshold = cut.placed.threshold, value
     cdef double nearest_values[2][MAX_WIDE_LANES]
     cdef Doubles below = spread_double(-INFINITY), above = spread_double(INFINITY), values
     cdef Doubles limit = spread_double(threshold)
@@ -227,7 +227,12 @@ cdef inline void mark_by_values(Node* node, const double* gathered) noexcept nog
         above = lower_known(hide(values, passes), above)
     store_doubles(nearest_values[0], below)
     store_doubles(nearest_values[1], above)
-    cut.margin = margin_of(threshold, nearest_values[0][lane], nearest_values[1][lane])
+    cut.placed = place_between(
+        &node.problem.sources[cut.column],
+        nearest_values[0][lane],
+        nearest_values[1][lane] if threshold < INFINITY else NAN,
+        threshold,
+    )
     cut.kind, cut.neighbours[0] = MARKED, NO_ROW
 
 

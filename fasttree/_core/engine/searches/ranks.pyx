@@ -194,7 +194,7 @@ cdef inline int search_sifted_bins(
         copy_tally(missing, <const Cell*>node.tally, node.classes)
         for i in range(sifted.span):
             add_tally(missing, bins + i * n_cells, node.classes, -1)
-    try_bins(node, passed, bins, sifted.count, missing, &cut)
+    try_bins(node, passed, bins, sifted.span, sifted.count, missing, &cut)
     give_back(&worker.pool, bins)
     return 0
 

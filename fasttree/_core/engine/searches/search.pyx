@@ -183,6 +183,8 @@ cdef bint find_split(Worker* worker, Node* node, SmallTree* small) except -1 nog
     Return whether it has a split worth making, whose gain is then in the root's units.
     """
     cdef CellKind kind = node.problem.cell_kind
+    if node.path != NULL:
+        drop_barred(worker, node)
     if kind == COUNT:
         search_as(worker, node, <Count*>worker.tallies[0], small)
     elif kind == WEIGHTED_COUNT:

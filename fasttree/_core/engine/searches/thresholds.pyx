@@ -14,6 +14,16 @@ cdef inline double margin_of(double threshold, double below, double above) noexc
     return min(threshold - below, above - threshold) if below < threshold < above else 0
 
 
+cdef inline Placed place_between(
+    const Source* source, double below, double above, double wanted
+) noexcept nogil:
+    """Put a threshold between the values that two rows read as: where wanted, or else midway."""
+    above = lowest_alike(source, above)
+    if not wanted < above:
+        wanted = midpoint(below, above)
+    return Placed(wanted, margin_of(wanted, below, above))
+
+
 cdef inline int32_t listed_row(
     const Node* node, const List* listed, int32_t position
 ) noexcept nogil:
@@ -103,13 +113,6 @@ cdef Test* new_test(Worker* worker, int32_t column, Py_ssize_t n_levels) except 
     cdef Test* test = <Test*>borrow(&worker.pool, sizeof(Test) + n_levels * sizeof(int32_t))
     memset(test, 0, sizeof(Test))
     test.column = column
-    test.threshold = NAN
+    test.placed.threshold = NAN
     test.agreement = 1
     return test
-
-
-cdef inline void place_test(
-    Test* test, double below, double above, double threshold
-) noexcept nogil:
-    test.threshold = threshold
-    test.margin = margin_of(threshold, below, above)

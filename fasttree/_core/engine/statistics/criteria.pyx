@@ -7,6 +7,7 @@ cdef enum CriterionKind:
     SQUARED_ERROR
     POISSON
     ABSOLUTE_ERROR
+    NEWTON  # in boosting: the fall in any loss, by its first two derivatives
 
 
 CRITERIA = {
@@ -16,6 +17,7 @@ CRITERIA = {
     "squared_error": SQUARED_ERROR,
     "poisson": POISSON,
     "absolute_error": ABSOLUTE_ERROR,
+    "newton": NEWTON,
 }
 
 
@@ -23,6 +25,11 @@ cdef struct Criterion:
     CriterionKind kind
     const double* xlogx_table  # for whole weights
     double xlogx_size
+    double l2, max_step  # of a Newton step
+
+
+cdef inline Criterion plain_criterion(CriterionKind kind) noexcept nogil:
+    return Criterion(kind, NULL, -INFINITY, 0, INFINITY)
 
 
 cdef struct Mix:
@@ -100,3 +107,25 @@ cdef inline double poisson_gain(
         weight * half_deviance(excess / weight, mean)
         + other_weight * half_deviance(-excess / other_weight, mean)
     )
+
+
+cdef inline double newton_step(
+    const Criterion* criterion, double weight, double total
+) noexcept nogil:
+    return min(max(total / (weight + criterion.l2), -criterion.max_step), criterion.max_step)
+
+
+cdef inline double newton_fall(
+    const Criterion* criterion, double weight, double total
+) noexcept nogil:
+    """Return twice what a leaf's step saves, given the sums of its hessians and gradients."""
+    cdef double step = newton_step(criterion, weight, total)
+    return step * (2 * total - (weight + criterion.l2) * step)
+
+
+cdef inline double newton_gain(
+    const Criterion* criterion, double weight, double total, double other_weight,
+    double other_total, double unsplit,
+) noexcept nogil:
+    cdef double split = newton_fall(criterion, weight, total)
+    return max(0.0, split + newton_fall(criterion, other_weight, other_total) - unsplit)

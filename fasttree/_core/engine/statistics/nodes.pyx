@@ -39,10 +39,11 @@ cdef Node* new_node(
     cdef size_t by_column = n_column_words(problem) * sizeof(uint64_t)
     cdef size_t drawn_size = by_column * (problem.limits.max_columns < problem.n_columns)
     cdef size_t spent_size = by_column * gathers(problem)
+    cdef size_t path_size = by_column * (problem.interactions.most_columns > 0)
     cdef char* cursor = <char*>borrow(
         &worker.pool,
         sizeof(Node) + 2 * problem.tally_size + 2 * by_cell + 4 * by_output + drawn_size
-        + spent_size + (n_counted + problem.n_nominal) * sizeof(int32_t),
+        + spent_size + path_size + (n_counted + problem.n_nominal) * sizeof(int32_t),
     )
     cdef Node* node = <Node*>carve(&cursor, sizeof(Node))
     node.problem = problem
@@ -56,6 +57,7 @@ cdef Node* new_node(
     node.payload_totals = <int32_t*>carve(&cursor, by_output)
     node.drawn = <uint64_t*>carve(&cursor, drawn_size) if drawn_size else NULL
     node.spent = <uint64_t*>carve(&cursor, spent_size) if spent_size else NULL
+    node.path = <uint64_t*>carve(&cursor, path_size) if path_size else NULL
     node.counted = <int32_t*>cursor
     node.nominal = node.counted + n_counted
     node.n_lists = node.n_counted = node.n_nominal = 0
@@ -215,6 +217,23 @@ cdef inline bint take_stock(Node* node, Cell* tally, const Node* parent, int sid
     return node.step > 0
 
 
+cdef inline bint take_derivatives(
+    Node* node, Sum* tally, const Node* parent, int side
+) noexcept nogil:
+    """`take_stock` for Newton steps, whose tree keeps one scale. The loss is what a leaf saves."""
+    node.classes.count, node.classes.labels[0], node.origins[0] = 1, 0, 0
+    node.scale, node.rescaled = node.problem.root_scale, node.depth == 0
+    if node.rescaled:
+        tally_rows(node, tally)
+    else:
+        inherit_tally(node, tally, parent, side)
+    node.weight, node.min_weight = weight_of(tally, &node.scale), node.problem.limits.min_weight
+    node.loss = newton_fall(&node.problem.criterion, node.weight, tally.total)
+    node.scope = Scope(tally, node.count, node.loss)
+    node.ceiling, node.step = INFINITY, 0
+    return True
+
+
 cdef inline double largest_mean(const Node* node) noexcept nogil:
     """In the units of the scaled targets, but measured from a target of zero."""
     cdef double largest = 0
@@ -250,6 +269,8 @@ cdef bint open_node(Node* node, const Node* parent, int side) noexcept nogil:
     cdef CellKind kind = node.problem.cell_kind
     node.screen.trust = 1 - 2.0**-12  # of float32 and its quick reciprocal
     node.screen.payload_shift = bit_length(node.count - 1) + 1
+    if node.problem.criterion.kind == NEWTON:
+        return take_derivatives(node, <Sum*>node.tally, parent, side)
     if kind == COUNT:
         return take_stock(node, <Count*>node.tally, parent, side)
     if kind == WEIGHTED_COUNT:

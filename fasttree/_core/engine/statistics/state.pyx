@@ -9,6 +9,12 @@ cdef struct Limits:
     int32_t max_columns  # tried at each node
 
 
+cdef struct Interactions:
+    const uint64_t* groups  # a bit for each column
+    int32_t n_groups
+    int32_t most_columns  # so many may share a path, whatever their groups; 0 if nothing is limited
+
+
 cdef struct Problem:
     Criterion criterion
     Limits limits
@@ -23,6 +29,7 @@ cdef struct Problem:
     Scale root_scale
 
     const int8_t* monotonic  # by column, or NULL
+    Interactions interactions
     bint random_cuts
     bint surrogates  # missing values take no part in a search, and surrogates route them
     int32_t max_surrogates
@@ -33,6 +40,8 @@ cdef struct Problem:
     const Counted* counted
     int32_t n_counted
     const uint8_t* codes
+    int32_t n_carriers
+    uint8_t** carriers
     const Nominal* nominal
     int32_t n_nominal
     const int32_t* levels
@@ -58,14 +67,18 @@ cdef enum Missing:
     MISSING_RIGHT
 
 
+cdef struct Placed:
+    double threshold, margin
+
+
 cdef struct Cut:
     # A place to cut one column of a node.
     int32_t column
     CutKind kind
     int32_t source  # which of the node's lists, or of the problem's counted or nominal columns
     int32_t position  # the entry after the cut, or the bin or rank before it
-    int32_t neighbours[2]  # as in a record, like the next two
-    double threshold, margin
+    int32_t neighbours[2]  # as in a record, like the next
+    Placed placed
     int32_t n_below  # rows with a known value on the left
     int32_t n_missing
     bint missing_left
@@ -109,7 +122,7 @@ cdef struct Screen:
 cdef struct Test:
     # A split that its neighbours do not describe, or a surrogate. Its levels follow it.
     Test* next  # surrogate
-    double threshold, margin  # the first is NaN for a nominal column
+    Placed placed  # the threshold is NaN for a nominal column
     double agreement
     int32_t column
     int32_t n_levels[2]  # that go to each side
@@ -135,7 +148,7 @@ cdef struct Record:
     int32_t column
     int32_t n_left
     int32_t neighbours[2]  # table rows with the values next below and above the cut
-    double threshold, margin  # if the first neighbour is NO_ROW
+    Placed placed  # if the first neighbour is NO_ROW
     Missing missing
 
 
@@ -174,6 +187,7 @@ cdef struct Node:
     uint32_t firsts  # and a set with one bit for each, however often it repeats
     uint64_t* drawn  # a bit for each column that may be tried, or NULL for all
     uint64_t* spent  # and for each that is not worth gathering; NULL if nothing is gathered
+    uint64_t* path  # and for each that is split on above; NULL unless interactions are limited
 
     Screen screen
     void* ranked  # for medians, during the search
@@ -190,13 +204,20 @@ cdef struct Share:
     int32_t first, end
 
 
+cdef struct Lane:
+    # A byte of each row, and where it is counted.
+    Py_ssize_t carrier
+    void* bins
+
+
 cdef struct Worker:
     Pool pool
     Record* records  # the unused part of a block of them
     int32_t n_records
     uint32_t* spill  # a row each
     uint8_t* codes  # a row each
-    int32_t* first_cells  # a counted column each
+    Lane* lanes  # a counted column each
+    void* shared_bins  # for the bundles being counted
     int32_t* column_lists  # by column: which of a small node's lists it has
     uint32_t* missing_sets  # by list of a small node: the rows without a value
     uint32_t* row_levels  # a row each

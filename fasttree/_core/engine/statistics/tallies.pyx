@@ -76,7 +76,8 @@ cdef inline int32_t row_cell(
     else:
         target = scaled_target(scale, rows.target[output * rows.stride + row])
         if Cell is Sum:
-            cell.total = repeats * nearest(max(target, 1.0) if target > scale.vanishing else target)
+            cell.total = nearest(max(target, 1.0) if target > scale.vanishing else target)
+            cell.total *= 1 if scale.sums_targets else repeats
         else:
             cell.total = widen(weight * target, scale.limb)
             cell.total.low += target > scale.vanishing and (cell.total.high | cell.total.low) == 0

@@ -47,6 +47,7 @@ cdef void free_pool(Pool* pool) noexcept nogil:
 cdef struct Shelf:
     # A fixed number of equal slots, shared by all threads.
     PyThread_type_lock lock
+    char* first
     char* unused  # slots are first touched in order, so few are ever resident
     char* end
     size_t slot_size
@@ -65,6 +66,10 @@ cdef void* take_slot(Shelf* shelf) noexcept nogil:
         shelf.unused += shelf.slot_size
     PyThread_release_lock(shelf.lock)
     return slot
+
+
+cdef inline void clear_shelf(Shelf* shelf) noexcept nogil:
+    shelf.unused, shelf.idle = shelf.first, NULL
 
 
 cdef void return_slot(Shelf* shelf, void* slot) noexcept nogil:

@@ -1,4 +1,4 @@
-# The mean answer of many trees. Included by traversal.pyx.
+# The summed answers of many trees. Included by traversal.pyx.
 #
 # Every row adds its trees' answers in their order, so no grouping of rows changes a result.
 
@@ -36,16 +36,25 @@ cdef inline void add_answers(
         sums += step
 
 
-cdef class Averager(Trees):
-    """Trees whose leaves are labelled with rows of one table of answers."""
+cdef class Adder(Trees):
+    """Trees whose leaves are labelled with rows of one table of answers.
+
+    A row's sums begin as `start`, and end divided by `divisor`. If there are more of them than
+    an answer has, the trees take turns among them.
+    """
 
     cdef Answers answers
+    cdef const double[::1] start
     cdef double divisor
+    cdef Py_ssize_t width, n_turns
     cdef Sketch* sketches  # NULL until they are needed
     cdef int column_bits
     cdef bint can_sketch
 
-    def __cinit__(self, list trees, Py_ssize_t n_columns, list labels, answers, int32_t n_pure):
+    def __cinit__(
+        self, list trees, Py_ssize_t n_columns, list labels, answers, int32_t n_pure, start,
+        double divisor,
+    ):
         cdef cnp.ndarray table = np.array(answers, np.float64, order="C", ndmin=2)
         if n_pure > table.shape[1] or len(labels) != len(trees) or not all(
             [0 <= each.min() <= each.max() < len(table) for each in labels]
@@ -59,10 +68,15 @@ cdef class Averager(Trees):
             and largest.bit_length() + 1 + self.column_bits <= 32
             and n_columns <= COLUMNS_PER_TREE * self.n_trees
         )
-        self.divisor = self.n_trees
+        start = np.array(start, np.float64)
+        if len(start) != table.shape[1] and (table.shape[1] > 1 or not len(start)):
+            raise ValueError("Only trees with answers of one number can take turns.")
+        self.divisor, self.width, self.n_turns = divisor, len(start), len(start) // table.shape[1]
         if max(table.max(), -table.min()) > 1e298:  # so that no sum overflows
             table *= 2.0**-32
+            start *= 2.0**-32
             self.divisor *= 2.0**-32
+        self.start = start
         self.memory.append(table)
         self.answers = Answers(<const double*>table.data, table.shape[1], n_pure)
 
@@ -70,13 +84,17 @@ cdef class Averager(Trees):
         cdef int32_t labels[BLOCK]
         cdef Layout trees = self.tree
         cdef Matrix copies = Matrix(<const char*>row, 0, self.n_columns, 0, stride)
-        cdef Py_ssize_t n_left = self.n_trees
+        cdef Py_ssize_t n_left = self.n_trees, turn = 0, i
         cdef bint holes = False
         trees.root_step = 1
         while n_left:
             copies.n_rows = min(BLOCK, n_left)
             holes = find_leaves(trees, row, copies, holes, False, labels)
-            add_answers(self.answers, labels, copies.n_rows, sums, 0)
+            if self.n_turns == 1:
+                add_answers(self.answers, labels, copies.n_rows, sums, 0)
+            for i in range(0 if self.n_turns == 1 else copies.n_rows):
+                sums[turn] += self.answers.table[labels[i]]
+                turn = 0 if turn + 1 == self.n_turns else turn + 1
             trees.roots += copies.n_rows
             n_left -= copies.n_rows
 
@@ -85,7 +103,7 @@ cdef class Averager(Trees):
     ) noexcept nogil:
         """Each tree takes all the rows in turn, while it is in cache; by sketches, given `keys`."""
         cdef int32_t labels[BLOCK]
-        cdef Py_ssize_t width = self.answers.width, number, start, count
+        cdef Py_ssize_t width = self.width, number, start, count
         cdef Sketched work = Sketched(
             self.tree, NULL, self.column_bits, matrix, Real is double, keys
         )
@@ -109,7 +127,9 @@ cdef class Averager(Trees):
                 else:
                     rows.data, rows.n_rows = matrix.data + start * matrix.row_stride, count
                     holes = find_leaves(work.tree, kind, rows, holes, True, labels)
-                add_answers(self.answers, labels, count, sums + start * width, width)
+                add_answers(
+                    self.answers, labels, count, sums + start * width + number % self.n_turns, width
+                )
                 start += BLOCK
 
     cdef inline Py_ssize_t size_of(self, Py_ssize_t number) noexcept nogil:
@@ -143,8 +163,13 @@ cdef class Averager(Trees):
 
     cdef cnp.ndarray blank_sums(self, Py_ssize_t n_rows):
         cdef cnp.npy_intp shape[2]
-        shape[0], shape[1] = n_rows, self.answers.width
-        return cnp.PyArray_ZEROS(2, shape, cnp.NPY_DOUBLE, False)
+        shape[0], shape[1] = n_rows, self.width
+        cdef cnp.ndarray sums = cnp.PyArray_SimpleNew(2, shape, cnp.NPY_DOUBLE)
+        cdef Py_ssize_t row, i
+        for row in range(n_rows):
+            for i in range(self.width):
+                (<double*>sums.data)[row * self.width + i] = self.start[i]
+        return sums
 
     cdef cnp.ndarray divided(self, cnp.ndarray sums):
         cdef Py_ssize_t i
@@ -152,8 +177,8 @@ cdef class Averager(Trees):
             (<double*>sums.data)[i] /= self.divisor
         return sums
 
-    def mean(self, rows, Py_ssize_t max_rows):
-        """Return a row of means for each row, or None for what `Router.answer` does not take."""
+    def total(self, rows, Py_ssize_t max_rows):
+        """Return a row of sums for each row, or None for what `Router.answer` does not take."""
         if not cnp.PyArray_CheckExact(rows) or not self.reads(<cnp.ndarray>rows, max_rows):
             return None
         cdef Matrix matrix = matrix_of(<cnp.ndarray>rows)
@@ -172,8 +197,8 @@ cdef class Averager(Trees):
                 self.add_rows(<const float*>NULL, matrix, keys, target)
         return self.divided(sums)
 
-    def mean_sparse(self, data, indices, indptr):
-        """As `mean`, for the arrays of a CSR matrix. A row is spelled out once for all trees."""
+    def total_sparse(self, data, indices, indptr):
+        """As `total`, for the arrays of a CSR matrix. A row is spelled out once for all trees."""
         cdef Stored rows = Stored(data, indices, indptr, self.n_columns)
         cdef cnp.ndarray sums = self.blank_sums(rows.n_rows)
         cdef double* target = <double*>sums.data
@@ -183,6 +208,6 @@ cdef class Averager(Trees):
         with nogil:
             for i in range(rows.n_rows):
                 spell_row(rows.row(i), row, False)
-                self.add_row(row, sizeof(double), target + i * self.answers.width)
+                self.add_row(row, sizeof(double), target + i * self.width)
                 spell_row(rows.row(i), row, True)
         return self.divided(sums)

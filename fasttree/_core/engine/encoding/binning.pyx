@@ -1,0 +1,265 @@
+# `max_bins`: each column as a byte a row, made a block at a time with no copy of the values.
+#
+# Bins are cut from a sample, and their extremes are then taken from all rows. From here on a
+# binned column reads as the highest value of each row's bin, so every search works on it as it is.
+
+cdef enum:
+    SAMPLED_ROWS = 1 << 17
+    BINNED_ROWS = 1024  # enough to repay bringing a column's edges into cache
+
+
+cdef inline double value_of_key(uint64_t key) noexcept nogil:
+    return from_bits(key - ZERO_KEY) if key >= ZERO_KEY else -from_bits(ZERO_KEY - key)
+
+
+cdef Py_ssize_t merge_repeats(
+    uint64_t* keys, double* weights, Py_ssize_t count, bint weighted
+) noexcept nogil:
+    """Leave each distinct, known key of a sorted sample with its weight. Return how many."""
+    cdef Py_ssize_t n_distinct = 0, i
+    cdef double weight
+    for i in range(count):
+        weight = weights[i] if weighted else 1
+        if keys[i] == MISSING_KEY:
+            break
+        if n_distinct and keys[n_distinct - 1] == keys[i]:
+            weights[n_distinct - 1] += weight
+        else:
+            keys[n_distinct], weights[n_distinct] = keys[i], weight
+            n_distinct += 1
+    return n_distinct
+
+
+cdef int choose_edges(
+    const uint64_t* keys, const double* weights, Py_ssize_t count, int max_bins, uint64_t* edges
+) noexcept nogil:
+    """Write the last key of each bin, and return how many there are.
+
+    A value that would fill a bin gets one to itself, and the others share the rest evenly.
+    """
+    cdef double light = 0, heavy, held = 0
+    cdef int n_light_bins = max_bins, n_bins = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        light += weights[i]
+    heavy = light / max_bins
+    for i in range(count):
+        if weights[i] > heavy:
+            light -= weights[i]
+            n_light_bins -= 1
+    for i in range(count - 1):
+        held += weights[i] * (weights[i] <= heavy)
+        if n_bins < max_bins - 1 and (
+            max(weights[i], weights[i + 1]) > heavy
+            or count - i <= max_bins - n_bins
+            or (held + weights[i + 1] / 2) * n_light_bins > light
+        ):
+            edges[n_bins] = keys[i]
+            n_bins += 1
+            light, n_light_bins, held = light - held, n_light_bins - (held > 0), 0
+    if count:
+        edges[n_bins] = MISSING_KEY - 1
+    return n_bins + (count > 0)
+
+
+cdef inline void find_bins(
+    const uint64_t* edges, int n_steps, const uint64_t* keys, int32_t count, uint8_t* codes
+) noexcept nogil:
+    """Four searches go side by side, and none branches. Both arrays are padded."""
+    cdef Py_ssize_t places[4]
+    cdef Py_ssize_t start = 0, half, lane
+    while start < count:
+        for lane in range(4):
+            places[lane] = 0
+        half = 1 << n_steps
+        while half > 1:
+            half >>= 1
+            for lane in range(4):
+                places[lane] += half & -<Py_ssize_t>(
+                    edges[places[lane] + half - 1] < keys[start + lane]
+                )
+        for lane in range(4):
+            codes[start + lane] = places[lane]
+        start += 4
+
+
+cdef class Binner:
+    """Bins a dense table in place. Rows of no weight get a bin, but have no say in any."""
+
+    cdef Table table
+    cdef object team, weights, counted_rows
+    cdef const int32_t[::1] n_levels
+    cdef const uint8_t[::1] counted  # by row; None if all are
+    cdef int max_bins, room  # for a column's bins and its missing values, as a power of two
+    cdef Arena scratch
+    cdef Bins* bins
+    cdef uint64_t* edges  # by column
+    cdef uint64_t* extremes  # by member, column and bin: its lowest and its highest key
+    cdef uint8_t* pending  # by column: it has yet to be coded
+    cdef uint8_t* has_spare  # by column: each value of its sample has a bin of its own
+
+    def __cinit__(self, Table table, const int32_t[::1] n_levels, weights, int max_bins, team):
+        cdef Py_ssize_t n_columns = table.n_columns
+        if table.sparse or len(n_levels) != n_columns or not 1 < max_bins < MAX_LEVELS:
+            raise ValueError("A dense table has 2 to 255 bins, and levels for each column.")
+        self.table, self.n_levels, self.weights, self.team = table, n_levels, weights, team
+        self.counted = None
+        if weights is not None and not weights.all():
+            self.counted = (weights.reshape(table.n_rows) > 0).view(np.uint8)
+        self.max_bins = min(max_bins, table.n_rows)
+        self.room = 1 << bit_length(self.max_bins)
+        self.scratch = Arena(table.memory)
+        self.edges = <uint64_t*>self.scratch.take(n_columns * self.room, sizeof(uint64_t))
+        self.extremes = <uint64_t*>self.scratch.take(team.size * n_columns * self.room, 16)
+        self.pending = <uint8_t*>self.scratch.take(n_columns, 1)
+        self.has_spare = <uint8_t*>self.scratch.take(n_columns, 1)
+        table.bin_memory = Arena(table.memory)
+        table.codes = <uint8_t*>table.bin_memory.take(table.n_values, 1)
+        self.bins = <Bins*>table.bin_memory.take(n_columns, sizeof(Bins))
+        cdef double* values = <double*>table.bin_memory.take(n_columns * self.room, 16)
+        cdef Py_ssize_t column
+        for column in range(n_columns):
+            self.bins[column] = Bins(
+                table.codes + column, n_columns, values, values + self.room, 0, 0
+            )
+            values += 2 * self.room
+
+    def bin(self):
+        cdef Py_ssize_t n_columns = self.table.n_columns, column
+        memset(self.pending, True, n_columns)
+        memset(self.has_spare, False, n_columns)
+        ordered = [column for column in range(n_columns) if self.n_levels[column] == 0]
+        rows = self.sample(SAMPLED_ROWS)
+        groups = [ordered[at:at + LINE_COLUMNS] for at in range(0, len(ordered), LINE_COLUMNS)]
+        self.team.map(self.cut, [(group, rows) for group in groups])
+        self.code()
+
+        # A column whose sample left out a value may still have a bin for each.
+        again = [column for column in ordered if self.has_spare[column] and self.is_lossy(column)]
+        if again:
+            memset(self.pending, False, n_columns)
+            rows = self.sample(self.table.n_rows)
+            for column in again:
+                self.pending[column] = True
+                self.cut(0, ([column], rows))
+            self.code()
+        for column in range(n_columns):
+            self.table.sources[column].bins = NULL if self.n_levels[column] else &self.bins[column]
+        self.table.bins = self.bins
+
+    cdef sample(self, Py_ssize_t size):
+        """Return one counted row from each of so many equal stretches of them."""
+        counted = None if self.counted is None else np.flatnonzero(self.counted)
+        cdef Py_ssize_t n_rows = self.table.n_rows if counted is None else len(counted), first, i
+        size = min(size, n_rows)
+        rows = np.empty(size, np.int32)
+        cdef int32_t[::1] places = rows
+        for i in range(size):
+            first = i * n_rows // size
+            places[i] = first + scramble(0, i) % ((i + 1) * n_rows // size - first)
+        return rows if counted is None else counted[rows].astype(np.int32)
+
+    def cut(self, int _member, tuple job):
+        cdef const Py_ssize_t[::1] columns = np.array(job[0], np.intp)
+        cdef const int32_t[::1] rows = job[1]
+        cdef Py_ssize_t count = len(rows), n_distinct, n, i
+        sample = np.empty((len(columns), count), np.uint64)
+        cdef uint64_t[:, ::1] keys = sample
+        cdef double[::1] weights = np.empty(count)
+        cdef uint64_t* edges
+        cdef double value
+        cdef bint weighted = self.weights is not None
+        with nogil:
+            for i in range(count):
+                for n in range(len(columns)):
+                    value = raw_value_at(&self.table.sources[columns[n]], rows[i])
+                    make_keys(&value, 1, &keys[n, i])
+        for n in range(len(columns)):
+            if weighted and np.ptp(sampled := self.weights[job[1]]):
+                weights = sampled[sample[n].argsort()]
+            else:
+                weighted = False
+            sample[n].sort()
+            with nogil:
+                n_distinct = merge_repeats(&keys[n, 0], &weights[0], count, weighted)
+                self.has_spare[columns[n]] = n_distinct <= self.max_bins
+                edges = self.edges + columns[n] * self.room
+                memset(edges, 255, self.room * sizeof(uint64_t))
+                self.bins[columns[n]].count = choose_edges(
+                    &keys[n, 0], &weights[0], n_distinct, self.max_bins, edges
+                )
+        PyErr_CheckSignals()
+
+    cdef code(self):
+        cdef Py_ssize_t size = self.table.n_columns * self.room, n_rows = self.table.n_rows, i
+        cdef Py_ssize_t step = max(BINNED_ROWS, JOB_CELLS // self.table.n_columns)
+        for i in range(self.team.size * size):
+            self.extremes[2 * i], self.extremes[2 * i + 1] = MISSING_KEY, 0
+        self.team.map(self.code_rows, [(i, min(i + step, n_rows)) for i in range(0, n_rows, step)])
+        for i in range(size, self.team.size * size):
+            self.extremes[2 * (i % size)] = min(self.extremes[2 * (i % size)], self.extremes[2 * i])
+            self.extremes[2 * (i % size) + 1] = max(
+                self.extremes[2 * (i % size) + 1], self.extremes[2 * i + 1]
+            )
+        for i in range(self.table.n_columns):
+            if self.pending[i] and self.n_levels[i] == 0:
+                self.take_extremes(&self.bins[i], self.extremes + 2 * i * self.room)
+
+    cdef void take_extremes(self, Bins* bins, const uint64_t* extremes) noexcept:
+        cdef Py_ssize_t code
+        for code in range(bins.count):
+            bins.lowest[code] = value_of_key(extremes[2 * code])
+            bins.highest[code] = value_of_key(extremes[2 * code + 1])
+        bins.lowest[bins.count] = bins.highest[bins.count] = NAN
+        bins.has_missing = extremes[2 * bins.count + 1] == MISSING_KEY
+
+    cdef bint is_lossy(self, Py_ssize_t column) noexcept:
+        cdef const Bins* bins = &self.bins[column]
+        cdef Py_ssize_t code
+        for code in range(bins.count):
+            if bins.lowest[code] < bins.highest[code]:
+                return True
+        return self.extremes[2 * (column * self.room + bins.count)] < MISSING_KEY
+
+    def code_rows(self, Py_ssize_t member, tuple rows):
+        cdef Py_ssize_t start = rows[0], end = rows[1], n_columns = self.table.n_columns, column
+        cdef int32_t count
+        cdef uint64_t* extremes = self.extremes + 2 * member * n_columns * self.room
+        with nogil:
+            while start < end:
+                count = min(BINNED_ROWS, end - start)
+                for column in range(n_columns):
+                    if self.pending[column]:
+                        self.code_block(column, start, count, extremes + 2 * column * self.room)
+                start += BINNED_ROWS
+
+    cdef void code_block(
+        self, Py_ssize_t column, int32_t start, int32_t count, uint64_t* extremes
+    ) noexcept nogil:
+        cdef const Source* source = &self.table.sources[column]
+        cdef Py_ssize_t stride = self.table.n_columns, i
+        cdef uint8_t* target = self.table.codes + start * stride + column
+        cdef int32_t n_levels = self.n_levels[column] * (self.n_levels[column] < MAX_LEVELS)
+        cdef double values[BINNED_ROWS]
+        cdef uint64_t keys[BINNED_ROWS + 4]
+        cdef uint8_t codes[BINNED_ROWS + 4]
+        cdef uint64_t* pair
+        cdef bint all_count = self.counted is None
+        read_column(source, start, count, values)
+        if self.n_levels[column]:  # its levels are its codes, if a byte holds them
+            for i in range(count):
+                target[i * stride] = <uint8_t>(values[i] if 0 <= values[i] < n_levels else n_levels)
+            return
+        make_keys(values, count, keys)
+        memset(keys + count, 0, 4 * sizeof(uint64_t))
+        find_bins(
+            self.edges + column * self.room, bit_length(self.bins[column].count), keys, count, codes
+        )
+        for i in range(count):
+            target[i * stride] = codes[i]
+            if all_count or self.counted[start + i]:
+                pair = extremes + 2 * codes[i]
+                if keys[i] < pair[0]:
+                    pair[0] = keys[i]
+                if keys[i] > pair[1]:
+                    pair[1] = keys[i]

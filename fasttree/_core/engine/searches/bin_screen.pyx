@@ -1,0 +1,78 @@
+# The gains of all the cuts of a histogram of sums, in one loop that compilers vectorise. They are
+# the exact gains, so only the highest go on to the comparison.
+
+cdef enum:
+    SCREENED_BINS = 8  # fewer are tried sooner one by one
+
+
+cdef struct Prefixes:
+    # The words of the tally up to and with each bin.
+    int64_t rows[MAX_LEVELS]
+    int64_t totals[MAX_LEVELS]
+
+
+cdef inline bint screens_bins(const Node* node, int32_t n_bins) noexcept nogil:
+    cdef CriterionKind kind = node.problem.criterion.kind
+    return SCREENED_BINS <= n_bins <= MAX_LEVELS and (kind == SQUARED_ERROR or kind == NEWTON)
+
+
+cdef inline double rate_bins(
+    const Node* node, const Prefixes* prefixes, Py_ssize_t n_bins, Sum added, bint newton,
+    double* gains,
+) noexcept nogil:
+    """Write each cut's gain with some rows added, or -1 if it is not allowed. Return the peak."""
+    cdef Criterion criterion = node.problem.criterion
+    cdef Sum whole = (<const Sum*>node.tally)[0]
+    cdef int64_t min_leaf = node.problem.limits.min_leaf, peak = to_bits(-1), rows, others, total
+    cdef double least = node.min_weight, own = node.loss, weight, other_weight, gain
+    cdef Py_ssize_t i
+    for i in range(n_bins):
+        rows, total = prefixes.rows[i] + added.rows, prefixes.totals[i] + added.total
+        others = whole.rows - rows
+        weight, other_weight = rows >> 32, others >> 32
+        if newton:
+            gain = newton_gain(&criterion, weight, total, other_weight, whole.total - total, own)
+        else:
+            gain = squared_error_gain(weight, total, other_weight, whole.total - total)
+        if (min(rows & 0xFFFFFFFFLL, others & 0xFFFFFFFFLL) < min_leaf) | (
+            min(weight, other_weight) < least
+        ):
+            gain = -1
+        gains[i] = gain
+        peak = max(peak, to_bits(gain))  # maxima of integers vectorise
+    return from_bits(peak)
+
+
+cdef bint screen_bins(
+    Node* node, const Sum* bins, int32_t n_bins, const Sum* missing, Cut* cut
+) noexcept nogil:
+    """As `try_bins`, given the number of bins of known values."""
+    cdef Prefixes prefixes
+    cdef double gains[MAX_LEVELS]
+    cdef Sum passed = Sum(0, 0), added
+    cdef int32_t first = cut.position, missing_left, i
+    cdef double peak, floor
+    cdef bint allowed = False
+    for i in range(n_bins):
+        add_cell(&passed, &bins[i], 1)
+        prefixes.rows[i], prefixes.totals[i] = passed.rows, passed.total
+    for missing_left in range(1 + (cut.n_missing > 0)):
+        added = missing[0] if missing_left else Sum(0, 0)
+        # Each call compiles to its own loop.
+        if node.problem.criterion.kind == NEWTON:
+            peak = rate_bins(node, &prefixes, n_bins, added, True, gains)
+        else:
+            peak = rate_bins(node, &prefixes, n_bins, added, False, gains)
+        allowed |= peak >= 0
+
+        # The peak most likely raises the floor. Assume so, and look again if it did not.
+        floor = peak
+        while peak >= node.best.floor:
+            for i in range(n_bins):
+                if gains[i] >= floor and bins[i].rows:
+                    passed, cut.position = Sum(prefixes.rows[i], prefixes.totals[i]), first + i
+                    try_cut(node, &passed, <int32_t>passed.rows, missing, cut)
+            if floor <= node.best.floor:
+                break
+            floor = node.best.floor
+    return allowed

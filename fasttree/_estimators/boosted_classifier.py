@@ -1,0 +1,148 @@
+"""Gradient boosting for classes."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._estimators.boosters import Booster, EarlyStopping, InteractionCst, Scoring
+from fasttree._estimators.models import Lesson
+from fasttree._estimators.parameters import CategoricalFeatures, MonotonicCst, OnUnseen, Seed
+from fasttree._estimators.scores import place_labels
+from fasttree._estimators.tasks import Classifier, ClassWeight
+from fasttree._inputs.weights import Weights, weigh_classes
+from fasttree._model.tree import Floats
+
+
+class HistGradientBoostingClassifier(Classifier, Booster):
+    """Gradient-boosted trees on binned columns: one a round for two classes, else one a class.
+
+    Parameters
+    ----------
+    learning_rate : float
+        The share of its Newton step that each leaf takes.
+    max_iter : int
+        The most rounds.
+    max_leaf_nodes, max_depth, min_samples_leaf : int
+        The size of each tree, which makes its best splits first. The first two may be None.
+    l2_regularization : float
+        Added to the hessian of each leaf.
+    max_features : float
+        The share of the columns to draw at each node.
+    max_bins : int
+        From 2 to 255, besides one for missing values. It does not limit categories.
+    interaction_cst : "pairwise", "no_interactions" or lists of columns, optional
+        The groups of columns, by position or name, that may share a path. Those in no group make
+        one more.
+    warm_start : bool
+        Keep the fitted rounds, and add more up to `max_iter`.
+    early_stopping : bool or "auto"
+        "auto" stops early above 10,000 rows, or if `fit` is given `X_val`.
+    scoring : "loss", a scikit-learn scorer or its name, or None
+        What to stop by. None is `score`.
+    validation_fraction : float, int or None
+        The rows to hold out for that. None judges by the training rows.
+    n_iter_no_change, tol : int, float
+        Stop when so many rounds have not raised the score by this much.
+
+    The other parameters are those of `DecisionTreeClassifier`.
+
+    Attributes
+    ----------
+    n_iter_, n_trees_per_iteration_ : int
+    do_early_stopping_ : bool
+    train_score_, validation_score_ : ndarray
+        With early stopping, the score at the start and after each round. A loss is negated.
+    """
+
+    _criteria = ("log_loss",)
+
+    def __init__(
+        self,
+        loss: Literal["log_loss"] = "log_loss",
+        *,
+        learning_rate: float = 0.1,
+        max_iter: int = 100,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: int = 20,
+        l2_regularization: float = 0.0,
+        max_features: float = 1.0,
+        max_bins: int = 255,
+        categorical_features: CategoricalFeatures = "from_dtype",
+        monotonic_cst: MonotonicCst = None,
+        interaction_cst: InteractionCst = None,
+        warm_start: bool = False,
+        early_stopping: EarlyStopping = "auto",
+        scoring: Scoring = "loss",
+        validation_fraction: float | None = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 1e-7,
+        verbose: int = 0,
+        random_state: Seed = None,
+        class_weight: ClassWeight = None,
+        on_unseen: OnUnseen = "warn",
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _read_validation(
+        self, y: Any, weights: Weights | None, n_rows: int, lesson: Lesson
+    ) -> tuple[NDArray[Any], Weights | None]:
+        places = place_labels(y, lesson.classes, n_rows)
+        if (places < 0).any():
+            raise ValueError(f"y_val has a class that y lacks, first in row {places.argmin()}.")
+        return places[:, 0], weigh_classes(self.class_weight, lesson.classes, places, weights)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the likeliest class of each row."""
+        places = self._places(X)
+        labels: NDArray[Any] = self.classes_[places]
+        return labels
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each class."""
+        raw = self._raw(X)
+        return self._objective.predict(raw)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the log odds of ``classes_[1]``; or for more classes, a logit for each."""
+        return _decisions(self._raw(X))
+
+    def predict_one(self, row: Any) -> Any:
+        """Return the class of one row: a mapping by column name, or a sequence of values."""
+        place = _likeliest(self._raw_of_one(row))[0]
+        return self._one_row.labels[place]
+
+    def predict_proba_one(self, row: Any) -> Floats:
+        """Return one row's probability of each class, in the order of `classes_`."""
+        raw = self._raw_of_one(row)
+        shares: Floats = self._objective.predict(raw)[0]
+        return shares
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """Yield `predict` after each round."""
+        return (self.classes_[_likeliest(raw)] for raw in self._stages(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """Yield `predict_proba` after each round."""
+        return (self._objective.predict(raw) for raw in self._stages(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """Yield `decision_function` after each round."""
+        return map(_decisions, self._stages(X))
+
+    def _places(self, X: Any) -> NDArray[np.intp]:
+        return _likeliest(self._raw(X))
+
+
+def _decisions(raw: Floats) -> Floats:
+    return raw[:, 0] if raw.shape[1] == 1 else raw
+
+
+def _likeliest(raw: Floats) -> NDArray[np.intp]:
+    places: NDArray[np.intp] = (
+        (raw[:, 0] > 0).astype(np.intp) if raw.shape[1] == 1 else raw.argmax(1)
+    )
+    return places

@@ -1,0 +1,102 @@
+"""Gradient boosting for quantities."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._estimators.boosters import Booster, EarlyStopping, InteractionCst, Scoring
+from fasttree._estimators.models import Lesson, Targets
+from fasttree._estimators.parameters import CategoricalFeatures, MonotonicCst, OnUnseen, Seed
+from fasttree._estimators.scores import read_outputs
+from fasttree._estimators.tasks import Regressor
+from fasttree._inputs.targets import check_counts, read_values
+from fasttree._inputs.weights import Weights
+from fasttree._model.tree import Floats
+
+Loss = Literal["squared_error", "absolute_error", "quantile", "poisson", "gamma"]
+
+_LARGEST = 1e250  # so that sums of weighted errors stay finite
+
+
+class HistGradientBoostingRegressor(Regressor, Booster):
+    """Gradient-boosted regression trees on binned columns.
+
+    Parameters
+    ----------
+    loss : {"squared_error", "absolute_error", "quantile", "poisson", "gamma"}
+        The last two add up the logarithm of the prediction. "poisson" needs targets of at least
+        0, and "gamma" positive ones.
+    quantile : float, optional
+        The one to predict, under ``loss="quantile"``.
+
+    The other parameters and the attributes are those of `HistGradientBoostingClassifier`.
+    """
+
+    _criteria = get_args(Loss)
+
+    quantile: float | None
+
+    def __init__(
+        self,
+        loss: Loss = "squared_error",
+        *,
+        quantile: float | None = None,
+        learning_rate: float = 0.1,
+        max_iter: int = 100,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: int = 20,
+        l2_regularization: float = 0.0,
+        max_features: float = 1.0,
+        max_bins: int = 255,
+        categorical_features: CategoricalFeatures = "from_dtype",
+        monotonic_cst: MonotonicCst = None,
+        interaction_cst: InteractionCst = None,
+        warm_start: bool = False,
+        early_stopping: EarlyStopping = "auto",
+        scoring: Scoring = "loss",
+        validation_fraction: float | None = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 1e-7,
+        verbose: int = 0,
+        random_state: Seed = None,
+        on_unseen: OnUnseen = "warn",
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
+        return Targets(self._checked(read_values(y, n_rows), weights), [], weights)
+
+    def _read_validation(
+        self, y: Any, weights: Weights | None, n_rows: int, lesson: Lesson
+    ) -> tuple[NDArray[Any], Weights | None]:
+        return self._checked(read_outputs(y, 1, n_rows), weights)[:, 0], weights
+
+    def _checked(self, values: Floats, weights: Weights | None) -> Floats:
+        if self.loss == "poisson":
+            check_counts(values, weights)
+        if self.loss == "gamma" and values.min() <= 0:
+            raise ValueError(
+                f"loss='gamma' needs strictly positive y, but y has {values.min()}. "
+                "For targets with zeros, choose 'poisson'."
+            )
+        if np.abs(values).max() > _LARGEST:
+            raise ValueError(f"Boosting takes targets of up to {_LARGEST}. Rescale y.")
+        return values
+
+    def predict(self, X: Any) -> Floats:
+        """Return the value for each row."""
+        raw = self._raw(X)
+        return self._objective.predict(raw)
+
+    def predict_one(self, row: Any) -> float:
+        """Return the value for one row: a mapping by column name, or a sequence of values."""
+        raw = self._raw_of_one(row)
+        return float(self._objective.predict(raw)[0])
+
+    def staged_predict(self, X: Any) -> Iterator[Floats]:
+        """Yield `predict` after each round."""
+        return (self._objective.predict(raw) for raw in self._stages(X))

@@ -1,0 +1,269 @@
+"""What boosted classifiers and regressors share."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.growing import Rules
+from fasttree._estimators.base import SetByFit, warn_of_column_vector
+from fasttree._estimators.models import Lesson, Model
+from fasttree._estimators.parameters import BOOSTING, MAX_TREES, Seed, draw_seed
+from fasttree._estimators.progress import progress
+from fasttree._estimators.stopping import Stopper, Validation, choose_validation
+from fasttree._inputs.selection import read_interactions
+from fasttree._inputs.weights import Weights
+from fasttree._model.boosted import Boosted
+from fasttree._model.objectives import Objective, objective_named
+from fasttree._model.rounds import Recipe, open_rounds
+from fasttree._model.tree import Floats
+from fasttree._saving.state import Learned, State, difference, is_vector, shared_state
+
+InteractionCst = Literal["pairwise", "no_interactions"] | Iterable[Iterable[Any]] | None
+EarlyStopping = bool | Literal["auto"]
+Scoring = str | Callable[..., float] | None
+
+_STOPPING_ROWS = 10_000  # more, and "auto" stops early
+_SEED_STEP = 0x9E3779B1  # from a round's seeds to the next's, beyond any number of classes
+
+
+class Booster(Model):
+    """Fitting, and the methods that do not depend on the kind of target."""
+
+    _max_trees = MAX_TREES
+    _own_checks: ClassVar[dict[str, Any]] = BOOSTING
+    _criterion_name = "loss"
+    _tree_criteria = ("squared_error",)
+    _extra_names = ("do_early_stopping_", "train_score_", "validation_score_")
+    _derived_names = (*Model._derived_names, "_boosted", "_objective", "_origin")
+
+    loss: str
+    learning_rate: float
+    max_iter: int
+    max_leaf_nodes: int | None
+    max_depth: int | None
+    min_samples_leaf: int
+    l2_regularization: float
+    max_features: float
+    max_bins: int
+    interaction_cst: InteractionCst
+    warm_start: bool
+    early_stopping: EarlyStopping
+    scoring: Scoring
+    validation_fraction: float | None
+    n_iter_no_change: int
+    tol: float
+    random_state: Seed
+
+    do_early_stopping_: bool
+    train_score_: Floats
+    validation_score_: Floats
+    _boosted: Boosted = SetByFit()  # type: ignore[assignment]
+    _objective: Objective
+    _origin: State  # the loss, quantile and seed that the trees were grown by
+    _known: tuple[object, Floats] | None = None  # a table whose raw predictions are at hand
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Add trees round by round. If that fails or is interrupted, the estimator stays as it was.
+
+        `X`, `y` and `sample_weight` are as for a single tree, but `X` is dense and `y` has one
+        column. The other three are rows to judge early stopping by, in place of a part of those.
+        """
+        lesson = self._read_lesson(X, y, sample_weight)
+        if lesson.task.n_outputs > 1:
+            raise ValueError(
+                f"y should be a 1d array, but has {lesson.task.n_outputs} columns. "
+                "Fit a model for each."
+            )
+        if np.ndim(y) == 2:
+            warn_of_column_vector()
+        lesson = lesson._replace(
+            task=lesson.task._replace(class_counts=(), criterion="squared_error")
+        )
+        origin = self._choose_origin(lesson)
+        objective = _objective_of(origin, lesson.classes)
+        given = Validation(X_val, y_val, sample_weight_val)
+        stops = self._stops_early(len(lesson.training.targets), given)
+        lesson, watched = choose_validation(self, lesson, X, given, origin["seed"], stops)
+
+        training = lesson.training
+        if self._is_warm:
+            trees, start = list(self._boosted.trees), self._boosted.start
+            raw = np.ascontiguousarray(self._boosted.total(lesson.rows(), self.n_jobs).T)
+        else:
+            trees, start = [], objective.start(training.targets[:, 0], training.weights)
+            raw = np.tile(start[:, np.newaxis], len(training.targets))
+        interactions = read_interactions(self.interaction_cst, lesson.schema)
+        recipe = Recipe(
+            objective, float(self.learning_rate), float(self.l2_regularization), interactions
+        )
+        extras = origin | {"start": start, "do_early_stopping_": stops}
+        stopper = Stopper(self, lesson, watched, objective, extras, trees)
+        first = len(trees) // len(start)
+        with (
+            open_rounds(training, lesson.rules, lesson.task, recipe, raw, self.n_jobs) as rounds,
+            progress(self.verbose, self.max_iter - first, "round") as advance,
+        ):
+            stopper.begin(rounds)
+            for number in range(first, self.max_iter):
+                trees += (added := rounds.add_round(origin["seed"] + number * _SEED_STEP))
+                is_done = stopper.has_stalled(rounds, added)
+                advance(1, stopper.note)
+                if is_done:
+                    break
+        self._adopt(Learned(lesson.schema, lesson.classes, trees), extras | stopper.scores())
+        return self
+
+    def _resolve_rules(self, n_rows: int, n_columns: int, directions: Any) -> Rules:
+        max_leaves = self.max_leaf_nodes
+        return Rules(
+            criterion="newton",
+            max_depth=min(int(self.max_depth or n_rows), n_rows),
+            min_samples_split=2,
+            min_samples_leaf=min(int(self.min_samples_leaf), n_rows),
+            min_weight_fraction_leaf=0.0,
+            min_impurity_decrease=0.0,
+            max_features=math.ceil(float(self.max_features) * n_columns),
+            max_leaf_nodes=None if max_leaves is None or max_leaves >= n_rows else int(max_leaves),
+            seed=0,
+            monotonic=directions,
+            max_bins=int(self.max_bins),
+        )
+
+    @property
+    def _is_warm(self) -> bool:
+        return bool(self.warm_start) and self.__sklearn_is_fitted__()
+
+    def _choose_origin(self, lesson: Lesson) -> State:
+        """A warm start keeps the seed, and so the same rows held out."""
+        quantile = getattr(self, "quantile", None) if self.loss == "quantile" else None
+        if self.loss == "quantile" and quantile is None:
+            raise ValueError("loss='quantile' needs a quantile from 0 to 1, such as quantile=0.9.")
+        origin = {"loss": str(self.loss), "quantile": None if quantile is None else float(quantile)}
+        n_turns = _objective_of(origin, lesson.classes).n_raws
+        if self.max_iter * n_turns > MAX_TREES:
+            raise ValueError(
+                f"max_iter={self.max_iter} with {n_turns} tree(s) a round asks for more than "
+                f"{MAX_TREES:,} trees. Lower it."
+            )
+        if not self._is_warm:
+            return origin | {"seed": draw_seed(self.random_state, samples=self.max_features < 1)}
+        before = shared_state(self._schema, self._classes, self._boosted.trees[0].task)
+        after = shared_state(lesson.schema, lesson.classes, lesson.task)
+        if change := difference(after | origin, before | self._origin):
+            raise ValueError(
+                f"With warm_start, new trees must have the {change} of the earlier ones. "
+                "Give them the same, or set warm_start=False."
+            )
+        if self.max_iter < self.n_iter_:
+            raise ValueError(
+                f"With warm_start, max_iter={self.max_iter} must be at least the "
+                f"n_iter_={self.n_iter_} rounds that the model has."
+            )
+        return self._origin
+
+    def _stops_early(self, n_rows: int, given: Validation) -> bool:
+        is_given = given.X is not None
+        if is_given != (given.y is not None) or (given.weights is not None and not is_given):
+            raise ValueError("X_val and y_val go together, and sample_weight_val needs both.")
+        if isinstance(self.early_stopping, str):
+            return is_given or n_rows > _STOPPING_ROWS
+        if is_given and not self.early_stopping:
+            raise ValueError(
+                "X_val is for early stopping, but early_stopping is False. Set it to True."
+            )
+        return bool(self.early_stopping)
+
+    def _read_validation(
+        self, y: Any, weights: Weights | None, n_rows: int, lesson: Lesson
+    ) -> tuple[NDArray[Any], Weights | None]:
+        """Return a given set's targets as the lesson has its own, and their weights."""
+        raise NotImplementedError
+
+    def _raw(self, X: Any) -> Floats:
+        if self._known is not None and X is self._known[0]:
+            return self._known[1].copy()
+        boosted = self._boosted
+        if type(X) is np.ndarray and X.ndim == 2 and len(X) <= boosted.quick_rows:
+            quick = boosted.adder.total(X, self._quick_rows)
+            if quick is not None:
+                return quick
+        return boosted.total(self._read_table(X), self.n_jobs)
+
+    def _raw_of_one(self, row: Any) -> Floats:
+        adder = self._boosted.adder
+        raw: Floats = self._one_row.ask(row, self.on_unseen, lambda rows: adder.total(rows, 1))
+        return raw
+
+    def _stages(self, X: Any) -> Iterator[Floats]:
+        return self._boosted.stages(self._read_table(X), self.n_jobs)
+
+    @property
+    def n_iter_(self) -> int:
+        """The number of rounds."""
+        return self._boosted.n_rounds
+
+    @property
+    def n_trees_per_iteration_(self) -> int:
+        return len(self._boosted.start)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the gain of all splits."""
+        return self._boosted.feature_importances()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.input_tags.sparse = False
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_label = False
+        return tags
+
+    def _learned(self) -> Learned:
+        return Learned(self._schema, self._classes, self._boosted.trees)
+
+    def _extras(self) -> State:
+        return super()._extras() | self._origin | {"start": self._boosted.start}
+
+    def _are_sound(self, extras: State, learned: Learned) -> bool:
+        start = extras["start"]
+        return (
+            extras.keys() == {*self._extra_names, "loss", "quantile", "seed", "start"}
+            and extras["loss"] in self._criteria
+            and type(extras["seed"]) is int
+            and extras["seed"] >= 0
+            and type(extras["do_early_stopping_"]) is bool
+            and all(is_vector(extras[name], "f") for name in (*self._extra_names[1:], "start"))
+            and len(start) == _objective_of(extras, learned.classes).n_raws
+            and bool(np.isfinite(start).all())
+            and len(learned.trees) % len(start) == 0
+            and learned.trees[0].n_outputs == 1
+            and not any(tree.has_surrogates for tree in learned.trees)
+        )
+
+    def _adopt(self, learned: Learned, extras: State) -> None:
+        origin = {name: extras[name] for name in ("loss", "quantile", "seed")}
+        self._set_fitted(
+            self._derive(learned)
+            | {name: extras[name] for name in self._extra_names if name in extras}
+            | {
+                "_boosted": Boosted(learned.trees, extras["start"].astype(np.float64)),
+                "_objective": _objective_of(origin, learned.classes),
+                "_origin": origin,
+            }
+        )
+
+
+def _objective_of(origin: State, classes: list[NDArray[Any]]) -> Objective:
+    return objective_named(origin["loss"], origin["quantile"], len(classes[0]) if classes else 0)

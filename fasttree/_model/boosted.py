@@ -1,0 +1,83 @@
+"""Boosted trees as one predictor."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fasttree._core.traversal import Adder, Stencils
+from fasttree._inputs.sparse import SparseRows
+from fasttree._inputs.tables import Blocks
+from fasttree._model.ensemble import Ensemble
+from fasttree._model.prediction import answer_table, count_rows, float_rows
+from fasttree._model.stencils import MAX_LEAVES, make_stencils
+from fasttree._model.tree import Floats, Tree
+
+_STENCILLED_ROWS = 128  # fewer do not repay laying the trees out a second way
+
+
+class Boosted(Ensemble):
+    """Trees that take turns adding to each raw prediction. Their values are already shrunk."""
+
+    def __init__(self, trees: list[Tree], start: Floats) -> None:
+        super().__init__(trees)
+        self.start = start
+        self.has_small_trees = max(tree.n_leaves for tree in trees) <= MAX_LEAVES
+        if self.has_small_trees:
+            self.quick_rows = _STENCILLED_ROWS - 1
+            self.visit_cost = 0.15
+
+    @property
+    def n_rounds(self) -> int:
+        return len(self.trees) // len(self.start)
+
+    @cached_property
+    def adder(self) -> Adder:
+        return self._make_adder(self.start, divisor=1)
+
+    @cached_property
+    def stencils(self) -> Stencils:
+        return make_stencils(self.trees, self.start)
+
+    def total(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
+        if isinstance(table, SparseRows) or not (
+            self.has_small_trees and count_rows(table) >= _STENCILLED_ROWS
+        ):
+            return super().total(table, n_jobs)
+        return self._in_parts(table, self.stencils.total, n_jobs)
+
+    def stages(self, table: Blocks | SparseRows, n_jobs: int | None) -> Iterator[Floats]:
+        """Yield the raw predictions by row after each round."""
+        raw = np.tile(self.start[:, np.newaxis], count_rows(table))
+        table = as_one_matrix(table)
+        for first in range(0, len(self.trees), len(raw)):
+            add_trees(self.trees[first : first + len(raw)], table, raw, n_jobs)
+            yield raw.T.copy()
+
+    def feature_importances(self) -> Floats:
+        """Sum the gains: the spread of each split's two steps, weighted by their hessians."""
+        largest = max(np.abs(tree.arrays.means).max() for tree in self.trees) or 1.0
+        totals = np.zeros(self.trees[0].n_features)
+        for tree in self.trees:
+            scaled = Tree(
+                tree.arrays._replace(means=tree.arrays.means / np.float64(largest)), tree.task
+            )
+            totals += scaled.compute_feature_importances(False) * scaled.summary.weight[0]
+        shares: Floats = totals / (totals.sum() or 1)
+        return shares
+
+
+def as_one_matrix(table: Blocks | SparseRows) -> Any:
+    """For a table that many trees are to read one at a time."""
+    return table if isinstance(table, SparseRows) else [float_rows(table, 0, count_rows(table))]
+
+
+def add_trees(
+    trees: list[Tree], table: Blocks | SparseRows, raw: Floats, n_jobs: int | None
+) -> None:
+    """Add a round's trees to raw predictions that have a row for each."""
+    for tree, sums in zip(trees, raw, strict=True):
+        passing = Tree(tree.arrays, tree.task)  # so that the model keeps nothing more
+        by_node = tree.leaf_values()[passing.leaf_places, 0]
+        sums += answer_table(passing.router, table, by_node, n_jobs)
