@@ -20,6 +20,13 @@ BATCH_ROWS = 100_000
 _ALIKE = {"max_leaf_nodes": 31, "l2_regularization": 1.0, "early_stopping": False}
 
 
+def _on_threads(n_threads: int, call: Callable[[], Any]) -> Callable[[], Any]:
+    """scikit-learn takes its number of threads from OpenMP."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().wrap(limits=n_threads, user_api="openmp")(call)
+
+
 class Boosters(Library):
     """100 rounds of 31 leaves at a rate of 0.1, with 255 bins, an L2 of 1 and 20 rows a leaf."""
 
@@ -33,11 +40,10 @@ class Boosters(Library):
         name = self.prefix + ("Classifier" if table.classes else "Regressor")
         kind = getattr(import_module(self.module), name)
         parameters = self.parameters | changes
-        if self is SCIKIT_LEARN:
-            from threadpoolctl import threadpool_limits
-
-            threadpool_limits(parameters.pop("n_jobs"), "openmp")  # until the next is made
-        return lambda: kind(**parameters).fit(table.X, table.y)
+        if self is not SCIKIT_LEARN:
+            return lambda: kind(**parameters).fit(table.X, table.y)
+        n_jobs = parameters.pop("n_jobs")
+        return _on_threads(n_jobs, lambda: kind(**parameters).fit(table.X, table.y))
 
     def score(self, model: Any, table: Table) -> float:
         """Return the log loss, or the mean squared error."""
@@ -99,7 +105,12 @@ def run(folder: Path | None, real: Tables, max_rows: int) -> None:
             report.row([*cells, report.ratio(f"{n_jobs} thread(s)", fastest / runs[0].seconds)])
         rows = np.random.default_rng(0).integers(len(table.y), size=BATCH_ROWS)
         batch = getattr(table.X, "iloc", table.X)[rows]
-        batches.append((name, interleaved([partial(each.result.predict, batch) for each in runs])))
+        batches.append(
+            (
+                name,
+                interleaved([_on_threads(1, partial(each.result.predict, batch)) for each in runs]),
+            )
+        )
     print_means(report.ratios | {"Both": [x for each in report.ratios.values() for x in each]})
 
     names = [library.name for library in libraries]

@@ -142,15 +142,15 @@ cdef class Adder(Trees):
         for line in range(n_lines if n_lines < 2 * n_rows else 0):
             prefetch(<const char*>(self.sketches + self.tree.roots[number]) + line * CACHE_LINE)
 
-    cdef bint sketches_suit(self, Matrix rows) except -1:
+    cdef bint sketches_suit(self, Py_ssize_t n_rows) except -1:
         """Make the sketches when they are first worth having."""
         cdef Py_ssize_t number
         cdef Layout tree = self.tree
         cdef Sketch* sketches
         if not (
             self.can_sketch
-            and rows.n_rows >= SKETCHED_ROWS
-            and rows.n_rows * rows.n_columns < 2.0**31
+            and n_rows >= SKETCHED_ROWS
+            and n_rows * self.n_columns < 2.0**31
         ):
             return False
         if self.sketches == NULL:
@@ -187,7 +187,7 @@ cdef class Adder(Trees):
         cdef double* target = <double*>sums.data
         cdef uint32_t[::1] room
         cdef uint32_t* keys = NULL
-        if self.sketches_suit(matrix):
+        if self.sketches_suit(matrix.n_rows):
             room = np.empty(matrix.n_rows * matrix.n_columns, np.uint32)
             keys = &room[0]
         with nogil:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 
 _BUNDLED_VALUES = 1 << 27  # a larger table is not worth two more bytes a value
+_WAKING_COST = 12  # threads are woken for each round, and so need this many times the usual work
 
 
 class Steps(NamedTuple):
@@ -50,7 +51,6 @@ def open_nursery(
     rules: Rules,
     steps: Steps,
     interactions: Interactions,
-    has_hessians: bool,
     n_at_once: int,
     n_jobs: int | None,
 ) -> Iterator[Nursery]:
@@ -68,8 +68,8 @@ def open_nursery(
     def new_booster(crew: Team) -> Booster:
         booster: Booster = engine.Booster(
             columns,
-            np.zeros((1, table.n_rows)),
-            np.ones(table.n_rows) if has_hessians else None,
+            np.empty((1, 0)),  # one output, which `load` brings
+            None,
             chosen,
             0,
             rules,
@@ -78,15 +78,21 @@ def open_nursery(
             lambda _n_settled: team.check(),
             table.new_arena(),
         )
-        booster.prepare(bits, interactions.most_columns)
+        booster.prepare(bits, interactions.most_columns, tuning.values_per_thread)
         return booster
 
     def grow(booster: Booster, seed: int, gradients: Floats, hessians: Floats | None) -> Grown:
+        def work(member: int) -> None:
+            if member:
+                booster.help(member)
+            else:
+                grow_whole(booster, table, rules._replace(seed=seed), Team(1), copy_lists=False)
+
         booster.load(gradients, hessians, steps)
-        grow_whole(booster, table, rules._replace(seed=seed), crew, copy_lists=False)
+        crew.run(work, crew.size, booster.dismiss)
         return booster.pick(gradients, hessians)
 
-    with Team(team_size(table.n_values * n_at_once, n_jobs)) as team:
+    with Team(team_size(table.n_values * n_at_once // _WAKING_COST, n_jobs)) as team:
         engine.Binner(table, training.n_levels, training.weights, rules.max_bins, team).bin()
         columns = engine.Encoder(table, training.n_levels, 0, 0.0, team).take_bins()
         if table.n_values <= _BUNDLED_VALUES:

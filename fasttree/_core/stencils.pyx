@@ -3,11 +3,21 @@
 # Each value becomes its rank among the column's thresholds, and that a few bytes, called planes.
 # A row starts at its tree's first leaf, and each split in preorder moves the rows that have
 # reached it and go right past the leaves on its left. That is a few byte operations for many rows
-# at once, which compilers vectorise for any CPU.
+# at once.
+
+cdef extern from "bytes.h" nogil:
+    ctypedef int8_t Bytes
+    const int BYTE_LANES
+    Bytes spread_byte(int8_t value)
+    Bytes read_bytes(const int8_t* source)
+    Bytes where_above(Bytes one, Bytes other)  # -1 or 0, like the next
+    Bytes where_equal(Bytes one, Bytes other)
+
+HAS_BYTE_VECTORS = BYTE_LANES > 1  # without which descent is quicker
 
 cdef enum:
     STENCIL_ROWS = 256
-    STENCIL_LANES = 64
+    STENCIL_VECTORS = 8  # that stay in registers
 
 
 cdef struct Ranker:
@@ -67,19 +77,19 @@ cdef inline void rank_rows(
 cdef inline void apply_steps(
     const Step* steps, Py_ssize_t n_steps, const int8_t* planes, int8_t* found
 ) noexcept nogil:
-    cdef int8_t leaves[STENCIL_LANES]
+    cdef Bytes leaves[STENCIL_VECTORS]
+    cdef Bytes mask, limit, first, jump, moves
     cdef const int8_t* codes
-    cdef int8_t code, jump
-    cdef Step step
-    cdef Py_ssize_t lane, i
-    memset(leaves, 0, sizeof(leaves))
+    cdef Py_ssize_t n, i
+    for n in range(STENCIL_VECTORS):
+        leaves[n] = spread_byte(0)
     for i in range(n_steps):
-        step = steps[i]
-        codes = planes + <Py_ssize_t>step.plane * STENCIL_ROWS
-        for lane in range(STENCIL_LANES):
-            code = codes[lane] & step.mask
-            jump = step.jump if code > step.limit else 0
-            leaves[lane] += jump if leaves[lane] == step.first else 0
+        codes = planes + <Py_ssize_t>steps[i].plane * STENCIL_ROWS
+        mask, limit = spread_byte(steps[i].mask), spread_byte(steps[i].limit)
+        first, jump = spread_byte(steps[i].first), spread_byte(steps[i].jump)
+        for n in range(STENCIL_VECTORS):
+            moves = where_above(read_bytes(codes + n * BYTE_LANES) & mask, limit)
+            leaves[n] += moves & where_equal(leaves[n], first) & jump
     memcpy(found, leaves, sizeof(leaves))
 
 
@@ -151,7 +161,7 @@ cdef class Stencils:
             n_splits, first = self.n_splits[tree], 0
             while first < n_rows:
                 apply_steps(steps, n_splits, planes + first, leaves + first)
-                first += STENCIL_LANES
+                first += STENCIL_VECTORS * BYTE_LANES
             own = sums + tree % len(self.start) * STENCIL_ROWS
             for i in range(n_rows):
                 own[i] += values[leaves[i]]

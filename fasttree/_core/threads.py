@@ -63,8 +63,13 @@ class Team:
         if self._failed:
             raise CancelledError
 
-    def run(self, work: Callable[[int], object], n_members: int) -> None:
-        """Call `work(member)` on each of the first members, and raise the first failure."""
+    def run(
+        self, work: Callable[[int], object], n_members: int, release: Callable[[], object] = tuple
+    ) -> None:
+        """Call `work(member)` on each of the first members, and raise the first failure.
+
+        `release` lets helpers that wait for member 0 go, however its own work has ended.
+        """
         if self._helpers is None or n_members <= 1:
             work(0)
             return
@@ -82,9 +87,11 @@ class Team:
         try:
             futures = [self._helpers.submit(work_until_cancelled, member) for member in helpers]
             work_until_cancelled(0)
+            release()
             for future in futures:
                 future.result()
         except BaseException:
+            release()
             self._stop()  # now, since helpers may be reading the caller's C stack
             raise
 

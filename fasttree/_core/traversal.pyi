@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from fasttree._model.arrays import TreeArrays
 
+HAS_BYTE_VECTORS: bool
 KINDS: dict[str, int]
 FLAGS: dict[str, int]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.traversal import Adder, Stencils
+from fasttree._core.traversal import HAS_BYTE_VECTORS, Adder, Stencils
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 from fasttree._model.ensemble import Ensemble
@@ -23,7 +23,9 @@ class Boosted(Ensemble):
     def __init__(self, trees: list[Tree], start: Floats) -> None:
         super().__init__(trees)
         self.start = start
-        self.has_small_trees = max(tree.n_leaves for tree in trees) <= MAX_LEAVES
+        self.has_small_trees = (
+            HAS_BYTE_VECTORS and max(tree.n_leaves for tree in trees) <= MAX_LEAVES
+        )
         if self.has_small_trees:
             self.quick_rows = _STENCILLED_ROWS - 1
             self.visit_cost = 0.15

@@ -91,7 +91,7 @@ class Rounds:
         grown = self.nursery.grow(booster, seed, self.gradients[turn], hessians)
         grown["weight"] = np.maximum(grown["weight"], 1e-300)
         if self.recipe.objective.best_step(self.y[:1], raw[:1], None) is None:
-            newton = grown["means"] / (grown["weight"] + self.steps.l2)
+            newton = grown["means"][:, 0] / (grown["weight"] + self.steps.l2)
             values = newton.clip(-self.steps.max_step, self.steps.max_step)
         else:
             values = self._best_steps(grown, booster.rows_by_leaf(), raw)
@@ -135,8 +135,5 @@ def open_rounds(
         unit *= min(1.0, math.exp(objective.start(training.targets[:, 0], weights)[0]))
     max_step = MAX_LOG_STEP / recipe.learning_rate if objective.is_logarithmic else math.inf
     steps = Steps(recipe.l2, max_step, _MIN_HESSIAN * unit)
-    has_hessians = objective.has_hessians or weights is not None
-    with open_nursery(
-        training, rules, steps, recipe.interactions, has_hessians, len(raw), n_jobs
-    ) as nursery:
+    with open_nursery(training, rules, steps, recipe.interactions, len(raw), n_jobs) as nursery:
         yield Rounds(nursery, recipe, steps, training, task, raw)

@@ -116,7 +116,7 @@ cdef int hand_down_counts(Worker* worker, const Division* division, Share share)
         if large.rescaled:
             recount(worker, large, share)
         elif small_counts and not small.rescaled:
-            subtract_histogram(large, small, share)
+            add_histogram(large, small, large.counted + share.first, share.end - share.first, -1)
         else:
             count_rows(worker, large, share, division.starts[smaller], division.counts[smaller], -1)
 

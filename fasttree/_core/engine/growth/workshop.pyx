@@ -50,7 +50,7 @@ cdef class Workshop:
         problem.criterion = plain_criterion(CRITERIA[rules.criterion])
         problem.cell_kind = cell_kind(n_classes > 0, not problem.whole_weights)
         if problem.criterion.kind == NEWTON:  # hessians are tallied as repeats, but are not rows
-            problem.cell_kind, problem.whole_weights = SUM, False
+            problem.whole_weights = False
         problem.n_classes = max(n_classes, 1)
         problem.n_cells = problem.n_classes * problem.rows.n_outputs
         problem.tally_size = problem.n_cells * cell_size(problem.cell_kind)
@@ -158,9 +158,11 @@ cdef class Workshop:
         cdef int32_t count = self.table.n_rows
         cdef uint32_t[:, ::1] labels, order
         cdef double[:, ::1] targets
-        if self.targets.shape[1] != count:
+        if self.problem.criterion.kind == NEWTON:
+            rows.cells = memory.take(count, sizeof(Sum))
+        elif self.targets.shape[1] != count:
             raise ValueError("The grower needs targets for each row.")
-        if classes:
+        elif classes:
             labels = self.targets
             rows.label = &labels[0, 0]
         else:

@@ -2,32 +2,75 @@
 # It serves problems of one output.
 
 cdef enum:
-    COUNTED_ROWS = 4096  # whose codes stay in cache, while each group of lanes passes over them
+    COUNTED_ROWS = 2048  # whose codes stay in cache, while each group of lanes passes over them
     LANE_GROUP = 8  # whose bins stay in the first-level cache
+    CODES_AHEAD = 64  # rows
 
 
-cdef inline void count_lanes_of(
-    const Node* node, const Cell* _kind, const Lane* group, int n_lanes, Py_ssize_t start,
-    Py_ssize_t end, int64_t sign,
+cdef struct Readied:
+    # A block of rows, ready to be counted.
+    const uint8_t* codes[COUNTED_ROWS + CODES_AHEAD]
+    int32_t which[COUNTED_ROWS]  # cell of a tally
+    int64_t cells[COUNTED_ROWS * MAX_CELL_WORDS]
+    Py_ssize_t count
+
+
+cdef void ready_rows(
+    const Node* node, const Cell* _kind, Py_ssize_t start, int64_t sign, Readied* block
 ) noexcept nogil:
     cdef Rows rows = node.problem.rows
     cdef Scale scale = node.scale
-    cdef Py_ssize_t width = node.problem.n_carriers, n_cells = node.problem.n_cells, row, which, i
-    cdef const uint8_t* all_codes = node.problem.codes
+    cdef const uint8_t* codes = node.problem.codes
+    cdef Py_ssize_t width = node.problem.n_carriers, count = block.count, i
+    cdef Cell* cells = <Cell*>block.cells
+    for i in range(count):
+        block.codes[i] = codes + rows.index[start + i] * width
+    for i in range(count, count + CODES_AHEAD):
+        block.codes[i] = codes
+    for i in range(count):
+        block.which[i] = row_cell(&cells[i], &rows, start + i, 0, &scale)
+    for i in range(count if sign < 0 else 0):
+        scale_cell(&cells[i], -1)
+
+
+cdef inline void count_group(
+    const Readied* block, const Cell* cells, Py_ssize_t n_cells, const Lane* group, int n_lanes,
+    bint adjacent,
+) noexcept nogil:
+    cdef Cell* bins[LANE_GROUP]
+    cdef Py_ssize_t carriers[LANE_GROUP]
+    cdef Py_ssize_t first = group[0].carrier, count = block.count, row, i
     cdef const uint8_t* codes
-    cdef Lane lanes[LANE_GROUP]
     cdef Cell cell
-    if Cell is Sum or Cell is WeightedSum:
-        n_cells = 1
     for i in range(n_lanes):
-        lanes[i] = group[i]
-    for row in range(start, end):
-        prefetch(all_codes + rows.index[min(row + 24, end - 1)] * width + lanes[0].carrier)
-        codes = all_codes + rows.index[row] * width
-        which = row_cell(&cell, &rows, row, 0, &scale)
-        scale_cell(&cell, sign)
+        bins[i], carriers[i] = <Cell*>group[i].bins, i if adjacent else group[i].carrier - first
+    for row in range(count):
+        prefetch(block.codes[row + CODES_AHEAD] + first)
+        codes, cell = block.codes[row] + first, cells[row]
         for i in range(n_lanes):
-            add_cell(<Cell*>lanes[i].bins + which + codes[lanes[i].carrier] * n_cells, &cell, 1)
+            if Cell is Sum:
+                add_pair(bins[i] + codes[carriers[i]], &cell)
+            else:
+                add_cell(bins[i] + block.which[row] + codes[carriers[i]] * n_cells, &cell, 1)
+
+
+cdef void count_block(
+    const Readied* block, const Cell* cells, Py_ssize_t n_cells, const Lane* lanes, int32_t n_lanes
+) noexcept nogil:
+    cdef int n
+    while n_lanes:
+        n = min(n_lanes, LANE_GROUP)
+        # Each call compiles to its own loop.
+        if n == LANE_GROUP and lanes[n - 1].carrier - lanes[0].carrier == n - 1:
+            count_group(block, cells, n_cells, lanes, LANE_GROUP, True)
+        elif n == LANE_GROUP:
+            count_group(block, cells, n_cells, lanes, LANE_GROUP, False)
+        elif n == 4:
+            count_group(block, cells, n_cells, lanes, 4, False)
+        else:
+            count_group(block, cells, n_cells, lanes, n, False)
+        lanes += n
+        n_lanes -= n
 
 
 cdef int32_t open_lanes(
@@ -65,32 +108,23 @@ cdef inline void share_out_lanes(
             add_cell(&bins[counted.own_codes[code]], <const Cell*>lane.bins + code, 1)
 
 
-cdef inline int count_rows_as(
-    Worker* worker,
-    Cell* kind,
-    const Node* node,
-    const int32_t* sources,
-    int32_t n_sources,
-    int32_t start,
-    int32_t count,
-    int64_t sign,
+cdef int count_claimed(
+    Worker* worker, const Node* node, Cell* kind, const Counting* job, int64_t* next_row,
+    bint checks_in,
 ) except -1 nogil:
-    cdef int32_t n_lanes = open_lanes(worker, node, sources, n_sources), first, n
-    cdef Py_ssize_t end = <Py_ssize_t>start + count, stop
-    while start < end:
-        stop, first = min(start + COUNTED_ROWS, end), 0
-        while first < n_lanes:
-            n = min(n_lanes - first, LANE_GROUP)
-            # Each call compiles to its own loop.
-            if n == LANE_GROUP:
-                count_lanes_of(node, kind, worker.lanes + first, LANE_GROUP, start, stop, sign)
-            else:
-                count_lanes_of(node, kind, worker.lanes + first, n, start, stop, sign)
-            spend(worker, (stop - start) * n)
-            first += n
-        start = stop
+    """Count blocks of the job's rows, until no thread has left any."""
+    cdef int32_t n_lanes = open_lanes(worker, node, job.sources, job.n_sources)
+    cdef int64_t start = fetch_and_add(next_row, COUNTED_ROWS)
+    cdef Readied block
+    while start < job.end and n_lanes:
+        block.count = min(COUNTED_ROWS, job.end - start)
+        ready_rows(node, kind, start, job.sign, &block)
+        count_block(&block, <const Cell*>block.cells, node.problem.n_cells, worker.lanes, n_lanes)
+        if checks_in:
+            spend(worker, block.count * n_lanes)
+        start = fetch_and_add(next_row, COUNTED_ROWS)
     if worker.shared_bins != NULL:
-        share_out_lanes(worker, node, kind, sources, n_sources)
+        share_out_lanes(worker, node, kind, job.sources, job.n_sources)
     return 0
 
 
@@ -99,17 +133,19 @@ cdef int count_rows(
 ) except -1 nogil:
     """Add a range of rows to a share of a node's histogram, or subtract them."""
     cdef CellKind kind = node.problem.cell_kind
-    cdef const int32_t* sources = node.counted + share.first
-    cdef int32_t n = share.end - share.first
+    cdef Counting job = Counting(
+        node.counted + share.first, share.end - share.first, start, start + count, sign
+    )
+    cdef int64_t next_row = start
+    if node.problem.counters != NULL and n_useful(node.problem.counters, &job):
+        return count_with_helpers(worker, node, job)
     if kind == COUNT:
-        return count_rows_as(worker, <Count*>node.histogram, node, sources, n, start, count, sign)
+        return count_claimed(worker, node, <Count*>node.histogram, &job, &next_row, True)
     if kind == WEIGHTED_COUNT:
-        return count_rows_as(
-            worker, <WeightedCount*>node.histogram, node, sources, n, start, count, sign
-        )
+        return count_claimed(worker, node, <WeightedCount*>node.histogram, &job, &next_row, True)
     if kind == SUM:
-        return count_rows_as(worker, <Sum*>node.histogram, node, sources, n, start, count, sign)
-    return count_rows_as(worker, <WeightedSum*>node.histogram, node, sources, n, start, count, sign)
+        return count_claimed(worker, node, <Sum*>node.histogram, &job, &next_row, True)
+    return count_claimed(worker, node, <WeightedSum*>node.histogram, &job, &next_row, True)
 
 
 cdef inline int64_t* words_of(const Node* node, int32_t source) noexcept nogil:
@@ -121,25 +157,28 @@ cdef inline Py_ssize_t n_words(const Problem* problem, int32_t source) noexcept 
     return problem.counted[source].n_bins * (problem.tally_size // sizeof(int64_t))
 
 
+cdef void clear_histogram(const Node* node, const int32_t* sources, int32_t count) noexcept nogil:
+    cdef int32_t i
+    for i in range(count):
+        memset(words_of(node, sources[i]), 0, n_words(node.problem, sources[i]) * sizeof(int64_t))
+
+
 cdef int recount(Worker* worker, const Node* node, Share share) except -1 nogil:
-    cdef int32_t i, source
-    for i in range(share.first, share.end):
-        source = node.counted[i]
-        memset(words_of(node, source), 0, n_words(node.problem, source) * sizeof(int64_t))
+    clear_histogram(node, node.counted + share.first, share.end - share.first)
     return count_rows(worker, node, share, node.start, node.count, 1)
 
 
-cdef void subtract_histogram(const Node* node, const Node* sibling, Share share) noexcept nogil:
+cdef inline void add_histogram(
+    const Node* node, const Node* other, const int32_t* sources, int32_t count, int64_t sign
+) noexcept nogil:
     cdef int64_t* words
-    cdef const int64_t* taken
+    cdef const int64_t* terms
     cdef Py_ssize_t word
-    cdef int32_t i, source
-    for i in range(share.first, share.end):
-        source = node.counted[i]
-        words = words_of(node, source)
-        taken = words_of(sibling, source)
-        for word in range(n_words(node.problem, source)):
-            words[word] -= taken[word]
+    cdef int32_t i
+    for i in range(count):
+        words, terms = words_of(node, sources[i]), words_of(other, sources[i])
+        for word in range(n_words(node.problem, sources[i])):
+            words[word] += terms[word] if sign > 0 else -terms[word]
 
 
 cdef bint worth_counting(const Node* parent, int32_t count) noexcept nogil:

@@ -35,12 +35,14 @@ cdef inline int pick_subset(
 
 
 cdef double squared_gradients(const Node* node) noexcept nogil:
-    cdef const double* gradients = node.problem.rows.target + node.start
-    cdef double per_limb = node.scale.per_limb
+    cdef const Sum* cells = <const Sum*>node.problem.rows.cells
+    cdef const uint32_t* index = node.problem.rows.index + node.start
+    cdef double per_limb = node.scale.per_limb, gradient
     cdef int64_t squares = 0
     cdef Py_ssize_t i
     for i in range(node.count):
-        squares += nearest(gradients[i] * gradients[i] * per_limb)
+        gradient = cells[index[i]].total
+        squares += nearest(gradient * gradient * per_limb)
     return squares * node.scale.limb
 
 

@@ -4,7 +4,6 @@
 # classes. Each word of a tally then has a sum for each lane.
 
 cdef enum:
-    MAX_CELL_WORDS = 5
     FETCH_AHEAD = 12  # rows
     CACHED_ROWS = 512  # the rows of a smaller node were fetched for its parent
 

@@ -224,7 +224,7 @@ cdef inline bint take_derivatives(
     node.classes.count, node.classes.labels[0], node.origins[0] = 1, 0, 0
     node.scale, node.rescaled = node.problem.root_scale, node.depth == 0
     if node.rescaled:
-        tally_rows(node, tally)
+        tally[0] = node.problem.root_tally
     else:
         inherit_tally(node, tally, parent, side)
     node.weight, node.min_weight = weight_of(tally, &node.scale), node.problem.limits.min_weight

@@ -11,6 +11,7 @@ cdef struct Rows:
     double* target  # * NULL in classification
     double* weight  # NULL if all are 1
     uint32_t* order  # * for medians, else NULL: the node's row numbers, by rising target
+    void* cells  # in boosting, in place of all those: by row of the table, what it adds
     uint32_t* position  # by row of the table: its place in these arrays, if nodes sift lists
 
     # Scratch, valid while a node is being split or searched.
@@ -119,7 +120,7 @@ cdef void divide_rows(
         first = output * rows.stride + start
         if rows.label != NULL:
             pack_sides(rows.label + first, side, count, n_left, spill)
-        else:
+        elif rows.target != NULL:
             pack_doubles(rows.target + first, side, count, n_left, rows.spare + start)
         if rows.order != NULL:
             divide_order(rows.order + first, rows.place + start, count, n_left, spill)

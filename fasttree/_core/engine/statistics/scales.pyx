@@ -14,7 +14,6 @@ cdef struct Scale:
     # as weight * weight_unit, at most 1, and are summed in two limbs.
     bint whole
     double weight_unit
-    bint sums_targets  # a weight does not multiply its target, as a hessian does not its gradient
 
 
 cdef inline double scaled_target(const Scale* scale, double target) noexcept nogil:
@@ -37,7 +36,7 @@ cdef double scale_weights(
             n_terms += rows.weight[i]
     elif rows.weight != NULL:
         heaviest = largest_magnitude(rows.weight + start, count)
-    scale.whole, scale.sums_targets = whole, False
+    scale.whole = whole
     # Other weights may reach 4 at the top of the float range, and medians double their cells.
     cdef int headroom = (0 if whole else 2) + (rows.order != NULL)
     scale.limb = power_of_two(limb_bits(n_terms * rows.n_outputs) - headroom)

@@ -27,6 +27,7 @@ cdef struct Problem:
     bint payloads  # the weights, if any, are whole and unlimited, so screens can count repeats
     int repeat_bits  # that the heaviest takes then; else 0
     Scale root_scale
+    Sum root_tally  # in boosting
 
     const int8_t* monotonic  # by column, or NULL
     Interactions interactions
@@ -51,6 +52,7 @@ cdef struct Problem:
     double bin_cost
     int32_t small_rows  # the most in a node that is searched by subsets
     Shelf* histograms
+    Counters* counters  # or NULL
 
 
 cdef enum CutKind:
@@ -202,6 +204,24 @@ cdef struct Node:
 cdef struct Share:
     # One thread's part of a node's columns.
     int32_t first, end
+
+
+cdef struct Counting:
+    # Rows to add to some columns of a histogram, or to subtract.
+    const int32_t* sources
+    int32_t n_sources
+    int64_t start, end, sign
+
+
+cdef struct Counters:
+    int64_t turn  # odd while a job is open
+    int64_t next_row, n_at_work, dismissed
+    const Node* node
+    Counting job
+    int32_t n_helpers
+    int64_t values_per_helper
+    char* histograms  # by helper, like the next
+    uint8_t* has_counted
 
 
 cdef struct Lane:

@@ -32,6 +32,10 @@ ctypedef fused Cell:
     WeightedSum
 
 
+cdef enum:
+    MAX_CELL_WORDS = 5
+
+
 cdef enum CellKind:
     COUNT
     WEIGHTED_COUNT
@@ -64,6 +68,10 @@ cdef inline int32_t row_cell(
     """Fill a cell with one output of a row, and return which cell of a tally it belongs to."""
     cdef double weight, target
     cdef int64_t repeats = 0
+    if Cell is Sum:
+        if rows.cells != NULL:
+            cell[0] = (<const Sum*>rows.cells)[rows.index[row]]
+            return 0
     if Cell is Count or Cell is Sum:
         repeats = repeats_of(rows, row)
     else:
@@ -77,7 +85,7 @@ cdef inline int32_t row_cell(
         target = scaled_target(scale, rows.target[output * rows.stride + row])
         if Cell is Sum:
             cell.total = nearest(max(target, 1.0) if target > scale.vanishing else target)
-            cell.total *= 1 if scale.sums_targets else repeats
+            cell.total *= repeats
         else:
             cell.total = widen(weight * target, scale.limb)
             cell.total.low += target > scale.vanishing and (cell.total.high | cell.total.low) == 0

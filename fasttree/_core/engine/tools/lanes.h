@@ -207,6 +207,13 @@ static inline Doubles higher_known(Doubles v, Doubles high) { return v > high ? 
 static inline Doubles widened(Ints v) { float x; memcpy(&x, &v, sizeof x); return x; }
 #endif
 
+#if defined(__GNUC__)
+typedef int64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));
+static inline void add_pair(void *p, const void *terms) { *(Pair *)p += *(const Pair *)terms; }
+#else
+static inline void add_pair(void *p, const void *terms) { for (int i = 0; i < 2; i++) ((int64_t *)p)[i] += ((const int64_t *)terms)[i]; }
+#endif
+
 static inline Doubles spread_double(double x) { return x - (Doubles){0}; }
 static inline Longs spread_long(int64_t x) { return x + (Longs){0}; }
 static inline Doubles load_doubles(const void *p) { Doubles v; memcpy(&v, p, sizeof v); return v; }

@@ -55,6 +55,7 @@ cdef extern from "tools/lanes.h" nogil:
     ctypedef int64_t Longs
     const int32_t WIDE_LANES
 
+    void add_pair(void* sums, const void* terms)  # of two 64-bit integers each
     Doubles spread_double(double value)
     Longs spread_long(int64_t value)
     Doubles load_doubles(const double* source)

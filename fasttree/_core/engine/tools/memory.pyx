@@ -1,6 +1,12 @@
 # Memory that kernels take without the GIL. Owners free it all at once, so an error or an
 # interrupt at any point leaks nothing.
 
+cdef extern from "tools/atomics.h" nogil:
+    int64_t fetch(int64_t* shared)
+    int64_t fetch_and_add(int64_t* shared, int64_t term)
+    void let_others_run()
+
+
 cdef struct Block:
     Block* next_owned
     Block* next_idle
