@@ -8,7 +8,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from saved_models import examples, table
 from support import saved, trees_of
@@ -104,6 +104,7 @@ def test_forged_arrays(content, data):
     members = members_of(content)
     name = data.draw(st.sampled_from([name for name in members if name.endswith(".npy")]))
     array = np.load(io.BytesIO(members[name]))
+    assume(array.size)
     place = data.draw(st.integers(0, array.size - 1))
     change = data.draw(st.sampled_from(["set", "set", "set", "swap", "drop", "retype"]))
     with np.errstate(all="ignore"):

@@ -221,8 +221,11 @@ def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team
         if bin_cost < math.inf and 0 < (rules.max_bins or 0) * table.n_columns <= max_bins:
             return encoder(bin_cost).take_bins()
         return encoder(bin_cost).encode()
+    bin_cost *= 1.5  # since no histogram comes by subtraction
+    if rules.max_bins is not None:
+        return encoder(bin_cost).rank_bins()
     columns = encoder(math.inf).encode()
-    columns.rank(1.5 * bin_cost)
+    columns.rank(bin_cost)
     return columns
 
 

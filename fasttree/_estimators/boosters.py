@@ -86,7 +86,7 @@ class Booster(Model):
                 f"y should be a 1d array, but has {lesson.task.n_outputs} columns. "
                 "Fit a model for each."
             )
-        if np.ndim(y) == 2:
+        if len(getattr(y, "shape", None) or np.asarray(y, object).shape) == 2:
             warn_of_column_vector()
         lesson = lesson._replace(
             task=lesson.task._replace(class_counts=(), criterion="squared_error")

@@ -106,6 +106,12 @@ cdef class Encoder:
         self.collect()
         return self.columns
 
+    def rank_bins(self):
+        """Leave the ordered columns of a binned table as ranks."""
+        self.columns.ranks = ranks_of_bins(self.table, self.columns.memory)
+        self.collect()
+        return self.columns
+
     def take_bins(self):
         """Count every column of a binned table, from the codes that it has."""
         cdef int32_t column, n_levels, n_known, i

@@ -59,6 +59,23 @@ cdef Ranks* make_ranks(const List* lists, int32_t n_lists, Table table, Arena me
     return by_column
 
 
+cdef Ranks* ranks_of_bins(Table table, Arena memory) except NULL:
+    """The codes of a binned table are ranks as they stand."""
+    cdef Ranks* by_column = <Ranks*>memory.take(table.n_columns, sizeof(Ranks))
+    cdef const Bins* bins
+    cdef Py_ssize_t column
+    memset(by_column, 0, table.n_columns * sizeof(Ranks))
+    for column in range(table.n_columns):
+        bins = table.sources[column].bins
+        if bins != NULL:
+            by_column[column] = Ranks(
+                bins.codes, bins.stride, 0, 255, bins.count + bins.has_missing,
+                bins.count if bins.has_missing else NO_RANK,
+                REST_MISSING if bins.has_missing else REST_HIGHEST, NO_ROW,
+            )
+    return by_column
+
+
 cdef void describe_ranks(Ranks* ranks, const List* listed, int32_t n_rows) noexcept nogil:
     cdef int32_t n_values = 0, i
     for i in range(listed.length):
