@@ -130,3 +130,14 @@ def test_forests(family):
 def test_sparse_input_is_refused():
     with pytest.raises(ValueError, match=r"sparse.*max_bins=None"):
         DecisionTreeRegressor(max_bins=8).fit(csr_array(np.eye(3)), [0, 1, 2])
+
+
+@pytest.mark.parametrize(("n_whole", "max_bins"), [(200, 255), (127, 255), (50, 63), (12, 16)])
+@pytest.mark.parametrize("n_in_tail", [0, 40])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_bins_do_not_run_out_among_heaped_values(n_whole, max_bins, n_in_tail, sign):
+    whole = np.arange(n_whole)
+    tail = n_whole + np.arange(n_in_tail * n_whole) / 100
+    x = sign * np.r_[whole.repeat(100), whole + 0.5, tail]
+    model = DecisionTreeRegressor(max_bins=max_bins).fit(x[:, None], x)
+    assert np.bincount(model.apply(x[:, None])).max() <= 2.5 * len(x) / max_bins

@@ -19,7 +19,7 @@ from fasttree._model.boosted import Boosted
 from fasttree._model.objectives import Objective, objective_named
 from fasttree._model.rounds import Recipe, open_rounds
 from fasttree._model.tree import Floats
-from fasttree._saving.state import Learned, State, difference, is_vector, shared_state
+from fasttree._saving.state import Learned, State, check_warm_start, is_vector, shared_state
 
 InteractionCst = Literal["pairwise", "no_interactions"] | Iterable[Iterable[Any]] | None
 EarlyStopping = bool | Literal["auto"]
@@ -161,11 +161,7 @@ class Booster(Model):
             return origin | {"seed": draw_seed(self.random_state, samples=self.max_features < 1)}
         before = shared_state(self._schema, self._classes, self._boosted.trees[0].task)
         after = shared_state(lesson.schema, lesson.classes, lesson.task)
-        if change := difference(after | origin, before | self._origin):
-            raise ValueError(
-                f"With warm_start, new trees must have the {change} of the earlier ones. "
-                "Give them the same, or set warm_start=False."
-            )
+        check_warm_start(before | self._origin, after | origin)
         if self.max_iter < self.n_iter_:
             raise ValueError(
                 f"With warm_start, max_iter={self.max_iter} must be at least the "

@@ -20,7 +20,14 @@ from fasttree._model.prediction import count_rows
 from fasttree._model.samples import Redrawer, Sample
 from fasttree._model.tree import Floats, Tree
 from fasttree._saving.samples import are_sound_samples, samples_from, samples_state
-from fasttree._saving.state import Learned, State, difference, is_count, shared_state
+from fasttree._saving.state import (
+    Learned,
+    State,
+    check_warm_start,
+    difference,
+    is_count,
+    shared_state,
+)
 
 OobScore = bool | Callable[[Any, Any], float]
 
@@ -85,11 +92,7 @@ class Forest(Model):
                 f"{len(members)} trees that the forest has."
             )
         before = shared_state(self._schema, self._classes, self._current().trees[0].task)
-        if change := difference(before, shared_state(lesson.schema, lesson.classes, lesson.task)):
-            raise ValueError(
-                f"With warm_start, new trees must have the {change} of the earlier ones. "
-                "Give them the same, or set warm_start=False."
-            )
+        check_warm_start(before, shared_state(lesson.schema, lesson.classes, lesson.task))
         if self.n_estimators == len(members):
             warnings.warn(
                 "Warm-start fitting without increasing n_estimators does not fit new trees.",

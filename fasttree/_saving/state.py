@@ -121,3 +121,12 @@ def difference(one: State, other: State) -> str | None:
 
     changed = (name for name in one if plain(one[name]) != plain(other[name]))
     return next((_IN_WORDS.get(name, name) for name in changed), None)
+
+
+def check_warm_start(before: State, after: State) -> None:
+    if change := difference(after, before):
+        raise ValueError(
+            f"With warm_start, new trees must have the {change} of the earlier ones. "
+            "Keep the settings, the order of the columns, and rows of each category and class. "
+            "Or set warm_start=False."
+        )

@@ -35,10 +35,12 @@ cdef int choose_edges(
 ) noexcept nogil:
     """Write the last key of each bin, and return how many there are.
 
-    A value that would fill a bin gets one to itself, and the others share the rest evenly.
+    A value that would fill a bin ends one, and the light values share the rest evenly. Those just
+    below a heavy value join it if a bin of their own would leave too few for the values to come.
     """
     cdef double light = 0, heavy, held = 0
     cdef int n_light_bins = max_bins, n_bins = 0
+    cdef bint ends
     cdef Py_ssize_t i
     for i in range(count):
         light += weights[i]
@@ -49,14 +51,16 @@ cdef int choose_edges(
             n_light_bins -= 1
     for i in range(count - 1):
         held += weights[i] * (weights[i] <= heavy)
-        if n_bins < max_bins - 1 and (
-            max(weights[i], weights[i + 1]) > heavy
-            or count - i <= max_bins - n_bins
-            or (held + weights[i + 1] / 2) * n_light_bins > light
-        ):
+        if weights[i] > heavy or count - i <= max_bins - n_bins:
+            ends = True
+        elif weights[i + 1] > heavy:
+            ends = light - held <= 2 * heavy * (n_light_bins - 1)
+        else:
+            ends = (held + weights[i + 1] / 2) * n_light_bins > light
+        if ends and n_bins < max_bins - 1:
             edges[n_bins] = keys[i]
             n_bins += 1
-            light, n_light_bins, held = light - held, n_light_bins - (held > 0), 0
+            light, n_light_bins, held = light - held, n_light_bins - (weights[i] <= heavy), 0
     if count:
         edges[n_bins] = MISSING_KEY - 1
     return n_bins + (count > 0)
