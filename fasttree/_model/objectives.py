@@ -103,7 +103,8 @@ class Multinomial(Objective):
     def start(self, y: Targets, weights: Floats | None) -> Floats:
         totals = np.bincount(y, weights, self.n_classes)
         logarithms: Floats = np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE))
-        return logarithms - logarithms.mean()
+        logarithms -= logarithms.mean()
+        return logarithms
 
     def derive(self, y: Targets, raw: Floats, gradients: Floats, hessians: Floats) -> None:
         shares = np.exp(np.subtract(raw, raw.max(axis=0), out=hessians), out=hessians)
@@ -120,7 +121,8 @@ class Multinomial(Objective):
         by_class = raw.T.copy()  # NumPy is slow along short rows
         by_class -= by_class.max(axis=0)
         np.exp(by_class, out=by_class)
-        return np.divide(by_class.T, by_class.sum(axis=0)[:, np.newaxis], out=raw)
+        np.divide(by_class.T, by_class.sum(axis=0)[:, np.newaxis], out=raw)
+        return raw
 
 
 class Binomial(Multinomial):

@@ -26,7 +26,8 @@ class Path(NamedTuple):
         return sum_by_step(self.tree, losses, self.steps, len(self.alphas))
 
     def n_leaves(self) -> NDArray[np.intp]:
-        return self.tree.n_leaves - np.bincount(self.steps, minlength=len(self.alphas)).cumsum()
+        removed: NDArray[np.intp] = np.bincount(self.steps, minlength=len(self.alphas)).cumsum()
+        return self.tree.n_leaves - removed
 
     def subtree(self, ccp_alpha: float) -> Tree:
         """An alpha of 0 keeps even the splits that gain nothing."""
