@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import boosting, forests, pruning, suites
+from bench import boosting, forests, learners, pruning, suites
 from bench.libraries import SCIKIT_LEARN, YDF, installed
 from bench.report import print_means, print_setting
 from bench.tables import real_tables, synthetic_tables
@@ -21,6 +21,8 @@ SUITES = [
     "saving",
     "forests",
     "boosting",
+    "c45",
+    "oblique",
     "import",
 ]
 
@@ -67,6 +69,10 @@ def main() -> None:
         forests.run(arguments.max_rows, real)
     if "boosting" in arguments.only:
         boosting.run(arguments.data, real, arguments.max_rows)
+    if "c45" in arguments.only:
+        learners.c45(arguments.data, real, synthetic_tables(min(arguments.max_rows, 100_000)))
+    if "oblique" in arguments.only and arguments.data:
+        learners.oblique(arguments.data, arguments.max_rows)
     if "import" in arguments.only:
         suites.import_time()
 

@@ -22,6 +22,13 @@ ROWS = [10_000, 50_000, 200_000]
 BATCH_ROWS = 50_000
 MAX_ONNX_NODES = 4_000_000  # a graph is slow to build beyond that
 
+# As in ydf's own template. Its default number of projections is the square of this, and far slower.
+YDF_OBLIQUE = {
+    "split_axis": "SPARSE_OBLIQUE",
+    "sparse_oblique_normalization": "MIN_MAX",
+    "sparse_oblique_num_projections_exponent": 1.0,
+}
+
 
 def count_trees(table: Table) -> int:
     """The default of 100, but fewer where the peers would take minutes."""
@@ -45,7 +52,9 @@ class Forests(Library):
 class YdfForests(Ydf):
     """Set to scikit-learn's defaults, and spared the out-of-bag scores that it would add."""
 
-    def fitter(self, table: Table, max_depth: int | None = None, **_: Any) -> Callable[[], Any]:
+    def fitter(
+        self, table: Table, max_depth: int | None = None, **changes: Any
+    ) -> Callable[[], Any]:
         import ydf
 
         ydf.verbose(0)
@@ -53,13 +62,14 @@ class YdfForests(Ydf):
         return lambda: ydf.RandomForestLearner(
             label="y",
             task=ydf.Task.CLASSIFICATION if table.classes else ydf.Task.REGRESSION,
-            num_trees=count_trees(table),
+            num_trees=changes.get("n_estimators", count_trees(table)),
             num_candidate_attributes=math.isqrt(n_columns) if table.classes else n_columns,
             max_depth=-1,
             min_examples=1,
             winner_take_all=False,
             compute_oob_performances=False,
             num_threads=1,
+            **(YDF_OBLIQUE if changes.get("splitter") == "oblique" else {}),
         ).train(data)
 
 

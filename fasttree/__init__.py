@@ -6,6 +6,7 @@ from fasttree._estimators.boosted_regressor import HistGradientBoostingRegressor
 from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
 from fasttree._estimators.forest_classifier import ExtraTreesClassifier, RandomForestClassifier
 from fasttree._estimators.forest_regressor import ExtraTreesRegressor, RandomForestRegressor
+from fasttree._estimators.multiway import C45Classifier, ID3Classifier
 from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
 from fasttree._estimators.saving import load, save
 from fasttree._explain.text import export_text
@@ -15,6 +16,7 @@ from fasttree._saving.errors import ModelFileError
 __version__ = "0.1.0"
 
 __all__ = [
+    "C45Classifier",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "ExtraTreeClassifier",
@@ -23,6 +25,7 @@ __all__ = [
     "ExtraTreesRegressor",
     "HistGradientBoostingClassifier",
     "HistGradientBoostingRegressor",
+    "ID3Classifier",
     "ModelFileError",
     "NotFittedError",
     "RandomForestClassifier",

@@ -23,7 +23,7 @@ def table(n_rows=120):
             "count": row * 13 % 17,
             "tree": np.array(["ash", "elm", "oak", "yew", None])[row * 7 % 23 % 5],
             "grade": pd.Categorical.from_codes(row * 5 % 19 % 3, ["low", "mid", "top"], True),
-            "day": np.datetime64("2020-01-01") + row * 29 % 61,
+            "day": np.datetime64("2020-01-01") + (row * 29 % 61).astype("m8[D]"),
             "flag": row * 3 % 7 < 3,
         }
     )
@@ -57,6 +57,9 @@ def examples():
             np.c_[y, -y],
             weights,
         ),
+        "c45": (ft.C45Classifier(), labels, weights),
+        "id3": (ft.ID3Classifier(), X["tree"].isin(["oak", "ash"]) ^ X["flag"], None),
+        "oblique": (ft.DecisionTreeRegressor(splitter="oblique", **limits), y, None),
         "boosted_classifier": (ft.HistGradientBoostingClassifier(**rounds), labels, weights),
         "boosted_regressor": (
             ft.HistGradientBoostingRegressor(
@@ -78,6 +81,7 @@ def answers(model):
         found["predict_proba"] = model.predict_proba(X)
     if hasattr(model, "tree_"):
         found["impurity"] = model.tree_.impurity
+    if callable(getattr(model, "prune", None)):
         found["pruned"] = model.prune(0.02).apply(X)
     if hasattr(model, "estimators_"):
         found["samples"] = np.concatenate(model.estimators_samples_)

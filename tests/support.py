@@ -25,6 +25,7 @@ SEARCHES = {
 
 # With `max_features` or random cuts, nodes are either handed all columns or gather their own.
 WAYS = [search | {"gathered_share": share} for search in SEARCHES.values() for share in (0, 1)]
+WAYS.append({"gathered_share": 1, "most_gathered": 100})
 
 INSTRUCTION_SETS = instruction_sets()
 

@@ -128,7 +128,7 @@ def test_forests(family):
 
 
 def test_sparse_input_is_refused():
-    with pytest.raises(ValueError, match=r"sparse.*max_bins=None"):
+    with pytest.raises(ValueError, match=r"sparse.*default max_bins"):
         DecisionTreeRegressor(max_bins=8).fit(csr_array(np.eye(3)), [0, 1, 2])
 
 

@@ -23,7 +23,12 @@ from support import (
     tuned,
 )
 
-from fasttree import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from fasttree import (
+    ExtraTreesRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from fasttree._model import ensemble
 
 every_criterion = pytest.mark.parametrize("criterion", CRITERIA)
@@ -307,8 +312,8 @@ def test_a_warm_start_on_other_rows_keeps_each_trees_own_sample():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda X, y: (X[X["tree"] != "oak"], y[X["tree"] != "oak"]), "categories"),
-        (lambda X, y: (X.iloc[:, ::-1], y), "column names and order"),
+        (lambda X, y: (X.assign(tree="teak"), y), "categories"),
+        (lambda X, y: (X.add_prefix("my "), y), "column names"),
         (lambda X, y: (X, y + 1), "classes"),
     ],
 )
@@ -318,6 +323,20 @@ def test_a_warm_start_refuses_data_that_the_earlier_trees_would_misread(change, 
     with pytest.raises(ValueError, match=message):
         model.set_params(n_estimators=4).fit(*change(X, y))
     assert len(model) == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "size"),
+    [(ExtraTreesRegressor, "n_estimators"), (HistGradientBoostingRegressor, "max_iter")],
+)
+def test_a_warm_start_reads_fewer_categories_and_another_order_as_fit_did(kind, size):
+    X = pd.DataFrame({"tree": ["ash", "elm", "oak"] * 40, "age": 1.0})
+    y = np.tile([0.0, 10.0, 20.0], 40)
+    model = kind(warm_start=True, **{size: 100}).fit(X, y)
+    later = X["tree"] != "ash"
+    model.set_params(**{size: 200}).fit(X[later].iloc[:, ::-1], y[later])
+    assert_allclose(model.predict(X[later]), y[later], atol=0.01)
+    assert model.categories_ == [["ash", "elm", "oak"], None]
 
 
 def test_the_forest_is_whatever_its_list_of_trees_holds():

@@ -1,4 +1,4 @@
-"""Real tables, against the trees that rpart grew on them."""
+"""Real tables, against the trees that rpart and Weka's J48 grew on them."""
 
 import json
 
@@ -8,15 +8,19 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import TimeSeriesSplit
 
-from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor
+
+
+def reference(data_folder, tool):
+    path = data_folder.parent / "reference" / f"{tool}.json"
+    if not path.exists():
+        pytest.skip(f"{tool}'s trees are not beside the real tables")
+    return json.loads(path.read_text())["cases"]
 
 
 @pytest.fixture(scope="module")
 def rpart(data_folder):
-    path = data_folder.parent / "reference" / "rpart.json"
-    if not path.exists():
-        pytest.skip("rpart's trees are not beside the real tables")
-    return json.loads(path.read_text())["cases"]
+    return reference(data_folder, "rpart")
 
 
 def read(data_folder, name):
@@ -145,3 +149,22 @@ def test_columns_of_many_levels_help_only_if_they_hold_something(data_folder):
     )
     assert useless >= plain - 0.005
     assert useful >= plain + 0.05
+
+
+@pytest.mark.parametrize("pruning", ["default", "unpruned"])
+@pytest.mark.parametrize(
+    "name",
+    ["house_votes", "soybean", "mushroom", "hypothyroid", "pima", "titanic", "letter", "adult"],
+)
+def test_c45_trees_are_those_of_j48(data_folder, name, pruning):
+    """On adult a few nearly equal gains fall otherwise, since J48 takes 1e-6 as no difference."""
+    expected = reference(data_folder, "j48")[name][pruning]
+    slack = 0.01 if name == "adult" else 0
+    X, y = read(data_folder, name)
+    model = C45Classifier(prune=pruning == "default", on_unseen="ignore").fit(X, y)
+    assert X.columns[model.tree_.feature[0]] == expected["root_attribute"]
+    n_leaves = expected["leaves"] - expected["empty_leaves"]
+    assert model.get_n_leaves() == pytest.approx(n_leaves, rel=slack)
+    folds = [np.arange(len(y)) % 5 == fold for fold in range(5)]
+    correct = [(model.fit(X[~f], y[~f]).predict(X[f]) == y[f]).sum() for f in folds]
+    assert correct == pytest.approx(expected["fold_correct"], rel=slack / 10)

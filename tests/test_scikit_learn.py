@@ -24,10 +24,12 @@ from sklearn.utils.validation import check_is_fitted
 from support import CRITERIA, REGRESSION, estimator, forest
 
 from fasttree import (
+    C45Classifier,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
+    ID3Classifier,
 )
 
 every_criterion = pytest.mark.parametrize("criterion", CRITERIA)
@@ -42,7 +44,13 @@ with warnings.catch_warnings():
         [
             DecisionTreeClassifier(),
             DecisionTreeClassifier(criterion="entropy", splitter="random", class_weight="balanced"),
+            DecisionTreeClassifier(splitter="oblique"),
             DecisionTreeRegressor(),
+            DecisionTreeRegressor(splitter="oblique"),
+            C45Classifier(),
+            ID3Classifier(),
+            forest("gini", n_estimators=10, splitter="oblique"),
+            forest("squared_error", n_estimators=10, splitter="oblique"),
             DecisionTreeRegressor(criterion="absolute_error", missing="surrogate"),
             HistGradientBoostingClassifier(max_iter=20, min_samples_leaf=5),
             HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=5),

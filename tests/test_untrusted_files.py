@@ -68,7 +68,8 @@ def use_if_it_loads(content):
         assert len(model.feature_importances_) == model.n_features_in_
         for each in trees_of(model):
             assert export_text(each, max_depth=None, show_weights=True)
-            assert each.prune(0.01).get_n_leaves() <= each.get_n_leaves()
+            pruned = each.prune(0.01) if callable(each.prune) else each.simplify()
+            assert pruned.get_n_leaves() <= each.get_n_leaves()
             rows = np.resize([np.nan, -1, 0, 1, 2, 70, np.inf], (50, model.n_features_in_))
             assert (each.tree_.children_left[each.tree_.apply(rows)] == -1).all()
         try:

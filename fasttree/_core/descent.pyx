@@ -45,8 +45,10 @@ cdef struct Fork:
 
 cdef struct Test:
     const int32_t* levels
+    const int32_t* columns  # of its terms, if it asks about a sum
+    const double* weights
     double threshold
-    int32_t n_left, n_right, column
+    int32_t n_left, n_right, n_terms, column
     uint8_t flags
     bint last  # of its node
 
@@ -88,6 +90,16 @@ cdef inline double value_at(const Row* row, Py_ssize_t stride, Py_ssize_t column
         return (<const Row*>(<const char*>row + column * stride))[0]
 
 
+cdef inline double value_for(const Test* test, const Row* row, Py_ssize_t stride) noexcept nogil:
+    cdef double total = 0
+    cdef int32_t i
+    if test.n_terms == 0:
+        return value_at(row, stride, test.column)
+    for i in range(test.n_terms):
+        total += test.weights[i] * value_at(row, stride, test.columns[i])
+    return total
+
+
 cdef int side_by_tests(const Test* test, const Row* row, Py_ssize_t stride) noexcept nogil:
     cdef int side
     while True:
@@ -97,7 +109,7 @@ cdef int side_by_tests(const Test* test, const Row* row, Py_ssize_t stride) noex
             test.n_right,
             test.flags,
             test.threshold,
-            value_at(row, stride, test.column),
+            value_for(test, row, stride),
         )
         if side != UNDECIDED or test.last:
             return side

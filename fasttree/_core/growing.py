@@ -62,6 +62,7 @@ class Rules(NamedTuple):
     monotonic: NDArray[np.int8] | None = None  # by column: -1, 0 or 1, for the mean or class 1
     max_surrogates: int | None = None  # None learns a side for missing values instead
     max_bins: int | None = None  # None searches every threshold
+    summable: NDArray[np.int32] | None = None  # the columns that oblique splits may add up
     pooled_levels: int = POOLED_LEVELS
     rare_rows: int = RARE_ROWS
 
@@ -70,7 +71,7 @@ class Plan(NamedTuple):
     """One of several trees that share a training set."""
 
     rules: Rules
-    weights: NDArray[np.float64] | None  # in place of the training set's
+    weights: NDArray[np.float64] | None  # in place of the training set's; growth uses them up
     chosen: NDArray[np.uint8] | None = None  # 0 for each row that the tree does not see
     keeps_rows: bool = False  # add "rows" to the arrays: those that it saw, leaf after leaf
 
@@ -83,6 +84,7 @@ class Tuning(NamedTuple):
     histogram_bytes: int = 60_000_000
     small_rows: int = 31  # nodes up to this size are searched by subsets
     gathered_share: float = 0.4  # nodes that try a smaller share of the columns gather them
+    most_gathered: int = 1 << 23  # ranks at a time, which bounds the memory of huge nodes
     values_per_thread: int = 50_000  # a smaller table is not worth starting a thread for
     shared_values: int = 400_000  # nor is a smaller node worth waking one for
 
@@ -153,7 +155,7 @@ def grow_trees(
             grower: Grower = engine.Grower(
                 columns,
                 targets.copy(),
-                None if plan.weights is None else plan.weights.copy(),
+                plan.weights,
                 plan.chosen,
                 n_classes,
                 plan.rules,
@@ -201,6 +203,8 @@ def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team
         if rules.max_surrogates is None and _sifting_pays(table, rules.max_features):
             columns.store()
         return columns
+    if rules.summable is not None:
+        table.keep_numbers()
     if rules.max_bins is not None:
         engine.Binner(table, training.n_levels, training.weights, rules.max_bins, team).bin()
     bin_words = engine.bin_words(max(training.n_classes, default=0), training.weights is not None)

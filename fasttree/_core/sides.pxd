@@ -8,7 +8,9 @@ cdef enum:
     IS_SPLIT = 1
     SENDS_MISSING_LEFT = 2
     SAW_MISSING = 4  # so that side was learned, rather than the heavier one
-    HAS_TESTS = 8  # it splits on categories, or has surrogates
+    HAS_TESTS = 8  # it splits on categories or on a sum of columns, or has surrogates
+    SPREADS_MISSING = 16  # to both sides, in proportion to their weights, as in C4.5
+    JOINED = 32  # it is a further part of its parent, a node of many branches
 
     # The flags of a test. With neither of the first two, other levels count as missing.
     OTHERS_LEFT = 1

@@ -27,9 +27,15 @@ cdef void try_swaps(
     Layout tree, double* row, const Row* donor, int32_t number, Swaps* swaps
 ) noexcept nogil:
     cdef uint32_t at = tree.roots[0]
+    cdef const Test* test
+    cdef int32_t i
     tree.roots = &at
     while tree.forks[at].left != at:
         try_swap(tree, row, donor, number, tree.forks[at].column, swaps)
+        if tree.kinds[at] & TESTED:
+            test = &tree.tests[tree.forks[at].threshold.bits]
+            for i in range(test.n_terms):
+                try_swap(tree, row, donor, number, test.columns[i], swaps)
         at = step(tree, at, row, sizeof(double), tree.tests != NULL)
 
 
@@ -53,7 +59,8 @@ def swap_columns(Router router, rows, donors):
         n_rows = min(len(own), len(given))
         if not own.shape[1] == given.shape[1] == n_columns:
             raise ValueError("Rows must be as wide as the tree's table.")
-    found = np.empty((n_rows * min(tree.depth, n_columns) + 1, 3), np.int32)
+    cdef Py_ssize_t n_asked = min(tree.depth * (1 + router.most_terms), n_columns)
+    found = np.empty((n_rows * n_asked + 1, 3), np.int32)
     cdef int32_t[:, ::1] triples = found
     cdef int32_t[::1] last_tried = np.full(n_columns, -1, np.int32)
     cdef Swaps swaps = Swaps(&triples[0, 0], 0, &last_tried[0])

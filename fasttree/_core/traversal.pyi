@@ -45,6 +45,19 @@ class Adder(Trees):
         self, data: NDArray[np.float64], indices: NDArray[np.int32], indptr: NDArray[np.int64]
     ) -> NDArray[np.float64]: ...
 
+class Spreader(Trees):
+    def __init__(
+        self,
+        arrays: TreeArrays,
+        n_columns: int,
+        left_shares: NDArray[np.float64],
+        answers: NDArray[np.float64],
+    ) -> None: ...
+    def total(self, rows: object, max_rows: int) -> NDArray[np.float64] | None: ...
+    def total_sparse(
+        self, data: NDArray[np.float64], indices: NDArray[np.int32], indptr: NDArray[np.int64]
+    ) -> NDArray[np.float64]: ...
+
 class Stencils:
     def __init__(
         self,

@@ -2,6 +2,7 @@
 
 from libc.math cimport isnan
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 cimport cython
@@ -10,11 +11,13 @@ cimport numpy as cnp
 from fasttree._core.sides cimport (
     HAS_TESTS,
     IS_SPLIT,
+    JOINED,
     LOW_RIGHT,
     OTHERS_LEFT,
     OTHERS_RIGHT,
     SAW_MISSING,
     SENDS_MISSING_LEFT,
+    SPREADS_MISSING,
     SURROGATE,
     UNDECIDED,
     place_of,
@@ -39,6 +42,8 @@ KINDS = {
     "sends_missing_left": SENDS_MISSING_LEFT,
     "saw_missing": SAW_MISSING,
     "has_tests": HAS_TESTS,
+    "spreads_missing": SPREADS_MISSING,
+    "joined": JOINED,
 }
 FLAGS = {
     "others_left": OTHERS_LEFT,
@@ -76,7 +81,7 @@ cdef class Trees:
     cdef list memory
     cdef Layout tree
     cdef int32_t* depths  # by tree
-    cdef Py_ssize_t n_tests
+    cdef Py_ssize_t n_tests, most_terms
     cdef readonly Py_ssize_t n_trees, n_nodes, n_columns
 
     cdef lay_out(self, list trees, Py_ssize_t n_columns, labels):
@@ -101,6 +106,13 @@ cdef class Trees:
                     arrays.test_flags.astype(np.uint8),
                     arrays.test_sizes.astype(np.int32),
                     arrays.levels.astype(np.int32),
+                )
+            if len(arrays.term_counts) or len(arrays.term_feature):
+                self.lay_out_terms(
+                    arrays.term_counts.astype(np.int32),
+                    arrays.term_feature.astype(np.int32),
+                    arrays.term_weight.astype(np.float64),
+                    first_test,
                 )
             self.lay_out_nodes(
                 arrays.kinds.astype(np.uint8),
@@ -136,10 +148,36 @@ cdef class Trees:
             ):
                 raise ValueError("A test of this tree lies outside its columns or levels.")
             self.tree.tests[self.n_tests + i] = Test(
-                &levels[first], threshold[i], middle - first, end - middle, feature[i], flags[i],
-                i + 1 == count or not flags[i + 1] & SURROGATE,
+                &levels[first], NULL, NULL, threshold[i], middle - first, end - middle, 0,
+                feature[i], flags[i], i + 1 == count or not flags[i + 1] & SURROGATE,
             )
         self.n_tests += count
+
+    cdef lay_out_terms(
+        self,
+        const int32_t[::1] counts,
+        const int32_t[::1] feature,
+        const double[::1] weight,
+        Py_ssize_t first_test,
+    ):
+        cdef Py_ssize_t node = 0, first = 0, place
+        cdef Test* test
+        if not (
+            len(counts) == sum([self.tree.tests[i].last for i in range(first_test, self.n_tests)])
+            and np.sum(counts, dtype=np.int64) == len(feature) == len(weight) > 0
+            and np.min(counts) >= 0
+            and 0 <= np.min(feature) <= np.max(feature) < self.n_columns
+        ):
+            raise ValueError("The terms of this tree do not fit its tests or its columns.")
+        self.memory += [feature, weight]
+        for place in range(first_test, self.n_tests):
+            test = &self.tree.tests[place]
+            if place == first_test or self.tree.tests[place - 1].last:
+                test.columns, test.weights = &feature[first], &weight[first]
+                test.n_terms = counts[node]
+                self.most_terms = max(self.most_terms, test.n_terms)
+                first += counts[node]
+                node += 1
 
     cdef lay_out_nodes(
         self,
@@ -330,4 +368,5 @@ cdef class Router(Trees):
 include "sketches.pyx"
 include "adding.pyx"
 include "stencils.pyx"
+include "spreading.pyx"
 include "swaps.pyx"

@@ -5,7 +5,9 @@ gain. Going up the tree, each split absorbs the groups below that would otherwis
 A subtree keeps its groups in a skew heap, so the whole takes O(n log n).
 """
 
-from libc.stdint cimport int32_t
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint8_t
 
 import numpy as np
 
@@ -36,28 +38,32 @@ cdef int32_t merge(Group* groups, int32_t one, int32_t other) noexcept nogil:
     return top
 
 
-cdef void form_group(Group* groups, int32_t split, double gain, int32_t heap) noexcept nogil:
+cdef void form_group(
+    Group* groups, int32_t split, double gain, int32_t heap, bint joined
+) noexcept nogil:
     """Leave the split's group on top of what remains of the heap below it."""
     cdef Group* group = &groups[split]
     group.gain = group.alpha = gain
     group.n_splits = 1
-    while heap != EMPTY and groups[heap].alpha > group.alpha:
+    while heap != EMPTY and groups[heap].alpha > (DBL_MAX if joined else group.alpha):
         group.gain += groups[heap].gain
         group.n_splits += groups[heap].n_splits
         group.alpha = group.gain / group.n_splits
         heap = merge(groups, groups[heap].below[0], groups[heap].below[1])
+    if joined:
+        group.alpha = INFINITY  # so that its parent absorbs it, and before any other
     group.below[0] = heap
     group.below[1] = EMPTY
 
 
-def removal_alphas(const int32_t[::1] right, const double[::1] gain):
+def removal_alphas(const int32_t[::1] right, const double[::1] gain, const uint8_t[::1] joined):
     """Return the least alpha at which each node has no split. A leaf's is 0.
 
     The nodes must form a tree in preorder. A split that loses more than it gains has an alpha
-    below 0.
+    below 0. One that is `joined` goes only with its parent.
     """
     cdef int32_t n_nodes = len(right), node, one, other
-    if n_nodes == 0 or len(gain) != n_nodes:
+    if n_nodes == 0 or not len(gain) == len(joined) == n_nodes:
         raise ValueError("The arrays of a tree must have one item for each node.")
     cdef unsigned char[::1] memory = np.zeros(n_nodes * sizeof(Group), np.uint8)
     cdef Group* groups = <Group*>&memory[0]
@@ -68,7 +74,7 @@ def removal_alphas(const int32_t[::1] right, const double[::1] gain):
             if right[node] >= 0:
                 one = node + 1 if right[node + 1] >= 0 else EMPTY
                 other = right[node] if right[right[node]] >= 0 else EMPTY
-                form_group(groups, node, gain[node], merge(groups, one, other))
+                form_group(groups, node, gain[node], merge(groups, one, other), joined[node])
 
         alpha[0] = groups[0].alpha
         for node in range(n_nodes):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from copy import copy
 from numbers import Integral
 from typing import Any
 
@@ -36,14 +37,18 @@ def grow_forest(
     sequence = np.random.SeedSequence(draw_seed(forest.random_state, samples=True))
     seeds = sequence.generate_state(int(forest.n_estimators))[len(earlier) :].tolist()
 
+    def weigh(seed: int) -> Weights | None:
+        weights = draw(seed, n_draws) if n_draws else copy(training.weights)
+        if balances:
+            return weigh_classes("balanced", lesson.classes, training.targets, weights)  # type: ignore[arg-type]
+        return weights
+
     def tend(number: int, grow: Callable[[Plan], Grown]) -> tuple[Tree, Sample]:
         sample = Sample(source, seeds[number], n_draws)
-        weights = draw(sample.seed, n_draws) if n_draws else training.weights
-        if balances:
-            weights = weigh_classes("balanced", lesson.classes, training.targets, weights)  # type: ignore[arg-type]
         rules = lesson.rules._replace(seed=sample.seed)
-        grown = grow(Plan(rules, weights, keeps_rows=source.targets is not None))
+        grown = grow(Plan(rules, weigh(sample.seed), keeps_rows=source.targets is not None))
         if (rows := grown.pop("rows", None)) is not None:
+            weights = weigh(sample.seed)
             kept = np.ones(len(rows)) if weights is None else weights[rows]
             sample = sample._replace(rows=narrowed(rows), weights=narrowed(kept))
         tree = prune(Tree(pack(grown), lesson.task), float(forest.ccp_alpha))

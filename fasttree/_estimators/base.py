@@ -32,7 +32,7 @@ def warn_of_column_vector() -> None:
     """As scikit-learn does, and with its class if that is loaded."""
     category = getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
     message = "A column-vector y was passed when a 1d array was expected. It is taken as that."
-    warnings.warn(message, category, stacklevel=3)
+    warnings.warn(message, category, stacklevel=5)
 
 
 class SetByFit:

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.growing import Rules
-from fasttree._estimators.base import SetByFit, warn_of_column_vector
+from fasttree._estimators.base import SetByFit
 from fasttree._estimators.models import Lesson, Model
 from fasttree._estimators.parameters import BOOSTING, MAX_TREES, Seed, draw_seed
 from fasttree._estimators.progress import progress
 from fasttree._estimators.stopping import Stopper, Validation, choose_validation
+from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import read_interactions
 from fasttree._inputs.weights import Weights
 from fasttree._model.boosted import Boosted
@@ -34,6 +35,7 @@ class Booster(Model):
 
     _max_trees = MAX_TREES
     _own_checks: ClassVar[dict[str, Any]] = BOOSTING
+    _takes_outputs = False
     _criterion_name = "loss"
     _tree_criteria = ("squared_error",)
     _extra_names = ("do_early_stopping_", "train_score_", "validation_score_")
@@ -81,13 +83,6 @@ class Booster(Model):
         column. The other three are rows to judge early stopping by, in place of a part of those.
         """
         lesson = self._read_lesson(X, y, sample_weight)
-        if lesson.task.n_outputs > 1:
-            raise ValueError(
-                f"y should be a 1d array, but has {lesson.task.n_outputs} columns. "
-                "Fit a model for each."
-            )
-        if len(getattr(y, "shape", None) or np.asarray(y, object).shape) == 2:
-            warn_of_column_vector()
         lesson = lesson._replace(
             task=lesson.task._replace(class_counts=(), criterion="squared_error")
         )
@@ -125,7 +120,7 @@ class Booster(Model):
         self._adopt(Learned(lesson.schema, lesson.classes, trees), extras | stopper.scores())
         return self
 
-    def _resolve_rules(self, n_rows: int, n_columns: int, directions: Any) -> Rules:
+    def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> Rules:
         max_leaves = self.max_leaf_nodes
         return Rules(
             criterion="newton",
@@ -134,16 +129,12 @@ class Booster(Model):
             min_samples_leaf=min(int(self.min_samples_leaf), n_rows),
             min_weight_fraction_leaf=0.0,
             min_impurity_decrease=0.0,
-            max_features=math.ceil(float(self.max_features) * n_columns),
+            max_features=math.ceil(float(self.max_features) * schema.n_columns),
             max_leaf_nodes=None if max_leaves is None or max_leaves >= n_rows else int(max_leaves),
             seed=0,
             monotonic=directions,
             max_bins=int(self.max_bins),
         )
-
-    @property
-    def _is_warm(self) -> bool:
-        return bool(self.warm_start) and self.__sklearn_is_fitted__()
 
     def _choose_origin(self, lesson: Lesson) -> State:
         """A warm start keeps the seed, and so the same rows held out."""
@@ -219,13 +210,6 @@ class Booster(Model):
         """Each column's share of the gain of all splits."""
         return self._boosted.feature_importances()
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = tags.input_tags.sparse = False
-        if tags.classifier_tags is not None:
-            tags.classifier_tags.multi_label = False
-        return tags
-
     def _learned(self) -> Learned:
         return Learned(self._schema, self._classes, self._boosted.trees)
 
@@ -245,7 +229,7 @@ class Booster(Model):
             and bool(np.isfinite(start).all())
             and len(learned.trees) % len(start) == 0
             and learned.trees[0].n_outputs == 1
-            and not any(tree.has_surrogates for tree in learned.trees)
+            and not any(tree.has_surrogates or tree.is_oblique for tree in learned.trees)
         )
 
     def _adopt(self, learned: Learned, extras: State) -> None:

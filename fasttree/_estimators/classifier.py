@@ -18,6 +18,7 @@ from fasttree._estimators.parameters import (
     Splitter,
 )
 from fasttree._estimators.scores import place_labels
+from fasttree._estimators.single import SingleTree
 from fasttree._estimators.tasks import ClassCriterion, Classifier, ClassWeight, labels_at
 from fasttree._estimators.trees import DecisionTree
 from fasttree._inputs.weights import Weights, weigh_classes
@@ -27,15 +28,68 @@ Cost = Literal["impurity", "error"]
 Scoring = Literal["brier", "error"]
 
 
-class DecisionTreeClassifier(Classifier, DecisionTree):
+class TreeClassifier(Classifier, SingleTree):
+    """What a classification tree can do, however it was grown."""
+
+    def _read_held_out(
+        self, y: Any, weights: Weights | None, n_rows: int
+    ) -> tuple[NDArray[Any], Weights | None]:
+        places = place_labels(y, self._classes, n_rows)
+        is_known = (places >= 0).all(axis=1)  # any other row is wrong under every subtree
+        if not is_known.any():
+            raise ValueError("No row of y has a class that fit saw. Give y the labels of fit.")
+        if self.class_weight is not None:
+            known = np.where(is_known, 1.0 if weights is None else weights, 0.0)
+            weights = weigh_classes(self.class_weight, self._classes, np.maximum(places, 0), known)
+        return np.where(places < 0, self.tree_.max_n_classes, places), weights
+
+    def simplify(self) -> Self:
+        """Return a new estimator in which each subtree that predicts one class is a leaf.
+
+        `predict` gives the same classes. Probabilities become those of the merged leaves.
+        """
+        return self._with_tree(simplify(self.tree_))
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
+        """Return the heaviest class in each row's leaf, in a column for each of several outputs."""
+        places = self._places(X)
+        return labels_at(self.classes_, places)
+
+    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
+        """Return the weighted share of each class in each row's leaf.
+
+        That is an array of shape (n_rows, n_classes), or with several outputs a list of them.
+        """
+        tree = self.tree_
+        shares = self._answer(X, tree, tree.shares)
+        return shares if self.n_outputs_ == 1 else self._by_output(shares)
+
+    def predict_one(self, row: Any) -> Any:
+        """Return the class of one row: a mapping by column name, or a sequence of values."""
+        tree = self.tree_
+        answer = self._one_row.predict(row, self.on_unseen, tree)
+        return answer if self.n_outputs_ == 1 else labels_at(self.classes_, answer[np.newaxis])[0]
+
+    def predict_proba_one(self, row: Any) -> Any:
+        """Return one row's share of each class, in the order of `classes_`."""
+        tree = self.tree_
+        shares = self._one_row.shares(row, self.on_unseen, tree)
+        return shares if self.n_outputs_ == 1 else self._by_output(shares)
+
+    def _places(self, X: Any) -> NDArray[np.int64]:
+        tree = self.tree_
+        return self._answer(X, tree, tree.majorities)
+
+
+class DecisionTreeClassifier(TreeClassifier, DecisionTree):
     """An exact classification tree (CART).
 
     Parameters
     ----------
     criterion : {"gini", "entropy", "log_loss"}
         The impurity to lower. The last two are the same.
-    splitter : {"best", "random"}
-        Try every cut of each column, or one random cut of each.
+    splitter : {"best", "random", "oblique"}
+        Try every cut of each column; one random cut of each; or also weighted sums of columns.
     max_depth : int, optional
         The most splits on any path.
     min_samples_split, min_samples_leaf : int or float
@@ -132,56 +186,6 @@ class DecisionTreeClassifier(Classifier, DecisionTree):
         verbose: int = 0,
     ) -> None:
         self._keep_parameters(locals())
-
-    def _read_held_out(
-        self, y: Any, weights: Weights | None, n_rows: int
-    ) -> tuple[NDArray[Any], Weights | None]:
-        places = place_labels(y, self._classes, n_rows)
-        is_known = (places >= 0).all(axis=1)  # any other row is wrong under every subtree
-        if not is_known.any():
-            raise ValueError("No row of y has a class that fit saw. Give y the labels of fit.")
-        if self.class_weight is not None:
-            known = np.where(is_known, 1.0 if weights is None else weights, 0.0)
-            weights = weigh_classes(self.class_weight, self._classes, np.maximum(places, 0), known)
-        return np.where(places < 0, self.tree_.max_n_classes, places), weights
-
-    def simplify(self) -> Self:
-        """Return a new estimator in which each subtree that predicts one class is a leaf.
-
-        `predict` gives the same classes. Probabilities become those of the merged leaves.
-        """
-        return self._with_tree(simplify(self.tree_))
-
-    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
-        """Return the heaviest class in each row's leaf, in a column for each of several outputs."""
-        tree = self.tree_
-        places = self._answer(X, tree, tree.majorities)
-        return labels_at(self.classes_, places)
-
-    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
-        """Return the weighted share of each class in each row's leaf.
-
-        That is an array of shape (n_rows, n_classes), or with several outputs a list of them.
-        """
-        tree = self.tree_
-        shares = self._answer(X, tree, tree.shares)
-        return shares if self.n_outputs_ == 1 else self._by_output(shares)
-
-    def predict_one(self, row: Any) -> Any:
-        """Return the class of one row: a mapping by column name, or a sequence of values."""
-        tree = self.tree_
-        answer = self._one_row.predict(row, self.on_unseen, tree)
-        return answer if self.n_outputs_ == 1 else labels_at(self.classes_, answer[np.newaxis])[0]
-
-    def predict_proba_one(self, row: Any) -> Any:
-        """Return one row's share of each class, in the order of `classes_`."""
-        tree = self.tree_
-        shares = self._one_row.shares(row, self.on_unseen, tree)
-        return shares if self.n_outputs_ == 1 else self._by_output(shares)
-
-    def _places(self, X: Any) -> NDArray[np.int64]:
-        tree = self.tree_
-        return self._answer(X, tree, tree.majorities)
 
 
 class ExtraTreeClassifier(DecisionTreeClassifier):

@@ -1,6 +1,7 @@
 """`ccp_alpha="cv"`: growing the tree and one for each fold from the same encoded columns."""
 
 from collections.abc import Callable
+from copy import copy
 from numbers import Integral
 from typing import Any
 
@@ -40,7 +41,7 @@ def grow_validated(
     def tend(number: int, grow: Callable[[Plan], Grown]) -> Path | Trial:
         result: Path | Trial
         if number == 0:  # the largest goes first
-            result = pruning_path(Tree(pack(grow(Plan(rules, training.weights))), task), cost)
+            result = pruning_path(Tree(pack(grow(Plan(rules, copy(training.weights)))), task), cost)
         else:
             fold = folds[number - 1]
             tree = Tree(pack(grow(_plan(estimator, training, rules, fold))), task)
@@ -60,7 +61,7 @@ def grow_validated(
 
 
 def _plan(estimator: Any, training: TrainingSet, rules: Rules, fold: Fold) -> Plan:
-    weights = training.weights
+    weights = copy(training.weights)
     times = fold.multiplicities(len(training.targets))
     if fold.training is not None and times.max() > 1:
         weights = times * (1.0 if weights is None else weights)

@@ -15,6 +15,7 @@ from fasttree._estimators.parameters import (
     MonotonicCst,
     OnUnseen,
     Seed,
+    Splitter,
 )
 from fasttree._estimators.scores import place_labels
 from fasttree._estimators.tasks import ClassCriterion, Classifier, ClassWeight, labels_at
@@ -119,7 +120,6 @@ class RandomForestClassifier(ForestClassifier):
     """
 
     _member = DecisionTreeClassifier
-    _splitter = "best"
 
     def __init__(
         self,
@@ -144,6 +144,7 @@ class RandomForestClassifier(ForestClassifier):
         max_samples: float | None = None,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
+        splitter: Splitter = "best",
         max_bins: int | None = None,
         on_unseen: OnUnseen = "warn",
     ) -> None:
@@ -154,7 +155,6 @@ class ExtraTreesClassifier(ForestClassifier):
     """As `RandomForestClassifier`, but with one random cut of each column, and no bootstrap."""
 
     _member = ExtraTreeClassifier
-    _splitter = "random"
 
     def __init__(
         self,

@@ -13,6 +13,7 @@ from fasttree._estimators.parameters import (
     MonotonicCst,
     OnUnseen,
     Seed,
+    Splitter,
 )
 from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
 from fasttree._estimators.scores import r_squared, read_outputs
@@ -87,7 +88,6 @@ class RandomForestRegressor(ForestRegressor):
     """
 
     _member = DecisionTreeRegressor
-    _splitter = "best"
 
     def __init__(
         self,
@@ -111,6 +111,7 @@ class RandomForestRegressor(ForestRegressor):
         max_samples: float | None = None,
         monotonic_cst: MonotonicCst = None,
         categorical_features: CategoricalFeatures = "from_dtype",
+        splitter: Splitter = "best",
         max_bins: int | None = None,
         on_unseen: OnUnseen = "warn",
         keep_targets: bool = False,
@@ -122,7 +123,6 @@ class ExtraTreesRegressor(ForestRegressor):
     """As `RandomForestRegressor`, but with one random cut of each column, and no bootstrap."""
 
     _member = ExtraTreeRegressor
-    _splitter = "random"
 
     def __init__(
         self,

@@ -38,7 +38,6 @@ class Forest(Model):
     _max_trees = MAX_TREES
     _own_checks: ClassVar[dict[str, Any]] = {"ccp_alpha": AMOUNT}
     _member: ClassVar[type[DecisionTree]]
-    _splitter: ClassVar[Splitter]
     _oob_name: ClassVar[str]
     _derived_names = (*Model._derived_names, "estimators_", "_ensemble")
 
@@ -76,6 +75,10 @@ class Forest(Model):
         self._set_fitted(attributes)
         return self
 
+    @property
+    def _splitter(self) -> Splitter:
+        return getattr(self, "splitter", "random")  # which extra trees have no choice of
+
     def _check_bootstrap(self) -> None:
         if not self.bootstrap and self.max_samples is not None:
             raise ValueError("max_samples needs bootstrap=True. Set that, or max_samples=None.")
@@ -83,7 +86,7 @@ class Forest(Model):
             raise ValueError("Out of bag estimation only available if bootstrap=True.")
 
     def _warm_members(self, lesson: Lesson) -> list[Any]:
-        if not (self.warm_start and self.__sklearn_is_fitted__() and self.estimators_):
+        if not (self._is_warm and self.estimators_):
             return []
         members = list(self.estimators_)
         if self.n_estimators < len(members):

@@ -1,12 +1,12 @@
 """What every model made of trees shares: its training data, its columns and its saved state."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.growing import Rules, TrainingSet
-from fasttree._estimators.base import Estimator, SetByFit
+from fasttree._estimators.base import Estimator, SetByFit, warn_of_column_vector
 from fasttree._estimators.parameters import (
     CategoricalFeatures,
     MonotonicCst,
@@ -59,6 +59,8 @@ class Model(Estimator):
     _criterion_name: ClassVar[str] = "criterion"  # the parameter that names one of them
     _tree_criteria: ClassVar[tuple[str, ...]] = ()  # what its trees record instead, if not that
     _max_trees: ClassVar[int]
+    _takes_outputs: ClassVar[bool] = True  # more than one
+    _spreads_missing: ClassVar[bool] = False
     _own_checks: ClassVar[dict[str, Any]] = {}  # of parameters, in place of the usual ones
     _extra_names: ClassVar[tuple[str, ...]]
     _derived_names: ClassVar[tuple[str, ...]] = (
@@ -96,20 +98,43 @@ class Model(Estimator):
             y, read_weights(sample_weight, n_rows), n_rows
         )
         schema, numbers = learn_table(table, self.categorical_features, weights)
+        if self._is_warm and isinstance(numbers, list) and self._schema.covers(schema):
+            schema = self._schema  # so that codes mean what they do to the earlier trees
+            numbers = cast(Blocks, read_table(X, schema, type(self).__name__, "ignore"))
         n_outputs, counts = targets.shape[1], tuple(map(len, classes))
         directions = resolve_directions(self.monotonic_cst, schema, n_outputs, counts)
-        rules = self._resolve_rules(n_rows, n_columns, directions)
-        if rules.max_bins is not None and not isinstance(numbers, list):
+        rules = self._resolve_rules(n_rows, schema, directions)
+        if not isinstance(numbers, list) and (needer := self._dense_for()):
             raise DataError(
-                "X is sparse, and binning needs a dense table. Pass X.toarray(); or with a tree "
-                "or a forest, leave max_bins=None, which takes sparse input as it is."
+                f"X is sparse, and {needer} needs a dense table. Pass X.toarray(). Decision trees "
+                "and forests take sparse input as it is, under their default max_bins and splitter."
             )
+        if not self._takes_outputs:
+            _check_one_output(y, n_outputs)
         training = TrainingSet(numbers, schema.count_levels(), targets, counts, weights)
         task = Task(n_columns, n_outputs, counts, rules.criterion, directions)
         return Lesson(table, schema, classes, training, rules, task)
 
-    def _resolve_rules(self, n_rows: int, n_columns: int, directions: Any) -> Rules:
-        return resolve_rules(self, n_rows, n_columns, directions)
+    @property
+    def _is_warm(self) -> bool:
+        return bool(getattr(self, "warm_start", False)) and self.__sklearn_is_fitted__()
+
+    def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> Rules:
+        return resolve_rules(self, n_rows, schema, directions)
+
+    def _dense_for(self) -> str | None:
+        """Name what needs a dense table to fit on, if anything does."""
+        if getattr(self, "max_bins", None) is not None:
+            return "binning"
+        return "splitter='oblique'" if getattr(self, "splitter", None) == "oblique" else None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self._dense_for() is None
+        tags.target_tags.multi_output = self._takes_outputs
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_label = self._takes_outputs
+        return tags
 
     def _read_table(self, X: Any) -> Blocks | SparseRows:
         return read_table(X, self._schema, type(self).__name__, self.on_unseen)
@@ -207,3 +232,12 @@ class Model(Estimator):
         schema = self._schema
         levels = {position: list(each.levels) for position, each in schema.categories.items()}
         return [levels.get(position) for position in range(schema.n_columns)]
+
+
+def _check_one_output(y: Any, n_outputs: int) -> None:
+    if n_outputs > 1:
+        raise ValueError(
+            f"y should be a 1d array, but has {n_outputs} columns. Fit a model for each."
+        )
+    if len(getattr(y, "shape", None) or np.asarray(y, object).shape) == 2:
+        warn_of_column_vector()

@@ -19,7 +19,7 @@ class FoldSplitter(Protocol):
 
 
 Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"  # a slow import
-Splitter = Literal["best", "random"]
+Splitter = Literal["best", "random", "oblique"]
 MaxFeatures = float | Literal["sqrt", "log2"] | None
 MonotonicCst = Iterable[int] | Mapping[Any, int] | None
 CategoricalFeatures = Literal["from_dtype"] | Iterable[Hashable] | None
@@ -101,7 +101,7 @@ SUBSAMPLE_WEIGHTING: Allowed = (
 )
 
 _ALLOWED: dict[str, Allowed] = {
-    "splitter": _one_of("best", "random"),
+    "splitter": _one_of("best", "random", "oblique"),
     "max_depth": (lambda v: v is None or _is_int(v, 1), "None or an int of at least 1"),
     "min_samples_split": (
         lambda v: _is_int(v, 2) or _is_fraction(v),
@@ -186,6 +186,14 @@ BOOSTING: dict[str, Allowed] = {
 }
 
 
+MULTIWAY: dict[str, Allowed] = {
+    "confidence": (lambda v: _is_real(v, 0, 0.5) and v > 0, "a float in (0, 0.5]"),
+    "min_samples_leaf": _COUNT,
+    "prune": _FLAG,
+    "subtree_raising": _FLAG,
+}
+
+
 def check_parameters(estimator: Any) -> None:
     values = vars(estimator)
     criteria = {estimator._criterion_name: _one_of(*estimator._criteria)}
@@ -224,9 +232,10 @@ def resolve_directions(
 
 
 def resolve_rules(
-    estimator: Any, n_rows: int, n_columns: int, directions: NDArray[np.int8] | None
+    estimator: Any, n_rows: int, schema: Schema, directions: NDArray[np.int8] | None
 ) -> Rules:
     """Turn checked parameters into plain numbers."""
+    n_columns = schema.n_columns
     max_features = _count_features(estimator.max_features, n_columns)
     max_leaves = estimator.max_leaf_nodes
     random_cuts = estimator._splitter == "random"
@@ -245,7 +254,16 @@ def resolve_rules(
         max_surrogates=min(int(estimator.max_surrogates), n_columns - 1)
         if has_surrogates
         else None,
+        summable=_summable(schema, directions) if estimator._splitter == "oblique" else None,
     )
+
+
+def _summable(schema: Schema, directions: NDArray[np.int8] | None) -> NDArray[np.int32] | None:
+    """Return the columns that an oblique split may add up: plain numbers with no constraint."""
+    allowed = np.ones(schema.n_columns, bool) if directions is None else directions == 0
+    for column, encoding in schema.encodings.items():
+        allowed[column] &= encoding.takes_numbers
+    return np.flatnonzero(allowed).astype(np.int32) if allowed.sum() > 1 else None
 
 
 def resolve_sizes(estimator: Any, n_rows: int) -> dict[str, Any]:

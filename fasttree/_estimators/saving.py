@@ -14,6 +14,7 @@ from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeCla
 from fasttree._estimators.forest_classifier import ExtraTreesClassifier, RandomForestClassifier
 from fasttree._estimators.forest_regressor import ExtraTreesRegressor, RandomForestRegressor
 from fasttree._estimators.models import Model
+from fasttree._estimators.multiway import C45Classifier, ID3Classifier
 from fasttree._estimators.parameters import check_parameters
 from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
 from fasttree._inputs.folds import UnsavedFolds
@@ -25,6 +26,8 @@ Place = str | os.PathLike[str] | IO[bytes]
 _ESTIMATORS: dict[str, type[Model]] = {
     kind.__name__: kind
     for kind in (
+        C45Classifier,
+        ID3Classifier,
         DecisionTreeClassifier,
         DecisionTreeRegressor,
         ExtraTreeClassifier,
@@ -147,6 +150,7 @@ def _load(file: IO[bytes], name: str) -> Model:
             model._tree_criteria or model._criteria,
             model._estimator_type == "classifier",
             model._max_trees,
+            model._spreads_missing,
         )
         require(model._are_sound(state["attributes"], learned), "its attributes are impossible")
         model._adopt(learned, state["attributes"])

@@ -1,4 +1,4 @@
-"""What classification and regression trees share."""
+"""CART: what classification and regression trees share."""
 
 import copy
 from typing import Any, Self
@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.growing import grow_tree
-from fasttree._estimators.base import SetByFit
-from fasttree._estimators.models import Model
 from fasttree._estimators.parameters import (
     Alpha,
     Folds,
@@ -17,14 +15,12 @@ from fasttree._estimators.parameters import (
     Rule,
     Seed,
     Splitter,
-    check_parameter,
 )
 from fasttree._estimators.progress import progress
-from fasttree._inputs.weights import Weights, read_weights
+from fasttree._estimators.single import SingleTree
 from fasttree._model.arrays import pack
-from fasttree._model.losses import held_out_losses, training_losses
-from fasttree._model.prediction import answer_table
-from fasttree._model.pruning import prune, prune_by_losses, pruning_path
+from fasttree._model.losses import training_losses
+from fasttree._model.pruning import prune, pruning_path
 from fasttree._model.tree import Tree
 from fasttree._saving.state import Learned, is_count, is_vector
 
@@ -41,12 +37,10 @@ class PruningPath(dict[str, NDArray[np.float64]]):
         return self["impurities"]
 
 
-class DecisionTree(Model):
+class DecisionTree(SingleTree):
     """Fitting, and the methods that do not depend on the kind of target."""
 
-    _max_trees = 1
     _extra_names = ("max_features_", "ccp_alpha_", "cv_results_")
-    _derived_names = (*Model._derived_names, "tree_")
 
     splitter: Splitter
     max_depth: int | None
@@ -64,7 +58,6 @@ class DecisionTree(Model):
     missing: Missing
     max_surrogates: int
 
-    tree_: Tree = SetByFit()  # type: ignore[assignment]
     max_features_: int
     ccp_alpha_: float
     cv_results_: dict[str, NDArray[Any]]
@@ -103,16 +96,6 @@ class DecisionTree(Model):
     def _splitter(self) -> Splitter:
         return self.splitter
 
-    @property
-    def _pruning_cost(self) -> str:
-        return str(getattr(self, "ccp_cost", "impurity"))
-
-    def _learned(self) -> Learned:
-        return Learned(self._schema, self._classes, [self.tree_])
-
-    def _derive(self, learned: Learned) -> dict[str, Any]:
-        return super()._derive(learned) | {"tree_": learned.trees[0]}
-
     def _are_sound(self, extras: dict[str, Any], learned: Learned) -> bool:
         from fasttree._model.validation import RESULT_NAMES
 
@@ -148,73 +131,6 @@ class DecisionTree(Model):
 
         Nothing is refitted, so an alpha below this tree's own `ccp_alpha_` changes nothing.
         """
-        tree = self.tree_
-        if isinstance(ccp_alpha, str):
-            raise ValueError(
-                f"prune takes a number, not {ccp_alpha!r}. To choose one by cross-validation, "
-                "fit with ccp_alpha='cv'."
-            )
-        check_parameter(self, "ccp_alpha", ccp_alpha)
-        if hasattr(self, "ccp_cost"):
-            check_parameter(self, "ccp_cost", self.ccp_cost)
-        pruned = self._with_tree(prune(tree, float(ccp_alpha), self._pruning_cost))
+        pruned = self._pruned(ccp_alpha)
         pruned.ccp_alpha = pruned.ccp_alpha_ = max(float(ccp_alpha), self.ccp_alpha_)
         return pruned
-
-    def prune_reduced_error(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Return a new estimator with the smallest subtree that does best on these rows.
-
-        The rows should be ones that `fit` did not see. A classifier is judged by its errors,
-        weighted by `class_weight` too, and a regressor by its criterion. Nodes keep the values
-        that they had in training.
-        """
-        tree = self.tree_
-        leaves = self._answer(X, tree, None)
-        weights = read_weights(sample_weight, len(leaves))
-        targets, weights = self._read_held_out(y, weights, len(leaves))
-        losses = held_out_losses(tree, leaves, targets, weights, "error", any_unit=True)
-        return self._with_tree(prune_by_losses(tree, losses))
-
-    def _read_held_out(
-        self, y: Any, weights: Weights | None, n_rows: int
-    ) -> tuple[NDArray[Any], Weights | None]:
-        raise NotImplementedError
-
-    def _with_tree(self, tree: Tree) -> Self:
-        """Return a twin that shares nothing that can change."""
-        twin = copy.copy(self)
-        for name in ("random_state", "class_weight", "monotonic_cst", "categorical_features"):
-            if name in vars(self):
-                setattr(twin, name, copy.deepcopy(getattr(self, name)))
-        extras = {"max_features_": self.max_features_, "ccp_alpha_": self.ccp_alpha_}
-        twin._adopt(Learned(self._schema, copy.deepcopy(self._classes), [tree]), extras)
-        return twin
-
-    def _answer(self, X: Any, tree: Tree, answers: NDArray[Any] | None) -> NDArray[Any]:
-        """Return each row's entry in a table of answers by node; with None, its leaf's id."""
-        quick = tree.router.answer(X, answers, self._quick_rows)
-        if quick is not None:
-            return quick
-        return answer_table(tree.router, self._read_table(X), answers, self.n_jobs)
-
-    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
-        """Return the id of each row's leaf."""
-        return self._answer(X, self.tree_, None)
-
-    def decision_path(self, X: Any, check_input: bool = True) -> Any:
-        """Return a SciPy CSR matrix with a 1 for each node that a row passes through."""
-        tree = self.tree_
-        return tree.path_matrix(self._answer(X, tree, None))
-
-    def get_depth(self) -> int:
-        """Return the number of splits on the longest path."""
-        return self.tree_.max_depth
-
-    def get_n_leaves(self) -> int:
-        """Return the number of leaves."""
-        return self.tree_.n_leaves
-
-    @property
-    def feature_importances_(self) -> NDArray[np.float64]:
-        """Each column's share of the fall in impurity; zeros if there is none."""
-        return self.tree_.compute_feature_importances()

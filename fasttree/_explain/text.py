@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.trees import DecisionTree
+from fasttree._estimators.single import SingleTree
 from fasttree._explain.wording import word_name, word_number, word_share, word_split
 from fasttree._inputs.errors import listing
 from fasttree._model.tree import LEAF, Tree
 
 
 def export_text(
-    decision_tree: DecisionTree,
+    decision_tree: SingleTree,
     *,
     feature_names: Iterable[Any] | None = None,
     class_names: Iterable[Any] | None = None,
@@ -27,7 +27,7 @@ def export_text(
 
     Parameters
     ----------
-    decision_tree : DecisionTreeClassifier or DecisionTreeRegressor
+    decision_tree : a fitted model of one tree
     feature_names, class_names : sequence or dict, optional
         By default, the names that the model was fitted with; a dict replaces some of those.
         With several outputs, `class_names` has an item for each.
@@ -41,7 +41,7 @@ def export_text(
     show_weights : bool
         Show the weight of each class in each leaf.
     """
-    if not isinstance(decision_tree, DecisionTree):
+    if not isinstance(decision_tree, SingleTree):
         raise TypeError(
             f"decision_tree must be a fasttree tree, not {type(decision_tree).__name__}. "
             "From a pipeline or a search, pass the tree inside it."
@@ -60,16 +60,18 @@ def export_text(
         node, depth, condition = waiting.pop()
         if condition is not None:
             lines.append(_indented(condition, depth - 1, spacing))
-        right = int(tree.right[node])
-        if right == LEAF:
+        if tree.right[node] == LEAF:
             leaf = _word_leaf(tree, node, classes, decimals, show_weights)
             lines.append(_indented(leaf, depth, spacing))
         elif depth > max_depth:
             stub = f"truncated branch of depth {_levels(tree, node)}"
             lines.append(_indented(stub, depth, spacing))
         else:
-            to_left, to_right = word_split(tree, node, schema, columns, decimals)
-            waiting += [(right, depth + 1, to_right), (node + 1, depth + 1, to_left)]
+            conditions = word_split(tree, node, schema, columns, decimals)
+            branches = zip(tree.branches(node), conditions, strict=True)
+            waiting += [(child, depth + 1, words) for child, words in branches][::-1]
+    if tree.spreads_missing and tree.saw_missing.any():
+        lines.append("missing values: shared among the branches, by their weights\n")
     if (directions := tree.task.directions) is not None:
         lines.append(_word_directions(directions, columns, classes))
     return "".join(lines)
@@ -126,8 +128,8 @@ def _levels(tree: Tree, node: int) -> int:
 def _word_leaf(
     tree: Tree, node: int, classes: list[list[str]], decimals: int, show_weights: bool
 ) -> str:
-    n_rows = tree.n_node_samples[node]
-    rows = "1 row" if n_rows == 1 else f"{n_rows} rows"
+    n_rows = f"{tree.n_rows[node]:.2f}".removesuffix(".00")
+    rows = "1 row" if n_rows == "1" else f"{n_rows} rows"
     if not classes:
         return f"value: {_word_amounts(tree.value[node, :, 0], decimals)} ({rows})"
     labels, percents, weights = [], [], []

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.inference import Encoding
+from fasttree._inputs.scales import NUMBERS
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.times import DAY, SECOND
 from fasttree._inputs.values import TIME_KINDS, Kind, Time, parse_number
-from fasttree._model.tree import Test, Tree
+from fasttree._model.questions import Term, Test
+from fasttree._model.tree import Tree
 
 _CLEARANCE = 0.99  # the error of a printed number must be clearly, not just barely, tolerable
 
@@ -17,14 +19,18 @@ _ROUND_TIMES = (DAY, 3600 * SECOND, 60 * SECOND, *(10**digits for digits in rang
 
 def word_split(
     tree: Tree, node: int, schema: Schema, names: Sequence[str], decimals: int
-) -> tuple[str, str]:
-    """Return the conditions for going left and right, and say where missing values go.
+) -> tuple[str, ...]:
+    """Return the condition of each branch, and say which takes missing values, if one does.
 
     They are mentioned if the node has surrogates, or had missing values in training.
     """
     split, *surrogates = tree.tests_at(node)
-    encoding = schema.encoding(split.feature)
-    left, right = word_test(split, names[split.feature], encoding, decimals)
+    encoding, name = schema.encoding(split.feature), names[split.feature]
+    if tree.spreads_missing:
+        return _word_branches(split, name, encoding, decimals)
+    if split.terms:
+        encoding, name = NUMBERS, word_sum(split.terms, names)
+    left, right = word_test(split, name, encoding, decimals)
     missing_left = tree.missing_go_to_left[node]
     if surrogates:
         steps = [
@@ -36,6 +42,27 @@ def word_split(
     if not tree.saw_missing[node] or _asks_if_missing(_simplified(split, encoding)):
         return left, right
     return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
+
+
+def _word_branches(test: Test, name: str, encoding: Encoding, decimals: int) -> tuple[str, ...]:
+    """The threshold of such a node may be a training value, and so is only ever rounded up."""
+    if isinstance(encoding, Categories) and not encoding.is_ordered:
+        codes = test.left_levels + test.right_levels
+        return tuple(f"{name} = {word_level(encoding.levels[code])}" for code in codes)
+    threshold = test.threshold
+    if encoding == NUMBERS:
+        threshold = float(word_number(threshold, decimals, test.margin, least=threshold))
+    sides = _word_cut(test._replace(threshold=threshold, margin=0), encoding, decimals)
+    return tuple(f"{name} {side}" for side in sides)
+
+
+def word_sum(terms: Sequence[Term], names: Sequence[str]) -> str:
+    """The weights are short decimals, and are written in full."""
+    signed = (
+        f"{'-' if weight < 0 else '+'} {word_number(abs(weight), 2, 0)}*{names[feature]}"
+        for feature, weight in terms
+    )
+    return " ".join(signed).removeprefix("+ ")
 
 
 def word_test(test: Test, name: str, encoding: Encoding, decimals: int) -> tuple[str, str]:
@@ -130,7 +157,7 @@ def word_share(share: float) -> str:
     return f"{100 if share == 1 else min(round(100 * share), 99)}%"
 
 
-def word_number(value: float, decimals: int, tolerance: float) -> str:
+def word_number(value: float, decimals: int, tolerance: float, least: float = -math.inf) -> str:
     """Write a number with `decimals`, or with as many more as bring it within the tolerance.
 
     Sizes that would need a long run of zeros get an exponent.
@@ -140,7 +167,8 @@ def word_number(value: float, decimals: int, tolerance: float) -> str:
     style = "f" if value == 0 or 1e-6 <= abs(value) < 1e16 else "e"
     while True:
         text = f"{value:z.{decimals}{style}}"
-        if float(text) == value or abs(float(text) - value) < tolerance * _CLEARANCE:
+        is_near = abs(float(text) - value) < tolerance * _CLEARANCE
+        if float(text) == value or (is_near and float(text) >= least):
             return text
         decimals += 1
 

@@ -38,7 +38,8 @@ class Coded(NamedTuple):
             return self.codes.view(np.uint8)
         table = np.zeros(len(self.values) + 1, dtype)
         table[codes] = replacements
-        return table.take(self.codes)
+        recoded: NDArray[Any] = table.take(self.codes)
+        return recoded
 
     def coded(self) -> "Coded":
         return self

@@ -12,8 +12,8 @@ from fasttree._inputs.errors import ColumnError, listing, report_unseen
 from fasttree._inputs.frames import check_distinct
 from fasttree._inputs.inference import Encoding
 from fasttree._inputs.named_rows import is_renamed, open_row
-from fasttree._inputs.scales import NUMBERS
-from fasttree._inputs.values import plain
+from fasttree._inputs.scales import NUMBERS, Scale
+from fasttree._inputs.values import Kind, plain
 
 
 class Schema:
@@ -53,6 +53,15 @@ class Schema:
         for position, categories in self.categories.items():
             n_levels[position] = 0 if categories.is_ordered else len(categories.levels)
         return n_levels
+
+    def covers(self, other: "Schema") -> bool:
+        """Say whether a table of the other schema can be read by this one with nothing lost."""
+        places = {other.name(position): position for position in range(other.n_columns)}
+        return len(places) == self.n_columns and all(
+            self.name(at) in places
+            and _covers(self.encoding(at), other.encoding(places[self.name(at)]))
+            for at in range(self.n_columns)
+        )
 
     def locate(self, names: Sequence[Hashable] | None, width: int, owner: str) -> Sequence[int]:
         """Find each column in other data: by name if both sides have names, else by position."""
@@ -105,6 +114,12 @@ class Schema:
         if unseen:
             report_unseen(self.name(position), unseen, on_unseen)
         return number
+
+
+def _covers(encoding: Encoding, other: Encoding) -> bool:
+    if isinstance(encoding, Categories) and isinstance(other, Categories):
+        return {*other.levels} <= {*encoding.levels} and other.is_ordered == encoding.is_ordered
+    return other in (encoding, Scale(Kind.NOTHING))
 
 
 def _lacking(absent: Sequence[Hashable], owner: str) -> ValueError:

@@ -24,7 +24,7 @@ class TreeArrays(NamedTuple):
     threshold: Vector = _EMPTY
     margin: Vector = _EMPTY
 
-    # By test, for the splits on categories and those with surrogates. Surrogates follow theirs.
+    # By test, for splits on categories or sums and those with surrogates, which follow theirs.
     test_feature: Vector = _EMPTY
     test_threshold: Vector = _EMPTY
     test_margin: Vector = _EMPTY
@@ -32,6 +32,12 @@ class TreeArrays(NamedTuple):
     test_agreement: Vector = _EMPTY
     test_sizes: Vector = _EMPTY  # two for each: how many levels it lists for each side
     levels: Vector = _EMPTY
+
+    # For oblique splits: a count for each node with tests, and the others by term.
+    term_counts: Vector = _EMPTY
+    term_feature: Vector = _EMPTY
+    term_weight: Vector = _EMPTY
+    term_share: Vector = _EMPTY
 
     # By leaf. The last three are by node if a node's value does not follow from its leaves'.
     n_rows: Vector = _EMPTY
@@ -51,3 +57,10 @@ def pack(arrays: dict[str, NDArray[Any]]) -> TreeArrays:
 def unpack_spread(arrays: TreeArrays, shape: tuple[int, ...]) -> NDArray[np.float64]:
     others = np.asarray(arrays.spread, np.float64)
     return restore_zeros(arrays.spread_marks, others, math.prod(shape)).reshape(shape)
+
+
+def starts_of(sizes: NDArray[Any]) -> NDArray[np.intp]:
+    """Return where runs of these sizes start, and where the last ends."""
+    starts = np.zeros(len(sizes) + 1, np.intp)
+    np.cumsum(sizes, dtype=np.intp, out=starts[1:])
+    return starts

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.threads import Team, thread_count
-from fasttree._core.traversal import Router
+from fasttree._core.traversal import Router, Spreader, Trees
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 
@@ -16,6 +16,7 @@ QUICK_ROWS = 32_768
 """A float matrix of up to this many rows is answered in one call, on the calling thread."""
 
 _CONVERTED_VALUES = 1 << 18  # made float at a time, which stays in cache
+_SPREAD_VISITS = 1 << 27  # of rows to nodes, at most, between chances for Ctrl-C
 
 
 def answer_table(
@@ -31,6 +32,20 @@ def answer_table(
         return router.answer(rows, answers, step)
 
     return answer_in_parts(table, answer, step, count_rows(table) // QUICK_ROWS, n_jobs)
+
+
+def spread_table(
+    spreader: Spreader, table: Blocks | SparseRows, n_jobs: int | None
+) -> NDArray[np.float64]:
+    """Return each row's mean answer over the nodes that it reaches."""
+
+    def answer(rows: Any) -> Any:
+        if isinstance(rows, SparseRows):
+            return spreader.total_sparse(*rows)
+        return spreader.total(rows, len(rows))
+
+    step = min(_rows_in_cache(spreader), _SPREAD_VISITS // spreader.n_nodes + 1)
+    return answer_in_parts(table, answer, step, count_rows(table) // (QUICK_ROWS // 4), n_jobs)
 
 
 def answer_in_parts(
@@ -87,7 +102,7 @@ def take_rows(table: Blocks | SparseRows, rows: NDArray[np.intp]) -> Blocks | Sp
     return [block.take(rows, 0) if block.flags.c_contiguous else block[rows] for block in table]
 
 
-def _rows_in_cache(router: Router) -> int:
+def _rows_in_cache(router: Trees) -> int:
     return max(_CONVERTED_VALUES // router.n_columns, 256)
 
 

@@ -77,7 +77,7 @@ def simplify(tree: Tree) -> Tree:
 
 
 def _alphas(tree: Tree, gains: Floats) -> Floats:
-    return removal_alphas(tree.right, gains)[tree.splits]
+    return removal_alphas(tree.right, gains, tree.is_joined.view(np.uint8))[tree.splits]
 
 
 def keep_splits(tree: Tree, kept: NDArray[np.bool_]) -> Tree:
@@ -93,15 +93,9 @@ def keep_splits(tree: Tree, kept: NDArray[np.bool_]) -> Tree:
     pruned = {
         "kinds": (arrays.kinds * splits)[nodes],
         **{name: getattr(arrays, name)[kept] for name in ("feature", "threshold", "margin")},
-        "n_rows": tree.n_node_samples[leaves],
+        "n_rows": tree.n_rows[leaves],
         "spread": sums.spread[described],
     }
     if not tree.class_counts:
         pruned |= {"weight": sums.weight[leaves], "means": sums.means[described]}
-    if len(arrays.test_flags):
-        tests = splits.repeat(np.diff(tree.test_starts))
-        for name in ("feature", "threshold", "margin", "flags", "agreement"):
-            pruned[f"test_{name}"] = getattr(arrays, f"test_{name}")[tests]
-        pruned["test_sizes"] = arrays.test_sizes[tests.repeat(2)]
-        pruned["levels"] = arrays.levels[tests.repeat(2).repeat(arrays.test_sizes)]
-    return Tree(pack(pruned), tree.task)
+    return Tree(pack(pruned | tree.questions.of_nodes(splits)), tree.task)

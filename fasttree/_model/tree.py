@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from fasttree._core.nodes import clip_values, falls_in, link_nodes, merge_up, share_out, sum_up
 from fasttree._core.packing import narrowed
-from fasttree._core.traversal import FLAGS, KINDS, Router
+from fasttree._core.traversal import FLAGS, KINDS, Router, Spreader
 from fasttree._inputs.sparse import is_sparse, read_sparse_rows
-from fasttree._model.arrays import TreeArrays, pack, unpack_spread
+from fasttree._model.arrays import TreeArrays, pack, starts_of, unpack_spread
+from fasttree._model.prediction import spread_table
+from fasttree._model.questions import Questions, Test
 
 LEAF = -1
 """The child of a leaf."""
@@ -48,19 +50,6 @@ class Summary(NamedTuple):
     value: Floats  # by node, output and class: its share; or one prediction
 
 
-class Test(NamedTuple):
-    """One question about a row: a node's split, or a surrogate for it."""
-
-    feature: int
-    threshold: float = math.nan  # NaN for categories
-    margin: float = 0.0
-    low_left: bool = True  # values up to the threshold go left; only surrogates reverse that
-    left_levels: tuple[int, ...] = ()
-    right_levels: tuple[int, ...] = ()
-    others_left: bool | None = None  # where unlisted levels go; None treats them as missing
-    agreement: float = 1.0  # with the split, over the rows that have the split's column
-
-
 class Tree:
     """A binary tree, with the arrays of scikit-learn's `tree_`. All are read-only.
 
@@ -69,7 +58,8 @@ class Tree:
     children_left, children_right : ndarray of shape (node_count,)
         The ids of a node's children, or -1 for a leaf.
     feature, threshold : ndarray of shape (node_count,)
-        Rows with ``X[:, feature] <= threshold`` go left. Both are -2 for a leaf.
+        Rows with ``X[:, feature] <= threshold`` go left. Both are -2 for a leaf, and
+        the threshold is NaN for a split on categories or on a sum of columns.
     missing_go_to_left : ndarray of shape (node_count,)
         1 where missing values go left.
     value : ndarray of shape (node_count, 1, max_n_classes)
@@ -95,37 +85,38 @@ class Tree:
 
     def tests_at(self, node: int) -> list[Test]:
         """Return a node's split, and then its surrogates, best first."""
-        first, end = self.test_starts[node : node + 2]
-        if first == end:
-            return [
-                Test(int(self.feature[node]), self.threshold.item(node), self.margin.item(node))
-            ]
-        return [self._test(place) for place in range(first, end)]
+        if self.questions.is_tested[node]:
+            return self.questions.at(node)
+        return [Test(int(self.feature[node]), self.threshold.item(node), self.margin.item(node))]
 
-    def _test(self, place: int) -> Test:
-        arrays = self.arrays
-        flags = {name for name, bit in FLAGS.items() if arrays.test_flags[place] & bit}
-        first, middle, end = self._level_starts[2 * place : 2 * place + 3]
-        return Test(
-            feature=int(arrays.test_feature[place]),
-            threshold=float(arrays.test_threshold[place]),
-            margin=float(arrays.test_margin[place]),
-            low_left="low_right" not in flags,
-            left_levels=tuple(arrays.levels[first:middle].tolist()),
-            right_levels=tuple(arrays.levels[middle:end].tolist()),
-            others_left="others_left" in flags if flags & {"others_left", "others_right"} else None,
-            agreement=float(arrays.test_agreement[place]),
-        )
+    def branches(self, node: int) -> list[int]:
+        """Return a node's children, of which a multiway node has one for each of its levels."""
+        children, waiting = [], [int(self.right[node]), node + 1]
+        while waiting:
+            child = waiting.pop()
+            if self.is_joined[child]:
+                waiting += [int(self.right[child]), child + 1]
+            else:
+                children.append(child)
+        return children
 
     @cached_property
-    def test_starts(self) -> NDArray[np.intp]:
-        """Where each node's tests start among all, and where the last node's end."""
-        is_first = np.append(self.arrays.test_flags & FLAGS["surrogate"] == 0, True)
-        return np.flatnonzero(is_first)[_starts(self.has_kind("has_tests"))]
+    def questions(self) -> Questions:
+        return Questions(self.arrays)
 
     @cached_property
-    def _level_starts(self) -> NDArray[np.intp]:
-        return _starts(self.arrays.test_sizes)
+    def is_joined(self) -> NDArray[np.bool_]:
+        """Whether each node is only a further part of a multiway node above it."""
+        return _frozen(self.has_kind("joined"))
+
+    @property
+    def spreads_missing(self) -> bool:
+        """Whether a missing value goes down all branches, as in C4.5."""
+        return bool(self.arrays.kinds[0] & KINDS["spreads_missing"])
+
+    @property
+    def is_oblique(self) -> bool:
+        return len(self.arrays.term_feature) > 0
 
     @property
     def has_surrogates(self) -> bool:
@@ -138,6 +129,16 @@ class Tree:
     @cached_property
     def router(self) -> Router:
         return Router(self.arrays, self.n_features)
+
+    @cached_property
+    def spreader(self) -> Spreader:
+        return Spreader(self.arrays, self.n_features, self.left_shares, self.shares)
+
+    @property
+    def left_shares(self) -> Floats:
+        """By split: the share of its weight that went left."""
+        weight = self.summary.weight
+        return weight[self.splits + 1] / weight[self.splits]
 
     @cached_property
     def right(self) -> NDArray[np.int32]:
@@ -156,7 +157,7 @@ class Tree:
     @cached_property
     def leaf_places(self) -> NDArray[np.intp]:
         """By node: its place among the leaves, if it is one."""
-        return _frozen(_starts(self.arrays.kinds == 0)[:-1])
+        return _frozen(starts_of(self.arrays.kinds == 0)[:-1])
 
     def leaf_values(self) -> Floats:
         """Return each leaf's `value` as a row, and keep nothing that it took."""
@@ -228,7 +229,7 @@ class Tree:
 
     @property
     def max_depth(self) -> int:
-        return self.router.depth
+        return int(self.depths.max()) if self.spreads_missing else self.router.depth
 
     @property
     def n_outputs(self) -> int:
@@ -256,11 +257,17 @@ class Tree:
 
     @cached_property
     def n_node_samples(self) -> NDArray[np.intp]:
-        return _frozen(self._summed(self.arrays.n_rows).astype(np.intp))
+        return _frozen(np.rint(self.n_rows).astype(np.intp))
+
+    @cached_property
+    def n_rows(self) -> Floats:
+        """`n_node_samples`, with the fractions of any rows that were spread over branches."""
+        return _frozen(self._summed(self.arrays.n_rows))
 
     @cached_property
     def threshold(self) -> Floats:
-        return self._by_node(self.arrays.threshold, _NO_COLUMN, np.float64)
+        by_node = self._by_node(self.arrays.threshold, _NO_COLUMN, np.float64)
+        return _frozen(np.where(self.questions.term_counts, np.nan, by_node))
 
     @cached_property
     def margin(self) -> Floats:
@@ -269,8 +276,9 @@ class Tree:
 
     @property
     def split_kind(self) -> NDArray[np.int8]:
-        """-1 for a leaf, 0 for a threshold and 1 for a set of categories."""
-        return np.where(self.right == LEAF, -1, np.isnan(self.threshold)).astype(np.int8)
+        """-1 for a leaf, 0 for a threshold, 1 for a set of categories and 2 for a sum."""
+        kinds = np.where(self.questions.term_counts, 2, np.isnan(self.threshold))
+        return np.where(self.right == LEAF, -1, kinds).astype(np.int8)
 
     @cached_property
     def missing_go_to_left(self) -> NDArray[np.uint8]:
@@ -317,10 +325,18 @@ class Tree:
         return _frozen(parents)
 
     @cached_property
+    def owners(self) -> NDArray[np.intp]:
+        """The node that each is a branch of: its parent, or the top of a multiway node."""
+        owners = self.parents.copy()
+        while (inner := self.is_joined[owners]).any():  # the root's -1 is a leaf's place
+            owners[inner] = owners[owners[inner]]
+        return _frozen(owners)
+
+    @cached_property
     def depths(self) -> NDArray[np.intp]:
-        """The number of splits above each node."""
+        """The number of splits above each node. A multiway node counts once."""
         # Each round doubles how far up every node has counted.
-        above = np.maximum(self.parents, 0)
+        above = np.maximum(self.owners, 0)
         depths = (self.parents >= 0).astype(np.intp)
         while above.any():
             depths += depths[above]
@@ -353,7 +369,7 @@ class Tree:
             falls *= (gaps**2).mean(axis=1)
         else:
             falls = np.maximum(self.falls(self.impurity_losses())[splits], 0)
-        totals = np.bincount(self.arrays.feature, falls, self.n_features).astype(np.float64)
+        totals = self.questions.credit(falls, self.n_features)
         return totals / (totals.sum() or 1) if normalize else totals
 
     def apply(self, X: Any) -> NDArray[np.intp]:
@@ -370,6 +386,9 @@ class Tree:
     def predict(self, X: Any) -> Floats:
         """Return the `value` of each row's leaf, less the axis of outputs if there is one."""
         values = self.value[self.apply(X)]
+        if self.spreads_missing:
+            rows = read_sparse_rows(X) if is_sparse(X) else [np.require(X, np.float64, ["A", "E"])]
+            return spread_table(self.spreader, rows, n_jobs=1)
         return values[:, 0] if self.n_outputs == 1 else values
 
     def decision_path(self, X: Any) -> Any:
@@ -388,24 +407,18 @@ class Tree:
 
     def paths(self, leaves: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Return the nodes from the root to each leaf, end to end, and where each path starts."""
-        starts = _starts(self.depths[leaves] + 1)
+        starts = starts_of(self.depths[leaves] + 1)
         visited = np.zeros(starts[-1], np.intp)
         at, places = leaves, starts[1:] - 1
         while len(at):
             visited[places] = at
-            at = self.parents[at]
+            at = self.owners[at]
             at, places = at[at > 0], places[at > 0] - 1
         return visited, starts
 
 
 def _unpickled(arrays: TreeArrays, task: Task) -> Tree:
     return Tree(TreeArrays(*map(narrowed, arrays)), task)  # native and read-only again
-
-
-def _starts(sizes: NDArray[Any]) -> NDArray[np.intp]:
-    starts = np.zeros(len(sizes) + 1, np.intp)
-    np.cumsum(sizes, dtype=np.intp, out=starts[1:])
-    return starts
 
 
 def _is_representable(variance: float) -> bool:

@@ -76,7 +76,8 @@ def _pool(by_fold: Floats, weights: Floats) -> Results:
     mean = (shares * by_fold).sum(axis=0)
     differences = by_fold - by_fold[:, [mean.argmin()]]
     spread = np.hypot.reduce(shares * (differences - (mean - mean.min())), axis=0, initial=0)
-    return {"test_loss": mean, "std_error": spread * np.sqrt(n_folds / max(n_folds - 1, 1))}
+    error = np.asarray(spread * np.sqrt(n_folds / max(n_folds - 1, 1)))
+    return {"test_loss": mean, "std_error": error}
 
 
 def choose_alpha(results: Results, rule: str) -> float:

@@ -15,13 +15,13 @@ from fasttree._model.tree import Tree
 from fasttree._saving.errors import require
 from fasttree._saving.state import Learned, State, from_state, is_count, is_vector
 
-_BYTES = {"kinds", "test_flags", "spread_marks"}
-_INTEGERS = {"feature", "test_feature", "test_sizes", "levels", "n_rows"}
+_BYTES = {"kinds", "test_flags", "spread_marks", "term_share"}
+_INTEGERS = {"feature", "test_feature", "test_sizes", "levels", "term_counts", "term_feature"}
 _MAX_WEIGHT = 1e301
 
 
 def from_untrusted_state(
-    state: State, criteria: tuple[str, ...], classifies: bool, max_trees: int
+    state: State, criteria: tuple[str, ...], classifies: bool, max_trees: int, spreads: bool
 ) -> Learned:
     _check_task(state, criteria, classifies)
     _check_storage(state["trees"], state["sizes"], max_trees)
@@ -29,6 +29,7 @@ def from_untrusted_state(
     _check_schema(learned.schema)
     for tree in learned.trees:
         _check_structure(tree)
+        _check_spreading(tree, spreads)
         _check_statistics(tree)
     _check_questions(TreeArrays(**state["trees"]), learned.schema)
     return learned
@@ -64,6 +65,7 @@ def _check_storage(arrays: dict[str, Any], sizes: Any, max_trees: int) -> None:
     for name, array in arrays.items():
         integers = "u1" if name in _BYTES else "u1 u2 i4"
         types = integers if name in _BYTES | _INTEGERS else "u1 u2 f4 f8"
+        types += " i4" * (name == "n_rows")
         require(
             name in TreeArrays._fields
             and is_vector(array, "uif")
@@ -112,8 +114,34 @@ def _check_structure(tree: Tree) -> None:
         len(arrays.margin) == len(arrays.feature)
         and len(arrays.test_margin) == len(arrays.test_agreement) == len(flags)
         and len(arrays.levels) == arrays.test_sizes.sum()
+        and len(arrays.term_share) == len(arrays.term_weight) == len(arrays.term_feature)
         and len(arrays.n_rows) == tree.n_leaves,
         "the arrays of a tree differ in length",
+    )
+
+
+def _check_spreading(tree: Tree, spreads: bool) -> None:
+    """Only C4.5 and ID3 spread rows. Their splits on categories have a branch for each level."""
+    arrays, is_split = tree.arrays, tree.arrays.kinds > 0
+    require(
+        np.array_equal(tree.has_kind("spreads_missing"), is_split & spreads)
+        and (spreads or not (tree.has_kind("joined").any() or (arrays.n_rows % 1).any()))
+        and not (spreads and (tree.has_surrogates or tree.is_oblique)),
+        "it has a kind of split that its estimator does not make",
+    )
+    if not spreads:
+        return
+    tree = Tree(arrays, tree.task)  # so that nothing more is kept
+    tested, joined = np.flatnonzero(tree.has_kind("has_tests")), tree.is_joined
+    children = np.column_stack([tested + 1, tree.right[tested]]).ravel()
+    n_levels = np.ones(tree.node_count, np.intp)  # that lead to each node
+    n_levels[tested] = arrays.test_sizes.reshape(-1, 2).sum(axis=1)
+    n_levels[~joined] = 1
+    require(
+        joined[children].sum() == joined.sum() == joined[tested].sum()
+        and np.array_equal(n_levels[children], arrays.test_sizes)
+        and np.array_equal(tree.feature[joined], tree.feature[tree.parents[joined]]),
+        "the parts of a multiway node do not fit together",
     )
 
 
@@ -166,6 +194,14 @@ def _check_questions(arrays: TreeArrays, schema: Schema) -> None:
         and np.array_equal(arrays.feature[is_tested], arrays.test_feature[is_split])
         and ((arrays.test_agreement >= 0) & (arrays.test_agreement <= 1)).all(),
         "a split does not suit its column",
+    )
+    is_summable = np.ones(schema.n_columns, bool)
+    is_summable[[at for at, each in schema.encodings.items() if not each.takes_numbers]] = False
+    require(
+        is_summable[arrays.term_feature].all()
+        and np.isfinite(arrays.term_weight).all()
+        and arrays.term_share.all(),
+        "a sum has a column or a weight that cannot be added",
     )
     sides = np.arange(len(arrays.test_sizes)).repeat(arrays.test_sizes)
     levels = arrays.levels.astype(np.int64)

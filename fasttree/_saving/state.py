@@ -104,7 +104,7 @@ def _encoding(state: State) -> Encoding:
 
 _IN_WORDS = {
     "n_columns": "number of columns",
-    "names": "column names and order",
+    "names": "column names",
     "encodings": "kinds of column and categories",
     "n_outputs": "number of outputs",
     "directions": "monotonic_cst",
@@ -127,6 +127,6 @@ def check_warm_start(before: State, after: State) -> None:
     if change := difference(after, before):
         raise ValueError(
             f"With warm_start, new trees must have the {change} of the earlier ones. "
-            "Keep the settings, the order of the columns, and rows of each category and class. "
+            "Keep the settings and the columns, with rows of each class and no new category. "
             "Or set warm_start=False."
         )

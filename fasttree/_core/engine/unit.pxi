@@ -10,7 +10,21 @@ from cpython.pythread cimport (
     PyThread_release_lock,
     PyThread_type_lock,
 )
-from libc.math cimport INFINITY, M_LN2, M_PI, NAN, ceil, fabs, ldexp, log1p, log2, sqrt
+from libc.math cimport (
+    INFINITY,
+    M_LN2,
+    M_PI,
+    NAN,
+    ceil,
+    expm1,
+    fabs,
+    ldexp,
+    log,
+    log1p,
+    log2,
+    pow,
+    sqrt,
+)
 from libc.stdint cimport (
     int8_t,
     int16_t,
@@ -22,7 +36,7 @@ from libc.stdint cimport (
     uint64_t,
 )
 from libc.stdlib cimport calloc, free, malloc, qsort
-from libc.string cimport memchr, memcpy, memset
+from libc.string cimport memchr, memcpy, memmove, memset
 
 cimport numpy as cnp
 
@@ -30,11 +44,13 @@ from fasttree._core.bounds cimport narrow_bounds
 from fasttree._core.sides cimport (
     HAS_TESTS,
     IS_SPLIT,
+    JOINED,
     LOW_RIGHT,
     OTHERS_LEFT,
     OTHERS_RIGHT,
     SAW_MISSING,
     SENDS_MISSING_LEFT,
+    SPREADS_MISSING,
     SURROGATE,
     UNDECIDED,
     place_of,
@@ -97,6 +113,15 @@ include "searches/group_subsets.pyx"
 include "searches/group_medians.pyx"
 include "searches/nominal.pyx"
 include "searches/interactions.pyx"
+
+# Splits on sums of columns
+include "oblique/covariances.pyx"
+include "oblique/directions.pyx"
+include "oblique/margins.pyx"
+include "oblique/projections.pyx"
+include "oblique/search.pyx"
+
+# All searches together
 include "searches/search.pyx"
 
 # Nodes -> tree
@@ -110,3 +135,13 @@ include "growth/assembly.pyx"
 include "growth/workshop.pyx"
 include "growth/grower.pyx"
 include "growth/booster.pyx"
+
+# C4.5 and ID3
+include "multiway/state.pyx"
+include "multiway/partings.pyx"
+include "multiway/cells.pyx"
+include "multiway/ratings.pyx"
+include "multiway/pruning.pyx"
+include "multiway/growth.pyx"
+include "multiway/flattening.pyx"
+include "multiway/grower.pyx"

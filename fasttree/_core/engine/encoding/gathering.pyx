@@ -113,13 +113,6 @@ cdef void write_ranks(
         start += BLOCK_ROWS
 
 
-cdef struct Values:
-    # A copy of the table that no caller can write to: as float32, if that loses nothing.
-    void* data
-    Py_ssize_t n_columns
-    bint single
-
-
 ctypedef fused Real:
     float
     double

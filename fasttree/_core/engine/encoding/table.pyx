@@ -30,6 +30,13 @@ cdef struct Bins:
     bint has_missing
 
 
+cdef struct Values:
+    # A copy of the table that no caller can write to: as float32, if that loses nothing.
+    void* data
+    Py_ssize_t n_columns
+    bint single
+
+
 cdef struct Source:
     const char* data
     Py_ssize_t stride
@@ -129,6 +136,7 @@ cdef class Table:
     cdef Arena bin_memory
     cdef uint8_t* codes  # row-major, once it is binned
     cdef const Bins* bins  # by column, likewise
+    cdef Values* numbers  # a copy from before that, if one is kept
     cdef readonly int32_t n_rows, n_columns
     cdef readonly int64_t n_values
     cdef readonly bint sparse
@@ -156,6 +164,10 @@ cdef class Table:
     def new_arena(self):
         """Return one of a size to suit a tree on this table."""
         return Arena(None, 16384 + 64 * <size_t>self.n_rows + 20 * self.n_values)
+
+    def keep_numbers(self):
+        self.numbers = <Values*>self.memory.take(1, sizeof(Values))
+        self.numbers[0] = copy_table(self, self.memory)
 
     cdef point_at_blocks(self):
         cdef cnp.ndarray block

@@ -17,7 +17,7 @@ cdef inline bint is_nominal(const Test* test) noexcept nogil:
 
 cdef inline bint is_plain(const Test* test) noexcept nogil:
     """Tell a threshold with no surrogates, which needs only the arrays of the nodes."""
-    return test.next == NULL and not test.flags & SURROGATE and not is_nominal(test)
+    return test.next == NULL and not (test.flags & SURROGATE or test.n_terms or is_nominal(test))
 
 
 cdef inline void route_others(Test* test, bint left) noexcept nogil:
@@ -61,7 +61,7 @@ cdef class Assembly:
             self.number_nodes(root, n_rows, <Visit*>stack)
             self.place_thresholds()
             self.sum_subtrees(n_rows, <Subtree*>stack)
-        return arrays | self.list_tests()
+        return arrays | self.list_tests() | self.list_terms()
 
     cdef int number_nodes(self, const Record* root, int32_t count, Visit* waiting) except -1 nogil:
         """Write the structure. `threshold` and `margin` get the cut's neighbours, as rows."""
@@ -230,3 +230,32 @@ cdef class Assembly:
                 test = test.next
                 i += 1
         return tests
+
+    cdef dict list_terms(self):
+        """Lay the terms of oblique splits end to end. No surrogate has any."""
+        cdef Py_ssize_t count = 0, node, i
+        cdef const Term* term
+        if self.problem.numbers == NULL:
+            return {}
+        counts = np.empty(self.n_tested, np.int32)
+        cdef int32_t[::1] by_node = counts
+        for node in range(self.n_tested):
+            by_node[node] = self.tests[node].n_terms
+            count += by_node[node]
+        if count == 0:
+            return {}
+        cdef dict terms = {
+            "term_counts": counts,
+            "term_feature": np.empty(count, np.int32),
+            "term_weight": np.empty(count),
+            "term_share": np.empty(count, np.int32),
+        }
+        cdef int32_t[::1] feature = terms["term_feature"], share = terms["term_share"]
+        cdef double[::1] weight = terms["term_weight"]
+        count = 0
+        for node in range(self.n_tested):
+            for i in range(by_node[node]):
+                term = &terms_of(self.tests[node])[i]
+                feature[count], weight[count], share[count] = term.column, term.weight, term.share
+                count += 1
+        return terms

@@ -80,6 +80,8 @@ cdef inline Record* make_split(Worker* worker, Node* node) except NULL nogil:
         mark_by_codes(worker, node, record)
     elif cut.kind == NOMINAL:
         mark_by_levels(worker, node, record)
+    elif cut.kind == OBLIQUE:
+        record.test, node.best_test = node.best_test, NULL
     else:
         record.neighbours = cut.neighbours
         record.placed = cut.placed

@@ -19,7 +19,7 @@ cdef class Workshop:
     cdef double total_weight
     cdef Columns columns
     cdef Table table
-    cdef object targets, weights, order, monotonic, team, check_in
+    cdef object targets, weights, order, monotonic, summable, team, check_in
     cdef Arena memory, search_memory
 
     def __cinit__(
@@ -60,6 +60,7 @@ cdef class Workshop:
         self.set_rules(rules)
         if gathers(problem):
             self.set_gathering()
+        problem.most_gathered = tuning.most_gathered
         problem.small_rows = min(tuning.small_rows, most_small_rows(problem))
         if problem.criterion.kind == ENTROPY and problem.whole_weights:
             self.set_xlogx_table()
@@ -248,7 +249,17 @@ cdef class Workshop:
             ):
                 raise ValueError("Monotonic columns need one output, of two classes at most.")
             self.problem.monotonic = &monotonic[0]
+        if rules.summable is not None:
+            self.set_oblique(rules.summable.copy())
         self.set_limits(rules)
+
+    cdef set_oblique(self, const int32_t[::1] summable):
+        if self.table.numbers == NULL or not np.all(
+            np.diff(summable, prepend=-1, append=self.table.n_columns) > 0
+        ):
+            raise ValueError("Oblique splits need the table's numbers, and rising columns of it.")
+        self.summable, self.problem.numbers = summable, self.table.numbers
+        self.problem.summable, self.problem.n_summable = &summable[0], len(summable)
 
     cdef set_limits(self, rules):
         cdef Limits* limits = &self.problem.limits

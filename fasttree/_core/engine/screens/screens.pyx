@@ -22,12 +22,17 @@ cdef inline bint takes_payloads(const Node* node) noexcept nogil:
     )
 
 
-cdef void prepare_screen(Node* node, int side) noexcept nogil:
+cdef inline void prepare_screen(Node* node, int side) noexcept nogil:
     """Choose a node's screen, and write its rows' entries with `side` as their low bit."""
+    prepare_list_screen(node, side, not is_small(node))
+
+
+cdef void prepare_list_screen(Node* node, int side, bint scans) noexcept nogil:
+    """Unless the node `scans` its lists, it only makes subsets of them."""
     cdef const Problem* problem = node.problem
     cdef uint32_t* entries = problem.rows.entry + node.start
-    cdef bint screened = not (
-        is_small(node) or problem.random_cuts or problem.criterion.kind in (ABSOLUTE_ERROR, NEWTON)
+    cdef bint screened = scans and not (
+        problem.random_cuts or problem.criterion.kind in (ABSOLUTE_ERROR, NEWTON)
     )
     cdef bint by_payloads = screened and takes_payloads(node)
     cdef int32_t i
@@ -48,7 +53,7 @@ cdef void prepare_screen(Node* node, int side) noexcept nogil:
         load_outputs(node)
     elif screened:
         load_terms(node)
-    elif not is_small(node):
+    elif scans:
         node.screen.trust = 1
 
 

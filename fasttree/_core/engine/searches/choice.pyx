@@ -40,13 +40,19 @@ cdef inline bint outranks(const Node* node, int32_t column, int32_t other) noexc
     return column_priority(node, column) > column_priority(node, other)
 
 
-cdef void draw_columns(Node* node) noexcept nogil:
-    """Choose the columns that a node tries, by Floyd's sampling."""
-    cdef int32_t n_columns = node.problem.n_columns, last, column
-    memset(node.drawn, 0, n_column_words(node.problem) * sizeof(uint64_t))
-    for last in range(n_columns - node.problem.limits.max_columns, n_columns):
-        column = (scramble(~node.seed, last) >> 32) * (last + 1) >> 32
-        flip_column(node.drawn, last if is_drawn(node, column) else column)
+cdef void draw_subset(
+    uint64_t* drawn, int32_t n_items, int32_t count, uint64_t seed
+) noexcept nogil:
+    """Set the bits of so many items, by Floyd's sampling."""
+    cdef int32_t last, item
+    memset(drawn, 0, (n_items // 64 + 1) * sizeof(uint64_t))
+    for last in range(n_items - count, n_items):
+        item = (scramble(seed, last) >> 32) * (last + 1) >> 32
+        flip_column(drawn, last if has_column(drawn, item) else item)
+
+
+cdef inline void draw_columns(Node* node) noexcept nogil:
+    draw_subset(node.drawn, node.problem.n_columns, node.problem.limits.max_columns, ~node.seed)
 
 
 cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil:

@@ -56,10 +56,10 @@ cdef void fetch_values(
 
 
 cdef inline void gather_values(
-    const Node* node, const int32_t* columns, int32_t n_columns, double* gathered
+    const Values* values, const Node* node, const int32_t* columns, int32_t n_columns,
+    double* gathered,
 ) noexcept nogil:
     """Lanes past the last column repeat it."""
-    cdef const Values* values = node.problem.values
     if values.single:
         fetch_values(<const float*>values.data, node, columns, n_columns, gathered)
     else:
@@ -176,7 +176,7 @@ cdef inline void search_lanes(
     cdef bint rated = False
     cdef Ranges ranges
     cdef Cut cut
-    gather_values(node, columns, count, gathered)
+    gather_values(node.problem.values, node, columns, count, gathered)
     find_ranges(gathered, node.count, &ranges)
     for lane in range(WIDE_LANES):
         any_missing |= ranges.n_missing[lane]
@@ -250,7 +250,9 @@ cdef int search_values(
     give_back(&worker.pool, sums)
     if node.best.merit != NO_SPLIT:
         if node.best.cut.column < columns[first - WIDE_LANES]:
-            gather_values(node, &node.best.cut.column, 1, <double*>worker.gathered)
+            gather_values(
+                node.problem.values, node, &node.best.cut.column, 1, <double*>worker.gathered
+            )
             node.best.cut.source = 0
         mark_by_values(node, <const double*>worker.gathered)
     return 0

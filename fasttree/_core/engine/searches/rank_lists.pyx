@@ -29,11 +29,10 @@ cdef inline Sifted sift_ranks(
 
 
 cdef inline void list_keys(
-    const Node* node, const uint32_t* keys, int32_t count, uint32_t* entries
+    Routing rows, const uint32_t* keys, int32_t count, uint32_t* entries
 ) noexcept nogil:
     """Turn sorted keys, of a rank above a row's number, into entries. The first is flagged."""
-    cdef const uint32_t* row_entries = node.problem.rows.entry + node.start
-    cdef int32_t number_mask = numbers_of(node), start = 0
+    cdef int32_t number_mask = rows.number_mask, start = 0
     cdef Ints turn = (lane_numbers() - spread(1)) & spread(LANES - 1)
     cdef Ints last = spread(-1), values, turned, found
     cdef Mask live, flags
@@ -42,19 +41,23 @@ cdef inline void list_keys(
         values = load(keys + start, live)
         turned = shuffle(values, turn)
         flags = overlap(values ^ choose(1, last, turned), ~number_mask)
-        found = look_up(row_entries, node.count, values & spread(number_mask))
+        found = look_up(rows.entries, rows.size, values & spread(number_mask))
         store(entries + start, choose(flags, found | 1, found), live)
         last = turned
         start += LANES
 
 
-cdef inline int list_sifted(Worker* worker, const Node* node, Sifted sifted) except -1 nogil:
+cdef inline Routing entries_of(const Node* node) noexcept nogil:
+    return Routing(node.problem.rows.entry + node.start, node.count, numbers_of(node))
+
+
+cdef inline int list_sifted(Worker* worker, Routing rows, Sifted sifted) except -1 nogil:
     """Overwrite the ranks with the entries of their rows, in order."""
-    cdef int number_bits = node.screen.payload_shift - 1, rank_bits = bit_length(sifted.span - 1)
+    cdef int number_bits = bit_length(rows.number_mask), rank_bits = bit_length(sifted.span - 1)
     cdef int32_t start = 0
     cdef Ints keys
     if rank_bits and (rank_bits + number_bits > 31 or sifted.count > 8 * bucket_size()):
-        return list_by_buckets(worker, node, sifted, number_bits, rank_bits)
+        return list_by_buckets(worker, rows, sifted, number_bits, rank_bits)
     while start < sifted.count:
         keys = load(sifted.ranks + start, ALL_LANES) - spread(sifted.lowest)
         keys = keys << spread(number_bits) | load(sifted.numbers + start, ALL_LANES)
@@ -62,7 +65,7 @@ cdef inline int list_sifted(Worker* worker, const Node* node, Sifted sifted) exc
         start += LANES
     if rank_bits:
         sort_keys(sifted.numbers, sifted.count, sifted.numbers)
-    list_keys(node, sifted.numbers, sifted.count, sifted.ranks)
+    list_keys(rows, sifted.numbers, sifted.count, sifted.ranks)
     return 0
 
 
@@ -72,7 +75,7 @@ cdef inline int32_t bucket_size() noexcept nogil:
 
 
 cdef int list_by_buckets(
-    Worker* worker, const Node* node, Sifted sifted, int number_bits, int rank_bits
+    Worker* worker, Routing rows, Sifted sifted, int number_bits, int rank_bits
 ) except -1 nogil:
     """Deal the rows out by the top bits of their ranks, which their keys then need not hold."""
     cdef int top_bits = max(bit_length(sifted.count // bucket_size()), rank_bits + number_bits - 31)
@@ -96,7 +99,7 @@ cdef int list_by_buckets(
         size = ends[i] - start
         if shift:
             sort_keys(keys + start, size, sifted.numbers)
-        list_keys(node, sifted.numbers if shift else keys + start, size, sifted.ranks + start)
+        list_keys(rows, sifted.numbers if shift else keys + start, size, sifted.ranks + start)
         start += size
     give_back(&worker.pool, ends)
     return 0

@@ -8,12 +8,12 @@ cdef enum:
     MAX_BINS = 1 << 12
 
 
-cdef inline Py_ssize_t rank_stride(const Node* node) noexcept nogil:
-    return (node.count + 2 * LANES - 1) & -LANES
+cdef inline Py_ssize_t rank_stride(int32_t count) noexcept nogil:
+    return (count + 2 * LANES - 1) & -LANES
 
 
 cdef inline uint32_t* gathered_run(Worker* worker, const Node* node, Py_ssize_t n) noexcept nogil:
-    return <uint32_t*>worker.gathered + n * rank_stride(node)
+    return <uint32_t*>worker.gathered + n * rank_stride(node.count)
 
 
 cdef inline void gather_some(
@@ -31,17 +31,16 @@ cdef inline void gather_some(
 
 
 cdef inline int gather_ranks(
-    Worker* worker, const Node* node, const int32_t* columns, int32_t n_columns
+    Worker* worker, const Ranks* ranks, const uint32_t* index, int32_t n_rows,
+    const int32_t* columns, int32_t n_columns,
 ) except -1 nogil:
     """Write a run of ranks for each column, with other columns' bits still around them."""
-    cdef const Ranks* ranks = node.problem.ranks
-    cdef const uint32_t* index = node.problem.rows.index + node.start
-    cdef Py_ssize_t stride = rank_stride(node), start = 0, count, n
+    cdef Py_ssize_t stride = rank_stride(n_rows), start = 0, count, n
     cdef uint32_t* target
-    while start < node.count:
-        count, n = min(GATHERED_ROWS, node.count - start), 0
+    while start < n_rows:
+        count, n = min(GATHERED_ROWS, n_rows - start), 0
         while n < n_columns:
-            target = gathered_run(worker, node, n) + start
+            target = <uint32_t*>worker.gathered + n * stride + start
             # Each call compiles to its own loop.
             if n_columns - n >= 5:
                 gather_some(ranks, columns + n, 5, index + start, count, target, stride)
@@ -208,7 +207,7 @@ cdef inline int search_ranked_lists(
     cdef int32_t n
     for n in range(n_columns):
         listed = &node.lists[node.n_lists]
-        listed[0] = list_for(node, columns[n], gathered_run(worker, node, n_columns + n))
+        listed[0] = list_for(node, columns[n], gathered_run(worker, node, n_columns + node.n_lists))
         sifted = sift_ranks(
             gathered_run(worker, node, n),
             node.count,
@@ -227,7 +226,7 @@ cdef inline int search_ranked_lists(
             if not is_prepared:
                 prepare_screen(node, 0)
                 is_prepared = True
-            list_sifted(worker, node, sifted)
+            list_sifted(worker, entries_of(node), sifted)
             listed.peak = peak_of(worker, node, listed)
             node.n_lists += 1
     search_lists(worker, node, passed)
@@ -245,14 +244,15 @@ cdef inline int search_ranked_lists(
 cdef int search_ranks(
     Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
-    """The node must have no best cut yet. Its position ends as the last rank that passes."""
+    """Any best cut must be marked already. A new one's position is the last rank that passes."""
     node.lists = <List*>borrow(&worker.pool, n_columns * sizeof(List))
-    gather_ranks(worker, node, columns, n_columns)
+    cdef const uint32_t* index = node.problem.rows.index + node.start
+    gather_ranks(worker, node.problem.ranks, index, node.count, columns, n_columns)
     if is_small(node):
         search_ranked_subsets(worker, node, passed, columns, n_columns)
     else:
         search_ranked_lists(worker, node, passed, columns, n_columns)
-    if node.best.merit != NO_SPLIT:
+    if node.best.merit != NO_SPLIT and node.best.cut.kind != MARKED:
         mark_by_ranks(node, gathered_run(worker, node, worker.column_lists[node.best.cut.column]))
     give_back(&worker.pool, node.lists)
     node.lists, node.n_lists = NULL, 0

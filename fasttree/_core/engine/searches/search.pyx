@@ -76,7 +76,13 @@ cdef inline int search_gathered(
         return 0
     if node.problem.stored != NULL:
         return search_stored(worker, node, passed, columns, n_columns)
-    return search_ranks(worker, node, passed, columns, n_columns)
+    cdef int32_t at_once = n_columns, first = 0
+    if not is_small(node) and <int64_t>node.count * n_columns > node.problem.most_gathered:
+        at_once = max(node.problem.most_gathered // node.count, 1)
+    while first < n_columns:
+        search_ranks(worker, node, passed, columns + first, min(at_once, n_columns - first))
+        first += at_once
+    return 0
 
 
 cdef int search_in_turn(
@@ -172,6 +178,8 @@ cdef inline int search_as(
         if small != NULL:
             search_subsets(worker, node, passed, small, True)
         search_undrawn(worker, node, passed)
+    if node.problem.numbers != NULL and node.count > 2:
+        search_oblique(worker, node, passed)
     if node.problem.criterion.kind == ABSOLUTE_ERROR:
         give_back(&worker.pool, node.ranked)
     return 0

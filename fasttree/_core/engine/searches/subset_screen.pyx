@@ -27,6 +27,7 @@ cdef int32_t most_small_rows(const Problem* problem) noexcept nogil:
         or problem.random_cuts
         or problem.surrogates
         or problem.stored != NULL
+        or (problem.numbers != NULL and problem.ranks == NULL)
         or problem.criterion.kind in (ABSOLUTE_ERROR, NEWTON)
     ):
         return 0  # there, two columns that part the rows alike may not be alike

@@ -49,7 +49,11 @@ cdef struct Problem:
     const Ranks* ranks  # by column, if nodes gather those that they draw; else NULL
     const Values* values  # likewise, for random cuts
     const Stored* stored  # likewise, for a sparse table
+    const Values* numbers  # the table unbinned, if splits may be oblique; else NULL
+    const int32_t* summable  # the columns that those may use
+    int32_t n_summable
     double bin_cost
+    int64_t most_gathered  # ranks at a time, unless one column has more
     int32_t small_rows  # the most in a node that is searched by subsets
     Shelf* histograms
     Counters* counters  # or NULL
@@ -61,6 +65,7 @@ cdef enum CutKind:
     NOMINAL
     GATHERED
     MARKED  # its rows have their sides, and it has its neighbours or its threshold
+    OBLIQUE  # its rows have their sides, and the node's best test has the rest
 
 
 cdef enum Missing:
@@ -121,18 +126,29 @@ cdef struct Screen:
     double slack
 
 
+cdef struct Term:
+    double weight
+    int32_t column
+    int32_t share  # of the split's importance, in 255ths
+
+
 cdef struct Test:
-    # A split that its neighbours do not describe, or a surrogate. Its levels follow it.
+    # A split that its neighbours do not describe, or a surrogate. Its levels or terms follow it.
     Test* next  # surrogate
     Placed placed  # the threshold is NaN for a nominal column
     double agreement
     int32_t column
     int32_t n_levels[2]  # that go to each side
+    int32_t n_terms  # of the sum that it asks about, if that is not one column
     int32_t flags
 
 
 cdef inline int32_t* levels_of(const Test* test) noexcept nogil:
     return <int32_t*>(test + 1)
+
+
+cdef inline Term* terms_of(const Test* test) noexcept nogil:
+    return <Term*>(test + 1)
 
 
 cdef struct Scope:
@@ -198,7 +214,7 @@ cdef struct Node:
     double step  # gains that differ by less may count as equal
     Best best
     void* best_tally
-    Test* best_test  # of the last nominal split that was the best, or NULL
+    Test* best_test  # of the last nominal or oblique split that was the best, or NULL
 
 
 cdef struct Share:
@@ -255,6 +271,7 @@ cdef struct Worker:
 
 cdef enum:
     NO_SPLIT = -1
+    NO_COLUMN = -1
     CHECK_IN_EFFORT = 1 << 24  # some tens of milliseconds
 
 

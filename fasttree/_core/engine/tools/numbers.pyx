@@ -4,6 +4,10 @@ cdef extern from "bits.h" nogil:
     int bit_length(uint64_t value)
 
 
+cdef extern from * nogil:
+    const double ROUNDER "6755399441055744.0"  # 1.5 * 2**52: adding it leaves no fraction
+
+
 cdef union Bits:
     double real
     int64_t integer
@@ -23,7 +27,7 @@ cdef inline int64_t to_bits(double value) noexcept nogil:
 
 cdef inline int64_t nearest(double value) noexcept nogil:
     """Round a value below 2**51 in a way that compilers vectorise."""
-    return to_bits(value + 1.5 * 2.0**52) - 0x4338000000000000LL
+    return to_bits(value + ROUNDER) - 0x4338000000000000LL
 
 
 cdef inline int64_t magnitude_bits(double value) noexcept nogil:

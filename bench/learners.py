@@ -1,0 +1,69 @@
+"""C4.5, and oblique forests."""
+
+import statistics
+from functools import partial
+from pathlib import Path
+
+from bench import forests
+from bench.libraries import installed
+from bench.measure import interleaved
+from bench.report import Report, duration, print_means
+from bench.tables import Tables, as_frames, read_index, real
+from fasttree import C45Classifier, DecisionTreeClassifier
+
+OBLIQUE_TREES = 30
+MAX_OBLIQUE_ROWS = 30_000  # of a table, evenly spaced; ydf would take an hour on more
+
+
+def c45(folder: Path | None, real_tables: Tables, synthetic: Tables) -> None:
+    headings = ["Table", "C4.5", "Score", "CART", "Score", "Fits", "On 2 threads"]
+    report = Report("C4.5, in fits of an unpruned CART", headings)
+    for name, load in (real_tables | synthetic).items():
+        table = load()
+        if not table.classes:
+            continue
+        if folder and name in real_tables:
+            table = as_frames(table, folder / read_index(folder)[name]["file"], "category")
+        models = [
+            kind(n_jobs=n_jobs, on_unseen="ignore")
+            for n_jobs in (1, 2)
+            for kind in (C45Classifier, DecisionTreeClassifier)
+        ]
+        runs = interleaved([partial(model.fit, table.X, table.y) for model in models])
+        cells = [name]
+        for each in runs[:2]:
+            score = table.score(each.result.predict(table.held_out_X))
+            cells += [duration(each.seconds), f"{score:.3f}"]
+        cells.append(report.ratio("One thread", runs[0].seconds / runs[1].seconds))
+        cells.append(report.ratio("Two threads", runs[2].seconds / runs[3].seconds))
+        report.row(cells)
+    print_means(report.ratios)
+
+
+def oblique(folder: Path, max_rows: int) -> None:
+    """On every table that has only numeric columns."""
+    rivals = [(forests.OURS, "oblique"), (forests.OURS, "best")]
+    rivals += [(peer, "oblique") for peer in installed(forests.YDF)]
+    names = ["Oblique", "Plain", "ydf"][: len(rivals)]
+    headings = ["Table", *(each for name in names for each in (name, "Score")), "Ratio"]
+    report = Report(f"Oblique forests of {OBLIQUE_TREES} trees", headings)
+    scores = []
+    for name, entry in read_index(folder).items():
+        if entry["categorical_columns"] or entry["rows"] > max_rows:
+            continue
+        table = real(folder / entry["file"], entry["task"] == "classification")
+        step = len(table.y) // MAX_OBLIQUE_ROWS or 1
+        table.X, table.y = table.X[::step].copy(), table.y[::step].copy()
+        runs = interleaved(
+            [lib.fitter(table, None, splitter=s, n_estimators=OBLIQUE_TREES) for lib, s in rivals]
+        )
+        scores.append(
+            [lib.score(r.result, table) for (lib, _), r in zip(rivals, runs, strict=True)]
+        )
+        cells = [name]
+        for each, score in zip(runs, scores[-1], strict=True):
+            cells += [duration(each.seconds), f"{score:.3f}"]
+        report.row([*cells, report.ratio(names[-1], runs[-1].seconds / runs[0].seconds)])
+    print_means(report.ratios)
+    for name, by_table in zip(names, zip(*scores, strict=True), strict=True):
+        print(f"{name}: mean score {statistics.mean(by_table):.4f}")

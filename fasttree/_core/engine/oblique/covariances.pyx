@@ -1,0 +1,234 @@
+# How some columns vary with each other and with the target, over some of a node's rows.
+#
+# Values and weights are first rounded to whole numbers so small that every sum of products is
+# exact. No order of rows or width of vector then changes a direction.
+
+cdef enum:
+    MAX_TERMS = 32
+    SUMMED_ROWS = 128  # at a time, which stay in cache
+    WEIGHT_STEPS = 1024  # up to the heaviest, for weights that are not whole
+
+
+cdef struct Sample:
+    # A node's values in some columns.
+    int32_t columns[MAX_TERMS]  # rising
+    int32_t n_columns
+    double* values  # a vector for each row; then the same for the next columns
+    Py_ssize_t stride  # from one such run to the next
+    double* weights  # by row number, and whole
+    uint32_t* numbers  # of the rows that count
+    int32_t count
+    int32_t output
+    const uint8_t* groups  # 0 or 1 by row number, in place of that output; or NULL
+
+
+cdef struct Covariances:
+    # Sums over rounded values. A missing or infinite one counts as its column's mean.
+    double steps[MAX_TERMS]  # in a unit of each column; 0 if it is constant
+    double means[MAX_TERMS]  # in those units
+    double products[MAX_TERMS][MAX_TERMS]  # up to the diagonal
+    double sums[MAX_TERMS]
+    double known[MAX_TERMS]  # the weight of the rows that have a value
+    double* by_cell  # the sums of each class; or one row, of the products with the target
+    double* cell_weights
+    double* scores  # room for a number for each class
+    int32_t n_classes  # 0 if there is one row
+    double weight, target_sum, target_squares
+    double n_rows  # that the weights are worth as evidence
+
+
+cdef inline const double* value_in(const Sample* sample, Py_ssize_t term) noexcept nogil:
+    """Return a column's value in the first row. That of each other row is a vector further on."""
+    return sample.values + term // WIDE_LANES * sample.stride + term % WIDE_LANES
+
+
+cdef inline Py_ssize_t padded_width(const Sample* sample) noexcept nogil:
+    return (sample.n_columns + WIDE_LANES - 1) & -WIDE_LANES
+
+
+cdef void gather_sample(
+    const Node* node, const int32_t* columns, int32_t count, Sample* sample
+) noexcept nogil:
+    cdef int32_t first = 0
+    memcpy(sample.columns, columns, count * sizeof(int32_t))
+    sample.n_columns = count
+    while first < sample.n_columns:
+        gather_values(
+            node.problem.numbers, node, sample.columns + first,
+            min(sample.n_columns - first, WIDE_LANES), <double*>value_in(sample, first),
+        )
+        first += WIDE_LANES
+
+
+cdef void round_weights(const Node* node, double* rounded) noexcept nogil:
+    cdef const Rows* rows = &node.problem.rows
+    cdef double heaviest
+    cdef int32_t i
+    if node.problem.whole_weights:
+        for i in range(node.count):
+            rounded[i] = repeats_of(rows, node.start + i)
+        return
+    heaviest = largest_magnitude(rows.weight + node.start, node.count)
+    for i in range(node.count):
+        rounded[i] = nearest(rows.weight[node.start + i] / heaviest * WEIGHT_STEPS)
+
+
+cdef inline Doubles finite_values(const double* run, uint32_t number) noexcept nogil:
+    cdef Doubles values = load_doubles(run + <Py_ssize_t>number * WIDE_LANES)
+    return values + (values - values)  # NaN for an infinity
+
+
+cdef inline Doubles zero_if_unknown(Doubles values) noexcept nogil:
+    return higher_known(values, spread_double(0)) + lower_known(values, spread_double(0))
+
+
+cdef inline Doubles in_steps(Doubles values, Doubles origins, Doubles steps) noexcept nogil:
+    return (values - origins) * steps + spread_double(ROUNDER) - spread_double(ROUNDER)
+
+
+cdef void gauge_run(
+    const Sample* sample, const double* run, double most_steps, double* origins, double* steps,
+    double* means, double* known_weights,
+) noexcept nogil:
+    """Choose how a vector of columns is rounded, and find their rounded means."""
+    cdef Doubles lowest = spread_double(INFINITY), highest = spread_double(-INFINITY), values
+    cdef Doubles total = spread_double(0), known = spread_double(0), weight
+    cdef Py_ssize_t i
+    for i in range(sample.count):
+        values = finite_values(run, sample.numbers[i])
+        lowest, highest = lower_known(values, lowest), higher_known(values, highest)
+    store_doubles(origins, lowest)
+    store_doubles(steps, spread_double(most_steps) / (highest - lowest))
+    for i in range(WIDE_LANES):
+        steps[i] = steps[i] if 0 < steps[i] < INFINITY else 0
+    for i in range(sample.count):
+        weight = spread_double(sample.weights[sample.numbers[i]])
+        values = in_steps(finite_values(run, sample.numbers[i]), lowest, load_doubles(steps))
+        total += higher_known(values * weight, spread_double(0))
+        known += higher_known(values - values + weight, spread_double(0))
+    store_doubles(known_weights, known)
+    store_doubles(means, zero_if_unknown(in_steps(total / known, 0 * known, 1 + 0 * known)))
+
+
+cdef inline void add_products(
+    const double* block, const double* weighted, Py_ssize_t count, Py_ssize_t width,
+    Covariances* found,
+) noexcept nogil:
+    """Four rows of the matrix at a time, so that no sum waits for the one before."""
+    cdef Doubles sums[4]
+    cdef Doubles values
+    cdef Py_ssize_t row = 0, first, i, n
+    while row < width:
+        first = 0
+        while first < min(row + 4, width):
+            for n in range(4):
+                sums[n] = load_doubles(&found.products[row + n][first])
+            for i in range(count):
+                values = load_doubles(weighted + i * MAX_TERMS + first)
+                for n in range(4):
+                    sums[n] += values * spread_double(block[i * MAX_TERMS + row + n])
+            for n in range(4):
+                store_doubles(&found.products[row + n][first], sums[n])
+            first += WIDE_LANES
+        row += 4
+
+
+cdef inline void add_targets(
+    const Node* node, const Sample* sample, const uint32_t* numbers, const double* weighted,
+    Py_ssize_t count, double most_steps, Covariances* found,
+) noexcept nogil:
+    cdef const Rows* rows = &node.problem.rows
+    cdef Py_ssize_t start = sample.output * rows.stride + node.start, cell = 0, first, i
+    cdef Scale scale = output_scale(node, sample.output)
+    cdef double target = 1, weight, factor = 0 if rows.target == NULL else most_steps / node.reach
+    cdef double* sums
+    for i in range(count):
+        weight = sample.weights[numbers[i]]
+        if found.n_classes:
+            cell = rows.label[start + numbers[i]] - sample.output * node.problem.n_classes
+            found.cell_weights[cell] += weight
+        else:
+            if sample.groups != NULL:
+                target = sample.groups[numbers[i]]
+            else:
+                target = scaled_target(&scale, rows.target[start + numbers[i]])
+                target = nearest((target - node.means[sample.output]) * factor)
+            found.target_sum += weight * target
+            found.target_squares += weight * target * target
+        sums, first = found.by_cell + cell * MAX_TERMS, 0
+        while first < sample.n_columns:
+            store_doubles(
+                sums + first,
+                load_doubles(sums + first)
+                + load_doubles(weighted + i * MAX_TERMS + first) * spread_double(target),
+            )
+            first += WIDE_LANES
+
+
+cdef void take_covariances(
+    const Node* node, const Sample* sample, Covariances* found
+) noexcept nogil:
+    cdef double origins[MAX_TERMS]
+    cdef double means[MAX_TERMS]
+    cdef double block[SUMMED_ROWS * MAX_TERMS]
+    cdef double weighted[SUMMED_ROWS * MAX_TERMS]
+    cdef Py_ssize_t width = padded_width(sample), start = 0, count, first, i
+    cdef const uint32_t* numbers
+    cdef double weight = 0, squares = 0
+    cdef Doubles values, sums
+    for i in range(sample.count):
+        weight += sample.weights[sample.numbers[i]]
+        squares += sample.weights[sample.numbers[i]] * sample.weights[sample.numbers[i]]
+    found.weight, found.target_sum, found.target_squares = weight, 0, 0
+    found.n_classes = node.problem.n_classes
+    if node.problem.rows.label == NULL or sample.groups != NULL:
+        found.n_classes = 0
+    found.n_rows = weight if node.problem.whole_weights else weight * weight / squares
+    cdef double most_steps = power_of_two((52 - exponent_above(weight + 1)) // 2)
+    memset(found.products, 0, (width + 3 & -4) * MAX_TERMS * sizeof(double))
+    memset(found.sums, 0, sizeof(found.sums))
+    memset(found.by_cell, 0, max(found.n_classes, 1) * MAX_TERMS * sizeof(double))
+    memset(found.cell_weights, 0, max(found.n_classes, 1) * sizeof(double))
+    for i in range(width // WIDE_LANES):
+        first = i * WIDE_LANES
+        gauge_run(
+            sample, value_in(sample, first), most_steps, origins + first, found.steps + first,
+            means + first, found.known + first,
+        )
+    while start < sample.count:
+        count, numbers, first = min(SUMMED_ROWS, sample.count - start), sample.numbers + start, 0
+        while first < width:
+            sums = load_doubles(found.sums + first)
+            for i in range(count):
+                values = finite_values(value_in(sample, first), numbers[i])
+                values = in_steps(
+                    values, load_doubles(origins + first), load_doubles(found.steps + first)
+                )
+                values = zero_if_unknown(values - load_doubles(means + first))
+                store_doubles(block + i * MAX_TERMS + first, values)
+                values *= spread_double(sample.weights[numbers[i]])
+                store_doubles(weighted + i * MAX_TERMS + first, values)
+                sums += values
+            store_doubles(found.sums + first, sums)
+            first += WIDE_LANES
+        add_products(block, weighted, count, sample.n_columns, found)
+        add_targets(node, sample, numbers, weighted, count, most_steps, found)
+        start += count
+    for i in range(sample.n_columns):
+        found.means[i] = origins[i] + (means[i] + found.sums[i] / weight) / found.steps[i]
+
+
+cdef inline double covariance(
+    const Covariances* found, Py_ssize_t one, Py_ssize_t other
+) noexcept nogil:
+    """Times the weight, like the next."""
+    cdef double product = found.products[max(one, other)][min(one, other)]
+    return product - found.sums[one] * found.sums[other] / found.weight
+
+
+cdef inline double cell_covariance(
+    const Covariances* found, Py_ssize_t cell, Py_ssize_t term
+) noexcept nogil:
+    """Of a column with the target, or with being of a class."""
+    cdef double total = found.cell_weights[cell] if found.n_classes else found.target_sum
+    return found.by_cell[cell * MAX_TERMS + term] - found.sums[term] * total / found.weight

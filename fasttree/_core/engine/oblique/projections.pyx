@@ -1,0 +1,108 @@
+# The best cut along a direction. The rows' sums become ranks, and so a list like any column's.
+
+cdef enum:
+    NO_SUM = 1 << 20  # the ranks below it are even steps
+    MIDDLE_SUM = 1 << 19
+    RANKED_DEVIATIONS = 32  # from the mean; sums beyond that count as equal
+
+
+cdef void sum_terms(
+    const Sample* sample, const Direction* direction, int32_t count, double* sums
+) noexcept nogil:
+    """Prediction adds the same products in the same order."""
+    cdef const double* values
+    cdef double weight
+    cdef Py_ssize_t n, i
+    memset(sums, 0, count * sizeof(double))
+    for n in range(direction.count):
+        values, weight = value_in(sample, direction.places[n]), direction.terms[n].weight
+        for i in range(count):
+            sums[i] += weight * values[i * WIDE_LANES]
+
+
+cdef void rank_sums(
+    const Direction* direction, const double* sums, int32_t count, uint32_t* ranks
+) noexcept nogil:
+    cdef double factor = MIDDLE_SUM / (RANKED_DEVIATIONS * direction.deviation), place
+    cdef double mean = direction.mean
+    cdef Py_ssize_t i
+    for i in range(count):
+        place = min(max(MIDDLE_SUM + 0.5 + (sums[i] - mean) * factor, 0.0), NO_SUM - 1.0)
+        ranks[i] = <int32_t>(place if sums[i] == sums[i] else NO_SUM)
+
+
+cdef void mark_by_sums(
+    Node* node, const double* sums, const uint32_t* ranks, uint32_t last
+) noexcept nogil:
+    cdef Cut* cut = &node.best.cut
+    cdef uint8_t* side = node.problem.rows.side + node.start
+    cdef uint8_t missing = UNDECIDED if node.problem.surrogates else not cut.missing_left
+    cdef double below = -INFINITY, above = INFINITY
+    cdef int32_t i
+    for i in range(node.count):
+        side[i] = missing if ranks[i] == NO_SUM else ranks[i] > last
+        below = max(below, sums[i] if ranks[i] <= last else -INFINITY)
+        above = min(above, sums[i] if last < ranks[i] < NO_SUM else INFINITY)
+    cut.kind = OBLIQUE
+    cut.placed.threshold = midpoint(below, above)
+    cut.placed.margin = margin_of(cut.placed.threshold, below, above)
+
+
+cdef struct Projection:
+    double* sums  # by row number, like the next
+    uint32_t* ranks
+    List listed
+    double single_gain  # of the best split on one column
+    double chance_share  # of the loss that this leaves, which one more term could save by chance
+
+
+cdef inline double gain_to_beat(
+    const Node* node, const Projection* projection, int32_t n_terms
+) noexcept nogil:
+    """Each term has to earn its place. Few rows are not asked for more than they can give."""
+    cdef double left = max(least_loss(node) - projection.single_gain, 0.0)
+    cdef double hurdle = left * min((n_terms - 1) * projection.chance_share, 0.75)
+    return max(projection.single_gain + hurdle, (node.best.merit + 1) * node.step)
+
+
+cdef bint try_direction(
+    Worker* worker, Node* node, Cell* passed, const Sample* sample, const Direction* direction,
+    Projection* projection,
+) except -1 nogil:
+    """Make the direction's best cut the node's, if it gains more, and say so."""
+    cdef Ranks layout = Ranks(NULL, 0, 0, LAST_KEY, 0, NO_SUM, REST_MISSING, 0)
+    cdef List* listed = &projection.listed
+    cdef Best before = node.best
+    cdef List* lists = node.lists
+    sum_terms(sample, direction, node.count, projection.sums)
+    rank_sums(direction, projection.sums, node.count, projection.ranks)
+    cdef Sifted sifted = sift_ranks(
+        projection.ranks, node.count, &layout, listed.entries, worker.spill
+    )
+    spend(worker, <int64_t>node.count * (16 + direction.count))
+    if sifted.count == 0 or sifted.span == 1:
+        return False
+    list_sifted(worker, entries_of(node), sifted)
+    listed.length, listed.column = sifted.count, direction.terms[0].column
+    listed.peak = peak_of(worker, node, listed)
+
+    node.best.floor = gain_to_beat(node, projection, direction.count)
+    node.lists, node.best.merit = listed, NO_SPLIT
+    if listed.peak >= 0:
+        search_list(worker, node, passed, 0)
+    node.lists = lists
+    if node.best.merit == NO_SPLIT:
+        node.best = before
+        return False
+
+    cdef int32_t last = row_number(listed.entries[node.best.cut.position - 1], numbers_of(node))
+    mark_by_sums(node, projection.sums, projection.ranks, projection.ranks[last])
+    if node.best.cut.position == listed.length:  # it parts the known from the missing
+        node.best.cut.placed = Placed(INFINITY, 0)
+    if node.best_test != NULL:
+        give_back(&worker.pool, node.best_test)
+        node.best_test = NULL
+    node.best_test = new_test(worker, listed.column, direction.count * sizeof(Term) // 4)
+    node.best_test.placed, node.best_test.n_terms = node.best.cut.placed, direction.count
+    memcpy(terms_of(node.best_test), direction.terms, direction.count * sizeof(Term))
+    return True

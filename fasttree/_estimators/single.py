@@ -1,0 +1,105 @@
+"""What every model of one tree can do, however that was grown."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._estimators.base import SetByFit
+from fasttree._estimators.models import Model
+from fasttree._estimators.parameters import check_parameter
+from fasttree._inputs.weights import Weights, read_weights
+from fasttree._model.losses import held_out_losses
+from fasttree._model.prediction import answer_table
+from fasttree._model.pruning import prune, prune_by_losses
+from fasttree._model.tree import Tree
+from fasttree._saving.state import Learned
+
+
+class SingleTree(Model):
+    _max_trees = 1
+    _derived_names = (*Model._derived_names, "tree_")
+
+    tree_: Tree = SetByFit()  # type: ignore[assignment]
+
+    def _learned(self) -> Learned:
+        return Learned(self._schema, self._classes, [self.tree_])
+
+    def _derive(self, learned: Learned) -> dict[str, Any]:
+        return super()._derive(learned) | {"tree_": learned.trees[0]}
+
+    @property
+    def _pruning_cost(self) -> str:
+        return str(getattr(self, "ccp_cost", "impurity"))
+
+    def _pruned(self, ccp_alpha: float) -> Self:
+        tree = self.tree_
+        if isinstance(ccp_alpha, str):
+            raise ValueError(
+                f"prune takes a number, not {ccp_alpha!r}. To choose one by cross-validation, "
+                "fit a decision tree with ccp_alpha='cv'."
+            )
+        check_parameter(self, "ccp_alpha", ccp_alpha)
+        if hasattr(self, "ccp_cost"):
+            check_parameter(self, "ccp_cost", self.ccp_cost)
+        return self._with_tree(prune(tree, float(ccp_alpha), self._pruning_cost))
+
+    def prune_reduced_error(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Return a new estimator with the smallest subtree that does best on these rows.
+
+        The rows should be ones that `fit` did not see. A classifier is judged by its errors,
+        weighted by `class_weight` too, and a regressor by its criterion. Nodes keep the values
+        that they had in training.
+        """
+        tree = self.tree_
+        leaves = self._answer(X, tree, None)
+        weights = read_weights(sample_weight, len(leaves))
+        targets, weights = self._read_held_out(y, weights, len(leaves))
+        losses = held_out_losses(tree, leaves, targets, weights, "error", any_unit=True)
+        return self._with_tree(prune_by_losses(tree, losses))
+
+    def _read_held_out(
+        self, y: Any, weights: Weights | None, n_rows: int
+    ) -> tuple[NDArray[Any], Weights | None]:
+        raise NotImplementedError
+
+    def _with_tree(self, tree: Tree) -> Self:
+        """Return a twin that shares nothing that can change."""
+        twin = copy.copy(self)
+        for name in ("random_state", "class_weight", "monotonic_cst", "categorical_features"):
+            if name in vars(self):
+                setattr(twin, name, copy.deepcopy(getattr(self, name)))
+        extras = self._extras()
+        extras.pop("cv_results_", None)
+        twin._adopt(Learned(self._schema, copy.deepcopy(self._classes), [tree]), extras)
+        return twin
+
+    def _answer(self, X: Any, tree: Tree, answers: NDArray[Any] | None) -> NDArray[Any]:
+        """Return each row's entry in a table of answers by node; with None, its leaf's id."""
+        quick = tree.router.answer(X, answers, self._quick_rows)
+        if quick is not None:
+            return quick
+        return answer_table(tree.router, self._read_table(X), answers, self.n_jobs)
+
+    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
+        """Return the id of each row's leaf."""
+        return self._answer(X, self.tree_, None)
+
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+        """Return a SciPy CSR matrix with a 1 for each node that a row passes through."""
+        tree = self.tree_
+        return tree.path_matrix(self._answer(X, tree, None))
+
+    def get_depth(self) -> int:
+        """Return the number of splits on the longest path."""
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
+        return self.tree_.n_leaves
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the fall in impurity; zeros if there is none."""
+        return self.tree_.compute_feature_importances()

@@ -1,0 +1,113 @@
+"""What a tree's splits ask of a row, read from its arrays."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.traversal import FLAGS, KINDS
+from fasttree._model.arrays import TreeArrays, starts_of
+
+
+class Term(NamedTuple):
+    feature: int
+    weight: float
+
+
+class Test(NamedTuple):
+    """One question about a row: a node's split, or a surrogate for it."""
+
+    feature: int  # of a sum, its first
+    threshold: float = math.nan  # NaN for categories
+    margin: float = 0.0
+    low_left: bool = True  # values up to the threshold go left; only surrogates reverse that
+    left_levels: tuple[int, ...] = ()
+    right_levels: tuple[int, ...] = ()
+    others_left: bool | None = None  # where unlisted levels go; None treats them as missing
+    agreement: float = 1.0  # with the split, over the rows that have the split's column
+    terms: tuple[Term, ...] = ()  # of the sum that it asks about, added in this order
+
+
+class Questions:
+    """The tests of the nodes that are more than a threshold on one column."""
+
+    def __init__(self, arrays: TreeArrays) -> None:
+        self.arrays = arrays
+        self.is_tested = arrays.kinds & KINDS["has_tests"] != 0
+
+    @cached_property
+    def test_starts(self) -> NDArray[np.intp]:
+        """Where each node's tests start among all, and where the last node's end."""
+        is_first = np.append(self.arrays.test_flags & FLAGS["surrogate"] == 0, True)
+        return np.flatnonzero(is_first)[starts_of(self.is_tested)]
+
+    @cached_property
+    def term_counts(self) -> NDArray[np.intp]:
+        """By node."""
+        counts = np.zeros(len(self.is_tested), np.intp)
+        if len(self.arrays.term_counts):
+            counts[self.is_tested] = self.arrays.term_counts
+        return counts
+
+    @cached_property
+    def _term_starts(self) -> NDArray[np.intp]:
+        return starts_of(self.term_counts)
+
+    @cached_property
+    def _level_starts(self) -> NDArray[np.intp]:
+        return starts_of(self.arrays.test_sizes)
+
+    def at(self, node: int) -> list[Test]:
+        """Return a tested node's split, and then its surrogates, best first."""
+        split, *surrogates = map(self._test, range(*self.test_starts[node : node + 2]))
+        own = slice(*self._term_starts[node : node + 2])
+        weights = self.arrays.term_weight[own].astype(np.float64).tolist()
+        terms = tuple(map(Term, self.arrays.term_feature[own].tolist(), weights))
+        return [split._replace(terms=terms), *surrogates]
+
+    def _test(self, place: int) -> Test:
+        arrays = self.arrays
+        flags = {name for name, bit in FLAGS.items() if arrays.test_flags[place] & bit}
+        first, middle, end = self._level_starts[2 * place : 2 * place + 3]
+        return Test(
+            feature=int(arrays.test_feature[place]),
+            threshold=float(arrays.test_threshold[place]),
+            margin=float(arrays.test_margin[place]),
+            low_left="low_right" not in flags,
+            left_levels=tuple(arrays.levels[first:middle].tolist()),
+            right_levels=tuple(arrays.levels[middle:end].tolist()),
+            others_left="others_left" in flags if flags & {"others_left", "others_right"} else None,
+            agreement=float(arrays.test_agreement[place]),
+        )
+
+    def of_nodes(self, kept: NDArray[np.bool_]) -> dict[str, NDArray[Any]]:
+        """Return the arrays of the tests and terms of some nodes."""
+        arrays = self.arrays
+        if not len(arrays.test_flags):
+            return {}
+        tests, terms = kept.repeat(np.diff(self.test_starts)), kept.repeat(self.term_counts)
+        found = {
+            f"test_{name}": getattr(arrays, f"test_{name}")[tests]
+            for name in ("feature", "threshold", "margin", "flags", "agreement")
+        }
+        found["test_sizes"] = arrays.test_sizes[tests.repeat(2)]
+        found["levels"] = arrays.levels[tests.repeat(2).repeat(arrays.test_sizes)]
+        if terms.any():
+            found["term_counts"] = self.term_counts[kept & self.is_tested]
+            for name in ("feature", "weight", "share"):
+                found[f"term_{name}"] = getattr(arrays, f"term_{name}")[terms]
+        return found
+
+    def credit(self, by_split: NDArray[np.float64], n_columns: int) -> NDArray[np.float64]:
+        """Sum an amount by column. An oblique split shares its own among its terms."""
+        arrays = self.arrays
+        columns, amounts = arrays.feature, by_split
+        if len(arrays.term_feature):
+            counts = self.term_counts[arrays.kinds != 0]
+            splits = np.arange(len(counts)).repeat(counts)
+            shares = arrays.term_share / np.bincount(splits, arrays.term_share)[splits]
+            columns = np.append(columns[counts == 0], arrays.term_feature)
+            amounts = np.append(by_split[counts == 0], by_split[splits] * shares)
+        return np.bincount(columns, amounts, n_columns).astype(np.float64)
