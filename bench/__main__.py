@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import boosting, forests, learners, pruning, suites
+from bench import boosting, explaining, forests, learners, pruning, suites
 from bench.libraries import SCIKIT_LEARN, YDF, installed
 from bench.report import print_means, print_setting
 from bench.tables import real_tables, synthetic_tables
@@ -23,6 +23,7 @@ SUITES = [
     "boosting",
     "c45",
     "oblique",
+    "shap",
     "import",
 ]
 
@@ -73,6 +74,8 @@ def main() -> None:
         learners.c45(arguments.data, real, synthetic_tables(min(arguments.max_rows, 100_000)))
     if "oblique" in arguments.only and arguments.data:
         learners.oblique(arguments.data, arguments.max_rows)
+    if "shap" in arguments.only:
+        explaining.shap_values(synthetic_tables(min(arguments.max_rows, 10_000)) | real)
     if "import" in arguments.only:
         suites.import_time()
 

@@ -11,7 +11,8 @@ from bench.report import Report, duration, print_means
 from bench.tables import Tables, as_frames, read_index, real
 from fasttree import C45Classifier, DecisionTreeClassifier
 
-OBLIQUE_TREES = 30
+OBLIQUE_TREES = 50
+FEW_ROWS = 10_000  # a smaller table is scored on all five folds, since one is too noisy
 MAX_OBLIQUE_ROWS = 30_000  # of a table, evenly spaced; ydf would take an hour on more
 
 
@@ -51,15 +52,22 @@ def oblique(folder: Path, max_rows: int) -> None:
     for name, entry in read_index(folder).items():
         if entry["categorical_columns"] or entry["rows"] > max_rows:
             continue
-        table = real(folder / entry["file"], entry["task"] == "classification")
-        step = len(table.y) // MAX_OBLIQUE_ROWS or 1
-        table.X, table.y = table.X[::step].copy(), table.y[::step].copy()
-        runs = interleaved(
-            [lib.fitter(table, None, splitter=s, n_estimators=OBLIQUE_TREES) for lib, s in rivals]
-        )
-        scores.append(
-            [lib.score(r.result, table) for (lib, _), r in zip(rivals, runs, strict=True)]
-        )
+        by_fold = []
+        for fold in range(5 if entry["rows"] < FEW_ROWS else 1):
+            table = real(folder / entry["file"], entry["task"] == "classification", fold)
+            step = len(table.y) // MAX_OBLIQUE_ROWS or 1
+            table.X, table.y = table.X[::step].copy(), table.y[::step].copy()
+            fitters = [
+                library.fitter(table, None, splitter=splitter, n_estimators=OBLIQUE_TREES)
+                for library, splitter in rivals
+            ]
+            if fold == 0:
+                runs = interleaved(fitters)
+            models = [fit() for fit in fitters] if fold else [each.result for each in runs]
+            by_fold.append(
+                [lib.score(m, table) for (lib, _), m in zip(rivals, models, strict=True)]
+            )
+        scores.append(list(map(statistics.mean, zip(*by_fold, strict=True))))
         cells = [name]
         for each, score in zip(runs, scores[-1], strict=True):
             cells += [duration(each.seconds), f"{score:.3f}"]

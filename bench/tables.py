@@ -85,8 +85,8 @@ def as_frames(table: Table, path: Path, dtype: str) -> Table:
     return replace(table, X=frame[~held_out], held_out_X=frame[held_out])
 
 
-def _held_out(n_rows: int) -> np.ndarray:
-    return np.arange(n_rows) % 5 == 0
+def _held_out(n_rows: int, fold: int = 0) -> np.ndarray:
+    return np.arange(n_rows) % 5 == fold
 
 
 def _read(path: Path) -> Any:
@@ -95,7 +95,7 @@ def _read(path: Path) -> Any:
     return pd.read_csv(path, keep_default_na=False, na_values=[""])
 
 
-def real(path: Path, classes: bool) -> Table:
+def real(path: Path, classes: bool, fold: int = 0) -> Table:
     """Text becomes integer codes, and every fifth row is held out."""
     import pandas as pd
 
@@ -106,7 +106,7 @@ def real(path: Path, classes: bool) -> Table:
     values = frame.to_numpy(np.float64)
     X = values[:, :-1]
     y = np.unique(values[:, -1], return_inverse=True)[1] if classes else values[:, -1]
-    held_out = _held_out(len(y))
+    held_out = _held_out(len(y), fold)
     training_X, held_out_X = (np.ascontiguousarray(X[rows]) for rows in (~held_out, held_out))
     return Table(training_X, y[~held_out], held_out_X, y[held_out], classes)
 

@@ -9,6 +9,14 @@ from fasttree._estimators.forest_regressor import ExtraTreesRegressor, RandomFor
 from fasttree._estimators.multiway import C45Classifier, ID3Classifier
 from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
 from fasttree._estimators.saving import load, save
+from fasttree._explain.graphviz import export_graphviz
+from fasttree._explain.page.export import export_html
+from fasttree._explain.plots.charts import plot_importances, plot_pruning
+from fasttree._explain.plots.regions import plot_regions
+from fasttree._explain.plots.tree import plot_tree
+from fasttree._explain.reasons import explain
+from fasttree._explain.rules import export_rules
+from fasttree._explain.shap import shap_values
 from fasttree._explain.text import export_text
 from fasttree._inputs.errors import UnseenCategoryWarning
 from fasttree._saving.errors import ModelFileError
@@ -31,7 +39,16 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
     "UnseenCategoryWarning",
+    "explain",
+    "export_graphviz",
+    "export_html",
+    "export_rules",
     "export_text",
     "load",
+    "plot_importances",
+    "plot_pruning",
+    "plot_regions",
+    "plot_tree",
     "save",
+    "shap_values",
 ]

@@ -20,3 +20,14 @@ def test_the_readme_shows_what_its_example_prints():
     readme = (ROOT / "README.md").read_text("utf-8")
     code, shown = re.search(r"```python\n(.*?)```\s*```text\n(.*?)```", readme, re.DOTALL).groups()
     assert run_python(code).strip() == shown.strip()
+
+
+def test_the_tutorial_prints_what_it_shows_and_writes_its_files(tmp_path, monkeypatch):
+    tutorial = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+    code, shown = (
+        "".join(re.findall(f"```{kind}\n(.*?)```", tutorial, re.DOTALL))
+        for kind in ("python", "text")
+    )
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    assert run_python(f"import os; os.chdir({str(tmp_path)!r})\n{code}").strip() == shown.strip()
+    assert {path.suffix for path in tmp_path.iterdir()} == {".png", ".html", ".fasttree"}

@@ -79,6 +79,7 @@ cdef class Spreader(Trees):
 
     cdef Junction* junctions
     cdef const double[:, ::1] answers
+    cdef bint spreads  # else only its shares are of use, for Shapley values
 
     def __cinit__(self, arrays, Py_ssize_t n_columns, const double[::1] left_shares, answers):
         self.lay_out([arrays], n_columns, None)
@@ -89,10 +90,11 @@ cdef class Spreader(Trees):
         cdef Py_ssize_t split, i
         if len(left_shares) != len(nodes) or len(self.answers) != self.n_nodes:
             raise ValueError("A tree needs a share for each split, and an answer for each node.")
+        self.spreads = kinds[0] & SPREADS_MISSING
         self.junctions = <Junction*>self.allocate(len(nodes) * sizeof(Junction))
         for split in range(len(nodes)):
             self.junctions[split] = Junction(left_shares[split], 0, nodes[split])
-            if kinds[nodes[split]] & HAS_TESTS:
+            if self.spreads and kinds[nodes[split]] & HAS_TESTS:
                 for i in range(min(test.n_left + test.n_right, 63)):
                     self.junctions[split].levels |= <uint64_t>1 << (test.levels[i] & 63)
                 test += 1
@@ -158,3 +160,15 @@ cdef class Spreader(Trees):
                 self.add_row(&row, 0, waiting, &arrivals, target + i * self.answers.shape[1])
         free(waiting)
         return sums
+
+    def reach(self, const double[::1] row):
+        """Return the nodes where one row ends, and its share at each."""
+        if len(row) != self.n_columns:
+            raise ValueError("A row must be as wide as the tree's table.")
+        cdef Arrivals arrivals
+        cdef Wisp* waiting = self.make_room(&arrivals)
+        try:
+            spread_row(self.tree, self.junctions, &row[0], sizeof(double), waiting, &arrivals)
+            return [(arrivals.nodes[n], arrivals.shares[n]) for n in range(arrivals.count)]
+        finally:
+            free(waiting)

@@ -57,6 +57,17 @@ class Spreader(Trees):
     def total_sparse(
         self, data: NDArray[np.float64], indices: NDArray[np.int32], indptr: NDArray[np.int64]
     ) -> NDArray[np.float64]: ...
+    def reach(self, row: NDArray[np.float64]) -> list[tuple[int, float]]: ...
+
+def most_columns_on_a_path(tree: Spreader) -> int: ...
+def add_shapley_values(
+    tree: Spreader,
+    points: NDArray[np.float64],
+    weights: NDArray[np.float64],
+    rows: NDArray[np.float64],
+    credits: NDArray[np.float64],
+    first_output: int,
+) -> None: ...
 
 class Stencils:
     def __init__(

@@ -3,7 +3,7 @@
 from libc.math cimport isnan
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 cimport cython
 cimport numpy as cnp
@@ -369,4 +369,5 @@ include "sketches.pyx"
 include "adding.pyx"
 include "stencils.pyx"
 include "spreading.pyx"
+include "shapley.pyx"
 include "swaps.pyx"

@@ -193,6 +193,10 @@ class Booster(Model):
         raw: Floats = self._one_row.ask(row, self.on_unseen, lambda rows: adder.total(rows, 1))
         return raw
 
+    def _values_of(self, rows: Floats) -> Floats:
+        raw = self._boosted.total([rows], self.n_jobs)
+        return self._objective.predict(raw).reshape(len(rows), 1, -1)
+
     def _stages(self, X: Any) -> Iterator[Floats]:
         return self._boosted.stages(self._read_table(X), self.n_jobs)
 

@@ -152,6 +152,9 @@ class Forest(Model):
         means: Floats = self._one_row.ask(row, self.on_unseen, lambda rows: adder.total(rows, 1))
         return means
 
+    def _values_of(self, rows: Floats) -> Floats:
+        return self._current().total([rows], self.n_jobs).reshape(len(rows), self.n_outputs_, -1)
+
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the id of each row's leaf, in a column for each tree."""
         return self._current().leaves(self._read_table(X), self.n_jobs)

@@ -139,6 +139,10 @@ class Model(Estimator):
     def _read_table(self, X: Any) -> Blocks | SparseRows:
         return read_table(X, self._schema, type(self).__name__, self.on_unseen)
 
+    def _values_of(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Answer encoded rows as `Tree.value` does nodes: by row, output and class."""
+        raise NotImplementedError
+
     @property
     def _classes(self) -> list[NDArray[Any]]:
         """By output; none in regression."""
@@ -207,8 +211,18 @@ class Model(Estimator):
         vars(twin).update(vars(self))
         return twin
 
+    def _repr_html_(self) -> str | None:
+        """For notebooks."""
+        from fasttree._explain.notebook import notebook_view
+
+        return notebook_view(self) if self.__sklearn_is_fitted__() else None
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_schema" in vars(self)
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        raise NotImplementedError
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:

@@ -13,7 +13,7 @@ from fasttree._inputs.weights import Weights, read_weights
 from fasttree._model.losses import held_out_losses
 from fasttree._model.prediction import answer_table
 from fasttree._model.pruning import prune, prune_by_losses
-from fasttree._model.tree import Tree
+from fasttree._model.tree import Floats, Tree
 from fasttree._saving.state import Learned
 
 
@@ -81,6 +81,9 @@ class SingleTree(Model):
         if quick is not None:
             return quick
         return answer_table(tree.router, self._read_table(X), answers, self.n_jobs)
+
+    def _values_of(self, rows: Floats) -> Floats:
+        return self.tree_.predict(rows).reshape(len(rows), self.n_outputs_, -1)
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """Return the id of each row's leaf."""

@@ -1,90 +1,187 @@
-"""Tests and numbers in words, for every way of showing a tree."""
+"""Splits and nodes in words, for every way of showing a tree."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
+from fasttree._explain.naming import name_classes, name_columns
+from fasttree._explain.numerals import (
+    round_time,
+    trimmed,
+    word_amount,
+    word_level,
+    word_number,
+    word_share,
+)
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.inference import Encoding
 from fasttree._inputs.scales import NUMBERS
 from fasttree._inputs.schema import Schema
-from fasttree._inputs.times import DAY, SECOND
-from fasttree._inputs.values import TIME_KINDS, Kind, Time, parse_number
-from fasttree._model.questions import Term, Test
+from fasttree._inputs.values import TIME_KINDS, Kind, Time
+from fasttree._model.questions import Test
 from fasttree._model.tree import Tree
 
-_CLEARANCE = 0.99  # the error of a printed number must be clearly, not just barely, tolerable
-
-_ROUND_TIMES = (DAY, 3600 * SECOND, 60 * SECOND, *(10**digits for digits in range(9, -1, -1)))
+SPREAD_NOTE = "missing values: shared among the branches, by their weights"
 
 
-def word_split(
-    tree: Tree, node: int, schema: Schema, names: Sequence[str], decimals: int
-) -> tuple[str, ...]:
-    """Return the condition of each branch, and say which takes missing values, if one does.
+class Style(NamedTuple):
+    decimals: int = 2  # the fewest
+    aligned: bool = False  # keep trailing zeros, and pad ">" to the width of "<="
+    at_most: str = "<="
+    most_items: int = 2**31  # in a list of levels or terms; the others are counted
+    most_surrogates: int = 2**31
 
-    They are mentioned if the node has surrogates, or had missing values in training.
-    """
-    split, *surrogates = tree.tests_at(node)
-    encoding, name = schema.encoding(split.feature), names[split.feature]
-    if tree.spreads_missing:
-        return _word_branches(split, name, encoding, decimals)
-    if split.terms:
-        encoding, name = NUMBERS, word_sum(split.terms, names)
-    left, right = word_test(split, name, encoding, decimals)
-    missing_left = tree.missing_go_to_left[node]
-    if surrogates:
-        steps = [
-            _word_surrogate(test, names[test.feature], schema.encoding(test.feature), decimals)
-            for test in surrogates
+
+class Wording:
+    """Words the trees of one model."""
+
+    def __init__(
+        self,
+        model: Any,
+        style: Style,
+        feature_names: Iterable[Any] | None = None,
+        class_names: Iterable[Any] | None = None,
+    ) -> None:
+        self.style = style
+        self.schema: Schema = model._schema
+        self.columns = name_columns(feature_names, model)
+        self.classes = name_classes(class_names, model)  # by output; none in regression
+
+    def branches(self, tree: Tree, node: int) -> tuple[str, ...]:
+        """Return the condition of each branch, and say which takes missing values, if one does.
+
+        They are mentioned if the node has surrogates, or had missing values in training.
+        """
+        split, *surrogates = tree.tests_at(node)
+        sides = self.sides(split, tree.spreads_missing)
+        if tree.spreads_missing:
+            return sides
+        (left, right), missing_left = sides, tree.missing_go_to_left[node]
+        if surrogates:
+            return f"{left} {self.if_missing(surrogates, bool(missing_left))}", right
+        if not tree.saw_missing[node] or asks_if_missing(_simplified(split, self.encoding(split))):
+            return left, right
+        return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
+
+    def sides(self, test: Test, multiway: bool = False) -> tuple[str, ...]:
+        """Return what sends a known value left, and right; or down each branch of C4.5."""
+        name, encoding = self.subject(test), self.encoding(test)
+        test = _simplified(test, encoding)
+        sides: Iterable[str]
+        if multiway and math.isnan(test.threshold):
+            levels = test.left_levels + test.right_levels
+            sides, in_order = (f"= {self.value(test.feature, code)}" for code in levels), True
+        elif asks_if_missing(test):
+            sides = "is not missing", "is missing"
+            in_order = test.low_left if test.threshold == math.inf else _takes_levels(test, True)
+        elif math.isnan(test.threshold):
+            sides, in_order = self._subsets(test), True
+        elif is_boolean(encoding):
+            sides, in_order = ("is False", "is True"), test.low_left
+        else:
+            bound, above = self.bound(test, multiway), "> " if self.style.aligned else ">"
+            sides, in_order = (f"{self.style.at_most} {bound}", f"{above} {bound}"), test.low_left
+        return tuple(f"{name} {side}" for side in sides)[:: 1 if in_order else -1]
+
+    def encoding(self, test: Test) -> Encoding:
+        return NUMBERS if test.terms else self.schema.encoding(test.feature)
+
+    def subject(self, test: Test) -> str:
+        """Name the column or the sum. Weights are short decimals, and are written in full."""
+        if not test.terms:
+            return self.columns[test.feature]
+        signed = [
+            f"{'-' if weight < 0 else '+'} {word_number(abs(weight), 2, 0)}*{self.columns[feature]}"
+            for feature, weight in test.terms
         ]
-        fallback = "yes" if missing_left else "no"
-        return f"{left} [if missing: {', else '.join([*steps, fallback])}]", right
-    if not tree.saw_missing[node] or _asks_if_missing(_simplified(split, encoding)):
-        return left, right
-    return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
+        return self._listed(signed, len(signed), " ").removeprefix("+ ")
+
+    def bound(self, test: Test, rounds_up: bool = False) -> str:
+        """Write a threshold. C4.5's is a training value, and so can only be rounded up."""
+        encoding = self.encoding(test)
+        if isinstance(encoding, Categories):
+            return word_level(encoding.levels[math.floor(test.threshold)])
+        if encoding.kind in TIME_KINDS:
+            return repr(round_time(encoding.kind, test.threshold, 0 if rounds_up else test.margin))
+        least = test.threshold if rounds_up else -math.inf
+        number = word_number(test.threshold, self.style.decimals, test.margin, least)
+        return number if self.style.aligned else trimmed(number)
+
+    def value(self, column: int, number: float) -> str:
+        """Write an encoded value as the user had it."""
+        encoding = self.schema.encoding(column)
+        if math.isnan(number):
+            return "missing"
+        if isinstance(encoding, Categories):
+            is_known = number < len(encoding.levels)
+            return word_level(encoding.levels[int(number)]) if is_known else "a new level"
+        if encoding.kind in TIME_KINDS:
+            return repr(Time(encoding.kind, number))
+        return str(bool(number)) if is_boolean(encoding) else trimmed(repr(float(number)))
+
+    def near_value(self, test: Test, number: float) -> str:
+        """Write a value to about six digits, or to as many as keep it on its side of a test."""
+        if self.encoding(test) != NUMBERS or not math.isfinite(number):
+            return self.value(test.feature, number) if not test.terms else str(number)
+        tolerance = 1e-6 * abs(number)
+        if math.isfinite(test.threshold):
+            tolerance = min(tolerance, abs(number - test.threshold) - test.margin)
+        return trimmed(word_number(number, 0, tolerance))
+
+    def levels(self, column: int, codes: Sequence[int]) -> str:
+        shown = [self.value(column, code) for code in codes[: self.style.most_items + 1]]
+        return f"{{{self._listed(shown, len(codes), ', ')}}}"
+
+    def _listed(self, items: list[str], count: int, separator: str) -> str:
+        most = self.style.most_items
+        if count > most + 1:
+            items = [*items[:most], f"\N{HORIZONTAL ELLIPSIS} {count - most:,} more"]
+        return separator.join(items)
+
+    def among(self, column: int, codes: Sequence[int], holds: bool = True) -> str:
+        if len(codes) == 1 and not self.style.aligned:
+            return f"{'=' if holds else '!='} {self.value(column, codes[0])}"
+        return f"{'in' if holds else 'not in'} {self.levels(column, codes)}"
+
+    def _subsets(self, test: Test) -> tuple[str, str]:
+        """The side that takes any unlisted levels is worded by what it does not take."""
+        left, right, others_left = test.left_levels, test.right_levels, test.others_left
+        return (
+            self.among(test.feature, right if others_left else left, not others_left),
+            self.among(
+                test.feature, left if others_left is False else right, others_left is not False
+            ),
+        )
+
+    def if_missing(self, surrogates: list[Test], otherwise: bool, side: int = 0) -> str:
+        """Say when a row without the split's value takes a side."""
+        steps = [self._surrogate(test, side) for test in surrogates[: self.style.most_surrogates]]
+        steps += ["\N{HORIZONTAL ELLIPSIS}"] * (len(steps) < len(surrogates))
+        return f"[if missing: {', else '.join([*steps, 'yes' if otherwise else 'no'])}]"
+
+    def _surrogate(self, test: Test, side: int) -> str:
+        """Word one side; and the other too, if some levels are on neither and so pass on."""
+        words = self.sides(test)[side]
+        passes_on = test.others_left is None and not _lists_all(test, self.encoding(test))
+        if test.right_levels and passes_on:
+            others = test.left_levels if side else test.right_levels
+            words += f" rather than {self.levels(test.feature, others)}"
+        return f"{words} ({word_share(test.agreement)})"
+
+    def answer(self, value: Any) -> tuple[str, str]:
+        """Word a `value` of a tree: its classes and their shares; or its amounts, and nothing."""
+        if not self.classes:
+            return by_output([word_amount(x, self.style.decimals) for x in value[:, 0]]), ""
+        labels = [names[shares.argmax()] for names, shares in zip(self.classes, value, strict=True)]
+        return by_output(labels), by_output([word_share(shares.max()) for shares in value])
 
 
-def _word_branches(test: Test, name: str, encoding: Encoding, decimals: int) -> tuple[str, ...]:
-    """The threshold of such a node may be a training value, and so is only ever rounded up."""
-    if isinstance(encoding, Categories) and not encoding.is_ordered:
-        codes = test.left_levels + test.right_levels
-        return tuple(f"{name} = {word_level(encoding.levels[code])}" for code in codes)
-    threshold = test.threshold
-    if encoding == NUMBERS:
-        threshold = float(word_number(threshold, decimals, test.margin, least=threshold))
-    sides = _word_cut(test._replace(threshold=threshold, margin=0), encoding, decimals)
-    return tuple(f"{name} {side}" for side in sides)
+def by_output(words: list[str]) -> str:
+    return words[0] if len(words) == 1 else f"[{', '.join(words)}]"
 
 
-def word_sum(terms: Sequence[Term], names: Sequence[str]) -> str:
-    """The weights are short decimals, and are written in full."""
-    signed = (
-        f"{'-' if weight < 0 else '+'} {word_number(abs(weight), 2, 0)}*{names[feature]}"
-        for feature, weight in terms
-    )
-    return " ".join(signed).removeprefix("+ ")
-
-
-def word_test(test: Test, name: str, encoding: Encoding, decimals: int) -> tuple[str, str]:
-    """Return the conditions under which a split or a surrogate sends a row left, and right."""
-    test = _simplified(test, encoding)
-    if _asks_if_missing(test):
-        sides = "is not missing", "is missing"
-        in_order = test.low_left if test.threshold == math.inf else _takes_levels(test, left=True)
-    elif isinstance(encoding, Categories) and not encoding.is_ordered:
-        sides, in_order = _word_subsets(test, encoding), True
-    else:
-        sides, in_order = _word_cut(test, encoding, decimals), test.low_left
-    first, second = (f"{name} {side}" for side in sides)
-    return (first, second) if in_order else (second, first)
-
-
-def _word_surrogate(test: Test, name: str, encoding: Encoding, decimals: int) -> str:
-    """Word the left side; and the right too, if some levels are on neither and so pass on."""
-    left, right = word_test(test, name, encoding, decimals)
-    if test.right_levels and test.others_left is None and not _lists_all(test, encoding):
-        left += f" rather than {right.removeprefix(f'{name} in ')}"
-    return f"{left} ({word_share(test.agreement)})"
+def is_boolean(encoding: Encoding) -> bool:
+    return not isinstance(encoding, Categories) and encoding.kind is Kind.BOOLEAN
 
 
 def _simplified(test: Test, encoding: Encoding) -> Test:
@@ -97,7 +194,7 @@ def _lists_all(test: Test, encoding: Encoding) -> bool:
     return isinstance(encoding, Categories) and n_listed == len(encoding.levels)
 
 
-def _asks_if_missing(test: Test) -> bool:
+def asks_if_missing(test: Test) -> bool:
     if math.isnan(test.threshold):
         return not (_takes_levels(test, left=True) and _takes_levels(test, left=False))
     return test.threshold == math.inf
@@ -105,74 +202,3 @@ def _asks_if_missing(test: Test) -> bool:
 
 def _takes_levels(test: Test, left: bool) -> bool:
     return bool(test.left_levels if left else test.right_levels) or test.others_left == left
-
-
-def _word_subsets(test: Test, categories: Categories) -> tuple[str, str]:
-    """The side that takes any unlisted levels is worded by what it does not take."""
-    left, right = (
-        f"in {{{', '.join(word_level(categories.levels[code]) for code in codes)}}}"
-        for codes in (test.left_levels, test.right_levels)
-    )
-    if test.others_left is None:
-        return left, right
-    return (f"not {right}", right) if test.others_left else (left, f"not {left}")
-
-
-def _word_cut(test: Test, encoding: Encoding, decimals: int) -> tuple[str, str]:
-    if isinstance(encoding, Categories):
-        bound = word_level(encoding.levels[math.floor(test.threshold)])
-    elif encoding.kind is Kind.BOOLEAN:
-        return "is False", "is True"
-    elif encoding.kind in TIME_KINDS:
-        bound = repr(_round_time(encoding.kind, test.threshold, test.margin))
-    else:
-        bound = word_number(test.threshold, decimals, test.margin)
-    return f"<= {bound}", f">  {bound}"
-
-
-def _round_time(kind: Kind, threshold: float, margin: float) -> Time:
-    """Round down to the coarsest unit that keeps every training row on its side."""
-    from fractions import Fraction  # slow to import
-
-    exact, slack = Fraction(threshold) * 1000, Fraction(margin) * 1000
-    fine_enough = (unit for unit in _ROUND_TIMES if exact % unit <= slack)
-    unit = next(fine_enough, 1)
-    microseconds, nanoseconds = divmod(exact // unit * unit, 1000)
-    has_fraction = nanoseconds and kind is Kind.DURATION  # other times are whole microseconds
-    return Time(kind, microseconds + nanoseconds / 1000 if has_fraction else microseconds)
-
-
-def word_level(level: object) -> str:
-    """Quote text that could be taken for a number, for several levels or for none."""
-    if not isinstance(level, str):
-        return word_name(level)
-    is_clear = (
-        level not in ("", "missing") and level == level.strip() and not set(level) & set(",{}")
-    )
-    return word_name(level) if is_clear and parse_number(level) is None else repr(level)
-
-
-def word_share(share: float) -> str:
-    """Write a percentage, which is 100 only for the whole."""
-    return f"{100 if share == 1 else min(round(100 * share), 99)}%"
-
-
-def word_number(value: float, decimals: int, tolerance: float, least: float = -math.inf) -> str:
-    """Write a number with `decimals`, or with as many more as bring it within the tolerance.
-
-    Sizes that would need a long run of zeros get an exponent.
-    """
-    if not math.isfinite(value):
-        return str(value)
-    style = "f" if value == 0 or 1e-6 <= abs(value) < 1e16 else "e"
-    while True:
-        text = f"{value:z.{decimals}{style}}"
-        is_near = abs(float(text) - value) < tolerance * _CLEARANCE
-        if float(text) == value or (is_near and float(text) >= least):
-            return text
-        decimals += 1
-
-
-def word_name(name: object) -> str:
-    """Keep a name on one line, with any control characters spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))

@@ -1,6 +1,7 @@
 """What a tree's splits ask of a row, read from its arrays."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -28,6 +29,18 @@ class Test(NamedTuple):
     others_left: bool | None = None  # where unlisted levels go; None treats them as missing
     agreement: float = 1.0  # with the split, over the rows that have the split's column
     terms: tuple[Term, ...] = ()  # of the sum that it asks about, added in this order
+
+    def value_of(self, row: Sequence[float]) -> float:
+        total = 0.0
+        for feature, weight in self.terms:  # and not by `sum`, which rounds otherwise
+            total += weight * row[feature]
+        return total if self.terms else row[self.feature]
+
+    def can_place(self, row: Sequence[float]) -> bool:
+        value = self.value_of(row)
+        if math.isnan(self.threshold) and self.others_left is None:
+            return value in self.left_levels or value in self.right_levels
+        return not math.isnan(value)
 
 
 class Questions:

@@ -100,6 +100,13 @@ class Tree:
                 children.append(child)
         return children
 
+    def missing_branch(self, node: int) -> int:
+        """Return the child that `apply` gives a missing value, unless a surrogate places it."""
+        while True:
+            node = node + 1 if self.missing_go_to_left[node] else int(self.right[node])
+            if not self.is_joined[node]:
+                return node
+
     @cached_property
     def questions(self) -> Questions:
         return Questions(self.arrays)
@@ -323,6 +330,12 @@ class Tree:
         parents = np.arange(-1, self.node_count - 1)
         parents[self.right[self.splits]] = self.splits
         return _frozen(parents)
+
+    @cached_property
+    def ends(self) -> NDArray[np.intp]:
+        """By node: the id after the last of its subtree."""
+        n_leaves = self._summed(np.ones(self.n_leaves)).astype(np.intp)
+        return _frozen(np.arange(self.node_count) + 2 * n_leaves - 1)
 
     @cached_property
     def owners(self) -> NDArray[np.intp]:

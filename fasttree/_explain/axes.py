@@ -1,0 +1,123 @@
+"""Two columns of a table as the axes of a map."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._explain.numerals import trimmed, word_number
+from fasttree._explain.wording import Wording, is_boolean
+from fasttree._inputs.categories import Categories
+from fasttree._inputs.errors import listing
+from fasttree._inputs.times import DAY, SECOND
+from fasttree._inputs.values import TIME_KINDS
+from fasttree._model.tree import Floats
+
+_TAIL = 0.01  # of the rows, which may be drawn on each edge rather than beyond it
+_MARGIN = 0.04
+_BAND = 0.07  # of an axis, for its missing values
+_MOST_LEVELS = 24
+_LONGEST_TICK = 18
+_TIME_UNITS = [unit // 1000 for unit in (DAY, 3600 * SECOND, 60 * SECOND, SECOND)]
+
+
+class Axis(NamedTuple):
+    """Maps a column to positions from 0 to 1. Any missing values have a band at the start."""
+
+    column: int
+    low: float
+    high: float
+    levels: list[int]  # the codes that have a slot; none if the column is a quantity
+    band: float
+    ticks: list[tuple[float, str]]
+
+    def place(self, values: Floats) -> Floats:
+        """A level without a slot gets NaN."""
+        if self.levels:
+            slots = {code: slot for slot, code in enumerate(self.levels)}
+            known = np.array([slots.get(value, np.nan) for value in values.tolist()])
+        else:
+            known = values
+        shares = np.clip((known / 2 - self.low / 2) / (self.high / 2 - self.low / 2), 0, 1)
+        return np.where(np.isnan(values), self.band / 2, self.band + (1 - self.band) * shares)
+
+    def value(self, places: Floats) -> Floats:
+        shares = (places - self.band) / (1 - self.band)
+        known = self.low * (1 - shares) + self.high * shares
+        if self.levels:
+            known = np.take(self.levels, np.rint(known).astype(int), mode="clip")
+        return np.where(shares < 0, np.nan, known)
+
+    def scatter(self, values: Floats, rng: Any) -> Floats:
+        """As `place`, but spread over the slot or band, so that the rows there can be seen."""
+        slot = (1 - self.band) / len(self.levels) if self.levels else 0
+        room = np.where(np.isnan(values), self.band, slot)
+        jitter: Floats = rng.uniform(-0.36, 0.36, len(values))
+        return self.place(values) + room * jitter
+
+
+def make_axis(wording: Wording, column: int, values: Floats) -> Axis:
+    encoding, finite = wording.schema.encoding(column), values[np.isfinite(values)]
+    band = _BAND * bool(np.isnan(values).any())
+    if len(finite) and (isinstance(encoding, Categories) or is_boolean(encoding)):
+        codes, counts = np.unique(finite.astype(int), return_counts=True)
+        levels = sorted(codes[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]].tolist())
+        axis, marks = Axis(column, -0.5, len(levels) - 0.5, levels, band, []), levels
+        words = [wording.value(column, code) for code in levels]
+    else:
+        low, high = _span(finite)
+        axis = Axis(column, low, high, [], band, [])
+        is_time = not isinstance(encoding, Categories) and encoding.kind in TIME_KINDS
+        marks, step = _round_marks(low, high, is_time, bool((finite % 1 == 0).all()))
+        words = [
+            wording.value(column, mark) if is_time else trimmed(word_number(mark, 0, step / 100))
+            for mark in marks
+        ]
+    if axis.levels:
+        words = [w if len(w) <= _LONGEST_TICK else f"{w[: _LONGEST_TICK - 1]}\u2026" for w in words]
+    ticks = list(zip(axis.place(np.array(marks, float)).tolist(), words, strict=True))
+    return axis._replace(ticks=[(band / 2, "missing")] * (band > 0) + ticks)
+
+
+def _span(values: Floats) -> tuple[float, float]:
+    """A long tail is cut, if it would take most of the axis."""
+    if not len(values):
+        return 0.0, 1.0
+    least, low, high, most = np.quantile(values, [0, _TAIL, 1 - _TAIL, 1], method="nearest") / 4
+    if low == high or most - least <= 2 * (high - low):
+        low, high = least, most
+    margin = _MARGIN * (high - low) or abs(low) / 8 or 0.125
+    limit = np.finfo(float).max / 4
+    return 4 * float(max(low - margin, -limit)), 4 * float(min(high + margin, limit))
+
+
+def _round_marks(low: float, high: float, is_time: bool, is_whole: bool) -> tuple[list[Any], float]:
+    wanted = (high / 2 - low / 2) / (1.5 if is_time else 3)
+    unit = next((each for each in _TIME_UNITS if is_time and each <= wanted), 1)
+    power = 10.0 ** math.floor(math.log10(max(wanted / unit, 1.0 if is_whole else 1e-300)))
+    step = unit * next(power * n for n in (1, 2, 5, 10) if power * n >= wanted / unit)
+    return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)], step
+
+
+def choose_columns(model: Any, wording: Wording, columns: Any) -> list[int]:
+    """Take two names or positions; or by default, the two columns of most importance."""
+    schema = wording.schema
+    if schema.n_columns < 2:
+        raise ValueError("A map needs two columns, and this model has one.")
+    if columns is None:
+        return sorted(np.argsort(-model.feature_importances_, kind="stable")[:2].tolist())
+    places: dict[Any, int] = {at: at for at in range(schema.n_columns)}
+    places |= {name: at for at, name in enumerate(wording.columns)}
+    places |= {schema.name(at): at for at in range(schema.n_columns)}
+    wanted = [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
+    if strangers := [column for column in wanted if column not in places]:
+        raise ValueError(f"columns has {listing(strangers)}, which the model does not have.")
+    if len(wanted) != 2 or places[wanted[0]] == places[wanted[1]]:
+        raise ValueError(f"columns must be two different columns. Got {columns!r} instead.")
+    return [places[column] for column in wanted]
+
+
+def spread_sample(n_rows: int, most: int) -> NDArray[np.intp]:
+    """Return some rows in a shuffled order that is the same on every run."""
+    return np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False)

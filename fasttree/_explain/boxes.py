@@ -1,0 +1,108 @@
+"""What a node's box says, in a drawing by Graphviz or by Matplotlib."""
+
+import re
+from typing import Any, NamedTuple
+
+from fasttree._explain.numerals import trimmed, word_amount, word_count, word_share
+from fasttree._explain.subjects import check_at_least, check_choice, only_tree
+from fasttree._explain.wording import SPREAD_NOTE, Style, Wording, by_output
+from fasttree._model.tree import LEAF
+
+ROOT_TITLE = "all rows"
+
+_LISTED_CLASSES = 5  # with more, a box names only the heaviest
+_FACT_WIDTH = 40
+_LONGEST_WORD = 60
+
+# A comparison stays with its number, a sign with its term, and an ellipsis with its count.
+_PIECES = re.compile(rf"\u2026 [\d,]+ more\S*|(?:(?:<=|!=|[\u2264>=+-]) )?\S{{1,{_LONGEST_WORD}}}")
+
+
+class Options(NamedTuple):
+    """As scikit-learn names them."""
+
+    max_depth: int | None
+    feature_names: Any
+    class_names: Any
+    label: str
+    impurity: bool
+    node_ids: bool
+    proportion: bool
+    precision: int
+
+
+class Boxes:
+    """A box opens with the condition that leads to it, and goes on with the rows that meet that."""
+
+    def __init__(self, model: Any, options: Options, style: Style, width: int) -> None:
+        self.tree = only_tree(model, "decision_tree")
+        self.options, self.width = options, width
+        self.max_depth = self.tree.max_depth if options.max_depth is None else options.max_depth
+        check_at_least(max_depth=(self.max_depth, 0), precision=(options.precision, 0))
+        check_choice("label", options.label, "all", "root", "none")
+        class_names = None if isinstance(options.class_names, bool) else options.class_names
+        style = style._replace(decimals=options.precision)
+        self.wording = Wording(model, style, options.feature_names, class_names)
+
+    def is_open(self, node: int) -> bool:
+        """Say whether `max_depth` lets a node's children show."""
+        return bool(self.tree.right[node] != LEAF and self.tree.depths[node] < self.max_depth)
+
+    def branches(self, node: int) -> dict[int, str]:
+        titles = self.wording.branches(self.tree, node)
+        return dict(zip(self.tree.branches(node), titles, strict=True))
+
+    def wrapped(self, text: str, width: int = 0) -> list[str]:
+        lines = [""]
+        for piece in _PIECES.findall(text):
+            if lines[-1] and len(lines[-1]) + 1 + len(piece) > (width or self.width):
+                lines.append(piece)
+            else:
+                lines[-1] = f"{lines[-1]} {piece}".lstrip()
+        return lines
+
+    def facts(self, node: int) -> list[str]:
+        tree, options = self.tree, self.options
+        answer, shares = self.wording.answer(tree.value[node])
+        facts = {}
+        if options.impurity:
+            facts[tree.criterion] = self._number(tree.impurity[node])
+        facts["samples"] = trimmed(f"{tree.n_rows[node]:.2f}")
+        if options.proportion:
+            facts["samples"] = f"{tree.n_rows[node] / tree.n_rows[0]:.1%}"
+        if not shares:
+            facts["value"] = by_output(list(map(self._number, tree.value[node, :, 0])))
+        elif tree.max_n_classes <= _LISTED_CLASSES:
+            facts["value"] = by_output([self._weights(node, n) for n in range(tree.n_outputs)])
+        if shares:
+            facts["class"] = f"{answer} ({shares})"
+        is_labelled = options.label == "all" or (options.label == "root" and node == 0)
+        lines = [f"{'node ' * is_labelled}#{node}"] * options.node_ids
+        lines += [f"{name} = {fact}" if is_labelled else fact for name, fact in facts.items()]
+        return [part for line in lines for part in self.wrapped(line, _FACT_WIDTH)]
+
+    def _weights(self, node: int, output: int) -> str:
+        names = self.wording.classes[output]
+        shares = self.tree.value[node, output, : len(names)]
+        amounts = shares * (1 if self.options.proportion else self.tree.summary.weight[node])
+        return f"[{', '.join(map(self._number, amounts))}]"
+
+    def _number(self, amount: float) -> str:
+        """Large numbers lose the decimals that nobody reads."""
+        if 1e7 <= abs(amount) < float("inf"):
+            return f"{amount:.{self.options.precision}e}"
+        decimals = min(self.options.precision, max(6 - len(f"{abs(amount):.0f}"), 0))
+        return trimmed(word_amount(amount, decimals))
+
+    def cut(self, nodes: list[int], branches: bool = False) -> list[str]:
+        """Word what is left out: the subtrees below a node, or some of its branches."""
+        n_leaves = sum(self.tree.ends[node] - node + 1 for node in nodes) // 2
+        if not branches:
+            return ["(...)", word_count(n_leaves, "leaf", "leaves")]
+        share = self.tree.summary.weight[nodes].sum() / self.tree.summary.weight[0]
+        more = word_count(len(nodes), "more branch", "more branches")
+        return ["(...)", more, f"{word_share(share)} of all rows"]
+
+    def note(self) -> str:
+        tree = self.tree
+        return SPREAD_NOTE * bool(tree.spreads_missing and tree.saw_missing.any())

@@ -1,0 +1,43 @@
+"""Colours that readers with any common colour blindness can tell apart."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree._model.tree import Floats, Tree
+
+# Okabe and Ito's seven, and then Paul Tol's muted ones. A class has its colour in every display.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
+    *("#332288", "#999933", "#882255", "#44aa99", "#ddcc77", "#aa4499", "#117733", "#777777"),
+)
+INK, FAINT = "#1a1a1a", "#8a8a8a"
+_STRONGEST = 0.55  # of a tint, on which ink still reads well
+
+
+def class_colour(place: int) -> str:
+    return PALETTE[place % len(PALETTE)]
+
+
+def tints(places: Any, strengths: Any) -> Floats:
+    """Return red, green and blue for classes, from white at a strength of 0."""
+    full = np.array([list(bytes.fromhex(colour[1:])) for colour in PALETTE]) / 255
+    mixed: Floats = 1 - _STRONGEST * np.expand_dims(strengths, -1) * (1 - full[places % len(full)])
+    return mixed
+
+
+def class_tints(shares: Floats) -> Floats:
+    """The likeliest class's colour, paler the closer the next one is."""
+    top_two = np.sort(np.c_[np.zeros(len(shares)), shares], axis=1)[:, -2:]
+    return tints(shares.argmax(axis=1), 0.15 + 0.85 * (1 - top_two[:, 0] / top_two[:, 1]))
+
+
+def node_fills(tree: Tree, nodes: list[int]) -> list[str]:
+    """By the first output. Values run from white to blue, over these nodes."""
+    values = tree.value[nodes, 0]
+    if tree.class_counts:
+        fills = class_tints(values)
+    else:
+        halves = values[:, 0] / 2
+        fills = tints(np.zeros(len(nodes), int), (halves - halves.min()) / (np.ptp(halves) or 1))
+    return [f"#{bytes(fill).hex()}" for fill in np.rint(255 * fills).astype(np.uint8)]

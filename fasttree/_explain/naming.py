@@ -1,0 +1,46 @@
+"""The names to show for a model's columns and classes."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fasttree._explain.numerals import word_name
+from fasttree._inputs.errors import listing
+
+
+def name_columns(given: Iterable[Any] | None, model: Any) -> list[str]:
+    schema = model._schema
+    numbered = [f"feature_{column}" for column in range(schema.n_columns)]
+    return _names("feature_names", given, schema.names if schema.has_names else numbered)
+
+
+def _names(argument: str, given: Iterable[Any] | None, fitted: Any) -> list[str]:
+    if isinstance(given, Mapping):
+        if strangers := given.keys() - set(fitted):
+            raise ValueError(
+                f"{argument} renames {listing(list(strangers))}, which the model does not have."
+            )
+        given = [given.get(name, name) for name in fitted]
+    elif given is not None and not np.iterable(given):
+        raise TypeError(f"{argument} must be a sequence or a dict of names. Got {given!r} instead.")
+    names = [word_name(name) for name in (fitted if given is None else given)]
+    if len(names) != len(fitted):
+        raise ValueError(f"{argument} must contain {len(fitted)} elements, got {len(names)}.")
+    return names
+
+
+def name_classes(given: Iterable[Any] | None, model: Any) -> list[list[str]]:
+    """Return the names of each output's classes; none in regression."""
+    if not hasattr(model, "classes_"):
+        return []
+    if model.n_outputs_ == 1:
+        return [_names("class_names", given, model.classes_)]
+    by_output = model.classes_ if given is None else list(given)
+    if len(by_output) != model.n_outputs_ or not all(map(_is_naming, by_output)):
+        raise ValueError(f"class_names must have a list for each of {model.n_outputs_} outputs.")
+    return [_names("class_names", *pair) for pair in zip(by_output, model.classes_, strict=True)]
+
+
+def _is_naming(names: Any) -> bool:
+    return isinstance(names, Mapping) or np.ndim(names) == 1

@@ -1,0 +1,85 @@
+"""The compact view of a fitted model in a notebook: HTML that needs no script."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from fasttree._estimators.single import SingleTree
+from fasttree._explain.boxes import ROOT_TITLE
+from fasttree._explain.colours import PALETTE, class_colour
+from fasttree._explain.numerals import word_count
+from fasttree._explain.wording import Style, Wording
+from fasttree._model.tree import LEAF, Tree
+
+_STYLE = Style(at_most="\N{LESS-THAN OR EQUAL TO}", most_items=4, most_surrogates=0)
+_MOST_NODES = 60
+_MOST_DEPTH = 5
+_OPEN_DEPTH = 2
+_MOST_COLUMNS = 8
+_FAINT = "opacity:.7"
+
+
+def notebook_view(model: Any) -> str:
+    wording = Wording(model, _STYLE)
+    trees = model._learned().trees
+    if isinstance(model, SingleTree):
+        size = f"{word_count(trees[0].n_leaves, 'leaf', 'leaves')}, depth {trees[0].max_depth}"
+        body = _node(trees[0], wording, 0, ROOT_TITLE, _MOST_NODES)
+    else:
+        n_leaves = sum(tree.n_leaves for tree in trees)
+        size = f"{word_count(len(trees), 'tree')}, {word_count(n_leaves, 'leaf', 'leaves')}"
+        body = _importances(model.feature_importances_, wording)
+    return (
+        '<div style="font:13px/1.7 system-ui,sans-serif;text-align:left">'
+        f'<code>{escape(repr(model))}</code> <span style="{_FAINT}">{size}</span>{body}</div>'
+    )
+
+
+def _bar(parts: list[tuple[str, float]]) -> str:
+    spans = (
+        f'<span style="background:{c};width:{share:.1%}"></span>' for c, share in parts if share
+    )
+    return (
+        '<span style="display:inline-flex;width:5em;height:.7em;margin:0 .5em;background:#8883">'
+        f"{''.join(spans)}</span>"
+    )
+
+
+def _node(tree: Tree, wording: Wording, node: int, title: str, room: int) -> str:
+    """`room` is the number of nodes that this subtree may show, so the recursion is shallow."""
+    answer, shares = wording.answer(tree.value[node])
+    parts = [(class_colour(n), x) for n, x in enumerate(tree.value[node, 0]) if x >= 0.005]
+    facts = f"{answer}{f' ({shares})' * bool(shares)}, {word_count(tree.n_rows[node], 'row')}"
+    line = escape(title) + (_bar(parts) if shares else ": ")
+    line += f'<span style="{_FAINT}">{escape(facts)}</span>'
+    if tree.right[node] == LEAF:
+        return f'<div style="padding-left:1.1em">{line}</div>'
+    children = tree.branches(node)
+    shown = min(len(children), room) if tree.depths[node] < _MOST_DEPTH and room > 1 else 0
+    titles = wording.branches(tree, node) if shown else ()
+    inner = [
+        _node(tree, wording, child, words, (room - shown) // shown)
+        for child, words in zip(children[:shown], titles, strict=False)
+    ]
+    if hidden := children[shown:]:
+        count = word_count(
+            sum(tree.ends[n] - n + 1 for n in hidden) // 2, "more leaf", "more leaves"
+        )
+        inner.append(f'<div style="padding-left:1.1em;{_FAINT}">&hellip; {count}</div>')
+    return (
+        f"<details{' open' * bool(tree.depths[node] < _OPEN_DEPTH and len(children) <= 8)}>"
+        f'<summary style="display:list-item;cursor:pointer">{line}</summary>'
+        f'<div style="margin-left:.3em;padding-left:.9em;border-left:1px solid #8885">'
+        f"{''.join(inner)}</div></details>"
+    )
+
+
+def _importances(shares: Any, wording: Wording) -> str:
+    lines = (
+        f"<div>{_bar([(PALETTE[0], shares[at] / shares.max())])}{escape(wording.columns[at])} "
+        f'<span style="{_FAINT}">{shares[at]:.1%} of the gain</span></div>'
+        for at in np.argsort(-shares, kind="stable")[:_MOST_COLUMNS]
+        if shares[at]
+    )
+    return "".join(lines)

@@ -1,0 +1,81 @@
+"""Single numbers, levels and names in words."""
+
+import math
+from collections.abc import Iterable
+
+from fasttree._inputs.times import DAY, SECOND
+from fasttree._inputs.values import Kind, Time, parse_number
+
+_CLEARANCE = 0.99  # the error of a printed number must be clearly, not just barely, tolerable
+
+_ROUND_TIMES = (DAY, 3600 * SECOND, 60 * SECOND, *(10**digits for digits in range(9, -1, -1)))
+
+
+def round_time(kind: Kind, threshold: float, margin: float) -> Time:
+    """Round down to the coarsest unit that keeps every training row on its side."""
+    from fractions import Fraction  # slow to import
+
+    exact, slack = Fraction(threshold) * 1000, Fraction(margin) * 1000
+    fine_enough = (unit for unit in _ROUND_TIMES if exact % unit <= slack)
+    unit = next(fine_enough, 1)
+    microseconds, nanoseconds = divmod(exact // unit * unit, 1000)
+    has_fraction = nanoseconds and kind is Kind.DURATION  # other times are whole microseconds
+    return Time(kind, microseconds + nanoseconds / 1000 if has_fraction else microseconds)
+
+
+def word_level(level: object) -> str:
+    """Quote text that could be taken for a number, for several levels or for none."""
+    if not isinstance(level, str):
+        return word_name(level)
+    is_clear = (
+        level not in ("", "missing") and level == level.strip() and not set(level) & set(",{}")
+    )
+    return word_name(level) if is_clear and parse_number(level) is None else repr(level)
+
+
+def word_share(share: float) -> str:
+    """Write a percentage, which is 100 only for the whole."""
+    return f"{100 if share == 1 else min(round(100 * share), 99)}%"
+
+
+def word_number(value: float, decimals: int, tolerance: float, least: float = -math.inf) -> str:
+    """Write a number with `decimals`, or with as many more as bring it within the tolerance.
+
+    Sizes that would need a long run of zeros get an exponent.
+    """
+    if not math.isfinite(value):
+        return str(value)
+    style = "f" if value == 0 or 1e-6 <= abs(value) < 1e16 else "e"
+    while True:
+        text = f"{value:z.{decimals}{style}}"
+        is_near = abs(float(text) - value) < tolerance * _CLEARANCE
+        if float(text) == value or (is_near and float(text) >= least):
+            return text
+        decimals += 1
+
+
+def word_name(name: object) -> str:
+    """Keep a name on one line, with any control characters spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
+
+
+def word_amounts(amounts: Iterable[float], decimals: int) -> str:
+    return f"[{', '.join(word_amount(amount, decimals) for amount in amounts)}]"
+
+
+def word_amount(amount: float, decimals: int) -> str:
+    """Round as asked, unless that would show an amount as zero."""
+    vanishes = abs(amount) <= 0.5 * 10.0**-decimals
+    return word_number(float(amount), decimals, abs(amount) / 20 if vanishes else math.inf)
+
+
+def word_count(count: float, noun: str, plural: str = "", separator: str = ",") -> str:
+    """Only rows that C4.5 has spread come in fractions."""
+    number = f"{count:{separator}.2f}".removesuffix(".00")
+    return f"{number} {noun if number == '1' else plural or noun + 's'}"
+
+
+def trimmed(number: str) -> str:
+    """Drop the zeros that end a fraction."""
+    digits, mark, exponent = number.partition("e")
+    return (digits.rstrip("0").rstrip(".") if "." in digits else digits) + mark + exponent

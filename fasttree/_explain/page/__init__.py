@@ -1,0 +1,1 @@
+"""The interactive page: its content, which Python works out, and its markup, styles and scripts."""

@@ -1,0 +1,67 @@
+"""`export_html`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from fasttree._estimators.single import SingleTree
+from fasttree._explain.subjects import only_tree
+from fasttree._explain.wording import Style, Wording
+
+MAX_NODES = 200_000
+
+_STYLE = Style(at_most="\N{LESS-THAN OR EQUAL TO}", most_items=30)
+_SCRIPTS = ("model.js", "outline.js", "map.js", "panels.js", "main.js")
+
+
+def export_html(
+    model: SingleTree,
+    X: Any = None,
+    y: Any = None,
+    *,
+    X_val: Any = None,
+    y_val: Any = None,
+    columns: Any = None,
+    feature_names: Iterable[Any] | None = None,
+    class_names: Iterable[Any] | None = None,
+) -> str:
+    """Return one interactive page that shows a tree, and needs no network.
+
+    Parameters
+    ----------
+    X, y : optional
+        Rows to draw on a map of two columns, and to score. Unless they are the training rows, they
+        count as held out. The page then holds up to 2,000 of them, so share it as you would those.
+    X_val, y_val : optional
+        Held-out rows, which are only scored.
+    columns : two names or positions, optional
+        The map's first axes. By default, the two columns of most importance.
+    feature_names, class_names : sequence or dict, optional
+        As for `export_text`.
+    """
+    import json
+    from importlib.resources import files
+
+    from fasttree._explain.page.content import describe_page
+
+    tree = only_tree(model)
+    if tree.node_count > MAX_NODES:
+        raise ValueError(
+            f"This tree has {tree.node_count:,} nodes, and a page takes {MAX_NODES:,}. Prune it."
+        )
+    if (X is None and y is not None) or (X_val is None) != (y_val is None):
+        raise ValueError("y needs X, and X_val and y_val go together.")
+    wording = Wording(model, _STYLE, feature_names, class_names)
+    content = describe_page(model, wording, (X, y), (X_val, y_val), columns)
+
+    def read(name: str) -> str:
+        return files(__package__).joinpath(name).read_text("utf-8")
+
+    # No text of the user's is ever markup: scripts read it from JSON that has no "<" in it.
+    parts = {
+        "style": read("page.css"),
+        "script": "\n".join(map(read, _SCRIPTS)),
+        "content": json.dumps(content, separators=(",", ":"), allow_nan=False).replace(
+            "<", "\\u003c"
+        ),
+    }
+    return read("page.html").format(**parts)

@@ -1,0 +1,138 @@
+// The tree as the sliders leave it, and where rows go in it. Nodes are numbered in preorder.
+
+const content = JSON.parse(document.getElementById("content").textContent);
+const { nodes, classes, columns } = content;
+const nNodes = nodes.id.length;
+const children = nodes.id.map(() => []);
+const depths = new Int32Array(nNodes);
+const ends = Int32Array.from(nodes.id, (_, node) => node + 1); // of each node's subtree
+for (let node = 1; node < nNodes; node++) {
+  children[nodes.parent[node]].push(node);
+  depths[node] = depths[nodes.parent[node]] + 1;
+}
+for (let node = nNodes - 1; node > 0; node--) {
+  ends[nodes.parent[node]] = Math.max(ends[nodes.parent[node]], ends[node]);
+}
+for (const test of nodes.split.flatMap((split) => split?.tests ?? [])) {
+  test.threshold = Number(test.threshold);
+  test.branches = test.levels && new Map(test.levels.flatMap((codes, n) => codes.map((c) => [c, n])));
+}
+
+const owners = new Int32Array(nNodes); // each node itself, or the leaf that it is pruned into
+const isLeaf = new Uint8Array(nNodes);
+
+/** Prune at a depth and at a place among the alphas, where 0 prunes nothing. Return the leaves. */
+function pruneTo(depth, step) {
+  const leaves = [];
+  for (let node = 0; node < nNodes; node++) {
+    const parent = nodes.parent[node];
+    owners[node] = node && isLeaf[owners[parent]] ? owners[parent] : node;
+    isLeaf[node] = depths[node] >= depth || nodes.step[node] <= (step && step + 1);
+    if (isLeaf[node] && owners[node] === node) leaves.push(node);
+  }
+  return leaves;
+}
+
+function isWithin(node, top) {
+  return top <= node && node < ends[top];
+}
+
+function pathTo(node) {
+  const path = [];
+  for (; node >= 0; node = nodes.parent[node]) path.push(node);
+  return path.reverse();
+}
+
+/** Return a test's branch for a row; undefined for a level that it has none for; NaN if missing. */
+function branchBy(test, row) {
+  let value = test.terms ? 0 : row[test.column];
+  if (test.terms) for (const [column, weight] of test.terms) value += weight * row[column];
+  if (Number.isNaN(value)) return NaN;
+  if (test.branches) return test.branches.get(value) ?? test.others ?? undefined;
+  return value > test.threshold ? 1 - test.low : test.low;
+}
+
+/** Return one leaf, as `apply` does. */
+function leafOf(row) {
+  let node = 0;
+  while (!isLeaf[node]) {
+    const split = nodes.split[node];
+    let branch;
+    for (const test of split.tests) if ((branch = branchBy(test, row)) >= 0) break;
+    node = children[node][branch >= 0 ? branch : split.missing];
+  }
+  return node;
+}
+
+/** Return each node where a row ends, with its share. Only C4.5 and ID3 have several. */
+function arrivalsOf(row) {
+  if (!content.spreads) return [[leafOf(row), 1]];
+  const arrivals = [];
+  const waiting = [[0, 1]];
+  while (waiting.length) {
+    const [node, share] = waiting.pop();
+    const branch = isLeaf[node] ? undefined : branchBy(nodes.split[node].tests[0], row);
+    if (branch === undefined) arrivals.push([node, share]);
+    else if (branch >= 0) waiting.push([children[node][branch], share]);
+    else {
+      for (const child of children[node]) {
+        waiting.push([child, (share * nodes.weight[child]) / nodes.weight[node]]);
+      }
+    }
+  }
+  return arrivals;
+}
+
+/** Return the class with the highest mean share over some arrivals, and that share. */
+function likeliest(arrivals) {
+  const shares = new Float64Array(classes.length);
+  for (const [node, part] of arrivals) {
+    for (const [place, share] of nodes.value[owners[node]]) shares[place] += part * share;
+  }
+  const place = shares.reduce((best, share, at) => (share > shares[best] ? at : best), 0);
+  return [place, shares[place]];
+}
+
+function scoreOf(score, leaves) {
+  let loss = leaves.reduce((sum, leaf) => sum + score.losses[leaf], 0);
+  for (const [label, reached, shares] of score.spread ?? []) {
+    const [place] = likeliest(reached.map((node, n) => [node, shares[n]]));
+    if (place !== label) loss += score.spreadShare;
+  }
+  return 1 - loss;
+}
+
+const lowestValue = classes ? 0 : nodes.value.reduce((a, b) => Math.min(a, b));
+const highestValue = classes ? 1 : nodes.value.reduce((a, b) => Math.max(a, b));
+
+function shareOfRange(value) {
+  const share = (value / 2 - lowestValue / 2) / (highestValue / 2 - lowestValue / 2);
+  return Math.min(Math.max(share || 0, 0), 1);
+}
+
+function classColour(place) {
+  return content.palette[place % content.palette.length];
+}
+
+/** Make an element. Text only ever becomes a text node. */
+function element(tag, className = "", ...parts) {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...parts);
+  return made;
+}
+
+function byId(id) {
+  return document.getElementById(id);
+}
+
+function counted(count, noun, plural = `${noun}s`) {
+  return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
+}
+
+function percent(share, digits = 1) {
+  return `${(100 * share).toFixed(digits)}%`;
+}
+
+// What the panels share. `hovered` and `selected` are nodes; `typed` is a row, or null.
+const state = { hovered: -1, selected: 0, typed: null, arrivals: [] };

@@ -1,0 +1,111 @@
+"""What the page needs to score any pruning of its tree: each node's loss if it were a leaf."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.losses import regression_losses
+from fasttree._estimators.single import SingleTree
+from fasttree._explain.axes import spread_sample
+from fasttree._explain.numerals import word_count
+from fasttree._explain.subjects import dense_rows, read_targets
+from fasttree._model.losses import held_out_losses, training_losses
+from fasttree._model.tree import Floats, Tree
+
+Score = dict[str, Any]
+
+_UNKNOWN = "Plotted rows'"
+_MOST_ARRIVALS = 300_000  # of rows that C4.5 spreads; beyond it, a sample stands for them
+
+
+def describe_scores(
+    model: SingleTree, nodes: NDArray[np.intp], rows: Any, held_out: Any
+) -> list[Score]:
+    """A score is 1 less the losses of the leaves. The first is that of training."""
+    tree = model.tree_
+    measure = "accuracy" if tree.class_counts else "R\N{SUPERSCRIPT TWO}"
+    measure += " by output" * (tree.n_outputs > 1)
+    training: Score | None = None
+    if tree.class_counts:
+        training = {"losses": training_losses(tree, "error")}
+    elif tree.criterion == "squared_error" and 0 < tree.impurity[0] < np.inf:
+        training = {"losses": tree.impurity_losses() / tree.impurity[0]}
+    if training is not None:
+        is_weighted = not np.allclose(tree.weighted_n_node_samples, tree.n_rows)
+        basis = "by weight, " * is_weighted + f"on {word_count(round(tree.n_rows[0]), 'row')}"
+        training["basis"] = basis
+    others: list[Score] = []
+    if rows[1] is not None:
+        given = _score_rows(model, nodes, *rows)
+        role = _role_of(model, rows[0])
+        if role == "Training":
+            training = given
+        else:
+            others.append(given | {"name": role if held_out[0] is None else _UNKNOWN})
+    if held_out[0] is not None:
+        others.append(_score_rows(model, nodes, *held_out) | {"name": "Held-out"})
+    scores: list[Score] = [training | {"name": "Training"}, *others] if training else others
+    return [
+        score | {"name": f"{score['name']} {measure}", "losses": score["losses"][nodes].tolist()}
+        for score in scores
+        if np.isfinite(score["losses"]).all()
+    ]
+
+
+def _role_of(model: SingleTree, X: Any) -> str:
+    """Training rows fill each leaf just as they did, and rows that include them fill it more."""
+    tree = model.tree_
+    counts = np.bincount(tree.leaf_places[model.apply(X)], minlength=tree.n_leaves)
+    filled = tree.n_rows[tree.leaves]
+    if tree.spreads_missing and tree.saw_missing.any():  # then by class, since rows are spread
+        counts, filled = model.predict_proba(X).sum(axis=0), filled @ tree.shares[tree.leaves]  # type: ignore[attr-defined]
+    if np.allclose(counts, filled, rtol=1e-8, atol=1e-6):
+        return "Training"
+    return _UNKNOWN if (counts >= filled).all() else "Held-out"
+
+
+def _score_rows(model: SingleTree, nodes: NDArray[np.intp], X: Any, y: Any) -> Score:
+    tree, leaves = model.tree_, model.apply(X)
+    targets = read_targets(model, y, len(leaves))
+    score: Score = {"basis": f"on {word_count(len(leaves), 'row')}"}
+    if not tree.class_counts:
+        return score | {"losses": _unexplained(tree, leaves, targets)}
+    targets = np.where(targets < 0, tree.max_n_classes, targets)
+    weights = np.ones(len(leaves))
+    if tree.spreads_missing:
+        rows = dense_rows(model._read_table(X), tree.n_features)
+        spread, weights = _spread_rows(tree, nodes, rows, targets)
+        score |= spread
+    if not weights.any():
+        return score | {"losses": np.zeros(tree.node_count)}
+    return score | {
+        "losses": held_out_losses(tree, leaves, targets, weights, "error") * weights.mean()
+    }
+
+
+def _unexplained(tree: Tree, leaves: NDArray[np.intp], targets: Floats) -> Floats:
+    """Each output counts by its own variance, as in `score`."""
+    with np.errstate(all="ignore"):
+        unit = np.abs(targets).max(axis=0)
+        spreads = (targets / unit).std(axis=0) * unit
+        means, targets = tree.value[:, :, 0] / spreads, targets / spreads
+    shares = np.full(len(leaves), 1 / targets.size)
+    return regression_losses(tree.parents, means, leaves, targets, shares, "squared_error")
+
+
+def _spread_rows(
+    tree: Tree, nodes: NDArray[np.intp], rows: Floats, targets: NDArray[Any]
+) -> tuple[Score, Floats]:
+    """List the rows that do not simply reach one leaf, and give only the others weight."""
+    is_whole = (tree.predict(rows) == tree.shares[tree.apply(rows)]).all(axis=1)
+    is_whole &= ~np.isnan(rows[:, np.unique(tree.arrays.feature)]).any(axis=1)
+    others = np.flatnonzero(~is_whole)
+    listed, n_arrivals = [], 0
+    for row in others[spread_sample(len(others), len(others))]:
+        reached, shares = zip(*tree.spreader.reach(rows[row]), strict=True)
+        listed.append([int(targets[row, 0]), nodes.searchsorted(reached).tolist(), shares])
+        if (n_arrivals := n_arrivals + len(shares)) > _MOST_ARRIVALS:
+            break
+    share = len(others) / max(len(listed), 1) / len(rows)
+    return {"spread": listed, "spreadShare": share}, is_whole.astype(np.float64)

@@ -1,0 +1,42 @@
+"""Finding axes to draw on, and keeping users' words plain."""
+
+from typing import Any
+
+from fasttree._explain.colours import FAINT
+
+# Matplotlib's own font has no Chinese, Japanese or Korean. Each system has one of these.
+_WIDE_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
+
+
+def pyplot() -> Any:
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError(
+            'Plots need Matplotlib: pip install matplotlib, or fasttree\'s extra "plot".'
+        ) from error
+    return pyplot
+
+
+def given_axes(ax: Any) -> Any:
+    """Return the axes that were passed, or the blank ones that were just made, or None."""
+    if ax is not None or not pyplot().get_fignums():
+        return ax
+    current = pyplot().gca()
+    return None if current.has_data() or current.texts else current
+
+
+def axes_or_new(ax: Any, width: float, height: float) -> Any:
+    ax = given_axes(ax) or pyplot().subplots(figsize=(width, height), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[:].set_color(FAINT)
+    return ax
+
+
+def plain() -> dict[str, Any]:
+    """Return the properties of a text that is not to be read as mathematics or TeX."""
+    from matplotlib import font_manager, rcParams
+
+    installed = font_manager.get_font_names()
+    families = [*rcParams["font.family"], *(name for name in _WIDE_FONTS if name in installed)]
+    return {"parse_math": False, "usetex": False, "fontfamily": families}

@@ -1,0 +1,118 @@
+"""`plot_pruning` and `plot_importances`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fasttree._estimators.models import Model
+from fasttree._estimators.single import SingleTree
+from fasttree._explain.colours import FAINT, INK, PALETTE
+from fasttree._explain.naming import name_columns
+from fasttree._explain.numerals import word_count
+from fasttree._explain.plots.canvas import axes_or_new, plain
+from fasttree._explain.subjects import check_at_least, fitted_model, only_tree, read_targets
+from fasttree._model.losses import held_out_losses, training_losses
+from fasttree._model.pruning import pruning_path
+
+_LOSSES = {
+    "brier": "Brier loss",
+    "error": "error rate",
+    "squared_error": "mean squared error",
+    "absolute_error": "mean absolute error",
+    "poisson": "half the Poisson deviance",
+}
+_MARKED_POINTS = 40
+_LONGEST_NAME = 40
+
+
+def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = None) -> Any:
+    """Draw the loss against the size of the tree, and return the Matplotlib axes.
+
+    After ``ccp_alpha="cv"``, that is the training and the cross-validated loss of every candidate,
+    with the choice marked. Any other tree shows the training loss of its own subtrees. `X` and `y`
+    add the loss of those on held-out rows.
+    """
+    tree = only_tree(model)
+    if (X is None) != (y is None):
+        raise ValueError("X and y go together.")
+    results = getattr(model, "cv_results_", None)
+    scoring = tree.criterion
+    if tree.class_counts:
+        scoring = "error" if results is None else getattr(model, "cv_scoring", "brier")
+    path = pruning_path(tree, model._pruning_cost)
+    curves = {"training": (path.n_leaves(), path.totals(training_losses(tree, scoring)))}
+    if results is not None:
+        curves["training"] = results["n_leaves"], results["train_loss"]
+        curves["cross-validated"] = results["n_leaves"], results["test_loss"]
+    if X is not None:
+        leaves = model.apply(X)
+        targets = read_targets(model, y, len(leaves))
+        if tree.class_counts:
+            targets = np.where(targets < 0, tree.max_n_classes, targets)
+        losses = held_out_losses(tree, leaves, targets, None, scoring)
+        curves["held out"] = path.n_leaves(), path.totals(losses)
+
+    ax = axes_or_new(ax, 7, 4.5)
+    for (name, (sizes, losses)), colour, dash in zip(curves.items(), PALETTE, ("--", "-", "-.")):  # noqa: B905
+        marker = "o" if len(sizes) <= _MARKED_POINTS else ""
+        ax.plot(sizes, losses, dash, color=colour, marker=marker, markersize=3.5, label=name)
+    chosen = word_count(tree.n_leaves, "leaf", "leaves")
+    if results is not None:
+        band = (results["test_loss"] + sign * results["std_error"] for sign in (-1, 1))
+        label = "one standard error"
+        ax.fill_between(results["n_leaves"], *band, color=PALETTE[1], alpha=0.25, lw=0, label=label)
+        chosen += f", at alpha {model.ccp_alpha_:.3g}"  # type: ignore[attr-defined]
+    label = f"{'this tree' if results is None else 'chosen'}: {chosen}"
+    ax.axvline(tree.n_leaves, color=INK, linewidth=1, linestyle=":", label=label)
+    ax.set(xscale="log", xlabel="leaves", ylabel=_LOSSES[scoring])
+    most = max(sizes.max() for sizes, _ in curves.values())
+    steps = (1, 2, 5) if most < 2000 else (1,)
+    ticks = [step * 10**power for power in range(10) for step in steps if step * 10**power <= most]
+    ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    ax.minorticks_off()
+    ax.grid(color=FAINT, alpha=0.2)
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
+    return ax
+
+
+def plot_importances(
+    model: Model,
+    importances: Any = None,
+    *,
+    max_columns: int = 20,
+    feature_names: Iterable[Any] | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw a bar for each of the most important columns, and return the Matplotlib axes.
+
+    `importances` replaces `feature_importances_` by any number for each column, such as a forest's
+    `oob_importances`.
+    """
+    names = name_columns(feature_names, fitted_model(model))
+    check_at_least(max_columns=(max_columns, 1))
+    given = model.feature_importances_ if importances is None else importances
+    amounts = np.asarray(given, np.float64)
+    if amounts.shape != (len(names),) or not np.isfinite(amounts).all():
+        raise ValueError(f"importances must be a finite number for each of {len(names)} columns.")
+    order = np.argsort(-amounts, kind="stable")
+    shown = order[amounts[order] != 0][:max_columns] if amounts.any() else order[:max_columns]
+    word = "{:.1%}" if importances is None else "{:.3g}"
+
+    ax = axes_or_new(ax, 7, 1.3 + 0.28 * len(shown))
+    bars = ax.barh(range(len(shown)), amounts[shown], color=PALETTE[0], height=0.7)
+    ax.bar_label(bars, list(map(word.format, amounts[shown])), padding=3)
+    labels = [names[at] for at in shown]
+    labels = [x if len(x) <= _LONGEST_NAME else f"{x[: _LONGEST_NAME - 1]}\u2026" for x in labels]
+    ax.set_yticks(range(len(shown)), labels, **plain())
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.margins(x=0.13)
+    ax.set_xticks([])
+    ax.spines["bottom"].set_visible(False)
+    ax.set_title("Share of the gain" if importances is None else "Importance", loc="left")
+    if len(others := np.setdiff1d(order, shown)):
+        total = (
+            f"{word.format(amounts[others].sum())} in all" if amounts[others].any() else "unused"
+        )
+        ax.set_xlabel(f"{word_count(len(others), 'other column')}: {total}", loc="left")
+    return ax

@@ -1,0 +1,110 @@
+"""Which boxes of a tree fit in a drawing, and where they go. Sizes are in units of the font's."""
+
+from collections.abc import Callable
+from itertools import zip_longest
+from typing import NamedTuple
+
+from fasttree._explain.boxes import ROOT_TITLE, Boxes
+from fasttree._model.tree import LEAF
+
+PADDING = 0.45
+LINE = 1.2
+_ACROSS = 0.9  # between boxes
+_DOWN = 2.2
+_MOST_BOXES = 400  # of a tree that is cut to fit
+
+Measure = Callable[[str], float]
+"""The width of a line of text."""
+
+
+class Box:
+    """A node, or the mark of a cut."""
+
+    def __init__(
+        self, node: int | None, title: list[str], lines: list[str], measure: Measure
+    ) -> None:
+        self.node, self.n_title_lines = node, len(title)
+        self.lines = [*title, "", *lines] if title else lines  # a rule runs along the blank one
+        self.width = max(map(measure, self.lines)) + 2 * PADDING
+        self.height = len(self.lines) * LINE + 2 * PADDING
+        self.children: list[Box] = []
+        self.offset = 0.0  # of its middle from its parent's
+        self.x = self.top = 0.0
+
+
+class Layout(NamedTuple):
+    boxes: list[Box]  # parents first
+    width: float
+    height: float
+    is_whole: bool = True
+
+
+def _arrange(root: Box) -> Layout:
+    """Push each subtree as close to its left siblings as their outlines allow."""
+    rows = [[root]]
+    while below := [child for box in rows[-1] for child in box.children]:
+        rows.append(below)
+    boxes = [box for row in rows for box in row]
+    outlines: dict[Box, list[tuple[float, float]]] = {}  # the left and right edge of each row
+    for box in reversed(boxes):
+        joint: list[tuple[float, float]] = []
+        for child in box.children:
+            outline = outlines.pop(child)
+            gaps = (one[1] - other[0] + _ACROSS for one, other in zip(joint, outline, strict=False))
+            child.offset = max(gaps, default=0.0)
+            moved = [(left + child.offset, right + child.offset) for left, right in outline]
+            joint = [((a or b)[0], (b or a)[1]) for a, b in zip_longest(joint, moved)]
+        middle = box.children[-1].offset / 2 if box.children else 0
+        for child in box.children:
+            child.offset -= middle
+        outlines[box] = [(-box.width / 2, box.width / 2)]
+        outlines[box] += [(left - middle, right - middle) for left, right in joint]
+    root.x, top = -min(left for left, _ in outlines[root]), 0.0
+    for row in rows:
+        for box in row:
+            box.top = top
+            for child in box.children:
+                child.x = box.x + child.offset
+        top += max(box.height for box in row) + _DOWN
+    return Layout(boxes, root.x + max(right for _, right in outlines[root]), top - _DOWN)
+
+
+def lay_out(words: Boxes, measure: Measure, width: float, height: float) -> Layout:
+    """Open nodes level by level and heaviest first, for as long as the drawing stays in bounds."""
+    weight = words.tree.weighted_n_node_samples
+    is_bounded = width < float("inf")
+
+    def closed(node: int, title: str) -> Box:
+        box = Box(node, words.wrapped(title), words.facts(node), measure)
+        if words.tree.right[node] != LEAF:
+            box.children = [Box(None, [], words.cut([node]), measure)]
+        return box
+
+    def fits() -> bool:
+        layout = _arrange(root)
+        return layout.width <= width and layout.height <= height and len(layout.boxes) < _MOST_BOXES
+
+    def open_up(box: Box, node: int) -> bool:
+        """A node of many branches may show only its heaviest. Return whether it shows all."""
+        titles, mark = words.branches(node), box.children
+        by_weight = sorted(titles, key=lambda child: -weight[child])
+        most = min(len(titles), int(width / 6) + 2) if is_bounded else len(titles)
+        made = {child: closed(child, titles[child]) for child in by_weight[:most]}
+        for count in range(most, 1, -1):
+            box.children = [made[child] for child in sorted(by_weight[:count])]
+            if by_weight[count:]:
+                box.children.append(Box(None, [], words.cut(by_weight[count:], True), measure))
+            if not is_bounded or fits() or (node == 0 and count == 2):
+                return count == len(titles)
+        box.children = mark
+        return False
+
+    root, is_whole = closed(0, ROOT_TITLE), True
+    row = [root]
+    while row:
+        openable = [(box.node, box) for box in row if box.node is not None]
+        for node, box in sorted(openable, key=lambda pair: -weight[pair[0]]):
+            if words.is_open(node):
+                is_whole &= open_up(box, node)
+        row = [child for box in row for child in box.children]
+    return _arrange(root)._replace(is_whole=is_whole)

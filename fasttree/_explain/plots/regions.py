@@ -1,0 +1,172 @@
+"""`plot_regions`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fasttree._estimators.models import Model
+from fasttree._explain.axes import Axis, choose_columns, make_axis, spread_sample
+from fasttree._explain.colours import FAINT, INK, class_colour, class_tints
+from fasttree._explain.plots.canvas import axes_or_new, plain
+from fasttree._explain.subjects import dense_rows, fitted_model, read_targets
+from fasttree._explain.wording import Style, Wording
+from fasttree._model.prediction import count_rows, take_rows
+from fasttree._model.tree import Floats, Tree
+
+_DRAWN_ROWS = 3000
+_AVERAGED_ROWS = 100
+_MOST_VISITS = 40_000_000  # of a row to a tree, which may lower that
+_MOST_CUTS = 120  # along an axis
+_OBLIQUE_CUTS = 300
+_MOST_OUTLINED = 80  # regions
+_MOST_NAMED = 20  # classes
+_MARKERS = "os^Dv<>P"
+
+
+def plot_regions(
+    model: Model,
+    X: Any,
+    y: Any = None,
+    *,
+    columns: Any = None,
+    feature_names: Iterable[Any] | None = None,
+    class_names: Iterable[Any] | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw how a model parts two columns, with the rows on top, and return the Matplotlib axes.
+
+    If the model uses further columns, its answer is averaged over their values in some of the rows.
+    With several outputs, the first is shown.
+
+    Parameters
+    ----------
+    columns : two names or positions, optional
+        By default, the two of most importance.
+    feature_names, class_names : sequence or dict, optional
+        As for `export_text`.
+    """
+    wording = Wording(fitted_model(model), Style(), feature_names, class_names)
+    chosen = choose_columns(model, wording, columns)
+    table = model._read_table(X)
+    sample = spread_sample(count_rows(table), _DRAWN_ROWS)
+    rows = dense_rows(take_rows(table, sample), model.n_features_in_)
+    targets = None if y is None else read_targets(model, y, count_rows(table))[sample, 0]
+    trees = model._learned().trees
+    axes = [make_axis(wording, column, rows[:, column]) for column in chosen]
+    edges = [_edges(axis, trees) for axis in axes]
+    used = {c for t in trees for c in np.union1d(t.arrays.feature, t.arrays.term_feature).tolist()}
+    used |= {column for tree in trees for column in tree.arrays.test_feature.tolist()}
+    n_averaged = _MOST_VISITS // (len(edges[0]) * len(edges[1]) * (len(trees) + len(rows[0]) // 8))
+    n_averaged = min(max(n_averaged, 8), _AVERAGED_ROWS) if used - set(chosen) else 1
+    answers = _mean_answers(model, rows[:n_averaged], axes, edges)
+
+    ax = axes_or_new(ax, 8.5, 6)
+    rng = np.random.default_rng(0)
+    points = [axis.scatter(rows[:, axis.column], rng) for axis in axes]
+    dots = {"s": float(np.clip(9000 / len(rows), 9, 30)), "linewidths": 0.35, "clip_on": False}
+    if wording.classes:
+        _draw_classes(ax, wording.classes[0], edges, answers, points, targets, dots)
+    else:
+        _draw_values(ax, edges, answers[:, :, 0], points, targets, dots)
+    if len(trees) == 1 and not trees[0].is_oblique:
+        _outline(ax, edges, answers)
+    _label(ax, wording, axes)
+    title = "Prediction" + ", averaged over the other columns" * (n_averaged > 1)
+    if len(rows) < count_rows(table):
+        title += f"; {len(rows):,} of {count_rows(table):,} rows"
+    ax.set_title(title, loc="left", size="medium")
+    return ax
+
+
+def _edges(axis: Axis, trees: list[Tree]) -> Floats:
+    """Cut an axis at the thresholds themselves, unless they are too many or slanted."""
+    if axis.levels:
+        inner = np.linspace(axis.band, 1, len(axis.levels) + 1)
+    elif any(tree.is_oblique for tree in trees):
+        inner = np.linspace(axis.band, 1, _OBLIQUE_CUTS if len(trees) == 1 else _MOST_CUTS)
+    else:
+        cuts = [t.arrays.threshold[t.arrays.feature == axis.column] for t in trees]
+        cuts += [t.arrays.test_threshold[t.arrays.test_feature == axis.column] for t in trees]
+        inner = np.unique(axis.place(np.concatenate(cuts, dtype=float)))
+        inner = inner if len(inner) <= _MOST_CUTS else np.linspace(axis.band, 1, _MOST_CUTS)
+    return np.union1d([0, axis.band, 1], inner)
+
+
+def _mean_answers(model: Model, rows: Floats, axes: list[Axis], edges: list[Floats]) -> Floats:
+    """Return the first output's answer by row and column of cells, and by class."""
+    middles = [axis.value((at[1:] + at[:-1]) / 2) for axis, at in zip(axes, edges, strict=True)]
+    strip = rows.repeat(len(middles[0]), axis=0)
+    strip[:, axes[0].column] = np.tile(middles[0], len(rows))
+    answers = []
+    for value in middles[1]:
+        strip[:, axes[1].column] = value
+        found = model._values_of(strip)[:, 0].reshape(len(rows), len(middles[0]), -1)
+        answers.append((found / len(rows)).sum(axis=0))
+    return np.array(answers)
+
+
+def _draw_classes(
+    ax: Any, names: list[str], edges: Any, shares: Floats, points: Any, targets: Any, dots: Any
+) -> None:
+    from matplotlib.lines import Line2D
+    from matplotlib.markers import MarkerStyle
+
+    colours = class_tints(shares.reshape(-1, shares.shape[2])).reshape(*shares.shape[:2], 3)
+    ax.pcolormesh(*edges, 1 - 0.75 * (1 - colours), rasterized=True)
+    places = np.full(len(points[0]), -1) if targets is None else targets
+    counts = np.bincount(places + 1, minlength=len(names) + 1)
+    # One collection, in shuffled order, so that no class covers another.
+    inks = [class_colour(place) if place >= 0 else FAINT for place in places.tolist()]
+    styles = [MarkerStyle(marker) for marker in _MARKERS]
+    shapes = [style.get_path().transformed(style.get_transform()) for style in styles]
+    dots = ax.scatter(*points, color=inks, edgecolors="white", **dots)
+    dots.set_paths([shapes[max(place, 0) % len(shapes)] for place in places.tolist()])
+    seen = np.union1d(places[places >= 0], shares.argmax(axis=2))
+    named = np.sort(seen[np.argsort(-counts[seen + 1], kind="stable")[:_MOST_NAMED]])
+    keys = [Line2D([], [], color=class_colour(n), marker=_marker(n), linestyle="") for n in named]
+    title = f"{len(named)} of {len(seen)} classes" if len(named) < len(seen) else None
+    legend = ax.legend(
+        keys, ["?"] * len(keys), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, title=title
+    )
+    for text, place in zip(legend.get_texts(), named, strict=True):
+        text.set(text=names[place], **plain())
+
+
+def _marker(place: int) -> str:
+    return _MARKERS[place % len(_MARKERS)]
+
+
+def _draw_values(ax: Any, edges: Any, means: Floats, points: Any, targets: Any, dots: Any) -> None:
+    bulk: Any = [] if targets is None else np.quantile(targets, [0.02, 0.98])
+    ends = np.r_[means.min(), means.max(), bulk]
+    scale = {"cmap": "viridis", "vmin": ends.min(), "vmax": ends.max()}
+    mesh = ax.pcolormesh(*edges, means, rasterized=True, **scale)
+    colours = {"color": FAINT} if targets is None else {"c": targets, **scale}
+    ax.scatter(*points, edgecolors="white", **colours, **dots)
+    ax.figure.colorbar(
+        mesh, ax=ax, label="predicted" if targets is None else "predicted and observed"
+    )
+
+
+def _outline(ax: Any, edges: list[Floats], answers: Floats) -> None:
+    if len(np.unique(answers.reshape(-1, answers.shape[2]), axis=0)) > _MOST_OUTLINED:
+        return
+    across, up = edges
+    line = {"colors": INK, "linewidth": 0.5, "alpha": 0.45, "zorder": 1}
+    row, column = np.nonzero((answers[:, 1:] != answers[:, :-1]).any(axis=2))
+    ax.vlines(across[column + 1], up[row], up[row + 1], **line)
+    row, column = np.nonzero((answers[1:] != answers[:-1]).any(axis=2))
+    ax.hlines(up[row + 1], across[column], across[column + 1], **line)
+
+
+def _label(ax: Any, wording: Wording, axes: list[Axis]) -> None:
+    is_crowded = sum(len(words) + 2 for _, words in axes[0].ticks) > 60
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    for side, axis, turn in zip((ax.xaxis, ax.yaxis), axes, (slant, {}), strict=True):
+        side.set_ticks([at for at, _ in axis.ticks], [w for _, w in axis.ticks], **plain(), **turn)
+        side.set_label_text(wording.columns[axis.column], **plain())
+    for divide, axis in zip((ax.axvline, ax.axhline), axes, strict=True):
+        if axis.band:
+            divide(axis.band, color="white", linewidth=3, zorder=1.5)
+    ax.set(xlim=(0, 1), ylim=(0, 1))

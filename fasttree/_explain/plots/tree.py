@@ -1,0 +1,155 @@
+"""`plot_tree`."""
+
+import math
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from fasttree._estimators.single import SingleTree
+from fasttree._explain.boxes import Boxes, Options
+from fasttree._explain.colours import FAINT, INK, node_fills
+from fasttree._explain.plots.canvas import given_axes, plain, pyplot
+from fasttree._explain.plots.layout import LINE, PADDING, Layout, Measure, lay_out
+from fasttree._explain.wording import Style
+
+_STYLE = Style(most_items=4, most_surrogates=1)
+_LINE_WIDTH = 26
+_FONT, _LEAST_FONT, _MOST_FONT = 9.0, 7.0, 14.0
+_WHOLE_SIZE = (24 * 72, 14 * 72)  # in points: a new figure grows so far to show a whole tree
+_CUT_SIZE = (16 * 72, 10 * 72)
+_LARGEST_SIDE = 200 * 72  # of a figure that Matplotlib can still save
+_BORDER = 1.5  # in units of the font's size, with room for a note
+
+
+def plot_tree(
+    decision_tree: SingleTree,
+    *,
+    max_depth: int | None = None,
+    feature_names: Iterable[Any] | None = None,
+    class_names: Iterable[Any] | bool | None = None,
+    label: str = "all",
+    filled: bool = True,
+    impurity: bool = True,
+    node_ids: bool = False,
+    proportion: bool = False,
+    rounded: bool = False,
+    precision: int = 3,
+    ax: Any = None,
+    fontsize: float | None = None,
+) -> list[Any]:
+    """Draw a tree, and return the Matplotlib annotation of each box.
+
+    Each box opens with the condition that leads to it. Dashed boxes mark what is left out.
+
+    Parameters
+    ----------
+    max_depth : int, optional
+        Show all nodes down to this depth. By default, as many as can be read.
+    feature_names, class_names : sequence or dict, optional
+        As for `export_text`.
+    label : {"all", "root", "none"}
+        Which boxes name their figures.
+    filled : bool
+        Colour boxes by their class and its lead, or by their value.
+    impurity, node_ids : bool
+        Show those.
+    proportion : bool
+        Show shares of the rows and of the classes, in place of counts.
+    rounded : bool
+        Round the corners.
+    precision : int
+        The decimals of figures. A threshold gets more if it needs them.
+    ax : Matplotlib axes, optional
+        By default the current ones if they are blank, or else a new figure of a size to suit.
+    fontsize : float, optional
+    """
+    options = Options(
+        max_depth, feature_names, class_names, label, impurity, node_ids, proportion, precision
+    )
+    words = Boxes(decision_tree, options, _STYLE, _LINE_WIDTH)
+    ax, measure = given_axes(ax), _measurer()
+
+    def fitted(size: Any, font: float) -> Layout:
+        room = [side / font - 2 * _BORDER for side in size]
+        return lay_out(words, measure, *(room if max_depth is None else (math.inf, math.inf)))
+
+    if ax is None:
+        layout = fitted(_WHOLE_SIZE, font := fontsize or _FONT)
+        layout = layout if layout.is_whole else fitted(_CUT_SIZE, font)
+        sides = [max(layout.width, 30) + 2 * _BORDER, layout.height + 2 * _BORDER]
+        font = min(font, _LARGEST_SIDE / max(sides))
+        size = [side * font for side in sides]
+        ax = pyplot().figure(figsize=[side / 72 for side in size]).add_axes((0, 0, 1, 1))
+    else:
+        size = (ax.get_window_extent().size * 72 / ax.figure.dpi).tolist()
+        layout = fitted(size, fontsize or _LEAST_FONT)
+        filling = min(
+            size[0] / (layout.width + 2 * _BORDER), size[1] / (layout.height + 2 * _BORDER)
+        )
+        font = fontsize or min(filling, _MOST_FONT)
+    ax.clear()
+    ax.set_axis_off()
+    width, height = (side / font for side in size)
+    width, height = max(width, layout.width), max(height, layout.height)
+    ax.set_xlim((layout.width - width) / 2, (layout.width + width) / 2)
+    ax.set_ylim((layout.height + height) / 2, (layout.height - height) / 2)
+    return _draw(ax, words, layout, font, filled, rounded)
+
+
+def _measurer() -> Measure:
+    pyplot()
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    families = plain()["fontfamily"]
+
+    @cache
+    def measure(line: str) -> float:
+        font = FontProperties(family=families, size=100)
+        width: float = text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
+        return 1.04 * width / 100  # hinting widens small text
+
+    return measure
+
+
+def _draw(
+    ax: Any, words: Boxes, layout: Layout, font: float, filled: bool, rounded: bool
+) -> list[Any]:
+    from matplotlib.collections import LineCollection
+    from matplotlib.patches import FancyBboxPatch
+
+    nodes = [box.node for box in layout.boxes if box.node is not None]
+    fills = dict(zip(nodes, node_fills(words.tree, nodes), strict=True)) if filled else {}
+    text = plain() | {"size": font, "ha": "center", "va": "center", "color": INK}
+    text |= {"linespacing": 1.15, "annotation_clip": False}
+    annotations = []
+    for box in layout.boxes:
+        is_cut = box.node is None
+        ax.add_patch(
+            FancyBboxPatch(
+                (box.x - box.width / 2, box.top),
+                box.width,
+                box.height,
+                "round,pad=0,rounding_size=0.5" if rounded else "square,pad=0",
+                facecolor=fills.get(box.node, "white"),  # type: ignore[arg-type]
+                edgecolor=FAINT if is_cut or box.children else INK,
+                linestyle="--" if is_cut else "-",
+                linewidth=font / 11,
+                clip_on=False,
+            )
+        )
+        middle = box.x, box.top + box.height / 2
+        annotations.append(ax.annotate("\n".join(box.lines), middle, **text))
+        if box.n_title_lines:
+            rule = box.top + PADDING + LINE * (box.n_title_lines + 0.5)
+            ax.hlines(rule, box.x - box.width / 2, box.x + box.width / 2, FAINT, lw=font / 22)
+    edges = [
+        [(box.x, box.top + box.height), (box.x, bend), (child.x, bend), (child.x, child.top)]
+        for box in layout.boxes
+        for child in box.children
+        for bend in [child.top - 1]
+    ]
+    ax.add_collection(LineCollection(edges, colors=FAINT, linewidths=font / 11), autolim=False)
+    if note := words.note():
+        ax.annotate(note, (layout.width / 2, layout.height + _BORDER / 2), **text)
+    return annotations

@@ -1,0 +1,170 @@
+"""`export_rules`: a tree as one rule for each leaf."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._estimators.single import SingleTree
+from fasttree._explain.conditions import Clerk, Condition, Record
+from fasttree._explain.subjects import as_plain, class_place, only_tree, read_targets
+from fasttree._explain.wording import Style, Wording
+from fasttree._model.tree import LEAF, Floats, Tree
+
+_Z = 1.959963984540054  # the normal quantile of a 95% interval
+
+Columns = dict[str, list[Any]]
+"""Fields of the rules, each with an item for each leaf."""
+
+
+def export_rules(
+    model: SingleTree,
+    X: Any = None,
+    y: Any = None,
+    target_class: Any = None,
+    *,
+    feature_names: Iterable[Any] | None = None,
+) -> list[Record]:
+    """Return a dict of plain values for each leaf, ready for a data frame or JSON.
+
+    Each has the `leaf`, the `rule` as text, its `conditions` merged by column, the `prediction`,
+    and its `support` in training rows. For classes, `probability` is what the leaf says of its
+    `target_class`.
+
+    Parameters
+    ----------
+    X, y : optional
+        Rows, from training or new. `X` adds each rule's `count` of them. `y` adds what is observed
+        among those: the `rate` of the target class with its 95% interval, `lift` and `recall`; or
+        in regression the `mean`, its interval and `lift`.
+    target_class : optional
+        The class that all rules report on. By default each takes the one that it predicts. With
+        several outputs, a list.
+    feature_names : sequence or dict, optional
+        Other names for the columns, in the text.
+    """
+    tree = only_tree(model)
+    if X is None and y is not None:
+        raise ValueError("y needs X, the rows that it belongs to.")
+    clerk = Clerk(Wording(model, Style(), feature_names), tree.spreads_missing)
+    targets = _target_places(model, target_class)
+    conditions = list(_conditions_by_leaf(tree, clerk))
+    fields: Columns = {
+        "leaf": tree.leaves.tolist(),
+        "rule": [" and ".join(each["text"] for each in path) or "always" for path in conditions],
+        **_by_output([_predicted(model, output, places) for output, places in enumerate(targets)]),
+        "support": [as_plain(int(n) if n.is_integer() else n) for n in tree.n_rows[tree.leaves]],
+        "weight": tree.weighted_n_node_samples[tree.leaves].tolist(),
+    }
+    if X is not None:
+        leaves = tree.leaf_places[model.apply(X)]
+        counts = np.bincount(leaves, minlength=tree.n_leaves)
+        fields["count"] = counts.tolist()
+    if y is not None:
+        observed = [
+            _means(leaves, counts, column)
+            if places is None
+            else _rates(leaves, counts, column, places)
+            for column, places in zip(read_targets(model, y, len(leaves)).T, targets, strict=True)
+        ]
+        fields |= _by_output([{key: _listed(x) for key, x in each.items()} for each in observed])
+    fields["conditions"] = conditions
+    return [dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True)]
+
+
+def _conditions_by_leaf(tree: Tree, clerk: Clerk) -> Iterator[list[Record]]:
+    waiting: list[tuple[int, dict[Any, tuple[Condition, Record]]]] = [(0, {})]
+    while waiting:
+        node, path = waiting.pop()
+        if tree.right[node] == LEAF:
+            yield [dict(record) for _, record in path.values()]
+            continue
+        tests, children = tree.tests_at(node), tree.branches(node)
+        split = tests[0]
+        key = split.terms or split.feature
+        before = path[key][0] if key in path else Condition(split)
+        if tree.spreads_missing and split.left_levels:
+            heaviest, saw_missing = tree.missing_branch(node), bool(tree.saw_missing[node])
+            levels = zip(split.left_levels + split.right_levels, children, strict=True)
+            after = [before.by_level(level, n == heaviest, saw_missing) for level, n in levels]
+        else:
+            after = [before.by_branch(tree, node, tests, side) for side in range(2)]
+        for child, condition in zip(children[::-1], after[::-1], strict=True):
+            waiting.append((child, path | {key: (condition, clerk.record(condition))}))
+
+
+def _target_places(model: SingleTree, target_class: Any) -> list[NDArray[np.intp] | None]:
+    """By output and leaf: the class to report on. Regression has None."""
+    tree = model.tree_
+    if target_class is None:
+        majorities = tree.value[tree.leaves].argmax(axis=2).T
+        return list(majorities) if tree.class_counts else [None] * tree.n_outputs
+    labels = target_class if tree.n_outputs > 1 else [target_class]
+    if not isinstance(labels, list | tuple | np.ndarray) or len(labels) != tree.n_outputs:
+        raise ValueError(f"target_class must have a class for each of {tree.n_outputs} outputs.")
+    return [np.full(tree.n_leaves, class_place(model, x, n)) for n, x in enumerate(labels)]
+
+
+def _predicted(model: SingleTree, output: int, places: NDArray[np.intp] | None) -> Columns:
+    values = model.tree_.value[model.tree_.leaves, output]
+    if places is None:
+        return {"prediction": values[:, 0].tolist()}
+    labels = list(map(as_plain, model._classes[output]))
+    return {
+        "prediction": [labels[place] for place in values.argmax(axis=1)],
+        "target_class": [labels[place] for place in places],
+        "probability": values[np.arange(len(values)), places].tolist(),
+    }
+
+
+def _rates(
+    leaves: NDArray[np.intp], counts: NDArray[Any], labels: NDArray[Any], places: NDArray[np.intp]
+) -> dict[str, Floats]:
+    """The interval is Wilson's, which holds for small leaves and for rates near 0 or 1."""
+    hits = np.bincount(leaves, labels == places[leaves], len(counts))
+    totals = np.bincount(labels + 1, minlength=places.max() + 2)[places + 1]
+    with np.errstate(all="ignore"):
+        rate = hits / counts
+        reach = _Z * np.sqrt(hits * (1 - rate) + _Z**2 / 4)
+        low, high = ((hits + _Z**2 / 2 + each) / (counts + _Z**2) for each in (-reach, reach))
+        return {
+            "rate": rate,
+            "rate_low": np.clip(low, 0, rate),
+            "rate_high": np.clip(high, rate, 1),
+            "lift": rate / (totals / len(labels)),
+            "recall": hits / totals,
+        }
+
+
+def _means(leaves: NDArray[np.intp], counts: NDArray[Any], values: Floats) -> dict[str, Floats]:
+    with np.errstate(all="ignore"):
+        mean = np.bincount(leaves, values / counts[leaves], len(counts))
+        mean[counts == 0] = np.nan
+        squares = np.bincount(leaves, (values - mean[leaves]) ** 2, len(counts))
+        reach = _student(counts - 1.0) * np.sqrt(squares / (counts - 1) / counts)
+        lift = mean / values.mean()
+    return {"mean": mean, "mean_low": mean - reach, "mean_high": mean + reach, "lift": lift}
+
+
+def _student(freedom: Floats) -> Floats:
+    """Return the quantile of Student's t for a 95% interval, by Fisher's series, to 1%."""
+    terms = [_Z, (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96]
+    terms.append((3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384)
+    series = sum(term / freedom**power for power, term in enumerate(terms))
+    return np.select([freedom == 1, freedom == 2], [12.706, 4.303], series)
+
+
+def _listed(numbers: Floats) -> list[float | None]:
+    """JSON has no NaN, so what cannot be worked out is None."""
+    listed: list[float | None] = np.where(np.isfinite(numbers), numbers, None).tolist()  # type: ignore[call-overload]
+    return listed
+
+
+def _by_output(outputs: list[Columns]) -> Columns:
+    if len(outputs) == 1:
+        return outputs[0]
+    return {
+        key: list(map(list, zip(*(fields[key] for fields in outputs), strict=True)))
+        for key in outputs[0]
+    }
