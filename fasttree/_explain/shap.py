@@ -1,15 +1,12 @@
 """`shap_values`."""
 
-from collections.abc import Iterator
 from typing import Any
-
-import numpy as np
 
 from fasttree._estimators.boosters import Booster
 from fasttree._estimators.models import Model
 from fasttree._explain.subjects import dense_rows, fitted_model
-from fasttree._model.shapley import Credits, Summand
-from fasttree._model.tree import Floats, Tree
+from fasttree._model.shapley import shapley_values
+from fasttree._model.tree import Floats
 
 
 def shap_values(model: Model, X: Any) -> tuple[Any, Any]:
@@ -43,32 +40,5 @@ def credit_columns(model: Model, rows: Floats) -> tuple[Floats, Floats]:
             "This model has oblique splits, which depend on several columns at once, and so have "
             "no exact Shapley values. Fit with splitter='best', or explain one of its trees."
         )
-    is_binary = trees[0].class_counts == (2,)  # the first class then mirrors the second
-    if isinstance(model, Booster):
-        start, summands = model._boosted.start, _boosted(trees, len(model._boosted.start))
-    else:
-        start = np.zeros(1 if is_binary else trees[0].n_outputs * trees[0].max_n_classes)
-        summands = _averaged(trees, first_class=int(is_binary))
-    credits = Credits(rows, start, model.n_jobs)
-    with credits.team:
-        for summand in summands:
-            credits.add(summand)
-    values, expected = credits.values, credits.expected
-    if is_binary:
-        return np.concatenate([0 - values, values], axis=2), np.append(1 - expected, expected)
-    return values, expected
-
-
-def _averaged(trees: list[Tree], first_class: int) -> Iterator[Summand]:
-    for tree in trees:
-        passing = Tree(tree.arrays, tree.task)  # so that the model keeps nothing more
-        answers = passing.shares[:, first_class:] / len(trees)
-        yield Summand(passing, passing.weighted_n_node_samples, answers)
-
-
-def _boosted(trees: list[Tree], n_turns: int) -> Iterator[Summand]:
-    """A booster's weights are hessians, so its rows are counted instead."""
-    for number, tree in enumerate(trees):
-        passing = Tree(tree.arrays, tree.task)
-        answers = passing.leaf_values()[passing.leaf_places]
-        yield Summand(passing, passing.n_rows, answers, number % n_turns)
+    start = model._boosted.start if isinstance(model, Booster) else None
+    return shapley_values(trees, rows, start, model.n_jobs)

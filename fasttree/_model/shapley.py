@@ -1,7 +1,7 @@
 """Shapley values of a sum of trees."""
 
 from functools import cache
-from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,20 +11,7 @@ from fasttree._model.tree import Floats, Tree
 
 _PART_STEPS = 20_000_000  # of a row through a node at one point, between chances for Ctrl-C
 _THREAD_STEPS = 200_000  # fewer are not worth a thread
-
-
-class Summand(NamedTuple):
-    """What one tree adds to a model's outputs."""
-
-    tree: Tree
-    weights: Floats  # by node: what a row of unknown value follows
-    answers: Floats  # by node and output
-    first_output: int = 0
-
-    def expectation(self) -> Floats:
-        leaves = self.tree.leaves
-        mean: Floats = self.weights[leaves] / self.weights[0] @ self.answers[leaves]
-        return mean
+_KEPT_VALUES = 1 << 21  # a model with more in its nodes is prepared afresh for each call
 
 
 @cache
@@ -34,30 +21,60 @@ def _quadrature(n_points: int) -> tuple[Floats, Floats]:
     return (points + 1) / 2, weights / 2
 
 
-class Credits:
-    """Shapley values by row, column and output, and what they are measured from."""
+class _Summand:
+    """A tree, laid out for the kernel. Of two classes it takes the second."""
 
-    def __init__(self, rows: Floats, start: Floats, n_jobs: int | None) -> None:
-        self.rows = rows
-        self.values = np.zeros((*rows.shape, len(start)))
-        self.expected = start.copy()
-        self.team = Team(thread_count(n_jobs))
-
-    def add(self, summand: Summand) -> None:
-        """The team has to be open."""
-        tree, weights, answers, first = summand
-        self.expected[first : first + answers.shape[1]] += summand.expectation()
-        if tree.node_count == 1:
-            return
+    def __init__(self, source: Tree, is_boosted: bool) -> None:
+        tree = Tree(source.arrays, source.task)  # so that the source keeps nothing more
+        if is_boosted:  # whose weights are hessians, so that its rows are counted instead
+            weights, answers = tree.n_rows, tree.leaf_values()[tree.leaf_places]
+        else:
+            weights = tree.weighted_n_node_samples
+            answers = tree.shares[:, int(tree.class_counts == (2,)) :]
         left_shares = weights[tree.splits + 1] / weights[tree.splits]
-        spreader = Spreader(tree.arrays, tree.n_features, left_shares, answers)
-        rule = _quadrature((most_columns_on_a_path(spreader) + 1) // 2)
-        n_rows, steps = len(self.rows), tree.node_count * len(rule[0])
-        n_threads = max(min(n_rows * steps // _THREAD_STEPS, self.team.size), 1)
-        size = min(-(-n_rows // n_threads), max(_PART_STEPS // steps, 16))
+        self.expected: Floats = weights[tree.leaves] / weights[0] @ answers[tree.leaves]
+        self.spreader = Spreader(tree.arrays, tree.n_features, left_shares, answers)
+        self.rule = _quadrature(max(most_columns_on_a_path(self.spreader) + 1, 2) // 2)
+        self.steps = (tree.node_count - 1) * len(self.rule[0])
 
+    def add(self, rows: Floats, values: Floats, first_output: int, team: Team) -> None:
         def add_part(_member: int, start: int) -> None:
             part = slice(start, start + size)
-            add_shapley_values(spreader, *rule, self.rows[part], self.values[part], first)
+            add_shapley_values(self.spreader, *self.rule, rows[part], values[part], first_output)
 
-        self.team.map(add_part, range(0, n_rows, size))
+        size = len(rows)
+        if size * self.steps > _THREAD_STEPS:
+            size = min(-(-size // team.size), max(_PART_STEPS // self.steps, 16))
+            team.map(add_part, range(0, len(rows), size))
+        elif self.steps:
+            add_part(0, 0)
+
+
+_kept: WeakKeyDictionary[Tree, _Summand] = WeakKeyDictionary()
+
+
+def shapley_values(
+    trees: list[Tree], rows: Floats, start: Floats | None, n_jobs: int | None
+) -> tuple[Floats, Floats]:
+    """Return the values by row, column and output, and each output's mean.
+
+    Trees are averaged; or given a `start`, they take turns adding to it, as in boosting.
+    """
+    first, n_nodes = trees[0], sum(tree.node_count for tree in trees)
+    width = first.n_outputs * first.max_n_classes
+    expected = np.zeros(width - (first.class_counts == (2,))) if start is None else start.copy()
+    values = np.zeros((*rows.shape, len(expected)))
+    with Team(thread_count(n_jobs) if len(rows) > 1 else 1) as team:
+        for number, tree in enumerate(trees):
+            summand = _kept.get(tree) or _Summand(tree, start is not None)
+            if n_nodes * (width + 4) <= _KEPT_VALUES:
+                _kept[tree] = summand
+            output = 0 if start is None else number % len(start)
+            expected[output : output + len(summand.expected)] += summand.expected
+            summand.add(rows, values, output, team)
+    if start is None and len(trees) > 1:
+        values /= len(trees)
+        expected /= len(trees)
+    if first.class_counts == (2,):
+        return np.concatenate([0 - values, values], axis=2), np.append(1 - expected, expected)
+    return values, expected
