@@ -21,6 +21,7 @@ SUITES = [
     "saving",
     "forests",
     "boosting",
+    "memory",
     "c45",
     "oblique",
     "shap",
@@ -70,6 +71,8 @@ def main() -> None:
         forests.run(arguments.max_rows, real)
     if "boosting" in arguments.only:
         boosting.run(arguments.data, real, arguments.max_rows)
+    if "memory" in arguments.only:
+        boosting.memory(min(arguments.max_rows, 10_000_000))
     if "c45" in arguments.only:
         learners.c45(arguments.data, real, synthetic_tables(min(arguments.max_rows, 100_000)))
     if "oblique" in arguments.only and arguments.data:

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+import fasttree
 from bench.libraries import FASTTREE, Library, installed
-from bench.measure import interleaved
+from bench.measure import first_call, interleaved
 from bench.report import Report, duration, megabytes, print_means
 from bench.tables import TASKS, Table, Tables, as_frames, read_index, synthetic
 
@@ -167,3 +168,22 @@ def _one_tree(n_rows: int, peers: list[Library]) -> None:
             ]
         )
     print_means(report.ratios)
+
+
+def memory(n_rows: int) -> None:
+    """The peak that a binned fit adds, as a share of a float32 table of 32 columns."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_rows, 32), np.float32)
+    y = X[:, 0] + X[:, 1] + rng.standard_normal(n_rows, np.float32)
+    binned = {"max_bins": 255, "max_depth": 8}
+    fits = {
+        "Tree, classes": (fasttree.DecisionTreeClassifier(**binned), y > 0),
+        "Tree, regression": (fasttree.DecisionTreeRegressor(**binned), y),
+        "Forest, one thread": (fasttree.RandomForestClassifier(2, n_jobs=1, **binned), y > 0),
+        "Forest, two threads": (fasttree.RandomForestClassifier(4, n_jobs=2, **binned), y > 0),
+        "Boosting": (fasttree.HistGradientBoostingClassifier(max_iter=3, **_ALIKE), y > 0),
+    }
+    report = Report(f"Memory on top of {n_rows:,} x 32 float32", ["Model", "Share"])
+    for name, (model, targets) in fits.items():
+        peak = first_call(partial(model.fit, X, targets)).peak_bytes
+        report.row([name, f"{peak / X.nbytes:.0%}"])

@@ -27,7 +27,7 @@ def interleaved(calls: Sequence[Callable[[], Any]], repeats: int = 1) -> list[Me
 
     Each timing spans `repeats` calls, for those too quick to time singly.
     """
-    measurements = [_first_call(call) for call in calls]
+    measurements = [first_call(call) for call in calls]
     spent = [measurement.seconds for measurement in measurements]
     for _ in range(ROUNDS):
         for i, call in enumerate(calls):
@@ -42,7 +42,7 @@ def interleaved(calls: Sequence[Callable[[], Any]], repeats: int = 1) -> list[Me
     return measurements
 
 
-def _first_call(call: Callable[[], Any]) -> Measurement:
+def first_call(call: Callable[[], Any]) -> Measurement:
     measurable = platform.libc_ver()[0] == "glibc"
     if measurable:
         ctypes.CDLL(None).malloc_trim(0)  # or the call could reuse freed memory unseen
