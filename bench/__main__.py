@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import boosting, explaining, forests, learners, pruning, suites
+from bench import boosting, explaining, exports, forests, learners, pruning, suites
 from bench.libraries import SCIKIT_LEARN, YDF, installed
 from bench.report import print_means, print_setting
 from bench.tables import real_tables, synthetic_tables
@@ -25,6 +25,7 @@ SUITES = [
     "c45",
     "oblique",
     "shap",
+    "compiled",
     "import",
 ]
 
@@ -79,6 +80,8 @@ def main() -> None:
         learners.oblique(arguments.data, arguments.max_rows)
     if "shap" in arguments.only:
         explaining.shap_values(synthetic_tables(min(arguments.max_rows, 10_000)) | real)
+    if "compiled" in arguments.only:
+        exports.compiled(synthetic_tables(min(arguments.max_rows, 10_000)) | real)
     if "import" in arguments.only:
         suites.import_time()
 

@@ -16,7 +16,7 @@ VALUES = X["size"].fillna(20) / 3 + 3 * (X["tree"] == "oak") + X["count"] / 4 + 
 VALUES += X["grade"].cat.codes + 2 * X["day"].dt.month + 2 * X["town"].str.endswith("1") + _noise
 LABELS = np.array(["small", "medium", "large"])[np.digitize(VALUES, [9, 12])]
 
-_KINDS = {
+KINDS = {
     "classes": (ft.DecisionTreeClassifier, {}, LABELS),
     "values": (ft.DecisionTreeRegressor, {"min_samples_leaf": 3}, VALUES),
     "surrogates": (ft.DecisionTreeClassifier, {"missing": "surrogate"}, LABELS),
@@ -28,12 +28,12 @@ _KINDS = {
     "one leaf": (ft.DecisionTreeClassifier, {"ccp_alpha": 1.0}, LABELS),
 }
 
-every_tree = pytest.mark.parametrize("kind", list(_KINDS))
+every_tree = pytest.mark.parametrize("kind", list(KINDS))
 
 
 @functools.cache
 def fitted(kind):
-    estimator, parameters, y = _KINDS[kind]
+    estimator, parameters, y = KINDS[kind]
     return estimator(on_unseen="ignore", **parameters).fit(X, y), y
 
 

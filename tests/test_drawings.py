@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from fresh_python import run_python
 from numpy.testing import assert_allclose
-from shown_models import LABELS, SHOWN, VALUES, X, awkward, every_tree, fitted
+from shown_models import LABELS, SHOWN, VALUES, X, awkward, every_tree, fitted, with_holes
 
 import fasttree as ft
 
@@ -180,3 +180,21 @@ def test_without_matplotlib_the_error_says_what_to_install():
         "except ImportError as error: print(error)"
     )
     assert "pip install matplotlib" in printed
+
+
+def test_the_same_rows_give_the_same_pruning_curve_under_class_weights():
+    model = ft.DecisionTreeClassifier(max_depth=4, class_weight={"large": 10}).fit(X, LABELS)
+    training, held_out, _ = ft.plot_pruning(model, X, LABELS).lines
+    assert_allclose(training.get_ydata(), held_out.get_ydata())
+
+
+def test_the_held_out_curve_of_c45_starts_at_its_score():
+    model, y = fitted("c45")
+    held_out = ft.plot_pruning(model, with_holes(), y[:150]).lines[1]
+    assert held_out.get_ydata()[0] == pytest.approx(1 - model.score(with_holes(), y[:150]))
+
+
+def test_importances_with_names_are_matched_by_them():
+    model, _ = fitted("classes")
+    ax = ft.plot_importances(model, pd.Series(model.feature_importances_, X.columns).sort_values())
+    assert ax.get_yticklabels()[0].get_text() == X.columns[model.feature_importances_.argmax()]

@@ -234,3 +234,14 @@ def test_refusals(kind):
 def test_bad_parameters_are_named(parameters):
     with pytest.raises(ValueError, match=f"The '{next(iter(parameters))}' parameter"):
         C45Classifier(**parameters).fit(*golf())
+
+
+def test_id3_gives_a_light_row_its_own_leaf():
+    X, y = np.arange(100)[:, np.newaxis], np.arange(100) % 3
+    assert ID3Classifier().fit(X, y, np.random.default_rng(0).random(100)).score(X, y) == 1
+
+
+@pytest.mark.parametrize("constant", [1.0, np.nan])
+def test_a_constant_column_changes_nothing(constant):
+    X = pd.DataFrame({"a": list("xxxyyyzzz"), "k": constant})
+    assert C45Classifier().fit(X, X["a"]).get_n_leaves() == 3

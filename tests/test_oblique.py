@@ -191,3 +191,16 @@ def test_sparse_rows_can_be_predicted_but_not_fitted():
     assert_array_equal(model.apply(csr_array(X)), model.apply(X))
     with pytest.raises(ValueError, match="splitter='oblique' needs a dense table"):
         model.fit(csr_array(X), y)
+
+
+@pytest.mark.parametrize("n_outliers", [1, 20])
+def test_outliers_on_the_wrong_side_do_not_bend_the_direction(n_outliers):
+    X, y = diagonal(10_000)
+    X.loc[np.flatnonzero(y)[:n_outliers], "x1"] = -999
+    assert oblique(max_depth=1).fit(X, y).score(*diagonal(10_000)) > 0.99
+
+
+def test_very_uneven_weights_lose_no_rows():
+    X, _ = diagonal(100_000, 2)
+    rare = (X["x1"] - X["x2"]).rank() > len(X) - 30
+    assert oblique(max_depth=1, class_weight="balanced").fit(X, rare).score(X, rare) > 0.9995

@@ -180,3 +180,17 @@ def test_many_trees_are_explained_by_their_columns(kind, y):
         assert each.prediction == label
         assert_allclose([each.contributions.get(name, 0) for name in X], own, atol=1e-12)
         assert f"{X.columns[np.abs(own).argmax()]} is " in str(each).splitlines()[1]
+
+
+def test_a_level_without_a_branch_meets_no_rule():
+    frame = pd.DataFrame({"a": list("p" * 10 + "q" * 20), "b": list("wwwwxxxyyy" + "wxyz" * 5)})
+    model = ft.C45Classifier().fit(frame, [0] * 4 + [1] * 6 + [2] * 20)
+    rules = export_rules(model, pd.DataFrame({"a": ["p", "p"], "b": ["z", "x"]}), [1, 1])
+    assert [(rule["rule"], rule["recall"]) for rule in rules if rule["count"]] == [
+        ("a = p and b = x", 0.5)
+    ]
+
+
+def test_small_answers_keep_their_digits():
+    model = ft.DecisionTreeRegressor().fit([[0], [1]], [0.006, 0.014])
+    assert [str(each).split(",")[0] for each in explain(model, [[0], [1]])] == ["0.006", "0.014"]

@@ -46,7 +46,8 @@ class TreeClassifier(Classifier, SingleTree):
     def simplify(self) -> Self:
         """Return a new estimator in which each subtree that predicts one class is a leaf.
 
-        `predict` gives the same classes. Probabilities become those of the merged leaves.
+        Probabilities become those of the merged leaves. `predict` gives the same classes, unless
+        C4.5 or ID3 spreads a row over several leaves.
         """
         return self._with_tree(simplify(self.tree_))
 

@@ -93,7 +93,7 @@ def _span(values: Floats) -> tuple[float, float]:
 
 
 def _round_marks(low: float, high: float, is_time: bool, is_whole: bool) -> tuple[list[Any], float]:
-    wanted = (high / 2 - low / 2) / (1.5 if is_time else 3)
+    wanted = (high / 2 - low / 2) / 3
     unit = next((each for each in _TIME_UNITS if is_time and each <= wanted), 1)
     power = 10.0 ** math.floor(math.log10(max(wanted / unit, 1.0 if is_whole else 1e-300)))
     step = unit * next(power * n for n in (1, 2, 5, 10) if power * n >= wanted / unit)

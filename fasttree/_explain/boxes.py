@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from fasttree._explain.numerals import trimmed, word_amount, word_count, word_share
+from fasttree._explain.numerals import trimmed, word_count, word_number, word_share
 from fasttree._explain.subjects import check_at_least, check_choice, only_tree
 from fasttree._explain.wording import SPREAD_NOTE, Style, Wording, by_output
 from fasttree._model.tree import LEAF
@@ -88,11 +88,12 @@ class Boxes:
         return f"[{', '.join(map(self._number, amounts))}]"
 
     def _number(self, amount: float) -> str:
-        """Large numbers lose the decimals that nobody reads."""
+        """Large numbers lose the decimals that nobody reads, and small ones get more."""
         if 1e7 <= abs(amount) < float("inf"):
             return f"{amount:.{self.options.precision}e}"
         decimals = min(self.options.precision, max(6 - len(f"{abs(amount):.0f}"), 0))
-        return trimmed(word_amount(amount, decimals))
+        tolerance = abs(amount) * 10.0 ** (1 - self.options.precision) / 2
+        return trimmed(word_number(float(amount), decimals, tolerance))
 
     def cut(self, nodes: list[int], branches: bool = False) -> list[str]:
         """Word what is left out: the subtrees below a node, or some of its branches."""

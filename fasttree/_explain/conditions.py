@@ -106,6 +106,8 @@ class Clerk:
     def _text(self, condition: Condition) -> str:
         name = self.wording.subject(condition.subject)
         known = self._known_text(condition, name)
+        if self.spreads_missing:
+            return f"({known} or missing, in part)" if condition.saw_missing else str(known)
         if not condition.takes_missing or not (condition.saw_missing or known is None):
             return known or f"{name} is not missing"
         if known is None:
@@ -113,7 +115,7 @@ class Clerk:
         if condition.detours:
             taken = (each for each in condition.detours if each.was_taken)
             return " ".join([known, *(self.wording.if_missing(s, o, n) for s, n, o, _ in taken)])
-        return f"({known} or missing{', in part' * self.spreads_missing})"
+        return f"({known} or missing)"
 
     def _known_text(self, condition: Condition, name: str) -> str | None:
         """Return None if no value passes, and nothing if all do."""

@@ -1,6 +1,6 @@
 """The names to show for a model's columns and classes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,17 @@ from fasttree._explain.numerals import word_name
 from fasttree._inputs.errors import listing
 
 
-def name_columns(given: Iterable[Any] | None, model: Any) -> list[str]:
+def name_columns(
+    given: Iterable[Any] | None, model: Any, spell: Callable[[Any], str] = word_name
+) -> list[str]:
     schema = model._schema
     numbered = [f"feature_{column}" for column in range(schema.n_columns)]
-    return _names("feature_names", given, schema.names if schema.has_names else numbered)
+    return _names("feature_names", given, schema.names if schema.has_names else numbered, spell)
 
 
-def _names(argument: str, given: Iterable[Any] | None, fitted: Any) -> list[str]:
+def _names(
+    argument: str, given: Iterable[Any] | None, fitted: Any, spell: Callable[[Any], str] = word_name
+) -> list[str]:
     if isinstance(given, Mapping):
         if strangers := given.keys() - set(fitted):
             raise ValueError(
@@ -24,7 +28,7 @@ def _names(argument: str, given: Iterable[Any] | None, fitted: Any) -> list[str]
         given = [given.get(name, name) for name in fitted]
     elif given is not None and not np.iterable(given):
         raise TypeError(f"{argument} must be a sequence or a dict of names. Got {given!r} instead.")
-    names = [word_name(name) for name in (fitted if given is None else given)]
+    names = [spell(name) for name in (fitted if given is None else given)]
     if len(names) != len(fitted):
         raise ValueError(f"{argument} must contain {len(fitted)} elements, got {len(names)}.")
     return names

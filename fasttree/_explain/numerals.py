@@ -79,3 +79,8 @@ def trimmed(number: str) -> str:
     """Drop the zeros that end a fraction."""
     digits, mark, exponent = number.partition("e")
     return (digits.rstrip("0").rstrip(".") if "." in digits else digits) + mark + exponent
+
+
+def word_figure(amount: float) -> str:
+    """Write five significant digits or more."""
+    return trimmed(word_number(amount, 0, 1e-5 * abs(amount)))

@@ -1,7 +1,7 @@
 """`explain`: why a row got its answer."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from fasttree._explain.numerals import word_count, word_share
 from fasttree._explain.shap import credit_columns
 from fasttree._explain.subjects import as_plain, dense_rows, fitted_model
 from fasttree._explain.wording import Style, Wording, asks_if_missing
+from fasttree._model.prediction import count_rows, take_rows
 from fasttree._model.questions import Test
 from fasttree._model.tree import LEAF, Floats, Tree
 
@@ -20,6 +21,7 @@ _STYLE = Style(most_items=12)
 _SHOWN_COLUMNS = 8
 _SHOWN_PATHS = 8
 _SHOWN_ROWS = 10
+_PART_VALUES = 1 << 20
 
 
 class Path(NamedTuple):
@@ -71,17 +73,28 @@ def explain(
     `X` is a table, or one row as `predict_one` takes it.
     """
     wording = Wording(fitted_model(model), _STYLE, feature_names, class_names)
+    found = Explanations()
+    guide = _Guide(model, wording) if isinstance(model, SingleTree) else None
+    for rows in _in_parts(model, X):
+        values = model._values_of(rows)
+        if guide is not None:
+            found += map(guide.explain, rows, values, guide.tree.apply(rows).tolist())
+            continue
+        credits, expected = credit_columns(model, rows)
+        parts = zip(rows, values, credits, strict=True)
+        found += (_by_columns(model, wording, *each, expected) for each in parts)
+    return found
+
+
+def _in_parts(model: Model, X: Any) -> Iterator[Floats]:
+    """Yield dense matrices, so few rows at a time that a sparse table stays small."""
     if _is_one_row(X):
-        rows = model._one_row.ask(X, model.on_unseen, np.copy)
-    else:
-        rows = dense_rows(model._read_table(X), model.n_features_in_)
-    values = model._values_of(rows)
-    if isinstance(model, SingleTree):
-        guide = _Guide(model, wording)
-        return Explanations(map(guide.explain, rows, values, model.tree_.apply(rows).tolist()))
-    credits, expected = credit_columns(model, rows)
-    parts = zip(rows, values, credits, strict=True)
-    return Explanations(_by_columns(model, wording, *each, expected) for each in parts)
+        yield model._one_row.ask(X, model.on_unseen, np.copy)
+        return
+    table, step = model._read_table(X), _PART_VALUES // model.n_features_in_ + 1
+    for start in range(0, count_rows(table), step):
+        part = np.arange(start, min(start + step, count_rows(table)))
+        yield dense_rows(take_rows(table, part), model.n_features_in_)
 
 
 def _is_one_row(X: Any) -> bool:
@@ -114,7 +127,7 @@ class _Guide:
         self.steps: dict[int, tuple[list[Test], int, str]] = {}  # by child
 
     def explain(self, row: Floats, value: Floats, leaf: int) -> Explanation:
-        tree, numbers = self.tree, row.tolist()
+        tree, numbers = self.tree, row.data
         reached = tree.spreader.reach(row) if tree.spreads_missing else [(leaf, 1.0)]
         paths = [Path(node, share, self._conditions(numbers, node)) for node, share in reached]
         paths.sort(key=lambda path: -path.share)
@@ -139,7 +152,7 @@ class _Guide:
         kind = "leaf" if self.tree.right[node] == LEAF else "node"
         return f"{kind} {node} with {word_count(self.tree.n_rows[node], 'training row')}"
 
-    def _conditions(self, row: list[float], node: int) -> list[str]:
+    def _conditions(self, row: Any, node: int) -> list[str]:
         conditions = []
         if self.tree.right[node] != LEAF:
             column = int(self.tree.feature[node])
@@ -150,7 +163,7 @@ class _Guide:
             node = int(self.tree.owners[node])
         return conditions[::-1]
 
-    def _step(self, row: list[float], child: int) -> str:
+    def _step(self, row: Any, child: int) -> str:
         """Say why the row took the branch into a node."""
         tree, wording, node = self.tree, self.wording, int(self.tree.owners[child])
         if child not in self.steps:
@@ -177,7 +190,7 @@ class _Guide:
         was_learned = tree.saw_missing[node] and not surrogates
         return f"{lack}, which goes with {words}" + ", the heavier side" * (not was_learned)
 
-    def _passed(self, row: list[float], test: Test, side: int, words: str) -> str:
+    def _passed(self, row: Any, test: Test, side: int, words: str) -> str:
         """Add the row's value to a condition, with enough digits in both to show that it holds."""
         number, spreads = test.value_of(row), self.tree.spreads_missing
         if (gap := abs(number - test.threshold)) < test.margin:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.conditions import Clerk, Condition, Record
-from fasttree._explain.subjects import as_plain, class_place, only_tree, read_targets
+from fasttree._explain.subjects import as_plain, class_place, dense_rows, only_tree, read_targets
 from fasttree._explain.wording import Style, Wording
 from fasttree._model.tree import LEAF, Floats, Tree
 
@@ -59,8 +59,10 @@ def export_rules(
     }
     if X is not None:
         leaves = tree.leaf_places[model.apply(X)]
-        counts = np.bincount(leaves, minlength=tree.n_leaves)
-        fields["count"] = counts.tolist()
+        meets = _have_branches(model, X, leaves)
+        leaves = np.where(meets, leaves, tree.n_leaves)  # one more place, for rows with no rule
+        counts = np.bincount(leaves, minlength=tree.n_leaves + 1)
+        fields["count"] = counts[:-1].tolist()
     if y is not None:
         observed = [
             _means(leaves, counts, column)
@@ -68,7 +70,9 @@ def export_rules(
             else _rates(leaves, counts, column, places)
             for column, places in zip(read_targets(model, y, len(leaves)).T, targets, strict=True)
         ]
-        fields |= _by_output([{key: _listed(x) for key, x in each.items()} for each in observed])
+        fields |= _by_output(
+            [{key: _listed(x[:-1]) for key, x in each.items()} for each in observed]
+        )
     fields["conditions"] = conditions
     return [dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True)]
 
@@ -92,6 +96,22 @@ def _conditions_by_leaf(tree: Tree, clerk: Clerk) -> Iterator[list[Record]]:
             after = [before.by_branch(tree, node, tests, side) for side in range(2)]
         for child, condition in zip(children[::-1], after[::-1], strict=True):
             waiting.append((child, path | {key: (condition, clerk.record(condition))}))
+
+
+def _have_branches(model: SingleTree, X: Any, leaves: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Tell the rows whose levels are those of their leaf. C4.5 may have no branch for one."""
+    tree, meets = model.tree_, np.ones(len(leaves), bool)
+    columns = np.unique(tree.arrays.test_feature).tolist() if tree.spreads_missing else []
+    rows = dense_rows(model._read_table(X), tree.n_features) if columns else np.empty(0)
+    for column in columns:
+        wanted = np.full(tree.node_count, np.nan)
+        for node in np.flatnonzero((tree.feature == column) & ~tree.is_joined).tolist():
+            split = tree.tests_at(node)[0]
+            levels = split.left_levels + split.right_levels
+            for level, child in zip(levels, tree.branches(node), strict=True):
+                wanted[child : tree.ends[child]] = level
+        meets &= ~(np.abs(rows[:, column] - wanted[tree.leaves][leaves]) > 0)
+    return meets
 
 
 def _target_places(model: SingleTree, target_class: Any) -> list[NDArray[np.intp] | None]:
@@ -122,6 +142,7 @@ def _rates(
     leaves: NDArray[np.intp], counts: NDArray[Any], labels: NDArray[Any], places: NDArray[np.intp]
 ) -> dict[str, Floats]:
     """The interval is Wilson's, which holds for small leaves and for rates near 0 or 1."""
+    places = np.append(places, 0)
     hits = np.bincount(leaves, labels == places[leaves], len(counts))
     totals = np.bincount(labels + 1, minlength=places.max() + 2)[places + 1]
     with np.errstate(all="ignore"):
@@ -143,7 +164,7 @@ def _means(leaves: NDArray[np.intp], counts: NDArray[Any], values: Floats) -> di
         mean[counts == 0] = np.nan
         squares = np.bincount(leaves, (values - mean[leaves]) ** 2, len(counts))
         reach = _student(counts - 1.0) * np.sqrt(squares / (counts - 1) / counts)
-        lift = mean / values.mean()
+        lift = mean / (values.mean() if values.min() >= 0 else np.nan)
     return {"mean": mean, "mean_low": mean - reach, "mean_high": mean + reach, "lift": lift}
 
 

@@ -38,7 +38,8 @@ def credit_columns(model: Model, rows: Floats) -> tuple[Floats, Floats]:
     if any(tree.is_oblique for tree in trees):
         raise ValueError(
             "This model has oblique splits, which depend on several columns at once, and so have "
-            "no exact Shapley values. Fit with splitter='best', or explain one of its trees."
+            "no exact Shapley values, by which a forest is also explained. Fit with "
+            "splitter='best'; or call explain on a single tree, such as one of estimators_."
         )
     start = model._boosted.start if isinstance(model, Booster) else None
     return shapley_values(trees, rows, start, model.n_jobs)

@@ -8,7 +8,7 @@ from fasttree._explain.naming import name_classes, name_columns
 from fasttree._explain.numerals import (
     round_time,
     trimmed,
-    word_amount,
+    word_figure,
     word_level,
     word_number,
     word_share,
@@ -171,7 +171,7 @@ class Wording:
     def answer(self, value: Any) -> tuple[str, str]:
         """Word a `value` of a tree: its classes and their shares; or its amounts, and nothing."""
         if not self.classes:
-            return by_output([word_amount(x, self.style.decimals) for x in value[:, 0]]), ""
+            return by_output([word_figure(x) for x in value[:, 0].tolist()]), ""
         labels = [names[shares.argmax()] for names, shares in zip(self.classes, value, strict=True)]
         return by_output(labels), by_output([word_share(shares.max()) for shares in value])
 

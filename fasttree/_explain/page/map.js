@@ -77,9 +77,7 @@ class RegionMap {
     this.width = Math.max(Math.floor((canvas.clientWidth - this.left - 20) / CELL), 1);
     this.height = Math.max(Math.floor((canvas.clientHeight - bottom - 6) / CELL), 1);
 
-    const row = content.map.typical.map((usual, at) => {
-      return Number(state.typed && !Number.isNaN(state.typed[at]) ? state.typed[at] : usual);
-    });
+    const row = [...(state.typed ?? content.map.typical)].map(Number);
     this.cells = new Int32Array(this.width * this.height);
     for (let y = 0; y < this.height; y++) {
       row[this.chosen[1]] = valueAt(this.axes[1], 1 - (y + 0.5) / this.height);
@@ -98,7 +96,7 @@ class RegionMap {
       return this.chosen.includes(at) ? [] : [`${column.name} = ${wordValue(column, row[at])}`];
     });
     const more = held.length > 4 ? ` and ${counted(held.length - 4, "more column")}` : "";
-    const slice = held.length ? `Regions are for ${held.slice(0, 4).join(", ")}${more}; type a row to change that. ` : "";
+    const slice = held.length ? `Regions are for ${held.slice(0, 4).join(", ")}${more}${state.typed ? ", as typed" : "; type a row to change that"}. ` : "";
     const sample = this.rows.length < content.map.total ? `${this.rows.length.toLocaleString("en")} of ` : "";
     byId("map-note").textContent = `${slice}Dots are ${sample}${counted(content.map.total, "row")}.`;
   }

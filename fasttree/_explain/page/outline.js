@@ -145,7 +145,7 @@ class Outline {
       isLeaf[node] ? "node leaf" : "node",
       indent,
       element("span", "fold", mark),
-      element("span", "title", nodes.title[node]),
+      titleOf(node),
       sharesBar(node),
       element("span", "answer", nodes.answer[node]),
       element("span", "rows", counted(nodes.rows[node], "row")),
@@ -158,6 +158,13 @@ class Outline {
     if (!isLeaf[node]) line.setAttribute("aria-expanded", Boolean(this.isOpen[node]));
     return line;
   }
+}
+
+/** A title that is too long loses its middle, since its end tells it from its sibling's. */
+function titleOf(node) {
+  const title = nodes.title[node];
+  const [end] = /( [\u2264>] \S+)?( or missing)?$/.exec(title);
+  return element("span", "title", element("span", "", title.slice(0, title.length - end.length)), end);
 }
 
 function sharesBar(node) {

@@ -42,9 +42,10 @@ def describe_scores(
         if role == "Training":
             training = given
         else:
-            others.append(given | {"name": role if held_out[0] is None else _UNKNOWN})
+            others.append(given | {"name": role})
     if held_out[0] is not None:
-        others.append(_score_rows(model, nodes, *held_out) | {"name": "Held-out"})
+        name = "Validation" if any(each["name"] == "Held-out" for each in others) else "Held-out"
+        others.append(_score_rows(model, nodes, *held_out) | {"name": name})
     scores: list[Score] = [training | {"name": "Training"}, *others] if training else others
     return [
         score | {"name": f"{score['name']} {measure}", "losses": score["losses"][nodes].tolist()}

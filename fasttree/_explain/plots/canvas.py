@@ -28,6 +28,8 @@ def given_axes(ax: Any) -> Any:
 
 def axes_or_new(ax: Any, width: float, height: float) -> Any:
     ax = given_axes(ax) or pyplot().subplots(figsize=(width, height), layout="constrained")[1]
+    if len(ax.figure.axes) == 1 and ax.figure.figure.get_layout_engine() is None:
+        ax.figure.figure.set_layout_engine("constrained")  # or long labels would be cut off
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set_color(FAINT)
     return ax

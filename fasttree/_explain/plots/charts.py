@@ -11,9 +11,14 @@ from fasttree._explain.colours import FAINT, INK, PALETTE
 from fasttree._explain.naming import name_columns
 from fasttree._explain.numerals import word_count
 from fasttree._explain.plots.canvas import axes_or_new, plain
-from fasttree._explain.subjects import check_at_least, fitted_model, only_tree, read_targets
+from fasttree._explain.subjects import (
+    check_at_least,
+    dense_rows,
+    fitted_model,
+    only_tree,
+)
 from fasttree._model.losses import held_out_losses, training_losses
-from fasttree._model.pruning import pruning_path
+from fasttree._model.pruning import Path, pruning_path
 
 _LOSSES = {
     "brier": "Brier loss",
@@ -46,12 +51,7 @@ def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = N
         curves["training"] = results["n_leaves"], results["train_loss"]
         curves["cross-validated"] = results["n_leaves"], results["test_loss"]
     if X is not None:
-        leaves = model.apply(X)
-        targets = read_targets(model, y, len(leaves))
-        if tree.class_counts:
-            targets = np.where(targets < 0, tree.max_n_classes, targets)
-        losses = held_out_losses(tree, leaves, targets, None, scoring)
-        curves["held out"] = path.n_leaves(), path.totals(losses)
+        curves["held out"] = _held_out_curve(model, path, X, y, scoring)
 
     ax = axes_or_new(ax, 7, 4.5)
     for (name, (sizes, losses)), colour, dash in zip(curves.items(), PALETTE, ("--", "-", "-.")):  # noqa: B905
@@ -65,15 +65,33 @@ def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = N
         chosen += f", at alpha {model.ccp_alpha_:.3g}"  # type: ignore[attr-defined]
     label = f"{'this tree' if results is None else 'chosen'}: {chosen}"
     ax.axvline(tree.n_leaves, color=INK, linewidth=1, linestyle=":", label=label)
-    ax.set(xscale="log", xlabel="leaves", ylabel=_LOSSES[scoring])
+    is_weighted = not np.allclose(tree.weighted_n_node_samples, tree.n_rows)
+    is_wide = ax.get_window_extent().width > 4.5 * ax.figure.dpi
+    ax.set(xscale="log", xlabel="leaves", ylabel=_LOSSES[scoring] + ", by weight" * is_weighted)
     most = max(sizes.max() for sizes, _ in curves.values())
-    steps = (1, 2, 5) if most < 2000 else (1,)
+    steps = (1, 2, 5) if is_wide and most < 2000 else (1,)
     ticks = [step * 10**power for power in range(10) for step in steps if step * 10**power <= most]
     ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     ax.minorticks_off()
     ax.grid(color=FAINT, alpha=0.2)
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=1 + is_wide, frameon=False)
     return ax
+
+
+def _held_out_curve(model: SingleTree, path: Path, X: Any, y: Any, scoring: str) -> Any:
+    """Rows count by their class's weight, as in training."""
+    tree, leaves = model.tree_, model.apply(X)
+    targets, weights = model._read_held_out(y, None, len(leaves))
+    if not tree.spreads_missing:
+        return path.n_leaves(), path.totals(
+            held_out_losses(tree, leaves, targets, weights, scoring)
+        )
+    # A row may reach several leaves, so some of the subtrees have to predict it.
+    rows = dense_rows(model._read_table(X), tree.n_features)
+    steps = np.unique(len(path.alphas) - np.geomspace(1, len(path.alphas), _MARKED_POINTS).round())
+    subtrees = [path.subtree(alpha) for alpha in path.alphas[steps.astype(int)]]
+    errors = [np.mean(each.predict(rows).argmax(axis=1) != targets[:, 0]) for each in subtrees]
+    return np.array([each.n_leaves for each in subtrees]), errors
 
 
 def plot_importances(
@@ -86,12 +104,15 @@ def plot_importances(
 ) -> Any:
     """Draw a bar for each of the most important columns, and return the Matplotlib axes.
 
-    `importances` replaces `feature_importances_` by any number for each column, such as a forest's
-    `oob_importances`.
+    `importances` replaces `feature_importances_` by a number for each column, in order or by name,
+    such as a forest's `oob_importances`.
     """
     names = name_columns(feature_names, fitted_model(model))
     check_at_least(max_columns=(max_columns, 1))
-    given = model.feature_importances_ if importances is None else importances
+    given: Any = model.feature_importances_ if importances is None else importances
+    if hasattr(given, "keys") and list(given.keys()) != list(range(len(names))):  # by name
+        fitted = [model._schema.name(at) for at in range(len(names))]
+        given = [given.get(key, given.get(name)) for key, name in zip(fitted, names, strict=True)]
     amounts = np.asarray(given, np.float64)
     if amounts.shape != (len(names),) or not np.isfinite(amounts).all():
         raise ValueError(f"importances must be a finite number for each of {len(names)} columns.")

@@ -15,6 +15,7 @@ from fasttree._model.prediction import count_rows, take_rows
 from fasttree._model.tree import Floats, Tree
 
 _DRAWN_ROWS = 3000
+_DRAWN_VALUES = 10_000_000  # which may lower that
 _AVERAGED_ROWS = 100
 _MOST_VISITS = 40_000_000  # of a row to a tree, which may lower that
 _MOST_CUTS = 120  # along an axis
@@ -49,7 +50,9 @@ def plot_regions(
     wording = Wording(fitted_model(model), Style(), feature_names, class_names)
     chosen = choose_columns(model, wording, columns)
     table = model._read_table(X)
-    sample = spread_sample(count_rows(table), _DRAWN_ROWS)
+    sample = spread_sample(
+        count_rows(table), min(_DRAWN_ROWS, _DRAWN_VALUES // model.n_features_in_ + 1)
+    )
     rows = dense_rows(take_rows(table, sample), model.n_features_in_)
     targets = None if y is None else read_targets(model, y, count_rows(table))[sample, 0]
     trees = model._learned().trees
@@ -140,7 +143,8 @@ def _marker(place: int) -> str:
 def _draw_values(ax: Any, edges: Any, means: Floats, points: Any, targets: Any, dots: Any) -> None:
     bulk: Any = [] if targets is None else np.quantile(targets, [0.02, 0.98])
     ends = np.r_[means.min(), means.max(), bulk]
-    scale = {"cmap": "viridis", "vmin": ends.min(), "vmax": ends.max()}
+    slack = 0 if np.ptp(ends) else abs(ends[0]) / 8 or 1
+    scale = {"cmap": "viridis", "vmin": ends.min() - slack, "vmax": ends.max() + slack}
     mesh = ax.pcolormesh(*edges, means, rasterized=True, **scale)
     colours = {"color": FAINT} if targets is None else {"c": targets, **scale}
     ax.scatter(*points, edgecolors="white", **colours, **dots)

@@ -87,7 +87,8 @@ def plot_tree(
             size[0] / (layout.width + 2 * _BORDER), size[1] / (layout.height + 2 * _BORDER)
         )
         font = fontsize or min(filling, _MOST_FONT)
-    ax.clear()
+    if ax.has_data() or ax.texts:
+        ax.clear()
     ax.set_axis_off()
     width, height = (side / font for side in size)
     width, height = max(width, layout.width), max(height, layout.height)

@@ -91,12 +91,18 @@ cdef class MultiwayGrower:
 
     cdef set_rules(self, rules, double n_rows):
         cdef Course* course = &self.course
+        cdef int32_t i
         course.plain, course.prunes, course.raises = rules.plain, rules.prunes, rules.raises
         course.confidence, course.deviations = rules.confidence, rules.deviations
-        course.min_weight = rules.min_rows * course.row * (1 - 1e-9)  # as pieces are rounded
+        course.min_weight = rules.min_rows * course.row
+        for i in range(self.whole.count if course.plain else 0):  # any row may have its own leaf
+            course.min_weight = min(course.min_weight, self.whole.pieces[i].weight)
+        course.min_weight *= 1 - 1e-9  # as pieces are rounded
         course.many_levels = MANY_LEVELS * n_rows
-        if np.min(self.n_levels) >= course.many_levels:
-            course.many_levels = INFINITY
+        for i in range(course.n_columns):
+            if course.ranks[i].count and course.n_levels[i] < course.many_levels:
+                return
+        course.many_levels = INFINITY  # since no other column varies
 
     cdef furnish(self, Desk* desk):
         cdef const Course* course = &self.course

@@ -6,7 +6,7 @@
 cdef enum:
     MAX_TERMS = 32
     SUMMED_ROWS = 128  # at a time, which stay in cache
-    WEIGHT_STEPS = 1024  # up to the heaviest, for weights that are not whole
+    WEIGHT_STEPS = 128  # in the mean weight, if weights are not whole
 
 
 cdef struct Sample:
@@ -62,15 +62,14 @@ cdef void gather_sample(
 
 cdef void round_weights(const Node* node, double* rounded) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
-    cdef double heaviest
+    cdef double factor = WEIGHT_STEPS * <double>node.count / node.weight
     cdef int32_t i
     if node.problem.whole_weights:
         for i in range(node.count):
             rounded[i] = repeats_of(rows, node.start + i)
         return
-    heaviest = largest_magnitude(rows.weight + node.start, node.count)
     for i in range(node.count):
-        rounded[i] = nearest(rows.weight[node.start + i] / heaviest * WEIGHT_STEPS)
+        rounded[i] = max(nearest(rows.weight[node.start + i] * node.scale.weight_unit * factor), 1)
 
 
 cdef inline Doubles finite_values(const double* run, uint32_t number) noexcept nogil:

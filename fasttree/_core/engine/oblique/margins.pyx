@@ -1,12 +1,13 @@
 # Rows far from a boundary bend a regression, most of all in columns with long tails. So the
 # fit is repeated without the rows that it already gets clearly right. That is Newton's method
-# for a support vector machine with a squared hinge loss.
+# for a support vector machine with a squared hinge loss. Outliers are left out on either side.
 
 cdef enum:
     MAX_REFITS = 16
     FEWEST_UNCLEAR = 4  # rows for each term
 
 cdef double CLEAR_MARGIN = 0.45  # from a fitted value of one half
+cdef double OUTLYING = 5  # standard deviations of a column
 cdef double SETTLED_SHARE = 0.98  # of the weight of the fit before
 
 
@@ -28,7 +29,7 @@ cdef double keep_unclear(
     const Node* node, const Covariances* found, const Regression* fit, Sample* sample, double* sums
 ) noexcept nogil:
     """Narrow the sample to the rows that are near the boundary or beyond. Return their weight."""
-    cdef double weight = 0, slope, mean, term
+    cdef double weight = 0, slope, mean, reach, term
     cdef const double* values
     cdef Py_ssize_t place, count = 0, n, i
     memset(sums, 0, node.count * sizeof(double))
@@ -36,9 +37,10 @@ cdef double keep_unclear(
         place = fit.terms[n]
         slope = fit.slopes[n] * fit.spread / fit.spreads[place] * found.steps[place]
         values, mean = value_in(sample, place), found.means[place]
+        reach = OUTLYING * fit.spreads[place] / sqrt(found.weight) / found.steps[place]
         for i in range(node.count):
-            term = slope * (values[i * WIDE_LANES] - mean)
-            sums[i] += term if term == term else 0
+            term = values[i * WIDE_LANES] - mean
+            sums[i] += NAN if fabs(term) > reach else slope * term if term == term else 0
     for i in range(node.count):
         sample.numbers[count] = i
         term = (sums[i] + fit.mean - 0.5) * (2 * sample.groups[i] - 1)

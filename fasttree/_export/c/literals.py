@@ -1,0 +1,28 @@
+"""Numbers, text and tables as C reads them."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+_PLAIN = frozenset(range(32, 127)) - set(b'"\\?')  # "??" would open a trigraph
+_NAMED = {"inf": "HUGE_VAL", "-inf": "-HUGE_VAL", "nan": "NAN"}
+
+
+def c_number(value: float) -> str:
+    text = repr(float(value))
+    return _NAMED.get(text, text)
+
+
+def c_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def c_string(text: str) -> str:
+    return '"' + "".join(chr(b) if b in _PLAIN else f"\\{b:03o}" for b in c_bytes(text)) + '"'
+
+
+def c_array(declaration: str, items: Iterable[object], per_line: int = 8) -> str:
+    """C has no empty array, so one without items gets a zero."""
+    words, lines = map(str, items), []
+    while line := ", ".join(islice(words, per_line)):
+        lines.append(f"    {line},\n")
+    return f"{declaration}[] = {{\n{''.join(lines) or '    0'}}};\n"

@@ -1,0 +1,217 @@
+"""`export_c`. In the C here, `$` stands for the prefix."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from fasttree._export.c import routes
+from fasttree._export.c.literals import c_array, c_bytes, c_number, c_string
+from fasttree._export.formula import MAX_EXPONENT, Formula, formula_of
+from fasttree._inputs.schema import Schema
+
+_MOST_BRANCHED_NODES = 4096  # of a model; compilers are slow on more
+_MOST_BRANCHED_DEPTH = 100  # C99 allows blocks to nest 127 deep
+
+_HEADER = """/* A model exported by fasttree. Do not compile it with -ffast-math, which drops NaN.
+ *
+ * A row has a double for each of $_columns. NAN is a missing value, a category is its
+ * $_code, and a time is in microseconds, from 1970 for dates.
+ */
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+enum { %s };
+
+/* Returns the value, or the index of the class, of the first output. */
+double $_predict(const double *row);
+/* Writes the same for each of $_N_OUTPUTS. */
+void $_predict_outputs(const double *row, double *outputs);
+%s/* Returns the number for a column's level, given in UTF-8. NULL is missing. */
+double $_code(int column, const char *level);
+"""
+
+_PROBA = """/* Writes $_N_CLASSES probabilities for each output, in the order of $_classes. */
+void $_predict_proba(const double *row, double *probabilities);
+"""
+
+_CODE = """
+double $_code(int column, const char *level) {
+    size_t low, high;
+    if (!level || column < 0 || column >= $_N_COLUMNS) return NAN;
+    low = $_first_levels[column];
+    high = $_first_levels[column + 1];
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        int order = strcmp(level, $_levels[middle]);
+        if (order == 0) return $_level_codes[middle];
+        if (order < 0) high = middle;
+        else low = middle + 1;
+    }
+    return $_new_codes[column];
+}
+"""
+
+_ADD_TREES = """
+static void $_add_trees(const double *row, double *sums) {
+    size_t tree, i;
+    for (tree = 0; tree < $_N_TREES; tree++) {
+        const double *answer = $_answers + $_label(tree, row) * $_ANSWER_WIDTH;
+        double *own = sums + tree % ($_N_SUMS / $_ANSWER_WIDTH);
+        for (i = 0; i < $_ANSWER_WIDTH; i++) own[i] += answer[i];
+    }
+}
+"""
+
+_PREDICT = """
+static void $_sum(const double *row, double *sums) {
+    size_t i;
+    memcpy(sums, $_start, sizeof $_start);
+    $_add_trees(row, sums);
+    for (i = 0; i < $_N_SUMS; i++) sums[i] /= %s;
+}
+
+void $_predict_outputs(const double *row, double *outputs) {
+    double sums[$_N_SUMS];
+    size_t output;
+    $_sum(row, sums);
+    for (output = 0; output < $_N_OUTPUTS; output++) {
+        %s
+    }
+}
+
+double $_predict(const double *row) {
+    double outputs[$_N_OUTPUTS];
+    $_predict_outputs(row, outputs);
+    return outputs[0];
+}
+"""
+
+_EXP = f"""
+static double $_exp(double x) {{
+    return exp(x < -{MAX_EXPONENT} ? -{MAX_EXPONENT} : x > {MAX_EXPONENT} ? {MAX_EXPONENT} : x);
+}}
+"""
+
+_HIGHEST = """const double *own = sums + output * $_N_CLASSES;
+        size_t best = 0, i;
+        for (i = 1; i < $_N_CLASSES; i++) best = own[i] > own[best] ? i : best;
+        outputs[output] = (double)best;"""
+
+_OUTPUT = {
+    "identity": "outputs[output] = sums[output];",
+    "exp": "outputs[output] = $_exp(sums[output]);",
+    "logistic": "outputs[output] = sums[output] > 0;",
+}
+
+_PROBABILITIES = {
+    "identity": "$_sum(row, probabilities);",
+    "logistic": """double odds;
+    $_sum(row, &odds);
+    odds = $_exp(odds);
+    probabilities[0] = 1 / (1 + odds);
+    probabilities[1] = odds / (1 + odds);""",
+    "softmax": """double top = -HUGE_VAL, total = 0;
+    size_t i;
+    $_sum(row, probabilities);
+    for (i = 0; i < $_N_CLASSES; i++) top = probabilities[i] > top ? probabilities[i] : top;
+    for (i = 0; i < $_N_CLASSES; i++) total += probabilities[i] = exp(probabilities[i] - top);
+    for (i = 0; i < $_N_CLASSES; i++) probabilities[i] /= total;""",
+}
+
+
+def export_c(model: Any, prefix: str = "fasttree") -> str:
+    """Return one C99 file that predicts as a model does, and needs only the standard library.
+
+    It offers ``double fasttree_predict(const double *row)``, which gives the value or the index
+    of the class; ``fasttree_predict_proba``; and ``fasttree_code`` for categories. Its first
+    lines describe them all. `prefix` replaces "fasttree" in every name.
+    """
+    if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z]\w*", prefix, re.ASCII):
+        raise ValueError(f"prefix must be a name in C that starts with a letter. Got {prefix!r}.")
+    formula = formula_of(model)
+    sizes = {
+        "N_COLUMNS": formula.schema.n_columns,
+        "N_OUTPUTS": formula.n_outputs,
+        "N_CLASSES": max(map(len, formula.classes), default=0),
+        "N_TREES": len(formula.trees),
+        "N_SUMS": len(formula.start),
+        "ANSWER_WIDTH": formula.answers[0].shape[1],
+    }
+    constants = ",\n       ".join(f"$_{name} = {size}" for name, size in sizes.items())
+    header = _HEADER % (constants, _PROBA * bool(formula.classes))
+    logic = _CODE + _trees(formula) + _predictions(formula)
+    # The users' words stay out of the text that the prefix is put into.
+    return header.replace("$", prefix) + _words(formula, prefix) + logic.replace("$", prefix)
+
+
+def _words(formula: Formula, prefix: str) -> str:
+    schema = formula.schema
+    names = (str(schema.name(at)) for at in range(schema.n_columns))
+    tables = [c_array(f"const char *const {prefix}_columns", map(c_string, names), 1)]
+    if formula.classes:
+        width = max(map(len, formula.classes))
+        labels = [
+            c_string(str(classes[place])) if place < len(classes) else "NULL"
+            for classes in formula.classes
+            for place in range(width)
+        ]
+        tables.append(c_array(f"const char *const {prefix}_classes", labels, 1))
+    return "\n" + "".join(tables) + _levels(schema, prefix)
+
+
+def _levels(schema: Schema, prefix: str) -> str:
+    """Each column's are in the order of `strcmp`. C has no way to pass one with a NUL in it."""
+    by_column: list[list[tuple[str, int]]] = [[] for _ in range(schema.n_columns)]
+    new_codes = [np.nan] * schema.n_columns
+    for column, categories in schema.categories.items():
+        pairs = [(str(level), code) for code, level in enumerate(categories.levels)]
+        by_column[column] = sorted(
+            (p for p in pairs if "\0" not in p[0]), key=lambda p: c_bytes(p[0])
+        )
+        new_codes[column] = categories.new_code
+    levels = [pair for pairs in by_column for pair in pairs]
+    firsts = np.cumsum([0, *map(len, by_column)]).tolist()
+    return (
+        "\n/* Each column's levels and their codes, and the code of any other level. */\n"
+        + c_array(f"const size_t {prefix}_first_levels", firsts, 20)
+        + c_array(
+            f"const char *const {prefix}_levels", [c_string(t) for t, _ in levels] or ['""'], 1
+        )
+        + c_array(f"const double {prefix}_level_codes", (code for _, code in levels), 20)
+        + c_array(f"const double {prefix}_new_codes", map(c_number, new_codes), 20)
+    )
+
+
+def _trees(formula: Formula) -> str:
+    """Leaves that answer alike share a row of the table of answers."""
+    trees, first = formula.trees, formula.trees[0]
+    parts = formula.answers + [first.shares[first.splits]] * formula.spreads_missing
+    stacked = np.concatenate(parts)
+    as_bytes = stacked.view(f"V{stacked.shape[1] * 8}").ravel()
+    _, places, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
+    labels = np.split(inverse, np.cumsum(list(map(len, parts)))[:-1])
+    source = "\n" + c_array("static const double $_start", map(c_number, formula.start))
+    source += c_array(
+        "static const double $_answers", map(c_number, stacked[places].ravel().tolist())
+    )
+    if formula.spreads_missing:
+        return source + routes.as_spreading_tables(first, *labels)
+    is_small = sum(tree.node_count for tree in trees) <= _MOST_BRANCHED_NODES and all(
+        tree.max_depth <= _MOST_BRANCHED_DEPTH for tree in trees
+    )
+    return (
+        source + (routes.as_branches if is_small else routes.as_tables)(trees, labels) + _ADD_TREES
+    )
+
+
+def _predictions(formula: Formula) -> str:
+    link = formula.link
+    output = _HIGHEST if formula.classes and link != "logistic" else _OUTPUT[link]
+    source = _EXP * (link in ("exp", "logistic")) + _PREDICT % (c_number(formula.divisor), output)
+    if formula.classes:
+        source += "\nvoid $_predict_proba(const double *row, double *probabilities) {\n"
+        source += f"    {_PROBABILITIES[link]}\n}}\n"
+    return source

@@ -1,0 +1,88 @@
+"""Any model as one formula: start, add each tree's answer in order, divide, and apply a link."""
+
+from importlib import import_module
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._estimators.boosters import Booster
+from fasttree._explain.subjects import fitted_model
+from fasttree._inputs.schema import Schema
+from fasttree._model.questions import Test
+from fasttree._model.tree import Floats, Tree
+
+MAX_EXPONENT = 700  # as prediction limits it
+_HUGE, _SHRINK = 1e298, 2.0**-32  # as `Adder` keeps sums from overflowing
+
+Link = Literal["identity", "exp", "logistic", "softmax"]
+
+
+class ExportError(ValueError):
+    """The target has no means to give this model's answers."""
+
+
+class Formula(NamedTuple):
+    schema: Schema
+    classes: list[NDArray[Any]]  # by output; none in regression
+    trees: list[Tree]  # copies, so that the model keeps nothing that is worked out here
+    answers: list[Floats]  # by tree and leaf. Narrower than `start`, they take turns among it
+    start: Floats
+    divisor: float
+    link: Link
+
+    @property
+    def n_turns(self) -> int:
+        return len(self.start) // int(self.answers[0].shape[1])
+
+    @property
+    def n_outputs(self) -> int:
+        return self.trees[0].n_outputs
+
+    @property
+    def spreads_missing(self) -> bool:
+        return self.trees[0].spreads_missing
+
+
+def formula_of(model: Any) -> Formula:
+    schema, classes, trees = fitted_model(model)._learned()
+    trees = [Tree(tree.arrays, tree.task) for tree in trees]
+    answers = [tree.leaf_values() for tree in trees]
+    start, divisor = np.zeros(answers[0].shape[1]), float(len(trees))
+    link: Link = "identity"
+    if isinstance(model, Booster):
+        start, divisor = model._boosted.start, 1.0
+        if classes:
+            link = "logistic" if len(classes[0]) == 2 else "softmax"
+        elif model._origin["loss"] in ("poisson", "gamma"):
+            link = "exp"
+    if len(trees) > 1 and max(np.abs(each).max() for each in answers) > _HUGE:
+        answers = [each * _SHRINK for each in answers]
+        start, divisor = start * _SHRINK, divisor * _SHRINK
+    return Formula(schema, classes, trees, answers, start, divisor, link)
+
+
+def refuse(formula: Formula, target: str, *, sums: bool = False) -> None:
+    """Refuse the routes that other libraries lack; `sums` lets oblique splits pass."""
+    lacking = {
+        "send a row with a missing value down all branches, as C4.5 and ID3 do": (
+            formula.spreads_missing
+        ),
+        "follow surrogate splits": any(tree.has_surrogates for tree in formula.trees),
+        "split on a sum of columns": not sums and any(tree.is_oblique for tree in formula.trees),
+    }
+    for what, is_needed in lacking.items():
+        if is_needed:
+            raise ExportError(f"{target} has no way to {what}. export_c takes every model.")
+
+
+def optional(module: str, package: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ImportError(f"This needs {package}: pip install {package}") from error
+
+
+def listed_side(test: Test) -> tuple[tuple[int, ...], bool]:
+    """Return the levels of the side that takes no others, and whether that is the right."""
+    return (test.right_levels, True) if test.others_left else (test.left_levels, False)

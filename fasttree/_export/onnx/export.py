@@ -1,0 +1,115 @@
+"""`export_onnx`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._explain.naming import name_columns
+from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, formula_of, refuse
+from fasttree._export.onnx.graph import Graph
+from fasttree._export.onnx.trees import apply_trees
+from fasttree._inputs.categories import Categories
+from fasttree._inputs.values import Kind, kind_of
+
+_EXACT_INTEGERS = 2**53
+
+
+def export_onnx(model: Any) -> Any:
+    """Return an `onnx.ModelProto`, which works in doubles.
+
+    A model without categories takes one matrix, "X". Any other takes an input of shape (rows, 1)
+    for each column, by its name: of strings for text, with "" for a missing value, and else of
+    doubles. The output is "prediction", and for classes also "probabilities".
+    """
+    formula = formula_of(model)
+    refuse(formula, "ONNX", sums=True)
+    schema, names = formula.schema, name_columns(None, model, spell=str)
+    categories = schema.categories
+    if categories and (len(set(names)) < len(names) or not all(names)):
+        raise ExportError("ONNX needs a name for each column, and no two alike as text.")
+    graph = Graph(set(names) if categories else {"X"})
+    if categories:
+        columns = [_column(graph, name, categories.get(at)) for at, name in enumerate(names)]
+        rows = graph.apply("Concat", *columns, axis=1)
+    else:
+        rows = graph.input("X", np.float64, schema.n_columns)
+    sums = _sums(graph, formula, rows)
+    if formula.classes:
+        _add_classes(graph, formula, sums)
+    elif formula.n_outputs > 1:
+        graph.output("prediction", sums, np.float64, formula.n_outputs)
+    else:
+        values = _exp(graph, sums) if formula.link == "exp" else sums
+        graph.output("prediction", graph.apply("Reshape", values, np.array([-1])), np.float64)
+    return graph.model()
+
+
+def _column(graph: Graph, name: str, categories: Categories | None) -> str:
+    if categories is None:
+        return graph.input(name, np.float64, 1)
+    levels, kinds = categories.levels, {kind_of(level).family for level in categories.levels}
+    new, missing = len(levels), len(levels) + 1  # places in the table of codes
+    codes = np.append(np.arange(len(levels)), [categories.new_code, np.nan])
+    is_exact = not any(type(level) is int and abs(level) > _EXACT_INTEGERS for level in levels)
+    if len(kinds) > 1 or Kind.OBJECT in kinds or not is_exact:
+        raise ExportError(f"No ONNX input can hold the levels of {name!r}. Fit on their text.")
+    if kinds == {Kind.TEXT}:
+        if "" in levels and categories.is_pooled:
+            raise ExportError(f"ONNX has '' for a missing value, but that is a level of {name!r}.")
+        places = {"": missing} | {level: place for place, level in enumerate(levels)}
+        keys = {"keys_strings": list(places), "values_int64s": list(places.values())}
+        found = graph.apply("LabelEncoder", graph.input(name, object, 1), default_int64=new, **keys)
+    else:
+        found = graph.apply(
+            "LabelEncoder",
+            graph.input(name, np.float64, 1),
+            keys_tensor=graph.tensor(list(map(float, levels))),
+            values_tensor=graph.tensor(range(len(levels)), np.int64),
+            default_tensor=graph.tensor([new], np.int64),
+        )
+        found = graph.apply("Where", graph.apply("IsNaN", name), np.int64(missing), found)
+    return graph.apply("Gather", codes, found)
+
+
+def _sums(graph: Graph, formula: Formula, rows: str) -> str:
+    """A leaf of ONNX gives one number. For several, it gives the row of a table to look up."""
+    trees, answers = formula.trees, formula.answers
+    if answers[0].shape[1] == 1:
+        total = apply_trees(graph, rows, trees, [each[:, 0] for each in answers], formula.n_turns)
+        total = graph.apply("Add", total, formula.start)
+    else:
+        distinct = [np.unique(each, axis=0, return_inverse=True) for each in answers]
+        by_leaf = [own.ravel().astype(np.float64) for _, own in distinct]
+        labels = apply_trees(graph, rows, trees, by_leaf, len(trees))
+        labels = graph.apply("Cast", labels, to=graph.onnx.TensorProto.INT64)
+        total = graph.constant(formula.start)
+        for number, (table, _) in enumerate(distinct):  # in order, so that classes tie alike
+            own = graph.apply("Gather", labels, np.int64(number), axis=1)
+            total = graph.apply("Add", total, graph.apply("Gather", table, own))
+    return graph.apply("Div", total, np.float64(formula.divisor))
+
+
+def _exp(graph: Graph, raw: str) -> str:
+    limits = np.float64(-MAX_EXPONENT), np.float64(MAX_EXPONENT)
+    return graph.apply("Exp", graph.apply("Clip", raw, *limits))
+
+
+def _add_classes(graph: Graph, formula: Formula, sums: str) -> None:
+    """With several outputs, the names end in the number of each."""
+    if formula.link == "logistic":  # as a logit for each class
+        sums = graph.apply("Pad", sums, np.array([0, 1, 0, 0]))
+    width = max(map(len, formula.classes))
+    for output, classes in enumerate(formula.classes):
+        own = graph.apply("Gather", sums, output * width + np.arange(len(classes)), axis=1)
+        labels, ending = _labels(classes), f"_{output}" * (formula.n_outputs > 1)
+        best = graph.apply("ArgMax", own, axis=1, keepdims=0)
+        graph.output(f"prediction{ending}", graph.apply("Gather", labels, best), labels.dtype)
+        shares = own if formula.link == "identity" else graph.apply("Softmax", own, axis=1)
+        graph.output(f"probabilities{ending}", shares, np.float64, len(classes))
+
+
+def _labels(classes: NDArray[Any]) -> NDArray[Any]:
+    if classes.dtype.kind in "biuf":
+        return classes
+    return np.array([str(label) for label in classes], object)

@@ -1,0 +1,94 @@
+"""Trees as ONNX's `TreeEnsemble`, the only one of its tree operators that works in doubles."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from fasttree._export.formula import ExportError, listed_side
+from fasttree._export.onnx.graph import Graph
+from fasttree._model.questions import Term
+from fasttree._model.tree import LEAF, Floats, Tree
+
+MAX_SUMS = 10_000  # each is a column of the matrix that the trees read
+
+_AT_MOST, _MEMBER = 0, 6  # modes of a node
+
+Sums = dict[tuple[Term, ...], int]
+"""The column of each oblique split's sum."""
+
+
+def apply_trees(
+    graph: Graph, rows: str, trees: list[Tree], by_leaf: list[Floats], n_targets: int
+) -> str:
+    """Each tree adds its leaf's number to a target, in turn."""
+    fields: dict[str, list[Any]] = defaultdict(list)
+    sums: Sums = {}
+    n_nodes = n_leaves = 0
+    for number, (tree, values) in enumerate(zip(trees, by_leaf, strict=True)):
+        nodes = _nodes(tree, n_nodes, n_leaves, sums)
+        nodes |= {"tree_roots": [n_nodes], "leaf_weights": values}
+        nodes["leaf_targetids"] = np.full(len(values), number % n_targets)
+        for name, items in nodes.items():
+            fields[name].append(items)
+        n_nodes, n_leaves = n_nodes + max(len(tree.splits), 1), n_leaves + len(values)
+    types: dict[str, Any] = {"nodes_modes": np.uint8}
+    types |= dict.fromkeys(("nodes_splits", "leaf_weights", "membership_values"), np.float64)
+    attributes = {
+        name: graph.tensor(items, types[name]) if name in types else items.astype(int).tolist()
+        for name, parts in fields.items()
+        if len(items := np.concatenate(parts))
+    }
+    if sums:
+        rows = _with_sums(graph, rows, sums, trees[0].n_features)
+    return graph.apply("TreeEnsemble", rows, n_targets=n_targets, **attributes)
+
+
+def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str, Any]:
+    """A lone leaf gets a split that leads to it either way."""
+    splits = tree.splits if len(tree.splits) else np.zeros(1, np.intp)
+    is_leaf = tree.right == LEAF
+    places = np.where(is_leaf, first_leaf + tree.leaf_places, first_node + (~is_leaf).cumsum() - 1)
+    children = np.array([tree.children_left[splits], tree.children_right[splits]])
+    columns, thresholds = np.maximum(tree.feature[splits], 0), tree.threshold[splits]
+    missing_true = tree.missing_go_to_left[splits].astype(bool)
+    modes, members = np.full(len(splits), _AT_MOST), list[float]()
+    for split in np.flatnonzero(tree.questions.is_tested[splits]):
+        test = tree.tests_at(int(splits[split]))[0]
+        if test.terms:
+            columns[split] = sums.setdefault(test.terms, tree.n_features + len(sums))
+            thresholds[split] = test.threshold
+            continue
+        levels, is_right = listed_side(test)
+        modes[split], thresholds[split] = _MEMBER, 0
+        members += [*(levels or [-1]), np.nan]  # a set may not be empty, and ends with NaN
+        if is_right:
+            children[:, split], missing_true[split] = children[::-1, split], ~missing_true[split]
+    return {
+        "nodes_featureids": columns,
+        "nodes_splits": thresholds,
+        "nodes_modes": modes,
+        "membership_values": members,
+        "nodes_missing_value_tracks_true": missing_true,
+        "nodes_truenodeids": places[children[0]],
+        "nodes_trueleafs": is_leaf[children[0]],
+        "nodes_falsenodeids": places[children[1]],
+        "nodes_falseleafs": is_leaf[children[1]],
+    }
+
+
+def _with_sums(graph: Graph, rows: str, sums: Sums, n_columns: int) -> str:
+    """Add a term to all sums at a time, since a matrix product would round otherwise."""
+    if len(sums) > MAX_SUMS:
+        raise ExportError(
+            f"ONNX would work out all {len(sums):,} oblique splits for every row, and the limit is "
+            f"{MAX_SUMS:,}. Fit a smaller model, or use export_c."
+        )
+    padded = graph.apply("Pad", rows, np.array([0, 0, 0, 1]))  # a column of zeros, for short sums
+    total = None
+    for place in range(max(map(len, sums))):
+        terms = [terms[place] if place < len(terms) else Term(n_columns, 0.0) for terms in sums]
+        columns, weights = map(np.array, zip(*terms, strict=True))
+        products = graph.apply("Mul", graph.apply("Gather", padded, columns, axis=1), weights)
+        total = products if total is None else graph.apply("Add", total, products)
+    return graph.apply("Concat", rows, total, axis=1)

@@ -1,0 +1,139 @@
+"""`to_sklearn`. Its nodes differ between versions, so they are filled by the names of fields."""
+
+from copy import copy, deepcopy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._estimators.boosters import Booster
+from fasttree._estimators.single import SingleTree
+from fasttree._export.formula import ExportError, Formula, formula_of, optional, refuse
+from fasttree._model.tree import LEAF, Floats, Tree
+
+_OWN_MEANINGS = {"categorical_features", "monotonic_cst", "interaction_cst", "ccp_alpha", "n_jobs"}
+
+
+def to_sklearn(model: Any) -> Any:
+    """Return scikit-learn's estimator of the same name, with this model's trees in it.
+
+    Its trees and forests narrow their input to float32, and agree on finite rows of that type.
+    """
+    formula = formula_of(model)
+    refuse(formula, "scikit-learn")
+    schema = formula.schema
+    if not schema.takes_numbers:
+        first = next(at for at, each in schema.encodings.items() if not each.takes_numbers)
+        raise ExportError(
+            f"The column {schema.name(first)!r} holds categories or times, which scikit-learn's "
+            "trees cannot take as they are. Encode it as numbers, and fit again."
+        )
+    if isinstance(model, SingleTree):
+        twin = _tree(model, formula, formula.trees[0])
+    elif isinstance(model, Booster):
+        twin = _booster(model, formula)
+    else:
+        twin = _unfitted(model, "sklearn.ensemble")
+        members = zip(model.estimators_, formula.trees, strict=True)
+        twin.estimators_ = [_tree(member, formula, tree) for member, tree in members]
+        twin.n_estimators, twin.estimator_ = len(formula.trees), twin.estimator
+    if schema.text_names is not None:
+        twin.feature_names_in_ = model.feature_names_in_
+    return twin
+
+
+def _unfitted(model: Any, module: str) -> Any:
+    """Give it the parameters that mean the same there, and the attributes of every model."""
+    kinds = optional(module, "scikit-learn")
+    names = (kind.__name__ for kind in type(model).__mro__)
+    twin = getattr(kinds, next((n for n in names if hasattr(kinds, n)), "DecisionTreeClassifier"))()
+    shared = twin.get_params(deep=False).keys() & model.get_params().keys() - _OWN_MEANINGS
+    twin.set_params(**{name: getattr(model, name) for name in shared})
+    for name in ("n_features_in_", "n_outputs_", "classes_", "n_classes_", "max_features_"):
+        if name in vars(model):
+            setattr(twin, name, deepcopy(getattr(model, name)))
+    twin.is_categorical_ = twin._preprocessor = None
+    return twin
+
+
+def _tree(model: Any, formula: Formula, tree: Tree) -> Any:
+    _require_float32(tree, formula, getattr(model, "splitter", None) == "random")
+    twin = _unfitted(model, "sklearn.tree")
+    # Fitting one row makes a tree of this version's own make, whose state is then replaced.
+    stump = optional("sklearn.tree", "scikit-learn").DecisionTreeRegressor()
+    kind, arguments, state = stump.fit(np.zeros((1, tree.n_features)), [0]).tree_.__reduce__()
+    twin.tree_ = kind(tree.n_features, tree.n_classes, tree.n_outputs, *arguments[3:])
+    fields: dict[str, Any] = {
+        "left_child": tree.children_left,
+        "right_child": tree.children_right,
+        "feature": tree.feature,
+        "threshold": tree.threshold,
+        "impurity": tree.impurity,
+        "n_node_samples": tree.n_node_samples,
+        "weighted_n_node_samples": tree.weighted_n_node_samples,
+        "missing_go_to_left": tree.missing_go_to_left,
+        "split_kind": tree.split_kind,
+    }
+    nodes = _filled(state["nodes"].dtype, fields)
+    shape = {"max_depth": tree.max_depth, "node_count": tree.node_count}
+    twin.tree_.__setstate__(state | shape | {"nodes": nodes, "values": tree.value.copy()})
+    return twin
+
+
+def _filled(dtype: Any, fields: dict[str, NDArray[Any]]) -> NDArray[Any]:
+    nodes = np.zeros(len(fields["missing_go_to_left"]), dtype)
+    for name in fields.keys() & set(dtype.names):
+        nodes[name] = fields[name]
+    return nodes
+
+
+def _require_float32(tree: Tree, formula: Formula, cuts_at_random: bool) -> None:
+    """The training values beside a threshold have to stay on their sides as float32."""
+    thresholds, margins = tree.threshold[tree.splits], tree.margin[tree.splits]
+    beside = thresholds + np.outer([-1, 1], margins)
+    with np.errstate(all="ignore"):
+        below, above = narrowed = beside.astype(np.float32).astype(np.float64)
+        holds = (below <= thresholds) & (thresholds < above) & np.isfinite(narrowed).all(axis=0)
+        if cuts_at_random:  # where only one of the two is a training value
+            holds |= np.isclose(narrowed, beside, 1e-14, 0).any(axis=0) & (margins > 0)
+    if len(failing := np.flatnonzero(~holds & (thresholds < np.inf))):
+        name = formula.schema.name(tree.arrays.feature[failing[0]].item())
+        raise ExportError(
+            f"scikit-learn narrows values to float32, which cannot tell apart those of column "
+            f"{name!r} beside {thresholds[failing[0]].item()!r}. Subtract an offset from the "
+            "column or convert it to float32, and fit again."
+        )
+
+
+def _booster(model: Any, formula: Formula) -> Any:
+    """Its inner parts come from a fit on a few rows, and then get this model's trees."""
+    twin = _unfitted(model, "sklearn.ensemble")
+    given, labels = twin.get_params(), formula.classes[0] if formula.classes else np.ones(2)
+    twin.set_params(max_iter=1, early_stopping=False, warm_start=False, verbose=0)
+    twin.fit(np.zeros((len(labels), formula.schema.n_columns)), labels).set_params(**given)
+    sample = twin._predictors[0][0]
+    predictors = [
+        _predictor(sample, *pair) for pair in zip(formula.trees, formula.answers, strict=True)
+    ]
+    n_turns = formula.n_turns
+    twin._predictors = [predictors[at : at + n_turns] for at in range(0, len(predictors), n_turns)]
+    twin._baseline_prediction = formula.start[np.newaxis].copy()
+    twin.train_score_, twin.validation_score_ = model.train_score_, model.validation_score_
+    return twin
+
+
+def _predictor(sample: Any, tree: Tree, answers: Floats) -> Any:
+    fields = {
+        "value": answers[tree.leaf_places, 0] * (tree.right == LEAF),
+        "count": tree.n_node_samples,
+        "feature_idx": np.maximum(tree.feature, 0),
+        "num_threshold": tree.threshold,
+        "missing_go_to_left": tree.missing_go_to_left,
+        "left": np.maximum(tree.children_left, 0),
+        "right": np.maximum(tree.children_right, 0),
+        "depth": tree.depths,
+        "is_leaf": tree.right == LEAF,
+    }
+    predictor = copy(sample)
+    predictor.nodes = _filled(sample.nodes.dtype, fields)
+    return predictor

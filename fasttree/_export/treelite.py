@@ -1,0 +1,72 @@
+"""`export_treelite`."""
+
+from typing import Any
+
+from fasttree._export.formula import ExportError, formula_of, listed_side, optional, refuse
+from fasttree._model.tree import LEAF, Floats, Tree
+
+_POSTPROCESSORS = {
+    "identity": "identity",
+    "exp": "exponential",
+    "logistic": "sigmoid",
+    "softmax": "softmax",
+}
+
+
+def export_treelite(model: Any) -> Any:
+    """Return a `treelite.Model` of float64 thresholds and leaves.
+
+    It takes a matrix of numbers. A category is its place in `categories_`, and NaN is missing.
+    """
+    formula = formula_of(model)
+    refuse(formula, "Treelite")
+    parts = optional("treelite.model_builder", "treelite")
+    n_trees, n_turns, n_outputs = len(formula.trees), formula.n_turns, formula.n_outputs
+    if formula.divisor not in (1, n_trees):
+        raise ExportError("Treelite's sum of these trees would overflow. Rescale the targets.")
+    n_classes = len(formula.start) // n_outputs
+    task = "kMultiClf" if n_classes > 1 else "kBinaryClf" if formula.classes else "kRegressor"
+    builder = parts.ModelBuilder(
+        threshold_type="float64",
+        leaf_output_type="float64",
+        metadata=parts.Metadata(
+            num_feature=formula.schema.n_columns,
+            task_type=task,
+            average_tree_output=formula.divisor > 1,
+            num_target=n_outputs,
+            num_class=[n_classes] * n_outputs,
+            leaf_vector_shape=(n_outputs, n_classes // n_turns),
+        ),
+        tree_annotation=parts.TreeAnnotation(
+            num_tree=n_trees,
+            target_id=[-1 if n_outputs > 1 else 0] * n_trees,
+            class_id=[-1 if n_classes > n_turns else n % n_turns for n in range(n_trees)],
+        ),
+        postprocessor=parts.PostProcessorFunc(name=_POSTPROCESSORS[formula.link]),
+        base_scores=formula.start.tolist(),
+    )
+    for tree, answers in zip(formula.trees, formula.answers, strict=True):
+        _add_tree(builder, tree, answers)
+    return builder.commit()
+
+
+def _add_tree(builder: Any, tree: Tree, answers: Floats) -> None:
+    leaves = iter((answers if answers.shape[1] > 1 else answers[:, 0]).tolist())
+    builder.start_tree()
+    for node, right in enumerate(tree.right.tolist()):
+        builder.start_node(node)
+        if right == LEAF:
+            builder.leaf(next(leaves))
+        else:
+            test = tree.tests_at(node)[0]
+            routes = {"left_child_key": node + 1, "right_child_key": right}
+            routes["default_left"] = bool(tree.missing_go_to_left[node])
+            if test.others_left is None:
+                builder.numerical_test(test.feature, test.threshold, opname="<=", **routes)
+            else:
+                levels, is_right = listed_side(test)
+                builder.categorical_test(
+                    test.feature, category_list=levels, category_list_right_child=is_right, **routes
+                )
+        builder.end_node()
+    builder.end_tree()

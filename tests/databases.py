@@ -1,0 +1,98 @@
+"""The three databases, each able to load a frame and evaluate an expression on its rows."""
+
+import datetime as dt
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+TYPES = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN", "M": "TIMESTAMP", "m": "INTERVAL"}
+
+
+class Database:
+    def __init__(self, dialect, connection, mark="?"):
+        self.dialect, self.connection, self.mark = dialect, connection, mark
+
+    def load(self, frame):
+        types = [TYPES.get(dtype.kind, "TEXT") for dtype in frame.dtypes]
+        types = [
+            t + "TZ" * bool(getattr(d, "tz", None))
+            for t, d in zip(types, frame.dtypes, strict=True)
+        ]
+        columns = (
+            '"' + name.replace('"', '""') + f'" {t}' for name, t in zip(frame, types, strict=True)
+        )
+        self.connection.execute("DROP TABLE IF EXISTS t")
+        self.connection.execute(f"CREATE TABLE t (place BIGINT, {', '.join(columns)})")
+        values = [
+            self.plain(x)
+            for n, row in enumerate(frame.astype(object).to_numpy())
+            for x in (n, *row)
+        ]
+        row = f"({', '.join([self.mark] * (1 + len(types)))})"
+        self.connection.execute(f"INSERT INTO t VALUES {', '.join([row] * len(frame))}", values)
+
+    def plain(self, value):
+        if pd.isna(value):
+            return None
+        if isinstance(value, pd.Timedelta):
+            return value.to_pytimedelta()
+        if isinstance(value, dt.datetime):
+            return str(value) if self.dialect == "sqlite" else value.to_pydatetime()
+        return value.item() if hasattr(value, "item") else value
+
+    def select(self, expression):
+        found = self.connection.execute(f"SELECT {expression} FROM t ORDER BY place")
+        return [row[0] for row in found.fetchall()]
+
+
+@contextmanager
+def open_database(dialect):
+    if dialect == "sqlite":
+        with closing(sqlite3.connect(":memory:")) as connection:
+            yield Database(dialect, connection)
+    elif dialect == "duckdb":
+        config = {"autoinstall_known_extensions": False}
+        with pytest.importorskip("duckdb").connect(config=config) as connection:
+            yield Database(dialect, connection)
+    else:
+        psycopg = pytest.importorskip("psycopg")
+        with (
+            _server() as folder,
+            psycopg.connect(host=folder, user="postgres", autocommit=True) as own,
+        ):
+            yield Database(dialect, own, "%s")
+
+
+@contextmanager
+def _server():
+    """Start a PostgreSQL of our own, which listens only on a socket in its folder."""
+    found = [
+        *Path("/usr/lib/postgresql").glob("*/bin/initdb"),
+        *filter(None, [shutil.which("initdb")]),
+    ]
+    if not found:
+        pytest.skip("PostgreSQL is not installed")
+    user = "nobody" if os.geteuid() == 0 else None  # since it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [Path(found[0]).with_name(program), "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        run(
+            "pg_ctl", "-o", f"-k {folder} -h '' -F -c jit=off", "-l", f"{folder}/log", "-w", "start"
+        )
+        try:
+            yield folder
+        finally:
+            run("pg_ctl", "-m", "immediate", "-w", "stop")

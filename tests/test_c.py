@@ -1,0 +1,123 @@
+"""`export_c`, compiled and called."""
+
+import ctypes
+import itertools
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from exported_models import every_model, fitted, trying_rows
+from numpy.ctypeslib import ndpointer
+from numpy.testing import assert_allclose, assert_array_equal
+from shown_models import AWKWARD, awkward
+
+import fasttree as ft
+from fasttree._export.c import source
+
+FLAGS = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -O1 -shared -fPIC"
+NUMBERS = itertools.count()
+
+
+@pytest.fixture
+def compiled(tmp_path):
+    if not shutil.which("cc"):
+        pytest.skip("there is no C compiler called cc")
+
+    def compile_model(model, prefix="fasttree"):
+        path = tmp_path / f"model{next(NUMBERS)}.c"
+        path.write_text(ft.export_c(model, prefix), "ascii")
+        subprocess.run(["cc", *FLAGS.split(), path, "-o", f"{path}.so", "-lm"], check=True)
+        return Compiled(ctypes.CDLL(f"{path}.so"), prefix, model)
+
+    return compile_model
+
+
+class Compiled:
+    def __init__(self, library, prefix, model):
+        self.library, self.prefix, self.model = library, prefix, model
+
+    def function(self, name, returns, *takes):
+        function = getattr(self.library, f"{self.prefix}_{name}")
+        function.restype, function.argtypes = returns, takes
+        return function
+
+    def encode(self, frame):
+        """As a C program would: categories by `code`, and dates in microseconds."""
+        code = self.function("code", ctypes.c_double, ctypes.c_int, ctypes.c_char_p)
+        columns = []
+        for at, (_, values) in enumerate(frame.items()):
+            if self.model.categories_[at] is not None:
+                columns.append(
+                    [code(at, x.encode() if isinstance(x, str) else None) for x in values]
+                )
+            elif values.dtype.kind == "M":
+                columns.append(
+                    (values.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "us")
+                )
+            else:
+                columns.append(values.astype(float))
+        return np.column_stack(columns)
+
+    def predict(self, rows):
+        return np.array(
+            list(map(self.function("predict", ctypes.c_double, ndpointer(float)), rows))
+        )
+
+    def fill(self, name, rows, width):
+        function, found = (
+            self.function(name, None, *[ndpointer(float)] * 2),
+            np.empty((len(rows), width)),
+        )
+        for row, answer in zip(rows, found, strict=True):
+            function(row, answer)
+        return found
+
+
+@every_model
+@pytest.mark.parametrize("form", ["branches", "tables"])
+def test_c_gives_the_models_answers(compiled, monkeypatch, kind, form):
+    monkeypatch.setattr(source, "_MOST_BRANCHED_NODES", 0 if form == "tables" else 10**6)
+    model, frame = fitted(kind), trying_rows(kind)
+    program = compiled(model)
+    rows, expected = program.encode(frame), model.predict(frame).reshape(len(frame), -1)
+    outputs = program.fill("predict_outputs", rows, model.n_outputs_)
+    assert_array_equal(program.predict(rows), outputs[:, 0])
+    if not hasattr(model, "classes_"):
+        assert_allclose(outputs, expected, rtol=1e-12)
+        return
+    width, shares = max(map(len, model._classes)), model.predict_proba(frame)
+    found = np.split(
+        program.fill("predict_proba", rows, width * model.n_outputs_), model.n_outputs_, 1
+    )
+    for output, classes in enumerate(model._classes):
+        assert_array_equal(classes[outputs[:, output].astype(int)], expected[:, output])
+        own = shares if model.n_outputs_ == 1 else shares[output]
+        assert_allclose(found[output][:, : len(classes)], own, rtol=1e-12)
+
+
+def test_awkward_names_stay_text(compiled):
+    model, frame, y = awkward()
+    frame.columns = [f"{name} */ ??/ $ \\" for name in frame]
+    program = compiled(model.fit(frame, y), "my_model")
+    assert_array_equal(model.classes_[program.predict(program.encode(frame)).astype(int)], y)
+    for table, texts in (("columns", list(frame)), ("classes", sorted(AWKWARD))):
+        words = (ctypes.c_char_p * 4).in_dll(program.library, f"my_model_{table}")
+        assert [word.decode() for word in words] == texts
+    with pytest.raises(ValueError, match="prefix"):
+        ft.export_c(model, "a; b")
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "y"),
+    [
+        (ft.DecisionTreeRegressor(), range(1200), np.arange(1200) % 2),
+        (ft.DecisionTreeRegressor(), [np.nan, 1, 2, 8, 9], [5, 0, 0, 5, 5]),
+        (ft.DecisionTreeRegressor(), [-np.inf, 7, np.inf, np.nan], [0, 1, 2, 3]),
+        (ft.ExtraTreesRegressor(5), [1, 2, 3], [1.7e308, 1.7e308, 0]),
+        (ft.ID3Classifier(), range(1200), np.arange(1200) % 2),
+    ],
+)
+def test_extremes(compiled, model, x, y):
+    rows = np.array(x, float)[:, np.newaxis]
+    assert_allclose(compiled(model.fit(rows, y)).predict(rows), y, rtol=1e-12)

@@ -1,0 +1,160 @@
+"""Exports to ONNX, Treelite and scikit-learn, each run by that library."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn.tree
+from exported_models import every_model, fitted, trying_rows
+from fresh_python import run_python
+from numpy.testing import assert_allclose, assert_array_equal
+from shown_models import awkward
+from support import mixed_table
+
+import fasttree as ft
+from fasttree import ExportError, export_onnx, export_treelite, to_sklearn
+from fasttree._explain.subjects import dense_rows
+
+SPREADING = ("c45", "id3", "small c45")
+
+
+def by_output(model, answers):
+    return answers if model.n_outputs_ > 1 else [answers]
+
+
+def run_onnx(model, rows):
+    onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
+    graph = export_onnx(model)
+    onnx.checker.check_model(graph, full_check=True)
+    session = runtime.InferenceSession(graph.SerializeToString())
+    if isinstance(rows, np.ndarray):
+        return session.run(None, {"X": rows})
+    inputs = {}
+    for each in session.get_inputs():
+        values = rows[each.name]
+        if values.dtype.kind == "M":
+            values = (values.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "us")
+        elif each.type == "tensor(string)":
+            values = np.array([x if isinstance(x, str) else "" for x in values], object)
+        else:
+            values = values.astype(float).to_numpy()
+        inputs[each.name] = values[:, np.newaxis]
+    return session.run(None, inputs)
+
+
+@every_model
+def test_onnx_gives_the_models_answers(kind):
+    model, frame = fitted(kind), trying_rows(kind)
+    if kind in (*SPREADING, "surrogates"):
+        with pytest.raises(ExportError, match="ONNX has no way"):
+            export_onnx(model)
+        return
+    found, expected = run_onnx(model, frame), model.predict(frame)
+    if not hasattr(model, "classes_"):
+        assert_allclose(found[0], expected, rtol=1e-12, strict=True)
+        return
+    assert_array_equal(np.column_stack(found[::2]), expected.reshape(len(frame), -1))
+    for shares, own in zip(found[1::2], by_output(model, model.predict_proba(frame)), strict=True):
+        assert_allclose(shares, own, rtol=1e-12)
+
+
+def test_onnx_takes_one_matrix_of_numbers_or_awkward_names():
+    X, y = mixed_table("squared_error", 300)
+    model = ft.DecisionTreeRegressor().fit(X, y)
+    assert_array_equal(run_onnx(model, X)[0], y)
+    model, frame, y = awkward()
+    frame["prediction"], frame["number"] = 1.0, np.where(y == y[0], np.nan, np.arange(len(y)) % 3)
+    model.set_params(categorical_features=list(frame)).fit(frame, y)
+    assert_array_equal(run_onnx(model, frame)[0], y)
+
+
+@every_model
+def test_treelite_gives_the_models_answers(kind):
+    model, frame, gtil = fitted(kind), trying_rows(kind), pytest.importorskip("treelite.gtil")
+    if kind in (*SPREADING, "surrogates", "oblique", "oblique forest"):
+        with pytest.raises(ExportError, match="Treelite has no way"):
+            export_treelite(model)
+        return
+    rows = dense_rows(model._read_table(frame), frame.shape[1])
+    found = gtil.predict(export_treelite(model), rows)
+    if not hasattr(model, "classes_"):
+        assert_allclose(found.ravel(), model.predict(frame).ravel(), rtol=1e-12)
+        return
+    if kind == "boosted classes":  # Treelite's own softmax works in float32
+        assert_allclose(found[:, 0], model.predict_proba(frame), rtol=1e-6)
+        logits = gtil.predict(export_treelite(model), rows, pred_margin=True)
+        assert_allclose(logits[:, 0], model.decision_function(frame), rtol=1e-12)
+        return
+    for output, own in enumerate(by_output(model, model.predict_proba(frame))):
+        own = own[:, 1:] if kind == "boosted odds" else own
+        assert_allclose(found[:, output, : own.shape[1]], own, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("model", "criterion"),
+    [
+        (ft.DecisionTreeClassifier(ccp_alpha=0.005), "gini"),
+        (ft.DecisionTreeRegressor(criterion="absolute_error"), "absolute_error"),
+        (ft.ExtraTreeClassifier(), "gini"),
+        (ft.RandomForestClassifier(5), "gini"),
+        (ft.ExtraTreesRegressor(5), "squared_error"),
+        (ft.HistGradientBoostingClassifier(max_iter=5), "gini"),
+        (ft.HistGradientBoostingRegressor("poisson", max_iter=5), "poisson"),
+    ],
+)
+def test_scikit_learn_gives_the_models_answers(model, criterion):
+    X, y = mixed_table(criterion, 600)
+    frame = pd.DataFrame(X[:, :10], dtype=np.float32).add_prefix("x")
+    y = np.array(list("abcd"))[y] if criterion == "gini" else y
+    model.set_params(random_state=0).fit(frame[:400], y[:400])
+    twin = pickle.loads(pickle.dumps(to_sklearn(model)))
+    assert type(twin).__name__ == type(model).__name__
+    assert type(twin).__module__.startswith("sklearn.")
+    frame[500:] = frame[500:].mask(np.random.default_rng(0).random((100, 10)) < 0.2)
+    if criterion == "gini":
+        assert_array_equal(twin.predict(frame), model.predict(frame))
+        assert_allclose(twin.predict_proba(frame), model.predict_proba(frame), rtol=1e-12)
+    else:
+        assert_allclose(twin.predict(frame), model.predict(frame), rtol=1e-12)
+    if hasattr(model, "apply"):
+        assert_array_equal(twin.apply(frame), model.apply(frame))
+        assert_allclose(twin.feature_importances_, model.feature_importances_, atol=1e-9)
+    if hasattr(model, "tree_"):
+        assert sklearn.tree.export_text(twin).startswith("|--- feature_")
+
+
+def test_scikit_learn_takes_several_outputs():
+    X, y = mixed_table("gini", 200)
+    X, y = X[:, :8].astype(np.float32), np.c_[y, y % 2]
+    assert_array_equal(to_sklearn(ft.DecisionTreeClassifier().fit(X, y)).predict(X), y)
+
+
+@pytest.mark.parametrize(
+    "x", [1_800_000_000 + np.array([0, 10]), [1, np.nextafter(1, 2)], [1e-60, 2e-60], [1, 1e60]]
+)
+def test_splits_that_float32_cannot_tell_apart_are_refused(x):
+    with pytest.raises(ExportError, match="float32"):
+        to_sklearn(ft.DecisionTreeClassifier().fit(np.reshape(x, (2, 1)), [0, 1]))
+
+
+def test_scikit_learn_is_refused_categories():
+    with pytest.raises(ExportError, match="'tree' holds categories"):
+        to_sklearn(fitted("classes"))
+
+
+@pytest.mark.parametrize(
+    ("function", "module", "package"),
+    [
+        ("export_onnx", "onnx", "onnx"),
+        ("export_treelite", "treelite", "treelite"),
+        ("to_sklearn", "sklearn", "scikit-learn"),
+    ],
+)
+def test_an_absent_library_is_named_with_its_command(function, module, package):
+    printed = run_python(
+        f"import sys, fasttree; sys.modules[{module!r}] = None\n"
+        f"try: fasttree.{function}(fasttree.DecisionTreeRegressor().fit([[0], [1]], [0, 1]))\n"
+        "except ImportError as error: print(error)"
+    )
+    assert f"pip install {package}" in printed

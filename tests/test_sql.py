@@ -1,0 +1,111 @@
+"""`export_sql`, in SQLite, DuckDB and PostgreSQL."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from databases import open_database
+from exported_models import every_model, fitted, trying_rows
+from numpy.testing import assert_allclose, assert_array_equal
+from shown_models import awkward
+
+import fasttree as ft
+from fasttree import ExportError, export_sql
+
+
+@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgresql"])
+def database(request):
+    with open_database(request.param) as opened:
+        yield opened
+
+
+def ask(database, model, output="predict", **options):
+    return database.select(export_sql(model, output, database.dialect, **options))
+
+
+def assert_fits(database, model, frame, y):
+    database.load(frame)
+    assert_array_equal(ask(database, model.fit(frame, y)), y)
+
+
+@every_model
+def test_sql_gives_the_models_answers(database, kind):
+    model, frame = fitted(kind), trying_rows(kind)
+    database.load(frame)
+    last, expected = model.n_outputs_ - 1, model.predict(frame).reshape(len(frame), -1)[:, -1]
+    if hasattr(model, "tree_"):
+        assert_array_equal(ask(database, model, "leaf"), model.apply(frame))
+    if kind in ("c45", "id3") and database.dialect == "duckdb":
+        with pytest.raises(ExportError, match="too many such routes"):
+            ask(database, model)
+    elif not hasattr(model, "classes_"):
+        assert_allclose(ask(database, model, target_output=last), expected, rtol=1e-12)
+    else:
+        assert_array_equal(ask(database, model, target_output=last), expected)
+        shares = model.predict_proba(frame)[-1] if last else model.predict_proba(frame)
+        for label, own in zip(model._classes[-1][:2], shares.T, strict=False):
+            found = ask(database, model, "proba", target_class=label, target_output=last)
+            assert_allclose(found, own, rtol=1e-12)
+
+
+def test_awkward_names_stay_text(database):
+    model, frame, y = awkward()
+    frame = frame.add_suffix("`'; --").replace({y[0]: "it's \\'"})
+    assert_fits(database, model, frame, np.char.add(y, "'\\"))
+
+
+def test_every_bit_of_a_number_counts(database):
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.normal(size=300) * 10.0 ** rng.integers(-300, 300, 300), rng.random(300).round(4)]
+    x = np.unique(np.r_[x, np.nextafter(x, np.inf), np.inf, -np.inf])
+    assert_fits(database, ft.DecisionTreeRegressor(), pd.DataFrame({"x": x}), np.arange(len(x)) / 7)
+
+
+def test_a_very_deep_tree_and_very_many_trees(database):
+    frame = pd.DataFrame({"x": np.arange(1200)})
+    assert_fits(database, ft.DecisionTreeClassifier(), frame, frame["x"] % 2)
+    assert_fits(database, ft.ExtraTreesClassifier(1100), frame[:2], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [[1, 2**60, 2**60 + 1], [0.1, 0.2, 0.3], [True, False], pd.date_range("2020", periods=3)],
+)
+def test_levels_that_are_not_text(database, levels):
+    frame = pd.DataFrame({"x": levels})
+    model = ft.DecisionTreeRegressor(categorical_features=["x"])
+    assert_fits(database, model, frame, np.arange(len(frame)) % 2)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.date_range("2020", periods=4, freq="us", tz="UTC"),
+        pd.to_timedelta([1, 2, 9e10, 1e11], "us"),
+    ],
+)
+def test_instants_and_durations(database, times):
+    model, frame = ft.DecisionTreeRegressor(), pd.DataFrame({"x": times})
+    if database.dialect == "sqlite":
+        with pytest.raises(ExportError, match="no standard form"):
+            export_sql(model.fit(frame, range(4)))
+    else:
+        assert_fits(database, model, frame, range(4))
+
+
+def test_nan_is_missing(database):
+    model = ft.DecisionTreeRegressor().fit([[np.nan], [1], [2], [8], [9]], [0, 0, 0, 5, 5])
+    database.load(pd.DataFrame({"x": [np.inf]}))
+    database.connection.execute("UPDATE t SET x = x - x")
+    assert ask(database, model, feature_names=["x"]) == [0]
+
+
+def test_what_cannot_be_said_is_refused():
+    frame = pd.DataFrame({"a": [0, 0, 1], "A": [0, 1, 0], "b": ["x", 1, "x"]})
+    with pytest.raises(ExportError, match="cannot tell the column"):
+        export_sql(ft.DecisionTreeRegressor().fit(frame[["a", "A"]], [0, 1, 2]))
+    with pytest.raises(ExportError, match="mixed"):
+        export_sql(ft.DecisionTreeRegressor().fit(frame[["b"]], [0, 1, 0]))
+    with pytest.raises(ValueError, match="target_class"):
+        export_sql(fitted("classes"), "proba")
+    with pytest.raises(ValueError, match="target_output"):
+        export_sql(fitted("outputs"))
