@@ -81,7 +81,7 @@ def main() -> None:
     if "shap" in arguments.only:
         explaining.shap_values(synthetic_tables(min(arguments.max_rows, 10_000)) | real)
     if "compiled" in arguments.only:
-        exports.compiled(synthetic_tables(min(arguments.max_rows, 10_000)) | real)
+        exports.compiled(real or synthetic_tables(min(arguments.max_rows, 10_000)))
     if "import" in arguments.only:
         suites.import_time()
 

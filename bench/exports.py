@@ -15,12 +15,12 @@ from bench.measure import interleaved
 from bench.report import Report, duration, print_means
 from bench.tables import Tables
 
-N_ROWS = 5000
-MAX_FITTED_ROWS = 10_000  # tl2cgen's forests take minutes to compile beyond that
+N_ROWS = 100_000  # so many that the CPU cannot learn their branches
+MAX_FITTED_ROWS = 5000  # tl2cgen's forests take minutes to compile beyond that
 MODELS = {
     "DecisionTree": {"max_depth": 10},
-    "RandomForest": {"n_estimators": 10, "max_depth": 10, "random_state": 0},
-    "HistGradientBoosting": {"max_iter": 20, "early_stopping": False},
+    "RandomForest": {"n_estimators": 10, "max_depth": 8, "random_state": 0},
+    "HistGradientBoosting": {"max_iter": 10, "early_stopping": False},
 }
 
 _LOOP = """
@@ -29,7 +29,7 @@ void run(double *rows, long n_rows, long width, double *out) {
 }
 """
 _OURS = "out[0] += fasttree_predict(rows + i * width)"
-_THEIRS = "memset(out, 0, 8 * 64); predict((union Entry *)(rows + i * width), 0, out)"
+_THEIRS = "memset(out, 0, 8 * %d); predict((union Entry *)(rows + i * width), 0, out)"
 
 
 def _compile(sources: list[Path], rows: np.ndarray) -> tuple[float, partial[None]]:
@@ -55,17 +55,19 @@ def compiled(tables: Tables) -> None:
     report = Report("Compiled C", headings)
     for name, load in tables.items():
         table = load()
-        step, rows = len(table.y) // MAX_FITTED_ROWS + 1, table.held_out_X[:N_ROWS].copy()
+        step, rows = len(table.y) // MAX_FITTED_ROWS + 1, table.held_out_X
+        rows = rows[np.random.default_rng(0).integers(len(rows), size=N_ROWS)]
         entries = rows.copy()
         entries.view(np.int64)[np.isnan(rows)] = -1  # which is how tl2cgen marks a missing value
         for family, parameters in MODELS.items():
             kind = getattr(fasttree, family + ("Classifier" if table.classes else "Regressor"))
             model = kind(**parameters).fit(table.X[::step], table.y[::step])
+            width = len(getattr(model, "classes_", [0]))
             with tempfile.TemporaryDirectory() as folder:
                 ours, theirs = Path(folder, "ours.c"), Path(folder, "theirs")
                 ours.write_text(fasttree.export_c(model) + _LOOP % _OURS)
                 tl2cgen.generate_c_code(fasttree.export_treelite(model), theirs, {})
-                (theirs / "loop.c").write_text('#include "header.h"\n' + _LOOP % _THEIRS)
+                (theirs / "loop.c").write_text('#include "header.h"\n' + _LOOP % (_THEIRS % width))
                 built = _compile([ours], rows), _compile(sorted(theirs.glob("*.c")), entries)
                 own, peer = (each.seconds for each in interleaved([call for _, call in built]))
             cells = [name, family, duration(own / len(rows)), duration(peer / len(rows))]

@@ -72,28 +72,53 @@ static $_subtree $_root(size_t tree) {
 }
 
 static $_subtree $_child($_subtree at, int right) {
-    size_t n_left = (size_t)($_links[at.split] >> 32), skipped = (size_t)right * (n_left + 1);
-    at.n_splits = right ? at.n_splits - skipped : n_left;
-    at.split += right ? skipped : 1;
+    size_t n_left = (size_t)($_links[at.split] >> 32), mask = 0 - (size_t)right;
+    size_t skipped = (n_left + 1) & mask;
+    at.n_splits = n_left + ((at.n_splits - 2 * n_left - 1) & mask);
+    at.split += 1 + (n_left & mask);
     at.leaf += skipped;
     return at;
 }
 """
 
 _TABLE_WALK = """
-static size_t $_label(size_t tree, const double *row) {
-    $_subtree at = $_root(tree);
-    while (at.n_splits) {
-        uint32_t link = (uint32_t)$_links[at.split];
-        int right = (int)(link & 1);
-        %sif (!isnan(row[link >> 2])) right = row[link >> 2] > $_thresholds[at.split];
-        at = $_child(at, right);
+/* Several trees take a step in turn, so that their waits for memory overlap. */
+static void $_find(size_t first, size_t count, const double *row, size_t *labels) {
+    $_subtree at[$_GROUP];
+    size_t i, is_walking = 1;
+    for (i = 0; i < count; i++) at[i] = $_root(first + i);
+    while (is_walking) {
+        for (i = is_walking = 0; i < count; i++) {
+            if (at[i].n_splits) {
+                uint32_t link = (uint32_t)$_links[at[i].split];
+                int right = (int)(link & 1);
+                %s{
+                    double value = row[link >> 2];
+                    right = (value > $_thresholds[at[i].split]) | (right & (value != value));
+                }
+                at[i] = $_child(at[i], right);
+                is_walking |= at[i].n_splits;
+            }
+        }
     }
-    return $_labels[at.leaf];
+    for (i = 0; i < count; i++) labels[i] = $_labels[at[i].leaf];
 }
 """
 
-_IF_TESTED = "if (link & 2) right = $_side((int32_t)(link >> 2), row, right);\n        else "
+_IF_TESTED = (
+    "if (link & 2) right = $_side((int32_t)(link >> 2), row, right);\n                else "
+)
+
+_BRANCH_WALK = """
+static void $_find(size_t first, size_t count, const double *row, size_t *labels) {
+    size_t i;
+    for (i = 0; i < count; i++) {
+        switch (first + i) {
+%s        default: labels[i] = $_tree_0(row);
+        }
+    }
+}
+"""
 
 _SPREAD = """
 %s
@@ -188,11 +213,10 @@ def as_branches(trees: list[Tree], labels: list[Labels]) -> str:
     for number, (tree, own) in enumerate(zip(trees, labels, strict=True)):
         body = "".join(f"{line}\n" for line in _branch_lines(tree, own, tests))
         functions.append(f"\nstatic size_t $_tree_{number}(const double *row) {{\n{body}}}\n")
-    cases = "".join(f"    case {n}: return $_tree_{n}(row);\n" for n in range(1, len(trees)))
-    return "".join([tests.source(), *functions]) + (
-        "\nstatic size_t $_label(size_t tree, const double *row) {\n"
-        f"    switch (tree) {{\n{cases}    default: return $_tree_0(row);\n    }}\n}}\n"
+    cases = (
+        f"        case {n}: labels[i] = $_tree_{n}(row); break;\n" for n in range(1, len(trees))
     )
+    return "".join([tests.source(), *functions, _BRANCH_WALK % "".join(cases)])
 
 
 def _branch_lines(tree: Tree, labels: Labels, tests: Tests) -> Iterator[str]:
@@ -225,7 +249,7 @@ def as_tables(trees: list[Tree], labels: list[Labels]) -> str:
 
 
 def as_spreading_tables(tree: Tree, labels: Labels, split_labels: Labels) -> str:
-    """These end in `$_add_trees`, where the others end in `$_label`."""
+    """These end in `$_add_trees`, where the others end in `$_find`."""
     tests, tables = _split_tables([tree], [labels])
     more = c_array("static const double $_left_shares", map(c_number, tree.left_shares))
     more += c_array("static const int32_t $_split_columns", tree.arrays.feature.tolist(), 20)

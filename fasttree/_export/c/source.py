@@ -11,6 +11,7 @@ from fasttree._export.formula import MAX_EXPONENT, Formula, formula_of
 from fasttree._inputs.schema import Schema
 
 _MOST_BRANCHED_NODES = 4096  # of a model; compilers are slow on more
+_GROUP = 16  # trees that a row goes down together
 _MOST_BRANCHED_DEPTH = 100  # C99 allows blocks to nest 127 deep
 
 _HEADER = """/* A model exported by fasttree. Do not compile it with -ffast-math, which drops NaN.
@@ -56,11 +57,15 @@ double $_code(int column, const char *level) {
 
 _ADD_TREES = """
 static void $_add_trees(const double *row, double *sums) {
-    size_t tree, i;
-    for (tree = 0; tree < $_N_TREES; tree++) {
-        const double *answer = $_answers + $_label(tree, row) * $_ANSWER_WIDTH;
-        double *own = sums + tree % ($_N_SUMS / $_ANSWER_WIDTH);
-        for (i = 0; i < $_ANSWER_WIDTH; i++) own[i] += answer[i];
+    size_t labels[$_GROUP], first, count, n, i;
+    for (first = 0; first < $_N_TREES; first += count) {
+        count = $_N_TREES - first < $_GROUP ? $_N_TREES - first : (size_t)$_GROUP;
+        $_find(first, count, row, labels);
+        for (n = 0; n < count; n++) {
+            double *own = sums + (first + n) % ($_N_SUMS / $_ANSWER_WIDTH);
+            const double *answer = $_answers + labels[n] * $_ANSWER_WIDTH;
+            for (i = 0; i < $_ANSWER_WIDTH; i++) own[i] += answer[i];
+        }
     }
 }
 """
@@ -137,6 +142,7 @@ def export_c(model: Any, prefix: str = "fasttree") -> str:
         "N_OUTPUTS": formula.n_outputs,
         "N_CLASSES": max(map(len, formula.classes), default=0),
         "N_TREES": len(formula.trees),
+        "GROUP": _GROUP,
         "N_SUMS": len(formula.start),
         "ANSWER_WIDTH": formula.answers[0].shape[1],
     }
