@@ -26,6 +26,7 @@ SUITES = [
     "oblique",
     "shap",
     "compiled",
+    "monitor",
     "import",
 ]
 
@@ -82,6 +83,8 @@ def main() -> None:
         explaining.shap_values(synthetic_tables(min(arguments.max_rows, 10_000)) | real)
     if "compiled" in arguments.only:
         exports.compiled(real or synthetic_tables(min(arguments.max_rows, 10_000)))
+    if "monitor" in arguments.only:
+        exports.monitored(real or synthetic_tables(min(arguments.max_rows, 10_000)))
     if "import" in arguments.only:
         suites.import_time()
 

@@ -1,4 +1,4 @@
-"""`export_c` beside tl2cgen, both compiled at -O3 and called a row at a time from C."""
+"""Shipped models: `export_c` beside tl2cgen, both called from C; and the cost of monitoring."""
 
 import ctypes
 import subprocess
@@ -72,4 +72,25 @@ def compiled(tables: Tables) -> None:
                 own, peer = (each.seconds for each in interleaved([call for _, call in built]))
             cells = [name, family, duration(own / len(rows)), duration(peer / len(rows))]
             report.row([*cells, report.ratio(family, peer / own), *(duration(s) for s, _ in built)])
+    print_means(report.ratios)
+
+
+def monitored(tables: Tables) -> None:
+    if not (find_spec("prometheus_client") and find_spec("opentelemetry")):
+        return
+    from fasttree.monitor import instrument
+
+    headings = ["Table", "Model", "Batch", "Ratio", "One row"]
+    report = Report(f"Monitoring {N_ROWS:,} rows, over the plain time; and one row", headings)
+    for name, load in tables.items():
+        table = load()
+        rows = table.X[np.random.default_rng(0).integers(len(table.X), size=N_ROWS)]
+        for family, parameters in MODELS.items():
+            kind = getattr(fasttree, family + ("Classifier" if table.classes else "Regressor"))
+            model = kind(n_jobs=1, **parameters).fit(table.X[:20_000], table.y[:20_000])
+            wrapped = instrument(model)
+            calls = [partial(each.predict, rows) for each in (model, wrapped)]
+            plain, batch, one = interleaved([*calls, partial(wrapped.predict_one, rows[0])])
+            ratio = report.ratio(family, batch.seconds / plain.seconds)
+            report.row([name, family, duration(plain.seconds), ratio, duration(one.seconds)])
     print_means(report.ratios)

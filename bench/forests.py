@@ -69,6 +69,7 @@ class YdfForests(Ydf):
             winner_take_all=False,
             compute_oob_performances=False,
             num_threads=1,
+            random_seed=changes.get("random_state", 0),
             **(YDF_OBLIQUE if changes.get("splitter") == "oblique" else {}),
         ).train(data)
 

@@ -12,7 +12,7 @@ from bench.tables import Tables, as_frames, read_index, real
 from fasttree import C45Classifier, DecisionTreeClassifier
 
 OBLIQUE_TREES = 50
-FEW_ROWS = 10_000  # a smaller table is scored on all five folds, since one is too noisy
+FEW_ROWS = 1000  # a smaller table is scored ten times on five folds, since one fit is too noisy
 MAX_OBLIQUE_ROWS = 30_000  # of a table, evenly spaced; ydf would take an hour on more
 
 
@@ -53,17 +53,18 @@ def oblique(folder: Path, max_rows: int) -> None:
         if entry["categorical_columns"] or entry["rows"] > max_rows:
             continue
         by_fold = []
-        for fold in range(5 if entry["rows"] < FEW_ROWS else 1):
+        for trial in range(50 if entry["rows"] < FEW_ROWS else 1):
+            fold, changes = trial % 5, {"n_estimators": OBLIQUE_TREES, "random_state": trial}
             table = real(folder / entry["file"], entry["task"] == "classification", fold)
             step = len(table.y) // MAX_OBLIQUE_ROWS or 1
             table.X, table.y = table.X[::step].copy(), table.y[::step].copy()
             fitters = [
-                library.fitter(table, None, splitter=splitter, n_estimators=OBLIQUE_TREES)
+                library.fitter(table, None, splitter=splitter, **changes)
                 for library, splitter in rivals
             ]
-            if fold == 0:
+            if trial == 0:
                 runs = interleaved(fitters)
-            models = [fit() for fit in fitters] if fold else [each.result for each in runs]
+            models = [fit() for fit in fitters] if trial else [each.result for each in runs]
             by_fold.append(
                 [lib.score(m, table) for (lib, _), m in zip(rivals, models, strict=True)]
             )

@@ -92,6 +92,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "monitor":
+        return import_module("fasttree.monitor")
     if name not in _HOMES:
         raise AttributeError(f"module 'fasttree' has no attribute {name!r}")
     return getattr(import_module(f"fasttree.{_HOMES[name]}"), name)

@@ -81,6 +81,12 @@ cdef struct Lookahead:
     Py_ssize_t n_strips, strip_stride, strip_bytes, strips_per_level
 
 
+cdef struct Census:
+    const int32_t* places  # two for each node, among the counts
+    int64_t* counts
+    int64_t* missing  # by column
+
+
 cdef inline double value_at(const Row* row, Py_ssize_t stride, Py_ssize_t column) noexcept nogil:
     cdef Py_ssize_t place
     if Row is SparseRow:
@@ -245,7 +251,8 @@ cdef bint find_leaves(
 
 
 cdef void answer_rows(
-    Layout tree, const Real* kind, Matrix matrix, const char* table, Py_ssize_t size, char* answers
+    Layout tree, const Real* kind, Matrix matrix, const char* table, Py_ssize_t size, char* answers,
+    const Census* census,
 ) noexcept nogil:
     """Copy each row's `size` bytes from a table by node; with no table, write its leaf's id."""
     cdef int32_t leaves[BLOCK]
@@ -257,6 +264,8 @@ cdef void answer_rows(
     while matrix.n_rows:
         rows.n_rows = min(block_rows, matrix.n_rows)
         holes = find_leaves(tree, kind, rows, holes, True, leaves)
+        if census != NULL:
+            take_census(kind, rows, leaves, census)
         if table == NULL:
             for i in range(rows.n_rows):
                 (<Py_ssize_t*>answers)[i] = leaves[i]

@@ -29,6 +29,12 @@ class Router(Trees):
         table: NDArray[Any] | None,
     ) -> NDArray[Any]: ...
 
+class Surveyor:
+    def __init__(self, router: Router, places: NDArray[np.int32], first_column: int) -> None: ...
+    def answer(
+        self, rows: NDArray[Any], table: NDArray[Any] | None, counts: NDArray[np.int64]
+    ) -> NDArray[Any]: ...
+
 class Adder(Trees):
     def __init__(
         self,

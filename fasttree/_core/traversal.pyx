@@ -314,12 +314,13 @@ cdef class Router(Trees):
         return cnp.PyArray_SimpleNew(table.ndim, shape, cnp.PyArray_TYPE(table))
 
     cdef void fill(
-        self, Matrix matrix, bint doubles, const char* table, Py_ssize_t size, char* answers
+        self, Matrix matrix, bint doubles, const char* table, Py_ssize_t size, char* answers,
+        const Census* census,
     ) noexcept nogil:
         if doubles:
-            answer_rows(self.tree, <const double*>NULL, matrix, table, size, answers)
+            answer_rows(self.tree, <const double*>NULL, matrix, table, size, answers, census)
         else:
-            answer_rows(self.tree, <const float*>NULL, matrix, table, size, answers)
+            answer_rows(self.tree, <const float*>NULL, matrix, table, size, answers, census)
 
     def answer(self, rows, cnp.ndarray table, Py_ssize_t max_rows):
         """Return, for each row, its leaf's row of the table; or with no table, the leaf's id.
@@ -329,7 +330,11 @@ cdef class Router(Trees):
         """
         if not cnp.PyArray_CheckExact(rows) or not self.reads(<cnp.ndarray>rows, max_rows):
             return None
-        cdef cnp.ndarray array = <cnp.ndarray>rows
+        return self.answer_matrix(<cnp.ndarray>rows, table, NULL)
+
+    cdef cnp.ndarray answer_matrix(
+        self, cnp.ndarray array, cnp.ndarray table, const Census* census
+    ):
         cdef Matrix matrix = matrix_of(array)
         cdef bint doubles = cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE
         cdef cnp.ndarray answers = self.blank_answers(matrix.n_rows, table)
@@ -339,10 +344,10 @@ cdef class Router(Trees):
         if answers.ndim == 2:
             size *= answers.shape[1]
         if matrix.n_rows <= MAX_QUICK_ROWS:
-            self.fill(matrix, doubles, source, size, target)
+            self.fill(matrix, doubles, source, size, target, census)
         else:
             with nogil:
-                self.fill(matrix, doubles, source, size, target)
+                self.fill(matrix, doubles, source, size, target, census)
         return answers
 
     def leaf(self, cnp.ndarray row not None):
@@ -370,4 +375,5 @@ include "adding.pyx"
 include "stencils.pyx"
 include "spreading.pyx"
 include "shapley.pyx"
+include "surveying.pyx"
 include "swaps.pyx"

@@ -51,6 +51,16 @@ class Categories:
         codes = {code: self.encode_one(value, unseen) for code, value in coded.entries().items()}
         return _recode(coded, codes, len(self.levels))
 
+    def count_new(self, column: Column, numbers: NDArray[Any], has_unseen: bool) -> int:
+        """Count the rows of an encoded column whose level is not among these."""
+        if self.is_pooled:
+            return int(np.count_nonzero(numbers == self.new_code))
+        if not (has_unseen or self.weightless):
+            return 0
+        coded, known = column.coded(), {None, *self.levels}
+        is_new = {code: float(value not in known) for code, value in coded.entries().items()}
+        return int(np.count_nonzero(coded.recode(is_new, np.uint8)))
+
     def encode_one(self, value: Any, unseen: list[Any]) -> float:
         """Return the code for a plain value, and add it to `unseen` if the user should know."""
         if (code := self.codes.get(value)) is not None:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.growing import MAX_COLUMNS, MAX_ROWS, SparseColumns
 from fasttree._inputs import sparse
+from fasttree._inputs.categories import Categories
 from fasttree._inputs.errors import ColumnError, report_unseen
 from fasttree._inputs.frames import Frame, as_frame
 from fasttree._inputs.inference import Encoding, learn_column, merged_values
@@ -68,13 +69,18 @@ def learn_table(
     return Schema(n_columns, None, {}), [as_numbers(table, "X")]
 
 
-def read_table(X: Any, schema: Schema, owner: str, on_unseen: str) -> Blocks | sparse.SparseRows:
-    """Return the numbers of a table, by the schema of a fitted model."""
+def read_table(
+    X: Any, schema: Schema, owner: str, on_unseen: str, n_unseen: NDArray[np.int64] | None = None
+) -> Blocks | sparse.SparseRows:
+    """Return the numbers of a table, by the schema of a fitted model.
+
+    `n_unseen` gets the number of rows with a new level, by column.
+    """
     table = open_table(X)
     if isinstance(table, Frame):
-        return _read_frame(table, schema, owner, on_unseen)
+        return _read_frame(table, schema, owner, on_unseen, n_unseen)
     if isinstance(table, np.ndarray) and not schema.takes_numbers:
-        return _read_frame(_by_column(table), schema, owner, on_unseen)
+        return _read_frame(_by_column(table), schema, owner, on_unseen, n_unseen)
     if not schema.takes_numbers:
         first = next(at for at, each in schema.encodings.items() if not each.takes_numbers)
         raise sparse.not_numeric(schema.name(first))
@@ -103,17 +109,22 @@ def _learn_frame(
     return Schema(len(blocks), names, encodings), blocks
 
 
-def _read_frame(frame: Frame, schema: Schema, owner: str, on_unseen: str) -> Blocks:
+def _read_frame(
+    frame: Frame, schema: Schema, owner: str, on_unseen: str, n_unseen: NDArray[np.int64] | None
+) -> Blocks:
     blocks = []
     for position, place in enumerate(schema.locate(frame.names, frame.shape[1], owner)):
         name = schema.name(position) if frame.names is None else frame.names[place]
         unseen: list[Any] = []
         try:
-            numbers = schema.encoding(position).encode(frame.read(frame.columns[place]), unseen)
+            column, encoding = frame.read(frame.columns[place]), schema.encoding(position)
+            numbers = encoding.encode(column, unseen)
         except ColumnError as error:
             raise error.naming(name) from None
         if unseen:
             report_unseen(name, unseen, on_unseen)
+        if n_unseen is not None and isinstance(encoding, Categories):
+            n_unseen[position] = encoding.count_new(column, numbers, bool(unseen))
         blocks.append(numbers[:, np.newaxis])
     return blocks
 

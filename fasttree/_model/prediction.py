@@ -23,8 +23,7 @@ def answer_table(
     router: Router, table: Blocks | SparseRows, answers: NDArray[Any] | None, n_jobs: int | None
 ) -> NDArray[Any]:
     """Return each row's entry in a table of answers by node; with None, its leaf's id."""
-    as_it_is = isinstance(table, SparseRows) or _is_float_matrix(table)
-    step = QUICK_ROWS // 2 if as_it_is else _rows_in_cache(router)
+    step = part_rows(router, table)
 
     def answer(rows: Any) -> Any:
         if isinstance(rows, SparseRows):
@@ -32,6 +31,11 @@ def answer_table(
         return router.answer(rows, answers, step)
 
     return answer_in_parts(table, answer, step, count_rows(table) // QUICK_ROWS, n_jobs)
+
+
+def part_rows(router: Router, table: Blocks | SparseRows) -> int:
+    as_it_is = isinstance(table, SparseRows) or _is_float_matrix(table)
+    return QUICK_ROWS // 2 if as_it_is else _rows_in_cache(router)
 
 
 def spread_table(

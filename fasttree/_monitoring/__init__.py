@@ -1,0 +1,1 @@
+"""Counting what a model is asked, and reporting that to Prometheus."""

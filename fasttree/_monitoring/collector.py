@@ -1,0 +1,82 @@
+"""Ledgers as Prometheus metrics. They are read when scraped, so a call pays for no labels."""
+
+import threading
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from fasttree._explain.numerals import word_name
+from fasttree._export.formula import optional
+from fasttree._monitoring.ledger import LATENCY_BOUNDS, Ledger
+
+_DEPTH_BOUNDS = [*range(17), 20, 24, 32, 48, 64, 128, 1024]
+_MOST_COLUMNS = 1000  # with a series each; any others share one
+
+_collectors: WeakKeyDictionary[Any, "Collector"] = WeakKeyDictionary()
+_registering = threading.Lock()
+
+
+def collector_of(registry: Any) -> "Collector":
+    """A registry takes each metric once, so its models share a collector."""
+    registry = (
+        optional("prometheus_client", "prometheus-client").REGISTRY
+        if registry is None
+        else registry
+    )
+    with _registering:
+        if registry not in _collectors:
+            registry.register(collector := Collector())
+            _collectors[registry] = collector
+        return _collectors[registry]
+
+
+class Collector:
+    def __init__(self) -> None:
+        self.ledgers: dict[str, Ledger] = {}  # by the model's name
+
+    def collect(self) -> Iterator[Any]:
+        core = optional("prometheus_client.core", "prometheus-client")
+        histogram, counter = core.HistogramMetricFamily, core.CounterMetricFamily
+        by_model, by_column = ["model"], ["model", "column"]
+        depths = histogram(
+            "tree_leaf_depth_distribution", "Rows by depth of leaf.", labels=by_model
+        )
+        last = core.GaugeMetricFamily(
+            "tree_prediction_time_nanoseconds", "The time of the last call.", labels=by_model
+        )
+        latency = histogram(
+            "tree_prediction_latency_nanoseconds", "Calls by time.", labels=by_model
+        )
+        hits = counter("tree_leaf_node_hit_counter", "Rows by leaf.", labels=["model", "leaf_id"])
+        missing = counter("tree_missing_values", "Missing values.", labels=by_column)
+        unseen = counter("tree_unseen_categories", "Levels that fit did not see.", labels=by_column)
+        for name, ledger in self.ledgers.copy().items():
+            tally, latencies, total_time, last_time = ledger.snapshot()
+            levels = np.arange(len(tally.depths))
+            by_bound = np.bincount(
+                np.searchsorted(_DEPTH_BOUNDS, levels), tally.depths, len(_DEPTH_BOUNDS) + 1
+            )
+            depths.add_metric([name], _buckets(_DEPTH_BOUNDS, by_bound), int(levels @ tally.depths))
+            last.add_metric([name], last_time)
+            latency.add_metric([name], _buckets(LATENCY_BOUNDS, latencies), total_time)
+            leaves = [*map(str, ledger.named_leaves), *["other"] * ledger.has_other_leaves]
+            for leaf, count in zip(leaves, tally.leaves.tolist(), strict=False):
+                hits.add_metric([name, leaf], count)
+            schema = ledger.schema
+            for family, counts, columns in (
+                (missing, tally.missing, range(schema.n_columns)),
+                (unseen, tally.unseen, list(schema.categories)),
+            ):
+                for column in columns[:_MOST_COLUMNS]:
+                    family.add_metric([name, word_name(schema.name(column))], int(counts[column]))
+                if others := columns[_MOST_COLUMNS:]:
+                    family.add_metric([name, "other columns"], int(counts[others].sum()))
+        yield from (depths, last, latency, hits, missing, unseen)
+
+
+def _buckets(bounds: list[int], counts: Any) -> list[tuple[str, float]]:
+    edges = [*(str(float(bound)) for bound in bounds), "+Inf"]
+    return list(zip(edges, map(float, accumulate(counts)), strict=True))

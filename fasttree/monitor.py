@@ -1,0 +1,161 @@
+"""A fitted model that reports metrics to Prometheus, and spans to OpenTelemetry."""
+
+import copy
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fasttree import __version__
+from fasttree._estimators.models import Model
+from fasttree._estimators.single import SingleTree
+from fasttree._explain.subjects import check_at_least, fitted_model
+from fasttree._export.formula import optional
+from fasttree._inputs.tables import read_table
+from fasttree._inputs.values import plain
+from fasttree._monitoring.collector import collector_of
+from fasttree._monitoring.ledger import Counts, Ledger
+
+__all__ = ["Monitored", "instrument"]
+
+_OF_TABLES = ("predict", "predict_proba", "predict_log_proba", "decision_function", "apply")
+_OF_ROWS = ("predict_one", "predict_proba_one")
+
+
+def instrument(
+    model: Model,
+    name: str | None = None,
+    registry: Any = None,
+    tracer_provider: Any = None,
+    *,
+    max_leaves: int = 200,
+) -> "Monitored":
+    """Return a wrapper that predicts as the model does, and reports on each call.
+
+    The model itself is not changed, and no value of a row is ever reported.
+
+    Parameters
+    ----------
+    name : str, optional
+        The label "model" of its metrics; by default the name of its class. It replaces any earlier
+        model of that name in the registry.
+    registry : prometheus_client.CollectorRegistry, optional
+    tracer_provider : opentelemetry.trace.TracerProvider, optional
+        By default the global ones.
+    max_leaves : int
+        So many leaves, those with the most training rows, are counted under their own id.
+    """
+    check_at_least(max_leaves=(max_leaves, 0))
+    name = type(fitted_model(model)).__name__ if name is None else str(name)
+    return Monitored(fitted_model(model), name, registry, tracer_provider, max_leaves)
+
+
+class Monitored:
+    """What `instrument` returns. All but its methods of prediction are the model's own."""
+
+    def __init__(
+        self, model: Model, name: str, registry: Any, tracer_provider: Any, max_leaves: int
+    ) -> None:
+        self.model, self.name, self._max_leaves = model, name, max_leaves
+        self._trace = optional("opentelemetry.trace", "opentelemetry-api")
+        self._tracer = self._trace.get_tracer("fasttree", __version__, tracer_provider)
+        self._collector = collector_of(registry)
+        self._ledger = self._open_ledger(model)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "model" not in vars(self):
+            raise AttributeError(name)
+        found = getattr(self.model, name)
+        if name not in (*_OF_TABLES, *_OF_ROWS):
+            return found
+        work = _answer_table if name in _OF_TABLES else _answer_row
+        return lambda X=None, *, row=None, check_input=True: self._call(
+            name, work, X if row is None else row
+        )
+
+    def __reduce__(self) -> Any:
+        raise TypeError(
+            "A monitored model cannot be pickled. Pickle its .model, and wrap that again."
+        )
+
+    def _open_ledger(self, model: Model) -> Ledger:
+        schema, _, trees = model._learned()
+        self._collector.ledgers[self.name] = ledger = Ledger(trees[0], schema, self._max_leaves)
+        return ledger
+
+    def _call(self, method: str, work: Callable[..., Any], X: Any) -> Any:
+        model, ledger = copy.copy(self.model), self._ledger  # which no refit can then change
+        if model._learned().trees[0] is not ledger.source:
+            ledger = self._ledger = self._open_ledger(model)
+        # An error's message may quote a row, so a span gets only its type.
+        with self._tracer.start_as_current_span(
+            f"fasttree.{method}", record_exception=False, set_status_on_exception=False
+        ) as span:
+            start, counts = time.perf_counter_ns(), ledger.blank()
+            try:
+                answer, leaf = work(model, method, X, ledger, counts)
+            except Exception as error:
+                span.set_status(self._trace.StatusCode.ERROR)
+                span.set_attributes({"tree.model": self.name, "error.type": type(error).__name__})
+                raise
+            ledger.add(counts, time.perf_counter_ns() - start)
+            if span.is_recording():
+                span.set_attributes({"tree.model": self.name} | _summary(ledger, counts, leaf))
+        return answer
+
+
+def _answer_table(
+    model: Any, method: str, X: Any, ledger: Ledger, counts: Counts
+) -> tuple[Any, int | None]:
+    """The model is a copy, and is made to use the table that is read here."""
+    tally = ledger.tally(counts)
+    table = read_table(X, model._schema, type(model).__name__, model.on_unseen, tally.unseen)
+    model._read_table, model._quick_rows = lambda _: table, 0
+    if isinstance(model, SingleTree) and not model._spreads_missing:  # one pass then does both
+        vars(model)["_answer"] = lambda _, __, by_node: ledger.survey(
+            table, by_node, counts, model.n_jobs
+        )
+    else:
+        ledger.survey(table, None, counts, model.n_jobs)
+    answer = getattr(model, method)(X)
+    _part_unseen_from_missing(ledger, counts)
+    if tally.depths.sum() > 1:
+        return answer, None
+    return answer, int(ledger.survey(table, None, ledger.blank(), 1)[0])
+
+
+def _answer_row(
+    model: Any, method: str, row: Any, ledger: Ledger, counts: Counts
+) -> tuple[Any, int]:
+    answer = getattr(model, method)(row)
+    numbers = model._one_row.ask(row, "ignore", np.copy)
+    unseen = ledger.tally(counts).unseen
+    for column, categories in ledger.schema.categories.items():
+        if not numbers[0, column] < len(categories.levels):
+            unseen[column] = plain(ledger.schema.arrange_row(row)[column]) is not None
+    leaf = int(ledger.survey([numbers], None, counts, 1)[0])
+    _part_unseen_from_missing(ledger, counts)
+    return answer, leaf
+
+
+def _part_unseen_from_missing(ledger: Ledger, counts: Counts) -> None:
+    """Unless a column is pooled, its new levels have been counted as missing too."""
+    tally = ledger.tally(counts)
+    for column in np.flatnonzero(tally.unseen).tolist():
+        if not ledger.schema.categories[column].is_pooled:
+            tally.missing[column] -= tally.unseen[column]
+
+
+def _summary(ledger: Ledger, counts: Counts, leaf: int | None) -> dict[str, Any]:
+    tally = ledger.tally(counts)
+    n_rows, depths = int(tally.depths.sum()), np.flatnonzero(tally.depths)
+    summary: dict[str, Any] = {
+        "tree.rows": n_rows,
+        "tree.missing_values": int(tally.missing.sum()),
+        "tree.unseen_categories": int(tally.unseen.sum()),
+    }
+    if leaf is not None:
+        return summary | {"tree.leaf_id": leaf, "tree.path_depth": int(depths[0])}
+    mean = float(depths @ tally.depths[depths] / n_rows)
+    return summary | {"tree.mean_path_depth": mean, "tree.max_path_depth": int(depths[-1])}
