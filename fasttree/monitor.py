@@ -1,9 +1,10 @@
 """A fitted model that reports metrics to Prometheus, and spans to OpenTelemetry."""
 
 import copy
+import functools
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -64,15 +65,33 @@ class Monitored:
         self._ledger = self._open_ledger(model)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or "model" not in vars(self):
+        if "model" not in vars(self) or (name[:2] == "__" and not name.startswith("__sklearn")):
             raise AttributeError(name)
         found = getattr(self.model, name)
         if name not in (*_OF_TABLES, *_OF_ROWS):
             return found
         work = _answer_table if name in _OF_TABLES else _answer_row
-        return lambda X=None, *, row=None, check_input=True: self._call(
-            name, work, X if row is None else row
-        )
+
+        @functools.wraps(found)  # scikit-learn's scorers go by a method's name
+        def monitored(X: Any = None, *, row: Any = None, check_input: bool = True) -> Any:
+            return self._call(name, work, X if row is None else row)
+
+        return monitored
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "model" in vars(self) and name in self.model.get_params():
+            setattr(self.model, name, value)
+        else:
+            super().__setattr__(name, value)
+
+    def fit(self, *data: Any, **options: Any) -> Self:
+        """Fit the model again, and go on monitoring it."""
+        self.model.fit(*data, **options)  # type: ignore[attr-defined]
+        return self
+
+    def set_params(self, **parameters: Any) -> Self:
+        self.model.set_params(**parameters)
+        return self
 
     def __reduce__(self) -> Any:
         raise TypeError(

@@ -158,3 +158,28 @@ def test_an_absent_library_is_named_with_its_command(function, module, package):
         "except ImportError as error: print(error)"
     )
     assert f"pip install {package}" in printed
+
+
+@pytest.mark.parametrize("labels", [[1, 2], [False, True], [1.0, 4.0], ["1", "2"]])
+def test_labels_that_are_held_as_objects_keep_their_type(labels):
+    X, y = np.arange(2.0).reshape(2, 1), np.array(labels, object)
+    weights = dict(zip(labels, [1, 3], strict=True))
+    booster = ft.HistGradientBoostingClassifier(
+        min_samples_leaf=1, class_weight=weights, random_state=np.random.default_rng(0)
+    ).fit(X, y)
+    for found in (run_onnx(booster, X)[0], to_sklearn(booster).predict(X)):
+        assert [(type(x), x) for x in found.tolist()] == [(type(x), x) for x in labels]
+
+
+def test_scikit_learn_is_refused_a_booster_of_one_class():
+    with pytest.raises(ExportError, match="two classes"):
+        to_sklearn(ft.HistGradientBoostingClassifier().fit([[0], [1]], [0, 0]))
+
+
+def test_random_cuts_are_refused_only_if_float32_is_too_coarse_for_the_column():
+    X = np.random.default_rng(0).uniform(-124, -114, (20_000, 1)).round(2)
+    forest = ft.ExtraTreesRegressor(10, random_state=0)
+    twin = to_sklearn(forest.fit(X, np.sin(X[:, 0])))
+    assert_allclose(twin.predict(X), forest.predict(X.astype(np.float32)))
+    with pytest.raises(ExportError, match="float32"):
+        to_sklearn(forest.fit(X + 1e9, np.sin(X[:, 0])))

@@ -14,6 +14,8 @@ from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.parser import text_string_to_metric_families
 from scipy.sparse import csr_array
 from shown_models import X, with_holes
+from sklearn.metrics import get_scorer
+from sklearn.pipeline import make_pipeline
 
 import fasttree as ft
 from fasttree.monitor import instrument
@@ -137,3 +139,14 @@ def test_models_share_a_registry_and_a_refit_starts_afresh(watcher):
     model.fit([[0], [1], [2]], [0, 1, 2])
     assert first.predict([[2], [2]]).tolist() == [2, 2]
     assert watcher.values(f"{DEPTHS}_count") == {"a": 2, "b": len(X)}
+
+
+def test_the_wrapper_stands_in_for_the_model(watcher):
+    rows, labels = np.arange(4.0).reshape(4, 1), [0, 0, 1, 1]
+    model = ft.DecisionTreeClassifier().fit(rows, labels[::-1])
+    wrapper = watcher.wrap(model).set_params(max_depth=2).fit(rows, labels)
+    wrapper.on_unseen = "error"
+    assert (model.on_unseen, model.max_depth) == ("error", 2)
+    assert_array_equal(make_pipeline(wrapper).predict(rows), labels)
+    assert get_scorer("roc_auc")(wrapper, rows, labels) == 1
+    assert watcher.values(f"{DEPTHS}_count") == {"m": 8}

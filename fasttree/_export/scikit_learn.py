@@ -88,16 +88,23 @@ def _filled(dtype: Any, fields: dict[str, NDArray[Any]]) -> NDArray[Any]:
 
 
 def _require_float32(tree: Tree, formula: Formula, cuts_at_random: bool) -> None:
-    """The training values beside a threshold have to stay on their sides as float32."""
+    """The training values beside a threshold have to stay on their sides as float32.
+
+    A random cut may land beside a value by chance, so there most cuts of a column have to fail.
+    """
     thresholds, margins = tree.threshold[tree.splits], tree.margin[tree.splits]
+    columns = tree.feature[tree.splits]
     beside = thresholds + np.outer([-1, 1], margins)
     with np.errstate(all="ignore"):
         below, above = narrowed = beside.astype(np.float32).astype(np.float64)
         holds = (below <= thresholds) & (thresholds < above) & np.isfinite(narrowed).all(axis=0)
         if cuts_at_random:  # where only one of the two is a training value
             holds |= np.isclose(narrowed, beside, 1e-14, 0).any(axis=0) & (margins > 0)
-    if len(failing := np.flatnonzero(~holds & (thresholds < np.inf))):
-        name = formula.schema.name(tree.arrays.feature[failing[0]].item())
+    fails = ~holds & (thresholds < np.inf)
+    if cuts_at_random:
+        fails &= (np.bincount(columns, fails) > np.bincount(columns) / 2)[columns]
+    if len(failing := np.flatnonzero(fails)):
+        name = formula.schema.name(columns[failing[0]].item())
         raise ExportError(
             f"scikit-learn narrows values to float32, which cannot tell apart those of column "
             f"{name!r} beside {thresholds[failing[0]].item()!r}. Subtract an offset from the "
@@ -108,9 +115,15 @@ def _require_float32(tree: Tree, formula: Formula, cuts_at_random: bool) -> None
 def _booster(model: Any, formula: Formula) -> Any:
     """Its inner parts come from a fit on a few rows, and then get this model's trees."""
     twin = _unfitted(model, "sklearn.ensemble")
-    given, labels = twin.get_params(), formula.classes[0] if formula.classes else np.ones(2)
-    twin.set_params(max_iter=1, early_stopping=False, warm_start=False, verbose=0)
-    twin.fit(np.zeros((len(labels), formula.schema.n_columns)), labels).set_params(**given)
+    given, n_labels = twin.get_params(), len(formula.classes[0]) if formula.classes else 2
+    if n_labels == 1:
+        raise ExportError("scikit-learn's boosters need two classes, and this one saw only one.")
+    plain = {"max_iter": 1, "early_stopping": False, "warm_start": False, "verbose": 0}
+    twin.set_params(**plain, **dict.fromkeys(given.keys() & {"class_weight", "random_state"}))
+    twin.fit(np.zeros((n_labels, formula.schema.n_columns)), np.arange(n_labels) + 1)
+    twin.set_params(**given)
+    if formula.classes:
+        twin.classes_ = twin._label_encoder.classes_ = formula.classes[0].copy()
     sample = twin._predictors[0][0]
     predictors = [
         _predictor(sample, *pair) for pair in zip(formula.trees, formula.answers, strict=True)

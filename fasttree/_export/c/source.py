@@ -173,20 +173,22 @@ def _levels(schema: Schema, prefix: str) -> str:
     by_column: list[list[tuple[str, int]]] = [[] for _ in range(schema.n_columns)]
     new_codes = [np.nan] * schema.n_columns
     for column, categories in schema.categories.items():
-        pairs = [(str(level), code) for code, level in enumerate(categories.levels)]
+        levels = list(enumerate(categories.levels))
+        as_floats = {f"{level}.0": code for code, level in levels if type(level) is int}
+        pairs = list((as_floats | {str(level): code for code, level in levels}).items())
         by_column[column] = sorted(
             (p for p in pairs if "\0" not in p[0]), key=lambda p: c_bytes(p[0])
         )
         new_codes[column] = categories.new_code
-    levels = [pair for pairs in by_column for pair in pairs]
+    spelt = [pair for pairs in by_column for pair in pairs]
     firsts = np.cumsum([0, *map(len, by_column)]).tolist()
     return (
         "\n/* Each column's levels and their codes, and the code of any other level. */\n"
         + c_array(f"const size_t {prefix}_first_levels", firsts, 20)
         + c_array(
-            f"const char *const {prefix}_levels", [c_string(t) for t, _ in levels] or ['""'], 1
+            f"const char *const {prefix}_levels", [c_string(t) for t, _ in spelt] or ['""'], 1
         )
-        + c_array(f"const double {prefix}_level_codes", (code for _, code in levels), 20)
+        + c_array(f"const double {prefix}_level_codes", (code for _, code in spelt), 20)
         + c_array(f"const double {prefix}_new_codes", map(c_number, new_codes), 20)
     )
 

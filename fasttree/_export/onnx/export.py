@@ -110,6 +110,8 @@ def _add_classes(graph: Graph, formula: Formula, sums: str) -> None:
 
 
 def _labels(classes: NDArray[Any]) -> NDArray[Any]:
-    if classes.dtype.kind in "biuf":
-        return classes
-    return np.array([str(label) for label in classes], object)
+    """Numbers stay numbers, also where they are held as objects."""
+    typed = np.array(classes.tolist()) if classes.dtype.kind == "O" else classes
+    if typed.ndim == 1 and typed.dtype.kind in "biuf" and typed.tolist() == classes.tolist():
+        return typed
+    return np.array([x if isinstance(x, bytes) else str(x) for x in classes], object)
