@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import boosting, explaining, exports, forests, learners, pruning, suites
+from bench import boosting, clusters, explaining, exports, forests, learners, pruning, suites
 from bench.libraries import SCIKIT_LEARN, YDF, installed
 from bench.report import print_means, print_setting
 from bench.tables import real_tables, synthetic_tables
@@ -27,6 +27,8 @@ SUITES = [
     "shap",
     "compiled",
     "monitor",
+    "dask",
+    "spilling",
     "import",
 ]
 
@@ -85,6 +87,10 @@ def main() -> None:
         exports.compiled(real or synthetic_tables(min(arguments.max_rows, 10_000)))
     if "monitor" in arguments.only:
         exports.monitored(real or synthetic_tables(min(arguments.max_rows, 10_000)))
+    if "dask" in arguments.only:
+        clusters.speed(min(arguments.max_rows, 10_000_000))
+    if "spilling" in arguments.only and arguments.max_rows >= 10**8:
+        clusters.beyond_memory()
     if "import" in arguments.only:
         suites.import_time()
 

@@ -37,6 +37,13 @@ class Interactions(NamedTuple):
     most_columns: int
 
 
+def interaction_bits(interactions: Interactions, n_columns: int) -> NDArray[np.uint64]:
+    groups = np.zeros((len(interactions.groups), 64 * (n_columns // 64 + 1)), bool)
+    for members, group in zip(groups, interactions.groups, strict=True):
+        members[group] = True
+    return np.packbits(groups, axis=1, bitorder="little").view("<u8").astype(np.uint64)
+
+
 class Nursery(NamedTuple):
     """`grow` takes one of the boosters, a seed, and each row's gradient and hessian."""
 
@@ -60,10 +67,7 @@ def open_nursery(
     tuning = growing.TUNING
     tuning = tuning._replace(histogram_bytes=tuning.histogram_bytes * 8)  # lists are slow here
     chosen = None if training.weights is None else (training.weights > 0).view(np.uint8)
-    groups = np.zeros((len(interactions.groups), 64 * (table.n_columns // 64 + 1)), bool)
-    for members, group in zip(groups, interactions.groups, strict=True):
-        members[group] = True
-    bits = np.packbits(groups, axis=1, bitorder="little").view("<u8").astype(np.uint64)
+    bits = interaction_bits(interactions, table.n_columns)
 
     def new_booster(crew: Team) -> Booster:
         booster: Booster = engine.Booster(

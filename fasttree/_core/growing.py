@@ -76,6 +76,22 @@ class Plan(NamedTuple):
     keeps_rows: bool = False  # add "rows" to the arrays: those that it saw, leaf after leaf
 
 
+class Census(NamedTuple):
+    """The root of a tree, for a grower that has only some of its rows."""
+
+    weight: float
+    scale: dict[str, Any]
+
+
+class Graft(NamedTuple):
+    """The node of that tree from which the grower goes on."""
+
+    depth: int
+    bounds: list[float]  # on what it may predict
+    scale: dict[str, Any]  # its parent's, like the next
+    origins: list[float]
+
+
 class Tuning(NamedTuple):
     """How to grow it. No setting changes the tree, and the tests try them all."""
 
@@ -177,6 +193,36 @@ def grow_trees(
     return [results[number] for number in range(n_trees)]
 
 
+def grow_binned(
+    training: TrainingSet,
+    codes: NDArray[np.uint8],
+    binning: Any,
+    rules: Rules,
+    census: Census | None,
+    graft: Graft | None,
+) -> tuple[Grown, float]:
+    """Grow a tree or subtree on rows that were binned elsewhere. Return it, and its weight."""
+    engine, team = load_engine(), Team(1)
+    table = engine.Table(training.table)
+    table.take_codes(codes, binning)
+    n_classes = max(training.n_classes, default=0)
+    grower: Grower = engine.Grower(
+        _encode(engine, table, training, rules, team),
+        _by_output(training.targets, n_classes),
+        training.weights,
+        None,
+        n_classes,
+        rules,
+        TUNING,
+        team,
+        int,  # as a check-in, since Dask cannot stop a running task
+        table.memory,
+        census,
+    )
+    grow_whole(grower, table, rules, team, copy_lists=False, graft=graft)
+    return grower.harvest(), grower.weight
+
+
 def load_engine() -> Any:
     return importlib.import_module(f"fasttree._core.engine.{TUNING.instruction_set}")
 
@@ -186,9 +232,16 @@ def team_size(n_values: int, n_jobs: int | None) -> int:
     return min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1
 
 
-def grow_whole(grower: Grower, table: Table, rules: Rules, team: Team, copy_lists: bool) -> None:
+def grow_whole(
+    grower: Grower,
+    table: Table,
+    rules: Rules,
+    team: Team,
+    copy_lists: bool,
+    graft: Graft | None = None,
+) -> None:
     shared_values = TUNING.shared_values if team.size > 1 else 2**62
-    buds = grower.plant(rules.seed, table.n_values >= shared_values, copy_lists)
+    buds = grower.plant(rules.seed, table.n_values >= shared_values, copy_lists, graft)
     if rules.max_leaf_nodes is not None:
         grower.grow_best_first(buds, rules.max_leaf_nodes, shared_values)
     elif buds and team.size > 1:
@@ -205,7 +258,7 @@ def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team
         return columns
     if rules.summable is not None:
         table.keep_numbers()
-    if rules.max_bins is not None:
+    if rules.max_bins is not None and not table.is_binned:
         engine.Binner(table, training.n_levels, training.weights, rules.max_bins, team).bin()
     bin_words = engine.bin_words(max(training.n_classes, default=0), training.weights is not None)
     max_bins = TUNING.histogram_bytes // (8 * bin_words) // 4  # so that four histograms fit

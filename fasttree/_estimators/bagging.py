@@ -17,7 +17,7 @@ from fasttree._inputs.weights import Weights, weigh_classes
 from fasttree._model.arrays import pack
 from fasttree._model.pruning import prune
 from fasttree._model.samples import MAX_DRAWS, Sample, Source, checksum_of
-from fasttree._model.tree import Tree
+from fasttree._model.tree import Task, Tree
 
 _FEW_DRAWS = 10
 
@@ -28,14 +28,12 @@ def grow_forest(
     """Return the trees that follow the earlier ones, up to `n_estimators`."""
     training = lesson.training
     source = _source(forest, lesson, earlier)
-    n_draws = _count_draws(forest.max_samples, training.weights, source.n_rows) * bool(
+    n_draws = count_draws(forest.max_samples, training.weights, source.n_rows) * bool(
         forest.bootstrap
     )
     draw = source.drawer()
     balances = n_draws and getattr(forest, "class_weight", None) == "balanced_subsample"
-    # A longer sequence starts with a shorter one, so warm starts give the trees of one fit.
-    sequence = np.random.SeedSequence(draw_seed(forest.random_state, samples=True))
-    seeds = sequence.generate_state(int(forest.n_estimators))[len(earlier) :].tolist()
+    seeds = member_seeds(forest, len(earlier))
 
     def weigh(seed: int) -> Weights | None:
         weights = draw(seed, n_draws) if n_draws else copy(training.weights)
@@ -51,13 +49,24 @@ def grow_forest(
             weights = weigh(sample.seed)
             kept = np.ones(len(rows)) if weights is None else weights[rows]
             sample = sample._replace(rows=narrowed(rows), weights=narrowed(kept))
-        tree = prune(Tree(pack(grown), lesson.task), float(forest.ccp_alpha))
+        tree = finish_member(forest, grown, lesson.task)
         advance(1)
-        return Tree(tree.arrays, tree.task), sample  # without what pruning worked out
+        return tree, sample
 
     shared = training._replace(weights=None) if n_draws and not balances else training
     with progress(forest.verbose, len(seeds), "tree") as advance:
         return grow_trees(shared, lesson.rules, len(seeds), tend, forest.n_jobs)
+
+
+def member_seeds(forest: Any, n_earlier: int) -> list[int]:
+    """A longer sequence starts with a shorter one, so warm starts give the trees of one fit."""
+    sequence = np.random.SeedSequence(draw_seed(forest.random_state, samples=True))
+    return list(sequence.generate_state(int(forest.n_estimators))[n_earlier:].tolist())
+
+
+def finish_member(forest: Any, grown: Grown, task: Task) -> Tree:
+    tree = prune(Tree(pack(grown), task), float(forest.ccp_alpha))
+    return Tree(tree.arrays, task)  # without what pruning worked out
 
 
 def _source(forest: Any, lesson: Lesson, earlier: list[Sample | None]) -> Source:
@@ -72,7 +81,7 @@ def _source(forest: Any, lesson: Lesson, earlier: list[Sample | None]) -> Source
     return last.source if last and last.source.equals(source) else source
 
 
-def _count_draws(max_samples: Any, weights: Weights | None, n_rows: int) -> int:
+def count_draws(max_samples: Any, weights: Weights | None, n_rows: int) -> int:
     if max_samples is None:
         return n_rows
     total = n_rows if weights is None else float(weights.sum())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.growing import Rules
 from fasttree._estimators.base import SetByFit
-from fasttree._estimators.models import Lesson, Model
+from fasttree._estimators.models import Lesson, Model, Outline
 from fasttree._estimators.parameters import BOOSTING, MAX_TREES, Seed, draw_seed
 from fasttree._estimators.progress import progress
 from fasttree._estimators.stopping import Stopper, Validation, choose_validation
@@ -19,7 +19,7 @@ from fasttree._inputs.weights import Weights
 from fasttree._model.boosted import Boosted
 from fasttree._model.objectives import Objective, objective_named
 from fasttree._model.rounds import Recipe, open_rounds
-from fasttree._model.tree import Floats
+from fasttree._model.tree import Floats, Tree
 from fasttree._saving.state import Learned, State, check_warm_start, is_vector, shared_state
 
 InteractionCst = Literal["pairwise", "no_interactions"] | Iterable[Iterable[Any]] | None
@@ -83,11 +83,8 @@ class Booster(Model):
         column. The other three are rows to judge early stopping by, in place of a part of those.
         """
         lesson = self._read_lesson(X, y, sample_weight)
-        lesson = lesson._replace(
-            task=lesson.task._replace(class_counts=(), criterion="squared_error")
-        )
-        origin = self._choose_origin(lesson)
-        objective = _objective_of(origin, lesson.classes)
+        outline, origin, recipe = self._prepare(lesson.outline)
+        lesson, objective = lesson._replace(task=outline.task), recipe.objective
         given = Validation(X_val, y_val, sample_weight_val)
         stops = self._stops_early(len(lesson.training.targets), given)
         lesson, watched = choose_validation(self, lesson, X, given, origin["seed"], stops)
@@ -99,26 +96,38 @@ class Booster(Model):
         else:
             trees, start = [], objective.start(training.targets[:, 0], training.weights)
             raw = np.tile(start[:, np.newaxis], len(training.targets))
-        interactions = read_interactions(self.interaction_cst, lesson.schema)
-        recipe = Recipe(
-            objective, float(self.learning_rate), float(self.l2_regularization), interactions
-        )
         extras = origin | {"start": start, "do_early_stopping_": stops}
-        stopper = Stopper(self, lesson, watched, objective, extras, trees)
-        first = len(trees) // len(start)
-        with (
-            open_rounds(training, lesson.rules, lesson.task, recipe, raw, self.n_jobs) as rounds,
-            progress(self.verbose, self.max_iter - first, "round") as advance,
-        ):
+        stopper = Stopper(self, outline, watched, objective, extras, trees)
+        with open_rounds(training, outline.rules, outline.task, recipe, raw, self.n_jobs) as rounds:
+            self._boost(outline, rounds, stopper, extras, trees)
+        return self
+
+    def _prepare(self, outline: Outline) -> tuple[Outline, State, Recipe]:
+        """Whatever the loss, the trees are regression trees."""
+        task = outline.task._replace(class_counts=(), criterion="squared_error")
+        origin = self._choose_origin(outline := outline._replace(task=task))
+        recipe = Recipe(
+            _objective_of(origin, outline.classes),
+            float(self.learning_rate),
+            float(self.l2_regularization),
+            read_interactions(self.interaction_cst, outline.schema),
+        )
+        return outline, origin, recipe
+
+    def _boost(
+        self, outline: Outline, rounds: Any, stopper: Stopper, extras: State, trees: list[Tree]
+    ) -> None:
+        """Extend the trees until the stopper or `max_iter` ends it, and adopt them."""
+        first = len(trees) // len(extras["start"])
+        with progress(self.verbose, self.max_iter - first, "round") as advance:
             stopper.begin(rounds)
             for number in range(first, self.max_iter):
-                trees += (added := rounds.add_round(origin["seed"] + number * _SEED_STEP))
+                trees += (added := rounds.add_round(extras["seed"] + number * _SEED_STEP))
                 is_done = stopper.has_stalled(rounds, added)
                 advance(1, stopper.note)
                 if is_done:
                     break
-        self._adopt(Learned(lesson.schema, lesson.classes, trees), extras | stopper.scores())
-        return self
+        self._adopt(Learned(outline.schema, outline.classes, trees), extras | stopper.scores())
 
     def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> Rules:
         max_leaves = self.max_leaf_nodes
@@ -136,13 +145,13 @@ class Booster(Model):
             max_bins=int(self.max_bins),
         )
 
-    def _choose_origin(self, lesson: Lesson) -> State:
+    def _choose_origin(self, outline: Outline) -> State:
         """A warm start keeps the seed, and so the same rows held out."""
         quantile = getattr(self, "quantile", None) if self.loss == "quantile" else None
         if self.loss == "quantile" and quantile is None:
             raise ValueError("loss='quantile' needs a quantile from 0 to 1, such as quantile=0.9.")
         origin = {"loss": str(self.loss), "quantile": None if quantile is None else float(quantile)}
-        n_turns = _objective_of(origin, lesson.classes).n_raws
+        n_turns = _objective_of(origin, outline.classes).n_raws
         if self.max_iter * n_turns > MAX_TREES:
             raise ValueError(
                 f"max_iter={self.max_iter} with {n_turns} tree(s) a round asks for more than "
@@ -151,7 +160,7 @@ class Booster(Model):
         if not self._is_warm:
             return origin | {"seed": draw_seed(self.random_state, samples=self.max_features < 1)}
         before = shared_state(self._schema, self._classes, self._boosted.trees[0].task)
-        after = shared_state(lesson.schema, lesson.classes, lesson.task)
+        after = shared_state(outline.schema, outline.classes, outline.task)
         check_warm_start(before | self._origin, after | origin)
         if self.max_iter < self.n_iter_:
             raise ValueError(

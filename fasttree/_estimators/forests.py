@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.bagging import grow_forest
 from fasttree._estimators.base import SetByFit
-from fasttree._estimators.models import Lesson, Model
+from fasttree._estimators.models import Lesson, Model, Outline
 from fasttree._estimators.parameters import AMOUNT, MAX_TREES, Seed, Splitter
 from fasttree._estimators.trees import DecisionTree
 from fasttree._inputs.weights import Weights, read_weights
@@ -60,20 +60,28 @@ class Forest(Model):
         """
         lesson = self._read_lesson(X, y, sample_weight)
         self._check_bootstrap()
-        members = self._warm_members(lesson)
+        members = self._warm_members(lesson.outline)
         if len(members) < self.n_estimators:
             grown = grow_forest(self, lesson, [_sample_of(member) for member in members])
             trees, samples = zip(*grown, strict=True)
-            learned = Learned(lesson.schema, lesson.classes, list(trees))
-            members += self._make_members(learned, list(samples), lesson.rules.max_features)
-        ensemble = _ensemble_of(members)
-        learned = Learned(lesson.schema, lesson.classes, ensemble.trees)
-        attributes = self._derive(learned) | {"estimators_": members, "_ensemble": ensemble}
+            members += self._grown_members(lesson.outline, list(trees), list(samples))
+        attributes = self._attributes_of(lesson.outline, members)
         if self.oob_score:
             weights = read_weights(sample_weight, len(lesson.training.targets))
-            attributes |= self._score_out_of_bag(ensemble, lesson, weights)
+            attributes |= self._score_out_of_bag(attributes["_ensemble"], lesson, weights)
         self._set_fitted(attributes)
         return self
+
+    def _grown_members(
+        self, outline: Outline, trees: list[Tree], samples: list[Sample | None]
+    ) -> list[Any]:
+        learned = Learned(outline.schema, outline.classes, trees)
+        return self._make_members(learned, samples, outline.rules.max_features)
+
+    def _attributes_of(self, outline: Outline, members: list[Any]) -> dict[str, Any]:
+        ensemble = _ensemble_of(members)
+        learned = Learned(outline.schema, outline.classes, ensemble.trees)
+        return self._derive(learned) | {"estimators_": members, "_ensemble": ensemble}
 
     @property
     def _splitter(self) -> Splitter:
@@ -85,7 +93,7 @@ class Forest(Model):
         if not self.bootstrap and self.oob_score:
             raise ValueError("Out of bag estimation only available if bootstrap=True.")
 
-    def _warm_members(self, lesson: Lesson) -> list[Any]:
+    def _warm_members(self, outline: Outline) -> list[Any]:
         if not (self._is_warm and self.estimators_):
             return []
         members = list(self.estimators_)
@@ -95,7 +103,7 @@ class Forest(Model):
                 f"{len(members)} trees that the forest has."
             )
         before = shared_state(self._schema, self._classes, self._current().trees[0].task)
-        check_warm_start(before, shared_state(lesson.schema, lesson.classes, lesson.task))
+        check_warm_start(before, shared_state(outline.schema, outline.classes, outline.task))
         if self.n_estimators == len(members):
             warnings.warn(
                 "Warm-start fitting without increasing n_estimators does not fit new trees.",
@@ -223,7 +231,7 @@ class Forest(Model):
         """The rows that each tree drew, in rising order and as often as it drew them."""
         samples = [sample for sample in self._current().samples if sample is not None]
         if len(samples) < len(self.estimators_):
-            raise AttributeError("estimators_ has a tree that no forest grew.")
+            raise AttributeError("estimators_ has a tree from Dask, or one that no forest grew.")
         counts = map(Redrawer(samples), samples)
         return [np.arange(len(each), dtype=np.int32).repeat(each.astype(int)) for each in counts]
 

@@ -36,6 +36,15 @@ class Targets(NamedTuple):
     weights: Weights | None
 
 
+class Outline(NamedTuple):
+    """What is settled before any tree grows."""
+
+    schema: Schema
+    classes: list[NDArray[Any]]
+    rules: Rules
+    task: Task
+
+
 class Lesson(NamedTuple):
     """The arguments of `fit`, checked and read."""
 
@@ -45,6 +54,10 @@ class Lesson(NamedTuple):
     training: TrainingSet
     rules: Rules
     task: Task
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(self.schema, self.classes, self.rules, self.task)
 
     def rows(self) -> Blocks | SparseRows:
         """Return the table in the form that prediction takes."""
@@ -93,7 +106,7 @@ class Model(Estimator):
     def _read_lesson(self, X: Any, y: Any, sample_weight: Any) -> Lesson:
         check_parameters(self)
         table = open_training_table(X)
-        n_rows, n_columns = table.shape
+        n_rows = table.shape[0]
         targets, classes, weights = self._read_targets(
             y, read_weights(sample_weight, n_rows), n_rows
         )
@@ -101,19 +114,32 @@ class Model(Estimator):
         if self._is_warm and isinstance(numbers, list) and self._schema.covers(schema):
             schema = self._schema  # so that codes mean what they do to the earlier trees
             numbers = cast(Blocks, read_table(X, schema, type(self).__name__, "ignore"))
-        n_outputs, counts = targets.shape[1], tuple(map(len, classes))
-        directions = resolve_directions(self.monotonic_cst, schema, n_outputs, counts)
-        rules = self._resolve_rules(n_rows, schema, directions)
+        _, _, rules, task = self._outline(schema, classes, targets.shape[1], n_rows)
         if not isinstance(numbers, list) and (needer := self._dense_for()):
             raise DataError(
                 f"X is sparse, and {needer} needs a dense table. Pass X.toarray(). Decision trees "
                 "and forests take sparse input as it is, under their default max_bins and splitter."
             )
-        if not self._takes_outputs:
-            _check_one_output(y, n_outputs)
-        training = TrainingSet(numbers, schema.count_levels(), targets, counts, weights)
-        task = Task(n_columns, n_outputs, counts, rules.criterion, directions)
+        if (
+            not self._takes_outputs
+            and len(getattr(y, "shape", None) or np.asarray(y, object).shape) == 2
+        ):
+            warn_of_column_vector()
+        training = TrainingSet(numbers, schema.count_levels(), targets, task.class_counts, weights)
         return Lesson(table, schema, classes, training, rules, task)
+
+    def _outline(
+        self, schema: Schema, classes: list[NDArray[Any]], n_outputs: int, n_rows: int
+    ) -> Outline:
+        if n_outputs > 1 and not self._takes_outputs:
+            raise ValueError(
+                f"y should be a 1d array, but has {n_outputs} columns. Fit a model for each."
+            )
+        counts = tuple(map(len, classes))
+        directions = resolve_directions(self.monotonic_cst, schema, n_outputs, counts)
+        rules = self._resolve_rules(n_rows, schema, directions)
+        task = Task(schema.n_columns, n_outputs, counts, rules.criterion, directions)
+        return Outline(schema, classes, rules, task)
 
     @property
     def _is_warm(self) -> bool:
@@ -246,12 +272,3 @@ class Model(Estimator):
         schema = self._schema
         levels = {position: list(each.levels) for position, each in schema.categories.items()}
         return [levels.get(position) for position in range(schema.n_columns)]
-
-
-def _check_one_output(y: Any, n_outputs: int) -> None:
-    if n_outputs > 1:
-        raise ValueError(
-            f"y should be a 1d array, but has {n_outputs} columns. Fit a model for each."
-        )
-    if len(getattr(y, "shape", None) or np.asarray(y, object).shape) == 2:
-        warn_of_column_vector()

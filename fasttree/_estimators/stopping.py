@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.models import Lesson
+from fasttree._estimators.models import Lesson, Outline
 from fasttree._inputs.folds import hold_out
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks, read_table
@@ -17,11 +17,11 @@ from fasttree._inputs.weights import Weights, read_weights
 from fasttree._model.boosted import Boosted, add_trees, as_one_matrix
 from fasttree._model.objectives import Objective
 from fasttree._model.prediction import count_rows, take_rows
-from fasttree._model.rounds import Rounds
+from fasttree._model.rounds import Rounds, total_loss
 from fasttree._model.tree import Floats, Tree
 from fasttree._saving.state import Learned, State
 
-_SCORED_ROWS = 10_000  # of the training rows, by a scorer
+SCORED_ROWS = 10_000  # of the training rows, by a scorer
 
 
 class Validation(NamedTuple):
@@ -59,7 +59,7 @@ def choose_validation(
 
     def part(rows: NDArray[np.intp]) -> Watched:
         table = as_one_matrix(take_rows(lesson.rows(), rows))
-        own = _rows_of(X, rows) if has_scorer else None
+        own = rows_of(X, rows) if has_scorer else None
         return Watched(table, targets[rows], None if weights is None else weights[rows], own)
 
     validation, remaining = None, weights
@@ -72,7 +72,7 @@ def choose_validation(
         validation = Watched(as_one_matrix(table), given_y, given_weights, given.X)
     elif (size := estimator.validation_fraction) is not None:
         n_rows = len(targets) if weights is None else np.count_nonzero(weights)
-        count = int(size) if isinstance(size, Integral) else math.ceil(float(size) * n_rows)
+        count = count_held_out(size, int(n_rows))
         rows = hold_out(count, targets if lesson.classes else None, weights, len(targets), seed)
         validation = part(rows)
         remaining = np.ones(len(targets)) if weights is None else weights.copy()
@@ -80,11 +80,23 @@ def choose_validation(
     sample = None
     if has_scorer:
         rows = np.arange(len(targets)) if remaining is None else np.flatnonzero(remaining)
-        sample = part(np.sort(np.random.default_rng(seed).permutation(rows)[:_SCORED_ROWS]))
+        sample = part(np.sort(np.random.default_rng(seed).permutation(rows)[:SCORED_ROWS]))
     return lesson._replace(training=training._replace(weights=remaining)), Watch(validation, sample)
 
 
-def _rows_of(X: Any, rows: NDArray[np.intp]) -> Any:
+def count_held_out(size: float, n_rows: int) -> int:
+    return int(size) if isinstance(size, Integral) else math.ceil(float(size) * n_rows)
+
+
+def ask_scorer(model: Any, rows: Watched) -> float:
+    from sklearn.metrics import check_scoring
+
+    y = model._classes[0][rows.targets] if model._classes else rows.targets
+    weights = {} if rows.weights is None else {"sample_weight": rows.weights}
+    return float(check_scoring(model, model.scoring)(model, rows.X, y, **weights))
+
+
+def rows_of(X: Any, rows: NDArray[np.intp]) -> Any:
     from sklearn.utils import _safe_indexing  # which is documented, despite its name
 
     return _safe_indexing(X, rows)
@@ -96,13 +108,13 @@ class Stopper:
     def __init__(
         self,
         estimator: Any,
-        lesson: Lesson,
+        outline: Outline,
         watch: Watch,
         objective: Objective,
         extras: State,
         trees: list[Tree],
     ) -> None:
-        self._estimator, self._lesson, self._objective = estimator, lesson, objective
+        self._estimator, self._outline, self._objective = estimator, outline, objective
         self._extras, self._trees = extras, trees
         self._is_on = extras["do_early_stopping_"]
         self._watched = {name: each for name, each in watch._asdict().items() if each is not None}
@@ -140,31 +152,33 @@ class Stopper:
         )
 
     def _score(self, rounds: Rounds) -> None:
-        by_loss = self._estimator.scoring == "loss"
-        if by_loss:
-            self._scores["training"].append(-rounds.loss())
-        for name, rows in self._watched.items():
-            if by_loss:
-                losses = self._objective.losses(rows.targets, self._raw[name])
-                self._scores[name].append(-float(np.average(losses, weights=rows.weights)))
-            else:
-                self._scores[name].append(self._ask_scorer(rows, self._raw[name]))
-        last = self._scores[self._judge][-1]
+        for name, score in self._measure(rounds).items():
+            self._scores[name].append(score)
+        last, by_loss = self._scores[self._judge][-1], self._estimator.scoring == "loss"
         self.note = (
             f"{self._judge} loss {-last:.5g}" if by_loss else f"{self._judge} score {last:.5g}"
         )
 
-    def _ask_scorer(self, rows: Watched, raw: Floats) -> float:
-        """The scorer gets a model of the rounds so far, which need not predict these rows again."""
-        from sklearn.metrics import check_scoring
+    def _measure(self, rounds: Rounds) -> dict[str, float]:
+        by_loss = self._estimator.scoring == "loss"
+        scores = {"training": -rounds.loss()} if by_loss else {}
+        for name, rows in self._watched.items():
+            if by_loss:
+                loss, weight = total_loss(
+                    self._objective, rows.targets, self._raw[name], rows.weights
+                )
+                scores[name] = -loss / weight
+            else:
+                model = self._model_so_far()
+                model._known = rows.X, self._raw[name].T  # so it need not predict them again
+                scores[name] = ask_scorer(model, rows)
+        return scores
 
-        lesson, model = self._lesson, copy.copy(self._estimator)
-        trees = self._trees or [Tree.of_zero(lesson.task)] * len(raw)
-        model._adopt(Learned(lesson.schema, lesson.classes, list(trees)), self._extras)
-        model._known = rows.X, raw.T
-        y = lesson.classes[0][rows.targets] if lesson.classes else rows.targets
-        weights = {} if rows.weights is None else {"sample_weight": rows.weights}
-        return float(check_scoring(model, model.scoring)(model, rows.X, y, **weights))
+    def _model_so_far(self) -> Any:
+        outline, model = self._outline, copy.copy(self._estimator)
+        trees = self._trees or [Tree.of_zero(outline.task)] * self._objective.n_raws
+        model._adopt(Learned(outline.schema, outline.classes, list(trees)), self._extras)
+        return model
 
     def scores(self) -> State:
         training, validation = (np.array(each, np.float64) for each in self._scores.values())

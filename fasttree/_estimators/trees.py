@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import grow_tree
+from fasttree._core.growing import Grown, grow_tree
+from fasttree._estimators.models import Outline
 from fasttree._estimators.parameters import (
     Alpha,
     Folds,
@@ -78,19 +79,26 @@ class DecisionTree(SingleTree):
             Ignored, here and in the other methods: the checks are too quick to skip.
         """
         lesson = self._read_lesson(X, y, sample_weight)
-        extras: dict[str, Any] = {"max_features_": lesson.rules.max_features}
         if isinstance(self.ccp_alpha, str):
             from fasttree._estimators.cross_validation import grow_validated, make_folds
 
             folds = make_folds(self.cv, X, y, lesson)
-            tree, alpha, extras["cv_results_"] = grow_validated(self, lesson, folds)
+            tree, alpha, results = grow_validated(self, lesson, folds)
+            self._adopt_pruned(lesson.outline, tree, ccp_alpha_=alpha, cv_results_=results)
         else:
             with progress(self.verbose, len(lesson.training.targets), "row") as advance:
                 grown = grow_tree(lesson.training, lesson.rules, self.n_jobs, advance)
-            alpha = float(self.ccp_alpha)
-            tree = prune(Tree(pack(grown), lesson.task), alpha, self._pruning_cost)
-        self._adopt(Learned(lesson.schema, lesson.classes, [tree]), extras | {"ccp_alpha_": alpha})
+            self._adopt_grown(lesson.outline, grown)
         return self
+
+    def _adopt_grown(self, outline: Outline, grown: Grown) -> None:
+        alpha = float(self.ccp_alpha)
+        tree = prune(Tree(pack(grown), outline.task), alpha, self._pruning_cost)
+        self._adopt_pruned(outline, tree, ccp_alpha_=alpha)
+
+    def _adopt_pruned(self, outline: Outline, tree: Tree, **extras: Any) -> None:
+        extras["max_features_"] = outline.rules.max_features
+        self._adopt(Learned(outline.schema, outline.classes, [tree]), extras)
 
     @property
     def _splitter(self) -> Splitter:

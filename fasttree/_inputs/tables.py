@@ -37,7 +37,7 @@ def open_table(X: Any) -> Table:
         names = table.dtype.names
         table = Frame(names, (len(table), len(names)), [table[name] for name in names])
     elif is_dense and table.dtype.kind not in "biuf" and table.ndim == 2:
-        table = _by_column(table)
+        table = by_column(table)
     _check_shape(table.shape)
     return table
 
@@ -63,7 +63,7 @@ def learn_table(
             raise sparse.not_numeric(min(declared))
         return Schema(n_columns, None, {}), sparse.read_sparse_columns(table)
     if declared:
-        return _learn_frame(_by_column(table), declared, weights)
+        return _learn_frame(by_column(table), declared, weights)
     if (merged := first_merged_column(table)) is not None:
         raise merged_values().naming(merged)
     return Schema(n_columns, None, {}), [as_numbers(table, "X")]
@@ -80,7 +80,7 @@ def read_table(
     if isinstance(table, Frame):
         return _read_frame(table, schema, owner, on_unseen, n_unseen)
     if isinstance(table, np.ndarray) and not schema.takes_numbers:
-        return _read_frame(_by_column(table), schema, owner, on_unseen, n_unseen)
+        return _read_frame(by_column(table), schema, owner, on_unseen, n_unseen)
     if not schema.takes_numbers:
         first = next(at for at, each in schema.encodings.items() if not each.takes_numbers)
         raise sparse.not_numeric(schema.name(first))
@@ -129,7 +129,7 @@ def _read_frame(
     return blocks
 
 
-def _by_column(matrix: Any) -> Frame:
+def by_column(matrix: Any) -> Frame:
     return Frame(None, matrix.shape, matrix.T)
 
 

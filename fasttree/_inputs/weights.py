@@ -1,6 +1,6 @@
 """Row weights, from `sample_weight` and `class_weight`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,12 @@ _MAX_TOTAL = 1e300
 
 def read_weights(sample_weight: Any, n_rows: int) -> Weights | None:
     """Return a new array of weights, or None if every row counts once."""
+    weights = read_any_weights(sample_weight, n_rows)
+    return None if weights is None else _usable(weights, "sample_weight")
+
+
+def read_any_weights(sample_weight: Any, n_rows: int) -> Weights | None:
+    """Read those of a part of the rows, which may all be zero."""
     if sample_weight is None:
         return None
     given = as_numbers(as_array(sample_weight, "sample_weight"), "sample_weight")
@@ -31,7 +37,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Weights | None:
             f"sample_weight is {weights[bad]} in row {bad}, and weights must be finite and not "
             "negative. To leave a row out, give it 0."
         )
-    return _usable(weights, "sample_weight")
+    return weights
 
 
 def weigh_classes(
@@ -43,17 +49,35 @@ def weigh_classes(
     """Multiply each row's weight by that of its class in each output."""
     if class_weight is None:
         return weights
-    combined = np.ones(len(codes)) if weights is None else weights
+    factors = class_factors(
+        class_weight, classes, lambda at: _class_totals(codes[:, at], weights, len(classes[at]))
+    )
+    return _usable(apply_factors(factors, codes, weights), "class_weight")
+
+
+def class_factors(
+    class_weight: Any, classes: list[NDArray[Any]], totals_of: Callable[[int], Weights]
+) -> list[Weights]:
+    """Return the weight of each class by output, given a way to get an output's totals."""
+    factors = []
     for output, given in enumerate(_by_output(class_weight, len(classes))):
         if isinstance(given, Mapping):
-            factors = _listed_factors(given, classes[output])
+            factors.append(_listed_factors(given, classes[output]))
         else:
-            totals = _class_totals(codes[:, output], weights, len(classes[output]))
+            totals = totals_of(output)
             share = totals.sum() / np.count_nonzero(totals)
-            factors = share / np.where(totals > 0, totals, share)
-        with np.errstate(over="ignore", invalid="ignore"):
-            combined = combined * factors[codes[:, output]]
-    return _usable(combined, "class_weight")
+            factors.append(share / np.where(totals > 0, totals, share))
+    return factors
+
+
+def apply_factors(
+    factors: Sequence[Weights], codes: NDArray[np.integer[Any]], weights: NDArray[Any] | None
+) -> Weights:
+    combined = np.ones(len(codes)) if weights is None else weights
+    with np.errstate(over="ignore", invalid="ignore"):
+        for by_class, places in zip(factors, codes.T, strict=True):
+            combined = combined * by_class[places]
+    return combined
 
 
 def _by_output(class_weight: Any, n_outputs: int) -> list[Any]:
@@ -103,6 +127,11 @@ def _first_bad(weights: Weights) -> int | None:
 
 
 def _usable(weights: Weights, name: str) -> Weights | None:
+    check_total(weights, name)
+    return None if (weights == 1).all() else weights
+
+
+def check_total(weights: Weights, name: str) -> None:
     with np.errstate(over="ignore"):
         total = weights.sum()
     if total == 0:
@@ -111,4 +140,3 @@ def _usable(weights: Weights, name: str) -> Weights | None:
         )
     if not total <= _MAX_TOTAL:
         raise ValueError(f"With this {name}, the weights sum to over {_MAX_TOTAL}. Scale it down.")
-    return None if (weights == 1).all() else weights

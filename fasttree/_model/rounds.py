@@ -17,6 +17,7 @@ MAX_LOG_STEP = 2.0
 """The most that a leaf adds to a logarithm. A rare class's Newton steps would overshoot."""
 
 _MIN_HESSIAN = 1e-3  # of a leaf, in mean weights
+_LEAST_WEIGHT = 1e-300
 _PART_VALUES = 1 << 15  # whose derivatives are worked out at a time, in cache
 
 
@@ -25,6 +26,63 @@ class Recipe(NamedTuple):
     learning_rate: float
     l2: float
     interactions: Interactions
+
+
+class Derivatives:
+    """Those of the weighted loss. Like the raw predictions, they have a row for each turn."""
+
+    def __init__(
+        self, objective: Objective, y: Targets, weights: Floats | None, raw: Floats
+    ) -> None:
+        self._objective, self._y, self._weights, self._raw = objective, y, weights, raw
+        self.gradients = np.empty_like(raw)
+        self._hessians = np.empty_like(raw) if objective.has_hessians else None
+        size = max(_PART_VALUES // len(raw), 1024)
+        self.parts = [slice(start, start + size) for start in range(0, len(y), size)]
+
+    def derive(self, part: slice) -> None:
+        gradients = self.gradients[:, part]
+        hessians = gradients if self._hessians is None else self._hessians[:, part]
+        self._objective.derive(self._y[part], self._raw[:, part], gradients, hessians)
+        if self._weights is not None:
+            gradients *= self._weights[part]
+            if self._hessians is not None:
+                hessians *= self._weights[part]
+
+    def hessians_of(self, turn: int) -> Floats | None:
+        """None says that each is 1."""
+        return self._weights if self._hessians is None else self._hessians[turn]
+
+
+def total_loss(
+    objective: Objective, y: Targets, raw: Floats, weights: Floats | None
+) -> tuple[float, float]:
+    """Return the weighted loss of some rows, and their weight."""
+    losses = objective.losses(y, raw)
+    if weights is None:
+        return float(losses.sum()), len(y)
+    return float((losses * weights).sum()), float(weights.sum())
+
+
+def limit_steps(recipe: Recipe, mean_weight: float, start: Callable[[], Floats]) -> Steps:
+    objective, unit = recipe.objective, mean_weight
+    if type(objective) is Poisson:  # whose hessians are in the unit of the targets
+        unit *= min(1.0, math.exp(start()[0]))
+    max_step = MAX_LOG_STEP / recipe.learning_rate if objective.is_logarithmic else math.inf
+    return Steps(recipe.l2, max_step, _MIN_HESSIAN * unit)
+
+
+def newton_steps(grown: Grown, steps: Steps) -> Floats:
+    """Take a tree whose `means` and `weight` sum the derivatives by leaf."""
+    newton: Floats = grown["means"].ravel() / (
+        np.maximum(grown["weight"], _LEAST_WEIGHT) + steps.l2
+    )
+    return newton.clip(-steps.max_step, steps.max_step)
+
+
+def shrunk_tree(grown: Grown, values: Floats, recipe: Recipe, task: Task) -> Tree:
+    weight = np.maximum(grown["weight"], _LEAST_WEIGHT)
+    return Tree(pack(grown | {"weight": weight, "means": values * recipe.learning_rate}), task)
 
 
 class Rounds:
@@ -39,19 +97,9 @@ class Rounds:
         task: Task,
         raw: Floats,
     ) -> None:
-        self.nursery, self.recipe, self.steps, self.task, self.raw = (
-            nursery,
-            recipe,
-            steps,
-            task,
-            raw,
-        )
-        self.y: Targets = training.targets[:, 0]
-        self.weights = training.weights
-        self.gradients = np.empty_like(raw)
-        self.hessians = np.empty_like(raw) if recipe.objective.has_hessians else None
-        size = max(_PART_VALUES // len(raw), 1024)
-        self.parts = [slice(start, start + size) for start in range(0, len(self.y), size)]
+        self.nursery, self.recipe, self.steps, self.task = nursery, recipe, steps, task
+        self.y, self.weights, self.raw = training.targets[:, 0], training.weights, raw
+        self.derivatives = Derivatives(recipe.objective, self.y, self.weights, raw)
 
     def add_round(self, seed: int) -> list[Tree]:
         """Grow a tree for each turn, from the seeds that follow this one."""
@@ -61,7 +109,7 @@ class Rounds:
             trees[turn] = self._add_tree(member, turn, (seed + turn) % 2**64)
 
         turns = range(len(self.raw))
-        self._for_parts(self._derive)
+        self._for_parts(self.derivatives.derive)
         if len(self.nursery.boosters) > 1:
             team.map(grow, turns)
         else:
@@ -69,34 +117,24 @@ class Rounds:
                 grow(0, turn)
         return [trees[turn] for turn in turns]
 
-    def _for_parts(self, work: Callable[[int, slice], object]) -> None:
-        if len(self.parts) > 2:
-            self.nursery.team.map(work, self.parts)
+    def _for_parts(self, work: Callable[[slice], object]) -> None:
+        parts = self.derivatives.parts
+        if len(parts) > 2:
+            self.nursery.team.map(lambda _member, part: work(part), parts)
         else:
-            for part in self.parts:
-                work(0, part)
-
-    def _derive(self, _member: int, part: slice) -> None:
-        gradients = self.gradients[:, part]
-        hessians = gradients if self.hessians is None else self.hessians[:, part]
-        self.recipe.objective.derive(self.y[part], self.raw[:, part], gradients, hessians)
-        if self.weights is not None:
-            gradients *= self.weights[part]
-            if self.hessians is not None:
-                hessians *= self.weights[part]
+            for part in parts:
+                work(part)
 
     def _add_tree(self, member: int, turn: int, seed: int) -> Tree:
-        booster, raw = self.nursery.boosters[member], self.raw[turn]
-        hessians = self.weights if self.hessians is None else self.hessians[turn]
-        grown = self.nursery.grow(booster, seed, self.gradients[turn], hessians)
-        grown["weight"] = np.maximum(grown["weight"], 1e-300)
+        booster, raw, derivatives = self.nursery.boosters[member], self.raw[turn], self.derivatives
+        grown = self.nursery.grow(
+            booster, seed, derivatives.gradients[turn], derivatives.hessians_of(turn)
+        )
         if self.recipe.objective.best_step(self.y[:1], raw[:1], None) is None:
-            newton = grown["means"][:, 0] / (grown["weight"] + self.steps.l2)
-            values = newton.clip(-self.steps.max_step, self.steps.max_step)
+            values = newton_steps(grown, self.steps)
         else:
             values = self._best_steps(grown, booster.rows_by_leaf(), raw)
-        grown["means"] = values * self.recipe.learning_rate
-        tree = Tree(pack(grown), self.task)
+        tree = shrunk_tree(grown, values, self.recipe, self.task)
         booster.add_values(tree.leaf_values()[:, 0], raw)
         return tree
 
@@ -111,29 +149,25 @@ class Rounds:
 
     def loss(self) -> float:
         """Return the weighted mean loss of the training rows."""
-        totals: dict[int, float] = {}
+        totals: list[tuple[float, float]] = []
 
-        def add(_member: int, part: slice) -> None:
-            losses = self.recipe.objective.losses(self.y[part], self.raw[:, part])
-            totals[part.start] = (
-                losses if self.weights is None else losses * self.weights[part]
-            ).sum()
+        def add(part: slice) -> None:
+            weights = None if self.weights is None else self.weights[part]
+            totals.append(
+                total_loss(self.recipe.objective, self.y[part], self.raw[:, part], weights)
+            )
 
         self._for_parts(add)
-        return math.fsum(totals.values()) / float(
-            len(self.y) if self.weights is None else self.weights.sum()
-        )
+        loss, weight = map(math.fsum, zip(*totals, strict=True))
+        return loss / weight
 
 
 @contextmanager
 def open_rounds(
     training: TrainingSet, rules: Rules, task: Task, recipe: Recipe, raw: Floats, n_jobs: int | None
 ) -> Iterator[Rounds]:
-    objective, weights = recipe.objective, training.weights
-    unit = 1.0 if weights is None else float(weights.sum() / np.count_nonzero(weights))
-    if type(objective) is Poisson:  # whose hessians are in the unit of the targets
-        unit *= min(1.0, math.exp(objective.start(training.targets[:, 0], weights)[0]))
-    max_step = MAX_LOG_STEP / recipe.learning_rate if objective.is_logarithmic else math.inf
-    steps = Steps(recipe.l2, max_step, _MIN_HESSIAN * unit)
+    y, weights = training.targets[:, 0], training.weights
+    mean_weight = 1.0 if weights is None else float(weights.sum() / np.count_nonzero(weights))
+    steps = limit_steps(recipe, mean_weight, lambda: recipe.objective.start(y, weights))
     with open_nursery(training, rules, steps, recipe.interactions, len(raw), n_jobs) as nursery:
         yield Rounds(nursery, recipe, steps, training, task, raw)

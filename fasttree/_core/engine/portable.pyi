@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.boosting import Steps
-from fasttree._core.growing import Rules, SparseColumns, Tuning
+from fasttree._core.growing import Graft, Rules, SparseColumns, Tuning
 from fasttree._core.threads import Team
 
 def bin_words(n_classes: int, fractional: bool) -> int: ...
@@ -18,6 +18,7 @@ class Table:
     n_columns: int
     n_values: int
     sparse: bool
+    is_binned: bool
     def __init__(self, table: list[NDArray[Any]] | SparseColumns) -> None: ...
     def new_arena(self) -> Arena: ...
     def keep_numbers(self) -> None: ...
@@ -57,6 +58,7 @@ class Bud:
     n_values: int
 
 class Grower:
+    weight: float
     def __init__(
         self,
         columns: Columns,
@@ -70,7 +72,9 @@ class Grower:
         check_in: Callable[[int], object],
         common: Arena,
     ) -> None: ...
-    def plant(self, seed: int, shared: bool, copy_lists: bool) -> list[Bud]: ...
+    def plant(
+        self, seed: int, shared: bool, copy_lists: bool, graft: Graft | None
+    ) -> list[Bud]: ...
     def expand(self, member: int, bud: Bud, shared: bool) -> list[Bud]: ...
     def grow_depth_first(self, member: int, bud: Bud) -> None: ...
     def grow_best_first(self, buds: list[Bud], max_leaves: int, shared_values: int) -> None: ...

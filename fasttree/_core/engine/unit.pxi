@@ -136,6 +136,11 @@ include "growth/workshop.pyx"
 include "growth/grower.pyx"
 include "growth/booster.pyx"
 
+# A tree whose rows lie on other machines
+include "shards/reports.pyx"
+include "shards/sums.pyx"
+include "shards/planner.pyx"
+
 # C4.5 and ID3
 include "multiway/state.pyx"
 include "multiway/partings.pyx"

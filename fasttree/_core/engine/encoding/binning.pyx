@@ -66,6 +66,18 @@ cdef int choose_edges(
     return n_bins + (count > 0)
 
 
+def cut_sample(const double[::1] values, weights, int max_bins):
+    """Return the edges for a column's sorted sample, padded to a row of 256."""
+    cdef uint64_t[::1] keys = np.empty(len(values), np.uint64)
+    cdef double[::1] merged = np.array(weights, np.float64).reshape(len(values))
+    edges = np.full(MAX_LEVELS, MISSING_KEY, np.uint64)
+    cdef uint64_t[::1] written = edges
+    make_keys(&values[0], len(values), &keys[0])
+    cdef Py_ssize_t count = merge_repeats(&keys[0], &merged[0], len(values), True)
+    choose_edges(&keys[0], &merged[0], count, min(max_bins, MAX_LEVELS - 1), &written[0])
+    return edges
+
+
 cdef inline void find_bins(
     const uint64_t* edges, int n_steps, const uint64_t* keys, int32_t count, uint8_t* codes
 ) noexcept nogil:
@@ -102,7 +114,10 @@ cdef class Binner:
     cdef uint8_t* pending  # by column: it has yet to be coded
     cdef uint8_t* has_spare  # by column: each value of its sample has a bin of its own
 
-    def __cinit__(self, Table table, const int32_t[::1] n_levels, weights, int max_bins, team):
+    def __cinit__(
+        self, Table table, const int32_t[::1] n_levels, weights, int max_bins, team,
+        bint is_whole=True,
+    ):
         cdef Py_ssize_t n_columns = table.n_columns
         if table.sparse or len(n_levels) != n_columns or not 1 < max_bins < MAX_LEVELS:
             raise ValueError("A dense table has 2 to 255 bins, and levels for each column.")
@@ -110,7 +125,7 @@ cdef class Binner:
         self.counted = None
         if weights is not None and not weights.all():
             self.counted = (weights.reshape(table.n_rows) > 0).view(np.uint8)
-        self.max_bins = min(max_bins, table.n_rows)
+        self.max_bins = min(max_bins, table.n_rows) if is_whole else max_bins
         self.room = 1 << bit_length(self.max_bins)
         self.scratch = Arena(table.memory)
         self.edges = <uint64_t*>self.scratch.take(n_columns * self.room, sizeof(uint64_t))
@@ -150,6 +165,29 @@ cdef class Binner:
         for column in range(n_columns):
             self.table.sources[column].bins = NULL if self.n_levels[column] else &self.bins[column]
         self.table.bins = self.bins
+
+    def code_by(self, const uint64_t[:, ::1] edges):
+        """Code a part of a table, by the whole one's edges from `cut_sample`.
+
+        Return the codes, and by column and code the lowest and highest value, or NaN for none.
+        """
+        cdef Py_ssize_t n_columns = self.table.n_columns, column, code
+        if len(edges) != n_columns or edges.shape[1] != MAX_LEVELS or self.room != MAX_LEVELS:
+            raise ValueError("Each column needs a full row of edges.")
+        memset(self.pending, True, n_columns)
+        memcpy(self.edges, &edges[0, 0], n_columns * MAX_LEVELS * sizeof(uint64_t))
+        for column in range(n_columns):
+            self.bins[column].count = np.argmax(np.equal(edges[column], MISSING_KEY))
+        self.code()
+        extremes = np.full((2, n_columns, MAX_LEVELS), NAN)
+        cdef double[:, :, ::1] values = extremes
+        for column in range(n_columns):
+            for code in range(self.bins[column].count):
+                values[0, column, code] = self.bins[column].lowest[code]
+                values[1, column, code] = self.bins[column].highest[code]
+        extremes[1, np.isnan(extremes[0])] = NAN
+        codes = np.array(<uint8_t[:self.table.n_rows, :n_columns]>self.table.codes)
+        return codes, extremes
 
     cdef sample(self, Py_ssize_t size):
         """Return one counted row from each of so many equal stretches of them."""

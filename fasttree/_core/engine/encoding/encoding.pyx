@@ -112,8 +112,11 @@ cdef class Encoder:
         self.collect()
         return self.columns
 
-    def take_bins(self):
-        """Count every column of a binned table, from the codes that it has."""
+    def take_bins(self, bint all_columns=False):
+        """Count the columns of a binned table, from the codes that it has.
+
+        `all_columns` adds those that are constant or too wide for a byte, for others to count.
+        """
         cdef int32_t column, n_levels, n_known, i
         cdef bint has_missing
         if self.table.bins == NULL:
@@ -122,7 +125,7 @@ cdef class Encoder:
             n_levels = self.drafts[column].n_levels
             n_known = n_levels or self.table.bins[column].count
             has_missing = n_levels or self.table.bins[column].has_missing
-            if n_known < MAX_LEVELS and n_known + has_missing > 1:
+            if all_columns or (n_known < MAX_LEVELS and n_known + has_missing > 1):
                 self.drafts[column].counted = Counted(
                     column, 0, n_known + has_missing, n_known if has_missing else NO_CODE,
                     n_levels > 0, 0, 0, NULL,

@@ -169,6 +169,28 @@ cdef class Table:
         self.numbers = <Values*>self.memory.take(1, sizeof(Values))
         self.numbers[0] = copy_table(self, self.memory)
 
+    def take_codes(self, const uint8_t[:, ::1] codes, binning):
+        """Be a part of a larger table that is binned. Only nominal columns are still read."""
+        cdef double[:, :, ::1] extremes = binning.extremes
+        cdef Py_ssize_t width = self.n_columns, column
+        if (codes.shape[0], codes.shape[1], extremes.shape[1]) != (self.n_rows, width, width):
+            raise ValueError("A table needs a code for each value, and bins for each column.")
+        self.arrays.append(binning.extremes)
+        self.codes = <uint8_t*>self.memory.take(self.n_values, 1)
+        memcpy(self.codes, &codes[0, 0], self.n_values)
+        cdef Bins* bins = <Bins*>self.memory.take(width, sizeof(Bins))
+        for column, (count, n_levels) in enumerate(zip(binning.n_known, binning.n_levels)):
+            bins[column] = Bins(
+                self.codes + column, width, &extremes[0, column, 0], &extremes[1, column, 0],
+                0 if n_levels else count, True,
+            )
+            self.sources[column].bins = NULL if n_levels else &bins[column]
+        self.bins = bins
+
+    @property
+    def is_binned(self):
+        return self.bins != NULL
+
     cdef point_at_blocks(self):
         cdef cnp.ndarray block
         cdef Source* source = self.sources

@@ -20,6 +20,19 @@ cdef inline bint is_plain(const Test* test) noexcept nogil:
     return test.next == NULL and not (test.flags & SURROGATE or test.n_terms or is_nominal(test))
 
 
+cdef inline uint8_t kind_of_split(const Record* record) noexcept nogil:
+    return (
+        IS_SPLIT
+        | SENDS_MISSING_LEFT * (record.missing == MISSING_LEFT)
+        | SAW_MISSING * (record.missing != MISSING_UNSEEN)
+    )
+
+
+cdef inline uint8_t route_missing(uint8_t kind, bint left) noexcept nogil:
+    """Give a side to missing values, if the node saw none."""
+    return kind if kind & SAW_MISSING else kind | SENDS_MISSING_LEFT * left
+
+
 cdef inline void route_others(Test* test, bint left) noexcept nogil:
     """Give a side to the levels that a split on categories does not list."""
     if test.flags == 0 and is_nominal(test):
@@ -38,6 +51,7 @@ cdef class Assembly:
     cdef double[:, ::1] means, spread
     cdef Test** tests  # the first of each node that has any
     cdef Py_ssize_t n_tested
+    cdef double root_weight
 
     cdef dict assemble(self, const Record* root, Py_ssize_t n_splits, int32_t n_rows):
         """Return the arrays by name."""
@@ -78,11 +92,7 @@ cdef class Assembly:
                     n_waiting -= 1
                     visit = waiting[n_waiting]
                 continue
-            self.kinds[node] = (
-                IS_SPLIT
-                | SENDS_MISSING_LEFT * (record.missing == MISSING_LEFT)
-                | SAW_MISSING * (record.missing != MISSING_UNSEEN)
-            )
+            self.kinds[node] = kind_of_split(record)
             self.feature[split] = ~record.column  # which says that the threshold is placed
             if record.test == NULL and record.neighbours[0] != NO_ROW:
                 self.feature[split] = record.column
@@ -147,13 +157,13 @@ cdef class Assembly:
                 if medians:
                     self.describe(node, start, whole.count, left.count)
                 # Missing values and levels that the node did not see follow its heavier child.
-                if not self.kinds[node] & SAW_MISSING:
-                    self.kinds[node] |= SENDS_MISSING_LEFT * (left.weight > right.weight)
+                self.kinds[node] = route_missing(self.kinds[node], left.weight > right.weight)
                 if self.kinds[node] & HAS_TESTS:
                     n_tested -= 1
                     route_others(self.tests[n_tested], left.weight > right.weight)
             finished[n_finished] = whole
             n_finished += 1
+        self.root_weight = finished[0].weight
         return 0
 
     cdef inline double describe(

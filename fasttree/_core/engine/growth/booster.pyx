@@ -7,20 +7,51 @@ cdef enum:
     HESSIAN_BITS = 30  # of their sum
 
 
+cdef struct Factors:
+    double gradient, hessian
+
+
+cdef Factors scale_derivatives(Problem* problem, int32_t n_rows, double largest, total, steps):
+    """Set a tree's scale by its largest gradient, and the total of its hessians if it has any."""
+    cdef int bits = limb_bits(n_rows), weight_exponent = 0
+    if not (largest < INFINITY and 0 <= (total or 0) < INFINITY):
+        raise OverflowError("The derivatives of the loss are not finite.")
+    cdef int exponent = bits - max(exponent_above(largest), -900)
+    if total is not None:
+        weight_exponent = HESSIAN_BITS - max(exponent_above(total), -900)
+    problem.root_scale = Scale(
+        shrink=1, origin=0, stretch=1, limb=power_of_two(bits), per_limb=power_of_two(-bits),
+        vanishing=INFINITY, whole=True, weight_unit=1,
+    )
+    problem.criterion.l2 = min(ldexp(steps.l2, weight_exponent), 1e150)
+    problem.criterion.max_step = ldexp(steps.max_step, exponent - weight_exponent)
+    problem.limits.min_weight = ldexp(steps.min_hessian, weight_exponent)
+    return Factors(power_of_two(exponent), power_of_two(weight_exponent))
+
+
+cdef Sum round_derivatives(
+    Sum* cells, const double[::1] gradients, const double[::1] hessians, Factors factors
+) noexcept nogil:
+    """Fill a cell for each row, and return their tally."""
+    cdef const double* slopes = &gradients[0]
+    cdef const double* curves = <double*>NULL if hessians is None else <double*>&hessians[0]
+    cdef int64_t count = gradients.shape[0], repeats, all_repeats = 0, total = 0, i
+    for i in range(count):
+        repeats = 1 if curves == NULL else max(nearest(curves[i] * factors.hessian), 1)
+        cells[i].rows, cells[i].total = 1 + (repeats << 32), nearest(slopes[i] * factors.gradient)
+        all_repeats += repeats
+        total += nearest(slopes[i] * factors.gradient)
+    return Sum(count + (all_repeats << 32), total)
+
+
 cdef class Booster(Grower):
     cdef uint32_t* first_index  # the rows that it sees, in the table's order
     cdef const int32_t[::1] leaf_sizes
-    cdef object groups
     cdef Counters counters
 
     def prepare(self, groups, int32_t most_columns, int64_t values_per_helper):
-        """Call this first. `groups` has a row of bits for each set of columns that may interact."""
-        cdef const uint64_t[:, ::1] bits = groups
-        cdef Interactions* interactions = &self.problem.interactions
-        if self.problem.criterion.kind != NEWTON or bits.shape[1] != n_column_words(&self.problem):
-            raise ValueError("A booster takes Newton steps, and a bit for each column.")
-        self.groups = groups
-        interactions[0] = Interactions(&bits[0, 0], len(bits), most_columns)
+        """Call this first."""
+        self.set_interactions(groups, most_columns)
         self.first_index = <uint32_t*>self.memory.take(self.n_rows, sizeof(uint32_t))
         memcpy(self.first_index, self.problem.rows.index, self.n_rows * sizeof(uint32_t))
         self.leaf_sizes = None
@@ -47,32 +78,19 @@ cdef class Booster(Grower):
 
     def load(self, const double[::1] gradients, const double[::1] hessians, steps):
         """Forget the last tree. With no `hessians`, each is 1."""
-        cdef Problem* problem = &self.problem
         self.check_rows(gradients, hessians)
-        cdef double total = 1 if hessians is None else np.sum(hessians), largest
-        cdef int bits = limb_bits(self.n_rows), exponent, weight_exponent = 0
+        cdef double largest
+        cdef Factors factors
+        cdef Sum tally
+        total = None if hessians is None else np.sum(hessians)
         self.start_again()
         with nogil:
             largest = largest_magnitude(&gradients[0], len(gradients))
-        if not (largest < INFINITY and 0 <= total < INFINITY):
-            raise OverflowError("The derivatives of the loss are not finite.")
-        exponent = bits - max(exponent_above(largest), -900)
-        if hessians is not None:
-            weight_exponent = HESSIAN_BITS - max(exponent_above(total), -900)
-        problem.root_scale = Scale(
-            shrink=1, origin=0, stretch=1, limb=power_of_two(bits), per_limb=power_of_two(-bits),
-            vanishing=INFINITY, whole=True, weight_unit=1,
-        )
-        problem.criterion.l2 = min(ldexp(steps.l2, weight_exponent), 1e150)
-        problem.criterion.max_step = ldexp(steps.max_step, exponent - weight_exponent)
-        problem.limits.min_weight = ldexp(steps.min_hessian, weight_exponent)
+        factors = scale_derivatives(&self.problem, self.n_rows, largest, total, steps)
         with nogil:
-            self.round_rows(
-                &gradients[0],
-                power_of_two(exponent),
-                <double*>NULL if hessians is None else <double*>&hessians[0],
-                power_of_two(weight_exponent),
-            )
+            tally = round_derivatives(<Sum*>self.problem.rows.cells, gradients, hessians, factors)
+        tally.rows -= (self.table.n_rows - self.n_rows) * (1 + (1LL << 32))  # of no derivatives
+        self.problem.root_tally = tally
 
     cdef check_rows(self, const double[::1] gradients, const double[::1] hessians):
         cdef Py_ssize_t n_rows = self.table.n_rows
@@ -92,20 +110,6 @@ cdef class Booster(Grower):
         self.root, self.n_splits, self.leaf_sizes = NULL, 0, None
         with nogil:
             memcpy(self.problem.rows.index, self.first_index, self.n_rows * sizeof(uint32_t))
-
-    cdef void round_rows(
-        self, const double* gradients, double factor, const double* hessians, double weight_factor
-    ) noexcept nogil:
-        """Fill the cells and the root's tally. A row that is not seen has no derivatives."""
-        cdef Sum* cells = <Sum*>self.problem.rows.cells
-        cdef int64_t count = self.table.n_rows, repeats, all_repeats = 0, total = 0, i
-        for i in range(count):
-            repeats = 1 if hessians == NULL else max(nearest(hessians[i] * weight_factor), 1)
-            cells[i].rows, cells[i].total = 1 + (repeats << 32), nearest(gradients[i] * factor)
-            all_repeats += repeats
-            total += nearest(gradients[i] * factor)
-        all_repeats -= count - self.n_rows
-        self.problem.root_tally = Sum(self.n_rows + (all_repeats << 32), total)
 
     def pick(self, const double[::1] gradients, const double[::1] hessians):
         """Return the grown tree's arrays. Its `means` and `weight` sum the derivatives by leaf."""

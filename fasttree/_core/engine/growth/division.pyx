@@ -105,14 +105,34 @@ cdef inline void lay_out(Division* division, Node* parent, int32_t n_left) noexc
     division.counts[1] = parent.count - n_left
 
 
+cdef inline void hand_on_limits(Node* child, const Node* parent, int side) noexcept nogil:
+    """Give a child its bounds, and the columns that it may use."""
+    cdef const Cut* cut = &parent.best.cut
+    cdef int32_t i
+    child.n_nominal = parent.n_nominal
+    for i in range(parent.n_nominal):
+        child.nominal[i] = parent.nominal[i]
+    child.bounds[0], child.bounds[1] = parent.bounds[0], parent.bounds[1]
+    if parent.problem.monotonic != NULL and cut.column != NO_COLUMN:
+        narrow_bounds(
+            child.bounds, parent.problem.monotonic[cut.column], side, cut.values[0], cut.values[1]
+        )
+    for i in range(0 if child.spent == NULL else n_column_words(parent.problem)):
+        child.spent[i] = parent.spent[i]
+    if child.path != NULL:
+        memcpy(child.path, parent.path, n_column_words(parent.problem) * sizeof(uint64_t))
+        if cut.column != NO_COLUMN and not has_column(child.path, cut.column):
+            flip_column(child.path, cut.column)
+    if child.drawn != NULL:
+        draw_columns(child)
+
+
 cdef inline int open_child(
     Worker* worker, Division* division, int side, Record** link
 ) except -1 nogil:
     """Set one of a division's children, unless it is a leaf already."""
     cdef const Node* parent = division.parent
-    cdef const Cut* cut = &parent.best.cut
     cdef Node* child
-    cdef int32_t i
     if may_split(parent.problem, division.counts[side], parent.depth + 1):
         child = new_node(worker, parent.problem, parent.n_lists, parent.n_counted)
         child.link = link
@@ -122,26 +142,7 @@ cdef inline int open_child(
         child.seed = scramble(parent.seed, side)
         if open_node(child, parent, side):
             child.n_lists = parent.n_lists
-            child.n_nominal = parent.n_nominal
-            for i in range(parent.n_nominal):
-                child.nominal[i] = parent.nominal[i]
-            child.bounds[0], child.bounds[1] = parent.bounds[0], parent.bounds[1]
-            if parent.problem.monotonic != NULL and child.depth:
-                narrow_bounds(
-                    child.bounds,
-                    parent.problem.monotonic[cut.column],
-                    side,
-                    cut.values[0],
-                    cut.values[1],
-                )
-            for i in range(0 if child.spent == NULL else n_column_words(parent.problem)):
-                child.spent[i] = parent.spent[i]
-            if child.path != NULL:
-                memcpy(child.path, parent.path, n_column_words(parent.problem) * sizeof(uint64_t))
-                if child.depth and not has_column(child.path, cut.column):
-                    flip_column(child.path, cut.column)
-            if child.drawn != NULL:
-                draw_columns(child)
+            hand_on_limits(child, parent, side)
             division.children[side] = child
             return 0
         drop_node(worker, child)

@@ -21,57 +21,25 @@ cdef list buds_of(const Division* division):
     return buds
 
 
-cdef void mark_ungathered(Node* whole) noexcept:
-    """Columns that are nominal or constant, and the bits past the last, are spent at the start."""
-    cdef const Problem* problem = whole.problem
-    cdef int32_t column, i
-    memset(whole.spent, 255, n_column_words(problem) * sizeof(uint64_t))
-    for column in range(problem.n_columns):
-        if problem.ranks == NULL or problem.ranks[column].count:
-            flip_column(whole.spent, column)
-    for i in range(problem.n_nominal if problem.ranks == NULL else 0):
-        flip_column(whole.spent, problem.nominal[i].column)
-
-
 cdef class Grower(Workshop):
     """Members of the team may work at the same time on different buds."""
 
     cdef Record* root
     cdef int64_t n_splits
+    cdef readonly double weight  # of the harvested tree, summed as its nodes were
 
-    def plant(self, uint64_t seed, bint shared, bint copy_lists):
+    def plant(self, uint64_t seed, bint shared, bint copy_lists, graft=None):
         """Return the root as a list of buds, empty if it is a leaf.
 
         The root is the left child of the whole table, so it is opened like any other node.
         Without `copy_lists`, growth reorders the lists of the columns in place.
+        With a `graft`, the root is a node of a larger tree, whose rows are all in this table.
         """
         cdef Worker* worker = self.workers[0]
-        cdef Columns columns = self.columns
         cdef Division division
-        cdef int32_t i
-        cdef Node* whole = new_node(worker, &self.problem, columns.n_lists, columns.n_counted)
-        whole.start = 0
-        whole.count = self.table.n_rows
-        whole.depth = -1
-        whole.seed = seed
-        whole.screen.payload_shift = 32  # the table's lists have no payload
-        whole.n_lists = columns.n_lists
-        whole.n_counted = columns.n_counted
-        for i in range(columns.n_lists):
-            whole.lists[i] = columns.lists[i]
-        for i in range(columns.n_counted):
-            whole.counted[i] = i
-        whole.n_nominal = columns.n_nominal
-        for i in range(columns.n_nominal):
-            whole.nominal[i] = i
-        whole.classes.count = self.problem.n_cells
-        for i in range(self.problem.n_cells):
-            whole.classes.labels[i] = i
-        whole.bounds[0], whole.bounds[1] = -INFINITY, INFINITY
-        if whole.spent != NULL:
-            mark_ungathered(whole)
-        if whole.path != NULL:
-            memset(whole.path, 0, n_column_words(&self.problem) * sizeof(uint64_t))
+        cdef Node* whole = self.open_table(seed)
+        if graft is not None:
+            self.take_graft(whole, graft)
         if copy_lists:
             self.copy_lists(whole)
 
@@ -79,8 +47,27 @@ cdef class Grower(Workshop):
         with nogil:
             lay_out(&division, whole, self.n_rows)
             open_child(worker, &division, 0, &self.root)
+            if division.children[0] != NULL:
+                division.children[0].rescaled = True  # since there are no counts to subtract from
             finish_division(worker, &division, <void*>crew if shared else NULL)
         return buds_of(&division)
+
+    cdef take_graft(self, Node* whole, graft):
+        """Make the table stand for the node's parent, in that one's scale."""
+        cdef CellKind kind = self.problem.cell_kind
+        cdef int32_t output
+        whole.depth, whole.scale, whole.bounds = graft.depth - 1, graft.scale, graft.bounds
+        for output in range(self.problem.rows.n_outputs):
+            whole.origins[output] = graft.origins[output]
+        whole.best.cut.tally_is_right = False
+        if kind == COUNT:
+            tally_rows(whole, <Count*>whole.best_tally)
+        elif kind == WEIGHTED_COUNT:
+            tally_rows(whole, <WeightedCount*>whole.best_tally)
+        elif kind == SUM:
+            tally_rows(whole, <Sum*>whole.best_tally)
+        else:
+            tally_rows(whole, <WeightedSum*>whole.best_tally)
 
     cdef copy_lists(self, Node* whole):
         cdef Py_ssize_t n_entries = 0, i
@@ -146,4 +133,6 @@ cdef class Grower(Workshop):
         assembly.problem = &self.problem
         assembly.worker = self.workers[0]
         assembly.memory = memory
-        return assembly.assemble(self.root, n_splits, self.n_rows)
+        arrays = assembly.assemble(self.root, n_splits, self.n_rows)
+        self.weight = assembly.root_weight
+        return arrays

@@ -4,13 +4,73 @@
 cdef double NO_RESIDUE = 2.0**-90  # squared, over the variance: not worth keeping
 
 
+cdef enum:
+    N_MOMENTS = 3
+
+
+cdef struct MomentsDraft:
+    # The mean, its residue and the impurity, each summed with the help of those before it.
+    # Targets and weights are brought near 1, where nothing overflows or vanishes.
+    double moments[N_MOMENTS]
+    int order  # of the next
+    double weight, weight_unit, shrink
+    bint poisson
+
+
+cdef inline MomentsDraft start_moments(
+    double weight, bint weighted, double largest, bint poisson
+) noexcept nogil:
+    cdef MomentsDraft draft
+    memset(&draft, 0, sizeof(draft))
+    draft.weight, draft.weight_unit = weight, unit_for(weight) if weighted else 1
+    draft.shrink, draft.poisson = unit_for(largest), poisson
+    return draft
+
+
+cdef inline void moment_terms(
+    const MomentsDraft* draft, const double* target, const double* weight, int32_t count,
+    double* terms,
+) noexcept nogil:
+    cdef double mean = draft.moments[0], residue = draft.moments[1]
+    cdef double shrink = draft.shrink, weight_unit = draft.weight_unit
+    cdef bint poisson = draft.poisson
+    cdef int32_t i
+    for i in range(count):
+        terms[i] = target[i] * shrink - mean
+    if draft.order == 2:
+        for i in range(count):
+            terms[i] -= residue
+            terms[i] = half_deviance(terms[i], mean) if poisson else terms[i] * terms[i]
+    if weight != NULL:
+        for i in range(count):
+            terms[i] *= weight[i] * weight_unit
+
+
+cdef inline void add_moment(MomentsDraft* draft, double total) noexcept nogil:
+    draft.moments[draft.order] = total / (draft.weight * draft.weight_unit)
+    draft.order += 1
+
+
+cdef inline Moments finish_moments(const MomentsDraft* draft) noexcept nogil:
+    cdef double mean = draft.moments[0], residue = draft.moments[1], impurity = draft.moments[2]
+    if residue * residue < NO_RESIDUE * impurity * (mean if draft.poisson else 1):
+        residue = 0
+    return Moments(
+        draft.weight,
+        mean / draft.shrink,
+        residue / draft.shrink,
+        impurity / draft.shrink / (1 if draft.poisson else draft.shrink),
+    )
+
+
 cdef Moments leaf_moments(
     const Rows* rows, int32_t output, int32_t start, int32_t count, bint poisson
 ) noexcept nogil:
     cdef const double* target = rows.target + output * rows.stride + start
     cdef const double* weight = NULL if rows.weight == NULL else rows.weight + start
     cdef double* terms = rows.spare + start
-    cdef double total_weight, shrink, weight_unit = 1, mean
+    cdef double total_weight
+    cdef MomentsDraft draft
     cdef bint varied = False
     cdef int32_t i
     if count == 1:
@@ -21,33 +81,13 @@ cdef Moments leaf_moments(
     if not varied:
         return Moments(total_weight, target[0] + 0.0, 0, 0)
 
-    # Work on numbers near 1, where nothing overflows or vanishes.
-    shrink = power_of_two(-exponent_above(largest_magnitude(target, count)))
-    if weight != NULL:
-        weight_unit = power_of_two(-exponent_above(total_weight))
-    cdef double moments[3]  # the mean, its residue, and the impurity
-    cdef int order
-    mean = 0
-    for order in range(3):
-        for i in range(count):
-            terms[i] = target[i] * shrink - mean
-        if order == 2:
-            for i in range(count):
-                terms[i] -= moments[1]
-                terms[i] = half_deviance(terms[i], mean) if poisson else terms[i] * terms[i]
-        if weight != NULL:
-            for i in range(count):
-                terms[i] *= weight[i] * weight_unit
-        moments[order] = steady_sum(terms, count) / (total_weight * weight_unit)
-        mean = moments[0]
-    if moments[1] * moments[1] < NO_RESIDUE * moments[2] * (mean if poisson else 1):
-        moments[1] = 0
-    return Moments(
-        total_weight,
-        mean / shrink,
-        moments[1] / shrink,
-        moments[2] / shrink / (1 if poisson else shrink),
+    draft = start_moments(
+        total_weight, weight != NULL, largest_magnitude(target, count), poisson
     )
+    while draft.order < N_MOMENTS:
+        moment_terms(&draft, target, weight, count, terms)
+        add_moment(&draft, steady_sum(terms, count))
+    return finish_moments(&draft)
 
 
 cdef void merge_orders(
@@ -95,7 +135,7 @@ cdef Moments median_moments(
     median = target[order[rank]] + 0.0
     if halved and target[order[rank + 1]] != median:
         median = median / 2 + target[order[rank + 1]] / 2
-    cdef double unit = power_of_two(-exponent_above(total_weight))
+    cdef double unit = unit_for(total_weight)
     for i in range(count):
         terms[i] = fabs(target[i] / 2 - median / 2) * ((1 if weight == NULL else weight[i]) * unit)
     return Moments(total_weight, median, 0, 2 * (steady_sum(terms, count) / (total_weight * unit)))

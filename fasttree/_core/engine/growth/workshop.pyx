@@ -4,11 +4,24 @@ cdef double MAX_WHOLE_WEIGHT = 2.0**24  # in total; beyond it, two limbs are mor
 cdef double MAX_XLOGX_TABLE = 2.0**16  # unless there are more rows than that
 
 
+cdef void mark_ungathered(Node* whole) noexcept:
+    """Columns that are nominal or constant, and the bits past the last, are spent at the start."""
+    cdef const Problem* problem = whole.problem
+    cdef int32_t column, i
+    memset(whole.spent, 255, n_column_words(problem) * sizeof(uint64_t))
+    for column in range(problem.n_columns):
+        if problem.ranks == NULL or problem.ranks[column].count:
+            flip_column(whole.spent, column)
+    for i in range(problem.n_nominal if problem.ranks == NULL else 0):
+        flip_column(whole.spent, problem.nominal[i].column)
+
+
 cdef class Workshop:
     """Owns the memory of one tree's growth. It reorders the targets and weights in place.
 
     `targets` has a row for each output, of float64 or of uint32 labels below `n_classes`.
     The tree sees the rows of positive weight that are `chosen`, which None says of all.
+    A `census` describes the root of the tree, if its rows are more than this table's.
     """
 
     cdef Problem problem
@@ -19,7 +32,7 @@ cdef class Workshop:
     cdef double total_weight
     cdef Columns columns
     cdef Table table
-    cdef object targets, weights, order, monotonic, summable, team, check_in
+    cdef object targets, weights, order, monotonic, summable, groups, team, check_in
     cdef Arena memory, search_memory
 
     def __cinit__(
@@ -34,6 +47,7 @@ cdef class Workshop:
         team,
         check_in,
         Arena common,
+        census=None,
     ):
         cdef Problem* problem = &self.problem
         self.columns = columns
@@ -47,6 +61,8 @@ cdef class Workshop:
         problem.rows.n_outputs = len(targets)
         problem.rows.stride = self.table.n_rows
         self.survey_weights(weights, chosen)
+        if census is not None:
+            problem.whole_weights = census.scale["whole"]
         problem.criterion = plain_criterion(CRITERIA[rules.criterion])
         problem.cell_kind = cell_kind(n_classes > 0, not problem.whole_weights)
         if problem.criterion.kind == NEWTON:  # hessians are tallied as repeats, but are not rows
@@ -57,6 +73,8 @@ cdef class Workshop:
         self.set_columns(tuning.histogram_bytes, rules.max_leaf_nodes or 0)
         self.set_workers()
         self.set_rows(n_classes > 0, chosen)
+        if census is not None:
+            self.total_weight, problem.root_scale = census.weight, census.scale
         self.set_rules(rules)
         if gathers(problem):
             self.set_gathering()
@@ -207,6 +225,46 @@ cdef class Workshop:
         if self.problem.criterion.kind != NEWTON:  # which sets its own scale for each tree
             rescale(&self.problem.root_scale, origins, &self.problem, 0, self.n_rows)
 
+    cdef Node* open_table(self, uint64_t seed) except NULL:
+        """Return the whole table as a node, whose left child is the root."""
+        cdef Columns columns = self.columns
+        cdef int32_t i
+        cdef Node* whole = new_node(
+            self.workers[0], &self.problem, columns.n_lists, columns.n_counted
+        )
+        whole.start = 0
+        whole.count = self.table.n_rows
+        whole.depth = -1
+        whole.seed = seed
+        whole.best.cut.column = NO_COLUMN
+        whole.screen.payload_shift = 32  # the table's lists have no payload
+        whole.n_lists = columns.n_lists
+        whole.n_counted = columns.n_counted
+        for i in range(columns.n_lists):
+            whole.lists[i] = columns.lists[i]
+        for i in range(columns.n_counted):
+            whole.counted[i] = i
+        whole.n_nominal = columns.n_nominal
+        for i in range(columns.n_nominal):
+            whole.nominal[i] = i
+        whole.classes.count = self.problem.n_cells
+        for i in range(self.problem.n_cells):
+            whole.classes.labels[i] = i
+        whole.bounds[0], whole.bounds[1] = -INFINITY, INFINITY
+        if whole.spent != NULL:
+            mark_ungathered(whole)
+        if whole.path != NULL:
+            memset(whole.path, 0, n_column_words(&self.problem) * sizeof(uint64_t))
+        return whole
+
+    cdef set_interactions(self, groups, int32_t most_columns):
+        """`groups` has a row of bits for each set of columns that may interact."""
+        cdef const uint64_t[:, ::1] bits = groups
+        if self.problem.criterion.kind != NEWTON or bits.shape[1] != n_column_words(&self.problem):
+            raise ValueError("A booster takes Newton steps, and a bit for each column.")
+        self.groups = groups
+        self.problem.interactions = Interactions(&bits[0, 0], len(bits), most_columns)
+
     cdef set_gathering(self):
         cdef Py_ssize_t size = <Py_ssize_t>self.n_rows * WIDE_LANES * sizeof(double), member
         cdef Py_ssize_t n_drawn = self.problem.limits.max_columns
@@ -277,9 +335,7 @@ cdef class Workshop:
             and self.problem.criterion.kind != POISSON
         )
         self.problem.repeat_bits *= self.problem.payloads
-        limits.min_split = min(
-            max(rules.min_samples_split, 2 * <int64_t>limits.min_leaf), self.n_rows + 1
-        )
+        limits.min_split = min(max(rules.min_samples_split, 2 * <int64_t>limits.min_leaf), 1 << 30)
         # A gain that equals the limit but for rounding is enough.
         cdef double decrease = (
             rules.min_impurity_decrease * (1 - 1e-12) * self.problem.rows.n_outputs

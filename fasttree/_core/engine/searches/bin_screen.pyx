@@ -13,7 +13,11 @@ cdef struct Prefixes:
 
 cdef inline bint screens_bins(const Node* node, int32_t n_bins) noexcept nogil:
     cdef CriterionKind kind = node.problem.criterion.kind
-    return SCREENED_BINS <= n_bins <= MAX_LEVELS and (kind == SQUARED_ERROR or kind == NEWTON)
+    return (
+        SCREENED_BINS <= n_bins <= MAX_LEVELS
+        and (kind == SQUARED_ERROR or kind == NEWTON)
+        and node.problem.n_cells == 1
+    )
 
 
 cdef inline double rate_bins(

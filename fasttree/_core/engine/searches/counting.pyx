@@ -1,5 +1,5 @@
 # The counting search: a histogram holds a tally for each code of each counted column.
-# It serves problems of one output.
+# Rows are counted for one output.
 
 cdef enum:
     COUNTED_ROWS = 2048  # whose codes stay in cache, while each group of lanes passes over them
@@ -207,11 +207,34 @@ cdef inline bint try_bins(
     while n_passed < n_binned:
         n_in_bin = add_tally(passed, bins, node.classes, 1)
         if n_in_bin:
-            n_passed += n_in_bin
+            n_passed += per_output(node, n_in_bin)
             allowed |= try_cut(node, passed, n_passed, missing, cut)
         bins += node.problem.n_cells
         cut.position += 1
     return allowed
+
+
+cdef inline bint try_random_bin(
+    Node* node, Cell* passed, const Cell* bins, int32_t n_bins, const Cell* missing, Cut* cut
+) noexcept nogil:
+    """Try a binned column's random cut. Return False if the column has no values here."""
+    cdef const double* values = node.problem.sources[cut.column].bins.highest
+    cdef Py_ssize_t n_cells = node.problem.n_cells
+    cdef int32_t first = 0, last = n_bins - 1, code
+    if cut.n_missing == node.count:
+        return False
+    while rows_in(bins + first * n_cells, node.classes) == 0:
+        first += 1
+    while rows_in(bins + last * n_cells, node.classes) == 0:
+        last -= 1
+    cut.placed.threshold = draw_threshold(node, cut.column, values[first], values[last])
+    clear_tally(passed, node.classes)
+    for code in range(first, last + 1):
+        if values[code] <= cut.placed.threshold:
+            if add_tally(passed, bins + code * n_cells, node.classes, 1):
+                cut.position = code
+    try_cut(node, passed, per_output(node, rows_in(passed, node.classes)), missing, cut)
+    return True
 
 
 cdef bint search_bins(Worker* worker, Node* node, Cell* passed, int32_t source) noexcept nogil:
@@ -225,8 +248,12 @@ cdef bint search_bins(Worker* worker, Node* node, Cell* passed, int32_t source) 
     cut.tally_is_right = False
     cut.source = source
     cut.position = 0
-    cut.n_missing = 0 if counted.missing_code == NO_CODE else rows_in(missing, node.classes)
+    cut.n_missing = 0
+    if counted.missing_code != NO_CODE:
+        cut.n_missing = per_output(node, rows_in(missing, node.classes))
     cdef int32_t n_bins = counted.n_bins - (counted.missing_code != NO_CODE)
+    if node.problem.random_cuts:
+        return try_random_bin(node, passed, bins, n_bins, missing, &cut)
     return try_bins(node, passed, bins, n_bins, node.count - cut.n_missing, missing, &cut)
 
 

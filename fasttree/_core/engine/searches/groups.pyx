@@ -98,7 +98,7 @@ cdef inline int group_rows(
         group = &grouping.groups[i]
         slots[present[i]] = 0
         group.level = present[i]
-        group.n_rows = rows_in(<Cell*>group.tally, node.classes) // rows.n_outputs
+        group.n_rows = per_output(node, rows_in(<Cell*>group.tally, node.classes))
     return spend(worker, 4 * <int64_t>n_rows)
 
 
@@ -114,9 +114,10 @@ cdef inline int group_bins(
     grouping.groups = <Group*>borrow(&worker.pool, n_bins * sizeof(Group))
     clear_tally(<Cell*>pool.tally, node.classes)
     for level in range(n_bins):
-        n_rows = rows_in(tally, node.classes)
+        n_rows = per_output(node, rows_in(tally, node.classes))
         if pools and level < grouping.column.n_levels and size_of(node, tally) < problem.rare_rows:
-            pool.n_rows += add_tally(<Cell*>pool.tally, tally, node.classes, 1)
+            add_tally(<Cell*>pool.tally, tally, node.classes, 1)
+            pool.n_rows += n_rows
         elif n_rows:
             grouping.groups[count] = Group(0, level, n_rows, tally, False)
             count += 1
@@ -140,7 +141,9 @@ cdef inline double tally_weight(const Node* node, const Cell* tally) noexcept no
 
 
 cdef inline double size_of(const Node* node, const Cell* tally) noexcept nogil:
-    return tally_weight(node, tally) if node.problem.whole_weights else rows_in(tally, node.classes)
+    if node.problem.whole_weights:
+        return tally_weight(node, tally)
+    return per_output(node, rows_in(tally, node.classes))
 
 
 cdef int compare_groups(const void* one, const void* other) noexcept nogil:

@@ -34,16 +34,19 @@ cdef inline int pick_subset(
     return pick_by_tallies(worker, node, left, grouping, few, pick)
 
 
-cdef double squared_gradients(const Node* node) noexcept nogil:
+cdef int64_t squared_gradients(const Node* node) noexcept nogil:
+    """In limbs."""
     cdef const Sum* cells = <const Sum*>node.problem.rows.cells
     cdef const uint32_t* index = node.problem.rows.index + node.start
     cdef double per_limb = node.scale.per_limb, gradient
     cdef int64_t squares = 0
     cdef Py_ssize_t i
+    if cells == NULL:
+        return node.squares
     for i in range(node.count):
         gradient = cells[index[i]].total
         squares += nearest(gradient * gradient * per_limb)
-    return squares * node.scale.limb
+    return squares
 
 
 cdef double chance_gain(const Node* node, int32_t n_groups, const Pick* pick) noexcept nogil:
@@ -56,7 +59,7 @@ cdef double chance_gain(const Node* node, int32_t n_groups, const Pick* pick) no
     cdef double n_rows = node.weight if problem.whole_weights else node.count
     cdef double gain = node.loss / problem.rows.n_outputs  # for a row's variance, times n_rows
     if problem.criterion.kind == NEWTON:
-        gain = squared_gradients(node) / node.weight * n_rows
+        gain = squared_gradients(node) * node.scale.limb / node.weight * n_rows
     elif problem.criterion.kind == GINI:
         gain = node.loss / (node.classes.count - problem.rows.n_outputs)
     elif problem.criterion.kind == ENTROPY:

@@ -77,6 +77,11 @@ cdef inline void drop_node(Worker* worker, Node* node) noexcept nogil:
     give_back(&worker.pool, node)
 
 
+cdef inline int32_t per_output(const Node* node, int32_t n_rows) noexcept nogil:
+    """A tally counts each row once for every output."""
+    return n_rows if node.problem.rows.n_outputs == 1 else n_rows // node.problem.rows.n_outputs
+
+
 cdef inline Scale output_scale(const Node* node, int32_t output) noexcept nogil:
     cdef Scale scale = node.scale
     scale.origin = node.origins[output]
@@ -134,37 +139,64 @@ cdef inline void weigh_classes(Node* node, const Cell* tally) noexcept nogil:
     node.loss = class_loss(node, tally, &node.weight)
 
 
-cdef inline void weigh_targets(Node* node, const Cell* tally) noexcept nogil:
-    """Set the node's weight, means, reach and loss. The loss is rough, but free of row order."""
-    cdef const Rows* rows = &node.problem.rows
-    cdef const double* target
-    cdef Scale scale
-    cdef double distance, square, mean
-    cdef int64_t reach, largest, squares
-    cdef int32_t output, i
+cdef struct Scatter:
+    # How one output's scaled targets lie about their mean. It is rough, but free of row order.
+    int64_t squares  # in limbs
+    double largest  # of those, under fractional weights, which may round all to nothing
+    double reach
+
+
+cdef inline Scatter scatter_of(
+    const Rows* rows, const Cell* _kind, const Scale* scale, int32_t output, Py_ssize_t start,
+    int32_t count, double mean,
+) noexcept nogil:
+    cdef const double* target = rows.target + output * rows.stride + start
+    cdef double distance, square
+    cdef int64_t reach = 0, largest = 0, squares = 0
+    cdef int32_t i
+    for i in range(count):
+        distance = scaled_target(scale, target[i]) - mean
+        reach = max(reach, magnitude_bits(distance))
+        square = distance * distance * scale.per_limb
+        if Cell is Sum:
+            squares += nearest(square) * repeats_of(rows, start + i)
+        else:
+            square *= rows.weight[start + i] * scale.weight_unit
+            largest = max(largest, magnitude_bits(square))
+            squares += nearest(square)
+    return Scatter(squares, from_bits(largest), from_bits(reach))
+
+
+cdef inline void weigh_means(Node* node, const Cell* tally) noexcept nogil:
+    """Set the node's weight and means. Its loss then needs `add_scatter` for each output."""
+    cdef int32_t output
     node.weight = weight_of(tally, &node.scale)
     node.reach = node.loss = node.least_deviance = 0
+    for output in range(node.problem.rows.n_outputs):
+        node.means[output] = total_of(&tally[output], &node.scale) / node.weight
+
+
+cdef inline void add_scatter(Node* node, int32_t output, Scatter scatter) noexcept nogil:
+    cdef double square = max(<double>scatter.squares, scatter.largest) * node.scale.limb, mean
+    node.loss += square
+    node.reach = max(node.reach, scatter.reach)
+    if node.problem.criterion.kind == POISSON and square:
+        mean = node.means[output] + node.origins[output] * node.scale.stretch
+        node.least_deviance += square / (2 * (mean + scatter.reach))
+
+
+cdef inline void weigh_targets(Node* node, const Cell* tally) noexcept nogil:
+    cdef const Rows* rows = &node.problem.rows
+    cdef Scale scale
+    cdef int32_t output
+    weigh_means(node, tally)
     for output in range(rows.n_outputs):
         scale = output_scale(node, output)
-        target = rows.target + output * rows.stride + node.start
-        node.means[output] = mean = total_of(&tally[output], &scale) / node.weight
-        reach = largest = squares = 0
-        for i in range(node.count):
-            distance = scaled_target(&scale, target[i]) - mean
-            reach = max(reach, magnitude_bits(distance))
-            square = distance * distance * scale.per_limb
-            if Cell is Sum:
-                squares += nearest(square) * repeats_of(rows, <Py_ssize_t>node.start + i)
-            else:
-                square *= rows.weight[<Py_ssize_t>node.start + i] * scale.weight_unit
-                largest = max(largest, magnitude_bits(square))
-                squares += nearest(square)
-        square = max(<double>squares, from_bits(largest)) * scale.limb
-        node.loss += square
-        node.reach = max(node.reach, from_bits(reach))
-        if node.problem.criterion.kind == POISSON and square:
-            mean += scale.origin * scale.stretch
-            node.least_deviance += square / (2 * (mean + from_bits(reach)))
+        add_scatter(
+            node,
+            output,
+            scatter_of(rows, tally, &scale, output, node.start, node.count, node.means[output]),
+        )
 
 
 cdef bint rescale(
@@ -172,6 +204,13 @@ cdef bint rescale(
 ) noexcept nogil:
     """Choose the finest scale for a range of rows. Return False if their targets are equal."""
     cdef double heaviest = scale_weights(scale, &problem.rows, start, count, problem.whole_weights)
+    return rescale_targets(scale, origins, problem, start, count, heaviest)
+
+
+cdef inline bint rescale_targets(
+    Scale* scale, double* origins, const Problem* problem, int32_t start, int32_t count,
+    double heaviest,
+) noexcept nogil:
     if problem.rows.target == NULL:
         return True
     if problem.whole_weights:
@@ -179,6 +218,19 @@ cdef bint rescale(
     if problem.criterion.kind == POISSON:
         heaviest = scale.vanishing = 0  # a total has to be zero exactly when all its targets are
     return scale_targets(scale, origins, &problem.rows, start, count, heaviest)
+
+
+cdef inline bint is_coarse(const Node* node, bint of_targets) noexcept nogil:
+    return node.weight < MIN_WEIGHT or (of_targets and node.loss < MIN_VARIANCE * node.weight)
+
+
+cdef inline bint close_stock(Node* node) noexcept nogil:
+    """Set what follows from a node's loss. Return False if it is pure."""
+    node.min_weight = node.problem.limits.min_weight * node.scale.weight_unit
+    node.scope = Scope(node.tally, node.count, node.loss)
+    node.ceiling = INFINITY
+    node.step = least_loss(node) * (1 / MERIT_STEPS)
+    return node.step > 0
 
 
 cdef inline bint take_stock(Node* node, Cell* tally, const Node* parent, int side) noexcept nogil:
@@ -199,8 +251,7 @@ cdef inline bint take_stock(Node* node, Cell* tally, const Node* parent, int sid
             for i in range(problem.rows.n_outputs):
                 node.origins[i] = parent.origins[i]
             weigh_targets(node, tally)
-            node.rescaled = node.loss < MIN_VARIANCE * node.weight
-        node.rescaled |= node.weight < MIN_WEIGHT
+        node.rescaled = is_coarse(node, Cell is Sum or Cell is WeightedSum)
 
     if node.rescaled:
         if not rescale(&node.scale, node.origins, problem, node.start, node.count):
@@ -210,28 +261,30 @@ cdef inline bint take_stock(Node* node, Cell* tally, const Node* parent, int sid
             weigh_classes(node, tally)
         else:
             weigh_targets(node, tally)
-    node.min_weight = problem.limits.min_weight * node.scale.weight_unit
-    node.scope = Scope(tally, node.count, node.loss)
-    node.ceiling = INFINITY
-    node.step = least_loss(node) * (1 / MERIT_STEPS)
-    return node.step > 0
+    return close_stock(node)
 
 
 cdef inline bint take_derivatives(
     Node* node, Sum* tally, const Node* parent, int side
 ) noexcept nogil:
-    """`take_stock` for Newton steps, whose tree keeps one scale. The loss is what a leaf saves."""
-    node.classes.count, node.classes.labels[0], node.origins[0] = 1, 0, 0
-    node.scale, node.rescaled = node.problem.root_scale, node.depth == 0
+    """`take_stock` for Newton steps, whose tree keeps one scale."""
+    node.rescaled = node.depth == 0
     if node.rescaled:
         tally[0] = node.problem.root_tally
     else:
         inherit_tally(node, tally, parent, side)
+    weigh_derivatives(node, tally)
+    return True
+
+
+cdef inline void weigh_derivatives(Node* node, const Sum* tally) noexcept nogil:
+    """The loss is what a leaf saves."""
+    node.classes.count, node.classes.labels[0], node.origins[0] = 1, 0, 0
+    node.scale = node.problem.root_scale
     node.weight, node.min_weight = weight_of(tally, &node.scale), node.problem.limits.min_weight
     node.loss = newton_fall(&node.problem.criterion, node.weight, tally.total)
     node.scope = Scope(tally, node.count, node.loss)
     node.ceiling, node.step = INFINITY, 0
-    return True
 
 
 cdef inline double largest_mean(const Node* node) noexcept nogil:

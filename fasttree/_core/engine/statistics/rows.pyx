@@ -51,10 +51,10 @@ cdef inline void pack_doubles(
     copy_entries(<uint32_t*>(values + n_left), <uint32_t*>spare, 2 * n_spilled)
 
 
-cdef inline void pack_sides(
-    uint32_t* items, const uint8_t* side, int32_t count, int32_t n_left, uint32_t* spill
+cdef inline int32_t spill_sides(
+    const uint32_t* items, const uint8_t* side, int32_t count, uint32_t* left, uint32_t* spill
 ) noexcept nogil:
-    """Move the items of the left side before those of the right, in order."""
+    """Part the items in order, and return how many go right. `left` may be `items` itself."""
     cdef int32_t start = 0, n_spilled = 0
     cdef Mask live, right
     cdef Ints values
@@ -62,11 +62,18 @@ cdef inline void pack_sides(
         live = first_lanes(count - start)
         values = load(items + start, live)
         right = odd(load_bytes(side + start)) & live
-        store(items + start - n_spilled, pack(values, right ^ live), live)
+        store(left + start - n_spilled, pack(values, right ^ live), live)
         store(spill + n_spilled, pack(values, right), ALL_LANES)
         n_spilled += count_lanes(right)
         start += LANES
-    copy_entries(items + n_left, spill, n_spilled)
+    return n_spilled
+
+
+cdef inline void pack_sides(
+    uint32_t* items, const uint8_t* side, int32_t count, int32_t n_left, uint32_t* spill
+) noexcept nogil:
+    """Move the items of the left side before those of the right, in order."""
+    copy_entries(items + n_left, spill, spill_sides(items, side, count, items, spill))
 
 
 cdef void divide_order(

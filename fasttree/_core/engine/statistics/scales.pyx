@@ -36,16 +36,22 @@ cdef double scale_weights(
             n_terms += rows.weight[i]
     elif rows.weight != NULL:
         heaviest = largest_magnitude(rows.weight + start, count)
+    fit_weights(scale, rows, n_terms, heaviest, whole)
+    return heaviest
+
+
+cdef inline void fit_weights(
+    Scale* scale, const Rows* rows, double n_terms, double heaviest, bint whole
+) noexcept nogil:
     scale.whole = whole
     # Other weights may reach 4 at the top of the float range, and medians double their cells.
     cdef int headroom = (0 if whole else 2) + (rows.order != NULL)
     scale.limb = power_of_two(limb_bits(n_terms * rows.n_outputs) - headroom)
     scale.per_limb = 1 / scale.limb
-    scale.weight_unit = 1 if whole else power_of_two(-exponent_above(heaviest))
+    scale.weight_unit = 1 if whole else unit_for(heaviest)
     scale.shrink = scale.stretch = 1
     scale.origin = 0
     scale.vanishing = INFINITY
-    return heaviest
 
 
 cdef bint scale_targets(
@@ -73,7 +79,7 @@ cdef bint scale_targets(
         whole_range = max(whole_range, highest - lowest)
         half_range = max(half_range, highest / 2 - lowest / 2)
 
-    scale.shrink = power_of_two(-exponent_above(size))
+    scale.shrink = unit_for(size)
     for output in range(rows.n_outputs):
         origins[output] *= scale.shrink
     scale.origin = origins[0]

@@ -190,6 +190,7 @@ cdef struct Node:
     double* means  # by output, of the scaled targets
     int32_t* payload_totals  # by output
     double reach  # the farthest that one is from its mean
+    int64_t squares  # of its gradients, in limbs, if its rows lie elsewhere
     double min_weight
     double bounds[2]  # on what it may predict
 

@@ -71,19 +71,36 @@ cdef inline double largest_magnitude(const double* values, int32_t count) noexce
     return from_bits(largest)
 
 
-cdef inline double steady_sum(const double* terms, int32_t count) noexcept nogil:
-    """Sum finite terms to full precision, with the same result in any order."""
-    cdef int bits = limb_bits(count) - 2  # exponent_above stops two short of the largest float
-    cdef double limb = power_of_two(bits)
-    cdef double shrink = power_of_two(-exponent_above(largest_magnitude(terms, count)))
+cdef inline double unit_for(double largest) noexcept nogil:
+    """Return the power of two that brings a number near 1."""
+    return power_of_two(-exponent_above(largest))
+
+
+cdef inline double limb_for(int32_t n_terms) noexcept nogil:
+    return power_of_two(limb_bits(n_terms) - 2)  # exponent_above stops two short of the largest
+
+
+cdef inline Wide sum_limbs(
+    const double* terms, int32_t count, double unit, double limb
+) noexcept nogil:
     cdef int64_t high = 0, low = 0
     cdef Wide term
     cdef int32_t i
     for i in range(count):
-        term = widen(terms[i] * shrink * limb, limb)
+        term = widen(terms[i] * unit * limb, limb)
         high += term.high
         low += term.low
-    return (high + low / limb) / limb / shrink
+    return Wide(high, low)
+
+
+cdef inline double join_limbs(Wide total, double unit, double limb) noexcept nogil:
+    return (total.high + total.low / limb) / limb / unit
+
+
+cdef inline double steady_sum(const double* terms, int32_t count) noexcept nogil:
+    """Sum finite terms to full precision, with the same result in any order."""
+    cdef double limb = limb_for(count), unit = unit_for(largest_magnitude(terms, count))
+    return join_limbs(sum_limbs(terms, count, unit, limb), unit, limb)
 
 
 cdef inline double quick_log2(double value) noexcept nogil:
@@ -105,9 +122,14 @@ cdef inline double quick_log2p1(double value) noexcept nogil:
     return quick_log2(1 + value) + (small - ((1 + small) - 1)) * (1 / M_LN2)
 
 
+cdef inline uint64_t skip(uint64_t seed, uint64_t count) noexcept nogil:
+    """Return the seed whose stream lacks the first numbers of this one's."""
+    return seed + count * 0x9E3779B97F4A7C15ULL
+
+
 cdef inline uint64_t scramble(uint64_t seed, uint64_t index) noexcept nogil:
     """Return the index-th number of the SplitMix64 stream that starts at the seed."""
-    cdef uint64_t bits = seed + (index + 1) * 0x9E3779B97F4A7C15ULL
+    cdef uint64_t bits = skip(seed, index + 1)
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
     return bits ^ (bits >> 31)

@@ -1,0 +1,86 @@
+# Scales and full-precision sums for rows that lie on several shards. Each is made by the steps
+# of its local twin, so the two agree to the bit.
+
+LARGEST_WHOLE_WEIGHT = MAX_WHOLE_WEIGHT
+
+
+def finest_scale(
+    double n_terms, double heaviest, bint whole, int32_t n_outputs, double[:, ::1] marks,
+    bint poisson,
+):
+    """Return a node's scale and origins, and whether any output varies.
+
+    `marks` is None for classes. Else it has, by output, the lowest target, the highest, and the
+    lowest of the heaviest rows: three rows that stand for all.
+    """
+    cdef double[3] weights = [0, 0, heaviest]
+    cdef double[::1] origins = np.zeros(n_outputs)
+    cdef Problem problem
+    cdef Scale scale
+    memset(&problem, 0, sizeof(problem))
+    problem.criterion.kind, problem.whole_weights = POISSON if poisson else SQUARED_ERROR, whole
+    problem.rows.n_outputs, problem.rows.stride, problem.rows.weight = n_outputs, 3, weights
+    if marks is not None:
+        if (marks.shape[0], marks.shape[1]) != (n_outputs, 3):
+            raise ValueError("Each output has three marks.")
+        problem.rows.target = &marks[0, 0]
+    fit_weights(&scale, &problem.rows, n_terms, heaviest, whole)
+    varies = rescale_targets(&scale, &origins[0], &problem, 0, 3, heaviest)
+    return scale, list(origins), varies
+
+
+def limbs_of(const double[::1] terms, double largest, int32_t n_terms):
+    """Return a shard's part of a sum of so many terms."""
+    cdef Wide total
+    with nogil:
+        total = sum_limbs(&terms[0], len(terms), unit_for(largest), limb_for(n_terms))
+    return total.high, total.low
+
+
+def total_of_limbs(int64_t high, int64_t low, double largest, int32_t n_terms):
+    return join_limbs(Wide(high, low), unit_for(largest), limb_for(n_terms))
+
+
+def class_weights_in(const int64_t[:, ::1] cells, Scale scale):
+    """Take a row of words for each class."""
+    cdef Py_ssize_t i
+    if cells.shape[1] * sizeof(int64_t) != cell_size(cell_kind(True, not scale.whole)):
+        raise ValueError("The cells are not of this scale.")
+    if scale.whole:
+        return [weight_of(<const Count*>&cells[i, 0], &scale) for i in range(len(cells))]
+    return [
+        weight_of(<const WeightedCount*>&cells[i, 0], &scale) / scale.weight_unit
+        for i in range(len(cells))
+    ]
+
+
+def terms_of_moment(MomentsDraft draft, const double[::1] targets, const double[::1] weights):
+    cdef cnp.ndarray terms = np.empty(len(targets))
+    cdef const double* weight = <double*>NULL if weights is None else <double*>&weights[0]
+    if weights is not None and len(weights) != len(targets):
+        raise ValueError("Each target needs a weight.")
+    with nogil:
+        moment_terms(&draft, &targets[0], weight, len(targets), <double*>terms.data)
+    return terms
+
+
+cdef class LeafMoments:
+    """The moments of one output. `add` the sum of `terms_of_moment` until it `is_done`."""
+
+    cdef readonly MomentsDraft draft
+
+    def __cinit__(self, double weight, bint weighted, double largest, bint poisson):
+        self.draft = start_moments(weight, weighted, largest, poisson)
+
+    @property
+    def is_done(self):
+        return self.draft.order == N_MOMENTS
+
+    def add(self, double total):
+        if not self.is_done:
+            add_moment(&self.draft, total)
+
+    def finish(self):
+        """Return the mean, its residue and the impurity."""
+        cdef Moments moments = finish_moments(&self.draft)
+        return moments.mean, moments.residue, moments.impurity

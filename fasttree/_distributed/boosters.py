@@ -1,0 +1,136 @@
+"""Fitting a booster on shards, and stopping it early."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from fasttree._distributed.grove import Grove
+from fasttree._distributed.opening import Opening
+from fasttree._distributed.rounds import ShardRounds
+from fasttree._distributed.shards import Quota, Shard
+from fasttree._estimators.boosters import Booster
+from fasttree._estimators.stopping import (
+    SCORED_ROWS,
+    Stopper,
+    Validation,
+    Watch,
+    Watched,
+    ask_scorer,
+    count_held_out,
+)
+from fasttree._inputs.targets import check_squares
+from fasttree._model.rounds import limit_steps
+
+_SCORED_HELD_ROWS = 100_000  # a scorer takes all its rows at once, on one worker
+
+
+def fit_booster(booster: Booster, opening: Opening) -> None:
+    outline, origin, recipe = booster._prepare(opening.outline)
+    objective, (values, weights) = recipe.objective, opening.totals[0]
+    stops = booster._stops_early(opening.n_rows, Validation(None, None, None))
+    if stops and booster.loss == "squared_error":
+        check_squares(values, None, "early stopping")
+    y = np.arange(len(values)) if outline.classes else values
+    trees, start = [], objective.start(y, weights)
+    if booster._is_warm:
+        trees, start = list(booster._boosted.trees), booster._boosted.start
+    quotas = _quotas(booster, opening) if stops else None
+    grove = opening.open_grove(quotas, origin["seed"], (trees, start) if trees else None)
+    steps = limit_steps(
+        recipe, weights.sum() / opening.n_counted, lambda: objective.start(y, weights)
+    )
+    rounds = ShardRounds(
+        grove,
+        recipe,
+        steps,
+        outline.rules,
+        outline.task,
+        start,
+        opening.n_partitions,
+        opening.is_weighted,
+    )
+    extras = origin | {"start": start, "do_early_stopping_": stops}
+    stopper = ShardStopper(booster, outline, Watch(), objective, extras, trees)
+    if stops:
+        stopper.watch(grove)
+    booster._boost(outline, rounds, stopper, extras, trees)
+
+
+def _quotas(booster: Booster, opening: Opening) -> dict[int, Quota]:
+    """Share each number of rows among the partitions, by their rows of any weight."""
+    ends = np.cumsum([0, *(counted for _, counted in opening.sizes.values())])
+
+    def shares(count: int) -> list[int]:
+        return list(map(int, np.diff(ends * min(count, ends[-1]) // ends[-1])))
+
+    fraction, has_scorer = booster.validation_fraction, booster.scoring != "loss"
+    n_held = 0 if fraction is None else count_held_out(fraction, int(ends[-1]))
+    if n_held >= ends[-1]:
+        raise _too_few_rows()
+    counts = n_held, has_scorer * _SCORED_HELD_ROWS, has_scorer * SCORED_ROWS
+    return {
+        number: Quota(n_rows, *own)
+        for (number, (n_rows, _)), *own in zip(
+            opening.sizes.items(), *map(shares, counts), strict=True
+        )
+    }
+
+
+def _too_few_rows() -> ValueError:
+    return ValueError(
+        "The partitions cannot spare the rows for validation_fraction. Lower it, or set "
+        "early_stopping=False."
+    )
+
+
+class ShardStopper(Stopper):
+    def watch(self, grove: Grove) -> None:
+        self._cluster, has_held = grove.cluster, self._estimator.validation_fraction is not None
+        self._judge = "validation" if has_held else "training"
+        if self._estimator.scoring != "loss":
+            parts = [self._cluster.task(_shown_in, shard) for shard in grove.shards]
+            self._shown = self._cluster.run([self._cluster.task(_join_shown, *parts)], [])[0][0]
+
+    def _measure(self, rounds: Any) -> dict[str, float]:
+        if self._estimator.scoring == "loss":
+            loss, held_loss = rounds.losses()
+            scores = {"training": -loss} | ({} if held_loss is None else {"validation": -held_loss})
+        else:
+            task = self._cluster.task(_score_shown, self._model_so_far(), self._shown)
+            scores = self._cluster.run([], [task])[1][0]
+        if self._judge not in scores:
+            raise _too_few_rows()
+        return scores
+
+
+def _shown_in(shard: Shard) -> list[tuple[int, dict[str, Watched]]]:
+    return [(part.number, part.shown) for part in shard.parts]
+
+
+def _join_shown(*by_shard: list[tuple[int, dict[str, Watched]]]) -> dict[str, Watched]:
+    shown = [own for _, own in sorted((p for parts in by_shard for p in parts), key=lambda p: p[0])]
+    joined = {}
+    for name in {name for own in shown for name in own}:
+        _, targets, weights, tables = zip(*(own[name] for own in shown if name in own), strict=True)
+        joined[name] = Watched(
+            [],
+            np.concatenate(targets),
+            None if weights[0] is None else np.concatenate(weights),
+            _stacked(tables),
+        )
+    return joined
+
+
+def _stacked(tables: Any) -> Any:
+    if isinstance(tables[0], np.ndarray):
+        return np.concatenate(tables)
+    from dask.dataframe.dispatch import concat
+
+    return concat(list(tables))
+
+
+def _score_shown(model: Booster, shown: dict[str, Watched]) -> dict[str, float]:
+    model = copy.copy(model)
+    model.n_jobs = 1
+    return {name: ask_scorer(model, rows) for name, rows in shown.items()}

@@ -1,0 +1,156 @@
+"""From Dask's collections to what a learner needs: the outline of its model, and binned shards."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import dask
+import numpy as np
+
+from fasttree._core.growing import MAX_ROWS
+from fasttree._distributed.cluster import Cluster, Held
+from fasttree._distributed.grove import Grove, batches
+from fasttree._distributed.partitions import delayed_once
+from fasttree._distributed.questions import Answer, Question, by_partition
+from fasttree._distributed.shards import (
+    BYTE_LEVELS,
+    Quota,
+    Recipe,
+    bin_partition,
+    binning_of,
+    count_edges,
+    extremes_of,
+    join_shards,
+    widest_extremes,
+)
+from fasttree._distributed.survey import (
+    Brief,
+    Census,
+    Totals,
+    choose_edges,
+    conclude,
+    merge_surveys,
+    survey_partition,
+)
+from fasttree._distributed.work import Rows
+from fasttree._inputs.schema import Schema
+from fasttree._inputs.targets import read_labels
+from fasttree._inputs.weights import check_total, class_factors
+from fasttree._model.tree import Floats
+
+_WORK_BYTES = 48  # a row, for each tree of a round
+
+
+class Opening:
+    """A surveyed table. `totals` have the classes, with their class weights applied."""
+
+    _edges: Held
+
+    def __init__(self, estimator: Any, partitions: list[Any], cluster: Cluster) -> None:
+        self._partitions, self._cluster, self.n_partitions = partitions, cluster, len(partitions)
+        has_classes = estimator._estimator_type == "classifier"
+        class_weight = estimator._class_weight() if has_classes else None
+        max_bins = int(estimator.max_bins or BYTE_LEVELS)
+        brief = Brief(
+            has_classes, class_weight, estimator.categorical_features, max_bins, len(partitions)
+        )
+        census, schema = self._survey(brief)
+        if estimator._is_warm and estimator._schema.covers(schema):
+            schema = estimator._schema  # so that codes mean what they do to the earlier trees
+            self._survey(brief._replace(schema=schema))
+        self.sizes = census.sizes
+        self.n_rows, self.n_counted = np.sum(list(census.sizes.values()), axis=0).tolist()
+        self.totals, n_outputs = census.totals, len(census.totals)
+        if self.n_rows * n_outputs > MAX_ROWS:
+            raise ValueError(
+                f"y has {self.n_rows * n_outputs:,} values, and the limit is {MAX_ROWS:,}. "
+                "Pass a sample."
+            )
+        check_total(self.totals[0].weights, "sample_weight")
+        classes = []
+        self._factors: list[Floats] = []
+        if has_classes:
+            classes = self._weigh_classes(class_weight)
+        else:
+            values = np.column_stack([each.values for each in self.totals])
+            estimator._read_targets(values, self.totals[0].weights, len(values))
+        self._has_weights = census.is_weighted
+        self.is_weighted = census.is_weighted or bool(self._factors)
+        outline = estimator._outline(schema, classes, n_outputs, self.n_rows)
+        self.outline = outline._replace(rules=outline.rules._replace(max_bins=max_bins))
+
+    def _survey(self, brief: Brief) -> tuple[Census, Schema]:
+        cluster = self._cluster
+        surveys = cluster.compute(
+            [
+                dask.delayed(partial(survey_partition, brief, number))(partition)
+                for number, partition in enumerate(self._partitions)
+            ]
+        )
+        whole = cluster.merge(merge_surveys, surveys)
+        edges = cluster.task(choose_edges, whole)
+        (self._edges,), (found,) = cluster.run([edges], [cluster.task(conclude, whole)])
+        census, schema = found
+        return census, schema
+
+    def _weigh_classes(self, class_weight: Any) -> list[Any]:
+        """Merge the partitions' classes, and return them."""
+        classes, totals = [], []
+        for values, weights in self.totals:
+            (labels,), places = read_labels(values, len(values))
+            classes.append(labels)
+            totals.append(np.bincount(places[:, 0], weights))
+        if class_weight is not None:
+            self._factors = class_factors(class_weight, classes, totals.__getitem__)
+            with np.errstate(over="ignore"):
+                totals = list(map(np.multiply, totals, self._factors))
+            check_total(totals[0] * bool(self.n_counted), "class_weight")
+        self.totals = list(map(Totals, classes, totals))
+        return classes
+
+    def open_grove(
+        self, quotas: Mapping[int, Quota] | None = None, seed: int = 0, earlier: Any = None
+    ) -> Grove:
+        """Bin each partition where it lies, and join those of a worker into a few shards."""
+        cluster, (schema, classes, _, task) = self._cluster, self.outline
+        quotas = quotas or {number: Quota(n_rows) for number, (n_rows, _) in self.sizes.items()}
+        recipe = Recipe(schema, classes, self._factors, self._has_weights, seed, earlier)
+        shared = delayed_once(recipe), cluster.as_delayed(self._edges)
+        pieces = cluster.compute(
+            [
+                dask.delayed(partial(bin_partition, number, quota))(
+                    self._partitions[number], *shared
+                )
+                for number, quota in quotas.items()
+            ]
+        )
+        sizes = np.array([self.sizes[number][1] for number in quotas])
+        row_bytes = schema.n_columns + _WORK_BYTES * task.n_outputs
+        groups = [
+            [numbers[place] for place in batch]
+            for n_threads, numbers in cluster.group(pieces)
+            for batch in batches(
+                sizes[numbers].tolist(), cluster.shard_bytes / row_bytes, n_threads
+            )
+        ]
+        shards = cluster.join(join_shards, pieces, groups)
+        extremes = cluster.merge(
+            widest_extremes, [cluster.task(extremes_of, each) for each in shards]
+        )
+        found = cluster.run([], [extremes, cluster.task(count_edges, self._edges)])[1]
+        binning = binning_of(schema.count_levels(), *found)
+        return Grove(cluster, shards, [int(sizes[group].sum()) for group in groups], binning)
+
+    def weigh_partitions(self, grove: Grove) -> dict[int, float]:
+        """Return the weight of each partition that has any."""
+        peaks = grove.ask([Question(_weights, 0, (), (self.n_partitions,))])[0].peaks
+        return {number: weight for number, weight in enumerate(peaks.tolist()) if weight > 0}
+
+
+def _weights(rows: Rows, n_partitions: int) -> Answer:
+    weights = rows.shard.weights
+
+    def total(_place: int, span: slice) -> Any:
+        return span.stop - span.start if weights is None else weights[span].sum()
+
+    return Answer(peaks=by_partition(rows.shard, n_partitions, total))

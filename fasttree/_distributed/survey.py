@@ -1,0 +1,169 @@
+"""The first reading of the table: its size, schema, targets and the edges of its bins."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._distributed.columns import Finding, find_column, merge_findings, schema_of
+from fasttree._distributed.partitions import Partition, naming_partition
+from fasttree._distributed.sketches import Sketch, edges_of, merge_sketches, sketch_partition
+from fasttree._inputs.errors import ColumnError
+from fasttree._inputs.frames import Frame
+from fasttree._inputs.scales import NUMBERS
+from fasttree._inputs.schema import Schema
+from fasttree._inputs.selection import declared_categorical
+from fasttree._inputs.tables import by_column, learn_table, open_training_table, read_table
+from fasttree._inputs.targets import label_list, read_labels, read_values
+from fasttree._inputs.weights import read_any_weights
+from fasttree._model.objectives import Objective
+from fasttree._model.tree import Floats
+
+
+class Brief(NamedTuple):
+    """What a survey needs to know of the estimator."""
+
+    has_classes: bool
+    class_weight: Any
+    categorical_features: Any
+    max_bins: int
+    n_partitions: int
+    schema: Schema | None = None  # of a warm start
+
+
+class Totals(NamedTuple):
+    """Of one output: its sorted classes or a few values, and the weight that each stands for."""
+
+    values: NDArray[Any]
+    weights: Floats
+
+
+class Census(NamedTuple):
+    """What the driver learns of the rows."""
+
+    sizes: dict[int, tuple[int, int]]  # by partition that has rows: all, and those of any weight
+    totals: list[Totals]
+    is_weighted: bool
+
+
+class Survey(NamedTuple):
+    census: Census
+    names: tuple[Hashable, ...] | None
+    findings: list[Finding]
+    sketch: Sketch
+
+
+def survey_partition(brief: Brief, number: int, partition: Partition) -> Survey | None:
+    n_rows = partition.X.shape[0]
+    with naming_partition(number):
+        if not n_rows:
+            if len(partition.y):
+                raise ValueError(f"y has {len(partition.y)} values, but X has no rows.")
+            return None
+        weights = read_any_weights(partition.weights, n_rows)
+        totals, counted = _survey_targets(brief, partition.y, weights, n_rows)
+        names, findings, columns = _survey_table(brief, partition.X, counted)
+    rows = np.arange(n_rows) if counted is None else np.flatnonzero(counted)
+    is_weighted = weights is not None and bool((weights != 1).any())
+    return Survey(
+        Census({number: (n_rows, len(rows))}, totals, is_weighted),
+        names,
+        findings,
+        sketch_partition(columns, rows, weights, brief.max_bins, brief.n_partitions),
+    )
+
+
+def _survey_targets(
+    brief: Brief, y: Any, weights: Floats | None, n_rows: int
+) -> tuple[list[Totals], NDArray[np.bool_] | None]:
+    """Also return which rows have any weight, unless all do."""
+    counted = np.ones(n_rows, bool) if weights is None else weights > 0
+    if not brief.has_classes:
+        totals = [_survey_values(values, weights) for values in read_values(y, n_rows).T]
+        return totals, None if counted.all() else counted
+    classes, codes = read_labels(y, n_rows)
+    listed = (
+        brief.class_weight if isinstance(brief.class_weight, Sequence) else [brief.class_weight]
+    )
+    for labels, places, given in zip(classes, codes.T, listed, strict=False):
+        if isinstance(given, Mapping):
+            counted &= np.array([given.get(label) != 0 for label in label_list(labels)])[places]
+    totals = [
+        Totals(labels, np.bincount(places, weights, len(labels)).astype(np.float64))
+        for labels, places in zip(classes, codes.T, strict=True)
+    ]
+    return totals, None if counted.all() else counted
+
+
+def _survey_values(values: Floats, weights: Floats | None) -> Totals:
+    """The extremes are for the estimator's checks, and weigh nothing."""
+    total = len(values) if weights is None else weights.sum()
+    mean = Objective().start(values, weights)[0] if total else values[0]
+    return Totals(np.array([values.min(), values.max(), mean]), np.array([0.0, 0, total]))
+
+
+def _survey_table(
+    brief: Brief, X: Any, counted: NDArray[np.bool_] | None
+) -> tuple[tuple[Hashable, ...] | None, list[Finding], list[NDArray[Any] | None]]:
+    if (schema := brief.schema) is not None:
+        numbers = [column for block in read_table(X, schema, "X", "ignore") for column in block.T]
+        pairs = zip(numbers, schema.count_levels(), strict=True)
+        return None, [], [None if n_levels else column for column, n_levels in pairs]
+    table = open_training_table(X)
+    names = table.names if isinstance(table, Frame) else None
+    declared = declared_categorical(brief.categorical_features, names, table.shape[1])
+    if not isinstance(table, Frame) and not declared:
+        matrix = learn_table(table, None, None)[1][0]
+        return None, [NUMBERS] * table.shape[1], list(matrix.T)
+    frame = table if isinstance(table, Frame) else by_column(table)
+    findings, columns = [], []
+    for position, column in enumerate(frame.columns):
+        is_declared = None if declared is None else position in declared
+        try:
+            finding, values = find_column(frame.read(column), is_declared, counted)
+        except ColumnError as error:
+            raise error.naming(position if names is None else names[position]) from None
+        findings.append(finding)
+        columns.append(values)
+    return None if names is None else tuple(names), findings, columns
+
+
+def merge_surveys(*given: Survey | None) -> Survey | None:
+    surveys = [each for each in given if each is not None]
+    if not surveys:
+        return None
+    names, findings = surveys[0].names, []
+    if any(
+        each.names != names or len(each.findings) != len(surveys[0].findings) for each in surveys
+    ):
+        raise ValueError("The partitions of X do not all have the same columns, in one order.")
+    for position, parts in enumerate(zip(*(each.findings for each in surveys), strict=True)):
+        try:
+            findings.append(merge_findings(parts))
+        except ColumnError as error:
+            raise error.naming(position if names is None else names[position]) from None
+    censuses = [each.census for each in surveys]
+    census = Census(
+        {number: size for each in censuses for number, size in each.sizes.items()},
+        list(map(_join_totals, zip(*(each.totals for each in censuses), strict=True))),
+        any(each.is_weighted for each in censuses),
+    )
+    return Survey(census, names, findings, merge_sketches([each.sketch for each in surveys]))
+
+
+def _join_totals(parts: Sequence[Totals]) -> Totals:
+    values, weights = zip(*parts, strict=True)
+    if len({each.dtype.kind in "biuf" for each in values}) > 1:  # or numbers would become text
+        values = tuple(each.astype(object) for each in values)
+    return Totals(np.concatenate(values), np.concatenate(weights))
+
+
+def conclude(survey: Survey | None) -> tuple[Census, Schema]:
+    if survey is None:
+        raise ValueError("X has no rows in any partition. Check the step that selected them.")
+    return survey.census, schema_of(survey.findings, survey.names)
+
+
+def choose_edges(survey: Survey | None) -> NDArray[np.uint64] | None:
+    return None if survey is None else edges_of(survey.sketch)

@@ -1,0 +1,134 @@
+"""Fits on a real cluster of worker processes, on the loopback address."""
+
+import os
+import signal
+import time
+from unittest import mock
+
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster, wait
+from distributed.sizeof import safe_sizeof
+from numpy.testing import assert_array_equal
+from partitioned import budgeted, coarse_frame, cut
+from sklearn.base import clone
+from support import assert_identical, saved
+
+import fasttree as ft
+from fasttree._distributed.cluster import RemoteCluster
+from fasttree.dask import fit, predict
+
+# A worker that is killed leaves its sockets open.
+pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+
+MODELS = [
+    ft.DecisionTreeRegressor(min_samples_leaf=4),
+    ft.RandomForestRegressor(3, min_samples_leaf=4, random_state=0),
+    ft.HistGradientBoostingRegressor(max_iter=3, early_stopping=True, scoring="r2", random_state=0),
+]
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            local_directory=tmp_path_factory.mktemp("workers"),
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def on_each_fetch(hook):
+    """Call `hook(number, results)` whenever results have reached the driver."""
+    fetch, numbers = RemoteCluster._fetch, iter(range(10**9))
+
+    def watched(cluster, futures):
+        results = fetch(cluster, futures)
+        if results:
+            hook(next(numbers), results)
+        return results
+
+    return mock.patch.object(RemoteCluster, "_fetch", watched)
+
+
+def keys_left(client):
+    for _ in range(100):
+        held = client.run(lambda dask_worker: list(dask_worker.data))
+        keys = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
+        if not (keys := keys + [key for own in held.values() for key in own]):
+            break
+        time.sleep(0.1)
+    return keys
+
+
+def test_the_current_client_grows_the_local_tree_and_predicts(client):
+    X, y = coarse_frame("gini")
+    fetches = []
+    with budgeted("subtrees"), on_each_fetch(lambda number, _: fetches.append(number)):
+        model = fit(ft.DecisionTreeClassifier(), cut(X), cut(y))
+    assert fetches
+    assert_identical(model, ft.DecisionTreeClassifier().fit(X, y))
+    assert_array_equal(predict(model, cut(X)).compute(), y)
+    assert keys_left(client) == []
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+def test_killing_a_worker_changes_nothing(client, model):
+    X, y = coarse_frame("squared_error")
+    killed = []
+
+    def kill(number, _results):
+        if number == 6:
+            held = client.run(lambda dask_worker: (len(dask_worker.data), os.getpid()))
+            killed.append(max(held.values())[1])
+            os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    with budgeted("subtrees"):
+        expected = fit(clone(model), cut(X), y, client=client)
+        with on_each_fetch(kill):
+            found = fit(clone(model), cut(X), y, client=client)
+    client.wait_for_workers(2)
+    assert killed[0] not in client.run(os.getpid).values()
+    assert saved(found) == saved(expected)
+
+
+@pytest.mark.parametrize("moment", [0, 1, 4])
+def test_an_interrupted_fit_frees_its_memory_and_leaves_the_data(client, moment):
+    X, y = coarse_frame("squared_error")
+    kept = cut(X[["tenths", "holes"]].to_numpy()).persist()
+    wait(kept)
+
+    def interrupt(number, _results):
+        if number == moment:
+            raise KeyboardInterrupt
+
+    with on_each_fetch(interrupt), pytest.raises(KeyboardInterrupt) as caught:
+        fit(ft.HistGradientBoostingRegressor(), kept, y)
+    assert kept.sum().compute() != 0
+    client.cancel(kept)
+    assert keys_left(client) == []
+    assert caught.traceback  # which still holds the frames of the fit
+
+
+def test_an_error_on_a_worker_reaches_the_caller_and_frees_the_memory(client):
+    X, y = coarse_frame("squared_error")
+    with pytest.raises(ValueError, match="y contains NaN") as caught:
+        fit(ft.DecisionTreeRegressor(), cut(X), np.where(y > 3, np.nan, y))
+    assert keys_left(client) == []
+    assert "partition 6" in caught.value.__notes__[0]
+
+
+def test_what_reaches_the_driver_does_not_grow_with_the_rows(client):
+    def bytes_for(n_rows):
+        X, sizes = da.random.default_rng(0).normal(size=(n_rows, 4), chunks=(n_rows // 4, 4)), []
+        with on_each_fetch(lambda _, results: sizes.append(safe_sizeof(results))):
+            fit(ft.DecisionTreeClassifier(max_depth=3), X, X[:, 0] * X[:, 1] > X[:, 2])
+        return sum(sizes)
+
+    assert bytes_for(1_000_000) < 1.2 * bytes_for(100_000) < 300_000

@@ -1,0 +1,343 @@
+"""Fits on Dask's local scheduler, against the same fits in memory."""
+
+import io
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from fresh_python import run_python
+from numpy.testing import assert_allclose, assert_array_equal
+from partitioned import BUDGETS, budgeted, coarse_frame, cut
+from scipy.sparse import csr_array
+from sklearn.base import clone
+from support import INSTRUCTION_SETS, assert_identical, estimator, forest, mixed_table, saved, tuned
+
+import fasttree as ft
+from fasttree.dask import fit, predict, predict_proba
+
+CRITERIA = ["gini", "entropy", "squared_error", "poisson"]
+RNG = np.random.default_rng(1)
+WEIGHTS = {
+    "none": None,
+    "whole": RNG.integers(4, size=600).astype(float),
+    "skewed": np.exp(6 * RNG.normal(size=600)) * (np.arange(600) > 2),
+}
+
+
+@pytest.fixture(autouse=True)
+def _three_shards():
+    with dask.config.set(scheduler="synchronous", num_workers=3):
+        yield
+
+
+def fit_both(model, X, y, weights=None):
+    """Return the model from partitions, and the one from memory."""
+    spread = fit(clone(model), cut(X), cut(y), None if weights is None else cut(weights))
+    return spread, clone(model).fit(X, y, weights)
+
+
+def assert_fits_alike(model, X, y, weights=None):
+    spread, local = fit_both(model, X, y, weights)
+    assert_identical(spread, local)
+    assert_array_equal(spread.predict(X), local.predict(X), strict=True)
+    if hasattr(model, "cv"):
+        assert saved(spread) == saved(local)
+
+
+@pytest.mark.parametrize("way", BUDGETS)
+@pytest.mark.parametrize("weights", WEIGHTS)
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_a_tree_is_the_local_one_to_the_bit(criterion, weights, way):
+    with budgeted(way):
+        assert_fits_alike(estimator(criterion), *coarse_frame(criterion), WEIGHTS[weights])
+
+
+@pytest.mark.parametrize("way", ["histograms", "subtrees"])
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"max_depth": 3},
+        {"max_leaf_nodes": 2},
+        {"max_leaf_nodes": 19},
+        {"min_samples_leaf": 0.02, "min_samples_split": 40},
+        {"min_weight_fraction_leaf": 0.03},
+        {"min_impurity_decrease": 0.002},
+        {"max_features": 2},
+        {"splitter": "random"},
+        {"splitter": "random", "max_features": 3},
+        {"ccp_alpha": 0.004},
+        {"monotonic_cst": {"tenths": 1, "far": 1, "size": -1}},
+        {"categorical_features": ["few", "many", "wide", "far", "holes", "flag"]},
+    ],
+    ids=str,
+)
+def test_each_parameter_means_what_it_does_in_memory(parameters, criterion, way):
+    X, y = coarse_frame(criterion, n_classes=2)
+    X = X.drop(columns="size") if "categorical_features" in parameters else X
+    y = np.where(RNG.random(len(y)) < 0.2, y[::-1], y)
+    with budgeted(way):
+        assert_fits_alike(estimator(criterion, random_state=3, **parameters), X, y)
+
+
+@pytest.mark.parametrize("way", ["histograms", "subtrees"])
+@pytest.mark.parametrize("weights", ["none", "skewed"])
+@pytest.mark.parametrize("criterion", ["gini", "squared_error", "poisson"])
+def test_several_outputs(criterion, weights, way):
+    X, y = coarse_frame(criterion)
+    y = np.column_stack([y, np.roll(coarse_frame(criterion, n_classes=2)[1], 100)])
+    with budgeted(way):
+        assert_fits_alike(estimator(criterion, min_samples_leaf=2), X, y, WEIGHTS[weights])
+
+
+@pytest.mark.parametrize("way", ["histograms", "subtrees"])
+@pytest.mark.parametrize("class_weight", ["balanced", {"a": 0, "b": 0.3}, {"c": 2}])
+def test_class_weights(class_weight, way):
+    with budgeted(way):
+        assert_fits_alike(estimator("gini", class_weight=class_weight), *coarse_frame("gini"))
+
+
+@pytest.mark.parametrize("way", ["histograms", "subtrees"])
+def test_an_outlier_does_not_blunt_the_other_targets(way):
+    X, y = coarse_frame("squared_error")
+    y = 1e8 + y * 1e-3
+    y[[5, 300]] = 1e30, -1e15
+    with budgeted(way):
+        assert_fits_alike(estimator("squared_error"), X, y)
+
+
+@pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
+def test_every_instruction_set(instruction_set):
+    with budgeted("subtrees"), tuned(instruction_set=instruction_set):
+        assert_fits_alike(estimator("squared_error"), *coarse_frame("squared_error"))
+
+
+@pytest.mark.parametrize("way", BUDGETS)
+def test_a_very_deep_tree(way):
+    x = np.arange(450)
+    with budgeted(way):
+        assert_fits_alike(estimator("gini"), np.c_[x % 250, x // 250], x % 2)
+
+
+@pytest.mark.parametrize("y", [np.zeros(450), np.arange(450) % 2 * 1.0])
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_a_tree_of_one_leaf(criterion, y):
+    with budgeted("histograms"):
+        assert_fits_alike(estimator(criterion), np.ones((450, 2), np.float32), y)
+
+
+def test_a_rare_value_that_no_sample_holds_has_its_own_bin():
+    x = np.arange(400_000) % 3 * 10.0
+    x[[77_777, 333_333]] = 4, 5
+    model = fit(estimator("gini"), da.from_array(x[:, None], 10_000), x == 4)
+    assert sorted(model.tree_.threshold[model.tree_.feature == 0]) == [2, 4.5]
+
+
+@pytest.mark.parametrize("splitter", ["best", "random"])
+@pytest.mark.parametrize("way", ["histograms", "subtrees"])
+def test_a_small_table_gets_the_bins_that_it_would_in_memory(way, splitter):
+    model = estimator("squared_error", max_bins=16, splitter=splitter, random_state=0)
+    with budgeted(way):
+        assert_fits_alike(model, *mixed_table("squared_error", 600))
+
+
+@pytest.mark.parametrize("family", ["RandomForest", "ExtraTrees"])
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_a_forest_without_a_bootstrap_is_the_local_one(criterion, family):
+    model = forest(criterion, family, n_estimators=4, bootstrap=False, max_features=3)
+    with budgeted("subtrees"):
+        assert_fits_alike(model, *coarse_frame(criterion), WEIGHTS["whole"])
+
+
+@pytest.mark.parametrize(
+    "parameters", [{}, {"class_weight": "balanced_subsample"}, {"max_samples": 0.5}], ids=str
+)
+def test_a_bootstrap_is_of_all_rows_and_the_same_for_any_shards(parameters):
+    (X, y), forests = coarse_frame("gini"), []
+    model = forest("gini", n_estimators=5, **parameters)
+    for way, n_threads in zip(BUDGETS, [1, 2, 3, 7], strict=True):
+        with budgeted(way), dask.config.set(num_workers=n_threads):
+            forests.append(fit(clone(model), cut(X), y, np.where(y == "a", 5.0, 1.0)))
+    assert len(set(map(saved, forests))) == 1
+    roots = np.array([each.tree_.value[0, 0] for each in forests[0]])
+    shares = [0.25] * 4 if "class_weight" in parameters else [0.625, 0.125, 0.125, 0.125]
+    assert_allclose(roots.mean(axis=0), shares, atol=0.03)
+    weights = [each.tree_.weighted_n_node_samples[0] for each in forests[0]]
+    assert_allclose(weights, 600)  # the rows, or half of the weight
+    assert_array_equal(ft.load(io.BytesIO(saved(forests[0]))).predict(X), forests[0].predict(X))
+
+
+@pytest.mark.parametrize("weights", ["none", "whole"])
+@pytest.mark.parametrize(
+    ("criterion", "n_classes", "parameters"),
+    [
+        ("gini", 2, {}),
+        ("gini", 2, {"monotonic_cst": {"tenths": -1}, "class_weight": "balanced"}),
+        ("gini", 3, {"max_features": 0.5, "l2_regularization": 2.0}),
+        ("squared_error", 0, {"interaction_cst": "pairwise"}),
+        ("squared_error", 0, {"max_leaf_nodes": None, "max_depth": 4}),
+        ("poisson", 0, {"loss": "poisson"}),
+    ],
+)
+def test_a_booster_is_the_local_one_but_for_rounding(criterion, n_classes, parameters, weights):
+    X, y = coarse_frame(criterion, n_classes=n_classes)
+    kind = ft.HistGradientBoostingClassifier if n_classes else ft.HistGradientBoostingRegressor
+    settings = {"max_iter": 4, "max_leaf_nodes": 9, "random_state": 0} | parameters
+    spread, local = fit_both(kind(**settings), X, y, WEIGHTS[weights])
+    assert_allclose(spread._raw(X), local._raw(X), atol=1e-9)
+    assert_allclose(spread.feature_importances_, local.feature_importances_, atol=1e-9)
+
+
+@pytest.mark.parametrize("scoring", ["loss", "roc_auc"])
+@pytest.mark.parametrize("validation_fraction", [0.2, None])
+def test_early_stopping(scoring, validation_fraction):
+    (X, y), boosters = coarse_frame("gini", n_classes=2), []
+    model = ft.HistGradientBoostingClassifier(
+        learning_rate=0.7, max_leaf_nodes=4, early_stopping=True, n_iter_no_change=2, tol=0.01,
+        scoring=scoring, validation_fraction=validation_fraction, random_state=0,
+    )  # fmt: skip
+    for n_threads in (1, 4):
+        with dask.config.set(num_workers=n_threads):
+            boosters.append(fit(clone(model), cut(X), y))
+    spread, local = boosters[0], model.fit(X, y)
+    assert saved(spread) == saved(boosters[1])
+    assert len(spread.train_score_) == spread.n_iter_ + 1 < 30
+    if validation_fraction is None:
+        assert_allclose(spread.train_score_, local.train_score_)
+    else:
+        assert_allclose(
+            spread.validation_score_[[0, -1]], local.validation_score_[[0, -1]], atol=0.2
+        )
+        assert 478 <= spread._boosted.trees[0].n_node_samples[0] <= 483
+
+
+@pytest.mark.parametrize(
+    ("model", "size"),
+    [
+        (forest("squared_error"), "n_estimators"),
+        (ft.HistGradientBoostingRegressor(early_stopping=True, random_state=0), "max_iter"),
+    ],
+)
+def test_a_warm_start_gives_the_trees_of_one_fit(model, size):
+    X, y = coarse_frame("squared_error")
+    whole = fit(clone(model).set_params(**{size: 5}), cut(X), y)
+    warm = fit(clone(model).set_params(warm_start=True, **{size: 2}), cut(X), y)
+    fit(warm.set_params(**{size: 5}), cut(X[X.columns[::-1]]), y)
+    assert_allclose(warm.predict(X), whole.predict(X), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ft.DecisionTreeRegressor(max_depth=7),
+        ft.RandomForestRegressor(10, min_samples_leaf=5, random_state=0),
+        ft.HistGradientBoostingRegressor(max_iter=20, random_state=0),
+    ],
+)
+def test_continuous_columns_score_as_in_memory(model):
+    X, y = mixed_table("squared_error", 40_000)
+    order = X[:30_000, 0].argsort()
+    spread = fit(clone(model), da.from_array(X[order], (5000, 5)), y[order])
+    local = model.fit(X[order], y[order])
+    scores = [each.score(X[30_000:], y[30_000:]) for each in (spread, local)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.01)
+
+
+def test_rows_pair_up_however_each_collection_is_cut(tmp_path):
+    X, y = coarse_frame("gini")
+    X, weights = X.drop(columns="size"), WEIGHTS["whole"]
+    local = estimator("gini").fit(X, y, weights)
+    X.assign(y=y, weight=weights).to_parquet(tmp_path / "table.parquet", row_group_size=170)
+    read = dd.read_parquet(tmp_path, split_row_groups=True)
+    shuffled = read.shuffle("far", shuffle_method="disk")
+    for given in [
+        (read[list(X)], read.y, read.weight),
+        (shuffled[list(X)], shuffled.y, shuffled.weight),
+        (read[list(X)], cut(y), pd.Series(weights)),
+        (cut(X), read.y.astype("category"), read.weight.values),
+        (read[list(X)].astype({"few": "category"}), y.tolist(), cut(pd.Series(weights))),
+    ]:
+        assert_identical(fit(estimator("gini"), *given), local)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ft.DecisionTreeRegressor(criterion="absolute_error"),
+        ft.DecisionTreeRegressor(missing="surrogate"),
+        ft.DecisionTreeRegressor(splitter="oblique"),
+        ft.DecisionTreeRegressor(ccp_alpha="cv"),
+        ft.DecisionTreeRegressor(max_depth=0),
+        ft.RandomForestRegressor(oob_score=True),
+        ft.RandomForestRegressor(keep_targets=True),
+        ft.HistGradientBoostingRegressor(loss="quantile"),
+        ft.C45Classifier(),
+    ],
+    ids=repr,
+)
+def test_what_is_not_supported_is_refused_by_name_before_any_work(model):
+    unreadable = da.from_delayed(dask.delayed(pytest.fail)("It was read."), (4, 2), float)
+    name, _, parameter = repr(model).partition("(")
+    with pytest.raises(
+        (ValueError, TypeError), match=parameter.partition("=")[0].strip(")") or name
+    ):
+        fit(model, unreadable, np.arange(4))
+
+
+def test_a_column_must_be_of_one_kind_in_all_partitions():
+    mixed = pd.DataFrame({"a": np.array([1] * 400 + ["x"] * 50, object)})
+    with (
+        dask.config.set({"dataframe.convert-string": False}),
+        pytest.raises(ValueError, match="'a' of X holds numbers and text"),
+    ):
+        fit(ft.DecisionTreeRegressor(), cut(mixed), np.arange(450))
+
+
+def test_bad_input_is_named_and_leaves_the_estimator_as_it_was():
+    X, y = np.arange(900.0).reshape(450, 2), np.arange(450.0)
+    model = ft.DecisionTreeRegressor(criterion="poisson").fit(X, y)
+    before = saved(model)
+    for given, message in [
+        ((X, y), "Dask array"),
+        ((cut(X).map_blocks(csr_array), y), "sparse"),
+        ((cut(X), y[1:]), "449 values"),
+        ((cut(X), np.where(y == 260, np.nan, y)), "(?s)row 6.*partition 5"),
+        ((cut(X), y - 1), "negative"),
+        ((cut(X), y, 0), "every weight is zero"),
+        ((cut(X), y, -y), "sample_weight is -"),
+        ((cut(X)[:0], y[:0]), "no rows"),
+        ((cut(X).map_blocks(lambda x: RNG.integers(200, size=x.shape)), y), "changed"),
+    ]:
+        with pytest.raises((ValueError, TypeError), match=message):
+            fit(model, *given)
+    assert saved(model) == before
+
+
+@pytest.mark.parametrize("model", [ft.DecisionTreeClassifier(), ft.RandomForestClassifier(3)])
+def test_prediction_is_lazy_and_by_partition(model):
+    X, y = coarse_frame("gini")
+    X.index += 1000
+    model.fit(X, y)
+    frame = cut(X[X.columns[::-1]])
+    classes, shares = predict(model, frame), predict_proba(model, frame)
+    expected = model.predict(X), model.predict_proba(X)
+    model.fit(numbers := X[["tenths", "holes"]].to_numpy(), np.c_[y, y[::-1]])
+    assert classes.npartitions == frame.npartitions
+    assert classes.compute().to_dict() == dict(zip(X.index, expected[0], strict=True))
+    assert_array_equal(shares.compute()[list("abcd")], expected[1])
+    assert_array_equal(predict(model, cut(numbers).rechunk({1: 1})), model.predict(numbers))
+    model.fit(numbers, y)
+    assert_array_equal(predict(model, cut(numbers)).compute(), model.predict(numbers), strict=True)
+    with pytest.raises(ValueError, match="expecting 2"):
+        predict(model, frame)
+
+
+def test_without_dask_the_command_to_install_it_is_given():
+    printed = run_python(
+        "import sys; sys.modules['dask'] = None\n"
+        "try: import fasttree.dask\nexcept ImportError as error: print(error)"
+    )
+    assert 'pip install "dask[' in printed
