@@ -17,13 +17,8 @@ _SIZES = {
     "Boosting": {"max_leaf_nodes": 31, "l2_regularization": 1.0, "early_stopping": False},
 }
 _XGBOOST_SIZES = {
-    "A tree of depth 8": {"n_estimators": 1, "max_depth": 8, "learning_rate": 1.0},
-    "Boosting": {
-        "grow_policy": "lossguide",
-        "max_leaves": 31,
-        "max_depth": 0,
-        "learning_rate": 0.1,
-    },
+    "A tree of depth 8": (1, {"max_depth": 8, "eta": 1.0}),
+    "Boosting": (100, {"grow_policy": "lossguide", "max_leaves": 31, "max_depth": 0, "eta": 0.1}),
 }
 
 
@@ -42,89 +37,84 @@ def _cluster(n_workers: int, **options: Any) -> Iterator[Any]:
         yield client
 
 
-def _targets(X: np.ndarray, classes: bool) -> np.ndarray:
+def _labels(X: np.ndarray) -> np.ndarray:
     """The last column is the noise, and no model sees it."""
-    y = X[:, 0] * X[:, 1] + X[:, 2:10] @ np.linspace(1, 0.2, 8) + X[:, -1]
-    return y > 0 if classes else y
+    return X[:, 0] * X[:, 1] + X[:, 2:10] @ np.linspace(1, 0.2, 8) + X[:, -1] > 0
 
 
-def _table(n_rows: int, classes: bool, dtype: Any, seed: int = 0) -> tuple[Any, Any]:
+def _table(n_rows: int, dtype: Any, seed: int = 0) -> tuple[Any, Any]:
     import dask.array as da
 
     chunks = (_PARTITION_ROWS, -1)
     normal = da.random.default_rng(seed).standard_normal((n_rows, 33), chunks, dtype=dtype)
-    y = normal.map_blocks(_targets, classes, drop_axis=1, dtype=bool if classes else float)
+    y = normal.map_blocks(_labels, drop_axis=1, dtype=bool)
     return normal[:, :-1].map_blocks(np.ascontiguousarray), y
 
 
-def _ours(work: str, classes: bool, X: Any, y: Any) -> Callable[[], Any]:
+def _ours(work: str, X: Any, y: Any) -> Any:
     from fasttree.dask import fit
 
     family = "HistGradientBoosting" if work == "Boosting" else "DecisionTree"
-    kind = getattr(fasttree, family + ("Classifier" if classes else "Regressor"))
-    return lambda: fit(kind(**_SIZES[work]), X, y)
+    return fit(getattr(fasttree, f"{family}Classifier")(**_SIZES[work]), X, y)
 
 
-def _xgboost(work: str, classes: bool, X: Any, y: Any) -> Callable[[], Any]:
+def _xgboost(client: Any, work: str, X: Any, y: Any) -> Any:
     from xgboost import dask as peer
     from xgboost.collective import Config
 
-    kind = peer.DaskXGBClassifier if classes else peer.DaskXGBRegressor
-    settings = {"max_bin": 255, "n_jobs": 1, "coll_cfg": Config(tracker_host_ip="127.0.0.1")}
-    return lambda: kind(**settings, **_XGBOOST_SIZES[work]).fit(X, y)
+    n_rounds, sizes = _XGBOOST_SIZES[work]
+    return peer.train(
+        client,
+        {"objective": "binary:logistic", "max_bin": 255, "nthread": 1, **sizes},
+        peer.DaskQuantileDMatrix(client, X, y, max_bin=255),
+        n_rounds,
+        coll_cfg=Config(tracker_host_ip="127.0.0.1"),
+    )["booster"]
 
 
-def _score(model: Any, classes: bool) -> str:
-    """Return the accuracy, or R squared."""
-    X, y = (each.compute() for each in _table(100_000, classes, np.float32, seed=1))
-    if hasattr(model, "get_booster"):
-        predicted = model.get_booster().inplace_predict(X)
-    else:
-        predicted = model.predict(X)
-    return (
-        f"{np.mean((predicted > 0.5) == y) if classes else 1 - np.var(predicted - y) / y.var():.4f}"
-    )
+def _accuracy(predict: Callable[[np.ndarray], np.ndarray]) -> str:
+    X, y = (each.compute() for each in _table(_PARTITION_ROWS, np.float32, seed=1))
+    return f"{np.mean((predict(X) > 0.5) == y):.4f}"
 
 
-def speed(n_rows: int, works: tuple[str, ...] = tuple(_SIZES)) -> None:
+def speed(n_rows: int) -> None:
     """The table is float32, and in the workers' memory before the clock starts."""
     from distributed import wait
 
-    headings = ["One worker", "Two", "Ratio", "Score", "xgboost.dask", "Score", "Ratio"]
+    runs = {}
+    for n_workers in (1, 2):
+        with _cluster(n_workers) as client:
+            X, y = client.persist(_table(n_rows, np.float32))
+            wait([X, y])
+            for work in _SIZES:
+                calls = [partial(_ours, work, X, y), partial(_xgboost, client, work, X, y)]
+                runs[work, n_workers] = interleaved(calls[:n_workers])
+    headings = ["One worker", "Two", "Ratio", "Accuracy", "xgboost.dask", "Accuracy", "Ratio"]
     report = Report(f"Dask, {n_rows:,} x 32", ["Work", *headings])
-    for classes in (True, False):
-        runs = {}
-        for n_workers in (1, 2):
-            with _cluster(n_workers) as client:
-                X, y = client.persist(_table(n_rows, classes, np.float32))
-                wait([X, y])
-                for work in works:
-                    fitters = [_ours, _xgboost][:n_workers]
-                    runs[work, n_workers] = interleaved([f(work, classes, X, y) for f in fitters])
-        for work in works:
-            (one,), (two, peer) = runs[work, 1], runs[work, 2]
-            report.row(
-                [
-                    f"{work}, {'classes' if classes else 'regression'}",
-                    *(duration(each.seconds) for each in (one, two)),
-                    report.ratio("One worker", one.seconds / two.seconds),
-                    _score(two.result, classes),
-                    duration(peer.seconds),
-                    _score(peer.result, classes),
-                    report.ratio(work, peer.seconds / two.seconds),
-                ]
-            )
+    for work in _SIZES:
+        (one,), (two, peer) = runs[work, 1], runs[work, 2]
+        report.row(
+            [
+                work,
+                *(duration(each.seconds) for each in (one, two)),
+                report.ratio("One worker", one.seconds / two.seconds),
+                _accuracy(two.result.predict),
+                duration(peer.seconds),
+                _accuracy(peer.result.inplace_predict),
+                report.ratio(work, peer.seconds / two.seconds),
+            ]
+        )
 
 
 def beyond_memory(worker_bytes: int = 1_000_000_000) -> None:
     """A float64 table of three times the memory of two workers, made anew at each reading."""
     n_rows = 3 * 2 * worker_bytes // (32 * 8)
-    headings = ["Work", "Time", "Score", "Workers lost", "Driver MB"]
+    headings = ["Work", "Time", "Accuracy", "Workers lost", "Driver MB"]
     report = Report(f"Dask, {n_rows:,} x 32 float64 on 2 x {megabytes(worker_bytes)} MB", headings)
     for work in _SIZES:
         with _cluster(2, memory_limit=worker_bytes) as client:
             before = set(client.nthreads())
-            run = first_call(_ours(work, True, *_table(n_rows, True, np.float64)))
+            run = first_call(partial(_ours, work, *_table(n_rows, np.float64)))
             lost = len(before - set(client.nthreads()))
-        cells = [duration(run.seconds), _score(run.result, True), str(lost)]
+        cells = [duration(run.seconds), _accuracy(run.result.predict), str(lost)]
         report.row([work, *cells, megabytes(run.peak_bytes)])

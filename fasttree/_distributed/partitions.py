@@ -109,7 +109,7 @@ def _beside(
 
 def _splice(spans: list[tuple[int, int]], *blocks: Any) -> Any:
     pairs = zip(blocks, spans, strict=True)
-    return np.concatenate([np.asarray(block)[start:end] for block, (start, end) in pairs] or [[]])
+    return np.concatenate([np.asarray(block)[a:b] for block, (a, b) in pairs] or [np.empty(0)])
 
 
 def _check_length(name: str, length: int, n_rows: int) -> None:
