@@ -3,7 +3,18 @@
 import argparse
 from pathlib import Path
 
-from bench import boosting, clusters, explaining, exports, forests, learners, pruning, suites
+from bench import (
+    boosting,
+    clusters,
+    corners,
+    explaining,
+    exports,
+    forests,
+    learners,
+    pruning,
+    serving,
+    suites,
+)
 from bench.libraries import SCIKIT_LEARN, YDF, installed
 from bench.report import print_means, print_setting
 from bench.tables import real_tables, synthetic_tables
@@ -17,6 +28,8 @@ SUITES = [
     "options",
     "predict",
     "threads",
+    "corners",
+    "scaling",
     "pruning",
     "saving",
     "forests",
@@ -62,9 +75,13 @@ def main() -> None:
     if "options" in arguments.only and SCIKIT_LEARN in peers:
         suites.options(SCIKIT_LEARN)
     if "predict" in arguments.only and SCIKIT_LEARN in peers:
-        suites.predict(real, SCIKIT_LEARN)
+        serving.predict(suites.by_task(100_000) | real)
     if "threads" in arguments.only:
         suites.threads()
+    if "corners" in arguments.only and SCIKIT_LEARN in peers:
+        corners.run(arguments.max_rows)
+    if "scaling" in arguments.only and SCIKIT_LEARN in peers:
+        corners.scaling(arguments.max_rows)
     if "pruning" in arguments.only:
         pruning.cross_validation(synthetic_tables(min(arguments.max_rows, 100_000)) | real)
         if SCIKIT_LEARN in peers and "adult" in real:

@@ -22,7 +22,9 @@ class Measurement:
     peak_bytes: float  # added to the process by the first call; NaN where unknown
 
 
-def interleaved(calls: Sequence[Callable[[], Any]], repeats: int = 1) -> list[Measurement]:
+def interleaved(
+    calls: Sequence[Callable[[], Any]], repeats: int = 1, seconds_per_call: float = SECONDS_PER_CALL
+) -> list[Measurement]:
     """Run the calls in turn, round after round, so that a noisy spell slows them all.
 
     Each timing spans `repeats` calls, for those too quick to time singly.
@@ -31,7 +33,9 @@ def interleaved(calls: Sequence[Callable[[], Any]], repeats: int = 1) -> list[Me
     spent = [measurement.seconds for measurement in measurements]
     for _ in range(ROUNDS):
         for i, call in enumerate(calls):
-            stop = min(spent[i] + SECONDS_PER_ROUND, SECONDS_PER_CALL)
+            stop = min(
+                spent[i] + min(SECONDS_PER_ROUND, seconds_per_call / ROUNDS), seconds_per_call
+            )
             while spent[i] < stop:
                 start = time.perf_counter()
                 for _ in range(repeats):

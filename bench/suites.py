@@ -28,7 +28,6 @@ from bench.tables import (
 )
 
 DEPTHS = {"depth 8": 8, "unlimited": None}
-BATCH_ROWS = 200_000
 FRAMES = ["adult", "bank_marketing", "flights", "mushroom"]
 
 
@@ -39,7 +38,7 @@ def _cases(tables: Tables) -> Iterator[tuple[str, Table, str]]:
             yield name, table, depth
 
 
-def _by_task(n_rows: int) -> Tables:
+def by_task(n_rows: int) -> Tables:
     return {task: partial(synthetic, n_rows, 32, n_classes) for task, n_classes in TASKS.items()}
 
 
@@ -122,24 +121,9 @@ def options(peer: Library) -> None:
         _time_fits(report, name, {FASTTREE: table, peer: table}, **parameters)
 
 
-def predict(tables: Tables, peer: Library) -> None:
-    headings = ["Table", "Max depth", "Per row", peer.name, "Ratio", "One row", peer.name, "Ratio"]
-    report = Report(f"Predict, {BATCH_ROWS:,} rows and one row", headings)
-    for name, table, depth in _cases(_by_task(100_000) | tables):
-        models = [library.fitter(table, DEPTHS[depth])() for library in (FASTTREE, peer)]
-        batch = table.X[np.random.default_rng(0).integers(len(table.X), size=BATCH_ROWS)]
-        cells = [name, depth]
-        for label, rows, repeats in (("Batch", batch, 1), ("One row", batch[:1], 200)):
-            ours, theirs = interleaved([partial(model.predict, rows) for model in models], repeats)
-            cells += [duration(run.seconds / len(rows)) for run in (ours, theirs)]
-            cells.append(report.ratio(label, theirs.seconds / ours.seconds))
-        report.row(cells)
-    print_means(report.ratios)
-
-
 def threads() -> None:
     report = Report("Fit, 200,000 x 32", ["Task", "Max depth", "1 thread", "2 threads", "Ratio"])
-    for name, table, depth in _cases(_by_task(200_000)):
+    for name, table, depth in _cases(by_task(200_000)):
         one, two = interleaved([FASTTREE.fitter(table, DEPTHS[depth], n_jobs=n) for n in (1, 2)])
         ratio = report.ratio("Two threads", one.seconds / two.seconds)
         report.row([name, depth, duration(one.seconds), duration(two.seconds), ratio])
