@@ -18,11 +18,11 @@ from bench.suites import DEPTHS
 from bench.tables import Tables
 
 BATCH_ROWS = 200_000
-MAX_COMPILED_NODES = 20_000  # tl2cgen's C for a larger tree takes minutes to compile
+MAX_COMPILED_NODES = 10_000  # tl2cgen's C for a larger tree takes minutes to compile
 
 
 class _Alone(list[Any]):
-    """A tree, as a forest of one."""
+    """A tree, as a forest of one. Of classes it gives the shares, as the compiled peers do."""
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return getattr(self[0], "predict_proba", self[0].predict)(X)
@@ -48,8 +48,10 @@ def predict(tables: Tables) -> None:
         batch = table.X[np.random.default_rng(0).integers(len(table.X), size=BATCH_ROWS)]
         for depth, max_depth in DEPTHS.items():
             models = [library.fitter(table, max_depth)() for library in (FASTTREE, SCIKIT_LEARN)]
-            calls = {"fasttree": partial(models[0].predict, batch)}
-            calls[SCIKIT_LEARN.name] = partial(models[1].predict, batch)
+            calls = {
+                name: partial(_Alone([model]).predict, batch)
+                for name, model in zip(["fasttree", SCIKIT_LEARN.name], models, strict=True)
+            }
             if find_spec("onnxruntime") and find_spec("onnx"):
                 calls["onnxruntime"] = onnx_call(_Alone(models[1:]), batch)
             if find_spec("tl2cgen") and models[0].tree_.node_count <= MAX_COMPILED_NODES:
