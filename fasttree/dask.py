@@ -1,6 +1,7 @@
 """Training and prediction on Dask's arrays and data frames. docs/dask.md is the guide."""
 
 import copy
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +11,13 @@ from fasttree._distributed.cart import grow_trees
 from fasttree._distributed.cluster import open_cluster
 from fasttree._distributed.forests import fit_forest
 from fasttree._distributed.opening import Opening
-from fasttree._distributed.partitions import by_rows, delayed_once, is_frame, open_partitions
+from fasttree._distributed.partitions import (
+    OtherCutsError,
+    by_rows,
+    delayed_once,
+    is_frame,
+    open_partitions,
+)
 from fasttree._distributed.work import plant
 from fasttree._estimators.boosters import Booster
 from fasttree._estimators.forests import Forest
@@ -40,16 +47,19 @@ def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, client: An
     Parameters
     ----------
     X : Dask array or data frame
-        It is read twice, a partition at a time.
+        It is read a partition at a time: twice, or three times to learn where it is cut.
     y, sample_weight : Dask collections, or arrays in memory
         Their rows pair up with those of `X` by position.
     client : distributed.Client, optional
         By default the current one; if there is none, Dask's local scheduler does the work.
     """
     _check(estimator)
-    partitions = open_partitions(X, y, sample_weight, client)
+    partitions = partial(open_partitions, X, y, sample_weight, client)
     with open_cluster(client) as cluster:
-        opening = Opening(estimator, partitions, cluster)
+        try:
+            opening = Opening(estimator, partitions(trusts_cuts=True), cluster)
+        except OtherCutsError:
+            opening = Opening(estimator, partitions(trusts_cuts=False), cluster)
         if isinstance(estimator, Booster):
             fit_booster(estimator, opening)
         elif isinstance(estimator, Forest):
@@ -122,6 +132,8 @@ def _answer(X: Any, model: Any, method: str, dtype: Any, columns: list[Any] | No
     answers = getattr(model, method)(X) if X.shape[0] else np.empty(shape, dtype)
     if not hasattr(X, "index"):
         return answers
+    is_text = all(isinstance(label, str) for each in model._classes for label in each)
+    dtype = "string" if is_text and dtype.kind in "OU" else dtype  # which Parquet can write
     if columns is None:
-        return X._constructor_sliced(answers, X.index, answers.dtype, "prediction")
-    return X._constructor(answers, X.index, columns, answers.dtype)
+        return X._constructor_sliced(answers, X.index, dtype, "prediction")
+    return X._constructor(answers, X.index, columns, dtype)

@@ -257,10 +257,46 @@ def test_rows_pair_up_however_each_collection_is_cut(tmp_path):
         (read[list(X)], read.y, read.weight),
         (shuffled[list(X)], shuffled.y, shuffled.weight),
         (read[list(X)], cut(y), pd.Series(weights)),
+        (read[list(X)], read.y, dask.delayed(weights)),
+        (cut(X, (100,)), cut(pd.Series(y), (200,)), cut(pd.Series(weights), (100,))),
         (cut(X), read.y.astype("category"), read.weight.values),
         (read[list(X)].astype({"few": "category"}), y.tolist(), cut(pd.Series(weights))),
     ]:
         assert_identical(fit(estimator("gini"), *given), local)
+
+
+def test_small_files_that_dask_joins_by_the_columns_read(tmp_path):
+    table = pd.DataFrame(RNG.integers(9, size=(1200, 14))).add_prefix("x")
+    dd.from_pandas(table, 12).to_parquet(tmp_path)
+    read, X, y = dd.read_parquet(tmp_path), table.iloc[:, :12], table.x13
+    for given in [(read.x13, 2.0), (read.x13.values, np.full(1200, 2.0))]:
+        assert_identical(
+            fit(estimator("gini"), read[list(X)], *given), estimator("gini").fit(X, y, 2.0)
+        )
+
+
+def test_a_shuffle_runs_once_for_all_inputs_or_they_are_refused():
+    table = pd.DataFrame({"key": RNG.integers(500, size=4000), "x": RNG.integers(99, size=4000)})
+    keys = dd.from_pandas(pd.DataFrame({"key": range(500), "other": 0}), 8)
+    merged = dd.from_pandas(table.assign(y=table.x > 50), 8).merge(keys, on="key")
+    X, y, model, rows = (
+        merged[["x"]],
+        merged.y,
+        estimator("gini"),
+        merged[["x", "y"]].astype(float).values,
+    )
+    for given in [(X, y), (X, y, 2.0), (X + 1, ~y, merged.key + 1), (rows[:, :1], rows[:, 1])]:
+        assert fit(model, *given).get_n_leaves() == 2
+    for given in [
+        (X, y.values),
+        (X.values, y.values),
+        (X.persist(), y),
+        (X, y.compute()),
+        (merged.map_partitions(lambda part: part[["x"]]), y),
+        (cut(table, ()), cut(table.x[::-1], ())),
+    ]:
+        with pytest.raises(ValueError, match="different orders"):
+            fit(model, *given)
 
 
 @pytest.mark.parametrize(
@@ -317,7 +353,7 @@ def test_bad_input_is_named_and_leaves_the_estimator_as_it_was():
 
 
 @pytest.mark.parametrize("model", [ft.DecisionTreeClassifier(), ft.RandomForestClassifier(3)])
-def test_prediction_is_lazy_and_by_partition(model):
+def test_prediction_is_lazy_and_by_partition(model, tmp_path):
     X, y = coarse_frame("gini")
     X.index += 1000
     model.fit(X, y)
@@ -326,6 +362,7 @@ def test_prediction_is_lazy_and_by_partition(model):
     expected = model.predict(X), model.predict_proba(X)
     model.fit(numbers := X[["tenths", "holes"]].to_numpy(), np.c_[y, y[::-1]])
     assert classes.npartitions == frame.npartitions
+    classes.to_frame().to_parquet(tmp_path)
     assert classes.compute().to_dict() == dict(zip(X.index, expected[0], strict=True))
     assert_array_equal(shares.compute()[list("abcd")], expected[1])
     assert_array_equal(predict(model, cut(numbers).rechunk({1: 1})), model.predict(numbers))

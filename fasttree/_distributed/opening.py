@@ -95,7 +95,8 @@ class Opening:
 
     def _weigh_classes(self, class_weight: Any) -> list[Any]:
         """Merge the partitions' classes, and return them."""
-        classes, totals = [], []
+        classes = []
+        totals: list[Any] = []
         for values, weights in self.totals:
             (labels,), places = read_labels(values, len(values))
             classes.append(labels)

@@ -86,6 +86,7 @@ def bin_partition(
     with naming_partition(number):
         if X.shape[0] != n_rows:
             raise changed()
+        partition.check_rows()
         table: Any = read_table(X, recipe.schema, "X", "ignore")
         targets, weights = _read_targets(recipe, partition, n_rows)
 
@@ -132,7 +133,7 @@ def changed() -> ValueError:
 def _read_targets(
     recipe: Recipe, partition: Partition, n_rows: int
 ) -> tuple[NDArray[Any], Floats | None]:
-    weights = read_any_weights(partition.weights, n_rows) if recipe.is_weighted else None
+    weights = read_any_weights(partition.sample_weight, n_rows) if recipe.is_weighted else None
     if not recipe.classes:
         return read_values(partition.y, n_rows), weights
     places = place_labels(partition.y, recipe.classes, n_rows)

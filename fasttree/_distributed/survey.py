@@ -57,11 +57,10 @@ class Survey(NamedTuple):
 def survey_partition(brief: Brief, number: int, partition: Partition) -> Survey | None:
     n_rows = partition.X.shape[0]
     with naming_partition(number):
+        partition.check_rows()
         if not n_rows:
-            if len(partition.y):
-                raise ValueError(f"y has {len(partition.y)} values, but X has no rows.")
             return None
-        weights = read_any_weights(partition.weights, n_rows)
+        weights = read_any_weights(partition.sample_weight, n_rows)
         totals, counted = _survey_targets(brief, partition.y, weights, n_rows)
         names, findings, columns = _survey_table(brief, partition.X, counted)
     rows = np.arange(n_rows) if counted is None else np.flatnonzero(counted)
