@@ -6,6 +6,11 @@ cdef extern from "tools/atomics.h" nogil:
     int64_t fetch_and_add(int64_t* shared, int64_t term)
     void let_others_run()
 
+cdef extern from "tools/sanitizer.h" nogil:
+    const bint SANITIZED
+    void forbid_access(void* memory, size_t size)
+    void allow_access(void* memory, size_t size)
+
 
 cdef struct Block:
     Block* next_owned
@@ -25,6 +30,7 @@ cdef void* borrow(Pool* pool, size_t size) except NULL nogil:
     cdef Block* block = pool.idle[size_class]
     if block != NULL:
         pool.idle[size_class] = block.next_idle
+        allow_access(block + 1, size)
         return block + 1
     block = <Block*>malloc(sizeof(Block) + (<size_t>1 << size_class))
     if block == NULL:
@@ -33,11 +39,13 @@ cdef void* borrow(Pool* pool, size_t size) except NULL nogil:
     block.size_class = size_class
     block.next_owned = pool.owned
     pool.owned = block
+    forbid_access(<char*>(block + 1) + size, (<size_t>1 << size_class) - size)
     return block + 1
 
 
 cdef inline void give_back(Pool* pool, void* memory) noexcept nogil:
     cdef Block* block = <Block*>memory - 1
+    forbid_access(memory, <size_t>1 << block.size_class)
     block.next_idle = pool.idle[block.size_class]
     pool.idle[block.size_class] = block
 
@@ -108,7 +116,7 @@ cdef class Arena:
         self.chunk_size = 4 * HUGE_PAGE if expected_bytes > HUGE_PAGE // 8 else expected_bytes
 
     cdef char* new_chunk(self, size_t size) except NULL:
-        cdef size_t alignment = HUGE_PAGE if size >= HUGE_PAGE else CACHE_LINE
+        cdef size_t alignment = HUGE_PAGE if size >= HUGE_PAGE and not SANITIZED else CACHE_LINE
         cdef cnp.npy_intp padded = size + alignment
         cdef cnp.ndarray chunk = cnp.PyArray_SimpleNew(1, &padded, cnp.NPY_UINT8)
         self.chunks.append(chunk)
@@ -116,7 +124,7 @@ cdef class Arena:
 
     cdef void* take(self, Py_ssize_t count, size_t item_size) except NULL:
         cdef size_t size = ((count + PADDING) * item_size + CACHE_LINE - 1) & -<size_t>CACHE_LINE
-        if size > 2 * HUGE_PAGE:
+        if size > 2 * HUGE_PAGE or SANITIZED:  # a sanitizer sees no bounds within a chunk
             return self.new_chunk(size)
         if self.common is not None:
             return self.common.take(count, item_size)
