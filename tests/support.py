@@ -12,6 +12,7 @@ import fasttree
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, save
 from fasttree._core import growing
 from fasttree._core.cpu import instruction_sets
+from fasttree._estimators.saving import _ESTIMATORS
 
 REGRESSION = ["squared_error", "poisson", "absolute_error"]
 CRITERIA = ["gini", "entropy", *REGRESSION]
@@ -26,6 +27,8 @@ SEARCHES = {
 # With `max_features` or random cuts, nodes are either handed all columns or gather their own.
 WAYS = [search | {"gathered_share": share} for search in SEARCHES.values() for share in (0, 1)]
 WAYS.append({"gathered_share": 1, "most_gathered": 100})
+
+KINDS = list(_ESTIMATORS.values())
 
 INSTRUCTION_SETS = instruction_sets()
 
@@ -44,6 +47,13 @@ def estimator(criterion, **parameters):
 def forest(criterion, family="RandomForest", **parameters):
     kind = getattr(fasttree, family + ("Regressor" if criterion in REGRESSION else "Classifier"))
     return kind(criterion=criterion, **{"random_state": 0} | parameters)
+
+
+def small(kind, **parameters):
+    """An estimator of any kind that is quick to fit, and has all its methods."""
+    wanted = {"n_estimators": 3, "max_iter": 3, "min_samples_leaf": 2, "keep_targets": True}
+    wanted |= {"random_state": 0} | parameters
+    return kind(**{name: wanted[name] for name in wanted.keys() & kind().get_params().keys()})
 
 
 def mixed_table(criterion, n_rows, seed=0, n_classes=4):

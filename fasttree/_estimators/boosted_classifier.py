@@ -97,41 +97,49 @@ class HistGradientBoostingClassifier(Classifier, Booster):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest class of each row."""
-        places = self._places(X)
-        labels: NDArray[Any] = self.classes_[places]
+        model = self._twin or self  # `_pinned`, less a call that one row would feel
+        places = model._places(X)
+        labels: NDArray[Any] = model.classes_[places]
         return labels
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each class."""
-        raw = self._raw(X)
-        return self._objective.predict(raw)
+        model = self._twin or self
+        raw = model._raw(X)
+        return model._objective.predict(raw)
 
     def decision_function(self, X: Any) -> Floats:
         """Return the log odds of ``classes_[1]``; or for more classes, a logit for each."""
-        return _decisions(self._raw(X))
+        model = self._twin or self
+        return _decisions(model._raw(X))
 
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
-        place = _likeliest(self._raw_of_one(row))[0]
-        return self._one_row.labels[place]
+        model = self._twin or self
+        place = _likeliest(model._raw_of_one(row))[0]
+        return model._one_row.labels[place]
 
     def predict_proba_one(self, row: Any) -> Floats:
         """Return one row's probability of each class, in the order of `classes_`."""
-        raw = self._raw_of_one(row)
-        shares: Floats = self._objective.predict(raw)[0]
+        model = self._twin or self
+        raw = model._raw_of_one(row)
+        shares: Floats = model._objective.predict(raw)[0]
         return shares
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Yield `predict` after each round."""
-        return (self.classes_[_likeliest(raw)] for raw in self._stages(X))
+        model = self._pinned()
+        return (model.classes_[_likeliest(raw)] for raw in model._stages(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """Yield `predict_proba` after each round."""
-        return (self._objective.predict(raw) for raw in self._stages(X))
+        model = self._pinned()
+        return (model._objective.predict(raw) for raw in model._stages(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """Yield `decision_function` after each round."""
-        return map(_decisions, self._stages(X))
+        model = self._pinned()
+        return map(_decisions, model._stages(X))
 
     def _places(self, X: Any) -> NDArray[np.intp]:
         return _likeliest(self._raw(X))

@@ -89,14 +89,17 @@ class HistGradientBoostingRegressor(Regressor, Booster):
 
     def predict(self, X: Any) -> Floats:
         """Return the value for each row."""
-        raw = self._raw(X)
-        return self._objective.predict(raw)
+        model = self._twin or self  # `_pinned`, less a call that one row would feel
+        raw = model._raw(X)
+        return model._objective.predict(raw)
 
     def predict_one(self, row: Any) -> float:
         """Return the value for one row: a mapping by column name, or a sequence of values."""
-        raw = self._raw_of_one(row)
-        return float(self._objective.predict(raw)[0])
+        model = self._twin or self
+        raw = model._raw_of_one(row)
+        return float(model._objective.predict(raw)[0])
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield `predict` after each round."""
-        return (self._objective.predict(raw) for raw in self._stages(X))
+        model = self._pinned()
+        return (model._objective.predict(raw) for raw in model._stages(X))

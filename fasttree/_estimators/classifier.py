@@ -49,33 +49,38 @@ class TreeClassifier(Classifier, SingleTree):
         Probabilities become those of the merged leaves. `predict` gives the same classes, unless
         C4.5 or ID3 spreads a row over several leaves.
         """
-        return self._with_tree(simplify(self.tree_))
+        model = self._pinned()
+        return model._with_tree(simplify(model.tree_))
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Return the heaviest class in each row's leaf, in a column for each of several outputs."""
-        places = self._places(X)
-        return labels_at(self.classes_, places)
+        model = self._twin or self  # `_pinned`, less a call that one row would feel
+        places = model._places(X)
+        return labels_at(model.classes_, places)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Return the weighted share of each class in each row's leaf.
 
         That is an array of shape (n_rows, n_classes), or with several outputs a list of them.
         """
-        tree = self.tree_
-        shares = self._answer(X, tree, tree.shares)
-        return shares if self.n_outputs_ == 1 else self._by_output(shares)
+        model = self._twin or self
+        tree = model.tree_
+        shares = model._answer(X, tree, tree.shares)
+        return shares if model.n_outputs_ == 1 else model._by_output(shares)
 
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
-        tree = self.tree_
-        answer = self._one_row.predict(row, self.on_unseen, tree)
-        return answer if self.n_outputs_ == 1 else labels_at(self.classes_, answer[np.newaxis])[0]
+        model = self._twin or self
+        tree = model.tree_
+        answer = model._one_row.predict(row, model.on_unseen, tree)
+        return answer if model.n_outputs_ == 1 else labels_at(model.classes_, answer[np.newaxis])[0]
 
     def predict_proba_one(self, row: Any) -> Any:
         """Return one row's share of each class, in the order of `classes_`."""
-        tree = self.tree_
-        shares = self._one_row.shares(row, self.on_unseen, tree)
-        return shares if self.n_outputs_ == 1 else self._by_output(shares)
+        model = self._twin or self
+        tree = model.tree_
+        shares = model._one_row.shares(row, model.on_unseen, tree)
+        return shares if model.n_outputs_ == 1 else model._by_output(shares)
 
     def _places(self, X: Any) -> NDArray[np.int64]:
         tree = self.tree_

@@ -41,25 +41,29 @@ class ForestClassifier(Classifier, Forest):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class of the highest mean share, in a column for each of several outputs."""
-        places = self._places(X)
-        return labels_at(self.classes_, places)
+        model = self._pinned()
+        places = model._places(X)
+        return labels_at(model.classes_, places)
 
     def predict_proba(self, X: Any) -> Any:
         """Return the mean of the trees' shares of each class; for several outputs, a list."""
-        shares = self._mean(X)
-        return shares if self.n_outputs_ == 1 else self._by_output(shares)
+        model = self._pinned()
+        shares = model._mean(X)
+        return shares if model.n_outputs_ == 1 else model._by_output(shares)
 
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
-        places = _heaviest(self._mean_of_one(row), self.n_outputs_)
-        if self.n_outputs_ == 1:
-            return self._one_row.labels[places[0]]
-        return labels_at(self.classes_, places)[0]
+        model = self._pinned()
+        places = _heaviest(model._mean_of_one(row), model.n_outputs_)
+        if model.n_outputs_ == 1:
+            return model._one_row.labels[places[0]]
+        return labels_at(model.classes_, places)[0]
 
     def predict_proba_one(self, row: Any) -> Any:
         """Return one row's share of each class, in the order of `classes_`."""
-        shares = self._mean_of_one(row)[0]
-        return shares if self.n_outputs_ == 1 else self._by_output(shares)
+        model = self._pinned()
+        shares = model._mean_of_one(row)[0]
+        return shares if model.n_outputs_ == 1 else model._by_output(shares)
 
     def _places(self, X: Any) -> NDArray[np.intp]:
         return _heaviest(self._mean(X), self.n_outputs_)

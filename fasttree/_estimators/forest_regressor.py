@@ -33,12 +33,14 @@ class ForestRegressor(Regressor, Forest):
 
     def predict(self, X: Any) -> Floats:
         """Return the mean of the trees' values, in a column for each of several outputs."""
-        return _by_row(self._mean(X))
+        model = self._pinned()
+        return _by_row(model._mean(X))
 
     def predict_one(self, row: Any) -> Any:
         """Return the value for one row: a mapping by column name, or a sequence of values."""
-        means = self._mean_of_one(row)
-        return means.item() if self.n_outputs_ == 1 else means[0]
+        model = self._pinned()
+        means = model._mean_of_one(row)
+        return means.item() if model.n_outputs_ == 1 else means[0]
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> Floats:
         """Return quantiles of the training targets that share each row's leaves.
@@ -51,13 +53,14 @@ class ForestRegressor(Regressor, Forest):
         ndarray of shape (n_rows, n_outputs, n_quantiles)
             Without the second axis for one output, and without the last for a single number.
         """
-        ensemble = self._current()
+        model = self._pinned()
+        ensemble = model._current()
         levels = as_numbers(as_array(quantiles, "quantiles"), "quantiles").astype(np.float64)
         if levels.ndim > 1 or not ((levels >= 0) & (levels <= 1)).all():
             raise ValueError(
                 f"quantiles must be a number or a list of numbers from 0 to 1. Got {quantiles!r}."
             )
-        found = ensemble.quantiles(self._read_table(X), levels.ravel(), self.n_jobs)
+        found = ensemble.quantiles(model._read_table(X), levels.ravel(), model.n_jobs)
         return _by_row(found if levels.ndim else found[:, :, 0])
 
     def _read_known_targets(self, y: Any, n_rows: int) -> NDArray[Any]:

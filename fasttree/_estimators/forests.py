@@ -165,12 +165,14 @@ class Forest(Model):
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the id of each row's leaf, in a column for each tree."""
-        return self._current().leaves(self._read_table(X), self.n_jobs)
+        model = self._pinned()
+        return model._current().leaves(model._read_table(X), model.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
         """Return the trees' CSR matrices of rows by nodes side by side, and where each starts."""
-        trees = self._current().trees
-        paths = list(map(Tree.path_matrix, trees, self.apply(X).T))
+        model = self._pinned()
+        trees = model._current().trees
+        paths = list(map(Tree.path_matrix, trees, model.apply(X).T))
         from scipy.sparse import hstack
 
         return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
@@ -180,9 +182,10 @@ class Forest(Model):
 
         `X` and `y` are those of `fit`. The loss is the error rate, or the mean squared error.
         """
-        ensemble, table = self._current(), self._read_table(X)
-        targets = self._read_known_targets(y, count_rows(table))
-        return permutation_importances(ensemble, table, targets, self.n_jobs)
+        model = self._pinned()
+        ensemble, table = model._current(), model._read_table(X)
+        targets = model._read_known_targets(y, count_rows(table))
+        return permutation_importances(ensemble, table, targets, model.n_jobs)
 
     def _read_known_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """What every model made of trees shares: its training data, its columns and its saved state."""
 
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,6 +68,8 @@ class Lesson(NamedTuple):
 class Model(Estimator):
     """A fitted model is a `Learned` and a few extra attributes. All others follow from those."""
 
+    __slots__ = ("_twin",)  # in `vars` it would make a cycle, and models would be freed late
+
     _criteria: ClassVar[tuple[str, ...]]
     _criterion_name: ClassVar[str] = "criterion"  # the parameter that names one of them
     _tree_criteria: ClassVar[tuple[str, ...]] = ()  # what its trees record instead, if not that
@@ -93,6 +95,12 @@ class Model(Estimator):
     _schema: Schema = SetByFit()  # type: ignore[assignment]
     _one_row: RowPredictor
     _quick_rows: int  # 0 if even a float matrix has to be encoded
+    _twin: Self | None  # see `_pinned`
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        model = super().__new__(cls)
+        model._twin = None
+        return model
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the `locals()` of an `__init__`."""
@@ -207,20 +215,35 @@ class Model(Estimator):
         self._set_fitted(self._derive(learned) | extras)
 
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)  # one step, which neither a signal nor a thread can divide
+        state = dict(vars(self))
         for name in (*self._extra_names, "_sample"):  # the last, of a tree from a forest
-            if name not in attributes:
-                vars(self).pop(name, None)
+            state.pop(name, None)
+        self._take_state(state | attributes)
+
+    def _take_state(self, state: dict[str, Any]) -> None:
+        """Replace `vars(self)`, and leave the old one whole to any call that has it pinned."""
+        twin: Any = object.__new__(type(self))
+        twin._twin, twin.__dict__ = None, state
+        self._twin, self.__dict__ = twin, state
+
+    def _pinned(self) -> Self:
+        """Return this model as it is fitted now, for a call that another thread's fit may overlap.
+
+        The twin shares `vars(self)` until the next fit, and so sees all that users set.
+        """
+        return self if self._twin is None else self._twin
 
     def __getstate__(self) -> dict[str, Any]:
-        if not self.__sklearn_is_fitted__():
-            return {"format": FORMAT, "parameters": dict(vars(self))}
+        model = self._pinned()
+        state = dict(vars(model))
+        if not model.__sklearn_is_fitted__():
+            return {"format": FORMAT, "parameters": state}
         fitted = {*self._derived_names, *self._extra_names, "_sample"}
         return {
             "format": FORMAT,
-            "parameters": {name: value for name, value in vars(self).items() if name not in fitted},
-            "attributes": self._extras(),
-            **to_state(self._learned()),
+            "parameters": {name: value for name, value in state.items() if name not in fitted},
+            "attributes": model._extras(),
+            **to_state(model._learned()),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -228,14 +251,14 @@ class Model(Estimator):
             check_version(state.get("format"))
         except ModelFileError as error:
             raise ModelFileError(f"Cannot unpickle this model: {error}.") from None
-        vars(self).update(self._defaults() | state["parameters"])
+        self._take_state(vars(self) | self._defaults() | state["parameters"])
         if "trees" in state:
             self._adopt(from_state(state), state["attributes"])
 
     def __copy__(self) -> Any:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
+        other = object.__new__(type(self))
+        other._take_state(dict(vars(self)))
+        return other
 
     def _repr_html_(self) -> str | None:
         """For notebooks."""

@@ -55,22 +55,26 @@ class MultiwayClassifier(TreeClassifier):
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Floats:
         """Return the share of each class, as a mean over the leaves that each row reaches."""
-        spreader = self.tree_.spreader
-        quick = spreader.total(X, self._quick_rows)
-        return spread_table(spreader, self._read_table(X), self.n_jobs) if quick is None else quick
+        model = self._pinned()
+        spreader = model.tree_.spreader
+        quick = spreader.total(X, model._quick_rows)
+        return (
+            spread_table(spreader, model._read_table(X), model.n_jobs) if quick is None else quick
+        )
 
     def predict_proba_one(self, row: Any) -> Floats:
         """Return one row's share of each class, in the order of `classes_`."""
-        spreader = self.tree_.spreader
-        shares: Floats = self._one_row.ask(row, self.on_unseen, lambda one: spreader.total(one, 1))[
-            0
-        ]
+        model = self._pinned()
+        spreader = model.tree_.spreader
+        found = model._one_row.ask(row, model.on_unseen, lambda one: spreader.total(one, 1))
+        shares: Floats = found[0]
         return shares
 
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
-        place = self.predict_proba_one(row).argmax()
-        return self._one_row.labels[place]
+        model = self._pinned()
+        place = model.predict_proba_one(row).argmax()
+        return model._one_row.labels[place]
 
     def _places(self, X: Any) -> NDArray[Any]:
         places: NDArray[np.intp] = self.predict_proba(X).argmax(axis=1)
@@ -157,4 +161,4 @@ class ID3Classifier(MultiwayClassifier):
 
     def prune(self, ccp_alpha: float) -> Self:
         """Return a new estimator without the nodes that gain no more than this for each leaf."""
-        return self._pruned(ccp_alpha)
+        return self._pinned()._pruned(ccp_alpha)

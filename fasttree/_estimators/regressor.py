@@ -76,13 +76,15 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Return the value of each row's leaf, in a column for each of several outputs."""
-        tree = self.tree_
-        return self._answer(X, tree, tree.means)
+        model = self._twin or self  # `_pinned`, less a call that one row would feel
+        tree = model.tree_
+        return model._answer(X, tree, tree.means)
 
     def predict_one(self, row: Any) -> Any:
         """Return the value for one row: a mapping by column name, or a sequence of values."""
-        tree = self.tree_
-        return self._one_row.predict(row, self.on_unseen, tree)
+        model = self._twin or self
+        tree = model.tree_
+        return model._one_row.predict(row, model.on_unseen, tree)
 
 
 class ExtraTreeRegressor(DecisionTreeRegressor):

@@ -61,6 +61,7 @@ def save(model: Model, path: Place) -> None:
             "for a subclass use pickle."
         )
     _check_place(path, "write")
+    model = model._pinned()
     learned = model._learned()
     check_parameters(model)
     state = {

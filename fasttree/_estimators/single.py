@@ -52,12 +52,13 @@ class SingleTree(Model):
         weighted by `class_weight` too, and a regressor by its criterion. Nodes keep the values
         that they had in training.
         """
-        tree = self.tree_
-        leaves = self._answer(X, tree, None)
+        model = self._pinned()
+        tree = model.tree_
+        leaves = model._answer(X, tree, None)
         weights = read_weights(sample_weight, len(leaves))
-        targets, weights = self._read_held_out(y, weights, len(leaves))
+        targets, weights = model._read_held_out(y, weights, len(leaves))
         losses = held_out_losses(tree, leaves, targets, weights, "error", any_unit=True)
-        return self._with_tree(prune_by_losses(tree, losses))
+        return model._with_tree(prune_by_losses(tree, losses))
 
     def _read_held_out(
         self, y: Any, weights: Weights | None, n_rows: int
@@ -87,12 +88,14 @@ class SingleTree(Model):
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """Return the id of each row's leaf."""
-        return self._answer(X, self.tree_, None)
+        model = self._pinned()
+        return model._answer(X, model.tree_, None)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """Return a SciPy CSR matrix with a 1 for each node that a row passes through."""
-        tree = self.tree_
-        return tree.path_matrix(self._answer(X, tree, None))
+        model = self._pinned()
+        tree = model.tree_
+        return tree.path_matrix(model._answer(X, tree, None))
 
     def get_depth(self) -> int:
         """Return the number of splits on the longest path."""

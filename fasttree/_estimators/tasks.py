@@ -42,14 +42,16 @@ class Classifier(Model):
 
     def predict_log_proba(self, X: Any) -> Any:
         """Return the logarithm of `predict_proba`, which is -inf for an absent class."""
-        shares = self.predict_proba(X)
+        model = self._pinned()
+        shares = model.predict_proba(X)
         with np.errstate(divide="ignore"):
-            return np.log(shares) if self.n_outputs_ == 1 else list(map(np.log, shares))
+            return np.log(shares) if model.n_outputs_ == 1 else list(map(np.log, shares))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. A row is right if all its outputs are."""
-        places = self._places(X)
-        return accuracy(y, self._classes, places, sample_weight)
+        model = self._pinned()
+        places = model._places(X)
+        return accuracy(y, model._classes, places, sample_weight)
 
     def _by_output(self, shares: NDArray[np.float64]) -> list[NDArray[np.float64]]:
         padded = np.split(shares, self.n_outputs_, axis=-1)

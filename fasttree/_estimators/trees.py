@@ -139,6 +139,7 @@ class DecisionTree(SingleTree):
 
         Nothing is refitted, so an alpha below this tree's own `ccp_alpha_` changes nothing.
         """
-        pruned = self._pruned(ccp_alpha)
-        pruned.ccp_alpha = pruned.ccp_alpha_ = max(float(ccp_alpha), self.ccp_alpha_)
+        model = self._pinned()
+        pruned = model._pruned(ccp_alpha)
+        pruned.ccp_alpha = pruned.ccp_alpha_ = max(float(ccp_alpha), model.ccp_alpha_)
         return pruned

@@ -72,7 +72,8 @@ def explain(
 
     `X` is a table, or one row as `predict_one` takes it.
     """
-    wording = Wording(fitted_model(model), _STYLE, feature_names, class_names)
+    model = fitted_model(model)._pinned()
+    wording = Wording(model, _STYLE, feature_names, class_names)
     found = Explanations()
     guide = _Guide(model, wording) if isinstance(model, SingleTree) else None
     for rows in _in_parts(model, X):

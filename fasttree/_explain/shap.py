@@ -23,7 +23,8 @@ def shap_values(model: Model, X: Any) -> tuple[Any, Any]:
         has only the second. A classifier with several outputs gives a list of such arrays.
     expected_value : float or ndarray of shape (n_outputs,)
     """
-    rows = dense_rows(fitted_model(model)._read_table(X), model.n_features_in_)
+    model = fitted_model(model)._pinned()
+    rows = dense_rows(model._read_table(X), model.n_features_in_)
     values, expected = credit_columns(model, rows)
     if model.n_outputs_ > 1 and model._classes:
         return model._by_output(values), model._by_output(expected)  # type: ignore[attr-defined]

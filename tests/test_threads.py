@@ -1,0 +1,136 @@
+"""A model that other threads use while one refits it."""
+
+import io
+import itertools
+import pickle
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import KINDS, saved, small
+
+import fasttree as ft
+
+TRACED = ("fasttree._estimators", "fasttree._explain.shap", "fasttree._explain.reasons")
+MOST_STEPS = 30  # by which every call has read its table and its trees
+
+
+def lessons():
+    """Two fits that share no order of columns, codes of levels or classes, but take one table."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"size": rng.normal(size=90), "tree": rng.choice(["elm", "oak", "yew"], 90)})
+    other = X[["tree", "size"]].assign(tree=np.where(X.index < 9, "ash", X["tree"]))
+    y, other_y = 1 + (X["size"] > 0) + 2 * (X["tree"] == "oak"), 7 + (other["tree"] == "yew")
+    return (X, y.to_numpy()), (other, other_y.to_numpy()), X
+
+
+def plain(answer):
+    if isinstance(answer, list | tuple | Iterator):
+        return [plain(part) for part in answer]
+    if hasattr(answer, "toarray"):
+        return answer.toarray().tolist()
+    return np.asarray(answer).tolist()
+
+
+def questions(model, X):
+    """Every way to ask the model for an answer, by name."""
+    row, y = X.iloc[0].to_dict(), np.resize([1, 2, 3, 4, 7, 8], len(X))
+    asked = {
+        "shap_values": lambda: ft.shap_values(model, X),
+        "explain": lambda: str(ft.explain(model, row)),
+        "score": lambda: model.score(X, y),
+        "pickle": lambda: pickle.loads(pickle.dumps(model)).predict(X),
+        "save": lambda: ft.load(io.BytesIO(saved(model))).predict(X),
+    }
+    for name in dir(type(model)):
+        if name.startswith(("predict", "staged_", "decision_", "apply")):
+            arguments = [row] if name.endswith("_one") else [X]
+            levels = [0.5] if name == "predict_quantiles" else []
+            asked[name] = partial(getattr(model, name), *arguments, *levels)
+    return asked
+
+
+def answers_of_both_fits(model):
+    *fits, X = lessons()
+    asked, answers = questions(model, X), []
+    for fit in fits:
+        model.fit(*fit)
+        answers.append({name: plain(ask()) for name, ask in asked.items()})
+    return fits, asked, {name: [each[name] for each in answers] for name in asked}
+
+
+def interrupted(ask, step, interruption):
+    """Answer, but first run `interruption` at that line of those that the estimators run."""
+    steps = itertools.count()
+
+    def trace(frame, event, _):
+        if event == "line" and next(steps) == step:
+            interruption()
+        return trace if frame.f_globals["__name__"].startswith(TRACED) else None
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        answer = plain(ask())
+    finally:
+        sys.settrace(before)
+    return answer, next(steps) > step
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_refit_at_any_line_leaves_an_answer_whole(kind):
+    model = small(kind)
+    (first, second), asked, allowed = answers_of_both_fits(model)
+    for name, ask in asked.items():
+        for step in range(MOST_STEPS):
+            model.fit(*first)
+            answer, was_reached = interrupted(ask, step, partial(model.fit, *second))
+            assert answer in allowed[name], (name, step)
+            if not was_reached:
+                assert step > 0
+                break
+
+
+@pytest.fixture
+def quick_switches():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(interval)
+
+
+@pytest.mark.usefixtures("quick_switches")
+@pytest.mark.parametrize("kind", KINDS)
+def test_eight_threads_predict_while_another_refits(kind):
+    model = small(kind)
+    fits, asked, allowed = answers_of_both_fits(model)
+    start = threading.Barrier(9)
+
+    def predict():
+        start.wait()
+        for _ in range(3):
+            for name, ask in asked.items():
+                assert plain(ask()) in allowed[name], name
+
+    with ThreadPoolExecutor(8) as pool:
+        futures = [pool.submit(predict) for _ in range(8)]
+        start.wait()
+        for fit in itertools.cycle(fits):
+            model.fit(*fit)
+            if all(future.done() for future in futures):
+                break
+    for future in futures:
+        future.result()
+
+
+def test_what_is_set_after_a_fit_reaches_prediction():
+    model = ft.DecisionTreeClassifier().fit([["ash"], ["oak"]], [0, 1])
+    model.classes_ = np.array(["no", "yes"])
+    assert model.predict([["oak"]]) == ["yes"]
+    with pytest.raises(ValueError, match="elm"):
+        model.set_params(on_unseen="error").predict_one(["elm"])
