@@ -35,7 +35,7 @@ class Coded(NamedTuple):
         """Return each row's number, given one for each code in use."""
         codes, replacements = list(numbers), list(numbers.values())
         if codes == replacements and self.codes.itemsize == 1 and codes[0] >= 0:
-            return self.codes.view(np.uint8)
+            return self.codes.astype(np.uint8)  # not a view: a fit reads levels twice
         table = np.zeros(len(self.values) + 1, dtype)
         table[codes] = replacements
         recoded: NDArray[Any] = table.take(self.codes)
