@@ -11,10 +11,11 @@ import fasttree
 
 def run_python(code):
     """Return what the code prints."""
-    environment = os.environ | {"PYTHONPATH": str(Path(fasttree.__file__).parents[1])}
+    folders = [Path(fasttree.__file__).parents[1], Path(__file__).parent]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
     with tempfile.TemporaryDirectory() as elsewhere:
         result = subprocess.run(
-            [sys.executable, "-c", code],
+            [sys.executable, "-X", "faulthandler", "-c", code],
             cwd=elsewhere,
             env=environment,
             capture_output=True,
@@ -23,3 +24,9 @@ def run_python(code):
         )
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def run_apart(function, *arguments):
+    """Call a test module's function where a crash or a limit cannot reach the other tests."""
+    module, name = function.__module__, function.__name__
+    return run_python(f"import {module}; {module}.{name}(*{arguments!r})")

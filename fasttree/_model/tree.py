@@ -150,7 +150,8 @@ class Tree:
     @cached_property
     def right(self) -> NDArray[np.int32]:
         """Each node's right child. Nodes are in preorder, so its left child is the next."""
-        return _frozen(link_nodes(self.arrays.kinds))
+        # Kernels index by it, and no flag can make bytes writable again.
+        return np.frombuffer(link_nodes(self.arrays.kinds).tobytes(), np.int32)
 
     @cached_property
     def splits(self) -> NDArray[np.intp]:
