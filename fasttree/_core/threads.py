@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Self, TypeVar
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 Job = TypeVar("Job")
 
@@ -30,6 +30,15 @@ def thread_count(n_jobs: int | None) -> int:
         cores = available_cores()
         return min(cores, int(cap)) if cap.isdecimal() and int(cap) > 0 else cores
     return int(n_jobs) if n_jobs > 0 else max(1, available_cores() + 1 + int(n_jobs))
+
+
+def _start(helpers: ThreadPoolExecutor, work: Callable[[int], None], member: int) -> Future[None]:
+    try:
+        return helpers.submit(work, member)
+    except RuntimeError as error:
+        if "can't start new thread" not in str(error):
+            raise
+        raise MemoryError("There is no room for another thread. Lower n_jobs.") from error
 
 
 class Team:
@@ -85,7 +94,7 @@ class Team:
 
         helpers = range(1, min(n_members, self.size))
         try:
-            futures = [self._helpers.submit(work_until_cancelled, member) for member in helpers]
+            futures = [_start(self._helpers, work_until_cancelled, member) for member in helpers]
             work_until_cancelled(0)
             release()
             for future in futures:

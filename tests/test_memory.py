@@ -1,0 +1,128 @@
+"""Running out of memory, and giving it all back. The tests need Linux with glibc."""
+
+import ctypes
+import gc
+import itertools
+import platform
+import sys
+import threading
+import weakref
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from fresh_python import run_apart
+from scipy.sparse import csr_array
+from support import KINDS, mixed_table, saved, small
+
+import fasttree as ft
+
+pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="asks glibc and /proc")
+
+HUNGRY = [
+    ft.DecisionTreeClassifier(),
+    ft.DecisionTreeRegressor(criterion="absolute_error", max_depth=3),
+    ft.DecisionTreeRegressor(splitter="oblique", max_depth=3),
+    ft.C45Classifier(min_samples_leaf=500),
+    ft.RandomForestClassifier(2, random_state=0),
+    ft.HistGradientBoostingClassifier(max_iter=2, random_state=0),
+]
+M_MMAP_THRESHOLD = -3
+
+
+@contextmanager
+def capped(spare_megabytes):
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + (spare_megabytes << 20), limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, limits)
+
+
+def fit_under_rising_caps():
+    """Each fit runs out at a later point than the last, until one ends."""
+    # Or glibc would keep what one fit frees, and the next would need no more.
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 16)
+    X, y = mixed_table("gini", 60_000)
+    for model in HUNGRY:
+        expected = saved(model.set_params(n_jobs=1).fit(X, y))
+        before = saved(model.fit(X[:99], y[:99]))
+        for spare in itertools.count():
+            with suppress(MemoryError), capped(spare):
+                model.fit(X, y)
+                break
+            assert saved(model) == before
+        assert spare > 1
+        assert saved(model) == expected
+
+
+def fit_with_no_room_for_threads():
+    X, y = mixed_table("gini", 60_000)
+    threading.stack_size(1 << 29)
+    model = ft.RandomForestClassifier(4, n_jobs=3)
+    with capped(256), pytest.raises(MemoryError, match="Lower n_jobs"):
+        model.fit(X, y)
+    assert len(model.fit(X, y)) == 4
+
+
+@pytest.mark.parametrize("trial", [fit_under_rising_caps, fit_with_no_room_for_threads])
+def test_a_fit_under_a_cap_raises_memory_error_and_the_process_goes_on(trial):
+    assert run_apart(trial) == ""
+
+
+class MallocInfo(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def in_use():
+    """Return the bytes that malloc has lent, and the number of Python's own small blocks."""
+    gc.collect()
+    report = ctypes.CDLL(None).mallinfo2
+    report.restype = MallocInfo
+    counts = report().counts
+    return np.array([counts[4] + counts[7], sys.getallocatedblocks()])  # hblkhd and uordblks
+
+
+def fit_often(n_fits):
+    """Print how much more is in use afterwards."""
+    X, y = mixed_table("gini", 60)
+    frame = pd.DataFrame({"size": X[:, 0], "tree": np.resize(["ash", "elm", "oak"], len(X))})
+    cases = [(small(kind), X, X[0]) for kind in KINDS] + [
+        (ft.DecisionTreeClassifier(missing="surrogate"), frame, [0.5, "oak"]),
+        (ft.DecisionTreeClassifier(), csr_array(np.nan_to_num(X)), X[0]),
+        (ft.DecisionTreeRegressor(criterion="absolute_error", max_leaf_nodes=5), X, X[0]),
+        (ft.DecisionTreeRegressor(splitter="oblique", ccp_alpha=0.01), X, X[0]),
+    ]
+
+    def use(n_times):
+        for model, table, row in itertools.islice(itertools.cycle(cases), n_times):
+            model.fit(table, y).predict(table)
+            model.predict_one(row)
+
+    use(100 * len(cases))  # fills the caches of Python and NumPy
+    before = in_use()
+    use(n_fits)
+    print(*in_use() - before)
+
+
+@pytest.mark.skipif(not hasattr(ctypes.pythonapi, "mallinfo2"), reason="needs glibc 2.33")
+def test_ten_thousand_fits_and_predictions_leak_nothing():
+    n_bytes, n_blocks = map(int, run_apart(fit_often, 10_000).split())
+    # Each case runs 625 times, and malloc lends at least 32 bytes.
+    assert n_bytes < 625 * 32
+    assert n_blocks < 625
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_model_is_freed_without_the_cycle_collector(kind):
+    model = small(kind).fit(*mixed_table("gini", 60))
+    model.predict_one([0] * 12)
+    tree = weakref.ref(model._learned().trees[0])
+    del model
+    assert tree() is None
