@@ -10,7 +10,7 @@ from fasttree._core.traversal import FLAGS, KINDS, Router
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import TIME_KINDS, Kind
-from fasttree._model.arrays import TreeArrays
+from fasttree._model.arrays import TreeArrays, starts_of
 from fasttree._model.tree import Tree
 from fasttree._saving.errors import require
 from fasttree._saving.state import Learned, State, from_state, is_count, is_vector
@@ -142,6 +142,15 @@ def _check_spreading(tree: Tree, spreads: bool) -> None:
         and np.array_equal(n_levels[children], arrays.test_sizes)
         and np.array_equal(tree.feature[joined], tree.feature[tree.parents[joined]]),
         "the parts of a multiway node do not fit together",
+    )
+    # A part lists again the very levels that lead to it.
+    starts, to_part = starts_of(arrays.test_sizes), joined[children]
+    shifts = np.zeros(len(children), np.intp)
+    shifts[to_part] = starts[2 * np.searchsorted(tested, children[to_part])] - starts[:-1][to_part]
+    again = np.arange(len(arrays.levels)) + shifts.repeat(arrays.test_sizes)
+    require(
+        np.array_equal(arrays.levels[again], arrays.levels),
+        "the parts of a multiway node list different levels",
     )
 
 
