@@ -47,7 +47,10 @@ def as_items(data: Any, name: str) -> NDArray[Any]:
 
 def is_missing(item: Any) -> bool:
     """Recognise None and the values that do not equal themselves: NaN, NaT and pandas' NA."""
-    equal = item == item
+    try:
+        equal = item == item
+    except ArithmeticError:  # a Decimal's signalling NaN
+        return True
     return item is None or not isinstance(equal, bool | np.bool_) or not equal
 
 

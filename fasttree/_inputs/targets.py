@@ -128,7 +128,7 @@ def _code_objects(labels: NDArray[Any]) -> Labels:
         if column.codes.min() < 0 or any(map(is_missing, column.values)):
             raise _missing(next(row for row, item in enumerate(items) if is_missing(item)), "NaN")
         classes, codes = _in_order(column, dict(enumerate(column.values)), labels.dtype)
-    except TypeError as error:
+    except (TypeError, OverflowError) as error:  # the latter, of times in far-apart units
         kinds = ", ".join(sorted({type(item).__name__ for item in items}))
         raise ValueError(
             f"The labels in y cannot be sorted: their types are {kinds}. "
