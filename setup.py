@@ -19,6 +19,11 @@ FLAGS = (
     if MSVC
     else ["-O3", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-trapping-math", "-g0"]
 )
+# No runtime is linked, as .ci/sanitize loads one that suits the tests or the fuzzers.
+if os.environ.get("FASTTREE_SANITIZE"):
+    FLAGS += ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1", "-g1"]
+    FLAGS += ["-DFASTTREE_SANITIZE"]
+
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [
     *AVX2,

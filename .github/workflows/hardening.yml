@@ -1,0 +1,61 @@
+name: Hardening
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  sanitizers:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: .ci/sanitize
+
+  fuzzers:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    strategy:
+      fail-fast: false
+      matrix:
+        fuzzer: [files, tables]
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: .ci/sanitize tests/fuzz ${{ matrix.fuzzer }} -max_total_time=600
+      - if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: findings-${{ matrix.fuzzer }}
+          path: build/sanitize/crash-*
+
+  builds:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { python: "3.11", check: .ci/pythons } # the oldest NumPy
+          - { python: "3.13", check: .ci/clang }
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # pip clones the checkout
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: ${{ matrix.check }}
