@@ -26,6 +26,12 @@ def test_the_parts_of_a_multiway_node_must_list_the_same_levels():
     refused(forged(members | {"trees/levels.npy": as_member(levels)}), "different levels")
 
 
+def test_the_classes_of_all_outputs_must_have_one_type():
+    members = members_of(FILES["extra_classifier"])
+    dates = np.array([0, 1], "M8[D]")
+    refused(forged(members | {"classes/1.npy": as_member(dates)}), "labels of one type")
+
+
 def test_a_signalling_nan_is_no_weight():
     with pytest.raises(ValueError, match="sample_weight is nan in row 1"):
         DecisionTreeClassifier().fit([[0], [1]], [0, 1], [1, Decimal("sNaN")])

@@ -44,8 +44,9 @@ def _check_task(state: State, criteria: tuple[str, ...], classifies: bool) -> No
         type(classes) is list
         and len(classes) == (n_outputs if classifies else 0)
         and all(is_vector(each, "biufSUTmMO") for each in classes)
+        and all(each.dtype == classes[0].dtype for each in classes)
         and all(0 < len(each) == len(set(each.tolist())) for each in classes),
-        "its classes are not distinct labels for each output",
+        "its classes are not distinct labels of one type for each output",
     )
     directions = state["directions"]
     require(
