@@ -12,11 +12,11 @@ from fasttree import __version__
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.subjects import check_at_least, fitted_model
-from fasttree._export.formula import optional
 from fasttree._inputs.tables import read_table
 from fasttree._inputs.values import plain
 from fasttree._monitoring.collector import collector_of
 from fasttree._monitoring.ledger import Counts, Ledger
+from fasttree._optional import optional
 
 __all__ = ["Monitored", "instrument"]
 

@@ -1,5 +1,5 @@
 """Training on Dask: the driver chooses splits, from what the shards of rows report."""
 
-from fasttree._export.formula import optional
+from fasttree._optional import optional
 
 optional("dask.array", '"dask[array,dataframe,distributed]"')

@@ -1,6 +1,5 @@
 """Any model as one formula: start, add each tree's answer in order, divide, and apply a link."""
 
-from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -74,13 +73,6 @@ def refuse(formula: Formula, target: str, *, sums: bool = False) -> None:
     for what, is_needed in lacking.items():
         if is_needed:
             raise ExportError(f"{target} has no way to {what}. export_c takes every model.")
-
-
-def optional(module: str, package: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise ImportError(f"This needs {package}: pip install {package}") from error
 
 
 def listed_side(test: Test) -> tuple[tuple[int, ...], bool]:

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.boosters import Booster
 from fasttree._estimators.single import SingleTree
-from fasttree._export.formula import ExportError, Formula, formula_of, optional, refuse
+from fasttree._export.formula import ExportError, Formula, formula_of, refuse
 from fasttree._model.tree import LEAF, Floats, Tree
+from fasttree._optional import optional
 
 _OWN_MEANINGS = {"categorical_features", "monotonic_cst", "interaction_cst", "ccp_alpha", "n_jobs"}
 

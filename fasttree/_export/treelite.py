@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from fasttree._export.formula import ExportError, formula_of, listed_side, optional, refuse
+from fasttree._export.formula import ExportError, formula_of, listed_side, refuse
 from fasttree._model.tree import LEAF, Floats, Tree
+from fasttree._optional import optional
 
 _POSTPROCESSORS = {
     "identity": "identity",

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fasttree._explain.numerals import word_name
-from fasttree._export.formula import optional
 from fasttree._monitoring.ledger import LATENCY_BOUNDS, Ledger
+from fasttree._optional import optional
 
 _DEPTH_BOUNDS = [*range(17), 20, 24, 32, 48, 64, 128, 1024]
 _MOST_COLUMNS = 1000  # with a series each; any others share one
@@ -21,11 +21,8 @@ _registering = threading.Lock()
 
 def collector_of(registry: Any) -> "Collector":
     """A registry takes each metric once, so its models share a collector."""
-    registry = (
-        optional("prometheus_client", "prometheus-client").REGISTRY
-        if registry is None
-        else registry
-    )
+    if registry is None:
+        registry = optional("prometheus_client", "prometheus-client").REGISTRY
     with _registering:
         if registry not in _collectors:
             registry.register(collector := Collector())

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._export.formula import optional
+from fasttree._optional import optional
 
 _OPSETS = {"": 18, "ai.onnx.ml": 5}
 _IR_VERSION = 10
