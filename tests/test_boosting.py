@@ -12,6 +12,7 @@ from support import EAGER_THREADS, INSTRUCTION_SETS, mixed_table, saved, tuned
 
 from fasttree import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from fasttree._core import boosting
+from fasttree._model.paths import paths
 
 LOSSES = ["binary", "multiclass", "squared_error", "absolute_error", "quantile", "poisson", "gamma"]
 
@@ -57,7 +58,7 @@ def raw_of(model, X):
 
 def paths_of(model):
     for tree in model._boosted.trees:
-        visited, starts = tree.paths(tree.leaves)
+        visited, starts = paths(tree.owners, tree.depths, tree.leaves)
         yield from (set(tree.feature[path[:-1]]) for path in np.split(visited, starts[1:-1]))
 
 

@@ -10,6 +10,7 @@ from fasttree._core.traversal import Adder
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 from fasttree._model.ensemble import Ensemble
+from fasttree._model.importances import as_shares
 from fasttree._model.prediction import answer_table
 from fasttree._model.quantiles import Neighbours
 from fasttree._model.samples import Sample
@@ -56,4 +57,4 @@ class Bagged(Ensemble):
             (tree.compute_feature_importances() for tree in copies),
             np.zeros(self.trees[0].n_features),
         )
-        return totals / (totals.sum() or 1)
+        return as_shares(totals)

@@ -10,6 +10,7 @@ from fasttree._core.traversal import HAS_BYTE_VECTORS, Adder, Stencils
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 from fasttree._model.ensemble import Ensemble
+from fasttree._model.importances import as_shares
 from fasttree._model.prediction import answer_table, count_rows, float_rows
 from fasttree._model.stencils import MAX_LEAVES, make_stencils
 from fasttree._model.tree import Floats, Tree
@@ -66,8 +67,7 @@ class Boosted(Ensemble):
                 tree.arrays._replace(means=tree.arrays.means / np.float64(largest)), tree.task
             )
             totals += scaled.compute_feature_importances(False) * scaled.summary.weight[0]
-        shares: Floats = totals / (totals.sum() or 1)
-        return shares
+        return as_shares(totals)
 
 
 def as_one_matrix(table: Blocks | SparseRows) -> Any:

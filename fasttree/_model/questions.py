@@ -112,15 +112,3 @@ class Questions:
             for name in ("feature", "weight", "share"):
                 found[f"term_{name}"] = getattr(arrays, f"term_{name}")[terms]
         return found
-
-    def credit(self, by_split: NDArray[np.float64], n_columns: int) -> NDArray[np.float64]:
-        """Sum an amount by column. An oblique split shares its own among its terms."""
-        arrays = self.arrays
-        columns, amounts = arrays.feature, by_split
-        if len(arrays.term_feature):
-            counts = self.term_counts[arrays.kinds != 0]
-            splits = np.arange(len(counts)).repeat(counts)
-            shares = arrays.term_share / np.bincount(splits, arrays.term_share)[splits]
-            columns = np.append(columns[counts == 0], arrays.term_feature)
-            amounts = np.append(by_split[counts == 0], by_split[splits] * shares)
-        return np.bincount(columns, amounts, n_columns).astype(np.float64)

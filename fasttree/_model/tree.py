@@ -1,6 +1,5 @@
 """The fitted tree that every learner produces."""
 
-import math
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +11,8 @@ from fasttree._core.packing import narrowed
 from fasttree._core.traversal import FLAGS, KINDS, Router, Spreader
 from fasttree._inputs.sparse import is_sparse, read_sparse_rows
 from fasttree._model.arrays import TreeArrays, pack, starts_of, unpack_spread
+from fasttree._model.importances import tree_importances
+from fasttree._model.paths import depths_of, path_matrix
 from fasttree._model.prediction import spread_table
 from fasttree._model.questions import Questions, Test
 
@@ -349,13 +350,7 @@ class Tree:
     @cached_property
     def depths(self) -> NDArray[np.intp]:
         """The number of splits above each node. A multiway node counts once."""
-        # Each round doubles how far up every node has counted.
-        above = np.maximum(self.owners, 0)
-        depths = (self.parents >= 0).astype(np.intp)
-        while above.any():
-            depths += depths[above]
-            above = above[above]
-        return _frozen(depths)
+        return _frozen(depths_of(self.owners))
 
     def compute_node_depths(self) -> NDArray[np.intp]:
         """Return the number of nodes on the path to each node, so 1 for the root."""
@@ -373,18 +368,7 @@ class Tree:
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
         """Return how much each column's splits lower the impurity."""
-        splits, weight = self.splits, self.summary.weight
-        if self.criterion == "squared_error" and not _is_representable(self.impurity[0]):
-            # The gap between the children gives the same falls, up to a factor.
-            left, right = splits + 1, self.right[splits]
-            gaps = self.shares[left] / 2 - self.shares[right] / 2
-            gaps /= (np.abs(gaps).max(initial=0) or 1) if normalize else 0.5
-            falls = weight[left] / weight[0] * weight[right] / weight[splits]
-            falls *= (gaps**2).mean(axis=1)
-        else:
-            falls = np.maximum(self.falls(self.impurity_losses())[splits], 0)
-        totals = self.questions.credit(falls, self.n_features)
-        return totals / (totals.sum() or 1) if normalize else totals
+        return tree_importances(self, normalize)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the leaf of each row of a matrix, dense or sparse, with categories as codes."""
@@ -410,33 +394,11 @@ class Tree:
 
     def path_matrix(self, leaves: NDArray[np.intp]) -> Any:
         """Return a SciPy CSR matrix with a 1 for each node on the way to each leaf."""
-        try:
-            from scipy.sparse import csr_matrix
-        except ImportError as error:
-            raise ImportError("decision_path needs SciPy: pip install scipy") from error
-
-        visited, starts = self.paths(leaves)
-        shape = (len(leaves), self.node_count)
-        return csr_matrix((np.ones_like(visited), visited, starts), shape=shape)
-
-    def paths(self, leaves: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Return the nodes from the root to each leaf, end to end, and where each path starts."""
-        starts = starts_of(self.depths[leaves] + 1)
-        visited = np.zeros(starts[-1], np.intp)
-        at, places = leaves, starts[1:] - 1
-        while len(at):
-            visited[places] = at
-            at = self.owners[at]
-            at, places = at[at > 0], places[at > 0] - 1
-        return visited, starts
+        return path_matrix(self.owners, self.depths, leaves)
 
 
 def _unpickled(arrays: TreeArrays, task: Task) -> Tree:
     return Tree(TreeArrays(*map(narrowed, arrays)), task)  # native and read-only again
-
-
-def _is_representable(variance: float) -> bool:
-    return bool(1e-200 < variance < math.inf)
 
 
 def _frozen(array: Array) -> Array:

@@ -1,0 +1,42 @@
+"""The ways from a root to its nodes. `owners` has the node above each, and -1 for the root."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._model.arrays import starts_of
+
+Integers = NDArray[np.intp]
+
+
+def depths_of(owners: Integers) -> Integers:
+    # Each round doubles how far up every node has counted.
+    above = np.maximum(owners, 0)
+    depths = (owners >= 0).astype(np.intp)
+    while above.any():
+        depths += depths[above]
+        above = above[above]
+    return depths
+
+
+def paths(owners: Integers, depths: Integers, leaves: Integers) -> tuple[Integers, Integers]:
+    """Return the nodes from the root to each leaf, end to end, and where each path starts."""
+    starts = starts_of(depths[leaves] + 1)
+    visited = np.zeros(starts[-1], np.intp)
+    at, places = leaves, starts[1:] - 1
+    while len(at):
+        visited[places] = at
+        at = owners[at]
+        at, places = at[at > 0], places[at > 0] - 1
+    return visited, starts
+
+
+def path_matrix(owners: Integers, depths: Integers, leaves: Integers) -> Any:
+    try:
+        from scipy.sparse import csr_matrix
+    except ImportError as error:
+        raise ImportError("decision_path needs SciPy: pip install scipy") from error
+
+    visited, starts = paths(owners, depths, leaves)
+    return csr_matrix((np.ones_like(visited), visited, starts), shape=(len(leaves), len(owners)))
