@@ -90,7 +90,7 @@ def _conditions_by_leaf(tree: Tree, clerk: Clerk) -> Iterator[list[Record]]:
         before = path[key][0] if key in path else Condition(split)
         if tree.spreads_missing and split.left_levels:
             heaviest, saw_missing = tree.missing_branch(node), bool(tree.saw_missing[node])
-            levels = zip(split.left_levels + split.right_levels, children, strict=True)
+            levels = zip(split.levels, children, strict=True)
             after = [before.by_level(level, n == heaviest, saw_missing) for level, n in levels]
         else:
             after = [before.by_branch(tree, node, tests, side) for side in range(2)]
@@ -107,8 +107,7 @@ def _have_branches(model: SingleTree, X: Any, leaves: NDArray[np.intp]) -> NDArr
         wanted = np.full(tree.node_count, np.nan)
         for node in np.flatnonzero((tree.feature == column) & ~tree.is_joined).tolist():
             split = tree.tests_at(node)[0]
-            levels = split.left_levels + split.right_levels
-            for level, child in zip(levels, tree.branches(node), strict=True):
+            for level, child in zip(split.levels, tree.branches(node), strict=True):
                 wanted[child : tree.ends[child]] = level
         meets &= ~(np.abs(rows[:, column] - wanted[tree.leaves][leaves]) > 0)
     return meets

@@ -69,8 +69,7 @@ class Wording:
         test = _simplified(test, encoding)
         sides: Iterable[str]
         if multiway and math.isnan(test.threshold):
-            levels = test.left_levels + test.right_levels
-            sides, in_order = (f"= {self.value(test.feature, code)}" for code in levels), True
+            sides, in_order = (f"= {self.value(test.feature, code)}" for code in test.levels), True
         elif asks_if_missing(test):
             sides = "is not missing", "is missing"
             in_order = test.low_left if test.threshold == math.inf else _takes_levels(test, True)
@@ -190,8 +189,7 @@ def _simplified(test: Test, encoding: Encoding) -> Test:
 
 
 def _lists_all(test: Test, encoding: Encoding) -> bool:
-    n_listed = len(test.left_levels) + len(test.right_levels)
-    return isinstance(encoding, Categories) and n_listed == len(encoding.levels)
+    return isinstance(encoding, Categories) and len(test.levels) == len(encoding.levels)
 
 
 def asks_if_missing(test: Test) -> bool:

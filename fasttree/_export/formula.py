@@ -45,7 +45,7 @@ class Formula(NamedTuple):
 
 def formula_of(model: Any) -> Formula:
     schema, classes, trees = fitted_model(model)._learned()
-    trees = [Tree(tree.arrays, tree.task) for tree in trees]
+    trees = [tree.scratch() for tree in trees]
     answers = [tree.leaf_values() for tree in trees]
     start, divisor = np.zeros(answers[0].shape[1]), float(len(trees))
     link: Link = "identity"

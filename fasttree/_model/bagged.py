@@ -51,10 +51,6 @@ class Bagged(Ensemble):
         return np.array([answer_table(tree.router, table, None, 1) for tree in self.trees]).T
 
     def feature_importances(self) -> Floats:
-        """Each tree has an equal say. Copies do the work, so that no tree keeps its statistics."""
-        copies = (Tree(tree.arrays, tree.task) for tree in self.trees)
-        totals: Floats = sum(
-            (tree.compute_feature_importances() for tree in copies),
-            np.zeros(self.trees[0].n_features),
-        )
-        return as_shares(totals)
+        """Each tree has an equal say."""
+        by_tree = (tree.scratch().compute_feature_importances() for tree in self.trees)
+        return as_shares(sum(by_tree, np.zeros(self.trees[0].n_features)))

@@ -80,6 +80,6 @@ def add_trees(
 ) -> None:
     """Add a round's trees to raw predictions that have a row for each."""
     for tree, sums in zip(trees, raw, strict=True):
-        passing = Tree(tree.arrays, tree.task)  # so that the model keeps nothing more
+        passing = tree.scratch()
         by_node = tree.leaf_values()[passing.leaf_places, 0]
         sums += answer_table(passing.router, table, by_node, n_jobs)

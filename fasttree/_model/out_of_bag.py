@@ -45,8 +45,7 @@ def _for_each_tree(
 
     def run(_member: int, number: int) -> None:
         tree, sample = pairs[number]
-        passing = Tree(tree.arrays, tree.task)  # so that the forest keeps nothing more
-        results[number] = work(passing, sample, np.flatnonzero(redraw(sample) == 0))
+        results[number] = work(tree.scratch(), sample, np.flatnonzero(redraw(sample) == 0))
 
     with Team(min(thread_count(n_jobs), len(targets) // _ROWS_PER_THREAD + 1)) as team:
         for first in range(0, len(pairs), 4 * team.size):

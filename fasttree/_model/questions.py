@@ -30,6 +30,11 @@ class Test(NamedTuple):
     agreement: float = 1.0  # with the split, over the rows that have the split's column
     terms: tuple[Term, ...] = ()  # of the sum that it asks about, added in this order
 
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """All that it lists. A multiway node has a branch for each, in this order."""
+        return self.left_levels + self.right_levels
+
     def value_of(self, row: Sequence[float]) -> float:
         total = 0.0
         for feature, weight in self.terms:  # and not by `sum`, which rounds otherwise

@@ -25,7 +25,7 @@ class _Summand:
     """A tree, laid out for the kernel. Of two classes it takes the second."""
 
     def __init__(self, source: Tree, is_boosted: bool) -> None:
-        tree = Tree(source.arrays, source.task)  # so that the source keeps nothing more
+        tree = source.scratch()
         if is_boosted:  # whose weights are hessians, so that its rows are counted instead
             weights, answers = tree.n_rows, tree.leaf_values()[tree.leaf_places]
         else:

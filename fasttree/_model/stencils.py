@@ -18,7 +18,7 @@ Questions = NDArray[np.intp]
 
 def make_stencils(trees: list[Tree], start: Floats) -> Stencils:
     """The trees have one output and no surrogates."""
-    trees = [Tree(tree.arrays, tree.task) for tree in trees]  # so that they keep nothing more
+    trees = [tree.scratch() for tree in trees]
     feature = np.concatenate([tree.arrays.feature for tree in trees])
     threshold = np.concatenate([tree.arrays.threshold for tree in trees]).astype(np.float64)
     missing_left = np.concatenate([tree.missing_go_to_left[tree.splits] for tree in trees]) > 0
@@ -66,7 +66,7 @@ def _rank_planes(
 def _level_planes(owners: list[tuple[Tree, int]]) -> tuple[Planes, Questions]:
     """A plane has a bit for each of a few splits, set for the levels that go right."""
     tests = [tree.tests_at(node)[0] for tree, node in owners]
-    n_levels = max(max(test.left_levels + test.right_levels, default=0) for test in tests) + 1
+    n_levels = max(max(test.levels, default=0) for test in tests) + 1
     used, bits = np.divmod(np.arange(len(tests)), _TESTS_PER_PLANE)
     planes = np.zeros((used[-1] + 1, n_levels + 2), np.int8)
     for (tree, node), test, plane, bit in zip(owners, tests, used, bits, strict=True):

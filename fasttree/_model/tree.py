@@ -84,6 +84,10 @@ class Tree:
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.arrays, self.task)
 
+    def scratch(self) -> "Tree":
+        """Return a twin to work on, so that this tree keeps nothing that is worked out there."""
+        return Tree(self.arrays, self.task)
+
     def tests_at(self, node: int) -> list[Test]:
         """Return a node's split, and then its surrogates, best first."""
         if self.questions.is_tested[node]:
@@ -172,7 +176,7 @@ class Tree:
         """Return each leaf's `value` as a row, and keep nothing that it took."""
         arrays, shape = self.arrays, (self.n_leaves, self.n_outputs, self.max_n_classes)
         if self.task.directions is not None or self.criterion == "absolute_error":
-            values = Tree(arrays, self.task).value[arrays.kinds == 0]
+            values = self.scratch().value[arrays.kinds == 0]
         elif self.class_counts:
             share_out(values := unpack_spread(arrays, shape), "gini")
         else:

@@ -33,7 +33,7 @@ class Ledger:
 
     def __init__(self, source: Tree, schema: Schema, most_leaves: int) -> None:
         self.source, self.schema = source, schema
-        tree = Tree(source.arrays, source.task)  # so that the model keeps nothing more
+        tree = source.scratch()
         heaviest = np.argsort(-tree.n_rows[tree.leaves], kind="stable")[:most_leaves]
         self.named_leaves = np.sort(tree.leaves[heaviest])
         n_slots = len(self.named_leaves) + 1

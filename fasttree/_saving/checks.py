@@ -132,7 +132,7 @@ def _check_spreading(tree: Tree, spreads: bool) -> None:
     )
     if not spreads:
         return
-    tree = Tree(arrays, tree.task)  # so that nothing more is kept
+    tree = tree.scratch()
     tested, joined = np.flatnonzero(tree.has_kind("has_tests")), tree.is_joined
     children = np.column_stack([tested + 1, tree.right[tested]]).ravel()
     n_levels = np.ones(tree.node_count, np.intp)  # that lead to each node
@@ -171,7 +171,7 @@ def _check_statistics(tree: Tree) -> None:
             and (weights > 0).all()
             and weights.sum(dtype=np.float64) <= _MAX_WEIGHT * tree.n_outputs
         )
-        value = Tree(arrays, tree.task).value  # on a copy, so that nothing more is kept
+        value = tree.scratch().value
     has_classes = not tree.class_counts or value.any(axis=2).all()
     is_padding = np.arange(tree.max_n_classes) >= tree.n_classes[:, np.newaxis]
     require(

@@ -101,7 +101,7 @@ def _describe_nodes(
         titles |= zip(children, wording.branches(tree, node), strict=True)
         described = [_describe_test(test, places) for test in tests]
         if tree.spreads_missing and "levels" in described[0]:
-            levels = [[code] for code in tests[0].left_levels + tests[0].right_levels]
+            levels = [[code] for code in tests[0].levels]
             described[0] |= {"levels": levels, "others": None}
         splits.append({"tests": described, "missing": children.index(tree.missing_branch(node))})
     values = tree.value[nodes, 0]

@@ -183,7 +183,7 @@ class Tests:
         fields += [len(test.left_levels) if has_levels else -1, len(test.right_levels)]
         fields += [int(not test.low_left), -1 if test.others_left is None else 1 - test.others_left]
         self.records.append(f"{{{', '.join(map(str, [*fields, int(is_last)]))}}}")
-        self.levels += test.left_levels + test.right_levels
+        self.levels += test.levels
         self.terms += test.terms
 
     def source(self) -> str:

@@ -129,9 +129,7 @@ class _Writer:
             split = tree.tests_at(node)[0]
             sides = [conditions.takes(split, side) for side in range(2)]
             if split.left_levels:
-                strangers = split._replace(
-                    others_left=False, left_levels=split.left_levels + split.right_levels
-                )
+                strangers = split._replace(others_left=False, left_levels=split.levels)
                 if not tree.is_joined[node]:
                     lacks = f"CASE WHEN {conditions.takes(strangers, 1)} THEN 1 ELSE 0 END"
                     yield " * ".join([*factors, lacks, number(answer)])
