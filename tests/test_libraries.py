@@ -14,7 +14,7 @@ from support import mixed_table
 
 import fasttree as ft
 from fasttree import ExportError, export_onnx, export_treelite, to_sklearn
-from fasttree._explain.subjects import dense_rows
+from fasttree._explain.rows import read_rows
 
 SPREADING = ("c45", "id3", "small c45")
 
@@ -76,7 +76,7 @@ def test_treelite_gives_the_models_answers(kind):
         with pytest.raises(ExportError, match="Treelite has no way"):
             export_treelite(model)
         return
-    rows = dense_rows(model._read_table(frame), frame.shape[1])
+    rows = read_rows(model, frame)
     found = gtil.predict(export_treelite(model), rows)
     if not hasattr(model, "classes_"):
         assert_allclose(found.ravel(), model.predict(frame).ravel(), rtol=1e-12)

@@ -10,7 +10,7 @@ import pytest
 from shown_models import LABELS, SHOWN, X, awkward, every_tree, fitted, with_holes
 
 import fasttree as ft
-from fasttree._explain.subjects import dense_rows
+from fasttree._explain.rows import read_rows
 
 webdriver = pytest.importorskip("selenium.webdriver")
 Keys = webdriver.Keys
@@ -84,7 +84,7 @@ def test_the_page_sends_rows_where_the_model_does(page, kind):
     (model, y), rows = fitted(kind), with_holes()
     page.show(model, X, y)
     names = page.run("return columns.map(column => column.name)")
-    encoded = dense_rows(model._read_table(rows), X.shape[1])[:, X.columns.get_indexer(names)]
+    encoded = read_rows(model, rows)[:, X.columns.get_indexer(names)]
     script = "return arguments[0].map(row => nodes.id[leafOf(row.map(Number))])"
     assert page.run(script, encoded.astype(str).tolist()) == model.apply(rows).tolist()
 

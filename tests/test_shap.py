@@ -14,7 +14,7 @@ from shown_models import LABELS, VALUES, X, fitted, with_holes
 
 import fasttree as ft
 from fasttree import shap_values
-from fasttree._explain.subjects import dense_rows
+from fasttree._explain.rows import read_rows
 
 
 def expectation(tree, row, known, node=0):
@@ -54,7 +54,7 @@ def by_definition(tree, row):
 def test_values_are_those_of_the_definition(kind):
     model, rows = fitted(kind)[0], with_holes()[:4]
     values = shap_values(model, rows)[0].reshape(4, X.shape[1], -1)
-    encoded = dense_rows(model._read_table(rows), X.shape[1])
+    encoded = read_rows(model, rows)
     assert_allclose(values, [by_definition(model.tree_, row) for row in encoded], atol=1e-12)
 
 

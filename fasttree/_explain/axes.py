@@ -4,7 +4,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fasttree._explain.numerals import trimmed, word_number
 from fasttree._explain.wording import Wording, is_boolean
@@ -116,8 +115,3 @@ def choose_columns(model: Any, wording: Wording, columns: Any) -> list[int]:
     if len(wanted) != 2 or places[wanted[0]] == places[wanted[1]]:
         raise ValueError(f"columns must be two different columns. Got {columns!r} instead.")
     return [places[column] for column in wanted]
-
-
-def spread_sample(n_rows: int, most: int) -> NDArray[np.intp]:
-    """Return some rows in a shuffled order that is the same on every run."""
-    return np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False)

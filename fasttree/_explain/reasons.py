@@ -10,8 +10,12 @@ from fasttree._estimators.boosters import Booster
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.numerals import word_count, word_share
+from fasttree._explain.rows import dense_rows
 from fasttree._explain.shap import credit_columns
-from fasttree._explain.subjects import as_plain, dense_rows, fitted_model
+from fasttree._explain.subjects import (
+    as_plain,
+    fitted_model,
+)
 from fasttree._explain.wording import Style, Wording, asks_if_missing
 from fasttree._model.prediction import count_rows, take_rows
 from fasttree._model.questions import Test

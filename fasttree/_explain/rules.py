@@ -8,7 +8,12 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.conditions import Clerk, Condition, Record
-from fasttree._explain.subjects import as_plain, class_place, dense_rows, only_tree, read_targets
+from fasttree._explain.rows import read_rows, read_targets
+from fasttree._explain.subjects import (
+    as_plain,
+    class_place,
+    only_tree,
+)
 from fasttree._explain.wording import Style, Wording
 from fasttree._model.tree import LEAF, Floats, Tree
 
@@ -102,7 +107,7 @@ def _have_branches(model: SingleTree, X: Any, leaves: NDArray[np.intp]) -> NDArr
     """Tell the rows whose levels are those of their leaf. C4.5 may have no branch for one."""
     tree, meets = model.tree_, np.ones(len(leaves), bool)
     columns = np.unique(tree.arrays.test_feature).tolist() if tree.spreads_missing else []
-    rows = dense_rows(model._read_table(X), tree.n_features) if columns else np.empty(0)
+    rows = read_rows(model, X) if columns else np.empty(0)
     for column in columns:
         wanted = np.full(tree.node_count, np.nan)
         for node in np.flatnonzero((tree.feature == column) & ~tree.is_joined).tolist():

@@ -4,7 +4,10 @@ from typing import Any
 
 from fasttree._estimators.boosters import Booster
 from fasttree._estimators.models import Model
-from fasttree._explain.subjects import dense_rows, fitted_model
+from fasttree._explain.rows import dense_rows
+from fasttree._explain.subjects import (
+    fitted_model,
+)
 from fasttree._model.shapley import shapley_values
 from fasttree._model.tree import Floats
 

@@ -1,18 +1,13 @@
-"""Checking and reading what is to be shown: a model, and rows to go with it."""
+"""Checking what is to be shown: a model, and the arguments that go with it."""
 
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fasttree._estimators.models import Model
-from fasttree._estimators.scores import place_labels, read_outputs
 from fasttree._estimators.single import SingleTree
-from fasttree._inputs.sparse import SparseRows
-from fasttree._inputs.tables import Blocks
-from fasttree._model.prediction import count_rows, float_rows
-from fasttree._model.tree import Floats, Tree
+from fasttree._model.tree import Tree
 
 
 def fitted_model(model: Any) -> Model:
@@ -46,22 +41,6 @@ def check_choice(name: str, value: Any, *choices: str) -> None:
         raise ValueError(
             f"{name} must be {' or '.join(map(repr, choices))}. Got {value!r} instead."
         )
-
-
-def dense_rows(table: Blocks | SparseRows, n_columns: int) -> Floats:
-    """Return a table as one row-major matrix."""
-    if not isinstance(table, SparseRows):
-        return np.ascontiguousarray(float_rows(table, 0, count_rows(table)), np.float64)
-    rows = np.zeros((count_rows(table), n_columns))
-    rows[np.arange(len(rows)).repeat(np.diff(table.indptr)), table.indices] = table.data
-    return rows
-
-
-def read_targets(model: Model, y: Any, n_rows: int) -> NDArray[Any]:
-    """Return a column for each output: of values, or of places among the classes, or -1."""
-    if model._classes:
-        return place_labels(y, model._classes, n_rows)
-    return read_outputs(y, model.n_outputs_, n_rows)
 
 
 def class_place(model: Model, label: Any, output: int = 0) -> int:

@@ -77,6 +77,11 @@ class Questions:
     def _level_starts(self) -> NDArray[np.intp]:
         return starts_of(self.arrays.test_sizes)
 
+    def columns(self) -> set[int]:
+        """Return those that any split, surrogate or sum reads."""
+        asked = self.arrays.feature, self.arrays.test_feature, self.arrays.term_feature
+        return set(np.unique(np.concatenate(asked)).tolist())
+
     def at(self, node: int) -> list[Test]:
         """Return a tested node's split, and then its surrogates, best first."""
         split, *surrogates = map(self._test, range(*self.test_starts[node : node + 2]))

@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.axes import choose_columns, make_axis, spread_sample
+from fasttree._explain.axes import choose_columns, make_axis
 from fasttree._explain.boxes import ROOT_TITLE
 from fasttree._explain.colours import PALETTE
 from fasttree._explain.page.scores import describe_scores
-from fasttree._explain.subjects import dense_rows, read_targets
+from fasttree._explain.rows import read_sample
 from fasttree._explain.wording import SPREAD_NOTE, Wording, is_boolean
 from fasttree._inputs.categories import Categories
-from fasttree._model.prediction import count_rows, take_rows
 from fasttree._model.pruning import pruning_path
 from fasttree._model.questions import Test
 from fasttree._model.tree import LEAF, Floats, Tree
@@ -31,11 +30,8 @@ def describe_page(
     tree = model.tree_
     has_map = rows[0] is not None and (tree.n_features > 1 or columns is not None)
     chosen = choose_columns(model, wording, columns) if has_map else []
-    asked = (tree.arrays.feature, tree.arrays.test_feature, tree.arrays.term_feature, chosen)
     importances = model.feature_importances_
-    used = sorted(
-        np.unique(np.concatenate(asked)).astype(int).tolist(), key=lambda c: -importances[c]
-    )
+    used = sorted(tree.questions.columns().union(chosen), key=lambda c: (-importances[c], c))
     nodes = np.flatnonzero(~tree.is_joined)
     path = pruning_path(tree, model._pruning_cost)
     steps = np.zeros(tree.node_count, int)
@@ -123,19 +119,16 @@ def _sparse_shares(shares: Floats) -> list[list[float]]:
 
 
 def _describe_map(model: SingleTree, wording: Wording, used: list[int], X: Any, y: Any) -> Content:
-    table = model._read_table(X)
     most = min(max(_DRAWN_VALUES // len(used), _FEWEST_DRAWN), _DRAWN_ROWS)
-    sample = spread_sample(count_rows(table), most)
-    rows = dense_rows(take_rows(table, sample), model.n_features_in_)
+    rows, targets, total = read_sample(model, X, y, most)
     axes = [make_axis(wording, column, rows[:, column]) for column in used]
     typical = [_typical(rows[:, axis.column], bool(axis.levels)) for axis in axes]
-    targets = None if y is None else read_targets(model, y, count_rows(table))[sample, 0].tolist()
     return {
         "axes": [axis._asdict() for axis in axes],
         "typical": _numbers(typical),
         "rows": [_numbers(row) for row in rows[:, used]],
-        "targets": targets,
-        "total": count_rows(table),
+        "targets": None if targets is None else targets.tolist(),
+        "total": total,
     }
 
 

@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from fasttree._core.losses import regression_losses
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.axes import spread_sample
 from fasttree._explain.numerals import word_count
-from fasttree._explain.subjects import dense_rows, read_targets
+from fasttree._explain.rows import read_rows, read_targets, spread_sample
 from fasttree._model.losses import held_out_losses, training_losses
 from fasttree._model.tree import Floats, Tree
 
@@ -75,7 +74,7 @@ def _score_rows(model: SingleTree, nodes: NDArray[np.intp], X: Any, y: Any) -> S
     targets = np.where(targets < 0, tree.max_n_classes, targets)
     weights = np.ones(len(leaves))
     if tree.spreads_missing:
-        rows = dense_rows(model._read_table(X), tree.n_features)
+        rows = read_rows(model, X)
         spread, weights = _spread_rows(tree, nodes, rows, targets)
         score |= spread
     if not weights.any():

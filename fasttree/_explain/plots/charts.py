@@ -11,9 +11,9 @@ from fasttree._explain.colours import FAINT, INK, PALETTE
 from fasttree._explain.naming import name_columns
 from fasttree._explain.numerals import word_count
 from fasttree._explain.plots.canvas import axes_or_new, plain
+from fasttree._explain.rows import read_rows
 from fasttree._explain.subjects import (
     check_at_least,
-    dense_rows,
     fitted_model,
     only_tree,
 )
@@ -87,7 +87,7 @@ def _held_out_curve(model: SingleTree, path: Path, X: Any, y: Any, scoring: str)
             held_out_losses(tree, leaves, targets, weights, scoring)
         )
     # A row may reach several leaves, so some of the subtrees have to predict it.
-    rows = dense_rows(model._read_table(X), tree.n_features)
+    rows = read_rows(model, X)
     steps = np.unique(len(path.alphas) - np.geomspace(1, len(path.alphas), _MARKED_POINTS).round())
     subtrees = [path.subtree(alpha) for alpha in path.alphas[steps.astype(int)]]
     errors = [np.mean(each.predict(rows).argmax(axis=1) != targets[:, 0]) for each in subtrees]

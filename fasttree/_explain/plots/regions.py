@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from fasttree._estimators.models import Model
-from fasttree._explain.axes import Axis, choose_columns, make_axis, spread_sample
+from fasttree._explain.axes import Axis, choose_columns, make_axis
 from fasttree._explain.colours import FAINT, INK, class_colour, class_tints
 from fasttree._explain.plots.canvas import axes_or_new, plain
-from fasttree._explain.subjects import dense_rows, fitted_model, read_targets
+from fasttree._explain.rows import read_sample
+from fasttree._explain.subjects import (
+    fitted_model,
+)
 from fasttree._explain.wording import Style, Wording
-from fasttree._model.prediction import count_rows, take_rows
 from fasttree._model.tree import Floats, Tree
 
 _DRAWN_ROWS = 3000
@@ -49,17 +51,12 @@ def plot_regions(
     """
     wording = Wording(fitted_model(model), Style(), feature_names, class_names)
     chosen = choose_columns(model, wording, columns)
-    table = model._read_table(X)
-    sample = spread_sample(
-        count_rows(table), min(_DRAWN_ROWS, _DRAWN_VALUES // model.n_features_in_ + 1)
-    )
-    rows = dense_rows(take_rows(table, sample), model.n_features_in_)
-    targets = None if y is None else read_targets(model, y, count_rows(table))[sample, 0]
+    most = min(_DRAWN_ROWS, _DRAWN_VALUES // model.n_features_in_ + 1)
+    rows, targets, total = read_sample(model, X, y, most)
     trees = model._learned().trees
     axes = [make_axis(wording, column, rows[:, column]) for column in chosen]
     edges = [_edges(axis, trees) for axis in axes]
-    used = {c for t in trees for c in np.union1d(t.arrays.feature, t.arrays.term_feature).tolist()}
-    used |= {column for tree in trees for column in tree.arrays.test_feature.tolist()}
+    used = {column for tree in trees for column in tree.scratch().questions.columns()}
     n_averaged = _MOST_VISITS // (len(edges[0]) * len(edges[1]) * (len(trees) + len(rows[0]) // 8))
     n_averaged = min(max(n_averaged, 8), _AVERAGED_ROWS) if used - set(chosen) else 1
     answers = _mean_answers(model, rows[:n_averaged], axes, edges)
@@ -76,8 +73,8 @@ def plot_regions(
         _outline(ax, edges, answers)
     _label(ax, wording, axes)
     title = "Prediction" + ", averaged over the other columns" * (n_averaged > 1)
-    if len(rows) < count_rows(table):
-        title += f"; {len(rows):,} of {count_rows(table):,} rows"
+    if len(rows) < total:
+        title += f"; {len(rows):,} of {total:,} rows"
     ax.set_title(title, loc="left", size="medium")
     return ax
 

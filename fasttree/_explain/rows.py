@@ -1,0 +1,52 @@
+"""Reading the rows that are shown with a model, as its trees see them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._estimators.models import Model
+from fasttree._estimators.scores import place_labels, read_outputs
+from fasttree._inputs.sparse import SparseRows
+from fasttree._inputs.tables import Blocks
+from fasttree._model.prediction import count_rows, float_rows, take_rows
+from fasttree._model.tree import Floats
+
+
+class Sample(NamedTuple):
+    rows: Floats
+    targets: NDArray[Any] | None  # of the first output
+    total: int  # the rows that it was drawn from
+
+
+def read_rows(model: Model, X: Any) -> Floats:
+    return dense_rows(model._read_table(X), model.n_features_in_)
+
+
+def read_sample(model: Model, X: Any, y: Any, most: int) -> Sample:
+    table = model._read_table(X)
+    total = count_rows(table)
+    drawn = spread_sample(total, most)
+    rows = dense_rows(take_rows(table, drawn), model.n_features_in_)
+    return Sample(rows, None if y is None else read_targets(model, y, total)[drawn, 0], total)
+
+
+def dense_rows(table: Blocks | SparseRows, n_columns: int) -> Floats:
+    """Return a table as one row-major matrix."""
+    if not isinstance(table, SparseRows):
+        return np.ascontiguousarray(float_rows(table, 0, count_rows(table)), np.float64)
+    rows = np.zeros((count_rows(table), n_columns))
+    rows[np.arange(len(rows)).repeat(np.diff(table.indptr)), table.indices] = table.data
+    return rows
+
+
+def read_targets(model: Model, y: Any, n_rows: int) -> NDArray[Any]:
+    """Return a column for each output: of values, or of places among the classes, or -1."""
+    if model._classes:
+        return place_labels(y, model._classes, n_rows)
+    return read_outputs(y, model.n_outputs_, n_rows)
+
+
+def spread_sample(n_rows: int, most: int) -> NDArray[np.intp]:
+    """Return some rows in a shuffled order that is the same on every run."""
+    return np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False)
