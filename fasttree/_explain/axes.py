@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree._explain.numerals import trimmed, word_number
+from fasttree._explain.numerals import shortened, trimmed, word_number
 from fasttree._explain.wording import Wording, is_boolean
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.errors import listing
@@ -74,7 +74,7 @@ def make_axis(wording: Wording, column: int, values: Floats) -> Axis:
             for mark in marks
         ]
     if axis.levels:
-        words = [w if len(w) <= _LONGEST_TICK else f"{w[: _LONGEST_TICK - 1]}\u2026" for w in words]
+        words = [shortened(word, _LONGEST_TICK) for word in words]
     ticks = list(zip(axis.place(np.array(marks, float)).tolist(), words, strict=True))
     return axis._replace(ticks=[(band / 2, "missing")] * (band > 0) + ticks)
 

@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+from fasttree._explain.facts import count_leaves, has_spread_rows
 from fasttree._explain.numerals import trimmed, word_count, word_number, word_share
 from fasttree._explain.subjects import check_at_least, check_choice, only_tree
 from fasttree._explain.wording import SPREAD_NOTE, Style, Wording, by_output
@@ -63,19 +64,18 @@ class Boxes:
 
     def facts(self, node: int) -> list[str]:
         tree, options = self.tree, self.options
-        answer, shares = self.wording.answer(tree.value[node])
         facts = {}
         if options.impurity:
             facts[tree.criterion] = self._number(tree.impurity[node])
         facts["samples"] = trimmed(f"{tree.n_rows[node]:.2f}")
         if options.proportion:
             facts["samples"] = f"{tree.n_rows[node] / tree.n_rows[0]:.1%}"
-        if not shares:
+        if not self.wording.classes:
             facts["value"] = by_output(list(map(self._number, tree.value[node, :, 0])))
         elif tree.max_n_classes <= _LISTED_CLASSES:
             facts["value"] = by_output([self._weights(node, n) for n in range(tree.n_outputs)])
-        if shares:
-            facts["class"] = f"{answer} ({shares})"
+        if self.wording.classes:
+            facts["class"] = self.wording.headline(tree.value[node])
         is_labelled = options.label == "all" or (options.label == "root" and node == 0)
         lines = [f"{'node ' * is_labelled}#{node}"] * options.node_ids
         lines += [f"{name} = {fact}" if is_labelled else fact for name, fact in facts.items()]
@@ -97,13 +97,11 @@ class Boxes:
 
     def cut(self, nodes: list[int], branches: bool = False) -> list[str]:
         """Word what is left out: the subtrees below a node, or some of its branches."""
-        n_leaves = sum(self.tree.ends[node] - node + 1 for node in nodes) // 2
         if not branches:
-            return ["(...)", word_count(n_leaves, "leaf", "leaves")]
+            return ["(...)", word_count(count_leaves(self.tree, nodes), "leaf", "leaves")]
         share = self.tree.summary.weight[nodes].sum() / self.tree.summary.weight[0]
         more = word_count(len(nodes), "more branch", "more branches")
         return ["(...)", more, f"{word_share(share)} of all rows"]
 
     def note(self) -> str:
-        tree = self.tree
-        return SPREAD_NOTE * bool(tree.spreads_missing and tree.saw_missing.any())
+        return SPREAD_NOTE * has_spread_rows(self.tree)

@@ -8,6 +8,7 @@ import numpy as np
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.boxes import ROOT_TITLE
 from fasttree._explain.colours import PALETTE, class_colour
+from fasttree._explain.facts import count_leaves
 from fasttree._explain.numerals import word_count
 from fasttree._explain.wording import Style, Wording
 from fasttree._model.tree import LEAF, Tree
@@ -48,10 +49,9 @@ def _bar(parts: list[tuple[str, float]]) -> str:
 
 def _node(tree: Tree, wording: Wording, node: int, title: str, room: int) -> str:
     """`room` is the number of nodes that this subtree may show, so the recursion is shallow."""
-    answer, shares = wording.answer(tree.value[node])
     parts = [(class_colour(n), x) for n, x in enumerate(tree.value[node, 0]) if x >= 0.005]
-    facts = f"{answer}{f' ({shares})' * bool(shares)}, {word_count(tree.n_rows[node], 'row')}"
-    line = escape(title) + (_bar(parts) if shares else ": ")
+    facts = f"{wording.headline(tree.value[node])}, {word_count(tree.n_rows[node], 'row')}"
+    line = escape(title) + (_bar(parts) if wording.classes else ": ")
     line += f'<span style="{_FAINT}">{escape(facts)}</span>'
     if tree.right[node] == LEAF:
         return f'<div style="padding-left:1.1em">{line}</div>'
@@ -63,9 +63,7 @@ def _node(tree: Tree, wording: Wording, node: int, title: str, room: int) -> str
         for child, words in zip(children[:shown], titles, strict=False)
     ]
     if hidden := children[shown:]:
-        count = word_count(
-            sum(tree.ends[n] - n + 1 for n in hidden) // 2, "more leaf", "more leaves"
-        )
+        count = word_count(count_leaves(tree, hidden), "more leaf", "more leaves")
         inner.append(f'<div style="padding-left:1.1em;{_FAINT}">&hellip; {count}</div>')
     return (
         f"<details{' open' * bool(tree.depths[node] < _OPEN_DEPTH and len(children) <= 8)}>"

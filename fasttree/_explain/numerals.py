@@ -59,6 +59,10 @@ def word_name(name: object) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}\N{HORIZONTAL ELLIPSIS}"
+
+
 def word_amounts(amounts: Iterable[float], decimals: int) -> str:
     return f"[{', '.join(word_amount(amount, decimals) for amount in amounts)}]"
 

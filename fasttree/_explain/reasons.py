@@ -118,11 +118,6 @@ def _prediction(model: Model, value: Floats) -> Any:
     return answers[0] if len(answers) == 1 else answers
 
 
-def _headline(wording: Wording, value: Floats) -> str:
-    answer, shares = wording.answer(value)
-    return f"{answer} ({shares})" if shares else answer
-
-
 class _Guide:
     """Follows rows down one tree."""
 
@@ -136,14 +131,14 @@ class _Guide:
         reached = tree.spreader.reach(row) if tree.spreads_missing else [(leaf, 1.0)]
         paths = [Path(node, share, self._conditions(numbers, node)) for node, share in reached]
         paths.sort(key=lambda path: -path.share)
-        lines = [_headline(self.wording, value)]
+        lines = [self.wording.headline(value)]
         if len(paths) == 1:
             lines[0] += f", from {self._place(paths[0].leaf)}"
             lines += [f"  {condition}" for condition in paths[0].conditions]
         else:
             lines[0] += f", as the mean of {len(paths):,} leaves"
             for node, share, conditions in paths[:_SHOWN_PATHS]:
-                answer = _headline(self.wording, tree.value[node])
+                answer = self.wording.headline(tree.value[node])
                 lines.append(f"  {word_share(share)} from {self._place(node)}: {answer}")
                 lines += [f"    {condition}" for condition in conditions]
             if others := paths[_SHOWN_PATHS:]:
@@ -228,7 +223,7 @@ def _by_columns(
         shown.append((amounts[others].sum(), word_count(len(others), "other column")))
     width = max((len(f"{amount:+.{digits}f}") for amount, _ in shown), default=0)
     lines = [
-        f"{_headline(wording, value)}. The {scale} is {start:z.{digits}f} on average, "
+        f"{wording.headline(value)}. The {scale} is {start:z.{digits}f} on average, "
         f"and {start + amounts.sum():z.{digits}f} here",
         *(f"  {amount:+z{width}.{digits}f}  {words}" for amount, words in shown),
     ]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._estimators.single import SingleTree
+from fasttree._explain.facts import has_spread_rows
 from fasttree._explain.numerals import word_amounts, word_count
 from fasttree._explain.subjects import check_at_least, only_tree
 from fasttree._explain.wording import SPREAD_NOTE, Style, Wording, by_output
@@ -62,7 +63,7 @@ def export_text(
             conditions = wording.branches(tree, node)
             branches = zip(tree.branches(node), conditions, strict=True)
             waiting += [(child, depth + 1, words) for child, words in branches][::-1]
-    if tree.spreads_missing and tree.saw_missing.any():
+    if has_spread_rows(tree):
         lines.append(f"{SPREAD_NOTE}\n")
     if (directions := tree.task.directions) is not None:
         lines.append(_word_directions(directions, wording.columns, wording.classes))

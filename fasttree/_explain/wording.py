@@ -174,6 +174,10 @@ class Wording:
         labels = [names[shares.argmax()] for names, shares in zip(self.classes, value, strict=True)]
         return by_output(labels), by_output([word_share(shares.max()) for shares in value])
 
+    def headline(self, value: Any) -> str:
+        answer, shares = self.answer(value)
+        return f"{answer} ({shares})" if shares else answer
+
 
 def by_output(words: list[str]) -> str:
     return words[0] if len(words) == 1 else f"[{', '.join(words)}]"

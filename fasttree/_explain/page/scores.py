@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.losses import regression_losses
 from fasttree._estimators.single import SingleTree
+from fasttree._explain.facts import has_spread_rows, is_weighted
 from fasttree._explain.numerals import word_count
 from fasttree._explain.rows import read_rows, read_targets, spread_sample
 from fasttree._model.losses import held_out_losses, training_losses
@@ -31,8 +32,7 @@ def describe_scores(
     elif tree.criterion == "squared_error" and 0 < tree.impurity[0] < np.inf:
         training = {"losses": tree.impurity_losses() / tree.impurity[0]}
     if training is not None:
-        is_weighted = not np.allclose(tree.weighted_n_node_samples, tree.n_rows)
-        basis = "by weight, " * is_weighted + f"on {word_count(round(tree.n_rows[0]), 'row')}"
+        basis = "by weight, " * is_weighted(tree) + f"on {word_count(round(tree.n_rows[0]), 'row')}"
         training["basis"] = basis
     others: list[Score] = []
     if rows[1] is not None:
@@ -58,7 +58,7 @@ def _role_of(model: SingleTree, X: Any) -> str:
     tree = model.tree_
     counts = np.bincount(tree.leaf_places[model.apply(X)], minlength=tree.n_leaves)
     filled = tree.n_rows[tree.leaves]
-    if tree.spreads_missing and tree.saw_missing.any():  # then by class, since rows are spread
+    if has_spread_rows(tree):  # then by class, since rows are spread
         counts, filled = model.predict_proba(X).sum(axis=0), filled @ tree.shares[tree.leaves]  # type: ignore[attr-defined]
     if np.allclose(counts, filled, rtol=1e-8, atol=1e-6):
         return "Training"

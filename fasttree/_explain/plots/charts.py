@@ -8,8 +8,9 @@ import numpy as np
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.colours import FAINT, INK, PALETTE
+from fasttree._explain.facts import is_weighted
 from fasttree._explain.naming import name_columns
-from fasttree._explain.numerals import word_count
+from fasttree._explain.numerals import shortened, word_count
 from fasttree._explain.plots.canvas import axes_or_new, plain
 from fasttree._explain.rows import read_rows
 from fasttree._explain.subjects import (
@@ -65,9 +66,10 @@ def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = N
         chosen += f", at alpha {model.ccp_alpha_:.3g}"  # type: ignore[attr-defined]
     label = f"{'this tree' if results is None else 'chosen'}: {chosen}"
     ax.axvline(tree.n_leaves, color=INK, linewidth=1, linestyle=":", label=label)
-    is_weighted = not np.allclose(tree.weighted_n_node_samples, tree.n_rows)
     is_wide = ax.get_window_extent().width > 4.5 * ax.figure.dpi
-    ax.set(xscale="log", xlabel="leaves", ylabel=_LOSSES[scoring] + ", by weight" * is_weighted)
+    ax.set(
+        xscale="log", xlabel="leaves", ylabel=_LOSSES[scoring] + ", by weight" * is_weighted(tree)
+    )
     most = max(sizes.max() for sizes, _ in curves.values())
     steps = (1, 2, 5) if is_wide and most < 2000 else (1,)
     ticks = [step * 10**power for power in range(10) for step in steps if step * 10**power <= most]
@@ -123,8 +125,7 @@ def plot_importances(
     ax = axes_or_new(ax, 7, 1.3 + 0.28 * len(shown))
     bars = ax.barh(range(len(shown)), amounts[shown], color=PALETTE[0], height=0.7)
     ax.bar_label(bars, list(map(word.format, amounts[shown])), padding=3)
-    labels = [names[at] for at in shown]
-    labels = [x if len(x) <= _LONGEST_NAME else f"{x[: _LONGEST_NAME - 1]}\u2026" for x in labels]
+    labels = [shortened(names[at], _LONGEST_NAME) for at in shown]
     ax.set_yticks(range(len(shown)), labels, **plain())
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.margins(x=0.13)
