@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.conditions import Clerk, Condition, Record
+from fasttree._explain.observed import observed_means, observed_rates
 from fasttree._explain.rows import read_rows, read_targets
 from fasttree._explain.subjects import (
     as_plain,
@@ -16,8 +17,6 @@ from fasttree._explain.subjects import (
 )
 from fasttree._explain.wording import Style, Wording
 from fasttree._model.tree import LEAF, Floats, Tree
-
-_Z = 1.959963984540054  # the normal quantile of a 95% interval
 
 Columns = dict[str, list[Any]]
 """Fields of the rules, each with an item for each leaf."""
@@ -70,9 +69,9 @@ def export_rules(
         fields["count"] = counts[:-1].tolist()
     if y is not None:
         observed = [
-            _means(leaves, counts, column)
+            observed_means(leaves, counts, column)
             if places is None
-            else _rates(leaves, counts, column, places)
+            else observed_rates(leaves, counts, column, places)
             for column, places in zip(read_targets(model, y, len(leaves)).T, targets, strict=True)
         ]
         fields |= _by_output(
@@ -140,44 +139,6 @@ def _predicted(model: SingleTree, output: int, places: NDArray[np.intp] | None) 
         "target_class": [labels[place] for place in places],
         "probability": values[np.arange(len(values)), places].tolist(),
     }
-
-
-def _rates(
-    leaves: NDArray[np.intp], counts: NDArray[Any], labels: NDArray[Any], places: NDArray[np.intp]
-) -> dict[str, Floats]:
-    """The interval is Wilson's, which holds for small leaves and for rates near 0 or 1."""
-    places = np.append(places, 0)
-    hits = np.bincount(leaves, labels == places[leaves], len(counts))
-    totals = np.bincount(labels + 1, minlength=places.max() + 2)[places + 1]
-    with np.errstate(all="ignore"):
-        rate = hits / counts
-        reach = _Z * np.sqrt(hits * (1 - rate) + _Z**2 / 4)
-        low, high = ((hits + _Z**2 / 2 + each) / (counts + _Z**2) for each in (-reach, reach))
-        return {
-            "rate": rate,
-            "rate_low": np.clip(low, 0, rate),
-            "rate_high": np.clip(high, rate, 1),
-            "lift": rate / (totals / len(labels)),
-            "recall": hits / totals,
-        }
-
-
-def _means(leaves: NDArray[np.intp], counts: NDArray[Any], values: Floats) -> dict[str, Floats]:
-    with np.errstate(all="ignore"):
-        mean = np.bincount(leaves, values / counts[leaves], len(counts))
-        mean[counts == 0] = np.nan
-        squares = np.bincount(leaves, (values - mean[leaves]) ** 2, len(counts))
-        reach = _student(counts - 1.0) * np.sqrt(squares / (counts - 1) / counts)
-        lift = mean / (values.mean() if values.min() >= 0 else np.nan)
-    return {"mean": mean, "mean_low": mean - reach, "mean_high": mean + reach, "lift": lift}
-
-
-def _student(freedom: Floats) -> Floats:
-    """Return the quantile of Student's t for a 95% interval, by Fisher's series, to 1%."""
-    terms = [_Z, (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96]
-    terms.append((3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384)
-    series = sum(term / freedom**power for power, term in enumerate(terms))
-    return np.select([freedom == 1, freedom == 2], [12.706, 4.303], series)
 
 
 def _listed(numbers: Floats) -> list[float | None]:

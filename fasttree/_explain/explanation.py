@@ -1,0 +1,53 @@
+"""What `explain` returns."""
+
+from typing import Any, NamedTuple
+
+from fasttree._estimators.models import Model
+from fasttree._explain.numerals import word_count
+from fasttree._explain.subjects import (
+    as_plain,
+)
+from fasttree._model.tree import Floats
+
+_SHOWN_ROWS = 10
+
+
+class Path(NamedTuple):
+    """One way down a tree."""
+
+    leaf: int  # or a node of C4.5 that has no branch for the row's level
+    share: float  # of the row
+    conditions: list[str]
+
+
+class Explanation(NamedTuple):
+    """Why one row got its answer. `print` shows it in words."""
+
+    prediction: Any
+    leaf: int | None  # as `apply` gives it; None for many trees
+    conditions: list[str]  # on the way there
+    paths: list[Path]  # to every leaf that the row reached, heaviest first
+    contributions: dict[Any, float]  # for many trees: Shapley values by column, largest first
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class Explanations(list[Explanation]):
+    """One for each row."""
+
+    def __str__(self) -> str:
+        return "\n\n".join(f"Row {number}: {each.text}" for number, each in enumerate(self))
+
+    def __repr__(self) -> str:
+        more = f"\n\n... and {word_count(len(self) - _SHOWN_ROWS, 'more row')}"
+        return str(Explanations(self[:_SHOWN_ROWS])) + more * (len(self) > _SHOWN_ROWS)
+
+
+def plain_prediction(model: Model, value: Floats) -> Any:
+    answers = value[:, 0].tolist()
+    if model._classes:
+        by_class = zip(model._classes, value.argmax(axis=1), strict=True)
+        answers = [as_plain(labels[place]) for labels, place in by_class]
+    return answers[0] if len(answers) == 1 else answers

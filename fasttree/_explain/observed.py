@@ -1,0 +1,50 @@
+"""What is observed among the rows of each leaf, with 95% intervals."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._model.tree import Floats
+
+_Z = 1.959963984540054  # the normal quantile of a 95% interval
+
+
+def observed_rates(
+    leaves: NDArray[np.intp], counts: NDArray[Any], labels: NDArray[Any], places: NDArray[np.intp]
+) -> dict[str, Floats]:
+    """The interval is Wilson's, which holds for small leaves and for rates near 0 or 1."""
+    places = np.append(places, 0)
+    hits = np.bincount(leaves, labels == places[leaves], len(counts))
+    totals = np.bincount(labels + 1, minlength=places.max() + 2)[places + 1]
+    with np.errstate(all="ignore"):
+        rate = hits / counts
+        reach = _Z * np.sqrt(hits * (1 - rate) + _Z**2 / 4)
+        low, high = ((hits + _Z**2 / 2 + each) / (counts + _Z**2) for each in (-reach, reach))
+        return {
+            "rate": rate,
+            "rate_low": np.clip(low, 0, rate),
+            "rate_high": np.clip(high, rate, 1),
+            "lift": rate / (totals / len(labels)),
+            "recall": hits / totals,
+        }
+
+
+def observed_means(
+    leaves: NDArray[np.intp], counts: NDArray[Any], values: Floats
+) -> dict[str, Floats]:
+    with np.errstate(all="ignore"):
+        mean = np.bincount(leaves, values / counts[leaves], len(counts))
+        mean[counts == 0] = np.nan
+        squares = np.bincount(leaves, (values - mean[leaves]) ** 2, len(counts))
+        reach = _student(counts - 1.0) * np.sqrt(squares / (counts - 1) / counts)
+        lift = mean / (values.mean() if values.min() >= 0 else np.nan)
+    return {"mean": mean, "mean_low": mean - reach, "mean_high": mean + reach, "lift": lift}
+
+
+def _student(freedom: Floats) -> Floats:
+    """Return the quantile of Student's t for a 95% interval, by Fisher's series, to 1%."""
+    terms = [_Z, (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96]
+    terms.append((3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384)
+    series = sum(term / freedom**power for power, term in enumerate(terms))
+    return np.select([freedom == 1, freedom == 2], [12.706, 4.303], series)
