@@ -3,6 +3,12 @@
 from collections.abc import Iterable
 from itertools import islice
 
+import numpy as np
+from numpy.typing import NDArray
+
+Labels = NDArray[np.intp]
+"""By leaf: the number of its row in the table of answers."""
+
 _PLAIN = frozenset(range(32, 127)) - set(b'"\\?')  # "??" would open a trigraph
 _NAMED = {"inf": "HUGE_VAL", "-inf": "-HUGE_VAL", "nan": "NAN"}
 

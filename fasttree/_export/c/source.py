@@ -1,12 +1,13 @@
-"""`export_c`. In the C here, `$` stands for the prefix."""
+"""`export_c`."""
 
 import re
 from typing import Any
 
 import numpy as np
 
-from fasttree._export.c import routes
+from fasttree._export.c.branches import as_branches
 from fasttree._export.c.literals import c_array, c_bytes, c_number, c_string
+from fasttree._export.c.tables import as_spreading_tables, as_tables
 from fasttree._export.formula import MAX_EXPONENT, Formula, formula_of
 from fasttree._inputs.schema import Schema
 
@@ -206,13 +207,11 @@ def _trees(formula: Formula) -> str:
         "static const double $_answers", map(c_number, stacked[places].ravel().tolist())
     )
     if formula.spreads_missing:
-        return source + routes.as_spreading_tables(first, *labels)
+        return source + as_spreading_tables(first, *labels)
     is_small = sum(tree.node_count for tree in trees) <= _MOST_BRANCHED_NODES and all(
         tree.max_depth <= _MOST_BRANCHED_DEPTH for tree in trees
     )
-    return (
-        source + (routes.as_branches if is_small else routes.as_tables)(trees, labels) + _ADD_TREES
-    )
+    return source + (as_branches if is_small else as_tables)(trees, labels) + _ADD_TREES
 
 
 def _predictions(formula: Formula) -> str:
