@@ -82,6 +82,14 @@ def mixed_table(criterion, n_rows, seed=0, n_classes=4):
     return X, np.digitize(signal, np.quantile(signal, np.linspace(0, 1, n_classes + 1)[1:-1]))
 
 
+def column(values):
+    return np.array(values, float)[:, np.newaxis]
+
+
+def unaligned(array):
+    return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+
 def row_losses(criterion, y, predicted):
     """For classes, whether each prediction is wrong."""
     if criterion == "poisson":

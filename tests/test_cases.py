@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from fresh_python import run_python
 from numpy.testing import assert_array_equal
-from support import CRITERIA, assert_identical, estimator
+from support import CRITERIA, assert_identical, column, estimator, unaligned
 
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, export_text
 
@@ -17,10 +17,6 @@ every_criterion = pytest.mark.parametrize("criterion", CRITERIA)
 
 ABOVE_ONE = np.nextafter(1, 2)
 LARGEST = np.finfo(float).max
-
-
-def column(values):
-    return np.array(values, float)[:, np.newaxis]
 
 
 @every_criterion
@@ -147,10 +143,6 @@ def test_categories_match_by_value(frame):
 
 def read_only(array):
     return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
-
-
-def unaligned(array):
-    return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
 
 
 def field_of_records(array):

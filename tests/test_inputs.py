@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from support import assert_identical
+from support import assert_identical, unaligned
 
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -21,10 +21,6 @@ Y = (X[:, 0] + X[:, 1] + RNG.integers(0, 3, 60)).astype(int) % 3
 
 def fit(table=X, y=Y, **arguments):
     return DecisionTreeClassifier().fit(table, y, **arguments)
-
-
-def unaligned(matrix):
-    return np.frombuffer(b"." + matrix.tobytes(), matrix.dtype, offset=1).reshape(matrix.shape)
 
 
 def objects(kind):

@@ -13,6 +13,7 @@ from support import (
     CRITERIA,
     assert_identical,
     assert_same_splits,
+    column,
     estimator,
     mixed_table,
     row_losses,
@@ -23,10 +24,6 @@ from fasttree._model.losses import training_losses
 from fasttree._model.pruning import keep_splits, prune, pruning_path
 
 every_criterion = pytest.mark.parametrize("criterion", CRITERIA)
-
-
-def column(values):
-    return np.array(values, float)[:, np.newaxis]
 
 
 def subtrees(tree, node=0):
