@@ -1,7 +1,7 @@
 """A seeded fit gives the same trees on every CPU and with every compiler.
 
-The digests are from x86-64 and GCC. If a change is meant to alter trees,
-`python tests/test_seeded.py` prints the new ones. Boosters of logarithmic losses are not here, since
+The digests are from x86-64 and GCC. If a change is meant to alter trees, `python
+tests/test_seeded.py` prints the new ones. Boosters of logarithmic losses are not here, since
 NumPy's exp and log round differently with AVX-512.
 """
 
