@@ -9,6 +9,9 @@
 # are any, else the commoner of the lowest and the highest value. A column that is mostly
 # zeros costs only its other rows. A sparse column has up to two lists, which run from each
 # end towards zero; there the rest is every row that is not in the list.
+#
+# Lists of all a node's rows that lie end to end are a run. A run is partitioned as if it were
+# one list, which leaves a run for each child, and spares short lists the cost of their ends.
 
 cdef enum Rest:
     REST_MISSING
@@ -19,6 +22,7 @@ cdef enum Rest:
 cdef enum:
     NEW_VALUE = 1
     NO_ROW = -1
+    MAX_RUN_ENTRIES = 1 << 15
 
 
 cdef struct List:
@@ -56,6 +60,29 @@ cdef inline void copy_entries(
         memcpy(target, source, count * sizeof(uint32_t))
     else:
         store(target, load(source, first_lanes(count)), first_lanes(count))
+
+
+cdef inline int32_t run_length(const List* lists, int32_t n_lists, int32_t n_rows) noexcept nogil:
+    """Return how many of some lists make a run with the first."""
+    cdef int32_t count = 1
+    while (
+        count < n_lists
+        and lists[count].length == lists[0].length == n_rows
+        and lists[count].entries == lists[count - 1].entries + n_rows
+        and <int64_t>(count + 1) * n_rows <= MAX_RUN_ENTRIES
+    ):
+        count += 1
+    return count
+
+
+cdef inline void lay_run(
+    const List* lists, int32_t n_lists, uint32_t* entries, int32_t length, List* laid
+) noexcept nogil:
+    """Describe the lists of the same columns that lie end to end in some entries."""
+    cdef int32_t i
+    for i in range(n_lists):
+        laid[i] = lists[i]
+        laid[i].entries, laid[i].length = entries + i * length, length
 
 
 cdef inline Mask inherit_flags(Mask flags, Mask kept, Mask* owed) noexcept nogil:

@@ -74,29 +74,29 @@ cdef inline int hand_down_lists(
     cdef Node* left = <Node*>division.children[0]
     cdef Node* right = <Node*>division.children[1]
     cdef Routing routing = division.routing
-    cdef int32_t first = share.first, n_left, i
+    cdef const Node* parent = division.parent
+    cdef int32_t first = share.first, done = first, n_lists, length, n_left, each_left
     cdef int64_t n_entries = 0
-    cdef const List* listed
-    for i in range(share.first, share.end):
-        listed = &division.parent.lists[i]
-        n_left = partition_list(listed.entries, listed.length, routing, worker.spill)
+    cdef const List* run
+    while done < share.end:
+        run = &parent.lists[done]
+        n_lists = run_length(run, share.end - done, parent.count)
+        length = n_lists * run.length
+        n_left = partition_list(run.entries, length, routing, worker.spill)
+        each_left = n_left if n_lists == 1 else division.counts[0]
         if left != NULL:
-            left.lists[i] = listed[0]
-            left.lists[i].length = n_left
+            lay_run(run, n_lists, run.entries, each_left, left.lists + done)
         if right != NULL:
-            right.lists[i] = listed[0]
-            right.lists[i].entries += n_left
-            right.lists[i].length -= n_left
-        n_entries += listed.length
-        if n_entries >= BATCH_ENTRIES or i + 1 == share.end:
+            lay_run(run, n_lists, run.entries + n_left, run.length - each_left, right.lists + done)
+        done += n_lists
+        n_entries += length
+        if n_entries >= BATCH_ENTRIES or done == share.end:
             if left != NULL:
-                screen_lists(worker, left, first, i + 1)
+                screen_lists(worker, left, first, done)
             if right != NULL:
-                screen_lists(worker, right, first, i + 1)
-            spend(
-                worker, (n_entries + 16 * (i + 1 - first)) * division.parent.problem.rows.n_outputs
-            )
-            first = i + 1
+                screen_lists(worker, right, first, done)
+            spend(worker, (n_entries + 16 * (done - first)) * parent.problem.rows.n_outputs)
+            first = done
             n_entries = 0
     return 0
 

@@ -1,5 +1,32 @@
 # The order in which nodes are expanded. Only best-first growth lets it affect the tree.
 
+cdef enum:
+    JOINED_ROWS = 512  # shorter lists are worth copying into one run
+
+
+cdef inline bint has_scattered_lists(const Node* node) noexcept nogil:
+    cdef int32_t n_gaps = 0, i
+    cdef const List* lists = node.lists
+    if node.count > JOINED_ROWS or node.n_counted:
+        return False
+    for i in range(1, node.n_lists):
+        if lists[i].length != node.count:
+            return False
+        n_gaps += lists[i].entries != lists[i - 1].entries + node.count
+    return 8 * n_gaps > node.n_lists
+
+
+cdef int join_lists(Worker* worker, Node* node) except -1 nogil:
+    cdef size_t size = <size_t>node.n_lists * node.count + PADDING
+    cdef uint32_t* entries = <uint32_t*>borrow(&worker.pool, size * sizeof(uint32_t))
+    cdef int32_t i
+    node.own_lists = entries
+    for i in range(node.n_lists):
+        memcpy(entries, node.lists[i].entries, node.lists[i].length * sizeof(uint32_t))
+        node.lists[i].entries = entries
+        entries += node.lists[i].length
+    return 0
+
 
 cdef int grow_depth_first(Worker* worker, Node* top) except -1 nogil:
     """Grow a whole subtree. Taking the smaller child first keeps under 32 nodes waiting."""
@@ -13,8 +40,10 @@ cdef int grow_depth_first(Worker* worker, Node* top) except -1 nogil:
     while n_waiting:
         n_waiting -= 1
         node = waiting[n_waiting]
+        if node.own_lists == NULL and has_scattered_lists(node):
+            join_lists(worker, node)
         if node.own_lists != NULL:
-            grow_depth_first(worker, node)  # at most once on any path
+            grow_depth_first(worker, node)  # a few times on any path
             continue
         expand(worker, node, &division, NULL)
         larger = division.counts[1] > division.counts[0]

@@ -146,12 +146,13 @@ cdef class Workshop:
         cdef Arena memory = self.search_memory
         cdef Worker* worker
         cdef int i
+        cdef Py_ssize_t n_spilled = max(self.table.n_rows, min(self.table.n_values, MAX_RUN_ENTRIES))
         self.workers = <Worker**>zeros(self.team.size * sizeof(Worker*))
         for _ in range(self.team.size):
             worker = self.workers[self.n_workers] = <Worker*>zeros(sizeof(Worker))
             self.n_workers += 1
             worker.check_in = <void*>self.check_in
-            worker.spill = <uint32_t*>memory.take(self.table.n_rows, sizeof(uint32_t))
+            worker.spill = <uint32_t*>memory.take(n_spilled, sizeof(uint32_t))
             worker.codes = <uint8_t*>memory.take(self.table.n_rows, sizeof(uint8_t))
             worker.lanes = <Lane*>memory.take(self.problem.n_counted, sizeof(Lane))
             if self.problem.carriers != NULL:
