@@ -116,6 +116,23 @@ def test_every_way_of_growing_a_large_tree(criterion, chosen, weight_kind, n_cla
             assert_identical(model, other.fit(X[order], y[order], weights[order]))
 
 
+@pytest.mark.parametrize("repeats", [1, 200, 2**20])
+@pytest.mark.parametrize("n_classes", [2, 7])
+def test_a_table_without_ties(criterion, n_classes, repeats):
+    """Its lists lie in runs. The targets' scales differ, so only some nodes keep payloads."""
+    rng = np.random.default_rng(n_classes)
+    X = rng.normal(size=(9000, 9))
+    y = np.exp(4 * X[:, 0].round()) * rng.random(9000) + 1e5 * (X[:, 1] > 1)
+    if criterion not in REGRESSION:
+        y = (X[:, 0] + X[:, 1] + rng.normal(size=9000)).round() % n_classes
+    weights = np.where(X[:, 2] > 3.2, repeats, 1)
+    chosen = {"random_state": 0, "max_depth": 9 if criterion == "absolute_error" else None}
+    sparse = estimator(criterion, **chosen).fit(csc_array(X), y, weights)  # has no runs
+    for name in INSTRUCTION_SETS:
+        with tuned(instruction_set=name):
+            assert_identical(sparse, estimator(criterion, **chosen).fit(X, y, weights))
+
+
 @pytest.mark.parametrize("splitter", ["best", "random"])
 def test_every_way_of_growing_on_many_sparse_columns(criterion, splitter):
     rng = np.random.default_rng(0)

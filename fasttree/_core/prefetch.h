@@ -4,3 +4,6 @@
 #else
 #define prefetch(address) ((void)(address))
 #endif
+
+/* For a loop of masked loads, which the CPU does not run ahead of by itself. */
+#define prefetch_ahead(address) prefetch((const char *)(address) + 2048)

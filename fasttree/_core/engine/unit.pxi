@@ -16,6 +16,7 @@ from libc.math cimport (
     M_PI,
     NAN,
     ceil,
+    copysign,
     expm1,
     fabs,
     ldexp,
@@ -64,14 +65,18 @@ cnp.import_array()
 # Tools
 include "tools/lanes.pxi"
 include "tools/numbers.pyx"
+include "tools/switches.pyx"
 include "tools/memory.pyx"
 include "tools/network.pyx"
 
 # Table -> encoded columns
 include "encoding/table.pyx"
 include "encoding/lists.pyx"
+include "encoding/routing.pyx"
+include "encoding/partition.pyx"
 include "encoding/levels.pyx"
 include "encoding/sorting.pyx"
+include "encoding/smooth_sorting.pyx"
 include "encoding/gathering.pyx"
 include "encoding/bundles.pyx"
 include "encoding/columns.pyx"
@@ -90,6 +95,7 @@ include "statistics/nodes.pyx"
 include "screens/estimates.pyx"
 include "screens/payloads.pyx"
 include "screens/sweeps.pyx"
+include "screens/pairs.pyx"
 include "screens/screens.pyx"
 
 # The choice of a split

@@ -8,10 +8,6 @@ cdef enum:
     BINNED_ROWS = 1024  # enough to repay bringing a column's edges into cache
 
 
-cdef inline double value_of_key(uint64_t key) noexcept nogil:
-    return from_bits(key - ZERO_KEY) if key >= ZERO_KEY else -from_bits(ZERO_KEY - key)
-
-
 cdef Py_ssize_t merge_repeats(
     uint64_t* keys, double* weights, Py_ssize_t count, bint weighted
 ) noexcept nogil:

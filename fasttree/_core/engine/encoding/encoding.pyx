@@ -4,6 +4,7 @@ cdef enum:
     JOB_CELLS = 1 << 19  # values in one thread's job
     SORT_CELLS = 1 << 15  # short columns are sorted in one call, up to this many values
     MIN_COUNTED_NODES = 8  # a column is counted only if that pays in so many nodes
+    KEYED_ROWS = 32  # more rows of a row-major table may push each other out of the cache
     LINE_COLUMNS = 8  # float64 values in a cache line
 
 
@@ -197,9 +198,10 @@ cdef class Encoder:
     cdef Py_ssize_t code_columns(
         self, Py_ssize_t first, Py_ssize_t end, Bench bench
     ) noexcept nogil:
-        """Finish the columns of few values. List the others on the bench, and count them."""
+        """Finish the columns that NumPy need not sort. Bench the others, and count them."""
         cdef uint32_t* entries = self.entries + first * self.n_rows  # lists are packed from here
         cdef const uint64_t* keys = bench.keys
+        cdef const uint64_t* column_keys = NULL
         cdef Py_ssize_t n_unsorted = 0, column
         cdef uint8_t* codes
         cdef Draft* draft
@@ -215,14 +217,17 @@ cdef class Encoder:
                 continue
             else:
                 coded = code_levels(keys, self.n_rows, codes, &draft.counted.missing_code)
-                bench.unsorted[n_unsorted] = Unsorted(&draft.listed, keys, False)
-                keys += self.n_rows
+                column_keys, keys = keys, keys + self.n_rows
             if coded:
                 entries += self.place_codes(draft, codes, entries, <uint32_t*>bench.words)
+                continue
+            draft.listed.entries = entries
+            if sort_smooth(column_keys, self.n_rows, <uint32_t*>bench.words, entries):
+                finish_list(&draft.listed, column_keys, self.n_rows)
             else:
-                draft.listed.entries = entries
-                entries += self.n_rows
+                bench.unsorted[n_unsorted] = Unsorted(&draft.listed, column_keys, False)
                 n_unsorted += 1
+            entries += self.n_rows
         return n_unsorted
 
     cdef void read_keys(self, Py_ssize_t first, Py_ssize_t end, uint64_t* keys) noexcept nogil:
@@ -230,7 +235,7 @@ cdef class Encoder:
         cdef Py_ssize_t start = 0, column, slot
         cdef int32_t count
         while start < self.n_rows:
-            count = min(BLOCK_ROWS, self.n_rows - start)
+            count = min(KEYED_ROWS, self.n_rows - start)
             slot = 0
             for column in range(first, end):
                 if needs_keys(&self.drafts[column]):
@@ -279,7 +284,8 @@ cdef class Encoder:
         for i in range(count):
             column = &columns[i]
             words = bench.words + i * n_rows
-            list_words(column.listed, column.keys, n_rows, words, column.whole_keys)
+            order_entries(column.keys, n_rows, words, column.whole_keys, column.listed.entries)
+            finish_list(column.listed, column.keys, n_rows)
         return 0
 
     cdef collect(self):

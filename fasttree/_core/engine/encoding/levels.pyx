@@ -74,6 +74,11 @@ cdef inline void make_keys(const double* values, int32_t count, uint64_t* keys) 
         keys[i] |= MISSING_KEY if values[i] != values[i] else 0
 
 
+cdef inline double value_of_key(uint64_t key) noexcept nogil:
+    cdef int64_t size = <int64_t>(key - ZERO_KEY)
+    return from_bits(<int64_t>ZERO_KEY - size if size < 0 else size)
+
+
 cdef bint code_levels(
     const uint64_t* keys, int32_t count, uint8_t* codes, int* missing_code
 ) noexcept nogil:

@@ -5,6 +5,15 @@ cdef enum:
     SHORT_RUN = 24  # sorted here by insertion; longer runs go back to NumPy
 
 
+ctypedef fused Word:
+    uint32_t
+    uint64_t
+
+
+cdef struct Stretch:
+    int32_t first, end
+
+
 cdef bint make_words(const uint64_t* keys, int32_t count, uint64_t* words) noexcept nogil:
     """Return whether the words hold the whole of every key."""
     cdef uint64_t number_mask = (<uint64_t>1 << bit_length(count)) - 1, lost = 0
@@ -39,10 +48,10 @@ cdef int sort_words(uint64_t* words, int32_t count) except -1 nogil:
 
 
 cdef inline void write_entries(
-    const uint64_t* words, int32_t count, int number_bits, uint32_t* entries
+    const Word* words, int32_t count, int number_bits, uint32_t* entries
 ) noexcept nogil:
     """Turn sorted words into entries, flagging each whose key differs from the one before."""
-    cdef uint64_t number_mask = (<uint64_t>1 << number_bits) - 1
+    cdef Word number_mask = (<Word>1 << number_bits) - 1
     cdef int32_t i
     entries[0] = <uint32_t>(words[0] & number_mask) << 1 | NEW_VALUE
     for i in range(1, count):
@@ -51,37 +60,42 @@ cdef inline void write_entries(
         )
 
 
+cdef inline bint find_false_ties(
+    const uint64_t* keys, const uint32_t* entries, int32_t count, Stretch* ties
+) noexcept nogil:
+    """Move on to the next stretch of entries that only seem to be equal, if there is one."""
+    cdef int32_t start = ties.end, position
+    cdef Mask live, repeats
+    while start < count:
+        live = first_lanes(count - start)
+        repeats = live & ~odd(load(entries + start, live))
+        while repeats:
+            position = start + first_lane(repeats)
+            repeats &= repeats - 1
+            if keys[entries[position] >> 1] != keys[entries[position - 1] >> 1]:
+                ties.first = ties.end = position
+                while not entries[ties.first] & NEW_VALUE:
+                    ties.first -= 1
+                while ties.end < count and not entries[ties.end] & NEW_VALUE:
+                    ties.end += 1
+                return True
+        start += LANES
+    return False
+
+
 cdef int order_close_values(
     const uint64_t* keys, int32_t count, int number_bits, uint64_t* words, uint32_t* entries
 ) except -1 nogil:
-    """Sort again, on the bits left out, each run of entries that only seemed to be equal."""
+    """Sort false ties again, on the bits left out."""
     cdef uint64_t number_mask = (<uint64_t>1 << number_bits) - 1, number
-    cdef int32_t position = 1, start, end, i
-    cdef Mask live, repeats
-    while position < count:
-        live = first_lanes(count - position)
-        repeats = live & ~odd(load(entries + position, live))
-        end = min(position + LANES, count)
-        while repeats:
-            if repeats & 1 and keys[entries[position] >> 1] != keys[entries[position - 1] >> 1]:
-                break
-            repeats >>= 1
-            position += 1
-        if not repeats:
-            position = end
-            continue
-
-        start = end = position
-        while not entries[start] & NEW_VALUE:
-            start -= 1
-        while end < count and not entries[end] & NEW_VALUE:
-            end += 1
-        for i in range(start, end):
+    cdef Stretch ties = Stretch(0, 0)
+    cdef int32_t i
+    while find_false_ties(keys, entries, count, &ties):
+        for i in range(ties.first, ties.end):
             number = entries[i] >> 1
-            words[i] = (keys[number] & number_mask) << number_bits | number
-        sort_words(words + start, end - start)
-        write_entries(words + start, end - start, number_bits, entries + start)
-        position = end
+            words[i - ties.first] = (keys[number] & number_mask) << number_bits | number
+        sort_words(words, ties.end - ties.first)
+        write_entries(words, ties.end - ties.first, number_bits, entries + ties.first)
     return 0
 
 
@@ -94,13 +108,10 @@ cdef inline int order_entries(
     return 0
 
 
-cdef int list_words(
-    List* listed, const uint64_t* keys, int32_t count, uint64_t* words, bint whole_keys
-) except -1 nogil:
-    """Fill a list from sorted words."""
+cdef void finish_list(List* listed, const uint64_t* keys, int32_t count) noexcept nogil:
+    """Choose the rest of a list whose entries are in order."""
     cdef uint32_t* entries = listed.entries
     cdef int32_t n_lowest = 1, n_highest = 1
-    order_entries(keys, count, words, whole_keys, entries)
     while n_lowest < count and not entries[n_lowest] & NEW_VALUE:
         n_lowest += 1
     while not entries[count - n_highest] & NEW_VALUE:
@@ -112,7 +123,6 @@ cdef int list_words(
     listed.rest_row = entries[count - 1] >> 1
     if listed.rest != REST_MISSING and count - listed.length <= count // 64:
         listed.length = count  # so short a rest is not worth its extra steps
-    return 0
 
 
 cdef void reverse_entries(uint32_t* entries, int32_t count) noexcept nogil:

@@ -9,6 +9,10 @@ cdef enum:
 # Before the columns are handed down -----------------------------------------------------
 
 
+cdef inline uint32_t* borrow_entries(Worker* worker, size_t count) except NULL nogil:
+    return <uint32_t*>borrow(&worker.pool, (count + PADDING) * sizeof(uint32_t))
+
+
 cdef int plan_counting(Worker* worker, Division* division) except -1 nogil:
     """Give each child a histogram or, if it is small or none is free, room for lists."""
     cdef Node* parent = division.parent
@@ -28,10 +32,19 @@ cdef int plan_counting(Worker* worker, Division* division) except -1 nogil:
             memcpy(child.counted, parent.counted, parent.n_counted * sizeof(int32_t))
         else:
             child.n_lists += parent.n_counted
-            child.own_lists = borrow(
-                &worker.pool, <size_t>child.count * parent.n_counted * sizeof(uint32_t)
-            )
+            child.own_lists = borrow_entries(worker, <size_t>child.count * parent.n_counted)
     return 0
+
+
+cdef inline bint routes_by_counts(const Division* division) noexcept nogil:
+    cdef const Node* parent = division.parent
+    return (
+        suits_counts(parent.count)
+        and parent.n_lists
+        and parent.best.cut.column != NO_COLUMN  # else its lists have no payloads yet
+        and may_keep_payloads(division.children[0], parent)
+        and may_keep_payloads(division.children[1], parent)
+    )
 
 
 cdef inline void plan_routing(Division* division) noexcept nogil:
@@ -42,18 +55,29 @@ cdef inline void plan_routing(Division* division) noexcept nogil:
     cdef const uint32_t* entry = rows.entry + parent.start
     cdef int32_t i
     cdef int side
+    cdef bint by_counts = routes_by_counts(division)
+    cdef Node* child
     for side in range(2):
-        if division.children[side] != NULL and division.children[side].n_lists:
-            prepare_screen(division.children[side], side)
-        elif parent.n_lists:
+        child = division.children[side]
+        if child != NULL and child.n_lists:
+            if by_counts:
+                child.screen = parent.screen
+                child.screen.keeps_payloads, child.screen.trust = True, SCREEN_TRUST
+            prepare_screen(child, side)
+        elif parent.n_lists and not by_counts:
             memset(
                 rows.entry + division.starts[side], side, division.counts[side] * sizeof(uint32_t)
             )
+    if by_counts:
+        division.routing = count_sides(
+            rows.side + parent.start, parent.count, numbers_of(parent), place
+        )
+        return
     if parent.n_lists:
         find_places(rows, parent.start, parent.count, division.counts[0])
         for i in range(parent.count):
             place[i] = entry[place[i]]
-    division.routing = Routing(place, parent.count, numbers_of(parent))
+    division.routing = Routing(place, parent.count, numbers_of(parent), False)
 
 
 # Handing down ---------------------------------------------------------------------------

@@ -9,16 +9,15 @@ cdef inline bint has_scattered_lists(const Node* node) noexcept nogil:
     cdef const List* lists = node.lists
     if node.count > JOINED_ROWS or node.n_counted:
         return False
-    for i in range(1, node.n_lists):
+    for i in range(node.n_lists):
         if lists[i].length != node.count:
             return False
-        n_gaps += lists[i].entries != lists[i - 1].entries + node.count
+        n_gaps += i > 0 and lists[i].entries != lists[i - 1].entries + node.count
     return 8 * n_gaps > node.n_lists
 
 
 cdef int join_lists(Worker* worker, Node* node) except -1 nogil:
-    cdef size_t size = <size_t>node.n_lists * node.count + PADDING
-    cdef uint32_t* entries = <uint32_t*>borrow(&worker.pool, size * sizeof(uint32_t))
+    cdef uint32_t* entries = borrow_entries(worker, <size_t>node.n_lists * node.count)
     cdef int32_t i
     node.own_lists = entries
     for i in range(node.n_lists):

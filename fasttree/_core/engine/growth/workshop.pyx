@@ -146,7 +146,7 @@ cdef class Workshop:
         cdef Arena memory = self.search_memory
         cdef Worker* worker
         cdef int i
-        cdef Py_ssize_t n_spilled = max(self.table.n_rows, min(self.table.n_values, MAX_RUN_ENTRIES))
+        cdef Py_ssize_t n_spilled = max(self.table.n_rows, MAX_RUN_ENTRIES)
         self.workers = <Worker**>zeros(self.team.size * sizeof(Worker*))
         for _ in range(self.team.size):
             worker = self.workers[self.n_workers] = <Worker*>zeros(sizeof(Worker))

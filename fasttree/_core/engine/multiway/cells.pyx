@@ -38,7 +38,7 @@ cdef inline int sort_cells(
     cdef int32_t number_mask = (1 << bit_length(node.count - 1)) - 1, i
     cdef Cells cells = desk.cells
     cdef uint32_t number
-    list_sifted(&desk.worker, Routing(desk.course.entries, node.count, number_mask), sifted)
+    list_sifted(&desk.worker, Routing(desk.course.entries, node.count, number_mask, False), sifted)
     for i in range(sifted.count):
         number = sifted.ranks[i] >> 1
         cells.ranks[i] = rank_in(&ranks, gathered[number])

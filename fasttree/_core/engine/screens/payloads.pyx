@@ -15,17 +15,16 @@ cdef inline Passed all_but(const Node* node, Passed listed) noexcept nogil:
 
 
 cdef inline int32_t round_targets(
-    const Node* node, int32_t output, int32_t* payloads
+    const Node* node, int32_t output, double centre, double factor, int32_t* payloads
 ) noexcept nogil:
     """Write an output's payloads, and return their weighted sum."""
     cdef const Rows* rows = &node.problem.rows
     cdef const double* target = rows.target + output * rows.stride + node.start
     cdef Scale scale = output_scale(node, output)
-    cdef double mean = node.means[output], factor = payload_factor(node)
     cdef Py_ssize_t start = node.start, count = node.count, i
     cdef int32_t total = 0
     for i in range(count):
-        payloads[i] = <int32_t>nearest((scaled_target(&scale, target[i]) - mean) * factor)
+        payloads[i] = <int32_t>nearest((scaled_target(&scale, target[i]) - centre) * factor)
         total += payloads[i] * <int32_t>repeats_of(rows, start + i)
     return total
 
@@ -35,8 +34,7 @@ cdef inline double payload_factor(const Node* node) noexcept nogil:
     return (power_of_two(bits) - 1) / node.reach
 
 
-cdef inline void gauge_targets(Node* node) noexcept nogil:
-    cdef double factor = payload_factor(node)
+cdef inline void gauge_targets(Node* node, double factor) noexcept nogil:
     node.screen.unit = node.weight / (factor * factor)
     # The root of a gain is a seminorm of the targets, so it moves by no more than they do:
     # half a payload, and half a step of the exact tally.
@@ -66,10 +64,14 @@ cdef inline void make_entries(
 
 
 cdef inline void load_targets(Node* node, uint32_t* entries, int side) noexcept nogil:
-    node.screen.kind = PAYLOAD_SUMS
-    node.payload_totals[0] = round_targets(node, 0, <int32_t*>entries)
-    node.screen.shares[0] = node.payload_totals[0] / node.weight
-    gauge_targets(node)
+    cdef Screen* screen = &node.screen
+    screen.kind = PAYLOAD_SUMS
+    if not screen.keeps_payloads:
+        screen.centre, screen.factor = node.means[0], payload_factor(node)
+    node.payload_totals[0] = round_targets(node, 0, screen.centre, screen.factor, <int32_t*>entries)
+    screen.shares[0] = node.payload_totals[0] / node.weight
+    gauge_targets(node, screen.factor)
+    screen.root_slack += 2.0**-21 * fabs(screen.shares[0]) * sqrt(node.weight)  # float32's share
     make_entries(node, entries, -1, entries, side)
 
 
@@ -88,7 +90,9 @@ cdef void load_outputs(Node* node) noexcept nogil:
     for output in range(rows.n_outputs):
         payloads = output_payloads(node, output)
         if rows.label == NULL:
-            node.payload_totals[output] = round_targets(node, output, payloads)
+            node.payload_totals[output] = round_targets(
+                node, output, node.means[output], payload_factor(node), payloads
+            )
             continue
         label = rows.label + output * rows.stride + node.start
         last = node.classes.labels[node.class_ends[output] - 1]
@@ -96,17 +100,19 @@ cdef void load_outputs(Node* node) noexcept nogil:
         for i in range(node.count):
             payloads[i] = label[i] == last
     if rows.label == NULL:
-        gauge_targets(node)
+        gauge_targets(node, payload_factor(node))
     else:
         node.screen.unit = 2.0 * node.count
         node.screen.root_slack = 2.0**-21 * sqrt(<double>node.count * rows.n_outputs)
 
 
-cdef inline void load_labels(Node* node, uint32_t* entries, int side) noexcept nogil:
+cdef inline void load_labels(
+    Node* node, uint32_t* entries, int side, bint as_labels
+) noexcept nogil:
     cdef const uint32_t* label = node.problem.rows.label + node.start
     cdef int32_t second = node.classes.labels[1]
     cdef int32_t i
-    if node.classes.count == 2 and node.problem.criterion.kind == GINI:
+    if node.classes.count == 2 and node.problem.criterion.kind == GINI and not as_labels:
         # Gini is twice the squared error of the targets 0 and 1.
         make_entries(node, label, second, entries, side)
         node.screen.kind = PAYLOAD_SUMS
@@ -232,8 +238,9 @@ cdef inline Floats sum_squares(Sweeper* sweeper, Ints entries, bint repeated) no
 
 
 cdef inline Passed sweep_sums_as(
-    const Node* node, const List* listed, Passed passed, Findings* found, bint repeated
+    const Node* node, const List* listed, Passed passed, Findings* found, Switch _repeated
 ) noexcept nogil:
+    cdef bint repeated = Switch is On
     cdef const float* weights = node.problem.rows.cut_weight + node.start + passed.rows
     cdef Sweeper sweeper = start_sweeper(node, passed, repeated)
     cdef Floats peak = spread_float(-1), squares
@@ -241,6 +248,7 @@ cdef inline Passed sweep_sums_as(
     cdef Ints entries
     cdef Mask live
     while length - start >= LANES:
+        prefetch_ahead(listed.entries + start)
         entries = load(listed.entries + start, ALL_LANES)
         squares = sum_squares(&sweeper, entries, repeated)
         peak = rate_cuts(squares, weights, odd(entries), peak, start, found)
@@ -257,10 +265,9 @@ cdef inline Passed sweep_payload_sums(
     const Node* node, const List* listed, Passed passed, Findings* found
 ) noexcept nogil:
     """Estimate each cut, given what comes before the list. Return that with the list added."""
-    # Each call compiles to its own loop.
     if node.problem.repeat_bits:
-        return sweep_sums_as(node, listed, passed, found, True)
-    return sweep_sums_as(node, listed, passed, found, False)
+        return sweep_sums_as(node, listed, passed, found, ON)
+    return sweep_sums_as(node, listed, passed, found, OFF)
 
 
 cdef void sweep_payload_outputs(
@@ -367,6 +374,7 @@ cdef Passed sweep_payload_classes(
     cdef Mask live
     while start <= length:
         live = first_lanes(length - start)
+        prefetch_ahead(listed.entries + start)
         entries = load(listed.entries + start, live)
         rows.labels = entries >> sweeper.shift
         behind = pass_weights(&sweeper, &rows.labels, &rows.repeats, rows.repeated)

@@ -2,6 +2,7 @@
 
 cdef enum:
     MIN_PAYLOAD_BITS = 6
+    MIN_KEPT_REACH = 1 << 9  # in a parent's payloads, for its child to keep them
 
 cdef double UNDRAWN = INFINITY  # the peak of a list that the node does not try
 cdef double UNSCREENED = 1e300  # and of one that it has to try in full
@@ -22,6 +23,19 @@ cdef inline bint takes_payloads(const Node* node) noexcept nogil:
     )
 
 
+cdef inline bint may_keep_payloads(const Node* child, const Node* parent) noexcept nogil:
+    """Tell whether a child can be screened on its parent's entries, renumbered."""
+    cdef const Problem* problem = parent.problem
+    cdef bint has_classes = problem.rows.label != NULL
+    if child == NULL or not problem.payloads:
+        return True
+    if parent.screen.kind == SWEEPS:  # the child's shorter numbers may leave room for payloads
+        return has_classes if is_small(child) else not takes_payloads(child)
+    if parent.screen.kind != PAYLOAD_SUMS or has_classes or is_small(child):
+        return True
+    return not child.rescaled and child.reach * parent.screen.factor >= MIN_KEPT_REACH
+
+
 cdef inline void prepare_screen(Node* node, int side) noexcept nogil:
     """Choose a node's screen, and write its rows' entries with `side` as their low bit."""
     prepare_list_screen(node, side, not is_small(node))
@@ -35,8 +49,10 @@ cdef void prepare_list_screen(Node* node, int side, bint scans) noexcept nogil:
         problem.random_cuts or problem.criterion.kind in (ABSOLUTE_ERROR, NEWTON)
     )
     cdef bint by_payloads = screened and takes_payloads(node)
+    cdef bint as_labels = node.screen.keeps_payloads and node.screen.kind == PAYLOAD_CLASSES
     cdef int32_t i
     node.screen.kind = NO_SCREEN
+    node.screen.n_pairs = 0
     node.screen.unit = 1
     node.screen.root_slack = node.screen.slack = 0
     if by_payloads:
@@ -45,7 +61,8 @@ cdef void prepare_list_screen(Node* node, int side, bint scans) noexcept nogil:
         if problem.rows.label == NULL:
             load_targets(node, entries, side)
         else:
-            load_labels(node, entries, side)
+            load_labels(node, entries, side, as_labels)
+            prepare_pairs(node)
         return
     for i in range(node.count):
         entries[i] = <uint32_t>i << 1 | side
@@ -106,7 +123,9 @@ cdef inline bint has_cut(const Node* node, const List* listed) noexcept nogil:
 cdef inline double peak_of(Worker* worker, const Node* node, const List* listed) noexcept nogil:
     cdef Findings found = Findings(INFINITY, -1, 0, 0)
     if node.screen.kind == PAYLOAD_SUMS and not missing_from(node, listed):
-        sweep_payload_sums(node, listed, Passed(0, 0, 0), &found)  # in line: most time is here
+        sweep_payload_sums(node, listed, Passed(0, 0, 0), &found)
+    elif node.screen.n_pairs and not missing_from(node, listed):
+        found.peak = peak_by_pairs(node, listed)
     elif not is_screened(node, listed):
         return UNSCREENED if has_cut(node, listed) else -1
     else:

@@ -41,14 +41,14 @@ cdef inline void list_keys(
         values = load(keys + start, live)
         turned = shuffle(values, turn)
         flags = overlap(values ^ choose(1, last, turned), ~number_mask)
-        found = look_up(rows.entries, rows.size, values & spread(number_mask))
+        found = look_up(rows.table, rows.size, values & spread(number_mask))
         store(entries + start, choose(flags, found | 1, found), live)
         last = turned
         start += LANES
 
 
 cdef inline Routing entries_of(const Node* node) noexcept nogil:
-    return Routing(node.problem.rows.entry + node.start, node.count, numbers_of(node))
+    return Routing(node.problem.rows.entry + node.start, node.count, numbers_of(node), False)
 
 
 cdef inline int list_sifted(Worker* worker, Routing rows, Sifted sifted) except -1 nogil:

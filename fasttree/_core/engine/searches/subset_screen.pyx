@@ -40,11 +40,14 @@ cdef inline void gather_members(Worker* worker, Node* node, Members* alike) noex
     cdef const Rows* rows = &node.problem.rows
     cdef const uint32_t* bits = rows.entry + node.start
     cdef uint32_t* by_class = <uint32_t*>worker.class_sums
-    cdef int32_t i, label
+    cdef int32_t i, label, total
+    cdef double factor
     if rows.label == NULL:
         alike.count = node.count
-        node.screen.shares[0] = round_targets(node, 0, alike.payloads) / node.weight
-        gauge_targets(node)
+        factor = payload_factor(node)
+        total = round_targets(node, 0, node.means[0], factor, alike.payloads)
+        node.screen.shares[0] = total / node.weight
+        gauge_targets(node, factor)
         for i in range(node.count):
             alike.sets[i] = bits[i]
             alike.payloads[i] *= repeats_of(rows, node.start + i)
@@ -90,7 +93,7 @@ cdef inline Floats estimate_subsets(
             squares += excess * excess
     else:
         for i in range(alike.count):
-            total = choose(overlap(sets, alike.sets[i]), total + spread(alike.payloads[i]), total)
+            total += choose(overlap(sets, alike.sets[i]), spread(alike.payloads[i]), spread(0))
         excess = to_floats(total) - n_passed * node.screen.shares[0]
         squares = excess * excess
     return squares * reciprocal(n_passed * (<float>node.weight - n_passed))

@@ -4,6 +4,7 @@
 cdef double MIN_VARIANCE = 2.0**64  # of the scaled targets
 cdef double MIN_WEIGHT = 2.0**-10
 
+cdef double SCREEN_TRUST = 1 - 2.0**-12  # of float32 and its quick reciprocal
 cdef double MERIT_STEPS = 3141592653.589793  # in a node's loss; no simple share of it is halfway
 
 
@@ -320,7 +321,8 @@ cdef inline bint is_small(const Node* node) noexcept nogil:
 cdef bint open_node(Node* node, const Node* parent, int side) noexcept nogil:
     """Make a node ready for its search. Return False if it is pure."""
     cdef CellKind kind = node.problem.cell_kind
-    node.screen.trust = 1 - 2.0**-12  # of float32 and its quick reciprocal
+    node.screen.trust = SCREEN_TRUST
+    node.screen.keeps_payloads = False
     node.screen.payload_shift = bit_length(node.count - 1) + 1
     if node.problem.criterion.kind == NEWTON:
         return take_derivatives(node, <Sum*>node.tally, parent, side)

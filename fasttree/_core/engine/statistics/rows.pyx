@@ -42,6 +42,7 @@ cdef inline void pack_doubles(
         start = count
     while start < count:
         live = first_lanes(2 * (count - start))
+        prefetch_ahead(values + start)
         halves = load(<uint32_t*>(values + start), live)
         right = odd(shuffle(load_bytes(side + start), lane_numbers() >> 1)) & live
         store(<uint32_t*>(values + start - n_spilled), pack(halves, right ^ live), live)
@@ -60,6 +61,7 @@ cdef inline int32_t spill_sides(
     cdef Ints values
     while start < count:
         live = first_lanes(count - start)
+        prefetch_ahead(items + start)
         values = load(items + start, live)
         right = odd(load_bytes(side + start)) & live
         store(left + start - n_spilled, pack(values, right ^ live), live)

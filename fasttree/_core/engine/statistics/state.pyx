@@ -119,7 +119,11 @@ cdef struct Screen:
     # and then by `slack`.
     ScreenKind kind
     int payload_shift
+    bint keeps_payloads  # of the parent, as that has them
+    double centre, factor  # that turn a single output's scaled targets into payloads
     float shares[MAX_PAYLOAD_CLASSES]  # the mean payload, or each present class's share of the rows
+    uint32_t class_sizes[MAX_PAYLOAD_CLASSES]  # by label, if `n_pairs` is not 0
+    int32_t n_pairs
     double unit
     double root_slack
     double trust

@@ -70,6 +70,7 @@ cdef extern from "tools/lanes.h" nogil:
 
 cdef extern from "prefetch.h" nogil:
     void prefetch(const void* address)
+    void prefetch_ahead(const void* address)
 
 cdef enum:
     MAX_WIDE_LANES = 8

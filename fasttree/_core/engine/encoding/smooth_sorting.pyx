@@ -1,0 +1,125 @@
+# Sorting a column whose values are spread smoothly, in words of half the width.
+#
+# A rising curve, fitted to a sample, takes each value to a grade that few others have. The
+# grade's leading bits pick a bucket, and its others go in a word above the row's number. A network
+# sorts each bucket, and the few rows that share a grade are then put right by their keys.
+
+cdef enum:
+    SAMPLE_SIZE = 256
+    MIN_SMOOTH_ROWS = 1 << 8
+    MAX_ONE_BUCKET = 1 << 11  # rows that are quicker to sort than to deal out
+    MAX_SMOOTH_ROWS = 1 << 18  # of more, too many share a grade
+    BUCKET_BITS = 7  # of the rows in an average one, if there are several
+    MAX_BUCKET = 1 << 12
+
+
+cdef struct Curve:
+    double centre, width
+
+
+cdef inline void grade_keys(
+    const uint64_t* keys, int32_t count, Curve curve, int bits, uint32_t* grades
+) noexcept nogil:
+    """Each step keeps the order, even as it rounds. A missing value gets the top grade."""
+    cdef double reach = power_of_two(bits - 1) - 1, top = 2 * reach + 1, offset, grade
+    cdef double scale = curve.width * reach
+    cdef double middle = reach + 1.5  # within a grade, since rounding blurs the curve's centre
+    cdef int32_t i
+    for i in range(count):
+        offset = value_of_key(keys[i]) - curve.centre
+        grade = middle + copysign(reach - scale / (curve.width + fabs(offset)), offset)
+        grades[i] = <int32_t>(grade if grade < top else top)
+
+
+cdef bint fit_curve(const uint64_t* keys, int32_t count, Curve* curve) noexcept nogil:
+    """Return False if it would leave many values together, as it does ties and tight clusters."""
+    cdef uint64_t sample[SAMPLE_SIZE]
+    cdef uint32_t grades[SAMPLE_SIZE]
+    cdef int32_t size = min(SAMPLE_SIZE, count // 16), n_together = 0, i
+    cdef Py_ssize_t step = count // size
+    cdef double total = 0
+    for i in range(size):
+        sample[i] = keys[i * step]
+        total += value_of_key(sample[i])
+    curve.centre, total = total / size, 0
+    for i in range(size):
+        total += fabs(value_of_key(sample[i]) - curve.centre)
+    curve.width = 2 * total / size
+    if not 1e-290 < curve.width < 1e290:
+        return False
+    grade_keys(sample, size, curve[0], 2 * bit_length(size) + 2, grades)
+    sort_keys(grades, size, grades)
+    for i in range(1, size):
+        n_together += grades[i] == grades[i - 1]
+    return n_together <= 1
+
+
+cdef bint sort_buckets(
+    const uint32_t* grades, int32_t count, int dealt_bits, uint32_t* dealt, uint32_t* words
+) noexcept nogil:
+    """Return False if a bucket is too full."""
+    cdef int32_t ends[(MAX_SMOOTH_ROWS >> BUCKET_BITS) + 1]
+    cdef int number_bits = bit_length(count - 1), kept_bits = 31 - number_bits
+    cdef int32_t n_buckets = 1 << dealt_bits, start = 0, i
+    cdef uint32_t bucket
+    memset(ends, 0, (n_buckets + 1) * sizeof(int32_t))
+    for i in range(count):
+        ends[(grades[i] >> kept_bits) + 1] += 1
+    for i in range(n_buckets):
+        if ends[i + 1] > MAX_BUCKET:
+            return False
+        ends[i + 1] += ends[i]
+    for i in range(count):
+        bucket = grades[i] >> kept_bits
+        dealt[ends[bucket]] = (grades[i] << number_bits & LAST_KEY) | i
+        ends[bucket] += 1
+    for i in range(n_buckets):
+        sort_keys(dealt + start, ends[i] - start, words + start)
+        start = ends[i]
+    return True
+
+
+cdef inline void insert_by_keys(
+    const uint64_t* keys, uint32_t* entries, int32_t count
+) noexcept nogil:
+    cdef uint32_t entry
+    cdef int32_t i, place
+    for i in range(1, count):
+        entry, place = entries[i], i
+        while place and keys[entries[place - 1] >> 1] > keys[entry >> 1]:
+            entries[place] = entries[place - 1]
+            place -= 1
+        entries[place] = entry
+    entries[0] |= NEW_VALUE
+    for i in range(1, count):
+        entries[i] = (entries[i] & ~1u) | (keys[entries[i] >> 1] != keys[entries[i - 1] >> 1])
+
+
+cdef bint sort_smooth(
+    const uint64_t* keys, int32_t count, uint32_t* scratch, uint32_t* entries
+) noexcept nogil:
+    """Write a column's entries in order, or return False. The scratch has two items a row."""
+    cdef int number_bits = bit_length(count - 1), dealt_bits = number_bits - BUCKET_BITS
+    cdef uint32_t* words = scratch + count
+    cdef Stretch ties = Stretch(0, 0)
+    cdef Curve curve
+    cdef int32_t i
+    if LANES == 1 or not MIN_SMOOTH_ROWS <= count <= MAX_SMOOTH_ROWS:
+        return False
+    if not fit_curve(keys, count, &curve):
+        return False
+    if count <= MAX_ONE_BUCKET:
+        grade_keys(keys, count, curve, 31 - number_bits, entries)
+        for i in range(count):
+            entries[i] = entries[i] << number_bits | i
+        sort_keys(entries, count, words)
+    else:
+        grade_keys(keys, count, curve, 31 - number_bits + dealt_bits, entries)
+        if not sort_buckets(entries, count, dealt_bits, scratch, words):
+            return False
+    write_entries(words, count, number_bits, entries)
+    while find_false_ties(keys, entries, count, &ties):
+        if ties.end - ties.first > SHORT_RUN:
+            return False
+        insert_by_keys(keys, entries + ties.first, ties.end - ties.first)
+    return True
