@@ -1,6 +1,5 @@
 """Growing the trees of a forest, each on its own sample, from columns that are encoded once."""
 
-import warnings
 from collections.abc import Callable
 from copy import copy
 from numbers import Integral
@@ -10,6 +9,7 @@ import numpy as np
 
 from fasttree._core.growing import Grown, Plan, grow_trees
 from fasttree._core.packing import narrowed
+from fasttree._estimators.base import warn
 from fasttree._estimators.models import Lesson
 from fasttree._estimators.parameters import draw_seed
 from fasttree._estimators.progress import progress
@@ -93,10 +93,8 @@ def count_draws(max_samples: Any, weights: Weights | None, n_rows: int) -> int:
         )
     n_draws = max(int(wanted), 1)
     if not isinstance(max_samples, Integral) and n_draws < max(_FEW_DRAWS, n_rows ** (1 / 3)):
-        warnings.warn(
+        warn(
             f"max_samples={max_samples} is a share of the total weight, {total:g}, and so gives "
-            f"each tree only {n_draws} row(s). Pass the number of rows as an int.",
-            UserWarning,
-            stacklevel=4,
+            f"each tree only {n_draws} row(s). Pass the number of rows as an int."
         )
     return n_draws

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, ClassVar, Self
 
 from fasttree._estimators.routing import MetadataConsumer
+from fasttree._inputs.errors import _callers_level
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -28,11 +29,16 @@ def _not_fitted(message: str) -> NotFittedError:
     return NotFittedError(message) if theirs is None else _joint_error(theirs)(message)
 
 
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Point at the user's own call, however deep this is below it."""
+    warnings.warn(message, category, stacklevel=_callers_level())
+
+
 def warn_of_column_vector() -> None:
     """As scikit-learn does, and with its class if that is loaded."""
     category = getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
     message = "A column-vector y was passed when a 1d array was expected. It is taken as that."
-    warnings.warn(message, category, stacklevel=5)
+    warn(message, category)
 
 
 class SetByFit:

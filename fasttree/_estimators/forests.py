@@ -1,6 +1,5 @@
 """What classification and regression forests share."""
 
-import warnings
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._estimators.bagging import grow_forest
-from fasttree._estimators.base import SetByFit
+from fasttree._estimators.base import SetByFit, warn
 from fasttree._estimators.models import Lesson, Model, Outline
 from fasttree._estimators.parameters import AMOUNT, MAX_TREES, Seed, Splitter
 from fasttree._estimators.trees import DecisionTree
@@ -105,11 +104,7 @@ class Forest(Model):
         before = shared_state(self._schema, self._classes, self._current().trees[0].task)
         check_warm_start(before, shared_state(outline.schema, outline.classes, outline.task))
         if self.n_estimators == len(members):
-            warnings.warn(
-                "Warm-start fitting without increasing n_estimators does not fit new trees.",
-                UserWarning,
-                stacklevel=3,
-            )
+            warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
         return members
 
     @property
@@ -196,11 +191,9 @@ class Forest(Model):
         means = out_of_bag_means(ensemble, lesson.rows(), lesson.training.targets, self.n_jobs)
         scored = ~np.isnan(means[:, 0])
         if not scored.all():
-            warnings.warn(
+            warn(
                 f"Some inputs do not have OOB scores: every tree drew {np.sum(~scored)} of the "
-                "rows, which get NaN and are left out of oob_score_. More trees would mend that.",
-                UserWarning,
-                stacklevel=3,
+                "rows, which get NaN and are left out of oob_score_. More trees would mend that."
             )
         if weights is not None:
             scored &= weights > 0

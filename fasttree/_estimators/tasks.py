@@ -1,12 +1,12 @@
 """What all classifiers share, and all regressors, whether they have one tree or many."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._estimators.base import warn
 from fasttree._estimators.models import Model, Targets
 from fasttree._estimators.scores import accuracy, r_squared
 from fasttree._inputs.targets import check_counts, read_labels, read_values
@@ -71,11 +71,11 @@ class Regressor(Model):
     _criteria = get_args(ValueCriterion)
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        super()._keep_parameters(_renamed(arguments, stacklevel=4))
+        super()._keep_parameters(_renamed(arguments))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters by name. They are checked at the next `fit`."""
-        return super().set_params(**_renamed(params, stacklevel=3))
+        return super().set_params(**_renamed(params))
 
     def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
         values = read_values(y, n_rows)
@@ -91,14 +91,13 @@ class Regressor(Model):
         return r_squared(y, self.predict(X), sample_weight)
 
 
-def _renamed(parameters: dict[str, Any], stacklevel: int) -> dict[str, Any]:
+def _renamed(parameters: dict[str, Any]) -> dict[str, Any]:
     """Replace the old name as soon as it is given, as `clone` wants parameters to stay put."""
     criterion = parameters.get("criterion")
     if not isinstance(criterion, str) or criterion != "friedman_mse":
         return parameters
-    warnings.warn(
+    warn(
         "criterion='friedman_mse' is a deprecated name for 'squared_error'. Pass that instead.",
         FutureWarning,
-        stacklevel=stacklevel,
     )
     return parameters | {"criterion": "squared_error"}
