@@ -8,7 +8,7 @@ import pytest
 import sklearn.ensemble
 import sklearn.tree
 from numpy.testing import assert_array_equal
-from support import assert_identical
+from support import KINDS, assert_identical, small
 
 import fasttree
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
@@ -42,7 +42,7 @@ BAD = {
     "max_features": [0, 1.1, "auto"],
     "random_state": [-1, "seed"],
     "max_leaf_nodes": [1, 2.5],
-    "min_impurity_decrease": [-1, np.inf],
+    "min_impurity_decrease": [-1, np.inf, 2**1024],
     "class_weight": ["even", [1, 2]],
     "ccp_alpha": [-0.1, np.nan, None],
     "monotonic_cst": [1, "a", {1, 0, -1}, np.zeros((3, 1))],
@@ -60,6 +60,14 @@ def test_a_parameter_out_of_range_is_named(name, value):
     model = DecisionTreeClassifier(**{name: value})
     with pytest.raises(ValueError, match=f"'{name}' parameter of DecisionTreeClassifier must be"):
         model.fit(FRAME, Y)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_narrow_integers_act_as_plain_ones(kind):
+    sizes = {"max_iter": 50, "n_estimators": 50, "max_depth": 100, "max_leaf_nodes": 100}
+    X, y = np.tile(FRAME[["a", "b"]], (2, 1)), np.tile(Y + (FRAME.a > 0.5).to_numpy(int), 2)
+    narrow = small(kind, **{name: np.int8(size) for name, size in sizes.items()})
+    assert_array_equal(narrow.fit(X, y).predict(X), small(kind, **sizes).fit(X, y).predict(X))
 
 
 @pytest.mark.parametrize(

@@ -118,10 +118,10 @@ class Booster(Model):
         self, outline: Outline, rounds: Any, stopper: Stopper, extras: State, trees: list[Tree]
     ) -> None:
         """Extend the trees until the stopper or `max_iter` ends it, and adopt them."""
-        first = len(trees) // len(extras["start"])
-        with progress(self.verbose, self.max_iter - first, "round") as advance:
+        first, end = len(trees) // len(extras["start"]), int(self.max_iter)
+        with progress(self.verbose, end - first, "round") as advance:
             stopper.begin(rounds)
-            for number in range(first, self.max_iter):
+            for number in range(first, end):
                 trees += (added := rounds.add_round(extras["seed"] + number * _SEED_STEP))
                 is_done = stopper.has_stalled(rounds, added)
                 advance(1, stopper.note)
@@ -152,7 +152,7 @@ class Booster(Model):
             raise ValueError("loss='quantile' needs a quantile from 0 to 1, such as quantile=0.9.")
         origin = {"loss": str(self.loss), "quantile": None if quantile is None else float(quantile)}
         n_turns = _objective_of(origin, outline.classes).n_raws
-        if self.max_iter * n_turns > MAX_TREES:
+        if int(self.max_iter) * n_turns > MAX_TREES:
             raise ValueError(
                 f"max_iter={self.max_iter} with {n_turns} tree(s) a round asks for more than "
                 f"{MAX_TREES:,} trees. Lower it."

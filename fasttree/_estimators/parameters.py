@@ -44,7 +44,10 @@ def _is_int(value: Any, least: float = -math.inf) -> bool:
 
 
 def _is_real(value: Any, least: float, most: float) -> bool:
-    return isinstance(value, float | int | Real) and least <= float(value) <= most
+    try:
+        return isinstance(value, float | int | Real) and least <= float(value) <= most
+    except OverflowError:
+        return False
 
 
 def _is_fraction(value: Any) -> bool:
