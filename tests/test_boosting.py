@@ -314,6 +314,22 @@ def test_warm_starts_give_the_model_of_one_fit(loss, early_stopping):
     assert saved(model.set_params(max_iter=8).fit(X, y)) == saved(whole.fit(X, y))
 
 
+@pytest.mark.parametrize("change", ["scoring", "validation rows", "unscored rounds"])
+def test_a_warm_start_does_not_stop_by_scores_that_measured_something_else(change):
+    X = np.arange(400.0)[:, np.newaxis]
+    y = X[:, 0] / 10
+    model = booster("squared_error", max_iter=4, warm_start=True, n_iter_no_change=3)
+    near = {"X_val": X[150:250], "y_val": y[150:250]}
+    model.set_params(scoring="r2" if change == "scoring" else "loss").fit(X, y, **near)
+    if change == "unscored rounds":
+        model.set_params(max_iter=5, early_stopping=False).fit(X, y + 100)
+    before = model.n_iter_
+    model.set_params(max_iter=12, scoring="loss", early_stopping=True)
+    model.fit(X, y, **({"X_val": X, "y_val": y} if change == "validation rows" else near))
+    assert model.n_iter_ == 12
+    assert len(model.train_score_) == len(model.validation_score_) == 12 - before + 1
+
+
 def test_class_weights_are_row_weights():
     X, y = table("binary")
     by_class = booster("binary", max_iter=5, class_weight={1: 4}).fit(X, y)

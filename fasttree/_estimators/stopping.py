@@ -133,8 +133,13 @@ class Stopper:
             if self._trees:
                 total = Boosted(self._trees, start).total(rows.table, self._estimator.n_jobs)
                 self._raw[name][:] = total.T
-        if self._is_on and not self._scores[self._judge]:
-            self._score(rounds)
+        if not self._is_on:
+            return
+        now, earlier = self._measure(rounds), self._scores[self._judge]
+        # A warm start can bring other rows or another scoring, and old scores then say nothing.
+        if not (earlier and math.isclose(earlier[-1], now[self._judge])):
+            self._scores = {name: [] for name in self._scores}
+            self._record(now)
 
     def has_stalled(self, rounds: Rounds, added: list[Tree]) -> bool:
         """Score a new round. Say whether the last few all failed to beat the one before them."""
@@ -142,7 +147,7 @@ class Stopper:
             return False
         for name, rows in self._watched.items():
             add_trees(added, rows.table, self._raw[name], self._estimator.n_jobs)
-        self._score(rounds)
+        self._record(self._measure(rounds))
         scores, patience = self._scores[self._judge], int(self._estimator.n_iter_no_change)
         tolerance = float(self._estimator.tol)
         if self._estimator.scoring == "loss":  # or small targets would stop at once
@@ -151,8 +156,8 @@ class Stopper:
             score > scores[-patience - 1] + tolerance for score in scores[-patience:]
         )
 
-    def _score(self, rounds: Rounds) -> None:
-        for name, score in self._measure(rounds).items():
+    def _record(self, scores: dict[str, float]) -> None:
+        for name, score in scores.items():
             self._scores[name].append(score)
         last, by_loss = self._scores[self._judge][-1], self._estimator.scoring == "loss"
         self.note = (
