@@ -10,9 +10,9 @@ from fasttree._distributed.opening import Opening
 from fasttree._distributed.rounds import ShardRounds
 from fasttree._distributed.shards import Quota, Shard
 from fasttree._estimators.boosters import Booster
-from fasttree._estimators.stopping import (
+from fasttree._estimators.stopping import Stopper
+from fasttree._estimators.watching import (
     SCORED_ROWS,
-    Stopper,
     Validation,
     Watch,
     Watched,

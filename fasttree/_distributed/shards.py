@@ -10,7 +10,7 @@ from fasttree._core.growing import load_engine
 from fasttree._core.threads import Team
 from fasttree._distributed.partitions import Partition, naming_partition
 from fasttree._estimators.scores import place_labels
-from fasttree._estimators.stopping import Watched, rows_of
+from fasttree._estimators.watching import Watched, rows_of
 from fasttree._inputs.folds import hold_out
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.tables import Blocks, read_table

@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.growing import Rules
+from fasttree._estimators.agreement import check_warm_start
 from fasttree._estimators.base import SetByFit
 from fasttree._estimators.models import Lesson, Model, Outline
-from fasttree._estimators.parameters import BOOSTING, MAX_TREES, Seed, draw_seed
+from fasttree._estimators.parameters import BOOSTING, MAX_TREES, Seed
 from fasttree._estimators.progress import progress
-from fasttree._estimators.stopping import Stopper, Validation, choose_validation
+from fasttree._estimators.rules import count_leaves, draw_seed
+from fasttree._estimators.stopping import Stopper
+from fasttree._estimators.watching import Validation, choose_validation
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import read_interactions
 from fasttree._inputs.weights import Weights
@@ -20,7 +23,7 @@ from fasttree._model.boosted import Boosted
 from fasttree._model.objectives import Objective, objective_named
 from fasttree._model.rounds import Recipe, open_rounds
 from fasttree._model.tree import Floats, Tree
-from fasttree._saving.state import Learned, State, check_warm_start, is_vector, shared_state
+from fasttree._saving.state import Learned, State, is_vector, shared_state
 
 InteractionCst = Literal["pairwise", "no_interactions"] | Iterable[Iterable[Any]] | None
 EarlyStopping = bool | Literal["auto"]
@@ -130,7 +133,6 @@ class Booster(Model):
         self._adopt(Learned(outline.schema, outline.classes, trees), extras | stopper.scores())
 
     def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> Rules:
-        max_leaves = self.max_leaf_nodes
         return Rules(
             criterion="newton",
             max_depth=min(int(self.max_depth or n_rows), n_rows),
@@ -139,7 +141,7 @@ class Booster(Model):
             min_weight_fraction_leaf=0.0,
             min_impurity_decrease=0.0,
             max_features=math.ceil(float(self.max_features) * schema.n_columns),
-            max_leaf_nodes=None if max_leaves is None or max_leaves >= n_rows else int(max_leaves),
+            max_leaf_nodes=count_leaves(self.max_leaf_nodes, n_rows),
             seed=0,
             monotonic=directions,
             max_bins=int(self.max_bins),

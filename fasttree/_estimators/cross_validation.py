@@ -9,8 +9,8 @@ import numpy as np
 
 from fasttree._core.growing import Grown, Plan, Rules, TrainingSet, grow_trees
 from fasttree._estimators.models import Lesson
-from fasttree._estimators.parameters import resolve_sizes
 from fasttree._estimators.progress import progress
+from fasttree._estimators.rules import resolve_sizes
 from fasttree._inputs.folds import Fold, deal_folds, read_folds
 from fasttree._inputs.targets import check_squares
 from fasttree._model.arrays import pack

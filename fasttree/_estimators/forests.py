@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._estimators.agreement import check_warm_start, difference
 from fasttree._estimators.bagging import grow_forest
 from fasttree._estimators.base import SetByFit, warn
 from fasttree._estimators.models import Lesson, Model, Outline
@@ -19,14 +20,7 @@ from fasttree._model.prediction import count_rows
 from fasttree._model.samples import Redrawer, Sample
 from fasttree._model.tree import Floats, Tree
 from fasttree._saving.samples import are_sound_samples, samples_from, samples_state
-from fasttree._saving.state import (
-    Learned,
-    State,
-    check_warm_start,
-    difference,
-    is_count,
-    shared_state,
-)
+from fasttree._saving.state import Learned, State, is_count, shared_state
 
 OobScore = bool | Callable[[Any, Any], float]
 

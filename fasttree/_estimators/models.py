@@ -12,9 +12,8 @@ from fasttree._estimators.parameters import (
     MonotonicCst,
     OnUnseen,
     check_parameters,
-    resolve_directions,
-    resolve_rules,
 )
+from fasttree._estimators.rules import resolve_directions, resolve_rules
 from fasttree._inputs.errors import DataError
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.sparse import SparseRows, read_sparse_rows

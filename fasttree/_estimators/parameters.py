@@ -1,4 +1,4 @@
-"""Checking a tree's parameters, and resolving them against the size of a table."""
+"""The types of the parameters, and their checks."""
 
 import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Set
@@ -6,12 +6,8 @@ from numbers import Integral, Real
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fasttree._core.growing import Rules
 from fasttree._inputs.folds import UnsavedFolds
-from fasttree._inputs.schema import Schema
-from fasttree._inputs.selection import read_directions
 
 
 class FoldSplitter(Protocol):
@@ -39,7 +35,7 @@ class InvalidParameterError(ValueError, TypeError):
     """A parameter is of the wrong type or out of range."""
 
 
-def _is_int(value: Any, least: float = -math.inf) -> bool:
+def is_int(value: Any, least: float = -math.inf) -> bool:
     return isinstance(value, int | Integral) and bool(value >= least)  # type: ignore[operator]
 
 
@@ -51,7 +47,7 @@ def _is_real(value: Any, least: float, most: float) -> bool:
 
 
 def _is_fraction(value: Any) -> bool:
-    return not _is_int(value) and _is_real(value, 0, 1) and value > 0
+    return not is_int(value) and _is_real(value, 0, 1) and value > 0
 
 
 def _is_word(value: Any, *words: str) -> bool:
@@ -59,7 +55,7 @@ def _is_word(value: Any, *words: str) -> bool:
 
 
 def _is_seed(value: Any) -> bool:
-    return _is_int(value, 0) or isinstance(value, np.random.RandomState | np.random.Generator)
+    return is_int(value, 0) or isinstance(value, np.random.RandomState | np.random.Generator)
 
 
 def _is_collection(value: Any) -> bool:
@@ -96,8 +92,8 @@ AMOUNT: Allowed = (
     "a finite float of at least 0",
 )
 _FLAG: Allowed = (lambda v: isinstance(v, bool | np.bool_), "True or False")
-_BINS: Allowed = (lambda v: _is_int(v, 2) and v <= 255, "an int from 2 to 255")
-_COUNT: Allowed = (lambda v: _is_int(v, 1), "an int of at least 1")
+_BINS: Allowed = (lambda v: is_int(v, 2) and v <= 255, "an int from 2 to 255")
+_COUNT: Allowed = (lambda v: is_int(v, 1), "an int of at least 1")
 SUBSAMPLE_WEIGHTING: Allowed = (
     lambda v: v is None or _is_word(v, "balanced", "balanced_subsample") or _is_weighting(v),
     "None, 'balanced', 'balanced_subsample', a dict from class to weight, or a list of such dicts",
@@ -105,26 +101,26 @@ SUBSAMPLE_WEIGHTING: Allowed = (
 
 _ALLOWED: dict[str, Allowed] = {
     "splitter": _one_of("best", "random", "oblique"),
-    "max_depth": (lambda v: v is None or _is_int(v, 1), "None or an int of at least 1"),
+    "max_depth": (lambda v: v is None or is_int(v, 1), "None or an int of at least 1"),
     "min_samples_split": (
-        lambda v: _is_int(v, 2) or _is_fraction(v),
+        lambda v: is_int(v, 2) or _is_fraction(v),
         "an int in the range [2, inf) or a float in the range (0.0, 1.0]",
     ),
     "min_samples_leaf": (
-        lambda v: _is_int(v, 1) or (_is_fraction(v) and v < 1),
+        lambda v: is_int(v, 1) or (_is_fraction(v) and v < 1),
         "an int in the range [1, inf) or a float in the range (0.0, 1.0)",
     ),
     "min_weight_fraction_leaf": (lambda v: _is_real(v, 0, 0.5), "a float in [0, 0.5]"),
     "max_features": (
-        lambda v: v is None or _is_int(v, 1) or _is_fraction(v) or _is_word(v, "sqrt", "log2"),
+        lambda v: v is None or is_int(v, 1) or _is_fraction(v) or _is_word(v, "sqrt", "log2"),
         "None, an int of at least 1, a float in (0, 1], 'sqrt' or 'log2'",
     ),
-    "max_leaf_nodes": (lambda v: v is None or _is_int(v, 2), "None or an int of at least 2"),
+    "max_leaf_nodes": (lambda v: v is None or is_int(v, 2), "None or an int of at least 2"),
     "min_impurity_decrease": AMOUNT,
     "ccp_alpha": (lambda v: _is_word(v, "cv") or AMOUNT[0](v), f"'cv' or {AMOUNT[1]}"),
     "ccp_cost": _one_of("impurity", "error"),
     "cv": (
-        lambda v: _is_int(v, 2) or _makes_folds(v),
+        lambda v: is_int(v, 2) or _makes_folds(v),
         "an int of at least 2, a scikit-learn splitter, or a list of pairs of training and "
         "held-out rows",
     ),
@@ -139,7 +135,7 @@ _ALLOWED: dict[str, Allowed] = {
         "'from_dtype', None, or a list of column names, of indices or of booleans",
     ),
     "missing": _one_of("learn", "surrogate"),
-    "max_surrogates": (lambda v: _is_int(v, 0), "an int of at least 0"),
+    "max_surrogates": (lambda v: is_int(v, 0), "an int of at least 0"),
     "on_unseen": _one_of("warn", "ignore", "error"),
     "class_weight": (
         lambda v: v is None or _is_word(v, "balanced") or _is_weighting(v),
@@ -149,7 +145,7 @@ _ALLOWED: dict[str, Allowed] = {
         lambda v: v is None or _is_seed(v),
         "None, an int of at least 0, or a NumPy RandomState or Generator",
     ),
-    "n_estimators": (lambda v: _is_int(v, 1) and v <= MAX_TREES, f"an int from 1 to {MAX_TREES}"),
+    "n_estimators": (lambda v: is_int(v, 1) and v <= MAX_TREES, f"an int from 1 to {MAX_TREES}"),
     "bootstrap": _FLAG,
     "max_samples": (
         lambda v: v is None or (AMOUNT[0](v) and v > 0),
@@ -159,8 +155,8 @@ _ALLOWED: dict[str, Allowed] = {
     "warm_start": _FLAG,
     "keep_targets": _FLAG,
     "max_bins": (lambda v: v is None or _BINS[0](v), f"None or {_BINS[1]}"),
-    "n_jobs": (lambda v: v is None or (_is_int(v) and v != 0), "None or an int other than 0"),
-    "verbose": (lambda v: _is_int(v, 0) or isinstance(v, np.bool_), "an int of at least 0"),
+    "n_jobs": (lambda v: v is None or (is_int(v) and v != 0), "None or an int other than 0"),
+    "verbose": (lambda v: is_int(v, 0) or isinstance(v, np.bool_), "an int of at least 0"),
 }
 
 BOOSTING: dict[str, Allowed] = {
@@ -181,7 +177,7 @@ BOOSTING: dict[str, Allowed] = {
         "'loss', None, a scikit-learn scorer or its name",
     ),
     "validation_fraction": (
-        lambda v: v is None or _is_int(v, 1) or (_is_fraction(v) and v < 1),
+        lambda v: v is None or is_int(v, 1) or (_is_fraction(v) and v < 1),
         "None, an int of at least 1 or a float in (0, 1)",
     ),
     "n_iter_no_change": _COUNT,
@@ -216,87 +212,3 @@ def _invalid(estimator: Any, name: str, value: Any, allowed: str) -> InvalidPara
         f"The {name!r} parameter of {type(estimator).__name__} must be {allowed}. "
         f"Got {value!r} instead."
     )
-
-
-def resolve_directions(
-    monotonic_cst: Any, schema: Schema, n_outputs: int, n_classes: tuple[int, ...]
-) -> NDArray[np.int8] | None:
-    """Return each column's direction, or None if nothing is constrained."""
-    if monotonic_cst is None:
-        return None
-    if n_outputs > 1 or sum(n_classes) > 2:
-        task = "multiple outputs" if n_outputs > 1 else "multiclass classification"
-        raise ValueError(
-            f"Monotonicity constraints are not supported with {task}. Leave out monotonic_cst, or "
-            "fit a tree for each output or class."
-        )
-    directions = read_directions(monotonic_cst, schema)
-    return directions if directions.any() and n_classes != (1,) else None
-
-
-def resolve_rules(
-    estimator: Any, n_rows: int, schema: Schema, directions: NDArray[np.int8] | None
-) -> Rules:
-    """Turn checked parameters into plain numbers."""
-    n_columns = schema.n_columns
-    max_features = _count_features(estimator.max_features, n_columns)
-    max_leaves = estimator.max_leaf_nodes
-    random_cuts = estimator._splitter == "random"
-    has_surrogates = getattr(estimator, "missing", None) == "surrogate"
-    return Rules(
-        criterion=str(estimator.criterion),
-        **resolve_sizes(estimator, n_rows),
-        min_weight_fraction_leaf=float(estimator.min_weight_fraction_leaf),
-        min_impurity_decrease=float(estimator.min_impurity_decrease),
-        max_features=max_features,
-        max_leaf_nodes=None if max_leaves is None or max_leaves >= n_rows else int(max_leaves),
-        seed=draw_seed(estimator.random_state, samples=random_cuts or max_features < n_columns),
-        random_cuts=random_cuts,
-        monotonic=directions,
-        max_bins=None if estimator.max_bins is None else int(estimator.max_bins),
-        max_surrogates=min(int(estimator.max_surrogates), n_columns - 1)
-        if has_surrogates
-        else None,
-        summable=_summable(schema, directions) if estimator._splitter == "oblique" else None,
-    )
-
-
-def _summable(schema: Schema, directions: NDArray[np.int8] | None) -> NDArray[np.int32] | None:
-    """Return the columns that an oblique split may add up: plain numbers with no constraint."""
-    allowed = np.ones(schema.n_columns, bool) if directions is None else directions == 0
-    for column, encoding in schema.encodings.items():
-        allowed[column] &= encoding.takes_numbers
-    return np.flatnonzero(allowed).astype(np.int32) if allowed.sum() > 1 else None
-
-
-def resolve_sizes(estimator: Any, n_rows: int) -> dict[str, Any]:
-    """Return the rules that may be given as a share of the rows."""
-
-    def rows(size: Any) -> int:
-        return min(int(size) if _is_int(size) else math.ceil(float(size) * n_rows), n_rows + 1)
-
-    return {
-        "max_depth": n_rows if estimator.max_depth is None else rows(estimator.max_depth),
-        "min_samples_split": rows(estimator.min_samples_split),
-        "min_samples_leaf": rows(estimator.min_samples_leaf),
-    }
-
-
-def _count_features(max_features: Any, n_columns: int) -> int:
-    if max_features is None:
-        return n_columns
-    if isinstance(max_features, str):
-        count = math.isqrt(n_columns) if max_features == "sqrt" else n_columns.bit_length() - 1
-    else:
-        count = int(max_features if _is_int(max_features) else float(max_features) * n_columns)
-    return min(max(count, 1), n_columns)
-
-
-def draw_seed(random_state: Any, samples: bool) -> int:
-    """With no `random_state`, ties fall the same way each time, but samples stay random."""
-    if _is_int(random_state):
-        return int(random_state) % 2**64
-    if random_state is None and not samples:
-        return 0
-    source = np.random if random_state is None else random_state
-    return int.from_bytes(source.bytes(8), "little")

@@ -2,11 +2,7 @@
 
 import io
 import os
-from collections.abc import Collection, Mapping
-from numbers import Integral
 from typing import IO, Any
-
-import numpy as np
 
 from fasttree._estimators.boosted_classifier import HistGradientBoostingClassifier
 from fasttree._estimators.boosted_regressor import HistGradientBoostingRegressor
@@ -17,8 +13,8 @@ from fasttree._estimators.models import Model
 from fasttree._estimators.multiway import C45Classifier, ID3Classifier
 from fasttree._estimators.parameters import check_parameters
 from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
-from fasttree._inputs.folds import UnsavedFolds
 from fasttree._saving.errors import FORMAT, ModelFileError, require
+from fasttree._saving.parameters import plain_parameter
 from fasttree._saving.state import to_state
 
 Place = str | os.PathLike[str] | IO[bytes]
@@ -68,7 +64,9 @@ def save(model: Model, path: Place) -> None:
         "format": FORMAT,
         "written_by": f"fasttree {__version__}",
         "estimator": type(model).__name__,
-        "parameters": {name: _plain(name, value) for name, value in model.get_params().items()},
+        "parameters": {
+            name: plain_parameter(name, value) for name, value in model.get_params().items()
+        },
         "attributes": model._extras(),
         **to_state(learned),
     }
@@ -90,32 +88,6 @@ def _check_place(path: Place, method: str) -> None:
             f"path must be a file's name or a file that is open in binary mode, not a "
             f"{type(path).__name__}. Wrap bytes in io.BytesIO."
         )
-
-
-def _plain(name: str, value: Any) -> Any:
-    """Return a parameter without the objects that it came in."""
-    if name == "cv" and not isinstance(value, Integral | UnsavedFolds):
-        return UnsavedFolds(repr(value) if hasattr(value, "split") else "a list of folds")
-    if name == "scoring" and callable(value):
-        return "loss"
-    if name == "oob_score":
-        return bool(value)
-    if isinstance(value, np.random.RandomState | np.random.Generator):
-        return None  # its state has moved on, so it could not repeat the fit either
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(name, item) for key, item in value.items()}
-    if hasattr(value, "keys") and list(value.keys()) != list(range(len(value))):  # a Series
-        by_name = dict(value)
-        if name != "categorical_features":
-            return by_name
-        if value.dtype == bool:
-            return [column for column, chosen in by_name.items() if chosen]
-    if isinstance(value, Collection) and not isinstance(value, str):
-        items = [_plain(name, item) for item in value]
-        return tuple(items) if isinstance(value, tuple) else items
-    return value
 
 
 def load(path: Place) -> Any:

@@ -1,105 +1,18 @@
-"""Early stopping: which rows judge it, their scores round by round, and when to stop."""
+"""Early stopping: the scores round by round, and when to stop."""
 
 import copy
 import math
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fasttree._estimators.models import Lesson, Outline
-from fasttree._inputs.folds import hold_out
-from fasttree._inputs.sparse import SparseRows
-from fasttree._inputs.tables import Blocks, read_table
-from fasttree._inputs.targets import check_squares
-from fasttree._inputs.weights import Weights, read_weights
-from fasttree._model.boosted import Boosted, add_trees, as_one_matrix
+from fasttree._estimators.models import Outline
+from fasttree._estimators.watching import Watch, ask_scorer
+from fasttree._model.boosted import Boosted, add_trees
 from fasttree._model.objectives import Objective
-from fasttree._model.prediction import count_rows, take_rows
 from fasttree._model.rounds import Rounds, total_loss
 from fasttree._model.tree import Floats, Tree
 from fasttree._saving.state import Learned, State
-
-SCORED_ROWS = 10_000  # of the training rows, by a scorer
-
-
-class Validation(NamedTuple):
-    """Rows as the user holds them."""
-
-    X: Any
-    y: Any
-    weights: Any
-
-
-class Watched(NamedTuple):
-    """Rows that are scored after each round."""
-
-    table: Blocks | SparseRows
-    targets: NDArray[Any]
-    weights: Weights | None
-    X: Any  # as the user holds it, if a scorer needs that
-
-
-class Watch(NamedTuple):
-    validation: Watched | None = None
-    training: Watched | None = None  # a sample, if there is a scorer
-
-
-def choose_validation(
-    estimator: Any, lesson: Lesson, X: Any, given: Validation, seed: int, stops: bool
-) -> tuple[Lesson, Watch]:
-    """Return the lesson with no weight on any rows that are held out, and what to score."""
-    if not stops:
-        return lesson, Watch()
-    training, has_scorer = lesson.training, estimator.scoring != "loss"
-    targets, weights = training.targets[:, 0], training.weights
-    if estimator.loss == "squared_error":
-        check_squares(training.targets, weights, "early stopping")
-
-    def part(rows: NDArray[np.intp]) -> Watched:
-        table = as_one_matrix(take_rows(lesson.rows(), rows))
-        own = rows_of(X, rows) if has_scorer else None
-        return Watched(table, targets[rows], None if weights is None else weights[rows], own)
-
-    validation, remaining = None, weights
-    if given.X is not None:
-        table = read_table(given.X, lesson.schema, type(estimator).__name__, estimator.on_unseen)
-        given_weights = read_weights(given.weights, count_rows(table))
-        given_y, given_weights = estimator._read_validation(
-            given.y, given_weights, count_rows(table), lesson
-        )
-        validation = Watched(as_one_matrix(table), given_y, given_weights, given.X)
-    elif (size := estimator.validation_fraction) is not None:
-        n_rows = len(targets) if weights is None else np.count_nonzero(weights)
-        count = count_held_out(size, int(n_rows))
-        rows = hold_out(count, targets if lesson.classes else None, weights, len(targets), seed)
-        validation = part(rows)
-        remaining = np.ones(len(targets)) if weights is None else weights.copy()
-        remaining[rows] = 0
-    sample = None
-    if has_scorer:
-        rows = np.arange(len(targets)) if remaining is None else np.flatnonzero(remaining)
-        sample = part(np.sort(np.random.default_rng(seed).permutation(rows)[:SCORED_ROWS]))
-    return lesson._replace(training=training._replace(weights=remaining)), Watch(validation, sample)
-
-
-def count_held_out(size: float, n_rows: int) -> int:
-    return int(size) if isinstance(size, Integral) else math.ceil(float(size) * n_rows)
-
-
-def ask_scorer(model: Any, rows: Watched) -> float:
-    from sklearn.metrics import check_scoring
-
-    y = model._classes[0][rows.targets] if model._classes else rows.targets
-    weights = {} if rows.weights is None else {"sample_weight": rows.weights}
-    return float(check_scoring(model, model.scoring)(model, rows.X, y, **weights))
-
-
-def rows_of(X: Any, rows: NDArray[np.intp]) -> Any:
-    from sklearn.utils import _safe_indexing  # which is documented, despite its name
-
-    return _safe_indexing(X, rows)
 
 
 class Stopper:

@@ -31,7 +31,10 @@ def from_untrusted_state(
         _check_structure(tree)
         _check_spreading(tree, spreads)
         _check_statistics(tree)
-    _check_questions(TreeArrays(**state["trees"]), learned.schema)
+    all_trees = TreeArrays(**state["trees"])
+    _check_questions(all_trees, learned.schema)
+    _check_sums(all_trees, learned.schema)
+    _check_levels(all_trees, learned.schema)
     return learned
 
 
@@ -122,7 +125,7 @@ def _check_structure(tree: Tree) -> None:
 
 
 def _check_spreading(tree: Tree, spreads: bool) -> None:
-    """Only C4.5 and ID3 spread rows. Their splits on categories have a branch for each level."""
+    """Only C4.5 and ID3 spread rows."""
     arrays, is_split = tree.arrays, tree.arrays.kinds > 0
     require(
         np.array_equal(tree.has_kind("spreads_missing"), is_split & spreads)
@@ -130,9 +133,13 @@ def _check_spreading(tree: Tree, spreads: bool) -> None:
         and not (spreads and (tree.has_surrogates or tree.is_oblique)),
         "it has a kind of split that its estimator does not make",
     )
-    if not spreads:
-        return
-    tree = tree.scratch()
+    if spreads:
+        _check_multiway_nodes(tree.scratch())
+
+
+def _check_multiway_nodes(tree: Tree) -> None:
+    """A split on categories has a branch for each level."""
+    arrays = tree.arrays
     tested, joined = np.flatnonzero(tree.has_kind("has_tests")), tree.is_joined
     children = np.column_stack([tested + 1, tree.right[tested]]).ravel()
     n_levels = np.ones(tree.node_count, np.intp)  # that lead to each node
@@ -205,6 +212,9 @@ def _check_questions(arrays: TreeArrays, schema: Schema) -> None:
         and ((arrays.test_agreement >= 0) & (arrays.test_agreement <= 1)).all(),
         "a split does not suit its column",
     )
+
+
+def _check_sums(arrays: TreeArrays, schema: Schema) -> None:
     is_summable = np.ones(schema.n_columns, bool)
     is_summable[[at for at, each in schema.encodings.items() if not each.takes_numbers]] = False
     require(
@@ -213,6 +223,10 @@ def _check_questions(arrays: TreeArrays, schema: Schema) -> None:
         and arrays.term_share.all(),
         "a sum has a column or a weight that cannot be added",
     )
+
+
+def _check_levels(arrays: TreeArrays, schema: Schema) -> None:
+    n_levels = schema.count_levels()
     sides = np.arange(len(arrays.test_sizes)).repeat(arrays.test_sizes)
     levels = arrays.levels.astype(np.int64)
     require(

@@ -1,0 +1,36 @@
+"""Whether trees from different fits can be of one model."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree._saving.state import State
+
+_IN_WORDS = {
+    "n_columns": "number of columns",
+    "names": "column names",
+    "encodings": "kinds of column and categories",
+    "n_outputs": "number of outputs",
+    "directions": "monotonic_cst",
+}
+
+
+def difference(one: State, other: State) -> str | None:
+    """Name the first thing in which two `shared_state` differ."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list) and value and isinstance(value[0], np.ndarray):
+            return list(map(plain, value))
+        return value.tolist() if isinstance(value, np.ndarray) else value
+
+    changed = (name for name in one if plain(one[name]) != plain(other[name]))
+    return next((_IN_WORDS.get(name, name) for name in changed), None)
+
+
+def check_warm_start(before: State, after: State) -> None:
+    if change := difference(after, before):
+        raise ValueError(
+            f"With warm_start, new trees must have the {change} of the earlier ones. "
+            "Keep the settings and the columns, with rows of each class and no new category. "
+            "Or set warm_start=False."
+        )

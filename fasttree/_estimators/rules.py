@@ -1,0 +1,100 @@
+"""Checked parameters as the plain numbers that the core takes, for a table of some size."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.growing import Rules
+from fasttree._estimators.parameters import is_int
+from fasttree._inputs.schema import Schema
+from fasttree._inputs.selection import read_directions
+
+
+def resolve_directions(
+    monotonic_cst: Any, schema: Schema, n_outputs: int, n_classes: tuple[int, ...]
+) -> NDArray[np.int8] | None:
+    """Return each column's direction, or None if nothing is constrained."""
+    if monotonic_cst is None:
+        return None
+    if n_outputs > 1 or sum(n_classes) > 2:
+        task = "multiple outputs" if n_outputs > 1 else "multiclass classification"
+        raise ValueError(
+            f"Monotonicity constraints are not supported with {task}. Leave out monotonic_cst, or "
+            "fit a tree for each output or class."
+        )
+    directions = read_directions(monotonic_cst, schema)
+    return directions if directions.any() and n_classes != (1,) else None
+
+
+def resolve_rules(
+    estimator: Any, n_rows: int, schema: Schema, directions: NDArray[np.int8] | None
+) -> Rules:
+    """Turn checked parameters into plain numbers."""
+    n_columns = schema.n_columns
+    max_features = _count_features(estimator.max_features, n_columns)
+    random_cuts = estimator._splitter == "random"
+    has_surrogates = getattr(estimator, "missing", None) == "surrogate"
+    return Rules(
+        criterion=str(estimator.criterion),
+        **resolve_sizes(estimator, n_rows),
+        min_weight_fraction_leaf=float(estimator.min_weight_fraction_leaf),
+        min_impurity_decrease=float(estimator.min_impurity_decrease),
+        max_features=max_features,
+        max_leaf_nodes=count_leaves(estimator.max_leaf_nodes, n_rows),
+        seed=draw_seed(estimator.random_state, samples=random_cuts or max_features < n_columns),
+        random_cuts=random_cuts,
+        monotonic=directions,
+        max_bins=None if estimator.max_bins is None else int(estimator.max_bins),
+        max_surrogates=min(int(estimator.max_surrogates), n_columns - 1)
+        if has_surrogates
+        else None,
+        summable=_summable(schema, directions) if estimator._splitter == "oblique" else None,
+    )
+
+
+def _summable(schema: Schema, directions: NDArray[np.int8] | None) -> NDArray[np.int32] | None:
+    """Return the columns that an oblique split may add up: plain numbers with no constraint."""
+    allowed = np.ones(schema.n_columns, bool) if directions is None else directions == 0
+    for column, encoding in schema.encodings.items():
+        allowed[column] &= encoding.takes_numbers
+    return np.flatnonzero(allowed).astype(np.int32) if allowed.sum() > 1 else None
+
+
+def resolve_sizes(estimator: Any, n_rows: int) -> dict[str, Any]:
+    """Return the rules that may be given as a share of the rows."""
+
+    def rows(size: Any) -> int:
+        return min(int(size) if is_int(size) else math.ceil(float(size) * n_rows), n_rows + 1)
+
+    return {
+        "max_depth": n_rows if estimator.max_depth is None else rows(estimator.max_depth),
+        "min_samples_split": rows(estimator.min_samples_split),
+        "min_samples_leaf": rows(estimator.min_samples_leaf),
+    }
+
+
+def count_leaves(max_leaves: Any, n_rows: int) -> int | None:
+    """A limit that no tree can exceed is none, which spares it best-first growth."""
+    return None if max_leaves is None or max_leaves >= n_rows else int(max_leaves)
+
+
+def _count_features(max_features: Any, n_columns: int) -> int:
+    if max_features is None:
+        return n_columns
+    if isinstance(max_features, str):
+        count = math.isqrt(n_columns) if max_features == "sqrt" else n_columns.bit_length() - 1
+    else:
+        count = int(max_features if is_int(max_features) else float(max_features) * n_columns)
+    return min(max(count, 1), n_columns)
+
+
+def draw_seed(random_state: Any, samples: bool) -> int:
+    """With no `random_state`, ties fall the same way each time, but samples stay random."""
+    if is_int(random_state):
+        return int(random_state) % 2**64
+    if random_state is None and not samples:
+        return 0
+    source = np.random if random_state is None else random_state
+    return int.from_bytes(source.bytes(8), "little")
