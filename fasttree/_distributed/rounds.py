@@ -14,7 +14,7 @@ from fasttree._distributed.growth import Growth, Sprig
 from fasttree._distributed.questions import Answer, Question, by_partition
 from fasttree._distributed.shards import Shard
 from fasttree._distributed.work import Rows, Work, all_rows
-from fasttree._model.boosted import add_trees
+from fasttree._model.boosted import add_trees, starting_raw
 from fasttree._model.objectives import Objective
 from fasttree._model.rounds import Derivatives, Recipe, newton_steps, shrunk_tree, total_loss
 from fasttree._model.tree import Floats, Task, Tree
@@ -107,7 +107,7 @@ class NewtonGrowth(Growth):
 
 def _begin(shard: Shard, _work: Work, start: Floats) -> Work:
     def raw_of(known: Floats | None, n_rows: int) -> Floats:
-        return np.tile(start[:, np.newaxis], n_rows) if known is None else known
+        return starting_raw(start, n_rows) if known is None else known
 
     held = [part.held and raw_of(part.held_raw, len(part.held.targets)) for part in shard.parts]
     return Work({}, raw=raw_of(shard.raw, len(shard.codes)), held_raw=held)

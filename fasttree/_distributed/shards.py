@@ -162,7 +162,7 @@ def _raw(recipe: Recipe, table: Any) -> Floats | None:
         return None
     if not len(table[0]):
         return np.empty((len(recipe.earlier[1]), 0))
-    return np.ascontiguousarray(Boosted(*recipe.earlier).total(table, 1).T)
+    return Boosted(*recipe.earlier).raw_by_turn(table, 1)
 
 
 def _code(

@@ -28,9 +28,9 @@ def grow_forest(
     """Return the trees that follow the earlier ones, up to `n_estimators`."""
     training = lesson.training
     source = _source(forest, lesson, earlier)
-    n_draws = count_draws(forest.max_samples, training.weights, source.n_rows) * bool(
-        forest.bootstrap
-    )
+    n_draws = 0
+    if forest.bootstrap:
+        n_draws = count_draws(forest.max_samples, training.weights, source.n_rows)
     draw = source.drawer()
     balances = n_draws and getattr(forest, "class_weight", None) == "balanced_subsample"
     seeds = member_seeds(forest, len(earlier))

@@ -19,7 +19,7 @@ from fasttree._estimators.watching import Validation, choose_validation
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import read_interactions
 from fasttree._inputs.weights import Weights
-from fasttree._model.boosted import Boosted
+from fasttree._model.boosted import Boosted, starting_raw
 from fasttree._model.objectives import Objective, objective_named
 from fasttree._model.rounds import Recipe, open_rounds
 from fasttree._model.tree import Floats, Tree
@@ -95,10 +95,10 @@ class Booster(Model):
         training = lesson.training
         if self._is_warm:
             trees, start = list(self._boosted.trees), self._boosted.start
-            raw = np.ascontiguousarray(self._boosted.total(lesson.rows(), self.n_jobs).T)
+            raw = self._boosted.raw_by_turn(lesson.rows(), self.n_jobs)
         else:
             trees, start = [], objective.start(training.targets[:, 0], training.weights)
-            raw = np.tile(start[:, np.newaxis], len(training.targets))
+            raw = starting_raw(start, len(training.targets))
         extras = origin | {"start": start, "do_early_stopping_": stops}
         stopper = Stopper(self, outline, watched, objective, extras, trees)
         with open_rounds(training, outline.rules, outline.task, recipe, raw, self.n_jobs) as rounds:
@@ -251,7 +251,7 @@ class Booster(Model):
         origin = {name: extras[name] for name in ("loss", "quantile", "seed")}
         self._set_fitted(
             self._derive(learned)
-            | {name: extras[name] for name in self._extra_names if name in extras}
+            | self._extras_in(extras)
             | {
                 "_boosted": Boosted(learned.trees, extras["start"].astype(np.float64)),
                 "_objective": _objective_of(origin, learned.classes),

@@ -17,7 +17,6 @@ from fasttree._estimators.parameters import (
     Seed,
     Splitter,
 )
-from fasttree._estimators.scores import place_labels
 from fasttree._estimators.single import SingleTree
 from fasttree._estimators.tasks import ClassCriterion, Classifier, ClassWeight, labels_at
 from fasttree._estimators.trees import DecisionTree
@@ -25,7 +24,7 @@ from fasttree._inputs.weights import Weights, weigh_classes
 from fasttree._model.pruning import simplify
 
 Cost = Literal["impurity", "error"]
-Scoring = Literal["brier", "error"]
+CvScoring = Literal["brier", "error"]
 
 
 class TreeClassifier(Classifier, SingleTree):
@@ -34,7 +33,7 @@ class TreeClassifier(Classifier, SingleTree):
     def _read_held_out(
         self, y: Any, weights: Weights | None, n_rows: int
     ) -> tuple[NDArray[Any], Weights | None]:
-        places = place_labels(y, self._classes, n_rows)
+        places = self._read_known_targets(y, n_rows)
         is_known = (places >= 0).all(axis=1)  # any other row is wrong under every subtree
         if not is_known.any():
             raise ValueError("No row of y has a class that fit saw. Give y the labels of fit.")
@@ -161,7 +160,7 @@ class DecisionTreeClassifier(TreeClassifier, DecisionTree):
     """
 
     ccp_cost: Cost
-    cv_scoring: Scoring
+    cv_scoring: CvScoring
 
     def __init__(
         self,
@@ -187,7 +186,7 @@ class DecisionTreeClassifier(TreeClassifier, DecisionTree):
         ccp_cost: Cost = "impurity",
         cv: Folds = 5,
         cv_rule: Rule = "1se",
-        cv_scoring: Scoring = "brier",
+        cv_scoring: CvScoring = "brier",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -221,7 +220,7 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
         ccp_cost: Cost = "impurity",
         cv: Folds = 5,
         cv_rule: Rule = "1se",
-        cv_scoring: Scoring = "brier",
+        cv_scoring: CvScoring = "brier",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:

@@ -17,7 +17,6 @@ from fasttree._estimators.parameters import (
     Seed,
     Splitter,
 )
-from fasttree._estimators.scores import place_labels
 from fasttree._estimators.tasks import ClassCriterion, Classifier, ClassWeight, labels_at
 from fasttree._inputs.weights import Weights
 from fasttree._model.tree import Floats
@@ -67,9 +66,6 @@ class ForestClassifier(Classifier, Forest):
 
     def _places(self, X: Any) -> NDArray[np.intp]:
         return _heaviest(self._mean(X), self.n_outputs_)
-
-    def _read_known_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
-        return place_labels(y, self._classes, n_rows)
 
     def _compare_out_of_bag(self, means: Floats, lesson: Lesson) -> tuple[Floats, Any, Any]:
         codes: Any = lesson.training.targets

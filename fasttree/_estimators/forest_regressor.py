@@ -16,7 +16,7 @@ from fasttree._estimators.parameters import (
     Splitter,
 )
 from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
-from fasttree._estimators.scores import r_squared, read_outputs
+from fasttree._estimators.scores import r_squared
 from fasttree._estimators.tasks import Regressor, ValueCriterion
 from fasttree._inputs.numbers import as_array, as_numbers
 from fasttree._inputs.weights import Weights
@@ -62,9 +62,6 @@ class ForestRegressor(Regressor, Forest):
             )
         found = ensemble.quantiles(model._read_table(X), levels.ravel(), model.n_jobs)
         return _by_row(found if levels.ndim else found[:, :, 0])
-
-    def _read_known_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
-        return read_outputs(y, self.n_outputs_, n_rows)
 
     def _compare_out_of_bag(self, means: Floats, lesson: Lesson) -> tuple[Floats, Any, Any]:
         return _by_row(means), _by_row(lesson.training.targets), _by_row(means)

@@ -71,9 +71,9 @@ class Forest(Model):
         learned = Learned(outline.schema, outline.classes, trees)
         return self._make_members(learned, samples, outline.rules.max_features)
 
-    def _attributes_of(self, outline: Outline, members: list[Any]) -> dict[str, Any]:
+    def _attributes_of(self, source: Outline | Learned, members: list[Any]) -> dict[str, Any]:
         ensemble = _ensemble_of(members)
-        learned = Learned(outline.schema, outline.classes, ensemble.trees)
+        learned = Learned(source.schema, source.classes, ensemble.trees)
         return self._derive(learned) | {"estimators_": members, "_ensemble": ensemble}
 
     @property
@@ -176,9 +176,6 @@ class Forest(Model):
         targets = model._read_known_targets(y, count_rows(table))
         return permutation_importances(ensemble, table, targets, model.n_jobs)
 
-    def _read_known_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
-        raise NotImplementedError
-
     def _score_out_of_bag(
         self, ensemble: Bagged, lesson: Lesson, weights: Weights | None
     ) -> dict[str, Any]:
@@ -259,11 +256,7 @@ class Forest(Model):
     def _adopt(self, learned: Learned, extras: State) -> None:
         samples = samples_from(extras["samples"], learned.trees)
         members = self._make_members(learned, samples, extras["max_features"])
-        self._set_fitted(
-            self._derive(learned)
-            | {"estimators_": members, "_ensemble": _ensemble_of(members)}
-            | {name: extras[name] for name in self._extra_names if name in extras}
-        )
+        self._set_fitted(self._attributes_of(learned, members) | self._extras_in(extras))
 
 
 def _sample_of(member: Any) -> Sample | None:

@@ -14,6 +14,7 @@ from fasttree._estimators.parameters import (
     check_parameters,
 )
 from fasttree._estimators.rules import resolve_directions, resolve_rules
+from fasttree._estimators.scores import place_labels, read_outputs
 from fasttree._inputs.errors import DataError
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.sparse import SparseRows, read_sparse_rows
@@ -172,6 +173,12 @@ class Model(Estimator):
     def _read_table(self, X: Any) -> Blocks | SparseRows:
         return read_table(X, self._schema, type(self).__name__, self.on_unseen)
 
+    def _read_known_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
+        """Return a column for each output: of values, or of places among the classes, or -1."""
+        if classes := self._classes:
+            return place_labels(y, classes, n_rows)
+        return read_outputs(y, self.n_outputs_, n_rows)
+
     def _values_of(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
         """Answer encoded rows as `Tree.value` does nodes: by row, output and class."""
         raise NotImplementedError
@@ -188,7 +195,10 @@ class Model(Estimator):
         raise NotImplementedError
 
     def _extras(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in self._extra_names if name in vars(self)}
+        return self._extras_in(vars(self))
+
+    def _extras_in(self, state: dict[str, Any]) -> dict[str, Any]:
+        return {name: state[name] for name in self._extra_names if name in state}
 
     def _are_sound(self, extras: dict[str, Any], learned: Learned) -> bool:
         """Say whether extras from a file are such as `fit` leaves."""

@@ -17,7 +17,6 @@ from fasttree._estimators.parameters import (
     Seed,
     Splitter,
 )
-from fasttree._estimators.scores import read_outputs
 from fasttree._estimators.tasks import Regressor, ValueCriterion
 from fasttree._estimators.trees import DecisionTree
 from fasttree._inputs.targets import check_counts
@@ -69,7 +68,7 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
     def _read_held_out(
         self, y: Any, weights: Weights | None, n_rows: int
     ) -> tuple[NDArray[Any], Weights | None]:
-        values = read_outputs(y, self.n_outputs_, n_rows)
+        values = self._read_known_targets(y, n_rows)
         if self.tree_.criterion == "poisson":
             check_counts(values, weights)
         return values, weights

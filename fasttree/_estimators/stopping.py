@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree._estimators.models import Outline
 from fasttree._estimators.watching import Watch, ask_scorer
-from fasttree._model.boosted import Boosted, add_trees
+from fasttree._model.boosted import Boosted, add_trees, starting_raw
 from fasttree._model.objectives import Objective
 from fasttree._model.rounds import Rounds, total_loss
 from fasttree._model.tree import Floats, Tree
@@ -42,10 +42,11 @@ class Stopper:
     def begin(self, rounds: Rounds) -> None:
         start = self._extras["start"]
         for name, rows in self._watched.items():
-            self._raw[name] = np.tile(start[:, np.newaxis], len(rows.targets))
-            if self._trees:
-                total = Boosted(self._trees, start).total(rows.table, self._estimator.n_jobs)
-                self._raw[name][:] = total.T
+            self._raw[name] = (
+                Boosted(self._trees, start).raw_by_turn(rows.table, self._estimator.n_jobs)
+                if self._trees
+                else starting_raw(start, len(rows.targets))
+            )
         if not self._is_on:
             return
         now, earlier = self._measure(rounds), self._scores[self._judge]

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._estimators.models import Model
-from fasttree._estimators.scores import place_labels, read_outputs
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 from fasttree._model.prediction import count_rows, float_rows, take_rows
@@ -28,7 +27,8 @@ def read_sample(model: Model, X: Any, y: Any, most: int) -> Sample:
     total = count_rows(table)
     drawn = spread_sample(total, most)
     rows = dense_rows(take_rows(table, drawn), model.n_features_in_)
-    return Sample(rows, None if y is None else read_targets(model, y, total)[drawn, 0], total)
+    targets = None if y is None else model._read_known_targets(y, total)[drawn, 0]
+    return Sample(rows, targets, total)
 
 
 def dense_rows(table: Blocks | SparseRows, n_columns: int) -> Floats:
@@ -38,13 +38,6 @@ def dense_rows(table: Blocks | SparseRows, n_columns: int) -> Floats:
     rows = np.zeros((count_rows(table), n_columns))
     rows[np.arange(len(rows)).repeat(np.diff(table.indptr)), table.indices] = table.data
     return rows
-
-
-def read_targets(model: Model, y: Any, n_rows: int) -> NDArray[Any]:
-    """Return a column for each output: of values, or of places among the classes, or -1."""
-    if model._classes:
-        return place_labels(y, model._classes, n_rows)
-    return read_outputs(y, model.n_outputs_, n_rows)
 
 
 def spread_sample(n_rows: int, most: int) -> NDArray[np.intp]:

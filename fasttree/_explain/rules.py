@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.conditions import Clerk, Condition, Record
 from fasttree._explain.observed import observed_means, observed_rates
-from fasttree._explain.rows import read_rows, read_targets
+from fasttree._explain.rows import read_rows
 from fasttree._explain.subjects import (
     as_plain,
     class_place,
@@ -72,7 +72,9 @@ def export_rules(
             observed_means(leaves, counts, column)
             if places is None
             else observed_rates(leaves, counts, column, places)
-            for column, places in zip(read_targets(model, y, len(leaves)).T, targets, strict=True)
+            for column, places in zip(
+                model._read_known_targets(y, len(leaves)).T, targets, strict=True
+            )
         ]
         fields |= _by_output(
             [{key: _listed(x[:-1]) for key, x in each.items()} for each in observed]

@@ -50,9 +50,13 @@ class Boosted(Ensemble):
             return super().total(table, n_jobs)
         return self._in_parts(table, self.stencils.total, n_jobs)
 
+    def raw_by_turn(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
+        """Return `total` in the form that `add_trees` adds to."""
+        return np.ascontiguousarray(self.total(table, n_jobs).T)
+
     def stages(self, table: Blocks | SparseRows, n_jobs: int | None) -> Iterator[Floats]:
         """Yield the raw predictions by row after each round."""
-        raw = np.tile(self.start[:, np.newaxis], count_rows(table))
+        raw = starting_raw(self.start, count_rows(table))
         table = as_one_matrix(table)
         for first in range(0, len(self.trees), len(raw)):
             add_trees(self.trees[first : first + len(raw)], table, raw, n_jobs)
@@ -68,6 +72,11 @@ class Boosted(Ensemble):
             )
             totals += scaled.compute_feature_importances(False) * scaled.summary.weight[0]
         return as_shares(totals)
+
+
+def starting_raw(start: Floats, n_rows: int) -> Floats:
+    """Return the raw predictions before any tree, by turn and row."""
+    return np.tile(start[:, np.newaxis], n_rows)
 
 
 def as_one_matrix(table: Blocks | SparseRows) -> Any:

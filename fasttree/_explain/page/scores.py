@@ -9,7 +9,7 @@ from fasttree._core.losses import regression_losses
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.facts import has_spread_rows, is_weighted
 from fasttree._explain.numerals import word_count
-from fasttree._explain.rows import read_rows, read_targets, spread_sample
+from fasttree._explain.rows import read_rows, spread_sample
 from fasttree._model.losses import held_out_losses, training_losses
 from fasttree._model.tree import Floats, Tree
 
@@ -67,7 +67,7 @@ def _role_of(model: SingleTree, X: Any) -> str:
 
 def _score_rows(model: SingleTree, nodes: NDArray[np.intp], X: Any, y: Any) -> Score:
     tree, leaves = model.tree_, model.apply(X)
-    targets = read_targets(model, y, len(leaves))
+    targets = model._read_known_targets(y, len(leaves))
     score: Score = {"basis": f"on {word_count(len(leaves), 'row')}"}
     if not tree.class_counts:
         return score | {"losses": _unexplained(tree, leaves, targets)}
