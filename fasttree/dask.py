@@ -1,24 +1,17 @@
 """Training and prediction on Dask's arrays and data frames. docs/dask.md is the guide."""
 
-import copy
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fasttree._distributed.boosters import fit_booster
-from fasttree._distributed.cart import grow_trees
+from fasttree._distributed.cart import fit_tree
 from fasttree._distributed.cluster import open_cluster
 from fasttree._distributed.forests import fit_forest
 from fasttree._distributed.opening import Opening
-from fasttree._distributed.partitions import (
-    OtherCutsError,
-    by_rows,
-    delayed_once,
-    is_frame,
-    open_partitions,
-)
-from fasttree._distributed.work import plant
+from fasttree._distributed.partitions import OtherCutsError, open_partitions
+from fasttree._distributed.prediction import answer_lazily
 from fasttree._estimators.boosters import Booster
 from fasttree._estimators.forests import Forest
 from fasttree._estimators.models import Model
@@ -65,10 +58,7 @@ def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, client: An
         elif isinstance(estimator, Forest):
             fit_forest(estimator, opening)
         elif isinstance(estimator, DecisionTree):
-            grove, outline = opening.open_grove(), opening.outline
-            grove.do(plant, n_trees=1)
-            (grown,) = grow_trees(grove, [outline.rules], outline.task, opening.is_weighted)
-            estimator._adopt_grown(outline, grown)
+            fit_tree(estimator, opening)
     return estimator
 
 
@@ -80,17 +70,19 @@ def _check(estimator: Any) -> None:
         )
     check_parameters(estimator)
     for name, value in estimator.get_params().items():
-        if (
-            value in _REFUSED.get(name, ())
-            if isinstance(value, str)
-            else (name in ("oob_score", "keep_targets") and value)
-        ):
+        if _is_refused(name, value):
             raise ValueError(
                 f"fasttree.dask.fit does not support {name}={value!r}, which needs all rows in "
                 "one place. Leave it out, or fit on a sample in memory."
             )
     if isinstance(estimator, Forest):
         estimator._check_bootstrap()
+
+
+def _is_refused(name: str, value: Any) -> bool:
+    if isinstance(value, str):
+        return value in _REFUSED.get(name, ())
+    return name in ("oob_score", "keep_targets") and bool(value)
 
 
 def predict(model: Any, X: Any) -> Any:
@@ -102,38 +94,13 @@ def predict(model: Any, X: Any) -> Any:
     classes = model._classes
     dtype = np.concatenate([each[:1] for each in classes]).dtype if classes else np.dtype(float)
     columns = list(range(model.n_outputs_)) if model.n_outputs_ > 1 else None
-    return _by_partition(model, "predict", X, dtype, columns)
+    return answer_lazily(model, "predict", X, dtype, columns)
 
 
 def predict_proba(model: Any, X: Any) -> Any:
     """Return the probabilities of a classifier of one output, lazily, with a column a class."""
-    classes = fitted_model(model)._classes
+    model = fitted_model(model)
+    classes = model._classes
     if len(classes) != 1:
         raise TypeError("predict_proba takes a classifier of one output.")
-    return _by_partition(fitted_model(model), "predict_proba", X, np.dtype(float), list(classes[0]))
-
-
-def _by_partition(model: Any, method: str, X: Any, dtype: Any, columns: list[Any] | None) -> Any:
-    X, model = by_rows(X), copy.copy(model)  # which a later refit cannot change
-    model._schema.locate(list(X.columns) if is_frame(X) else None, X.shape[1], type(model).__name__)
-    model.n_jobs = model.n_jobs or 1  # Dask's threads share the partitions
-    shared = delayed_once(model)
-    meta = _answer(X._meta, model, method, dtype, columns)
-    if is_frame(X):
-        return X.map_partitions(_answer, shared, method, dtype, columns, meta=meta)
-    if columns is None:
-        return X.map_blocks(_answer, shared, method, dtype, columns, meta=meta, drop_axis=1)
-    chunks = X.chunks[0], (len(columns),)
-    return X.map_blocks(_answer, shared, method, dtype, columns, meta=meta, chunks=chunks)
-
-
-def _answer(X: Any, model: Any, method: str, dtype: Any, columns: list[Any] | None) -> Any:
-    shape = (0,) if columns is None else (0, len(columns))
-    answers = getattr(model, method)(X) if X.shape[0] else np.empty(shape, dtype)
-    if not hasattr(X, "index"):
-        return answers
-    is_text = all(isinstance(label, str) for each in model._classes for label in each)
-    dtype = "string" if is_text and dtype.kind in "OU" else dtype  # which Parquet can write
-    if columns is None:
-        return X._constructor_sliced(answers, X.index, dtype, "prediction")
-    return X._constructor(answers, X.index, columns, dtype)
+    return answer_lazily(model, "predict_proba", X, np.dtype(float), list(classes[0]))

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._distributed.binning import Quota
 from fasttree._distributed.grove import Grove
 from fasttree._distributed.opening import Opening
 from fasttree._distributed.rounds import ShardRounds
-from fasttree._distributed.shards import Quota, Shard
+from fasttree._distributed.shards import Shard
 from fasttree._estimators.boosters import Booster
 from fasttree._estimators.stopping import Stopper
 from fasttree._estimators.watching import (

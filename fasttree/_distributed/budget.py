@@ -1,6 +1,10 @@
 """The sizes that bound the memory of a fit. None changes the model, and the tests try them."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 
 class Budget(NamedTuple):
@@ -13,3 +17,14 @@ class Budget(NamedTuple):
 
 
 BUDGET = Budget()
+
+
+def batches(sizes: Sequence[int], most: float, fewest: int) -> list[list[int]]:
+    """Share items out evenly, in enough batches that each holds about `most` or less."""
+    n_batches = min(len(sizes), fewest * math.ceil(max(sum(sizes), 1) / most / fewest))
+    filled: list[list[int]] = [[] for _ in range(n_batches)]
+    totals = np.zeros(n_batches)
+    for item in np.argsort(sizes, kind="stable")[::-1].tolist():
+        filled[lightest := int(totals.argmin())].append(item)
+        totals[lightest] += max(sizes[item], 1)
+    return [sorted(batch) for batch in filled]

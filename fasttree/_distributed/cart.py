@@ -12,11 +12,21 @@ from fasttree._core.threads import Team
 from fasttree._distributed import budget
 from fasttree._distributed.grove import Grove, Inquiry, together
 from fasttree._distributed.growth import Growth, Histogram, Sprig
-from fasttree._distributed.measures import Extent, Patch
+from fasttree._distributed.measures import Extent, Patch, count_classes
+from fasttree._distributed.opening import Opening
 from fasttree._distributed.subtrees import Order, grow_subtrees
+from fasttree._distributed.work import plant
+from fasttree._estimators.trees import DecisionTree
 from fasttree._model.tree import Task
 
 _ROWS_PER_SPLIT = 8  # about, in a tree that is grown to its end
+
+
+def fit_tree(tree: DecisionTree, opening: Opening) -> None:
+    grove, outline = opening.open_grove(), opening.outline
+    grove.do(plant, n_trees=1)
+    (grown,) = grow_trees(grove, [outline.rules], outline.task, opening.is_weighted)
+    tree._adopt_grown(outline, grown)
 
 
 def grow_trees(grove: Grove, rules: Sequence[Rules], task: Task, is_weighted: bool) -> list[Grown]:
@@ -41,7 +51,7 @@ def new_planner(
     table = engine.Table([codes])
     table.take_codes(codes, binning)
     columns = engine.Encoder(table, binning.n_levels, 0, 0.0, team).take_bins(all_columns=True)
-    n_classes = max(task.class_counts, default=0)
+    n_classes = count_classes(task)
     return engine.Planner(
         columns,
         np.zeros((task.n_outputs, 1), np.uint32 if n_classes else np.float64),

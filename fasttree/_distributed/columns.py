@@ -1,7 +1,8 @@
 """The schema of a table whose partitions may each lack a level, or any value at all."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,14 @@ class Levels(NamedTuple):
 
 
 Finding = Encoding | Levels
+
+
+@contextmanager
+def naming_column(position: int, names: Sequence[Hashable] | None) -> Iterator[None]:
+    try:
+        yield
+    except ColumnError as error:
+        raise error.naming(position if names is None else names[position]) from None
 
 
 def find_column(
@@ -78,10 +87,8 @@ def _family(finding: Finding) -> Kind:
 def schema_of(findings: Sequence[Finding], names: tuple[Hashable, ...] | None) -> Schema:
     encodings = {}
     for position, finding in enumerate(findings):
-        try:
+        with naming_column(position, names):
             encoding = _learn_levels(finding) if isinstance(finding, Levels) else finding
-        except ColumnError as error:
-            raise error.naming(position if names is None else names[position]) from None
         if encoding != NUMBERS:
             encodings[position] = encoding
     return Schema(len(findings), names, encodings)

@@ -68,24 +68,17 @@ def _share(n_draws: int, chances: Mapping[int, float], seed: int) -> dict[int, i
 def _draw(
     shard: Shard, _work: Work, seeds: Sequence[int], quotas: Sequence[Mapping[int, int]]
 ) -> Work:
-    drawers = [
-        (
-            part.number,
-            Source(
-                part.n_rows, 0, None if shard.weights is None else shard.weights[span], None
-            ).drawer(),
-        )
+    drawers = {
+        part.number: Source(part.n_rows, 0, shard.weights_in(span), None).drawer()
         for part, span in shard.spans()
         if part.n_rows
-    ]
-    counts = [
-        narrowed(
-            np.concatenate(
-                [[], *(draw(number << 32 | seed, quota[number]) for number, draw in drawers)]
-            )
-        )
-        for seed, quota in zip(seeds, quotas, strict=True)
-    ]
+    }
+
+    def count(seed: int, quota: Mapping[int, int]) -> Any:
+        by_part = (draw(number << 32 | seed, quota[number]) for number, draw in drawers.items())
+        return narrowed(np.concatenate([[], *by_part]))
+
+    counts = list(map(count, seeds, quotas))
     return Work(
         {tree: np.flatnonzero(own).astype(np.uint32) for tree, own in enumerate(counts)}, counts
     )

@@ -1,6 +1,5 @@
 """The driver's hold on the shards, and the exchanges in which it puts questions to them."""
 
-import math
 from collections.abc import Generator, Iterable, Sequence
 from functools import partial
 from itertools import count
@@ -102,14 +101,3 @@ class Grove:
         if self._divisions:
             self._steps.append(partial(divide, divisions=self._divisions))
             self._divisions = []
-
-
-def batches(sizes: Sequence[int], most: float, fewest: int) -> list[list[int]]:
-    """Share items out evenly, in enough batches that each holds about `most` or less."""
-    n_batches = min(len(sizes), fewest * math.ceil(max(sum(sizes), 1) / most / fewest))
-    filled: list[list[int]] = [[] for _ in range(n_batches)]
-    totals = np.zeros(n_batches)
-    for item in np.argsort(sizes, kind="stable")[::-1].tolist():
-        filled[lightest := int(totals.argmin())].append(item)
-        totals[lightest] += max(sizes[item], 1)
-    return [sorted(batch) for batch in filled]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fasttree._core.growing import Grown, Rules
 from fasttree._distributed import budget, questions
 from fasttree._distributed.grove import Grove, Inquiry, together
-from fasttree._distributed.measures import Patch
+from fasttree._distributed.measures import Patch, count_classes
 from fasttree._model.tree import Task
 
 Histogram = NDArray[np.int64]
@@ -53,7 +53,7 @@ class Growth:
 
     def __init__(self, grove: Grove, number: int, n_at_once: int, rules: Rules, task: Task) -> None:
         self.grove, self.number, self.rules, self.task = grove, number, rules, task
-        self.n_classes = max(task.class_counts, default=0)
+        self.n_classes = count_classes(task)
         self._n_at_once = n_at_once
 
     def patch(self, sprig: Sprig) -> Patch:

@@ -22,6 +22,11 @@ class Extent(NamedTuple):
     highest: Any
 
 
+def count_classes(task: Task) -> int:
+    """Return the most of any output, as the engine takes it: 0 in regression."""
+    return max(task.class_counts, default=0)
+
+
 class Patch(NamedTuple):
     """The rows of some nodes of one tree."""
 
@@ -31,7 +36,7 @@ class Patch(NamedTuple):
 
     @property
     def n_classes(self) -> int:
-        return max(self.task.class_counts, default=0)
+        return count_classes(self.task)
 
     def question(self, answer: Callable[..., Answer], *arguments: Any) -> Question:
         return Question(answer, self.tree, self.keys, arguments)

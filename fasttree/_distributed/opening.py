@@ -8,24 +8,16 @@ import dask
 import numpy as np
 
 from fasttree._core.growing import MAX_ROWS
+from fasttree._distributed.binning import Quota, Reading, bin_partition, binning_of, count_edges
+from fasttree._distributed.budget import batches
 from fasttree._distributed.cluster import Cluster, Held
-from fasttree._distributed.grove import Grove, batches
+from fasttree._distributed.grove import Grove
 from fasttree._distributed.partitions import delayed_once
 from fasttree._distributed.questions import Answer, Question, by_partition
-from fasttree._distributed.shards import (
-    BYTE_LEVELS,
-    Quota,
-    Recipe,
-    bin_partition,
-    binning_of,
-    count_edges,
-    extremes_of,
-    join_shards,
-    widest_extremes,
-)
+from fasttree._distributed.shards import BYTE_LEVELS, extremes_of, join_shards, widest_extremes
 from fasttree._distributed.survey import (
     Brief,
-    Census,
+    Headcount,
     Totals,
     choose_edges,
     conclude,
@@ -54,13 +46,13 @@ class Opening:
         brief = Brief(
             has_classes, class_weight, estimator.categorical_features, max_bins, len(partitions)
         )
-        census, schema = self._survey(brief)
+        headcount, schema = self._survey(brief)
         if estimator._is_warm and estimator._schema.covers(schema):
             schema = estimator._schema  # so that codes mean what they do to the earlier trees
             self._survey(brief._replace(schema=schema))
-        self.sizes = census.sizes
-        self.n_rows, self.n_counted = np.sum(list(census.sizes.values()), axis=0).tolist()
-        self.totals, n_outputs = census.totals, len(census.totals)
+        self.sizes = headcount.sizes
+        self.n_rows, self.n_counted = np.sum(list(headcount.sizes.values()), axis=0).tolist()
+        self.totals, n_outputs = headcount.totals, len(headcount.totals)
         if self.n_rows * n_outputs > MAX_ROWS:
             raise ValueError(
                 f"y has {self.n_rows * n_outputs:,} values, and the limit is {MAX_ROWS:,}. "
@@ -74,12 +66,12 @@ class Opening:
         else:
             values = np.column_stack([each.values for each in self.totals])
             estimator._read_targets(values, self.totals[0].weights, len(values))
-        self._has_weights = census.is_weighted
-        self.is_weighted = census.is_weighted or bool(self._factors)
+        self._has_weights = headcount.is_weighted
+        self.is_weighted = headcount.is_weighted or bool(self._factors)
         outline = estimator._outline(schema, classes, n_outputs, self.n_rows)
         self.outline = outline._replace(rules=outline.rules._replace(max_bins=max_bins))
 
-    def _survey(self, brief: Brief) -> tuple[Census, Schema]:
+    def _survey(self, brief: Brief) -> tuple[Headcount, Schema]:
         cluster = self._cluster
         surveys = cluster.compute(
             [
@@ -90,8 +82,8 @@ class Opening:
         whole = cluster.merge(merge_surveys, surveys)
         edges = cluster.task(choose_edges, whole)
         (self._edges,), (found,) = cluster.run([edges], [cluster.task(conclude, whole)])
-        census, schema = found
-        return census, schema
+        headcount, schema = found
+        return headcount, schema
 
     def _weigh_classes(self, class_weight: Any) -> list[Any]:
         """Merge the partitions' classes, and return them."""
@@ -115,8 +107,8 @@ class Opening:
         """Bin each partition where it lies, and join those of a worker into a few shards."""
         cluster, (schema, classes, _, task) = self._cluster, self.outline
         quotas = quotas or {number: Quota(n_rows) for number, (n_rows, _) in self.sizes.items()}
-        recipe = Recipe(schema, classes, self._factors, self._has_weights, seed, earlier)
-        shared = delayed_once(recipe), cluster.as_delayed(self._edges)
+        reading = Reading(schema, classes, self._factors, self._has_weights, seed, earlier)
+        shared = delayed_once(reading), cluster.as_delayed(self._edges)
         pieces = cluster.compute(
             [
                 dask.delayed(partial(bin_partition, number, quota))(

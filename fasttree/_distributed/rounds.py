@@ -34,13 +34,8 @@ class ShardRounds:
         n_partitions: int,
         is_weighted: bool,
     ) -> None:
-        self.grove, self.recipe, self.steps, self.rules, self.task = (
-            grove,
-            recipe,
-            steps,
-            rules,
-            task,
-        )
+        self.grove, self.recipe, self.steps = grove, recipe, steps
+        self.rules, self.task = rules, task
         self.has_hessians = is_weighted or recipe.objective.has_hessians
         self.n_turns, self._n_partitions = len(start), n_partitions
         grove.do(_begin, start=start)
@@ -158,7 +153,7 @@ def _losses(rows: Rows, objective: Objective, n_partitions: int) -> Answer:
     shard, work = rows.shard, rows.work
 
     def totals(place: int, span: slice) -> list[float]:
-        weights = None if shard.weights is None else shard.weights[span]
+        weights = shard.weights_in(span)
         found = total_loss(objective, shard.targets[0, span], work.raw[:, span], weights)
         held, raw = shard.parts[place].held, work.held_raw[place]
         if held is None or raw is None:

@@ -1,22 +1,12 @@
-"""The second reading of the table, which leaves its rows binned in shards that never change."""
+"""Shards: the binned rows of some partitions, which never change."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import load_engine
-from fasttree._core.threads import Team
-from fasttree._distributed.partitions import Partition, naming_partition
-from fasttree._estimators.scores import place_labels
-from fasttree._estimators.watching import Watched, rows_of
-from fasttree._inputs.folds import hold_out
-from fasttree._inputs.schema import Schema
-from fasttree._inputs.tables import Blocks, read_table
-from fasttree._inputs.targets import read_values
-from fasttree._inputs.weights import apply_factors, read_any_weights
-from fasttree._model.boosted import Boosted, as_one_matrix
+from fasttree._estimators.watching import Watched
 from fasttree._model.tree import Floats
 
 BYTE_LEVELS = 255  # a column of more is wide: its codes, with that of missing values, need more
@@ -28,26 +18,6 @@ class Binning(NamedTuple):
     n_levels: NDArray[np.int32]  # 0 if it is ordered
     n_known: NDArray[np.int32]
     extremes: Floats  # the lowest and then the highest value, by column and code
-
-
-class Recipe(NamedTuple):
-    """How to read every partition."""
-
-    schema: Schema
-    classes: list[NDArray[Any]]
-    factors: list[Floats]  # by output and class, if there are class weights
-    is_weighted: bool
-    seed: int = 0  # of the rows that are held out
-    earlier: Any = None  # the trees and start of a booster that is to go on
-
-
-class Quota(NamedTuple):
-    """How many of one partition's rows there are, are held out, and are shown to a scorer."""
-
-    n_rows: int
-    n_held: int = 0
-    n_held_shown: int = 0
-    n_shown: int = 0
 
 
 class Part(NamedTuple):
@@ -71,114 +41,15 @@ class Shard(NamedTuple):
     raw: Floats | None  # by turn and row: what the earlier trees predict
     extremes: Floats  # as in `Binning`
 
+    def weights_in(self, span: slice) -> Floats | None:
+        return None if self.weights is None else self.weights[span]
+
     def spans(self) -> list[tuple[Part, slice]]:
         ends = np.cumsum([part.n_rows for part in self.parts]).tolist()
         return [
             (part, slice(end - part.n_rows, end))
             for part, end in zip(self.parts, ends, strict=True)
         ]
-
-
-def bin_partition(
-    number: int, quota: Quota, partition: Partition, recipe: Recipe, edges: NDArray[np.uint64]
-) -> Shard:
-    X, n_rows = partition.X, quota.n_rows
-    with naming_partition(number):
-        if X.shape[0] != n_rows:
-            raise changed()
-        partition.check_rows()
-        table: Any = read_table(X, recipe.schema, "X", "ignore")
-        targets, weights = _read_targets(recipe, partition, n_rows)
-
-    def watch(rows: NDArray[np.intp], own: Any = None) -> Watched:
-        numbers = [] if own is not None else as_one_matrix(_some(table, rows))
-        return Watched(numbers, targets[rows, 0], None if weights is None else weights[rows], own)
-
-    is_kept = np.ones(n_rows, bool) if weights is None else weights > 0
-    held = _hold_out(recipe, quota.n_held, targets[:, 0], weights, number)
-    counted = np.flatnonzero(is_kept)
-    is_kept[held] = False
-    rows, shown = np.flatnonzero(is_kept), {}
-    for name, among, count in (
-        ("training", rows, quota.n_shown),
-        ("validation", held, quota.n_held_shown),
-    ):
-        if count and len(among):
-            drawn = np.sort(np.random.default_rng(number).permutation(among)[:count])
-            shown[name] = watch(drawn, rows_of(X, drawn))
-    watched = watch(held) if len(held) else None
-    part = Part(number, len(rows), watched, watched and _raw(recipe, watched.table), shown)
-    codes, wide, extremes = _code(_some(table, counted), recipe.schema.count_levels(), edges)
-    if len(held):  # which were coded too, since a bin may have no others
-        stays = np.flatnonzero(is_kept[counted])
-        codes, wide = codes[stays], {column: own[stays] for column, own in wide.items()}
-    raw = None if recipe.earlier is None else _raw(recipe, _some(table, rows))
-    by_output = np.ascontiguousarray(_some([targets], rows)[0].T)
-    return Shard(
-        [part], codes, wide, by_output, None if weights is None else weights[rows], raw, extremes
-    )
-
-
-def _some(table: Blocks, rows: NDArray[np.intp]) -> Blocks:
-    return table if len(rows) == len(table[0]) else [block[rows] for block in table]
-
-
-def changed() -> ValueError:
-    return ValueError(
-        "The data changed between its two readings. Persist it, or give a seed to whatever is "
-        "random in it."
-    )
-
-
-def _read_targets(
-    recipe: Recipe, partition: Partition, n_rows: int
-) -> tuple[NDArray[Any], Floats | None]:
-    weights = read_any_weights(partition.sample_weight, n_rows) if recipe.is_weighted else None
-    if not recipe.classes:
-        return read_values(partition.y, n_rows), weights
-    places = place_labels(partition.y, recipe.classes, n_rows)
-    if places.min() < 0:
-        raise changed()
-    if recipe.factors:
-        weights = apply_factors(recipe.factors, places, weights)
-    return places.astype(np.min_scalar_type(max(map(len, recipe.classes)))), weights
-
-
-def _hold_out(
-    recipe: Recipe, count: int, targets: NDArray[Any], weights: Floats | None, number: int
-) -> NDArray[np.intp]:
-    """Training keeps a row of each class that the partition has."""
-    if count:
-        counted = targets if weights is None else targets[weights > 0]
-        count = min(count, len(counted) - (len(np.unique(counted)) if recipe.classes else 1))
-    if count <= 0:
-        return np.empty(0, np.intp)
-    labels = targets if recipe.classes else None
-    return hold_out(count, labels, weights, len(targets), recipe.seed + number)
-
-
-def _raw(recipe: Recipe, table: Any) -> Floats | None:
-    if recipe.earlier is None:
-        return None
-    if not len(table[0]):
-        return np.empty((len(recipe.earlier[1]), 0))
-    return Boosted(*recipe.earlier).raw_by_turn(table, 1)
-
-
-def _code(
-    table: Blocks, n_levels: NDArray[np.int32], edges: NDArray[np.uint64]
-) -> tuple[NDArray[np.uint8], dict[int, NDArray[np.int32]], Floats]:
-    engine, wide = load_engine(), {}
-    for column in np.flatnonzero(n_levels > BYTE_LEVELS).tolist():
-        values = table[column][:, 0]
-        wide[column] = np.where(values < n_levels[column], values, n_levels[column]).astype(
-            np.int32
-        )
-    if not len(table[0]):
-        return np.empty((0, len(n_levels)), np.uint8), wide, np.full((2, *edges.shape), np.nan)
-    binner = engine.Binner(engine.Table(table), n_levels, None, BYTE_LEVELS, Team(1), False)
-    codes, extremes = binner.code_by(edges)
-    return codes, wide, extremes
 
 
 def join_shards(*shards: Shard) -> Shard:
@@ -203,14 +74,3 @@ def extremes_of(shard: Shard) -> Floats:
 def widest_extremes(*parts: Floats) -> Floats:
     lowest, highest = np.stack(parts, 1)
     return np.stack([np.fmin.reduce(lowest), np.fmax.reduce(highest)])
-
-
-def count_edges(edges: NDArray[np.uint64]) -> Any:
-    return (edges < np.iinfo(np.uint64).max).sum(axis=1)
-
-
-def binning_of(n_levels: NDArray[np.int32], extremes: Floats, n_edges: Sequence[int]) -> Binning:
-    n_known = (~np.isnan(extremes[0])).sum(axis=1)
-    if not np.array_equal(n_known[n_levels == 0], np.compress(n_levels == 0, n_edges)):
-        raise changed()
-    return Binning(n_levels, np.where(n_levels, n_levels, n_known).astype(np.int32), extremes)

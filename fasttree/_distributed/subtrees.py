@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.growing import Census, Graft, Grown, Rules, TrainingSet, grow_binned
 from fasttree._distributed import budget
-from fasttree._distributed.grove import Grove, batches
+from fasttree._distributed.grove import Grove
 from fasttree._distributed.shards import Binning, Shard
 from fasttree._distributed.work import Rows, Work
 
@@ -37,7 +37,7 @@ def grow_subtrees(grove: Grove, orders: Sequence[Order]) -> list[tuple[Grown, fl
     cluster = grove.cluster
     results: dict[int, tuple[Grown, float]] = {}
     sizes = [order.n_bytes for order in orders]
-    waiting = batches(sizes, budget.BUDGET.parcel_bytes, cluster.n_threads)
+    waiting = budget.batches(sizes, budget.BUDGET.parcel_bytes, cluster.n_threads)
     while waiting:
         wave, waiting = waiting[: 2 * cluster.n_threads], waiting[2 * cluster.n_threads :]
         places, tasks = grove.places(), []

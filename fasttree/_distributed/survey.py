@@ -6,10 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._distributed.columns import Finding, find_column, merge_findings, schema_of
+from fasttree._distributed.columns import (
+    Finding,
+    find_column,
+    merge_findings,
+    naming_column,
+    schema_of,
+)
 from fasttree._distributed.partitions import Partition, naming_partition
 from fasttree._distributed.sketches import Sketch, edges_of, merge_sketches, sketch_partition
-from fasttree._inputs.errors import ColumnError
 from fasttree._inputs.frames import Frame
 from fasttree._inputs.scales import NUMBERS
 from fasttree._inputs.schema import Schema
@@ -39,7 +44,7 @@ class Totals(NamedTuple):
     weights: Floats
 
 
-class Census(NamedTuple):
+class Headcount(NamedTuple):
     """What the driver learns of the rows."""
 
     sizes: dict[int, tuple[int, int]]  # by partition that has rows: all, and those of any weight
@@ -48,7 +53,7 @@ class Census(NamedTuple):
 
 
 class Survey(NamedTuple):
-    census: Census
+    headcount: Headcount
     names: tuple[Hashable, ...] | None
     findings: list[Finding]
     sketch: Sketch
@@ -66,7 +71,7 @@ def survey_partition(brief: Brief, number: int, partition: Partition) -> Survey 
     rows = np.arange(n_rows) if counted is None else np.flatnonzero(counted)
     is_weighted = weights is not None and bool((weights != 1).any())
     return Survey(
-        Census({number: (n_rows, len(rows))}, totals, is_weighted),
+        Headcount({number: (n_rows, len(rows))}, totals, is_weighted),
         names,
         findings,
         sketch_partition(columns, rows, weights, brief.max_bins, brief.n_partitions),
@@ -119,10 +124,8 @@ def _survey_table(
     findings, columns = [], []
     for position, column in enumerate(frame.columns):
         is_declared = None if declared is None else position in declared
-        try:
+        with naming_column(position, names):
             finding, values = find_column(frame.read(column), is_declared, counted)
-        except ColumnError as error:
-            raise error.naming(position if names is None else names[position]) from None
         findings.append(finding)
         columns.append(values)
     return None if names is None else tuple(names), findings, columns
@@ -138,17 +141,15 @@ def merge_surveys(*given: Survey | None) -> Survey | None:
     ):
         raise ValueError("The partitions of X do not all have the same columns, in one order.")
     for position, parts in enumerate(zip(*(each.findings for each in surveys), strict=True)):
-        try:
+        with naming_column(position, names):
             findings.append(merge_findings(parts))
-        except ColumnError as error:
-            raise error.naming(position if names is None else names[position]) from None
-    censuses = [each.census for each in surveys]
-    census = Census(
-        {number: size for each in censuses for number, size in each.sizes.items()},
-        list(map(_join_totals, zip(*(each.totals for each in censuses), strict=True))),
-        any(each.is_weighted for each in censuses),
+    counts = [each.headcount for each in surveys]
+    headcount = Headcount(
+        {number: size for each in counts for number, size in each.sizes.items()},
+        list(map(_join_totals, zip(*(each.totals for each in counts), strict=True))),
+        any(each.is_weighted for each in counts),
     )
-    return Survey(census, names, findings, merge_sketches([each.sketch for each in surveys]))
+    return Survey(headcount, names, findings, merge_sketches([each.sketch for each in surveys]))
 
 
 def _join_totals(parts: Sequence[Totals]) -> Totals:
@@ -158,10 +159,10 @@ def _join_totals(parts: Sequence[Totals]) -> Totals:
     return Totals(np.concatenate(values), np.concatenate(weights))
 
 
-def conclude(survey: Survey | None) -> tuple[Census, Schema]:
+def conclude(survey: Survey | None) -> tuple[Headcount, Schema]:
     if survey is None:
         raise ValueError("X has no rows in any partition. Check the step that selected them.")
-    return survey.census, schema_of(survey.findings, survey.names)
+    return survey.headcount, schema_of(survey.findings, survey.names)
 
 
 def choose_edges(survey: Survey | None) -> NDArray[np.uint64] | None:

@@ -1,0 +1,34 @@
+"""A fitted model's answers, a partition at a time."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from fasttree._distributed.partitions import by_rows, delayed_once, is_frame
+
+
+def answer_lazily(model: Any, method: str, X: Any, dtype: Any, columns: list[Any] | None) -> Any:
+    X, model = by_rows(X), copy.copy(model)  # which a later refit cannot change
+    model._schema.locate(list(X.columns) if is_frame(X) else None, X.shape[1], type(model).__name__)
+    model.n_jobs = model.n_jobs or 1  # Dask's threads share the partitions
+    shared = delayed_once(model)
+    meta = _answer(X._meta, model, method, dtype, columns)
+    if is_frame(X):
+        return X.map_partitions(_answer, shared, method, dtype, columns, meta=meta)
+    if columns is None:
+        return X.map_blocks(_answer, shared, method, dtype, columns, meta=meta, drop_axis=1)
+    chunks = X.chunks[0], (len(columns),)
+    return X.map_blocks(_answer, shared, method, dtype, columns, meta=meta, chunks=chunks)
+
+
+def _answer(X: Any, model: Any, method: str, dtype: Any, columns: list[Any] | None) -> Any:
+    shape = (0,) if columns is None else (0, len(columns))
+    answers = getattr(model, method)(X) if X.shape[0] else np.empty(shape, dtype)
+    if not hasattr(X, "index"):
+        return answers
+    is_text = all(isinstance(label, str) for each in model._classes for label in each)
+    dtype = "string" if is_text and dtype.kind in "OU" else dtype  # which Parquet can write
+    if columns is None:
+        return X._constructor_sliced(answers, X.index, dtype, "prediction")
+    return X._constructor(answers, X.index, columns, dtype)
