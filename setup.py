@@ -65,6 +65,7 @@ setup(
             extension(f"{CORE}/quantiles"),
             extension(f"{CORE}/cpu", "FASTTREE_X86_BUILDS" if X86_BUILDS else None),
             extension("fasttree/_inputs/codes"),
+            extension("fasttree/_inputs/compressed"),
             extension("fasttree/_inputs/strings"),
             extension("fasttree/_model/one_row"),
         ],

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from support import assert_identical, unaligned
+from support import KINDS, assert_identical, small, unaligned
 
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -91,13 +91,54 @@ def test_unsorted_and_repeated_sparse_entries_are_summed_in_a_copy(layout):
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc"])
-@pytest.mark.parametrize(("part", "value"), [("indices", 99), ("indices", -1), ("indptr", 10**6)])
-def test_damaged_sparse_indices_are_refused(layout, part, value):
+@pytest.mark.parametrize("place", [0, 1, -1])
+@pytest.mark.parametrize("part", ["indices", "indptr"])
+@pytest.mark.parametrize(("value", "dtype"), [(10**6, "i4"), (-1, "i4"), (2**32 + 1, "i8")])
+def test_damaged_sparse_indices_are_refused(layout, place, part, value, dtype):
     table = sparse.csr_array(X).asformat(layout)
-    getattr(table, part)[1] = value
+    setattr(table, part, getattr(table, part).astype(dtype))
+    getattr(table, part)[place] = value
     for use in (fit, fit().predict):
         with pytest.raises(ValueError, match="X is a damaged sparse matrix"):
             use(table)
+
+
+def untidy(dense, layout, habit):
+    """Store a table in a way that SciPy allows, but would not choose."""
+    rng = np.random.default_rng(0)
+    lines = dense if layout == "csr" else dense.T
+    line, index = np.nonzero((lines != 0) | (rng.random(lines.shape) < 0.01))
+    data = lines[line, index].astype("f4" if habit == "float32" else "f8")
+    if habit == "repeated":
+        line, index, data = line.repeat(2), index.repeat(2), data.repeat(2) / 2
+    order = np.lexsort((index if habit == "sorted" else rng.random(len(line)), line))
+    table = getattr(sparse, f"{layout}_array")(dense.shape)
+    table.data, dtype = data[order], "i8" if habit == "int64" else "i4"
+    table.indices = index[order].astype(dtype)
+    table.indptr = line.searchsorted(np.arange(len(lines) + 1)).astype(dtype)
+    return table
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+@pytest.mark.parametrize("habit", ["sorted", "shuffled", "repeated", "float32", "int64"])
+@pytest.mark.parametrize(("n_columns", "density"), [(6, 0.5), (700, 0.01)])
+def test_sparse_rows_get_the_answers_of_dense_ones(layout, habit, n_columns, density):
+    rng = np.random.default_rng(0)
+    shape = (2300, n_columns)  # several blocks, and a part of one
+    dense = rng.integers(-8, 9, shape) * (rng.random(shape) < density) / 2
+    dense[:, n_columns // 4 : 3 * n_columns // 4] = 0
+    y = (dense @ rng.normal(size=n_columns) > 0)[:300] * 1
+    assert_identical(fit(untidy(dense[:300], layout, habit), y), fit(dense[:300], y))
+    variants = [{"missing": "surrogate"}, {"splitter": "oblique"}, {"max_depth": 1}]
+    models = [*map(small, KINDS), *(DecisionTreeRegressor(**each) for each in variants)]
+    for model in models:
+        model.fit(dense[:300], y)
+    dense[rng.random(shape) < density / 10] = np.nan
+    for rows in (dense, dense[:1], dense[:10], np.zeros((3, n_columns))):
+        table = untidy(rows, layout, habit)
+        for model in models:
+            answer = getattr(model, "predict_proba", model.predict)
+            assert_array_equal(answer(table), answer(rows))
 
 
 def test_a_sparse_table_is_never_made_dense():

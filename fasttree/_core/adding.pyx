@@ -6,6 +6,7 @@ cdef enum:
     FEW_ROWS = 24  # fewer go one by one, each down many trees at once
     SKETCHED_ROWS = 256  # fewer are not worth the memory of sketches
     COLUMNS_PER_TREE = 16  # with more, sketching the rows takes longer than it saves
+    SPELLED_ROWS = 2048  # sparse ones that each tree takes in turn, if they have few columns
     FEW_COLUMNS = 4  # so short an answer is added sooner than a pure one is told apart
 
 
@@ -80,16 +81,17 @@ cdef class Adder(Trees):
         self.memory.append(table)
         self.answers = Answers(<const double*>table.data, table.shape[1], n_pure)
 
-    cdef void add_row(self, const Real* row, Py_ssize_t stride, double* sums) noexcept nogil:
+    cdef void add_row(
+        self, Layout trees, const Real* row, Py_ssize_t stride, double* sums
+    ) noexcept nogil:
         cdef int32_t labels[BLOCK]
-        cdef Layout trees = self.tree
-        cdef Matrix copies = Matrix(<const char*>row, 0, self.n_columns, 0, stride)
+        cdef Matrix copies = Matrix(<const char*>row, 0, self.n_columns, 0, stride, True)
         cdef Py_ssize_t n_left = self.n_trees, turn = 0, i
         cdef bint holes = False
         trees.root_step = 1
         while n_left:
             copies.n_rows = min(BLOCK, n_left)
-            holes = find_leaves(trees, row, copies, holes, False, labels)
+            holes = find_leaves(trees, row, copies, holes, labels)
             if self.n_turns == 1:
                 add_answers(self.answers, labels, copies.n_rows, sums, 0)
             for i in range(0 if self.n_turns == 1 else copies.n_rows):
@@ -99,20 +101,18 @@ cdef class Adder(Trees):
             n_left -= copies.n_rows
 
     cdef void add_rows(
-        self, const Real* kind, Matrix matrix, uint32_t* keys, double* sums
+        self, Layout trees, const Real* kind, Matrix matrix, uint32_t* keys, double* sums
     ) noexcept nogil:
         """Each tree takes all the rows in turn, while it is in cache; by sketches, given `keys`."""
         cdef int32_t labels[BLOCK]
         cdef Py_ssize_t width = self.width, number, start, count
-        cdef Sketched work = Sketched(
-            self.tree, NULL, self.column_bits, matrix, Real is double, keys
-        )
+        cdef Sketched work = Sketched(trees, NULL, self.column_bits, matrix, Real is double, keys)
         cdef Matrix rows = matrix
         cdef bint holes = keys != NULL and sketch_rows(kind, matrix, keys)
         if matrix.n_rows < FEW_ROWS:
             for start in range(matrix.n_rows):
                 rows.data = matrix.data + start * matrix.row_stride
-                self.add_row(<const Real*>rows.data, rows.column_stride, sums + start * width)
+                self.add_row(trees, <Real*>rows.data, rows.column_stride, sums + start * width)
             return
         for number in range(self.n_trees):
             work.tree.roots, work.tree.depth = self.tree.roots + number, self.depths[number]
@@ -126,7 +126,7 @@ cdef class Adder(Trees):
                     find_sketched_leaves(&work, start, count, holes, labels)
                 else:
                     rows.data, rows.n_rows = matrix.data + start * matrix.row_stride, count
-                    holes = find_leaves(work.tree, kind, rows, holes, True, labels)
+                    holes = find_leaves(work.tree, kind, rows, holes, labels)
                 add_answers(
                     self.answers, labels, count, sums + start * width + number % self.n_turns, width
                 )
@@ -192,22 +192,18 @@ cdef class Adder(Trees):
             keys = &room[0]
         with nogil:
             if doubles:
-                self.add_rows(<const double*>NULL, matrix, keys, target)
+                self.add_rows(self.tree, <const double*>NULL, matrix, keys, target)
             else:
-                self.add_rows(<const float*>NULL, matrix, keys, target)
+                self.add_rows(self.tree, <const float*>NULL, matrix, keys, target)
         return self.divided(sums)
 
     def total_sparse(self, data, indices, indptr):
         """As `total`, for the arrays of a CSR matrix. A row is spelled out once for all trees."""
-        cdef Stored rows = Stored(data, indices, indptr, self.n_columns)
+        cdef Speller rows = Speller(self, data, indices, indptr, SPELLED_ROWS)
         cdef cnp.ndarray sums = self.blank_sums(rows.n_rows)
-        cdef double* target = <double*>sums.data
-        cdef double[::1] dense = np.zeros(self.n_columns)
-        cdef double* row = &dense[0]
-        cdef Py_ssize_t i
+        cdef double* target
         with nogil:
-            for i in range(rows.n_rows):
-                spell_row(rows.row(i), row, False)
-                self.add_row(row, sizeof(double), target + i * self.width)
-                spell_row(rows.row(i), row, True)
+            while rows.advance():
+                target = <double*>sums.data + rows.first * self.width
+                self.add_rows(self.narrow, <const double*>NULL, rows.block, NULL, target)
         return self.divided(sums)

@@ -19,18 +19,6 @@ ctypedef fused Real:
     double
 
 
-cdef struct SparseRow:
-    const double* values
-    const int32_t* columns
-    Py_ssize_t count
-
-
-ctypedef fused Row:
-    float
-    double
-    SparseRow
-
-
 cdef union Threshold:
     double value
     uint64_t bits  # in a leaf: a NaN, which no value exceeds, holding the leaf's label
@@ -65,6 +53,7 @@ cdef struct Layout:
 cdef struct Matrix:
     const char* data
     Py_ssize_t n_rows, n_columns, row_stride, column_stride
+    bint is_cached  # so that nothing is worth fetching ahead
 
 
 cdef struct Block:
@@ -87,16 +76,11 @@ cdef struct Census:
     int64_t* missing  # by column
 
 
-cdef inline double value_at(const Row* row, Py_ssize_t stride, Py_ssize_t column) noexcept nogil:
-    cdef Py_ssize_t place
-    if Row is SparseRow:
-        place = place_of(row.columns, row.count, column)
-        return 0 if place < 0 else row.values[place]
-    else:
-        return (<const Row*>(<const char*>row + column * stride))[0]
+cdef inline double value_at(const Real* row, Py_ssize_t stride, Py_ssize_t column) noexcept nogil:
+    return (<const Real*>(<const char*>row + column * stride))[0]
 
 
-cdef inline double value_for(const Test* test, const Row* row, Py_ssize_t stride) noexcept nogil:
+cdef inline double value_for(const Test* test, const Real* row, Py_ssize_t stride) noexcept nogil:
     cdef double total = 0
     cdef int32_t i
     if test.n_terms == 0:
@@ -106,7 +90,7 @@ cdef inline double value_for(const Test* test, const Row* row, Py_ssize_t stride
     return total
 
 
-cdef int side_by_tests(const Test* test, const Row* row, Py_ssize_t stride) noexcept nogil:
+cdef int side_by_tests(const Test* test, const Real* row, Py_ssize_t stride) noexcept nogil:
     cdef int side
     while True:
         side = side_by_test(
@@ -123,7 +107,7 @@ cdef int side_by_tests(const Test* test, const Row* row, Py_ssize_t stride) noex
 
 
 cdef inline size_t step(
-    Layout tree, size_t at, const Row* row, Py_ssize_t stride, bint tested
+    Layout tree, size_t at, const Real* row, Py_ssize_t stride, bint tested
 ) noexcept nogil:
     """Take one step from a fork of any kind; with `tested` false, from a plain one."""
     cdef const Fork* fork = &tree.forks[at]
@@ -138,7 +122,7 @@ cdef inline size_t step(
     return fork.left + side + ((value != value) & kind)
 
 
-cdef inline int32_t find_leaf(Layout tree, const Row* row, Py_ssize_t stride) noexcept nogil:
+cdef inline int32_t find_leaf(Layout tree, const Real* row, Py_ssize_t stride) noexcept nogil:
     cdef size_t at = tree.roots[0]
     while tree.forks[at].left != at:
         at = step(tree, at, row, stride, tree.tests != NULL)
@@ -209,7 +193,7 @@ cdef inline void fetch_some(Lookahead* ahead) noexcept nogil:
 
 
 cdef bint find_leaves(
-    Layout tree, const Real* kind, Matrix rows, bint holes, bint looks_ahead, int32_t* leaves
+    Layout tree, const Real* kind, Matrix rows, bint holes, int32_t* leaves
 ) noexcept nogil:
     """Find the leaves of at most a block of rows. Return whether any so far had holes."""
     cdef Py_ssize_t stride = rows.column_stride, i
@@ -221,7 +205,7 @@ cdef bint find_leaves(
             tree.roots += tree.root_step
         return holes
 
-    cdef Lookahead ahead = plan_lookahead(rows, sizeof(Real), tree.depth * looks_ahead)
+    cdef Lookahead ahead = plan_lookahead(rows, sizeof(Real), 0 if rows.is_cached else tree.depth)
     block.count = rows.n_rows
     for i in range(block.count):
         block.at[i] = tree.roots[i * tree.root_step]
@@ -239,7 +223,7 @@ cdef bint find_leaves(
                 descend_plainly(tree, &block, kind, sizeof(Real)) if stride == sizeof(Real)
                 else descend_plainly(tree, &block, kind, stride)
             ):
-                return find_leaves(tree, kind, rows, True, looks_ahead, leaves)
+                return find_leaves(tree, kind, rows, True, leaves)
         levels_left -= STRIDE
         if levels_left <= 0:
             for i in range(block.count):
@@ -263,7 +247,7 @@ cdef void answer_rows(
         block_rows //= 2  # so that this block and the next stay in the first-level cache
     while matrix.n_rows:
         rows.n_rows = min(block_rows, matrix.n_rows)
-        holes = find_leaves(tree, kind, rows, holes, True, leaves)
+        holes = find_leaves(tree, kind, rows, holes, leaves)
         if census != NULL:
             take_census(kind, rows, leaves, census)
         if table == NULL:

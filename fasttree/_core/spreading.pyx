@@ -37,7 +37,7 @@ cdef inline bint has_branch(
 
 
 cdef inline void spread_row(
-    Layout tree, const Junction* junctions, const Row* row, Py_ssize_t stride, Wisp* waiting,
+    Layout tree, const Junction* junctions, const Real* row, Py_ssize_t stride, Wisp* waiting,
     Arrivals* arrivals,
 ) noexcept nogil:
     """List the nodes where a row ends, from left to right."""
@@ -109,14 +109,19 @@ cdef class Spreader(Trees):
         arrivals.nodes = <int32_t*>(arrivals.shares + n_leaves)
         return waiting
 
-    cdef inline void add_row(
-        self, const Row* row, Py_ssize_t stride, Wisp* waiting, Arrivals* arrivals, double* sums
+    cdef void add_rows(
+        self, Layout tree, const Real* _kind, Matrix rows, Wisp* waiting, Arrivals* arrivals,
+        double* sums,
     ) noexcept nogil:
-        cdef Py_ssize_t n, i
-        spread_row(self.tree, self.junctions, row, stride, waiting, arrivals)
-        for n in range(arrivals.count):
-            for i in range(self.answers.shape[1]):
-                sums[i] += arrivals.shares[n] * self.answers[arrivals.nodes[n], i]
+        cdef const Real* values
+        cdef Py_ssize_t width = self.answers.shape[1], row, n, i
+        for row in range(rows.n_rows):
+            values = <const Real*>(rows.data + row * rows.row_stride)
+            spread_row(tree, self.junctions, values, rows.column_stride, waiting, arrivals)
+            for n in range(arrivals.count):
+                for i in range(width):
+                    sums[i] += arrivals.shares[n] * self.answers[arrivals.nodes[n], i]
+            sums += width
 
     cdef cnp.ndarray blank_sums(self, Py_ssize_t n_rows):
         cdef cnp.npy_intp shape[2]
@@ -131,33 +136,27 @@ cdef class Spreader(Trees):
         cdef bint doubles = cnp.PyArray_TYPE(<cnp.ndarray>rows) == cnp.NPY_DOUBLE
         cdef cnp.ndarray sums = self.blank_sums(matrix.n_rows)
         cdef double* target = <double*>sums.data
-        cdef Py_ssize_t stride = matrix.column_stride
         cdef Arrivals arrivals
         cdef Wisp* waiting = self.make_room(&arrivals)
         with nogil:
-            for _ in range(matrix.n_rows):
-                if doubles:
-                    self.add_row(<const double*>matrix.data, stride, waiting, &arrivals, target)
-                else:
-                    self.add_row(<const float*>matrix.data, stride, waiting, &arrivals, target)
-                matrix.data += matrix.row_stride
-                target += self.answers.shape[1]
+            if doubles:
+                self.add_rows(self.tree, <const double*>NULL, matrix, waiting, &arrivals, target)
+            else:
+                self.add_rows(self.tree, <const float*>NULL, matrix, waiting, &arrivals, target)
         free(waiting)
         return sums
 
     def total_sparse(self, data, indices, indptr):
         """As `total`, for the arrays of a CSR matrix."""
-        cdef Stored rows = Stored(data, indices, indptr, self.n_columns)
+        cdef Speller rows = Speller(self, data, indices, indptr, BLOCK)
         cdef cnp.ndarray sums = self.blank_sums(rows.n_rows)
-        cdef double* target = <double*>sums.data
-        cdef Py_ssize_t i
-        cdef SparseRow row
+        cdef double* target
         cdef Arrivals arrivals
         cdef Wisp* waiting = self.make_room(&arrivals)
         with nogil:
-            for i in range(rows.n_rows):
-                row = rows.row(i)
-                self.add_row(&row, 0, waiting, &arrivals, target + i * self.answers.shape[1])
+            while rows.advance():
+                target = <double*>sums.data + rows.first * self.answers.shape[1]
+                self.add_rows(self.narrow, <double*>NULL, rows.block, waiting, &arrivals, target)
         free(waiting)
         return sums
 

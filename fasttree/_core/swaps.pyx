@@ -10,13 +10,13 @@ cdef struct Swaps:
 
 
 cdef inline void try_swap(
-    Layout tree, double* row, const Row* donor, int32_t number, int32_t column, Swaps* swaps
+    Layout tree, double* row, const double* donor, int32_t number, int32_t column, Swaps* swaps
 ) noexcept nogil:
     cdef double own = row[column]
     cdef int32_t* found = swaps.found + 3 * swaps.count
     if swaps.last_tried[column] != number:
         swaps.last_tried[column] = number
-        row[column] = value_at(donor, sizeof(double), column)
+        row[column] = donor[column]
         if row[column] != own:
             found[0], found[1], found[2] = number, column, find_leaf(tree, row, sizeof(double))
             swaps.count += 1
@@ -24,7 +24,7 @@ cdef inline void try_swap(
 
 
 cdef void try_swaps(
-    Layout tree, double* row, const Row* donor, int32_t number, Swaps* swaps
+    Layout tree, double* row, const double* donor, int32_t number, Swaps* swaps
 ) noexcept nogil:
     cdef uint32_t at = tree.roots[0]
     cdef const Test* test
@@ -48,12 +48,11 @@ def swap_columns(Router router, rows, donors):
     cdef Layout tree = router.tree
     cdef Py_ssize_t n_columns = router.n_columns, n_rows, i
     cdef double[:, ::1] own, given
-    cdef Stored own_stored = None, given_stored = None
-    cdef SparseRow donor
+    cdef Speller own_row = None, donor = None
     cdef bint sparse = isinstance(rows, tuple)
     if sparse:
-        own_stored, given_stored = Stored(*rows, n_columns), Stored(*donors, n_columns)
-        own, n_rows = np.zeros((1, n_columns)), min(own_stored.n_rows, given_stored.n_rows)
+        own_row, donor = Speller(router, *rows, 1), Speller(router, *donors, 1)
+        tree, n_rows = router.narrow, min(own_row.n_rows, donor.n_rows)
     else:
         own, given = [np.array(each, np.float64, order="C") for each in (rows, donors)]
         n_rows = min(len(own), len(given))
@@ -67,10 +66,9 @@ def swap_columns(Router router, rows, donors):
     with nogil:
         for i in range(n_rows):
             if sparse:
-                donor = given_stored.row(i)
-                spell_row(own_stored.row(i), &own[0, 0], False)
-                try_swaps(tree, &own[0, 0], &donor, i, &swaps)
-                spell_row(own_stored.row(i), &own[0, 0], True)
+                try_swaps(tree, own_row.next_row(), donor.next_row(), i, &swaps)
             else:
-                try_swaps(tree, &own[i, 0], <const double*>&given[i, 0], i, &swaps)
+                try_swaps(tree, &own[i, 0], &given[i, 0], i, &swaps)
+    for i in range(swaps.count if sparse else 0):
+        triples[i, 1] = router.asked[triples[i, 1]]
     return found[:swaps.count]

@@ -23,7 +23,7 @@ class Router(Trees):
     def leaf(self, row: NDArray[np.float64]) -> int: ...
     def answer_sparse(
         self,
-        data: NDArray[np.float64],
+        data: NDArray[Any],
         indices: NDArray[np.int32],
         indptr: NDArray[np.int64],
         table: NDArray[Any] | None,
@@ -48,7 +48,7 @@ class Adder(Trees):
     ) -> None: ...
     def total(self, rows: object, max_rows: int) -> NDArray[np.float64] | None: ...
     def total_sparse(
-        self, data: NDArray[np.float64], indices: NDArray[np.int32], indptr: NDArray[np.int64]
+        self, data: NDArray[Any], indices: NDArray[np.int32], indptr: NDArray[np.int64]
     ) -> NDArray[np.float64]: ...
 
 class Spreader(Trees):
@@ -61,7 +61,7 @@ class Spreader(Trees):
     ) -> None: ...
     def total(self, rows: object, max_rows: int) -> NDArray[np.float64] | None: ...
     def total_sparse(
-        self, data: NDArray[np.float64], indices: NDArray[np.int32], indptr: NDArray[np.int64]
+        self, data: NDArray[Any], indices: NDArray[np.int32], indptr: NDArray[np.int64]
     ) -> NDArray[np.float64]: ...
     def reach(self, row: NDArray[np.float64]) -> list[tuple[int, float]]: ...
 

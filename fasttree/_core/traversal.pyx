@@ -80,6 +80,8 @@ cdef class Trees:
 
     cdef list memory
     cdef Layout tree
+    cdef Layout narrow  # for sparse rows, once some come: its columns are places in `asked`
+    cdef const int32_t[::1] asked
     cdef int32_t* depths  # by tree
     cdef Py_ssize_t n_tests, most_terms
     cdef readonly Py_ssize_t n_trees, n_nodes, n_columns
@@ -253,43 +255,11 @@ cdef class Trees:
 
 
 cdef inline Matrix matrix_of(cnp.ndarray rows) noexcept:
-    return Matrix(rows.data, rows.shape[0], rows.shape[1], rows.strides[0], rows.strides[1])
+    return Matrix(rows.data, rows.shape[0], rows.shape[1], rows.strides[0], rows.strides[1], False)
 
 
-@cython.final
-cdef class Stored:
-    """The arrays of a CSR matrix with sorted, distinct indices, in a checked copy."""
-
-    cdef const double[::1] data
-    cdef const int32_t[::1] indices
-    cdef const int64_t[::1] starts
-    cdef Py_ssize_t n_rows
-
-    def __cinit__(self, data, indices, indptr, Py_ssize_t n_columns):
-        self.data, self.indices, self.starts = data, indices.copy(), indptr.copy()
-        self.n_rows = len(self.starts) - 1
-        cdef bint sound = (
-            self.n_rows >= 0
-            and self.starts[0] >= 0
-            and self.starts[self.n_rows] <= min(len(self.data), len(self.indices))
-        )
-        cdef Py_ssize_t i
-        for i in range(self.n_rows):
-            sound &= self.starts[i] <= self.starts[i + 1]
-        for i in range(len(self.indices)):
-            sound &= 0 <= self.indices[i] < n_columns
-        if not sound:
-            raise ValueError("The rows of this sparse matrix lie outside its data or columns.")
-
-    cdef inline SparseRow row(self, Py_ssize_t i) noexcept nogil:
-        cdef int64_t first = self.starts[i]
-        return SparseRow(&self.data[first], &self.indices[first], self.starts[i + 1] - first)
-
-
-cdef inline void spell_row(SparseRow row, double* dense, bint erase) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(row.count):
-        dense[row.columns[i]] = 0 if erase else row.values[i]
+cdef inline Py_ssize_t bytes_per_row(cnp.ndarray array) noexcept:
+    return cnp.PyArray_ITEMSIZE(array) * (array.shape[1] if array.ndim == 2 else 1)
 
 
 cdef class Router(Trees):
@@ -340,9 +310,7 @@ cdef class Router(Trees):
         cdef cnp.ndarray answers = self.blank_answers(matrix.n_rows, table)
         cdef const char* source = NULL if table is None else table.data
         cdef char* target = answers.data
-        cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(answers)
-        if answers.ndim == 2:
-            size *= answers.shape[1]
+        cdef Py_ssize_t size = bytes_per_row(answers)
         if matrix.n_rows <= MAX_QUICK_ROWS:
             self.fill(matrix, doubles, source, size, target, census)
         else:
@@ -356,20 +324,21 @@ cdef class Router(Trees):
             raise ValueError("A row is a float64 matrix, as wide as the tree's table.")
         return find_leaf(self.tree, <const double*>row.data, row.strides[1])
 
-    def answer_sparse(self, data, indices, indptr, table):
+    def answer_sparse(self, data, indices, indptr, cnp.ndarray table):
         """As `answer`, for the arrays of a CSR matrix."""
-        cdef Stored rows = Stored(data, indices, indptr, self.n_columns)
-        leaves = np.empty(rows.n_rows, np.intp)
-        cdef Py_ssize_t[::1] found = leaves
-        cdef Py_ssize_t i
-        cdef SparseRow row
+        cdef Speller rows = Speller(self, data, indices, indptr, BLOCK)
+        cdef cnp.ndarray answers = self.blank_answers(rows.n_rows, table)
+        cdef const char* source = NULL if table is None else table.data
+        cdef Py_ssize_t size = bytes_per_row(answers)
+        cdef char* target
         with nogil:
-            for i in range(rows.n_rows):
-                row = rows.row(i)
-                found[i] = find_leaf(self.tree, &row, 0)
-        return leaves if table is None else table[leaves]
+            while rows.advance():
+                target = answers.data + rows.first * size
+                answer_rows(self.narrow, <double*>NULL, rows.block, source, size, target, NULL)
+        return answers
 
 
+include "spelling.pyx"
 include "sketches.pyx"
 include "adding.pyx"
 include "stencils.pyx"

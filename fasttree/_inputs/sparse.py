@@ -6,14 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.growing import SparseColumns
+from fasttree._inputs.compressed import are_sound, transposed
 from fasttree._inputs.inference import merged_values
 from fasttree._inputs.numbers import as_numbers, first_merged_column
 
+_LARGEST_INDEX = 2**31 - 1
+_INDEX_TYPES = (np.dtype(np.int32), np.dtype(np.int64))
+
+_Arrays = tuple[NDArray[Any], NDArray[np.int32], NDArray[np.int64]]
+
 
 class SparseRows(NamedTuple):
-    """A CSR matrix with sorted, distinct indices."""
+    """A CSR matrix with distinct indices in any order. All but `indptr` may be the caller's."""
 
-    data: NDArray[np.float64]
+    data: NDArray[np.floating[Any]]
     indices: NDArray[np.int32]
     indptr: NDArray[np.int64]
 
@@ -46,23 +52,51 @@ def not_numeric(name: object) -> SparseCategoriesError:
 
 
 def read_sparse_columns(X: Any) -> SparseColumns:
-    matrix = _canonical_copy(X, "csc")
-    if first_merged_column(matrix.data[:, np.newaxis]) is not None:
-        for position, stored in enumerate(np.split(matrix.data, matrix.indptr[1:-1])):
-            if first_merged_column(stored[:, np.newaxis]) is not None:
-                raise merged_values().naming(position)
-    data, indices, indptr = _arrays(matrix)
+    arrays = _read_directly(X, "csc", trusted=True)
+    if arrays is None or first_merged_column(X.data[:, np.newaxis]) is not None:
+        matrix = _canonical_copy(X, "csc")
+        _check_merging(matrix)
+        arrays = _arrays(matrix)
+    data, indices, indptr = arrays
+    data = data.astype(np.float64)
     if (holes := np.isnan(data)).any():
         position = int(indptr.searchsorted(holes.argmax(), "right")) - 1
         raise ValueError(
             f"Input X contains NaN, first in column {position}, and a sparse training table "
             "cannot have missing values. Fill them in, or pass X.toarray()."
         )
-    return SparseColumns(data, indices, indptr, matrix.shape[0])
+    return SparseColumns(data, indices, indptr, X.shape[0])
 
 
 def read_sparse_rows(X: Any) -> SparseRows:
-    return SparseRows(*_arrays(_canonical_copy(X, "csr")))
+    arrays = _read_directly(X, "csr", trusted=False)
+    return SparseRows(*(arrays or _arrays(_canonical_copy(X, "csr"))))
+
+
+def _read_directly(X: Any, layout: str, trusted: bool) -> _Arrays | None:
+    """Read CSR or CSC without SciPy. Return None for other formats, damage or repeated entries.
+
+    Indices that are to be `trusted` come sorted, and in memory that the caller cannot write.
+    """
+    if getattr(X, "format", None) not in ("csr", "csc") or max(X.shape) > _LARGEST_INDEX:
+        return None
+    n_lines, length = X.shape if X.format == "csr" else X.shape[::-1]
+    if not (
+        X.indptr.shape == (n_lines + 1,)
+        and X.indices.shape == X.data.shape == (X.data.size,)
+        and X.indptr.dtype in _INDEX_TYPES
+        and X.indices.dtype in _INDEX_TYPES
+    ):
+        return None
+    data, indices = _entries(X)
+    if X.format == layout:
+        arrays = data, indices.copy() if trusted else indices, X.indptr.astype(np.int64)
+    elif turned := transposed(data, indices, _plain(X.indptr), length):
+        arrays, length = turned, n_lines
+    else:
+        return None
+    # Lines that were turned over are sorted, so there any other order means a repeat.
+    return arrays if are_sound(*arrays[1:], length, trusted or X.format != layout) else None
 
 
 def _canonical_copy(X: Any, layout: str) -> Any:
@@ -80,9 +114,24 @@ def _canonical_copy(X: Any, layout: str) -> Any:
     return matrix
 
 
-def _arrays(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64]]:
-    return (
-        np.ascontiguousarray(as_numbers(matrix.data, "X"), np.float64),
-        np.ascontiguousarray(matrix.indices, np.int32),
-        np.ascontiguousarray(matrix.indptr, np.int64),
-    )
+def _arrays(matrix: Any) -> _Arrays:
+    return *_entries(matrix), matrix.indptr.astype(np.int64)
+
+
+def _entries(matrix: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    """Return floats and 32-bit indices, with no copy if it has them."""
+    data, indices = as_numbers(matrix.data, "X"), matrix.indices
+    if indices.dtype != np.int32:  # clipped, so that no wild index wraps round to a sound one
+        indices = indices.clip(-1, _LARGEST_INDEX).astype(np.int32)
+    return _plain(data) if data.dtype.kind == "f" else data.astype(np.float64), _plain(indices)
+
+
+def _plain(vector: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(as_numbers(vector, "X"))
+
+
+def _check_merging(matrix: Any) -> None:
+    if first_merged_column(matrix.data[:, np.newaxis]) is not None:
+        for position, stored in enumerate(np.split(matrix.data, matrix.indptr[1:-1])):
+            if first_merged_column(stored[:, np.newaxis]) is not None:
+                raise merged_values().naming(position)

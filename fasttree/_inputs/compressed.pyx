@@ -1,0 +1,144 @@
+"""The arrays of CSR and CSC matrices, checked and turned over without SciPy's overhead.
+
+A line is a row of the one or a column of the other, and has `length` places. These loops only tell
+a sound matrix from any other. It is left to SciPy to mend that, or to say what is wrong with it.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.string cimport memcmp
+
+cimport numpy as cnp
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    STRETCH = 4096  # of indices, between chances to give up
+    RUN = 256  # of lines, that are passed over together if all are empty
+
+ctypedef fused Real:
+    float
+    double
+
+ctypedef fused Start:
+    int32_t
+    int64_t
+
+
+def are_sound(const int32_t[::1] indices, const int64_t[::1] starts, uint32_t length, in_order):
+    """Say whether each line has distinct indices within it, given our own copy of its start."""
+    cdef Py_ssize_t n_lines = len(starts) - 1, line
+    cdef bint sound = starts[0] == 0 and starts[n_lines] == len(indices), increasing
+    with nogil:
+        for line in range(n_lines):
+            sound &= starts[line] <= starts[line + 1]
+        increasing = sound and are_increasing(indices, starts, length)
+    if increasing or in_order or not sound:
+        return increasing
+    cdef int32_t[::1] last_lines = np.zeros(length, np.int32)
+    with nogil:
+        sound = are_distinct(<const uint32_t*>&indices[0], starts, length, &last_lines[0])
+    return sound
+
+
+cdef bint are_increasing(
+    const int32_t[::1] indices, const int64_t[::1] starts, uint32_t length
+) noexcept nogil:
+    """One loop over all lines vectorises. The falls from one line to the next are then excused."""
+    cdef Py_ssize_t n_stored = len(indices), n_lines = len(starts) - 1, first = 1, line, i
+    cdef uint32_t n_falls = 0
+    cdef bint strays = n_stored and <uint32_t>indices[0] >= length
+    while first < n_stored and n_falls < n_lines:
+        for i in range(first, min(first + STRETCH, n_stored)):
+            strays |= <uint32_t>indices[i] >= length
+            n_falls += indices[i] <= indices[i - 1]
+        first += STRETCH
+    for line in range(1, n_lines):
+        i = starts[line]
+        if 0 < i < n_stored:
+            n_falls -= (indices[i] <= indices[i - 1]) & (i != starts[line - 1])
+    return n_falls == 0 and not strays
+
+
+cdef bint are_distinct(
+    const uint32_t* indices, const int64_t[::1] starts, uint32_t length, int32_t* last_lines
+) noexcept nogil:
+    """`last_lines` has the last line that had each index, counting from 1."""
+    cdef Py_ssize_t line, i
+    cdef uint32_t index
+    for line in range(1, len(starts)):
+        for i in range(starts[line - 1], starts[line]):
+            index = indices[i]
+            if index >= length or last_lines[index] == <int32_t>line:
+                return False
+            last_lines[index] = line
+    return True
+
+
+cdef bint mark_lines(
+    const Start* starts, Py_ssize_t n_lines, int32_t* lines, Py_ssize_t n_stored
+) noexcept nogil:
+    """Write each line's number where it starts. Of those that start at one place, the last wins."""
+    cdef Py_ssize_t previous = 0, line = 0, start, end
+    while line <= n_lines:
+        end = min(line + RUN, n_lines + 1)
+        if memcmp(starts + line, starts + line + 1, (end - line - 1) * sizeof(Start)) == 0:
+            line = end - 1
+        while line < end:
+            start = starts[line]
+            if not previous <= start <= n_stored:
+                return False
+            lines[start], previous = line, start
+            line += 1
+    return starts[0] == 0 and previous == n_stored
+
+
+cdef bint find_places(int32_t[::1] indices, int64_t* places, uint32_t length) noexcept nogil:
+    """Find where the values with each index start, once they are sorted by it."""
+    cdef Py_ssize_t i
+    for i in range(len(indices)):
+        if <uint32_t>indices[i] >= length:
+            return False
+        places[indices[i] + 1] += 1
+    for i in range(length):
+        places[i + 1] += places[i]
+    return True
+
+
+cdef void deal_out(
+    const Real* values, int32_t[::1] indices, const int32_t* lines, int64_t* places,
+    void* new_values, int32_t* new_indices,
+) noexcept nogil:
+    cdef Py_ssize_t place, i
+    cdef int32_t line = 0
+    for i in range(len(indices)):
+        line, place = max(line, lines[i]), places[indices[i]]
+        places[indices[i]] = place + 1
+        (<Real*>new_values)[place], new_indices[place] = values[i], line
+
+
+def transposed(cnp.ndarray data, indices, cnp.ndarray indptr, uint32_t length):
+    """Return the sorted arrays of the other format, or None if these are damaged.
+
+    All are contiguous: floats, 32-bit indices, and starts of 32 or 64 bits.
+    """
+    cdef Py_ssize_t n_stored = len(data), n_lines = len(indptr) - 1
+    cdef int32_t[::1] own = indices.copy(), lines = np.zeros(n_stored + 1, np.int32)
+    cdef cnp.ndarray new_data = np.empty_like(data), new_indices = np.empty(n_stored, np.int32)
+    cdef cnp.ndarray new_starts = np.zeros(<Py_ssize_t>length + 2, np.int64)
+    # Each new line's start lies one place late, and moves on to its end as the line fills.
+    cdef int64_t* places = <int64_t*>new_starts.data + 1
+    cdef int32_t* found = <int32_t*>new_indices.data
+    cdef bint sound
+    with nogil:
+        if cnp.PyArray_ITEMSIZE(indptr) == 8:
+            sound = mark_lines(<const int64_t*>indptr.data, n_lines, &lines[0], n_stored)
+        else:
+            sound = mark_lines(<const int32_t*>indptr.data, n_lines, &lines[0], n_stored)
+        sound = sound and len(own) == n_stored and find_places(own, places, length)
+        if sound and cnp.PyArray_ITEMSIZE(data) == 8:
+            deal_out(<const double*>data.data, own, &lines[0], places, new_data.data, found)
+        elif sound:
+            deal_out(<const float*>data.data, own, &lines[0], places, new_data.data, found)
+    return (new_data, new_indices, new_starts[:<Py_ssize_t>length + 1]) if sound else None
