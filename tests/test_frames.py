@@ -159,6 +159,36 @@ def test_arrow_chunks_may_have_more_levels_than_their_indices_hold():
     )
 
 
+NUMBER_TYPES = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]
+
+
+@any_library
+@pytest.mark.parametrize("n_rows", [1, 50, 40_000])
+@pytest.mark.parametrize("dtypes", [["f4"], ["i8"], ["i4", "f4"], ["i8", "u8"], NUMBER_TYPES])
+def test_a_frame_of_numbers_of_any_length_is_its_matrix(frame, n_rows, dtypes):
+    rng, columns = np.random.default_rng(0), {}
+    for number, dtype in enumerate(2 * dtypes):
+        values = rng.integers(0, 100, 40_000)
+        if dtype[0] == "f":
+            values = np.where(values < 5, np.nan, values / 10)
+        elif dtype[1] in "48":
+            values += 2**30  # which float32 would round
+        columns[f"x{number}"] = values.astype(dtype)
+    matrix, y = np.array(list(columns.values()), float).T, rng.random(300)
+    model = fit(frame(columns)[:300], y)
+    expected = fit(matrix[:300], y).predict(matrix[:n_rows])
+    for arranged in (columns, dict(reversed(columns.items())), {"id": values} | columns):
+        assert_array_equal(model.predict(frame(arranged)[:n_rows]), expected)
+
+
+@any_library
+@pytest.mark.parametrize("n_copies", [1, 10, 1000])
+def test_a_null_among_integers_is_missing_at_any_length(frame, n_copies):
+    model = fit(frame({"a": WHOLE, "b": WHOLE}))
+    table = frame({"a": WHOLE * n_copies, "b": WHOLE * n_copies})
+    assert_array_equal(model.predict(table), [8, 1, 4, 9, 8] * n_copies)
+
+
 def test_a_record_batch_is_a_frame():
     assert_identical(fit(pa.record_batch({"x": TEXT})), fit(pa.table({"x": TEXT})))
 

@@ -339,6 +339,7 @@ cdef class Router(Trees):
 
 
 include "spelling.pyx"
+include "stacking.pyx"
 include "sketches.pyx"
 include "adding.pyx"
 include "stencils.pyx"

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._inputs.columns import (
+    SHORT_ROWS,
     Coded,
     Column,
     from_array,
@@ -13,7 +14,26 @@ from fasttree._inputs.columns import (
     from_objects,
     from_times,
 )
+from fasttree._inputs.numbers import as_numbers
 from fasttree._inputs.strings import encode_few
+
+
+def names(table: Any) -> list[str]:
+    return list(table.schema.names)
+
+
+def numbers(table: Any) -> list[NDArray[Any]] | None:
+    from pyarrow import types  # type: ignore[import-untyped]
+
+    dtypes = {dtype.id: dtype for dtype in table.schema.types}.values()
+    if not all(
+        types.is_integer(dtype) or types.is_float32(dtype) or types.is_float64(dtype)
+        for dtype in dtypes
+    ):
+        return None
+    if len(table) <= SHORT_ROWS and hasattr(table, "to_tensor"):
+        return [table.to_tensor(null_to_nan=True, row_major=False).to_numpy()]
+    return [as_numbers(column.to_numpy(), "X")[:, np.newaxis] for column in split(table)]
 
 
 def split(table: Any) -> list[Any]:
@@ -22,7 +42,7 @@ def split(table: Any) -> list[Any]:
 
 def read(column: Any) -> Column:
     """Read a chunked array."""
-    from pyarrow import types  # type: ignore[import-untyped]
+    from pyarrow import types
 
     dtype = column.type
     if types.is_dictionary(dtype):

@@ -12,6 +12,9 @@ from fasttree._inputs.numbers import LARGEST_EXACT_INTEGER, as_numbers
 from fasttree._inputs.times import array_microseconds
 from fasttree._inputs.values import TIME_KINDS, Kind, Time, plain, unusable
 
+SHORT_ROWS = 2048
+"""A column of so few is copied by its library sooner than Python can make a view of it."""
+
 Entries = dict[int, Any]
 """The plain value of each code that a column uses; None where that is missing."""
 

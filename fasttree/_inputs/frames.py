@@ -6,12 +6,16 @@ Those modules call the library's own dictionary encoding, which narwhals does no
 import importlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from functools import cache, cached_property
 from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from fasttree._inputs.columns import Column, from_array
 from fasttree._inputs.errors import listing
 
 _READERS = {"pandas": "pandas_columns", "polars": "polars_columns", "pyarrow": "arrow_columns"}
+_FRAME_TYPES = {("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")}
 
 
 class Frame(NamedTuple):
@@ -21,12 +25,45 @@ class Frame(NamedTuple):
     shape: tuple[int, int]
     columns: Sequence[Any]
     read: Callable[[Any], Column] = from_array
+    numbers: Callable[[], list[NDArray[Any]] | None] = lambda: None
+    """Reads all columns at once, if they are plain numbers: as one matrix, or one for each."""
+
+
+class _Native:
+    """A library's own frame, which is split into columns only if one is read."""
+
+    def __init__(self, reader: Any, frame: Any) -> None:
+        self._reader, self._frame = reader, frame
+
+    @cached_property
+    def _columns(self) -> Any:
+        return self._reader.split(self._frame)
+
+    def read(self, place: int) -> Any:
+        return self._reader.read(self._columns[place])
+
+    def numbers(self) -> Any:
+        return self._reader.numbers(self._frame)
 
 
 def as_frame(X: Any) -> Frame | None:
     """Open a data frame, or return None for anything else."""
-    if not hasattr(type(X), "columns"):
+    kind = type(X)
+    if not hasattr(kind, "columns"):
         return None
+    library = kind.__module__.partition(".")[0]
+    if (library, kind.__name__) in _FRAME_TYPES:  # narwhals takes longer than a small prediction
+        reader = _reader(library)
+    elif (wrapped := _wrap_frame(X)) is not None:
+        reader, X = _reader_for(wrapped)
+    else:
+        return None
+    names, native = reader.names(X), _Native(reader, X)
+    check_distinct(names)
+    return Frame(names, X.shape, range(len(names)), native.read, native.numbers)
+
+
+def _wrap_frame(X: Any) -> Any:
     import narwhals as nw
 
     if type(X).__name__ == "RecordBatch":
@@ -38,10 +75,7 @@ def as_frame(X: Any) -> Frame | None:
         raise
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Collect it first.")
-    if not isinstance(frame, nw.DataFrame):
-        return None
-    reader, native = _reader_for(frame)
-    return Frame(frame.columns, frame.shape, reader.split(native), reader.read)
+    return frame if isinstance(frame, nw.DataFrame) else None
 
 
 def read_series(data: Any) -> Column | None:
@@ -61,7 +95,8 @@ def read_series(data: Any) -> Column | None:
 
 
 def check_distinct(names: Sequence[Hashable]) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
         raise ValueError(
             f"X has duplicate column names: {listing(repeated)}. Rename or drop them."
         ) from None
@@ -70,6 +105,11 @@ def check_distinct(names: Sequence[Hashable]) -> None:
 def _reader_for(wrapped: Any) -> tuple[Any, Any]:
     """Return a module that reads columns, and the data for it. Rarer libraries go by pandas."""
     library = wrapped.implementation.value
-    native = wrapped.to_native() if library in _READERS else wrapped.to_pandas()
-    module = _READERS.get(library, _READERS["pandas"])
-    return importlib.import_module(f"fasttree._inputs.{module}"), native
+    if library in _READERS:
+        return _reader(library), wrapped.to_native()
+    return _reader("pandas"), wrapped.to_pandas()
+
+
+@cache
+def _reader(library: str) -> Any:
+    return importlib.import_module(f"fasttree._inputs.{_READERS[library]}")

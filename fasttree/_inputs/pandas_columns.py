@@ -4,11 +4,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
+from numpy.typing import NDArray
 
 from fasttree._inputs import arrow_columns
-from fasttree._inputs.columns import Coded, Column, from_array, from_times
+from fasttree._inputs.columns import SHORT_ROWS, Coded, Column, from_array, from_times
+from fasttree._inputs.numbers import as_numbers
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
+_NUMBERS = np.typecodes["AllInteger"] + "fd"
+
+
+def names(frame: Any) -> list[Any]:
+    return list(frame.columns.tolist())
+
+
+def numbers(frame: Any) -> list[NDArray[Any]] | None:
+    dtypes = set(frame.dtypes.to_numpy())
+    if not all(isinstance(dtype, np.dtype) and dtype.char in _NUMBERS for dtype in dtypes):
+        return None
+    if len(frame) <= SHORT_ROWS:
+        return [as_numbers(frame.to_numpy(np.float64), "X")]
+    return [as_numbers(np.asarray(array), "X")[:, np.newaxis] for array in split(frame)]
 
 
 def split(frame: Any) -> list[Any]:

@@ -17,7 +17,23 @@ from fasttree._inputs.columns import (
 )
 
 _WIDER_THAN_NUMPY = ("Int128", "UInt128")
+_NUMBERS = {pl.Float32, pl.Float64, pl.Int8, pl.Int16, pl.Int32, pl.Int64}
+_NUMBERS |= {pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
+_SINGLE_ROWS = 20  # Python reads these sooner than it makes a view of each column
 _FEW_ROWS = 1000  # Python reads these sooner than Polars starts a query
+
+
+def names(frame: Any) -> list[str]:
+    return list(frame.columns)
+
+
+def numbers(frame: Any) -> list[NDArray[Any]] | None:
+    if not _NUMBERS.issuperset(map(type, frame.dtypes)):
+        return None
+    # The frame's own `to_numpy` runs on Polars' threads, and so hangs after a fork.
+    if len(frame) <= _SINGLE_ROWS:
+        return [np.array(frame.rows(), np.float64)]
+    return [column.to_numpy()[:, np.newaxis] for column in split(frame)]
 
 
 def split(frame: Any) -> list[Any]:

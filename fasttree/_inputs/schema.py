@@ -65,10 +65,9 @@ class Schema:
 
     def locate(self, names: Sequence[Hashable] | None, width: int, owner: str) -> Sequence[int]:
         """Find each column in other data: by name if both sides have names, else by position."""
-        if self.names is not None and names is not None:
+        if self.names is not None and names is not None and tuple(names) != self.names:
+            check_distinct(names)
             places = {name: place for place, name in enumerate(names)}
-            if len(places) < len(names):
-                check_distinct(names)
             if not (absent := [name for name in self.names if name not in places]):
                 return [places[name] for name in self.names]
             if self.has_names and _are_named(names):

@@ -6,16 +6,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.growing import MAX_COLUMNS, MAX_ROWS, SparseColumns
+from fasttree._core.traversal import stack_columns
 from fasttree._inputs import sparse
 from fasttree._inputs.categories import Categories
+from fasttree._inputs.columns import SHORT_ROWS
 from fasttree._inputs.errors import ColumnError, report_unseen
 from fasttree._inputs.frames import Frame, as_frame
 from fasttree._inputs.inference import Encoding, learn_column, merged_values
 from fasttree._inputs.named_rows import frame_of_rows
-from fasttree._inputs.numbers import as_items, as_numbers, first_merged_column
+from fasttree._inputs.numbers import (
+    LARGEST_EXACT_INTEGER,
+    as_items,
+    as_numbers,
+    first_merged_column,
+)
 from fasttree._inputs.scales import NUMBERS
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import declared_categorical
+
+_SMALL_VALUES = 1 << 18  # of a training frame that may be copied to save time
 
 Blocks = list[NDArray[Any]]
 """Matrices of numbers that make up a table, side by side."""
@@ -94,6 +103,8 @@ def _learn_frame(
     frame: Frame, declared: set[int] | None, weights: NDArray[np.float64] | None
 ) -> tuple[Schema, Blocks]:
     names = None if frame.names is None else tuple(frame.names)
+    if not declared and (matrix := _plain_matrix(frame)) is not None:
+        return Schema(frame.shape[1], names, {}), [matrix]
     counted = None if weights is None or weights.all() else weights > 0
     encodings: dict[int, Encoding] = {}
     blocks = []
@@ -112,8 +123,14 @@ def _learn_frame(
 def _read_frame(
     frame: Frame, schema: Schema, owner: str, on_unseen: str, n_unseen: NDArray[np.int64] | None
 ) -> Blocks:
+    places = schema.locate(frame.names, frame.shape[1], owner)
+    is_whole = schema.takes_numbers and len(places) == frame.shape[1]
+    if is_whole and (whole := frame.numbers()):
+        if isinstance(places, range):
+            return whole
+        return [whole[0][:, places]] if len(whole) == 1 else [whole[place] for place in places]
     blocks = []
-    for position, place in enumerate(schema.locate(frame.names, frame.shape[1], owner)):
+    for position, place in enumerate(places):
         name = schema.name(position) if frame.names is None else frame.names[place]
         unseen: list[Any] = []
         try:
@@ -127,6 +144,16 @@ def _read_frame(
             n_unseen[position] = encoding.count_new(column, numbers, bool(unseen))
         blocks.append(numbers[:, np.newaxis])
     return blocks
+
+
+def _plain_matrix(frame: Frame) -> NDArray[Any] | None:
+    """Return a small frame of numbers, if surely no column is empty or was rounded."""
+    n_rows, n_columns = frame.shape
+    if n_rows > SHORT_ROWS or n_rows * n_columns > _SMALL_VALUES or not (blocks := frame.numbers()):
+        return None
+    matrix = stack_columns(blocks, 0, n_rows)
+    largest = np.fmax(np.fmax.reduce(matrix), -np.fmin.reduce(matrix))  # NaN in an empty column
+    return matrix if largest.max() < LARGEST_EXACT_INTEGER else None
 
 
 def by_column(matrix: Any) -> Frame:

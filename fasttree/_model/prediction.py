@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.threads import Team, thread_count
-from fasttree._core.traversal import Router, Spreader, Trees
+from fasttree._core.traversal import Router, Spreader, Trees, stack_columns
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 
@@ -120,4 +120,4 @@ def float_rows(blocks: Blocks, start: int, end: int) -> NDArray[np.floating[Any]
         return blocks[0][start:end]
     if len(blocks) == 1:
         return blocks[0][start:end].astype(np.float64)
-    return np.concatenate([block[start:end].T for block in blocks], dtype=np.float64).T
+    return stack_columns(blocks, start, end)

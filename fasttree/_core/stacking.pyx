@@ -1,0 +1,66 @@
+# The columns of a frame as one matrix. Included by traversal.pyx.
+
+ctypedef fused Item:
+    float
+    double
+    int32_t
+    int64_t
+    uint8_t
+
+
+cdef struct Strip:
+    # Some rows of a column.
+    const char* data  # NULL if NumPy has copied them
+    int kind
+
+
+cdef inline void convert(const Item* items, Py_ssize_t count, double* target) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        target[i] = <double>items[i]
+
+
+cdef void convert_strip(Strip strip, Py_ssize_t count, double* target) noexcept nogil:
+    if strip.kind == cnp.NPY_DOUBLE:
+        memcpy(target, strip.data, count * sizeof(double))
+    elif strip.kind == cnp.NPY_FLOAT:
+        convert(<const float*>strip.data, count, target)
+    elif strip.kind == cnp.NPY_INT64:
+        convert(<const int64_t*>strip.data, count, target)
+    elif strip.kind == cnp.NPY_INT32:
+        convert(<const int32_t*>strip.data, count, target)
+    else:
+        convert(<const uint8_t*>strip.data, count, target)
+
+
+def stack_columns(list blocks, Py_ssize_t start, Py_ssize_t end):
+    """Return some rows of matrices that lie side by side, as column-major float64.
+
+    NumPy would take longer to slice each of many columns than to copy a few hundred of its rows.
+    """
+    cdef cnp.ndarray block
+    cdef Py_ssize_t width = 0, column = 0
+    for block in blocks:
+        if block is None or block.ndim != 2 or len(block) != len(blocks[0]):
+            raise ValueError("Blocks are matrices of one height.")
+        width += block.shape[1]
+    start, end, _ = slice(start, end).indices(len(blocks[0]))
+    cdef cnp.ndarray columns = np.empty((width, end - start))
+    cdef cnp.ndarray memory = np.zeros(width * sizeof(Strip), np.uint8)
+    cdef Strip* strips = <Strip*>memory.data
+    cdef int kind
+    for block in blocks:
+        kind = cnp.PyArray_TYPE(block)
+        if block.shape[1] == 1 and cnp.PyArray_ISCARRAY_RO(block) and kind in (
+            cnp.NPY_DOUBLE, cnp.NPY_FLOAT, cnp.NPY_INT64, cnp.NPY_INT32, cnp.NPY_UINT8
+        ):
+            strips[column] = Strip(block.data + start * cnp.PyArray_ITEMSIZE(block), kind)
+        else:
+            columns[column:column + block.shape[1]] = block[start:end].T
+        column += block.shape[1]
+    cdef double* target = <double*>columns.data
+    with nogil:
+        for column in range(width):
+            if strips[column].data != NULL:
+                convert_strip(strips[column], end - start, target + column * (end - start))
+    return columns.T
