@@ -108,15 +108,40 @@ def _fits(sizes: list[int]) -> None:
     print_means(report.ratios)
 
 
+def _words(n_rows: int, n_columns: int) -> Table:
+    """A table like counts of words: a few columns are common, and most are rare."""
+    from scipy.sparse import csr_array
+
+    rng, rows = np.random.default_rng(0), np.arange(n_rows, dtype=np.int32).repeat(50)
+    columns = (n_columns ** rng.random(len(rows))).astype(np.int32) - 1
+    X: Any = csr_array((rng.random(len(rows), np.float32), (rows, columns)), (n_rows, n_columns))
+    y = (X @ rng.normal(size=n_columns)).argsort().argsort() * 2 // n_rows
+    return replace(synthetic(n_rows, 16, 2), X=X, y=y)
+
+
+def _served() -> Iterator[tuple[str, Table, int]]:
+    """Yield tables to predict, and how many of their rows to fit."""
+    table = synthetic(10_000, 16, 3)
+    for name, X in _containers(table.X).items():
+        yield name, replace(table, X=X), 10_000
+    wide = synthetic(1000, 2000, 3)
+    for name, X in _containers(wide.X).items():
+        yield f"{name}, 2,000 columns", replace(wide, X=X), 100
+    words: Any = _words(10_000, 100_000)
+    yield "CSR, 100,000 columns", words, 2000
+    yield "CSC, 100,000 columns", replace(words, X=words.X.tocsc()), 2000
+
+
 def _predictions() -> None:
     headings = ["Case", "Model", "Rows", "fasttree", "scikit-learn", "Ratio"]
-    report, table = Report("Corners: predict", headings), synthetic(10_000, 16, 3)
-    for name, X in _containers(table.X).items():
+    report = Report("Corners: predict", headings)
+    for name, table, n_fitted in _served():
+        X, y = table.X, table.y
         for family in _FAMILIES:
-            if family == "HistGradientBoosting" and name in ("CSR", "CSC"):
+            if family == "HistGradientBoosting" and name.startswith(("CSR", "CSC")):
                 continue
-            models = [each.fit(X, table.y) for each in _models(family, table, {})]
-            for n_rows in (1, 10, 1000, 10_000):
+            models = [each.fit(X[:n_fitted], y[:n_fitted]) for each in _models(family, table, {})]
+            for n_rows in (n for n in (1, 10, 1000, 10_000) if n <= len(y)):
                 calls = [partial(each.predict, X[:n_rows]) for each in models]
                 _compare(report, [name, family, f"{n_rows:,}"], f"{n_rows:,} rows", calls)
     print_means(report.ratios)
@@ -125,6 +150,11 @@ def _predictions() -> None:
 def run(max_rows: int) -> None:
     from threadpoolctl import threadpool_limits
 
+    # First calls load libraries, which have to be there for their threads to be limited.
+    table = synthetic(100, 16, 2)
+    for family in _FAMILIES:
+        for model in _models(family, table, {}):
+            model.fit(table.X, table.y)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         _fits([n_rows for n_rows in (100, 1000, 10_000, 100_000) if n_rows <= max_rows])
         _predictions()
