@@ -163,7 +163,7 @@ NUMBER_TYPES = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]
 
 
 @any_library
-@pytest.mark.parametrize("n_rows", [1, 50, 40_000])
+@pytest.mark.parametrize("n_rows", [1, 50, 500, 40_000])
 @pytest.mark.parametrize("dtypes", [["f4"], ["i8"], ["i4", "f4"], ["i8", "u8"], NUMBER_TYPES])
 def test_a_frame_of_numbers_of_any_length_is_its_matrix(frame, n_rows, dtypes):
     rng, columns = np.random.default_rng(0), {}

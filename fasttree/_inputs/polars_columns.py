@@ -19,7 +19,8 @@ from fasttree._inputs.columns import (
 _WIDER_THAN_NUMPY = ("Int128", "UInt128")
 _NUMBERS = {pl.Float32, pl.Float64, pl.Int8, pl.Int16, pl.Int32, pl.Int64}
 _NUMBERS |= {pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
-_SINGLE_ROWS = 20  # Python reads these sooner than it makes a view of each column
+_SINGLE_ROWS = 8  # Python reads these sooner than it makes a view of each column
+_STACKED_ROWS = 128  # and NumPy copies these sooner than it reshapes each view
 _FEW_ROWS = 1000  # Python reads these sooner than Polars starts a query
 
 
@@ -33,7 +34,18 @@ def numbers(frame: Any) -> list[NDArray[Any]] | None:
     # The frame's own `to_numpy` runs on Polars' threads, and so hangs after a fork.
     if len(frame) <= _SINGLE_ROWS:
         return [np.array(frame.rows(), np.float64)]
-    return [column.to_numpy()[:, np.newaxis] for column in split(frame)]
+    vectors = _vectors(frame)
+    if len(frame) <= _STACKED_ROWS:
+        return [np.concatenate(vectors, dtype=np.float64).reshape(len(vectors), -1).T]
+    return [vector[:, np.newaxis] for vector in vectors]
+
+
+def _vectors(frame: Any) -> list[NDArray[Any]]:
+    # Making a Series of each column takes longer than viewing its memory.
+    try:
+        return [each.to_numpy(writable=False, allow_copy=True) for each in frame._df.get_columns()]
+    except (AttributeError, TypeError):
+        return [column.to_numpy() for column in split(frame)]
 
 
 def split(frame: Any) -> list[Any]:
