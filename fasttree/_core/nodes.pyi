@@ -4,6 +4,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 def link_nodes(kinds: NDArray[np.uint8]) -> NDArray[np.int32]: ...
+def climb(
+    owners: NDArray[np.intp], leaves: NDArray[np.intp], starts: NDArray[np.intp]
+) -> NDArray[np.intp]: ...
 def sum_up(right: NDArray[np.int32], by_leaf: Floats) -> Floats: ...
 def merge_up(
     right: NDArray[np.int32], weight: Floats, leaf_means: Floats, leaf_spread: Floats, poisson: bool

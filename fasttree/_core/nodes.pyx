@@ -42,6 +42,23 @@ def link_nodes(const uint8_t[::1] kinds):
     return links
 
 
+def climb(const Py_ssize_t[::1] owners, const Py_ssize_t[:] leaves, const Py_ssize_t[::1] starts):
+    """Return the nodes from the root to each leaf, end to end, given where each path starts."""
+    if len(starts) != len(leaves) + 1:
+        raise ValueError("Each path needs a start.")
+    visited = np.zeros(starts[len(leaves)], np.intp)
+    cdef Py_ssize_t[::1] nodes = visited
+    cdef size_t n_nodes = len(owners), n_places = len(nodes), node, place
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(len(leaves)):
+            node, place = leaves[row], starts[row + 1] - 1
+            while node < n_nodes and place < n_places:  # which the root's owner, -1, ends
+                nodes[place] = node
+                node, place = owners[node], place - 1
+    return visited
+
+
 def sum_up(const int32_t[::1] right, const double[:, ::1] by_leaf):
     """Return a row for each node: the sum of its leaves' rows."""
     cdef Py_ssize_t width = by_leaf.shape[1], leaf = len(by_leaf), node, i

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._core.nodes import climb
 from fasttree._model.arrays import starts_of
 
 Integers = NDArray[np.intp]
@@ -23,13 +24,7 @@ def depths_of(owners: Integers) -> Integers:
 def paths(owners: Integers, depths: Integers, leaves: Integers) -> tuple[Integers, Integers]:
     """Return the nodes from the root to each leaf, end to end, and where each path starts."""
     starts = starts_of(depths[leaves] + 1)
-    visited = np.zeros(starts[-1], np.intp)
-    at, places = leaves, starts[1:] - 1
-    while len(at):
-        visited[places] = at
-        at = owners[at]
-        at, places = at[at > 0], places[at > 0] - 1
-    return visited, starts
+    return climb(owners, leaves, starts), starts
 
 
 def path_matrix(owners: Integers, depths: Integers, leaves: Integers) -> Any:
