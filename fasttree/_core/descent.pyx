@@ -253,6 +253,9 @@ cdef void answer_rows(
         if table == NULL:
             for i in range(rows.n_rows):
                 (<Py_ssize_t*>answers)[i] = leaves[i]
+        elif size > CACHE_LINE:
+            for i in range(rows.n_rows):
+                memcpy(answers + i * size, table + leaves[i] * size, size)
         else:
             for word in range(size // 8):
                 for i in range(rows.n_rows):
