@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from support import KINDS, assert_identical, small, unaligned
 
-from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, HistGradientBoostingRegressor
 
 RNG = np.random.default_rng(0)
 X = (RNG.integers(1, 9, (60, 4)) * (RNG.random((60, 4)) < 0.6)).astype(float)
@@ -131,6 +131,7 @@ def test_sparse_rows_get_the_answers_of_dense_ones(layout, habit, n_columns, den
     assert_identical(fit(untidy(dense[:300], layout, habit), y), fit(dense[:300], y))
     variants = [{"missing": "surrogate"}, {"splitter": "oblique"}, {"max_depth": 1}]
     models = [*map(small, KINDS), *(DecisionTreeRegressor(**each) for each in variants)]
+    models.append(small(HistGradientBoostingRegressor, min_samples_leaf=300))  # it has no splits
     for model in models:
         model.fit(dense[:300], y)
     dense[rng.random(shape) < density / 10] = np.nan

@@ -199,7 +199,7 @@ cdef class Adder(Trees):
 
     def total_sparse(self, data, indices, indptr):
         """As `total`, for the arrays of a CSR matrix. A row is spelled out once for all trees."""
-        cdef Speller rows = Speller(self, data, indices, indptr, SPELLED_ROWS)
+        cdef Speller rows = spell(self, (data, indices, indptr), SPELLED_ROWS)
         cdef cnp.ndarray sums = self.blank_sums(rows.n_rows)
         cdef double* target
         with nogil:

@@ -48,9 +48,16 @@ cdef int narrow_down(Trees trees) except -1:
     return 0
 
 
+cdef Speller spell(Trees trees, rows, Py_ssize_t most_rows):
+    """Open the arrays of a CSR matrix for `trees.narrow`."""
+    if trees.narrow.forks == NULL:
+        narrow_down(trees)
+    return Speller(*rows, trees.asked, trees.n_columns, LEAST_SPELLED_ROWS, most_rows)
+
+
 @cython.final
 cdef class Speller:
-    """Hands out the rows of a CSR matrix with distinct indices, as blocks for `trees.narrow`."""
+    """Hands out the rows of a CSR matrix with distinct indices, as blocks of some columns."""
 
     cdef cnp.ndarray data, indices  # the caller's, so no index is trusted
     cdef cnp.ndarray starts, cells
@@ -59,25 +66,28 @@ cdef class Speller:
     cdef Matrix block
     cdef Py_ssize_t first  # of its rows
 
-    def __cinit__(self, Trees trees not None, data, indices, indptr, Py_ssize_t most_rows):
+    def __cinit__(
+        self, data, indices, indptr, const int32_t[::1] asked, Py_ssize_t n_columns,
+        Py_ssize_t least_rows, Py_ssize_t most_rows,
+    ):
         cdef int kind = cnp.NPY_FLOAT if data.dtype.char == "f" else cnp.NPY_DOUBLE
         self.data = cnp.PyArray_FROMANY(data, kind, 1, 1, cnp.NPY_ARRAY_CARRAY_RO)
         self.indices = cnp.PyArray_FROMANY(indices, cnp.NPY_INT32, 1, 1, cnp.NPY_ARRAY_CARRAY_RO)
         self.starts = cnp.PyArray_FROMANY(indptr, cnp.NPY_INT64, 1, 1, cnp.NPY_ARRAY_ENSURECOPY)
-        self.n_rows, self.n_columns = len(self.starts) - 1, trees.n_columns
+        self.n_rows, self.n_columns = len(self.starts) - 1, n_columns
         self.check_starts()
-        if trees.narrow.forks == NULL:
-            narrow_down(trees)
 
-        cdef Py_ssize_t width = len(trees.asked), i
-        self.height = min(max(SPELLED_CELLS // width, LEAST_SPELLED_ROWS), most_rows, self.n_rows)
+        cdef Py_ssize_t width = len(asked), i
+        self.height = min(max(SPELLED_CELLS // max(width, 1), least_rows), most_rows, self.n_rows)
         self.stride = self.height
         if self.height >= BLOCK:  # an odd number of lines, or all columns would share a cache set
             self.stride = (self.height + 7) // 8 * 8 | 8
+        if (width + 1) * <int64_t>self.stride >> 32:
+            raise MemoryError("These trees ask about too many columns to take sparse rows.")
         # Values that no tree asks about go to a spare column in front, which saves a branch.
-        self.offsets = np.zeros(self.n_columns, np.uint32)
+        self.offsets = np.zeros(n_columns, np.uint32)
         for i in range(width):
-            (<uint32_t*>self.offsets.data)[trees.asked[i]] = (i + 1) * self.stride
+            (<uint32_t*>self.offsets.data)[asked[i]] = (i + 1) * self.stride
         self.cells = np.zeros((width + 1) * self.stride)
         self.block = Matrix(<char*>self.first_column(), 0, width, 8, 8 * self.stride, True)
 

@@ -148,7 +148,7 @@ cdef class Spreader(Trees):
 
     def total_sparse(self, data, indices, indptr):
         """As `total`, for the arrays of a CSR matrix."""
-        cdef Speller rows = Speller(self, data, indices, indptr, BLOCK)
+        cdef Speller rows = spell(self, (data, indices, indptr), BLOCK)
         cdef cnp.ndarray sums = self.blank_sums(rows.n_rows)
         cdef double* target
         cdef Arrivals arrivals

@@ -43,7 +43,7 @@ cdef inline int64_t ordered_bits(double value) noexcept nogil:
 
 
 cdef inline void rank_rows(
-    const Ranker* ranker, const Real* _kind, Matrix rows, int32_t* ranks
+    const Ranker* ranker, const Real* _kind, Matrix rows, Py_ssize_t column, int32_t* ranks
 ) noexcept nogil:
     cdef double values[STENCIL_ROWS]
     cdef int64_t keys[4]
@@ -53,7 +53,7 @@ cdef inline void rank_rows(
         values[i] = value_at(
             <const Real*>(rows.data + min(i, rows.n_rows - 1) * rows.row_stride),
             rows.column_stride,
-            ranker.column,
+            column,
         )
     while ranker.keys != NULL and start < rows.n_rows:  # four searches side by side
         for lane in range(4):
@@ -126,6 +126,8 @@ cdef class Stencils:
         cdef Ranker* ranker = &self.rankers[self.n_rankers]
         cdef int64_t* keys = NULL
         cdef int32_t n_steps = int(len(thresholds)).bit_length(), i
+        if column < 0:
+            raise ValueError("A split of these trees lies outside their columns.")
         if not nominal:
             keys = <int64_t*>self.keep(np.full(1 << n_steps, np.iinfo(np.int64).max))
             for i in range(len(thresholds)):
@@ -136,14 +138,17 @@ cdef class Stencils:
         self.n_planes += len(planes)
         self.n_columns = max(self.n_columns, column + 1)
 
-    cdef void make_planes(self, const Real* kind, Matrix rows, int8_t* planes) noexcept nogil:
+    cdef void make_planes(
+        self, const Real* kind, Matrix rows, bint is_narrow, int8_t* planes
+    ) noexcept nogil:
+        """Narrow rows have just the columns of the rankers."""
         cdef int32_t ranks[STENCIL_ROWS]
         cdef const Ranker* ranker
         cdef const int8_t* by_rank
         cdef Py_ssize_t n, plane, i
         for n in range(self.n_rankers):
             ranker = &self.rankers[n]
-            rank_rows(ranker, kind, rows, ranks)
+            rank_rows(ranker, kind, rows, n if is_narrow else ranker.column, ranks)
             for plane in range(ranker.n_planes):
                 by_rank = ranker.planes + plane * (ranker.missing_rank + 1)
                 for i in range(rows.n_rows):
@@ -168,6 +173,20 @@ cdef class Stencils:
             steps += n_splits
             values += n_splits + 1
 
+    cdef void add_block(
+        self, const Real* kind, Matrix rows, bint is_narrow, int8_t* planes, double[:, ::1] sums,
+        double* totals,
+    ) noexcept nogil:
+        """Write a row of totals for each row. `planes` and `sums` are room to work in."""
+        cdef Py_ssize_t width = len(self.start), turn, i
+        self.make_planes(kind, rows, is_narrow, planes)
+        for turn in range(width):
+            sums[turn, :] = self.start[turn]
+        self.add_trees(planes, rows.n_rows, &sums[0, 0])
+        for i in range(rows.n_rows):
+            for turn in range(width):
+                totals[i * width + turn] = sums[turn, i]
+
     def total(self, cnp.ndarray rows not None):
         """Return a row of sums for each row of a float matrix."""
         if not (
@@ -178,24 +197,36 @@ cdef class Stencils:
         ):
             raise ValueError("Rows are a float matrix, as wide as the trees' table.")
         cdef Matrix block = matrix_of(rows)
-        cdef Py_ssize_t n_rows = block.n_rows, width = len(self.start), first = 0, turn, i
+        cdef Py_ssize_t n_rows = block.n_rows, width = len(self.start), first = 0
         cdef bint doubles = cnp.PyArray_TYPE(rows) == cnp.NPY_DOUBLE
         totals = np.empty((n_rows, width))
         cdef double[:, ::1] by_row = totals, sums = np.empty((width, STENCIL_ROWS))
         cdef int8_t[::1] planes = np.zeros((self.n_planes + 1) * STENCIL_ROWS, np.int8)
+        cdef double* target
         with nogil:
             while first < n_rows:
                 block.n_rows = min(STENCIL_ROWS, n_rows - first)
+                target = &by_row[first, 0]
                 if doubles:
-                    self.make_planes(<const double*>NULL, block, &planes[0])
+                    self.add_block(<const double*>NULL, block, False, &planes[0], sums, target)
                 else:
-                    self.make_planes(<const float*>NULL, block, &planes[0])
-                for turn in range(width):
-                    sums[turn, :] = self.start[turn]
-                self.add_trees(&planes[0], block.n_rows, &sums[0, 0])
-                for i in range(block.n_rows):
-                    for turn in range(width):
-                        by_row[first + i, turn] = sums[turn, i]
+                    self.add_block(<const float*>NULL, block, False, &planes[0], sums, target)
                 first += STENCIL_ROWS
                 block.data += STENCIL_ROWS * block.row_stride
+        return totals
+
+    def total_sparse(self, data, indices, indptr):
+        """As `total`, for the arrays of a CSR matrix."""
+        asked = np.array([self.rankers[n].column for n in range(self.n_rankers)], np.int32)
+        cdef Speller rows = Speller(
+            data, indices, indptr, asked, self.n_columns, STENCIL_ROWS, STENCIL_ROWS
+        )
+        totals = np.empty((rows.n_rows, len(self.start)))
+        cdef double[:, ::1] by_row = totals, sums = np.empty((len(self.start), STENCIL_ROWS))
+        cdef int8_t[::1] planes = np.zeros((self.n_planes + 1) * STENCIL_ROWS, np.int8)
+        cdef double* target
+        with nogil:
+            while rows.advance():
+                target = &by_row[rows.first, 0]
+                self.add_block(<const double*>NULL, rows.block, True, &planes[0], sums, target)
         return totals

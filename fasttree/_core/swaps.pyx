@@ -51,7 +51,7 @@ def swap_columns(Router router, rows, donors):
     cdef Speller own_row = None, donor = None
     cdef bint sparse = isinstance(rows, tuple)
     if sparse:
-        own_row, donor = Speller(router, *rows, 1), Speller(router, *donors, 1)
+        own_row, donor = spell(router, rows, 1), spell(router, donors, 1)
         tree, n_rows = router.narrow, min(own_row.n_rows, donor.n_rows)
     else:
         own, given = [np.array(each, np.float64, order="C") for each in (rows, donors)]

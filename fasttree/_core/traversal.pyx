@@ -326,7 +326,7 @@ cdef class Router(Trees):
 
     def answer_sparse(self, data, indices, indptr, cnp.ndarray table):
         """As `answer`, for the arrays of a CSR matrix."""
-        cdef Speller rows = Speller(self, data, indices, indptr, BLOCK)
+        cdef Speller rows = spell(self, (data, indices, indptr), BLOCK)
         cdef cnp.ndarray answers = self.blank_answers(rows.n_rows, table)
         cdef const char* source = NULL if table is None else table.data
         cdef Py_ssize_t size = bytes_per_row(answers)

@@ -44,11 +44,12 @@ class Boosted(Ensemble):
         return make_stencils(self.trees, self.start)
 
     def total(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
-        if isinstance(table, SparseRows) or not (
-            self.has_small_trees and count_rows(table) >= _STENCILLED_ROWS
-        ):
+        if not (self.has_small_trees and count_rows(table) >= _STENCILLED_ROWS):
             return super().total(table, n_jobs)
-        return self._in_parts(table, self.stencils.total, n_jobs)
+        stencils = self.stencils
+        if isinstance(table, SparseRows):
+            return self._in_parts(table, lambda rows: stencils.total_sparse(*rows), n_jobs)
+        return self._in_parts(table, stencils.total, n_jobs)
 
     def raw_by_turn(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
         """Return `total` in the form that `add_trees` adds to."""
