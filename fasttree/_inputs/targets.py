@@ -103,6 +103,7 @@ def _code(labels: NDArray[Any]) -> Labels:
     if labels.dtype.kind == "f" and (fractional := labels != np.floor(labels)).any():
         raise _continuous(labels[fractional.argmax()].item())
     if labels.dtype.kind in "biuf":
+        labels = labels.copy()  # or a write after this check could ask for gigabytes of counts
         lowest, highest = int(labels.min()), int(labels.max())
         if highest - lowest <= len(labels) + 256 and max(-lowest, highest) < 2**31:
             return _code_close_numbers(labels, lowest)
