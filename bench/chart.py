@@ -16,7 +16,9 @@ def table_under(heading: str) -> list[list[str]]:
 
 
 def main() -> None:
-    figure, panels = plt.subplots(1, len(GROUPS), figsize=(10, 5), layout="constrained", sharex=True)
+    figure, panels = plt.subplots(
+        1, len(GROUPS), figsize=(10, 5), layout="constrained", sharex=True
+    )
     for panel, group in zip(panels, GROUPS, strict=True):
         rows = table_under(group)
         for turn, (label, (column, colour)) in enumerate(SERIES.items()):

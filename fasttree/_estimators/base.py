@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, ClassVar, Self
 
 from fasttree._estimators.routing import MetadataConsumer
-from fasttree._inputs.errors import _callers_level
+from fasttree._inputs.errors import callers_level
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -31,7 +31,7 @@ def _not_fitted(message: str) -> NotFittedError:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Point at the user's own call, however deep this is below it."""
-    warnings.warn(message, category, stacklevel=_callers_level())
+    warnings.warn(message, category, stacklevel=callers_level())
 
 
 def warn_of_column_vector() -> None:

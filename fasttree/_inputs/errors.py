@@ -37,11 +37,11 @@ def report_unseen(name: Hashable, values: Sequence[object], on_unseen: str) -> N
     warnings.warn(
         f"{found} They are treated as missing; on_unseen='ignore' does so quietly.",
         UnseenCategoryWarning,
-        stacklevel=_callers_level(),
+        stacklevel=callers_level(),
     )
 
 
-def _callers_level() -> int:
+def callers_level() -> int:
     """Return the `stacklevel` of the first caller outside this package."""
     frame, level = sys._getframe(1), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("fasttree."):
