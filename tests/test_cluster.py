@@ -57,6 +57,20 @@ def on_each_fetch(hook):
     return mock.patch.object(RemoteCluster, "_fetch", watched)
 
 
+def test_arrays_reach_tasks_and_the_driver_aligned(client):
+    def odd_sizes():
+        return [np.zeros(size, dtype) for size in range(1, 9) for dtype in (np.uint8, np.int64)]
+
+    def are_aligned(arrays):
+        return all(array.flags.aligned for array in arrays)
+
+    with RemoteCluster(client) as cluster:
+        tasks = [cluster.task(are_aligned, odd_sizes()), cluster.task(odd_sizes)]
+        on_worker, fetched = cluster.run([], tasks)[1]
+    assert on_worker
+    assert are_aligned(fetched)
+
+
 def keys_left(client):
     for _ in range(100):
         held = client.run(lambda dask_worker: list(dask_worker.data))

@@ -38,7 +38,18 @@ def reloaded(model):
     return load(io.BytesIO(saved(model)))
 
 
-@pytest.mark.parametrize("duplicate", [reloaded, lambda it: pickle.loads(pickle.dumps(it))])
+def sent(model):
+    """As Dask does it, which leaves each array wherever it lies in the message."""
+    buffers = []
+    pickled = pickle.dumps(model, 5, buffer_callback=buffers.append)
+    shifted = [memoryview(bytearray(b"\0" + each.raw()))[1:] for each in buffers]
+    twin = pickle.loads(pickled, buffers=shifted)
+    trees = [getattr(each, "tree_", each) for each in trees_of(twin)]
+    assert all(array.flags.aligned for tree in trees for array in tree.arrays)
+    return twin
+
+
+@pytest.mark.parametrize("duplicate", [reloaded, sent, lambda it: pickle.loads(pickle.dumps(it))])
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_model_comes_back_whole(name, duplicate):
     model = EXAMPLES[name]

@@ -51,7 +51,11 @@ def narrowed(cnp.ndarray array not None):
     if array.ndim != 1:
         array = array.ravel()
     if cnp.PyArray_TYPE(array) != kind:
-        array = np.ascontiguousarray(array, np.float64 if floats else np.int32)
+        array = cnp.PyArray_FROM_OTF(
+            array,
+            cnp.NPY_DOUBLE if floats else cnp.NPY_INT32,
+            cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST,  # contiguous, aligned and native
+        )
         if floats:
             kind = type_for_floats(<double*>array.data, array.shape[0])
         else:

@@ -16,6 +16,7 @@ from dask.task_spec import Task, TaskRef
 
 from fasttree._core.threads import available_cores
 from fasttree._distributed import budget
+from fasttree._distributed.arrival import aligned, call_aligned
 from fasttree._distributed.partitions import delayed_once
 
 Held = Any
@@ -46,7 +47,7 @@ class Cluster:
 
     def task(self, function: Callable[..., Any], *arguments: Any) -> Held:
         key = f"fasttree-{function.__name__}-{self._name}", next(self._numbers)
-        self._graph[key] = Task(key, function, *arguments)
+        self._graph[key] = Task(key, call_aligned, function, *arguments)
         return TaskRef(key)
 
     def merge(self, function: Callable[..., Any], parts: Sequence[Held]) -> Held:
@@ -136,4 +137,4 @@ class RemoteCluster(Cluster):
         return futures
 
     def _fetch(self, results: Sequence[Held]) -> list[Any]:
-        return list(self._client.gather(results))
+        return list(map(aligned, self._client.gather(results)))

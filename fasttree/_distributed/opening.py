@@ -8,6 +8,7 @@ import dask
 import numpy as np
 
 from fasttree._core.growing import MAX_ROWS
+from fasttree._distributed.arrival import call_aligned
 from fasttree._distributed.binning import Quota, Reading, bin_partition, binning_of, count_edges
 from fasttree._distributed.budget import batches
 from fasttree._distributed.cluster import Cluster, Held
@@ -111,7 +112,7 @@ class Opening:
         shared = delayed_once(reading), cluster.as_delayed(self._edges)
         pieces = cluster.compute(
             [
-                dask.delayed(partial(bin_partition, number, quota))(
+                dask.delayed(partial(call_aligned, bin_partition, number, quota))(
                     self._partitions[number], *shared
                 )
                 for number, quota in quotas.items()
