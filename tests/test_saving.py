@@ -44,8 +44,7 @@ def sent(model):
     pickled = pickle.dumps(model, 5, buffer_callback=buffers.append)
     shifted = [memoryview(bytearray(b"\0" + each.raw()))[1:] for each in buffers]
     twin = pickle.loads(pickled, buffers=shifted)
-    trees = [getattr(each, "tree_", each) for each in trees_of(twin)]
-    assert all(array.flags.aligned for tree in trees for array in tree.arrays)
+    assert all(array.flags.aligned for tree in trees_of(twin) for array in tree.tree_.arrays)
     return twin
 
 
