@@ -52,11 +52,12 @@ def _table(n_rows: int, dtype: Any, seed: int = 0) -> tuple[Any, Any]:
     return normal[:, :-1].map_blocks(np.ascontiguousarray), y
 
 
-def _ours(work: str, X: Any, y: Any) -> Any:
+def _ours(work: str, X: Any, y: Any, n_rounds: int = 100) -> Any:
     from fasttree.dask import fit
 
-    family = "HistGradientBoosting" if work == "Boosting" else "DecisionTree"
-    return fit(getattr(fasttree, f"{family}Classifier")(**_SIZES[work]), X, y)
+    if work == "Boosting":
+        return fit(fasttree.HistGradientBoostingClassifier(max_iter=n_rounds, **_SIZES[work]), X, y)
+    return fit(fasttree.DecisionTreeClassifier(**_SIZES[work]), X, y)
 
 
 def _xgboost(client: Any, work: str, X: Any, y: Any) -> Any:
@@ -115,7 +116,7 @@ def beyond_memory(worker_bytes: int = 1_000_000_000) -> None:
     for work in _SIZES:
         with _cluster(2, memory_limit=worker_bytes) as client:
             before = set(client.nthreads())
-            run = first_call(partial(_ours, work, *_table(n_rows, np.float64)))
+            run = first_call(partial(_ours, work, *_table(n_rows, np.float64), n_rounds=4))
             lost = len(before - set(client.nthreads()))
         cells = [duration(run.seconds), _accuracy(run.result.predict), str(lost)]
         report.row([work, *cells, megabytes(run.peak_bytes)])

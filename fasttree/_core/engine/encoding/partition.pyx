@@ -100,7 +100,7 @@ cdef inline void part_vector(
     cdef int32_t n_left = passage.start - passage.n_spilled
     if has_ties:
         routed = flag_routed(passage.routed, flags, right, passage.owed)
-    else:
+    else:  # the last flag also passes to the side that its entry did not take
         passage.owed[0] = right >> (LANES - 1)
         passage.owed[1] = passage.owed[0] ^ 1
     passage.start += LANES

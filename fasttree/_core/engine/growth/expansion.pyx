@@ -55,24 +55,21 @@ cdef inline void plan_routing(Division* division) noexcept nogil:
     cdef const uint32_t* entry = rows.entry + parent.start
     cdef int32_t i
     cdef int side
-    cdef bint by_counts = routes_by_counts(division)
-    cdef Node* child
-    for side in range(2):
-        child = division.children[side]
-        if child != NULL and child.n_lists:
-            if by_counts:
-                child.screen = parent.screen
-                child.screen.keeps_payloads, child.screen.trust = True, SCREEN_TRUST
-            prepare_screen(child, side)
-        elif parent.n_lists and not by_counts:
-            memset(
-                rows.entry + division.starts[side], side, division.counts[side] * sizeof(uint32_t)
-            )
-    if by_counts:
+    if routes_by_counts(division):
+        for side in range(2):
+            if division.children[side] != NULL:
+                inherit_screen(division.children[side], parent, side)
         division.routing = count_sides(
             rows.side + parent.start, parent.count, numbers_of(parent), place
         )
         return
+    for side in range(2):
+        if division.children[side] != NULL and division.children[side].n_lists:
+            prepare_screen(division.children[side], side)
+        elif parent.n_lists:
+            memset(
+                rows.entry + division.starts[side], side, division.counts[side] * sizeof(uint32_t)
+            )
     if parent.n_lists:
         find_places(rows, parent.start, parent.count, division.counts[0])
         for i in range(parent.count):

@@ -71,7 +71,8 @@ cdef inline void load_targets(Node* node, uint32_t* entries, int side) noexcept 
     node.payload_totals[0] = round_targets(node, 0, screen.centre, screen.factor, <int32_t*>entries)
     screen.shares[0] = node.payload_totals[0] / node.weight
     gauge_targets(node, screen.factor)
-    screen.root_slack += 2.0**-21 * fabs(screen.shares[0]) * sqrt(node.weight)  # float32's share
+    # Kept payloads are not centred, so float32 rounds larger sums.
+    screen.root_slack += 2.0**-21 * fabs(screen.shares[0]) * sqrt(node.weight)
     make_entries(node, entries, -1, entries, side)
 
 

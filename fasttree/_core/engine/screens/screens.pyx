@@ -41,6 +41,13 @@ cdef inline void prepare_screen(Node* node, int side) noexcept nogil:
     prepare_list_screen(node, side, not is_small(node))
 
 
+cdef inline void inherit_screen(Node* child, const Node* parent, int side) noexcept nogil:
+    """Likewise, but keep the parent's payloads, and its width of row numbers."""
+    child.screen = parent.screen
+    child.screen.keeps_payloads, child.screen.trust = True, SCREEN_TRUST
+    prepare_screen(child, side)
+
+
 cdef void prepare_list_screen(Node* node, int side, bint scans) noexcept nogil:
     """Unless the node `scans` its lists, it only makes subsets of them."""
     cdef const Problem* problem = node.problem
