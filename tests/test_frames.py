@@ -371,3 +371,20 @@ def test_integers_that_float64_would_merge_are_ambiguous(ids):
 def test_what_cannot_be_a_column_is_refused(table, message):
     with pytest.raises((TypeError, ValueError), match=message):
         fit(table, [0, 1])
+
+
+def test_arrow_buffers_that_are_not_aligned():
+    """Those of a table from another process may not be."""
+    table = pa.table({"word": ["ash", "elm", "ash", "oak"], "size": [1.5, 2.5, 3.5, 4.5]})
+    columns = [
+        pa.Array.from_buffers(
+            array.type,
+            len(array),
+            [each and pa.py_buffer(b"\0" + each.to_pybytes())[1:] for each in array.buffers()],
+        )
+        for array in table.to_batches()[0].columns
+    ]
+    shifted, y = pa.table(columns, table.column_names), [0, 1, 2, 3]
+    model = DecisionTreeClassifier(random_state=0).fit(shifted, y)
+    assert_identical(model, DecisionTreeClassifier(random_state=0).fit(table, y))
+    assert model.predict(shifted).tolist() == y

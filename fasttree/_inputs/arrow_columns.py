@@ -75,9 +75,8 @@ def _few_strings(column: Any) -> tuple[list[Any], Any] | None:
         return None
     rows = slice(array.offset, array.offset + len(array))
     kind: Any = np.int64 if str(array.type) == "large_string" else np.int32
-    encoded = encode_few(
-        np.frombuffer(offsets, kind, rows.stop + 1)[rows.start :], np.frombuffer(text, np.uint8)
-    )
+    starts = np.frombuffer(offsets, kind, rows.stop + 1)[rows.start :]
+    encoded = encode_few(np.require(starts, requirements="A"), np.frombuffer(text, np.uint8))
     if encoded and array.null_count:
         valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
         encoded[1][valid == 0] = -1
