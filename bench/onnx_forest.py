@@ -43,7 +43,8 @@ def onnx_call(forest: Any, batch: np.ndarray) -> Callable[[], Any]:
 def _attributes(number: int, tree: Any) -> dict[str, np.ndarray]:
     is_leaf = tree.children_left < 0
     values = tree.value[:, 0] * is_leaf[:, np.newaxis]
-    leaves, targets = values.nonzero()
+    # With one target, onnxruntime gives a leaf that has no weight that of another.
+    leaves, targets = (is_leaf[:, np.newaxis] if values.shape[1] == 1 else values).nonzero()
     nearest = tree.threshold.astype(np.float32)
     return {
         "nodes_treeids": np.full(tree.node_count, number),

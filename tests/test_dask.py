@@ -16,6 +16,7 @@ from sklearn.base import clone
 from support import INSTRUCTION_SETS, assert_identical, estimator, forest, mixed_table, saved, tuned
 
 import fasttree as ft
+from fasttree._distributed.budget import evened
 from fasttree.dask import fit, predict, predict_proba
 
 CRITERIA = ["gini", "entropy", "squared_error", "poisson"]
@@ -378,3 +379,18 @@ def test_without_dask_the_command_to_install_it_is_given():
         "try: import fasttree.dask\nexcept ImportError as error: print(error)"
     )
     assert 'pip install "dask[' in printed
+
+
+@pytest.mark.parametrize(
+    ("threads", "sizes", "loads"),
+    [
+        ((1, 1), [5, 5, 5, 5, 5, 5], [15, 15]),
+        ((1, 2), [5, 5, 5, 5, 5, 5], [10, 20]),
+        ((1, 1), [5, 5, 5, 5, 0, 1], [10, 11]),
+        ((1, 1), [0, 0, 0, 0, 90, 1], [90, 1]),
+    ],
+)
+def test_partitions_are_evened_out_among_workers(threads, sizes, loads):
+    holdings = evened([(threads[0], [0, 1, 2, 3, 4]), (threads[1], [5])], sizes)
+    assert sorted(item for _, items in holdings for item in items) == list(range(6))
+    assert [sum(sizes[item] for item in items) for _, items in holdings] == loads

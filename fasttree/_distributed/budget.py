@@ -28,3 +28,22 @@ def batches(sizes: Sequence[int], most: float, fewest: int) -> list[list[int]]:
         filled[lightest := int(totals.argmin())].append(item)
         totals[lightest] += max(sizes[item], 1)
     return [sorted(batch) for batch in filled]
+
+
+def evened(
+    holdings: Sequence[tuple[int, list[int]]], sizes: Sequence[int]
+) -> list[tuple[int, list[int]]]:
+    """Given each worker's threads and items, move items until no move spares the busiest.
+
+    Every exchange waits for that one.
+    """
+    threads = np.array([n_threads for n_threads, _ in holdings])
+    held = [list(items) for _, items in holdings]
+    loads = np.array([sum(sizes[item] for item in items) for items in held])
+    while True:
+        busiest, idlest = np.argmax(loads / threads), np.argmin(loads / threads)
+        size = sizes[held[busiest][-1]]
+        if (loads[idlest] + size) / threads[idlest] >= loads[busiest] / threads[busiest]:
+            return list(zip(threads.tolist(), held, strict=True))
+        held[idlest].append(held[busiest].pop())
+        loads[[busiest, idlest]] += -size, size

@@ -10,12 +10,18 @@ import numpy as np
 from fasttree._core.growing import MAX_ROWS
 from fasttree._distributed.arrival import call_aligned
 from fasttree._distributed.binning import Quota, Reading, bin_partition, binning_of, count_edges
-from fasttree._distributed.budget import batches
+from fasttree._distributed.budget import batches, evened
 from fasttree._distributed.cluster import Cluster, Held
 from fasttree._distributed.grove import Grove
 from fasttree._distributed.partitions import delayed_once
 from fasttree._distributed.questions import Answer, Question, by_partition
-from fasttree._distributed.shards import BYTE_LEVELS, extremes_of, join_shards, widest_extremes
+from fasttree._distributed.shards import (
+    BYTE_LEVELS,
+    extremes_of,
+    join_shards,
+    join_with_columns,
+    widest_extremes,
+)
 from fasttree._distributed.survey import (
     Brief,
     Headcount,
@@ -122,12 +128,13 @@ class Opening:
         row_bytes = schema.n_columns + _WORK_BYTES * task.n_outputs
         groups = [
             [numbers[place] for place in batch]
-            for n_threads, numbers in cluster.group(pieces)
+            for n_threads, numbers in evened(cluster.group(pieces), sizes.tolist())
             for batch in batches(
                 sizes[numbers].tolist(), cluster.shard_bytes / row_bytes, n_threads
             )
         ]
-        shards = cluster.join(join_shards, pieces, groups)
+        has_room = len(groups) <= cluster.n_threads  # else the shards may have to spill
+        shards = cluster.join(join_with_columns if has_room else join_shards, pieces, groups)
         extremes = cluster.merge(
             widest_extremes, [cluster.task(extremes_of, each) for each in shards]
         )

@@ -10,6 +10,7 @@ from fasttree._estimators.watching import Watched
 from fasttree._model.tree import Floats
 
 BYTE_LEVELS = 255  # a column of more is wide: its codes, with that of missing values, need more
+_TURNED_ROWS = 4096  # at a time, which stay in the cache
 
 
 class Binning(NamedTuple):
@@ -40,6 +41,11 @@ class Shard(NamedTuple):
     weights: Floats | None
     raw: Floats | None  # by turn and row: what the earlier trees predict
     extremes: Floats  # as in `Binning`
+    by_column: NDArray[np.uint8] | None = None  # a copy of the codes, to part rows by quickly
+
+    def column(self, column: int) -> NDArray[Any]:
+        by_column = self.codes.T if self.by_column is None else self.by_column
+        return self.wide.get(column, by_column[column])
 
     def weights_in(self, span: slice) -> Floats | None:
         return None if self.weights is None else self.weights[span]
@@ -65,6 +71,14 @@ def join_shards(*shards: Shard) -> Shard:
         joined(lambda shard: shard.raw, 1),
         widest_extremes(*map(extremes_of, shards)),
     )
+
+
+def join_with_columns(*shards: Shard) -> Shard:
+    shard = join_shards(*shards)
+    by_column = np.empty(shard.codes.shape[::-1], np.uint8)
+    for start in range(0, len(shard.codes), _TURNED_ROWS):
+        by_column[:, start : start + _TURNED_ROWS] = shard.codes[start : start + _TURNED_ROWS].T
+    return shard._replace(by_column=by_column)
 
 
 def extremes_of(shard: Shard) -> Floats:

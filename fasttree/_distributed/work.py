@@ -97,6 +97,6 @@ class Division(NamedTuple):
 def divide(shard: Shard, work: Work, divisions: Sequence[Division]) -> Work:
     rows, part_rows = work.rows.copy(), load_engine().part_rows
     for key, column, sides, (left, right) in divisions:
-        codes = shard.wide.get(column, shard.codes[:, column])
+        codes = shard.column(column)
         rows[left], rows[right] = part_rows(codes, sides, rows.pop(key))
     return work._replace(rows=rows)

@@ -28,6 +28,8 @@ cdef void ready_rows(
     for i in range(count, count + CODES_AHEAD):
         block.codes[i] = codes
     for i in range(count):
+        if Cell is Sum and rows.cells != NULL:
+            prefetch(<const Sum*>rows.cells + rows.index[start + min(i + CODES_AHEAD, count - 1)])
         block.which[i] = row_cell(&cells[i], &rows, start + i, 0, &scale)
     for i in range(count if sign < 0 else 0):
         scale_cell(&cells[i], -1)

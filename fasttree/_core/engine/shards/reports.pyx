@@ -155,7 +155,8 @@ def take_rows(const Number[::1] by_row, const uint32_t[::1] index):
 
 
 def add_to_rows(double[::1] by_row, const uint32_t[::1] index, double value):
-    cdef Py_ssize_t i
+    cdef Py_ssize_t last = len(index) - 1, i
     with nogil:
-        for i in range(len(index)):
+        for i in range(last + 1):
+            prefetch(&by_row[index[min(i + CODES_AHEAD, last)]])
             by_row[index[i]] += value
