@@ -126,19 +126,7 @@ def grow_tree(
             team.check()
             on_progress(n_settled)
 
-        n_classes = max(training.n_classes, default=0)
-        grower: Grower = engine.Grower(
-            _encode(engine, table, training, rules, team),
-            _by_output(training.targets, n_classes),
-            training.weights,
-            None,
-            n_classes,
-            rules,
-            TUNING,
-            team,
-            check_in,
-            table.memory,
-        )
+        grower = _sole_grower(engine, table, training, rules, team, check_in)
         grow_whole(grower, table, rules, team, copy_lists=False)
         return grower.harvest()
 
@@ -205,6 +193,22 @@ def grow_binned(
     engine, team = load_engine(), Team(1)
     table = engine.Table(training.table)
     table.take_codes(codes, binning)
+    check_in = int  # any function will do, since Dask cannot stop a running task
+    grower = _sole_grower(engine, table, training, rules, team, check_in, census)
+    grow_whole(grower, table, rules, team, copy_lists=False, graft=graft)
+    return grower.harvest(), grower.weight
+
+
+def _sole_grower(
+    engine: Any,
+    table: Any,
+    training: TrainingSet,
+    rules: Rules,
+    team: Team,
+    check_in: Callable[[int], object],
+    census: Census | None = None,
+) -> Grower:
+    """Encode a table for the one tree that will grow on it."""
     n_classes = max(training.n_classes, default=0)
     grower: Grower = engine.Grower(
         _encode(engine, table, training, rules, team),
@@ -215,12 +219,11 @@ def grow_binned(
         rules,
         TUNING,
         team,
-        int,  # as a check-in, since Dask cannot stop a running task
+        check_in,
         table.memory,
         census,
     )
-    grow_whole(grower, table, rules, team, copy_lists=False, graft=graft)
-    return grower.harvest(), grower.weight
+    return grower
 
 
 def load_engine() -> Any:
