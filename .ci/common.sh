@@ -8,7 +8,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK=1
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# Every kernel and the saved files, in little time and with few other libraries.
+# Fitting, prediction and saved files, in little time and with few other libraries.
 core_tests=(tests/test_{seeded,cases,inputs,one_row,saving,invariances,multiway,oblique,threads}.py)
 core_needs=(pytest hypothesis scikit-learn pandas polars pyarrow)
 
