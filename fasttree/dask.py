@@ -41,8 +41,10 @@ def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, client: An
     ----------
     X : Dask array or data frame
         It is read a partition at a time: twice, or three times to learn where it is cut.
-    y, sample_weight : Dask collections, or arrays in memory
-        Their rows pair up with those of `X` by position.
+    y, sample_weight : column names, Dask collections, or arrays in memory
+        A name takes that column of the data frame `X`, which is then no feature. That is always
+        safe, and `y` may be a list of names. Otherwise rows pair up with those of `X` by position,
+        and inputs that Dask may have put in different orders are refused.
     client : distributed.Client, optional
         By default the current one; if there is none, Dask's local scheduler does the work.
     """

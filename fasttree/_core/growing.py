@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.cpu import instruction_sets
-from fasttree._core.threads import Team, thread_count
+from fasttree._core.threads import Team, count_threads
 
 if TYPE_CHECKING:
     from fasttree._core.engine.portable import Bud, Grower, Table
@@ -231,8 +231,7 @@ def load_engine() -> Any:
 
 
 def team_size(n_values: int, n_jobs: int | None) -> int:
-    useful_threads = n_values // TUNING.values_per_thread
-    return min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1
+    return count_threads(n_values // TUNING.values_per_thread, n_jobs)
 
 
 def grow_whole(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, Self, TypeVar
 
 if TYPE_CHECKING:
@@ -18,12 +19,24 @@ class CancelledError(Exception):
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Count the cores that this process may use, within any CPU quota of its container."""
+    return _count_cores(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0)
 
 
-def thread_count(n_jobs: int | None) -> int:
+@cache
+def _count_cores(_affinity: int) -> int:
+    """joblib reads files for this, so it is asked again only when the affinity changes."""
+    from joblib import cpu_count  # slow to import, and small jobs never get here
+
+    return int(cpu_count())
+
+
+def count_threads(useful_threads: int, n_jobs: int | None) -> int:
+    """Return how many to use, given the most that a job can keep busy."""
+    return min(useful_threads, _allowed_threads(n_jobs)) if useful_threads > 1 else 1
+
+
+def _allowed_threads(n_jobs: int | None) -> int:
     """Resolve `n_jobs` as joblib does, except that None means every core we may use."""
     if n_jobs is None:
         cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()

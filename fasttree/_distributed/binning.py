@@ -14,7 +14,7 @@ from fasttree._estimators.scores import place_labels
 from fasttree._estimators.watching import Watched, rows_of
 from fasttree._inputs.folds import hold_out
 from fasttree._inputs.schema import Schema
-from fasttree._inputs.tables import Blocks, read_table
+from fasttree._inputs.tables import Blocks, read_dense_table
 from fasttree._inputs.targets import read_values
 from fasttree._inputs.weights import apply_factors, read_any_weights
 from fasttree._model.boosted import Boosted, as_one_matrix
@@ -46,10 +46,9 @@ def bin_partition(
 ) -> Shard:
     X, n_rows = partition.X, quota.n_rows
     with naming_partition(number):
-        if X.shape[0] != n_rows:
+        if X.shape[0] != n_rows or not partition.is_cut_alike:
             raise _changed()
-        partition.check_rows()
-        table: Any = read_table(X, reading.schema, "X", "ignore")
+        table = read_dense_table(X, reading.schema, "X")
         targets, weights = _read_targets(reading, partition, n_rows)
 
     def watch(rows: NDArray[np.intp], own: Any = None) -> Watched:

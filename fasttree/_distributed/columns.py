@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.growing import RARE_ROWS
-from fasttree._inputs.categories import Categories
+from fasttree._inputs.categories import Categories, share_of_rare
 from fasttree._inputs.columns import Coded, Column
 from fasttree._inputs.errors import ColumnError
-from fasttree._inputs.inference import Encoding, learn_column
+from fasttree._inputs.inference import Encoding, learn_column, learn_times
 from fasttree._inputs.scales import NUMBERS, Scale
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import Kind
@@ -47,7 +47,10 @@ def find_column(
     if not (declared or (declared is None and isinstance(column, Coded))):
         return learn_column(column, declared, counted)
     coded = column.coded()
-    entries = {code: value for code, value in coded.entries().items() if value is not None}
+    entries = coded.entries()
+    if not declared and (times := learn_times(coded, entries)):
+        return times
+    entries = {code: value for code, value in entries.items() if value is not None}
     if coded.is_ordered or not (declared or any(isinstance(v, str) for v in entries.values())):
         return learn_column(coded, declared, counted)
     codes = coded.codes if counted is None else coded.codes[counted]
@@ -72,9 +75,12 @@ def merge_findings(findings: Sequence[Finding]) -> Finding:
                 )
         elif _family(first) is not _family(other):
             kinds = " and ".join(sorted({_family(first), _family(other)}))
-            raise ColumnError(f"holds {kinds} in different partitions. Give all one dtype.")
+            raise ColumnError(
+                f"holds {kinds} in different partitions. Give all one dtype, or if its values are "
+                "labels, name it in categorical_features."
+            )
         elif isinstance(first, Scale) and isinstance(other, Scale) and first != other:
-            first = Scale(Kind.NUMBER, first.parses_text or other.parses_text)
+            first = Scale(_family(first), first.parses_text or other.parses_text)
     return first
 
 
@@ -98,4 +104,9 @@ def _learn_levels(levels: Levels) -> Encoding:
     """A few rows of each level are enough to tell the rare ones, and those of no weight."""
     counts = np.array(list(levels.counts.values()))
     codes = np.arange(len(counts)).repeat(counts.clip(1, RARE_ROWS))
-    return learn_column(Coded(list(levels.counts), codes), levels.declared, counts[codes] > 0)[0]
+    encoding, _ = learn_column(
+        Coded(list(levels.counts), codes), levels.declared, counts[codes] > 0
+    )
+    if isinstance(encoding, Categories) and encoding.is_pooled:
+        encoding.rare_share = share_of_rare(counts)
+    return encoding

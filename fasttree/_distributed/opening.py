@@ -13,7 +13,7 @@ from fasttree._distributed.binning import Quota, Reading, bin_partition, binning
 from fasttree._distributed.budget import batches, evened
 from fasttree._distributed.cluster import Cluster, Held
 from fasttree._distributed.grove import Grove
-from fasttree._distributed.partitions import delayed_once
+from fasttree._distributed.partitions import OtherCutsError, delayed_once
 from fasttree._distributed.questions import Answer, Question, by_partition
 from fasttree._distributed.shards import (
     BYTE_LEVELS,
@@ -25,6 +25,7 @@ from fasttree._distributed.shards import (
 from fasttree._distributed.survey import (
     Brief,
     Headcount,
+    OtherCuts,
     Totals,
     choose_edges,
     conclude,
@@ -89,6 +90,8 @@ class Opening:
         whole = cluster.merge(merge_surveys, surveys)
         edges = cluster.task(choose_edges, whole)
         (self._edges,), (found,) = cluster.run([edges], [cluster.task(conclude, whole)])
+        if isinstance(found, OtherCuts):
+            raise OtherCutsError
         headcount, schema = found
         return headcount, schema
 

@@ -1,19 +1,21 @@
 """Dask's collections as partitions in which `X`, `y` and the weights have the same rows."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from itertools import pairwise
+from numbers import Integral
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
 from dask.sizeof import sizeof
-from dask.utils import key_split
 
-from fasttree._inputs.errors import DataError
+from fasttree._distributed.pairing import history_of, needs_labels, require_labels
+from fasttree._inputs.errors import DataError, listing
+from fasttree._inputs.matching import has_row_labels
 from fasttree._inputs.numbers import as_items
 from fasttree._inputs.sparse import is_sparse
 
@@ -32,22 +34,10 @@ class Partition:
     def __sizeof__(self) -> int:
         return int(sum(map(sizeof, vars(self).values())))
 
-    def check_rows(self) -> None:
-        for column in (self.y, self.sample_weight):
-            if np.ndim(column) and len(column) != len(self):
-                raise OtherCutsError
-            if hasattr(column, "iloc") and hasattr(self.X, "iloc"):
-                ours, theirs = self.X.index, column.index
-                if not ours.equals(theirs) and ours.sort_values().equals(theirs.sort_values()):
-                    raise _reordered()
-
-
-def _reordered() -> ValueError:
-    return ValueError(
-        "X, y and the weights may have their rows in different orders: a shuffle, as in merge or "
-        "set_index, orders them anew each time that it runs. Keep them in one frame, persist that "
-        "or write it to Parquet, and only then select each."
-    )
+    @property
+    def is_cut_alike(self) -> bool:
+        columns = self.y, self.sample_weight
+        return all(len(column) == len(self) for column in columns if np.ndim(column))
 
 
 @contextmanager
@@ -91,27 +81,75 @@ def open_partitions(X: Any, y: Any, weights: Any, client: Any, trusts_cuts: bool
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     given = {"y": y} if weights is None else {"y": y, "sample_weight": weights}
-    given = {name: _as_column(column, name, client) for name, column in given.items()}
-    alike = [name for name, each in given.items() if trusts_cuts and _are_alike(X, each)]
-    partitions, sources = _join(X, {name: given.pop(name) for name in alike})
-    sources += [column for column in given.values() if column.ndim]
-    if len(set(map(_unordered_shuffles, sources))) > 1:
-        raise _reordered()
+    named = {name: each for name, each in given.items() if _names_columns(X, name, each)}
+    given = {name: _as_column(given[name], name, client) for name in given if name not in named}
+    alike = {name: each for name, each in given.items() if trusts_cuts and _are_alike(X, each)}
+    partitions, sources = _join(X, alike)
+    table = history_of(sources["X"])
+    in_doubt = [
+        name
+        for name, column in given.items()
+        if column.ndim and needs_labels(table, history_of(sources.get(name, column)), column)
+    ]
     lengths = cache(partial(_lengths, X, partitions, client))
     for name, column in given.items():
-        if not column.ndim:
-            blocks = [column] * len(partitions)
-        elif not dask.is_dask_collection(column):
-            _check_length(name, len(column), sum(lengths()))
-            blocks = list(map(delayed_once, np.split(column, np.cumsum(lengths())[:-1])))
-        elif (
-            len(blocks := _blocks(column)) != len(partitions)
-            or not trusts_cuts
-            or (_known_lengths(X) != _known_lengths(column))
-        ):
-            blocks = _recut(name, blocks, _lengths(column, blocks, client), lengths())
-        partitions = list(map(dask.delayed(partial(_add_column, name)), partitions, blocks))
+        if name not in alike:
+            blocks = _cut_like(X, len(partitions), lengths, name, column, client, trusts_cuts)
+            partitions = list(map(dask.delayed(partial(_add_column, name)), partitions, blocks))
+    if named or in_doubt:
+        finish = partial(_finish, named, in_doubt, is_frame(X) and X.known_divisions)
+        partitions = list(map(dask.delayed(finish), partitions))
     return partitions
+
+
+def _names_columns(X: Any, argument: str, given: Any) -> bool:
+    """Say whether `y` or the weights are given as a column's name, or `y` as a list of those."""
+    columns = list(X.columns) if is_frame(X) else []
+    if isinstance(given, str) and given not in columns:
+        raise ValueError(
+            f"{argument}={given!r} names no column of X. "
+            + (f"Its columns are {listing(columns)}." if columns else "Pass a Dask data frame.")
+        )
+    if argument == "y" and isinstance(given, list) and 0 < len(given) < len(columns):
+        return all(isinstance(name, str) and name in columns for name in given)
+    kinds = (str, tuple, Integral) if argument == "y" else (str, tuple)  # a number is a weight
+    return isinstance(given, kinds) and given in columns
+
+
+def _cut_like(
+    X: Any,
+    n_partitions: int,
+    lengths: Callable[[], tuple[int, ...]],
+    name: str,
+    column: Any,
+    client: Any,
+    trusts_cuts: bool,
+) -> list[Any]:
+    """Return a block of a column for each partition of `X`."""
+    if not column.ndim:
+        return [column] * n_partitions
+    if not dask.is_dask_collection(column):
+        _check_length(name, len(column), sum(lengths()))
+        spans = pairwise(np.cumsum([0, *lengths()]))
+        return [delayed_once(_rows_between(column, *span)) for span in spans]
+    blocks = _blocks(column)
+    if len(blocks) == n_partitions and trusts_cuts and _known_lengths(X) == _known_lengths(column):
+        return blocks
+    return _recut(name, blocks, _lengths(column, blocks, client), lengths())
+
+
+def _finish(
+    named: dict[str, Any], in_doubt: list[str], has_divisions: bool, partition: Partition
+) -> Partition:
+    """Check the columns whose order is in doubt, and take the named ones out of `X`."""
+    X = partition.X
+    if len(partition) and partition.is_cut_alike:
+        for name in in_doubt:
+            require_labels(X, getattr(partition, name), has_divisions)
+    for each in named.values():
+        X = X.drop(columns=each, errors="ignore")
+    columns = {name: partition.X[each] for name, each in named.items()}
+    return Partition(**vars(partition) | columns | {"X": X})
 
 
 def _as_column(column: Any, name: str, client: Any) -> Any:
@@ -122,7 +160,7 @@ def _as_column(column: Any, name: str, client: Any) -> Any:
     ):
         column = column.compute(scheduler=client)  # one value, or a delayed array
     if not dask.is_dask_collection(column):
-        return as_items(column, name)
+        return column if has_row_labels(column) else as_items(column, name)
     return column if is_frame(column) else column.rechunk(dict.fromkeys(range(1, column.ndim), -1))
 
 
@@ -130,13 +168,13 @@ def _are_alike(X: Any, column: Any) -> bool:
     return is_frame(X) and is_frame(column) and bool(X.divisions == column.divisions)
 
 
-def _join(X: Any, frames: dict[str, Any]) -> tuple[list[Any], list[Any]]:
+def _join(X: Any, frames: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
     """Make one expression of the frames, so that Dask runs what they share only once.
 
     Return its partitions, and what computes each of the frames.
     """
     if not frames:
-        return list(map(dask.delayed(Partition), _blocks(X))), [X]
+        return list(map(dask.delayed(Partition), _blocks(X))), {"X": X}
     joint = X.map_partitions(
         partial(_new_partition, list(frames)),
         *frames.values(),
@@ -144,7 +182,8 @@ def _join(X: Any, frames: dict[str, Any]) -> tuple[list[Any], list[Any]]:
         enforce_metadata=False,
         align_dataframes=False,
     )
-    return _blocks(joint), joint.optimize(fuse=False).expr.dependencies()
+    steps = joint.optimize(fuse=False).expr.dependencies()
+    return _blocks(joint), dict(zip(["X", *frames], steps, strict=True))
 
 
 def _new_partition(names: list[str], X: Any, *columns: Any) -> Partition:
@@ -153,15 +192,6 @@ def _new_partition(names: list[str], X: Any, *columns: Any) -> Partition:
 
 def _add_column(name: str, partition: Partition, column: Any) -> Partition:
     return Partition(**vars(partition) | {name: column})
-
-
-def _unordered_shuffles(source: Any) -> frozenset[Any]:
-    """Dask's shuffle on disk, its default without a cluster, keeps no order in a partition."""
-    steps = source.walk() if hasattr(type(source), "walk") else ()  # of an expression
-    if names := frozenset(step._name for step in steps if type(step).__name__ == "DiskShuffle"):
-        return names  # since its keys are new in each graph
-    graph = source.__dask_graph__() if hasattr(source, "__dask_graph__") else ()
-    return frozenset(key for key in graph if key_split(key) == "zpartd")
 
 
 def _blocks(collection: Any) -> list[Any]:
@@ -193,8 +223,16 @@ def _recut(
 
 
 def _splice(spans: list[tuple[int, int]], *blocks: Any) -> Any:
-    pairs = zip(blocks, spans, strict=True)
-    return np.concatenate([np.asarray(block)[a:b] for block, (a, b) in pairs] or [np.empty(0)])
+    parts = [_rows_between(block, *span) for block, span in zip(blocks, spans, strict=True)]
+    if parts and has_row_labels(parts[0]):
+        from pandas import concat  # type: ignore[import-untyped]
+
+        return concat([part for part in parts if len(part)] or parts)
+    return np.concatenate(parts or [np.empty(0)])
+
+
+def _rows_between(column: Any, start: int, end: int) -> Any:
+    return (column.iloc if has_row_labels(column) else column)[start:end]
 
 
 def _check_length(name: str, length: int, n_rows: int) -> None:

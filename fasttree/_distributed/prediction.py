@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 
 from fasttree._distributed.partitions import by_rows, delayed_once, is_frame
+from fasttree._inputs.matching import are_named
+from fasttree._inputs.schema import Schema
 
 
 def answer_lazily(model: Any, method: str, X: Any, dtype: Any, columns: list[Any] | None) -> Any:
     X, model = by_rows(X), copy.copy(model)  # which a later refit cannot change
-    model._schema.locate(list(X.columns) if is_frame(X) else None, X.shape[1], type(model).__name__)
+    names, owner = list(X.columns) if is_frame(X) else None, type(model).__name__
+    model._schema.locate(names, X.shape[1], owner)
+    model._schema.warn_if_unnamed(names, owner)
+    if not are_named(names):  # the caller has been warned, and the workers need not be
+        model._schema = Schema(model.n_features_in_, None, model._schema.encodings)
     model.n_jobs = model.n_jobs or 1  # Dask's threads share the partitions
     shared = delayed_once(model)
     meta = _answer(X._meta, model, method, dtype, columns)

@@ -1,5 +1,6 @@
 """The first reading of the table: its size, schema, targets and the edges of its bins."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,13 +14,14 @@ from fasttree._distributed.columns import (
     naming_column,
     schema_of,
 )
+from fasttree._distributed.pairing import check_checksums, compare_labels
 from fasttree._distributed.partitions import Partition, naming_partition
 from fasttree._distributed.sketches import Sketch, edges_of, merge_sketches, sketch_partition
 from fasttree._inputs.frames import Frame
 from fasttree._inputs.scales import NUMBERS
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import declared_categorical
-from fasttree._inputs.tables import by_column, learn_table, open_training_table, read_table
+from fasttree._inputs.tables import by_column, learn_table, open_training_table, read_dense_table
 from fasttree._inputs.targets import label_list, read_labels, read_values
 from fasttree._inputs.weights import read_any_weights
 from fasttree._model.objectives import Objective
@@ -50,6 +52,14 @@ class Headcount(NamedTuple):
     sizes: dict[int, tuple[int, int]]  # by partition that has rows: all, and those of any weight
     totals: list[Totals]
     is_weighted: bool
+    label_checksums: Counter[str]  # see `compare_labels`
+
+
+class OtherCuts:
+    """Stands for a survey where `y` or the weights proved not to be cut where `X` is.
+
+    It is no error, since workers would log that, and the fit goes on.
+    """
 
 
 class Survey(NamedTuple):
@@ -59,19 +69,21 @@ class Survey(NamedTuple):
     sketch: Sketch
 
 
-def survey_partition(brief: Brief, number: int, partition: Partition) -> Survey | None:
-    n_rows = partition.X.shape[0]
+def survey_partition(brief: Brief, number: int, partition: Partition) -> Survey | OtherCuts | None:
+    if not partition.is_cut_alike:
+        return OtherCuts()
+    if not (n_rows := len(partition)):
+        return None
+    checksums = Counter(compare_labels(vars(partition)))
     with naming_partition(number):
-        partition.check_rows()
-        if not n_rows:
-            return None
+        check_checksums(checksums)
         weights = read_any_weights(partition.sample_weight, n_rows)
         totals, counted = _survey_targets(brief, partition.y, weights, n_rows)
         names, findings, columns = _survey_table(brief, partition.X, counted)
     rows = np.arange(n_rows) if counted is None else np.flatnonzero(counted)
     is_weighted = weights is not None and bool((weights != 1).any())
     return Survey(
-        Headcount({number: (n_rows, len(rows))}, totals, is_weighted),
+        Headcount({number: (n_rows, len(rows))}, totals, is_weighted, checksums),
         names,
         findings,
         sketch_partition(columns, rows, weights, brief.max_bins, brief.n_partitions),
@@ -111,14 +123,14 @@ def _survey_table(
     brief: Brief, X: Any, counted: NDArray[np.bool_] | None
 ) -> tuple[tuple[Hashable, ...] | None, list[Finding], list[NDArray[Any] | None]]:
     if (schema := brief.schema) is not None:
-        numbers = [column for block in read_table(X, schema, "X", "ignore") for column in block.T]
+        numbers = [column for block in read_dense_table(X, schema, "X") for column in block.T]
         pairs = zip(numbers, schema.count_levels(), strict=True)
         return None, [], [None if n_levels else column for column, n_levels in pairs]
     table = open_training_table(X)
     names = table.names if isinstance(table, Frame) else None
     declared = declared_categorical(brief.categorical_features, names, table.shape[1])
     if not isinstance(table, Frame) and not declared:
-        matrix = learn_table(table, None, None)[1][0]
+        matrix = learn_table(table, None, None, dense=True)[1][0]
         return None, [NUMBERS] * table.shape[1], list(matrix.T)
     frame = table if isinstance(table, Frame) else by_column(table)
     findings, columns = [], []
@@ -131,8 +143,10 @@ def _survey_table(
     return None if names is None else tuple(names), findings, columns
 
 
-def merge_surveys(*given: Survey | None) -> Survey | None:
-    surveys = [each for each in given if each is not None]
+def merge_surveys(*given: Survey | OtherCuts | None) -> Survey | OtherCuts | None:
+    if any(isinstance(each, OtherCuts) for each in given):
+        return OtherCuts()
+    surveys = [each for each in given if isinstance(each, Survey)]
     if not surveys:
         return None
     names, findings = surveys[0].names, []
@@ -148,6 +162,7 @@ def merge_surveys(*given: Survey | None) -> Survey | None:
         {number: size for each in counts for number, size in each.sizes.items()},
         list(map(_join_totals, zip(*(each.totals for each in counts), strict=True))),
         any(each.is_weighted for each in counts),
+        sum((each.label_checksums for each in counts), Counter()),
     )
     return Survey(headcount, names, findings, merge_sketches([each.sketch for each in surveys]))
 
@@ -159,11 +174,14 @@ def _join_totals(parts: Sequence[Totals]) -> Totals:
     return Totals(np.concatenate(values), np.concatenate(weights))
 
 
-def conclude(survey: Survey | None) -> tuple[Headcount, Schema]:
+def conclude(survey: Survey | OtherCuts | None) -> tuple[Headcount, Schema] | OtherCuts:
+    if isinstance(survey, OtherCuts):
+        return survey
     if survey is None:
         raise ValueError("X has no rows in any partition. Check the step that selected them.")
+    check_checksums(survey.headcount.label_checksums)
     return survey.headcount, schema_of(survey.findings, survey.names)
 
 
-def choose_edges(survey: Survey | None) -> NDArray[np.uint64] | None:
-    return None if survey is None else edges_of(survey.sketch)
+def choose_edges(survey: Survey | OtherCuts | None) -> NDArray[np.uint64] | None:
+    return edges_of(survey.sketch) if isinstance(survey, Survey) else None

@@ -9,10 +9,10 @@ import numpy as np
 
 from fasttree._core.growing import Grown, Plan, grow_trees
 from fasttree._core.packing import narrowed
-from fasttree._estimators.base import warn
 from fasttree._estimators.models import Lesson
 from fasttree._estimators.progress import progress
 from fasttree._estimators.rules import draw_seed
+from fasttree._inputs.errors import warn
 from fasttree._inputs.weights import Weights, weigh_classes
 from fasttree._model.arrays import pack
 from fasttree._model.pruning import prune

@@ -1,12 +1,11 @@
 """scikit-learn's estimator protocol, without importing scikit-learn until it is in use."""
 
 import sys
-import warnings
 from functools import cache
 from typing import Any, ClassVar, Self
 
 from fasttree._estimators.routing import MetadataConsumer
-from fasttree._inputs.errors import callers_level
+from fasttree._inputs.errors import warn
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -27,11 +26,6 @@ def _joint_error(theirs: type[Exception]) -> type[NotFittedError]:
 def _not_fitted(message: str) -> NotFittedError:
     theirs = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
     return NotFittedError(message) if theirs is None else _joint_error(theirs)(message)
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Point at the user's own call, however deep this is below it."""
-    warnings.warn(message, category, stacklevel=callers_level())
 
 
 def warn_of_column_vector() -> None:

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.agreement import check_warm_start, difference
 from fasttree._estimators.bagging import grow_forest
-from fasttree._estimators.base import SetByFit, warn
+from fasttree._estimators.base import SetByFit
 from fasttree._estimators.models import Lesson, Model, Outline
 from fasttree._estimators.parameters import AMOUNT, MAX_TREES, Seed, Splitter
 from fasttree._estimators.trees import DecisionTree
+from fasttree._inputs.errors import warn
+from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.weights import Weights, read_weights
 from fasttree._model.bagged import Bagged
 from fasttree._model.out_of_bag import out_of_bag_means, permutation_importances
@@ -171,6 +173,7 @@ class Forest(Model):
 
         `X` and `y` are those of `fit`. The loss is the error rate, or the mean squared error.
         """
+        check_row_order(X=X, y=y)
         model = self._pinned()
         ensemble, table = model._current(), model._read_table(X)
         targets = model._read_known_targets(y, count_rows(table))

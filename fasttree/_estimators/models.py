@@ -1,6 +1,6 @@
 """What every model made of trees shares: its training data, its columns and its saved state."""
 
-from typing import Any, ClassVar, NamedTuple, Self, cast
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,16 @@ from fasttree._estimators.parameters import (
 from fasttree._estimators.rules import resolve_directions, resolve_rules
 from fasttree._estimators.scores import place_labels, read_outputs
 from fasttree._inputs.errors import DataError
+from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.schema import Schema
-from fasttree._inputs.sparse import SparseRows, read_sparse_rows
-from fasttree._inputs.tables import Blocks, Table, learn_table, open_training_table, read_table
+from fasttree._inputs.sparse import SparseRows, rows_from_columns
+from fasttree._inputs.tables import (
+    Blocks,
+    learn_table,
+    open_training_table,
+    read_dense_table,
+    read_table,
+)
 from fasttree._inputs.targets import label_list
 from fasttree._inputs.weights import Weights, read_weights
 from fasttree._model.one_row import RowPredictor
@@ -48,7 +55,6 @@ class Outline(NamedTuple):
 class Lesson(NamedTuple):
     """The arguments of `fit`, checked and read."""
 
-    table: Table
     schema: Schema
     classes: list[NDArray[Any]]
     training: TrainingSet
@@ -62,7 +68,7 @@ class Lesson(NamedTuple):
     def rows(self) -> Blocks | SparseRows:
         """Return the table in the form that prediction takes."""
         numbers = self.training.table
-        return numbers if isinstance(numbers, list) else read_sparse_rows(self.table)
+        return numbers if isinstance(numbers, list) else rows_from_columns(numbers)
 
 
 class Model(Estimator):
@@ -94,7 +100,7 @@ class Model(Estimator):
     n_outputs_: int
     _schema: Schema = SetByFit()  # type: ignore[assignment]
     _one_row: RowPredictor
-    _quick_rows: int  # 0 if even a float matrix has to be encoded
+    _quick_rows: int  # 0 if even a float matrix has to be encoded, or warned about
     _twin: Self | None  # see `_pinned`
 
     def __new__(cls, *_: Any, **__: Any) -> Self:
@@ -114,16 +120,23 @@ class Model(Estimator):
     def _read_lesson(self, X: Any, y: Any, sample_weight: Any) -> Lesson:
         check_parameters(self)
         table = open_training_table(X)
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         n_rows = table.shape[0]
         targets, classes, weights = self._read_targets(
             y, read_weights(sample_weight, n_rows), n_rows
         )
-        schema, numbers = learn_table(table, self.categorical_features, weights)
-        if self._is_warm and isinstance(numbers, list) and self._schema.covers(schema):
+        needer = self._dense_for()
+        dense = needer is not None
+        schema, numbers = learn_table(table, self.categorical_features, weights, dense)
+        if (
+            self._is_warm
+            and (isinstance(numbers, list) or schema.names not in (None, self._schema.names))
+            and self._schema.covers(schema)
+        ):
             schema = self._schema  # so that codes mean what they do to the earlier trees
-            numbers = cast(Blocks, read_table(X, schema, type(self).__name__, "ignore"))
+            numbers = read_dense_table(X, schema, type(self).__name__)
         _, _, rules, task = self._outline(schema, classes, targets.shape[1], n_rows)
-        if not isinstance(numbers, list) and (needer := self._dense_for()):
+        if not isinstance(numbers, list) and needer:
             raise DataError(
                 f"X is sparse, and {needer} needs a dense table. Pass X.toarray(). Decision trees "
                 "and forests take sparse input as it is, under their default max_bins and splitter."
@@ -134,7 +147,7 @@ class Model(Estimator):
         ):
             warn_of_column_vector()
         training = TrainingSet(numbers, schema.count_levels(), targets, task.class_counts, weights)
-        return Lesson(table, schema, classes, training, rules, task)
+        return Lesson(schema, classes, training, rules, task)
 
     def _outline(
         self, schema: Schema, classes: list[NDArray[Any]], n_outputs: int, n_rows: int
@@ -212,7 +225,7 @@ class Model(Estimator):
             "n_outputs_": trees[0].n_outputs,
             "_schema": schema,
             "_one_row": RowPredictor(schema, label_list(classes[0]) if len(classes) == 1 else None),
-            "_quick_rows": QUICK_ROWS if schema.takes_numbers else 0,
+            "_quick_rows": QUICK_ROWS if schema.takes_numbers and not schema.text_names else 0,
         }
         if len(classes) == 1:
             attributes |= {"classes_": classes[0], "n_classes_": len(classes[0])}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fasttree._estimators.base import SetByFit
 from fasttree._estimators.models import Model
 from fasttree._estimators.parameters import check_parameter
+from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.weights import Weights, read_weights
 from fasttree._model.losses import held_out_losses
 from fasttree._model.prediction import answer_table
@@ -52,6 +53,7 @@ class SingleTree(Model):
         weighted by `class_weight` too, and a regressor by its criterion. Nodes keep the values
         that they had in training.
         """
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         model = self._pinned()
         tree = model.tree_
         leaves = model._answer(X, tree, None)

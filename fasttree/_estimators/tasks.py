@@ -6,9 +6,10 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.base import warn
 from fasttree._estimators.models import Model, Targets
 from fasttree._estimators.scores import accuracy, r_squared
+from fasttree._inputs.errors import warn
+from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.targets import check_counts, read_labels, read_values
 from fasttree._inputs.weights import Weights, weigh_classes
 
@@ -49,6 +50,7 @@ class Classifier(Model):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. A row is right if all its outputs are."""
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         model = self._pinned()
         places = model._places(X)
         return accuracy(y, model._classes, places, sample_weight)
@@ -88,6 +90,7 @@ class Regressor(Model):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the coefficient of determination, R squared, averaged over the outputs."""
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         return r_squared(y, self.predict(X), sample_weight)
 
 

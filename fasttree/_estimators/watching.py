@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.models import Lesson
 from fasttree._inputs.folds import hold_out
+from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks, read_table
 from fasttree._inputs.targets import check_squares
@@ -59,6 +60,7 @@ def choose_validation(
 
     validation, remaining = None, weights
     if given.X is not None:
+        check_row_order(X_val=given.X, y_val=given.y, sample_weight_val=given.weights)
         table = read_table(given.X, lesson.schema, type(estimator).__name__, estimator.on_unseen)
         given_weights = read_weights(given.weights, count_rows(table))
         given_y, given_weights = estimator._read_validation(

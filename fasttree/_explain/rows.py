@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._estimators.models import Model
+from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 from fasttree._model.prediction import count_rows, float_rows, take_rows
@@ -23,6 +24,7 @@ def read_rows(model: Model, X: Any) -> Floats:
 
 
 def read_sample(model: Model, X: Any, y: Any, most: int) -> Sample:
+    check_row_order(X=X, y=y)
     table = model._read_table(X)
     total = count_rows(table)
     drawn = spread_sample(total, most)

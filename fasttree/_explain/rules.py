@@ -16,6 +16,7 @@ from fasttree._explain.subjects import (
     only_tree,
 )
 from fasttree._explain.wording import Style, Wording
+from fasttree._inputs.matching import check_row_order
 from fasttree._model.tree import LEAF, Floats, Tree
 
 Columns = dict[str, list[Any]]
@@ -51,6 +52,7 @@ def export_rules(
     tree = only_tree(model)
     if X is None and y is not None:
         raise ValueError("y needs X, the rows that it belongs to.")
+    check_row_order(X=X, y=y)
     clerk = Clerk(Wording(model, Style(), feature_names), tree.spreads_missing)
     targets = _target_places(model, target_class)
     conditions = list(_conditions_by_leaf(tree, clerk))

@@ -1,7 +1,7 @@
 """Columns of categories, which are matched by value and never by a library's codes."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from fasttree._core.growing import POOLED_LEVELS, RARE_ROWS
 from fasttree._inputs.codes import used_codes
 from fasttree._inputs.columns import Coded, Column, Entries
+from fasttree._inputs.errors import UnseenCategoryWarning, listing, warn
 from fasttree._inputs.scales import changed_kind
 from fasttree._inputs.values import Kind, kind_of, plain
 
 _EXACT_IN_FLOAT32 = 2**24
+_UNLIKELY = 1e-3  # a chance below which new categories are not put down to luck
 
 
 class Categories:
@@ -28,11 +30,13 @@ class Categories:
         is_ordered: bool = False,
         is_pooled: bool = False,
         weightless: Collection[Any] = (),
+        rare_share: float = 1.0,
     ) -> None:
         self.levels = levels
         self.is_ordered = is_ordered
         self.is_pooled = is_pooled  # so a new level is one more rare one
         self.weightless = weightless  # new to the tree, but no surprise to the user
+        self.rare_share = rare_share  # of the training rows, if it is pooled
 
     @property
     def new_code(self) -> float:
@@ -69,9 +73,41 @@ class Categories:
             return math.nan
         if kind_of(value).family not in self.families:
             raise changed_kind(value, " and ".join(sorted(self.families)))
-        if not self.is_pooled:
-            unseen.append(value)
+        unseen.append(value)
         return self.new_code
+
+    def report_unseen(
+        self, name: Hashable, unseen: list[Any], codes: NDArray[Any], on_unseen: str
+    ) -> None:
+        """Warn or raise, given a column's new categories and the codes of all its rows."""
+        if on_unseen == "ignore":
+            return
+        found = f"Column {name!r} of X has categories that fit did not see: {listing(unseen)}."
+        treatment = "rare categories" if self.is_pooled else "missing"
+        if on_unseen != "warn":
+            raise ValueError(
+                f"{found} Set on_unseen to 'warn' or 'ignore' to treat them as {treatment}."
+            )
+        if self.is_pooled:
+            n_known = int(np.count_nonzero(codes >= 0))
+            share = int(np.count_nonzero(codes == self.new_code)) / n_known
+            if not _is_far_above(share, self.rare_share, n_known):
+                return
+            found += f" That is {share:.0%} of its values, where {self.rare_share:.2%} were rare."
+        warn(
+            f"{found} They are treated as {treatment}; on_unseen='ignore' does so quietly.",
+            UnseenCategoryWarning,
+        )
+
+
+def _is_far_above(share: float, expected: float, n_rows: int) -> bool:
+    """Say whether a share of some rows exceeds the expected one by much, and not by chance."""
+    if share <= expected + min(expected + 0.05, 0.25):
+        return False
+    divergence = share * math.log(share / expected)
+    if share < 1:
+        divergence += (1 - share) * math.log((1 - share) / (1 - expected))
+    return math.exp(-n_rows * divergence) < _UNLIKELY  # Chernoff's bound on that chance
 
 
 def learn_categories(
@@ -92,8 +128,8 @@ def learn_categories(
     places = _places(levels)
     numbers = {code: places.get(value, math.nan) for code, value in entries.items()}
     codes = _recode(column, numbers, len(levels))
-    is_pooled = len(levels) > POOLED_LEVELS and _has_rare_level(codes, counted)
-    return Categories(levels, False, is_pooled, _sorted(weightless)), codes
+    rare_share = _rare_share(codes, counted) if len(levels) > POOLED_LEVELS else 0.0
+    return Categories(levels, False, rare_share > 0, _sorted(weightless), rare_share), codes
 
 
 def _places(levels: list[Any]) -> dict[Any, float]:
@@ -118,9 +154,15 @@ def _recode(column: Coded, codes: dict[int, float], n_levels: int) -> NDArray[An
     return column.recode(codes, np.uint8 if n_levels < 256 else np.int32)
 
 
-def _has_rare_level(codes: NDArray[Any], counted: NDArray[np.bool_] | None) -> bool:
+def _rare_share(codes: NDArray[Any], counted: NDArray[np.bool_] | None) -> float:
+    """Return the share of the rows with a value whose category is rare."""
     if counted is not None:
         codes = codes[counted]
     if codes.dtype.kind == "f":
         codes = codes[~np.isnan(codes)].astype(np.intp)
-    return bool(np.bincount(codes).min() < RARE_ROWS)
+    return share_of_rare(np.bincount(codes))
+
+
+def share_of_rare(counts: NDArray[Any]) -> float:
+    """Take the number of rows in each category."""
+    return float(counts[counts < RARE_ROWS].sum() / counts.sum())

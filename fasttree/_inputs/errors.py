@@ -20,7 +20,7 @@ class ColumnError(DataError):
 
 
 class UnseenCategoryWarning(UserWarning):
-    """A category that was not in the training rows is being treated as missing."""
+    """A category that was not in the training rows is being treated as missing, or as rare."""
 
 
 def listing(values: Sequence[object]) -> str:
@@ -28,20 +28,12 @@ def listing(values: Sequence[object]) -> str:
     return shown if len(values) <= _MAX_LISTED else f"{shown} and {len(values) - _MAX_LISTED} more"
 
 
-def report_unseen(name: Hashable, values: Sequence[object], on_unseen: str) -> None:
-    if on_unseen == "ignore":
-        return
-    found = f"Column {name!r} of X has categories that fit did not see: {listing(values)}."
-    if on_unseen != "warn":
-        raise ValueError(f"{found} Set on_unseen to 'warn' or 'ignore' to treat them as missing.")
-    warnings.warn(
-        f"{found} They are treated as missing; on_unseen='ignore' does so quietly.",
-        UnseenCategoryWarning,
-        stacklevel=callers_level(),
-    )
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Point at the user's own call, however deep this is below it."""
+    warnings.warn(message, category, stacklevel=_callers_level())
 
 
-def callers_level() -> int:
+def _callers_level() -> int:
     """Return the `stacklevel` of the first caller outside this package."""
     frame, level = sys._getframe(1), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("fasttree."):

@@ -11,11 +11,19 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from fasttree._core.growing import SparseColumns
 from fasttree._inputs.columns import Column, from_array
 from fasttree._inputs.errors import listing
 
 _READERS = {"pandas": "pandas_columns", "polars": "polars_columns", "pyarrow": "arrow_columns"}
 _FRAME_TYPES = {("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")}
+
+
+class SparseFrame(NamedTuple):
+    """The columns of a frame as a CSC matrix, which may hold NaN."""
+
+    columns: SparseColumns
+    booleans: list[int]  # which of them hold those
 
 
 class Frame(NamedTuple):
@@ -27,6 +35,8 @@ class Frame(NamedTuple):
     read: Callable[[Any], Column] = from_array
     numbers: Callable[[], list[NDArray[Any]] | None] = lambda: None
     """Reads all columns at once, if they are plain numbers: as one matrix, or one for each."""
+    sparse: Callable[[Sequence[int]], SparseFrame | None] = lambda _places: None
+    """Reads some columns without their zeros, if they are numbers that the library holds so."""
 
 
 class _Native:
@@ -45,22 +55,37 @@ class _Native:
     def numbers(self) -> Any:
         return self._reader.numbers(self._frame)
 
+    def sparse(self, places: Sequence[int]) -> Any:
+        read = getattr(self._reader, "sparse", None)  # only pandas has sparse columns
+        return read and read([self._columns[place] for place in places])
+
 
 def as_frame(X: Any) -> Frame | None:
     """Open a data frame, or return None for anything else."""
+    if (opened := _open(X)) is None:
+        return None
+    reader, X = opened
+    names, native = reader.names(X), _Native(reader, X)
+    check_distinct(names)
+    return Frame(names, X.shape, range(len(names)), native.read, native.numbers, native.sparse)
+
+
+def split_frame(data: Any) -> list[Any]:
+    """Return the columns of a data frame as its library holds them; none for anything else."""
+    opened = _open(data)
+    return list(opened[0].split(opened[1])) if opened else []
+
+
+def _open(X: Any) -> tuple[Any, Any] | None:
+    """Return the module that reads a data frame, and the frame for it."""
     kind = type(X)
     if not hasattr(kind, "columns"):
         return None
     library = kind.__module__.partition(".")[0]
     if (library, kind.__name__) in _FRAME_TYPES:  # narwhals takes longer than a small prediction
-        reader = _reader(library)
-    elif (wrapped := _wrap_frame(X)) is not None:
-        reader, X = _reader_for(wrapped)
-    else:
-        return None
-    names, native = reader.names(X), _Native(reader, X)
-    check_distinct(names)
-    return Frame(names, X.shape, range(len(names)), native.read, native.numbers)
+        return _reader(library), X
+    wrapped = _wrap_frame(X)
+    return None if wrapped is None else _reader_for(wrapped)
 
 
 def _wrap_frame(X: Any) -> Any:

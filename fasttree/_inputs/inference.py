@@ -1,5 +1,6 @@
 """Deciding what a training column is, and refusing those that could be two things."""
 
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,37 @@ from numpy.typing import NDArray
 
 from fasttree._core.growing import POOLED_LEVELS
 from fasttree._inputs.categories import Categories, learn_categories
-from fasttree._inputs.columns import Column, Measured
+from fasttree._inputs.columns import Coded, Column, Entries, Measured
 from fasttree._inputs.errors import ColumnError, listing
 from fasttree._inputs.numbers import first_merged_column
 from fasttree._inputs.scales import NUMBERS, Scale
-from fasttree._inputs.values import Kind, kind_of, parse_number, unusable
+from fasttree._inputs.text import (
+    exceptions_to_amounts,
+    exceptions_to_numbers,
+    exceptions_to_times,
+    parse_number,
+    parse_times,
+)
+from fasttree._inputs.values import Kind, kind_of, unusable
 
 Encoding = Scale | Categories
 
-_ODD_SHARE = 0.1  # with no more of its levels than this being words, text is "nearly all numbers"
-
 _DECLARE = "declare it categorical, by its dtype or in categorical_features"
+
+# Text that would make useless categories: how to recognise it, what it is, and how to convert it.
+_UNREAD_TEXT = (
+    (
+        exceptions_to_numbers,
+        "numbers",
+        "numbers, as pandas.to_numeric(column, errors='coerce') does",
+    ),
+    (exceptions_to_times, "dates or times", "those, as pandas.to_datetime does given their format"),
+    (
+        exceptions_to_amounts,
+        "amounts",
+        "numbers: remove any units, or pass thousands and decimal to pandas.read_csv",
+    ),
+)
 
 
 def learn_column(
@@ -32,12 +53,25 @@ def learn_column(
     coded = column.coded()
     entries = coded.entries()
     values = [value for value in entries.values() if value is not None]
+    if declared is None and coded.is_categorical:
+        declared = True
+    if not declared and (times := learn_times(coded, entries)):
+        return times
     if declared is None:
-        declared = coded.is_categorical or _is_text(values)
+        declared = _is_text(values)
     if declared and values:
         return learn_categories(coded, entries, counted)
     scale = _coded_scale(values)
     return scale, scale.encode_entries(coded, entries)
+
+
+def learn_times(column: Coded, entries: Entries) -> tuple[Scale, NDArray[Any]] | None:
+    """Read a column of times, any of which may be ISO 8601 text. Return None for other columns."""
+    known = {code: value for code, value in entries.items() if value is not None}
+    if not (times := parse_times(list(known.values()))):
+        return None
+    scale = _coded_scale(times)._replace(parses_text=str in set(map(type, known.values())))
+    return scale, scale.encode_entries(column, entries | dict(zip(known, times, strict=True)))
 
 
 def merged_values() -> ColumnError:
@@ -66,20 +100,22 @@ def _is_text(values: list[Any]) -> bool:
     """Say whether distinct values are text, perhaps with numbers among it."""
     if _families(values) - {Kind.NUMBER} != {Kind.TEXT}:
         return False
-    if len(values) <= POOLED_LEVELS:
-        return True
-    words = []
-    for value in values:
-        if _is_word(value):
-            words.append(value)
-            if len(words) > _ODD_SHARE * len(values):
-                return True
-    odd = f" apart from {listing(sorted(words))}" if words else ""
-    raise ColumnError(
-        f"is text with {len(values):,} distinct values, all numbers{odd}. If they are amounts, "
-        "convert it to numbers, as pandas.to_numeric(column, errors='coerce') does. "
-        f"If they are labels, {_DECLARE}."
-    )
+    if len(values) > POOLED_LEVELS:
+        _refuse_quantities(values)
+    return True
+
+
+def _refuse_quantities(values: list[Any]) -> None:
+    """As categories they would have no order, and new rows would mostly have new ones."""
+    for find_exceptions, what, conversion in _UNREAD_TEXT:
+        if (others := find_exceptions(values)) is not None:
+            example = next(filterfalse(set(others).__contains__, values))
+            apart = f", apart from {listing(sorted(others))}" if others else ""
+            raise ColumnError(
+                f"is text with {len(values):,} distinct values, all {what} such as {example!r}"
+                f"{apart}. If that is what they are, convert it to {conversion}. "
+                f"If they are labels, {_DECLARE}."
+            )
 
 
 def _is_word(value: Any) -> bool:

@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
+from fasttree._core.growing import SparseColumns
 from fasttree._inputs import arrow_columns
 from fasttree._inputs.columns import SHORT_ROWS, Coded, Column, from_array, from_times
+from fasttree._inputs.frames import SparseFrame
 from fasttree._inputs.numbers import as_numbers
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _NUMBERS = np.typecodes["AllInteger"] + "fd"
+_MOST_STORED = 0.25  # the share of a frame's values, for it to be read as sparse
 
 
 def names(frame: Any) -> list[Any]:
@@ -25,6 +28,35 @@ def numbers(frame: Any) -> list[NDArray[Any]] | None:
     if len(frame) <= SHORT_ROWS:
         return [as_numbers(frame.to_numpy(np.float64), "X")]
     return [as_numbers(np.asarray(array), "X")[:, np.newaxis] for array in split(frame)]
+
+
+def sparse(arrays: list[Any]) -> SparseFrame | None:
+    """Dense columns may be among them, as `get_dummies(frame, sparse=True)` leaves its numbers."""
+    if pd.arrays.SparseArray not in set(map(type, arrays)):
+        return None
+    n_rows = len(arrays[0])
+    n_stored = sum(array.npoints if _omits_zeros(array) else n_rows for array in arrays)
+    if n_stored > _MOST_STORED * n_rows * len(arrays):
+        return None
+    stored = [array.sp_values if _omits_zeros(array) else np.asarray(array) for array in arrays]
+    if any(isinstance(array, pd.Categorical) for array in arrays) or not all(
+        values.dtype.char in f"?{_NUMBERS}" for values in stored
+    ):
+        return None
+    rows = [
+        array.sp_index.to_int_index().indices if _omits_zeros(array) else np.arange(n_rows)
+        for array in arrays
+    ]
+    data, indices = np.concatenate(stored, dtype=np.float64), np.concatenate(rows, dtype=np.int32)
+    indptr = np.cumsum([0, *map(len, stored)], dtype=np.int64)
+    booleans = [place for place, values in enumerate(stored) if values.dtype == bool]
+    return SparseFrame(SparseColumns(data, indices, indptr, n_rows), booleans)
+
+
+def _omits_zeros(array: Any) -> bool:
+    return isinstance(array, pd.arrays.SparseArray) and (
+        pd.notna(array.fill_value) and array.fill_value == 0
+    )
 
 
 def split(frame: Any) -> list[Any]:

@@ -93,7 +93,8 @@ def _dictionary(column: Any) -> tuple[list[Any], NDArray[np.int32]]:
 
 
 def _physical(column: Any) -> NDArray[np.int64]:
+    """Polars' `fill_null(-1)` would run on its threads, and so hang after a fork."""
     codes = column.to_physical()
-    if codes.null_count():
-        codes = codes.cast(pl.Int64).fill_null(-1)
-    return np.asarray(codes.to_numpy(), np.int64)
+    if not codes.null_count():
+        return np.asarray(codes.to_numpy(), np.int64)
+    return np.fmax(codes.cast(pl.Float64).to_numpy(), -1).astype(np.int64)  # null becomes NaN

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from fasttree._inputs.columns import Coded, Column, Entries, Measured
 from fasttree._inputs.errors import ColumnError
-from fasttree._inputs.values import Kind, kind_of, parse_number
+from fasttree._inputs.text import parse_number, parse_time
+from fasttree._inputs.values import TIME_KINDS, Kind, kind_of
 
 
 class Scale(NamedTuple):
@@ -37,14 +38,21 @@ class Scale(NamedTuple):
         """Return the number for a plain value. No quantity is ever `unseen`."""
         if value is None or self.kind is Kind.NOTHING:  # the tree never reads such a column
             return math.nan
-        if self.parses_text and isinstance(value, str):
-            value = value if (number := parse_number(value)) is None else number
+        if isinstance(value, str):
+            value = self._parsed(value)
         if kind_of(value).family is not self.kind.family:
             raise changed_kind(value, self.kind)
         try:
             return float(value)
         except OverflowError:
             raise ColumnError("holds a number too large for float64. Rescale it.") from None
+
+    def _parsed(self, text: str) -> Any:
+        """ISO 8601 has only one reading, so any column of times may come as text."""
+        if self.kind in TIME_KINDS:
+            return parse_time(text) or text
+        number = parse_number(text) if self.parses_text else None
+        return text if number is None else number
 
 
 NUMBERS = Scale(Kind.NUMBER)

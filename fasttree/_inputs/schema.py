@@ -2,18 +2,20 @@
 
 import sys
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._inputs.categories import Categories
-from fasttree._inputs.errors import ColumnError, listing, report_unseen
+from fasttree._inputs.errors import ColumnError, listing, warn
 from fasttree._inputs.frames import check_distinct
 from fasttree._inputs.inference import Encoding
+from fasttree._inputs.matching import are_named, only_count_columns
 from fasttree._inputs.named_rows import is_renamed, open_row
 from fasttree._inputs.scales import NUMBERS, Scale
-from fasttree._inputs.values import Kind, plain
+from fasttree._inputs.values import TIME_KINDS, Kind, plain
 
 
 class Schema:
@@ -33,11 +35,11 @@ class Schema:
     def encoding(self, position: int) -> Encoding:
         return self.encodings.get(position, NUMBERS)
 
-    @property
+    @cached_property
     def has_names(self) -> bool:
-        return self.names is not None and _are_named(self.names)
+        return are_named(self.names)
 
-    @property
+    @cached_property
     def text_names(self) -> list[str] | None:
         """The names if all are strings, which is when scikit-learn reports them."""
         strings = [name for name in self.names or () if isinstance(name, str)]
@@ -65,12 +67,17 @@ class Schema:
 
     def locate(self, names: Sequence[Hashable] | None, width: int, owner: str) -> Sequence[int]:
         """Find each column in other data: by name if both sides have names, else by position."""
-        if self.names is not None and names is not None and tuple(names) != self.names:
+        if (
+            self.names is not None
+            and names is not None
+            and tuple(names) != self.names
+            and not only_count_columns(self.names, names)
+        ):
             check_distinct(names)
             places = {name: place for place, name in enumerate(names)}
             if not (absent := [name for name in self.names if name not in places]):
                 return [places[name] for name in self.names]
-            if self.has_names and _are_named(names):
+            if self.has_names:
                 raise _lacking(absent, owner)
         if width != self.n_columns:
             raise ValueError(
@@ -78,6 +85,11 @@ class Schema:
                 "as input. Pass the columns that it was fitted on."
             )
         return range(width)
+
+    def warn_if_unnamed(self, names: Sequence[Hashable] | None, owner: str) -> None:
+        """Nothing can check the order of such columns. Users filter on scikit-learn's wording."""
+        if self.text_names is not None and not are_named(names):
+            warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
 
     def row_shortcuts(self) -> dict[Hashable, dict[Any, float] | None]:
         """By name: the values whose numbers are known, or None where numbers pass as they are."""
@@ -89,6 +101,8 @@ class Schema:
         """Return the values of any kind of row, in the order of the columns."""
         if isinstance(row, Mapping):  # its order is an accident, so only its keys can count
             wanted = [self.name(position) for position in range(self.n_columns)]
+            if not self.has_names and self.n_columns in row:  # so the numbers may have shifted
+                self.locate(None, len(row), "the model")
             if not (absent := [name for name in wanted if name not in row]):
                 return [row[name] for name in wanted]
             if self.has_names:
@@ -105,19 +119,21 @@ class Schema:
         return [values[place] for place in self.locate(names, len(values), "the model")]
 
     def encode_value(self, position: int, value: Any, on_unseen: str) -> float:
-        unseen: list[Any] = []
+        encoding, unseen = self.encoding(position), list[Any]()
         try:
-            number = self.encoding(position).encode_one(plain(value), unseen)
+            number = encoding.encode_one(plain(value), unseen)
         except ColumnError as error:
             raise error.naming(self.name(position)) from None
-        if unseen:
-            report_unseen(self.name(position), unseen, on_unseen)
+        if unseen and isinstance(encoding, Categories):
+            encoding.report_unseen(self.name(position), unseen, np.array([number]), on_unseen)
         return number
 
 
 def _covers(encoding: Encoding, other: Encoding) -> bool:
     if isinstance(encoding, Categories) and isinstance(other, Categories):
         return {*other.levels} <= {*encoding.levels} and other.is_ordered == encoding.is_ordered
+    if isinstance(encoding, Scale) and isinstance(other, Scale) and other.kind in TIME_KINDS:
+        return other.kind is encoding.kind  # whether or not either came as text
     return other in (encoding, Scale(Kind.NOTHING))
 
 
@@ -126,11 +142,6 @@ def _lacking(absent: Sequence[Hashable], owner: str) -> ValueError:
         f"X lacks {len(absent)} of the columns that {owner} was fitted on: {listing(absent)}. "
         "Add them, with None where a value is missing, or mend their names."
     )
-
-
-def _are_named(names: Sequence[Hashable]) -> bool:
-    """A frame made from an array has the column names 0, 1, 2, ..., which say nothing."""
-    return list(names) != list(range(len(names)))
 
 
 def _interned(name: Hashable) -> Hashable:

@@ -31,8 +31,8 @@ def declared_categorical(
             by_name = dict(categorical_features)  # such as `frame.nunique() < 10`
             items = [by_name[name] for name in names] if by_name.keys() == set(names) else items
         return {position for position, chosen in enumerate(items) if chosen}
-    if all(isinstance(item, str) for item in items):
-        return set(_positions(list(map(str, items)), names, "categorical_features"))
+    if _are_names(items, names):
+        return set(_positions(items, names, "categorical_features"))
     if not all(isinstance(item, Integral) and not isinstance(item, bool) for item in items):
         raise ValueError(
             "categorical_features must be an array-like of bool, int or str, all of one type. "
@@ -82,7 +82,7 @@ def read_interactions(interaction_cst: Any, schema: Schema) -> Interactions:
         return Interactions([], {None: 0, "no_interactions": 1, "pairwise": 2}[interaction_cst])
     groups = []
     for group in map(list, interaction_cst):
-        if group and all(isinstance(item, str) for item in group):
+        if group and _are_names(group, schema.names):
             group = _positions(group, schema.names, "interaction_cst")
         if not all(
             isinstance(item, Integral) and 0 <= int(item) < schema.n_columns for item in group
@@ -94,6 +94,17 @@ def read_interactions(interaction_cst: Any, schema: Schema) -> Interactions:
         groups.append(list(map(int, group)))
     others = set(range(schema.n_columns)).difference(*groups)
     return Interactions([*groups, sorted(others)], 1)
+
+
+def _are_names(items: list[Any], names: Sequence[Hashable] | None) -> bool:
+    """An integer is a position. Any other label of a column is a name, as a MultiIndex's tuple."""
+    labels = set(names or ())
+    return all(
+        isinstance(item, Hashable)
+        and not isinstance(item, Integral)
+        and (isinstance(item, str | tuple) or item in labels)
+        for item in items
+    )
 
 
 def _is_numbered_series(labelled: Any) -> bool:

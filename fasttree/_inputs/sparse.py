@@ -73,6 +73,12 @@ def read_sparse_rows(X: Any) -> SparseRows:
     return SparseRows(*(arrays or _arrays(_canonical_copy(X, "csr"))))
 
 
+def rows_from_columns(columns: SparseColumns) -> SparseRows:
+    if (arrays := transposed(*columns)) is None:
+        raise ValueError("X has a damaged sparse column. Build it anew.")
+    return SparseRows(*arrays)
+
+
 def _read_directly(X: Any, layout: str, trusted: bool) -> _Arrays | None:
     """Read CSR or CSC without SciPy. Return None for other formats, damage or repeated entries.
 

@@ -1,6 +1,6 @@
 """The table `X`: its schema at fit, and its columns by that schema afterwards."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,8 @@ from fasttree._core.traversal import stack_columns
 from fasttree._inputs import sparse
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.columns import SHORT_ROWS
-from fasttree._inputs.errors import ColumnError, report_unseen
+from fasttree._inputs.compressed import are_sound
+from fasttree._inputs.errors import ColumnError
 from fasttree._inputs.frames import Frame, as_frame
 from fasttree._inputs.inference import Encoding, learn_column, merged_values
 from fasttree._inputs.named_rows import frame_of_rows
@@ -20,9 +21,10 @@ from fasttree._inputs.numbers import (
     as_numbers,
     first_merged_column,
 )
-from fasttree._inputs.scales import NUMBERS
+from fasttree._inputs.scales import NUMBERS, Scale
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import declared_categorical
+from fasttree._inputs.values import Kind
 
 _SMALL_VALUES = 1 << 18  # of a training frame that may be copied to save time
 
@@ -59,20 +61,23 @@ def open_training_table(X: Any) -> Table:
 
 
 def learn_table(
-    table: Table, categorical_features: Any, weights: NDArray[np.float64] | None
+    table: Table, categorical_features: Any, weights: NDArray[np.float64] | None, dense: bool
 ) -> tuple[Schema, Blocks | SparseColumns]:
-    """Return the schema of an opened table, and its numbers."""
+    """Return the schema of an opened table, and its numbers.
+
+    With `dense`, a frame's sparse columns are made dense.
+    """
     n_columns = table.shape[1]
     names = table.names if isinstance(table, Frame) else None
     declared = declared_categorical(categorical_features, names, n_columns)
     if isinstance(table, Frame):
-        return _learn_frame(table, declared, weights)
+        return _learn_frame(table, declared, weights, dense)
     if not isinstance(table, np.ndarray):
         if declared:
             raise sparse.not_numeric(min(declared))
         return Schema(n_columns, None, {}), sparse.read_sparse_columns(table)
     if declared:
-        return _learn_frame(by_column(table), declared, weights)
+        return _learn_frame(by_column(table), declared, weights, dense)
     if (merged := first_merged_column(table)) is not None:
         raise merged_values().naming(merged)
     return Schema(n_columns, None, {}), [as_numbers(table, "X")]
@@ -86,6 +91,22 @@ def read_table(
     `n_unseen` gets the number of rows with a new level, by column.
     """
     table = open_table(X)
+    numbers = _read_opened(table, schema, owner, on_unseen, n_unseen)
+    schema.warn_if_unnamed(table.names if isinstance(table, Frame) else None, owner)
+    return numbers
+
+
+def read_dense_table(X: Any, schema: Schema, owner: str) -> Blocks:
+    """Return the numbers of a training table that is no SciPy matrix, and warn of nothing."""
+    table = open_table(X)
+    if isinstance(table, Frame):
+        table = table._replace(sparse=lambda _places: None)
+    return cast(Blocks, _read_opened(table, schema, owner, "ignore", None))
+
+
+def _read_opened(
+    table: Table, schema: Schema, owner: str, on_unseen: str, n_unseen: NDArray[np.int64] | None
+) -> Blocks | sparse.SparseRows:
     if isinstance(table, Frame):
         return _read_frame(table, schema, owner, on_unseen, n_unseen)
     if isinstance(table, np.ndarray) and not schema.takes_numbers:
@@ -100,11 +121,13 @@ def read_table(
 
 
 def _learn_frame(
-    frame: Frame, declared: set[int] | None, weights: NDArray[np.float64] | None
-) -> tuple[Schema, Blocks]:
+    frame: Frame, declared: set[int] | None, weights: NDArray[np.float64] | None, dense: bool
+) -> tuple[Schema, Blocks | SparseColumns]:
     names = None if frame.names is None else tuple(frame.names)
     if not declared and (matrix := _plain_matrix(frame)) is not None:
         return Schema(frame.shape[1], names, {}), [matrix]
+    if not (declared or dense) and (found := _learn_sparse_frame(frame)) is not None:
+        return found
     counted = None if weights is None or weights.all() else weights > 0
     encodings: dict[int, Encoding] = {}
     blocks = []
@@ -120,15 +143,30 @@ def _learn_frame(
     return Schema(len(blocks), names, encodings), blocks
 
 
+def _learn_sparse_frame(frame: Frame) -> tuple[Schema, SparseColumns] | None:
+    """Missing values, and integers that float64 may have rounded, are left to the dense reader."""
+    if (found := frame.sparse(range(frame.shape[1]))) is None:
+        return None
+    data, indices, indptr, n_rows = found.columns
+    if not (np.abs(data) < LARGEST_EXACT_INTEGER).all():
+        return None
+    if not are_sound(indices, indptr, n_rows, True):
+        return None
+    encodings: dict[int, Encoding] = dict.fromkeys(found.booleans, Scale(Kind.BOOLEAN))
+    return Schema(frame.shape[1], tuple(frame.names or ()), encodings), found.columns
+
+
 def _read_frame(
     frame: Frame, schema: Schema, owner: str, on_unseen: str, n_unseen: NDArray[np.int64] | None
-) -> Blocks:
+) -> Blocks | sparse.SparseRows:
     places = schema.locate(frame.names, frame.shape[1], owner)
     is_whole = schema.takes_numbers and len(places) == frame.shape[1]
     if is_whole and (whole := frame.numbers()):
         if isinstance(places, range):
             return whole
         return [whole[0][:, places]] if len(whole) == 1 else [whole[place] for place in places]
+    if schema.takes_numbers and (found := frame.sparse(places)):
+        return sparse.rows_from_columns(found.columns)
     blocks = []
     for position, place in enumerate(places):
         name = schema.name(position) if frame.names is None else frame.names[place]
@@ -138,8 +176,8 @@ def _read_frame(
             numbers = encoding.encode(column, unseen)
         except ColumnError as error:
             raise error.naming(name) from None
-        if unseen:
-            report_unseen(name, unseen, on_unseen)
+        if unseen and isinstance(encoding, Categories):
+            encoding.report_unseen(name, unseen, numbers, on_unseen)
         if n_unseen is not None and isinstance(encoding, Categories):
             n_unseen[position] = encoding.count_new(column, numbers, bool(unseen))
         blocks.append(numbers[:, np.newaxis])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fasttree._inputs.codes import factorize
 from fasttree._inputs.columns import Coded
 from fasttree._inputs.errors import ColumnError
-from fasttree._inputs.frames import read_series
+from fasttree._inputs.frames import read_series, split_frame
 from fasttree._inputs.numbers import as_array, as_items, as_numbers, is_missing
 
 Labels = tuple[NDArray[Any], NDArray[np.uint32]]
@@ -18,7 +18,9 @@ Labels = tuple[NDArray[Any], NDArray[np.uint32]]
 
 def read_values(y: Any, n_rows: int) -> NDArray[np.float64]:
     """Return a new row-major matrix of finite targets."""
-    values = as_numbers(_as_matrix(as_array(y, "y"), n_rows), "y").astype(np.float64, order="C")
+    values = as_numbers(_as_matrix(as_array(_joined(y), "y"), n_rows), "y").astype(
+        np.float64, order="C"
+    )
     _require_finite(values)
     return values
 
@@ -52,7 +54,7 @@ def read_labels(y: Any, n_rows: int) -> tuple[list[NDArray[Any]], NDArray[np.uin
     """Return each output's sorted classes, and a new matrix of the rows' places among them."""
     if type(y) is not np.ndarray and (text := _code_text_series(y, n_rows)) is not None:
         return [text[0]], text[1][:, np.newaxis]
-    labels = _as_matrix(as_items(y, "y"), n_rows)
+    labels = _as_matrix(as_items(_joined(y), "y"), n_rows)
     if labels.shape[1] == 1:
         only, codes = _code(labels[:, 0])
         classes, places = [only], codes[:, np.newaxis]
@@ -68,6 +70,18 @@ def read_labels(y: Any, n_rows: int) -> tuple[list[NDArray[Any]], NDArray[np.uin
 def label_list(classes: NDArray[Any]) -> list[Any]:
     """Return the classes as Python's own objects, apart from times, which could become integers."""
     return list(classes) if classes.dtype.kind in "mM" else list(classes.tolist())
+
+
+def _joined(y: Any) -> Any:
+    """Convert a frame a column at a time, and leave all else as it is.
+
+    As a whole, pandas would make objects of nullable integers, and Polars hang after a fork.
+    """
+    if not (columns := [np.asarray(column) for column in split_frame(y)]):
+        return y
+    kinds = {column.dtype.kind for column in columns}
+    are_alike = kinds <= set("iuf") or kinds in ({"b"}, {"m"}, {"M"})
+    return np.stack(columns, axis=1, dtype=None if are_alike else object)
 
 
 def _in_numpys_dtype(classes: list[NDArray[Any]]) -> list[NDArray[Any]]:

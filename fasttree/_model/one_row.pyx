@@ -105,7 +105,11 @@ cdef class RowPredictor:
 
     cdef int fill(self, row, double* numbers, on_unseen) except -1:
         cdef Py_ssize_t column
-        if type(row) is dict and self.fill_by_name(<dict>row, numbers, on_unseen):
+        if (
+            type(row) is dict
+            and (len(<dict>row) == len(self.names) or self.schema.has_names)
+            and self.fill_by_name(<dict>row, numbers, on_unseen)
+        ):
             return 0
         cdef tuple values = self.in_order(row)
         for column in range(len(values)):

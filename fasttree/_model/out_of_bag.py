@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.threads import Team, thread_count
+from fasttree._core.threads import Team, count_threads
 from fasttree._core.traversal import swap_columns
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
@@ -47,7 +47,7 @@ def _for_each_tree(
         tree, sample = pairs[number]
         results[number] = work(tree.scratch(), sample, np.flatnonzero(redraw(sample) == 0))
 
-    with Team(min(thread_count(n_jobs), len(targets) // _ROWS_PER_THREAD + 1)) as team:
+    with Team(count_threads(len(targets) // _ROWS_PER_THREAD + 1, n_jobs)) as team:
         for first in range(0, len(pairs), 4 * team.size):
             numbers = range(first, min(first + 4 * team.size, len(pairs)))
             team.map(run, numbers)

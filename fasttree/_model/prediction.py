@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.threads import Team, thread_count
+from fasttree._core.threads import Team, count_threads
 from fasttree._core.traversal import Router, Spreader, Trees, stack_columns
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
@@ -61,7 +61,7 @@ def answer_in_parts(
 ) -> NDArray[Any]:
     """Join what a function says of each part of a table: a float matrix, or sparse rows."""
     n_rows = count_rows(table)
-    n_threads = min(useful_threads, thread_count(n_jobs)) if useful_threads > 1 else 1
+    n_threads = count_threads(useful_threads, n_jobs)
     n_parts = n_threads * math.ceil(n_rows / (n_threads * most_rows))
     step = math.ceil(n_rows / n_parts)
 

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fasttree._core.threads import Team, thread_count
+from fasttree._core.threads import Team, count_threads
 from fasttree._core.traversal import Spreader, add_shapley_values, most_columns_on_a_path
 from fasttree._model.tree import Floats, Tree
 
@@ -64,7 +64,7 @@ def shapley_values(
     width = first.n_outputs * first.max_n_classes
     expected = np.zeros(width - (first.class_counts == (2,))) if start is None else start.copy()
     values = np.zeros((*rows.shape, len(expected)))
-    with Team(thread_count(n_jobs) if len(rows) > 1 else 1) as team:
+    with Team(count_threads(len(rows), n_jobs)) as team:
         for number, tree in enumerate(trees):
             summand = _kept.get(tree) or _Summand(tree, start is not None)
             if n_nodes * (width + 4) <= _KEPT_VALUES:

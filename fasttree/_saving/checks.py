@@ -100,6 +100,7 @@ def _check_schema(schema: Schema) -> None:
                 and len({*levels, *weightless} - {None}) == len(levels) + len(weightless),
                 "the levels of a column are not distinct",
             )
+            require(0 < encoding.rare_share <= 1, "a share of rare categories is out of range")
         else:
             require(encoding.kind not in (Kind.TEXT, Kind.OBJECT), "a column has no scale")
 

@@ -37,7 +37,9 @@ def to_state(learned: Learned) -> State:
     by_name = zip(TreeArrays._fields, *(tree.arrays for tree in learned.trees), strict=True)
     used = {name: arrays for name, *arrays in by_name if any(map(len, arrays))}
     sizes = np.array([list(map(len, arrays)) for arrays in used.values()]).T
+    categories = learned.schema.categories
     return shared_state(learned.schema, learned.classes, learned.trees[0].task) | {
+        "rare_shares": {at: each.rare_share for at, each in categories.items() if each.is_pooled},
         "sizes": sizes.astype(np.min_scalar_type(sizes.max())),
         "trees": {name: np.concatenate(arrays) for name, arrays in used.items()},
     }
@@ -71,11 +73,11 @@ def _encoding_state(encoding: Encoding) -> State:
 
 
 def from_state(state: State) -> Learned:
-    names, classes = state["names"], state["classes"]
+    names, classes, rare_shares = state["names"], state["classes"], state.get("rare_shares", {})
     schema = Schema(
         state["n_columns"],
         None if names is None else tuple(names),
-        {each["column"]: _encoding(each) for each in state["encodings"]},
+        {each["column"]: _encoding(each, rare_shares) for each in state["encodings"]},
     )
     # A booster has classes, but its trees predict quantities.
     counts = () if state["criterion"] == "squared_error" else tuple(map(len, classes))
@@ -94,9 +96,13 @@ def from_state(state: State) -> Learned:
     return Learned(schema, classes, trees)
 
 
-def _encoding(state: State) -> Encoding:
+def _encoding(state: State, rare_shares: dict[int, float]) -> Encoding:
     if "scale" in state:
         return Scale(Kind[state["scale"].upper()], bool(state["parses_text"]))
     return Categories(
-        state["levels"], bool(state["ordered"]), bool(state["pooled"]), state["weightless"]
+        state["levels"],
+        bool(state["ordered"]),
+        bool(state["pooled"]),
+        state["weightless"],
+        rare_shares.get(state["column"], 1.0),  # if it is unknown, no share of new ones is too high
     )

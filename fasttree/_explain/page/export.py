@@ -6,6 +6,7 @@ from typing import Any
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.subjects import only_tree
 from fasttree._explain.wording import Style, Wording
+from fasttree._inputs.matching import check_row_order
 
 MAX_NODES = 200_000
 
@@ -50,6 +51,8 @@ def export_html(
         )
     if (X is None and y is not None) or (X_val is None) != (y_val is None):
         raise ValueError("y needs X, and X_val and y_val go together.")
+    check_row_order(X=X, y=y)
+    check_row_order(X_val=X_val, y_val=y_val)
     wording = Wording(model, _STYLE, feature_names, class_names)
     content = describe_page(model, wording, (X, y), (X_val, y_val), columns)
 

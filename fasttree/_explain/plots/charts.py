@@ -18,6 +18,7 @@ from fasttree._explain.subjects import (
     fitted_model,
     only_tree,
 )
+from fasttree._inputs.matching import check_row_order
 from fasttree._model.losses import held_out_losses, training_losses
 from fasttree._model.pruning import Path, pruning_path
 
@@ -42,6 +43,7 @@ def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = N
     tree = only_tree(model)
     if (X is None) != (y is None):
         raise ValueError("X and y go together.")
+    check_row_order(X=X, y=y)
     results = getattr(model, "cv_results_", None)
     scoring = tree.criterion
     if tree.class_counts:
