@@ -14,16 +14,23 @@ cdef struct Answers:
     const double* table  # by label
     Py_ssize_t width
     int32_t n_pure  # the first labels stand for a 1 in that column
+    const int64_t* starts  # NULL, or with the next the arrays of a CSR matrix of `table`'s values
+    const int32_t* columns
 
 
 cdef inline void add_answers(
     Answers answers, const int32_t* labels, Py_ssize_t count, double* sums, Py_ssize_t step
 ) noexcept nogil:
-    cdef Py_ssize_t width = answers.width, i, column
+    cdef Py_ssize_t width = answers.width, i, column, place
     cdef const double* answer
     if width == 1:
         for i in range(count):
             sums[i * step] += answers.table[labels[i]]
+        return
+    if answers.starts != NULL:
+        for i in range(count):
+            for place in range(answers.starts[labels[i]], answers.starts[labels[i] + 1]):
+                sums[i * step + answers.columns[place]] += answers.table[place]
         return
     for i in range(count):
         answer = answers.table + labels[i] * width
@@ -42,6 +49,8 @@ cdef class Adder(Trees):
 
     A row's sums begin as `start`, and end divided by `divisor`. If there are more of them than
     an answer has, the trees take turns among them.
+
+    The table is a matrix; or for the shares of many classes, the three arrays of a CSR matrix.
     """
 
     cdef Answers answers
@@ -56,12 +65,16 @@ cdef class Adder(Trees):
         self, list trees, Py_ssize_t n_columns, list labels, answers, int32_t n_pure, start,
         double divisor,
     ):
-        cdef cnp.ndarray table = np.array(answers, np.float64, order="C", ndmin=2)
-        if n_pure > table.shape[1] or len(labels) != len(trees) or not all(
-            [0 <= each.min() <= each.max() < len(table) for each in labels]
-        ):
-            raise ValueError("Each leaf needs the label of an answer.")
+        if len(labels) != len(trees):
+            raise ValueError("Each tree needs labels for its leaves.")
         self.lay_out(trees, n_columns, labels)
+        start = np.array(start, np.float64)
+        if isinstance(answers, tuple):
+            n_answers = self.take_sparse(answers, len(start))
+        else:
+            n_answers = self.take_dense(answers, n_pure, start, &divisor)
+        if not all([0 <= each.min() <= each.max() < n_answers for each in labels]):
+            raise ValueError("Each leaf needs the label of an answer.")
         self.column_bits = int(n_columns - 1).bit_length()
         largest = max([len(arrays.kinds) for arrays in trees])
         self.can_sketch = (
@@ -69,17 +82,41 @@ cdef class Adder(Trees):
             and largest.bit_length() + 1 + self.column_bits <= 32
             and n_columns <= COLUMNS_PER_TREE * self.n_trees
         )
-        start = np.array(start, np.float64)
+        self.start, self.divisor, self.width = start, divisor, len(start)
+        self.n_turns = self.width // self.answers.width
+
+    cdef take_dense(self, answers, int32_t n_pure, start, double* divisor):
+        """Return the number of answers. Huge ones are scaled, with the start and the divisor."""
+        cdef cnp.ndarray table = np.array(answers, np.float64, order="C", ndmin=2)
+        if n_pure > table.shape[1]:
+            raise ValueError("Each pure answer needs a column.")
         if len(start) != table.shape[1] and (table.shape[1] > 1 or not len(start)):
             raise ValueError("Only trees with answers of one number can take turns.")
-        self.divisor, self.width, self.n_turns = divisor, len(start), len(start) // table.shape[1]
         if max(table.max(), -table.min()) > 1e298:  # so that no sum overflows
             table *= 2.0**-32
             start *= 2.0**-32
-            self.divisor *= 2.0**-32
-        self.start = start
+            divisor[0] *= 2.0**-32
         self.memory.append(table)
-        self.answers = Answers(<const double*>table.data, table.shape[1], n_pure)
+        self.answers = Answers(<const double*>table.data, table.shape[1], n_pure, NULL, NULL)
+        return len(table)
+
+    cdef take_sparse(self, tuple answers, Py_ssize_t width):
+        """Return the number of answers."""
+        cdef cnp.ndarray values = np.array(answers[0], np.float64)
+        cdef cnp.ndarray columns = np.array(answers[1], np.int32)
+        cdef cnp.ndarray starts = np.array(answers[2], np.int64)
+        if not (
+            (np.diff(starts, prepend=0, append=min(len(values), len(columns))) >= 0).all()
+            and 0 <= columns.min() <= columns.max() < width
+            and width > 1
+        ):
+            raise ValueError("The answers are no sound CSR matrix.")
+        self.memory += [values, columns, starts]
+        self.answers = Answers(
+            <const double*>values.data, width, 0, <const int64_t*>starts.data,
+            <const int32_t*>columns.data,
+        )
+        return len(starts) - 1
 
     cdef void add_row(
         self, Layout trees, const Real* row, Py_ssize_t stride, double* sums

@@ -9,3 +9,6 @@ def pool_quantiles(
     n_ranks: int,
     quantiles: NDArray[np.float64],
 ) -> NDArray[np.intp]: ...
+def merge_ties(
+    starts: NDArray[np.int64], ranks: NDArray[np.int32], shares: NDArray[np.float64], n_ranks: int
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]: ...

@@ -41,7 +41,7 @@ class Adder(Trees):
         trees: list[TreeArrays],
         n_columns: int,
         labels: list[NDArray[np.int32]],
-        answers: NDArray[np.float64],
+        answers: NDArray[np.float64] | tuple[NDArray[Any], NDArray[Any], NDArray[Any]],
         n_pure: int,
         start: NDArray[np.float64],
         divisor: float,

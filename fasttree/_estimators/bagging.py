@@ -15,6 +15,7 @@ from fasttree._estimators.rules import draw_seed
 from fasttree._inputs.errors import warn
 from fasttree._inputs.weights import Weights, weigh_classes
 from fasttree._model.arrays import pack
+from fasttree._model.out_of_bag import check_left_out
 from fasttree._model.pruning import prune
 from fasttree._model.samples import MAX_DRAWS, Sample, Source, checksum_of
 from fasttree._model.tree import Task, Tree
@@ -31,6 +32,9 @@ def grow_forest(
     n_draws = 0
     if forest.bootstrap:
         n_draws = count_draws(forest.max_samples, training.weights, source.n_rows)
+    if forest.oob_score:
+        labels = training.targets if lesson.classes else None
+        check_left_out(source.chances, n_draws, int(forest.n_estimators), labels)
     draw = source.drawer()
     balances = n_draws and getattr(forest, "class_weight", None) == "balanced_subsample"
     seeds = member_seeds(forest, len(earlier))

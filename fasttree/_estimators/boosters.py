@@ -120,7 +120,7 @@ class Booster(Model):
     def _boost(
         self, outline: Outline, rounds: Any, stopper: Stopper, extras: State, trees: list[Tree]
     ) -> None:
-        """Extend the trees until the stopper or `max_iter` ends it, and adopt them."""
+        """Extend the trees until the stopper or `max_iter` ends it, and adopt the best rounds."""
         first, end = len(trees) // len(extras["start"]), int(self.max_iter)
         with progress(self.verbose, end - first, "round") as advance:
             stopper.begin(rounds)
@@ -130,7 +130,8 @@ class Booster(Model):
                 advance(1, stopper.note)
                 if is_done:
                     break
-        self._adopt(Learned(outline.schema, outline.classes, trees), extras | stopper.scores())
+        learned = Learned(outline.schema, outline.classes, stopper.best_trees())
+        self._adopt(learned, extras | stopper.scores())
 
     def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> Rules:
         return Rules(
@@ -213,7 +214,7 @@ class Booster(Model):
 
     @property
     def n_iter_(self) -> int:
-        """The number of rounds."""
+        """The number of rounds that the model kept. Early stopping keeps those up to the best."""
         return self._boosted.n_rounds
 
     @property

@@ -19,6 +19,7 @@ from fasttree._estimators.parameters import (
 )
 from fasttree._estimators.tasks import ClassCriterion, Classifier, ClassWeight, labels_at
 from fasttree._inputs.weights import Weights
+from fasttree._model.bagged import heaviest
 from fasttree._model.tree import Floats
 
 ForestClassWeight = ClassWeight | Literal["balanced_subsample"]
@@ -53,7 +54,7 @@ class ForestClassifier(Classifier, Forest):
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
         model = self._pinned()
-        places = _heaviest(model._mean_of_one(row), model.n_outputs_)
+        places = heaviest(model._mean_of_one(row), model.n_outputs_)
         if model.n_outputs_ == 1:
             return model._one_row.labels[places[0]]
         return labels_at(model.classes_, places)[0]
@@ -65,12 +66,15 @@ class ForestClassifier(Classifier, Forest):
         return shares if model.n_outputs_ == 1 else model._by_output(shares)
 
     def _places(self, X: Any) -> NDArray[np.intp]:
-        return _heaviest(self._mean(X), self.n_outputs_)
+        ensemble = self._current()
+        if (quick := self._quick_mean(ensemble, X)) is not None:
+            return heaviest(quick, self.n_outputs_)
+        return ensemble.heaviest_classes(self._read_table(X), self.n_jobs)
 
     def _compare_out_of_bag(self, means: Floats, lesson: Lesson) -> tuple[Floats, Any, Any]:
         codes: Any = lesson.training.targets
         classes: Any = lesson.classes
-        places, shaped = _heaviest(means, len(classes)), means
+        places, shaped = heaviest(means, len(classes)), means
         if len(classes) == 1:
             classes, codes = classes[0], codes[:, 0]
         else:
@@ -79,12 +83,6 @@ class ForestClassifier(Classifier, Forest):
 
     def _default_score(self, y: Any, predicted: Any, weights: Weights | None) -> float:
         return float(np.average((y == predicted).reshape(len(y), -1).all(axis=1), weights=weights))
-
-
-def _heaviest(shares: Floats, n_outputs: int) -> NDArray[np.intp]:
-    by_class = shares if n_outputs == 1 else shares.reshape(len(shares), n_outputs, -1)
-    places: NDArray[np.intp] = by_class.argmax(-1)
-    return places
 
 
 class RandomForestClassifier(ForestClassifier):

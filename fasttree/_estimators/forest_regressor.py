@@ -55,6 +55,12 @@ class ForestRegressor(Regressor, Forest):
         """
         model = self._pinned()
         ensemble = model._current()
+        if ensemble.trees[0].task.directions is not None:
+            raise ValueError(
+                "predict_quantiles cannot keep to monotonic_cst, which bounds only the means of "
+                "the leaves. Fit the forest without it, or for a monotonic quantile use "
+                "HistGradientBoostingRegressor(loss='quantile')."
+            )
         levels = as_numbers(as_array(quantiles, "quantiles"), "quantiles").astype(np.float64)
         if levels.ndim > 1 or not ((levels >= 0) & (levels <= 1)).all():
             raise ValueError(

@@ -143,8 +143,12 @@ class Forest(Model):
 
     def _mean(self, X: Any) -> Floats:
         ensemble = self._current()
-        quick = ensemble.adder.total(X, min(self._quick_rows, ensemble.quick_rows))
+        quick = self._quick_mean(ensemble, X)
         return ensemble.total(self._read_table(X), self.n_jobs) if quick is None else quick
+
+    def _quick_mean(self, ensemble: Bagged, X: Any) -> Floats | None:
+        """Return None unless `X` is a short matrix of floats."""
+        return ensemble.adder.total(X, min(self._quick_rows, ensemble.quick_rows))
 
     def _mean_of_one(self, row: Any) -> Floats:
         adder = self._current().adder
@@ -187,7 +191,8 @@ class Forest(Model):
         if not scored.all():
             warn(
                 f"Some inputs do not have OOB scores: every tree drew {np.sum(~scored)} of the "
-                "rows, which get NaN and are left out of oob_score_. More trees would mend that."
+                "rows, which get NaN and are left out of oob_score_. Fit more trees, or lower "
+                "max_samples."
             )
         if weights is not None:
             scored &= weights > 0

@@ -31,7 +31,7 @@ from fasttree._inputs.weights import Weights, read_weights
 from fasttree._model.one_row import RowPredictor
 from fasttree._model.prediction import QUICK_ROWS
 from fasttree._model.tree import Task
-from fasttree._saving.errors import FORMAT, ModelFileError, check_version
+from fasttree._saving.errors import ModelFileError, check_version, version_state
 from fasttree._saving.state import Learned, from_state, to_state
 
 
@@ -259,10 +259,10 @@ class Model(Estimator):
         model = self._pinned()
         state = dict(vars(model))
         if not model.__sklearn_is_fitted__():
-            return {"format": FORMAT, "parameters": state}
+            return version_state() | {"parameters": state}
         fitted = {*self._derived_names, *self._extra_names, "_sample"}
         return {
-            "format": FORMAT,
+            **version_state(),
             "parameters": {name: value for name, value in state.items() if name not in fitted},
             "attributes": model._extras(),
             **to_state(model._learned()),
@@ -270,7 +270,7 @@ class Model(Estimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         try:
-            check_version(state.get("format"))
+            check_version(state)
         except ModelFileError as error:
             raise ModelFileError(f"Cannot unpickle this model: {error}.") from None
         self._take_state(vars(self) | self._defaults() | state["parameters"])

@@ -13,7 +13,7 @@ from fasttree._estimators.models import Model
 from fasttree._estimators.multiway import C45Classifier, ID3Classifier
 from fasttree._estimators.parameters import check_parameters
 from fasttree._estimators.regressor import DecisionTreeRegressor, ExtraTreeRegressor
-from fasttree._saving.errors import FORMAT, ModelFileError, require
+from fasttree._saving.errors import ModelFileError, require, version_state
 from fasttree._saving.parameters import plain_parameter
 from fasttree._saving.state import to_state
 
@@ -47,7 +47,6 @@ def save(model: Model, path: Place) -> None:
     path : str, path or binary file
         A file of that name is replaced in one step, so a failure leaves the old one whole.
     """
-    from fasttree import __version__
     from fasttree._saving import archive
 
     if type(model) not in _ESTIMATORS.values():
@@ -61,8 +60,7 @@ def save(model: Model, path: Place) -> None:
     learned = model._learned()
     check_parameters(model)
     state = {
-        "format": FORMAT,
-        "written_by": f"fasttree {__version__}",
+        **version_state(),
         "estimator": type(model).__name__,
         "parameters": {
             name: plain_parameter(name, value) for name, value in model.get_params().items()
@@ -78,7 +76,7 @@ def save(model: Model, path: Place) -> None:
     if isinstance(path, str | os.PathLike):
         archive.write_file(content, path)
     else:
-        path.write(content)
+        archive.write_stream(content, path)
 
 
 def _check_place(path: Place, method: str) -> None:

@@ -34,6 +34,7 @@ class Stopper:
         self._raw: dict[str, Floats] = {}
         self._scores: dict[str, list[float]] = {"training": [], "validation": []}
         self._judge = "training" if watch.validation is None else "validation"
+        self._first_choice = 0  # among the scores, for the best round
         self.note = ""
         if trees:
             self._scores["training"] += estimator.train_score_.tolist()
@@ -51,9 +52,29 @@ class Stopper:
             return
         now, earlier = self._measure(rounds), self._scores[self._judge]
         # A warm start can bring other rows or another scoring, and old scores then say nothing.
-        if not (earlier and math.isclose(earlier[-1], now[self._judge])):
-            self._scores = {name: [] for name in self._scores}
+        # Otherwise it goes on from the round that was kept, and tries the later ones again.
+        n_rounds = len(self._trees) // len(start)
+        matching = (
+            place
+            for place in (n_rounds, _first_best(earlier, 0))
+            if place < len(earlier) and math.isclose(earlier[place], now[self._judge])
+        )
+        n_scores = next(matching, -1) + 1
+        self._scores = {name: scores[:n_scores] for name, scores in self._scores.items()}
+        if not n_scores:
             self._record(now)
+        self._first_choice = len(self._scores[self._judge]) - bool(n_rounds)
+
+    def best_trees(self) -> list[Tree]:
+        """Return the trees up to the round with the best score.
+
+        A model keeps at least one round, and all those that a warm start began with.
+        """
+        if not self._is_on:
+            return self._trees
+        scores = self._scores[self._judge]
+        n_worse = len(scores) - 1 - _first_best(scores, self._first_choice)
+        return self._trees[: len(self._trees) - n_worse * len(self._extras["start"])]
 
     def has_stalled(self, rounds: Rounds, added: list[Tree]) -> bool:
         """Score a new round. Say whether the last few all failed to beat the one before them."""
@@ -102,3 +123,9 @@ class Stopper:
     def scores(self) -> State:
         training, validation = (np.array(each, np.float64) for each in self._scores.values())
         return {"train_score_": training, "validation_score_": validation}
+
+
+def _first_best(scores: list[float], start: int) -> int:
+    """Return the place of the first highest score from `start` on. NaN counts as the lowest."""
+    places = range(start, len(scores))
+    return max(places, key=lambda at: (not math.isnan(scores[at]), scores[at]), default=start)

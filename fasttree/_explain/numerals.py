@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterable
 
+from fasttree._inputs.text import parse_number
 from fasttree._inputs.times import DAY, SECOND
-from fasttree._inputs.values import Kind, Time, parse_number
+from fasttree._inputs.values import Kind, Time
 
 _CLEARANCE = 0.99  # the error of a printed number must be clearly, not just barely, tolerable
 

@@ -64,3 +64,13 @@ def starts_of(sizes: NDArray[Any]) -> NDArray[np.intp]:
     starts = np.zeros(len(sizes) + 1, np.intp)
     np.cumsum(sizes, dtype=np.intp, out=starts[1:])
     return starts
+
+
+def places_in_spread(arrays: TreeArrays) -> NDArray[np.intp]:
+    """Return where each item of `spread` lies in the whole matrix, without making that."""
+    used = np.flatnonzero(arrays.spread_marks)
+    which, bits = np.unpackbits(
+        arrays.spread_marks[used, np.newaxis], 1, bitorder="little"
+    ).nonzero()
+    places: NDArray[np.intp] = 8 * used[which] + bits
+    return places

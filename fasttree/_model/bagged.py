@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 from fasttree._core.traversal import Adder
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
+from fasttree._model.arrays import places_in_spread, starts_of
 from fasttree._model.ensemble import Ensemble
 from fasttree._model.importances import as_shares
 from fasttree._model.prediction import answer_table
 from fasttree._model.quantiles import Neighbours
 from fasttree._model.samples import Sample
 from fasttree._model.tree import Floats, Tree
+
+_MOST_DENSE_CLASSES = 256  # with more, a leaf lists only the classes that it has
 
 
 class Bagged(Ensemble):
@@ -26,12 +29,27 @@ class Bagged(Ensemble):
 
     @cached_property
     def adder(self) -> Adder:
-        width = self.trees[0].n_outputs * self.trees[0].max_n_classes
-        return self._make_adder(np.zeros(width), divisor=len(self.trees))
+        first = self.trees[0]
+        start = np.zeros(first.n_outputs * first.max_n_classes)
+        if first.max_n_classes <= _MOST_DENSE_CLASSES:
+            return self._make_adder(start, divisor=len(self.trees))
+        ends = np.cumsum([tree.n_leaves for tree in self.trees])
+        labels = np.split(np.arange(ends[-1], dtype=np.int32), ends[:-1])
+        shares, columns, sizes = map(
+            np.concatenate, zip(*map(_sparse_shares, self.trees), strict=True)
+        )
+        answers = shares, columns, starts_of(sizes)
+        arrays = [tree.arrays for tree in self.trees]
+        return Adder(arrays, first.n_features, labels, answers, 0, start, len(self.trees))
 
     @cached_property
     def neighbours(self) -> Neighbours:
         return Neighbours(self.trees, self.samples)
+
+    def heaviest_classes(self, table: Blocks | SparseRows, n_jobs: int | None) -> NDArray[np.intp]:
+        """Return what `heaviest` makes of `total`, without holding the shares of all rows."""
+        n_outputs = self.trees[0].n_outputs
+        return self._in_parts(table, lambda rows: heaviest(self._add(rows), n_outputs), n_jobs)
 
     def leaves(self, table: Blocks | SparseRows, n_jobs: int | None) -> NDArray[np.intp]:
         """Return a column of leaf ids for each tree."""
@@ -44,7 +62,7 @@ class Bagged(Ensemble):
         def answer(rows: Any) -> Floats:
             return neighbours.quantiles(self._leaves_of_part(rows), levels)
 
-        return self._in_parts(table, answer, n_jobs, neighbours.rows_per_leaf)
+        return self._in_parts(table, answer, n_jobs, neighbours.targets_per_leaf)
 
     def _leaves_of_part(self, rows: Any) -> NDArray[np.intp]:
         table = rows if isinstance(rows, SparseRows) else [rows]
@@ -54,3 +72,19 @@ class Bagged(Ensemble):
         """Each tree has an equal say."""
         by_tree = (tree.scratch().compute_feature_importances() for tree in self.trees)
         return as_shares(sum(by_tree, np.zeros(self.trees[0].n_features)))
+
+
+def heaviest(shares: Floats, n_outputs: int) -> NDArray[np.intp]:
+    """Return the place of each row's likeliest class: a row of them, for several outputs."""
+    by_class = shares if n_outputs == 1 else shares.reshape(len(shares), n_outputs, -1)
+    places: NDArray[np.intp] = by_class.argmax(-1)
+    return places
+
+
+def _sparse_shares(tree: Tree) -> tuple[Floats, NDArray[np.intp], NDArray[np.intp]]:
+    """Return `leaf_values` without its zeros: the shares, their columns, and each leaf's count."""
+    places, weights = places_in_spread(tree.arrays), tree.arrays.spread.astype(np.float64)
+    leaves, columns = np.divmod(places, tree.n_outputs * tree.max_n_classes)
+    outputs = places // tree.max_n_classes  # of all leaves in turn
+    shares = weights / np.bincount(outputs, weights)[outputs]
+    return shares, columns, np.bincount(leaves, minlength=tree.n_leaves)

@@ -54,14 +54,12 @@ class Ensemble:
 
     def total(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
         """Return what the adder makes of the trees' `leaf_values` for each row."""
-        adder = self.adder
+        return self._in_parts(table, self._add, n_jobs)
 
-        def answer(rows: Any) -> Any:
-            if isinstance(rows, SparseRows):
-                return adder.total_sparse(*rows)
-            return adder.total(rows, len(rows))
-
-        return self._in_parts(table, answer, n_jobs)
+    def _add(self, rows: Any) -> Any:
+        if isinstance(rows, SparseRows):
+            return self.adder.total_sparse(*rows)
+        return self.adder.total(rows, len(rows))
 
     def _in_parts(
         self, table: Blocks | SparseRows, answer: Any, n_jobs: int | None, effort: int = 1
@@ -69,6 +67,7 @@ class Ensemble:
         # A part has to repay bringing each tree into cache, and still stay there itself.
         most_rows = max(self.trees[0].node_count, _PART_ROWS)
         most_rows = min(most_rows, _PART_VISITS // len(self.trees) // effort)
+        most_rows = min(most_rows, _PART_VALUES // self.trees[0].max_n_classes)
         if not isinstance(table, SparseRows):
             most_rows = min(most_rows, _PART_VALUES // self.trees[0].n_features)
         visits = count_rows(table) * len(self.trees) * effort * self.visit_cost

@@ -20,6 +20,33 @@ Result = TypeVar("Result")
 
 _PART_VALUES = 1 << 20
 _ROWS_PER_THREAD = 2_000
+_MOST_UNSCORED = 0.25  # of the weight of a class, or of all rows in regression
+_USUAL_TREES = 100
+
+
+def check_left_out(
+    chances: NDArray[Any] | None, n_draws: int, n_trees: int, labels: NDArray[Any] | None
+) -> None:
+    """Refuse weights under which every tree draws the rows that count the most.
+
+    The rows that are left would give a figure for another population. A forest that merely has
+    few trees leaves rows unscored at random, so it is judged as if it had the usual number.
+    """
+    if chances is None:
+        return
+    shares = chances / chances.sum(dtype=np.float64)
+    unscored = shares * (1 - (1 - shares) ** n_draws) ** max(n_trees, _USUAL_TREES)
+    groups = np.zeros((1, len(shares)), np.intp) if labels is None else labels.T
+    if any(
+        (np.bincount(group, unscored) > _MOST_UNSCORED * np.bincount(group, shares)).any()
+        for group in groups
+    ):
+        raise ValueError(
+            "Out-of-bag estimates would be wrong with these weights. A row's weight is its chance "
+            "of being drawn, so every tree draws the heavy rows and none can judge them. "
+            + ("" if labels is None else "Use class_weight='balanced_subsample' to weigh classes. ")
+            + "A lower max_samples also helps, or else judge the forest on held-out rows."
+        )
 
 
 def _for_each_tree(
@@ -40,6 +67,9 @@ def _for_each_tree(
             "No tree of this forest was grown on a bootstrap of these rows. Fit it with "
             "bootstrap=True, and pass the X and y of fit, in the same order."
         )
+    last = pairs[-1][1]
+    labels = targets if ensemble.trees[0].class_counts else None
+    check_left_out(last.source.chances, last.n_draws, len(pairs), labels)
     redraw = Redrawer([sample for _, sample in pairs])
     results: dict[int, Result] = {}
 

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.quantiles import pool_quantiles
+from fasttree._core.quantiles import merge_ties, pool_quantiles
 from fasttree._model.samples import Sample
 from fasttree._model.tree import Floats, Tree
 
 
 class Neighbours:
-    """Each leaf's training rows, with their shares of its weight and their targets' ranks."""
+    """The ranks of each leaf's distinct training targets, with their shares of its weight."""
 
     def __init__(self, trees: list[Tree], samples: list[Sample | None]) -> None:
         firsts: dict[int, int] = {}  # where each source's targets start among all
@@ -32,24 +32,24 @@ class Neighbours:
             by_node[~tree.has_kind("is_split")] = n_rows
 
         self._roots = np.cumsum([0, *map(len, sizes[:-1])])
-        self._starts = np.concatenate([[0], *sizes]).cumsum()
-        self._shares = np.concatenate(shares)
-        self.rows_per_leaf = len(self._shares) // sum(tree.n_leaves for tree in trees)
-        all_rows = np.concatenate(rows)
+        starts = np.concatenate([[0], *sizes]).cumsum()
+        all_rows, all_shares = np.concatenate(rows), np.concatenate(shares)
         self._outputs = []
         for column in np.concatenate(targets).T:
             distinct, ranks = np.unique(column, return_inverse=True)
-            self._outputs.append((distinct, ranks.astype(np.int32)[all_rows]))
+            by_leaf = merge_ties(
+                starts, ranks.astype(np.int32)[all_rows], all_shares, len(distinct)
+            )
+            self._outputs.append((distinct, by_leaf))
+        n_targets = max(len(ranks) for _, (_, ranks, _) in self._outputs)
+        self.targets_per_leaf = n_targets // sum(tree.n_leaves for tree in trees)
 
     def quantiles(self, leaves: NDArray[np.intp], quantiles: Floats) -> Floats:
         """Take each row's leaf ids. Return an array by row, output and quantile."""
         order = quantiles.argsort()
         nodes = np.ascontiguousarray(leaves + self._roots, np.int64)
         found = np.empty((len(leaves), len(self._outputs), len(quantiles)))
-        for output, (distinct, ranks) in enumerate(self._outputs):
-            found[:, output, order] = distinct[
-                pool_quantiles(
-                    nodes, self._starts, ranks, self._shares, len(distinct), quantiles[order]
-                )
-            ]
+        for output, (distinct, by_leaf) in enumerate(self._outputs):
+            ranks = pool_quantiles(nodes, *by_leaf, len(distinct), quantiles[order])
+            found[:, output, order] = distinct[ranks]
         return found

@@ -49,6 +49,7 @@ class Summary(NamedTuple):
     weight: Floats
     impurity: Floats
     value: Floats  # by node, output and class: its share; or one prediction
+    observed: Floats  # the same in the training rows, before monotonic constraints clip it
 
 
 class Tree:
@@ -69,10 +70,18 @@ class Tree:
         Of the training rows in the node, apart from any of zero weight.
     """
 
+    # Only these are kept. All else is worked out from them when it is first asked for.
+    arrays: TreeArrays
+    task: Task
+
     def __init__(self, arrays: TreeArrays, task: Task) -> None:
-        # Only these are kept. All else is worked out from them when it is first asked for.
-        self.arrays = arrays
-        self.task = task
+        vars(self).update(arrays=arrays, task=task)
+
+    def __setattr__(self, name: str, _value: object) -> None:
+        raise AttributeError(
+            f"tree_.{name} cannot be set. Prediction reads its own copy of the tree, and would "
+            "miss the change."
+        )
 
     @classmethod
     def of_zero(cls, task: Task) -> "Tree":
@@ -203,13 +212,14 @@ class Tree:
     def summary(self) -> Summary:
         weight, means, spread = self.sums()
         if self.class_counts:
-            summary = Summary(*share_out(spread, self.criterion), spread)
+            (weight, impurity), observed = share_out(spread, self.criterion), spread
         else:
-            summary = Summary(weight, spread[:, 0].copy(), means[:, :, np.newaxis])
+            impurity, observed = spread[:, 0].copy(), means[:, :, np.newaxis]
+        value = observed
         if (directions := self.task.directions) is not None:
             by_node = self._by_node(directions[self.arrays.feature], 0, np.int8)
-            clip_values(self.right, by_node, summary.value[:, 0])
-        return Summary(*map(_frozen, summary))
+            clip_values(self.right, by_node, (value := observed.copy())[:, 0])
+        return Summary(*map(_frozen, (weight, impurity, value, observed)))
 
     def _by_node(self, by_split: NDArray[Any], at_leaves: float, dtype: type) -> NDArray[Any]:
         array: NDArray[Any] = np.full(self.node_count, at_leaves, dtype)

@@ -1,5 +1,6 @@
 """The file: an uncompressed ZIP of one JSON header, NumPy arrays, and their digest."""
 
+import errno
 import hashlib
 import io
 import json
@@ -10,6 +11,7 @@ import shutil
 import uuid
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -45,7 +47,7 @@ def write_file(content: bytes, path: str | os.PathLike[str]) -> None:
     try:
         with draft.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                _copy_access(target, draft)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -54,6 +56,36 @@ def write_file(content: bytes, path: str | os.PathLike[str]) -> None:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_access(target: Path, draft: Path) -> None:
+    """Give the new file the old one's owner, group, mode and access control list."""
+    old, new = target.stat(), draft.stat()
+    if old.st_uid != new.st_uid:
+        with suppress(PermissionError):  # only root may give a file away
+            shutil.chown(draft, user=old.st_uid)
+    if old.st_gid != new.st_gid:
+        try:
+            shutil.chown(draft, group=old.st_gid)
+        except PermissionError:
+            if (old.st_mode >> 3 ^ old.st_mode) & 0o7:  # the group has rights of its own
+                message = "The file's group cannot be kept, so save under another name"
+                raise PermissionError(errno.EPERM, message) from None
+    shutil.copystat(target, draft)
+
+
+def write_stream(content: bytes, file: IO[bytes]) -> None:
+    """An unbuffered file may take only a part, and a buffered one fail only when it is flushed."""
+    rest: Any = content
+    while len(rest):
+        n_written: int | None = file.write(rest)
+        if n_written is None and not isinstance(file, io.RawIOBase):
+            break  # an object that does not count what it takes
+        if not n_written:
+            raise OSError(errno.EIO, "The file took only a part of the model")
+        rest = memoryview(rest)[n_written:]
+    if hasattr(file, "flush"):
+        file.flush()
 
 
 def to_bytes(state: dict[str, Any]) -> bytes:
@@ -88,7 +120,7 @@ def read_stream(file: IO[bytes]) -> Any:
     """Nothing that the file claims is believed, and nothing unpacks to more than its size."""
     members = _read_members(file)
     digest = members.pop(DIGEST, None)
-    check_version(json.loads(members[HEADER])["format"])  # first, as all else may have changed
+    check_version(json.loads(members[HEADER]))  # first, as all else may have changed
     require(digest == _digest(members), "its contents do not match their checksum")
     return from_json(members.pop(HEADER), lambda name: _read_array(members.pop(name)))
 

@@ -115,6 +115,7 @@ include "searches/random_cuts.pyx"
 include "searches/stored.pyx"
 include "searches/groups.pyx"
 include "searches/group_orders.pyx"
+include "searches/running_gain.pyx"
 include "searches/group_subsets.pyx"
 include "searches/group_medians.pyx"
 include "searches/nominal.pyx"
@@ -128,6 +129,7 @@ include "oblique/projections.pyx"
 include "oblique/search.pyx"
 
 # All searches together
+include "searches/extra_column.pyx"
 include "searches/search.pyx"
 
 # Nodes -> tree

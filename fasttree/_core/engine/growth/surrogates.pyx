@@ -129,7 +129,7 @@ cdef int nominate_levels(
     for i in range(node.count):
         if election.votes[i] and levels[i] < <uint32_t>grouping.column.n_levels:
             if slots[levels[i]] == 0:
-                grouping.groups[count] = Group(0, levels[i], 0, NULL, False)
+                grouping.groups[count] = Group(0, levels[i], 0, NULL, False, 0, NULL)
                 leads[count] = 0
                 count += 1
                 slots[levels[i]] = count

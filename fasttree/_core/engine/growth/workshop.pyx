@@ -161,6 +161,7 @@ cdef class Workshop:
                 worker.shared_bins = memory.take(
                     <Py_ssize_t>self.problem.n_carriers * MAX_LEVELS, self.problem.tally_size
                 )
+            worker.columns = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
             worker.column_lists = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
             worker.missing_sets = <uint32_t*>memory.take(2 * self.table.n_columns, sizeof(uint32_t))
             worker.class_sums = <double*>memory.take(3 * self.problem.n_cells, sizeof(double))
@@ -281,7 +282,6 @@ cdef class Workshop:
         for member in range(self.n_workers):
             worker = self.workers[member]
             worker.gathered = self.search_memory.take(size, 1)
-            worker.columns = <int32_t*>self.search_memory.take(self.table.n_columns, 4)
 
     cdef set_xlogx_table(self):
         cdef Criterion* criterion = &self.problem.criterion

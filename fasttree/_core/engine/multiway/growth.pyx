@@ -1,5 +1,8 @@
 # One walk grows a subtree on the way down, and prunes it on the way up.
 
+cdef double HEAVY_ROW = 16.001  # times the least weight of a branch
+
+
 cdef struct Seedling:
     # A subtree that is left to any thread, with a copy of its pieces.
     Fork* fork
@@ -14,6 +17,17 @@ cdef struct Nursery:
     int64_t room  # for pieces
     void* crew  # a Python callable that runs `rate_columns` on several threads
     int64_t crew_values  # in a node that is worth that
+
+
+cdef inline double least_branch(const Course* course, const Fork* fork, Span span) noexcept nogil:
+    """Return the weight that two of a node's branches need.
+
+    Missing values cut rows into pieces. The pieces of a heavy row would pass the usual limit until
+    they were tiny, and the leaves would grow with the weights. So there it is one average row.
+    """
+    cdef double row = fork.weight / fork.n_rows
+    cdef bint has_pieces = fork.n_rows < span.count - 1e-6
+    return row if has_pieces and row > HEAVY_ROW * course.min_weight else course.min_weight
 
 
 cdef inline void lay_on_desk(Desk* desk, const Fork* fork, Span span) noexcept nogil:
@@ -55,7 +69,8 @@ cdef bint search_fork(
     cdef const Course* course = desk.course
     cdef int32_t* columns = desk.columns
     cdef int32_t n
-    if fork.training_errors == 0 or fork.weight < 2 * course.min_weight:
+    desk.min_weight = least_branch(course, fork, span)
+    if fork.training_errors == 0 or fork.weight < 2 * desk.min_weight:
         return False
     lay_on_desk(desk, fork, span)
     if nursery != NULL and <int64_t>span.count * n_live[0] >= nursery.crew_values:

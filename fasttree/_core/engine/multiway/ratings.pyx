@@ -58,7 +58,7 @@ cdef void rate_levels(const Desk* node, Desk* desk, int64_t known, Rating* ratin
                 passed[cells.labels[j]] = 0
             desk.sides[n_branches] = weight
             n_branches += 1
-            n_heavy += weight >= desk.course.min_weight
+            n_heavy += weight >= node.min_weight
             first, weight = i + 1, 0
     if n_heavy >= 2:
         take_xlogx(desk.terms, terms + n_terms - desk.terms)
@@ -66,10 +66,11 @@ cdef void rate_levels(const Desk* node, Desk* desk, int64_t known, Rating* ratin
         rate(node, desk, sum_of(desk.sides, n_branches), sum_of(terms, n_terms), rating)
 
 
-cdef inline double least_side(const Course* course, int64_t known) noexcept nogil:
+cdef inline double least_side(const Desk* node, int64_t known) noexcept nogil:
+    cdef const Course* course = node.course
     cdef double wanted = LEAST_SIDE_SHARE * known / course.n_classes
     wanted = min(wanted, MOST_SIDE_ROWS * course.row)
-    return course.min_weight if course.plain else max(course.min_weight, wanted * (1 - 1e-9))
+    return node.min_weight if course.plain else max(node.min_weight, wanted * (1 - 1e-9))
 
 
 cdef void rate_thresholds(
@@ -81,7 +82,7 @@ cdef void rate_thresholds(
     cdef double* classes = desk.worker.gains  # by cut
     cdef uint32_t* ends = desk.worker.spill  # by cut: the cell before it
     cdef int64_t* passed = desk.passed
-    cdef int64_t weight = 0, least = max(<int64_t>min(least_side(desk.course, known), 2.0**62), 1)
+    cdef int64_t weight = 0, least = max(<int64_t>min(least_side(node, known), 2.0**62), 1)
     cdef Py_ssize_t n_cuts = 0, cut = 0, label, i
     for i in range(cells.count):
         label = cells.labels[i]

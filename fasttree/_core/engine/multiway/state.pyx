@@ -91,6 +91,7 @@ cdef struct Desk:
     # The node being searched. Its classes are renumbered, to leave out those that it lacks.
     int32_t count, n_classes
     int64_t weight
+    double min_weight  # of two of its branches at least
     uint32_t* index
     uint32_t* labels
     int64_t* weights

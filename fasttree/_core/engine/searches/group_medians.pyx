@@ -137,7 +137,7 @@ cdef int try_all_median_subsets(
     loss = pick.absolute_error = union_loss(node, group_of, count, sums, everything)
     for subset in range(1, 1u << (count - 1)):
         flag_subset(grouping, subset)
-        n_rows = tally_left(node, grouping, left)
+        n_rows = tally_left(node, grouping, left, NULL)
         if has_enough_rows(node, n_rows) and has_enough_weight(node, left):
             gain = loss - (
                 union_loss(node, group_of, count, sums, subset)

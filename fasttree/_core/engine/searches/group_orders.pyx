@@ -5,66 +5,92 @@ cdef enum:
     PRIOR_ROWS = 10
 
 
-cdef inline double coordinate(const Node* node, const Cell* tally, int32_t n) noexcept nogil:
-    """Return a tally's weight of the node's nth class, or its total of the nth output."""
+cdef inline double coordinate(const Node* node, const Cell* cell) noexcept nogil:
+    """Return the weight of a cell's class, or the total of its output."""
     if Cell is Sum or Cell is WeightedSum:
-        return total_of(&tally[n], &node.scale)
+        return total_of(cell, &node.scale)
     else:
-        return weight_of(&tally[node.classes.labels[n]], &node.scale)
+        return weight_of(cell, &node.scale)
+
+
+cdef inline double odds_in(const Node* node, const Cell* kind, const Group* group) noexcept nogil:
+    """Return a group's odds on the second of the node's two classes."""
+    cdef double weights[2]
+    cdef int32_t n
+    weights[0] = weights[1] = 0
+    for n in range(n_cells_in(node, group)):
+        weights[label_in(node, kind, group, n) != node.classes.labels[0]] = weight_of(
+            cell_in(node, kind, group, n), &node.scale
+        )
+    return weights[1] / weights[0]
 
 
 cdef inline void order_by_prediction(
-    const Node* node, Cell* _kind, Grouping* grouping
+    const Node* node, Cell* kind, Grouping* grouping
 ) noexcept nogil:
     cdef const Cell* tally
     cdef int32_t i
     cdef double prior = 0, mean = 0
     if node.problem.criterion.kind == NEWTON:  # so that a small group does not lead by luck
         prior = PRIOR_ROWS * node.weight / node.count
-        mean = coordinate(node, <const Cell*>node.tally, 0) / node.weight
+        mean = coordinate(node, <const Cell*>node.tally) / node.weight
     for i in range(grouping.count):
-        tally = <const Cell*>grouping.groups[i].tally
         if Cell is Sum or Cell is WeightedSum:
-            grouping.groups[i].key = (coordinate(node, tally, 0) + prior * mean) / (
+            tally = <const Cell*>grouping.groups[i].tally
+            grouping.groups[i].key = (coordinate(node, tally) + prior * mean) / (
                 tally_weight(node, tally) + prior
             )
         else:
-            grouping.groups[i].key = coordinate(node, tally, 1) / coordinate(node, tally, 0)
+            grouping.groups[i].key = odds_in(node, kind, &grouping.groups[i])
     sort_groups(grouping)
 
 
-cdef void order_by_component(
-    Worker* worker, const Node* node, Cell* _kind, Grouping* grouping
-) noexcept nogil:
-    """Order the groups along the main axis of their predictions, found by power iteration."""
-    cdef double* axis = worker.class_sums
-    cdef double* centre = worker.class_sums + node.classes.count
-    cdef const Cell* tally
-    cdef double weight, size
-    cdef int32_t i, n
+cdef int order_by_component(
+    Worker* worker, const Node* node, Cell* kind, Grouping* grouping
+) except -1 nogil:
+    """Order the groups along the main axis of their predictions, found by power iteration.
+
+    The node's own prediction is subtracted once for all groups, so each costs only its own cells.
+    """
+    cdef double* axis = worker.class_sums  # by cell, like the next
+    cdef double* centre = worker.class_sums + node.problem.n_cells
+    cdef Group* group
+    cdef double offset, size
+    cdef int32_t i, n, label
     sort_by_level(grouping)
     for n in range(node.classes.count):
-        centre[n] = coordinate(node, <const Cell*>node.tally, n) / node.weight
-        axis[n] = uniform(node.seed, n) - 0.5
+        label = nth_cell(kind, node.classes, n)
+        centre[label] = coordinate(node, <const Cell*>node.tally + label) / node.weight
+        axis[label] = uniform(node.seed, n) - 0.5
     for _ in range(POWER_STEPS):
+        offset = 0
+        for n in range(node.classes.count):
+            label = nth_cell(kind, node.classes, n)
+            offset += axis[label] * centre[label]
         for i in range(grouping.count):
-            tally = <const Cell*>grouping.groups[i].tally
-            weight, size = tally_weight(node, tally), 0
-            for n in range(node.classes.count):
-                size += axis[n] * (coordinate(node, tally, n) - weight * centre[n])
-            grouping.groups[i].key = size / weight
-        memset(axis, 0, node.classes.count * sizeof(double))
+            group, size = &grouping.groups[i], 0
+            for n in range(n_cells_in(node, group)):
+                label = label_in(node, kind, group, n)
+                size += axis[label] * coordinate(node, cell_in(node, kind, group, n))
+            group.key = size / group_weight(node, kind, group) - offset
+            spend(worker, 8 * n_cells_in(node, group))
+
+        memset(axis, 0, node.problem.n_cells * sizeof(double))
+        offset = 0
         for i in range(grouping.count):
-            tally = <const Cell*>grouping.groups[i].tally
-            weight = tally_weight(node, tally)
-            for n in range(node.classes.count):
-                axis[n] += (
-                    grouping.groups[i].key * (coordinate(node, tally, n) - weight * centre[n])
-                )
-        size = largest_magnitude(axis, node.classes.count)
+            group = &grouping.groups[i]
+            offset += group.key * group_weight(node, kind, group)
+            for n in range(n_cells_in(node, group)):
+                label = label_in(node, kind, group, n)
+                axis[label] += group.key * coordinate(node, cell_in(node, kind, group, n))
+        for n in range(node.classes.count):
+            label = nth_cell(kind, node.classes, n)
+            axis[label] -= offset * centre[label]
+        size = largest_magnitude(axis, node.problem.n_cells)
         for n in range(node.classes.count if size else 0):
-            axis[n] /= size
+            axis[nth_cell(kind, node.classes, n)] /= size
     sort_groups(grouping)
+    return 0
 
 
 cdef inline int32_t order_at_random(const Node* node, Grouping* grouping) noexcept nogil:

@@ -29,7 +29,7 @@ cdef inline int pick_subset(
                     order_by_component(worker, node, left, grouping)
             return try_median_prefixes(worker, node, left, grouping, first, last, pick)
     if node.problem.random_cuts:
-        try_prefixes(node, left, grouping, first, last, pick)
+        try_prefixes(node, left, grouping, first, last, pick, NULL)
         return 0
     return pick_by_tallies(worker, node, left, grouping, few, pick)
 
@@ -85,7 +85,8 @@ cdef int search_groups(Worker* worker, Node* node, Cell* left, Grouping* groupin
         if grouping.groups[i].level == grouping.column.n_levels:
             missing, cut.n_missing = i, grouping.groups[i].n_rows
     if missing >= 0 and node.problem.surrogates:
-        complement(known, node.tally, <const Cell*>grouping.groups[missing].tally, node.classes)
+        copy_tally(known, <const Cell*>node.tally, node.classes)
+        add_group(node, known, &grouping.groups[missing], -1)
         narrow_scope(node, known, node.count - cut.n_missing)
         grouping.count -= 1
         grouping.groups[missing] = grouping.groups[grouping.count]
@@ -104,7 +105,7 @@ cdef int search_groups(Worker* worker, Node* node, Cell* left, Grouping* groupin
     for i in range(grouping.count):
         if grouping.groups[i].level == grouping.column.n_levels:
             cut.missing_left = grouping.groups[i].left
-    cut.n_below = tally_left(node, grouping, left) - cut.missing_left * cut.n_missing
+    cut.n_below = tally_left(node, grouping, left, NULL) - cut.missing_left * cut.n_missing
     if offer(node, left, pick.gain, &cut):
         if node.best_test != NULL:
             give_back(&worker.pool, node.best_test)
@@ -117,15 +118,9 @@ cdef inline bint search_nominal(
 ) except -1 nogil:
     """Return whether the column has two groups. If not, it has none further down either."""
     cdef Grouping grouping
-    cdef bint varies
-    grouping.source = source
-    grouping.column = node.problem.nominal[source]
-    if node.histogram != NULL and grouping.column.counted != NO_CODE:
-        group_bins(worker, node, left, &grouping)
-    else:
-        group_rows(worker, node, left, &grouping)
-    varies = grouping.count > 1
-    if varies:
+    make_grouping(worker, node, left, source, &grouping)
+    cdef bint has_groups = grouping.count > 1
+    if has_groups:
         search_groups(worker, node, left, &grouping)
     give_back(&worker.pool, grouping.groups)
-    return varies
+    return has_groups

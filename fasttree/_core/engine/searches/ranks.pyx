@@ -138,7 +138,7 @@ cdef inline int search_ranked_subsets(
             add_ranked_cuts(&tree.subsets, node, ranks, missing, 4 * columns[n] + MISSING_FIRST)
         if tree.subsets.count == n_cuts:
             flip_column(node.spent, columns[n])
-    search_subsets(worker, node, passed, &tree, False)
+    search_subsets(worker, node, passed, &tree)
     close_small_tree(worker, &tree)
 
     cdef Cut* cut = &node.best.cut

@@ -124,18 +124,11 @@ cdef inline double screen_subsets(
     return highest(peak)
 
 
-cdef double bar_undrawn(
-    const Node* node, Subsets subsets, float* estimates, bint stand_in
-) noexcept nogil:
-    """Leave the drawn columns, or to stand in, the first that can be cut. Return the peak."""
-    cdef int32_t chosen = -1, top_priority = -1, column, i
+cdef double bar_undrawn(const Node* node, Subsets subsets, float* estimates) noexcept nogil:
+    """Leave only the cuts of the drawn columns, and return their peak."""
     cdef float peak = -1
-    for i in range(subsets.count if stand_in else 0):
-        column = subsets.tags[i] >> 2
-        if estimates[i] >= 0 and column_priority(node, column) > top_priority:
-            chosen, top_priority = column, column_priority(node, column)
+    cdef int32_t i
     for i in range(subsets.count):
-        column = subsets.tags[i] >> 2
-        estimates[i] = estimates[i] if is_drawn(node, column) or column == chosen else -1
+        estimates[i] = estimates[i] if is_drawn(node, subsets.tags[i] >> 2) else -1
         peak = max(peak, estimates[i])
     return peak

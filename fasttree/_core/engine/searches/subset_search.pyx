@@ -86,7 +86,7 @@ cdef inline void try_subset(
 
 
 cdef inline void search_subsets(
-    Worker* worker, Node* node, Cell* passed, SmallTree* tree, bint stand_in
+    Worker* worker, Node* node, Cell* passed, SmallTree* tree
 ) noexcept nogil:
     cdef Subsets* shortlist = &tree.shortlist
     cdef bint has_undrawn = node.drawn != NULL and node.problem.ranks == NULL
@@ -101,7 +101,7 @@ cdef inline void search_subsets(
         return
     peak = screen_subsets(worker, node, tree.subsets, tree.estimates)
     if has_undrawn:
-        peak = bar_undrawn(node, tree.subsets, tree.estimates, stand_in)
+        peak = bar_undrawn(node, tree.subsets, tree.estimates)
     if peak > 0:
         floor = sure_floor(node, peak)
     make_shortlist(tree.subsets, tree.estimates, floor, shortlist)

@@ -13,6 +13,7 @@ cdef class Planner(Workshop):
         return scale_derivatives(&self.problem, n_rows, largest, total, steps)
 
     def root(self, uint64_t seed, int32_t count):
+        self.problem.is_sharded = True
         cdef Node* whole = self.open_table(seed)
         whole.scale = self.problem.root_scale
         memset(whole.origins, 0, self.problem.rows.n_outputs * sizeof(double))

@@ -31,6 +31,7 @@ cdef struct Problem:
 
     const int8_t* monotonic  # by column, or NULL
     Interactions interactions
+    bint is_sharded  # the rows lie elsewhere, and a node has only their histogram
     bint random_cuts
     bint surrogates  # missing values take no part in a search, and surrogates route them
     int32_t max_surrogates

@@ -1,0 +1,72 @@
+# The gain of a subset of groups, kept up to date as one group at a time changes sides.
+#
+# An exact gain takes a pass over all classes. This one takes only the classes of the group, at the
+# price of rounding errors that add up. So it only guides a search, whose result gets an exact gain.
+
+cdef struct RunningGain:
+    double weights[2]  # by side
+    double terms[2]  # and the sum over its classes of `class_term`
+
+
+cdef inline double class_term(const Criterion* criterion, double weight) noexcept nogil:
+    return weight * weight if criterion.kind == GINI else xlogx(criterion, weight)
+
+
+cdef inline void start_running(
+    const Node* node, const Cell* _kind, RunningGain* running
+) noexcept nogil:
+    """Start with all rows on the right."""
+    cdef const Cell* whole = <const Cell*>node.scope.tally
+    cdef int32_t n
+    running.weights[0] = running.terms[0] = running.terms[1] = 0
+    running.weights[1] = tally_weight(node, whole)
+    for n in range(node.classes.count):
+        running.terms[1] += class_term(
+            &node.problem.criterion, weight_of(&whole[node.classes.labels[n]], &node.scale)
+        )
+
+
+cdef inline void run_terms(
+    const Node* node, const Cell* left, int32_t label, double sign, RunningGain* running
+) noexcept nogil:
+    cdef const Criterion* criterion = &node.problem.criterion
+    cdef Cell right = (<const Cell*>node.scope.tally)[label]
+    add_cell(&right, &left[label], -1)
+    running.terms[0] += sign * class_term(criterion, weight_of(&left[label], &node.scale))
+    running.terms[1] += sign * class_term(criterion, weight_of(&right, &node.scale))
+
+
+cdef inline void move_group(
+    const Node* node, Cell* left, const Group* group, int64_t sign, RunningGain* running
+) noexcept nogil:
+    """Add a group to the left side or take it away, and update `running` unless it is NULL."""
+    cdef const Cell* cell
+    cdef int32_t label, n
+    if running == NULL:
+        add_group(node, left, group, sign)
+        return
+    cdef double weight = sign * group_weight(node, left, group)
+    running.weights[0] += weight
+    running.weights[1] -= weight
+    for n in range(n_cells_in(node, group)):
+        label, cell = label_in(node, left, group, n), cell_in(node, left, group, n)
+        if cell.rows:
+            run_terms(node, left, label, -1, running)
+            add_cell(&left[label], cell, sign)
+            run_terms(node, left, label, 1, running)
+
+
+cdef inline double running_gain(const Node* node, const RunningGain* running) noexcept nogil:
+    """As `split_gain`."""
+    cdef const Criterion* criterion = &node.problem.criterion
+    cdef double gain = node.scope.class_loss, n_outputs = node.problem.rows.n_outputs, weight
+    cdef int side
+    for side in range(2):
+        weight = running.weights[side]
+        if weight <= 0 or weight < node.min_weight:
+            return -1
+        if criterion.kind == GINI:
+            gain -= n_outputs * weight - running.terms[side] / weight
+        else:
+            gain -= n_outputs * weight * log2(weight) - running.terms[side]
+    return max(gain, 0.0)
