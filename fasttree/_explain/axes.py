@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree._explain.numerals import shortened, trimmed, word_number
-from fasttree._explain.wording import Wording, is_boolean
+from fasttree._explain.wording import OTHER_LEVELS, Wording, is_boolean
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.errors import listing
 from fasttree._inputs.times import DAY, SECOND
@@ -63,7 +63,8 @@ def make_axis(wording: Wording, column: int, values: Floats) -> Axis:
         codes, counts = np.unique(finite.astype(int), return_counts=True)
         levels = sorted(codes[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]].tolist())
         axis, marks = Axis(column, -0.5, len(levels) - 0.5, levels, band, []), levels
-        words = [wording.value(column, code) for code in levels]
+        n_known = len(encoding.levels) if isinstance(encoding, Categories) else 2
+        words = [wording.value(column, code) if code < n_known else OTHER_LEVELS for code in levels]
     else:
         low, high = _span(finite)
         axis = Axis(column, low, high, [], band, [])

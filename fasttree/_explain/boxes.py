@@ -79,11 +79,12 @@ class Boxes:
         is_labelled = options.label == "all" or (options.label == "root" and node == 0)
         lines = [f"{'node ' * is_labelled}#{node}"] * options.node_ids
         lines += [f"{name} = {fact}" if is_labelled else fact for name, fact in facts.items()]
+        lines += filter(None, [self.wording.clipping(tree, node, separator="")])
         return [part for line in lines for part in self.wrapped(line, _FACT_WIDTH)]
 
     def _weights(self, node: int, output: int) -> str:
         names = self.wording.classes[output]
-        shares = self.tree.value[node, output, : len(names)]
+        shares = self.tree.summary.observed[node, output, : len(names)]
         amounts = shares * (1 if self.options.proportion else self.tree.summary.weight[node])
         return f"[{', '.join(map(self._number, amounts))}]"
 

@@ -28,7 +28,7 @@ class Guide:
         paths.sort(key=lambda path: -path.share)
         lines = [self.wording.headline(value)]
         if len(paths) == 1:
-            lines[0] += f", from {self._place(paths[0].leaf)}"
+            lines[0] += f"{self.wording.clipping(tree, leaf)}, from {self._place(paths[0].leaf)}"
             lines += [f"  {condition}" for condition in paths[0].conditions]
         else:
             lines[0] += f", as the mean of {len(paths):,} leaves"

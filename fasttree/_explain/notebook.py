@@ -50,7 +50,8 @@ def _bar(parts: list[tuple[str, float]]) -> str:
 def _node(tree: Tree, wording: Wording, node: int, title: str, room: int) -> str:
     """`room` is the number of nodes that this subtree may show, so the recursion is shallow."""
     parts = [(class_colour(n), x) for n, x in enumerate(tree.value[node, 0]) if x >= 0.005]
-    facts = f"{wording.headline(tree.value[node])}, {word_count(tree.n_rows[node], 'row')}"
+    facts = wording.headline(tree.value[node]) + wording.clipping(tree, node)
+    facts += f", {word_count(tree.n_rows[node], 'row')}"
     line = escape(title) + (_bar(parts) if wording.classes else ": ")
     line += f'<span style="{_FAINT}">{escape(facts)}</span>'
     if tree.right[node] == LEAF:

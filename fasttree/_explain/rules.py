@@ -35,7 +35,8 @@ def export_rules(
 
     Each has the `leaf`, the `rule` as text, its `conditions` merged by column, the `prediction`,
     and its `support` in training rows. For classes, `probability` is what the leaf says of its
-    `target_class`.
+    `target_class`. Under monotonic constraints, `unconstrained` is that share, or the leaf's
+    value, as the training rows have it.
 
     Parameters
     ----------
@@ -134,15 +135,19 @@ def _target_places(model: SingleTree, target_class: Any) -> list[NDArray[np.intp
 
 
 def _predicted(model: SingleTree, output: int, places: NDArray[np.intp] | None) -> Columns:
-    values = model.tree_.value[model.tree_.leaves, output]
-    if places is None:
-        return {"prediction": values[:, 0].tolist()}
-    labels = list(map(as_plain, model._classes[output]))
-    return {
-        "prediction": [labels[place] for place in values.argmax(axis=1)],
-        "target_class": [labels[place] for place in places],
-        "probability": values[np.arange(len(values)), places].tolist(),
-    }
+    tree = model.tree_
+    reported = tree.leaves, output, 0 if places is None else places
+    fields: Columns = {"prediction": tree.value[reported].tolist()}
+    if places is not None:
+        labels = list(map(as_plain, model._classes[output]))
+        fields = {
+            "prediction": [labels[place] for place in tree.value[tree.leaves, output].argmax(1)],
+            "target_class": [labels[place] for place in places],
+            "probability": fields["prediction"],
+        }
+    if tree.task.directions is not None:
+        fields["unconstrained"] = tree.summary.observed[reported].tolist()
+    return fields
 
 
 def _listed(numbers: Floats) -> list[float | None]:

@@ -80,13 +80,15 @@ def _levels(tree: Tree, node: int) -> int:
 
 def _word_leaf(tree: Tree, node: int, wording: Wording, show_weights: bool) -> str:
     rows, decimals = word_count(tree.n_rows[node], "row", separator=""), wording.style.decimals
+    clipping = wording.clipping(tree, node)
     if not wording.classes:
-        return f"value: {word_amounts(tree.value[node, :, 0], decimals)} ({rows})"
+        return f"value: {word_amounts(tree.value[node, :, 0], decimals)} ({rows}{clipping})"
     labels, shares = wording.answer(tree.value[node])
-    text = f"class: {labels} ({rows}, {shares})"
+    text = f"class: {labels} ({rows}, {shares}{clipping})"
     if not show_weights:
         return text
-    by_class = zip(wording.classes, tree.value[node] * tree.summary.weight[node], strict=True)
+    observed = tree.summary.observed[node] * tree.summary.weight[node]
+    by_class = zip(wording.classes, observed, strict=True)
     weights = [word_amounts(padded[: len(names)], decimals) for names, padded in by_class]
     return f"weights: {by_output(weights)} {text}"
 

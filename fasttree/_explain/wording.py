@@ -22,6 +22,7 @@ from fasttree._model.questions import Test
 from fasttree._model.tree import Tree
 
 SPREAD_NOTE = "missing values: shared among the branches, by their weights"
+OTHER_LEVELS = "any other"
 
 
 class Style(NamedTuple):
@@ -173,6 +174,17 @@ class Wording:
             return by_output([word_figure(x) for x in value[:, 0].tolist()]), ""
         labels = [names[shares.argmax()] for names, shares in zip(self.classes, value, strict=True)]
         return by_output(labels), by_output([word_share(shares.max()) for shares in value])
+
+    def clipping(self, tree: Tree, node: int, separator: str = ", ") -> str:
+        """If a monotonic constraint moved a node's value, say what its training rows show."""
+        if tree.task.directions is None:
+            return ""
+        place = tree.value[node, 0].argmax()
+        value, observed = tree.value[node, 0, place], tree.summary.observed[node, 0, place]
+        if math.isclose(value, observed):
+            return ""
+        amount = word_share(observed) if self.classes else word_figure(float(observed))
+        return f"{separator}constrained from {amount}"
 
     def headline(self, value: Any) -> str:
         answer, shares = self.answer(value)

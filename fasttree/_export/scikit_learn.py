@@ -1,5 +1,6 @@
 """`to_sklearn`. Its nodes differ between versions, so they are filled by the names of fields."""
 
+import re
 from copy import copy, deepcopy
 from typing import Any
 
@@ -8,18 +9,23 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.boosters import Booster
 from fasttree._estimators.single import SingleTree
+from fasttree._export.float32 import are_float32, narrowed_thresholds
 from fasttree._export.formula import ExportError, Formula, formula_of, refuse
 from fasttree._model.tree import LEAF, Floats, Tree
 from fasttree._optional import optional
 
 _OWN_MEANINGS = {"categorical_features", "monotonic_cst", "interaction_cst", "ccp_alpha", "n_jobs"}
 
+_OLDEST = (1, 9)
+
 
 def to_sklearn(model: Any) -> Any:
     """Return scikit-learn's estimator of the same name, with this model's trees in it.
 
-    Its trees and forests narrow their input to float32, and agree on finite rows of that type.
+    Its trees and forests narrow their input to float32, so their thresholds are chosen to keep
+    every value of up to six significant digits on its side.
     """
+    _check_version()
     formula = formula_of(model)
     refuse(formula, "scikit-learn")
     schema = formula.schema
@@ -43,6 +49,15 @@ def to_sklearn(model: Any) -> Any:
     return twin
 
 
+def _check_version() -> None:
+    version = optional("sklearn", "scikit-learn").__version__
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST:
+        raise ImportError(
+            f"to_sklearn needs scikit-learn {'.'.join(map(str, _OLDEST))} or later, and this is "
+            f"{version}: pip install --upgrade scikit-learn"
+        )
+
+
 def _unfitted(model: Any, module: str) -> Any:
     """Give it the parameters that mean the same there, and the attributes of every model."""
     kinds = optional(module, "scikit-learn")
@@ -58,7 +73,9 @@ def _unfitted(model: Any, module: str) -> Any:
 
 
 def _tree(model: Any, formula: Formula, tree: Tree) -> Any:
-    _require_float32(tree, formula, getattr(model, "splitter", None) == "random")
+    cuts_at_random = getattr(model, "splitter", None) == "random"
+    thresholds = narrowed_thresholds(tree.threshold, tree.margin, not cuts_at_random)
+    _require_float32(tree, thresholds[tree.splits], formula, cuts_at_random)
     twin = _unfitted(model, "sklearn.tree")
     # Fitting one row makes a tree of this version's own make, whose state is then replaced.
     stump = optional("sklearn.tree", "scikit-learn").DecisionTreeRegressor()
@@ -68,7 +85,7 @@ def _tree(model: Any, formula: Formula, tree: Tree) -> Any:
         "left_child": tree.children_left,
         "right_child": tree.children_right,
         "feature": tree.feature,
-        "threshold": tree.threshold,
+        "threshold": thresholds,
         "impurity": tree.impurity,
         "n_node_samples": tree.n_node_samples,
         "weighted_n_node_samples": tree.weighted_n_node_samples,
@@ -88,7 +105,7 @@ def _filled(dtype: Any, fields: dict[str, NDArray[Any]]) -> NDArray[Any]:
     return nodes
 
 
-def _require_float32(tree: Tree, formula: Formula, cuts_at_random: bool) -> None:
+def _require_float32(tree: Tree, moved: Floats, formula: Formula, cuts_at_random: bool) -> None:
     """The training values beside a threshold have to stay on their sides as float32.
 
     A random cut may land beside a value by chance, so there most cuts of a column have to fail.
@@ -98,9 +115,9 @@ def _require_float32(tree: Tree, formula: Formula, cuts_at_random: bool) -> None
     beside = thresholds + np.outer([-1, 1], margins)
     with np.errstate(all="ignore"):
         below, above = narrowed = beside.astype(np.float32).astype(np.float64)
-        holds = (below <= thresholds) & (thresholds < above) & np.isfinite(narrowed).all(axis=0)
+        holds = (below <= moved) & (moved < above) & np.isfinite(narrowed).all(axis=0)
         if cuts_at_random:  # where only one of the two is a training value
-            holds |= np.isclose(narrowed, beside, 1e-14, 0).any(axis=0) & (margins > 0)
+            holds |= are_float32(beside, np.abs(thresholds) + margins).any(axis=0) & (margins > 0)
     fails = ~holds & (thresholds < np.inf)
     if cuts_at_random:
         fails &= (np.bincount(columns, fails) > np.bincount(columns) / 2)[columns]

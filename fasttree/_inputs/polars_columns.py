@@ -97,4 +97,4 @@ def _physical(column: Any) -> NDArray[np.int64]:
     codes = column.to_physical()
     if not codes.null_count():
         return np.asarray(codes.to_numpy(), np.int64)
-    return np.fmax(codes.cast(pl.Float64).to_numpy(), -1).astype(np.int64)  # null becomes NaN
+    return np.asarray(np.fmax(codes.cast(pl.Float64).to_numpy(), -1), np.int64)  # null is NaN

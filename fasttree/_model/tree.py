@@ -376,7 +376,7 @@ class Tree:
 
     def impurity_losses(self) -> Floats:
         """Return each node's impurity times its share of the weight."""
-        weight, impurity, _ = self.summary
+        weight, impurity, *_ = self.summary
         losses: Floats = weight / weight[0] * impurity
         return losses
 

@@ -1,38 +1,44 @@
 """What the page shows, as plain values. Its nodes are those that a reader sees, in preorder."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._core.growing import POOLED_LEVELS
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.axes import choose_columns, make_axis
+from fasttree._explain.axes import Axis, choose_columns, make_axis
 from fasttree._explain.boxes import ROOT_TITLE
 from fasttree._explain.colours import PALETTE
 from fasttree._explain.page.scores import describe_scores
 from fasttree._explain.rows import read_sample
-from fasttree._explain.wording import SPREAD_NOTE, Wording, is_boolean
+from fasttree._explain.wording import OTHER_LEVELS, SPREAD_NOTE, Wording, is_boolean
 from fasttree._inputs.categories import Categories
+from fasttree._inputs.schema import Schema
+from fasttree._model.categories import category_tests, needed_categories
 from fasttree._model.pruning import pruning_path
 from fasttree._model.questions import Test
 from fasttree._model.tree import LEAF, Floats, Tree
 
 Content = dict[str, Any]
 
-_DRAWN_ROWS = 2000
-_DRAWN_VALUES = 200_000  # which may lower that
-_FEWEST_DRAWN = 200
+_AXIS_ROWS = 2000  # that the ranges of the axes are taken from
+_MOST_SHOWN_ROWS = 20_000
+
+Named = dict[int, set[int]]
+"""By categorical column: the codes of the categories that the page may name."""
 
 
 def describe_page(
-    model: SingleTree, wording: Wording, rows: Any, held_out: Any, columns: Any
+    model: SingleTree, wording: Wording, rows: Any, held_out: Any, columns: Any, show_rows: int
 ) -> Content:
     tree = model.tree_
     has_map = rows[0] is not None and (tree.n_features > 1 or columns is not None)
     chosen = choose_columns(model, wording, columns) if has_map else []
     importances = model.feature_importances_
     used = sorted(tree.questions.columns().union(chosen), key=lambda c: (-importances[c], c))
-    nodes = np.flatnonzero(~tree.is_joined)
+    nodes, named = np.flatnonzero(~tree.is_joined), _named_categories(tree, wording.schema)
     path = pruning_path(tree, model._pruning_cost)
     steps = np.zeros(tree.node_count, int)
     steps[tree.splits] = path.steps + 1
@@ -45,13 +51,13 @@ def describe_page(
         "notes": [SPREAD_NOTE] * tree.spreads_missing
         + ["bars, the map and typed rows show the first output"] * (tree.n_outputs > 1),
         "alphas": _numbers([getattr(model, "ccp_alpha_", 0), *path.alphas[1:]]),
-        "columns": [_describe_column(wording, column) for column in used],
+        "columns": [_describe_column(wording, column, named) for column in used],
         "nodes": _describe_nodes(tree, wording, nodes, {c: n for n, c in enumerate(used)})
         | {"step": steps[nodes].tolist()},
         "scores": describe_scores(model, nodes, rows, held_out),
     }
     if has_map:
-        content["map"] = _describe_map(model, wording, used, *rows)
+        content["map"] = _describe_map(model, wording, used, named, rows, show_rows)
         content["map"]["columns"] = [used.index(column) for column in chosen]
     return content
 
@@ -62,12 +68,32 @@ def _numbers(values: Any) -> list[Any]:
     return [x if x - x == 0 else names[str(x)] for x in np.asarray(values, float).tolist()]
 
 
-def _describe_column(wording: Wording, column: int) -> Content:
+def _named_categories(tree: Tree, schema: Schema) -> Named:
+    """Return those that affect an answer, and the others that a split's condition may show."""
+    named = {column: set(codes) for column, codes in needed_categories([tree], schema).items()}
+    by_column = schema.categories
+    for test, _ in category_tests(tree, schema):
+        categories = by_column[test.feature]
+        if categories.is_pooled:  # whose conditions list only the side that takes no others
+            continue
+        if not categories.is_ordered:
+            named[test.feature].update(test.levels)
+        elif len(categories.levels) <= POOLED_LEVELS:
+            named[test.feature].update(range(len(categories.levels)))
+        elif test.threshold < len(categories.levels):
+            named[test.feature].add(int(test.threshold))
+    return named
+
+
+def _describe_column(wording: Wording, column: int, named: Named) -> Content:
+    """Levels are listed by code. A pooled column has one more, for all that are not named."""
     encoding = wording.schema.encoding(column)
     described: Content = {"name": wording.columns[column]}
     if isinstance(encoding, Categories) or is_boolean(encoding):
-        count = len(encoding.levels) if isinstance(encoding, Categories) else 2
-        return described | {"levels": [wording.value(column, code) for code in range(count)]}
+        levels = {code: wording.value(column, code) for code in sorted(named.get(column, (0, 1)))}
+        if isinstance(encoding, Categories) and encoding.is_pooled:
+            levels[len(encoding.levels)] = OTHER_LEVELS
+        return described | {"levels": levels}
     return described | {"kind": encoding.kind.name.lower()}
 
 
@@ -105,7 +131,10 @@ def _describe_nodes(
         "id": nodes.tolist(),
         "parent": np.append(-1, nodes.searchsorted(tree.owners[nodes[1:]])).tolist(),
         "title": [titles[node] for node in nodes.tolist()],
-        "answer": [" ".join(wording.answer(value)[::-1]).strip() for value in tree.value[nodes]],
+        "answer": [
+            " ".join(wording.answer(tree.value[node])[::-1]).strip() + wording.clipping(tree, node)
+            for node in nodes.tolist()
+        ],
         "rows": np.round(tree.n_rows[nodes], 2).tolist(),
         "weight": tree.weighted_n_node_samples[nodes].tolist(),
         "impurity": [f"{amount:.4g}" for amount in tree.impurity[nodes].tolist()],
@@ -118,22 +147,29 @@ def _sparse_shares(shares: Floats) -> list[list[float]]:
     return [[place, share] for place, share in enumerate(shares.tolist()) if share]
 
 
-def _describe_map(model: SingleTree, wording: Wording, used: list[int], X: Any, y: Any) -> Content:
-    most = min(max(_DRAWN_VALUES // len(used), _FEWEST_DRAWN), _DRAWN_ROWS)
-    rows, targets, total = read_sample(model, X, y, most)
+def _describe_map(
+    model: SingleTree, wording: Wording, used: list[int], named: Named, data: Any, show_rows: int
+) -> Content:
+    n_shown = min(show_rows, _MOST_SHOWN_ROWS)
+    rows, targets, total = read_sample(model, data[0], data[1], max(n_shown, _AXIS_ROWS))
+    for column, categories in wording.schema.categories.items():
+        is_named = np.isin(rows[:, column], list(named[column])) | np.isnan(rows[:, column])
+        rows[~is_named, column] = categories.new_code  # which gives the same answers
     axes = [make_axis(wording, column, rows[:, column]) for column in used]
-    typical = [_typical(rows[:, axis.column], bool(axis.levels)) for axis in axes]
+    typical = [_typical(rows[:, axis.column], axis) for axis in axes]
     return {
         "axes": [axis._asdict() for axis in axes],
         "typical": _numbers(typical),
-        "rows": [_numbers(row) for row in rows[:, used]],
-        "targets": None if targets is None else targets.tolist(),
+        "rows": [_numbers(row) for row in rows[:n_shown, used]],
+        "targets": None if targets is None else targets[:n_shown].tolist(),
         "total": total,
     }
 
 
-def _typical(values: Floats, has_levels: bool) -> float:
+def _typical(values: Floats, axis: Axis) -> float:
+    """Return the commonest category, or the median, rounded so that it is no row's own value."""
     known = np.sort(values[~np.isnan(values)])
-    if has_levels:
+    if axis.levels:
         return float(np.bincount(known.astype(int)).argmax())
-    return float(known[len(known) // 2]) if len(known) else np.nan
+    digits = 2 - math.floor(math.log10(max(axis.high / 2 - axis.low / 2, 1e-300)))
+    return round(float(known[len(known) // 2]), digits) if len(known) else np.nan

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.subjects import only_tree
+from fasttree._explain.subjects import check_at_least, only_tree
 from fasttree._explain.wording import Style, Wording
 from fasttree._inputs.matching import check_row_order
 
@@ -24,20 +24,24 @@ def export_html(
     columns: Any = None,
     feature_names: Iterable[Any] | None = None,
     class_names: Iterable[Any] | None = None,
+    show_rows: int = 0,
 ) -> str:
     """Return one interactive page that shows a tree, and needs no network.
 
     Parameters
     ----------
     X, y : optional
-        Rows to draw on a map of two columns, and to score. Unless they are the training rows, they
-        count as held out. The page then holds up to 2,000 of them, so share it as you would those.
+        Rows to score, whose ranges are also the axes of a map of two columns. The page holds only
+        totals of them, unless `show_rows` asks for more.
     X_val, y_val : optional
         Held-out rows, which are only scored.
     columns : two names or positions, optional
         The map's first axes. By default, the two columns of most importance.
     feature_names, class_names : sequence or dict, optional
         As for `export_text`.
+    show_rows : int
+        How many rows of `X` to draw as dots on the map, up to 20,000. The page then holds their
+        targets and their values in the columns that the tree uses, so share it as you would those.
     """
     import json
     from importlib.resources import files
@@ -51,10 +55,13 @@ def export_html(
         )
     if (X is None and y is not None) or (X_val is None) != (y_val is None):
         raise ValueError("y needs X, and X_val and y_val go together.")
+    check_at_least(show_rows=(show_rows, 0))
+    if show_rows and X is None:
+        raise ValueError("show_rows needs X, the rows to show.")
     check_row_order(X=X, y=y)
     check_row_order(X_val=X_val, y_val=y_val)
     wording = Wording(model, _STYLE, feature_names, class_names)
-    content = describe_page(model, wording, (X, y), (X_val, y_val), columns)
+    content = describe_page(model, wording, (X, y), (X_val, y_val), columns, show_rows)
 
     def read(name: str) -> str:
         return files(__package__).joinpath(name).read_text("utf-8")

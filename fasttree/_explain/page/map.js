@@ -98,7 +98,8 @@ class RegionMap {
     const more = held.length > 4 ? ` and ${counted(held.length - 4, "more column")}` : "";
     const slice = held.length ? `Regions are for ${held.slice(0, 4).join(", ")}${more}${state.typed ? ", as typed" : "; type a row to change that"}. ` : "";
     const sample = this.rows.length < content.map.total ? `${this.rows.length.toLocaleString("en")} of ` : "";
-    byId("map-note").textContent = `${slice}Dots are ${sample}${counted(content.map.total, "row")}.`;
+    const dots = this.rows.length ? `Dots are ${sample}${counted(content.map.total, "row")}.` : "";
+    byId("map-note").textContent = slice + dots;
   }
 
   pointOf(row, number) {

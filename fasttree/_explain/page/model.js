@@ -95,9 +95,9 @@ function likeliest(arrivals) {
 
 function scoreOf(score, leaves) {
   let loss = leaves.reduce((sum, leaf) => sum + score.losses[leaf], 0);
-  for (const [label, reached, shares] of score.spread ?? []) {
+  for (const [label, reached, shares, count] of score.spread ?? []) {
     const [place] = likeliest(reached.map((node, n) => [node, shares[n]]));
-    if (place !== label) loss += score.spreadShare;
+    if (place !== label) loss += count * score.spreadShare;
   }
   return 1 - loss;
 }

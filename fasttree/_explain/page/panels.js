@@ -80,7 +80,7 @@ class RowForm {
       const field = element(column.levels ? "select" : "input");
       if (column.levels) {
         field.append(new Option("", ""));
-        column.levels.forEach((level, code) => field.append(new Option(level, code)));
+        for (const [code, level] of Object.entries(column.levels)) field.append(new Option(level, code));
       } else field.placeholder = HINTS[column.kind] ?? "";
       byId("row").append(Object.assign(element("label", "", column.name, field), { title: column.name }));
       return field;

@@ -1,5 +1,6 @@
 """What the page needs to score any pruning of its tree: each node's loss if it were a leaf."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,10 @@ def describe_scores(
 
 
 def _role_of(model: SingleTree, X: Any) -> str:
-    """Training rows fill each leaf just as they did, and rows that include them fill it more."""
+    """Training rows fill each leaf just as they did.
+
+    Rows that include them fill each leaf more, and a part of them fills each less.
+    """
     tree = model.tree_
     counts = np.bincount(tree.leaf_places[model.apply(X)], minlength=tree.n_leaves)
     filled = tree.n_rows[tree.leaves]
@@ -62,7 +66,7 @@ def _role_of(model: SingleTree, X: Any) -> str:
         counts, filled = model.predict_proba(X).sum(axis=0), filled @ tree.shares[tree.leaves]  # type: ignore[attr-defined]
     if np.allclose(counts, filled, rtol=1e-8, atol=1e-6):
         return "Training"
-    return _UNKNOWN if (counts >= filled).all() else "Held-out"
+    return _UNKNOWN if (counts >= filled).all() or (counts <= filled + 1e-6).all() else "Held-out"
 
 
 def _score_rows(model: SingleTree, nodes: NDArray[np.intp], X: Any, y: Any) -> Score:
@@ -97,15 +101,16 @@ def _unexplained(tree: Tree, leaves: NDArray[np.intp], targets: Floats) -> Float
 def _spread_rows(
     tree: Tree, nodes: NDArray[np.intp], rows: Floats, targets: NDArray[Any]
 ) -> tuple[Score, Floats]:
-    """List the rows that do not simply reach one leaf, and give only the others weight."""
+    """Count the rows that reach several leaves, by class and route. Only the others get weight."""
     is_whole = (tree.predict(rows) == tree.shares[tree.apply(rows)]).all(axis=1)
     is_whole &= ~np.isnan(rows[:, np.unique(tree.arrays.feature)]).any(axis=1)
     others = np.flatnonzero(~is_whole)
-    listed, n_arrivals = [], 0
+    routes, n_arrivals = Counter[tuple[Any, ...]](), 0
     for row in others[spread_sample(len(others), len(others))]:
         reached, shares = zip(*tree.spreader.reach(rows[row]), strict=True)
-        listed.append([int(targets[row, 0]), nodes.searchsorted(reached).tolist(), shares])
+        routes[int(targets[row, 0]), tuple(nodes.searchsorted(reached).tolist()), shares] += 1
         if (n_arrivals := n_arrivals + len(shares)) > _MOST_ARRIVALS:
             break
-    share = len(others) / max(len(listed), 1) / len(rows)
+    share = len(others) / max(routes.total(), 1) / len(rows)
+    listed = [[*route, count] for route, count in sorted(routes.items())]
     return {"spread": listed, "spreadShare": share}, is_whole.astype(np.float64)

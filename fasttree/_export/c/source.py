@@ -8,8 +8,8 @@ import numpy as np
 from fasttree._export.c.branches import as_branches
 from fasttree._export.c.literals import c_array, c_bytes, c_number, c_string
 from fasttree._export.c.tables import as_spreading_tables, as_tables
-from fasttree._export.formula import MAX_EXPONENT, Formula, formula_of
-from fasttree._inputs.schema import Schema
+from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, formula_of
+from fasttree._model.categories import needed_categories
 
 _MOST_BRANCHED_NODES = 4096  # of a model; compilers are slow on more
 _GROUP = 16  # trees that a row goes down together
@@ -24,6 +24,10 @@ _HEADER = """/* A model exported by fasttree. Do not compile it with -ffast-math
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#error "Missing values need NaN, so compile this file without -ffast-math."
+#endif
 
 enum { %s };
 
@@ -166,25 +170,36 @@ def _words(formula: Formula, prefix: str) -> str:
             for place in range(width)
         ]
         tables.append(c_array(f"const char *const {prefix}_classes", labels, 1))
-    return "\n" + "".join(tables) + _levels(schema, prefix)
+    return "\n" + "".join(tables) + _levels(formula, prefix)
 
 
-def _levels(schema: Schema, prefix: str) -> str:
-    """Each column's are in the order of `strcmp`. C has no way to pass one with a NUL in it."""
+def _spellings(name: Any, levels: list[Any], needed: list[int]) -> list[tuple[str, int]]:
+    """Return the text for each needed category, and its code, in the order of `strcmp`."""
+    is_needed, codes = set(needed), dict[str, int]()
+    for code, level in enumerate(levels):
+        for text in [str(level), *[f"{level}.0"] * (type(level) is int)]:
+            if (other := codes.setdefault(text, code)) != code and is_needed & {code, other}:
+                raise ExportError(
+                    f"C takes categories as text, and cannot tell {level!r} from "
+                    f"{levels[other]!r} in the column {name!r}. Give its values one type."
+                )
+    # C has no way to pass text with a NUL in it.
+    pairs = [(text, code) for text, code in codes.items() if code in is_needed and "\0" not in text]
+    return sorted(pairs, key=lambda pair: c_bytes(pair[0]))
+
+
+def _levels(formula: Formula, prefix: str) -> str:
+    schema = formula.schema
+    needed = needed_categories(formula.trees, schema)
     by_column: list[list[tuple[str, int]]] = [[] for _ in range(schema.n_columns)]
     new_codes = [np.nan] * schema.n_columns
     for column, categories in schema.categories.items():
-        levels = list(enumerate(categories.levels))
-        as_floats = {f"{level}.0": code for code, level in levels if type(level) is int}
-        pairs = list((as_floats | {str(level): code for code, level in levels}).items())
-        by_column[column] = sorted(
-            (p for p in pairs if "\0" not in p[0]), key=lambda p: c_bytes(p[0])
-        )
+        by_column[column] = _spellings(schema.name(column), categories.levels, needed[column])
         new_codes[column] = categories.new_code
     spelt = [pair for pairs in by_column for pair in pairs]
     firsts = np.cumsum([0, *map(len, by_column)]).tolist()
     return (
-        "\n/* Each column's levels and their codes, and the code of any other level. */\n"
+        "\n/* The levels that affect an answer and their codes, and the code of any other. */\n"
         + c_array(f"const size_t {prefix}_first_levels", firsts, 20)
         + c_array(
             f"const char *const {prefix}_levels", [c_string(t) for t, _ in spelt] or ['""'], 1

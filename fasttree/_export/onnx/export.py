@@ -11,6 +11,7 @@ from fasttree._export.onnx.graph import Graph
 from fasttree._export.onnx.trees import apply_trees
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.values import Kind, kind_of
+from fasttree._model.categories import needed_categories
 
 _EXACT_INTEGERS = 2**53
 
@@ -30,7 +31,13 @@ def export_onnx(model: Any) -> Any:
         raise ExportError("ONNX needs a name for each column, and no two alike as text.")
     graph = Graph(set(names) if categories else {"X"})
     if categories:
-        columns = [_column(graph, name, categories.get(at)) for at, name in enumerate(names)]
+        needed = needed_categories(formula.trees, schema)
+        columns = [
+            _codes(graph, name, categories[at], needed[at])
+            if at in categories
+            else graph.input(name, np.float64, 1)
+            for at, name in enumerate(names)
+        ]
         rows = graph.apply("Concat", *columns, axis=1)
     else:
         rows = graph.input("X", np.float64, schema.n_columns)
@@ -45,27 +52,27 @@ def export_onnx(model: Any) -> Any:
     return graph.model()
 
 
-def _column(graph: Graph, name: str, categories: Categories | None) -> str:
-    if categories is None:
-        return graph.input(name, np.float64, 1)
+def _codes(graph: Graph, name: str, categories: Categories, needed: list[int]) -> str:
+    """Add the input of a categorical column. Only the `needed` categories are looked up."""
     levels, kinds = categories.levels, {kind_of(level).family for level in categories.levels}
-    new, missing = len(levels), len(levels) + 1  # places in the table of codes
-    codes = np.append(np.arange(len(levels)), [categories.new_code, np.nan])
+    new, missing = len(needed), len(needed) + 1  # places in the table of codes
+    codes = np.array([*needed, categories.new_code, np.nan], np.float64)
     is_exact = not any(type(level) is int and abs(level) > _EXACT_INTEGERS for level in levels)
     if len(kinds) > 1 or Kind.OBJECT in kinds or not is_exact:
         raise ExportError(f"No ONNX input can hold the levels of {name!r}. Fit on their text.")
     if kinds == {Kind.TEXT}:
         if "" in levels and categories.is_pooled:
             raise ExportError(f"ONNX has '' for a missing value, but that is a level of {name!r}.")
-        places = {"": missing} | {level: place for place, level in enumerate(levels)}
+        places = {"": missing} | {levels[code]: place for place, code in enumerate(needed)}
         keys = {"keys_strings": list(places), "values_int64s": list(places.values())}
         found = graph.apply("LabelEncoder", graph.input(name, object, 1), default_int64=new, **keys)
     else:
+        numbers = [float(levels[code]) for code in needed] or [0.0]  # which then stands for new
         found = graph.apply(
             "LabelEncoder",
             graph.input(name, np.float64, 1),
-            keys_tensor=graph.tensor(list(map(float, levels))),
-            values_tensor=graph.tensor(range(len(levels)), np.int64),
+            keys_tensor=graph.tensor(numbers),
+            values_tensor=graph.tensor(range(len(numbers)), np.int64),
             default_tensor=graph.tensor([new], np.int64),
         )
         found = graph.apply("Where", graph.apply("IsNaN", name), np.int64(missing), found)

@@ -13,6 +13,7 @@ from fasttree._model.tree import LEAF, Floats, Tree
 MAX_SUMS = 10_000  # each is a column of the matrix that the trees read
 
 _AT_MOST, _MEMBER = 0, 6  # modes of a node
+_SPARE_LEAVES = 2
 
 Sums = dict[tuple[Term, ...], int]
 """The column of each oblique split's sum."""
@@ -21,11 +22,19 @@ Sums = dict[tuple[Term, ...], int]
 def apply_trees(
     graph: Graph, rows: str, trees: list[Tree], by_leaf: list[Floats], n_targets: int
 ) -> str:
-    """Each tree adds its leaf's number to a target, in turn."""
+    """Each tree adds its leaf's number to a target, in turn.
+
+    ONNX numbers leaves and splits apart. Its reference evaluator, and onnxruntime up to 1.29,
+    misread a root whose two children have the same number. So spare leaves come first, which
+    keeps every leaf's number above that of its root's other child, and a lone leaf is doubled.
+    """
     fields: dict[str, list[Any]] = defaultdict(list)
     sums: Sums = {}
-    n_nodes = n_leaves = 0
+    n_nodes, n_leaves = 0, _SPARE_LEAVES
+    for name in ("leaf_weights", "leaf_targetids"):
+        fields[name].append(np.zeros(_SPARE_LEAVES))
     for number, (tree, values) in enumerate(zip(trees, by_leaf, strict=True)):
+        values = np.resize(values, max(len(values), 2))
         nodes = _nodes(tree, n_nodes, n_leaves, sums)
         nodes |= {"tree_roots": [n_nodes], "leaf_weights": values}
         nodes["leaf_targetids"] = np.full(len(values), number % n_targets)
@@ -45,7 +54,7 @@ def apply_trees(
 
 
 def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str, Any]:
-    """A lone leaf gets a split that leads to it either way."""
+    """A lone leaf gets a split that leads to it or to its copy."""
     splits = tree.splits if len(tree.splits) else np.zeros(1, np.intp)
     is_leaf = tree.right == LEAF
     places = np.where(is_leaf, first_leaf + tree.leaf_places, first_node + (~is_leaf).cumsum() - 1)
@@ -72,7 +81,7 @@ def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str
         "nodes_missing_value_tracks_true": missing_true,
         "nodes_truenodeids": places[children[0]],
         "nodes_trueleafs": is_leaf[children[0]],
-        "nodes_falsenodeids": places[children[1]],
+        "nodes_falsenodeids": places[children[1]] + (tree.node_count == 1),
         "nodes_falseleafs": is_leaf[children[1]],
     }
 

@@ -8,13 +8,22 @@ import numpy as np
 from fasttree._export.formula import ExportError
 from fasttree._inputs.values import Kind
 
+_TIME_TYPES = {Kind.DATE: "TIMESTAMP", Kind.INSTANT: "TIMESTAMPTZ", Kind.CLOCK: "TIME"}
+
 
 class Dialect:
     """What most databases share."""
 
     title: str
+    most_leaves = 2_000_000  # that one expression spells out, counting each time
     most_spread_steps = 100_000  # in all paths of a tree that spreads rows, times its classes
     greatest, least = "GREATEST", "LEAST"
+    true, false = "TRUE", "FALSE"
+    binary_collation: str  # under which only equal text is equal
+
+    def for_size(self, n_leaves: int) -> "Dialect":
+        """Return the form of this dialect that suits a model of so many leaves."""
+        return self
 
     def name(self, name: str) -> str:
         return self._quoted(name, '"')
@@ -41,8 +50,10 @@ class Dialect:
         label = (
             label.item() if isinstance(label, np.generic) and label.dtype.kind in "biufU" else label
         )
+        if isinstance(label, bool):
+            return self.true if label else self.false
         if isinstance(label, int):
-            return str(label).upper()
+            return str(label)
         return self.number(label) if isinstance(label, float) else self.text(str(label))
 
     def double(self, expression: str) -> str:
@@ -53,10 +64,15 @@ class Dialect:
         return f"NULLIF({double}, 'NaN')"
 
     def as_text(self, column: str) -> str:
-        return f"CAST({column} AS TEXT)"
+        """The column's own collation may ignore case or accents, which the model does not."""
+        return f"CAST({column} AS TEXT) COLLATE {self.binary_collation}"
 
-    def among(self, value: str, listed: str) -> str:
-        return f"{value} IN ({listed})"
+    def as_decimal(self, column: str) -> str:
+        """Read a column of numbers where a float32 and the decimal that it prints as differ."""
+        return self.quantity(column, Kind.NUMBER)
+
+    def among(self, value: str, literals: list[str]) -> str:
+        return f"{value} IN ({', '.join(literals)})"
 
     def whole(self, column: str) -> str:
         """Read a column of integers, which may be stored as floats, in full."""
@@ -70,17 +86,28 @@ class Dialect:
             return self.known(self.double(column))
         return self.double(self._microseconds(column, kind))
 
+    def parse_time(self, column: str, kind: Kind) -> str:
+        """Make times of a column that may hold them as ISO 8601 text."""
+        text = f"TRIM(CAST({column} AS TEXT))"
+        if kind is Kind.DATE:  # a month stands for its first day
+            text = f"{text} || SUBSTR('yyyy-mm-01', LENGTH({text}) + 1)"
+        return self._time_from(text, kind)
+
+    def _time_from(self, text: str, kind: Kind) -> str:
+        return f"CAST({text} AS {_TIME_TYPES[kind]})"
+
     def _microseconds(self, column: str, kind: Kind) -> str:
         raise NotImplementedError
 
 
 class DuckDb(Dialect):
     title = "DuckDB"
+    binary_collation = '"binary"'
     most_spread_steps = 400  # since its planning grows with their square, or faster
 
-    def among(self, value: str, listed: str) -> str:
+    def among(self, value: str, literals: list[str]) -> str:
         """It would plan a join for each long IN, which takes minutes for a large tree."""
-        return f"list_contains([{listed}], {value})"
+        return f"list_contains([{', '.join(literals)}], {value})"
 
     def _microseconds(self, column: str, kind: Kind) -> str:
         return f"epoch_us({column})"
@@ -88,6 +115,7 @@ class DuckDb(Dialect):
 
 class PostgreSql(Dialect):
     title = "PostgreSQL"
+    binary_collation = '"C"'
 
     def name_key(self, name: str) -> bytes:
         return name.encode(errors="replace")[:63]
@@ -96,13 +124,25 @@ class PostgreSql(Dialect):
         """A setting decides what a backslash means, except after an E."""
         return "E" * ("\\" in text) + super().text(text.replace("\\", "\\\\"))
 
+    def as_decimal(self, column: str) -> str:
+        """Clients get a `real` as the decimal that it prints as, so the model sees that too."""
+        printed, exact = self.double(f"CAST({column} AS TEXT)"), self.double(column)
+        is_real = f"pg_typeof({column}) = CAST('real' AS regtype)"
+        return self.known(f"CASE WHEN {is_real} THEN {printed} ELSE {exact} END")
+
     def _microseconds(self, column: str, kind: Kind) -> str:
         return f"EXTRACT(EPOCH FROM {column}) * 1000000"
 
 
 class Sqlite(Dialect):
     title = "SQLite"
+    most_leaves = 250_000  # which it prepares in seconds
     greatest, least = "MAX", "MIN"
+    true, false = "1", "0"  # since TRUE would read a column of that name
+    binary_collation = "BINARY"
+
+    def for_size(self, n_leaves: int) -> Dialect:
+        return self if n_leaves <= 500 else LargeSqlite()
 
     def name(self, name: str) -> str:
         """In double quotes, a name that the table lacks would silently be text."""
@@ -130,8 +170,8 @@ class Sqlite(Dialect):
     def known(self, double: str) -> str:
         return double  # SQLite has NULL for NaN
 
-    def as_text(self, column: str) -> str:
-        return f"{super().as_text(column)} COLLATE BINARY"
+    def _time_from(self, text: str, kind: Kind) -> str:
+        return text
 
     def _microseconds(self, column: str, kind: Kind) -> str:
         """`strftime` alone would round to milliseconds."""
@@ -140,8 +180,24 @@ class Sqlite(Dialect):
                 f"The column {column} holds {kind}, for which SQLite has no standard form. "
                 "Fit on that column as a number."
             )
-        fraction = f"ROUND(CAST('0' || SUBSTR({column}, 20) AS REAL) * 1000000)"
+        fraction = f"ROUND(CAST('0' || SUBSTR({column}, 20, 7) AS REAL) * 1000000)"
         return f"strftime('%s', SUBSTR({column}, 1, 19)) * 1000000 + CAST({fraction} AS INTEGER)"
+
+
+class LargeSqlite(Sqlite):
+    """Writes each constant as the call of a function.
+
+    To prepare a statement, SQLite compares each other constant with all earlier ones, which takes
+    quadratic time.
+    """
+
+    def number(self, value: float) -> str:
+        return f"IFNULL({super().number(value)}, 0)"
+
+    def among(self, value: str, literals: list[str]) -> str:
+        """It makes a table of a longer list."""
+        is_short = len(literals) <= 2
+        return super().among(value, [f"IFNULL({x}, 0)" for x in literals] if is_short else literals)
 
 
 DIALECTS = {"sqlite": Sqlite(), "duckdb": DuckDb(), "postgresql": PostgreSql()}

@@ -9,10 +9,8 @@ from fasttree._explain.naming import name_columns
 from fasttree._explain.subjects import check_choice, class_place, only_tree
 from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, formula_of
 from fasttree._export.sql.dialects import DIALECTS
-from fasttree._export.sql.questions import Conditions
+from fasttree._export.sql.questions import Conditions, Reaching
 from fasttree._model.tree import LEAF, Tree
-
-MAX_LEAVES = 2_000_000  # that one expression spells out, counting each time
 
 _LONGEST_SUM = 500  # databases take an expression 1,000 deep, and each term is a level
 _MOST_ARGUMENTS = 100
@@ -45,7 +43,9 @@ def export_sql(
     check_choice("dialect", dialect, *DIALECTS)
     formula = formula_of(model)
     names = name_columns(feature_names, model, spell=str)
-    writer = _Writer(formula, Conditions(DIALECTS[dialect], formula.schema, names))
+    spelling = DIALECTS[dialect].for_size(sum(tree.n_leaves for tree in formula.trees))
+    cuts_at_random = getattr(model, "_splitter", None) == "random"
+    writer = _Writer(formula, Conditions(spelling, formula.schema, names, cuts_at_random))
     if output == "leaf":
         return writer.case(formula.trees[0], list(map(str, only_tree(model).leaves)))
     index = _output_index(formula, target_output)
@@ -74,22 +74,26 @@ class _Writer:
         self.formula, self.conditions, self.dialect = formula, conditions, conditions.dialect
 
     def _require_room(self, n_leaves: int) -> None:
-        if n_leaves > MAX_LEAVES:
+        if n_leaves > (most := self.dialect.most_leaves):
             raise ExportError(
-                f"This expression would spell out {n_leaves:,} leaves, and the limit is "
-                f"{MAX_LEAVES:,}. Fit a smaller model, or use export_c."
+                f"This expression would spell out {n_leaves:,} leaves, and the limit for "
+                f"{self.dialect.title} is {most:,}. Fit a smaller model, or use export_c."
             )
 
-    def case(self, tree: Tree, by_leaf: Sequence[str], node: int = 0) -> str:
+    def case(self, tree: Tree, by_leaf: Sequence[str]) -> str:
+        self._require_room(tree.n_leaves)
+        self.conditions.make_room(tree)
+        return self._subtree(tree, by_leaf, 0, {})
+
+    def _subtree(self, tree: Tree, by_leaf: Sequence[str], node: int, reaching: Reaching) -> str:
         """Only the smaller side nests, so n leaves nest log n deep, however deep the tree is."""
-        if node == 0:
-            self._require_room(tree.n_leaves)
         clauses = []
         while tree.right[node] != LEAF:
             children = node + 1, int(tree.right[node])
             side = int(tree.ends[children[1]] - children[1] < children[1] - children[0])
-            nested = self.case(tree, by_leaf, children[side])
-            clauses.append(f"WHEN {self.conditions.leads_to(tree, node, side)} THEN {nested}")
+            condition, inner, reaching = self.conditions.leads_to(tree, node, side, reaching)
+            nested = self._subtree(tree, by_leaf, children[side], inner)
+            clauses.append(f"WHEN {condition} THEN {nested}")
             node = children[1 - side]
         last = by_leaf[tree.leaf_places[node]]
         return "\n".join(["CASE", *clauses, f"ELSE {last} END"]) if clauses else last
@@ -118,17 +122,20 @@ class _Writer:
                 f"too many such routes for {self.dialect.title}. Use export_c, or output='leaf'."
             )
         left_shares = dict(zip(tree.splits.tolist(), tree.left_shares.tolist(), strict=True))
-        waiting = [(0, [self.dialect.double("1")])]
+        conditions.make_room(tree)
+        waiting = [(0, [self.dialect.double("1")], 0)]  # with the categories that the factors list
         yield self.dialect.double("0")
         while waiting:
-            node, factors = waiting.pop()
-            answer = float(tree.shares[node, place])
+            node, factors, n_listed = waiting.pop()
+            conditions.count_listed(n_listed)
+            answer, n_before = float(tree.shares[node, place]), conditions.n_listed
             if tree.right[node] == LEAF:
                 yield " * ".join([*factors, number(answer)])
                 continue
             split = tree.tests_at(node)[0]
-            sides = [conditions.takes(split, side) for side in range(2)]
-            if split.left_levels:
+            if not split.left_levels:
+                sides = [conditions.takes(split, side) for side in range(2)]
+            else:
                 strangers = split._replace(others_left=False, left_levels=split.levels)
                 if not tree.is_joined[node]:
                     lacks = f"CASE WHEN {conditions.takes(strangers, 1)} THEN 1 ELSE 0 END"
@@ -138,10 +145,11 @@ class _Writer:
                     for levels in (split.left_levels, split.right_levels)
                 ]
             shares = left_shares[node], 1 - left_shares[node]
+            n_listed += (conditions.n_listed - n_before) // 2
             for side, child in ((1, int(tree.right[node])), (0, node + 1)):
                 if tree.shares[child, place]:
                     share = f"COALESCE(CAST({sides[side]} AS INTEGER), {number(shares[side])})"
-                    waiting.append((child, [*factors, share]))
+                    waiting.append((child, [*factors, share], n_listed))
 
     def _exp(self, exponent: str) -> str:
         least, greatest = self.dialect.least, self.dialect.greatest

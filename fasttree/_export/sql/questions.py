@@ -1,26 +1,53 @@
 """A tree's tests as conditions that are true, false, or NULL where they cannot place a row."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 
+import numpy as np
+
+from fasttree._export.float32 import are_float32, lies_on_decimal
 from fasttree._export.formula import ExportError
 from fasttree._export.sql.dialects import Dialect
-from fasttree._inputs.categories import Categories
+from fasttree._inputs.scales import Scale
 from fasttree._inputs.schema import Schema
-from fasttree._inputs.values import Kind, kind_of
+from fasttree._inputs.values import TIME_KINDS, Kind, kind_of
+from fasttree._model.categories import new_goes_left, unlike_new
 from fasttree._model.questions import Test
 from fasttree._model.tree import Tree
 
+_FREELY_LISTED = 250_000  # categories in one expression
+_LISTED_PER_ITEM = 16  # and so many more for each node and stored category of its trees
+
+Reaching = dict[int, Collection[int]]
+"""By column: the known categories that can reach a node, where splits above have barred some."""
+
 
 class Conditions:
-    def __init__(self, dialect: Dialect, schema: Schema, names: list[str]) -> None:
+    def __init__(
+        self, dialect: Dialect, schema: Schema, names: list[str], cuts_at_random: bool
+    ) -> None:
         self.dialect, self.schema, self.names = dialect, schema, names
-        self.categories = schema.categories
+        self.categories, self.cuts_at_random = schema.categories, cuts_at_random
         self.value = cache(self._value)
+        self.n_listed, self._most_listed = 0, _FREELY_LISTED
         self._keys: dict[bytes, str] = {}
 
-    def _value(self, column: int) -> str:
+    def make_room(self, tree: Tree) -> None:
+        """Allow for the categories of a tree that is about to be spelled out."""
+        self._most_listed += _LISTED_PER_ITEM * (tree.node_count + len(tree.arrays.levels))
+
+    def count_listed(self, n_categories: int) -> None:
+        """Refuse an expression as soon as it grows out of proportion to its trees."""
+        self.n_listed += n_categories
+        if self.n_listed > self._most_listed:
+            raise ExportError(
+                f"This expression would list categories over {self._most_listed:,} times, since "
+                "each split has to repeat them. Fit on fewer categories, pass ordered ones as "
+                "numbers, or use export_c."
+            )
+
+    def _value(self, column: int, as_decimal: bool = False) -> str:
         """Read a column: as text if its levels are, and else as a double."""
         dialect, name, encoding = self.dialect, self.names[column], self.schema.encoding(column)
         if self._keys.setdefault(dialect.name_key(name), name) != name or not name:
@@ -28,8 +55,16 @@ class Conditions:
                 f"{dialect.title} cannot tell the column {name!r} from another, or from none. "
                 "Give the columns other names with feature_names."
             )
-        if not isinstance(encoding, Categories):
-            return dialect.quantity(dialect.name(name), encoding.kind)
+        quoted = dialect.name(name)
+        if isinstance(encoding, Scale):
+            if encoding.parses_text and encoding.kind in TIME_KINDS:
+                quoted = dialect.parse_time(quoted, encoding.kind)
+            is_decimal = as_decimal and encoding.kind is Kind.NUMBER
+            return (
+                dialect.as_decimal(quoted)
+                if is_decimal
+                else dialect.quantity(quoted, encoding.kind)
+            )
         kind, *others = set(map(kind_of, encoding.levels))
         if others or kind is Kind.OBJECT:
             raise ExportError(
@@ -37,15 +72,27 @@ class Conditions:
                 "database has. Fit on their text."
             )
         if kind is Kind.TEXT:
-            return dialect.as_text(dialect.name(name))
+            return dialect.as_text(quoted)
         if all(type(level) is int for level in encoding.levels):  # which may exceed a double's
-            return dialect.whole(dialect.name(name))
-        return dialect.quantity(dialect.name(name), kind)
+            return dialect.whole(quoted)
+        numbers = np.array(list(map(float, encoding.levels)))
+        if kind is Kind.DURATION and (numbers % 1).any():
+            raise self._too_fine(column)
+        if kind is Kind.NUMBER and not are_float32(numbers, np.abs(numbers)).all():
+            return dialect.as_decimal(quoted)
+        return dialect.quantity(quoted, kind)
+
+    def _too_fine(self, column: int) -> ExportError:
+        return ExportError(
+            f"The model tells apart durations in {self.names[column]!r} that {self.dialect.title} "
+            "cannot, since it keeps whole microseconds. Fit on that column as a number."
+        )
 
     def among(self, column: int, codes: Iterable[int]) -> str:
         """This is NULL only for a missing value."""
         value, dialect = self.value(column), self.dialect
-        levels = [self.categories[column].levels[code] for code in codes]
+        levels = [self.categories[column].levels[code] for code in sorted(codes)]
+        self.count_listed(len(levels))
         listed = [
             dialect.text(x)
             if isinstance(x, str)
@@ -54,42 +101,75 @@ class Conditions:
             else dialect.number(float(x))
             for x in levels
         ]
-        return dialect.among(value, ", ".join(listed)) if listed else f"{value} <> {value}"
+        return dialect.among(value, listed) if listed else f"{value} <> {value}"
 
     def takes(self, test: Test, side: int) -> str:
         """Say whether a test sends a row to a side."""
-        if test.feature in self.categories and not test.terms:
+        if self._has_categories(test):
             return self._takes_level(test, side)
-        value, dialect = self.value(test.feature), self.dialect
+        dialect = self.dialect
         if test.terms:
             terms = (f"{dialect.number(w)} * {self.value(column)}" for column, w in test.terms)
             value = dialect.known(f"({' + '.join(terms)})")
+        else:
+            value = self.value(test.feature, lies_on_decimal(test.threshold))
+            if self._needs_nanoseconds(test):
+                raise self._too_fine(test.feature)
         sign = "<=" if test.low_left == (side == 0) else ">"
         return f"{value} {sign} {dialect.number(test.threshold)}"
 
+    def _has_categories(self, test: Test) -> bool:
+        return test.feature in self.categories and not test.terms
+
+    def _needs_nanoseconds(self, test: Test) -> bool:
+        """Say whether a training duration could cross the threshold by being cut or rounded."""
+        encoding = self.schema.encoding(test.feature)
+        if encoding != Scale(Kind.DURATION) or math.isinf(test.threshold):
+            return False
+        below, above = (round(test.threshold + sign * test.margin, 4) for sign in (-1, 1))
+        holds = math.ceil(below) <= test.threshold, test.threshold < math.floor(above)
+        return not (any if self.cuts_at_random else all)(holds)
+
     def _takes_level(self, test: Test, side: int) -> str:
         """A level that `fit` never saw is missing, unless the column's rare levels are pooled."""
-        categories, column = self.categories[test.feature], test.feature
+        dialect, categories, column = self.dialect, self.categories[test.feature], test.feature
         codes = range(len(categories.levels))
-        sides: list[Iterable[int]] = [test.left_levels, test.right_levels]
-        if not math.isnan(test.threshold):
-            sides = [[c for c in codes if (c <= test.threshold) == low] for low in (True, False)]
-            sides = sides if test.low_left else sides[::-1]
-        elif test.others_left is not None:
-            others = int(not test.others_left)
-            if categories.is_pooled:
-                return f"{'NOT ' * (side == others)}{self.among(column, sides[1 - others])}"
-            sides[others] = sorted(set(codes).difference(sides[1 - others]))
-        yes, no = self.among(column, sides[side]), self.among(column, sides[1 - side])
-        return f"CASE WHEN {yes} THEN TRUE WHEN {no} THEN FALSE END"
+        if categories.is_pooled and test.others_left is not None:
+            listed = self.among(column, unlike_new(test, test.others_left, codes))
+            return f"{'NOT ' * (test.others_left == (side == 0))}{listed}"
+        yes, no = (
+            self.among(column, unlike_new(test, is_left, codes))
+            for is_left in (side == 1, side == 0)
+        )
+        return f"CASE WHEN {yes} THEN {dialect.true} WHEN {no} THEN {dialect.false} END"
 
-    def leads_to(self, tree: Tree, node: int, side: int) -> str:
-        """Say, for a WHEN, whether a node sends a row to a side, as `apply` does."""
-        tests = tree.tests_at(node)
-        takes_missing = bool(tree.missing_go_to_left[node]) == (side == 0)
-        split, others = tests[0], tests[0].others_left
-        if len(tests) == 1 and others is not None and others == tree.missing_go_to_left[node]:
-            among = self.among(split.feature, split.right_levels if others else split.left_levels)
-            return f"({among}) IS NOT TRUE" if takes_missing else among
-        steps = [self.takes(test, side) for test in tests] + ["TRUE"] * takes_missing
-        return steps[0] if len(steps) == 1 else f"COALESCE({', '.join(steps)})"
+    def leads_to(
+        self, tree: Tree, node: int, side: int, reaching: Reaching
+    ) -> tuple[str, Reaching, Reaching]:
+        """Say, for a WHEN, whether a node sends a row to a side, as `apply` does.
+
+        Also return the categories that reach that side, and the other.
+        """
+        *earlier, last = tree.tests_at(node)
+        missing_left = bool(tree.missing_go_to_left[node])
+        takes_missing = missing_left == (side == 0)
+        steps = [self.takes(test, side) for test in earlier]
+        categories = self.categories[last.feature] if self._has_categories(last) else None
+        if categories is None or new_goes_left(last, categories, missing_left) != missing_left:
+            steps += [self.takes(last, side), *[self.dialect.true] * takes_missing]
+            return _first_known(steps), reaching, reaching
+
+        # Only the categories that part from missing values and new ones have to be listed.
+        column = last.feature
+        codes = reaching.get(column, range(len(categories.levels)))
+        listed = unlike_new(last, missing_left, codes)
+        among = self.among(column, listed)
+        steps.append(f"({among}) IS NOT {self.dialect.true}" if takes_missing else among)
+        if earlier or categories.is_pooled:
+            return _first_known(steps), reaching, reaching
+        apart, along = (reaching | {column: each} for each in (listed, set(codes) - listed))
+        return (steps[0], along, apart) if takes_missing else (steps[0], apart, along)
+
+
+def _first_known(conditions: list[str]) -> str:
+    return conditions[0] if len(conditions) == 1 else f"COALESCE({', '.join(conditions)})"

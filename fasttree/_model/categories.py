@@ -1,0 +1,64 @@
+"""Which categories make a difference to a tree's answers. Exports hold no others.
+
+A category that every test sends the same way as a new one can be left out, and be treated as new.
+"""
+
+import math
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from fasttree._inputs.categories import Categories
+from fasttree._inputs.schema import Schema
+from fasttree._model.questions import Test
+from fasttree._model.tree import Tree
+
+
+def category_tests(tree: Tree, schema: Schema) -> Iterator[tuple[Test, bool | None]]:
+    """Yield each test of a categorical column, and whether it sends missing values left.
+
+    That is None if it passes them on to a surrogate, or down all branches.
+    """
+    categories = schema.categories
+    is_asked = np.isin(tree.feature, list(categories)) | tree.questions.is_tested
+    for node in np.flatnonzero(is_asked).tolist():
+        *earlier, last = tree.tests_at(node)
+        missing_left = None if tree.spreads_missing else bool(tree.missing_go_to_left[node])
+        for test, side in [*((test, None) for test in earlier), (last, missing_left)]:
+            if test.feature in categories and not test.terms:
+                yield test, side
+
+
+def new_goes_left(test: Test, categories: Categories, missing_left: bool | None) -> bool | None:
+    """A new category counts as missing, unless the column's rare ones are pooled."""
+    is_placed = categories.is_pooled and test.others_left is not None
+    return test.others_left if is_placed else missing_left
+
+
+def unlike_new(test: Test, new_left: bool | None, among: Collection[int]) -> set[int]:
+    """Return the codes, among some, that a test sends another way than a new category."""
+    if not math.isnan(test.threshold):
+        return {code for code in among if ((code <= test.threshold) == test.low_left) != new_left}
+    left, right = test.left_levels, test.right_levels
+    if test.others_left in (None, new_left):
+        listed = left * (new_left is not True) + right * (new_left is not False)
+        return {code for code in listed if code in among}
+    return set(among).difference(() if new_left is None else left if new_left else right)
+
+
+def needed_categories(trees: list[Tree], schema: Schema) -> dict[int, list[int]]:
+    """Return, for each categorical column, the rising codes that the trees' answers depend on."""
+    by_column = schema.categories
+    spare = {column: set(range(len(each.levels))) for column, each in by_column.items()}
+    for tree in trees if by_column else []:
+        for test, missing_left in category_tests(tree, schema):
+            categories, codes = by_column[test.feature], spare[test.feature]
+            if tree.spreads_missing and math.isnan(test.threshold):
+                # A category without a branch gets the node's own answer, as a new pooled one does.
+                codes.difference_update(test.levels if categories.is_pooled else codes.copy())
+            else:
+                codes -= unlike_new(test, new_goes_left(test, categories, missing_left), codes)
+    return {
+        column: [code for code in range(len(each.levels)) if code not in spare[column]]
+        for column, each in by_column.items()
+    }
