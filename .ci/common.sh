@@ -13,5 +13,14 @@ core_tests=(tests/test_{seeded,cases,inputs,one_row,saving,invariances,multiway,
 core_needs=(pytest hypothesis scikit-learn pandas polars pyarrow)
 
 # Outside the checkout, so that only an installed fasttree can be imported.
-cp -r "$checkout"/{tests,examples,pyproject.toml} "$scratch"
+cp -r "$checkout"/{tests,examples,pyproject.toml,.python-version} "$scratch"
 cd "$scratch"
+
+# Build the last commit for a Python, and leave the path of the wheel in $wheel.
+build_wheel() {
+  step "A wheel for $("$1" -V)"
+  rm -rf builder dist
+  "$1" -m venv builder
+  builder/bin/pip wheel -q --no-deps --wheel-dir dist "git+file://$checkout"
+  wheel=$(echo dist/*.whl)
+}

@@ -1,7 +1,7 @@
 """Training and prediction on Dask's arrays and data frames. docs/dask.md is the guide."""
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from fasttree._explain.subjects import fitted_model
 
 __all__ = ["fit", "predict", "predict_proba"]
 
-Fitted = TypeVar("Fitted", bound=Model)
 
 _REFUSED = {
     "criterion": ["absolute_error"],
@@ -32,7 +31,9 @@ _REFUSED = {
 }
 
 
-def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, client: Any = None) -> Fitted:
+def fit[Fitted: Model](
+    estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, client: Any = None
+) -> Fitted:
     """Fit a tree, forest or booster on binned partitions, and return it.
 
     If that fails or is interrupted, the estimator stays as it was.

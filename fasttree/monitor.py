@@ -27,7 +27,7 @@ def instrument(
     tracer_provider: Any = None,
     *,
     max_leaves: int = 200,
-) -> "Monitored":
+) -> Monitored:
     """Return a wrapper that predicts as the model does, and reports on each call.
 
     The model itself is not changed, and no value of a row is ever reported.

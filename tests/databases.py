@@ -19,8 +19,8 @@ class Database:
     def __init__(self, dialect, connection, mark="?"):
         self.dialect, self.connection, self.mark = dialect, connection, mark
 
-    def load(self, frame):
-        types = [TYPES.get(dtype.kind, "TEXT") for dtype in frame.dtypes]
+    def load(self, frame, sql_type=None):
+        types = [sql_type or TYPES.get(dtype.kind, "TEXT") for dtype in frame.dtypes]
         types = [
             t + "TZ" * bool(getattr(d, "tz", None))
             for t, d in zip(types, frame.dtypes, strict=True)
@@ -72,7 +72,7 @@ def open_database(dialect):
 
 @contextmanager
 def _server():
-    """Start a PostgreSQL of our own, which listens only on a socket in its folder."""
+    """Start a PostgreSQL of our own, with default settings, on a socket in its folder."""
     found = [
         *Path("/usr/lib/postgresql").glob("*/bin/initdb"),
         *filter(None, [shutil.which("initdb")]),
@@ -89,9 +89,7 @@ def _server():
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        run(
-            "pg_ctl", "-o", f"-k {folder} -h '' -F -c jit=off", "-l", f"{folder}/log", "-w", "start"
-        )
+        run("pg_ctl", "-o", f"-k {folder} -h '' -F", "-l", f"{folder}/log", "-w", "start")
         try:
             yield folder
         finally:

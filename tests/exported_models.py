@@ -22,6 +22,8 @@ _MANY = {
     "boosted counts": (ft.HistGradientBoostingRegressor("poisson", max_iter=5), VALUES.abs()),
 }
 
+SPREADING = ("c45", "id3", "small c45")
+
 every_model = pytest.mark.parametrize("kind", [*shown_models.KINDS, *_MANY])
 
 
@@ -57,3 +59,7 @@ def trying_rows(kind):
     parts += [parts[0][:30].assign(**{name: "never seen"}) for name in ("tree", "town")]
     rows = pd.concat(parts, ignore_index=True)
     return rows.astype({"count": float, "day": "M8[us]"})
+
+
+def by_output(model, answers):
+    return answers if model.n_outputs_ > 1 else [answers]

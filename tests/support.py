@@ -106,14 +106,29 @@ def saved(model):
 
 
 def trees_of(model):
-    """Return those that are estimators themselves, as a booster's are not."""
+    return model._learned().trees
+
+
+def estimators_of(model):
+    """Return the trees that are estimators themselves, as a booster's are not."""
     return getattr(model, "estimators_", [model] if hasattr(model, "tree_") else [])
+
+
+def printed(model):
+    """Return the text of each tree. A booster's are lent to a regressor for that."""
+    if members := estimators_of(model):
+        return [fasttree.export_text(member, max_depth=None) for member in members]
+    texts, lender = [], DecisionTreeRegressor()
+    for tree in trees_of(model):
+        lender._adopt(model._learned()._replace(classes=[], trees=[tree]), {})
+        texts.append(fasttree.export_text(lender, max_depth=None))
+    return texts
 
 
 def assert_identical(model, other):
     for one, twin in zip(trees_of(model), trees_of(other), strict=True):
-        for name, array in one.tree_.arrays._asdict().items():
-            assert_array_equal(array, getattr(twin.tree_.arrays, name), err_msg=name, strict=True)
+        for name, array in one.arrays._asdict().items():
+            assert_array_equal(array, getattr(twin.arrays, name), err_msg=name, strict=True)
 
 
 def assert_same_splits(model, other):

@@ -258,7 +258,42 @@ def test_early_stopping_waits_for_rounds_without_progress(loss):
     model = booster(loss, early_stopping=True, n_iter_no_change=4, learning_rate=0.3, tol=0)
     scores = model.fit(X, y).validation_score_
     stalled = [max(scores[at + 1 : at + 5]) <= scores[at] for at in range(len(scores) - 4)]
-    assert stalled.index(True) + 4 == model.n_iter_ == len(model.train_score_) - 1 < 100
+    assert stalled.index(True) + 4 == len(scores) - 1 == len(model.train_score_) - 1 < 100
+    assert model.n_iter_ == scores.argmax()
+
+
+def noisy_rows():
+    X = np.random.default_rng(0).normal(size=(3000, 6))
+    y = X[:, 0] + 2 * X[:, 5]
+    return {"X": X[:1500, :5], "y": y[:1500], "X_val": X[1500:, :5], "y_val": y[1500:]}
+
+
+@pytest.mark.parametrize("max_iter", [60, 1000])
+def test_early_stopping_keeps_the_best_round(max_iter):
+    rows = noisy_rows()
+    model = booster("squared_error", max_iter=max_iter, n_iter_no_change=100).fit(**rows)
+    every_round = booster("squared_error", max_iter=60).fit(rows["X"], rows["y"])
+    stages = list(every_round.staged_predict(rows["X_val"]))
+    best = np.argmin([mean_squared_error(rows["y_val"], stage) for stage in stages])
+    assert model.n_iter_ == best + 1 < 40
+    assert_allclose(model.predict(rows["X_val"]), stages[best])
+
+
+def test_a_model_that_no_round_improves_keeps_one():
+    rows = noisy_rows()
+    model = booster("squared_error").fit(**rows | {"y_val": -rows["X_val"][:, 0]})
+    assert (model.n_iter_, len(model.validation_score_)) == (1, 11)
+
+
+@pytest.mark.parametrize("scoring", ["loss", "r2"])
+def test_warm_starts_from_the_best_round_give_the_model_of_one_fit(scoring):
+    rows = noisy_rows()
+    model = booster("squared_error", warm_start=True, n_iter_no_change=30, scoring=scoring)
+    for max_iter in (5, 30, 40, 100):
+        model.set_params(max_iter=max_iter).fit(**rows)
+        whole = clone(model).fit(**rows)
+        assert_allclose(model.predict(rows["X"]), whole.predict(rows["X"]))
+        assert_allclose(model.validation_score_, whole.validation_score_)
 
 
 @pytest.mark.parametrize("scoring", ["loss", "roc_auc", None, "function"])

@@ -121,3 +121,17 @@ def test_awkward_names_stay_text(compiled):
 def test_extremes(compiled, model, x, y):
     rows = np.array(x, float)[:, np.newaxis]
     assert_allclose(compiled(model.fit(rows, y)).predict(rows), y, rtol=1e-12)
+
+
+@pytest.mark.parametrize("levels", [[3, "3"], [3, "3.0"], [True, "True"]])
+def test_categories_that_are_spelled_alike_are_refused(levels):
+    model = ft.DecisionTreeRegressor(categorical_features=[0]).fit([[x] for x in levels], [0, 1])
+    with pytest.raises(ft.ExportError, match="cannot tell"):
+        ft.export_c(model)
+
+
+def test_fast_math_is_refused_by_the_compiler(compiled, monkeypatch, capfd):
+    monkeypatch.setitem(globals(), "FLAGS", f"{FLAGS} -ffast-math")
+    with pytest.raises(subprocess.CalledProcessError):
+        compiled(fitted("classes"))
+    assert "without -ffast-math" in capfd.readouterr().err

@@ -198,3 +198,10 @@ print(os.wait()[1])
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")
 def test_a_forked_child_fits_with_threads():
     assert run_python(FIT_FORK_AND_FIT) == "0\n"
+
+
+@pytest.mark.parametrize("name", ["threshold", "value", "children_left", "arrays", "other"])
+def test_the_tree_cannot_be_assigned_to(name):
+    tree = DecisionTreeClassifier().fit(column([0, 1]), [0, 1]).tree_
+    with pytest.raises(AttributeError, match=f"tree_.{name} cannot be set"):
+        setattr(tree, name, np.zeros(3))

@@ -7,6 +7,7 @@ from unittest import mock
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, wait
 from distributed.sizeof import safe_sizeof
@@ -146,3 +147,15 @@ def test_what_reaches_the_driver_does_not_grow_with_the_rows(client):
         return sum(sizes)
 
     assert bytes_for(1_000_000) < 1.2 * bytes_for(100_000) < 300_000
+
+
+def test_inputs_that_are_cut_differently_leave_no_error_in_the_logs(client):
+    def errors():
+        logs = client.get_worker_logs().values()
+        return [line for log in logs for level, line in log if level == "ERROR"]
+
+    X, y = coarse_frame("gini")
+    before = errors()
+    model = fit(ft.DecisionTreeClassifier(), cut(X, (100,)), cut(pd.Series(y), (200,)))
+    assert_identical(model, ft.DecisionTreeClassifier().fit(X, y))
+    assert errors() == before

@@ -11,6 +11,8 @@ from sklearn.tree import DecisionTreeRegressor
 from strategies import parameters, row_limits, sampling, surrogates, training_sets
 from support import CRITERIA, REGRESSION, SEARCHES, assert_identical, estimator, mixed_table, tuned
 
+import fasttree as ft
+
 
 def response(model, X):
     return model.predict(X) if model.criterion in REGRESSION else model.predict_proba(X)[:, -1]
@@ -82,3 +84,39 @@ def test_constrained_trees_predict_as_those_of_scikit_learn(seed):
     chosen = {"monotonic_cst": [1, -1, 0, 0], "max_depth": 4, "min_samples_leaf": 10}
     ours = estimator("squared_error", **chosen).fit(X, y)
     assert_allclose(ours.predict(X), DecisionTreeRegressor(**chosen).fit(X, y).predict(X))
+
+
+def clipped(kind):
+    """The leaf of x = 0 and z = 1 has 9 events in 10 rows, but may not pass the middle, 0.6."""
+    X = [[0, 0]] * 30 + [[0, 1]] * 10 + [[1, 0]] * 40
+    y = [1] * 3 + [0] * 27 + [1] * 9 + [0] + [1] * 36 + [0] * 4
+    model = kind(monotonic_cst=[1, 0]).fit(X, y)
+    assert model.tree_.value[model.apply([[0, 1]]), 0, -1] == pytest.approx(0.6)
+    return model
+
+
+def test_displays_show_a_clipped_leafs_observed_counts():
+    model = clipped(ft.DecisionTreeClassifier)
+    line = "weights: [1.00, 9.00] class: 1 (10 rows, 60%, constrained from 90%)"
+    assert line in ft.export_text(model, show_weights=True)
+    assert "value = [1, 9]" in ft.export_graphviz(model)
+    rule = ft.export_rules(model, target_class=1)[1]
+    assert (rule["probability"], rule["unconstrained"]) == pytest.approx((0.6, 0.9))
+
+
+@pytest.mark.parametrize(
+    ("kind", "observed"), [(ft.DecisionTreeClassifier, "90%"), (ft.DecisionTreeRegressor, "0.9")]
+)
+@pytest.mark.parametrize(
+    "show",
+    [
+        ft.export_text,
+        ft.export_graphviz,
+        ft.export_html,
+        lambda model: model._repr_html_(),
+        lambda model: str(ft.explain(model, [0, 1])),
+    ],
+)
+def test_displays_mark_a_clipped_value(kind, observed, show):
+    text = show(clipped(kind))
+    assert text.count("constrained from") == text.count(f"constrained from {observed}") == 1

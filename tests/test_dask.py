@@ -205,7 +205,8 @@ def test_early_stopping(scoring, validation_fraction):
             boosters.append(fit(clone(model), cut(X), y))
     spread, local = boosters[0], model.fit(X, y)
     assert saved(spread) == saved(boosters[1])
-    assert len(spread.train_score_) == spread.n_iter_ + 1 < 30
+    scores = spread.validation_score_ if validation_fraction else spread.train_score_
+    assert spread.n_iter_ == scores.argmax() < len(scores) < 30
     if validation_fraction is None:
         assert_allclose(spread.train_score_, local.train_score_)
     else:

@@ -6,11 +6,12 @@ import functools
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn.ensemble
 from numpy.testing import assert_allclose, assert_array_equal
 from saved_models import table
 from scipy.sparse import csr_array
 from sklearn.base import clone
-from sklearn.metrics import accuracy_score, f1_score, r2_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, r2_score
 from support import (
     CRITERIA,
     EAGER_THREADS,
@@ -383,3 +384,63 @@ def test_bad_parameters_are_named(parameters):
 def test_a_share_of_a_tiny_total_weight_is_warned_of():
     with pytest.warns(UserWarning, match="only 1 row"):
         RandomForestRegressor(2, max_samples=0.5).fit(np.eye(50), range(50), np.full(50, 0.02))
+
+
+@both_families
+@pytest.mark.parametrize("limit", [{"min_samples_leaf": 4}, {"min_weight_fraction_leaf": 0.002}])
+def test_a_leaf_minimum_gives_trees_of_scikit_learns_size(family, limit):
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(30)[rng.zipf(1.5, 3000) % 30] for _ in range(4)])
+    y = X @ rng.normal(size=120) + rng.normal(size=3000) > 0
+    ours = forest("gini", family, n_estimators=60, **limit)
+    theirs = getattr(sklearn.ensemble, type(ours).__name__)(60, random_state=0, **limit)
+    sizes = [np.mean([tree.get_n_leaves() for tree in each.fit(X, y)]) for each in (ours, theirs)]
+    assert sizes[0] == pytest.approx(sizes[1], rel=0.15)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_node_goes_on_to_another_column_only_past_constant_ones(way):
+    """Of the columns that vary, the first cannot leave two rows on each side."""
+    X = np.c_[np.arange(40) == 0, np.arange(40) >= 20, np.ones((40, 6))]
+    with tuned(**way):
+        model = forest(
+            "gini", n_estimators=400, bootstrap=False, max_features=1, min_samples_leaf=2
+        )
+        n_split = sum(tree.get_depth() for tree in model.fit(X, X[:, 1]))
+    assert n_split == pytest.approx(200, abs=40)
+
+
+def rare_events():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 5))
+    return X, X[:, 0] + rng.normal(size=4000) > 2.5
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {True: 30}, None])
+def test_weights_that_leave_no_heavy_row_out_of_bag_are_refused(class_weight):
+    X, y = rare_events()
+    weights = None if class_weight else np.where(y, 30, 1)
+    model = RandomForestClassifier(20, class_weight=class_weight)
+    with pytest.raises(ValueError, match="balanced_subsample"):
+        model.fit(X, y, weights).oob_importances(X, y)
+    with pytest.raises(ValueError, match="balanced_subsample"):
+        model.set_params(oob_score=True).fit(X, y, weights)
+
+
+@pytest.mark.parametrize(
+    "remedy",
+    [{"class_weight": "balanced_subsample"}, {"class_weight": "balanced", "max_samples": 300}],
+)
+def test_the_advised_remedies_score_as_held_out_rows_do(remedy):
+    X, y = rare_events()
+    model = RandomForestClassifier(oob_score=balanced_accuracy_score, random_state=0, **remedy)
+    model.fit(X[:2500], y[:2500])
+    held_out = balanced_accuracy_score(y[2500:], model.predict(X[2500:]))
+    assert model.oob_score_ == pytest.approx(held_out, abs=0.08)
+
+
+def test_quantiles_of_a_monotonic_forest_are_refused():
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    model = RandomForestRegressor(3, keep_targets=True, monotonic_cst=[1, 0]).fit(X, X[:, 0])
+    with pytest.raises(ValueError, match="monotonic_cst"):
+        model.predict_quantiles(X, 0.5)

@@ -1,7 +1,10 @@
 """Data frames: the same values give the same model in any library, dtype and order."""
 
 import datetime as dt
+import io
+import os
 import pickle
+import signal
 from decimal import Decimal
 
 import numpy as np
@@ -9,18 +12,21 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from fresh_python import run_apart
 from numpy.testing import assert_array_equal
-from support import assert_identical
+from support import KINDS, assert_identical, saved, small
 
 from fasttree import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
     UnseenCategoryWarning,
     export_text,
+    load,
 )
 
 LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "pyarrow": pa.table}
 any_library = pytest.mark.parametrize("frame", LIBRARIES.values(), ids=LIBRARIES)
+also_without_names = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
 
 def column_of(series):
@@ -118,6 +124,7 @@ SAME_COLUMNS = {
         for number, other in enumerate(others, 1)
     ],
 )
+@also_without_names
 def test_equal_values_give_equal_models(first, other):
     first, other = column_of(first), column_of(other)
     model, twin = fit(first), fit(other)
@@ -138,6 +145,7 @@ def test_long_polars_columns_agree_with_pandas(dtype):
 
 
 @any_library
+@also_without_names
 def test_category_order_and_column_order_do_not_matter(frame):
     table = pd.DataFrame({"tree": pd.Categorical(["ash", "oak"] * 2), "age": [1, 1, 9, 9]})
     model = pickle.loads(pickle.dumps(fit(table, [0, 1, 2, 3])))
@@ -228,6 +236,7 @@ def test_long_durations_are_the_same_in_any_unit():
         pd.Series({"code": True, "constant": False}),
     ],
 )
+@also_without_names
 def test_an_integer_category_is_the_same_as_a_float(frame, categorical_features):
     table = frame({"constant": [0] * 4, "code": [10, 20, 30, 30]})
     model = fit(table, [0, 5, 0, 0], max_depth=1, categorical_features=categorical_features)
@@ -275,9 +284,35 @@ def test_a_category_that_no_row_uses_is_not_unseen():
 
 def test_a_new_level_joins_the_pooled_ones():
     levels = ["common"] * 100 + [f"rare{number}" for number in range(40)]
-    model = fit(pd.DataFrame({"x": levels}), [0] * 100 + [1] * 40, on_unseen="error")
+    model = fit(pd.DataFrame({"x": levels}), [0] * 100 + [1] * 40)
     assert_array_equal(model.predict(pd.DataFrame({"x": ["new", "rare3", None]})), [1, 1, 0])
     assert model.predict_one({"x": "new"}) == 1
+
+
+SHOPS = [f"shop {letter}{number}" for letter in "abcd" for number in range(10)] * 50 + ["kiosk"]
+
+
+@any_library
+def test_on_unseen_error_refuses_a_new_category_of_a_pooled_column(frame):
+    model = fit(frame({"shop": SHOPS}), on_unseen="error")
+    with pytest.raises(ValueError, match=r"'shop'.*'stall'.*on_unseen"):
+        model.predict(frame({"shop": [*SHOPS, "stall"]}))
+    with pytest.raises(ValueError, match="'stall'"):
+        model.predict_one({"shop": "stall"})
+
+
+@any_library
+def test_a_pooled_column_warns_if_far_more_rows_are_new_than_were_rare(frame):
+    model = load(io.BytesIO(saved(fit(frame({"shop": SHOPS})))))
+    model.predict(frame({"shop": [*SHOPS, *["stall"] * 20]}))
+    with pytest.warns(UnseenCategoryWarning, match=r"'SHOP A0'.*100% of its values.*0\.05%"):
+        model.predict(frame({"shop": [name.upper() for name in SHOPS]}))
+
+
+def test_new_ids_are_no_surprise():
+    ids = pd.DataFrame({"id": [f"A-{number}" for number in range(2000)]})
+    model = fit(ids[:1000], np.arange(1000.0))
+    assert_array_equal(model.predict(ids[1000:]), [499.5] * 1000)
 
 
 def test_levels_of_weightless_rows_do_not_count():
@@ -388,3 +423,58 @@ def test_arrow_buffers_that_are_not_aligned():
     model = DecisionTreeClassifier(random_state=0).fit(shifted, y)
     assert_identical(model, DecisionTreeClassifier(random_state=0).fit(table, y))
     assert model.predict(shifted).tolist() == y
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_sparse_frame_gives_the_model_of_the_dense_one(kind):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"size": rng.normal(size=300), "id": rng.integers(40, size=300)})
+    y = (table["size"] + table["id"] % 3).round()
+    sparse, dense = (pd.get_dummies(table, columns=["id"], sparse=flag) for flag in (True, False))
+    model, twin = small(kind).fit(sparse, y), small(kind).fit(dense, y)
+    assert saved(model) == saved(twin)
+    holes = sparse.assign(size=sparse["size"].mask(y > 1)).iloc[:, ::-1]
+    assert_array_equal(model.predict(holes), model.predict(dense.assign(size=holes["size"])))
+
+
+@pytest.mark.parametrize("fill", [np.nan, 5.0])
+def test_a_sparse_column_may_omit_another_value_than_zero(fill):
+    dense = pd.DataFrame(np.where(np.eye(12), np.arange(12.0), fill))
+    sparse = dense.astype(pd.SparseDtype(float, fill))
+    assert_identical(fit(sparse), fit(dense))
+    assert_array_equal(fit(dense).predict(sparse), np.arange(12) ** 2)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        pd.DataFrame({"a": [1, 2, 2], "b": [5, 5, 6]}, dtype="Int64"),
+        pd.DataFrame({"a": [1, 2, 2], "b": [5, 5, 6]}, dtype="int64[pyarrow]"),
+        pd.DataFrame({"a": [1, 2, 2], "b": [5, 5, 6]}).astype({"a": "category", "b": "Int8"}),
+        pl.DataFrame({"a": [1, 2, 2], "b": [5, 5, 6]}),
+        pa.table({"a": [1, 2, 2], "b": [5, 5, 6]}),
+    ],
+)
+def test_labels_in_a_frame_keep_their_type(y):
+    predicted = DecisionTreeClassifier().fit(np.eye(3), y).predict(np.eye(3))
+    assert_array_equal(predicted, np.array([[1, 5], [2, 5], [2, 6]], np.int64), strict=True)
+
+
+def predict_after_a_fork():
+    words = pl.Series([None, "ash", "elm", "oak"] * 1000)
+    table = pl.DataFrame({"text": words, "count": words.str.len_chars(), "flag": words == "ash"})
+    table = table.with_columns(
+        category=words.cast(pl.Categorical), enum=words.cast(pl.Enum(["ash", "elm", "oak"]))
+    )
+    y = pl.DataFrame({"a": np.arange(4000) % 4, "b": np.arange(4000) % 2})
+    y.to_numpy()  # which starts Polars' threads
+    model = fit(table, y)
+    if os.fork() == 0:
+        signal.alarm(60)  # so that a child that hangs does not outlive the test
+        os._exit(int(model.score(table, y) != 1))
+    print(os.wait()[1])
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")
+def test_polars_columns_with_nulls_are_read_after_a_fork():
+    assert run_apart(predict_after_a_fork) == "0\n"

@@ -1,4 +1,4 @@
-"""Exports to ONNX, Treelite and scikit-learn, each run by that library."""
+"""Exports to Treelite and scikit-learn, each run by that library."""
 
 import pickle
 
@@ -6,67 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn.tree
-from exported_models import every_model, fitted, trying_rows
+from exported_models import SPREADING, by_output, every_model, fitted, trying_rows
 from fresh_python import run_python
 from numpy.testing import assert_allclose, assert_array_equal
-from shown_models import awkward
+from onnx_runtimes import run_onnx
 from support import mixed_table
 
 import fasttree as ft
-from fasttree import ExportError, export_onnx, export_treelite, to_sklearn
+from fasttree import ExportError, export_treelite, to_sklearn
 from fasttree._explain.rows import read_rows
-
-SPREADING = ("c45", "id3", "small c45")
-
-
-def by_output(model, answers):
-    return answers if model.n_outputs_ > 1 else [answers]
-
-
-def run_onnx(model, rows):
-    onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
-    graph = export_onnx(model)
-    onnx.checker.check_model(graph, full_check=True)
-    session = runtime.InferenceSession(graph.SerializeToString())
-    if isinstance(rows, np.ndarray):
-        return session.run(None, {"X": rows})
-    inputs = {}
-    for each in session.get_inputs():
-        values = rows[each.name]
-        if values.dtype.kind == "M":
-            values = (values.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "us")
-        elif each.type == "tensor(string)":
-            values = np.array([x if isinstance(x, str) else "" for x in values], object)
-        else:
-            values = values.astype(float).to_numpy()
-        inputs[each.name] = values[:, np.newaxis]
-    return session.run(None, inputs)
-
-
-@every_model
-def test_onnx_gives_the_models_answers(kind):
-    model, frame = fitted(kind), trying_rows(kind)
-    if kind in (*SPREADING, "surrogates"):
-        with pytest.raises(ExportError, match="ONNX has no way"):
-            export_onnx(model)
-        return
-    found, expected = run_onnx(model, frame), model.predict(frame)
-    if not hasattr(model, "classes_"):
-        assert_allclose(found[0], expected, rtol=1e-12, strict=True)
-        return
-    assert_array_equal(np.column_stack(found[::2]), expected.reshape(len(frame), -1))
-    for shares, own in zip(found[1::2], by_output(model, model.predict_proba(frame)), strict=True):
-        assert_allclose(shares, own, rtol=1e-12)
-
-
-def test_onnx_takes_one_matrix_of_numbers_or_awkward_names():
-    X, y = mixed_table("squared_error", 300)
-    model = ft.DecisionTreeRegressor().fit(X, y)
-    assert_array_equal(run_onnx(model, X)[0], y)
-    model, frame, y = awkward()
-    frame["prediction"], frame["number"] = 1.0, np.where(y == y[0], np.nan, np.arange(len(y)) % 3)
-    model.set_params(categorical_features=list(frame)).fit(frame, y)
-    assert_array_equal(run_onnx(model, frame)[0], y)
 
 
 @every_model
@@ -167,7 +115,7 @@ def test_labels_that_are_held_as_objects_keep_their_type(labels):
     booster = ft.HistGradientBoostingClassifier(
         min_samples_leaf=1, class_weight=weights, random_state=np.random.default_rng(0)
     ).fit(X, y)
-    for found in (run_onnx(booster, X)[0], to_sklearn(booster).predict(X)):
+    for found in (run_onnx("reference", booster, X)[0], to_sklearn(booster).predict(X)):
         assert [(type(x), x) for x in found.tolist()] == [(type(x), x) for x in labels]
 
 
@@ -180,6 +128,22 @@ def test_random_cuts_are_refused_only_if_float32_is_too_coarse_for_the_column():
     X = np.random.default_rng(0).uniform(-124, -114, (20_000, 1)).round(2)
     forest = ft.ExtraTreesRegressor(10, random_state=0)
     twin = to_sklearn(forest.fit(X, np.sin(X[:, 0])))
-    assert_allclose(twin.predict(X), forest.predict(X.astype(np.float32)))
+    assert_allclose(twin.predict(X), forest.predict(X))
     with pytest.raises(ExportError, match="float32"):
         to_sklearn(forest.fit(X + 1e9, np.sin(X[:, 0])))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("scale", "decimals"), [(1, 1), (1000, 2), (0.1, 6)])
+@pytest.mark.parametrize("kind", [ft.RandomForestRegressor, ft.ExtraTreesRegressor])
+def test_scikit_learn_keeps_short_decimals_on_their_side(kind, scale, decimals, dtype):
+    rng = np.random.default_rng(0)
+    X = (scale * (5 + rng.normal(size=(6000, 3)) / max(scale, 1))).round(decimals).astype(dtype)
+    forest = kind(10, random_state=0).fit(X[:1000], rng.normal(size=1000))
+    assert_array_equal(to_sklearn(forest).apply(X), forest.apply(X))
+
+
+def test_an_old_scikit_learn_is_named(monkeypatch):
+    monkeypatch.setattr(sklearn, "__version__", "1.8.2")
+    with pytest.raises(ImportError, match=r"needs scikit-learn 1\.9 or later, and this is 1\.8\.2"):
+        to_sklearn(ft.DecisionTreeRegressor().fit([[0], [1]], [0, 1]))

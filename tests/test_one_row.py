@@ -59,6 +59,7 @@ def test_one_row_is_answered_as_in_a_table(model, rows):
 
 
 @pytest.mark.parametrize("rows", ROWS.values(), ids=ROWS)
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 def test_a_list_of_rows_is_a_table(model, rows):
     assert_array_equal(model.apply(rows), model.apply(FRAME))
 
@@ -76,6 +77,7 @@ def test_windows_of_a_series_go_by_position():
     assert_array_equal(model.predict([[3, 1], [1, 4], [4, 1]]), [4, 1, 5])
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 def test_named_tuples_may_have_lost_names_that_are_not_identifiers():
     table = pd.DataFrame({"a": [0, 0], "b": [1, 1], "leaf size": [1, 2]})
     model = DecisionTreeRegressor().fit(table, [1, 5])

@@ -119,6 +119,8 @@ def test_the_depth_slider_gives_the_figures_of_a_shallower_fit(page):
     assert "Held-out" in page.text("#figures")
     page.show(model, X, LABELS)
     assert "Held-out" not in page.text("#figures")
+    page.show(model, X[:100], LABELS[:100])
+    assert "Held-out" not in page.text("#figures")
 
 
 def test_typing_a_row_highlights_its_path(page):
@@ -139,7 +141,8 @@ def test_typing_a_row_highlights_its_path(page):
 
 def test_hovering_links_the_tree_and_the_map(page):
     model = ft.DecisionTreeClassifier(max_depth=2).fit(X[["size", "count"]], LABELS)
-    page.show(model, X, LABELS)
+    page.show(model, X, LABELS, show_rows=300)
+    assert page.text("#map-note") == "Dots are 300 of 400 rows."
     before, mouse = page.picture(), webdriver.ActionChains(page.browser, duration=0)
     mouse.move_to_element(page.all(".node")[2]).perform()
     assert page.picture() != before

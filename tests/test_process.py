@@ -140,4 +140,15 @@ def test_arrays_need_no_library_but_numpy():
         "print(*sys.modules)"
     ).split()
     assert "numpy" in loaded
-    assert not {"sklearn", "narwhals", "tqdm", "scipy", "pandas"}.intersection(loaded)
+    assert not {"sklearn", "narwhals", "tqdm", "scipy", "pandas", "joblib"}.intersection(loaded)
+
+
+def test_the_default_threads_are_those_that_joblib_counts(monkeypatch):
+    """joblib takes the least of this setting, the affinity and a container's CPU quota."""
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    printed = run_python(
+        "from fasttree._core.threads import count_threads\n"
+        "print([count_threads(9, n_jobs) for n_jobs in (None, -1, 3)])"
+    )
+    assert printed == "[1, 1, 3]\n"

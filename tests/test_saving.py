@@ -2,6 +2,7 @@
 
 import datetime as dt
 import enum
+import errno
 import gzip
 import io
 import json
@@ -24,10 +25,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from saved_models import FOLDER, answers, examples, table
 from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
-from support import CRITERIA, assert_identical, estimator, mixed_table, saved, trees_of
+from support import CRITERIA, assert_identical, estimator, mixed_table, printed, saved, trees_of
 
 import fasttree
-from fasttree import DecisionTreeClassifier, NotFittedError, export_text, load, save
+from fasttree import DecisionTreeClassifier, NotFittedError, load, save
 
 EXAMPLES = examples()
 
@@ -44,7 +45,7 @@ def sent(model):
     pickled = pickle.dumps(model, 5, buffer_callback=buffers.append)
     shifted = [memoryview(bytearray(b"\0" + each.raw()))[1:] for each in buffers]
     twin = pickle.loads(pickled, buffers=shifted)
-    assert all(array.flags.aligned for tree in trees_of(twin) for array in tree.tree_.arrays)
+    assert all(array.flags.aligned for tree in trees_of(twin) for array in tree.arrays)
     return twin
 
 
@@ -59,7 +60,7 @@ def test_a_model_comes_back_whole(name, duplicate):
     assert_identical(twin, model)
     for key, array in answers(model).items():
         assert_array_equal(answers(twin)[key], array, strict=True)
-    assert list(map(export_text, trees_of(twin))) == list(map(export_text, trees_of(model)))
+    assert printed(twin) == printed(model) != []
     assert_array_equal(twin.predict_one(table().iloc[3]), model.predict(table())[3])
     assert saved(twin) == saved(model)
 
@@ -72,6 +73,15 @@ def test_files_from_earlier_versions_open(path):
             assert_allclose(found[key], expected, rtol=1e-12)
         else:
             assert found[key].tolist() == expected
+
+
+@pytest.mark.parametrize("suffix", ["fasttree", "pickle"])
+def test_dates_that_an_earlier_version_took_as_categories_stay_so(suffix):
+    """It was fitted on 40 days of 12 rows and one of 1, with the day of the month as the target."""
+    path = FOLDER / "text" / f"dates.{suffix}"
+    model = load(path) if suffix == "fasttree" else pickle.loads(path.read_bytes())
+    days = pd.DataFrame({"day": ["2024-01-05", "2024-02-03", "2024-02-10", "2031-01-01"]})
+    assert model.predict(days).tolist() == [5, 3, 10, 10]
 
 
 def test_every_estimator_has_such_a_file():
@@ -270,6 +280,53 @@ def test_saving_keeps_links_and_permissions(tmp_path):
     assert link.is_symlink()
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     assert zipfile.is_zipfile(path)
+
+
+@posix_only
+def test_root_keeps_the_owner_and_group_of_a_file(tmp_path):
+    if os.geteuid():
+        pytest.skip("only root can give a file away")
+    (path := tmp_path / "theirs").touch(0o640)
+    os.chown(path, 1234, 5678)
+    os.utime(path, (0, 0))
+    save(EXAMPLES["regressor"], path)
+    found = path.stat()
+    assert (found.st_uid, found.st_gid, stat.S_IMODE(found.st_mode)) == (1234, 5678, 0o640)
+    assert found.st_mtime > 0
+
+
+class SmallDisk(io.RawIOBase):
+    """Takes at most 100 bytes at a time, as an unbuffered file may."""
+
+    def __init__(self, room):
+        self.room, self.content = room, b""
+
+    def writable(self):
+        return True
+
+    def write(self, content):
+        if len(self.content) == self.room:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        self.content += (part := bytes(content[: min(100, self.room - len(self.content))]))
+        return len(part)
+
+
+def test_an_open_file_gets_the_whole_model_or_save_raises():
+    model = EXAMPLES["regressor"]
+    save(model, disk := SmallDisk(10**6))
+    assert disk.content == saved(model)
+    with pytest.raises(OSError, match="No space"):
+        save(model, SmallDisk(250))
+    buffered = io.BufferedWriter(disk := SmallDisk(250), 10**6)
+    with pytest.raises(OSError, match="No space"):
+        save(model, buffered)
+    disk.room = 10**6  # so that it can be closed
+
+
+def test_a_pickle_of_a_newer_format_names_its_writer():
+    state = EXAMPLES["classifier"].__getstate__() | {"format": 2, "written_by": "fasttree 9.1"}
+    with pytest.raises(fasttree.ModelFileError, match=r"written by 'fasttree 9\.1'"):
+        DecisionTreeClassifier().__setstate__(state)
 
 
 def test_errors_name_the_users_path(tmp_path):

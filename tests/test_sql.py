@@ -6,7 +6,7 @@ import pytest
 from databases import open_database
 from exported_models import every_model, fitted, trying_rows
 from numpy.testing import assert_allclose, assert_array_equal
-from shown_models import awkward
+from shown_models import VALUES, X, awkward, with_holes
 
 import fasttree as ft
 from fasttree import ExportError, export_sql
@@ -97,6 +97,62 @@ def test_nan_is_missing(database):
     database.load(pd.DataFrame({"x": [np.inf]}))
     database.connection.execute("UPDATE t SET x = x - x")
     assert ask(database, model, feature_names=["x"]) == [0]
+
+
+@pytest.mark.parametrize("missing", ["learn", "surrogate"])
+def test_columns_named_true_and_false_change_nothing(database, missing):
+    frame = with_holes().assign(true=0, false=1)
+    model = ft.DecisionTreeClassifier(missing=missing, on_unseen="ignore").fit(X, VALUES > 10)
+    database.load(frame)
+    assert_array_equal(ask(database, model), model.predict(frame))
+
+
+def test_a_collation_that_ignores_case_merges_no_categories(database):
+    frame, collation = pd.DataFrame({"x": [*"aAbBcC"] * 2}), "NOCASE"
+    if database.dialect == "postgresql":
+        settings = "provider = icu, locale = 'und-u-ks-level2', deterministic = false"
+        database.connection.execute(f"CREATE COLLATION {collation} ({settings})")
+    database.load(frame, f"TEXT COLLATE {collation}")
+    assert all(database.select("x = UPPER(x)"))
+    y = [0, 1, 2, 3, 1, 0] * 2
+    assert_array_equal(ask(database, ft.DecisionTreeRegressor().fit(frame, y)), y)
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("categorical", [None, ["x"]])
+def test_durations_under_a_microsecond_apart_are_refused(dialect, categorical):
+    frame = pd.DataFrame({"x": pd.to_timedelta([1200, 1400, 9000], "ns")})
+    model = ft.DecisionTreeRegressor(categorical_features=categorical).fit(frame, [0, 1, 2])
+    with pytest.raises(ExportError, match="whole microseconds"):
+        export_sql(model, dialect=dialect)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "categorical"), [(np.float64, None), (np.float64, ["x"]), (np.float32, None)]
+)
+def test_a_real_that_lies_on_a_threshold(database, dtype, categorical):
+    frame = pd.DataFrame({"x": np.arange(30) / 10}, dtype=dtype)
+    model = ft.DecisionTreeRegressor(categorical_features=categorical, on_unseen="ignore")
+    model.fit(frame[1::2], range(15))
+    # DuckDB hands out a REAL as the float32 that it is, and the others as the decimal.
+    database.load(frame, "DOUBLE" if database.dialect == "duckdb" else "REAL")
+    assert_array_equal(ask(database, model), model.predict(frame))
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["2024-01-31", "2024-02-01", "2024-02-02", None],
+        ["2023-12", "2024-01", "2024-02", None],
+        ["2024-01-01T10:00:00", "2024-01-01 10:00:00.000002", "2024-01-01 10:01:00", None],
+    ],
+)
+def test_dates_that_were_fitted_as_text(database, texts):
+    frame = pd.DataFrame({"x": texts})
+    model = ft.DecisionTreeRegressor()
+    assert_fits(database, model, frame, range(4))
+    database.load(frame.apply(pd.to_datetime, format="ISO8601"))
+    assert_array_equal(ask(database, model), range(4))
 
 
 def test_what_cannot_be_said_is_refused():

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from saved_models import examples, table
-from support import saved, trees_of
+from support import estimators_of, saved
 
 from fasttree import ModelFileError, export_text, load
 from fasttree._saving.archive import join_members
@@ -66,7 +66,7 @@ def use_if_it_loads(content):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a forged model may overflow, or lack a level
         assert len(model.feature_importances_) == model.n_features_in_
-        for each in trees_of(model):
+        for each in estimators_of(model):
             assert export_text(each, max_depth=None, show_weights=True)
             pruned = each.prune(0.01) if callable(each.prune) else each.simplify()
             assert pruned.get_n_leaves() <= each.get_n_leaves()
@@ -162,7 +162,10 @@ BAD_FILES = {
     "empty": (b"", "is empty"),
     "a pickle": (pickle.dumps(EXAMPLES["classifier"]), "not written by fasttree"),
     "another archive": (zipped({"a.txt": b"a"}), "not written by fasttree"),
-    "newer": (zipped(with_header(format=2, trees={"$": "new"})), "newer format version 2.*Upgrade"),
+    "newer": (
+        zipped(with_header(format=2, trees={"$": "new"})),
+        "by 'fasttree [^p]*newer format version 2.*version that wrote it",
+    ),
     "edited": (zipped(with_header(n_columns=7)), "checksum"),
     "a bomb": (zipped({"model.json": bytes(10**7)}, zipfile.ZIP_DEFLATED), "compression"),
     "nested": (forged({"model.json": b"[" * 10**6}), "damaged"),

@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - run: .ci/sanitize
 
   fuzzers:
@@ -34,7 +34,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - run: .ci/sanitize tests/fuzz ${{ matrix.fuzzer }} -max_total_time=600
       - if: failure()
         uses: actions/upload-artifact@v4
@@ -47,8 +47,8 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { python: "3.11", check: .ci/pythons } # the oldest NumPy
-          - { python: "3.13", check: .ci/clang }
+          - { python: "3.14", check: .ci/lowest }
+          - { python: "3.15", check: .ci/clang }
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
@@ -59,3 +59,17 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: ${{ matrix.check }}
+
+  onnxruntime:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v6
+        with:
+          python-version: | # the last is the default
+            3.13
+            3.14
+      - run: .ci/onnxruntime python3.13

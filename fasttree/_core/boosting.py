@@ -1,7 +1,5 @@
 """Growing one tree after another on a table that is binned once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple

@@ -1,12 +1,10 @@
 """From arrays to the arrays of a tree: encode the columns, then grow on a team of threads."""
 
-from __future__ import annotations
-
 import importlib
 import math
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -111,8 +109,6 @@ TUNING = Tuning()
 Grown = dict[str, NDArray[Any]]
 """The arrays of a tree by name, before they are packed."""
 
-Result = TypeVar("Result")
-
 
 def grow_tree(
     training: TrainingSet, rules: Rules, n_jobs: int | None, on_progress: Callable[[int], object]
@@ -131,7 +127,7 @@ def grow_tree(
         return grower.harvest()
 
 
-def grow_trees(
+def grow_trees[Result](
     training: TrainingSet,
     rules: Rules,
     n_trees: int,

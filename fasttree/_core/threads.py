@@ -1,17 +1,13 @@
 """Python threads that live for one call and spend it in `nogil` kernels."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
-
-Job = TypeVar("Job")
 
 
 class CancelledError(Exception):
@@ -117,7 +113,7 @@ class Team:
             self._stop()  # now, since helpers may be reading the caller's C stack
             raise
 
-    def map(self, work: Callable[[int, Job], object], jobs: Sequence[Job]) -> None:
+    def map[Job](self, work: Callable[[int, Job], object], jobs: Sequence[Job]) -> None:
         """Call `work(member, job)` for each job, on whichever member is free."""
         waiting = list(reversed(jobs))
 

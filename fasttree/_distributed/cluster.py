@@ -23,7 +23,7 @@ Held = Any
 """A result that stays where it was computed, or a task that will give one."""
 
 
-def open_cluster(client: Any) -> "Cluster":
+def open_cluster(client: Any) -> Cluster:
     if client is None and "distributed" in sys.modules:
         with suppress(ValueError):
             client = sys.modules["distributed"].get_client()

@@ -78,7 +78,7 @@ def _draw(
         by_part = (draw(number << 32 | seed, quota[number]) for number, draw in drawers.items())
         return narrowed(np.concatenate([[], *by_part]))
 
-    counts = list(map(count, seeds, quotas))
+    counts = list(map(count, seeds, quotas, strict=True))
     return Work(
         {tree: np.flatnonzero(own).astype(np.uint32) for tree, own in enumerate(counts)}, counts
     )

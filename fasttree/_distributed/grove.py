@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterable, Sequence
 from functools import partial
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,7 @@ from fasttree._distributed.questions import Answer, Question, answer_all, merge_
 from fasttree._distributed.shards import Binning
 from fasttree._distributed.work import Division, Step, Work, advance, divide
 
-Result = TypeVar("Result")
-
-Inquiry = Generator[list[Question], list[Answer], Result]
+type Inquiry[Result] = Generator[list[Question], list[Answer], Result]
 """Work on the driver that stops for answers, so that many can share an exchange."""
 
 
@@ -66,7 +64,7 @@ class Grove:
         self._divisions.append(Division(key, column, sides, children))
         return children
 
-    def pursue(self, inquiry: Inquiry[Result]) -> Result:
+    def pursue[Result](self, inquiry: Inquiry[Result]) -> Result:
         answers: Any = None
         while True:
             try:

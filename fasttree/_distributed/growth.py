@@ -27,7 +27,7 @@ class Sprig:
     has_split: bool = False
     is_handed_over: bool = False
     histogram: Histogram | None = None
-    children: tuple["Sprig", ...] = ()
+    children: tuple[Sprig, ...] = ()
     is_leaf: bool = True  # even if it has children, which best-first growth did not get to
     arrays: Grown | None = None
     weight: float = 0.0
@@ -36,7 +36,7 @@ class Sprig:
         """Return those under which the shards hold its rows."""
         return tuple(each.key for each in self.walk(all_splits=True) if not each.children)
 
-    def walk(self, all_splits: bool = False) -> Iterator["Sprig"]:
+    def walk(self, all_splits: bool = False) -> Iterator[Sprig]:
         """In preorder."""
         waiting = [self]
         while waiting:

@@ -106,9 +106,9 @@ class Opening:
         if class_weight is not None:
             self._factors = class_factors(class_weight, classes, totals.__getitem__)
             with np.errstate(over="ignore"):
-                totals = list(map(np.multiply, totals, self._factors))
+                totals = list(map(np.multiply, totals, self._factors, strict=True))
             check_total(totals[0] * bool(self.n_counted), "class_weight")
-        self.totals = list(map(Totals, classes, totals))
+        self.totals = list(map(Totals, classes, totals, strict=True))
         return classes
 
     def open_grove(

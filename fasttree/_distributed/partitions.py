@@ -95,7 +95,9 @@ def open_partitions(X: Any, y: Any, weights: Any, client: Any, trusts_cuts: bool
     for name, column in given.items():
         if name not in alike:
             blocks = _cut_like(X, len(partitions), lengths, name, column, client, trusts_cuts)
-            partitions = list(map(dask.delayed(partial(_add_column, name)), partitions, blocks))
+            partitions = list(
+                map(dask.delayed(partial(_add_column, name)), partitions, blocks, strict=True)
+            )
     if named or in_doubt:
         finish = partial(_finish, named, in_doubt, is_frame(X) and X.known_divisions)
         partitions = list(map(dask.delayed(finish), partitions))

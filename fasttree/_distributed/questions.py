@@ -33,7 +33,7 @@ class Sheet(NamedTuple):
 
     def answers(self) -> list[Answer]:
         sums, peaks = (np.split(self[field], self.ends[:-1, field]) for field in range(2))
-        return list(map(Answer, sums, peaks))
+        return list(map(Answer, sums, peaks, strict=True))
 
 
 def answer_all(shard: Shard, work: Work, questions: Sequence[Question]) -> Sheet:

@@ -127,7 +127,7 @@ def _sizes(rows: Rows, n_partitions: int) -> Answer:
 
 
 def _round(shard: Shard, work: Work, factors: Sequence[Any]) -> Work:
-    cells = list(map(load_engine().round_cells, work.gradients, work.weights, factors))
+    cells = list(map(load_engine().round_cells, work.gradients, work.weights, factors, strict=True))
     return work._replace(
         rows=dict.fromkeys(range(len(cells)), all_rows(shard)), gradients=(), cells=cells
     )

@@ -167,7 +167,7 @@ class Forest(Model):
         """Return the trees' CSR matrices of rows by nodes side by side, and where each starts."""
         model = self._pinned()
         trees = model._current().trees
-        paths = list(map(Tree.path_matrix, trees, model.apply(X).T))
+        paths = list(map(Tree.path_matrix, trees, model.apply(X).T, strict=True))
         from scipy.sparse import hstack
 
         return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])

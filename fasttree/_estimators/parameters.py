@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Set
 from numbers import Integral, Real
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -14,7 +14,7 @@ class FoldSplitter(Protocol):
     def split(self, X: Any, y: Any, /) -> Iterable[Any]: ...
 
 
-Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"  # a slow import
+type Seed = int | np.random.RandomState | np.random.Generator | None  # lazy, as the import is slow
 Splitter = Literal["best", "random", "oblique"]
 MaxFeatures = float | Literal["sqrt", "log2"] | None
 MonotonicCst = Iterable[int] | Mapping[Any, int] | None

@@ -127,7 +127,7 @@ def _load(file: IO[bytes], name: str) -> Model:
         model._adopt(learned, state["attributes"])
     except ModelFileError as error:
         raise ModelFileError(f"Cannot load {name}: {error}.") from None
-    except (ImportError, MemoryError):
+    except ImportError, MemoryError:
         raise
     except Exception as error:  # a file can make the parsers raise nearly anything
         raise ModelFileError(

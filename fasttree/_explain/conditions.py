@@ -32,7 +32,7 @@ class Condition(NamedTuple):
     detours: tuple[Detour, ...] = ()
     saw_missing: bool = False
 
-    def by_side(self, test: Test, side: int) -> "Condition":
+    def by_side(self, test: Test, side: int) -> Condition:
         """Narrow it to the known values that a test sends one way."""
         if math.isnan(test.threshold):
             own, others = (test.left_levels, test.right_levels)[:: -1 if side else 1]
@@ -45,7 +45,7 @@ class Condition(NamedTuple):
         is_tighter = test.threshold < (self.highest.threshold if self.highest else math.inf)
         return self._replace(highest=test) if is_tighter else self
 
-    def by_branch(self, tree: Tree, node: int, tests: list[Test], side: int) -> "Condition":
+    def by_branch(self, tree: Tree, node: int, tests: list[Test], side: int) -> Condition:
         """Narrow it to what a split that is not multiway sends to one side."""
         takes_missing = bool(tree.missing_go_to_left[node]) == (side == 0)
         saw_missing = bool(tree.saw_missing[node])
@@ -56,7 +56,7 @@ class Condition(NamedTuple):
         detour = Detour(tests[1:], side, takes_missing, saw_missing)
         return narrowed._replace(detours=(*self.detours, detour))
 
-    def by_level(self, level: int, is_heaviest: bool, saw_missing: bool) -> "Condition":
+    def by_level(self, level: int, is_heaviest: bool, saw_missing: bool) -> Condition:
         return self._replace(
             among=frozenset([level]),
             takes_missing=self.takes_missing and is_heaviest,

@@ -50,7 +50,7 @@ def explain(
     for rows in _in_parts(model, X):
         values = model._values_of(rows)
         if guide is not None:
-            found += map(guide.explain, rows, values, guide.tree.apply(rows).tolist())
+            found += map(guide.explain, rows, values, guide.tree.apply(rows).tolist(), strict=True)
             continue
         credits, expected = credit_columns(model, rows)
         parts = zip(rows, values, credits, strict=True)

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._model.tree import Floats
+from fasttree._model.tree import Floats, Tree
 
 _DIGITS = 6  # every decimal of so many digits has a float32 to itself
 
@@ -22,16 +22,23 @@ def are_float32(values: Floats, scales: Floats) -> NDArray[np.bool_]:
     return found
 
 
-def narrowed_thresholds(thresholds: Floats, margins: Floats, are_midpoints: bool) -> Floats:
-    """Return thresholds that give each short decimal, once narrowed, the side that it had.
-
-    A training value lies a margin away from each threshold: on both sides, for a midpoint.
-    """
+def _columns_of_float64(tree: Tree, are_midpoints: bool) -> NDArray[np.intp]:
+    """A training value lies a margin away from each threshold: on both sides, for a midpoint."""
+    splits = tree.splits[np.isfinite(tree.threshold[tree.splits])]
+    thresholds, margins = tree.threshold[splits], tree.margin[splits]
     with np.errstate(all="ignore"):
-        nearest = thresholds.astype(np.float32)
         beside = are_float32(thresholds + np.outer([-1, 1], margins), np.abs(thresholds) + margins)
     saw_float32 = beside.all(axis=0) if are_midpoints else beside.any(axis=0)
-    places = np.flatnonzero(~saw_float32 & np.isfinite(nearest))
+    return np.unique(tree.feature[splits[~saw_float32]])
+
+
+def narrowed_thresholds(tree: Tree, are_midpoints: bool) -> Floats:
+    """Return thresholds by node that give each short decimal, once narrowed, the side it had."""
+    thresholds = tree.threshold
+    with np.errstate(over="ignore"):
+        nearest = thresholds.astype(np.float32)
+    is_float64 = np.isin(tree.feature, _columns_of_float64(tree, are_midpoints))
+    places = np.flatnonzero(is_float64 & np.isfinite(nearest))
     decimals = np.array([float(f"{value:.{_DIGITS}g}") for value in nearest[places].tolist()])
     goes_left = decimals <= thresholds[places]
     strays = (decimals.astype(np.float32) == nearest[places]) & (

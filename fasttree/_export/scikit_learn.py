@@ -74,7 +74,7 @@ def _unfitted(model: Any, module: str) -> Any:
 
 def _tree(model: Any, formula: Formula, tree: Tree) -> Any:
     cuts_at_random = getattr(model, "splitter", None) == "random"
-    thresholds = narrowed_thresholds(tree.threshold, tree.margin, not cuts_at_random)
+    thresholds = narrowed_thresholds(tree, are_midpoints=not cuts_at_random)
     _require_float32(tree, thresholds[tree.splits], formula, cuts_at_random)
     twin = _unfitted(model, "sklearn.tree")
     # Fitting one row makes a tree of this version's own make, whose state is then replaced.

@@ -44,7 +44,7 @@ class Coded(NamedTuple):
         recoded: NDArray[Any] = table.take(self.codes)
         return recoded
 
-    def coded(self) -> "Coded":
+    def coded(self) -> Coded:
         return self
 
 

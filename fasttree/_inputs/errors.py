@@ -14,7 +14,7 @@ class DataError(ValueError, TypeError):
 class ColumnError(DataError):
     """A column cannot be used. The code that finds that out need not know the column's name."""
 
-    def naming(self, name: Hashable) -> "ColumnError":
+    def naming(self, name: Hashable) -> ColumnError:
         """Complete the message, which starts with a verb."""
         return ColumnError(f"Column {name!r} of X {self}")
 

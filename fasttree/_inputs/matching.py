@@ -16,7 +16,7 @@ _ARROW_NUMBERING = ("f", 0)
 
 def are_named(names: Sequence[Hashable] | None) -> bool:
     """A frame made from an array has the column names 0, 1, 2, ..., which say nothing."""
-    return names is not None and list(names) != list(range(len(names)))
+    return names is not None and (list(names) != [*range(len(names))] or names[0] is False)
 
 
 def only_count_columns(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> bool:

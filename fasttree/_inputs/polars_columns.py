@@ -44,7 +44,7 @@ def _vectors(frame: Any) -> list[NDArray[Any]]:
     # Making a Series of each column takes longer than viewing its memory.
     try:
         return [each.to_numpy(writable=False, allow_copy=True) for each in frame._df.get_columns()]
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         return [column.to_numpy() for column in split(frame)]
 
 

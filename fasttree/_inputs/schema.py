@@ -56,7 +56,7 @@ class Schema:
             n_levels[position] = 0 if categories.is_ordered else len(categories.levels)
         return n_levels
 
-    def covers(self, other: "Schema") -> bool:
+    def covers(self, other: Schema) -> bool:
         """Say whether a table of the other schema can be read by this one with nothing lost."""
         places = {other.name(position): position for position in range(other.n_columns)}
         return len(places) == self.n_columns and all(

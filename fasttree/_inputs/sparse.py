@@ -23,12 +23,12 @@ class SparseRows(NamedTuple):
     indices: NDArray[np.int32]
     indptr: NDArray[np.int64]
 
-    def part(self, start: int, end: int) -> "SparseRows":
+    def part(self, start: int, end: int) -> SparseRows:
         indptr = self.indptr[start : end + 1]
         stored = slice(indptr[0], indptr[-1])
         return SparseRows(self.data[stored], self.indices[stored], indptr - indptr[0])
 
-    def take(self, rows: NDArray[np.intp]) -> "SparseRows":
+    def take(self, rows: NDArray[np.intp]) -> SparseRows:
         starts = self.indptr[rows]
         sizes = self.indptr[rows + 1] - starts
         indptr = np.append(0, sizes.cumsum())

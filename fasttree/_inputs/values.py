@@ -27,7 +27,7 @@ class Kind(StrEnum):
     OBJECT = "objects"
 
     @property
-    def family(self) -> "Kind":
+    def family(self) -> Kind:
         """Kinds of one family can stand in for each other."""
         return Kind.NUMBER if self is Kind.BOOLEAN else self
 

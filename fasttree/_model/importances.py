@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from fasttree._model.tree import Floats, Tree
 
 
-def tree_importances(tree: "Tree", normalize: bool) -> "Floats":
+def tree_importances(tree: Tree, normalize: bool) -> Floats:
     splits, weight = tree.splits, tree.summary.weight
     if tree.criterion == "squared_error" and not _is_representable(tree.impurity[0]):
         # The gap between the children gives the same falls, up to a factor.
@@ -24,7 +24,7 @@ def tree_importances(tree: "Tree", normalize: bool) -> "Floats":
     return as_shares(totals) if normalize else totals
 
 
-def as_shares(totals: "Floats") -> "Floats":
+def as_shares(totals: Floats) -> Floats:
     """Zeros stay zeros."""
     return totals / (totals.sum() or 1)
 
@@ -33,7 +33,7 @@ def _is_representable(variance: float) -> bool:
     return bool(1e-200 < variance < math.inf)
 
 
-def _by_column(tree: "Tree", by_split: "Floats") -> "Floats":
+def _by_column(tree: Tree, by_split: Floats) -> Floats:
     """An oblique split shares its amount among its terms."""
     arrays = tree.arrays
     columns, amounts = arrays.feature, by_split

@@ -1,7 +1,7 @@
 """Judging each tree of a forest on the rows that its bootstrap left out."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,6 @@ from fasttree._model.samples import Redrawer, Sample, checksum_of
 from fasttree._model.tree import Floats, Tree
 
 Rows = NDArray[np.intp]
-Result = TypeVar("Result")
 
 _PART_VALUES = 1 << 20
 _ROWS_PER_THREAD = 2_000
@@ -49,7 +48,7 @@ def check_left_out(
         )
 
 
-def _for_each_tree(
+def _for_each_tree[Result](
     ensemble: Bagged,
     targets: NDArray[Any],
     work: Callable[[Tree, Sample, Rows], Result],

@@ -87,7 +87,7 @@ class Questions:
         split, *surrogates = map(self._test, range(*self.test_starts[node : node + 2]))
         own = slice(*self._term_starts[node : node + 2])
         weights = self.arrays.term_weight[own].astype(np.float64).tolist()
-        terms = tuple(map(Term, self.arrays.term_feature[own].tolist(), weights))
+        terms = tuple(map(Term, self.arrays.term_feature[own].tolist(), weights, strict=True))
         return [split._replace(terms=terms), *surrogates]
 
     def _test(self, place: int) -> Test:

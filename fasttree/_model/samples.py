@@ -26,7 +26,7 @@ class Source(NamedTuple):
     def is_of(self, n_rows: int, checksum: int) -> bool:
         return (self.n_rows, self.checksum) == (n_rows, checksum)
 
-    def equals(self, other: "Source") -> bool:
+    def equals(self, other: Source) -> bool:
         return all(np.array_equal(*pair) for pair in zip(self, other, strict=True))  # type: ignore[arg-type]
 
     def drawer(self) -> Callable[[int, int], Floats]:

@@ -1,7 +1,7 @@
 """The fitted tree that every learner produces."""
 
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,6 @@ LEAF = -1
 
 _NO_COLUMN = -2  # also a leaf's threshold, as in scikit-learn
 
-Array = TypeVar("Array", bound=NDArray[Any])
 Floats = NDArray[np.float64]
 
 
@@ -84,7 +83,7 @@ class Tree:
         )
 
     @classmethod
-    def of_zero(cls, task: Task) -> "Tree":
+    def of_zero(cls, task: Task) -> Tree:
         """Return a regression tree that adds nothing."""
         leaf: dict[str, NDArray[Any]] = {"kinds": np.zeros(1, int), "n_rows": np.ones(1, int)}
         leaf |= {"weight": np.ones(1), "means": np.zeros(1), "spread": np.zeros(2)}
@@ -93,7 +92,7 @@ class Tree:
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.arrays, self.task)
 
-    def scratch(self) -> "Tree":
+    def scratch(self) -> Tree:
         """Return a twin to work on, so that this tree keeps nothing that is worked out there."""
         return Tree(self.arrays, self.task)
 
@@ -415,6 +414,6 @@ def _unpickled(arrays: TreeArrays, task: Task) -> Tree:
     return Tree(TreeArrays(*map(narrowed, arrays)), task)  # native and read-only again
 
 
-def _frozen(array: Array) -> Array:
+def _frozen[Array: NDArray[Any]](array: Array) -> Array:
     array.setflags(write=False)
     return array

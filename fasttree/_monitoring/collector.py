@@ -15,11 +15,11 @@ from fasttree._optional import optional
 _DEPTH_BOUNDS = [*range(17), 20, 24, 32, 48, 64, 128, 1024]
 _MOST_COLUMNS = 1000  # with a series each; any others share one
 
-_collectors: WeakKeyDictionary[Any, "Collector"] = WeakKeyDictionary()
+_collectors: WeakKeyDictionary[Any, Collector] = WeakKeyDictionary()
 _registering = threading.Lock()
 
 
-def collector_of(registry: Any) -> "Collector":
+def collector_of(registry: Any) -> Collector:
     """A registry takes each metric once, so its models share a collector."""
     if registry is None:
         registry = optional("prometheus_client", "prometheus-client").REGISTRY

@@ -42,7 +42,7 @@ class Ledger:
         self.places[self.named_leaves, 0] = range(n_slots - 1)
         self.places[:, 1] = n_slots + tree.depths
         ends = np.cumsum([n_slots, tree.max_depth + 1, schema.n_columns, schema.n_columns]).tolist()
-        self._parts = list(map(slice, [0, *ends], ends))
+        self._parts = list(map(slice, [0, *ends[:-1]], ends, strict=True))
         self._surveyor = Surveyor(source.router, self.places, ends[1])
         self._lock = threading.Lock()
         self._counts = self.blank()

@@ -50,7 +50,7 @@ def are_sound_samples(state: State, trees: list[Tree]) -> bool:
         and (draws >= (_NO_SOURCE, 0, 0)).all()
         and (draws[:, 1] < 2**32).all()
         and ("rows" not in state or is_vector(state["rows"], "ui"))
-        and all(map(_is_sound_sample, samples_from(state, trees), trees))
+        and all(map(_is_sound_sample, samples_from(state, trees), trees, strict=True))
     )
 
 

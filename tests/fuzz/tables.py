@@ -98,7 +98,7 @@ def table(draws, n_rows, n_columns):
 def any_table(draws, n_rows, n_columns):
     try:
         return table(draws, n_rows, n_columns)
-    except (Exception, pl.exceptions.PanicException):  # the library itself cannot hold this
+    except Exception, pl.exceptions.PanicException:  # the library itself cannot hold this
         return np.resize(draws.number(), (n_rows, n_columns))
 
 

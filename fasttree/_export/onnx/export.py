@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fasttree._explain.naming import name_columns
 from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, formula_of, refuse
 from fasttree._export.onnx.graph import Graph
-from fasttree._export.onnx.trees import apply_trees
+from fasttree._export.onnx.trees import FIRST_MEMBER, apply_trees
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.values import Kind, kind_of
 from fasttree._model.categories import needed_categories
@@ -57,6 +57,7 @@ def _codes(graph: Graph, name: str, categories: Categories, needed: list[int]) -
     levels, kinds = categories.levels, {kind_of(level).family for level in categories.levels}
     new, missing = len(needed), len(needed) + 1  # places in the table of codes
     codes = np.array([*needed, categories.new_code, np.nan], np.float64)
+    codes += 0 if categories.is_ordered else FIRST_MEMBER
     is_exact = not any(type(level) is int and abs(level) > _EXACT_INTEGERS for level in levels)
     if len(kinds) > 1 or Kind.OBJECT in kinds or not is_exact:
         raise ExportError(f"No ONNX input can hold the levels of {name!r}. Fit on their text.")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree._export.formula import ExportError, listed_side
 from fasttree._export.onnx.graph import Graph
@@ -11,6 +12,7 @@ from fasttree._model.questions import Term
 from fasttree._model.tree import LEAF, Floats, Tree
 
 MAX_SUMS = 10_000  # each is a column of the matrix that the trees read
+FIRST_MEMBER = 1  # unordered categories count from this: the reference evaluator ends a set at 0
 
 _AT_MOST, _MEMBER = 0, 6  # modes of a node
 _SPARE_LEAVES = 2
@@ -55,35 +57,49 @@ def apply_trees(
 
 def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str, Any]:
     """A lone leaf gets a split that leads to it or to its copy."""
-    splits = tree.splits if len(tree.splits) else np.zeros(1, np.intp)
-    is_leaf = tree.right == LEAF
-    places = np.where(is_leaf, first_leaf + tree.leaf_places, first_node + (~is_leaf).cumsum() - 1)
-    children = np.array([tree.children_left[splits], tree.children_right[splits]])
-    columns, thresholds = np.maximum(tree.feature[splits], 0), tree.threshold[splits]
-    missing_true = tree.missing_go_to_left[splits].astype(bool)
-    modes, members = np.full(len(splits), _AT_MOST), list[float]()
-    for split in np.flatnonzero(tree.questions.is_tested[splits]):
-        test = tree.tests_at(int(splits[split]))[0]
+    children = np.array([tree.children_left, tree.children_right]).clip(min=0)  # true, then false
+    columns, thresholds = np.maximum(tree.feature, 0), tree.threshold.copy()
+    missing_true = tree.missing_go_to_left.astype(bool)
+    modes, members = np.full(tree.node_count, _AT_MOST), dict[int, list[float]]()
+    for node in np.flatnonzero(tree.questions.is_tested).tolist():
+        test = tree.tests_at(node)[0]
         if test.terms:
-            columns[split] = sums.setdefault(test.terms, tree.n_features + len(sums))
-            thresholds[split] = test.threshold
+            columns[node] = sums.setdefault(test.terms, tree.n_features + len(sums))
+            thresholds[node] = test.threshold
             continue
         levels, is_right = listed_side(test)
-        modes[split], thresholds[split] = _MEMBER, 0
-        members += [*(levels or [-1]), np.nan]  # a set may not be empty, and ends with NaN
+        modes[node], thresholds[node] = _MEMBER, 0
+        # A set may not be empty, and ends with NaN.
+        members[node] = [*([code + FIRST_MEMBER for code in levels] or [-1]), np.nan]
         if is_right:
-            children[:, split], missing_true[split] = children[::-1, split], ~missing_true[split]
+            children[:, node], missing_true[node] = children[::-1, node], ~missing_true[node]
+
+    is_leaf = tree.right == LEAF
+    splits = _true_side_first(children, is_leaf) if members else tree.splits.tolist()
+    places = first_leaf + tree.leaf_places
+    places[splits] = first_node + np.arange(len(splits))
+    true, false = children[:, (splits := splits or [0])]
     return {
-        "nodes_featureids": columns,
-        "nodes_splits": thresholds,
-        "nodes_modes": modes,
-        "membership_values": members,
-        "nodes_missing_value_tracks_true": missing_true,
-        "nodes_truenodeids": places[children[0]],
-        "nodes_trueleafs": is_leaf[children[0]],
-        "nodes_falsenodeids": places[children[1]] + (tree.node_count == 1),
-        "nodes_falseleafs": is_leaf[children[1]],
+        "nodes_featureids": columns[splits],
+        "nodes_splits": thresholds[splits],
+        "nodes_modes": modes[splits],
+        "membership_values": [member for node in splits for member in members.get(node, ())],
+        "nodes_missing_value_tracks_true": missing_true[splits],
+        "nodes_truenodeids": places[true],
+        "nodes_trueleafs": is_leaf[true],
+        "nodes_falsenodeids": places[false] + (tree.node_count == 1),
+        "nodes_falseleafs": is_leaf[false],
     }
+
+
+def _true_side_first(children: NDArray[np.intp], is_leaf: NDArray[np.bool_]) -> list[int]:
+    """List the splits in the order in which the reference evaluator hands out their sets."""
+    splits, waiting, pairs = [], [0], children[::-1].T.tolist()
+    while waiting:
+        if not is_leaf[node := waiting.pop()]:
+            splits.append(node)
+            waiting += pairs[node]
+    return splits
 
 
 def _with_sums(graph: Graph, rows: str, sums: Sums, n_columns: int) -> str:

@@ -21,7 +21,7 @@ class Dialect:
     true, false = "TRUE", "FALSE"
     binary_collation: str  # under which only equal text is equal
 
-    def for_size(self, n_leaves: int) -> "Dialect":
+    def for_size(self, n_leaves: int) -> Dialect:
         """Return the form of this dialect that suits a model of so many leaves."""
         return self
 
