@@ -44,7 +44,7 @@ class HistGradientBoostingClassifier(Classifier, Booster):
     validation_fraction : float, int or None
         The rows to hold out for that. None judges by the training rows.
     n_iter_no_change, tol : int, float
-        Stop when so many rounds have not raised the score by this much.
+        Stop when so many rounds have not raised the score by this much, and keep the best round.
 
     The other parameters are those of `DecisionTreeClassifier`.
 

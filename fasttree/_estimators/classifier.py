@@ -102,7 +102,7 @@ class DecisionTreeClassifier(TreeClassifier, DecisionTree):
     min_weight_fraction_leaf : float
         The least share of the total weight in a leaf.
     max_features : int, float or {"sqrt", "log2"}, optional
-        How many columns to draw at each node. If none can be cut, one that can is taken.
+        How many columns to draw at each node. If all are constant, one more is drawn.
     random_state : int, RandomState or Generator, optional
         Seeds those draws, and the choice between columns that split equally well.
     max_leaf_nodes : int, optional
@@ -136,7 +136,8 @@ class DecisionTreeClassifier(TreeClassifier, DecisionTree):
     max_surrogates : int
         The most surrogate splits to keep at a node.
     on_unseen : {"warn", "ignore", "error"}
-        What a category that `fit` did not see brings about. The first two treat it as missing.
+        What a category that `fit` did not see brings about. The first two treat it as missing,
+        or as rare in a column whose rare categories were pooled.
     n_jobs : int, optional
         Threads for `fit` and for large predictions. None uses every available core, up to
         ``OMP_NUM_THREADS``. It never changes a result.

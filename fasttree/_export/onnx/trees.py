@@ -68,9 +68,10 @@ def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str
             thresholds[node] = test.threshold
             continue
         levels, is_right = listed_side(test)
-        modes[node], thresholds[node] = _MEMBER, 0
-        # A set may not be empty, and ends with NaN.
-        members[node] = [*([code + FIRST_MEMBER for code in levels] or [-1]), np.nan]
+        thresholds[node] = FIRST_MEMBER - 1  # which stands for an empty set, as ONNX has none
+        if levels:
+            modes[node] = _MEMBER
+            members[node] = [*(code + FIRST_MEMBER for code in levels), np.nan]  # NaN ends a set
         if is_right:
             children[:, node], missing_true[node] = children[::-1, node], ~missing_true[node]
 
