@@ -96,16 +96,18 @@ QUANTITIES = {
     "spaces": [f"{size * 999:,.0f}".replace(",", "\N{NO-BREAK SPACE}") for size in SIZES],
     "two units": [f"{size:.0f} {'g' if size < 4000 else 'kg'}" for size in SIZES],
     "durations": [str(pd.Timedelta(minutes=int(size))) for size in SIZES],
+    "many": [f"${cents / 100:.2f}" for cents in range(5000)],
+    "some zones": [*ISO["moments"][0][:200], *ISO["UTC"][0][200:]],
     "ISO but for one": ["?", *ISO["days"][0][1:]],
 }
 
 
 @pytest.mark.parametrize("form", QUANTITIES)
 def test_other_dates_and_amounts_are_refused_with_both_fixes(form):
-    table = pd.DataFrame({"x": QUANTITIES[form]})
+    table, y = pd.DataFrame({"x": QUANTITIES[form]}), np.arange(len(QUANTITIES[form]))
     with pytest.raises(ValueError, match=r"Column 'x' of X is text.*convert it.*declare it categ"):
-        ft.DecisionTreeRegressor().fit(table, Y)
-    assert ft.DecisionTreeRegressor(categorical_features=["x"]).fit(table, Y).is_categorical_.all()
+        ft.DecisionTreeRegressor().fit(table, y)
+    assert ft.DecisionTreeRegressor(categorical_features=["x"]).fit(table, y).is_categorical_.all()
 
 
 LABELS = {

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from fasttree._inputs.codes import exact_floats, factorize, used_codes
 from fasttree._inputs.errors import ColumnError
 from fasttree._inputs.numbers import LARGEST_EXACT_INTEGER, as_numbers
+from fasttree._inputs.text import parse_times
 from fasttree._inputs.times import array_microseconds
 from fasttree._inputs.values import TIME_KINDS, Kind, Time, plain, unusable
 
@@ -46,6 +47,21 @@ class Coded(NamedTuple):
 
     def coded(self) -> Coded:
         return self
+
+    def parse_times(self, entries: Entries) -> Measured | None:
+        """Return the column as times, if its values are all ISO 8601 text of one kind."""
+        first = next((value for value in entries.values() if value is not None), None)
+        if not isinstance(first, str) or parse_times([first]) is None:
+            return None
+        texts = {code: value for code, value in entries.items() if value is not None}
+        if set(map(type, texts.values())) != {str} or not (found := parse_times([*texts.values()])):
+            return None
+        by_code = np.zeros(len(self.values) + 1, np.int64)
+        is_missing = np.ones(len(by_code), bool)
+        codes = np.fromiter(texts, np.intp, len(texts))
+        by_code[codes], is_missing[codes] = found[1], False
+        holes = is_missing.take(self.codes) if len(texts) < len(entries) else None
+        return Measured(by_code.take(self.codes), found[0], holes)
 
 
 class Measured(NamedTuple):

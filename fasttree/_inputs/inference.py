@@ -16,8 +16,8 @@ from fasttree._inputs.text import (
     exceptions_to_amounts,
     exceptions_to_numbers,
     exceptions_to_times,
+    may_be_quantities,
     parse_number,
-    parse_times,
 )
 from fasttree._inputs.values import Kind, kind_of, unusable
 
@@ -66,12 +66,10 @@ def learn_column(
 
 
 def learn_times(column: Coded, entries: Entries) -> tuple[Scale, NDArray[Any]] | None:
-    """Read a column of times, any of which may be ISO 8601 text. Return None for other columns."""
-    known = {code: value for code, value in entries.items() if value is not None}
-    if not (times := parse_times(list(known.values()))):
+    """Read a column of ISO 8601 text. Return None for any other."""
+    if (times := column.parse_times(entries)) is None:
         return None
-    scale = _coded_scale(times)._replace(parses_text=str in set(map(type, known.values())))
-    return scale, scale.encode_entries(column, entries | dict(zip(known, times, strict=True)))
+    return _measured_scale(times)._replace(parses_text=True), times.numbers()
 
 
 def merged_values() -> ColumnError:
@@ -100,7 +98,7 @@ def _is_text(values: list[Any]) -> bool:
     """Say whether distinct values are text, perhaps with numbers among it."""
     if _families(values) - {Kind.NUMBER} != {Kind.TEXT}:
         return False
-    if len(values) > POOLED_LEVELS:
+    if len(values) > POOLED_LEVELS and may_be_quantities(values):
         _refuse_quantities(values)
     return True
 

@@ -28,7 +28,11 @@ class Scale(NamedTuple):
         ):
             return column.numbers()
         coded = column.coded()
-        return self.encode_entries(coded, coded.entries())
+        entries = coded.entries()
+        times = coded.parse_times(entries) if self.kind in TIME_KINDS else None
+        if times is not None and times.kind is self.kind:
+            return times.numbers()
+        return self.encode_entries(coded, entries)
 
     def encode_entries(self, column: Coded, entries: Entries) -> NDArray[Any]:
         numbers = {code: self.encode_one(value, []) for code, value in entries.items()}

@@ -6,13 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from fasttree._inputs.values import Time, plain_time
+from fasttree._inputs.times import moments_microseconds
+from fasttree._inputs.values import Kind, Time
 
 _ISO_CLOCK = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
-_ISO = (
-    rf"(?P<date>\d{{4}}-\d\d-\d\d(?:[T ]{_ISO_CLOCK}(?:Z|[+-]\d\d(?::?\d\d)?)?)?)"
-    rf"|(?P<month>(?:19|20)\d\d-\d\d)|{_ISO_CLOCK}"
-)
+_ISO_DAY = r"\d{4}-\d\d-\d\d"
+_ISO_FORMS = {
+    Kind.DATE: rf"{_ISO_DAY}(?:[T ]{_ISO_CLOCK})?|(?:19|20)\d\d-\d\d",
+    Kind.INSTANT: rf"{_ISO_DAY}[T ]{_ISO_CLOCK}(?:Z|[+-]\d\d(?::?\d\d)?)",
+    Kind.CLOCK: _ISO_CLOCK,
+}
 
 # The patterns below only recognise text, in order to refuse it. They never read its value.
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -42,6 +45,7 @@ _AMOUNT = (
 
 _LEAST_SHARE = 0.9  # of a column's distinct values, for it to be nearly all of one kind
 _MOST_UNITS = 3  # as in g, kg and t. More endings are those of labels, as in the seats 12A to 12F
+_SAMPLED = 200  # distinct values
 _LONGEST = 64  # characters in a date or an amount
 
 
@@ -53,26 +57,45 @@ def parse_number(text: str) -> int | float | None:
         return None
 
 
-def parse_time(text: str) -> Time | None:
-    """Return the date, month or time of day that some text spells in ISO 8601, if any."""
-    if not (found := re.fullmatch(_ISO, text := text.strip())):
+def parse_times(texts: Sequence[str]) -> tuple[Kind, list[int]] | None:
+    """Return the kind and the microseconds of some texts, if all are ISO 8601 times of one kind."""
+    forms = (each for each in _ISO_FORMS.items() if re.fullmatch(each[1], texts[0].strip()))
+    if not (found := next(forms, None)):
         return None
+    (kind, form), texts = found, list(map(str.strip, texts))
+    if not all(map(re.compile(form).fullmatch, texts)):
+        return None
+    if kind is Kind.CLOCK:
+        texts = [f"1970-01-01T{text}" for text in texts]
+    elif min(map(len, texts)) == len("2024-03"):
+        texts = [text + "yyyy-mm-01"[len(text) :] for text in texts]
     try:
-        if found.lastgroup is None:
-            return plain_time(dt.time.fromisoformat(text))
-        return plain_time(dt.datetime.fromisoformat(text + "-01" * (found.lastgroup == "month")))
+        return kind, moments_microseconds(list(map(dt.datetime.fromisoformat, texts)))
     except ValueError:  # such as the 30th of February
         return None
 
 
-def parse_times(values: Sequence[Any]) -> list[Time] | None:
-    """Return plain values as times, if each is one or spells one in ISO 8601."""
-    times = []
-    for value in values:
-        if not isinstance(time := parse_time(value) if isinstance(value, str) else value, Time):
-            return None
-        times.append(time)
-    return times
+def parse_time(text: str) -> Time | None:
+    """Return the date, month or time of day that some text spells in ISO 8601, if any."""
+    found = parse_times([text])
+    return found and Time(found[0], found[1][0])
+
+
+def may_be_quantities(values: Sequence[Any]) -> bool:
+    """Rule out by a sample, which errs with a chance under 1e-40, most columns of many labels."""
+    if len(values) <= 10 * _SAMPLED:
+        return True
+    from random import Random
+
+    sample = Random(0).sample(values, _SAMPLED)
+    patterns = re.compile(_OTHER_TIME, re.IGNORECASE), re.compile(_AMOUNT)
+    texts = [value.strip() for value in sample if isinstance(value, str)]
+    n_labels = sum(
+        len(text) > _LONGEST
+        or (parse_number(text) is None and not any(each.fullmatch(text) for each in patterns))
+        for text in texts
+    )
+    return n_labels < _SAMPLED / 2
 
 
 def exceptions_to_numbers(values: Sequence[Any]) -> list[str] | None:

@@ -48,7 +48,13 @@ def date_microseconds(date: dt.date) -> int:
     """Count from the start of 1970: in UTC, if the date has a time zone."""
     if not isinstance(date, dt.datetime):
         return (date - _EPOCH.date()) // _MICROSECOND
-    return (date - (_EPOCH if date.tzinfo is None else _UTC_EPOCH)) // _MICROSECOND
+    return moments_microseconds([date])[0]
+
+
+def moments_microseconds(moments: list[dt.datetime]) -> list[int]:
+    """Do the same for datetimes of which all have a time zone, or none."""
+    epoch = _EPOCH if moments[0].tzinfo is None else _UTC_EPOCH
+    return [(moment - epoch) // _MICROSECOND for moment in moments]
 
 
 def duration_microseconds(duration: dt.timedelta) -> int:

@@ -80,7 +80,7 @@ def plain(value: Any) -> Any:
     if is_missing(value):
         return None
     if isinstance(value, dt.date | dt.timedelta | dt.time | np.datetime64 | np.timedelta64):
-        return plain_time(value)
+        return _plain_time(value)
     if isinstance(value, np.bool_):
         return bool(value)
     if isinstance(value, numbers.Number) and not isinstance(value, complex | np.complexfloating):
@@ -90,7 +90,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if hasattr(value, "to_timestamp"):  # a pandas Period
-        return plain_time(value.to_timestamp())
+        return _plain_time(value.to_timestamp())
     if hasattr(value, "as_py"):  # an Arrow scalar
         return plain(value.as_py())
     return value
@@ -113,7 +113,7 @@ def _plain_number(number: Any) -> int | float:
     return whole if whole == number else float(number)
 
 
-def plain_time(value: Any) -> Time:
+def _plain_time(value: Any) -> Time:
     if hasattr(value, "to_timedelta64"):  # pandas keeps nanoseconds
         value = value.to_timedelta64()
     if isinstance(value, np.generic):

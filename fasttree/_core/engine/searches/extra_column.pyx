@@ -36,15 +36,37 @@ cdef inline void order_by_priority(
         store(keys + start, columns_of(node, load(keys + start, ALL_LANES)), ALL_LANES)
 
 
+cdef inline bint ranks_vary(const Node* node, int32_t column) noexcept nogil:
+    cdef Ranks ranks = node.problem.ranks[column]
+    cdef const uint32_t* index = node.problem.rows.index + node.start
+    cdef uint32_t first = four_bytes(ranks.first + index[0] * ranks.stride)
+    cdef int32_t i
+    for i in range(1, node.count):
+        if rank_in(&ranks, first ^ four_bytes(ranks.first + index[i] * ranks.stride)):
+            return True
+    return False
+
+
+cdef inline double cached_value(
+    const Problem* problem, int32_t column, Py_ssize_t row
+) noexcept nogil:
+    """Read the copy that random cuts gather from, if there is one, since that is in cache."""
+    cdef const Values* copy = problem.values
+    if copy == NULL:
+        return value_at(&problem.sources[column], row)
+    if copy.single:
+        return (<const float*>copy.data)[row * copy.n_columns + column]
+    return (<const double*>copy.data)[row * copy.n_columns + column]
+
+
 cdef inline bint values_vary(const Node* node, int32_t column) noexcept nogil:
     """A missing value counts as one more, unless it is left to surrogates."""
-    cdef const Source* source = &node.problem.sources[column]
     cdef const uint32_t* index = node.problem.rows.index + node.start
     cdef double first = NAN, value
     cdef bint has_missing = False
     cdef int32_t i
     for i in range(node.count):
-        value = value_at(source, index[i])
+        value = cached_value(node.problem, column, index[i])
         if value != value:
             has_missing = not node.problem.surrogates
         elif first != first:
@@ -66,23 +88,38 @@ cdef inline bint varies(
     Worker* worker, const Node* node, const Cell* kind, uint64_t* skipped, int32_t column
 ) except -1 nogil:
     """Test an ordered column, and skip it from now on if it is constant."""
+    cdef bint is_varied
     if has_column(skipped, column):
         return False
-    if bins_vary(node, kind, column) if node.problem.is_sharded else values_vary(node, column):
-        return True
-    flip_column(skipped, column)
-    spend(worker, 8 * <int64_t>node.count)
-    return False
+    if node.problem.is_sharded:
+        is_varied = bins_vary(node, kind, column)
+    elif node.problem.ranks != NULL:
+        is_varied = ranks_vary(node, column)
+    else:
+        is_varied = values_vary(node, column)
+    if not is_varied:
+        flip_column(skipped, column)
+        spend(worker, 8 * <int64_t>node.count)
+    return is_varied
 
 
 cdef bint categories_vary(Worker* worker, Node* node, Cell* kind, int32_t source) except -1 nogil:
+    """Say whether a nominal column has two groups, besides any that is left to surrogates."""
+    cdef uint32_t missing = node.problem.nominal[source].n_levels, first = missing
+    cdef const uint32_t* levels = worker.row_levels
     cdef Grouping grouping
-    make_grouping(worker, node, kind, source, &grouping)
-    cdef int32_t count = grouping.count, i
-    for i in range(grouping.count if node.problem.surrogates else 0):
-        count -= grouping.groups[i].level == grouping.column.n_levels
-    give_back(&worker.pool, grouping.groups)
-    return count > 1
+    cdef int32_t i
+    if node.problem.is_sharded:
+        make_grouping(worker, node, kind, source, &grouping)
+        give_back(&worker.pool, grouping.groups)
+        return grouping.count > 1
+    gather_pooled_levels(worker, node, source, worker.row_levels)
+    for i in range(node.count):
+        if i == 0 or (node.problem.surrogates and first == missing):
+            first = levels[i]
+        elif levels[i] != first and not (node.problem.surrogates and levels[i] == missing):
+            return True
+    return False
 
 
 cdef int32_t first_varied_of_many(

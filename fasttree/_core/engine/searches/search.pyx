@@ -89,6 +89,7 @@ cdef int search_extra_column(
     cdef int32_t column = choose_extra_column(worker, node, passed), i
     if column == NO_COLUMN:
         return 0
+    memset(node.drawn, 0, n_column_words(node.problem) * sizeof(uint64_t))
     flip_column(node.drawn, column)
     search_drawn(worker, node, passed, small)
     for i in range(node.n_lists):  # which were handed down without a screen
