@@ -9,7 +9,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CORE = "fasttree/_core"
-ENGINE = f"{CORE}/engine"
+ENGINE = f"{CORE}/train"
 PLATFORM = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
 MSVC = sysconfig.get_platform().startswith("win")
 
@@ -45,7 +45,7 @@ def extension(path: str, macro: str | None = None, flags: list[str] | None = Non
     return Extension(
         path.replace("/", "."),
         [f"{path}.pyx"],
-        include_dirs=[numpy.get_include(), CORE, ENGINE],
+        include_dirs=[numpy.get_include(), CORE],
         define_macros=macros,
         extra_compile_args=FLAGS + (flags or []),
         depends=glob(f"{CORE}/**/*.h", recursive=True),
@@ -56,14 +56,14 @@ setup(
     ext_modules=cythonize(
         [
             *(extension(f"{ENGINE}/{n}", f"FASTTREE_{n.upper()}", f) for n, f in BUILDS.items()),
-            extension(f"{CORE}/traversal", flags=[] if MSVC else ["-funroll-loops"]),
-            extension(f"{CORE}/nodes"),
-            extension(f"{CORE}/packing"),
-            extension(f"{CORE}/weakest_links"),
-            extension(f"{CORE}/losses"),
-            extension(f"{CORE}/sampling"),
-            extension(f"{CORE}/quantiles"),
-            extension(f"{CORE}/cpu", "FASTTREE_X86_BUILDS" if X86_BUILDS else None),
+            extension(f"{CORE}/predict/traversal", flags=[] if MSVC else ["-funroll-loops"]),
+            extension(f"{CORE}/tree/nodes"),
+            extension(f"{CORE}/tree/packing"),
+            extension(f"{CORE}/tree/pruning"),
+            extension(f"{CORE}/tree/losses"),
+            extension(f"{CORE}/train/sampling"),
+            extension(f"{CORE}/predict/quantiles"),
+            extension(f"{CORE}/simd/cpu", "FASTTREE_X86_BUILDS" if X86_BUILDS else None),
             extension("fasttree/_inputs/codes"),
             extension("fasttree/_inputs/compressed"),
             extension("fasttree/_inputs/strings"),

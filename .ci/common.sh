@@ -9,7 +9,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 # Fitting, prediction and saved files, in little time and with few other libraries.
-core_tests=(tests/test_{seeded,cases,inputs,one_row,saving,invariances,multiway,oblique,threads}.py)
+core_tests=(
+  tests/engine/test_{seeded,cases,invariances,multiway,oblique}.py
+  tests/estimators/test_{one_row,threads}.py tests/inputs/test_inputs.py tests/saving/test_saving.py
+)
 core_needs=(pytest hypothesis scikit-learn pandas polars pyarrow)
 
 # Outside the checkout, so that only an installed fasttree can be imported.

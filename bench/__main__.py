@@ -18,8 +18,8 @@ from bench import (
 from bench.libraries import SCIKIT_LEARN, YDF, installed
 from bench.report import print_means, print_setting
 from bench.tables import real_tables, synthetic_tables
-from fasttree._core import growing
-from fasttree._core.cpu import instruction_sets
+from fasttree._core.simd.cpu import instruction_sets
+from fasttree._core.train import growing
 
 SUITES = [
     "continuous",

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import fasttree
-from fasttree._core.growing import TUNING
+from fasttree._core.train.growing import TUNING
 
 
 def print_setting(peers: Iterable[str]) -> None:

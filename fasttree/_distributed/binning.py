@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import load_engine
 from fasttree._core.threads import Team
+from fasttree._core.train.growing import load_engine
 from fasttree._distributed.partitions import Partition, naming_partition
 from fasttree._distributed.shards import BYTE_LEVELS, Binning, Part, Shard
 from fasttree._estimators.scores import place_labels

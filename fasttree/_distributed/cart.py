@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core import growing
-from fasttree._core.growing import Census, Graft, Grown, Rules, load_engine
 from fasttree._core.threads import Team
+from fasttree._core.train import growing
+from fasttree._core.train.growing import Census, Graft, Grown, Rules, load_engine
 from fasttree._distributed import budget
 from fasttree._distributed.grove import Grove, Inquiry, together
 from fasttree._distributed.growth import Growth, Histogram, Sprig

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.packing import narrowed
+from fasttree._core.tree.packing import narrowed
 from fasttree._distributed import budget
 from fasttree._distributed.cart import grow_trees
 from fasttree._distributed.grove import Grove

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import Grown, Rules
+from fasttree._core.train.growing import Grown, Rules
 from fasttree._distributed import budget, questions
 from fasttree._distributed.grove import Grove, Inquiry, together
 from fasttree._distributed.measures import Patch, count_classes

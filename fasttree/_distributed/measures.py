@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree._core.growing import Grown, load_engine
+from fasttree._core.train.growing import Grown, load_engine
 from fasttree._distributed import questions
 from fasttree._distributed.grove import Inquiry, together
 from fasttree._distributed.questions import Answer, Question

@@ -7,7 +7,7 @@ from typing import Any
 import dask
 import numpy as np
 
-from fasttree._core.growing import MAX_ROWS
+from fasttree._core.train.growing import MAX_ROWS
 from fasttree._distributed.arrival import call_aligned
 from fasttree._distributed.binning import Quota, Reading, bin_partition, binning_of, count_edges
 from fasttree._distributed.budget import batches, evened

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import load_engine
+from fasttree._core.train.growing import load_engine
 from fasttree._distributed.shards import Shard
 from fasttree._distributed.work import Rows, Scale, Work
 from fasttree._model.tree import Floats

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.boosting import Steps, interaction_bits
-from fasttree._core.growing import POOLED_LEVELS, Grown, Rules, load_engine
+from fasttree._core.train.boosting import Steps, interaction_bits
+from fasttree._core.train.growing import POOLED_LEVELS, Grown, Rules, load_engine
 from fasttree._distributed.cart import new_planner
 from fasttree._distributed.grove import Grove, Inquiry, together
 from fasttree._distributed.growth import Growth, Sprig

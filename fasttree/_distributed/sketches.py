@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import load_engine
+from fasttree._core.train.growing import load_engine
 from fasttree._model.tree import Floats
 
 _SAMPLED_VALUES = 1 << 22

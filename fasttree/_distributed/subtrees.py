@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import Census, Graft, Grown, Rules, TrainingSet, grow_binned
+from fasttree._core.train.growing import Census, Graft, Grown, Rules, TrainingSet, grow_binned
 from fasttree._distributed import budget
 from fasttree._distributed.grove import Grove
 from fasttree._distributed.shards import Binning, Shard

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.growing import Grown, Plan, grow_trees
-from fasttree._core.packing import narrowed
+from fasttree._core.train.growing import Grown, Plan, grow_trees
+from fasttree._core.tree.packing import narrowed
 from fasttree._estimators.models import Lesson
 from fasttree._estimators.progress import progress
 from fasttree._estimators.rules import draw_seed

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import Rules
+from fasttree._core.train.growing import Rules
 from fasttree._estimators.agreement import check_warm_start
 from fasttree._estimators.base import SetByFit
 from fasttree._estimators.models import Lesson, Model, Outline

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.growing import Grown, Plan, Rules, TrainingSet, grow_trees
+from fasttree._core.train.growing import Grown, Plan, Rules, TrainingSet, grow_trees
 from fasttree._estimators.models import Lesson
 from fasttree._estimators.progress import progress
 from fasttree._estimators.rules import resolve_sizes

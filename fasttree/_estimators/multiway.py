@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import Rules, TrainingSet
-from fasttree._core.multiway import MultiwayRules, grow_multiway
+from fasttree._core.train.growing import Rules, TrainingSet
+from fasttree._core.train.multiway import MultiwayRules, grow_multiway
 from fasttree._estimators.classifier import TreeClassifier
 from fasttree._estimators.parameters import MULTIWAY, CategoricalFeatures, OnUnseen
 from fasttree._estimators.progress import progress

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import Rules
+from fasttree._core.train.growing import Rules
 from fasttree._estimators.parameters import is_int
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import read_directions

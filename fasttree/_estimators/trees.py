@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import Grown, grow_tree
+from fasttree._core.train.growing import Grown, grow_tree
 from fasttree._estimators.models import Outline
 from fasttree._estimators.parameters import (
     Alpha,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import POOLED_LEVELS, RARE_ROWS
+from fasttree._core.train.growing import POOLED_LEVELS, RARE_ROWS
 from fasttree._inputs.codes import used_codes
 from fasttree._inputs.columns import Coded, Column, Entries
 from fasttree._inputs.errors import UnseenCategoryWarning, listing, warn

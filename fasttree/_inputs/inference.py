@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import POOLED_LEVELS
+from fasttree._core.train.growing import POOLED_LEVELS
 from fasttree._inputs.categories import Categories, learn_categories
 from fasttree._inputs.columns import Coded, Column, Entries, Measured
 from fasttree._inputs.errors import ColumnError, listing

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.boosting import Interactions
+from fasttree._core.train.boosting import Interactions
 from fasttree._inputs.errors import listing
 from fasttree._inputs.schema import Schema
 

@@ -5,8 +5,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import MAX_COLUMNS, MAX_ROWS, SparseColumns
-from fasttree._core.traversal import stack_columns
+from fasttree._core.predict.traversal import stack_columns
+from fasttree._core.train.growing import MAX_COLUMNS, MAX_ROWS, SparseColumns
 from fasttree._inputs import sparse
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.columns import SHORT_ROWS

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.packing import drop_zeros, narrowed, restore_zeros
+from fasttree._core.tree.packing import drop_zeros, narrowed, restore_zeros
 
 Vector = NDArray[Any]
 """Read-only, and of the smallest type that holds its numbers exactly."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.traversal import HAS_BYTE_VECTORS, Adder, Stencils
+from fasttree._core.predict.traversal import HAS_BYTE_VECTORS, Adder, Stencils
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 from fasttree._model.ensemble import Ensemble

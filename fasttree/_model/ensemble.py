@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.traversal import Adder
+from fasttree._core.predict.traversal import Adder
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 from fasttree._model.prediction import answer_in_parts, count_rows

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.losses import class_losses, regression_losses
-from fasttree._core.nodes import sum_up
+from fasttree._core.tree.losses import class_losses, regression_losses
+from fasttree._core.tree.nodes import sum_up
 from fasttree._model.tree import Floats, Tree
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._core.predict.traversal import swap_columns
 from fasttree._core.threads import Team, count_threads
-from fasttree._core.traversal import swap_columns
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 from fasttree._model.bagged import Bagged

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.nodes import climb
+from fasttree._core.tree.nodes import climb
 from fasttree._model.arrays import starts_of
 
 Integers = NDArray[np.intp]

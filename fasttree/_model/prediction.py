@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._core.predict.traversal import Router, Spreader, Trees, stack_columns
 from fasttree._core.threads import Team, count_threads
-from fasttree._core.traversal import Router, Spreader, Trees, stack_columns
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.weakest_links import removal_alphas
+from fasttree._core.tree.pruning import removal_alphas
 from fasttree._model.arrays import pack
 from fasttree._model.losses import training_losses
 from fasttree._model.tree import Floats, Tree

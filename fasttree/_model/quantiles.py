@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.quantiles import merge_ties, pool_quantiles
+from fasttree._core.predict.quantiles import merge_ties, pool_quantiles
 from fasttree._model.samples import Sample
 from fasttree._model.tree import Floats, Tree
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.traversal import FLAGS, KINDS
+from fasttree._core.predict.traversal import FLAGS, KINDS
 from fasttree._model.arrays import TreeArrays, starts_of
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree._core.boosting import Interactions, Nursery, Steps, open_nursery
-from fasttree._core.growing import Grown, Rules, TrainingSet
+from fasttree._core.train.boosting import Interactions, Nursery, Steps, open_nursery
+from fasttree._core.train.growing import Grown, Rules, TrainingSet
 from fasttree._model.arrays import pack
 from fasttree._model.objectives import Objective, Poisson, Targets
 from fasttree._model.tree import Floats, Task, Tree

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.sampling import Urn, draw_evenly
+from fasttree._core.train.sampling import Urn, draw_evenly
 from fasttree._model.arrays import Vector
 from fasttree._model.tree import Floats
 

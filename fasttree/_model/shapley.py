@@ -5,8 +5,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fasttree._core.predict.traversal import Spreader, add_shapley_values, most_columns_on_a_path
 from fasttree._core.threads import Team, count_threads
-from fasttree._core.traversal import Spreader, add_shapley_values, most_columns_on_a_path
 from fasttree._model.tree import Floats, Tree
 
 _PART_STEPS = 20_000_000  # of a row through a node at one point, between chances for Ctrl-C

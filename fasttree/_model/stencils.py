@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.traversal import Stencils
+from fasttree._core.predict.traversal import Stencils
 from fasttree._model.tree import Floats, Tree
 
 MAX_LEAVES = 128

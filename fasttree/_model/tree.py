@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.nodes import clip_values, falls_in, link_nodes, merge_up, share_out, sum_up
-from fasttree._core.packing import narrowed
-from fasttree._core.traversal import FLAGS, KINDS, Router, Spreader
+from fasttree._core.predict.traversal import FLAGS, KINDS, Router, Spreader
+from fasttree._core.tree.nodes import clip_values, falls_in, link_nodes, merge_up, share_out, sum_up
+from fasttree._core.tree.packing import narrowed
 from fasttree._inputs.sparse import is_sparse, read_sparse_rows
 from fasttree._model.arrays import TreeArrays, pack, starts_of, unpack_spread
 from fasttree._model.importances import tree_importances

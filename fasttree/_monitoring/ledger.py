@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.traversal import Surveyor
+from fasttree._core.predict.traversal import Surveyor
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks

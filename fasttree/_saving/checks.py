@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import MAX_COLUMNS, MAX_ROWS
-from fasttree._core.traversal import FLAGS, KINDS, Router
+from fasttree._core.predict.traversal import FLAGS, KINDS, Router
+from fasttree._core.train.growing import MAX_COLUMNS, MAX_ROWS
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import TIME_KINDS, Kind

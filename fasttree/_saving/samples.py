@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.growing import MAX_ROWS
-from fasttree._core.packing import narrowed
+from fasttree._core.train.growing import MAX_ROWS
+from fasttree._core.tree.packing import narrowed
 from fasttree._model.samples import MAX_DRAWS, Sample, Source
 from fasttree._model.tree import Tree
 from fasttree._saving.state import State, is_count, is_vector

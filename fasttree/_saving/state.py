@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.packing import narrowed
+from fasttree._core.tree.packing import narrowed
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.inference import Encoding
 from fasttree._inputs.scales import Scale

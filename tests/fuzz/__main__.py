@@ -8,7 +8,8 @@ from pathlib import Path
 
 import atheris
 
-sys.path[0] = str(Path(__file__).parents[1])
+tests = Path(__file__).parents[1]
+sys.path[:1] = str(tests), str(tests / "helpers")
 program, name, *options = sys.argv
 
 with atheris.instrument_imports(include=["fasttree"]):

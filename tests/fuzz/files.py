@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 
 import numpy as np
-from test_untrusted_files import (
+from forged_files import (
     FILES,
     TABLE,
     as_member,

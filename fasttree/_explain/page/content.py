@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growing import POOLED_LEVELS
+from fasttree._core.train.growing import POOLED_LEVELS
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.axes import Axis, choose_columns, make_axis
 from fasttree._explain.boxes import ROOT_TITLE

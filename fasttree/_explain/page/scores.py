@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.losses import regression_losses
+from fasttree._core.tree.losses import regression_losses
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.facts import has_spread_rows, is_weighted
 from fasttree._explain.numerals import word_count

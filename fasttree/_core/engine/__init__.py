@@ -1,1 +1,0 @@
-"""The training engine, built once for each instruction set."""

@@ -1,1 +1,0 @@
-from fasttree._core.engine.portable import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""Prediction: traversal, ensembles, sparse rows, Shapley values and quantiles."""

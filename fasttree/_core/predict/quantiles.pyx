@@ -1,0 +1,89 @@
+"""Weighted quantiles of the training targets that share a row's leaves."""
+
+from libc.math cimport M_LN2, fabs
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+import numpy as np
+
+include "../train/util/numbers.pxi"
+
+
+cdef inline Py_ssize_t pop_lowest(uint64_t* word) noexcept nogil:
+    """Clear the lowest bit that is set, and return its place."""
+    cdef Py_ssize_t place = bit_length(word[0] & -word[0]) - 1
+    word[0] &= word[0] - 1
+    return place
+
+
+def pool_quantiles(
+    const int64_t[:, ::1] leaves,
+    const int64_t[::1] starts,
+    const int32_t[::1] ranks,
+    const double[::1] shares,
+    Py_ssize_t n_ranks,
+    const double[::1] quantiles,
+):
+    """Return, for each row and rising quantile, the first rank with that share at or below it.
+
+    `leaves` has a row's leaf in each tree. Leaf i has the `ranks` and `shares` from starts[i] to
+    starts[i + 1], and its shares sum to 1. The caller vouches for all these indices.
+    """
+    found = np.zeros((len(leaves), len(quantiles)), np.intp)
+    cdef Py_ssize_t[:, ::1] answers = found
+    cdef double[::1] pooled = np.zeros(n_ranks)
+    # A bit for each rank in the pool spares a sort, and one for each word of those a long scan.
+    cdef uint64_t[::1] touched = np.zeros(n_ranks // 64 + 1, np.uint64)
+    cdef uint64_t[::1] touched_words = np.zeros(n_ranks // 4096 + 1, np.uint64)
+    cdef double whole = leaves.shape[1] * (1 - 1e-12), below  # less what the sums may lose
+    cdef Py_ssize_t row, tree, place, block, word, rank = 0, n_found
+    with nogil:
+        for row in range(len(leaves)):
+            for tree in range(leaves.shape[1]):
+                for place in range(starts[leaves[row, tree]], starts[leaves[row, tree] + 1]):
+                    rank = ranks[place]
+                    pooled[rank] += shares[place]
+                    touched[rank >> 6] |= <uint64_t>1 << (rank & 63)
+                    touched_words[rank >> 12] |= <uint64_t>1 << (rank >> 6 & 63)
+            below, n_found = 0, 0
+            for block in range(len(touched_words)):
+                while touched_words[block]:
+                    word = 64 * block + pop_lowest(&touched_words[block])
+                    while touched[word]:
+                        rank = 64 * word + pop_lowest(&touched[word])
+                        below += pooled[rank]
+                        pooled[rank] = 0
+                        while (
+                            n_found < len(quantiles)
+                            and quantiles[n_found] < 1
+                            and below >= quantiles[n_found] * whole
+                        ):
+                            answers[row, n_found] = rank
+                            n_found += 1
+            for place in range(n_found, len(quantiles)):
+                answers[row, place] = rank
+    return found
+
+
+def merge_ties(
+    const int64_t[::1] starts, const int32_t[::1] ranks, const double[::1] shares,
+    Py_ssize_t n_ranks,
+):
+    """Return the same three arrays with each rank once in a leaf, however many rows have it."""
+    new_starts = np.zeros(len(starts), np.int64)
+    new_ranks, new_shares = np.empty(len(ranks), np.int32), np.zeros(len(ranks))
+    cdef int64_t[::1] ends = new_starts[1:]
+    cdef int32_t[::1] kept_ranks = new_ranks
+    cdef double[::1] kept_shares = new_shares
+    cdef int64_t[::1] last_places = np.full(n_ranks, -1, np.int64)  # by rank, among those kept
+    cdef int64_t count = 0, first, place
+    cdef Py_ssize_t leaf
+    with nogil:
+        for leaf in range(len(ends)):
+            first = count
+            for place in range(starts[leaf], starts[leaf + 1]):
+                if last_places[ranks[place]] < first:
+                    last_places[ranks[place]], kept_ranks[count] = count, ranks[place]
+                    count += 1
+                kept_shares[last_places[ranks[place]]] += shares[place]
+            ends[leaf] = count
+    return new_starts, new_ranks[:count].copy(), new_shares[:count].copy()

@@ -1,0 +1,1 @@
+"""Vector operations for each instruction set, and which of those this CPU can run."""

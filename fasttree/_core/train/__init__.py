@@ -1,0 +1,1 @@
+"""Training. The engine is built once for each instruction set, from the list in engine.pxi."""

@@ -1,0 +1,1 @@
+from fasttree._core.train.portable import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""The engine for x86-64 CPUs with AVX-512."""
+
+include "engine.pxi"

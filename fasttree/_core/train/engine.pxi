@@ -1,0 +1,160 @@
+# The training engine: topic files compiled as one unit, so that calls between them inline.
+# Each folder uses only those above it. docs/architecture.md is the guided tour.
+
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.pythread cimport (
+    WAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_free_lock,
+    PyThread_release_lock,
+    PyThread_type_lock,
+)
+from libc.math cimport (
+    INFINITY,
+    M_LN2,
+    M_PI,
+    NAN,
+    ceil,
+    copysign,
+    expm1,
+    fabs,
+    ldexp,
+    log,
+    log1p,
+    log2,
+    pow,
+    sqrt,
+)
+from libc.stdint cimport (
+    int8_t,
+    int16_t,
+    int32_t,
+    int64_t,
+    uint8_t,
+    uint16_t,
+    uint32_t,
+    uint64_t,
+)
+from libc.stdlib cimport calloc, free, malloc, qsort
+from libc.string cimport memchr, memcpy, memmove, memset
+
+cimport numpy as cnp
+
+from fasttree._core.tree.bounds cimport narrow_bounds
+from fasttree._core.tree.sides cimport (
+    HAS_TESTS,
+    IS_SPLIT,
+    JOINED,
+    LOW_RIGHT,
+    OTHERS_LEFT,
+    OTHERS_RIGHT,
+    SAW_MISSING,
+    SENDS_MISSING_LEFT,
+    SPREADS_MISSING,
+    SURROGATE,
+    UNDECIDED,
+    place_of,
+    side_by_test,
+)
+
+import numpy as np
+
+cnp.import_array()
+
+# Tools
+include "../simd/operations.pxi"
+include "util/numbers.pxi"
+include "util/switches.pxi"
+include "util/memory.pxi"
+include "util/sorting_network.pxi"
+
+# Table -> encoded columns
+include "data/table.pxi"
+include "data/sorted_index.pxi"
+include "data/routing.pxi"
+include "data/partition.pxi"
+include "data/byte_codes.pxi"
+include "data/sorting.pxi"
+include "data/distribution_sort.pxi"
+include "data/gathering.pxi"
+include "data/bundles.pxi"
+include "data/columns.pxi"
+include "data/encoder.pxi"
+include "data/binning.pxi"
+
+# Rows and their statistics
+include "data/rows.pxi"
+include "criteria/scales.pxi"
+include "criteria/stats.pxi"
+include "criteria/criteria.pxi"
+include "state/state.pxi"
+include "state/node_stats.pxi"
+
+# Estimates of gains
+include "split/presorted/estimates.pxi"
+include "split/presorted/quantized_filter.pxi"
+include "split/presorted/float_filter.pxi"
+include "split/presorted/pair_filter.pxi"
+include "split/presorted/filter.pxi"
+
+# The choice of a split
+include "split/choice.pxi"
+include "split/presorted/thresholds.pxi"
+include "split/presorted/medians.pxi"
+include "split/presorted/search.pxi"
+include "split/histogram/filter.pxi"
+include "split/histogram/build.pxi"
+include "split/histogram/helpers.pxi"
+include "split/subsets/subsets.pxi"
+include "split/subsets/filter.pxi"
+include "split/subsets/search.pxi"
+include "split/sampled/rank_sorting.pxi"
+include "split/sampled/ranks.pxi"
+include "split/sampled/random_splits.pxi"
+include "split/sampled/sparse.pxi"
+include "split/categorical/groups.pxi"
+include "split/categorical/orders.pxi"
+include "split/categorical/running_gain.pxi"
+include "split/categorical/subsets.pxi"
+include "split/categorical/medians.pxi"
+include "split/categorical/search.pxi"
+include "grow/interactions.pxi"
+
+# Splits on sums of columns
+include "split/oblique/covariances.pxi"
+include "split/oblique/directions.pxi"
+include "split/oblique/margins.pxi"
+include "split/oblique/projections.pxi"
+include "split/oblique/search.pxi"
+
+# All searches together
+include "grow/extra_feature.pxi"
+include "grow/find_split.pxi"
+
+# Nodes -> tree
+include "grow/surrogates.pxi"
+include "grow/children.pxi"
+include "grow/small_trees.pxi"
+include "grow/expansion.pxi"
+include "grow/frontier.pxi"
+include "grow/leaf_values.pxi"
+include "grow/arrays.pxi"
+include "grow/context.pxi"
+include "grow/grower.pxi"
+include "grow/newton_grower.pxi"
+
+# A tree whose rows lie on other machines
+include "distributed/reports.pxi"
+include "distributed/sums.pxi"
+include "distributed/planner.pxi"
+
+# C4.5 and ID3
+include "c45/state.pxi"
+include "c45/partition.pxi"
+include "c45/cells.pxi"
+include "c45/gain_ratio.pxi"
+include "c45/pruning.pxi"
+include "c45/growth.pxi"
+include "c45/arrays.pxi"
+include "c45/grower.pxi"

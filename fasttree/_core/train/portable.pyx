@@ -1,0 +1,3 @@
+"""The engine for any CPU."""
+
+include "engine.pxi"

@@ -1,0 +1,139 @@
+# Arithmetic whose result does not depend on the order of rows.
+
+cdef extern from "simd/bits.h" nogil:
+    int bit_length(uint64_t value)
+
+
+cdef extern from * nogil:
+    const double ROUNDER "6755399441055744.0"  # 1.5 * 2**52: adding it leaves no fraction
+
+
+cdef union Bits:
+    double real
+    int64_t integer
+
+
+cdef struct Wide:
+    # A fixed-point number in two limbs. Limbs are summed apart, with no carry.
+    int64_t high
+    int64_t low
+
+
+cdef inline int64_t to_bits(double value) noexcept nogil:
+    cdef Bits bits
+    bits.real = value
+    return bits.integer
+
+
+cdef inline int64_t nearest(double value) noexcept nogil:
+    """Round a value below 2**51 in a way that compilers vectorise."""
+    return to_bits(value + ROUNDER) - 0x4338000000000000LL
+
+
+cdef inline int64_t magnitude_bits(double value) noexcept nogil:
+    """Return an integer that orders as abs(value) does. Maxima of integers vectorise."""
+    return to_bits(fabs(value))
+
+
+cdef inline double from_bits(int64_t integer) noexcept nogil:
+    cdef Bits bits
+    bits.integer = integer
+    return bits.real
+
+
+cdef inline int exponent_above(double value) noexcept nogil:
+    """Return the least e with abs(value) < 2**e, kept where 2**-e is a normal float."""
+    return min(<int>(magnitude_bits(value) >> 52) - 1022, 1022)
+
+
+cdef inline double power_of_two(int exponent) noexcept nogil:
+    return from_bits(<int64_t>(exponent + 1023) << 52)
+
+
+cdef inline int limb_bits(double n_terms) noexcept nogil:
+    """Return how many bits each term may have for the sum to fit in an int64."""
+    return min(50, 62 - exponent_above(n_terms))
+
+
+cdef inline Wide widen(double value, double limb) noexcept nogil:
+    """Split a value of at most `limb`, a power of two, into its whole part and the rest."""
+    cdef Wide wide
+    wide.high = nearest(value)
+    wide.low = nearest((value - <double>wide.high) * limb)
+    return wide
+
+
+cdef inline double largest_magnitude(const double* values, int32_t count) noexcept nogil:
+    cdef int64_t largest = 0
+    cdef int32_t i
+    for i in range(count):
+        largest = max(largest, magnitude_bits(values[i]))
+    return from_bits(largest)
+
+
+cdef inline double unit_for(double largest) noexcept nogil:
+    """Return the power of two that brings a number near 1."""
+    return power_of_two(-exponent_above(largest))
+
+
+cdef inline double limb_for(int32_t n_terms) noexcept nogil:
+    return power_of_two(limb_bits(n_terms) - 2)  # exponent_above stops two short of the largest
+
+
+cdef inline Wide sum_limbs(
+    const double* terms, int32_t count, double unit, double limb
+) noexcept nogil:
+    cdef int64_t high = 0, low = 0
+    cdef Wide term
+    cdef int32_t i
+    for i in range(count):
+        term = widen(terms[i] * unit * limb, limb)
+        high += term.high
+        low += term.low
+    return Wide(high, low)
+
+
+cdef inline double join_limbs(Wide total, double unit, double limb) noexcept nogil:
+    return (total.high + total.low / limb) / limb / unit
+
+
+cdef inline double steady_sum(const double* terms, int32_t count) noexcept nogil:
+    """Sum finite terms to full precision, with the same result in any order."""
+    cdef double limb = limb_for(count), unit = unit_for(largest_magnitude(terms, count))
+    return join_limbs(sum_limbs(terms, count, unit, limb), unit, limb)
+
+
+cdef inline double quick_log2(double value) noexcept nogil:
+    """For estimates: right to 1e-10, finite at 0, and free of calls, so that it vectorises."""
+    cdef int64_t bits = magnitude_bits(value)
+    cdef int64_t biased = <uint64_t>(bits + 0x00095F619980C433LL) >> 52  # rounds at sqrt(2)
+    cdef double mantissa = from_bits(bits - ((biased - 1023) << 52))
+    cdef double ratio = (mantissa - 1) / (mantissa + 1), square = ratio * ratio
+    cdef double series = 1 / 7.0 + square * (1 / 9.0 + square * (1 / 11.0))
+    series = 1 + square * (1 / 3.0 + square * (1 / 5.0 + square * series))
+    return (
+        from_bits(biased + 0x4330000000000000LL) - (2.0**52 + 1023) + ratio * series * (2 / M_LN2)
+    )
+
+
+cdef inline double quick_log2p1(double value) noexcept nogil:
+    """Return log2(1 + value), making up for what the addition loses of a small value."""
+    cdef double small = min(value, 1.0)
+    return quick_log2(1 + value) + (small - ((1 + small) - 1)) * (1 / M_LN2)
+
+
+cdef inline uint64_t skip(uint64_t seed, uint64_t count) noexcept nogil:
+    """Return the seed whose stream lacks the first numbers of this one's."""
+    return seed + count * 0x9E3779B97F4A7C15ULL
+
+
+cdef inline uint64_t scramble(uint64_t seed, uint64_t index) noexcept nogil:
+    """Return the index-th number of the SplitMix64 stream that starts at the seed."""
+    cdef uint64_t bits = skip(seed, index + 1)
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
+    return bits ^ (bits >> 31)
+
+
+cdef inline double uniform(uint64_t seed, uint64_t index) noexcept nogil:
+    return (scramble(seed, index) >> 11) * 2.0**-53

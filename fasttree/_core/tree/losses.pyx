@@ -1,0 +1,96 @@
+"""What each node of a tree would lose on some rows, if it were a leaf."""
+
+from libc.float cimport DBL_MIN
+from libc.math cimport INFINITY, M_LN2, fabs, log1p, log2
+
+import numpy as np
+
+include "../train/criteria/criteria.pxi"
+
+
+cdef inline double row_loss(CriterionKind kind, double target, double predicted) noexcept nogil:
+    if kind == POISSON:  # a prediction of zero is bad, but must not drown all else in infinity
+        predicted = max(predicted, max(target * 2.0**-52, DBL_MIN))
+        return half_deviance(target - predicted, predicted)
+    if kind == ABSOLUTE_ERROR:
+        return fabs(target - predicted)
+    return (target - predicted) * (target - predicted)
+
+
+def regression_losses(
+    const Py_ssize_t[::1] parents,
+    const double[:, ::1] means,
+    const Py_ssize_t[::1] leaves,
+    const double[:, ::1] targets,
+    const double[::1] weights,
+    str criterion_name,
+):
+    """Return each node's weighted loss over the rows that pass through it, and all outputs."""
+    cdef CriterionKind kind = CRITERIA[criterion_name]
+    cdef Py_ssize_t row, node, output
+    if not (len(leaves) == len(targets) == len(weights) and means.shape[1] == targets.shape[1]):
+        raise ValueError("Each row needs a leaf, a weight and a target for each output.")
+    sums = np.zeros(len(parents))
+    cdef double[::1] losses = sums
+    with nogil:
+        for row in range(len(leaves)):
+            node = leaves[row] if weights[row] else -1
+            while node >= 0:
+                for output in range(means.shape[1]):
+                    losses[node] += weights[row] * row_loss(
+                        kind, targets[row, output], means[node, output]
+                    )
+                node = parents[node]
+    return sums
+
+
+cdef inline double brier_loss(
+    const double* shares, Py_ssize_t n_classes, const double* held, double weight
+) noexcept nogil:
+    cdef double squares = 0, hits = 0
+    cdef Py_ssize_t i
+    for i in range(n_classes):
+        squares += shares[i] * shares[i]
+        hits += shares[i] * held[i]
+    return max(0.0, (weight - hits) + (weight * squares - hits))
+
+
+cdef inline double error_loss(
+    const double* shares, Py_ssize_t n_classes, const double* held, Py_ssize_t n_labels
+) noexcept nogil:
+    cdef double top_share = 0, wrong = 0
+    cdef Py_ssize_t top = 0, i
+    for i in range(n_classes):
+        top = i if shares[i] > top_share else top
+        top_share = max(top_share, shares[i])
+    for i in range(n_labels):
+        wrong += held[i] * (i != top)
+    return wrong
+
+
+def class_losses(const double[:, :, ::1] shares, const double[:, :, ::1] held, bint brier):
+    """Return each node's Brier loss or its error, summed over the outputs.
+
+    `held` is the weight of each class among the rows that reach a node. It may have more
+    classes than `shares`, which the tree never predicts.
+    """
+    cdef Py_ssize_t n_classes = shares.shape[2], n_labels = held.shape[2], node, output, i
+    cdef const double* weights
+    cdef double weight
+    if len(held) != len(shares) or held.shape[1] != shares.shape[1] or n_labels < n_classes:
+        raise ValueError("Each node needs a weight for each class of each output.")
+    sums = np.zeros(len(shares))
+    cdef double[::1] losses = sums
+    with nogil:
+        for node in range(len(shares)):
+            for output in range(shares.shape[1]):
+                weights, weight = &held[node, output, 0], 0
+                for i in range(n_labels):
+                    weight += weights[i]
+                if weight and brier:
+                    losses[node] += brier_loss(&shares[node, output, 0], n_classes, weights, weight)
+                elif weight:
+                    losses[node] += error_loss(
+                        &shares[node, output, 0], n_classes, weights, n_labels
+                    )
+    return sums

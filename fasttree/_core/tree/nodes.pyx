@@ -1,0 +1,217 @@
+"""The statistics of every node, from those of the leaves.
+
+`right` is each node's right child, as `link_nodes` gives it. A left child follows its parent,
+so going backwards meets both children first.
+"""
+
+from libc.math cimport INFINITY, M_LN2, fabs, log1p, log2
+from libc.stdint cimport int8_t, int32_t, uint8_t
+from libc.string cimport memcpy
+
+from fasttree._core.tree.bounds cimport narrow_bounds
+from fasttree._core.tree.sides cimport IS_SPLIT
+
+import numpy as np
+
+include "../train/criteria/criteria.pxi"
+
+cdef enum:
+    LEAF = -1
+
+cdef double NO_FALL = 1e-13  # of a node's loss; a smaller fall is rounding error
+
+
+def link_nodes(const uint8_t[::1] kinds):
+    """Return each node's right child, or -1, given which nodes are splits in preorder."""
+    links = np.empty(len(kinds), np.int32)
+    cdef int32_t[::1] right = links
+    cdef int32_t[::1] finished = np.empty(len(kinds) + 2, np.int32)  # the tops of subtrees
+    cdef Py_ssize_t n_finished = 0, node, is_split
+    finished[0] = finished[1] = LEAF
+    with nogil:
+        for node in reversed(range(len(kinds))):
+            is_split = kinds[node] & IS_SPLIT
+            n_finished -= 2 * is_split
+            if n_finished < 0:
+                break
+            right[node] = finished[2 + n_finished] if is_split else LEAF
+            finished[2 + n_finished] = node
+            n_finished += 1
+    if n_finished != 1:
+        raise ValueError("These nodes are not a tree in preorder.")
+    return links
+
+
+def climb(const Py_ssize_t[::1] owners, const Py_ssize_t[:] leaves, const Py_ssize_t[::1] starts):
+    """Return the nodes from the root to each leaf, end to end, given where each path starts."""
+    if len(starts) != len(leaves) + 1:
+        raise ValueError("Each path needs a start.")
+    visited = np.zeros(starts[len(leaves)], np.intp)
+    cdef Py_ssize_t[::1] nodes = visited
+    cdef size_t n_nodes = len(owners), n_places = len(nodes), node, place
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(len(leaves)):
+            node, place = leaves[row], starts[row + 1] - 1
+            while node < n_nodes and place < n_places:  # which the root's owner, -1, ends
+                nodes[place] = node
+                node, place = owners[node], place - 1
+    return visited
+
+
+def sum_up(const int32_t[::1] right, const double[:, ::1] by_leaf):
+    """Return a row for each node: the sum of its leaves' rows."""
+    cdef Py_ssize_t width = by_leaf.shape[1], leaf = len(by_leaf), node, i
+    if 2 * leaf - 1 != len(right):
+        raise ValueError("A tree needs a row of statistics for each leaf.")
+    sums = np.empty((len(right), width))
+    cdef double[:, ::1] by_node = sums
+    with nogil:
+        for node in reversed(range(len(right))):
+            if right[node] == LEAF:
+                leaf -= 1
+                for i in range(width):
+                    by_node[node, i] = by_leaf[leaf, i]
+            else:
+                for i in range(width):
+                    by_node[node, i] = by_node[node + 1, i] + by_node[right[node], i]
+    return sums
+
+
+cdef inline Moments merge_moments(Moments one, Moments other, bint poisson) noexcept nogil:
+    cdef double weight = one.weight + other.weight
+    if other.weight > one.weight:
+        one, other = other, one
+    cdef double share = other.weight / weight, major = one.weight / weight
+    # Halves, since the distance between two means can exceed the largest float.
+    cdef double half_gap = (other.mean / 2 - one.mean / 2) + (other.residue - one.residue) / 2
+    cdef double shift = one.residue + half_gap * (2 * share)
+    cdef double mean = one.mean + shift
+    cdef double between = 4 * (major * half_gap) * (share * half_gap)
+    if poisson and mean > 0:
+        between = major * half_deviance(-2 * share * half_gap, mean)
+        between += share * half_deviance(2 * major * half_gap, mean)
+    return Moments(
+        weight,
+        mean,
+        shift - (mean - one.mean),
+        major * one.impurity + share * other.impurity + between,
+    )
+
+
+def merge_up(
+    const int32_t[::1] right,
+    const double[::1] weight,
+    const double[:, ::1] leaf_means,
+    const double[:, ::1] leaf_spread,
+    bint poisson,
+):
+    """Return each node's means, and its spread: the impurity, and then each mean's residue."""
+    cdef Py_ssize_t n_outputs = leaf_means.shape[1], leaf = len(leaf_means), node, output, i
+    if not (
+        len(weight) == len(right) == 2 * leaf - 1 == 2 * len(leaf_spread) - 1
+        and leaf_spread.shape[1] == 1 + n_outputs
+    ):
+        raise ValueError("A tree needs a row of statistics for each leaf.")
+    merged = np.empty((len(right), n_outputs)), np.zeros((len(right), 1 + n_outputs))
+    cdef double[:, ::1] means = merged[0], spread = merged[1]
+    cdef Moments moments
+    with nogil:
+        for node in reversed(range(len(right))):
+            if right[node] == LEAF:
+                leaf -= 1
+                spread[node, 0] = leaf_spread[leaf, 0]
+                for output in range(n_outputs):
+                    means[node, output] = leaf_means[leaf, output]
+                    spread[node, 1 + output] = leaf_spread[leaf, 1 + output]
+                continue
+            # Impurities merge linearly, so their mean can stand in for each output's own.
+            i = right[node]
+            for output in range(n_outputs):
+                moments = merge_moments(
+                    moments_of(weight[node + 1], &means[node + 1, 0], &spread[node + 1, 0], output),
+                    moments_of(weight[i], &means[i, 0], &spread[i, 0], output),
+                    poisson,
+                )
+                means[node, output], spread[node, 1 + output] = moments.mean, moments.residue
+                spread[node, 0] += moments.impurity / n_outputs
+    return merged
+
+
+cdef inline Moments moments_of(
+    double weight, const double* means, const double* spread, Py_ssize_t output
+) noexcept nogil:
+    return Moments(weight, means[output], spread[1 + output], spread[0])
+
+
+def share_out(double[:, :, ::1] classes, str criterion_name):
+    """Turn the weights of each node's classes into shares. Return its weight and impurity."""
+    cdef Criterion criterion = plain_criterion(CRITERIA[criterion_name])
+    cdef Py_ssize_t n_outputs = classes.shape[1], n_classes = classes.shape[2], node, output, i
+    totals = np.zeros(len(classes)), np.zeros(len(classes))
+    cdef double[::1] weight = totals[0], impurity = totals[1]
+    cdef double total
+    cdef Mix mix
+    with nogil:
+        for node in range(len(classes)):
+            for output in range(n_outputs):
+                total = 0
+                for i in range(n_classes):
+                    total += classes[node, output, i]
+                mix = Mix(0, 0, 0)
+                for i in range(n_classes):
+                    if classes[node, output, i]:  # most nodes lack most classes
+                        classes[node, output, i] /= total
+                        mix_in(&mix, &criterion, classes[node, output, i])
+                weight[node] = total
+                impurity[node] += mix_loss(&mix, &criterion)
+            impurity[node] /= n_outputs
+    return totals
+
+
+def falls_in(const int32_t[::1] right, const double[::1] losses):
+    """Return how much each node's split lowers a loss that is given by node."""
+    if len(losses) != len(right):
+        raise ValueError("A tree needs a loss for each node.")
+    by_node = np.zeros(len(right))
+    cdef double[::1] falls = by_node
+    cdef Py_ssize_t node
+    cdef double fall
+    with nogil:
+        for node in range(len(right) - 1):
+            fall = losses[node] - losses[node + 1] - losses[max(right[node], 0)]
+            fall = fall if fall == fall else INFINITY  # as is the variance of huge targets
+            fall = 0 if fabs(fall) < NO_FALL * losses[node] else fall
+            falls[node] = 0 if right[node] == LEAF else fall
+    return by_node
+
+
+def clip_values(const int32_t[::1] right, const int8_t[::1] directions, double[:, ::1] value):
+    """Hold each node within the bounds that monotonic splits above it set.
+
+    `directions` are by node. A row of `value` is one prediction, or the shares of two classes.
+    """
+    cdef double[:, ::1] waiting = np.empty((len(right), 2))  # the bounds of right children
+    cdef Py_ssize_t last = value.shape[1] - 1, n_waiting = 0, node, side, child
+    cdef double bounds[2]
+    cdef double values[2]
+    bounds[0], bounds[1] = -INFINITY, INFINITY
+    for node in range(len(right)):
+        if right[node] == LEAF:
+            n_waiting -= n_waiting > 0
+            memcpy(bounds, &waiting[n_waiting, 0], sizeof(bounds))
+            continue
+        for side in range(2):
+            child = right[node] if side else node + 1
+            values[side] = min(max(value[child, last], bounds[0]), bounds[1])
+        if directions[node] * (values[1] - values[0]) < 0:
+            values[0] = values[1] = values[0] / 2 + values[1] / 2
+        for side in range(2):
+            child = right[node] if side else node + 1
+            if values[side] != value[child, last]:
+                value[child, 0] = 1 - values[side]
+                value[child, last] = values[side]
+        memcpy(&waiting[n_waiting, 0], bounds, sizeof(bounds))
+        narrow_bounds(&waiting[n_waiting, 0], directions[node], 1, values[0], values[1])
+        narrow_bounds(bounds, directions[node], 0, values[0], values[1])
+        n_waiting += 1

@@ -1,0 +1,78 @@
+"""Every node holds the best split, by brute force."""
+
+import numpy as np
+import pytest
+from brute_force import Oracle
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import parameters, row_limits, surrogates, training_sets, weight_limits
+from support import CRITERIA, INSTRUCTION_SETS, SEARCHES, estimator, mixed_table, tuned
+
+from fasttree._core.threads import Team
+from fasttree._core.train import portable
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+@pytest.mark.parametrize("criterion", CRITERIA)
+@given(data=st.data())
+def test_small_awkward_tables(criterion, search, data):
+    X, y, weights = data.draw(training_sets(criterion))
+    model = estimator(criterion, **data.draw(parameters(weight_limits, row_limits)))
+    with tuned(instruction_set=data.draw(st.sampled_from(INSTRUCTION_SETS)), **SEARCHES[search]):
+        model.fit(X, y, weights)
+    Oracle(model, X, y, weights).check_tree()
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@given(data=st.data())
+def test_categories_outputs_and_surrogates(criterion, data):
+    n_outputs, n_nominal = data.draw(st.sampled_from([(1, 1), (1, 2), (1, 0), (2, 0), (3, 1)]))
+    X, y, weights = data.draw(training_sets(criterion, n_outputs=n_outputs, n_nominal=n_nominal))
+    chosen = data.draw(parameters(weight_limits, row_limits, surrogates))
+    model = estimator(criterion, categorical_features=list(range(n_nominal)) or None, **chosen)
+    with tuned(**data.draw(st.sampled_from(list(SEARCHES.values())))):
+        model.fit(X, y, weights)
+    Oracle(model, X, y, weights).check_tree()
+
+
+def test_medians_under_weights_that_throw_them_back_and_forth():
+    """Heavy rows take turns at either end, so the median crosses all the light ones each time."""
+    rng = np.random.default_rng(0)
+    y = np.r_[np.resize([-9, 9], 100) + rng.random(100), rng.random(100)]
+    weights = np.r_[500, np.full(99, 1000), np.ones(100)]
+    X = np.c_[np.arange(200), rng.random(200)]
+    model = estimator("absolute_error", max_depth=2).fit(X, y, weights)
+    Oracle(model, X, y, weights).check_tree()
+
+
+def test_counts_beside_an_output_of_far_larger_ones():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 2)), np.c_[rng.exponential(size=40), np.full(40, 1e12)]
+    Oracle(estimator("poisson").fit(X, y), X, y, None).check_tree()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_a_table_long_enough_to_be_sorted(criterion, weighted):
+    X, y = mixed_table(criterion, 300)
+    y = y.round() if criterion == "absolute_error" else y  # the oracle is slow on many targets
+    weights = np.random.default_rng(0).exponential(size=len(y)) if weighted else None
+    model = estimator(criterion, max_depth=3).fit(X, y, weights)
+    Oracle(model, X, y, weights).check_tree()
+
+
+def test_the_oracle_rejects_a_second_best_split():
+    X, y = mixed_table("gini", 60)
+    best = estimator("gini", max_depth=1).fit(X, y).tree_.feature[0]
+    without_best = np.where(np.arange(X.shape[1]) == best, 0, X)
+    with pytest.raises(AssertionError):
+        Oracle(estimator("gini", max_depth=1).fit(without_best, y), X, y).check_tree()
+
+
+@pytest.mark.parametrize(("search", "forms"), [("presorted", (3, 0)), ("counting", (0, 3))])
+def test_a_search_can_really_be_forced(search, forms):
+    table = portable.Table([np.random.default_rng(0).integers(0, 5, (40, 3))])
+    columns = portable.Encoder(
+        table, np.zeros(3, np.int32), 10**6, SEARCHES[search]["bin_cost"], Team(1)
+    ).encode()
+    assert (columns.n_lists, columns.n_counted) == forms

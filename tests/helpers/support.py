@@ -1,0 +1,140 @@
+"""Ways to force the engine's hand, and to compare trees."""
+
+import io
+import math
+from unittest import mock
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import xlogy
+
+import fasttree
+from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, save
+from fasttree._core.simd.cpu import instruction_sets
+from fasttree._core.train import growing
+from fasttree._estimators.saving import _ESTIMATORS
+
+REGRESSION = ["squared_error", "poisson", "absolute_error"]
+CRITERIA = ["gini", "entropy", *REGRESSION]
+
+SEARCHES = {
+    "presorted": {"bin_cost": math.inf, "small_rows": 0},
+    "counting": {"bin_cost": 0.0, "small_rows": 0},
+    "subsets": {"bin_cost": math.inf},
+    "each in turn": {"bin_cost": 0.15, "small_rows": 5},
+}
+
+# With `max_features` or random cuts, nodes are either handed all columns or gather their own.
+WAYS = [search | {"gathered_share": share} for search in SEARCHES.values() for share in (0, 1)]
+WAYS.append({"gathered_share": 1, "most_gathered": 100})
+
+KINDS = list(_ESTIMATORS.values())
+
+INSTRUCTION_SETS = instruction_sets()
+
+EAGER_THREADS = {"values_per_thread": 1, "shared_values": 16}
+
+
+def tuned(**changes):
+    return mock.patch.object(growing, "TUNING", growing.TUNING._replace(**changes))
+
+
+def estimator(criterion, **parameters):
+    kind = DecisionTreeRegressor if criterion in REGRESSION else DecisionTreeClassifier
+    return kind(criterion=criterion, **parameters)
+
+
+def forest(criterion, family="RandomForest", **parameters):
+    kind = getattr(fasttree, family + ("Regressor" if criterion in REGRESSION else "Classifier"))
+    return kind(criterion=criterion, **{"random_state": 0} | parameters)
+
+
+def small(kind, **parameters):
+    """An estimator of any kind that is quick to fit, and has all its methods."""
+    wanted = {"n_estimators": 3, "max_iter": 3, "min_samples_leaf": 2, "keep_targets": True}
+    wanted |= {"random_state": 0} | parameters
+    return kind(**{name: wanted[name] for name in wanted.keys() & kind().get_params().keys()})
+
+
+def mixed_table(criterion, n_rows, seed=0, n_classes=4):
+    """Columns of every form that the engine tells apart, and a noisy target."""
+    rng = np.random.default_rng(seed)
+    normal = rng.normal(size=(12, n_rows))
+    X = np.column_stack(
+        [
+            normal[0],
+            normal[1].round(2),
+            normal[2].round(1),
+            np.abs(normal[3] * 4).round(),
+            normal[4] > 0,
+            normal[5] > 1.8,
+            np.maximum(normal[6], 0.5),
+            np.minimum(normal[7], -0.5),
+            np.where(normal[0] + normal[8] > 1, np.nan, normal[9]),
+            np.where(normal[1] + normal[8] > 1, np.nan, np.abs(normal[10]).round()),
+            1e15 + (normal[11] * 300).round(),
+            np.full(n_rows, 7.0),
+        ]
+    )
+    signal = normal.T @ rng.uniform(0.3, 1, 12) + 2 * rng.normal(size=n_rows)
+    if criterion in REGRESSION:
+        return X, np.maximum(signal, 0) if criterion == "poisson" else signal
+    return X, np.digitize(signal, np.quantile(signal, np.linspace(0, 1, n_classes + 1)[1:-1]))
+
+
+def column(values):
+    return np.array(values, float)[:, np.newaxis]
+
+
+def unaligned(array):
+    return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+
+def row_losses(criterion, y, predicted):
+    """For classes, whether each prediction is wrong."""
+    if criterion == "poisson":
+        return xlogy(y, y / predicted) - y + predicted
+    if criterion in REGRESSION:
+        return np.abs(y - predicted) ** (2 if criterion == "squared_error" else 1)
+    return y != predicted
+
+
+def saved(model):
+    file = io.BytesIO()
+    save(model, file)
+    return file.getvalue()
+
+
+def trees_of(model):
+    return model._learned().trees
+
+
+def estimators_of(model):
+    """Return the trees that are estimators themselves, as a booster's are not."""
+    return getattr(model, "estimators_", [model] if hasattr(model, "tree_") else [])
+
+
+def printed(model):
+    """Return the text of each tree. A booster's are lent to a regressor for that."""
+    if members := estimators_of(model):
+        return [fasttree.export_text(member, max_depth=None) for member in members]
+    texts, lender = [], DecisionTreeRegressor()
+    for tree in trees_of(model):
+        lender._adopt(model._learned()._replace(classes=[], trees=[tree]), {})
+        texts.append(fasttree.export_text(lender, max_depth=None))
+    return texts
+
+
+def assert_identical(model, other):
+    for one, twin in zip(trees_of(model), trees_of(other), strict=True):
+        for name, array in one.arrays._asdict().items():
+            assert_array_equal(array, getattr(twin.arrays, name), err_msg=name, strict=True)
+
+
+def assert_same_splits(model, other):
+    """Allow for other row counts, other units of weight, and rounding in the values."""
+    tree, other_tree = model.tree_, other.tree_
+    for name in ("children_right", "feature", "threshold", "missing_go_to_left"):
+        assert_array_equal(getattr(tree, name), getattr(other_tree, name), err_msg=name)
+    assert_array_equal(tree.arrays.levels, other_tree.arrays.levels)
+    assert_allclose(tree.value, other_tree.value, atol=1e-14 * np.abs(tree.value).max())
