@@ -21,13 +21,16 @@ MODELS = {  # the parameters, and how many rows are explained
 
 def _for_shap(model: Any) -> dict[str, Any]:
     """A booster's trees take turns, so each is given a column for its own class."""
-    trees, n_turns = model._learned().trees, getattr(model, "n_trees_per_iteration_", 0)
+    trees, n_trees_per_round = (
+        model._fitted_state().trees,
+        getattr(model, "n_trees_per_iteration_", 0),
+    )
     described = []
     for number, tree in enumerate(trees):
         values = tree.shares / len(trees)
-        if n_turns:
-            values = tree.shares * (np.arange(n_turns) == number % n_turns)
-        weights = tree.n_rows if n_turns else tree.weighted_n_node_samples
+        if n_trees_per_round:
+            values = tree.shares * (np.arange(n_trees_per_round) == number % n_trees_per_round)
+        weights = tree.n_rows if n_trees_per_round else tree.weighted_n_node_samples
         left, right = tree.children_left, tree.children_right
         described.append(
             {

@@ -12,7 +12,7 @@ from fasttree._distributed.forests import fit_forest
 from fasttree._distributed.opening import Opening
 from fasttree._distributed.partitions import OtherCutsError, open_partitions
 from fasttree._distributed.prediction import answer_lazily
-from fasttree._estimators.boosters import Booster
+from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.forests import Forest
 from fasttree._estimators.models import Model
 from fasttree._estimators.parameters import check_parameters
@@ -56,7 +56,7 @@ def fit[Fitted: Model](
             opening = Opening(estimator, partitions(trusts_cuts=True), cluster)
         except OtherCutsError:
             opening = Opening(estimator, partitions(trusts_cuts=False), cluster)
-        if isinstance(estimator, Booster):
+        if isinstance(estimator, BaseBooster):
             fit_booster(estimator, opening)
         elif isinstance(estimator, Forest):
             fit_forest(estimator, opening)
@@ -66,7 +66,7 @@ def fit[Fitted: Model](
 
 
 def _check(estimator: Any) -> None:
-    if not isinstance(estimator, DecisionTree | Forest | Booster):
+    if not isinstance(estimator, DecisionTree | Forest | BaseBooster):
         raise TypeError(
             "fasttree.dask.fit takes fasttree's decision trees, forests and boosters, not "
             f"{type(estimator).__name__}."

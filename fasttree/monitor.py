@@ -95,13 +95,13 @@ class Monitored:
         )
 
     def _open_ledger(self, model: Model) -> Ledger:
-        schema, _, trees = model._learned()
+        schema, _, trees = model._fitted_state()
         self._collector.ledgers[self.name] = ledger = Ledger(trees[0], schema, self._max_leaves)
         return ledger
 
     def _call(self, method: str, work: Callable[..., Any], X: Any) -> Any:
         model, ledger = copy.copy(self.model), self._ledger  # which no refit can then change
-        if model._learned().trees[0] is not ledger.source:
+        if model._fitted_state().trees[0] is not ledger.source:
             ledger = self._ledger = self._open_ledger(model)
         # An error's message may quote a row, so a span gets only its type.
         with self._tracer.start_as_current_span(

@@ -41,9 +41,11 @@ def _allowed_threads(n_jobs: int | None) -> int:
     return int(n_jobs) if n_jobs > 0 else max(1, available_cores() + 1 + int(n_jobs))
 
 
-def _start(helpers: ThreadPoolExecutor, work: Callable[[int], None], member: int) -> Future[None]:
+def _start(
+    helpers: ThreadPoolExecutor, work: Callable[[int], None], thread_id: int
+) -> Future[None]:
     try:
-        return helpers.submit(work, member)
+        return helpers.submit(work, thread_id)
     except RuntimeError as error:
         if "can't start new thread" not in str(error):
             raise
@@ -82,28 +84,30 @@ class Team:
             raise CancelledError
 
     def run(
-        self, work: Callable[[int], object], n_members: int, release: Callable[[], object] = tuple
+        self, work: Callable[[int], object], n_threads: int, release: Callable[[], object] = tuple
     ) -> None:
         """Call `work(member)` on each of the first members, and raise the first failure.
 
         `release` lets helpers that wait for member 0 go, however its own work has ended.
         """
-        if self._helpers is None or n_members <= 1:
+        if self._helpers is None or n_threads <= 1:
             work(0)
             return
 
-        def work_until_cancelled(member: int) -> None:
+        def work_until_cancelled(thread_id: int) -> None:
             try:
-                work(member)
+                work(thread_id)
             except CancelledError:
                 pass
             except BaseException:
                 self._failed = True
                 raise
 
-        helpers = range(1, min(n_members, self.size))
+        helpers = range(1, min(n_threads, self.size))
         try:
-            futures = [_start(self._helpers, work_until_cancelled, member) for member in helpers]
+            futures = [
+                _start(self._helpers, work_until_cancelled, thread_id) for thread_id in helpers
+            ]
             work_until_cancelled(0)
             release()
             for future in futures:
@@ -117,13 +121,13 @@ class Team:
         """Call `work(member, job)` for each job, on whichever member is free."""
         waiting = list(reversed(jobs))
 
-        def take_jobs(member: int) -> None:
+        def take_jobs(thread_id: int) -> None:
             while True:
                 self.check()
                 try:
                     job = waiting.pop()
                 except IndexError:
                     return
-                work(member, job)
+                work(thread_id, job)
 
         self.run(take_jobs, len(jobs))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fasttree._core.threads import Team
 from fasttree._core.train.growing import load_engine
 from fasttree._distributed.partitions import Partition, naming_partition
-from fasttree._distributed.shards import BYTE_LEVELS, Binning, Part, Shard
+from fasttree._distributed.shards import BYTE_CATEGORIES, Binning, Part, Shard
 from fasttree._estimators.scores import place_labels
 from fasttree._estimators.watching import Watched, rows_of
 from fasttree._inputs.folds import hold_out
@@ -17,7 +17,7 @@ from fasttree._inputs.schema import Schema
 from fasttree._inputs.tables import Blocks, read_dense_table
 from fasttree._inputs.targets import read_values
 from fasttree._inputs.weights import apply_factors, read_any_weights
-from fasttree._model.boosted import Boosted, as_one_matrix
+from fasttree._model.boosted import BoostedTrees, as_one_matrix
 from fasttree._model.tree import Floats
 
 
@@ -69,7 +69,7 @@ def bin_partition(
             shown[name] = watch(drawn, rows_of(X, drawn))
     watched = watch(held) if len(held) else None
     part = Part(number, len(rows), watched, watched and _raw(reading, watched.table), shown)
-    codes, wide, extremes = _code(_some(table, counted), reading.schema.count_levels(), edges)
+    codes, wide, extremes = _code(_some(table, counted), reading.schema.count_categories(), edges)
     if len(held):  # which were coded too, since a bin may have no others
         stays = np.flatnonzero(is_kept[counted])
         codes, wide = codes[stays], {column: own[stays] for column, own in wide.items()}
@@ -123,21 +123,21 @@ def _raw(reading: Reading, table: Any) -> Floats | None:
         return None
     if not len(table[0]):
         return np.empty((len(reading.earlier[1]), 0))
-    return Boosted(*reading.earlier).raw_by_turn(table, 1)
+    return BoostedTrees(*reading.earlier).raw_by_turn(table, 1)
 
 
 def _code(
-    table: Blocks, n_levels: NDArray[np.int32], edges: NDArray[np.uint64]
+    table: Blocks, n_categories: NDArray[np.int32], edges: NDArray[np.uint64]
 ) -> tuple[NDArray[np.uint8], dict[int, NDArray[np.int32]], Floats]:
     engine, wide = load_engine(), {}
-    for column in np.flatnonzero(n_levels > BYTE_LEVELS).tolist():
+    for column in np.flatnonzero(n_categories > BYTE_CATEGORIES).tolist():
         values = table[column][:, 0]
-        wide[column] = np.where(values < n_levels[column], values, n_levels[column]).astype(
+        wide[column] = np.where(values < n_categories[column], values, n_categories[column]).astype(
             np.int32
         )
     if not len(table[0]):
-        return np.empty((0, len(n_levels)), np.uint8), wide, np.full((2, *edges.shape), np.nan)
-    binner = engine.Binner(engine.Table(table), n_levels, None, BYTE_LEVELS, Team(1), False)
+        return np.empty((0, len(n_categories)), np.uint8), wide, np.full((2, *edges.shape), np.nan)
+    binner = engine.Binner(engine.Table(table), n_categories, None, BYTE_CATEGORIES, Team(1), False)
     codes, extremes = binner.code_by(edges)
     return codes, wide, extremes
 
@@ -146,8 +146,12 @@ def count_edges(edges: NDArray[np.uint64]) -> Any:
     return (edges < np.iinfo(np.uint64).max).sum(axis=1)
 
 
-def binning_of(n_levels: NDArray[np.int32], extremes: Floats, n_edges: Sequence[int]) -> Binning:
+def binning_of(
+    n_categories: NDArray[np.int32], extremes: Floats, n_edges: Sequence[int]
+) -> Binning:
     n_known = (~np.isnan(extremes[0])).sum(axis=1)
-    if not np.array_equal(n_known[n_levels == 0], np.compress(n_levels == 0, n_edges)):
+    if not np.array_equal(n_known[n_categories == 0], np.compress(n_categories == 0, n_edges)):
         raise _changed()
-    return Binning(n_levels, np.where(n_levels, n_levels, n_known).astype(np.int32), extremes)
+    return Binning(
+        n_categories, np.where(n_categories, n_categories, n_known).astype(np.int32), extremes
+    )

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from fasttree._distributed.binning import Quota
-from fasttree._distributed.grove import Grove
 from fasttree._distributed.opening import Opening
 from fasttree._distributed.rounds import ShardRounds
+from fasttree._distributed.shard_set import ShardSet
 from fasttree._distributed.shards import Shard
-from fasttree._estimators.boosters import Booster
-from fasttree._estimators.stopping import Stopper
+from fasttree._estimators.boosters import BaseBooster
+from fasttree._estimators.stopping import EarlyStopper
 from fasttree._estimators.watching import (
     SCORED_ROWS,
     Validation,
@@ -26,39 +26,39 @@ from fasttree._model.rounds import limit_steps
 _SCORED_HELD_ROWS = 100_000  # a scorer takes all its rows at once, on one worker
 
 
-def fit_booster(booster: Booster, opening: Opening) -> None:
-    outline, origin, recipe = booster._prepare(opening.outline)
-    objective, (values, weights) = recipe.objective, opening.totals[0]
+def fit_booster(booster: BaseBooster, opening: Opening) -> None:
+    setup, origin, boosting = booster._prepare(opening.setup)
+    objective, (values, weights) = boosting.objective, opening.totals[0]
     stops = booster._stops_early(opening.n_rows, Validation(None, None, None))
     if stops and booster.loss == "squared_error":
         check_squares(values, None, "early stopping")
-    y = np.arange(len(values)) if outline.classes else values
+    y = np.arange(len(values)) if setup.classes else values
     trees, start = [], objective.start(y, weights)
     if booster._is_warm:
         trees, start = list(booster._boosted.trees), booster._boosted.start
     quotas = _quotas(booster, opening) if stops else None
-    grove = opening.open_grove(quotas, origin["seed"], (trees, start) if trees else None)
+    shard_set = opening.open_shard_set(quotas, origin["seed"], (trees, start) if trees else None)
     steps = limit_steps(
-        recipe, weights.sum() / opening.n_counted, lambda: objective.start(y, weights)
+        boosting, weights.sum() / opening.n_counted, lambda: objective.start(y, weights)
     )
     rounds = ShardRounds(
-        grove,
-        recipe,
+        shard_set,
+        boosting,
         steps,
-        outline.rules,
-        outline.task,
+        setup.params,
+        setup.task,
         start,
         opening.n_partitions,
         opening.is_weighted,
     )
     extras = origin | {"start": start, "do_early_stopping_": stops}
-    stopper = ShardStopper(booster, outline, Watch(), objective, extras, trees)
+    stopper = ShardEarlyStopper(booster, setup, Watch(), objective, extras, trees)
     if stops:
-        stopper.watch(grove)
-    booster._boost(outline, rounds, stopper, extras, trees)
+        stopper.watch(shard_set)
+    booster._boost(setup, rounds, stopper, extras, trees)
 
 
-def _quotas(booster: Booster, opening: Opening) -> dict[int, Quota]:
+def _quotas(booster: BaseBooster, opening: Opening) -> dict[int, Quota]:
     """Share each number of rows among the partitions, by their rows of any weight."""
     ends = np.cumsum([0, *(counted for _, counted in opening.sizes.values())])
 
@@ -85,12 +85,12 @@ def _too_few_rows() -> ValueError:
     )
 
 
-class ShardStopper(Stopper):
-    def watch(self, grove: Grove) -> None:
-        self._cluster, has_held = grove.cluster, self._estimator.validation_fraction is not None
+class ShardEarlyStopper(EarlyStopper):
+    def watch(self, shard_set: ShardSet) -> None:
+        self._cluster, has_held = shard_set.cluster, self._estimator.validation_fraction is not None
         self._judge = "validation" if has_held else "training"
         if self._estimator.scoring != "loss":
-            parts = [self._cluster.task(_shown_in, shard) for shard in grove.shards]
+            parts = [self._cluster.task(_shown_in, shard) for shard in shard_set.shards]
             self._shown = self._cluster.run([self._cluster.task(_join_shown, *parts)], [])[0][0]
 
     def _measure(self, rounds: Any) -> dict[str, float]:
@@ -131,7 +131,7 @@ def _stacked(tables: Any) -> Any:
     return concat(list(tables))
 
 
-def _score_shown(model: Booster, shown: dict[str, Watched]) -> dict[str, float]:
+def _score_shown(model: BaseBooster, shown: dict[str, Watched]) -> dict[str, float]:
     model = copy.copy(model)
     model.n_jobs = 1
     return {name: ask_scorer(model, rows) for name, rows in shown.items()}

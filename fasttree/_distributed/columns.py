@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from fasttree._core.train.growing import RARE_ROWS
 from fasttree._inputs.categories import Categories, share_of_rare
-from fasttree._inputs.columns import Coded, Column
+from fasttree._inputs.columns import CodedColumn, Column
 from fasttree._inputs.errors import ColumnError
 from fasttree._inputs.inference import Encoding, learn_column, learn_times
-from fasttree._inputs.scales import NUMBERS, Scale
+from fasttree._inputs.scales import NUMBERS, NumericEncoding
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import Kind
 
-_EMPTY = Scale(Kind.NOTHING)
+_EMPTY = NumericEncoding(Kind.NOTHING)
 
 
 class Levels(NamedTuple):
@@ -42,9 +42,9 @@ def find_column(
     column: Column, declared: bool | None, counted: NDArray[np.bool_] | None
 ) -> tuple[Finding, NDArray[Any] | None]:
     """Return what a partition knows of a column, and its numbers if they have an order."""
-    if declared is None and isinstance(column, Coded) and column.is_categorical:
+    if declared is None and isinstance(column, CodedColumn) and column.is_categorical:
         declared = True
-    if not (declared or (declared is None and isinstance(column, Coded))):
+    if not (declared or (declared is None and isinstance(column, CodedColumn))):
         return learn_column(column, declared, counted)
     coded = column.coded()
     entries = coded.entries()
@@ -69,7 +69,7 @@ def merge_findings(findings: Sequence[Finding]) -> Finding:
             counts.update(other.counts)
             first = Levels(counts, first.declared or other.declared)
         elif isinstance(first, Categories) and isinstance(other, Categories):
-            if first.levels != other.levels:
+            if first.values != other.values:
                 raise ColumnError(
                     "is ordered, but its partitions list different levels. Give all one dtype."
                 )
@@ -79,13 +79,17 @@ def merge_findings(findings: Sequence[Finding]) -> Finding:
                 f"holds {kinds} in different partitions. Give all one dtype, or if its values are "
                 "labels, name it in categorical_features."
             )
-        elif isinstance(first, Scale) and isinstance(other, Scale) and first != other:
-            first = Scale(_family(first), first.parses_text or other.parses_text)
+        elif (
+            isinstance(first, NumericEncoding)
+            and isinstance(other, NumericEncoding)
+            and first != other
+        ):
+            first = NumericEncoding(_family(first), first.parses_text or other.parses_text)
     return first
 
 
 def _family(finding: Finding) -> Kind:
-    if isinstance(finding, Scale):
+    if isinstance(finding, NumericEncoding):
         return finding.kind.family
     return Kind.TEXT if isinstance(finding, Levels) else Kind.OBJECT
 
@@ -105,7 +109,7 @@ def _learn_levels(levels: Levels) -> Encoding:
     counts = np.array(list(levels.counts.values()))
     codes = np.arange(len(counts)).repeat(counts.clip(1, RARE_ROWS))
     encoding, _ = learn_column(
-        Coded(list(levels.counts), codes), levels.declared, counts[codes] > 0
+        CodedColumn(list(levels.counts), codes), levels.declared, counts[codes] > 0
     )
     if isinstance(encoding, Categories) and encoding.is_pooled:
         encoding.rare_share = share_of_rare(counts)

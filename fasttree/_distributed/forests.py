@@ -8,16 +8,16 @@ import numpy as np
 from fasttree._core.tree.packing import narrowed
 from fasttree._distributed import budget
 from fasttree._distributed.cart import grow_trees
-from fasttree._distributed.grove import Grove
 from fasttree._distributed.opening import Opening
 from fasttree._distributed.questions import Answer, Question
+from fasttree._distributed.shard_set import ShardSet
 from fasttree._distributed.shards import Shard
-from fasttree._distributed.work import Rows, Work, plant
+from fasttree._distributed.work import Rows, Work, init_roots
 from fasttree._estimators.bagging import count_draws, finish_member, member_seeds
 from fasttree._estimators.forests import Forest
 from fasttree._estimators.progress import progress
 from fasttree._inputs.weights import apply_factors, class_factors
-from fasttree._model.samples import Source
+from fasttree._model.samples import SampleSource
 from fasttree._model.tree import Floats, Tree
 
 _MOST_AT_ONCE = 32
@@ -25,35 +25,37 @@ _BYTES_PER_ROW = 16  # of a tree that is growing
 
 
 def fit_forest(forest: Forest, opening: Opening) -> None:
-    members = forest._warm_members(opening.outline)
+    members = forest._warm_members(opening.setup)
     if seeds := member_seeds(forest, len(members)):
         trees = _grow_forest(forest, opening, seeds)
-        members += forest._grown_members(opening.outline, trees, [None] * len(trees))
-    forest._set_fitted(forest._attributes_of(opening.outline, members))
+        members += forest._grown_members(opening.setup, trees, [None] * len(trees))
+    forest._set_fitted(forest._attributes_of(opening.setup, members))
 
 
 def _grow_forest(forest: Any, opening: Opening, seeds: list[int]) -> list[Tree]:
-    grove, outline, trees = opening.open_grove(), opening.outline, list[Tree]()
-    chances = opening.weigh_partitions(grove) if forest.bootstrap else {}
+    shard_set, setup, trees = opening.open_shard_set(), opening.setup, list[Tree]()
+    chances = opening.weigh_partitions(shard_set) if forest.bootstrap else {}
     total = np.array([sum(chances.values())])
     n_draws = count_draws(forest.max_samples, total, opening.n_rows) if chances else 0
     n_at_once = min(
         _MOST_AT_ONCE,
-        budget.BUDGET.forest_bytes // (_BYTES_PER_ROW * grove.most_rows),
+        budget.BUDGET.forest_bytes // (_BYTES_PER_ROW * shard_set.most_rows),
         budget.BUDGET.histogram_bytes
-        // (grove.n_bins.sum() * 16 * max(sum(outline.task.class_counts), 2)),
+        // (shard_set.n_bins.sum() * 16 * max(sum(setup.task.class_counts), 2)),
     )
     with progress(forest.verbose, len(seeds), "tree") as advance:
         while batch := seeds[len(trees) : len(trees) + max(n_at_once, 1)]:
             if n_draws:
-                grove.do(_draw, seeds=batch, quotas=[_share(n_draws, chances, s) for s in batch])
+                shard_set.do(
+                    _draw, seeds=batch, quotas=[_share(n_draws, chances, s) for s in batch]
+                )
             else:
-                grove.do(plant, n_trees=len(batch))
+                shard_set.do(init_roots, n_trees=len(batch))
             if n_draws and getattr(forest, "class_weight", None) == "balanced_subsample":
-                _balance(grove, outline.classes, len(batch))
-            rules = [outline.rules._replace(seed=seed) for seed in batch]
-            grown = grow_trees(grove, rules, outline.task, bool(n_draws) or opening.is_weighted)
-            trees += [finish_member(forest, arrays, outline.task) for arrays in grown]
+                _balance(shard_set, setup.classes, len(batch))
+            params = [setup.params._replace(seed=seed) for seed in batch]
+            grown = grow_trees(shard_set, params, setup.task, bool(n_draws) or opening.is_weighted)
+            trees += [finish_member(forest, arrays, setup.task) for arrays in grown]
             advance(len(batch))
     return trees
 
@@ -69,7 +71,7 @@ def _draw(
     shard: Shard, _work: Work, seeds: Sequence[int], quotas: Sequence[Mapping[int, int]]
 ) -> Work:
     drawers = {
-        part.number: Source(part.n_rows, 0, shard.weights_in(span), None).drawer()
+        part.number: SampleSource(part.n_rows, 0, shard.weights_in(span), None).drawer()
         for part, span in shard.spans()
         if part.n_rows
     }
@@ -84,14 +86,14 @@ def _draw(
     )
 
 
-def _balance(grove: Grove, classes: list[Any], n_trees: int) -> None:
+def _balance(shard_set: ShardSet, classes: list[Any], n_trees: int) -> None:
     width = max(map(len, classes))
-    answers = grove.ask([Question(_class_draws, n, (n,), (width,)) for n in range(n_trees)])
+    answers = shard_set.ask([Question(_class_draws, n, (n,), (width,)) for n in range(n_trees)])
     factors = [
         class_factors("balanced", classes, answer.sums.reshape(-1, width).astype(float).__getitem__)
         for answer in answers
     ]
-    grove.do(_weigh_classes, factors=factors)
+    shard_set.do(_weigh_classes, factors=factors)
 
 
 def _class_draws(rows: Rows, width: int) -> Answer:

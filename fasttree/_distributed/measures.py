@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree._core.train.growing import Grown, load_engine
+from fasttree._core.train.growing import GrownArrays, load_engine
 from fasttree._distributed import questions
-from fasttree._distributed.grove import Inquiry, together
 from fasttree._distributed.questions import Answer, Question
+from fasttree._distributed.shard_set import Request, together
 from fasttree._distributed.work import Scale
 from fasttree._model.tree import Task
 
@@ -41,10 +41,10 @@ class Patch(NamedTuple):
     def question(self, answer: Callable[..., Answer], *arguments: Any) -> Question:
         return Question(answer, self.tree, self.keys, arguments)
 
-    def ask(self, answer: Callable[..., Answer], *arguments: Any) -> Inquiry[Answer]:
+    def ask(self, answer: Callable[..., Answer], *arguments: Any) -> Request[Answer]:
         return (yield [self.question(answer, *arguments)])[0]
 
-    def extent(self) -> Inquiry[Extent]:
+    def extent(self) -> Request[Extent]:
         asked = [questions.weight_range] + [questions.target_range] * (not self.n_classes)
         weights, *targets = yield list(map(self.question, asked))
         (count, total), (heaviest, has_fractions) = weights.sums.tolist(), weights.peaks.tolist()
@@ -54,7 +54,7 @@ class Patch(NamedTuple):
         ends = targets[0].peaks if targets else np.empty(0)
         return Extent(count, total, heaviest, is_whole, -ends[::2], ends[1::2])
 
-    def finest_scale(self, extent: Extent, whole: bool) -> Inquiry[tuple[Scale, list[float], bool]]:
+    def finest_scale(self, extent: Extent, whole: bool) -> Request[tuple[Scale, list[float], bool]]:
         """Return the scale, its origins, and whether any output varies."""
         marks, is_poisson = None, self.task.criterion == "poisson"
         if not self.n_classes:
@@ -70,30 +70,30 @@ class Patch(NamedTuple):
         )
         return found
 
-    def weight(self, extent: Extent) -> Inquiry[float]:
+    def weight(self, extent: Extent) -> Request[float]:
         if extent.is_whole:
             return float(extent.whole_weight)
         return (yield from self.total(extent.n_rows, largest=extent.heaviest))
 
     def total(
         self, count: int, output: int | None = None, draft: Any = None, largest: float | None = None
-    ) -> Inquiry[float]:
+    ) -> Request[float]:
         """Sum the terms of a moment of an output; or with None, the weights."""
         if largest is None:
             largest = (yield from self.ask(questions.largest_term, output, draft)).peaks[0]
         limbs = (yield from self.ask(questions.limbs, output, draft, largest, count)).sums
         return float(load_engine().total_of_limbs(*limbs, largest, count))
 
-    def leaf_of_classes(self, tally: Any, scale: Scale) -> Inquiry[tuple[Grown, float]]:
-        """Return the leaf's statistics, and its weight. `tally` is in that scale."""
+    def leaf_of_classes(self, stats: Any, scale: Scale) -> Request[tuple[GrownArrays, float]]:
+        """Return the leaf's statistics, and its weight. `stats` is in that scale."""
         if not scale["whole"]:
             scale, origins, _ = yield from self.finest_scale((yield from self.extent()), False)
-            words = (yield from self.ask(questions.tally, self.n_classes, scale, origins)).sums
-            tally = words.reshape(len(tally), -1)
-        weights = np.array(load_engine().class_weights_in(tally, scale))
+            words = (yield from self.ask(questions.stats, self.n_classes, scale, origins)).sums
+            stats = words.reshape(len(stats), -1)
+        weights = np.array(load_engine().class_weights_in(stats, scale))
         return {"spread": weights}, float(weights[: self.n_classes].cumsum()[-1])
 
-    def leaf_of_values(self, is_weighted: bool) -> Inquiry[tuple[Grown, float]]:
+    def leaf_of_values(self, is_weighted: bool) -> Request[tuple[GrownArrays, float]]:
         extent = yield from self.extent()
         weight = yield from self.weight(extent)
         outputs = range(self.task.n_outputs)
@@ -106,7 +106,7 @@ class Patch(NamedTuple):
 
     def _moments(
         self, output: int, extent: Extent, weight: float, is_weighted: bool
-    ) -> Inquiry[tuple[float, float, float]]:
+    ) -> Request[tuple[float, float, float]]:
         lowest, highest = extent.lowest[output], extent.highest[output]
         if lowest == highest:
             return lowest + 0.0, 0.0, 0.0

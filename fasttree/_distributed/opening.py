@@ -12,11 +12,11 @@ from fasttree._distributed.arrival import call_aligned
 from fasttree._distributed.binning import Quota, Reading, bin_partition, binning_of, count_edges
 from fasttree._distributed.budget import batches, evened
 from fasttree._distributed.cluster import Cluster, Held
-from fasttree._distributed.grove import Grove
 from fasttree._distributed.partitions import OtherCutsError, delayed_once
 from fasttree._distributed.questions import Answer, Question, by_partition
+from fasttree._distributed.shard_set import ShardSet
 from fasttree._distributed.shards import (
-    BYTE_LEVELS,
+    BYTE_CATEGORIES,
     extremes_of,
     join_shards,
     join_with_columns,
@@ -50,7 +50,7 @@ class Opening:
         self._partitions, self._cluster, self.n_partitions = partitions, cluster, len(partitions)
         has_classes = estimator._estimator_type == "classifier"
         class_weight = estimator._class_weight() if has_classes else None
-        max_bins = int(estimator.max_bins or BYTE_LEVELS)
+        max_bins = int(estimator.max_bins or BYTE_CATEGORIES)
         brief = Brief(
             has_classes, class_weight, estimator.categorical_features, max_bins, len(partitions)
         )
@@ -76,8 +76,8 @@ class Opening:
             estimator._read_targets(values, self.totals[0].weights, len(values))
         self._has_weights = headcount.is_weighted
         self.is_weighted = headcount.is_weighted or bool(self._factors)
-        outline = estimator._outline(schema, classes, n_outputs, self.n_rows)
-        self.outline = outline._replace(rules=outline.rules._replace(max_bins=max_bins))
+        setup = estimator._setup(schema, classes, n_outputs, self.n_rows)
+        self.setup = setup._replace(params=setup.params._replace(max_bins=max_bins))
 
     def _survey(self, brief: Brief) -> tuple[Headcount, Schema]:
         cluster = self._cluster
@@ -111,11 +111,11 @@ class Opening:
         self.totals = list(map(Totals, classes, totals, strict=True))
         return classes
 
-    def open_grove(
+    def open_shard_set(
         self, quotas: Mapping[int, Quota] | None = None, seed: int = 0, earlier: Any = None
-    ) -> Grove:
+    ) -> ShardSet:
         """Bin each partition where it lies, and join those of a worker into a few shards."""
-        cluster, (schema, classes, _, task) = self._cluster, self.outline
+        cluster, (schema, classes, _, task) = self._cluster, self.setup
         quotas = quotas or {number: Quota(n_rows) for number, (n_rows, _) in self.sizes.items()}
         reading = Reading(schema, classes, self._factors, self._has_weights, seed, earlier)
         shared = delayed_once(reading), cluster.as_delayed(self._edges)
@@ -142,12 +142,12 @@ class Opening:
             widest_extremes, [cluster.task(extremes_of, each) for each in shards]
         )
         found = cluster.run([], [extremes, cluster.task(count_edges, self._edges)])[1]
-        binning = binning_of(schema.count_levels(), *found)
-        return Grove(cluster, shards, [int(sizes[group].sum()) for group in groups], binning)
+        binning = binning_of(schema.count_categories(), *found)
+        return ShardSet(cluster, shards, [int(sizes[group].sum()) for group in groups], binning)
 
-    def weigh_partitions(self, grove: Grove) -> dict[int, float]:
+    def weigh_partitions(self, shard_set: ShardSet) -> dict[int, float]:
         """Return the weight of each partition that has any."""
-        peaks = grove.ask([Question(_weights, 0, (), (self.n_partitions,))])[0].peaks
+        peaks = shard_set.ask([Question(_weights, 0, (), (self.n_partitions,))])[0].peaks
         return {number: weight for number, weight in enumerate(peaks.tolist()) if weight > 0}
 
 

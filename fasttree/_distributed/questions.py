@@ -76,8 +76,10 @@ def lowest_of_heaviest(rows: Rows, heaviest: float) -> Answer:
     return Answer(peaks=[-y.min(initial=np.inf, where=is_heavy) for y in rows.targets])
 
 
-def tally(rows: Rows, n_classes: int, scale: Scale, origins: Sequence[float]) -> Answer:
-    return Answer([each.tally(None, 1) for each in rows.reporters(n_classes, scale, origins)])
+def stats(rows: Rows, n_classes: int, scale: Scale, origins: Sequence[float]) -> Answer:
+    return Answer(
+        [each.sum_by_group(None, 1) for each in rows.reporters(n_classes, scale, origins)]
+    )
 
 
 def histogram(
@@ -86,16 +88,16 @@ def histogram(
     """By bin of each column, output and class."""
     ends, by_output = n_bins.cumsum(), []
     for reporter in rows.reporters(n_classes, scale, origins):
-        by_output.append(bins := reporter.count(n_bins))
+        by_output.append(bins := reporter.build_histogram(n_bins))
         for column, codes in rows.shard.wide.items():
             first = ends[column] - n_bins[column]
-            bins[first : ends[column]] = reporter.tally(rows.take(codes), n_bins[column])
+            bins[first : ends[column]] = reporter.sum_by_group(rows.take(codes), n_bins[column])
     return Answer(by_output[0] if len(by_output) == 1 else np.stack(by_output, axis=1))
 
 
 def scatter(rows: Rows, scale: Scale, origins: Sequence[float], means: Sequence[float]) -> Answer:
     pairs = zip(rows.reporters(0, scale, origins), means, strict=True)
-    found = [reporter.scatter(mean) for reporter, mean in pairs]
+    found = [reporter.deviations(mean) for reporter, mean in pairs]
     return Answer([each[0] for each in found], [each[1:] for each in found])
 
 

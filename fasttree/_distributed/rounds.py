@@ -6,17 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.train.boosting import Steps, interaction_bits
-from fasttree._core.train.growing import POOLED_LEVELS, Grown, Rules, load_engine
+from fasttree._core.train.boosting import NewtonParams, interaction_bits
+from fasttree._core.train.growing import POOLED_CATEGORIES, GrownArrays, TreeParams, load_engine
 from fasttree._distributed.cart import new_planner
-from fasttree._distributed.grove import Grove, Inquiry, together
-from fasttree._distributed.growth import Growth, Sprig
+from fasttree._distributed.growth import DriverNode, Growth
 from fasttree._distributed.questions import Answer, Question, by_partition
+from fasttree._distributed.shard_set import Request, ShardSet, together
 from fasttree._distributed.shards import Shard
 from fasttree._distributed.work import Rows, Work, all_rows
 from fasttree._model.boosted import add_trees, starting_raw
 from fasttree._model.objectives import Objective
-from fasttree._model.rounds import Derivatives, Recipe, newton_steps, shrunk_tree, total_loss
+from fasttree._model.rounds import (
+    BoostingParams,
+    Derivatives,
+    newton_steps,
+    shrunk_tree,
+    total_loss,
+)
 from fasttree._model.tree import Floats, Task, Tree
 
 
@@ -25,74 +31,76 @@ class ShardRounds:
 
     def __init__(
         self,
-        grove: Grove,
-        recipe: Recipe,
-        steps: Steps,
-        rules: Rules,
+        shard_set: ShardSet,
+        boosting: BoostingParams,
+        steps: NewtonParams,
+        params: TreeParams,
         task: Task,
         start: Floats,
         n_partitions: int,
         is_weighted: bool,
     ) -> None:
-        self.grove, self.recipe, self.steps = grove, recipe, steps
-        self.rules, self.task = rules, task
-        self.has_hessians = is_weighted or recipe.objective.has_hessians
-        self.n_turns, self._n_partitions = len(start), n_partitions
-        grove.do(_begin, start=start)
+        self.shard_set, self.boosting, self.steps = shard_set, boosting, steps
+        self.params, self.task = params, task
+        self.has_hessians = is_weighted or boosting.objective.has_hessians
+        self.n_trees_per_round, self._n_partitions = len(start), n_partitions
+        shard_set.do(_begin, start=start)
 
     def add_round(self, seed: int) -> list[Tree]:
-        grove, turns = self.grove, range(self.n_turns)
-        grove.do(_derive, objective=self.recipe.objective)
-        sizes = grove.ask([Question(_sizes, turn, (), (self._n_partitions,)) for turn in turns])
+        shard_set, turns = self.shard_set, range(self.n_trees_per_round)
+        shard_set.do(_derive, objective=self.boosting.objective)
+        sizes = shard_set.ask([Question(_sizes, turn, (), (self._n_partitions,)) for turn in turns])
         growths = [NewtonGrowth(self, turn, (seed + turn) % 2**64, sizes[turn]) for turn in turns]
-        grove.do(_round, factors=[growth.factors for growth in growths])
-        grove.pursue(together(growth.grow() for growth in growths))
+        shard_set.do(_round, factors=[growth.factors for growth in growths])
+        shard_set.pursue(together(growth.grow() for growth in growths))
         trees, leaves = [], []
         for growth in growths:
-            grown = growth.harvest()
+            grown = growth.to_arrays()
             values = newton_steps(grown, self.steps)
-            trees.append(shrunk_tree(grown, values, self.recipe, self.task))
-            leaves.append([sprig.keys() for sprig in growth.root.walk() if sprig.is_leaf])
-        grove.do(_add, trees=trees, leaves=leaves)
+            trees.append(shrunk_tree(grown, values, self.boosting, self.task))
+            leaves.append(
+                [driver_node.keys() for driver_node in growth.root.walk() if driver_node.is_leaf]
+            )
+        shard_set.do(_add, trees=trees, leaves=leaves)
         return trees
 
     def losses(self) -> tuple[float, float | None]:
         """Return the mean loss of the training rows, and of those held out if there are any."""
-        asked = Question(_losses, 0, (), (self.recipe.objective, self._n_partitions))
-        totals = self.grove.ask([asked])[0].peaks.reshape(-1, 4).T
+        asked = Question(_losses, 0, (), (self.boosting.objective, self._n_partitions))
+        totals = self.shard_set.ask([asked])[0].peaks.reshape(-1, 4).T
         loss, weight, held_loss, held_weight = (math.fsum(x[x > -np.inf]) for x in totals)
         return loss / weight, held_loss / held_weight if held_weight else None
 
 
 class NewtonGrowth(Growth):
     def __init__(self, rounds: ShardRounds, turn: int, seed: int, sizes: Answer) -> None:
-        grove, rules, task = rounds.grove, rounds.rules._replace(seed=seed), rounds.task
-        super().__init__(grove, turn, rounds.n_turns, rules, task)
-        self.needs_scatter = bool((grove.binning.n_levels > POOLED_LEVELS).any())
+        shard_set, params, task = rounds.shard_set, rounds.params._replace(seed=seed), rounds.task
+        super().__init__(shard_set, turn, rounds.n_trees_per_round, params, task)
+        self.needs_scatter = bool((shard_set.binning.n_categories > POOLED_CATEGORIES).any())
         largest, totals, self._heaviest = sizes.peaks[0], sizes.peaks[2:], sizes.peaks[1]
         total = math.fsum(totals[totals > -np.inf]) if rounds.has_hessians else None
-        self._has_hessians, interactions = rounds.has_hessians, rounds.recipe.interactions
-        planner = new_planner(grove, rules, task, None, False)
+        self._has_hessians, interactions = rounds.has_hessians, rounds.boosting.interactions
+        planner = new_planner(shard_set, params, task, None, False)
         bits = interaction_bits(interactions, task.n_features)
-        self.factors = planner.take_steps(
+        self.factors = planner.set_newton_params(
             sizes.sums[0], largest, total, rounds.steps, bits, interactions.most_columns
         )
-        self.root = Sprig(turn, planner.root(seed, sizes.sums[0]))
+        self.root = DriverNode(turn, planner.root(seed, sizes.sums[0]))
 
-    def grow(self) -> Inquiry[None]:
-        self.root.sprout.weigh(0)
+    def grow(self) -> Request[None]:
+        self.root.remote.set_stats(0)
         histogram, _ = yield from together([self.count(self.root), self.scatter(self.root)])
         self.weigh(self.root, histogram)
-        if self.root.sprout.may_split:
+        if self.root.remote.may_split:
             yield from self.search(self.root, histogram)
         yield from self.grow_below_root()
 
-    def describe(self, sprig: Sprig) -> Inquiry[tuple[Grown, float]]:
+    def describe(self, driver_node: DriverNode) -> Request[tuple[GrownArrays, float]]:
         """Cells round the hessians coarsely, so a leaf's are summed again."""
-        count = hessians = sprig.sprout.count
+        count = hessians = driver_node.remote.count
         if self._has_hessians:
-            hessians = yield from self.patch(sprig).total(count, largest=self._heaviest)
-        gradients = sprig.sprout.tally[:, 1] / self.factors["gradient"]
+            hessians = yield from self.patch(driver_node).total(count, largest=self._heaviest)
+        gradients = driver_node.remote.stats[:, 1] / self.factors["gradient"]
         return {
             "weight": np.array([hessians], float),
             "means": gradients,

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from fasttree._estimators.watching import Watched
 from fasttree._model.tree import Floats
 
-BYTE_LEVELS = 255  # a column of more is wide: its codes, with that of missing values, need more
+BYTE_CATEGORIES = 255  # a column of more is wide: its codes, with that of missing values, need more
 _TURNED_ROWS = 4096  # at a time, which stay in the cache
 
 
 class Binning(NamedTuple):
     """By column. The code after the known ones is that of missing values."""
 
-    n_levels: NDArray[np.int32]  # 0 if it is ordered
+    n_categories: NDArray[np.int32]  # 0 if it is ordered
     n_known: NDArray[np.int32]
     extremes: Floats  # the lowest and then the highest value, by column and code
 

@@ -124,8 +124,8 @@ def _survey_table(
 ) -> tuple[tuple[Hashable, ...] | None, list[Finding], list[NDArray[Any] | None]]:
     if (schema := brief.schema) is not None:
         numbers = [column for block in read_dense_table(X, schema, "X") for column in block.T]
-        pairs = zip(numbers, schema.count_levels(), strict=True)
-        return None, [], [None if n_levels else column for column, n_levels in pairs]
+        pairs = zip(numbers, schema.count_categories(), strict=True)
+        return None, [], [None if n_categories else column for column, n_categories in pairs]
     table = open_training_table(X)
     names = table.names if isinstance(table, Frame) else None
     declared = declared_categorical(brief.categorical_features, names, table.shape[1])

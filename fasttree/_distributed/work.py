@@ -59,7 +59,7 @@ class Rows:
 
     def reporters(self, n_classes: int, scale: Scale, origins: Sequence[float]) -> list[Any]:
         """One for each output."""
-        reporter, codes = load_engine().Reporter, self.shard.codes
+        reporter, codes = load_engine().ShardNode, self.shard.codes
         if self.work.cells:
             return [reporter(codes, self.index, self.work.cells[self.tree], None, 0, scale)]
         return [
@@ -83,7 +83,7 @@ def all_rows(shard: Shard) -> Index:
     return np.arange(len(shard.codes), dtype=np.uint32)
 
 
-def plant(shard: Shard, _work: Work, n_trees: int) -> Work:
+def init_roots(shard: Shard, _work: Work, n_trees: int) -> Work:
     return Work(dict.fromkeys(range(n_trees), all_rows(shard)), [shard.weights] * n_trees)
 
 
@@ -95,8 +95,8 @@ class Division(NamedTuple):
 
 
 def divide(shard: Shard, work: Work, divisions: Sequence[Division]) -> Work:
-    rows, part_rows = work.rows.copy(), load_engine().part_rows
+    rows, partition_row_ids = work.rows.copy(), load_engine().partition_row_ids
     for key, column, sides, (left, right) in divisions:
         codes = shard.column(column)
-        rows[left], rows[right] = part_rows(codes, sides, rows.pop(key))
+        rows[left], rows[right] = partition_row_ids(codes, sides, rows.pop(key))
     return work._replace(rows=rows)

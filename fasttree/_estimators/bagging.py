@@ -7,33 +7,33 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.train.growing import Grown, Plan, grow_trees
+from fasttree._core.train.growing import GrownArrays, TreeJob, grow_trees
 from fasttree._core.tree.packing import narrowed
-from fasttree._estimators.models import Lesson
+from fasttree._estimators.models import FitData
 from fasttree._estimators.progress import progress
-from fasttree._estimators.rules import draw_seed
+from fasttree._estimators.tree_params import draw_seed
 from fasttree._inputs.errors import warn
 from fasttree._inputs.weights import Weights, weigh_classes
 from fasttree._model.arrays import pack
 from fasttree._model.out_of_bag import check_left_out
 from fasttree._model.pruning import prune
-from fasttree._model.samples import MAX_DRAWS, Sample, Source, checksum_of
+from fasttree._model.samples import MAX_DRAWS, SampleSource, TreeSample, checksum_of
 from fasttree._model.tree import Task, Tree
 
 _FEW_DRAWS = 10
 
 
 def grow_forest(
-    forest: Any, lesson: Lesson, earlier: list[Sample | None]
-) -> list[tuple[Tree, Sample]]:
+    forest: Any, fit_data: FitData, earlier: list[TreeSample | None]
+) -> list[tuple[Tree, TreeSample]]:
     """Return the trees that follow the earlier ones, up to `n_estimators`."""
-    training = lesson.training
-    source = _source(forest, lesson, earlier)
+    training = fit_data.training
+    source = _source(forest, fit_data, earlier)
     n_draws = 0
     if forest.bootstrap:
         n_draws = count_draws(forest.max_samples, training.weights, source.n_rows)
     if forest.oob_score:
-        labels = training.targets if lesson.classes else None
+        labels = training.targets if fit_data.classes else None
         check_left_out(source.chances, n_draws, int(forest.n_estimators), labels)
     draw = source.drawer()
     balances = n_draws and getattr(forest, "class_weight", None) == "balanced_subsample"
@@ -42,24 +42,24 @@ def grow_forest(
     def weigh(seed: int) -> Weights | None:
         weights = draw(seed, n_draws) if n_draws else copy(training.weights)
         if balances:
-            return weigh_classes("balanced", lesson.classes, training.targets, weights)  # type: ignore[arg-type]
+            return weigh_classes("balanced", fit_data.classes, training.targets, weights)  # type: ignore[arg-type]
         return weights
 
-    def tend(number: int, grow: Callable[[Plan], Grown]) -> tuple[Tree, Sample]:
-        sample = Sample(source, seeds[number], n_draws)
-        rules = lesson.rules._replace(seed=sample.seed)
-        grown = grow(Plan(rules, weigh(sample.seed), keeps_rows=source.targets is not None))
+    def tend(number: int, grow: Callable[[TreeJob], GrownArrays]) -> tuple[Tree, TreeSample]:
+        sample = TreeSample(source, seeds[number], n_draws)
+        params = fit_data.params._replace(seed=sample.seed)
+        grown = grow(TreeJob(params, weigh(sample.seed), keeps_rows=source.targets is not None))
         if (rows := grown.pop("rows", None)) is not None:
             weights = weigh(sample.seed)
             kept = np.ones(len(rows)) if weights is None else weights[rows]
             sample = sample._replace(rows=narrowed(rows), weights=narrowed(kept))
-        tree = finish_member(forest, grown, lesson.task)
+        tree = finish_member(forest, grown, fit_data.task)
         advance(1)
         return tree, sample
 
     shared = training._replace(weights=None) if n_draws and not balances else training
     with progress(forest.verbose, len(seeds), "tree") as advance:
-        return grow_trees(shared, lesson.rules, len(seeds), tend, forest.n_jobs)
+        return grow_trees(shared, fit_data.params, len(seeds), tend, forest.n_jobs)
 
 
 def member_seeds(forest: Any, n_earlier: int) -> list[int]:
@@ -68,14 +68,14 @@ def member_seeds(forest: Any, n_earlier: int) -> list[int]:
     return list(sequence.generate_state(int(forest.n_estimators))[n_earlier:].tolist())
 
 
-def finish_member(forest: Any, grown: Grown, task: Task) -> Tree:
+def finish_member(forest: Any, grown: GrownArrays, task: Task) -> Tree:
     tree = prune(Tree(pack(grown), task), float(forest.ccp_alpha))
     return Tree(tree.arrays, task)  # without what pruning worked out
 
 
-def _source(forest: Any, lesson: Lesson, earlier: list[Sample | None]) -> Source:
-    targets, weights = lesson.training.targets, lesson.training.weights
-    source = Source(
+def _source(forest: Any, fit_data: FitData, earlier: list[TreeSample | None]) -> SampleSource:
+    targets, weights = fit_data.training.targets, fit_data.training.weights
+    source = SampleSource(
         len(targets),
         checksum_of(targets),
         narrowed(weights.copy()) if forest.bootstrap and weights is not None else None,

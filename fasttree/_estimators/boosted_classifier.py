@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.boosters import Booster, EarlyStopping, InteractionCst, Scoring
-from fasttree._estimators.models import Lesson
+from fasttree._estimators.boosters import BaseBooster, EarlyStopping, InteractionCst, Scoring
+from fasttree._estimators.models import FitData
 from fasttree._estimators.parameters import CategoricalFeatures, MonotonicCst, OnUnseen, Seed
 from fasttree._estimators.scores import place_labels
 from fasttree._estimators.tasks import Classifier, ClassWeight
@@ -15,7 +15,7 @@ from fasttree._inputs.weights import Weights, weigh_classes
 from fasttree._model.tree import Floats
 
 
-class HistGradientBoostingClassifier(Classifier, Booster):
+class HistGradientBoostingClassifier(Classifier, BaseBooster):
     """Gradient-boosted trees on binned columns: one a round for two classes, else one a class.
 
     Parameters
@@ -88,12 +88,12 @@ class HistGradientBoostingClassifier(Classifier, Booster):
         self._keep_parameters(locals())
 
     def _read_validation(
-        self, y: Any, weights: Weights | None, n_rows: int, lesson: Lesson
+        self, y: Any, weights: Weights | None, n_rows: int, fit_data: FitData
     ) -> tuple[NDArray[Any], Weights | None]:
-        places = place_labels(y, lesson.classes, n_rows)
+        places = place_labels(y, fit_data.classes, n_rows)
         if (places < 0).any():
             raise ValueError(f"y_val has a class that y lacks, first in row {places.argmin()}.")
-        return places[:, 0], weigh_classes(self.class_weight, lesson.classes, places, weights)
+        return places[:, 0], weigh_classes(self.class_weight, fit_data.classes, places, weights)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest class of each row."""

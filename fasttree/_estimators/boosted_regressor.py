@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.boosters import Booster, EarlyStopping, InteractionCst, Scoring
-from fasttree._estimators.models import Lesson, Targets
+from fasttree._estimators.boosters import BaseBooster, EarlyStopping, InteractionCst, Scoring
+from fasttree._estimators.models import FitData, Targets
 from fasttree._estimators.parameters import CategoricalFeatures, MonotonicCst, OnUnseen, Seed
 from fasttree._estimators.scores import read_outputs
 from fasttree._estimators.tasks import Regressor
@@ -20,7 +20,7 @@ Loss = Literal["squared_error", "absolute_error", "quantile", "poisson", "gamma"
 _LARGEST = 1e250  # so that sums of weighted errors stay finite
 
 
-class HistGradientBoostingRegressor(Regressor, Booster):
+class HistGradientBoostingRegressor(Regressor, BaseBooster):
     """Gradient-boosted regression trees on binned columns.
 
     Parameters
@@ -71,7 +71,7 @@ class HistGradientBoostingRegressor(Regressor, Booster):
         return Targets(self._checked(read_values(y, n_rows), weights), [], weights)
 
     def _read_validation(
-        self, y: Any, weights: Weights | None, n_rows: int, lesson: Lesson
+        self, y: Any, weights: Weights | None, n_rows: int, fit_data: FitData
     ) -> tuple[NDArray[Any], Weights | None]:
         return self._checked(read_outputs(y, 1, n_rows), weights)[:, 0], weights
 

@@ -7,23 +7,23 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import Rules
+from fasttree._core.train.growing import TreeParams
 from fasttree._estimators.agreement import check_warm_start
 from fasttree._estimators.base import SetByFit
-from fasttree._estimators.models import Lesson, Model, Outline
+from fasttree._estimators.models import FitData, FitSetup, Model
 from fasttree._estimators.parameters import BOOSTING, MAX_TREES, Seed
 from fasttree._estimators.progress import progress
-from fasttree._estimators.rules import count_leaves, draw_seed
-from fasttree._estimators.stopping import Stopper
+from fasttree._estimators.stopping import EarlyStopper
+from fasttree._estimators.tree_params import count_leaves, draw_seed
 from fasttree._estimators.watching import Validation, choose_validation
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import read_interactions
 from fasttree._inputs.weights import Weights
-from fasttree._model.boosted import Boosted, starting_raw
+from fasttree._model.boosted import BoostedTrees, starting_raw
 from fasttree._model.objectives import Objective, objective_named
-from fasttree._model.rounds import Recipe, open_rounds
+from fasttree._model.rounds import BoostingParams, open_rounds
 from fasttree._model.tree import Floats, Tree
-from fasttree._saving.state import Learned, State, is_vector, shared_state
+from fasttree._saving.state import FittedState, State, is_vector, shared_state
 
 InteractionCst = Literal["pairwise", "no_interactions"] | Iterable[Iterable[Any]] | None
 EarlyStopping = bool | Literal["auto"]
@@ -33,7 +33,7 @@ _STOPPING_ROWS = 10_000  # more, and "auto" stops early
 _SEED_STEP = 0x9E3779B1  # from a round's seeds to the next's, beyond any number of classes
 
 
-class Booster(Model):
+class BaseBooster(Model):
     """Fitting, and the methods that do not depend on the kind of target."""
 
     _max_trees = MAX_TREES
@@ -65,7 +65,7 @@ class Booster(Model):
     do_early_stopping_: bool
     train_score_: Floats
     validation_score_: Floats
-    _boosted: Boosted = SetByFit()  # type: ignore[assignment]
+    _boosted: BoostedTrees = SetByFit()  # type: ignore[assignment]
     _objective: Objective
     _origin: State  # the loss, quantile and seed that the trees were grown by
     _known: tuple[object, Floats] | None = None  # a table whose raw predictions are at hand
@@ -85,40 +85,40 @@ class Booster(Model):
         `X`, `y` and `sample_weight` are as for a single tree, but `X` is dense and `y` has one
         column. The other three are rows to judge early stopping by, in place of a part of those.
         """
-        lesson = self._read_lesson(X, y, sample_weight)
-        outline, origin, recipe = self._prepare(lesson.outline)
-        lesson, objective = lesson._replace(task=outline.task), recipe.objective
+        fit_data = self._read_fit_data(X, y, sample_weight)
+        setup, origin, boosting = self._prepare(fit_data.setup)
+        fit_data, objective = fit_data._replace(task=setup.task), boosting.objective
         given = Validation(X_val, y_val, sample_weight_val)
-        stops = self._stops_early(len(lesson.training.targets), given)
-        lesson, watched = choose_validation(self, lesson, X, given, origin["seed"], stops)
+        stops = self._stops_early(len(fit_data.training.targets), given)
+        fit_data, watched = choose_validation(self, fit_data, X, given, origin["seed"], stops)
 
-        training = lesson.training
+        training = fit_data.training
         if self._is_warm:
             trees, start = list(self._boosted.trees), self._boosted.start
-            raw = self._boosted.raw_by_turn(lesson.rows(), self.n_jobs)
+            raw = self._boosted.raw_by_turn(fit_data.rows(), self.n_jobs)
         else:
             trees, start = [], objective.start(training.targets[:, 0], training.weights)
             raw = starting_raw(start, len(training.targets))
         extras = origin | {"start": start, "do_early_stopping_": stops}
-        stopper = Stopper(self, outline, watched, objective, extras, trees)
-        with open_rounds(training, outline.rules, outline.task, recipe, raw, self.n_jobs) as rounds:
-            self._boost(outline, rounds, stopper, extras, trees)
+        stopper = EarlyStopper(self, setup, watched, objective, extras, trees)
+        with open_rounds(training, setup.params, setup.task, boosting, raw, self.n_jobs) as rounds:
+            self._boost(setup, rounds, stopper, extras, trees)
         return self
 
-    def _prepare(self, outline: Outline) -> tuple[Outline, State, Recipe]:
+    def _prepare(self, setup: FitSetup) -> tuple[FitSetup, State, BoostingParams]:
         """Whatever the loss, the trees are regression trees."""
-        task = outline.task._replace(class_counts=(), criterion="squared_error")
-        origin = self._choose_origin(outline := outline._replace(task=task))
-        recipe = Recipe(
-            _objective_of(origin, outline.classes),
+        task = setup.task._replace(class_counts=(), criterion="squared_error")
+        origin = self._choose_origin(setup := setup._replace(task=task))
+        boosting = BoostingParams(
+            _objective_of(origin, setup.classes),
             float(self.learning_rate),
             float(self.l2_regularization),
-            read_interactions(self.interaction_cst, outline.schema),
+            read_interactions(self.interaction_cst, setup.schema),
         )
-        return outline, origin, recipe
+        return setup, origin, boosting
 
     def _boost(
-        self, outline: Outline, rounds: Any, stopper: Stopper, extras: State, trees: list[Tree]
+        self, setup: FitSetup, rounds: Any, stopper: EarlyStopper, extras: State, trees: list[Tree]
     ) -> None:
         """Extend the trees until the stopper or `max_iter` ends it, and adopt the best rounds."""
         first, end = len(trees) // len(extras["start"]), int(self.max_iter)
@@ -130,11 +130,11 @@ class Booster(Model):
                 advance(1, stopper.note)
                 if is_done:
                     break
-        learned = Learned(outline.schema, outline.classes, stopper.best_trees())
+        learned = FittedState(setup.schema, setup.classes, stopper.best_trees())
         self._adopt(learned, extras | stopper.scores())
 
-    def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> Rules:
-        return Rules(
+    def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> TreeParams:
+        return TreeParams(
             criterion="newton",
             max_depth=min(int(self.max_depth or n_rows), n_rows),
             min_samples_split=2,
@@ -148,22 +148,22 @@ class Booster(Model):
             max_bins=int(self.max_bins),
         )
 
-    def _choose_origin(self, outline: Outline) -> State:
+    def _choose_origin(self, setup: FitSetup) -> State:
         """A warm start keeps the seed, and so the same rows held out."""
         quantile = getattr(self, "quantile", None) if self.loss == "quantile" else None
         if self.loss == "quantile" and quantile is None:
             raise ValueError("loss='quantile' needs a quantile from 0 to 1, such as quantile=0.9.")
         origin = {"loss": str(self.loss), "quantile": None if quantile is None else float(quantile)}
-        n_turns = _objective_of(origin, outline.classes).n_raws
-        if int(self.max_iter) * n_turns > MAX_TREES:
+        n_trees_per_round = _objective_of(origin, setup.classes).n_raws
+        if int(self.max_iter) * n_trees_per_round > MAX_TREES:
             raise ValueError(
-                f"max_iter={self.max_iter} with {n_turns} tree(s) a round asks for more than "
-                f"{MAX_TREES:,} trees. Lower it."
+                f"max_iter={self.max_iter} with {n_trees_per_round} tree(s) a round asks for more "
+                f"than {MAX_TREES:,} trees. Lower it."
             )
         if not self._is_warm:
             return origin | {"seed": draw_seed(self.random_state, samples=self.max_features < 1)}
         before = shared_state(self._schema, self._classes, self._boosted.trees[0].task)
-        after = shared_state(outline.schema, outline.classes, outline.task)
+        after = shared_state(setup.schema, setup.classes, setup.task)
         check_warm_start(before | self._origin, after | origin)
         if self.max_iter < self.n_iter_:
             raise ValueError(
@@ -185,7 +185,7 @@ class Booster(Model):
         return bool(self.early_stopping)
 
     def _read_validation(
-        self, y: Any, weights: Weights | None, n_rows: int, lesson: Lesson
+        self, y: Any, weights: Weights | None, n_rows: int, fit_data: FitData
     ) -> tuple[NDArray[Any], Weights | None]:
         """Return a given set's targets as the lesson has its own, and their weights."""
         raise NotImplementedError
@@ -226,13 +226,13 @@ class Booster(Model):
         """Each column's share of the gain of all splits."""
         return self._boosted.feature_importances()
 
-    def _learned(self) -> Learned:
-        return Learned(self._schema, self._classes, self._boosted.trees)
+    def _fitted_state(self) -> FittedState:
+        return FittedState(self._schema, self._classes, self._boosted.trees)
 
     def _extras(self) -> State:
         return super()._extras() | self._origin | {"start": self._boosted.start}
 
-    def _are_sound(self, extras: State, learned: Learned) -> bool:
+    def _are_sound(self, extras: State, learned: FittedState) -> bool:
         start = extras["start"]
         return (
             extras.keys() == {*self._extra_names, "loss", "quantile", "seed", "start"}
@@ -248,13 +248,13 @@ class Booster(Model):
             and not any(tree.has_surrogates or tree.is_oblique for tree in learned.trees)
         )
 
-    def _adopt(self, learned: Learned, extras: State) -> None:
+    def _adopt(self, learned: FittedState, extras: State) -> None:
         origin = {name: extras[name] for name in ("loss", "quantile", "seed")}
         self._set_fitted(
             self._derive(learned)
             | self._extras_in(extras)
             | {
-                "_boosted": Boosted(learned.trees, extras["start"].astype(np.float64)),
+                "_boosted": BoostedTrees(learned.trees, extras["start"].astype(np.float64)),
                 "_objective": _objective_of(origin, learned.classes),
                 "_origin": origin,
             }

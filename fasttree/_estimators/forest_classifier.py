@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
 from fasttree._estimators.forests import Forest, OobScore
-from fasttree._estimators.models import Lesson
+from fasttree._estimators.models import FitData
 from fasttree._estimators.parameters import (
     SUBSAMPLE_WEIGHTING,
     CategoricalFeatures,
@@ -71,9 +71,9 @@ class ForestClassifier(Classifier, Forest):
             return heaviest(quick, self.n_outputs_)
         return ensemble.heaviest_classes(self._read_table(X), self.n_jobs)
 
-    def _compare_out_of_bag(self, means: Floats, lesson: Lesson) -> tuple[Floats, Any, Any]:
-        codes: Any = lesson.training.targets
-        classes: Any = lesson.classes
+    def _compare_out_of_bag(self, means: Floats, fit_data: FitData) -> tuple[Floats, Any, Any]:
+        codes: Any = fit_data.training.targets
+        classes: Any = fit_data.classes
         places, shaped = heaviest(means, len(classes)), means
         if len(classes) == 1:
             classes, codes = classes[0], codes[:, 0]

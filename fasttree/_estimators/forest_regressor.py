@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._estimators.forests import Forest, OobScore
-from fasttree._estimators.models import Lesson
+from fasttree._estimators.models import FitData
 from fasttree._estimators.parameters import (
     CategoricalFeatures,
     MaxFeatures,
@@ -69,8 +69,8 @@ class ForestRegressor(Regressor, Forest):
         found = ensemble.quantiles(model._read_table(X), levels.ravel(), model.n_jobs)
         return _by_row(found if levels.ndim else found[:, :, 0])
 
-    def _compare_out_of_bag(self, means: Floats, lesson: Lesson) -> tuple[Floats, Any, Any]:
-        return _by_row(means), _by_row(lesson.training.targets), _by_row(means)
+    def _compare_out_of_bag(self, means: Floats, fit_data: FitData) -> tuple[Floats, Any, Any]:
+        return _by_row(means), _by_row(fit_data.training.targets), _by_row(means)
 
     def _default_score(self, y: Any, predicted: Any, weights: Weights | None) -> float:
         return r_squared(y, predicted, weights)

@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 from fasttree._estimators.agreement import check_warm_start, difference
 from fasttree._estimators.bagging import grow_forest
 from fasttree._estimators.base import SetByFit
-from fasttree._estimators.models import Lesson, Model, Outline
+from fasttree._estimators.models import FitData, FitSetup, Model
 from fasttree._estimators.parameters import AMOUNT, MAX_TREES, Seed, Splitter
 from fasttree._estimators.trees import DecisionTree
 from fasttree._inputs.errors import warn
 from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.weights import Weights, read_weights
-from fasttree._model.bagged import Bagged
+from fasttree._model.bagged import BaggedTrees
 from fasttree._model.out_of_bag import out_of_bag_means, permutation_importances
 from fasttree._model.prediction import count_rows
-from fasttree._model.samples import Redrawer, Sample
+from fasttree._model.samples import BootstrapSampler, TreeSample
 from fasttree._model.tree import Floats, Tree
 from fasttree._saving.samples import are_sound_samples, samples_from, samples_state
-from fasttree._saving.state import Learned, State, is_count, shared_state
+from fasttree._saving.state import FittedState, State, is_count, shared_state
 
 OobScore = bool | Callable[[Any, Any], float]
 
@@ -45,7 +45,7 @@ class Forest(Model):
 
     estimators_: list[Any] = SetByFit()  # type: ignore[assignment]
     oob_score_: float
-    _ensemble: Bagged
+    _ensemble: BaggedTrees
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. If that fails or is interrupted, the estimator stays as it was.
@@ -53,29 +53,29 @@ class Forest(Model):
         `X` and `y` are as for a single tree. With `bootstrap`, a row's weight is its chance of
         being drawn; without, it counts as in a single tree.
         """
-        lesson = self._read_lesson(X, y, sample_weight)
+        fit_data = self._read_fit_data(X, y, sample_weight)
         self._check_bootstrap()
-        members = self._warm_members(lesson.outline)
+        members = self._warm_members(fit_data.setup)
         if len(members) < self.n_estimators:
-            grown = grow_forest(self, lesson, [_sample_of(member) for member in members])
+            grown = grow_forest(self, fit_data, [_sample_of(member) for member in members])
             trees, samples = zip(*grown, strict=True)
-            members += self._grown_members(lesson.outline, list(trees), list(samples))
-        attributes = self._attributes_of(lesson.outline, members)
+            members += self._grown_members(fit_data.setup, list(trees), list(samples))
+        attributes = self._attributes_of(fit_data.setup, members)
         if self.oob_score:
-            weights = read_weights(sample_weight, len(lesson.training.targets))
-            attributes |= self._score_out_of_bag(attributes["_ensemble"], lesson, weights)
+            weights = read_weights(sample_weight, len(fit_data.training.targets))
+            attributes |= self._score_out_of_bag(attributes["_ensemble"], fit_data, weights)
         self._set_fitted(attributes)
         return self
 
     def _grown_members(
-        self, outline: Outline, trees: list[Tree], samples: list[Sample | None]
+        self, setup: FitSetup, trees: list[Tree], samples: list[TreeSample | None]
     ) -> list[Any]:
-        learned = Learned(outline.schema, outline.classes, trees)
-        return self._make_members(learned, samples, outline.rules.max_features)
+        learned = FittedState(setup.schema, setup.classes, trees)
+        return self._make_members(learned, samples, setup.params.max_features)
 
-    def _attributes_of(self, source: Outline | Learned, members: list[Any]) -> dict[str, Any]:
+    def _attributes_of(self, source: FitSetup | FittedState, members: list[Any]) -> dict[str, Any]:
         ensemble = _ensemble_of(members)
-        learned = Learned(source.schema, source.classes, ensemble.trees)
+        learned = FittedState(source.schema, source.classes, ensemble.trees)
         return self._derive(learned) | {"estimators_": members, "_ensemble": ensemble}
 
     @property
@@ -88,7 +88,7 @@ class Forest(Model):
         if not self.bootstrap and self.oob_score:
             raise ValueError("Out of bag estimation only available if bootstrap=True.")
 
-    def _warm_members(self, outline: Outline) -> list[Any]:
+    def _warm_members(self, setup: FitSetup) -> list[Any]:
         if not (self._is_warm and self.estimators_):
             return []
         members = list(self.estimators_)
@@ -98,7 +98,7 @@ class Forest(Model):
                 f"{len(members)} trees that the forest has."
             )
         before = shared_state(self._schema, self._classes, self._current().trees[0].task)
-        check_warm_start(before, shared_state(outline.schema, outline.classes, outline.task))
+        check_warm_start(before, shared_state(setup.schema, setup.classes, setup.task))
         if self.n_estimators == len(members):
             warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
         return members
@@ -114,7 +114,7 @@ class Forest(Model):
         return {name: getattr(self, name) for name in shared - {"class_weight", "verbose"}}
 
     def _make_members(
-        self, learned: Learned, samples: list[Sample | None], max_features: int
+        self, learned: FittedState, samples: list[TreeSample | None], max_features: int
     ) -> list[Any]:
         parameters = self._member_parameters()
         extras = {"max_features_": max_features, "ccp_alpha_": float(parameters["ccp_alpha"])}
@@ -126,7 +126,7 @@ class Forest(Model):
             members.append(member)
         return members
 
-    def _current(self) -> Bagged:
+    def _current(self) -> BaggedTrees:
         """Users slice, extend and edit `estimators_`, and the forest is whatever it then holds."""
         trees = [member.tree_ for member in self.estimators_]
         ensemble = self._ensemble
@@ -146,7 +146,7 @@ class Forest(Model):
         quick = self._quick_mean(ensemble, X)
         return ensemble.total(self._read_table(X), self.n_jobs) if quick is None else quick
 
-    def _quick_mean(self, ensemble: Bagged, X: Any) -> Floats | None:
+    def _quick_mean(self, ensemble: BaggedTrees, X: Any) -> Floats | None:
         """Return None unless `X` is a short matrix of floats."""
         return ensemble.adder.total(X, min(self._quick_rows, ensemble.quick_rows))
 
@@ -184,9 +184,9 @@ class Forest(Model):
         return permutation_importances(ensemble, table, targets, model.n_jobs)
 
     def _score_out_of_bag(
-        self, ensemble: Bagged, lesson: Lesson, weights: Weights | None
+        self, ensemble: BaggedTrees, fit_data: FitData, weights: Weights | None
     ) -> dict[str, Any]:
-        means = out_of_bag_means(ensemble, lesson.rows(), lesson.training.targets, self.n_jobs)
+        means = out_of_bag_means(ensemble, fit_data.rows(), fit_data.training.targets, self.n_jobs)
         scored = ~np.isnan(means[:, 0])
         if not scored.all():
             warn(
@@ -196,7 +196,7 @@ class Forest(Model):
             )
         if weights is not None:
             scored &= weights > 0
-        shaped, y, predicted = self._compare_out_of_bag(means, lesson)
+        shaped, y, predicted = self._compare_out_of_bag(means, fit_data)
         if not scored.any():
             score = np.nan
         elif callable(self.oob_score):
@@ -209,7 +209,7 @@ class Forest(Model):
             "oob_score_": float(score) if isinstance(score, Real) else score,
         }
 
-    def _compare_out_of_bag(self, means: Floats, lesson: Lesson) -> tuple[Floats, Any, Any]:
+    def _compare_out_of_bag(self, means: Floats, fit_data: FitData) -> tuple[Floats, Any, Any]:
         """Return the means as users get them, the targets, and what the means predict."""
         raise NotImplementedError
 
@@ -227,7 +227,7 @@ class Forest(Model):
         samples = [sample for sample in self._current().samples if sample is not None]
         if len(samples) < len(self.estimators_):
             raise AttributeError("estimators_ has a tree from Dask, or one that no forest grew.")
-        counts = map(Redrawer(samples), samples)
+        counts = map(BootstrapSampler(samples), samples)
         return [np.arange(len(each), dtype=np.int32).repeat(each.astype(int)) for each in counts]
 
     def __len__(self) -> int:
@@ -242,8 +242,8 @@ class Forest(Model):
     def __iter__(self) -> Any:
         return iter(self.estimators_)
 
-    def _learned(self) -> Learned:
-        return Learned(self._schema, self._classes, self._current().trees)
+    def _fitted_state(self) -> FittedState:
+        return FittedState(self._schema, self._classes, self._current().trees)
 
     def _extras(self) -> State:
         return super()._extras() | {
@@ -251,7 +251,7 @@ class Forest(Model):
             "samples": samples_state(self._current().samples),
         }
 
-    def _are_sound(self, extras: State, learned: Learned) -> bool:
+    def _are_sound(self, extras: State, learned: FittedState) -> bool:
         means = extras.get(self._oob_name, np.zeros(1))
         return (
             extras.keys() <= {*self._extra_names, "max_features", "samples"}
@@ -261,16 +261,16 @@ class Forest(Model):
             and are_sound_samples(extras["samples"], learned.trees)
         )
 
-    def _adopt(self, learned: Learned, extras: State) -> None:
+    def _adopt(self, learned: FittedState, extras: State) -> None:
         samples = samples_from(extras["samples"], learned.trees)
         members = self._make_members(learned, samples, extras["max_features"])
         self._set_fitted(self._attributes_of(learned, members) | self._extras_in(extras))
 
 
-def _sample_of(member: Any) -> Sample | None:
-    sample: Sample | None = vars(member).get("_sample")
+def _sample_of(member: Any) -> TreeSample | None:
+    sample: TreeSample | None = vars(member).get("_sample")
     return sample
 
 
-def _ensemble_of(members: list[Any]) -> Bagged:
-    return Bagged([member.tree_ for member in members], list(map(_sample_of, members)))
+def _ensemble_of(members: list[Any]) -> BaggedTrees:
+    return BaggedTrees([member.tree_ for member in members], list(map(_sample_of, members)))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import Rules, TrainingSet
+from fasttree._core.train.growing import TrainingSet, TreeParams
 from fasttree._estimators.base import Estimator, SetByFit, warn_of_column_vector
 from fasttree._estimators.parameters import (
     CategoricalFeatures,
@@ -13,8 +13,8 @@ from fasttree._estimators.parameters import (
     OnUnseen,
     check_parameters,
 )
-from fasttree._estimators.rules import resolve_directions, resolve_rules
 from fasttree._estimators.scores import place_labels, read_outputs
+from fasttree._estimators.tree_params import resolve_directions, resolve_rules
 from fasttree._inputs.errors import DataError
 from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.schema import Schema
@@ -32,7 +32,7 @@ from fasttree._model.one_row import RowPredictor
 from fasttree._model.prediction import QUICK_ROWS
 from fasttree._model.tree import Task
 from fasttree._saving.errors import ModelFileError, check_version, version_state
-from fasttree._saving.state import Learned, from_state, to_state
+from fasttree._saving.state import FittedState, from_state, to_state
 
 
 class Targets(NamedTuple):
@@ -43,27 +43,27 @@ class Targets(NamedTuple):
     weights: Weights | None
 
 
-class Outline(NamedTuple):
+class FitSetup(NamedTuple):
     """What is settled before any tree grows."""
 
     schema: Schema
     classes: list[NDArray[Any]]
-    rules: Rules
+    params: TreeParams
     task: Task
 
 
-class Lesson(NamedTuple):
+class FitData(NamedTuple):
     """The arguments of `fit`, checked and read."""
 
     schema: Schema
     classes: list[NDArray[Any]]
     training: TrainingSet
-    rules: Rules
+    params: TreeParams
     task: Task
 
     @property
-    def outline(self) -> Outline:
-        return Outline(self.schema, self.classes, self.rules, self.task)
+    def setup(self) -> FitSetup:
+        return FitSetup(self.schema, self.classes, self.params, self.task)
 
     def rows(self) -> Blocks | SparseRows:
         """Return the table in the form that prediction takes."""
@@ -72,7 +72,7 @@ class Lesson(NamedTuple):
 
 
 class Model(Estimator):
-    """A fitted model is a `Learned` and a few extra attributes. All others follow from those."""
+    """A fitted model is a `FittedState` and a few extra attributes, from which the rest follow."""
 
     __slots__ = ("_twin",)  # in `vars` it would make a cycle, and models would be freed late
 
@@ -117,7 +117,7 @@ class Model(Estimator):
     def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
         raise NotImplementedError
 
-    def _read_lesson(self, X: Any, y: Any, sample_weight: Any) -> Lesson:
+    def _read_fit_data(self, X: Any, y: Any, sample_weight: Any) -> FitData:
         check_parameters(self)
         table = open_training_table(X)
         check_row_order(X=X, y=y, sample_weight=sample_weight)
@@ -135,7 +135,7 @@ class Model(Estimator):
         ):
             schema = self._schema  # so that codes mean what they do to the earlier trees
             numbers = read_dense_table(X, schema, type(self).__name__)
-        _, _, rules, task = self._outline(schema, classes, targets.shape[1], n_rows)
+        _, _, params, task = self._setup(schema, classes, targets.shape[1], n_rows)
         if not isinstance(numbers, list) and needer:
             raise DataError(
                 f"X is sparse, and {needer} needs a dense table. Pass X.toarray(). Decision trees "
@@ -146,27 +146,29 @@ class Model(Estimator):
             and len(getattr(y, "shape", None) or np.asarray(y, object).shape) == 2
         ):
             warn_of_column_vector()
-        training = TrainingSet(numbers, schema.count_levels(), targets, task.class_counts, weights)
-        return Lesson(schema, classes, training, rules, task)
+        training = TrainingSet(
+            numbers, schema.count_categories(), targets, task.class_counts, weights
+        )
+        return FitData(schema, classes, training, params, task)
 
-    def _outline(
+    def _setup(
         self, schema: Schema, classes: list[NDArray[Any]], n_outputs: int, n_rows: int
-    ) -> Outline:
+    ) -> FitSetup:
         if n_outputs > 1 and not self._takes_outputs:
             raise ValueError(
                 f"y should be a 1d array, but has {n_outputs} columns. Fit a model for each."
             )
         counts = tuple(map(len, classes))
         directions = resolve_directions(self.monotonic_cst, schema, n_outputs, counts)
-        rules = self._resolve_rules(n_rows, schema, directions)
-        task = Task(schema.n_columns, n_outputs, counts, rules.criterion, directions)
-        return Outline(schema, classes, rules, task)
+        params = self._resolve_rules(n_rows, schema, directions)
+        task = Task(schema.n_columns, n_outputs, counts, params.criterion, directions)
+        return FitSetup(schema, classes, params, task)
 
     @property
     def _is_warm(self) -> bool:
         return bool(getattr(self, "warm_start", False)) and self.__sklearn_is_fitted__()
 
-    def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> Rules:
+    def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> TreeParams:
         return resolve_rules(self, n_rows, schema, directions)
 
     def _dense_for(self) -> str | None:
@@ -204,7 +206,7 @@ class Model(Estimator):
         classes = vars(self)["classes_"]
         return list(map(np.asarray, [classes] if self.n_outputs_ == 1 else classes))
 
-    def _learned(self) -> Learned:
+    def _fitted_state(self) -> FittedState:
         raise NotImplementedError
 
     def _extras(self) -> dict[str, Any]:
@@ -213,11 +215,11 @@ class Model(Estimator):
     def _extras_in(self, state: dict[str, Any]) -> dict[str, Any]:
         return {name: state[name] for name in self._extra_names if name in state}
 
-    def _are_sound(self, extras: dict[str, Any], learned: Learned) -> bool:
+    def _are_sound(self, extras: dict[str, Any], learned: FittedState) -> bool:
         """Say whether extras from a file are such as `fit` leaves."""
         raise NotImplementedError
 
-    def _derive(self, learned: Learned) -> dict[str, Any]:
+    def _derive(self, learned: FittedState) -> dict[str, Any]:
         """Return the attributes that follow from what was learned."""
         schema, classes, trees = learned
         attributes = {
@@ -233,7 +235,7 @@ class Model(Estimator):
             attributes |= {"classes_": classes, "n_classes_": trees[0].n_classes}
         return attributes
 
-    def _adopt(self, learned: Learned, extras: dict[str, Any]) -> None:
+    def _adopt(self, learned: FittedState, extras: dict[str, Any]) -> None:
         self._set_fitted(self._derive(learned) | extras)
 
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
@@ -265,7 +267,7 @@ class Model(Estimator):
             **version_state(),
             "parameters": {name: value for name, value in state.items() if name not in fitted},
             "attributes": model._extras(),
-            **to_state(model._learned()),
+            **to_state(model._fitted_state()),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -315,5 +317,5 @@ class Model(Estimator):
     def categories_(self) -> list[list[Any] | None]:
         """Each column's levels in the order of their codes, or None if it has none."""
         schema = self._schema
-        levels = {position: list(each.levels) for position, each in schema.categories.items()}
+        levels = {position: list(each.values) for position, each in schema.categories.items()}
         return [levels.get(position) for position in range(schema.n_columns)]

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import Rules, TrainingSet
-from fasttree._core.train.multiway import MultiwayRules, grow_multiway
+from fasttree._core.train.growing import TrainingSet, TreeParams
+from fasttree._core.train.multiway import MultiwayParams, grow_multiway
 from fasttree._estimators.classifier import TreeClassifier
 from fasttree._estimators.parameters import MULTIWAY, CategoricalFeatures, OnUnseen
 from fasttree._estimators.progress import progress
@@ -14,7 +14,7 @@ from fasttree._inputs.schema import Schema
 from fasttree._model.arrays import pack
 from fasttree._model.prediction import spread_table, take_rows
 from fasttree._model.tree import Floats, Tree
-from fasttree._saving.state import Learned
+from fasttree._saving.state import FittedState
 
 
 class MultiwayClassifier(TreeClassifier):
@@ -34,23 +34,25 @@ class MultiwayClassifier(TreeClassifier):
         `X` and `y` are as for `DecisionTreeClassifier`, but `X` is dense and `y` has one column.
         A weight of 3 acts as three rows. Weights that average under 1 are scaled to average 1.
         """
-        lesson = self._read_lesson(X, y, sample_weight)
-        training = _without_weightless(lesson.training)
+        fit_data = self._read_fit_data(X, y, sample_weight)
+        training = _without_weightless(fit_data.training)
         with progress(self.verbose, len(training.targets), "row") as advance:
             grown = grow_multiway(training, self._multiway_rules(), self.n_jobs, advance)
-        self._adopt(Learned(lesson.schema, lesson.classes, [Tree(pack(grown), lesson.task)]), {})
+        self._adopt(
+            FittedState(fit_data.schema, fit_data.classes, [Tree(pack(grown), fit_data.task)]), {}
+        )
         return self
 
-    def _multiway_rules(self) -> MultiwayRules:
+    def _multiway_rules(self) -> MultiwayParams:
         raise NotImplementedError
 
-    def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> Rules:
-        return Rules("entropy", n_rows, 2, 1, 0.0, 0.0, schema.n_columns, None, seed=0)
+    def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> TreeParams:
+        return TreeParams("entropy", n_rows, 2, 1, 0.0, 0.0, schema.n_columns, None, seed=0)
 
     def _dense_for(self) -> str | None:
         return type(self).__name__
 
-    def _are_sound(self, extras: dict[str, Any], learned: Learned) -> bool:
+    def _are_sound(self, extras: dict[str, Any], learned: FittedState) -> bool:
         return not extras and learned.trees[0].n_outputs == 1
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Floats:
@@ -129,9 +131,9 @@ class C45Classifier(MultiwayClassifier):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _multiway_rules(self) -> MultiwayRules:
-        return MultiwayRules(
-            plain=False,
+    def _multiway_rules(self) -> MultiwayParams:
+        return MultiwayParams(
+            is_id3=False,
             min_rows=float(min(self.min_samples_leaf, 2**1000)),
             prunes=bool(self.prune),
             raises=bool(self.subtree_raising),
@@ -156,8 +158,8 @@ class ID3Classifier(MultiwayClassifier):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _multiway_rules(self) -> MultiwayRules:
-        return MultiwayRules(plain=True, min_rows=1)
+    def _multiway_rules(self) -> MultiwayParams:
+        return MultiwayParams(is_id3=True, min_rows=1)
 
     def prune(self, ccp_alpha: float) -> Self:
         """Return a new estimator without the nodes that gain no more than this for each leaf."""

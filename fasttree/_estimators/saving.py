@@ -57,7 +57,7 @@ def save(model: Model, path: Place) -> None:
         )
     _check_place(path, "write")
     model = model._pinned()
-    learned = model._learned()
+    learned = model._fitted_state()
     check_parameters(model)
     state = {
         **version_state(),

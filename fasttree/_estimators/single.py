@@ -15,7 +15,7 @@ from fasttree._model.losses import held_out_losses
 from fasttree._model.prediction import answer_table
 from fasttree._model.pruning import prune, prune_by_losses
 from fasttree._model.tree import Floats, Tree
-from fasttree._saving.state import Learned
+from fasttree._saving.state import FittedState
 
 
 class SingleTree(Model):
@@ -24,10 +24,10 @@ class SingleTree(Model):
 
     tree_: Tree = SetByFit()  # type: ignore[assignment]
 
-    def _learned(self) -> Learned:
-        return Learned(self._schema, self._classes, [self.tree_])
+    def _fitted_state(self) -> FittedState:
+        return FittedState(self._schema, self._classes, [self.tree_])
 
-    def _derive(self, learned: Learned) -> dict[str, Any]:
+    def _derive(self, learned: FittedState) -> dict[str, Any]:
         return super()._derive(learned) | {"tree_": learned.trees[0]}
 
     @property
@@ -75,7 +75,7 @@ class SingleTree(Model):
                 setattr(twin, name, copy.deepcopy(getattr(self, name)))
         extras = self._extras()
         extras.pop("cv_results_", None)
-        twin._adopt(Learned(self._schema, copy.deepcopy(self._classes), [tree]), extras)
+        twin._adopt(FittedState(self._schema, copy.deepcopy(self._classes), [tree]), extras)
         return twin
 
     def _answer(self, X: Any, tree: Tree, answers: NDArray[Any] | None) -> NDArray[Any]:

@@ -6,28 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._estimators.models import Outline
+from fasttree._estimators.models import FitSetup
 from fasttree._estimators.watching import Watch, ask_scorer
-from fasttree._model.boosted import Boosted, add_trees, starting_raw
+from fasttree._model.boosted import BoostedTrees, add_trees, starting_raw
 from fasttree._model.objectives import Objective
 from fasttree._model.rounds import Rounds, total_loss
 from fasttree._model.tree import Floats, Tree
-from fasttree._saving.state import Learned, State
+from fasttree._saving.state import FittedState, State
 
 
-class Stopper:
+class EarlyStopper:
     """Keeps the scores, in which higher is better. `trees` is the list that the fit extends."""
 
     def __init__(
         self,
         estimator: Any,
-        outline: Outline,
+        setup: FitSetup,
         watch: Watch,
         objective: Objective,
         extras: State,
         trees: list[Tree],
     ) -> None:
-        self._estimator, self._outline, self._objective = estimator, outline, objective
+        self._estimator, self._setup, self._objective = estimator, setup, objective
         self._extras, self._trees = extras, trees
         self._is_on = extras["do_early_stopping_"]
         self._watched = {name: each for name, each in watch._asdict().items() if each is not None}
@@ -44,7 +44,7 @@ class Stopper:
         start = self._extras["start"]
         for name, rows in self._watched.items():
             self._raw[name] = (
-                Boosted(self._trees, start).raw_by_turn(rows.table, self._estimator.n_jobs)
+                BoostedTrees(self._trees, start).raw_by_turn(rows.table, self._estimator.n_jobs)
                 if self._trees
                 else starting_raw(start, len(rows.targets))
             )
@@ -115,9 +115,9 @@ class Stopper:
         return scores
 
     def _model_so_far(self) -> Any:
-        outline, model = self._outline, copy.copy(self._estimator)
-        trees = self._trees or [Tree.of_zero(outline.task)] * self._objective.n_raws
-        model._adopt(Learned(outline.schema, outline.classes, list(trees)), self._extras)
+        setup, model = self._setup, copy.copy(self._estimator)
+        trees = self._trees or [Tree.of_zero(setup.task)] * self._objective.n_raws
+        model._adopt(FittedState(setup.schema, setup.classes, list(trees)), self._extras)
         return model
 
     def scores(self) -> State:

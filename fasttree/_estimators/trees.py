@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import Grown, grow_tree
-from fasttree._estimators.models import Outline
+from fasttree._core.train.growing import GrownArrays, grow_tree
+from fasttree._estimators.models import FitSetup
 from fasttree._estimators.parameters import (
     Alpha,
     Folds,
@@ -23,7 +23,7 @@ from fasttree._model.arrays import pack
 from fasttree._model.losses import training_losses
 from fasttree._model.pruning import prune, pruning_path
 from fasttree._model.tree import Tree
-from fasttree._saving.state import Learned, is_count, is_vector
+from fasttree._saving.state import FittedState, is_count, is_vector
 
 
 class PruningPath(dict[str, NDArray[np.float64]]):
@@ -78,33 +78,33 @@ class DecisionTree(SingleTree):
         check_input : bool
             Ignored, here and in the other methods: the checks are too quick to skip.
         """
-        lesson = self._read_lesson(X, y, sample_weight)
+        fit_data = self._read_fit_data(X, y, sample_weight)
         if isinstance(self.ccp_alpha, str):
             from fasttree._estimators.cross_validation import grow_validated, make_folds
 
-            folds = make_folds(self.cv, X, y, lesson)
-            tree, alpha, results = grow_validated(self, lesson, folds)
-            self._adopt_pruned(lesson.outline, tree, ccp_alpha_=alpha, cv_results_=results)
+            folds = make_folds(self.cv, X, y, fit_data)
+            tree, alpha, results = grow_validated(self, fit_data, folds)
+            self._adopt_pruned(fit_data.setup, tree, ccp_alpha_=alpha, cv_results_=results)
         else:
-            with progress(self.verbose, len(lesson.training.targets), "row") as advance:
-                grown = grow_tree(lesson.training, lesson.rules, self.n_jobs, advance)
-            self._adopt_grown(lesson.outline, grown)
+            with progress(self.verbose, len(fit_data.training.targets), "row") as advance:
+                grown = grow_tree(fit_data.training, fit_data.params, self.n_jobs, advance)
+            self._adopt_grown(fit_data.setup, grown)
         return self
 
-    def _adopt_grown(self, outline: Outline, grown: Grown) -> None:
+    def _adopt_grown(self, setup: FitSetup, grown: GrownArrays) -> None:
         alpha = float(self.ccp_alpha)
-        tree = prune(Tree(pack(grown), outline.task), alpha, self._pruning_cost)
-        self._adopt_pruned(outline, tree, ccp_alpha_=alpha)
+        tree = prune(Tree(pack(grown), setup.task), alpha, self._pruning_cost)
+        self._adopt_pruned(setup, tree, ccp_alpha_=alpha)
 
-    def _adopt_pruned(self, outline: Outline, tree: Tree, **extras: Any) -> None:
-        extras["max_features_"] = outline.rules.max_features
-        self._adopt(Learned(outline.schema, outline.classes, [tree]), extras)
+    def _adopt_pruned(self, setup: FitSetup, tree: Tree, **extras: Any) -> None:
+        extras["max_features_"] = setup.params.max_features
+        self._adopt(FittedState(setup.schema, setup.classes, [tree]), extras)
 
     @property
     def _splitter(self) -> Splitter:
         return self.splitter
 
-    def _are_sound(self, extras: dict[str, Any], learned: Learned) -> bool:
+    def _are_sound(self, extras: dict[str, Any], learned: FittedState) -> bool:
         from fasttree._model.validation import RESULT_NAMES
 
         results = extras.get("cv_results_", dict.fromkeys(RESULT_NAMES, np.zeros(1)))

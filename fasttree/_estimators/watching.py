@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.models import Lesson
+from fasttree._estimators.models import FitData
 from fasttree._inputs.folds import hold_out
 from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.sparse import SparseRows
@@ -43,34 +43,34 @@ class Watch(NamedTuple):
 
 
 def choose_validation(
-    estimator: Any, lesson: Lesson, X: Any, given: Validation, seed: int, stops: bool
-) -> tuple[Lesson, Watch]:
+    estimator: Any, fit_data: FitData, X: Any, given: Validation, seed: int, stops: bool
+) -> tuple[FitData, Watch]:
     """Return the lesson with no weight on any rows that are held out, and what to score."""
     if not stops:
-        return lesson, Watch()
-    training, has_scorer = lesson.training, estimator.scoring != "loss"
+        return fit_data, Watch()
+    training, has_scorer = fit_data.training, estimator.scoring != "loss"
     targets, weights = training.targets[:, 0], training.weights
     if estimator.loss == "squared_error":
         check_squares(training.targets, weights, "early stopping")
 
     def part(rows: NDArray[np.intp]) -> Watched:
-        table = as_one_matrix(take_rows(lesson.rows(), rows))
+        table = as_one_matrix(take_rows(fit_data.rows(), rows))
         own = rows_of(X, rows) if has_scorer else None
         return Watched(table, targets[rows], None if weights is None else weights[rows], own)
 
     validation, remaining = None, weights
     if given.X is not None:
         check_row_order(X_val=given.X, y_val=given.y, sample_weight_val=given.weights)
-        table = read_table(given.X, lesson.schema, type(estimator).__name__, estimator.on_unseen)
+        table = read_table(given.X, fit_data.schema, type(estimator).__name__, estimator.on_unseen)
         given_weights = read_weights(given.weights, count_rows(table))
         given_y, given_weights = estimator._read_validation(
-            given.y, given_weights, count_rows(table), lesson
+            given.y, given_weights, count_rows(table), fit_data
         )
         validation = Watched(as_one_matrix(table), given_y, given_weights, given.X)
     elif (size := estimator.validation_fraction) is not None:
         n_rows = len(targets) if weights is None else np.count_nonzero(weights)
         count = count_held_out(size, int(n_rows))
-        rows = hold_out(count, targets if lesson.classes else None, weights, len(targets), seed)
+        rows = hold_out(count, targets if fit_data.classes else None, weights, len(targets), seed)
         validation = part(rows)
         remaining = np.ones(len(targets)) if weights is None else weights.copy()
         remaining[rows] = 0
@@ -78,7 +78,9 @@ def choose_validation(
     if has_scorer:
         rows = np.arange(len(targets)) if remaining is None else np.flatnonzero(remaining)
         sample = part(np.sort(np.random.default_rng(seed).permutation(rows)[:SCORED_ROWS]))
-    return lesson._replace(training=training._replace(weights=remaining)), Watch(validation, sample)
+    return fit_data._replace(training=training._replace(weights=remaining)), Watch(
+        validation, sample
+    )
 
 
 def count_held_out(size: float, n_rows: int) -> int:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree._explain.formatter import OTHER_CATEGORIES, SplitFormatter, is_boolean
 from fasttree._explain.numerals import shortened, trimmed, word_number
-from fasttree._explain.wording import OTHER_LEVELS, Wording, is_boolean
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.errors import listing
 from fasttree._inputs.times import DAY, SECOND
@@ -27,14 +27,14 @@ class Axis(NamedTuple):
     column: int
     low: float
     high: float
-    levels: list[int]  # the codes that have a slot; none if the column is a quantity
+    categories: list[int]  # the codes that have a slot; none if the column is a quantity
     band: float
     ticks: list[tuple[float, str]]
 
     def place(self, values: Floats) -> Floats:
         """A level without a slot gets NaN."""
-        if self.levels:
-            slots = {code: slot for slot, code in enumerate(self.levels)}
+        if self.categories:
+            slots = {code: slot for slot, code in enumerate(self.categories)}
             known = np.array([slots.get(value, np.nan) for value in values.tolist()])
         else:
             known = values
@@ -44,37 +44,40 @@ class Axis(NamedTuple):
     def value(self, places: Floats) -> Floats:
         shares = (places - self.band) / (1 - self.band)
         known = self.low * (1 - shares) + self.high * shares
-        if self.levels:
-            known = np.take(self.levels, np.rint(known).astype(int), mode="clip")
+        if self.categories:
+            known = np.take(self.categories, np.rint(known).astype(int), mode="clip")
         return np.where(shares < 0, np.nan, known)
 
     def scatter(self, values: Floats, rng: Any) -> Floats:
         """As `place`, but spread over the slot or band, so that the rows there can be seen."""
-        slot = (1 - self.band) / len(self.levels) if self.levels else 0
+        slot = (1 - self.band) / len(self.categories) if self.categories else 0
         room = np.where(np.isnan(values), self.band, slot)
         jitter: Floats = rng.uniform(-0.36, 0.36, len(values))
         return self.place(values) + room * jitter
 
 
-def make_axis(wording: Wording, column: int, values: Floats) -> Axis:
-    encoding, finite = wording.schema.encoding(column), values[np.isfinite(values)]
+def make_axis(formatter: SplitFormatter, column: int, values: Floats) -> Axis:
+    encoding, finite = formatter.schema.encoding(column), values[np.isfinite(values)]
     band = _BAND * bool(np.isnan(values).any())
     if len(finite) and (isinstance(encoding, Categories) or is_boolean(encoding)):
         codes, counts = np.unique(finite.astype(int), return_counts=True)
-        levels = sorted(codes[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]].tolist())
-        axis, marks = Axis(column, -0.5, len(levels) - 0.5, levels, band, []), levels
-        n_known = len(encoding.levels) if isinstance(encoding, Categories) else 2
-        words = [wording.value(column, code) if code < n_known else OTHER_LEVELS for code in levels]
+        categories = sorted(codes[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]].tolist())
+        axis, marks = Axis(column, -0.5, len(categories) - 0.5, categories, band, []), categories
+        n_known = len(encoding.values) if isinstance(encoding, Categories) else 2
+        words = [
+            formatter.value(column, code) if code < n_known else OTHER_CATEGORIES
+            for code in categories
+        ]
     else:
         low, high = _span(finite)
         axis = Axis(column, low, high, [], band, [])
         is_time = not isinstance(encoding, Categories) and encoding.kind in TIME_KINDS
         marks, step = _round_marks(low, high, is_time, bool((finite % 1 == 0).all()))
         words = [
-            wording.value(column, mark) if is_time else trimmed(word_number(mark, 0, step / 100))
+            formatter.value(column, mark) if is_time else trimmed(word_number(mark, 0, step / 100))
             for mark in marks
         ]
-    if axis.levels:
+    if axis.categories:
         words = [shortened(word, _LONGEST_TICK) for word in words]
     ticks = list(zip(axis.place(np.array(marks, float)).tolist(), words, strict=True))
     return axis._replace(ticks=[(band / 2, "missing")] * (band > 0) + ticks)
@@ -100,15 +103,15 @@ def _round_marks(low: float, high: float, is_time: bool, is_whole: bool) -> tupl
     return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)], step
 
 
-def choose_columns(model: Any, wording: Wording, columns: Any) -> list[int]:
+def choose_columns(model: Any, formatter: SplitFormatter, columns: Any) -> list[int]:
     """Take two names or positions; or by default, the two columns of most importance."""
-    schema = wording.schema
+    schema = formatter.schema
     if schema.n_columns < 2:
         raise ValueError("A map needs two columns, and this model has one.")
     if columns is None:
         return sorted(np.argsort(-model.feature_importances_, kind="stable")[:2].tolist())
     places: dict[Any, int] = {at: at for at in range(schema.n_columns)}
-    places |= {name: at for at, name in enumerate(wording.columns)}
+    places |= {name: at for at, name in enumerate(formatter.columns)}
     places |= {schema.name(at): at for at in range(schema.n_columns)}
     wanted = [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
     if strangers := [column for column in wanted if column not in places]:

@@ -4,9 +4,9 @@ import re
 from typing import Any, NamedTuple
 
 from fasttree._explain.facts import count_leaves, has_spread_rows
+from fasttree._explain.formatter import SPREAD_NOTE, SplitFormatter, Style, by_output
 from fasttree._explain.numerals import trimmed, word_count, word_number, word_share
 from fasttree._explain.subjects import check_at_least, check_choice, only_tree
-from fasttree._explain.wording import SPREAD_NOTE, Style, Wording, by_output
 from fasttree._model.tree import LEAF
 
 ROOT_TITLE = "all rows"
@@ -43,14 +43,14 @@ class Boxes:
         check_choice("label", options.label, "all", "root", "none")
         class_names = None if isinstance(options.class_names, bool) else options.class_names
         style = style._replace(decimals=options.precision)
-        self.wording = Wording(model, style, options.feature_names, class_names)
+        self.formatter = SplitFormatter(model, style, options.feature_names, class_names)
 
     def is_open(self, node: int) -> bool:
         """Say whether `max_depth` lets a node's children show."""
         return bool(self.tree.right[node] != LEAF and self.tree.depths[node] < self.max_depth)
 
     def branches(self, node: int) -> dict[int, str]:
-        titles = self.wording.branches(self.tree, node)
+        titles = self.formatter.branches(self.tree, node)
         return dict(zip(self.tree.branches(node), titles, strict=True))
 
     def wrapped(self, text: str, width: int = 0) -> list[str]:
@@ -70,20 +70,20 @@ class Boxes:
         facts["samples"] = trimmed(f"{tree.n_rows[node]:.2f}")
         if options.proportion:
             facts["samples"] = f"{tree.n_rows[node] / tree.n_rows[0]:.1%}"
-        if not self.wording.classes:
+        if not self.formatter.classes:
             facts["value"] = by_output(list(map(self._number, tree.value[node, :, 0])))
         elif tree.max_n_classes <= _LISTED_CLASSES:
             facts["value"] = by_output([self._weights(node, n) for n in range(tree.n_outputs)])
-        if self.wording.classes:
-            facts["class"] = self.wording.headline(tree.value[node])
+        if self.formatter.classes:
+            facts["class"] = self.formatter.headline(tree.value[node])
         is_labelled = options.label == "all" or (options.label == "root" and node == 0)
         lines = [f"{'node ' * is_labelled}#{node}"] * options.node_ids
         lines += [f"{name} = {fact}" if is_labelled else fact for name, fact in facts.items()]
-        lines += filter(None, [self.wording.clipping(tree, node, separator="")])
+        lines += filter(None, [self.formatter.clipping(tree, node, separator="")])
         return [part for line in lines for part in self.wrapped(line, _FACT_WIDTH)]
 
     def _weights(self, node: int, output: int) -> str:
-        names = self.wording.classes[output]
+        names = self.formatter.classes[output]
         shares = self.tree.summary.observed[node, output, : len(names)]
         amounts = shares * (1 if self.options.proportion else self.tree.summary.weight[node])
         return f"[{', '.join(map(self._number, amounts))}]"

@@ -4,10 +4,10 @@ import math
 import sys
 from typing import Any, NamedTuple
 
+from fasttree._explain.formatter import SplitFormatter, is_boolean
 from fasttree._explain.subjects import as_plain
-from fasttree._explain.wording import Wording, is_boolean
 from fasttree._inputs.categories import Categories
-from fasttree._model.questions import Test
+from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree
 
 Record = dict[str, Any]
@@ -35,7 +35,7 @@ class Condition(NamedTuple):
     def by_side(self, test: Test, side: int) -> Condition:
         """Narrow it to the known values that a test sends one way."""
         if math.isnan(test.threshold):
-            own, others = (test.left_levels, test.right_levels)[:: -1 if side else 1]
+            own, others = (test.left_categories, test.right_categories)[:: -1 if side else 1]
             if test.others_left == (side == 0):
                 return self._replace(barred=self.barred.union(others))
             return self._replace(among=frozenset(own) & (self.among or frozenset(own)))
@@ -67,12 +67,12 @@ class Condition(NamedTuple):
 class Clerk:
     """Writes conditions as records of plain values, each with its text."""
 
-    def __init__(self, wording: Wording, spreads_missing: bool) -> None:
-        self.wording = wording
+    def __init__(self, formatter: SplitFormatter, spreads_missing: bool) -> None:
+        self.formatter = formatter
         self.spreads_missing = spreads_missing
 
     def record(self, condition: Condition) -> Record:
-        subject, schema = condition.subject, self.wording.schema
+        subject, schema = condition.subject, self.formatter.schema
         record: Record = {"text": self._text(condition)}
         if subject.terms:
             record["terms"] = [[as_plain(schema.name(at)), weight] for at, weight in subject.terms]
@@ -94,17 +94,17 @@ class Clerk:
         return {"tests": tests, "otherwise": detour.otherwise}
 
     def _known_values(self, condition: Condition) -> Record:
-        encoding = self.wording.encoding(condition.subject)
+        encoding = self.formatter.encoding(condition.subject)
         if isinstance(encoding, Categories):
             word, codes = _levels(condition, encoding)
-            return {word.replace(" ", "_"): [as_plain(encoding.levels[code]) for code in codes]}
+            return {word.replace(" ", "_"): [as_plain(encoding.values[code]) for code in codes]}
         if _takes_no_value(condition):
             return {"in": []}
         bounds = {"above": condition.lowest, "up_to": condition.highest}
         return {key: max(t.threshold, -sys.float_info.max) for key, t in bounds.items() if t}
 
     def _text(self, condition: Condition) -> str:
-        name = self.wording.subject(condition.subject)
+        name = self.formatter.subject(condition.subject)
         known = self._known_text(condition, name)
         if self.spreads_missing:
             return f"({known} or missing, in part)" if condition.saw_missing else str(known)
@@ -114,13 +114,13 @@ class Clerk:
             return f"{name} is missing"
         if condition.detours:
             taken = (each for each in condition.detours if each.was_taken)
-            return " ".join([known, *(self.wording.if_missing(s, o, n) for s, n, o, _ in taken)])
+            return " ".join([known, *(self.formatter.if_missing(s, o, n) for s, n, o, _ in taken)])
         return f"({known} or missing)"
 
     def _known_text(self, condition: Condition, name: str) -> str | None:
         """Return None if no value passes, and nothing if all do."""
-        wording, low, high = self.wording, condition.lowest, condition.highest
-        encoding, column = wording.encoding(condition.subject), condition.subject.feature
+        formatter, low, high = self.formatter, condition.lowest, condition.highest
+        encoding, column = formatter.encoding(condition.subject), condition.subject.feature
         if _takes_no_value(condition):
             return None
         if isinstance(encoding, Categories):
@@ -128,12 +128,14 @@ class Clerk:
             if not codes:
                 return None if word == "in" else ""
             if len(codes) == 1 or not encoding.is_ordered:
-                return f"{name} {wording.among(column, codes, word == 'in')}"
+                return f"{name} {formatter.among(column, codes, word == 'in')}"
         if is_boolean(encoding) and (low or high):
             return f"{name} is {low is not None}"
-        lower, upper = (test and wording.bound(test, self.spreads_missing) for test in (low, high))
+        lower, upper = (
+            test and formatter.bound(test, self.spreads_missing) for test in (low, high)
+        )
         if upper:
-            return f"{lower} < " * bool(lower) + f"{name} {wording.style.at_most} {upper}"
+            return f"{lower} < " * bool(lower) + f"{name} {formatter.style.at_most} {upper}"
         return f"{name} > {lower}" if lower else ""
 
 
@@ -143,7 +145,7 @@ def _takes_no_value(condition: Condition) -> bool:
 
 def _levels(condition: Condition, categories: Categories) -> tuple[str, list[int]]:
     """Return "in" or "not in", whichever has the shorter list and says the same."""
-    count, low, high = len(categories.levels), condition.lowest, condition.highest
+    count, low, high = len(categories.values), condition.lowest, condition.highest
     if categories.is_ordered:
         first, last = low.threshold if low else -1, high.threshold if high else count
         return "in", [code for code in range(count) if first < code <= last]

@@ -8,7 +8,7 @@ from typing import IO, Any
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.boxes import ROOT_TITLE, Boxes, Options
 from fasttree._explain.colours import node_fills
-from fasttree._explain.wording import Style
+from fasttree._explain.formatter import Style
 from fasttree._model.tree import LEAF
 
 _LINE_WIDTH = 36

@@ -5,9 +5,9 @@ from typing import Any
 
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.explanation import Explanation, Path, plain_prediction
+from fasttree._explain.formatter import SplitFormatter, asks_if_missing
 from fasttree._explain.numerals import word_count, word_share
-from fasttree._explain.wording import Wording, asks_if_missing
-from fasttree._model.questions import Test
+from fasttree._model.split_tests import Test
 from fasttree._model.tree import LEAF, Floats, Tree
 
 _SHOWN_PATHS = 8
@@ -16,8 +16,8 @@ _SHOWN_PATHS = 8
 class Guide:
     """Follows rows down one tree."""
 
-    def __init__(self, model: SingleTree, wording: Wording) -> None:
-        self.model, self.wording = model, wording
+    def __init__(self, model: SingleTree, formatter: SplitFormatter) -> None:
+        self.model, self.formatter = model, formatter
         self.tree: Tree = model.tree_
         self.steps: dict[int, tuple[list[Test], int, str]] = {}  # by child
 
@@ -26,14 +26,14 @@ class Guide:
         reached = tree.spreader.reach(row) if tree.spreads_missing else [(leaf, 1.0)]
         paths = [Path(node, share, self._conditions(numbers, node)) for node, share in reached]
         paths.sort(key=lambda path: -path.share)
-        lines = [self.wording.headline(value)]
+        lines = [self.formatter.headline(value)]
         if len(paths) == 1:
-            lines[0] += f"{self.wording.clipping(tree, leaf)}, from {self._place(paths[0].leaf)}"
+            lines[0] += f"{self.formatter.clipping(tree, leaf)}, from {self._place(paths[0].leaf)}"
             lines += [f"  {condition}" for condition in paths[0].conditions]
         else:
             lines[0] += f", as the mean of {len(paths):,} leaves"
             for node, share, conditions in paths[:_SHOWN_PATHS]:
-                answer = self.wording.headline(tree.value[node])
+                answer = self.formatter.headline(tree.value[node])
                 lines.append(f"  {word_share(share)} from {self._place(node)}: {answer}")
                 lines += [f"    {condition}" for condition in conditions]
             if others := paths[_SHOWN_PATHS:]:
@@ -51,7 +51,7 @@ class Guide:
         conditions = []
         if self.tree.right[node] != LEAF:
             column = int(self.tree.feature[node])
-            name, level = self.wording.columns[column], self.wording.value(column, row[column])
+            name, level = self.formatter.columns[column], self.formatter.value(column, row[column])
             conditions.append(f"{name} is {level}, which no training row here had")
         while node:
             conditions.append(self._step(row, node))
@@ -60,10 +60,10 @@ class Guide:
 
     def _step(self, row: Any, child: int) -> str:
         """Say why the row took the branch into a node."""
-        tree, wording, node = self.tree, self.wording, int(self.tree.owners[child])
+        tree, formatter, node = self.tree, self.formatter, int(self.tree.owners[child])
         if child not in self.steps:
             tests = tree.tests_at(node)
-            sides = wording.sides(tests[0], tree.spreads_missing)
+            sides = formatter.sides(tests[0], tree.spreads_missing)
             for side, branch in enumerate(tree.branches(node)):
                 self.steps[branch] = tests, side, sides[side]
         (split, *surrogates), side, words = self.steps[child]
@@ -73,14 +73,16 @@ class Guide:
             return words
         columns = [term.feature for term in split.terms] or [split.feature]
         column = next((at for at in columns if math.isnan(row[at])), None)
-        lack = "the sum is undefined" if column is None else f"{wording.columns[column]} is missing"
+        lack = (
+            "the sum is undefined" if column is None else f"{formatter.columns[column]} is missing"
+        )
         lack += " or new" * math.isnan(split.threshold)
         if tree.spreads_missing:
             share = tree.summary.weight[child] / tree.summary.weight[node]
             return f"{lack}, so {word_share(share)} goes with {words}"
         for test in surrogates:
             if test.can_place(row):
-                stand_in = self._passed(row, test, side, wording.sides(test)[side])
+                stand_in = self._passed(row, test, side, formatter.sides(test)[side])
                 return f"{lack}, and {stand_in} stands in for {words}"
         was_learned = tree.saw_missing[node] and not surrogates
         return f"{lack}, which goes with {words}" + ", the heavier side" * (not was_learned)
@@ -89,7 +91,7 @@ class Guide:
         """Add the row's value to a condition, with enough digits in both to show that it holds."""
         number, spreads = test.value_of(row), self.tree.spreads_missing
         if (gap := abs(number - test.threshold)) < test.margin:
-            words = self.wording.sides(test._replace(margin=gap), spreads)[side]
-        value = self.wording.near_value(test, number)
+            words = self.formatter.sides(test._replace(margin=gap), spreads)[side]
+        value = self.formatter.near_value(test, number)
         is_said = words.endswith((f" = {value}", f" is {value}"))
         return words if is_said else f"{words} (it is {value})"

@@ -9,8 +9,8 @@ from fasttree._estimators.single import SingleTree
 from fasttree._explain.boxes import ROOT_TITLE
 from fasttree._explain.colours import PALETTE, class_colour
 from fasttree._explain.facts import count_leaves
+from fasttree._explain.formatter import SplitFormatter, Style
 from fasttree._explain.numerals import word_count
-from fasttree._explain.wording import Style, Wording
 from fasttree._model.tree import LEAF, Tree
 
 _STYLE = Style(at_most="\N{LESS-THAN OR EQUAL TO}", most_items=4, most_surrogates=0)
@@ -22,15 +22,15 @@ _FAINT = "opacity:.7"
 
 
 def notebook_view(model: Any) -> str:
-    wording = Wording(model, _STYLE)
-    trees = model._learned().trees
+    formatter = SplitFormatter(model, _STYLE)
+    trees = model._fitted_state().trees
     if isinstance(model, SingleTree):
         size = f"{word_count(trees[0].n_leaves, 'leaf', 'leaves')}, depth {trees[0].max_depth}"
-        body = _node(trees[0], wording, 0, ROOT_TITLE, _MOST_NODES)
+        body = _node(trees[0], formatter, 0, ROOT_TITLE, _MOST_NODES)
     else:
         n_leaves = sum(tree.n_leaves for tree in trees)
         size = f"{word_count(len(trees), 'tree')}, {word_count(n_leaves, 'leaf', 'leaves')}"
-        body = _importances(model.feature_importances_, wording)
+        body = _importances(model.feature_importances_, formatter)
     return (
         '<div style="font:13px/1.7 system-ui,sans-serif;text-align:left">'
         f'<code>{escape(repr(model))}</code> <span style="{_FAINT}">{size}</span>{body}</div>'
@@ -47,20 +47,20 @@ def _bar(parts: list[tuple[str, float]]) -> str:
     )
 
 
-def _node(tree: Tree, wording: Wording, node: int, title: str, room: int) -> str:
+def _node(tree: Tree, formatter: SplitFormatter, node: int, title: str, room: int) -> str:
     """`room` is the number of nodes that this subtree may show, so the recursion is shallow."""
     parts = [(class_colour(n), x) for n, x in enumerate(tree.value[node, 0]) if x >= 0.005]
-    facts = wording.headline(tree.value[node]) + wording.clipping(tree, node)
+    facts = formatter.headline(tree.value[node]) + formatter.clipping(tree, node)
     facts += f", {word_count(tree.n_rows[node], 'row')}"
-    line = escape(title) + (_bar(parts) if wording.classes else ": ")
+    line = escape(title) + (_bar(parts) if formatter.classes else ": ")
     line += f'<span style="{_FAINT}">{escape(facts)}</span>'
     if tree.right[node] == LEAF:
         return f'<div style="padding-left:1.1em">{line}</div>'
     children = tree.branches(node)
     shown = min(len(children), room) if tree.depths[node] < _MOST_DEPTH and room > 1 else 0
-    titles = wording.branches(tree, node) if shown else ()
+    titles = formatter.branches(tree, node) if shown else ()
     inner = [
-        _node(tree, wording, child, words, (room - shown) // shown)
+        _node(tree, formatter, child, words, (room - shown) // shown)
         for child, words in zip(children[:shown], titles, strict=False)
     ]
     if hidden := children[shown:]:
@@ -74,9 +74,9 @@ def _node(tree: Tree, wording: Wording, node: int, title: str, room: int) -> str
     )
 
 
-def _importances(shares: Any, wording: Wording) -> str:
+def _importances(shares: Any, formatter: SplitFormatter) -> str:
     lines = (
-        f"<div>{_bar([(PALETTE[0], shares[at] / shares.max())])}{escape(wording.columns[at])} "
+        f"<div>{_bar([(PALETTE[0], shares[at] / shares.max())])}{escape(formatter.columns[at])} "
         f'<span style="{_FAINT}">{shares[at]:.1%} of the gain</span></div>'
         for at in np.argsort(-shares, kind="stable")[:_MOST_COLUMNS]
         if shares[at]

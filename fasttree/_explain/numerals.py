@@ -24,7 +24,7 @@ def round_time(kind: Kind, threshold: float, margin: float) -> Time:
     return Time(kind, microseconds + nanoseconds / 1000 if has_fraction else microseconds)
 
 
-def word_level(level: object) -> str:
+def format_category(level: object) -> str:
     """Quote text that could be taken for a number, for several levels or for none."""
     if not isinstance(level, str):
         return word_name(level)

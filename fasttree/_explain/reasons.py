@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._estimators.boosters import Booster
+from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.explanation import Explanation, Explanations, plain_prediction
+from fasttree._explain.formatter import SplitFormatter, Style
 from fasttree._explain.guide import Guide
 from fasttree._explain.numerals import word_count
 from fasttree._explain.rows import dense_rows
@@ -18,9 +19,8 @@ from fasttree._explain.subjects import (
     as_plain,
     fitted_model,
 )
-from fasttree._explain.wording import Style, Wording
 from fasttree._model.prediction import count_rows, take_rows
-from fasttree._model.questions import Test
+from fasttree._model.split_tests import Test
 from fasttree._model.tree import Floats
 
 _STYLE = Style(most_items=12)
@@ -44,9 +44,9 @@ def explain(
     `X` is a table, or one row as `predict_one` takes it.
     """
     model = fitted_model(model)._pinned()
-    wording = Wording(model, _STYLE, feature_names, class_names)
+    formatter = SplitFormatter(model, _STYLE, feature_names, class_names)
     found = Explanations()
-    guide = Guide(model, wording) if isinstance(model, SingleTree) else None
+    guide = Guide(model, formatter) if isinstance(model, SingleTree) else None
     for rows in _in_parts(model, X):
         values = model._values_of(rows)
         if guide is not None:
@@ -54,7 +54,7 @@ def explain(
             continue
         credits, expected = credit_columns(model, rows)
         parts = zip(rows, values, credits, strict=True)
-        found += (_by_columns(model, wording, *each, expected) for each in parts)
+        found += (_by_columns(model, formatter, *each, expected) for each in parts)
     return found
 
 
@@ -78,7 +78,12 @@ def _is_one_row(X: Any) -> bool:
 
 
 def _by_columns(
-    model: Model, wording: Wording, row: Floats, value: Floats, credits: Floats, expected: Floats
+    model: Model,
+    formatter: SplitFormatter,
+    row: Floats,
+    value: Floats,
+    credits: Floats,
+    expected: Floats,
 ) -> Explanation:
     """Credit the columns with the first output: its value, or the class that it predicts."""
     place = int(value[0].argmax())
@@ -88,19 +93,19 @@ def _by_columns(
     order = [int(at) for at in np.argsort(-np.abs(amounts), kind="stable") if amounts[at]]
     digits = max(2 - math.floor(math.log10(np.abs(amounts).max() or 1)), 0)
     scale = "probability" if model._classes else "value"
-    if isinstance(model, Booster) and model.loss in ("log_loss", "poisson", "gamma"):
+    if isinstance(model, BaseBooster) and model.loss in ("log_loss", "poisson", "gamma"):
         scale = "log odds" if len(model._boosted.start) == 1 and model._classes else f"log {scale}"
         scale = "logit" if len(model._boosted.start) > 1 else scale
     scale += " of the first output" * (len(value) > 1)
     shown = [
-        (amounts[at], f"{wording.columns[at]} is {wording.near_value(Test(at), row[at])}")
+        (amounts[at], f"{formatter.columns[at]} is {formatter.near_value(Test(at), row[at])}")
         for at in order[:_SHOWN_COLUMNS]
     ]
     if others := order[_SHOWN_COLUMNS:]:
         shown.append((amounts[others].sum(), word_count(len(others), "other column")))
     width = max((len(f"{amount:+.{digits}f}") for amount, _ in shown), default=0)
     lines = [
-        f"{wording.headline(value)}. The {scale} is {start:z.{digits}f} on average, "
+        f"{formatter.headline(value)}. The {scale} is {start:z.{digits}f} on average, "
         f"and {start + amounts.sum():z.{digits}f} here",
         *(f"  {amount:+z{width}.{digits}f}  {words}" for amount, words in shown),
     ]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.conditions import Clerk, Condition, Record
+from fasttree._explain.formatter import SplitFormatter, Style
 from fasttree._explain.observed import observed_means, observed_rates
 from fasttree._explain.rows import read_rows
 from fasttree._explain.subjects import (
@@ -15,7 +16,6 @@ from fasttree._explain.subjects import (
     class_place,
     only_tree,
 )
-from fasttree._explain.wording import Style, Wording
 from fasttree._inputs.matching import check_row_order
 from fasttree._model.tree import LEAF, Floats, Tree
 
@@ -54,7 +54,7 @@ def export_rules(
     if X is None and y is not None:
         raise ValueError("y needs X, the rows that it belongs to.")
     check_row_order(X=X, y=y)
-    clerk = Clerk(Wording(model, Style(), feature_names), tree.spreads_missing)
+    clerk = Clerk(SplitFormatter(model, Style(), feature_names), tree.spreads_missing)
     targets = _target_places(model, target_class)
     conditions = list(_conditions_by_leaf(tree, clerk))
     fields: Columns = {
@@ -97,9 +97,9 @@ def _conditions_by_leaf(tree: Tree, clerk: Clerk) -> Iterator[list[Record]]:
         split = tests[0]
         key = split.terms or split.feature
         before = path[key][0] if key in path else Condition(split)
-        if tree.spreads_missing and split.left_levels:
+        if tree.spreads_missing and split.left_categories:
             heaviest, saw_missing = tree.missing_branch(node), bool(tree.saw_missing[node])
-            levels = zip(split.levels, children, strict=True)
+            levels = zip(split.categories, children, strict=True)
             after = [before.by_level(level, n == heaviest, saw_missing) for level, n in levels]
         else:
             after = [before.by_branch(tree, node, tests, side) for side in range(2)]
@@ -116,7 +116,7 @@ def _have_branches(model: SingleTree, X: Any, leaves: NDArray[np.intp]) -> NDArr
         wanted = np.full(tree.node_count, np.nan)
         for node in np.flatnonzero((tree.feature == column) & ~tree.is_joined).tolist():
             split = tree.tests_at(node)[0]
-            for level, child in zip(split.levels, tree.branches(node), strict=True):
+            for level, child in zip(split.categories, tree.branches(node), strict=True):
                 wanted[child : tree.ends[child]] = level
         meets &= ~(np.abs(rows[:, column] - wanted[tree.leaves][leaves]) > 0)
     return meets

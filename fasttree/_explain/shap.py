@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fasttree._estimators.boosters import Booster
+from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.models import Model
 from fasttree._explain.rows import dense_rows
 from fasttree._explain.subjects import (
@@ -31,19 +31,19 @@ def shap_values(model: Model, X: Any) -> tuple[Any, Any]:
     values, expected = credit_columns(model, rows)
     if model.n_outputs_ > 1 and model._classes:
         return model._by_output(values), model._by_output(expected)  # type: ignore[attr-defined]
-    if len(expected) == 1 and (isinstance(model, Booster) or not model._classes):
+    if len(expected) == 1 and (isinstance(model, BaseBooster) or not model._classes):
         return values[:, :, 0], float(expected[0])
     return values, expected
 
 
 def credit_columns(model: Model, rows: Floats) -> tuple[Floats, Floats]:
     """Return the values by row, column and output, and the mean of each output."""
-    trees = model._learned().trees
+    trees = model._fitted_state().trees
     if any(tree.is_oblique for tree in trees):
         raise ValueError(
             "This model has oblique splits, which depend on several columns at once, and so have "
             "no exact Shapley values, by which a forest is also explained. Fit with "
             "splitter='best'; or call explain on a single tree, such as one of estimators_."
         )
-    start = model._boosted.start if isinstance(model, Booster) else None
+    start = model._boosted.start if isinstance(model, BaseBooster) else None
     return shapley_values(trees, rows, start, model.n_jobs)

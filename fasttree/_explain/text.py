@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.facts import has_spread_rows
+from fasttree._explain.formatter import SPREAD_NOTE, SplitFormatter, Style, by_output
 from fasttree._explain.numerals import word_amounts, word_count
 from fasttree._explain.subjects import check_at_least, only_tree
-from fasttree._explain.wording import SPREAD_NOTE, Style, Wording, by_output
 from fasttree._model.tree import LEAF, Tree
 
 
@@ -45,7 +45,9 @@ def export_text(
     tree = only_tree(decision_tree, "decision_tree")
     max_depth = tree.max_depth if max_depth is None else max_depth
     check_at_least(max_depth=(max_depth, 0), spacing=(spacing, 1), decimals=(decimals, 0))
-    wording = Wording(decision_tree, Style(decimals, aligned=True), feature_names, class_names)
+    formatter = SplitFormatter(
+        decision_tree, Style(decimals, aligned=True), feature_names, class_names
+    )
 
     lines = []
     waiting: list[tuple[int, int, str | None]] = [(0, 0, None)]  # node, depth and its condition
@@ -54,19 +56,19 @@ def export_text(
         if condition is not None:
             lines.append(_indented(condition, depth - 1, spacing))
         if tree.right[node] == LEAF:
-            leaf = _word_leaf(tree, node, wording, show_weights)
+            leaf = _word_leaf(tree, node, formatter, show_weights)
             lines.append(_indented(leaf, depth, spacing))
         elif depth > max_depth:
             stub = f"truncated branch of depth {_levels(tree, node)}"
             lines.append(_indented(stub, depth, spacing))
         else:
-            conditions = wording.branches(tree, node)
+            conditions = formatter.branches(tree, node)
             branches = zip(tree.branches(node), conditions, strict=True)
             waiting += [(child, depth + 1, words) for child, words in branches][::-1]
     if has_spread_rows(tree):
         lines.append(f"{SPREAD_NOTE}\n")
     if (directions := tree.task.directions) is not None:
-        lines.append(_word_directions(directions, wording.columns, wording.classes))
+        lines.append(_word_directions(directions, formatter.columns, formatter.classes))
     return "".join(lines)
 
 
@@ -78,17 +80,17 @@ def _levels(tree: Tree, node: int) -> int:
     return int(tree.depths[node : tree.ends[node]].max() - tree.depths[node]) + 1
 
 
-def _word_leaf(tree: Tree, node: int, wording: Wording, show_weights: bool) -> str:
-    rows, decimals = word_count(tree.n_rows[node], "row", separator=""), wording.style.decimals
-    clipping = wording.clipping(tree, node)
-    if not wording.classes:
+def _word_leaf(tree: Tree, node: int, formatter: SplitFormatter, show_weights: bool) -> str:
+    rows, decimals = word_count(tree.n_rows[node], "row", separator=""), formatter.style.decimals
+    clipping = formatter.clipping(tree, node)
+    if not formatter.classes:
         return f"value: {word_amounts(tree.value[node, :, 0], decimals)} ({rows}{clipping})"
-    labels, shares = wording.answer(tree.value[node])
+    labels, shares = formatter.answer(tree.value[node])
     text = f"class: {labels} ({rows}, {shares}{clipping})"
     if not show_weights:
         return text
     observed = tree.summary.observed[node] * tree.summary.weight[node]
-    by_class = zip(wording.classes, observed, strict=True)
+    by_class = zip(formatter.classes, observed, strict=True)
     weights = [word_amounts(padded[: len(names)], decimals) for names, padded in by_class]
     return f"weights: {by_output(weights)} {text}"
 

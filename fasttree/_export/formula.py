@@ -5,10 +5,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.boosters import Booster
+from fasttree._estimators.boosters import BaseBooster
 from fasttree._explain.subjects import fitted_model
 from fasttree._inputs.schema import Schema
-from fasttree._model.questions import Test
+from fasttree._model.split_tests import Test
 from fasttree._model.tree import Floats, Tree
 
 MAX_EXPONENT = 700  # as prediction limits it
@@ -31,7 +31,7 @@ class Formula(NamedTuple):
     link: Link
 
     @property
-    def n_turns(self) -> int:
+    def n_trees_per_round(self) -> int:
         return len(self.start) // int(self.answers[0].shape[1])
 
     @property
@@ -44,12 +44,12 @@ class Formula(NamedTuple):
 
 
 def formula_of(model: Any) -> Formula:
-    schema, classes, trees = fitted_model(model)._learned()
+    schema, classes, trees = fitted_model(model)._fitted_state()
     trees = [tree.scratch() for tree in trees]
     answers = [tree.leaf_values() for tree in trees]
     start, divisor = np.zeros(answers[0].shape[1]), float(len(trees))
     link: Link = "identity"
-    if isinstance(model, Booster):
+    if isinstance(model, BaseBooster):
         start, divisor = model._boosted.start, 1.0
         if classes:
             link = "logistic" if len(classes[0]) == 2 else "softmax"
@@ -77,4 +77,4 @@ def refuse(formula: Formula, target: str, *, sums: bool = False) -> None:
 
 def listed_side(test: Test) -> tuple[tuple[int, ...], bool]:
     """Return the levels of the side that takes no others, and whether that is the right."""
-    return (test.right_levels, True) if test.others_left else (test.left_levels, False)
+    return (test.right_categories, True) if test.others_left else (test.left_categories, False)

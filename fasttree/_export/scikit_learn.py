@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.boosters import Booster
+from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.single import SingleTree
 from fasttree._export.float32 import are_float32, narrowed_thresholds
 from fasttree._export.formula import ExportError, Formula, formula_of, refuse
@@ -37,7 +37,7 @@ def to_sklearn(model: Any) -> Any:
         )
     if isinstance(model, SingleTree):
         twin = _tree(model, formula, formula.trees[0])
-    elif isinstance(model, Booster):
+    elif isinstance(model, BaseBooster):
         twin = _booster(model, formula)
     else:
         twin = _unfitted(model, "sklearn.ensemble")
@@ -146,8 +146,11 @@ def _booster(model: Any, formula: Formula) -> Any:
     predictors = [
         _predictor(sample, *pair) for pair in zip(formula.trees, formula.answers, strict=True)
     ]
-    n_turns = formula.n_turns
-    twin._predictors = [predictors[at : at + n_turns] for at in range(0, len(predictors), n_turns)]
+    n_trees_per_round = formula.n_trees_per_round
+    twin._predictors = [
+        predictors[at : at + n_trees_per_round]
+        for at in range(0, len(predictors), n_trees_per_round)
+    ]
     twin._baseline_prediction = formula.start[np.newaxis].copy()
     twin.train_score_, twin.validation_score_ = model.train_score_, model.validation_score_
     return twin

@@ -22,7 +22,11 @@ def export_treelite(model: Any) -> Any:
     formula = formula_of(model)
     refuse(formula, "Treelite")
     parts = optional("treelite.model_builder", "treelite")
-    n_trees, n_turns, n_outputs = len(formula.trees), formula.n_turns, formula.n_outputs
+    n_trees, n_trees_per_round, n_outputs = (
+        len(formula.trees),
+        formula.n_trees_per_round,
+        formula.n_outputs,
+    )
     if formula.divisor not in (1, n_trees):
         raise ExportError("Treelite's sum of these trees would overflow. Rescale the targets.")
     n_classes = len(formula.start) // n_outputs
@@ -36,12 +40,15 @@ def export_treelite(model: Any) -> Any:
             average_tree_output=formula.divisor > 1,
             num_target=n_outputs,
             num_class=[n_classes] * n_outputs,
-            leaf_vector_shape=(n_outputs, n_classes // n_turns),
+            leaf_vector_shape=(n_outputs, n_classes // n_trees_per_round),
         ),
         tree_annotation=parts.TreeAnnotation(
             num_tree=n_trees,
             target_id=[-1 if n_outputs > 1 else 0] * n_trees,
-            class_id=[-1 if n_classes > n_turns else n % n_turns for n in range(n_trees)],
+            class_id=[
+                -1 if n_classes > n_trees_per_round else n % n_trees_per_round
+                for n in range(n_trees)
+            ],
         ),
         postprocessor=parts.PostProcessorFunc(name=_POSTPROCESSORS[formula.link]),
         base_scores=formula.start.tolist(),

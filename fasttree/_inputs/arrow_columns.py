@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fasttree._inputs.columns import (
     SHORT_ROWS,
-    Coded,
+    CodedColumn,
     Column,
     from_array,
     from_decimals,
@@ -46,9 +46,9 @@ def read(column: Any) -> Column:
 
     dtype = column.type
     if types.is_dictionary(dtype):
-        return Coded(*_dictionary(column), True, dtype.ordered)
+        return CodedColumn(*_dictionary(column), True, dtype.ordered)
     if types.is_string(dtype) or types.is_large_string(dtype):
-        return Coded(*(_few_strings(column) or _dictionary(column.dictionary_encode())))
+        return CodedColumn(*(_few_strings(column) or _dictionary(column.dictionary_encode())))
     if types.is_timestamp(dtype) or types.is_date(dtype) or types.is_duration(dtype):
         return from_times(column.to_numpy(), has_zone=getattr(dtype, "tz", None) is not None)
     if column.null_count and (types.is_integer(dtype) or types.is_boolean(dtype)):

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import POOLED_LEVELS, RARE_ROWS
+from fasttree._core.train.growing import POOLED_CATEGORIES, RARE_ROWS
 from fasttree._inputs.codes import used_codes
-from fasttree._inputs.columns import Coded, Column, Entries
+from fasttree._inputs.columns import CodedColumn, Column, Entries
 from fasttree._inputs.errors import UnseenCategoryWarning, listing, warn
 from fasttree._inputs.scales import changed_kind
 from fasttree._inputs.values import Kind, kind_of, plain
@@ -32,7 +32,7 @@ class Categories:
         weightless: Collection[Any] = (),
         rare_share: float = 1.0,
     ) -> None:
-        self.levels = levels
+        self.values = levels
         self.is_ordered = is_ordered
         self.is_pooled = is_pooled  # so a new level is one more rare one
         self.weightless = weightless  # new to the tree, but no surprise to the user
@@ -40,11 +40,11 @@ class Categories:
 
     @property
     def new_code(self) -> float:
-        return len(self.levels) if self.is_pooled else math.nan
+        return len(self.values) if self.is_pooled else math.nan
 
     @cached_property
     def codes(self) -> dict[Any, float]:
-        return dict.fromkeys(self.weightless, self.new_code) | _places(self.levels)
+        return dict.fromkeys(self.weightless, self.new_code) | _places(self.values)
 
     @cached_property
     def families(self) -> set[Kind]:
@@ -53,7 +53,7 @@ class Categories:
     def encode(self, column: Column, unseen: list[Any]) -> NDArray[Any]:
         coded = column.coded()
         codes = {code: self.encode_one(value, unseen) for code, value in coded.entries().items()}
-        return _recode(coded, codes, len(self.levels))
+        return _recode(coded, codes, len(self.values))
 
     def count_new(self, column: Column, numbers: NDArray[Any], has_unseen: bool) -> int:
         """Count the rows of an encoded column whose level is not among these."""
@@ -61,7 +61,7 @@ class Categories:
             return int(np.count_nonzero(numbers == self.new_code))
         if not (has_unseen or self.weightless):
             return 0
-        coded, known = column.coded(), {None, *self.levels}
+        coded, known = column.coded(), {None, *self.values}
         is_new = {code: float(value not in known) for code, value in coded.entries().items()}
         return int(np.count_nonzero(coded.recode(is_new, np.uint8)))
 
@@ -111,7 +111,7 @@ def _is_far_above(share: float, expected: float, n_rows: int) -> bool:
 
 
 def learn_categories(
-    column: Coded, entries: Entries, counted: NDArray[np.bool_] | None
+    column: CodedColumn, entries: Entries, counted: NDArray[np.bool_] | None
 ) -> tuple[Categories, NDArray[Any]]:
     """Return a training column's levels and codes. Only `counted` rows have any weight."""
     if column.is_ordered:  # a level that these rows lack still has its rank
@@ -128,7 +128,7 @@ def learn_categories(
     places = _places(levels)
     numbers = {code: places.get(value, math.nan) for code, value in entries.items()}
     codes = _recode(column, numbers, len(levels))
-    rare_share = _rare_share(codes, counted) if len(levels) > POOLED_LEVELS else 0.0
+    rare_share = _rare_share(codes, counted) if len(levels) > POOLED_CATEGORIES else 0.0
     return Categories(levels, False, rare_share > 0, _sorted(weightless), rare_share), codes
 
 
@@ -148,10 +148,10 @@ def _sorted(levels: set[Any]) -> list[Any]:
     return sorted(levels, key=key)
 
 
-def _recode(column: Coded, codes: dict[int, float], n_levels: int) -> NDArray[Any]:
+def _recode(column: CodedColumn, codes: dict[int, float], n_categories: int) -> NDArray[Any]:
     if math.isnan(sum(codes.values())):
-        return column.recode(codes, np.float32 if n_levels < _EXACT_IN_FLOAT32 else np.float64)
-    return column.recode(codes, np.uint8 if n_levels < 256 else np.int32)
+        return column.recode(codes, np.float32 if n_categories < _EXACT_IN_FLOAT32 else np.float64)
+    return column.recode(codes, np.uint8 if n_categories < 256 else np.int32)
 
 
 def _rare_share(codes: NDArray[Any], counted: NDArray[np.bool_] | None) -> float:

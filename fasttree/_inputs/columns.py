@@ -20,7 +20,7 @@ Entries = dict[int, Any]
 """The plain value of each code that a column uses; None where that is missing."""
 
 
-class Coded(NamedTuple):
+class CodedColumn(NamedTuple):
     """A list of values, and each row's place in it. Values may be unused, repeated or missing."""
 
     values: list[Any]
@@ -45,10 +45,10 @@ class Coded(NamedTuple):
         recoded: NDArray[Any] = table.take(self.codes)
         return recoded
 
-    def coded(self) -> Coded:
+    def coded(self) -> CodedColumn:
         return self
 
-    def parse_times(self, entries: Entries) -> Measured | None:
+    def parse_times(self, entries: Entries) -> NumericColumn | None:
         """Return the column as times, if its values are all ISO 8601 text of one kind."""
         first = next((value for value in entries.values() if value is not None), None)
         if not isinstance(first, str) or parse_times([first]) is None:
@@ -61,10 +61,10 @@ class Coded(NamedTuple):
         codes = np.fromiter(texts, np.intp, len(texts))
         by_code[codes], is_missing[codes] = found[1], False
         holes = is_missing.take(self.codes) if len(texts) < len(entries) else None
-        return Measured(by_code.take(self.codes), found[0], holes)
+        return NumericColumn(by_code.take(self.codes), found[0], holes)
 
 
-class Measured(NamedTuple):
+class NumericColumn(NamedTuple):
     """A number for each row, still exact. Times are microseconds."""
 
     values: NDArray[Any]
@@ -83,17 +83,17 @@ class Measured(NamedTuple):
         known = self.known()
         return not len(known) or bool(known[0] != known[0] and np.isnan(known).all())
 
-    def coded(self) -> Coded:
+    def coded(self) -> CodedColumn:
         distinct, codes = np.unique(self.values, return_inverse=True)
         if self.holes is not None:
             codes[self.holes] = -1
         values = distinct.tolist()
         if self.kind in TIME_KINDS:
             values = [Time(self.kind, value) for value in values]
-        return Coded(values, codes)
+        return CodedColumn(values, codes)
 
 
-Column = Coded | Measured
+Column = CodedColumn | NumericColumn
 
 
 def from_array(array: NDArray[Any], holes: NDArray[np.bool_] | None = None) -> Column:
@@ -101,7 +101,7 @@ def from_array(array: NDArray[Any], holes: NDArray[np.bool_] | None = None) -> C
     letter = array.dtype.kind
     if letter in "biuf":
         kind = Kind.BOOLEAN if letter == "b" else Kind.NUMBER
-        return Measured(array, kind, holes if holes is not None and holes.any() else None)
+        return NumericColumn(array, kind, holes if holes is not None and holes.any() else None)
     if letter in "mM":
         return from_times(array, has_zone=False)
     if letter == "c":
@@ -109,26 +109,26 @@ def from_array(array: NDArray[Any], holes: NDArray[np.bool_] | None = None) -> C
     return from_objects(array.tolist())
 
 
-def from_times(times: NDArray[Any], has_zone: bool) -> Measured:
+def from_times(times: NDArray[Any], has_zone: bool) -> NumericColumn:
     """Read datetime64 or timedelta64 values. Those that have a time zone are given in UTC."""
     kind = Kind.DURATION if times.dtype.kind == "m" else Kind.INSTANT if has_zone else Kind.DATE
     holes = np.isnat(times)
-    return Measured(array_microseconds(times), kind, holes if holes.any() else None)
+    return NumericColumn(array_microseconds(times), kind, holes if holes.any() else None)
 
 
 def from_decimals(rounded: NDArray[np.float64], exact: Callable[[], list[Any]]) -> Column:
     """Take the floats, unless they are so large that whole numbers could have merged."""
     is_large = (np.abs(rounded) >= LARGEST_EXACT_INTEGER).any()
-    return from_objects(exact()) if is_large else Measured(rounded, Kind.NUMBER)
+    return from_objects(exact()) if is_large else NumericColumn(rounded, Kind.NUMBER)
 
 
 def from_objects(items: list[Any]) -> Column:
     from decimal import Decimal  # slow to import
 
     if (numbers := exact_floats(items, {int, Decimal, np.int64, np.int32, np.float32})) is not None:
-        return Measured(numbers, Kind.NUMBER)
+        return NumericColumn(numbers, Kind.NUMBER)
     try:
-        return Coded(*factorize(items))
+        return CodedColumn(*factorize(items))
     except TypeError:
         odd = next((item for item in items if not isinstance(item, Hashable)), items[0])
         raise unusable(odd) from None

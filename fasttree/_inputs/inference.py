@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import POOLED_LEVELS
+from fasttree._core.train.growing import POOLED_CATEGORIES
 from fasttree._inputs.categories import Categories, learn_categories
-from fasttree._inputs.columns import Coded, Column, Entries, Measured
+from fasttree._inputs.columns import CodedColumn, Column, Entries, NumericColumn
 from fasttree._inputs.errors import ColumnError, listing
 from fasttree._inputs.numbers import first_merged_column
-from fasttree._inputs.scales import NUMBERS, Scale
+from fasttree._inputs.scales import NUMBERS, NumericEncoding
 from fasttree._inputs.text import (
     exceptions_to_amounts,
     exceptions_to_numbers,
@@ -21,7 +21,7 @@ from fasttree._inputs.text import (
 )
 from fasttree._inputs.values import Kind, kind_of, unusable
 
-Encoding = Scale | Categories
+Encoding = NumericEncoding | Categories
 
 _DECLARE = "declare it categorical, by its dtype or in categorical_features"
 
@@ -48,7 +48,7 @@ def learn_column(
 
     `declared` says whether it is categorical; None leaves that to its dtype and values.
     """
-    if isinstance(column, Measured) and not declared:
+    if isinstance(column, NumericColumn) and not declared:
         return _measured_scale(column), column.numbers()
     coded = column.coded()
     entries = coded.entries()
@@ -65,7 +65,9 @@ def learn_column(
     return scale, scale.encode_entries(coded, entries)
 
 
-def learn_times(column: Coded, entries: Entries) -> tuple[Scale, NDArray[Any]] | None:
+def learn_times(
+    column: CodedColumn, entries: Entries
+) -> tuple[NumericEncoding, NDArray[Any]] | None:
     """Read a column of ISO 8601 text. Return None for any other."""
     if (times := column.parse_times(entries)) is None:
         return None
@@ -80,12 +82,12 @@ def merged_values() -> ColumnError:
     )
 
 
-def _measured_scale(column: Measured) -> Scale:
+def _measured_scale(column: NumericColumn) -> NumericEncoding:
     if column.is_empty():
-        return Scale(Kind.NOTHING)
+        return NumericEncoding(Kind.NOTHING)
     if first_merged_column(column.known()[:, np.newaxis]) is not None:
         raise merged_values()
-    return NUMBERS if column.kind is Kind.NUMBER else Scale(column.kind)
+    return NUMBERS if column.kind is Kind.NUMBER else NumericEncoding(column.kind)
 
 
 def _families(values: list[Any]) -> set[Kind]:
@@ -98,7 +100,7 @@ def _is_text(values: list[Any]) -> bool:
     """Say whether distinct values are text, perhaps with numbers among it."""
     if _families(values) - {Kind.NUMBER} != {Kind.TEXT}:
         return False
-    if len(values) > POOLED_LEVELS and may_be_quantities(values):
+    if len(values) > POOLED_CATEGORIES and may_be_quantities(values):
         _refuse_quantities(values)
     return True
 
@@ -120,16 +122,16 @@ def _is_word(value: Any) -> bool:
     return isinstance(value, str) and parse_number(value) is None
 
 
-def _coded_scale(values: list[Any]) -> Scale:
+def _coded_scale(values: list[Any]) -> NumericEncoding:
     """Return the scale of distinct values that are not to be categories."""
     families = _families(values)
     if not families:
-        return Scale(Kind.NOTHING)
+        return NumericEncoding(Kind.NOTHING)
     if Kind.OBJECT in families:
         raise unusable(next(value for value in values if kind_of(value) is Kind.OBJECT), _DECLARE)
     if not families <= {Kind.NUMBER, Kind.TEXT}:
         if len(families) == 1:
-            return Scale(families.pop())
+            return NumericEncoding(families.pop())
         examples = list({kind_of(value).family: value for value in values}.values())
         raise ColumnError(
             f"mixes {' and '.join(sorted(families))}, such as {listing(examples)}. "
@@ -144,5 +146,5 @@ def _coded_scale(values: list[Any]) -> Scale:
     if len({NUMBERS.encode_one(number, []) for number in numbers}) < len(numbers):
         raise merged_values()
     if all(isinstance(value, bool) for value in values):
-        return Scale(Kind.BOOLEAN)
-    return Scale(Kind.NUMBER, parses_text=Kind.TEXT in families)
+        return NumericEncoding(Kind.BOOLEAN)
+    return NumericEncoding(Kind.NUMBER, parses_text=Kind.TEXT in families)

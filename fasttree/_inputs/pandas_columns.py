@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.train.growing import SparseColumns
 from fasttree._inputs import arrow_columns
-from fasttree._inputs.columns import SHORT_ROWS, Coded, Column, from_array, from_times
+from fasttree._inputs.columns import SHORT_ROWS, CodedColumn, Column, from_array, from_times
 from fasttree._inputs.frames import SparseFrame
 from fasttree._inputs.numbers import as_numbers
 
@@ -71,7 +71,7 @@ def read(column: Any) -> Column:
     if isinstance(array, np.ndarray):
         return from_array(array)
     if isinstance(array, pd.Categorical):
-        return Coded(array.categories.tolist(), array.codes, True, bool(array.ordered))
+        return CodedColumn(array.categories.tolist(), array.codes, True, bool(array.ordered))
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         return arrow_columns.read(array.__arrow_array__())
     if isinstance(array, _NULLABLE):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._inputs.codes import factorize
 from fasttree._inputs.columns import (
-    Coded,
+    CodedColumn,
     Column,
     from_array,
     from_decimals,
@@ -55,11 +55,11 @@ def split(frame: Any) -> list[Any]:
 def read(column: Any) -> Column:
     dtype = column.dtype
     if isinstance(dtype, pl.Enum):
-        return Coded(dtype.categories.to_list(), _physical(column), True, True)
+        return CodedColumn(dtype.categories.to_list(), _physical(column), True, True)
     if isinstance(dtype, pl.Categorical):
-        return Coded(*_dictionary(column), True)
+        return CodedColumn(*_dictionary(column), True)
     if isinstance(dtype, pl.String):
-        return Coded(*_dictionary(column))
+        return CodedColumn(*_dictionary(column))
     if isinstance(dtype, pl.Datetime | pl.Date | pl.Duration):
         return from_times(column.to_numpy(), getattr(dtype, "time_zone", None) is not None)
     if isinstance(dtype, pl.Decimal):  # by way of text, which rounds as Python does

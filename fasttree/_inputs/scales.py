@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._inputs.columns import Coded, Column, Entries, Measured
+from fasttree._inputs.columns import CodedColumn, Column, Entries, NumericColumn
 from fasttree._inputs.errors import ColumnError
 from fasttree._inputs.text import parse_number, parse_time
 from fasttree._inputs.values import TIME_KINDS, Kind, kind_of
 
 
-class Scale(NamedTuple):
+class NumericEncoding(NamedTuple):
     """How the values of a column become the numbers that thresholds are compared with."""
 
     kind: Kind
@@ -23,7 +23,7 @@ class Scale(NamedTuple):
         return self.kind in (Kind.NUMBER, Kind.BOOLEAN, Kind.NOTHING)
 
     def encode(self, column: Column, unseen: list[Any]) -> NDArray[Any]:
-        if isinstance(column, Measured) and (
+        if isinstance(column, NumericColumn) and (
             column.kind.family is self.kind.family or self.kind is Kind.NOTHING
         ):
             return column.numbers()
@@ -34,7 +34,7 @@ class Scale(NamedTuple):
             return times.numbers()
         return self.encode_entries(coded, entries)
 
-    def encode_entries(self, column: Coded, entries: Entries) -> NDArray[Any]:
+    def encode_entries(self, column: CodedColumn, entries: Entries) -> NDArray[Any]:
         numbers = {code: self.encode_one(value, []) for code, value in entries.items()}
         return column.recode(numbers, np.float64)
 
@@ -59,7 +59,7 @@ class Scale(NamedTuple):
         return text if number is None else number
 
 
-NUMBERS = Scale(Kind.NUMBER)
+NUMBERS = NumericEncoding(Kind.NUMBER)
 
 
 def changed_kind(value: Any, before: str) -> ColumnError:

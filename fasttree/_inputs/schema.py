@@ -14,7 +14,7 @@ from fasttree._inputs.frames import check_distinct
 from fasttree._inputs.inference import Encoding
 from fasttree._inputs.matching import are_named, only_count_columns
 from fasttree._inputs.named_rows import is_renamed, open_row
-from fasttree._inputs.scales import NUMBERS, Scale
+from fasttree._inputs.scales import NUMBERS, NumericEncoding
 from fasttree._inputs.values import TIME_KINDS, Kind, plain
 
 
@@ -49,12 +49,12 @@ class Schema:
     def categories(self) -> dict[int, Categories]:
         return {at: each for at, each in self.encodings.items() if isinstance(each, Categories)}
 
-    def count_levels(self) -> NDArray[np.int32]:
+    def count_categories(self) -> NDArray[np.int32]:
         """Return the number of levels of each column, or 0 if its values have an order."""
-        n_levels = np.zeros(self.n_columns, np.int32)
+        n_categories = np.zeros(self.n_columns, np.int32)
         for position, categories in self.categories.items():
-            n_levels[position] = 0 if categories.is_ordered else len(categories.levels)
-        return n_levels
+            n_categories[position] = 0 if categories.is_ordered else len(categories.values)
+        return n_categories
 
     def covers(self, other: Schema) -> bool:
         """Say whether a table of the other schema can be read by this one with nothing lost."""
@@ -131,10 +131,14 @@ class Schema:
 
 def _covers(encoding: Encoding, other: Encoding) -> bool:
     if isinstance(encoding, Categories) and isinstance(other, Categories):
-        return {*other.levels} <= {*encoding.levels} and other.is_ordered == encoding.is_ordered
-    if isinstance(encoding, Scale) and isinstance(other, Scale) and other.kind in TIME_KINDS:
+        return {*other.values} <= {*encoding.values} and other.is_ordered == encoding.is_ordered
+    if (
+        isinstance(encoding, NumericEncoding)
+        and isinstance(other, NumericEncoding)
+        and other.kind in TIME_KINDS
+    ):
         return other.kind is encoding.kind  # whether or not either came as text
-    return other in (encoding, Scale(Kind.NOTHING))
+    return other in (encoding, NumericEncoding(Kind.NOTHING))
 
 
 def _lacking(absent: Sequence[Hashable], owner: str) -> ValueError:

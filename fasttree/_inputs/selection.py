@@ -67,7 +67,7 @@ def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8]:
         )
     directions = np.zeros(schema.n_columns, np.int8)
     directions[positions] = given
-    constrained = directions * schema.count_levels()
+    constrained = directions * schema.count_categories()
     if unordered := [schema.name(at) for at in constrained.nonzero()[0].tolist()]:
         raise ValueError(
             "Categorical features cannot have monotonic constraints unless they are ordered. "

@@ -21,7 +21,7 @@ from fasttree._inputs.numbers import (
     as_numbers,
     first_merged_column,
 )
-from fasttree._inputs.scales import NUMBERS, Scale
+from fasttree._inputs.scales import NUMBERS, NumericEncoding
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import declared_categorical
 from fasttree._inputs.values import Kind
@@ -152,7 +152,7 @@ def _learn_sparse_frame(frame: Frame) -> tuple[Schema, SparseColumns] | None:
         return None
     if not are_sound(indices, indptr, n_rows, True):
         return None
-    encodings: dict[int, Encoding] = dict.fromkeys(found.booleans, Scale(Kind.BOOLEAN))
+    encodings: dict[int, Encoding] = dict.fromkeys(found.booleans, NumericEncoding(Kind.BOOLEAN))
     return Schema(frame.shape[1], tuple(frame.names or ()), encodings), found.columns
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._inputs.codes import factorize
-from fasttree._inputs.columns import Coded
+from fasttree._inputs.columns import CodedColumn
 from fasttree._inputs.errors import ColumnError
 from fasttree._inputs.frames import read_series, split_frame
 from fasttree._inputs.numbers import as_array, as_items, as_numbers, is_missing
@@ -97,7 +97,7 @@ def _code_text_series(y: Any, n_rows: int) -> Labels | None:
     """Use the library's own dictionary, which spares making a string of each row."""
     try:
         column = read_series(y)
-        if not isinstance(column, Coded) or len(column.codes) != n_rows:
+        if not isinstance(column, CodedColumn) or len(column.codes) != n_rows:
             return None
         entries = column.entries()
     except ColumnError:
@@ -139,7 +139,7 @@ def _code_close_numbers(labels: NDArray[Any], lowest: int) -> Labels:
 def _code_objects(labels: NDArray[Any]) -> Labels:
     items = labels.tolist()
     try:
-        column = Coded(*factorize(items))
+        column = CodedColumn(*factorize(items))
         if column.codes.min() < 0 or any(map(is_missing, column.values)):
             raise _missing(next(row for row, item in enumerate(items) if is_missing(item)), "NaN")
         classes, codes = _in_order(column, dict(enumerate(column.values)), labels.dtype)
@@ -155,7 +155,7 @@ def _code_objects(labels: NDArray[Any]) -> Labels:
     return classes, codes
 
 
-def _in_order(column: Coded, labels: dict[int, Any], dtype: np.dtype[Any]) -> Labels:
+def _in_order(column: CodedColumn, labels: dict[int, Any], dtype: np.dtype[Any]) -> Labels:
     ordered = sorted(set(labels.values()))
     places = {label: place for place, label in enumerate(ordered)}
     codes = column.recode({code: places[label] for code, label in labels.items()}, np.uint32)

@@ -13,17 +13,17 @@ from fasttree._model.arrays import places_in_spread, starts_of
 from fasttree._model.ensemble import Ensemble
 from fasttree._model.importances import as_shares
 from fasttree._model.prediction import answer_table
-from fasttree._model.quantiles import Neighbours
-from fasttree._model.samples import Sample
+from fasttree._model.quantiles import LeafTargets
+from fasttree._model.samples import TreeSample
 from fasttree._model.tree import Floats, Tree
 
 _MOST_DENSE_CLASSES = 256  # with more, a leaf lists only the classes that it has
 
 
-class Bagged(Ensemble):
+class BaggedTrees(Ensemble):
     """Trees with an equal say, and the rows that each was grown on."""
 
-    def __init__(self, trees: list[Tree], samples: list[Sample | None]) -> None:
+    def __init__(self, trees: list[Tree], samples: list[TreeSample | None]) -> None:
         super().__init__(trees)
         self.samples = samples
 
@@ -43,8 +43,8 @@ class Bagged(Ensemble):
         return Adder(arrays, first.n_features, labels, answers, 0, start, len(self.trees))
 
     @cached_property
-    def neighbours(self) -> Neighbours:
-        return Neighbours(self.trees, self.samples)
+    def neighbours(self) -> LeafTargets:
+        return LeafTargets(self.trees, self.samples)
 
     def heaviest_classes(self, table: Blocks | SparseRows, n_jobs: int | None) -> NDArray[np.intp]:
         """Return what `heaviest` makes of `total`, without holding the shares of all rows."""

@@ -18,7 +18,7 @@ from fasttree._model.tree import Floats, Tree
 _STENCILLED_ROWS = 128  # fewer do not repay laying the trees out a second way
 
 
-class Boosted(Ensemble):
+class BoostedTrees(Ensemble):
     """Trees that take turns adding to each raw prediction. Their values are already shrunk."""
 
     def __init__(self, trees: list[Tree], start: Floats) -> None:

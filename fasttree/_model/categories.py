@@ -10,7 +10,7 @@ import numpy as np
 
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.schema import Schema
-from fasttree._model.questions import Test
+from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree
 
 
@@ -39,7 +39,7 @@ def unlike_new(test: Test, new_left: bool | None, among: Collection[int]) -> set
     """Return the codes, among some, that a test sends another way than a new category."""
     if not math.isnan(test.threshold):
         return {code for code in among if ((code <= test.threshold) == test.low_left) != new_left}
-    left, right = test.left_levels, test.right_levels
+    left, right = test.left_categories, test.right_categories
     if test.others_left in (None, new_left):
         listed = left * (new_left is not True) + right * (new_left is not False)
         return {code for code in listed if code in among}
@@ -49,16 +49,16 @@ def unlike_new(test: Test, new_left: bool | None, among: Collection[int]) -> set
 def needed_categories(trees: list[Tree], schema: Schema) -> dict[int, list[int]]:
     """Return, for each categorical column, the rising codes that the trees' answers depend on."""
     by_column = schema.categories
-    spare = {column: set(range(len(each.levels))) for column, each in by_column.items()}
+    spare = {column: set(range(len(each.values))) for column, each in by_column.items()}
     for tree in trees if by_column else []:
         for test, missing_left in category_tests(tree, schema):
             categories, codes = by_column[test.feature], spare[test.feature]
             if tree.spreads_missing and math.isnan(test.threshold):
                 # A category without a branch gets the node's own answer, as a new pooled one does.
-                codes.difference_update(test.levels if categories.is_pooled else codes.copy())
+                codes.difference_update(test.categories if categories.is_pooled else codes.copy())
             else:
                 codes -= unlike_new(test, new_goes_left(test, categories, missing_left), codes)
     return {
-        column: [code for code in range(len(each.levels)) if code not in spare[column]]
+        column: [code for code in range(len(each.values)) if code not in spare[column]]
         for column, each in by_column.items()
     }

@@ -10,9 +10,9 @@ from fasttree._core.predict.traversal import swap_columns
 from fasttree._core.threads import Team, count_threads
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
-from fasttree._model.bagged import Bagged
+from fasttree._model.bagged import BaggedTrees
 from fasttree._model.prediction import count_rows, float_rows, leaves_of, take_rows
-from fasttree._model.samples import Redrawer, Sample, checksum_of
+from fasttree._model.samples import BootstrapSampler, TreeSample, checksum_of
 from fasttree._model.tree import Floats, Tree
 
 Rows = NDArray[np.intp]
@@ -49,9 +49,9 @@ def check_left_out(
 
 
 def _for_each_tree[Result](
-    ensemble: Bagged,
+    ensemble: BaggedTrees,
     targets: NDArray[Any],
-    work: Callable[[Tree, Sample, Rows], Result],
+    work: Callable[[Tree, TreeSample, Rows], Result],
     n_jobs: int | None,
 ) -> Iterator[Result]:
     """Yield, in order, the work on the left-out rows of each tree that was grown on this data."""
@@ -69,7 +69,7 @@ def _for_each_tree[Result](
     last = pairs[-1][1]
     labels = targets if ensemble.trees[0].class_counts else None
     check_left_out(last.source.chances, last.n_draws, len(pairs), labels)
-    redraw = Redrawer([sample for _, sample in pairs])
+    redraw = BootstrapSampler([sample for _, sample in pairs])
     results: dict[int, Result] = {}
 
     def run(_member: int, number: int) -> None:
@@ -84,12 +84,12 @@ def _for_each_tree[Result](
 
 
 def out_of_bag_means(
-    ensemble: Bagged, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
+    ensemble: BaggedTrees, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
 ) -> Floats:
     """Return each row's mean `leaf_values` over the trees that left it out, or else NaN."""
     shrink = 2.0 ** -len(ensemble.trees).bit_length()  # so that no sum overflows
 
-    def predict(tree: Tree, _: Sample, rows: Rows) -> tuple[Rows, Floats]:
+    def predict(tree: Tree, _: TreeSample, rows: Rows) -> tuple[Rows, Floats]:
         leaves = tree.leaf_places[leaves_of(tree.router, table, rows)]
         return rows, (tree.leaf_values() * shrink).take(leaves, axis=0)
 
@@ -103,12 +103,12 @@ def out_of_bag_means(
 
 
 def permutation_importances(
-    ensemble: Bagged, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
+    ensemble: BaggedTrees, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
 ) -> Floats:
     """Return how much a tree's loss rises, on average, when each column is shuffled."""
     n_columns = ensemble.trees[0].n_features
 
-    def rises(tree: Tree, sample: Sample, rows: Rows) -> Floats | None:
+    def rises(tree: Tree, sample: TreeSample, rows: Rows) -> Floats | None:
         chances = sample.source.chances
         weights = np.ones(count_rows(table)) if chances is None else chances.astype(np.float64)
         rows = rows[weights[rows] > 0]

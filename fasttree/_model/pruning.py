@@ -14,7 +14,7 @@ _SAME_ALPHA = 1 + 1e-10  # alphas within this ratio differ by rounding alone
 _NO_GAIN = 1e-12  # of a node's loss; a subtree that saves less ties with a leaf
 
 
-class Path(NamedTuple):
+class SubtreeSequence(NamedTuple):
     """The subtrees of least cost plus alpha for each leaf, as alpha rises."""
 
     tree: Tree
@@ -36,14 +36,14 @@ class Path(NamedTuple):
         return keep_splits(self.tree, (self.alphas > ccp_alpha * _SAME_ALPHA)[self.steps])
 
 
-def pruning_path(tree: Tree, cost: str = "impurity") -> Path:
+def pruning_path(tree: Tree, cost: str = "impurity") -> SubtreeSequence:
     by_split = split_alphas(tree, cost)
     order = by_split.argsort()
     rising = np.append(0.0, by_split[order])
     is_new = rising[1:] > rising[:-1] * _SAME_ALPHA
     steps = np.empty_like(order)
     steps[order] = is_new.cumsum()
-    return Path(tree, rising[np.append(True, is_new)], steps)
+    return SubtreeSequence(tree, rising[np.append(True, is_new)], steps)
 
 
 def prune(tree: Tree, ccp_alpha: float, cost: str = "impurity") -> Tree:

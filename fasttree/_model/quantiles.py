@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.predict.quantiles import merge_ties, pool_quantiles
-from fasttree._model.samples import Sample
+from fasttree._model.samples import TreeSample
 from fasttree._model.tree import Floats, Tree
 
 
-class Neighbours:
+class LeafTargets:
     """The ranks of each leaf's distinct training targets, with their shares of its weight."""
 
-    def __init__(self, trees: list[Tree], samples: list[Sample | None]) -> None:
+    def __init__(self, trees: list[Tree], samples: list[TreeSample | None]) -> None:
         firsts: dict[int, int] = {}  # where each source's targets start among all
         targets: list[Floats] = []
         rows, shares, sizes = [], [], []

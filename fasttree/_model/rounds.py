@@ -7,8 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree._core.train.boosting import Interactions, Nursery, Steps, open_nursery
-from fasttree._core.train.growing import Grown, Rules, TrainingSet
+from fasttree._core.train.boosting import (
+    BoostingContext,
+    Interactions,
+    NewtonParams,
+    open_boosting_context,
+)
+from fasttree._core.train.growing import GrownArrays, TrainingSet, TreeParams
 from fasttree._model.arrays import pack
 from fasttree._model.objectives import Objective, Poisson, Targets
 from fasttree._model.tree import Floats, Task, Tree
@@ -21,7 +26,7 @@ _LEAST_WEIGHT = 1e-300
 _PART_VALUES = 1 << 15  # whose derivatives are worked out at a time, in cache
 
 
-class Recipe(NamedTuple):
+class BoostingParams(NamedTuple):
     objective: Objective
     learning_rate: float
     l2: float
@@ -64,15 +69,17 @@ def total_loss(
     return float((losses * weights).sum()), float(weights.sum())
 
 
-def limit_steps(recipe: Recipe, mean_weight: float, start: Callable[[], Floats]) -> Steps:
-    objective, unit = recipe.objective, mean_weight
+def limit_steps(
+    boosting: BoostingParams, mean_weight: float, start: Callable[[], Floats]
+) -> NewtonParams:
+    objective, unit = boosting.objective, mean_weight
     if type(objective) is Poisson:  # whose hessians are in the unit of the targets
         unit *= min(1.0, math.exp(start()[0]))
-    max_step = MAX_LOG_STEP / recipe.learning_rate if objective.is_logarithmic else math.inf
-    return Steps(recipe.l2, max_step, _MIN_HESSIAN * unit)
+    max_step = MAX_LOG_STEP / boosting.learning_rate if objective.is_logarithmic else math.inf
+    return NewtonParams(boosting.l2, max_step, _MIN_HESSIAN * unit)
 
 
-def newton_steps(grown: Grown, steps: Steps) -> Floats:
+def newton_steps(grown: GrownArrays, steps: NewtonParams) -> Floats:
     """Take a tree whose `means` and `weight` sum the derivatives by leaf."""
     newton: Floats = grown["means"].ravel() / (
         np.maximum(grown["weight"], _LEAST_WEIGHT) + steps.l2
@@ -80,9 +87,9 @@ def newton_steps(grown: Grown, steps: Steps) -> Floats:
     return newton.clip(-steps.max_step, steps.max_step)
 
 
-def shrunk_tree(grown: Grown, values: Floats, recipe: Recipe, task: Task) -> Tree:
+def shrunk_tree(grown: GrownArrays, values: Floats, boosting: BoostingParams, task: Task) -> Tree:
     weight = np.maximum(grown["weight"], _LEAST_WEIGHT)
-    return Tree(pack(grown | {"weight": weight, "means": values * recipe.learning_rate}), task)
+    return Tree(pack(grown | {"weight": weight, "means": values * boosting.learning_rate}), task)
 
 
 class Rounds:
@@ -90,27 +97,27 @@ class Rounds:
 
     def __init__(
         self,
-        nursery: Nursery,
-        recipe: Recipe,
-        steps: Steps,
+        context: BoostingContext,
+        boosting: BoostingParams,
+        steps: NewtonParams,
         training: TrainingSet,
         task: Task,
         raw: Floats,
     ) -> None:
-        self.nursery, self.recipe, self.steps, self.task = nursery, recipe, steps, task
+        self.context, self.boosting, self.steps, self.task = context, boosting, steps, task
         self.y, self.weights, self.raw = training.targets[:, 0], training.weights, raw
-        self.derivatives = Derivatives(recipe.objective, self.y, self.weights, raw)
+        self.derivatives = Derivatives(boosting.objective, self.y, self.weights, raw)
 
     def add_round(self, seed: int) -> list[Tree]:
         """Grow a tree for each turn, from the seeds that follow this one."""
-        team, trees = self.nursery.team, {}
+        team, trees = self.context.team, {}
 
         def grow(member: int, turn: int) -> None:
             trees[turn] = self._add_tree(member, turn, (seed + turn) % 2**64)
 
         turns = range(len(self.raw))
         self._for_parts(self.derivatives.derive)
-        if len(self.nursery.boosters) > 1:
+        if len(self.context.growers) > 1:
             team.map(grow, turns)
         else:
             for turn in turns:
@@ -120,26 +127,26 @@ class Rounds:
     def _for_parts(self, work: Callable[[slice], object]) -> None:
         parts = self.derivatives.parts
         if len(parts) > 2:
-            self.nursery.team.map(lambda _member, part: work(part), parts)
+            self.context.team.map(lambda _member, part: work(part), parts)
         else:
             for part in parts:
                 work(part)
 
     def _add_tree(self, member: int, turn: int, seed: int) -> Tree:
-        booster, raw, derivatives = self.nursery.boosters[member], self.raw[turn], self.derivatives
-        grown = self.nursery.grow(
-            booster, seed, derivatives.gradients[turn], derivatives.hessians_of(turn)
+        grower, raw, derivatives = self.context.growers[member], self.raw[turn], self.derivatives
+        grown = self.context.grow(
+            grower, seed, derivatives.gradients[turn], derivatives.hessians_of(turn)
         )
-        if self.recipe.objective.best_step(self.y[:1], raw[:1], None) is None:
+        if self.boosting.objective.best_step(self.y[:1], raw[:1], None) is None:
             values = newton_steps(grown, self.steps)
         else:
-            values = self._best_steps(grown, booster.rows_by_leaf(), raw)
-        tree = shrunk_tree(grown, values, self.recipe, self.task)
-        booster.add_values(tree.leaf_values()[:, 0], raw)
+            values = self._best_steps(grown, grower.rows_by_leaf(), raw)
+        tree = shrunk_tree(grown, values, self.boosting, self.task)
+        grower.add_values(tree.leaf_values()[:, 0], raw)
         return tree
 
-    def _best_steps(self, grown: Grown, rows: Targets, raw: Floats) -> Floats:
-        best_step, weights = self.recipe.objective.best_step, self.weights
+    def _best_steps(self, grown: GrownArrays, rows: Targets, raw: Floats) -> Floats:
+        best_step, weights = self.boosting.objective.best_step, self.weights
         return np.array(
             [
                 best_step(self.y[leaf], raw[leaf], None if weights is None else weights[leaf])
@@ -154,7 +161,7 @@ class Rounds:
         def add(part: slice) -> None:
             weights = None if self.weights is None else self.weights[part]
             totals.append(
-                total_loss(self.recipe.objective, self.y[part], self.raw[:, part], weights)
+                total_loss(self.boosting.objective, self.y[part], self.raw[:, part], weights)
             )
 
         self._for_parts(add)
@@ -164,10 +171,17 @@ class Rounds:
 
 @contextmanager
 def open_rounds(
-    training: TrainingSet, rules: Rules, task: Task, recipe: Recipe, raw: Floats, n_jobs: int | None
+    training: TrainingSet,
+    params: TreeParams,
+    task: Task,
+    boosting: BoostingParams,
+    raw: Floats,
+    n_jobs: int | None,
 ) -> Iterator[Rounds]:
     y, weights = training.targets[:, 0], training.weights
     mean_weight = 1.0 if weights is None else float(weights.sum() / np.count_nonzero(weights))
-    steps = limit_steps(recipe, mean_weight, lambda: recipe.objective.start(y, weights))
-    with open_nursery(training, rules, steps, recipe.interactions, len(raw), n_jobs) as nursery:
-        yield Rounds(nursery, recipe, steps, training, task, raw)
+    steps = limit_steps(boosting, mean_weight, lambda: boosting.objective.start(y, weights))
+    with open_boosting_context(
+        training, params, steps, boosting.interactions, len(raw), n_jobs
+    ) as context:
+        yield Rounds(context, boosting, steps, training, task, raw)

@@ -15,7 +15,7 @@ from fasttree._model.tree import Floats
 MAX_DRAWS = 2**28  # unless there are more rows than that
 
 
-class Source(NamedTuple):
+class SampleSource(NamedTuple):
     """What a forest remembers of one call's training rows. Warm starts can bring several."""
 
     n_rows: int
@@ -26,7 +26,7 @@ class Source(NamedTuple):
     def is_of(self, n_rows: int, checksum: int) -> bool:
         return (self.n_rows, self.checksum) == (n_rows, checksum)
 
-    def equals(self, other: Source) -> bool:
+    def equals(self, other: SampleSource) -> bool:
         return all(np.array_equal(*pair) for pair in zip(self, other, strict=True))  # type: ignore[arg-type]
 
     def drawer(self) -> Callable[[int, int], Floats]:
@@ -36,10 +36,10 @@ class Source(NamedTuple):
         return Urn(self.chances).draw
 
 
-class Sample(NamedTuple):
+class TreeSample(NamedTuple):
     """One tree's rows. They are drawn again from the seed when they are needed."""
 
-    source: Source
+    source: SampleSource
     seed: int
     n_draws: int  # 0 without a bootstrap
     rows: Vector | None = None  # if targets are kept: those that the tree saw, leaf after leaf
@@ -51,14 +51,14 @@ def checksum_of(targets: NDArray[Any]) -> int:
     return zlib.crc32(np.ascontiguousarray(targets + 0.0, "<f8").data)
 
 
-class Redrawer:
+class BootstrapSampler:
     """Gives the counts of any sample, and prepares each source once."""
 
-    def __init__(self, samples: list[Sample]) -> None:
+    def __init__(self, samples: list[TreeSample]) -> None:
         sources = {id(sample.source): sample.source for sample in samples}
         self._drawers = {key: source.drawer() for key, source in sources.items()}
 
-    def __call__(self, sample: Sample) -> Floats:
+    def __call__(self, sample: TreeSample) -> Floats:
         if not sample.n_draws:
             return np.ones(sample.source.n_rows)
         return self._drawers[id(sample.source)](sample.seed, sample.n_draws)

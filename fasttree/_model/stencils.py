@@ -12,7 +12,7 @@ _CUTS_PER_PLANE = 254
 _TESTS_PER_PLANE = 7  # a bit each, below the sign
 
 Planes = NDArray[np.int8]
-Questions = NDArray[np.intp]
+SplitTests = NDArray[np.intp]
 """A row for each split: its plane, its mask and its limit."""
 
 
@@ -32,15 +32,15 @@ def make_stencils(trees: list[Tree], start: Floats) -> Stencils:
     for splits in (
         np.split(order, np.flatnonzero(np.diff(feature[order])) + 1) if len(order) else []
     ):
-        is_nominal = bool(np.isnan(threshold[splits[0]]))
-        cuts = np.unique(threshold[splits[: 0 if is_nominal else None]])
-        if is_nominal:
+        is_categorical = bool(np.isnan(threshold[splits[0]]))
+        cuts = np.unique(threshold[splits[: 0 if is_categorical else None]])
+        if is_categorical:
             planes, asked = _level_planes([owners[split] for split in splits])
         else:
             places = cuts.searchsorted(threshold[splits])
             planes, asked = _rank_planes(places, missing_left[splits], len(cuts))
         questions[splits] = asked + np.array([n_planes, 0, 0])
-        columns.append((int(feature[splits[0]]), cuts, is_nominal, planes))
+        columns.append((int(feature[splits[0]]), cuts, is_categorical, planes))
         n_planes += len(planes)
     return Stencils(
         columns,
@@ -53,7 +53,7 @@ def make_stencils(trees: list[Tree], start: Floats) -> Stencils:
 
 def _rank_planes(
     places: NDArray[np.intp], missing_left: NDArray[np.bool_], n_cuts: int
-) -> tuple[Planes, Questions]:
+) -> tuple[Planes, SplitTests]:
     """A plane holds a stretch of the ranks, with missing values below them all or above."""
     stretches, limits = np.divmod(places, _CUTS_PER_PLANE)
     kinds, used = np.unique(2 * stretches + missing_left, return_inverse=True)
@@ -63,18 +63,20 @@ def _rank_planes(
     return planes.astype(np.int8), np.column_stack([used, np.full_like(used, -1), limits - 128])
 
 
-def _level_planes(owners: list[tuple[Tree, int]]) -> tuple[Planes, Questions]:
+def _level_planes(owners: list[tuple[Tree, int]]) -> tuple[Planes, SplitTests]:
     """A plane has a bit for each of a few splits, set for the levels that go right."""
     tests = [tree.tests_at(node)[0] for tree, node in owners]
-    n_levels = max(max(test.levels, default=0) for test in tests) + 1
+    n_categories = max(max(test.categories, default=0) for test in tests) + 1
     used, bits = np.divmod(np.arange(len(tests)), _TESTS_PER_PLANE)
-    planes = np.zeros((used[-1] + 1, n_levels + 2), np.int8)
+    planes = np.zeros((used[-1] + 1, n_categories + 2), np.int8)
     for (tree, node), test, plane, bit in zip(owners, tests, used, bits, strict=True):
         missing_left = tree.missing_go_to_left[node]
         goes_left = np.full(
-            n_levels + 2, missing_left if test.others_left is None else test.others_left, np.int8
+            n_categories + 2,
+            missing_left if test.others_left is None else test.others_left,
+            np.int8,
         )
-        goes_left[list(test.left_levels)], goes_left[list(test.right_levels)] = 1, 0
+        goes_left[list(test.left_categories)], goes_left[list(test.right_categories)] = 1, 0
         goes_left[-1] = missing_left
         planes[plane] |= (1 - goes_left) << int(bit)
     return planes, np.column_stack([used, 1 << bits, np.zeros_like(bits)])

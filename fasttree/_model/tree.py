@@ -14,7 +14,7 @@ from fasttree._model.arrays import TreeArrays, pack, starts_of, unpack_spread
 from fasttree._model.importances import tree_importances
 from fasttree._model.paths import depths_of, path_matrix
 from fasttree._model.prediction import spread_table
-from fasttree._model.questions import Questions, Test
+from fasttree._model.split_tests import SplitTests, Test
 
 LEAF = -1
 """The child of a leaf."""
@@ -121,8 +121,8 @@ class Tree:
                 return node
 
     @cached_property
-    def questions(self) -> Questions:
-        return Questions(self.arrays)
+    def questions(self) -> SplitTests:
+        return SplitTests(self.arrays)
 
     @cached_property
     def is_joined(self) -> NDArray[np.bool_]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._model.losses import held_out_losses, training_losses
-from fasttree._model.pruning import Path, split_alphas, sum_by_step
+from fasttree._model.pruning import SubtreeSequence, split_alphas, sum_by_step
 from fasttree._model.tree import Floats, Tree
 
 Results = dict[str, NDArray[Any]]
@@ -43,7 +43,7 @@ def try_fold(
     return Trial(by_split[order], totals, len(leaves) if weights is None else weights.sum())
 
 
-def score_path(path: Path, trials: list[Trial], scoring: str) -> Results:
+def score_path(path: SubtreeSequence, trials: list[Trial], scoring: str) -> Results:
     """Return the size and the losses of each tree that `ccp_alpha` can give."""
     tree = path.tree
     results: Results = {

@@ -37,7 +37,7 @@ def answer_row(
     numbers = model._one_row.ask(row, "ignore", np.copy)
     unseen = ledger.tally(counts).unseen
     for column, categories in ledger.schema.categories.items():
-        if not numbers[0, column] < len(categories.levels):
+        if not numbers[0, column] < len(categories.values):
             unseen[column] = plain(ledger.schema.arrange_row(row)[column]) is not None
     leaf = int(ledger.survey([numbers], None, counts, 1)[0])
     _part_unseen_from_missing(ledger, counts)

@@ -13,7 +13,7 @@ from fasttree._inputs.values import TIME_KINDS, Kind
 from fasttree._model.arrays import TreeArrays, starts_of
 from fasttree._model.tree import Tree
 from fasttree._saving.errors import require
-from fasttree._saving.state import Learned, State, from_state, is_count, is_vector
+from fasttree._saving.state import FittedState, State, from_state, is_count, is_vector
 
 _BYTES = {"kinds", "test_flags", "spread_marks", "term_share"}
 _INTEGERS = {"feature", "test_feature", "test_sizes", "levels", "term_counts", "term_feature"}
@@ -22,7 +22,7 @@ _MAX_WEIGHT = 1e301
 
 def from_untrusted_state(
     state: State, criteria: tuple[str, ...], classifies: bool, max_trees: int, spreads: bool
-) -> Learned:
+) -> FittedState:
     _check_task(state, criteria, classifies)
     _check_storage(state["trees"], state["sizes"], max_trees)
     learned = from_state(state)
@@ -94,7 +94,7 @@ def _check_schema(schema: Schema) -> None:
     for column, encoding in schema.encodings.items():
         require(type(column) is int and 0 <= column < schema.n_columns, "a column is out of range")
         if isinstance(encoding, Categories):
-            levels, weightless = encoding.levels, encoding.weightless
+            levels, weightless = encoding.values, encoding.weightless
             require(
                 type(levels) is type(weightless) is list
                 and len({*levels, *weightless} - {None}) == len(levels) + len(weightless),
@@ -143,12 +143,12 @@ def _check_multiway_nodes(tree: Tree) -> None:
     arrays = tree.arrays
     tested, joined = np.flatnonzero(tree.has_kind("has_tests")), tree.is_joined
     children = np.column_stack([tested + 1, tree.right[tested]]).ravel()
-    n_levels = np.ones(tree.node_count, np.intp)  # that lead to each node
-    n_levels[tested] = arrays.test_sizes.reshape(-1, 2).sum(axis=1)
-    n_levels[~joined] = 1
+    n_categories = np.ones(tree.node_count, np.intp)  # that lead to each node
+    n_categories[tested] = arrays.test_sizes.reshape(-1, 2).sum(axis=1)
+    n_categories[~joined] = 1
     require(
         joined[children].sum() == joined.sum() == joined[tested].sum()
-        and np.array_equal(n_levels[children], arrays.test_sizes)
+        and np.array_equal(n_categories[children], arrays.test_sizes)
         and np.array_equal(tree.feature[joined], tree.feature[tree.parents[joined]]),
         "the parts of a multiway node do not fit together",
     )
@@ -193,15 +193,15 @@ def _check_questions(arrays: TreeArrays, schema: Schema) -> None:
     lowest, highest = np.full(schema.n_columns, -np.inf), np.full(schema.n_columns, np.inf)
     for column, encoding in schema.encodings.items():
         if isinstance(encoding, Categories):
-            lowest[column], highest[column] = 0, len(encoding.levels)
+            lowest[column], highest[column] = 0, len(encoding.values)
         elif encoding.kind in TIME_KINDS:
             lowest[column], highest[column] = -(2.0**63), 2.0**63
-    n_levels = schema.count_levels()
+    n_categories = schema.count_categories()
 
     def suit(feature: NDArray[Any], threshold: NDArray[Any], margin: NDArray[Any]) -> bool:
         in_range = (lowest[feature] <= threshold) & (threshold < highest[feature])
         is_cut = (in_range | (threshold == np.inf)) & (margin >= 0) & (margin < np.inf)
-        return bool(np.where(n_levels[feature] > 0, np.isnan(threshold), is_cut).all())
+        return bool(np.where(n_categories[feature] > 0, np.isnan(threshold), is_cut).all())
 
     is_tested = arrays.kinds[arrays.kinds > 0] & KINDS["has_tests"] > 0
     is_split = arrays.test_flags & FLAGS["surrogate"] == 0
@@ -227,11 +227,11 @@ def _check_sums(arrays: TreeArrays, schema: Schema) -> None:
 
 
 def _check_levels(arrays: TreeArrays, schema: Schema) -> None:
-    n_levels = schema.count_levels()
+    n_categories = schema.count_categories()
     sides = np.arange(len(arrays.test_sizes)).repeat(arrays.test_sizes)
     levels = arrays.levels.astype(np.int64)
     require(
-        ((levels >= 0) & (levels < n_levels[arrays.test_feature][sides // 2])).all()
+        ((levels >= 0) & (levels < n_categories[arrays.test_feature][sides // 2])).all()
         and ((np.diff(levels) > 0) | (np.diff(sides) > 0)).all(),
         "a split lists levels that are unknown or out of order",
     )

@@ -6,14 +6,14 @@ import numpy as np
 
 from fasttree._core.train.growing import MAX_ROWS
 from fasttree._core.tree.packing import narrowed
-from fasttree._model.samples import MAX_DRAWS, Sample, Source
+from fasttree._model.samples import MAX_DRAWS, SampleSource, TreeSample
 from fasttree._model.tree import Tree
 from fasttree._saving.state import State, is_count, is_vector
 
 _NO_SOURCE = -1  # of a tree that was put into the forest from elsewhere
 
 
-def samples_state(samples: list[Sample | None]) -> State:
+def samples_state(samples: list[TreeSample | None]) -> State:
     sources = {id(sample.source): sample.source for sample in samples if sample}
     places = {key: place for place, key in enumerate(sources)}
     numbers = [
@@ -27,9 +27,9 @@ def samples_state(samples: list[Sample | None]) -> State:
     return state
 
 
-def samples_from(state: State, trees: list[Tree]) -> list[Sample | None]:
-    sources = [Source(**each) for each in state["sources"]]
-    samples: list[Sample | None] = []
+def samples_from(state: State, trees: list[Tree]) -> list[TreeSample | None]:
+    sources = [SampleSource(**each) for each in state["sources"]]
+    samples: list[TreeSample | None] = []
     end = 0
     for tree, (place, seed, n_draws) in zip(trees, state["draws"].tolist(), strict=True):
         kept = []
@@ -37,7 +37,7 @@ def samples_from(state: State, trees: list[Tree]) -> list[Sample | None]:
             start, end = end, end + int(tree.arrays.n_rows.sum())
             kept = [narrowed(state[name][start:end]) for name in ("rows", "weights")]
         samples.append(
-            None if place == _NO_SOURCE else Sample(sources[place], seed, n_draws, *kept)
+            None if place == _NO_SOURCE else TreeSample(sources[place], seed, n_draws, *kept)
         )
     return samples
 
@@ -45,7 +45,7 @@ def samples_from(state: State, trees: list[Tree]) -> list[Sample | None]:
 def are_sound_samples(state: State, trees: list[Tree]) -> bool:
     draws = state["draws"]
     return (
-        all(_is_sound_source(Source(**each), trees[0].n_outputs) for each in state["sources"])
+        all(_is_sound_source(SampleSource(**each), trees[0].n_outputs) for each in state["sources"])
         and draws.dtype.kind == "i"
         and (draws >= (_NO_SOURCE, 0, 0)).all()
         and (draws[:, 1] < 2**32).all()
@@ -61,7 +61,7 @@ def _are_weights(weights: Any, count: int) -> bool:
         return bool((weights >= 0).all() and 0 < weights.sum(dtype=np.float64) < np.inf)
 
 
-def _is_sound_source(source: Source, n_outputs: int) -> bool:
+def _is_sound_source(source: SampleSource, n_outputs: int) -> bool:
     targets = source.targets
     return (
         is_count(source.n_rows, MAX_ROWS)
@@ -78,7 +78,7 @@ def _is_sound_source(source: Source, n_outputs: int) -> bool:
     )
 
 
-def _is_sound_sample(sample: Sample | None, tree: Tree) -> bool:
+def _is_sound_sample(sample: TreeSample | None, tree: Tree) -> bool:
     if sample is None:
         return True
     n_rows, rows, weights = sample.source.n_rows, sample.rows, sample.weights

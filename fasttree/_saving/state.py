@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fasttree._core.tree.packing import narrowed
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.inference import Encoding
-from fasttree._inputs.scales import Scale
+from fasttree._inputs.scales import NumericEncoding
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import Kind
 from fasttree._model.arrays import TreeArrays
@@ -17,7 +17,7 @@ from fasttree._model.tree import Task, Tree
 State = dict[str, Any]
 
 
-class Learned(NamedTuple):
+class FittedState(NamedTuple):
     """What every fitted model has."""
 
     schema: Schema
@@ -33,7 +33,7 @@ def is_vector(value: Any, kinds: str) -> bool:
     return type(value) is np.ndarray and value.ndim == 1 and value.dtype.kind in kinds
 
 
-def to_state(learned: Learned) -> State:
+def to_state(learned: FittedState) -> State:
     by_name = zip(TreeArrays._fields, *(tree.arrays for tree in learned.trees), strict=True)
     used = {name: arrays for name, *arrays in by_name if any(map(len, arrays))}
     sizes = np.array([list(map(len, arrays)) for arrays in used.values()]).T
@@ -62,17 +62,17 @@ def shared_state(schema: Schema, classes: list[NDArray[Any]], task: Task) -> Sta
 
 
 def _encoding_state(encoding: Encoding) -> State:
-    if isinstance(encoding, Scale):
+    if isinstance(encoding, NumericEncoding):
         return {"scale": encoding.kind.name.lower(), "parses_text": encoding.parses_text}
     return {
-        "levels": encoding.levels,
+        "levels": encoding.values,
         "ordered": encoding.is_ordered,
         "pooled": encoding.is_pooled,
         "weightless": list(encoding.weightless),
     }
 
 
-def from_state(state: State) -> Learned:
+def from_state(state: State) -> FittedState:
     names, classes, rare_shares = state["names"], state["classes"], state.get("rare_shares", {})
     schema = Schema(
         state["n_columns"],
@@ -93,12 +93,12 @@ def from_state(state: State) -> Learned:
         Tree(TreeArrays(**dict(zip(state["trees"], map(narrowed, arrays), strict=True))), task)
         for arrays in zip(*parts, strict=True)
     ]
-    return Learned(schema, classes, trees)
+    return FittedState(schema, classes, trees)
 
 
 def _encoding(state: State, rare_shares: dict[int, float]) -> Encoding:
     if "scale" in state:
-        return Scale(Kind[state["scale"].upper()], bool(state["parses_text"]))
+        return NumericEncoding(Kind[state["scale"].upper()], bool(state["parses_text"]))
     return Categories(
         state["levels"],
         bool(state["ordered"]),

@@ -26,10 +26,12 @@ def test_small_awkward_tables(criterion, search, data):
 @pytest.mark.parametrize("criterion", CRITERIA)
 @given(data=st.data())
 def test_categories_outputs_and_surrogates(criterion, data):
-    n_outputs, n_nominal = data.draw(st.sampled_from([(1, 1), (1, 2), (1, 0), (2, 0), (3, 1)]))
-    X, y, weights = data.draw(training_sets(criterion, n_outputs=n_outputs, n_nominal=n_nominal))
+    n_outputs, n_categorical = data.draw(st.sampled_from([(1, 1), (1, 2), (1, 0), (2, 0), (3, 1)]))
+    X, y, weights = data.draw(
+        training_sets(criterion, n_outputs=n_outputs, n_categorical=n_categorical)
+    )
     chosen = data.draw(parameters(weight_limits, row_limits, surrogates))
-    model = estimator(criterion, categorical_features=list(range(n_nominal)) or None, **chosen)
+    model = estimator(criterion, categorical_features=list(range(n_categorical)) or None, **chosen)
     with tuned(**data.draw(st.sampled_from(list(SEARCHES.values())))):
         model.fit(X, y, weights)
     Oracle(model, X, y, weights).check_tree()
@@ -75,4 +77,4 @@ def test_a_search_can_really_be_forced(search, forms):
     columns = portable.Encoder(
         table, np.zeros(3, np.int32), 10**6, SEARCHES[search]["bin_cost"], Team(1)
     ).encode()
-    assert (columns.n_lists, columns.n_counted) == forms
+    assert (columns.n_indexes, columns.n_hist_columns) == forms

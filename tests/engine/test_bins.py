@@ -44,9 +44,9 @@ def bins_of(x, max_bins, weights=None):
 @every_criterion
 @given(data=st.data())
 def test_enough_bins_give_the_exact_tree(criterion, data):
-    n_outputs, n_nominal = data.draw(st.sampled_from([(1, 0), (1, 1), (2, 0)]))
-    X, y, weights = data.draw(training_sets(criterion, WEIGHTS, n_outputs, n_nominal))
-    chosen = {"random_state": 0, "categorical_features": list(range(n_nominal)) or None}
+    n_outputs, n_categorical = data.draw(st.sampled_from([(1, 0), (1, 1), (2, 0)]))
+    X, y, weights = data.draw(training_sets(criterion, WEIGHTS, n_outputs, n_categorical))
+    chosen = {"random_state": 0, "categorical_features": list(range(n_categorical)) or None}
     chosen |= data.draw(parameters(row_limits, sampling, surrogates))
     counted = X if weights is None else X[weights > 0]
     needed = max(2, *(len(np.unique(column[~np.isnan(column)])) for column in counted.T))

@@ -13,16 +13,16 @@ from support import CRITERIA, REGRESSION, estimator
 from fasttree import export_text
 
 
-def codes(n_levels, n_rows, rng):
-    return rng.permutation(np.arange(n_rows) % n_levels)[:, np.newaxis]
+def codes(n_categories, n_rows, rng):
+    return rng.permutation(np.arange(n_rows) % n_categories)[:, np.newaxis]
 
 
 @pytest.mark.parametrize("n_levels", [13, 63, 64, 300])
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_one_split_parts_two_hidden_groups_of_levels(criterion, n_levels):
-    rng = np.random.default_rng(n_levels)
-    X = codes(n_levels, 40 * n_levels, rng)
-    group = rng.permutation(np.arange(n_levels) % 2)[X[:, 0]]
+def test_one_split_parts_two_hidden_groups_of_levels(criterion, n_categories):
+    rng = np.random.default_rng(n_categories)
+    X = codes(n_categories, 40 * n_categories, rng)
+    group = rng.permutation(np.arange(n_categories) % 2)[X[:, 0]]
     y = 1 + 3 * group + rng.integers(0, 3, len(X))  # six classes, or two ranges of targets
     model = estimator(criterion, max_depth=1, categorical_features=[0]).fit(X, y)
     leaves = model.apply(X)
@@ -91,13 +91,13 @@ def test_a_level_that_a_node_did_not_see_follows_its_heavier_child():
 @pytest.mark.parametrize("n_levels", [40, 600])
 @pytest.mark.parametrize("pattern", ["{}", "level {} é", "the same start, {}, and the same end"])
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
-def test_arrow_strings_of_any_length_keep_their_identity(kind, pattern, n_levels):
+def test_arrow_strings_of_any_length_keep_their_identity(kind, pattern, n_categories):
     levels = [
         None,
         "",
         "a",
         "a\0",
-        *(pattern.format("x" * (i % 9) + str(i)) + "." for i in range(n_levels)),
+        *(pattern.format("x" * (i % 9) + str(i)) + "." for i in range(n_categories)),
     ]
     words = levels * 10
     y = np.resize(np.arange(len(levels)), len(words))

@@ -33,10 +33,10 @@ pytestmark = pytest.mark.parametrize("criterion", CRITERIA)
 
 
 def draw_problem(data, criterion, weight_kinds, more_limits):
-    n_outputs, n_nominal = data.draw(st.sampled_from([(1, 0), (1, 0), (1, 1), (2, 0), (2, 1)]))
-    chosen = {"random_state": 0, "categorical_features": list(range(n_nominal)) or None}
+    n_outputs, n_categorical = data.draw(st.sampled_from([(1, 0), (1, 0), (1, 1), (2, 0), (2, 1)]))
+    chosen = {"random_state": 0, "categorical_features": list(range(n_categorical)) or None}
     chosen |= data.draw(parameters(weight_limits, more_limits, sampling, surrogates))
-    return data.draw(training_sets(criterion, weight_kinds, n_outputs, n_nominal)), chosen
+    return data.draw(training_sets(criterion, weight_kinds, n_outputs, n_categorical)), chosen
 
 
 @given(data=st.data())

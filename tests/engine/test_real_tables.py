@@ -47,7 +47,9 @@ def fit_as_rpart(data_folder, name, case, fit, **parameters):
 
 def sides_of(model, test):
     names = model.categories_[test.feature]
-    return [[names[level] for level in side] for side in (test.left_levels, test.right_levels)]
+    return [
+        [names[level] for level in side] for side in (test.left_categories, test.right_categories)
+    ]
 
 
 @pytest.mark.parametrize(

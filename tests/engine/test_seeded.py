@@ -45,7 +45,7 @@ def digest(model):
     X = np.column_stack([*draws[:3], holes, np.floor(draws[4] * 40), np.floor(draws[5] * 6)])
     y = draws[0] + draws[1] * draws[2] + draws[4] + X[:, 5] % 2 + draws[6]
     model.fit(X, np.floor(y) if model._estimator_type == "classifier" else y)
-    arrays = [array for tree in model._learned().trees for array in tree.arrays]
+    arrays = [array for tree in model._fitted_state().trees for array in tree.arrays]
     return hashlib.sha256(np.concatenate(arrays, dtype="<f8").tobytes()).hexdigest()[:16]
 
 

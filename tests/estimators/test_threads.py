@@ -20,7 +20,7 @@ TRACED = ("fasttree._estimators", "fasttree._explain.shap", "fasttree._explain.r
 MOST_STEPS = 30  # by which every call has read its table and its trees
 
 
-def lessons():
+def fit_datas():
     """Two fits that share no order of columns, codes of levels or classes, but take one table."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"size": rng.normal(size=90), "tree": rng.choice(["elm", "oak", "yew"], 90)})
@@ -56,7 +56,7 @@ def questions(model, X):
 
 
 def answers_of_both_fits(model):
-    *fits, X = lessons()
+    *fits, X = fit_datas()
     asked, answers = questions(model, X), []
     for fit in fits:
         model.fit(*fit)

@@ -25,13 +25,15 @@ def expectation(tree, row, known, node=0):
     value, weight = row[split.feature], tree.weighted_n_node_samples
     if split.feature not in known or (tree.spreads_missing and np.isnan(value)):
         return sum(weight[n] * expectation(tree, row, known, n) for n in children) / weight[node]
-    if tree.spreads_missing and split.left_levels:
-        child = dict(zip(split.left_levels + split.right_levels, children, strict=True)).get(value)
+    if tree.spreads_missing and split.left_categories:
+        child = dict(
+            zip(split.left_categories + split.right_categories, children, strict=True)
+        ).get(value)
         return tree.shares[node] if child is None else expectation(tree, row, known, child)
-    goes_left = value <= split.threshold or value in split.left_levels
+    goes_left = value <= split.threshold or value in split.left_categories
     if np.isnan(value):
         goes_left = tree.missing_go_to_left[node]
-    elif split.others_left and value not in split.right_levels:
+    elif split.others_left and value not in split.right_categories:
         goes_left = True
     return expectation(tree, row, known, children[0 if goes_left else 1])
 

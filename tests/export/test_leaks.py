@@ -54,7 +54,7 @@ def test_ensembles_leave_rare_categories_out(model, export):
 @every_model
 def test_a_category_that_is_left_out_gets_the_answers_of_a_new_one(kind):
     model = fitted(kind)
-    schema, _, trees = model._learned()
+    schema, _, trees = model._fitted_state()
     rows = read_rows(model, trying_rows(kind))
     expected = model._values_of(rows)
     for column, codes in needed_categories(trees, schema).items():

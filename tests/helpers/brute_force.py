@@ -208,8 +208,8 @@ class Oracle:
             return None
         if not np.isnan(test.threshold):
             return (value <= test.threshold) == test.low_left
-        return value in test.left_levels or (
-            False if value in test.right_levels else test.others_left
+        return value in test.left_categories or (
+            False if value in test.right_categories else test.others_left
         )
 
     def divide(self, node, rows):

@@ -48,13 +48,15 @@ def draw_target(draw, criterion, rng, n):
 
 
 @st.composite
-def training_sets(draw, criterion, weight_kinds=WEIGHTS, n_outputs=1, n_nominal=0):
+def training_sets(draw, criterion, weight_kinds=WEIGHTS, n_outputs=1, n_categorical=0):
     """Draw X, y and weights, with ties and missing values. Nominal columns come first."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n = draw(st.sampled_from([2, 3, 5, 8, 15, 16, 17, 24, 33, 48, 70]))
-    makers = [lambda rng, n: rng.integers(0, rng.integers(1, 7), n)] * n_nominal
+    makers = [lambda rng, n: rng.integers(0, rng.integers(1, 7), n)] * n_categorical
     makers += draw(
-        st.lists(st.sampled_from(COLUMNS), min_size=int(not n_nominal), max_size=4 - n_nominal)
+        st.lists(
+            st.sampled_from(COLUMNS), min_size=int(not n_categorical), max_size=4 - n_categorical
+        )
     )
     X = np.column_stack([make(rng, n) for make in makers]).astype(float)
     y = np.column_stack([draw_target(draw, criterion, rng, n) for _ in range(n_outputs)])
@@ -63,7 +65,7 @@ def training_sets(draw, criterion, weight_kinds=WEIGHTS, n_outputs=1, n_nominal=
         weights[0] = weights.max() or 1
     for position, column in enumerate(X.T):
         known = rng.random(n) >= draw(st.sampled_from([0, 0, 0.1, 0.6]))
-        if position < n_nominal:  # each value is to be its own code
+        if position < n_categorical:  # each value is to be its own code
             known &= True if weights is None else weights > 0
             column[known] = np.unique(column[known], return_inverse=True)[1]
         column[~known] = np.nan

@@ -106,7 +106,7 @@ def saved(model):
 
 
 def trees_of(model):
-    return model._learned().trees
+    return model._fitted_state().trees
 
 
 def estimators_of(model):
@@ -120,7 +120,7 @@ def printed(model):
         return [fasttree.export_text(member, max_depth=None) for member in members]
     texts, lender = [], DecisionTreeRegressor()
     for tree in trees_of(model):
-        lender._adopt(model._learned()._replace(classes=[], trees=[tree]), {})
+        lender._adopt(model._fitted_state()._replace(classes=[], trees=[tree]), {})
         texts.append(fasttree.export_text(lender, max_depth=None))
     return texts
 

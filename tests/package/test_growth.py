@@ -81,7 +81,7 @@ def test_many_classes_split_many_categories_alike_in_every_search(criterion, wei
             models.append(model.fit(X, y, weights))
         assert_identical(models[0], models[-1])
     split = models[0].tree_.tests_at(0)[0]
-    assert {split.left_levels, split.right_levels} == {(*range(60),), (*range(60, 120),)}
+    assert {split.left_categories, split.right_categories} == {(*range(60),), (*range(60, 120),)}
 
 
 def test_tied_targets_are_pooled_once_for_each_leaf():

@@ -123,6 +123,6 @@ def test_ten_thousand_fits_and_predictions_leak_nothing():
 def test_a_model_is_freed_without_the_cycle_collector(kind):
     model = small(kind).fit(*mixed_table("gini", 60))
     model.predict_one([0] * 12)
-    tree = weakref.ref(model._learned().trees[0])
+    tree = weakref.ref(model._fitted_state().trees[0])
     del model
     assert tree() is None

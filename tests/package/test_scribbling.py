@@ -119,7 +119,7 @@ def write_to_trees():
         calls += [(getattr(model, "prune", None), 0.01), (getattr(model, "simplify", None),)]
         for was_used in (False, True):
             for place in range(40):
-                tree = model.fit(X, y)._learned().trees[0]
+                tree = model.fit(X, y)._fitted_state().trees[0]
                 if was_used:
                     count_answers(*calls)
                 if place >= len(arrays := arrays_in(tree)):

@@ -31,8 +31,8 @@ cdef inline bint has_branch(
         return 0 <= level < 63 and junction.levels >> level & 1
     test = &tree.tests[tree.forks[at].threshold.bits]
     return (
-        place_of(test.levels, test.n_left, level) >= 0
-        or place_of(test.levels + test.n_left, test.n_right, level) >= 0
+        binary_search(test.levels, test.n_left, level) >= 0
+        or binary_search(test.levels + test.n_left, test.n_right, level) >= 0
     )
 
 

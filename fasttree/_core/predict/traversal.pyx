@@ -20,7 +20,7 @@ from fasttree._core.tree.sides cimport (
     SPREADS_MISSING,
     SURROGATE,
     UNDECIDED,
-    place_of,
+    binary_search,
     side_by_test,
 )
 

@@ -5,50 +5,50 @@ cdef extern from "simd/vectors.h" nogil:
     ctypedef float Floats
     ctypedef uint32_t Mask
     const int32_t LANES
-    const int32_t QUICK_TABLE  # a look-up in so many items stays in registers
+    const int32_t REGISTER_TABLE_SIZE  # a look-up in so many items stays in registers
     const Mask ALL_LANES
 
-    void prepare_lanes()  # once, before any other call
+    void init_simd()  # once, before any other call
     Mask first_lanes(int32_t count)
     int count_lanes(Mask mask)
     int first_lane(Mask mask)  # of one that is not empty
-    Ints lane_numbers()  # 0, 1, 2, ...
-    Ints spread(int32_t value)  # the value in every lane
+    Ints lane_indices()  # 0, 1, 2, ...
+    Ints broadcast(int32_t value)  # the value in every lane
     int32_t last_lane(Ints values)
 
     Ints load(const uint32_t* source, Mask mask)  # 0 in the other lanes
     Ints load_bytes(const uint8_t* source)
-    Ints load_whole(const double* source, Mask mask)  # of whole numbers; 0 in the other lanes
+    Ints load_as_ints(const double* source, Mask mask)  # of whole numbers; 0 in the other lanes
     void store(uint32_t* target, Ints values, Mask mask)
     void store_flags(uint8_t* target, Mask flags, Mask mask)  # a byte of 0 or 1 for each lane
-    Ints look_up(const uint32_t* table, int32_t size, Ints at)  # may read PADDING past its end
+    Ints table_lookup(const uint32_t* table, int32_t size, Ints at)  # may read PADDING past its end
 
     Mask odd(Ints values)
     Mask negative(Ints values)
     Mask equal(Ints values, int32_t value)
-    Mask overlap(Ints values, int32_t bits)
-    Mask reaching(Floats values, float floor)
+    Mask test_bits(Ints values, int32_t bits)
+    Mask greater_equal(Floats values, float floor)
 
-    Ints choose(Mask mask, Ints yes, Ints no)
-    Ints pack(Ints values, Mask mask)  # the masked lanes first, in order
+    Ints blend(Mask mask, Ints yes, Ints no)
+    Ints compress(Ints values, Mask mask)  # the masked lanes first, in order
     Ints shuffle(Ints values, Ints lanes)  # in each lane, the value of the lane that it names
-    Ints lower(Ints one, Ints other)
-    Ints higher(Ints one, Ints other)
-    Ints add_from(Ints sums, int32_t term, Ints values, int32_t least)  # where values reach it
+    Ints min_lanes(Ints one, Ints other)
+    Ints max_lanes(Ints one, Ints other)
+    Ints add_where_at_least(Ints sums, int32_t term, Ints values, int32_t least)  # where values reach it
     Ints lanes_before(Mask mask)  # in each lane, how many earlier lanes are in the mask
-    Ints count_ones(Ints values)  # of values that are not negative
-    Ints running_sum(Ints values)  # in each lane, itself plus the earlier lanes
+    Ints popcount_lanes(Ints values)  # of values that are not negative
+    Ints prefix_sum(Ints values)  # in each lane, itself plus the earlier lanes
 
     Floats to_floats(Ints values)
-    Floats spread_float(float value)
+    Floats broadcast_float(float value)
     Ints bits_of(Floats values)
     Floats floats_of(Ints bits)
     Floats load_floats(const float* source)
     void store_floats(float* target, Floats values)
     Floats multiply_add(Floats a, Floats b, Floats c)  # rounded once or twice: for estimates only
     Floats reciprocal(Floats values)  # to 14 bits or better
-    Floats raise_where(Mask mask, Floats top, Floats values)  # NaN raises nothing
-    float highest(Floats values)
+    Floats masked_max(Mask mask, Floats top, Floats values)  # NaN raises nothing
+    float reduce_max(Floats values)
 
     # The same width holds WIDE_LANES values of 64 bits.
     ctypedef double Doubles
@@ -56,17 +56,17 @@ cdef extern from "simd/vectors.h" nogil:
     const int32_t WIDE_LANES
 
     void add_pair(void* sums, const void* terms)  # of two 64-bit integers each
-    Doubles spread_double(double value)
-    Longs spread_long(int64_t value)
+    Doubles broadcast_double(double value)
+    Longs broadcast_long(int64_t value)
     Doubles load_doubles(const double* source)
     Longs load_longs(const int64_t* source)
     void store_doubles(double* target, Doubles values)
     void store_longs(int64_t* target, Longs values)
-    Longs up_to(Doubles values, Doubles limits)  # -1 where a value is at most its limit, else 0
-    Doubles widened(Ints bits)  # of the floats in the first lanes
-    Doubles hide(Doubles values, Longs where)  # NaN where that is -1
-    Doubles lower_known(Doubles values, Doubles lowest)  # NaN lowers nothing
-    Doubles higher_known(Doubles values, Doubles highest)
+    Longs less_equal(Doubles values, Doubles limits)  # -1 where a value is at most its limit, else 0
+    Doubles promote_to_doubles(Ints bits)  # of the floats in the first lanes
+    Doubles mask_as_nan(Doubles values, Longs where)  # NaN where that is -1
+    Doubles min_skip_nan(Doubles values, Doubles lowest)  # NaN lowers nothing
+    Doubles max_skip_nan(Doubles values, Doubles highest)
 
 cdef extern from "simd/prefetch.h" nogil:
     void prefetch(const void* address)
@@ -76,4 +76,4 @@ cdef enum:
     MAX_WIDE_LANES = 8
     PADDING = 64  # spare items after an array that is read or written a vector at a time
 
-prepare_lanes()
+init_simd()

@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 from fasttree._core.threads import Team
 from fasttree._core.train import growing
 from fasttree._core.train.growing import (
-    Grown,
-    Rules,
+    GrownArrays,
     TrainingSet,
-    grow_whole,
+    TreeParams,
+    grow_to_completion,
     load_engine,
     team_size,
 )
 
 if TYPE_CHECKING:
-    from fasttree._core.train.portable import Booster
+    from fasttree._core.train.portable import NewtonGrower
 
 Floats = NDArray[np.float64]
 
@@ -27,7 +27,7 @@ _BUNDLED_VALUES = 1 << 27  # a larger table is not worth two more bytes a value
 _WAKING_COST = 12  # threads are woken for each round, and so need this many times the usual work
 
 
-class Steps(NamedTuple):
+class NewtonParams(NamedTuple):
     """What limits a leaf's Newton step."""
 
     l2: float
@@ -49,23 +49,23 @@ def interaction_bits(interactions: Interactions, n_columns: int) -> NDArray[np.u
     return np.packbits(groups, axis=1, bitorder="little").view("<u8").astype(np.uint64)
 
 
-class Nursery(NamedTuple):
+class BoostingContext(NamedTuple):
     """`grow` takes one of the boosters, a seed, and each row's gradient and hessian."""
 
     team: Team
-    boosters: list[Booster]  # one for the whole team, or one for each member
-    grow: Callable[[Booster, int, Floats, Floats | None], Grown]
+    growers: list[NewtonGrower]  # one for the whole team, or one for each member
+    grow: Callable[[NewtonGrower, int, Floats, Floats | None], GrownArrays]
 
 
 @contextmanager
-def open_nursery(
+def open_boosting_context(
     training: TrainingSet,
-    rules: Rules,
-    steps: Steps,
+    params: TreeParams,
+    steps: NewtonParams,
     interactions: Interactions,
     n_at_once: int,
     n_jobs: int | None,
-) -> Iterator[Nursery]:
+) -> Iterator[BoostingContext]:
     """Trees see the rows of positive weight. A round has `n_at_once` of them to grow."""
     engine = load_engine()
     table = engine.Table(training.table)
@@ -74,38 +74,42 @@ def open_nursery(
     chosen = None if training.weights is None else (training.weights > 0).view(np.uint8)
     bits = interaction_bits(interactions, table.n_columns)
 
-    def new_booster(crew: Team) -> Booster:
-        booster: Booster = engine.Booster(
+    def new_grower(inner_team: Team) -> NewtonGrower:
+        grower: NewtonGrower = engine.NewtonGrower(
             columns,
-            np.empty((1, 0)),  # one output, which `load` brings
+            np.empty((1, 0)),  # one output, which `set_derivatives` brings
             None,
             chosen,
             0,
-            rules,
+            params,
             tuning,
-            crew,
-            lambda _n_settled: team.check(),
+            inner_team,
+            lambda _n_in_leaves: team.check(),
             table.new_arena(),
         )
-        booster.prepare(bits, interactions.most_columns, tuning.values_per_thread)
-        return booster
+        grower.prepare(bits, interactions.most_columns, tuning.values_per_thread)
+        return grower
 
-    def grow(booster: Booster, seed: int, gradients: Floats, hessians: Floats | None) -> Grown:
-        def work(member: int) -> None:
-            if member:
-                booster.help(member)
+    def grow(
+        grower: NewtonGrower, seed: int, gradients: Floats, hessians: Floats | None
+    ) -> GrownArrays:
+        def work(thread_id: int) -> None:
+            if thread_id:
+                grower.help_build_histograms(thread_id)
             else:
-                grow_whole(booster, table, rules._replace(seed=seed), Team(1), copy_lists=False)
+                grow_to_completion(
+                    grower, table, params._replace(seed=seed), Team(1), copy_indexes=False
+                )
 
-        booster.load(gradients, hessians, steps)
-        crew.run(work, crew.size, booster.dismiss)
-        return booster.pick(gradients, hessians)
+        grower.set_derivatives(gradients, hessians, steps)
+        inner_team.run(work, inner_team.size, grower.release_helpers)
+        return grower.tree_arrays(gradients, hessians)
 
     with Team(team_size(table.n_values * n_at_once // _WAKING_COST, n_jobs)) as team:
-        engine.Binner(table, training.n_levels, training.weights, rules.max_bins, team).bin()
-        columns = engine.Encoder(table, training.n_levels, 0, 0.0, team).take_bins()
+        engine.Binner(table, training.n_categories, training.weights, params.max_bins, team).bin()
+        columns = engine.Encoder(table, training.n_categories, 0, 0.0, team).take_bins()
         if table.n_values <= _BUNDLED_VALUES:
             columns.bundle()
-        crew = Team(1) if 2 * n_at_once > team.size and n_at_once > 1 else team
-        n_boosters = 1 if crew is team else team.size
-        yield Nursery(team, [new_booster(crew) for _ in range(n_boosters)], grow)
+        inner_team = Team(1) if 2 * n_at_once > team.size and n_at_once > 1 else team
+        n_growers = 1 if inner_team is team else team.size
+        yield BoostingContext(team, [new_grower(inner_team) for _ in range(n_growers)], grow)

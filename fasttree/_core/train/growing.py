@@ -13,7 +13,7 @@ from fasttree._core.simd.cpu import instruction_sets
 from fasttree._core.threads import Team, count_threads
 
 if TYPE_CHECKING:
-    from fasttree._core.train.portable import Bud, Grower, Table
+    from fasttree._core.train.portable import Grower, OpenNode, Table
 
 MAX_ROWS = 2**30 - 1  # so that the nodes of a full tree can be numbered in 32 bits too
 MAX_COLUMNS = 2**24
@@ -21,7 +21,7 @@ MAX_COLUMNS = 2**24
 _USUAL_ROWS = 100  # in a node of a sparse table, whose trees are deep
 
 
-POOLED_LEVELS = 32  # in a column of more levels than this, a node pools its rare ones
+POOLED_CATEGORIES = 32  # in a column of more levels than this, a node pools its rare ones
 RARE_ROWS = 10  # a level with fewer rows in the node is rare
 
 
@@ -38,13 +38,13 @@ class TrainingSet(NamedTuple):
     """What a tree is grown on. `grow_tree` uses up `targets` and `weights`."""
 
     table: list[NDArray[Any]] | SparseColumns  # dense matrices lie side by side; NaN is missing
-    n_levels: NDArray[np.int32]  # by column: 0 if it is ordered, else it holds codes below this
+    n_categories: NDArray[np.int32]  # by column: 0 if it is ordered, else it holds codes below this
     targets: NDArray[np.uint32] | NDArray[np.float64]  # row-major, a column for each output
     n_classes: tuple[int, ...]  # by output, whose labels are below it; empty in regression
     weights: NDArray[np.float64] | None
 
 
-class Rules(NamedTuple):
+class TreeParams(NamedTuple):
     """What to grow. Sizes are resolved to numbers that fit in 32 bits."""
 
     criterion: str
@@ -60,28 +60,28 @@ class Rules(NamedTuple):
     monotonic: NDArray[np.int8] | None = None  # by column: -1, 0 or 1, for the mean or class 1
     max_surrogates: int | None = None  # None learns a side for missing values instead
     max_bins: int | None = None  # None searches every threshold
-    summable: NDArray[np.int32] | None = None  # the columns that oblique splits may add up
-    pooled_levels: int = POOLED_LEVELS
+    oblique_columns: NDArray[np.int32] | None = None  # the columns that oblique splits may add up
+    pooled_categories: int = POOLED_CATEGORIES
     rare_rows: int = RARE_ROWS
 
 
-class Plan(NamedTuple):
+class TreeJob(NamedTuple):
     """One of several trees that share a training set."""
 
-    rules: Rules
+    params: TreeParams
     weights: NDArray[np.float64] | None  # in place of the training set's; growth uses them up
     chosen: NDArray[np.uint8] | None = None  # 0 for each row that the tree does not see
     keeps_rows: bool = False  # add "rows" to the arrays: those that it saw, leaf after leaf
 
 
-class Census(NamedTuple):
+class RootStats(NamedTuple):
     """The root of a tree, for a grower that has only some of its rows."""
 
     weight: float
     scale: dict[str, Any]
 
 
-class Graft(NamedTuple):
+class SubtreeRoot(NamedTuple):
     """The node of that tree from which the grower goes on."""
 
     depth: int
@@ -106,37 +106,40 @@ class Tuning(NamedTuple):
 TUNING = Tuning()
 
 
-Grown = dict[str, NDArray[Any]]
+GrownArrays = dict[str, NDArray[Any]]
 """The arrays of a tree by name, before they are packed."""
 
 
 def grow_tree(
-    training: TrainingSet, rules: Rules, n_jobs: int | None, on_progress: Callable[[int], object]
-) -> Grown:
+    training: TrainingSet,
+    params: TreeParams,
+    n_jobs: int | None,
+    on_progress: Callable[[int], object],
+) -> GrownArrays:
     """`on_progress` hears of rows as they reach their leaf."""
     engine = load_engine()
     table = engine.Table(training.table)
     with Team(team_size(table.n_values, n_jobs)) as team:
 
-        def check_in(n_settled: int) -> None:
+        def callback(n_in_leaves: int) -> None:
             team.check()
-            on_progress(n_settled)
+            on_progress(n_in_leaves)
 
-        grower = _sole_grower(engine, table, training, rules, team, check_in)
-        grow_whole(grower, table, rules, team, copy_lists=False)
-        return grower.harvest()
+        grower = _single_tree_grower(engine, table, training, params, team, callback)
+        grow_to_completion(grower, table, params, team, copy_indexes=False)
+        return grower.to_arrays()
 
 
 def grow_trees[Result](
     training: TrainingSet,
-    rules: Rules,
+    params: TreeParams,
     n_trees: int,
-    tend: Callable[[int, Callable[[Plan], Grown]], Result],
+    build_tree: Callable[[int, Callable[[TreeJob], GrownArrays]], Result],
     n_jobs: int | None,
 ) -> list[Result]:
     """Encode a table once, and return `tend(number, grow)` for each tree.
 
-    `tend` is called on any thread. It makes the tree's plan, has it grown, and goes on from
+    `build_tree` is called on any thread. It makes the tree's plan, has it grown, and goes on from
     there. Plans may differ from `rules` only in seeds and sizes.
     """
     engine = load_engine()
@@ -145,12 +148,12 @@ def grow_trees[Result](
     targets = _by_output(training.targets, n_classes)
     results: dict[int, Result] = {}
 
-    def grow(plan: Plan) -> Grown:
-        with Team(team_size(table.n_values, max(team.size // n_trees, 1))) as crew:
+    def grow(plan: TreeJob) -> GrownArrays:
+        with Team(team_size(table.n_values, max(team.size // n_trees, 1))) as inner_team:
 
-            def check_in(_n_settled: int) -> None:
+            def callback(_n_in_leaves: int) -> None:
                 team.check()
-                crew.check()
+                inner_team.check()
 
             grower: Grower = engine.Grower(
                 columns,
@@ -158,21 +161,21 @@ def grow_trees[Result](
                 plan.weights,
                 plan.chosen,
                 n_classes,
-                plan.rules,
+                plan.params,
                 TUNING,
-                crew,
-                check_in,
+                inner_team,
+                callback,
                 table.new_arena(),
             )
-            grow_whole(grower, table, plan.rules, crew, copy_lists=True)
+            grow_to_completion(grower, table, plan.params, inner_team, copy_indexes=True)
             rows = {"rows": grower.rows_by_leaf()} if plan.keeps_rows else {}
-            return rows | grower.harvest()
+            return rows | grower.to_arrays()
 
-    def work(_member: int, number: int) -> None:
-        results[number] = tend(number, grow)
+    def work(_thread_id: int, number: int) -> None:
+        results[number] = build_tree(number, grow)
 
     with Team(team_size(table.n_values * n_trees, n_jobs)) as team:
-        columns = _encode(engine, table, training, rules, team)
+        columns = _encode(engine, table, training, params, team)
         team.map(work, range(n_trees))
     return [results[number] for number in range(n_trees)]
 
@@ -181,43 +184,43 @@ def grow_binned(
     training: TrainingSet,
     codes: NDArray[np.uint8],
     binning: Any,
-    rules: Rules,
-    census: Census | None,
-    graft: Graft | None,
-) -> tuple[Grown, float]:
+    params: TreeParams,
+    root_stats: RootStats | None,
+    subtree_root: SubtreeRoot | None,
+) -> tuple[GrownArrays, float]:
     """Grow a tree or subtree on rows that were binned elsewhere. Return it, and its weight."""
     engine, team = load_engine(), Team(1)
     table = engine.Table(training.table)
     table.take_codes(codes, binning)
-    check_in = int  # any function will do, since Dask cannot stop a running task
-    grower = _sole_grower(engine, table, training, rules, team, check_in, census)
-    grow_whole(grower, table, rules, team, copy_lists=False, graft=graft)
-    return grower.harvest(), grower.weight
+    callback = int  # any function will do, since Dask cannot stop a running task
+    grower = _single_tree_grower(engine, table, training, params, team, callback, root_stats)
+    grow_to_completion(grower, table, params, team, copy_indexes=False, subtree_root=subtree_root)
+    return grower.to_arrays(), grower.weight
 
 
-def _sole_grower(
+def _single_tree_grower(
     engine: Any,
     table: Any,
     training: TrainingSet,
-    rules: Rules,
+    params: TreeParams,
     team: Team,
-    check_in: Callable[[int], object],
-    census: Census | None = None,
+    callback: Callable[[int], object],
+    root_stats: RootStats | None = None,
 ) -> Grower:
     """Encode a table for the one tree that will grow on it."""
     n_classes = max(training.n_classes, default=0)
     grower: Grower = engine.Grower(
-        _encode(engine, table, training, rules, team),
+        _encode(engine, table, training, params, team),
         _by_output(training.targets, n_classes),
         training.weights,
         None,
         n_classes,
-        rules,
+        params,
         TUNING,
         team,
-        check_in,
+        callback,
         table.memory,
-        census,
+        root_stats,
     )
     return grower
 
@@ -230,68 +233,72 @@ def team_size(n_values: int, n_jobs: int | None) -> int:
     return count_threads(n_values // TUNING.values_per_thread, n_jobs)
 
 
-def grow_whole(
+def grow_to_completion(
     grower: Grower,
     table: Table,
-    rules: Rules,
+    params: TreeParams,
     team: Team,
-    copy_lists: bool,
-    graft: Graft | None = None,
+    copy_indexes: bool,
+    subtree_root: SubtreeRoot | None = None,
 ) -> None:
     shared_values = TUNING.shared_values if team.size > 1 else 2**62
-    buds = grower.plant(rules.seed, table.n_values >= shared_values, copy_lists, graft)
-    if rules.max_leaf_nodes is not None:
-        grower.grow_best_first(buds, rules.max_leaf_nodes, shared_values)
-    elif buds and team.size > 1:
-        _grow_together(grower, buds[0], team, shared_values)
-    elif buds:
-        grower.grow_depth_first(0, buds[0])
+    open_nodes = grower.init_root(
+        params.seed, table.n_values >= shared_values, copy_indexes, subtree_root
+    )
+    if params.max_leaf_nodes is not None:
+        grower.grow_best_first(open_nodes, params.max_leaf_nodes, shared_values)
+    elif open_nodes and team.size > 1:
+        _grow_together(grower, open_nodes[0], team, shared_values)
+    elif open_nodes:
+        grower.grow_depth_first(0, open_nodes[0])
 
 
-def _encode(engine: Any, table: Table, training: TrainingSet, rules: Rules, team: Team) -> Any:
+def _encode(
+    engine: Any, table: Table, training: TrainingSet, params: TreeParams, team: Team
+) -> Any:
     if table.sparse:
         columns = engine.encode_sparse(table)
-        if rules.max_surrogates is None and _sifting_pays(table, rules.max_features):
+        if params.max_surrogates is None and _gathering_pays(table, params.max_features):
             columns.store()
         return columns
-    if rules.summable is not None:
-        table.keep_numbers()
-    if rules.max_bins is not None and not table.is_binned:
-        engine.Binner(table, training.n_levels, training.weights, rules.max_bins, team).bin()
+    if params.oblique_columns is not None:
+        table.keep_oblique_values()
+    if params.max_bins is not None and not table.is_binned:
+        engine.Binner(table, training.n_categories, training.weights, params.max_bins, team).bin()
     bin_words = engine.bin_words(max(training.n_classes, default=0), training.weights is not None)
     max_bins = TUNING.histogram_bytes // (8 * bin_words) // 4  # so that four histograms fit
-    has_medians = rules.criterion == "absolute_error"
-    has_surrogates = rules.max_surrogates is not None
+    has_medians = params.criterion == "absolute_error"
+    has_surrogates = params.max_surrogates is not None
     counts = training.targets.shape[1] == 1 and not (has_medians or has_surrogates)
     bin_cost = TUNING.bin_cost * (2 + bin_words / 3) if counts else math.inf
 
     def encoder(bin_cost: float) -> Any:
-        return engine.Encoder(table, training.n_levels, max_bins, bin_cost, team)
+        return engine.Encoder(table, training.n_categories, max_bins, bin_cost, team)
 
-    if rules.random_cuts:
+    if params.random_cuts:
         if TUNING.gathered_share and not (has_medians or has_surrogates):
             return encoder(math.inf).copy_values()
         return encoder(math.inf).encode()
-    if has_surrogates or rules.max_features >= min(TUNING.gathered_share, 1) * table.n_columns:
-        if bin_cost < math.inf and 0 < (rules.max_bins or 0) * table.n_columns <= max_bins:
+    if has_surrogates or params.max_features >= min(TUNING.gathered_share, 1) * table.n_columns:
+        if bin_cost < math.inf and 0 < (params.max_bins or 0) * table.n_columns <= max_bins:
             return encoder(bin_cost).take_bins()
         return encoder(bin_cost).encode()
     bin_cost *= 1.5  # since no histogram comes by subtraction
-    if rules.max_bins is not None:
+    if params.max_bins is not None:
         return encoder(bin_cost).rank_bins()
     columns = encoder(math.inf).encode()
     columns.rank(bin_cost)
     return columns
 
 
-def _sifting_pays(table: Table, max_features: int) -> bool:
+def _gathering_pays(table: Table, max_features: int) -> bool:
     """Compare the nanoseconds that a usual node of a sparse table takes either way."""
     stored = _USUAL_ROWS * table.n_values / table.n_rows
-    n_lists = -table.n_columns * math.expm1(-stored / table.n_columns)
-    handing_down = 25 * n_lists + stored / 2
-    sifting = max_features * (20 + table.n_values / table.n_columns / 2)
+    n_indexes = -table.n_columns * math.expm1(-stored / table.n_columns)
+    partitioning = 25 * n_indexes + stored / 2
+    gathering = max_features * (20 + table.n_values / table.n_columns / 2)
     share = TUNING.gathered_share
-    return max_features < table.n_columns and (share >= 1 or sifting < 2 * share * handing_down)
+    return max_features < table.n_columns and (share >= 1 or gathering < 2 * share * partitioning)
 
 
 def _by_output(targets: NDArray[Any], n_classes: int) -> NDArray[Any]:
@@ -304,42 +311,44 @@ def _by_output(targets: NDArray[Any], n_classes: int) -> NDArray[Any]:
     return by_output
 
 
-def _grow_together(grower: Grower, root: Bud, team: Team, shared_values: int) -> None:
+def _grow_together(grower: Grower, root: OpenNode, team: Team, shared_values: int) -> None:
     """Share the columns of each node while one dwarfs the rest, and then share the nodes."""
-    buds = [root]  # largest last
-    while buds and buds[-1].n_values >= shared_values:
-        if buds[-1].n_rows * team.size < 1.25 * sum(bud.n_rows for bud in buds):
+    open_nodes = [root]  # largest last
+    while open_nodes and open_nodes[-1].n_values >= shared_values:
+        if open_nodes[-1].n_rows * team.size < 1.25 * sum(
+            open_node.n_rows for open_node in open_nodes
+        ):
             break
-        buds += grower.expand(0, buds.pop(), True)
-        buds.sort(key=_size)
+        open_nodes += grower.expand(0, open_nodes.pop(), True)
+        open_nodes.sort(key=_size)
 
     small = max(root.n_values // (16 * team.size), shared_values // 8)
     changed = threading.Condition()
     n_expanding = 0
 
-    def work(member: int) -> None:
+    def work(thread_id: int) -> None:
         nonlocal n_expanding
         while True:
             with changed:
-                while n_expanding and not buds:
+                while n_expanding and not open_nodes:
                     changed.wait(0.1)
                     team.check()
-                if not buds:
+                if not open_nodes:
                     return
-                bud = buds.pop()
-                n_expanding += bud.n_values > small
-            if bud.n_values <= small:
-                grower.grow_depth_first(member, bud)
+                open_node = open_nodes.pop()
+                n_expanding += open_node.n_values > small
+            if open_node.n_values <= small:
+                grower.grow_depth_first(thread_id, open_node)
                 continue
-            children = grower.expand(member, bud, False)
+            children = grower.expand(thread_id, open_node, False)
             with changed:
-                buds.extend(children)
-                buds.sort(key=_size)
+                open_nodes.extend(children)
+                open_nodes.sort(key=_size)
                 n_expanding -= 1
                 changed.notify_all()
 
     team.run(work, team.size)
 
 
-def _size(bud: Bud) -> int:
-    return bud.n_values
+def _size(open_node: OpenNode) -> int:
+    return open_node.n_values

@@ -8,13 +8,13 @@ import numpy as np
 
 from fasttree._core.threads import Team
 from fasttree._core.train import growing
-from fasttree._core.train.growing import Grown, TrainingSet, load_engine, team_size
+from fasttree._core.train.growing import GrownArrays, TrainingSet, load_engine, team_size
 
-_SEEDLINGS_PER_THREAD = 4
+_SUBTREES_PER_THREAD = 4
 
 
-class MultiwayRules(NamedTuple):
-    plain: bool  # ID3's information gain, with none of C4.5's guards and no collapse
+class MultiwayParams(NamedTuple):
+    is_id3: bool  # ID3's information gain, with none of C4.5's guards and no collapse
     min_rows: float  # in each of two branches at least
     prunes: bool = False
     raises: bool = False
@@ -30,33 +30,33 @@ class MultiwayRules(NamedTuple):
 
 def grow_multiway(
     training: TrainingSet,
-    rules: MultiwayRules,
+    params: MultiwayParams,
     n_jobs: int | None,
     on_progress: Callable[[int], object],
-) -> Grown:
+) -> GrownArrays:
     """The table must be dense, with one output and no weight of 0."""
     engine = load_engine()
     table = engine.Table(training.table)
     with Team(team_size(table.n_values, n_jobs)) as team:
 
-        def check_in(n_settled: int) -> None:
+        def callback(n_in_leaves: int) -> None:
             team.check()
-            on_progress(n_settled)
+            on_progress(n_in_leaves)
 
-        as_ordered = np.zeros_like(training.n_levels)  # so that levels are ranked like numbers
+        as_ordered = np.zeros_like(training.n_categories)  # so that levels are ranked like numbers
         grower = engine.MultiwayGrower(
             engine.Encoder(table, as_ordered, 0, math.inf, team).encode(),
-            training.n_levels,
+            training.n_categories,
             training.targets.ravel(),
             training.weights,
             training.n_classes[0],
-            rules,
+            params,
             team,
-            check_in,
+            callback,
         )
         if team.size > 1:
-            most_pieces = table.n_rows // (_SEEDLINGS_PER_THREAD * team.size)
-            sizes = grower.grow_top(most_pieces, growing.TUNING.shared_values // 4)
-            team.map(grower.grow_seedling, np.argsort(sizes)[::-1].tolist())
-        grown: Grown = grower.harvest()
+            max_fractions = table.n_rows // (_SUBTREES_PER_THREAD * team.size)
+            sizes = grower.grow_top(max_fractions, growing.TUNING.shared_values // 4)
+            team.map(grower.grow_subtree, np.argsort(sizes)[::-1].tolist())
+        grown: GrownArrays = grower.to_arrays()
         return grown

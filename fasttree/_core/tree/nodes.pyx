@@ -151,18 +151,18 @@ def share_out(double[:, :, ::1] classes, str criterion_name):
     totals = np.zeros(len(classes)), np.zeros(len(classes))
     cdef double[::1] weight = totals[0], impurity = totals[1]
     cdef double total
-    cdef Mix mix
+    cdef ClassMix mix
     with nogil:
         for node in range(len(classes)):
             for output in range(n_outputs):
                 total = 0
                 for i in range(n_classes):
                     total += classes[node, output, i]
-                mix = Mix(0, 0, 0)
+                mix = ClassMix(0, 0, 0)
                 for i in range(n_classes):
                     if classes[node, output, i]:  # most nodes lack most classes
                         classes[node, output, i] /= total
-                        mix_in(&mix, &criterion, classes[node, output, i])
+                        add_class(&mix, &criterion, classes[node, output, i])
                 weight[node] = total
                 impurity[node] += mix_loss(&mix, &criterion)
             impurity[node] /= n_outputs

@@ -21,7 +21,7 @@ cdef enum:
     UNDECIDED = 2  # as a side, after 0 for left and 1 for right
 
 
-cdef inline Py_ssize_t place_of(
+cdef inline Py_ssize_t binary_search(
     const int32_t* items, Py_ssize_t count, int32_t item
 ) noexcept nogil:
     """Find an item among sorted ones, or return -1."""
@@ -49,9 +49,9 @@ cdef inline int side_by_test(
         return (value > threshold) != ((flags & LOW_RIGHT) != 0)
     level = <int32_t>value if 0 <= value < 2147483647 else -1
     if flags & OTHERS_LEFT:
-        return place_of(levels + n_left, n_right, level) >= 0
-    if place_of(levels, n_left, level) >= 0:
+        return binary_search(levels + n_left, n_right, level) >= 0
+    if binary_search(levels, n_left, level) >= 0:
         return 0
-    if flags & OTHERS_RIGHT or place_of(levels + n_left, n_right, level) >= 0:
+    if flags & OTHERS_RIGHT or binary_search(levels + n_left, n_right, level) >= 0:
         return 1
     return UNDECIDED

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import POOLED_LEVELS
+from fasttree._core.train.growing import POOLED_CATEGORIES
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.axes import Axis, choose_columns, make_axis
 from fasttree._explain.boxes import ROOT_TITLE
 from fasttree._explain.colours import PALETTE
+from fasttree._explain.formatter import OTHER_CATEGORIES, SPREAD_NOTE, SplitFormatter, is_boolean
 from fasttree._explain.page.scores import describe_scores
 from fasttree._explain.rows import read_sample
-from fasttree._explain.wording import OTHER_LEVELS, SPREAD_NOTE, Wording, is_boolean
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.schema import Schema
 from fasttree._model.categories import category_tests, needed_categories
 from fasttree._model.pruning import pruning_path
-from fasttree._model.questions import Test
+from fasttree._model.split_tests import Test
 from fasttree._model.tree import LEAF, Floats, Tree
 
 Content = dict[str, Any]
@@ -31,33 +31,38 @@ Named = dict[int, set[int]]
 
 
 def describe_page(
-    model: SingleTree, wording: Wording, rows: Any, held_out: Any, columns: Any, show_rows: int
+    model: SingleTree,
+    formatter: SplitFormatter,
+    rows: Any,
+    held_out: Any,
+    columns: Any,
+    show_rows: int,
 ) -> Content:
     tree = model.tree_
     has_map = rows[0] is not None and (tree.n_features > 1 or columns is not None)
-    chosen = choose_columns(model, wording, columns) if has_map else []
+    chosen = choose_columns(model, formatter, columns) if has_map else []
     importances = model.feature_importances_
     used = sorted(tree.questions.columns().union(chosen), key=lambda c: (-importances[c], c))
-    nodes, named = np.flatnonzero(~tree.is_joined), _named_categories(tree, wording.schema)
+    nodes, named = np.flatnonzero(~tree.is_joined), _named_categories(tree, formatter.schema)
     path = pruning_path(tree, model._pruning_cost)
     steps = np.zeros(tree.node_count, int)
     steps[tree.splits] = path.steps + 1
     content: Content = {
         "title": type(model).__name__,
         "criterion": tree.criterion,
-        "classes": wording.classes[0] if wording.classes else None,
+        "classes": formatter.classes[0] if formatter.classes else None,
         "palette": PALETTE,
         "spreads": tree.spreads_missing,
         "notes": [SPREAD_NOTE] * tree.spreads_missing
         + ["bars, the map and typed rows show the first output"] * (tree.n_outputs > 1),
         "alphas": _numbers([getattr(model, "ccp_alpha_", 0), *path.alphas[1:]]),
-        "columns": [_describe_column(wording, column, named) for column in used],
-        "nodes": _describe_nodes(tree, wording, nodes, {c: n for n, c in enumerate(used)})
+        "columns": [_describe_column(formatter, column, named) for column in used],
+        "nodes": _describe_nodes(tree, formatter, nodes, {c: n for n, c in enumerate(used)})
         | {"step": steps[nodes].tolist()},
         "scores": describe_scores(model, nodes, rows, held_out),
     }
     if has_map:
-        content["map"] = _describe_map(model, wording, used, named, rows, show_rows)
+        content["map"] = _describe_map(model, formatter, used, named, rows, show_rows)
         content["map"]["columns"] = [used.index(column) for column in chosen]
     return content
 
@@ -77,22 +82,22 @@ def _named_categories(tree: Tree, schema: Schema) -> Named:
         if categories.is_pooled:  # whose conditions list only the side that takes no others
             continue
         if not categories.is_ordered:
-            named[test.feature].update(test.levels)
-        elif len(categories.levels) <= POOLED_LEVELS:
-            named[test.feature].update(range(len(categories.levels)))
-        elif test.threshold < len(categories.levels):
+            named[test.feature].update(test.categories)
+        elif len(categories.values) <= POOLED_CATEGORIES:
+            named[test.feature].update(range(len(categories.values)))
+        elif test.threshold < len(categories.values):
             named[test.feature].add(int(test.threshold))
     return named
 
 
-def _describe_column(wording: Wording, column: int, named: Named) -> Content:
+def _describe_column(formatter: SplitFormatter, column: int, named: Named) -> Content:
     """Levels are listed by code. A pooled column has one more, for all that are not named."""
-    encoding = wording.schema.encoding(column)
-    described: Content = {"name": wording.columns[column]}
+    encoding = formatter.schema.encoding(column)
+    described: Content = {"name": formatter.columns[column]}
     if isinstance(encoding, Categories) or is_boolean(encoding):
-        levels = {code: wording.value(column, code) for code in sorted(named.get(column, (0, 1)))}
+        levels = {code: formatter.value(column, code) for code in sorted(named.get(column, (0, 1)))}
         if isinstance(encoding, Categories) and encoding.is_pooled:
-            levels[len(encoding.levels)] = OTHER_LEVELS
+            levels[len(encoding.values)] = OTHER_CATEGORIES
         return described | {"levels": levels}
     return described | {"kind": encoding.kind.name.lower()}
 
@@ -107,11 +112,11 @@ def _describe_test(test: Test, places: dict[int, int]) -> Content:
             "low": int(not test.low_left),
         }
     others = None if test.others_left is None else int(not test.others_left)
-    return described | {"levels": [test.left_levels, test.right_levels], "others": others}
+    return described | {"levels": [test.left_categories, test.right_categories], "others": others}
 
 
 def _describe_nodes(
-    tree: Tree, wording: Wording, nodes: NDArray[np.intp], places: dict[int, int]
+    tree: Tree, formatter: SplitFormatter, nodes: NDArray[np.intp], places: dict[int, int]
 ) -> Content:
     titles = {0: ROOT_TITLE}
     splits: list[Content | None] = []
@@ -120,10 +125,10 @@ def _describe_nodes(
             splits.append(None)
             continue
         children, tests = tree.branches(node), tree.tests_at(node)
-        titles |= zip(children, wording.branches(tree, node), strict=True)
+        titles |= zip(children, formatter.branches(tree, node), strict=True)
         described = [_describe_test(test, places) for test in tests]
         if tree.spreads_missing and "levels" in described[0]:
-            levels = [[code] for code in tests[0].levels]
+            levels = [[code] for code in tests[0].categories]
             described[0] |= {"levels": levels, "others": None}
         splits.append({"tests": described, "missing": children.index(tree.missing_branch(node))})
     values = tree.value[nodes, 0]
@@ -132,7 +137,8 @@ def _describe_nodes(
         "parent": np.append(-1, nodes.searchsorted(tree.owners[nodes[1:]])).tolist(),
         "title": [titles[node] for node in nodes.tolist()],
         "answer": [
-            " ".join(wording.answer(tree.value[node])[::-1]).strip() + wording.clipping(tree, node)
+            " ".join(formatter.answer(tree.value[node])[::-1]).strip()
+            + formatter.clipping(tree, node)
             for node in nodes.tolist()
         ],
         "rows": np.round(tree.n_rows[nodes], 2).tolist(),
@@ -148,14 +154,19 @@ def _sparse_shares(shares: Floats) -> list[list[float]]:
 
 
 def _describe_map(
-    model: SingleTree, wording: Wording, used: list[int], named: Named, data: Any, show_rows: int
+    model: SingleTree,
+    formatter: SplitFormatter,
+    used: list[int],
+    named: Named,
+    data: Any,
+    show_rows: int,
 ) -> Content:
     n_shown = min(show_rows, _MOST_SHOWN_ROWS)
     rows, targets, total = read_sample(model, data[0], data[1], max(n_shown, _AXIS_ROWS))
-    for column, categories in wording.schema.categories.items():
+    for column, categories in formatter.schema.categories.items():
         is_named = np.isin(rows[:, column], list(named[column])) | np.isnan(rows[:, column])
         rows[~is_named, column] = categories.new_code  # which gives the same answers
-    axes = [make_axis(wording, column, rows[:, column]) for column in used]
+    axes = [make_axis(formatter, column, rows[:, column]) for column in used]
     typical = [_typical(rows[:, axis.column], axis) for axis in axes]
     return {
         "axes": [axis._asdict() for axis in axes],
@@ -169,7 +180,7 @@ def _describe_map(
 def _typical(values: Floats, axis: Axis) -> float:
     """Return the commonest category, or the median, rounded so that it is no row's own value."""
     known = np.sort(values[~np.isnan(values)])
-    if axis.levels:
+    if axis.categories:
         return float(np.bincount(known.astype(int)).argmax())
     digits = 2 - math.floor(math.log10(max(axis.high / 2 - axis.low / 2, 1e-300)))
     return round(float(known[len(known) // 2]), digits) if len(known) else np.nan

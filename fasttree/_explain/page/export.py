@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from fasttree._estimators.single import SingleTree
+from fasttree._explain.formatter import SplitFormatter, Style
 from fasttree._explain.subjects import check_at_least, only_tree
-from fasttree._explain.wording import Style, Wording
 from fasttree._inputs.matching import check_row_order
 
 MAX_NODES = 200_000
@@ -60,8 +60,8 @@ def export_html(
         raise ValueError("show_rows needs X, the rows to show.")
     check_row_order(X=X, y=y)
     check_row_order(X_val=X_val, y_val=y_val)
-    wording = Wording(model, _STYLE, feature_names, class_names)
-    content = describe_page(model, wording, (X, y), (X_val, y_val), columns, show_rows)
+    formatter = SplitFormatter(model, _STYLE, feature_names, class_names)
+    content = describe_page(model, formatter, (X, y), (X_val, y_val), columns, show_rows)
 
     def read(name: str) -> str:
         return files(__package__).joinpath(name).read_text("utf-8")

@@ -20,7 +20,7 @@ from fasttree._explain.subjects import (
 )
 from fasttree._inputs.matching import check_row_order
 from fasttree._model.losses import held_out_losses, training_losses
-from fasttree._model.pruning import Path, pruning_path
+from fasttree._model.pruning import SubtreeSequence, pruning_path
 
 _LOSSES = {
     "brier": "Brier loss",
@@ -82,7 +82,7 @@ def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = N
     return ax
 
 
-def _held_out_curve(model: SingleTree, path: Path, X: Any, y: Any, scoring: str) -> Any:
+def _held_out_curve(model: SingleTree, path: SubtreeSequence, X: Any, y: Any, scoring: str) -> Any:
     """Rows count by their class's weight, as in training."""
     tree, leaves = model.tree_, model.apply(X)
     targets, weights = model._read_held_out(y, None, len(leaves))

@@ -8,12 +8,12 @@ import numpy as np
 from fasttree._estimators.models import Model
 from fasttree._explain.axes import Axis, choose_columns, make_axis
 from fasttree._explain.colours import FAINT, INK, class_colour, class_tints
+from fasttree._explain.formatter import SplitFormatter, Style
 from fasttree._explain.plots.canvas import axes_or_new, plain
 from fasttree._explain.rows import read_sample
 from fasttree._explain.subjects import (
     fitted_model,
 )
-from fasttree._explain.wording import Style, Wording
 from fasttree._model.tree import Floats, Tree
 
 _DRAWN_ROWS = 3000
@@ -49,12 +49,12 @@ def plot_regions(
     feature_names, class_names : sequence or dict, optional
         As for `export_text`.
     """
-    wording = Wording(fitted_model(model), Style(), feature_names, class_names)
-    chosen = choose_columns(model, wording, columns)
+    formatter = SplitFormatter(fitted_model(model), Style(), feature_names, class_names)
+    chosen = choose_columns(model, formatter, columns)
     most = min(_DRAWN_ROWS, _DRAWN_VALUES // model.n_features_in_ + 1)
     rows, targets, total = read_sample(model, X, y, most)
-    trees = model._learned().trees
-    axes = [make_axis(wording, column, rows[:, column]) for column in chosen]
+    trees = model._fitted_state().trees
+    axes = [make_axis(formatter, column, rows[:, column]) for column in chosen]
     edges = [_edges(axis, trees) for axis in axes]
     used = {column for tree in trees for column in tree.scratch().questions.columns()}
     n_averaged = _MOST_VISITS // (len(edges[0]) * len(edges[1]) * (len(trees) + len(rows[0]) // 8))
@@ -65,13 +65,13 @@ def plot_regions(
     rng = np.random.default_rng(0)
     points = [axis.scatter(rows[:, axis.column], rng) for axis in axes]
     dots = {"s": float(np.clip(9000 / len(rows), 9, 30)), "linewidths": 0.35, "clip_on": False}
-    if wording.classes:
-        _draw_classes(ax, wording.classes[0], edges, answers, points, targets, dots)
+    if formatter.classes:
+        _draw_classes(ax, formatter.classes[0], edges, answers, points, targets, dots)
     else:
         _draw_values(ax, edges, answers[:, :, 0], points, targets, dots)
     if len(trees) == 1 and not trees[0].is_oblique:
         _outline(ax, edges, answers)
-    _label(ax, wording, axes)
+    _label(ax, formatter, axes)
     title = "Prediction" + ", averaged over the other columns" * (n_averaged > 1)
     if len(rows) < total:
         title += f"; {len(rows):,} of {total:,} rows"
@@ -81,8 +81,8 @@ def plot_regions(
 
 def _edges(axis: Axis, trees: list[Tree]) -> Floats:
     """Cut an axis at the thresholds themselves, unless they are too many or slanted."""
-    if axis.levels:
-        inner = np.linspace(axis.band, 1, len(axis.levels) + 1)
+    if axis.categories:
+        inner = np.linspace(axis.band, 1, len(axis.categories) + 1)
     elif any(tree.is_oblique for tree in trees):
         inner = np.linspace(axis.band, 1, _OBLIQUE_CUTS if len(trees) == 1 else _MOST_CUTS)
     else:
@@ -161,12 +161,12 @@ def _outline(ax: Any, edges: list[Floats], answers: Floats) -> None:
     ax.hlines(up[row + 1], across[column], across[column + 1], **line)
 
 
-def _label(ax: Any, wording: Wording, axes: list[Axis]) -> None:
+def _label(ax: Any, formatter: SplitFormatter, axes: list[Axis]) -> None:
     is_crowded = sum(len(words) + 2 for _, words in axes[0].ticks) > 60
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     for side, axis, turn in zip((ax.xaxis, ax.yaxis), axes, (slant, {}), strict=True):
         side.set_ticks([at for at, _ in axis.ticks], [w for _, w in axis.ticks], **plain(), **turn)
-        side.set_label_text(wording.columns[axis.column], **plain())
+        side.set_label_text(formatter.columns[axis.column], **plain())
     for divide, axis in zip((ax.axvline, ax.axhline), axes, strict=True):
         if axis.band:
             divide(axis.band, color="white", linewidth=3, zorder=1.5)

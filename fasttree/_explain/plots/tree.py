@@ -8,9 +8,9 @@ from typing import Any
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.boxes import Boxes, Options
 from fasttree._explain.colours import FAINT, INK, node_fills
+from fasttree._explain.formatter import Style
 from fasttree._explain.plots.canvas import given_axes, plain, pyplot
 from fasttree._explain.plots.layout import LINE, PADDING, Layout, Measure, lay_out
-from fasttree._explain.wording import Style
 
 _STYLE = Style(most_items=4, most_surrogates=1)
 _LINE_WIDTH = 26

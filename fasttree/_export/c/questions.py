@@ -3,7 +3,7 @@
 import math
 
 from fasttree._export.c.literals import c_array, c_number
-from fasttree._model.questions import Test
+from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree
 
 _TESTS = """
@@ -69,10 +69,10 @@ class Tests:
         has_levels = math.isnan(test.threshold)
         fields = [c_number(0 if has_levels else test.threshold), test.feature]
         fields += [len(self.terms), len(test.terms), len(self.levels)]
-        fields += [len(test.left_levels) if has_levels else -1, len(test.right_levels)]
+        fields += [len(test.left_categories) if has_levels else -1, len(test.right_categories)]
         fields += [int(not test.low_left), -1 if test.others_left is None else 1 - test.others_left]
         self.records.append(f"{{{', '.join(map(str, [*fields, int(is_last)]))}}}")
-        self.levels += test.levels
+        self.levels += test.categories
         self.terms += test.terms
 
     def source(self) -> str:

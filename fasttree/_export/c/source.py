@@ -194,7 +194,7 @@ def _levels(formula: Formula, prefix: str) -> str:
     by_column: list[list[tuple[str, int]]] = [[] for _ in range(schema.n_columns)]
     new_codes = [np.nan] * schema.n_columns
     for column, categories in schema.categories.items():
-        by_column[column] = _spellings(schema.name(column), categories.levels, needed[column])
+        by_column[column] = _spellings(schema.name(column), categories.values, needed[column])
         new_codes[column] = categories.new_code
     spelt = [pair for pairs in by_column for pair in pairs]
     firsts = np.cumsum([0, *map(len, by_column)]).tolist()

@@ -54,7 +54,7 @@ def export_onnx(model: Any) -> Any:
 
 def _codes(graph: Graph, name: str, categories: Categories, needed: list[int]) -> str:
     """Add the input of a categorical column. Only the `needed` categories are looked up."""
-    levels, kinds = categories.levels, {kind_of(level).family for level in categories.levels}
+    levels, kinds = categories.values, {kind_of(level).family for level in categories.values}
     new, missing = len(needed), len(needed) + 1  # places in the table of codes
     codes = np.array([*needed, categories.new_code, np.nan], np.float64)
     codes += 0 if categories.is_ordered else FIRST_MEMBER
@@ -84,7 +84,9 @@ def _sums(graph: Graph, formula: Formula, rows: str) -> str:
     """A leaf of ONNX gives one number. For several, it gives the row of a table to look up."""
     trees, answers = formula.trees, formula.answers
     if answers[0].shape[1] == 1:
-        total = apply_trees(graph, rows, trees, [each[:, 0] for each in answers], formula.n_turns)
+        total = apply_trees(
+            graph, rows, trees, [each[:, 0] for each in answers], formula.n_trees_per_round
+        )
         total = graph.apply("Add", total, formula.start)
     else:
         distinct = [np.unique(each, axis=0, return_inverse=True) for each in answers]

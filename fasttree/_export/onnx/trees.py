@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._export.formula import ExportError, listed_side
 from fasttree._export.onnx.graph import Graph
-from fasttree._model.questions import Term
+from fasttree._model.split_tests import Term
 from fasttree._model.tree import LEAF, Floats, Tree
 
 MAX_SUMS = 10_000  # each is a column of the matrix that the trees read

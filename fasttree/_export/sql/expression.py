@@ -103,8 +103,10 @@ class _Writer:
         formula, dialect = self.formula, self.dialect
         if formula.spreads_missing:
             return _added(list(self._spread_terms(formula.trees[0], place)))
-        turn, column = (place, 0) if formula.n_turns > 1 else (0, place)
-        own = list(zip(formula.trees, formula.answers, strict=True))[turn :: formula.n_turns]
+        turn, column = (place, 0) if formula.n_trees_per_round > 1 else (0, place)
+        own = list(zip(formula.trees, formula.answers, strict=True))[
+            turn :: formula.n_trees_per_round
+        ]
         self._require_room(sum(tree.n_leaves for tree, _ in own))
         terms = [dialect.number(formula.start[place])] * bool(formula.start[place])
         for tree, answers in own:
@@ -133,16 +135,16 @@ class _Writer:
                 yield " * ".join([*factors, number(answer)])
                 continue
             split = tree.tests_at(node)[0]
-            if not split.left_levels:
+            if not split.left_categories:
                 sides = [conditions.takes(split, side) for side in range(2)]
             else:
-                strangers = split._replace(others_left=False, left_levels=split.levels)
+                strangers = split._replace(others_left=False, left_categories=split.categories)
                 if not tree.is_joined[node]:
                     lacks = f"CASE WHEN {conditions.takes(strangers, 1)} THEN 1 ELSE 0 END"
                     yield " * ".join([*factors, lacks, number(answer)])
                 sides = [
-                    conditions.takes(strangers._replace(left_levels=levels), 0)
-                    for levels in (split.left_levels, split.right_levels)
+                    conditions.takes(strangers._replace(left_categories=levels), 0)
+                    for levels in (split.left_categories, split.right_categories)
                 ]
             shares = left_shares[node], 1 - left_shares[node]
             n_listed += (conditions.n_listed - n_before) // 2
@@ -161,7 +163,7 @@ class _Writer:
     def _sums(self, index: int, n_copies: int) -> list[str]:
         formula, count = self.formula, len(self.formula.classes[index])
         n_leaves = sum(tree.n_leaves for tree in formula.trees)
-        self._require_room(n_copies * n_leaves * count // formula.n_turns)
+        self._require_room(n_copies * n_leaves * count // formula.n_trees_per_round)
         first = index * len(formula.start) // formula.n_outputs
         return [self._sum(first + place) for place in range(count)]
 

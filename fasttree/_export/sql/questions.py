@@ -9,11 +9,11 @@ import numpy as np
 from fasttree._export.float32 import are_float32, lies_on_decimal
 from fasttree._export.formula import ExportError
 from fasttree._export.sql.dialects import Dialect
-from fasttree._inputs.scales import Scale
+from fasttree._inputs.scales import NumericEncoding
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import TIME_KINDS, Kind, kind_of
 from fasttree._model.categories import new_goes_left, unlike_new
-from fasttree._model.questions import Test
+from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree
 
 _FREELY_LISTED = 250_000  # categories in one expression
@@ -56,7 +56,7 @@ class Conditions:
                 "Give the columns other names with feature_names."
             )
         quoted = dialect.name(name)
-        if isinstance(encoding, Scale):
+        if isinstance(encoding, NumericEncoding):
             if encoding.parses_text and encoding.kind in TIME_KINDS:
                 quoted = dialect.parse_time(quoted, encoding.kind)
             is_decimal = as_decimal and encoding.kind is Kind.NUMBER
@@ -65,7 +65,7 @@ class Conditions:
                 if is_decimal
                 else dialect.quantity(quoted, encoding.kind)
             )
-        kind, *others = set(map(kind_of, encoding.levels))
+        kind, *others = set(map(kind_of, encoding.values))
         if others or kind is Kind.OBJECT:
             raise ExportError(
                 f"The levels of {name!r} are of mixed or special types, which no column of a "
@@ -73,9 +73,9 @@ class Conditions:
             )
         if kind is Kind.TEXT:
             return dialect.as_text(quoted)
-        if all(type(level) is int for level in encoding.levels):  # which may exceed a double's
+        if all(type(level) is int for level in encoding.values):  # which may exceed a double's
             return dialect.whole(quoted)
-        numbers = np.array(list(map(float, encoding.levels)))
+        numbers = np.array(list(map(float, encoding.values)))
         if kind is Kind.DURATION and (numbers % 1).any():
             raise self._too_fine(column)
         if kind is Kind.NUMBER and not are_float32(numbers, np.abs(numbers)).all():
@@ -91,7 +91,7 @@ class Conditions:
     def among(self, column: int, codes: Iterable[int]) -> str:
         """This is NULL only for a missing value."""
         value, dialect = self.value(column), self.dialect
-        levels = [self.categories[column].levels[code] for code in sorted(codes)]
+        levels = [self.categories[column].values[code] for code in sorted(codes)]
         self.count_listed(len(levels))
         listed = [
             dialect.text(x)
@@ -106,7 +106,7 @@ class Conditions:
     def takes(self, test: Test, side: int) -> str:
         """Say whether a test sends a row to a side."""
         if self._has_categories(test):
-            return self._takes_level(test, side)
+            return self._takes_category(test, side)
         dialect = self.dialect
         if test.terms:
             terms = (f"{dialect.number(w)} * {self.value(column)}" for column, w in test.terms)
@@ -124,16 +124,16 @@ class Conditions:
     def _needs_nanoseconds(self, test: Test) -> bool:
         """Say whether a training duration could cross the threshold by being cut or rounded."""
         encoding = self.schema.encoding(test.feature)
-        if encoding != Scale(Kind.DURATION) or math.isinf(test.threshold):
+        if encoding != NumericEncoding(Kind.DURATION) or math.isinf(test.threshold):
             return False
         below, above = (round(test.threshold + sign * test.margin, 4) for sign in (-1, 1))
         holds = math.ceil(below) <= test.threshold, test.threshold < math.floor(above)
         return not (any if self.cuts_at_random else all)(holds)
 
-    def _takes_level(self, test: Test, side: int) -> str:
+    def _takes_category(self, test: Test, side: int) -> str:
         """A level that `fit` never saw is missing, unless the column's rare levels are pooled."""
         dialect, categories, column = self.dialect, self.categories[test.feature], test.feature
-        codes = range(len(categories.levels))
+        codes = range(len(categories.values))
         if categories.is_pooled and test.others_left is not None:
             listed = self.among(column, unlike_new(test, test.others_left, codes))
             return f"{'NOT ' * (test.others_left == (side == 0))}{listed}"
@@ -161,7 +161,7 @@ class Conditions:
 
         # Only the categories that part from missing values and new ones have to be listed.
         column = last.feature
-        codes = reaching.get(column, range(len(categories.levels)))
+        codes = reaching.get(column, range(len(categories.values)))
         listed = unlike_new(last, missing_left, codes)
         among = self.among(column, listed)
         steps.append(f"({among}) IS NOT {self.dialect.true}" if takes_missing else among)

@@ -2,38 +2,38 @@
 # splits on its levels, so a row finds its branch in logarithmic time.
 
 cdef struct Siblings:
-    const Fork* parent
-    const Fork* first
+    const C45Node* parent
+    const C45Node* first
     int32_t count
 
 
-cdef inline Siblings children_of(const Fork* fork) noexcept nogil:
-    cdef Siblings children = Siblings(fork, fork.first, 0)
-    fork = fork.first
-    while fork != NULL:
-        fork = fork.next
+cdef inline Siblings children_of(const C45Node* node) noexcept nogil:
+    cdef Siblings children = Siblings(node, node.first, 0)
+    node = node.first
+    while node != NULL:
+        node = node.next
         children.count += 1
     return children
 
 
-cdef class Flattening:
+cdef class C45ArrayBuilder:
     """The arrays are made for all the forks that there ever were, and cut to size."""
 
-    cdef const Course* course
+    cdef const C45Problem* problem
     cdef uint8_t[::1] kinds
-    cdef int32_t[::1] feature, test_feature, test_flags, test_sizes, levels
+    cdef int32_t[::1] feature, test_feature, test_flags, test_sizes, categories
     cdef double[::1] threshold, margin, n_rows
     cdef double[:, ::1] spread
-    cdef Py_ssize_t n_splits, n_leaves, n_tests, n_levels
+    cdef Py_ssize_t n_splits, n_leaves, n_tests, n_categories
 
-    cdef dict flatten(self, const Fork* root, Py_ssize_t n_forks, double row_weight, Arena memory):
-        cdef Siblings* waiting = <Siblings*>memory.take(n_forks, sizeof(Siblings))
-        self.kinds = np.empty(2 * n_forks, np.uint8)
-        self.feature, self.test_feature, self.test_flags = np.empty((3, n_forks), np.int32)
-        self.threshold, self.margin, self.n_rows = np.empty((3, n_forks))
-        self.test_sizes = np.empty(2 * n_forks, np.int32)
-        self.levels = np.empty(n_forks * bit_length(n_forks), np.int32)
-        self.spread = np.empty((n_forks, self.course.n_classes))
+    cdef dict flatten(self, const C45Node* root, Py_ssize_t n_nodes, double row_weight, Arena memory):
+        cdef Siblings* waiting = <Siblings*>memory.take(n_nodes, sizeof(Siblings))
+        self.kinds = np.empty(2 * n_nodes, np.uint8)
+        self.feature, self.test_feature, self.test_flags = np.empty((3, n_nodes), np.int32)
+        self.threshold, self.margin, self.n_rows = np.empty((3, n_nodes))
+        self.test_sizes = np.empty(2 * n_nodes, np.int32)
+        self.categories = np.empty(n_nodes * bit_length(n_nodes), np.int32)
+        self.spread = np.empty((n_nodes, self.problem.n_classes))
         with nogil:
             self.add_nodes(root, waiting)
         arrays = {
@@ -47,13 +47,13 @@ cdef class Flattening:
             "test_flags": self.test_flags[:self.n_tests],
             "test_agreement": np.ones(self.n_tests),
             "test_sizes": self.test_sizes[:2 * self.n_tests],
-            "levels": self.levels[:self.n_levels],
+            "levels": self.categories[:self.n_categories],
             "n_rows": self.n_rows[:self.n_leaves],
             "spread": np.multiply(self.spread[:self.n_leaves], row_weight),
         }
         return {name: np.array(array) for name, array in arrays.items()}
 
-    cdef void add_nodes(self, const Fork* root, Siblings* waiting) noexcept nogil:
+    cdef void add_nodes(self, const C45Node* root, Siblings* waiting) noexcept nogil:
         cdef Py_ssize_t n_waiting = 1
         cdef Siblings next_up
         waiting[0] = Siblings(NULL, root, 1)
@@ -69,19 +69,19 @@ cdef class Flattening:
                 continue
             n_waiting += 2
 
-    cdef void add_leaf(self, const Fork* leaf) noexcept nogil:
+    cdef void add_leaf(self, const C45Node* leaf) noexcept nogil:
         cdef int32_t label
         self.kinds[self.n_splits + self.n_leaves] = 0
         self.n_rows[self.n_leaves] = leaf.n_rows
-        for label in range(self.course.n_classes):
-            self.spread[self.n_leaves, label] = tally_of(leaf)[label] / self.course.row
+        for label in range(self.problem.n_classes):
+            self.spread[self.n_leaves, label] = class_weights_of(leaf)[label] / self.problem.row
         self.n_leaves += 1
 
     cdef void add_split(self, Siblings siblings, int kind, Siblings* halves) noexcept nogil:
         """Write the right half and then the left. The heaviest sibling takes what is undecided."""
-        cdef const Fork* parent = siblings.parent
-        cdef const Fork* child = siblings.first
-        cdef bint nominal = self.course.n_levels[parent.column] > 0, heavy_left = False
+        cdef const C45Node* parent = siblings.parent
+        cdef const C45Node* child = siblings.first
+        cdef bint categorical = self.problem.n_categories[parent.column] > 0, heavy_left = False
         cdef int32_t n_left = siblings.count // 2, n
         cdef int64_t heaviest = 0
         halves[1] = Siblings(parent, child, n_left)
@@ -90,20 +90,20 @@ cdef class Flattening:
                 halves[0] = Siblings(parent, child, siblings.count - n_left)
             if child.weight >= heaviest:
                 heaviest, heavy_left = child.weight, n < n_left
-            if nominal:
-                self.levels[self.n_levels] = <int32_t>value_in_place(
-                    self.course, parent.column, child.key
+            if categorical:
+                self.categories[self.n_categories] = <int32_t>value_in_place(
+                    self.problem, parent.column, child.key
                 )
-                self.n_levels += 1
+                self.n_categories += 1
             child = child.next
         kind |= IS_SPLIT | SPREADS_MISSING | SENDS_MISSING_LEFT * heavy_left
-        kind |= SAW_MISSING * parent.saw_missing | HAS_TESTS * nominal
+        kind |= SAW_MISSING * parent.saw_missing | HAS_TESTS * categorical
         self.kinds[self.n_splits + self.n_leaves] = kind
         self.feature[self.n_splits] = parent.column
-        self.threshold[self.n_splits] = NAN if nominal else parent.placed.threshold
-        self.margin[self.n_splits] = 0 if nominal else parent.placed.margin
+        self.threshold[self.n_splits] = NAN if categorical else parent.placed.threshold
+        self.margin[self.n_splits] = 0 if categorical else parent.placed.margin
         self.n_splits += 1
-        if nominal:
+        if categorical:
             self.test_feature[self.n_tests] = parent.column
             self.test_flags[self.n_tests] = OTHERS_LEFT if heavy_left else OTHERS_RIGHT
             self.test_sizes[2 * self.n_tests] = n_left

@@ -1,88 +1,88 @@
 # A node's weight by rank and class in one column: counted if the ranks span little, else sorted.
 
 cdef enum:
-    BINS_PER_PIECE = 4  # with more, a sort is quicker
+    BINS_PER_FRACTION = 4  # with more, a sort is quicker
     MOST_BINNED = 1 << 22  # pieces that count towards that
 
 
-cdef inline int count_cells(const Desk* node, Desk* desk, Sifted sifted) except -1 nogil:
-    cdef Py_ssize_t n_classes = node.n_classes, size = sifted.span * n_classes, count = 0, i
-    cdef Py_ssize_t last_copy = HISTOGRAM_COPIES - 1 if 16 * size < sifted.count else 0, copy
-    cdef int64_t* bins = <int64_t*>borrow(&desk.worker.pool, (last_copy + 1) * size * 8)
-    cdef const uint32_t* labels = node.labels
-    cdef const int64_t* weights = node.weights
-    cdef Cells cells = desk.cells
+cdef inline int count_cells(const C45Scratch* loaded, C45Scratch* scratch, KnownRanks known_ranks) except -1 nogil:
+    cdef Py_ssize_t n_classes = loaded.n_classes, size = known_ranks.span * n_classes, count = 0, i
+    cdef Py_ssize_t last_copy = HISTOGRAM_COPIES - 1 if 16 * size < known_ranks.count else 0, copy
+    cdef int64_t* bins = <int64_t*>allocate(&scratch.thread.pool, (last_copy + 1) * size * 8)
+    cdef const uint32_t* labels = loaded.labels
+    cdef const int64_t* weights = loaded.weights
+    cdef Cells cells = scratch.cells
     cdef uint32_t number, label
     memset(bins, 0, (last_copy + 1) * size * sizeof(int64_t))
-    for i in range(sifted.count):
-        sifted.ranks[i] = (sifted.ranks[i] - sifted.lowest) * n_classes + (i & last_copy) * size
-    for i in range(sifted.count):
-        number = sifted.numbers[i]
-        bins[sifted.ranks[i] + labels[number]] += weights[number]
+    for i in range(known_ranks.count):
+        known_ranks.ranks[i] = (known_ranks.ranks[i] - known_ranks.lowest) * n_classes + (i & last_copy) * size
+    for i in range(known_ranks.count):
+        number = known_ranks.numbers[i]
+        bins[known_ranks.ranks[i] + labels[number]] += weights[number]
     for copy in range(1, last_copy + 1):
         for i in range(size):
             bins[i] += bins[copy * size + i]
-    for i in range(sifted.span):
+    for i in range(known_ranks.span):
         for label in range(n_classes):
-            cells.ranks[count], cells.labels[count] = sifted.lowest + i, label
+            cells.ranks[count], cells.labels[count] = known_ranks.lowest + i, label
             cells.weights[count] = bins[i * n_classes + label]
             count += bins[i * n_classes + label] != 0
-    desk.cells.count = count
-    give_back(&desk.worker.pool, bins)
+    scratch.cells.count = count
+    release(&scratch.thread.pool, bins)
     return 0
 
 
 cdef inline int sort_cells(
-    const Desk* node, Desk* desk, Sifted sifted, Ranks ranks, const uint32_t* gathered
+    const C45Scratch* loaded, C45Scratch* scratch, KnownRanks known_ranks, Ranks ranks, const uint32_t* gathered
 ) except -1 nogil:
-    cdef int32_t number_mask = (1 << bit_length(node.count - 1)) - 1, i
-    cdef Cells cells = desk.cells
+    cdef int32_t number_mask = (1 << bit_length(loaded.count - 1)) - 1, i
+    cdef Cells cells = scratch.cells
     cdef uint32_t number
-    list_sifted(&desk.worker, Routing(desk.course.entries, node.count, number_mask, False), sifted)
-    for i in range(sifted.count):
-        number = sifted.ranks[i] >> 1
+    sort_known_ranks(&scratch.thread, Routing(scratch.problem.entries, loaded.count, number_mask, False), known_ranks)
+    for i in range(known_ranks.count):
+        number = known_ranks.ranks[i] >> 1
         cells.ranks[i] = rank_in(&ranks, gathered[number])
-        cells.labels[i], cells.weights[i] = node.labels[number], node.weights[number]
-    desk.cells.count = sifted.count
+        cells.labels[i], cells.weights[i] = loaded.labels[number], loaded.weights[number]
+    scratch.cells.count = known_ranks.count
     return 0
 
 
-cdef inline int64_t place_rest(const Desk* node, Desk* desk, const Ranks* ranks) noexcept nogil:
+cdef inline int64_t add_omitted(const C45Scratch* loaded, C45Scratch* scratch, const Ranks* ranks) noexcept nogil:
     """Take what the cells leave out as missing, or as one more value. Return the known weight."""
-    cdef Cells* cells = &desk.cells
-    cdef int64_t* listed = desk.known if ranks.rest == REST_MISSING else desk.passed
+    cdef Cells* cells = &scratch.cells
+    cdef int64_t* cell_totals = scratch.known if ranks.omitted == OMITS_MISSING else scratch.passed
     cdef int64_t weight = 0
     cdef int32_t i
-    memset(listed, 0, node.n_classes * sizeof(int64_t))
+    memset(cell_totals, 0, loaded.n_classes * sizeof(int64_t))
     for i in range(cells.count):
-        listed[cells.labels[i]] += cells.weights[i]
+        cell_totals[cells.labels[i]] += cells.weights[i]
         weight += cells.weights[i]
-    if ranks.rest == REST_MISSING:
+    if ranks.omitted == OMITS_MISSING:
         return weight
-    for i in range(node.n_classes):
-        cells.ranks[cells.count], cells.labels[cells.count] = ranks.rest_rank, i
-        cells.weights[cells.count] = node.tally[i] - listed[i]
-        cells.count += node.tally[i] != listed[i]
-    return node.weight
+    for i in range(loaded.n_classes):
+        cells.ranks[cells.count], cells.labels[cells.count] = ranks.omitted_rank, i
+        cells.weights[cells.count] = loaded.stats[i] - cell_totals[i]
+        cells.count += loaded.stats[i] != cell_totals[i]
+    return loaded.weight
 
 
 cdef int64_t fill_cells(
-    const Desk* node, Desk* desk, const Ranks* ranks, const uint32_t* gathered
+    const C45Scratch* loaded, C45Scratch* scratch, const Ranks* ranks, const uint32_t* gathered
 ) except -1 nogil:
     """Also fill `known`, and return its total; or 0 if the column has only one value here."""
-    cdef Sifted sifted = sift_ranks(
-        gathered, node.count, ranks, <uint32_t*>desk.sides, desk.worker.spill
+    cdef KnownRanks known_ranks = select_known_ranks(
+        gathered, loaded.count, ranks, <uint32_t*>scratch.sides, scratch.thread.spill
     )
-    cdef bint has_rest = sifted.count < node.count
-    cdef int64_t weight = node.weight
-    if sifted.count == 0 or sifted.span + (has_rest and ranks.rest != REST_MISSING) == 1:
+    cdef bint has_omitted = known_ranks.count < loaded.count
+    cdef int64_t weight = loaded.weight
+    if known_ranks.count == 0 or known_ranks.span + (has_omitted and ranks.omitted != OMITS_MISSING) == 1:
         return 0
-    if <int64_t>sifted.span * node.n_classes <= BINS_PER_PIECE * min(sifted.count, MOST_BINNED):
-        count_cells(node, desk, sifted)
+    if <int64_t>known_ranks.span * loaded.n_classes <= BINS_PER_FRACTION * min(known_ranks.count, MOST_BINNED):
+        count_cells(loaded, scratch, known_ranks)
     else:
-        sort_cells(node, desk, sifted, ranks[0], gathered)
-    memcpy(desk.known, node.tally, node.n_classes * sizeof(int64_t))
-    if has_rest:
-        weight = place_rest(node, desk, ranks)
-    desk.cells.ranks[desk.cells.count] = NO_RANK  # which ends the last run
+        sort_cells(loaded, scratch, known_ranks, ranks[0], gathered)
+    memcpy(scratch.known, loaded.stats, loaded.n_classes * sizeof(int64_t))
+    if has_omitted:
+        weight = add_omitted(loaded, scratch, ranks)
+    scratch.cells.ranks[scratch.cells.count] = NO_RANK  # which ends the last run
     return weight

@@ -32,7 +32,7 @@ cdef inline Criterion plain_criterion(CriterionKind kind) noexcept nogil:
     return Criterion(kind, NULL, -INFINITY, 0, INFINITY)
 
 
-cdef struct Mix:
+cdef struct ClassMix:
     # Class weights, taken in one at a time.
     double weight  # of all; for entropy, of all but the heaviest class
     double heaviest
@@ -53,7 +53,7 @@ cdef inline double xlogx(const Criterion* criterion, double weight) noexcept nog
     return weight * log2(weight) if weight > 0 else 0
 
 
-cdef inline void mix_in(Mix* mix, const Criterion* criterion, double weight) noexcept nogil:
+cdef inline void add_class(ClassMix* mix, const Criterion* criterion, double weight) noexcept nogil:
     cdef double lighter
     if criterion.kind == GINI:
         mix.terms += weight * mix.weight
@@ -65,11 +65,11 @@ cdef inline void mix_in(Mix* mix, const Criterion* criterion, double weight) noe
         mix.weight += lighter
 
 
-cdef inline double mix_weight(const Mix* mix) noexcept nogil:
+cdef inline double mix_weight(const ClassMix* mix) noexcept nogil:
     return mix.weight + mix.heaviest
 
 
-cdef inline double mix_loss(const Mix* mix, const Criterion* criterion) noexcept nogil:
+cdef inline double mix_loss(const ClassMix* mix, const Criterion* criterion) noexcept nogil:
     if criterion.kind == GINI:
         return 2 * mix.terms / mix.weight
     if mix.weight == 0:
@@ -115,7 +115,7 @@ cdef inline double newton_step(
     return min(max(total / (weight + criterion.l2), -criterion.max_step), criterion.max_step)
 
 
-cdef inline double newton_fall(
+cdef inline double newton_leaf_gain(
     const Criterion* criterion, double weight, double total
 ) noexcept nogil:
     """Return twice what a leaf's step saves, given the sums of its hessians and gradients."""
@@ -127,5 +127,5 @@ cdef inline double newton_gain(
     const Criterion* criterion, double weight, double total, double other_weight,
     double other_total, double unsplit,
 ) noexcept nogil:
-    cdef double split = newton_fall(criterion, weight, total)
-    return max(0.0, split + newton_fall(criterion, other_weight, other_total) - unsplit)
+    cdef double split = newton_leaf_gain(criterion, weight, total)
+    return max(0.0, split + newton_leaf_gain(criterion, other_weight, other_total) - unsplit)

@@ -11,7 +11,7 @@ cdef struct Count:
 
 cdef struct WeightedCount:
     int64_t rows
-    Wide weight
+    FixedPoint weight
 
 
 cdef struct Sum:
@@ -21,8 +21,8 @@ cdef struct Sum:
 
 cdef struct WeightedSum:
     int64_t rows
-    Wide weight
-    Wide total
+    FixedPoint weight
+    FixedPoint total
 
 
 ctypedef fused Cell:
@@ -70,13 +70,13 @@ cdef inline int32_t row_cell(
     cdef int64_t repeats = 0
     if Cell is Sum:
         if rows.cells != NULL:
-            cell[0] = (<const Sum*>rows.cells)[rows.index[row]]
+            cell[0] = (<const Sum*>rows.cells)[rows.row_ids[row]]
             return 0
     if Cell is Count or Cell is Sum:
         repeats = repeats_of(rows, row)
     else:
         weight = rows.weight[row] * scale.weight_unit
-        cell.weight = widen(weight * scale.limb, scale.limb)
+        cell.weight = to_fixed_point(weight * scale.limb, scale.limb)
         cell.weight.low += (cell.weight.high | cell.weight.low) == 0  # never to nothing
     cell.rows = 1 + (repeats << 32)
     if Cell is Count or Cell is WeightedCount:
@@ -84,10 +84,10 @@ cdef inline int32_t row_cell(
     else:
         target = scaled_target(scale, rows.target[output * rows.stride + row])
         if Cell is Sum:
-            cell.total = nearest(max(target, 1.0) if target > scale.vanishing else target)
+            cell.total = round_to_int(max(target, 1.0) if target > scale.vanishing else target)
             cell.total *= repeats
         else:
-            cell.total = widen(weight * target, scale.limb)
+            cell.total = to_fixed_point(weight * target, scale.limb)
             cell.total.low += target > scale.vanishing and (cell.total.high | cell.total.low) == 0
         return output
 
@@ -105,11 +105,11 @@ cdef inline void scale_cell(Cell* cell, int64_t sign) noexcept nogil:
 
 
 cdef inline void add_row(
-    Cell* tally, const Rows* rows, Py_ssize_t row, Py_ssize_t output, const Scale* scale
+    Cell* stats, const Rows* rows, Py_ssize_t row, Py_ssize_t output, const Scale* scale
 ) noexcept nogil:
     cdef Cell cell
     cdef int32_t which = row_cell(&cell, rows, row, output, scale)
-    add_cell(&tally[which], &cell, 1)
+    add_cell(&stats[which], &cell, 1)
 
 
 cdef inline int64_t repeats_in(int64_t rows) noexcept nogil:
@@ -133,57 +133,57 @@ cdef inline double total_of(const Cell* cell, const Scale* scale) noexcept nogil
         return 0
 
 
-cdef struct Classes:
+cdef struct ActiveCells:
     # The cells in use in a node: its outputs, or the classes present, output after output.
     # The other cells of its tallies are never read or written.
     int32_t* labels
     int32_t count
 
 
-cdef inline int32_t nth_cell(const Cell* tally, Classes classes, int32_t n) noexcept nogil:
+cdef inline int32_t nth_cell(const Cell* stats, ActiveCells classes, int32_t n) noexcept nogil:
     if Cell is Sum or Cell is WeightedSum:
         return n
     else:
         return classes.labels[n]
 
 
-cdef inline void clear_tally(Cell* tally, Classes classes) noexcept nogil:
+cdef inline void clear_stats(Cell* stats, ActiveCells classes) noexcept nogil:
     cdef int32_t n
     for n in range(classes.count):
-        memset(&tally[nth_cell(tally, classes, n)], 0, sizeof(Cell))
+        memset(&stats[nth_cell(stats, classes, n)], 0, sizeof(Cell))
 
 
-cdef inline void copy_tally(Cell* tally, const Cell* other, Classes classes) noexcept nogil:
+cdef inline void copy_stats(Cell* stats, const Cell* other, ActiveCells classes) noexcept nogil:
     cdef int32_t n, which
     for n in range(classes.count):
-        which = nth_cell(tally, classes, n)
-        memcpy(&tally[which], &other[which], sizeof(Cell))
+        which = nth_cell(stats, classes, n)
+        memcpy(&stats[which], &other[which], sizeof(Cell))
 
 
-cdef inline int32_t add_tally(
-    Cell* tally, const Cell* other, Classes classes, int64_t sign
+cdef inline int32_t add_stats(
+    Cell* stats, const Cell* other, ActiveCells classes, int64_t sign
 ) noexcept nogil:
     """Add or subtract another tally, and return its rows times the number of outputs."""
     cdef int64_t n_rows = 0
     cdef int32_t n, which
     for n in range(classes.count):
-        which = nth_cell(tally, classes, n)
-        add_cell(&tally[which], &other[which], sign)
+        which = nth_cell(stats, classes, n)
+        add_cell(&stats[which], &other[which], sign)
         n_rows += other[which].rows
     return <int32_t>n_rows
 
 
 cdef inline void complement(
-    Cell* rest, const void* whole, const Cell* part, Classes classes
+    Cell* omitted, const void* whole, const Cell* part, ActiveCells classes
 ) noexcept nogil:
     """Tally the rows of a whole that are not in a part of it."""
-    copy_tally(rest, <const Cell*>whole, classes)
-    add_tally(rest, part, classes, -1)
+    copy_stats(omitted, <const Cell*>whole, classes)
+    add_stats(omitted, part, classes, -1)
 
 
-cdef inline int32_t rows_in(const Cell* tally, Classes classes) noexcept nogil:
+cdef inline int32_t rows_in(const Cell* stats, ActiveCells classes) noexcept nogil:
     cdef int64_t n_rows = 0
     cdef int32_t n
     for n in range(classes.count):
-        n_rows += tally[nth_cell(tally, classes, n)].rows
+        n_rows += stats[nth_cell(stats, classes, n)].rows
     return <int32_t>n_rows

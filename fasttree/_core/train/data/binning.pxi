@@ -66,11 +66,11 @@ def cut_sample(const double[::1] values, weights, int max_bins):
     """Return the edges for a column's sorted sample, padded to a row of 256."""
     cdef uint64_t[::1] keys = np.empty(len(values), np.uint64)
     cdef double[::1] merged = np.array(weights, np.float64).reshape(len(values))
-    edges = np.full(MAX_LEVELS, MISSING_KEY, np.uint64)
+    edges = np.full(N_BYTE_CODES, MISSING_KEY, np.uint64)
     cdef uint64_t[::1] written = edges
     make_keys(&values[0], len(values), &keys[0])
     cdef Py_ssize_t count = merge_repeats(&keys[0], &merged[0], len(values), True)
-    choose_edges(&keys[0], &merged[0], count, min(max_bins, MAX_LEVELS - 1), &written[0])
+    choose_edges(&keys[0], &merged[0], count, min(max_bins, N_BYTE_CODES - 1), &written[0])
     return edges
 
 
@@ -99,67 +99,67 @@ cdef class Binner:
     """Bins a dense table in place. Rows of no weight get a bin, but have no say in any."""
 
     cdef Table table
-    cdef object team, weights, counted_rows
-    cdef const int32_t[::1] n_levels
-    cdef const uint8_t[::1] counted  # by row; None if all are
-    cdef int max_bins, room  # for a column's bins and its missing values, as a power of two
+    cdef object team, weights, weighted_rows
+    cdef const int32_t[::1] n_categories
+    cdef const uint8_t[::1] has_weight  # by row; None if all are
+    cdef int max_bins, stride_of_bins  # for a column's bins and its missing values, as a power of two
     cdef Arena scratch
-    cdef Bins* bins
+    cdef BinMapper* bins
     cdef uint64_t* edges  # by column
     cdef uint64_t* extremes  # by member, column and bin: its lowest and its highest key
     cdef uint8_t* pending  # by column: it has yet to be coded
-    cdef uint8_t* has_spare  # by column: each value of its sample has a bin of its own
+    cdef uint8_t* has_bin_per_value  # by column: each value of its sample has a bin of its own
 
     def __cinit__(
-        self, Table table, const int32_t[::1] n_levels, weights, int max_bins, team,
+        self, Table table, const int32_t[::1] n_categories, weights, int max_bins, team,
         bint is_whole=True,
     ):
         cdef Py_ssize_t n_columns = table.n_columns
-        if table.sparse or len(n_levels) != n_columns or not 1 < max_bins < MAX_LEVELS:
+        if table.sparse or len(n_categories) != n_columns or not 1 < max_bins < N_BYTE_CODES:
             raise ValueError("A dense table has 2 to 255 bins, and levels for each column.")
-        self.table, self.n_levels, self.weights, self.team = table, n_levels, weights, team
-        self.counted = None
+        self.table, self.n_categories, self.weights, self.team = table, n_categories, weights, team
+        self.has_weight = None
         if weights is not None and not weights.all():
-            self.counted = (weights.reshape(table.n_rows) > 0).view(np.uint8)
+            self.has_weight = (weights.reshape(table.n_rows) > 0).view(np.uint8)
         self.max_bins = min(max_bins, table.n_rows) if is_whole else max_bins
-        self.room = 1 << bit_length(self.max_bins)
+        self.stride_of_bins = 1 << bit_length(self.max_bins)
         self.scratch = Arena(table.memory)
-        self.edges = <uint64_t*>self.scratch.take(n_columns * self.room, sizeof(uint64_t))
-        self.extremes = <uint64_t*>self.scratch.take(team.size * n_columns * self.room, 16)
+        self.edges = <uint64_t*>self.scratch.take(n_columns * self.stride_of_bins, sizeof(uint64_t))
+        self.extremes = <uint64_t*>self.scratch.take(team.size * n_columns * self.stride_of_bins, 16)
         self.pending = <uint8_t*>self.scratch.take(n_columns, 1)
-        self.has_spare = <uint8_t*>self.scratch.take(n_columns, 1)
+        self.has_bin_per_value = <uint8_t*>self.scratch.take(n_columns, 1)
         table.bin_memory = Arena(table.memory)
         table.codes = <uint8_t*>table.bin_memory.take(table.n_values, 1)
-        self.bins = <Bins*>table.bin_memory.take(n_columns, sizeof(Bins))
-        cdef double* values = <double*>table.bin_memory.take(n_columns * self.room, 16)
+        self.bins = <BinMapper*>table.bin_memory.take(n_columns, sizeof(BinMapper))
+        cdef double* values = <double*>table.bin_memory.take(n_columns * self.stride_of_bins, 16)
         cdef Py_ssize_t column
         for column in range(n_columns):
-            self.bins[column] = Bins(
-                table.codes + column, n_columns, values, values + self.room, 0, 0
+            self.bins[column] = BinMapper(
+                table.codes + column, n_columns, values, values + self.stride_of_bins, 0, 0
             )
-            values += 2 * self.room
+            values += 2 * self.stride_of_bins
 
     def bin(self):
         cdef Py_ssize_t n_columns = self.table.n_columns, column
         memset(self.pending, True, n_columns)
-        memset(self.has_spare, False, n_columns)
-        ordered = [column for column in range(n_columns) if self.n_levels[column] == 0]
+        memset(self.has_bin_per_value, False, n_columns)
+        ordered = [column for column in range(n_columns) if self.n_categories[column] == 0]
         rows = self.sample(SAMPLED_ROWS)
         groups = [ordered[at:at + LINE_COLUMNS] for at in range(0, len(ordered), LINE_COLUMNS)]
-        self.team.map(self.cut, [(group, rows) for group in groups])
+        self.team.map(self.choose_edges_of, [(group, rows) for group in groups])
         self.code()
 
         # A column whose sample left out a value may still have a bin for each.
-        again = [column for column in ordered if self.has_spare[column] and self.is_lossy(column)]
+        again = [column for column in ordered if self.has_bin_per_value[column] and self.is_lossy(column)]
         if again:
             memset(self.pending, False, n_columns)
             rows = self.sample(self.table.n_rows)
             for column in again:
                 self.pending[column] = True
-                self.cut(0, ([column], rows))
+                self.choose_edges_of(0, ([column], rows))
             self.code()
         for column in range(n_columns):
-            self.table.sources[column].bins = NULL if self.n_levels[column] else &self.bins[column]
+            self.table.sources[column].bins = NULL if self.n_categories[column] else &self.bins[column]
         self.table.bins = self.bins
 
     def code_by(self, const uint64_t[:, ::1] edges):
@@ -168,14 +168,14 @@ cdef class Binner:
         Return the codes, and by column and code the lowest and highest value, or NaN for none.
         """
         cdef Py_ssize_t n_columns = self.table.n_columns, column, code
-        if len(edges) != n_columns or edges.shape[1] != MAX_LEVELS or self.room != MAX_LEVELS:
+        if len(edges) != n_columns or edges.shape[1] != N_BYTE_CODES or self.stride_of_bins != N_BYTE_CODES:
             raise ValueError("Each column needs a full row of edges.")
         memset(self.pending, True, n_columns)
-        memcpy(self.edges, &edges[0, 0], n_columns * MAX_LEVELS * sizeof(uint64_t))
+        memcpy(self.edges, &edges[0, 0], n_columns * N_BYTE_CODES * sizeof(uint64_t))
         for column in range(n_columns):
             self.bins[column].count = np.argmax(np.equal(edges[column], MISSING_KEY))
         self.code()
-        extremes = np.full((2, n_columns, MAX_LEVELS), NAN)
+        extremes = np.full((2, n_columns, N_BYTE_CODES), NAN)
         cdef double[:, :, ::1] values = extremes
         for column in range(n_columns):
             for code in range(self.bins[column].count):
@@ -187,17 +187,17 @@ cdef class Binner:
 
     cdef sample(self, Py_ssize_t size):
         """Return one counted row from each of so many equal stretches of them."""
-        counted = None if self.counted is None else np.flatnonzero(self.counted)
-        cdef Py_ssize_t n_rows = self.table.n_rows if counted is None else len(counted), first, i
+        has_weight = None if self.has_weight is None else np.flatnonzero(self.has_weight)
+        cdef Py_ssize_t n_rows = self.table.n_rows if has_weight is None else len(has_weight), first, i
         size = min(size, n_rows)
         rows = np.empty(size, np.int32)
         cdef int32_t[::1] places = rows
         for i in range(size):
             first = i * n_rows // size
-            places[i] = first + scramble(0, i) % ((i + 1) * n_rows // size - first)
-        return rows if counted is None else counted[rows].astype(np.int32)
+            places[i] = first + splitmix64(0, i) % ((i + 1) * n_rows // size - first)
+        return rows if has_weight is None else has_weight[rows].astype(np.int32)
 
-    def cut(self, int _member, tuple job):
+    def choose_edges_of(self, int _thread_id, tuple job):
         cdef const Py_ssize_t[::1] columns = np.array(job[0], np.intp)
         cdef const int32_t[::1] rows = job[1]
         cdef Py_ssize_t count = len(rows), n_distinct, n, i
@@ -220,16 +220,16 @@ cdef class Binner:
             sample[n].sort()
             with nogil:
                 n_distinct = merge_repeats(&keys[n, 0], &weights[0], count, weighted)
-                self.has_spare[columns[n]] = n_distinct <= self.max_bins
-                edges = self.edges + columns[n] * self.room
-                memset(edges, 255, self.room * sizeof(uint64_t))
+                self.has_bin_per_value[columns[n]] = n_distinct <= self.max_bins
+                edges = self.edges + columns[n] * self.stride_of_bins
+                memset(edges, 255, self.stride_of_bins * sizeof(uint64_t))
                 self.bins[columns[n]].count = choose_edges(
                     &keys[n, 0], &weights[0], n_distinct, self.max_bins, edges
                 )
         PyErr_CheckSignals()
 
     cdef code(self):
-        cdef Py_ssize_t size = self.table.n_columns * self.room, n_rows = self.table.n_rows, i
+        cdef Py_ssize_t size = self.table.n_columns * self.stride_of_bins, n_rows = self.table.n_rows, i
         cdef Py_ssize_t step = max(BINNED_ROWS, JOB_CELLS // self.table.n_columns)
         for i in range(self.team.size * size):
             self.extremes[2 * i], self.extremes[2 * i + 1] = MISSING_KEY, 0
@@ -240,10 +240,10 @@ cdef class Binner:
                 self.extremes[2 * (i % size) + 1], self.extremes[2 * i + 1]
             )
         for i in range(self.table.n_columns):
-            if self.pending[i] and self.n_levels[i] == 0:
-                self.take_extremes(&self.bins[i], self.extremes + 2 * i * self.room)
+            if self.pending[i] and self.n_categories[i] == 0:
+                self.take_extremes(&self.bins[i], self.extremes + 2 * i * self.stride_of_bins)
 
-    cdef void take_extremes(self, Bins* bins, const uint64_t* extremes) noexcept:
+    cdef void take_extremes(self, BinMapper* bins, const uint64_t* extremes) noexcept:
         cdef Py_ssize_t code
         for code in range(bins.count):
             bins.lowest[code] = value_of_key(extremes[2 * code])
@@ -252,50 +252,50 @@ cdef class Binner:
         bins.has_missing = extremes[2 * bins.count + 1] == MISSING_KEY
 
     cdef bint is_lossy(self, Py_ssize_t column) noexcept:
-        cdef const Bins* bins = &self.bins[column]
+        cdef const BinMapper* bins = &self.bins[column]
         cdef Py_ssize_t code
         for code in range(bins.count):
             if bins.lowest[code] < bins.highest[code]:
                 return True
-        return self.extremes[2 * (column * self.room + bins.count)] < MISSING_KEY
+        return self.extremes[2 * (column * self.stride_of_bins + bins.count)] < MISSING_KEY
 
-    def code_rows(self, Py_ssize_t member, tuple rows):
+    def code_rows(self, Py_ssize_t thread_id, tuple rows):
         cdef Py_ssize_t start = rows[0], end = rows[1], n_columns = self.table.n_columns, column
         cdef int32_t count
-        cdef uint64_t* extremes = self.extremes + 2 * member * n_columns * self.room
+        cdef uint64_t* extremes = self.extremes + 2 * thread_id * n_columns * self.stride_of_bins
         with nogil:
             while start < end:
                 count = min(BINNED_ROWS, end - start)
                 for column in range(n_columns):
                     if self.pending[column]:
-                        self.code_block(column, start, count, extremes + 2 * column * self.room)
+                        self.code_block(column, start, count, extremes + 2 * column * self.stride_of_bins)
                 start += BINNED_ROWS
 
     cdef void code_block(
         self, Py_ssize_t column, int32_t start, int32_t count, uint64_t* extremes
     ) noexcept nogil:
-        cdef const Source* source = &self.table.sources[column]
+        cdef const ColumnView* source = &self.table.sources[column]
         cdef Py_ssize_t stride = self.table.n_columns, i
         cdef uint8_t* target = self.table.codes + start * stride + column
-        cdef int32_t n_levels = self.n_levels[column] * (self.n_levels[column] < MAX_LEVELS)
+        cdef int32_t n_categories = self.n_categories[column] * (self.n_categories[column] < N_BYTE_CODES)
         cdef double values[BINNED_ROWS]
         cdef uint64_t keys[BINNED_ROWS + 4]
         cdef uint8_t codes[BINNED_ROWS + 4]
         cdef uint64_t* pair
-        cdef bint all_count = self.counted is None
+        cdef bint all_have_weight = self.has_weight is None
         read_column(source, start, count, values)
-        if self.n_levels[column]:  # its levels are its codes, if a byte holds them
+        if self.n_categories[column]:  # its levels are its codes, if a byte holds them
             for i in range(count):
-                target[i * stride] = <uint8_t>(values[i] if 0 <= values[i] < n_levels else n_levels)
+                target[i * stride] = <uint8_t>(values[i] if 0 <= values[i] < n_categories else n_categories)
             return
         make_keys(values, count, keys)
         memset(keys + count, 0, 4 * sizeof(uint64_t))
         find_bins(
-            self.edges + column * self.room, bit_length(self.bins[column].count), keys, count, codes
+            self.edges + column * self.stride_of_bins, bit_length(self.bins[column].count), keys, count, codes
         )
         for i in range(count):
             target[i * stride] = codes[i]
-            if all_count or self.counted[start + i]:
+            if all_have_weight or self.has_weight[start + i]:
                 pair = extremes + 2 * codes[i]
                 if keys[i] < pair[0]:
                     pair[0] = keys[i]

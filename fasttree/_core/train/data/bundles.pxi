@@ -12,87 +12,87 @@ cdef struct Bundle:
 
 
 cdef bint join_bundle(
-    Bundle* bundle, const uint8_t* codes, Py_ssize_t n_rows, uint16_t* pairs, int16_t* numbers
+    Bundle* bundle, const uint8_t* codes, Py_ssize_t n_rows, uint16_t* pairs, int16_t* pair_codes
 ) noexcept nogil:
     """Give each pair of the bundle's code and the column's a code, unless they are too many.
 
-    `pairs` gets the two for each new code. `numbers`, by pair, is all -1 between uses.
+    `pairs` gets the two for each new code. `pair_codes`, by pair, is all -1 between uses.
     """
     cdef uint8_t* joint = bundle.codes
     cdef int n_pairs = 0, pair
     cdef Py_ssize_t i
     for i in range(n_rows):
         pair = joint[i] << 8 | codes[i]
-        if numbers[pair] < 0:
-            numbers[pair], pairs[n_pairs] = n_pairs, pair
+        if pair_codes[pair] < 0:
+            pair_codes[pair], pairs[n_pairs] = n_pairs, pair
             n_pairs += 1
-            if n_pairs > MAX_LEVELS:
+            if n_pairs > N_BYTE_CODES:
                 break
-    if n_pairs <= MAX_LEVELS:
+    if n_pairs <= N_BYTE_CODES:
         bundle.n_codes = n_pairs
         for i in range(n_rows):
-            joint[i] = numbers[joint[i] << 8 | codes[i]]
+            joint[i] = pair_codes[joint[i] << 8 | codes[i]]
     for i in range(n_pairs):
-        numbers[pairs[i]] = -1
-    return n_pairs <= MAX_LEVELS
+        pair_codes[pairs[i]] = -1
+    return n_pairs <= N_BYTE_CODES
 
 
 cdef void renumber_members(
-    Counted* counted, int32_t n_placed, int32_t carrier, const uint16_t* pairs, int n_pairs
+    HistogramColumn* hist_columns, int32_t n_placed, int32_t byte, const uint16_t* pairs, int n_pairs
 ) noexcept nogil:
     """The last of the placed columns has just joined the others with its carrier."""
-    cdef uint8_t own[MAX_LEVELS]
+    cdef uint8_t own[N_BYTE_CODES]
     cdef int32_t i, code
     for i in range(n_placed):
-        if counted[i].carrier == carrier:
-            memcpy(own, counted[i].own_codes, MAX_LEVELS)
-            counted[i].n_shared = n_pairs
+        if hist_columns[i].byte == byte:
+            memcpy(own, hist_columns[i].own_codes, N_BYTE_CODES)
+            hist_columns[i].n_shared = n_pairs
             for code in range(n_pairs):
-                counted[i].own_codes[code] = own[pairs[code] >> 8 * (i + 1 < n_placed) & 255]
+                hist_columns[i].own_codes[code] = own[pairs[code] >> 8 * (i + 1 < n_placed) & 255]
 
 
-cdef int compare_carriers(const void* one, const void* other) noexcept nogil:
-    cdef const Counted* first = <const Counted*>one
-    cdef const Counted* second = <const Counted*>other
-    return first.carrier - second.carrier or first.column - second.column
+cdef int compare_bytes(const void* one, const void* other) noexcept nogil:
+    cdef const HistogramColumn* first = <const HistogramColumn*>one
+    cdef const HistogramColumn* second = <const HistogramColumn*>other
+    return first.byte - second.byte or first.column - second.column
 
 
 cdef int compare_sizes(const void* one, const void* other) noexcept nogil:
-    cdef const Counted* first = <const Counted*>one
-    cdef const Counted* second = <const Counted*>other
+    cdef const HistogramColumn* first = <const HistogramColumn*>one
+    cdef const HistogramColumn* second = <const HistogramColumn*>other
     return first.n_bins - second.n_bins or first.column - second.column
 
 
 cdef int32_t bundle_columns(
-    Counted* counted, int32_t n_counted, uint8_t* by_column, Py_ssize_t n_rows, Arena memory,
+    HistogramColumn* hist_columns, int32_t n_hist_columns, uint8_t* by_column, Py_ssize_t n_rows, Arena memory,
     Bundle* bundles,
 ) except -1:
     """Fill bundles from column-major codes, which they overwrite, and return how many there are.
 
     The columns end in the order of their bundles.
     """
-    cdef int16_t[::1] numbers = np.full(1 << 16, -1, np.int16)
-    cdef uint16_t pairs[MAX_LEVELS + 1]
-    cdef uint8_t* tables = <uint8_t*>memory.take(n_counted, MAX_LEVELS)
-    cdef int32_t n_bundles = 0, n_open = OPEN_BUNDLES * (n_rows >= BUNDLED_ROWS), carrier, i, code
+    cdef int16_t[::1] pair_codes = np.full(1 << 16, -1, np.int16)
+    cdef uint16_t pairs[N_BYTE_CODES + 1]
+    cdef uint8_t* tables = <uint8_t*>memory.take(n_hist_columns, N_BYTE_CODES)
+    cdef int32_t n_bundles = 0, n_open = OPEN_BUNDLES * (n_rows >= BUNDLED_ROWS), byte, i, code
     cdef uint8_t* codes
-    qsort(counted, n_counted, sizeof(Counted), compare_sizes)
-    for i in range(n_counted):
+    qsort(hist_columns, n_hist_columns, sizeof(HistogramColumn), compare_sizes)
+    for i in range(n_hist_columns):
         PyErr_CheckSignals()
-        codes = by_column + counted[i].carrier * n_rows
-        counted[i].own_codes = tables + <Py_ssize_t>i * MAX_LEVELS
-        for code in range(MAX_LEVELS):
-            counted[i].own_codes[code] = code
-        for carrier in range(max(0, n_bundles - n_open), n_bundles):
-            if join_bundle(&bundles[carrier], codes, n_rows, pairs, &numbers[0]):
-                counted[i].carrier = carrier
-                renumber_members(counted, i + 1, carrier, pairs, bundles[carrier].n_codes)
+        codes = by_column + hist_columns[i].byte * n_rows
+        hist_columns[i].own_codes = tables + <Py_ssize_t>i * N_BYTE_CODES
+        for code in range(N_BYTE_CODES):
+            hist_columns[i].own_codes[code] = code
+        for byte in range(max(0, n_bundles - n_open), n_bundles):
+            if join_bundle(&bundles[byte], codes, n_rows, pairs, &pair_codes[0]):
+                hist_columns[i].byte = byte
+                renumber_members(hist_columns, i + 1, byte, pairs, bundles[byte].n_codes)
                 break
         else:
-            counted[i].carrier = n_bundles
-            bundles[n_bundles] = Bundle(codes, counted[i].n_bins)
+            hist_columns[i].byte = n_bundles
+            bundles[n_bundles] = Bundle(codes, hist_columns[i].n_bins)
             n_bundles += 1
-    qsort(counted, n_counted, sizeof(Counted), compare_carriers)
+    qsort(hist_columns, n_hist_columns, sizeof(HistogramColumn), compare_bytes)
     return n_bundles
 
 

@@ -2,8 +2,8 @@
 # and a missing value has the highest code.
 
 cdef enum:
-    MAX_LEVELS = 256
-    FEW_LEVELS = 32
+    N_BYTE_CODES = 256
+    FEW_CODES = 32
     NO_CODE = -1
     HASH_BITS = 11
     DISTINCT_RUN = 64  # a column that opens with this many distinct values is not worth hashing
@@ -12,13 +12,13 @@ cdef uint64_t ZERO_KEY = 0x8000000000000000ULL
 cdef uint64_t MISSING_KEY = 0xFFFFFFFFFFFFFFFFULL
 
 
-cdef struct Counted:
+cdef struct HistogramColumn:
     int32_t column
     int32_t first_bin  # its place in a histogram of all counted columns
     int n_bins
     int missing_code
-    bint nominal  # its bins are its levels
-    int32_t carrier  # the byte of a row that holds its code
+    bint is_categorical  # its bins are its levels
+    int32_t byte  # the byte of a row that holds its code
     int n_shared  # the codes of that byte if other columns share it, else 0
     uint8_t* own_codes  # by shared code
 
@@ -34,9 +34,9 @@ cdef struct ByteCheck:
 cdef struct Extremes:
     int lowest
     int highest
-    Rest rest
-    int rest_code
-    int32_t n_listed  # rows apart from the rest
+    Omitted omitted
+    int omitted_code
+    int32_t n_indexed  # rows apart from the rest
 
 
 cdef inline void code_bytes(
@@ -47,7 +47,7 @@ cdef inline void code_bytes(
     cdef int32_t i
     for i in range(count):
         absent = values[i] != values[i]
-        code = nearest(values[i]) & 255
+        code = round_to_int(values[i]) & 255
         other_value |= (<double><int32_t>code != values[i]) & (absent ^ 1)
         missing |= absent
         top_value |= values[i] == 255
@@ -79,39 +79,39 @@ cdef inline double value_of_key(uint64_t key) noexcept nogil:
     return from_bits(<int64_t>ZERO_KEY - size if size < 0 else size)
 
 
-cdef bint code_levels(
+cdef bint code_distinct_values(
     const uint64_t* keys, int32_t count, uint8_t* codes, int* missing_code
 ) noexcept nogil:
     """Code a column by its distinct keys. Return False if there are too many."""
-    cdef uint64_t levels[MAX_LEVELS + 1]  # by first appearance, from 1
+    cdef uint64_t distinct[N_BYTE_CODES + 1]  # by first appearance, from 1
     cdef uint16_t slots[1 << HASH_BITS]
-    cdef uint8_t rank[MAX_LEVELS]
-    cdef int n_levels = 0, level, other, below
+    cdef uint8_t rank[N_BYTE_CODES]
+    cdef int n_distinct = 0, item, other, below
     cdef uint64_t key, slot
     cdef int32_t i
     memset(slots, 0, sizeof(slots))
-    levels[0] = 0  # no value has this key, so an empty slot never matches
+    distinct[0] = 0  # no value has this key, so an empty slot never matches
     for i in range(count):
         key = keys[i]
         slot = ((key ^ (key >> 32)) * 0x9E3779B97F4A7C15ULL) >> (64 - HASH_BITS)
-        while levels[slots[slot]] != key:
+        while distinct[slots[slot]] != key:
             if slots[slot]:
                 slot = (slot + 1) % (1 << HASH_BITS)
-            elif n_levels == MAX_LEVELS or n_levels == i == DISTINCT_RUN:
+            elif n_distinct == N_BYTE_CODES or n_distinct == i == DISTINCT_RUN:
                 return False
             else:
-                n_levels += 1
-                levels[n_levels] = key
-                slots[slot] = n_levels
+                n_distinct += 1
+                distinct[n_distinct] = key
+                slots[slot] = n_distinct
         codes[i] = slots[slot] - 1
 
     missing_code[0] = NO_CODE
-    for level in range(1, n_levels + 1):
+    for item in range(1, n_distinct + 1):
         below = 0
-        for other in range(1, n_levels + 1):
-            below += levels[other] < levels[level]
-        rank[level - 1] = below
-        if levels[level] == MISSING_KEY:
+        for other in range(1, n_distinct + 1):
+            below += distinct[other] < distinct[item]
+        rank[item - 1] = below
+        if distinct[item] == MISSING_KEY:
             missing_code[0] = below
     for i in range(count):
         codes[i] = rank[codes[i]]
@@ -135,45 +135,45 @@ cdef Extremes find_extremes(const uint8_t* codes, int32_t count, int missing_cod
         n_highest += codes[i] == highest
     found.lowest = lowest
     found.highest = highest
-    found.rest = choose_rest(highest == missing_code, n_lowest, n_highest)
-    found.rest_code = lowest if found.rest == REST_LOWEST else highest
-    found.n_listed = count - (n_lowest if found.rest == REST_LOWEST else n_highest)
+    found.omitted = choose_omitted(highest == missing_code, n_lowest, n_highest)
+    found.omitted_code = lowest if found.omitted == OMITS_LOWEST else highest
+    found.n_indexed = count - (n_lowest if found.omitted == OMITS_LOWEST else n_highest)
     return found
 
 
-cdef void list_codes(
-    List* listed,
+cdef void sort_codes(
+    SortedIndex* sorted_index,
     const uint8_t* codes,
     int32_t count,
     Extremes extremes,
     const uint32_t* row_entries,
     uint32_t* numbers,
 ) noexcept nogil:
-    """Fill a list by counting sort. `rest_row` is set to a position in `codes`.
+    """Fill a list by counting sort. `omitted_row` is set to a position in `codes`.
 
     Row i gets row_entries[i], or its bare number if that is NULL. `numbers` is scratch.
     """
-    cdef uint32_t places[MAX_LEVELS]
+    cdef uint32_t places[N_BYTE_CODES]
     cdef uint32_t place, size
     cdef int32_t start = 0, length = 0, i
     cdef int step, code
     cdef uint32_t number
     cdef Mask kept
     while start < count:
-        kept = first_lanes(count - start) & ~equal(load_bytes(codes + start), extremes.rest_code)
-        store(numbers + length, pack(lane_numbers() + spread(start), kept), ALL_LANES)
+        kept = first_lanes(count - start) & ~equal(load_bytes(codes + start), extremes.omitted_code)
+        store(numbers + length, compress(lane_indices() + broadcast(start), kept), ALL_LANES)
         length += count_lanes(kept)
         start += LANES
-    listed.length = length
-    listed.rest = extremes.rest
-    listed.rest_row = find_code(codes, count, extremes.rest_code)
+    sorted_index.length = length
+    sorted_index.omitted = extremes.omitted
+    sorted_index.omitted_row = find_code(codes, count, extremes.omitted_code)
 
     memset(places, 0, (extremes.highest + 1) * sizeof(int32_t))
     for i in range(length):
         places[codes[numbers[i]]] += 1
     place = 0
     for step in range(extremes.highest - extremes.lowest):
-        code = extremes.highest - step if extremes.rest == REST_LOWEST else extremes.lowest + step
+        code = extremes.highest - step if extremes.omitted == OMITS_LOWEST else extremes.lowest + step
         size = places[code]
         places[code] = 2 * place + NEW_VALUE  # the flag rides along until its first use
         place += size
@@ -181,27 +181,27 @@ cdef void list_codes(
         number = numbers[i]
         place = places[codes[number]]
         places[codes[number]] = (place | NEW_VALUE) + 1
-        listed.entries[place >> 1] = (place & NEW_VALUE) | (
+        sorted_index.entries[place >> 1] = (place & NEW_VALUE) | (
             number << 1 if row_entries == NULL else row_entries[number] & ~1u
         )
 
 
 cdef int close_gaps(uint8_t* codes, int32_t count, int highest) noexcept nogil:
     """Renumber codes from 0 with none unused. Return how many there are."""
-    cdef uint8_t used[MAX_LEVELS]
-    cdef uint8_t rank[MAX_LEVELS]
-    cdef int n_levels = 0, code
+    cdef uint8_t used[N_BYTE_CODES]
+    cdef uint8_t rank[N_BYTE_CODES]
+    cdef int n_distinct = 0, code
     cdef int32_t i
     for code in range(highest + 1):
         # A common code is found at once, and memchr rules out an absent one quickly.
-        used[code] = highest < FEW_LEVELS and memchr(codes, code, count) != NULL
-    if highest >= FEW_LEVELS:
+        used[code] = highest < FEW_CODES and memchr(codes, code, count) != NULL
+    if highest >= FEW_CODES:
         for i in range(count):
             used[codes[i]] = True
     for code in range(highest + 1):
-        rank[code] = n_levels
-        n_levels += used[code]
-    if n_levels <= highest:
+        rank[code] = n_distinct
+        n_distinct += used[code]
+    if n_distinct <= highest:
         for i in range(count):
             codes[i] = rank[codes[i]]
-    return n_levels
+    return n_distinct

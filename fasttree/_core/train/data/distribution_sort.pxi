@@ -13,68 +13,68 @@ cdef enum:
     MAX_BUCKET = 1 << 12
 
 
-cdef struct Curve:
+cdef struct CdfModel:
     double centre, width
 
 
-cdef inline void grade_keys(
-    const uint64_t* keys, int32_t count, Curve curve, int bits, uint32_t* grades
+cdef inline void coarsen_keys(
+    const uint64_t* keys, int32_t count, CdfModel cdf, int bits, uint32_t* coarse_keys
 ) noexcept nogil:
     """Each step keeps the order, even as it rounds. A missing value gets the top grade."""
-    cdef double reach = power_of_two(bits - 1) - 1, top = 2 * reach + 1, offset, grade
-    cdef double scale = curve.width * reach
+    cdef double reach = power_of_two(bits - 1) - 1, top = 2 * reach + 1, offset, coarse_key
+    cdef double scale = cdf.width * reach
     cdef double middle = reach + 1.5  # within a grade, since rounding blurs the curve's centre
     cdef int32_t i
     for i in range(count):
-        offset = value_of_key(keys[i]) - curve.centre
-        grade = middle + copysign(reach - scale / (curve.width + fabs(offset)), offset)
-        grades[i] = <int32_t>(grade if grade < top else top)
+        offset = value_of_key(keys[i]) - cdf.centre
+        coarse_key = middle + copysign(reach - scale / (cdf.width + fabs(offset)), offset)
+        coarse_keys[i] = <int32_t>(coarse_key if coarse_key < top else top)
 
 
-cdef bint fit_curve(const uint64_t* keys, int32_t count, Curve* curve) noexcept nogil:
+cdef bint fit_cdf(const uint64_t* keys, int32_t count, CdfModel* cdf) noexcept nogil:
     """Return False if it would leave many values together, as it does ties and tight clusters."""
     cdef uint64_t sample[SAMPLE_SIZE]
-    cdef uint32_t grades[SAMPLE_SIZE]
+    cdef uint32_t coarse_keys[SAMPLE_SIZE]
     cdef int32_t size = min(SAMPLE_SIZE, count // 16), n_together = 0, i
     cdef Py_ssize_t step = count // size
     cdef double total = 0
     for i in range(size):
         sample[i] = keys[i * step]
         total += value_of_key(sample[i])
-    curve.centre, total = total / size, 0
+    cdf.centre, total = total / size, 0
     for i in range(size):
-        total += fabs(value_of_key(sample[i]) - curve.centre)
-    curve.width = 2 * total / size
-    if not 1e-290 < curve.width < 1e290:
+        total += fabs(value_of_key(sample[i]) - cdf.centre)
+    cdf.width = 2 * total / size
+    if not 1e-290 < cdf.width < 1e290:
         return False
-    grade_keys(sample, size, curve[0], 2 * bit_length(size) + 2, grades)
-    sort_keys(grades, size, grades)
+    coarsen_keys(sample, size, cdf[0], 2 * bit_length(size) + 2, coarse_keys)
+    sort_keys(coarse_keys, size, coarse_keys)
     for i in range(1, size):
-        n_together += grades[i] == grades[i - 1]
+        n_together += coarse_keys[i] == coarse_keys[i - 1]
     return n_together <= 1
 
 
 cdef bint sort_buckets(
-    const uint32_t* grades, int32_t count, int dealt_bits, uint32_t* dealt, uint32_t* words
+    const uint32_t* coarse_keys, int32_t count, int bucket_bits, uint32_t* scattered, uint32_t* words
 ) noexcept nogil:
     """Return False if a bucket is too full."""
     cdef int32_t ends[(MAX_SMOOTH_ROWS >> BUCKET_BITS) + 1]
     cdef int number_bits = bit_length(count - 1), kept_bits = 31 - number_bits
-    cdef int32_t n_buckets = 1 << dealt_bits, start = 0, i
+    cdef int32_t n_buckets = 1 << bucket_bits, start = 0, i
     cdef uint32_t bucket
     memset(ends, 0, (n_buckets + 1) * sizeof(int32_t))
     for i in range(count):
-        ends[(grades[i] >> kept_bits) + 1] += 1
+        ends[(coarse_keys[i] >> kept_bits) + 1] += 1
     for i in range(n_buckets):
         if ends[i + 1] > MAX_BUCKET:
             return False
         ends[i + 1] += ends[i]
     for i in range(count):
-        bucket = grades[i] >> kept_bits
-        dealt[ends[bucket]] = (grades[i] << number_bits & LAST_KEY) | i
+        bucket = coarse_keys[i] >> kept_bits
+        scattered[ends[bucket]] = (coarse_keys[i] << number_bits & LAST_KEY) | i
         ends[bucket] += 1
     for i in range(n_buckets):
-        sort_keys(dealt + start, ends[i] - start, words + start)
+        sort_keys(scattered + start, ends[i] - start, words + start)
         start = ends[i]
     return True
 
@@ -95,27 +95,27 @@ cdef inline void insert_by_keys(
         entries[i] = (entries[i] & ~1u) | (keys[entries[i] >> 1] != keys[entries[i - 1] >> 1])
 
 
-cdef bint sort_smooth(
+cdef bint distribution_sort(
     const uint64_t* keys, int32_t count, uint32_t* scratch, uint32_t* entries
 ) noexcept nogil:
     """Write a column's entries in order, or return False. The scratch has two items a row."""
-    cdef int number_bits = bit_length(count - 1), dealt_bits = number_bits - BUCKET_BITS
+    cdef int number_bits = bit_length(count - 1), bucket_bits = number_bits - BUCKET_BITS
     cdef uint32_t* words = scratch + count
-    cdef Stretch ties = Stretch(0, 0)
-    cdef Curve curve
+    cdef TieRange ties = TieRange(0, 0)
+    cdef CdfModel cdf
     cdef int32_t i
     if LANES == 1 or not MIN_SMOOTH_ROWS <= count <= MAX_SMOOTH_ROWS:
         return False
-    if not fit_curve(keys, count, &curve):
+    if not fit_cdf(keys, count, &cdf):
         return False
     if count <= MAX_ONE_BUCKET:
-        grade_keys(keys, count, curve, 31 - number_bits, entries)
+        coarsen_keys(keys, count, cdf, 31 - number_bits, entries)
         for i in range(count):
             entries[i] = entries[i] << number_bits | i
         sort_keys(entries, count, words)
     else:
-        grade_keys(keys, count, curve, 31 - number_bits + dealt_bits, entries)
-        if not sort_buckets(entries, count, dealt_bits, scratch, words):
+        coarsen_keys(keys, count, cdf, 31 - number_bits + bucket_bits, entries)
+        if not sort_buckets(entries, count, bucket_bits, scratch, words):
             return False
     write_entries(words, count, number_bits, entries)
     while find_false_ties(keys, entries, count, &ties):

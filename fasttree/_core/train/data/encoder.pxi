@@ -3,30 +3,30 @@
 cdef enum:
     JOB_CELLS = 1 << 19  # values in one thread's job
     SORT_CELLS = 1 << 15  # short columns are sorted in one call, up to this many values
-    MIN_COUNTED_NODES = 8  # a column is counted only if that pays in so many nodes
+    MIN_HISTOGRAM_NODES = 8  # a column is counted only if that pays in so many nodes
     KEYED_ROWS = 32  # more rows of a row-major table may push each other out of the cache
     LINE_COLUMNS = 8  # float64 values in a cache line
 
 
-cdef struct Draft:
+cdef struct ColumnDraft:
     # A column being encoded. It ends with a list, or bins, or neither if it is constant.
-    int32_t n_levels  # 0 if it is ordered
+    int32_t n_categories  # 0 if it is ordered
     ByteCheck check
-    List listed
-    Counted counted
+    SortedIndex sorted_index
+    HistogramColumn hist_column
 
 
-cdef inline bint needs_keys(const Draft* draft) noexcept nogil:
-    return not (draft.n_levels or holds_bytes(&draft.check))
+cdef inline bint needs_keys(const ColumnDraft* draft) noexcept nogil:
+    return not (draft.n_categories or holds_bytes(&draft.check))
 
 
 cdef struct Unsorted:
-    List* listed
+    SortedIndex* sorted_index
     const uint64_t* keys
     bint whole_keys
 
 
-cdef class Bench:
+cdef class EncoderScratch:
     """One thread's scratch space for a group of columns."""
 
     cdef Arena memory
@@ -56,16 +56,16 @@ cdef class Encoder:
     cdef object team
     cdef Py_ssize_t n_rows, max_bins
     cdef Arena scratch
-    cdef list benches
-    cdef Draft* drafts
+    cdef list spaces
+    cdef ColumnDraft* drafts
     cdef uint8_t* codes  # column-major, with room for every column
     cdef uint32_t* entries
 
     def __cinit__(
-        self, Table table, const int32_t[::1] n_levels, Py_ssize_t max_bins, double bin_cost, team
+        self, Table table, const int32_t[::1] n_categories, Py_ssize_t max_bins, double bin_cost, team
     ):
         cdef int32_t column
-        if table.sparse or len(n_levels) != table.n_columns:
+        if table.sparse or len(n_categories) != table.n_columns:
             raise ValueError("The encoder takes a dense table, and the levels of each column.")
         self.columns = Columns(table)
         self.table = table
@@ -74,35 +74,35 @@ cdef class Encoder:
         self.n_rows = table.n_rows
         self.max_bins = max_bins
         self.scratch = Arena(table.memory)
-        self.drafts = <Draft*>self.scratch.take(table.n_columns, sizeof(Draft))
-        memset(self.drafts, 0, table.n_columns * sizeof(Draft))
+        self.drafts = <ColumnDraft*>self.scratch.take(table.n_columns, sizeof(ColumnDraft))
+        memset(self.drafts, 0, table.n_columns * sizeof(ColumnDraft))
         for column in range(table.n_columns):
-            self.drafts[column].n_levels = max(n_levels[column], 0)
+            self.drafts[column].n_categories = max(n_categories[column], 0)
 
     def encode(self):
         cdef Py_ssize_t n_cells = self.table.n_values
-        self.entries = <uint32_t*>self.columns.list_memory.take(n_cells, sizeof(uint32_t))
+        self.entries = <uint32_t*>self.columns.index_memory.take(n_cells, sizeof(uint32_t))
         self.codes = <uint8_t*>self.scratch.take(n_cells, sizeof(uint8_t))
         row_ranges = self.row_ranges()
         self.team.map(self.try_bytes, row_ranges)
 
         cdef Py_ssize_t width = self.group_width()
-        self.benches = [Bench(self.table, width) for _ in range(self.team.size)]
+        self.spaces = [EncoderScratch(self.table, width) for _ in range(self.team.size)]
         self.team.map(self.encode_group, self.groups(width))
-        self.benches = None
+        self.spaces = None
 
         self.collect()
-        self.columns.n_carriers = self.columns.n_counted
+        self.columns.row_bytes = self.columns.n_hist_columns
         self.columns.codes = <uint8_t*>self.columns.memory.take(
-            self.n_rows * self.columns.n_counted, 1
+            self.n_rows * self.columns.n_hist_columns, 1
         )
-        if self.columns.n_counted:
+        if self.columns.n_hist_columns:
             self.team.map(self.transpose_codes, row_ranges)
         return self.columns
 
     def copy_values(self):
         """Leave the ordered columns as values, for random cuts."""
-        self.columns.values = <Values*>self.columns.memory.take(1, sizeof(Values))
+        self.columns.values = <RowMajorValues*>self.columns.memory.take(1, sizeof(RowMajorValues))
         self.columns.values[0] = copy_table(self.table, self.columns.memory)
         self.collect()
         return self.columns
@@ -118,23 +118,23 @@ cdef class Encoder:
 
         `all_columns` adds those that are constant or too wide for a byte, for others to count.
         """
-        cdef int32_t column, n_levels, n_known, i
+        cdef int32_t column, n_categories, n_known, i
         cdef bint has_missing
         if self.table.bins == NULL:
             raise ValueError("The table has not been binned.")
         for column in range(self.table.n_columns):
-            n_levels = self.drafts[column].n_levels
-            n_known = n_levels or self.table.bins[column].count
-            has_missing = n_levels or self.table.bins[column].has_missing
-            if all_columns or (n_known < MAX_LEVELS and n_known + has_missing > 1):
-                self.drafts[column].counted = Counted(
+            n_categories = self.drafts[column].n_categories
+            n_known = n_categories or self.table.bins[column].count
+            has_missing = n_categories or self.table.bins[column].has_missing
+            if all_columns or (n_known < N_BYTE_CODES and n_known + has_missing > 1):
+                self.drafts[column].hist_column = HistogramColumn(
                     column, 0, n_known + has_missing, n_known if has_missing else NO_CODE,
-                    n_levels > 0, 0, 0, NULL,
+                    n_categories > 0, 0, 0, NULL,
                 )
         self.collect()
-        self.columns.codes, self.columns.n_carriers = self.table.codes, self.table.n_columns
-        for i in range(self.columns.n_counted):
-            self.columns.counted[i].carrier = self.columns.counted[i].column
+        self.columns.codes, self.columns.row_bytes = self.table.codes, self.table.n_columns
+        for i in range(self.columns.n_hist_columns):
+            self.columns.hist_columns[i].byte = self.columns.hist_columns[i].column
         return self.columns
 
     cdef list row_ranges(self):
@@ -144,7 +144,7 @@ cdef class Encoder:
             for start in range(0, self.n_rows, job_rows)
         ]
 
-    def try_bytes(self, int _member, tuple rows):
+    def try_bytes(self, int _thread_id, tuple rows):
         """Code the columns that hold only small integers, in one pass over the table."""
         cdef Py_ssize_t start = rows[0], end = rows[1], column
         cdef int32_t count
@@ -183,49 +183,49 @@ cdef class Encoder:
                 n_unread = 0
         return ranges
 
-    def encode_group(self, int member, tuple group):
-        cdef Bench bench = self.benches[member]
+    def encode_group(self, int thread_id, tuple group):
+        cdef EncoderScratch space = self.spaces[thread_id]
         cdef Py_ssize_t first = group[0], end = group[1], n_unsorted, start
         with nogil:
-            self.read_keys(first, end, bench.keys)
-            n_unsorted = self.code_columns(first, end, bench)
-        for start in range(0, n_unsorted, bench.batch):
+            self.read_keys(first, end, space.keys)
+            n_unsorted = self.code_columns(first, end, space)
+        for start in range(0, n_unsorted, space.batch):
             PyErr_CheckSignals()
             self.team.check()
             with nogil:
-                self.sort_columns(bench, start, min(bench.batch, n_unsorted - start))
+                self.sort_columns(space, start, min(space.batch, n_unsorted - start))
 
     cdef Py_ssize_t code_columns(
-        self, Py_ssize_t first, Py_ssize_t end, Bench bench
+        self, Py_ssize_t first, Py_ssize_t end, EncoderScratch space
     ) noexcept nogil:
         """Finish the columns that NumPy need not sort. Bench the others, and count them."""
         cdef uint32_t* entries = self.entries + first * self.n_rows  # lists are packed from here
-        cdef const uint64_t* keys = bench.keys
+        cdef const uint64_t* keys = space.keys
         cdef const uint64_t* column_keys = NULL
         cdef Py_ssize_t n_unsorted = 0, column
         cdef uint8_t* codes
-        cdef Draft* draft
+        cdef ColumnDraft* draft
         cdef bint coded
         for column in range(first, end):
             draft = &self.drafts[column]
-            draft.listed.column = draft.counted.column = column
+            draft.sorted_index.column = draft.hist_column.column = column
             codes = self.codes + column * self.n_rows
             coded = holds_bytes(&draft.check)
             if coded:
-                draft.counted.missing_code = 255 if draft.check.missing else NO_CODE
-            elif draft.n_levels:
+                draft.hist_column.missing_code = 255 if draft.check.missing else NO_CODE
+            elif draft.n_categories:
                 continue
             else:
-                coded = code_levels(keys, self.n_rows, codes, &draft.counted.missing_code)
+                coded = code_distinct_values(keys, self.n_rows, codes, &draft.hist_column.missing_code)
                 column_keys, keys = keys, keys + self.n_rows
             if coded:
-                entries += self.place_codes(draft, codes, entries, <uint32_t*>bench.words)
+                entries += self.place_codes(draft, codes, entries, <uint32_t*>space.words)
                 continue
-            draft.listed.entries = entries
-            if sort_smooth(column_keys, self.n_rows, <uint32_t*>bench.words, entries):
-                finish_list(&draft.listed, column_keys, self.n_rows)
+            draft.sorted_index.entries = entries
+            if distribution_sort(column_keys, self.n_rows, <uint32_t*>space.words, entries):
+                finish_index(&draft.sorted_index, column_keys, self.n_rows)
             else:
-                bench.unsorted[n_unsorted] = Unsorted(&draft.listed, column_keys, False)
+                space.unsorted[n_unsorted] = Unsorted(&draft.sorted_index, column_keys, False)
                 n_unsorted += 1
             entries += self.n_rows
         return n_unsorted
@@ -245,76 +245,76 @@ cdef class Encoder:
             start += count
 
     cdef int32_t place_codes(
-        self, Draft* draft, uint8_t* codes, uint32_t* entries, uint32_t* scratch
+        self, ColumnDraft* draft, uint8_t* codes, uint32_t* entries, uint32_t* scratch
     ) noexcept nogil:
         """Keep a coded column for counting, or list it. Return the entries used."""
-        cdef Counted* counted = &draft.counted
-        cdef Extremes extremes = find_extremes(codes, self.n_rows, counted.missing_code)
+        cdef HistogramColumn* hist_column = &draft.hist_column
+        cdef Extremes extremes = find_extremes(codes, self.n_rows, hist_column.missing_code)
         cdef double bin_cost = self.columns.bin_cost
-        if extremes.n_listed == 0:
+        if extremes.n_indexed == 0:
             return 0
         # Counting visits every row, if cheaply, where a list leaves out the commonest value.
-        if draft.n_levels or bin_cost == 0 or extremes.n_listed > self.n_rows // 8:
-            counted.n_bins = close_gaps(codes, self.n_rows, extremes.highest)
-            if counted.missing_code != NO_CODE:
-                counted.missing_code = counted.n_bins - 1
-            counted.nominal = draft.n_levels > 0
+        if draft.n_categories or bin_cost == 0 or extremes.n_indexed > self.n_rows // 8:
+            hist_column.n_bins = close_gaps(codes, self.n_rows, extremes.highest)
+            if hist_column.missing_code != NO_CODE:
+                hist_column.missing_code = hist_column.n_bins - 1
+            hist_column.is_categorical = draft.n_categories > 0
             if (
-                MIN_COUNTED_NODES * counted.n_bins * bin_cost < (
-                    self.n_rows if counted.nominal else extremes.n_listed
+                MIN_HISTOGRAM_NODES * hist_column.n_bins * bin_cost < (
+                    self.n_rows if hist_column.is_categorical else extremes.n_indexed
                 )
-                and draft.n_levels in (0, counted.n_bins - (counted.missing_code != NO_CODE))
-                and <Py_ssize_t>counted.n_bins * self.table.n_columns <= self.max_bins
+                and draft.n_categories in (0, hist_column.n_bins - (hist_column.missing_code != NO_CODE))
+                and <Py_ssize_t>hist_column.n_bins * self.table.n_columns <= self.max_bins
             ):
                 return 0
-            counted.n_bins = 0
-            if counted.nominal:
+            hist_column.n_bins = 0
+            if hist_column.is_categorical:
                 return 0
-            extremes = find_extremes(codes, self.n_rows, counted.missing_code)
-        draft.listed.entries = entries
-        list_codes(&draft.listed, codes, self.n_rows, extremes, NULL, scratch)
-        return draft.listed.length
+            extremes = find_extremes(codes, self.n_rows, hist_column.missing_code)
+        draft.sorted_index.entries = entries
+        sort_codes(&draft.sorted_index, codes, self.n_rows, extremes, NULL, scratch)
+        return draft.sorted_index.length
 
-    cdef int sort_columns(self, Bench bench, Py_ssize_t first, Py_ssize_t count) except -1 nogil:
-        cdef Unsorted* columns = bench.unsorted + first
+    cdef int sort_columns(self, EncoderScratch space, Py_ssize_t first, Py_ssize_t count) except -1 nogil:
+        cdef Unsorted* columns = space.unsorted + first
         cdef Py_ssize_t n_rows = self.n_rows, i
         for i in range(count):
-            columns[i].whole_keys = make_words(columns[i].keys, n_rows, bench.words + i * n_rows)
-        sort_rows(bench.words, count, n_rows)
+            columns[i].whole_keys = make_words(columns[i].keys, n_rows, space.words + i * n_rows)
+        sort_rows(space.words, count, n_rows)
         for i in range(count):
             column = &columns[i]
-            words = bench.words + i * n_rows
-            order_entries(column.keys, n_rows, words, column.whole_keys, column.listed.entries)
-            finish_list(column.listed, column.keys, n_rows)
+            words = space.words + i * n_rows
+            order_entries(column.keys, n_rows, words, column.whole_keys, column.sorted_index.entries)
+            finish_index(column.sorted_index, column.keys, n_rows)
         return 0
 
     cdef collect(self):
         cdef Columns columns = self.columns
         cdef int32_t n_columns = self.table.n_columns, column
-        cdef Draft* draft
-        columns.nominal = <Nominal*>columns.memory.take(n_columns, sizeof(Nominal))
-        columns.counted = <Counted*>columns.memory.take(n_columns, sizeof(Counted))
+        cdef ColumnDraft* draft
+        columns.categoricals = <CategoricalColumn*>columns.memory.take(n_columns, sizeof(CategoricalColumn))
+        columns.hist_columns = <HistogramColumn*>columns.memory.take(n_columns, sizeof(HistogramColumn))
         for column in range(n_columns):
             draft = &self.drafts[column]
-            if draft.n_levels:
-                columns.nominal[columns.n_nominal] = Nominal(column, draft.n_levels, NO_CODE)
-                columns.n_nominal += 1
-                columns.max_levels = max(columns.max_levels, draft.n_levels)
-            if draft.listed.length:
-                columns.lists[columns.n_lists] = draft.listed
-                columns.n_lists += 1
-            elif draft.counted.n_bins:
-                draft.counted.first_bin, draft.counted.carrier = columns.n_bins, columns.n_counted
-                columns.counted[columns.n_counted] = draft.counted
-                columns.n_counted += 1
-                columns.n_bins += draft.counted.n_bins
-        columns.levels = <int32_t*>columns.memory.take(self.n_rows * columns.n_nominal, 4)
-        if columns.n_nominal:
-            columns.link_nominals()
-            self.team.map(self.read_levels, self.row_ranges())
+            if draft.n_categories:
+                columns.categoricals[columns.n_categoricals] = CategoricalColumn(column, draft.n_categories, NO_CODE)
+                columns.n_categoricals += 1
+                columns.max_categories = max(columns.max_categories, draft.n_categories)
+            if draft.sorted_index.length:
+                columns.indexes[columns.n_indexes] = draft.sorted_index
+                columns.n_indexes += 1
+            elif draft.hist_column.n_bins:
+                draft.hist_column.first_bin, draft.hist_column.byte = columns.n_bins, columns.n_hist_columns
+                columns.hist_columns[columns.n_hist_columns] = draft.hist_column
+                columns.n_hist_columns += 1
+                columns.n_bins += draft.hist_column.n_bins
+        columns.categories = <int32_t*>columns.memory.take(self.n_rows * columns.n_categoricals, 4)
+        if columns.n_categoricals:
+            columns.link_categoricals()
+            self.team.map(self.read_categories, self.row_ranges())
 
-    def transpose_codes(self, int _member, tuple rows):
-        cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_counted
+    def transpose_codes(self, int _thread_id, tuple rows):
+        cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_hist_columns
         cdef Py_ssize_t count, slot, i
         cdef const uint8_t* source
         cdef uint8_t* target
@@ -322,28 +322,28 @@ cdef class Encoder:
             while start < end:
                 count = min(BLOCK_ROWS, end - start)
                 for slot in range(width):
-                    source = self.codes + self.columns.counted[slot].column * self.n_rows + start
+                    source = self.codes + self.columns.hist_columns[slot].column * self.n_rows + start
                     target = self.columns.codes + start * width + slot
                     for i in range(count):
                         target[i * width] = source[i]
                 start += count
 
-    def read_levels(self, int _member, tuple rows):
+    def read_categories(self, int _thread_id, tuple rows):
         """Anything that is not one of a column's codes is missing."""
-        cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_nominal
+        cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_categoricals
         cdef Py_ssize_t count, slot, i
         cdef double values[BLOCK_ROWS]
-        cdef Nominal nominal
-        cdef int32_t* levels
+        cdef CategoricalColumn categorical
+        cdef int32_t* categories
         with nogil:
             while start < end:
                 count = min(BLOCK_ROWS, end - start)
                 for slot in range(width):
-                    nominal = self.columns.nominal[slot]
-                    read_column(&self.table.sources[nominal.column], start, count, values)
-                    levels = self.columns.levels + start * width + slot
+                    categorical = self.columns.categoricals[slot]
+                    read_column(&self.table.sources[categorical.column], start, count, values)
+                    categories = self.columns.categories + start * width + slot
                     for i in range(count):
-                        levels[i * width] = <int32_t>(
-                            values[i] if 0 <= values[i] < nominal.n_levels else nominal.n_levels
+                        categories[i * width] = <int32_t>(
+                            values[i] if 0 <= values[i] < categorical.n_categories else categorical.n_categories
                         )
                 start += count

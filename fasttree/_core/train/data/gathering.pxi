@@ -12,9 +12,9 @@ cdef struct Ranks:
     Py_ssize_t stride
     int32_t shift, mask  # of its bits within the four bytes from the first
     int32_t count  # 0 if the column is constant or nominal
-    int32_t rest_rank  # the last, or NO_RANK if the list has every row
-    Rest rest
-    int32_t rest_row
+    int32_t omitted_rank  # the last, or NO_RANK if the list has every row
+    Omitted omitted
+    int32_t omitted_row
 
 
 cdef inline uint32_t four_bytes(const uint8_t* at) noexcept nogil:
@@ -27,17 +27,17 @@ cdef inline int32_t rank_in(const Ranks* ranks, uint32_t word) noexcept nogil:
 
 
 cdef inline Ints ranks_in(const Ranks* ranks, const uint32_t* words) noexcept nogil:
-    return load(words, ALL_LANES) >> spread(ranks.shift) & spread(ranks.mask)
+    return load(words, ALL_LANES) >> broadcast(ranks.shift) & broadcast(ranks.mask)
 
 
-cdef Ranks* make_ranks(const List* lists, int32_t n_lists, Table table, Arena memory) except NULL:
+cdef Ranks* make_ranks(const SortedIndex* indexes, int32_t n_indexes, Table table, Arena memory) except NULL:
     cdef Ranks* by_column = <Ranks*>memory.take(table.n_columns, sizeof(Ranks))
     cdef Py_ssize_t n_bits = 0, i
     cdef Ranks* ranks
     memset(by_column, 0, table.n_columns * sizeof(Ranks))
-    for i in range(n_lists):
-        ranks = &by_column[lists[i].column]
-        describe_ranks(ranks, &lists[i], table.n_rows)
+    for i in range(n_indexes):
+        ranks = &by_column[indexes[i].column]
+        describe_ranks(ranks, &indexes[i], table.n_rows)
         if n_bits % 8 + bit_length(ranks.mask) > 31:
             n_bits += 8 - n_bits % 8
         ranks.stride, ranks.shift = n_bits // 8, n_bits % 8  # its offset, until the stride is known
@@ -45,24 +45,24 @@ cdef Ranks* make_ranks(const List* lists, int32_t n_lists, Table table, Arena me
     cdef Py_ssize_t stride = (n_bits + 7) // 8
     cdef uint8_t* rows = <uint8_t*>memory.take(table.n_rows * stride, 1)
     memset(rows, 0, table.n_rows * stride + sizeof(uint32_t))
-    for i in range(n_lists):
-        ranks = &by_column[lists[i].column]
+    for i in range(n_indexes):
+        ranks = &by_column[indexes[i].column]
         ranks.first, ranks.stride = rows + ranks.stride, stride
 
     cdef Arena scratch = Arena()
-    cdef Py_ssize_t width = max(1, min(n_lists // 4, RANKED_CELLS // table.n_rows))
-    cdef uint32_t* spelled = <uint32_t*>scratch.take(width * table.n_rows, sizeof(uint32_t))
-    for i in range(0, n_lists, width):
+    cdef Py_ssize_t width = max(1, min(n_indexes // 4, RANKED_CELLS // table.n_rows))
+    cdef uint32_t* by_row = <uint32_t*>scratch.take(width * table.n_rows, sizeof(uint32_t))
+    for i in range(0, n_indexes, width):
         PyErr_CheckSignals()
         with nogil:
-            write_ranks(lists + i, min(width, n_lists - i), table.n_rows, by_column, spelled)
+            write_ranks(indexes + i, min(width, n_indexes - i), table.n_rows, by_column, by_row)
     return by_column
 
 
 cdef Ranks* ranks_of_bins(Table table, Arena memory) except NULL:
     """The codes of a binned table are ranks as they stand."""
     cdef Ranks* by_column = <Ranks*>memory.take(table.n_columns, sizeof(Ranks))
-    cdef const Bins* bins
+    cdef const BinMapper* bins
     cdef Py_ssize_t column
     memset(by_column, 0, table.n_columns * sizeof(Ranks))
     for column in range(table.n_columns):
@@ -71,23 +71,23 @@ cdef Ranks* ranks_of_bins(Table table, Arena memory) except NULL:
             by_column[column] = Ranks(
                 bins.codes, bins.stride, 0, 255, bins.count + bins.has_missing,
                 bins.count if bins.has_missing else NO_RANK,
-                REST_MISSING if bins.has_missing else REST_HIGHEST, NO_ROW,
+                OMITS_MISSING if bins.has_missing else OMITS_HIGHEST, NO_ROW,
             )
     return by_column
 
 
-cdef void describe_ranks(Ranks* ranks, const List* listed, int32_t n_rows) noexcept nogil:
+cdef void describe_ranks(Ranks* ranks, const SortedIndex* sorted_index, int32_t n_rows) noexcept nogil:
     cdef int32_t n_values = 0, i
-    for i in range(listed.length):
-        n_values += listed.entries[i] & NEW_VALUE
-    ranks.count = n_values + (listed.length < n_rows)
-    ranks.rest_rank = n_values if listed.length < n_rows else NO_RANK
-    ranks.rest, ranks.rest_row = listed.rest, listed.rest_row
+    for i in range(sorted_index.length):
+        n_values += sorted_index.entries[i] & NEW_VALUE
+    ranks.count = n_values + (sorted_index.length < n_rows)
+    ranks.omitted_rank = n_values if sorted_index.length < n_rows else NO_RANK
+    ranks.omitted, ranks.omitted_row = sorted_index.omitted, sorted_index.omitted_row
     ranks.mask = (1 << bit_length(ranks.count - 1)) - 1
 
 
 cdef void write_ranks(
-    const List* lists, int32_t n_lists, int32_t n_rows, const Ranks* by_column, uint32_t* spelled
+    const SortedIndex* indexes, int32_t n_indexes, int32_t n_rows, const Ranks* by_column, uint32_t* by_row
 ) noexcept nogil:
     """Spell some lists out by row, and then move them into the rows a block at a time."""
     cdef Py_ssize_t start = 0, n, i, byte
@@ -95,17 +95,17 @@ cdef void write_ranks(
     cdef uint8_t* target
     cdef uint32_t rank
     cdef Ranks ranks
-    for n in range(n_lists):
-        column, rank = spelled + n * n_rows, by_column[lists[n].column].rest_rank
+    for n in range(n_indexes):
+        column, rank = by_row + n * n_rows, by_column[indexes[n].column].omitted_rank
         for i in range(n_rows):
             column[i] = rank
         rank = NO_RANK
-        for i in range(lists[n].length):
-            rank += lists[n].entries[i] & NEW_VALUE
-            column[lists[n].entries[i] >> 1] = rank
+        for i in range(indexes[n].length):
+            rank += indexes[n].entries[i] & NEW_VALUE
+            column[indexes[n].entries[i] >> 1] = rank
     while start < n_rows:
-        for n in range(n_lists):
-            column, ranks = spelled + n * n_rows, by_column[lists[n].column]
+        for n in range(n_indexes):
+            column, ranks = by_row + n * n_rows, by_column[indexes[n].column]
             for byte in range((ranks.shift + bit_length(ranks.mask) + 7) // 8):
                 target = <uint8_t*>ranks.first + byte
                 for i in range(start, min(start + BLOCK_ROWS, n_rows)):
@@ -118,8 +118,8 @@ ctypedef fused Real:
     double
 
 
-cdef Values copy_table(Table table, Arena memory) except *:
-    cdef Values values = Values(memory.take(table.n_values, sizeof(double)), table.n_columns, True)
+cdef RowMajorValues copy_table(Table table, Arena memory) except *:
+    cdef RowMajorValues values = RowMajorValues(memory.take(table.n_values, sizeof(double)), table.n_columns, True)
     cdef int32_t start = 0, count
     cdef bint lossless
     while start < table.n_rows:
@@ -129,12 +129,12 @@ cdef Values copy_table(Table table, Arena memory) except *:
             lossless = copy_block(table.sources, start, count, values)
         start += BLOCK_ROWS
         if not lossless:
-            values.single, start = False, 0
+            values.is_float32, start = False, 0
     return values
 
 
 cdef bint copy_block(
-    const Source* sources, int32_t start, int32_t count, Values values
+    const ColumnView* sources, int32_t start, int32_t count, RowMajorValues values
 ) noexcept nogil:
     cdef double block[BLOCK_ROWS]
     cdef Py_ssize_t width = values.n_columns, column, first, i
@@ -143,7 +143,7 @@ cdef bint copy_block(
         read_column(&sources[column], start, count, block)
         first = start * width + column
         for i in range(count):
-            if values.single:
+            if values.is_float32:
                 (<float*>values.data)[first + i * width] = <float>block[i]
                 lost |= fabs(<float>block[i] - block[i]) > 0
             else:
@@ -151,7 +151,7 @@ cdef bint copy_block(
     return not lost
 
 
-cdef struct Stored:
+cdef struct SparseIndexes:
     # The lists of a sparse table, which stay as they are.
-    const List* lists
+    const SortedIndex* indexes
     int32_t* firsts  # by column, and one more: the first of its lists

@@ -7,134 +7,134 @@ cdef enum:
     MAX_RUN_ENTRIES = 1 << 15
 
 
-cdef inline int32_t run_length(const List* lists, int32_t n_lists, int32_t n_rows) noexcept nogil:
+cdef inline int32_t run_length(const SortedIndex* indexes, int32_t n_indexes, int32_t n_rows) noexcept nogil:
     """Return how many of some lists make a run with the first."""
     cdef int32_t count = 1
     while (
-        count < n_lists
-        and lists[count].length == lists[0].length == n_rows
-        and lists[count].entries == lists[count - 1].entries + n_rows
+        count < n_indexes
+        and indexes[count].length == indexes[0].length == n_rows
+        and indexes[count].entries == indexes[count - 1].entries + n_rows
         and <int64_t>(count + 1) * n_rows <= MAX_RUN_ENTRIES
     ):
         count += 1
     return count
 
 
-cdef inline void lay_run(
-    const List* lists, int32_t n_lists, uint32_t* entries, int32_t length, List* laid
+cdef inline void describe_run(
+    const SortedIndex* indexes, int32_t n_indexes, uint32_t* entries, int32_t length, SortedIndex* laid
 ) noexcept nogil:
     """Describe the lists of the same columns that lie end to end in some entries."""
     cdef int32_t i
-    for i in range(n_lists):
-        laid[i] = lists[i]
+    for i in range(n_indexes):
+        laid[i] = indexes[i]
         laid[i].entries, laid[i].length = entries + i * length, length
 
 
-cdef inline Mask inherit_flags(Mask flags, Mask kept, Mask* owed) noexcept nogil:
+cdef inline Mask inherit_flags(Mask flags, Mask kept, Mask* pending) noexcept nogil:
     """Pass each flag of a lane that is not kept on to the next lane that is.
 
     Adding a flag to the run of ones that marks such lanes carries it to the run's end.
     A carry out of the last lane is owed to the next vector.
     """
     cdef Mask skipped = kept ^ ALL_LANES
-    cdef Mask carried = (flags & skipped) + skipped + owed[0]
-    owed[0] = carried >> LANES
+    cdef Mask carried = (flags & skipped) + skipped + pending[0]
+    pending[0] = carried >> LANES
     return flags | carried
 
 
-cdef inline Ints flag_routed(Ints routed, Mask flags, Mask right, Mask* owed) noexcept nogil:
+cdef inline Ints flag_routed(Ints routed, Mask flags, Mask right, Mask* pending) noexcept nogil:
     """Replace the side in each routed entry by its flag among the entries of that side."""
     cdef Mask left = right ^ ALL_LANES
     flags = (
-        (inherit_flags(flags, left, &owed[0]) & left)
-        | (inherit_flags(flags, right, &owed[1]) & right)
+        (inherit_flags(flags, left, &pending[0]) & left)
+        | (inherit_flags(flags, right, &pending[1]) & right)
     )
-    return choose(flags, routed | 1, routed & -2)
+    return blend(flags, routed | 1, routed & -2)
 
 
 cdef int32_t partition_singly(
     uint32_t* entries, int32_t length, Routing routing, uint32_t* spill
 ) noexcept nogil:
-    """`partition_list` for vectors of one lane, where its masks would triple the work."""
-    cdef uint32_t owed = 0, routed, side  # owed has a bit for each side that is due a flag
+    """`partition_index` for vectors of one lane, where its masks would triple the work."""
+    cdef uint32_t pending = 0, routed, side  # owed has a bit for each side that is due a flag
     cdef Py_ssize_t n_spilled = 0, i
     for i in range(length):
         routed = routing.table[<uint32_t>row_number(entries[i], routing.number_mask)]
         side = routed & 1
-        owed |= 3 * (entries[i] & NEW_VALUE)
-        routed += ((owed & (side + 1)) != 0) - side
-        owed &= 2 - side
+        pending |= 3 * (entries[i] & NEW_VALUE)
+        routed += ((pending & (side + 1)) != 0) - side
+        pending &= 2 - side
         entries[i - n_spilled] = spill[n_spilled] = routed
         n_spilled += side
     copy_entries(entries + length - n_spilled, spill, n_spilled)
     return length - n_spilled
 
 
-cdef struct Passage:
+cdef struct PartitionCursor:
     # A list on its way through a partition.
     Ints upcoming, routed  # the next vector, and its look-up, started early to hide its latency
     Mask live
     int32_t start, n_spilled
-    Mask owed[2]  # by side: 1 if its next entry is due a flag
+    Mask pending[2]  # by side: 1 if its next entry is due a flag
 
 
 cdef inline void look_ahead(
-    Passage* passage, const uint32_t* entries, int32_t length, Routing routing, bint by_counts
+    PartitionCursor* cursor, const uint32_t* entries, int32_t length, Routing routing, bint by_counts
 ) noexcept nogil:
-    prefetch_ahead(entries + passage.start)
-    passage.live = first_lanes(length - passage.start)
-    passage.upcoming = load(entries + passage.start, passage.live)
+    prefetch_ahead(entries + cursor.start)
+    cursor.live = first_lanes(length - cursor.start)
+    cursor.upcoming = load(entries + cursor.start, cursor.live)
     if by_counts:
-        passage.routed = route_by_counts(passage.upcoming, routing)
+        cursor.routed = route_by_counts(cursor.upcoming, routing)
     else:
-        passage.routed = route(passage.upcoming, routing)
+        cursor.routed = route(cursor.upcoming, routing)
 
 
-cdef inline void part_vector(
-    Passage* passage, uint32_t* entries, int32_t length, Routing routing, uint32_t* spill,
+cdef inline void partition_vector(
+    PartitionCursor* cursor, uint32_t* entries, int32_t length, Routing routing, uint32_t* spill,
     bint by_counts, bint has_ties,
 ) noexcept nogil:
     """Without ties every entry has a flag and keeps it."""
-    cdef Mask flags = odd(passage.upcoming), right = odd(passage.routed)
-    cdef Ints routed = passage.routed | 1
-    cdef int32_t n_left = passage.start - passage.n_spilled
+    cdef Mask flags = odd(cursor.upcoming), right = odd(cursor.routed)
+    cdef Ints routed = cursor.routed | 1
+    cdef int32_t n_left = cursor.start - cursor.n_spilled
     if has_ties:
-        routed = flag_routed(passage.routed, flags, right, passage.owed)
+        routed = flag_routed(cursor.routed, flags, right, cursor.pending)
     else:  # the last flag also passes to the side that its entry did not take
-        passage.owed[0] = right >> (LANES - 1)
-        passage.owed[1] = passage.owed[0] ^ 1
-    passage.start += LANES
-    look_ahead(passage, entries, length, routing, by_counts)
+        cursor.pending[0] = right >> (LANES - 1)
+        cursor.pending[1] = cursor.pending[0] ^ 1
+    cursor.start += LANES
+    look_ahead(cursor, entries, length, routing, by_counts)
 
     # A whole vector stored at n_left covers only entries that have been read.
-    store(entries + n_left, pack(routed, right ^ ALL_LANES), ALL_LANES)
-    store(spill + passage.n_spilled, pack(routed, right), ALL_LANES)
-    passage.n_spilled += count_lanes(right)
+    store(entries + n_left, compress(routed, right ^ ALL_LANES), ALL_LANES)
+    store(spill + cursor.n_spilled, compress(routed, right), ALL_LANES)
+    cursor.n_spilled += count_lanes(right)
 
 
 cdef inline int32_t partition_as(
     uint32_t* entries, int32_t length, Routing routing, uint32_t* spill, Switch _by_counts
 ) noexcept nogil:
     cdef bint by_counts = Switch is On
-    cdef Passage passage
-    passage.start = passage.n_spilled = passage.owed[0] = passage.owed[1] = 0
-    look_ahead(&passage, entries, length, routing, by_counts)
-    while length - passage.start > LANES and odd(passage.upcoming) == ALL_LANES:
-        part_vector(&passage, entries, length, routing, spill, by_counts, False)
-    while length - passage.start > LANES:
-        part_vector(&passage, entries, length, routing, spill, by_counts, True)
+    cdef PartitionCursor cursor
+    cursor.start = cursor.n_spilled = cursor.pending[0] = cursor.pending[1] = 0
+    look_ahead(&cursor, entries, length, routing, by_counts)
+    while length - cursor.start > LANES and odd(cursor.upcoming) == ALL_LANES:
+        partition_vector(&cursor, entries, length, routing, spill, by_counts, False)
+    while length - cursor.start > LANES:
+        partition_vector(&cursor, entries, length, routing, spill, by_counts, True)
 
-    cdef Mask right = odd(passage.routed) & passage.live
-    cdef Ints routed = flag_routed(passage.routed, odd(passage.upcoming), right, passage.owed)
-    cdef int32_t n_spilled = passage.n_spilled, n_right = count_lanes(right)
+    cdef Mask right = odd(cursor.routed) & cursor.live
+    cdef Ints routed = flag_routed(cursor.routed, odd(cursor.upcoming), right, cursor.pending)
+    cdef int32_t n_spilled = cursor.n_spilled, n_right = count_lanes(right)
     cdef int32_t n_left = length - n_spilled - n_right
-    store(entries + passage.start - n_spilled, pack(routed, right ^ passage.live), passage.live)
+    store(entries + cursor.start - n_spilled, compress(routed, right ^ cursor.live), cursor.live)
     copy_entries(entries + n_left, spill, n_spilled)
-    store(entries + n_left + n_spilled, pack(routed, right), first_lanes(n_right))
+    store(entries + n_left + n_spilled, compress(routed, right), first_lanes(n_right))
     return n_left
 
 
-cdef inline int32_t partition_list(
+cdef inline int32_t partition_index(
     uint32_t* entries, int32_t length, Routing routing, uint32_t* spill
 ) noexcept nogil:
     """Turn a list into the left child's and then the right's. Return the first one's length."""

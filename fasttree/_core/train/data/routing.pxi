@@ -17,11 +17,11 @@ cdef struct Routing:
 
 
 cdef inline Ints route(Ints entries, Routing routing) noexcept nogil:
-    return look_up(routing.table, routing.size, (entries >> 1) & spread(routing.number_mask))
+    return table_lookup(routing.table, routing.size, (entries >> 1) & broadcast(routing.number_mask))
 
 
 cdef inline bint suits_counts(int32_t n_rows) noexcept nogil:
-    return LANES == WORD_ROWS and MIN_COUNTED_ROWS <= n_rows <= WORD_ROWS * QUICK_TABLE
+    return LANES == WORD_ROWS and MIN_COUNTED_ROWS <= n_rows <= WORD_ROWS * REGISTER_TABLE_SIZE
 
 
 cdef inline Routing count_sides(
@@ -38,10 +38,10 @@ cdef inline Routing count_sides(
 
 
 cdef inline Ints route_by_counts(Ints entries, Routing routing) noexcept nogil:
-    cdef Ints numbers = (entries >> 1) & spread(routing.number_mask)
-    cdef Ints words = look_up(routing.table, routing.size, numbers >> 4)
+    cdef Ints numbers = (entries >> 1) & broadcast(routing.number_mask)
+    cdef Ints words = table_lookup(routing.table, routing.size, numbers >> 4)
     cdef Ints so_far = words << ((~numbers & 15) | 16)  # the row's own bit is now the highest
-    cdef Ints n_right = (words >> 16) + count_ones(so_far)  # up to and with the row
-    cdef Ints payloads = entries & spread(~(2 * routing.number_mask + 1))
+    cdef Ints n_right = (words >> 16) + popcount_lanes(so_far)  # up to and with the row
+    cdef Ints quantized = entries & broadcast(~(2 * routing.number_mask + 1))
     cdef Ints on_left = (entries & -2) - 2 * n_right
-    return choose(negative(so_far), payloads + 2 * n_right - spread(1), on_left)
+    return blend(negative(so_far), quantized + 2 * n_right - broadcast(1), on_left)

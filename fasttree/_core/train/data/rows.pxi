@@ -6,7 +6,7 @@ cdef struct Rows:
     int32_t n_outputs
     Py_ssize_t stride  # from one output's array to the next, in those marked *
 
-    uint32_t* index  # in the table
+    uint32_t* row_ids  # in the table
     uint32_t* label  # * the cell of a tally that the row adds to; NULL in regression
     double* target  # * NULL in classification
     double* weight  # NULL if all are 1
@@ -28,10 +28,10 @@ cdef inline int64_t repeats_of(const Rows* rows, Py_ssize_t row) noexcept nogil:
     return 1 if rows.weight == NULL else <int32_t>rows.weight[row]
 
 
-cdef inline void pack_doubles(
+cdef inline void partition_doubles(
     double* values, const uint8_t* side, int32_t count, int32_t n_left, double* spare
 ) noexcept nogil:
-    """`pack_sides` for values that take two lanes each."""
+    """`partition_by_side` for values that take two lanes each."""
     cdef int32_t start = 0, n_spilled = 0
     cdef Mask live, right
     cdef Ints halves
@@ -44,15 +44,15 @@ cdef inline void pack_doubles(
         live = first_lanes(2 * (count - start))
         prefetch_ahead(values + start)
         halves = load(<uint32_t*>(values + start), live)
-        right = odd(shuffle(load_bytes(side + start), lane_numbers() >> 1)) & live
-        store(<uint32_t*>(values + start - n_spilled), pack(halves, right ^ live), live)
-        store(<uint32_t*>(spare + n_spilled), pack(halves, right), live)
+        right = odd(shuffle(load_bytes(side + start), lane_indices() >> 1)) & live
+        store(<uint32_t*>(values + start - n_spilled), compress(halves, right ^ live), live)
+        store(<uint32_t*>(spare + n_spilled), compress(halves, right), live)
         n_spilled += count_lanes(right) >> 1
         start += LANES >> 1
     copy_entries(<uint32_t*>(values + n_left), <uint32_t*>spare, 2 * n_spilled)
 
 
-cdef inline int32_t spill_sides(
+cdef inline int32_t split_by_side(
     const uint32_t* items, const uint8_t* side, int32_t count, uint32_t* left, uint32_t* spill
 ) noexcept nogil:
     """Part the items in order, and return how many go right. `left` may be `items` itself."""
@@ -64,21 +64,21 @@ cdef inline int32_t spill_sides(
         prefetch_ahead(items + start)
         values = load(items + start, live)
         right = odd(load_bytes(side + start)) & live
-        store(left + start - n_spilled, pack(values, right ^ live), live)
-        store(spill + n_spilled, pack(values, right), ALL_LANES)
+        store(left + start - n_spilled, compress(values, right ^ live), live)
+        store(spill + n_spilled, compress(values, right), ALL_LANES)
         n_spilled += count_lanes(right)
         start += LANES
     return n_spilled
 
 
-cdef inline void pack_sides(
+cdef inline void partition_by_side(
     uint32_t* items, const uint8_t* side, int32_t count, int32_t n_left, uint32_t* spill
 ) noexcept nogil:
     """Move the items of the left side before those of the right, in order."""
-    copy_entries(items + n_left, spill, spill_sides(items, side, count, items, spill))
+    copy_entries(items + n_left, spill, split_by_side(items, side, count, items, spill))
 
 
-cdef void divide_order(
+cdef void partition_order(
     uint32_t* order, const uint32_t* place, int32_t count, uint32_t n_left, uint32_t* spill
 ) noexcept nogil:
     cdef int32_t n_spilled = 0, i
@@ -91,10 +91,10 @@ cdef void divide_order(
     copy_entries(order + n_left, spill, n_spilled)
 
 
-cdef inline void find_places(
+cdef inline void find_new_positions(
     const Rows* rows, int32_t start, int32_t count, int32_t n_left
 ) noexcept nogil:
-    """Fill `place` with where `divide_rows` puts each of a node's rows."""
+    """Fill `place` with where `partition_rows` puts each of a node's rows."""
     cdef const uint8_t* side = rows.side + start
     cdef uint32_t* place = rows.place + start
     cdef int32_t done = 0, n_right = 0
@@ -103,11 +103,11 @@ cdef inline void find_places(
     while done < count:
         live = first_lanes(count - done)
         right = odd(load_bytes(side + done)) & live
-        rights_before = lanes_before(right) + spread(n_right)
+        rights_before = lanes_before(right) + broadcast(n_right)
         store(
             place + done,
-            choose(
-                right, rights_before + spread(n_left), lane_numbers() + spread(done) - rights_before
+            blend(
+                right, rights_before + broadcast(n_left), lane_indices() + broadcast(done) - rights_before
             ),
             live,
         )
@@ -115,7 +115,7 @@ cdef inline void find_places(
         done += LANES
 
 
-cdef void divide_rows(
+cdef void partition_rows(
     const Rows* rows, int32_t start, int32_t count, int32_t n_left, uint32_t* spill
 ) noexcept nogil:
     """Put a node's left rows before its right rows, by `side`."""
@@ -123,15 +123,15 @@ cdef void divide_rows(
     cdef int32_t output
     cdef Py_ssize_t first
     if rows.order != NULL:
-        find_places(rows, start, count, n_left)
-    pack_sides(rows.index + start, side, count, n_left, spill)
+        find_new_positions(rows, start, count, n_left)
+    partition_by_side(rows.row_ids + start, side, count, n_left, spill)
     for output in range(rows.n_outputs):
         first = output * rows.stride + start
         if rows.label != NULL:
-            pack_sides(rows.label + first, side, count, n_left, spill)
+            partition_by_side(rows.label + first, side, count, n_left, spill)
         elif rows.target != NULL:
-            pack_doubles(rows.target + first, side, count, n_left, rows.spare + start)
+            partition_doubles(rows.target + first, side, count, n_left, rows.spare + start)
         if rows.order != NULL:
-            divide_order(rows.order + first, rows.place + start, count, n_left, spill)
+            partition_order(rows.order + first, rows.place + start, count, n_left, spill)
     if rows.weight != NULL:
-        pack_doubles(rows.weight + start, side, count, n_left, rows.spare + start)
+        partition_doubles(rows.weight + start, side, count, n_left, rows.spare + start)

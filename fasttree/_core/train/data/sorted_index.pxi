@@ -10,10 +10,10 @@
 # zeros costs only its other rows. A sparse column has up to two lists, which run from each
 # end towards zero; there the rest is every row that is not in the list.
 
-cdef enum Rest:
-    REST_MISSING
-    REST_HIGHEST
-    REST_LOWEST  # the list descends, so that the rest still lies past its end
+cdef enum Omitted:
+    OMITS_MISSING
+    OMITS_HIGHEST
+    OMITS_LOWEST  # the list descends, so that the rest still lies past its end
 
 
 cdef enum:
@@ -21,12 +21,12 @@ cdef enum:
     NO_ROW = -1
 
 
-cdef struct List:
+cdef struct SortedIndex:
     uint32_t* entries
     int32_t length
     int32_t column
-    Rest rest
-    int32_t rest_row  # a row of the table that holds the rest's value; if sparse, NO_ROW
+    Omitted omitted
+    int32_t omitted_row  # a row of the table that holds the rest's value; if sparse, NO_ROW
     double peak  # the screen's estimate of the best gain; negative if no cut is allowed
 
 
@@ -34,12 +34,12 @@ cdef inline int32_t row_number(uint32_t entry, int32_t number_mask) noexcept nog
     return (entry >> 1) & number_mask
 
 
-cdef inline Rest choose_rest(
+cdef inline Omitted choose_omitted(
     int32_t n_missing, int32_t n_lowest, int32_t n_highest
 ) noexcept nogil:
     if n_missing:
-        return REST_MISSING
-    return REST_LOWEST if n_lowest > n_highest else REST_HIGHEST
+        return OMITS_MISSING
+    return OMITS_LOWEST if n_lowest > n_highest else OMITS_HIGHEST
 
 
 cdef inline void copy_entries(

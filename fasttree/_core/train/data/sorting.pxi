@@ -10,7 +10,7 @@ ctypedef fused Word:
     uint64_t
 
 
-cdef struct Stretch:
+cdef struct TieRange:
     int32_t first, end
 
 
@@ -61,7 +61,7 @@ cdef inline void write_entries(
 
 
 cdef inline bint find_false_ties(
-    const uint64_t* keys, const uint32_t* entries, int32_t count, Stretch* ties
+    const uint64_t* keys, const uint32_t* entries, int32_t count, TieRange* ties
 ) noexcept nogil:
     """Move on to the next stretch of entries that only seem to be equal, if there is one."""
     cdef int32_t start = ties.end, position
@@ -88,7 +88,7 @@ cdef int order_close_values(
 ) except -1 nogil:
     """Sort false ties again, on the bits left out."""
     cdef uint64_t number_mask = (<uint64_t>1 << number_bits) - 1, number
-    cdef Stretch ties = Stretch(0, 0)
+    cdef TieRange ties = TieRange(0, 0)
     cdef int32_t i
     while find_false_ties(keys, entries, count, &ties):
         for i in range(ties.first, ties.end):
@@ -108,21 +108,21 @@ cdef inline int order_entries(
     return 0
 
 
-cdef void finish_list(List* listed, const uint64_t* keys, int32_t count) noexcept nogil:
+cdef void finish_index(SortedIndex* sorted_index, const uint64_t* keys, int32_t count) noexcept nogil:
     """Choose the rest of a list whose entries are in order."""
-    cdef uint32_t* entries = listed.entries
+    cdef uint32_t* entries = sorted_index.entries
     cdef int32_t n_lowest = 1, n_highest = 1
     while n_lowest < count and not entries[n_lowest] & NEW_VALUE:
         n_lowest += 1
     while not entries[count - n_highest] & NEW_VALUE:
         n_highest += 1
-    listed.rest = choose_rest(keys[entries[count - 1] >> 1] == MISSING_KEY, n_lowest, n_highest)
-    if listed.rest == REST_LOWEST:
+    sorted_index.omitted = choose_omitted(keys[entries[count - 1] >> 1] == MISSING_KEY, n_lowest, n_highest)
+    if sorted_index.omitted == OMITS_LOWEST:
         reverse_entries(entries, count)
-    listed.length = count - (n_lowest if listed.rest == REST_LOWEST else n_highest)
-    listed.rest_row = entries[count - 1] >> 1
-    if listed.rest != REST_MISSING and count - listed.length <= count // 64:
-        listed.length = count  # so short a rest is not worth its extra steps
+    sorted_index.length = count - (n_lowest if sorted_index.omitted == OMITS_LOWEST else n_highest)
+    sorted_index.omitted_row = entries[count - 1] >> 1
+    if sorted_index.omitted != OMITS_MISSING and count - sorted_index.length <= count // 64:
+        sorted_index.length = count  # so short a rest is not worth its extra steps
 
 
 cdef void reverse_entries(uint32_t* entries, int32_t count) noexcept nogil:
@@ -135,11 +135,11 @@ cdef void reverse_entries(uint32_t* entries, int32_t count) noexcept nogil:
         entries[i], entries[count - 1 - i] = entries[count - 1 - i], entries[i]
 
 
-cdef int list_stored(
-    const Source* source, int32_t column, uint32_t* entries, uint64_t* scratch, List* lists
+cdef int sort_sparse_column(
+    const ColumnView* source, int32_t column, uint32_t* entries, uint64_t* scratch, SortedIndex* indexes
 ) except -1 nogil:
     """Make the lists of a sparse column, and return how many there are."""
-    cdef int32_t count = source.n_stored, n_negative = 0, n_positive = 0, n_lists = 0, i
+    cdef int32_t count = source.n_stored, n_negative = 0, n_positive = 0, n_indexes = 0, i
     cdef uint64_t* keys = scratch
     cdef uint64_t* words = scratch + count
     if count == 0:
@@ -153,11 +153,11 @@ cdef int list_stored(
         n_positive += keys[i] > ZERO_KEY
         entries[i] = <uint32_t>source.stored_rows[entries[i] >> 1] << 1 | (entries[i] & NEW_VALUE)
     if n_negative:
-        lists[0] = List(entries, n_negative, column, REST_HIGHEST, NO_ROW, 0)
-        n_lists += 1
+        indexes[0] = SortedIndex(entries, n_negative, column, OMITS_HIGHEST, NO_ROW, 0)
+        n_indexes += 1
     if n_positive:
         entries += count - n_positive
         reverse_entries(entries, n_positive)
-        lists[n_lists] = List(entries, n_positive, column, REST_LOWEST, NO_ROW, 0)
-        n_lists += 1
-    return n_lists
+        indexes[n_indexes] = SortedIndex(entries, n_positive, column, OMITS_LOWEST, NO_ROW, 0)
+        n_indexes += 1
+    return n_indexes

@@ -20,7 +20,7 @@ ctypedef fused Number:
 ctypedef void (*Reader)(const void*, Py_ssize_t, int32_t, double*) noexcept nogil
 
 
-cdef struct Bins:
+cdef struct BinMapper:
     # A binned column. The code after its last bin's is that of missing values.
     const uint8_t* codes
     Py_ssize_t stride
@@ -30,20 +30,20 @@ cdef struct Bins:
     bint has_missing
 
 
-cdef struct Values:
+cdef struct RowMajorValues:
     # A copy of the table that no caller can write to: as float32, if that loses nothing.
     void* data
     Py_ssize_t n_columns
-    bint single
+    bint is_float32
 
 
-cdef struct Source:
+cdef struct ColumnView:
     const char* data
     Py_ssize_t stride
     Reader read
     const int32_t* stored_rows  # NULL unless the column is sparse; `data` is then float64
     int32_t n_stored
-    const Bins* bins  # or NULL
+    const BinMapper* bins  # or NULL
 
 
 cdef void read_numbers(
@@ -62,9 +62,9 @@ cdef void read_numbers(
 
 
 cdef inline void read_column(
-    const Source* source, int32_t start, int32_t count, double* values
+    const ColumnView* source, int32_t start, int32_t count, double* values
 ) noexcept nogil:
-    cdef const Bins* bins = source.bins
+    cdef const BinMapper* bins = source.bins
     cdef Py_ssize_t i
     if bins == NULL:
         source.read(source.data + start * source.stride, source.stride, count, values)
@@ -73,24 +73,24 @@ cdef inline void read_column(
         values[i] = bins.highest[bins.codes[(start + i) * bins.stride]]
 
 
-cdef double raw_value_at(const Source* source, int32_t row) noexcept nogil:
+cdef double raw_value_at(const ColumnView* source, int32_t row) noexcept nogil:
     """Return the caller's own value, even if the column is binned."""
     cdef double value
     cdef Py_ssize_t place
     if source.stored_rows == NULL:
         source.read(source.data + row * source.stride, source.stride, 1, &value)
         return value
-    place = place_of(source.stored_rows, source.n_stored, row)
+    place = binary_search(source.stored_rows, source.n_stored, row)
     return 0 if place < 0 else (<const double*>source.data)[place]
 
 
-cdef inline double value_at(const Source* source, int32_t row) noexcept nogil:
+cdef inline double value_at(const ColumnView* source, int32_t row) noexcept nogil:
     if source.bins == NULL:
         return raw_value_at(source, row)
     return source.bins.highest[source.bins.codes[row * source.bins.stride]]
 
 
-cdef inline double lowest_alike(const Source* source, double value) noexcept nogil:
+cdef inline double lowest_in_bin(const ColumnView* source, double value) noexcept nogil:
     """Given a value that a column reads as, return the lowest of those that do."""
     cdef Py_ssize_t place = 0, count, half
     if source.bins == NULL or value != value:
@@ -132,11 +132,11 @@ cdef class Table:
 
     cdef list arrays
     cdef readonly Arena memory  # the common one of a fit
-    cdef Source* sources
+    cdef ColumnView* sources
     cdef Arena bin_memory
     cdef uint8_t* codes  # row-major, once it is binned
-    cdef const Bins* bins  # by column, likewise
-    cdef Values* numbers  # a copy from before that, if one is kept
+    cdef const BinMapper* bins  # by column, likewise
+    cdef RowMajorValues* oblique_values  # a copy from before that, if one is kept
     cdef readonly int32_t n_rows, n_columns
     cdef readonly int64_t n_values
     cdef readonly bint sparse
@@ -155,7 +155,7 @@ cdef class Table:
             self.n_columns = sum([block.shape[1] for block in self.arrays])
             self.n_values = <int64_t>self.n_rows * self.n_columns
         self.memory = self.new_arena()
-        self.sources = <Source*>self.memory.take(self.n_columns, sizeof(Source))
+        self.sources = <ColumnView*>self.memory.take(self.n_columns, sizeof(ColumnView))
         if self.sparse:
             self.point_at_stored(self.arrays[0], self.arrays[1], self.arrays[2])
         else:
@@ -165,9 +165,9 @@ cdef class Table:
         """Return one of a size to suit a tree on this table."""
         return Arena(None, 16384 + 64 * <size_t>self.n_rows + 20 * self.n_values)
 
-    def keep_numbers(self):
-        self.numbers = <Values*>self.memory.take(1, sizeof(Values))
-        self.numbers[0] = copy_table(self, self.memory)
+    def keep_oblique_values(self):
+        self.oblique_values = <RowMajorValues*>self.memory.take(1, sizeof(RowMajorValues))
+        self.oblique_values[0] = copy_table(self, self.memory)
 
     def take_codes(self, const uint8_t[:, ::1] codes, binning):
         """Be a part of a larger table that is binned. Only nominal columns are still read."""
@@ -178,13 +178,13 @@ cdef class Table:
         self.arrays.append(binning.extremes)
         self.codes = <uint8_t*>self.memory.take(self.n_values, 1)
         memcpy(self.codes, &codes[0, 0], self.n_values)
-        cdef Bins* bins = <Bins*>self.memory.take(width, sizeof(Bins))
-        for column, (count, n_levels) in enumerate(zip(binning.n_known, binning.n_levels)):
-            bins[column] = Bins(
+        cdef BinMapper* bins = <BinMapper*>self.memory.take(width, sizeof(BinMapper))
+        for column, (count, n_categories) in enumerate(zip(binning.n_known, binning.n_categories)):
+            bins[column] = BinMapper(
                 self.codes + column, width, &extremes[0, column, 0], &extremes[1, column, 0],
-                0 if n_levels else count, True,
+                0 if n_categories else count, True,
             )
-            self.sources[column].bins = NULL if n_levels else &bins[column]
+            self.sources[column].bins = NULL if n_categories else &bins[column]
         self.bins = bins
 
     @property
@@ -193,13 +193,13 @@ cdef class Table:
 
     cdef point_at_blocks(self):
         cdef cnp.ndarray block
-        cdef Source* source = self.sources
+        cdef ColumnView* source = self.sources
         cdef Py_ssize_t column
         for block in self.arrays:
             if block.ndim != 2 or block.shape[0] != self.n_rows:
                 raise ValueError("The blocks of a table are matrices of equal height.")
             for column in range(block.shape[1]):
-                source[0] = Source(
+                source[0] = ColumnView(
                     block.data + column * block.strides[1],
                     block.strides[0],
                     reader_for(block),
@@ -222,6 +222,6 @@ cdef class Table:
                 sound &= (rows[i - 1] if i > first else -1) < rows[i] < self.n_rows
             if not sound:
                 raise ValueError("A sparse table has sorted, distinct rows in each column.")
-            self.sources[column] = Source(
+            self.sources[column] = ColumnView(
                 <const char*>&data[first], sizeof(double), NULL, &rows[first], end - first, NULL
             )

@@ -1,8 +1,8 @@
 # What a shard reports of its rows in one node. Integers add up over shards, in any order.
 
 
-cdef class Reporter:
-    """Some rows of a shard's `codes`, by their `index`, with one output.
+cdef class ShardNode:
+    """Some rows of a shard's `codes`, by their `row_ids`, with one output.
 
     `targets` are labels below `n_classes` or values, in the order of the index like `weights`.
     In boosting they are the cells from `round_cells`, by row of the shard.
@@ -13,7 +13,7 @@ cdef class Reporter:
     cdef object arrays
 
     def __cinit__(
-        self, const uint8_t[:, ::1] codes, const uint32_t[::1] index, cnp.ndarray targets,
+        self, const uint8_t[:, ::1] codes, const uint32_t[::1] row_ids, cnp.ndarray targets,
         const double[::1] weights, int32_t n_classes, Scale scale,
     ):
         cdef Rows* rows = &self.problem.rows
@@ -22,12 +22,12 @@ cdef class Reporter:
         if (
             targets.dtype != dtype
             or not targets.flags.c_contiguous
-            or len(targets) != (len(codes) if has_cells else len(index))
-            or (not scale.whole if weights is None else len(weights) != len(index))
+            or len(targets) != (len(codes) if has_cells else len(row_ids))
+            or (not scale.whole if weights is None else len(weights) != len(row_ids))
         ):
             raise ValueError("A reporter needs a target for each row, and a weight if any has one.")
-        self.arrays = codes, index, targets, weights
-        rows.n_outputs, rows.index = 1, <uint32_t*>&index[0]
+        self.arrays = codes, row_ids, targets, weights
+        rows.n_outputs, rows.row_ids = 1, <uint32_t*>&row_ids[0]
         if has_cells:
             rows.cells = targets.data
         elif n_classes:
@@ -36,80 +36,80 @@ cdef class Reporter:
             rows.target = <double*>targets.data
         if weights is not None:
             rows.weight = <double*>&weights[0]
-        self.problem.codes, self.problem.n_carriers = &codes[0, 0], codes.shape[1]
+        self.problem.codes, self.problem.row_bytes = &codes[0, 0], codes.shape[1]
         self.problem.cell_kind = cell_kind(n_classes > 0, not scale.whole)
         self.problem.n_cells = max(n_classes, 1)
-        self.problem.tally_size = self.problem.n_cells * cell_size(self.problem.cell_kind)
-        self.node.problem, self.node.count, self.node.scale = &self.problem, len(index), scale
+        self.problem.stats_size = self.problem.n_cells * cell_size(self.problem.cell_kind)
+        self.node.problem, self.node.count, self.node.scale = &self.problem, len(row_ids), scale
 
-    cdef cnp.ndarray new_tallies(self, Py_ssize_t count):
-        return np.zeros((count, self.problem.tally_size // sizeof(int64_t)), np.int64)
+    cdef cnp.ndarray new_stats(self, Py_ssize_t count):
+        return np.zeros((count, self.problem.stats_size // sizeof(int64_t)), np.int64)
 
-    def count(self, const int32_t[::1] n_bins):
+    def build_histogram(self, const int32_t[::1] n_bins):
         """Return a tally for each bin of each column. Those too wide for a byte are left empty."""
         cdef Arena memory = Arena()
-        cdef Py_ssize_t width = self.problem.n_carriers, column
-        cdef Counted* counted = <Counted*>memory.take(width, sizeof(Counted))
-        cdef int32_t first_bin = 0, n_counted = 0
-        cdef Worker worker
+        cdef Py_ssize_t width = self.problem.row_bytes, column
+        cdef HistogramColumn* hist_column = <HistogramColumn*>memory.take(width, sizeof(HistogramColumn))
+        cdef int32_t first_bin = 0, n_hist_columns = 0
+        cdef ThreadScratch thread
         if len(n_bins) != width:
             raise ValueError("A reporter needs the number of bins of each column.")
-        self.node.counted = <int32_t*>memory.take(width, sizeof(int32_t))
+        self.node.hist_columns = <int32_t*>memory.take(width, sizeof(int32_t))
         for column in range(width):
-            counted[column] = Counted(column, first_bin, n_bins[column], 0, False, column, 0, NULL)
+            hist_column[column] = HistogramColumn(column, first_bin, n_bins[column], 0, False, column, 0, NULL)
             first_bin += n_bins[column]
-            self.node.counted[n_counted] = column
-            n_counted += n_bins[column] <= MAX_LEVELS
-        cdef cnp.ndarray histogram = self.new_tallies(first_bin)
-        self.problem.counted, self.node.histogram = counted, histogram.data
-        check_in = int  # any function will do, since Dask cannot stop a running task
-        memset(&worker, 0, sizeof(worker))
-        worker.lanes, worker.check_in = <Lane*>memory.take(width, sizeof(Lane)), <void*>check_in
+            self.node.hist_columns[n_hist_columns] = column
+            n_hist_columns += n_bins[column] <= N_BYTE_CODES
+        cdef cnp.ndarray histogram = self.new_stats(first_bin)
+        self.problem.hist_columns, self.node.histogram = hist_column, histogram.data
+        callback = int  # any function will do, since Dask cannot stop a running task
+        memset(&thread, 0, sizeof(thread))
+        thread.targets, thread.callback = <HistogramTarget*>memory.take(width, sizeof(HistogramTarget)), <void*>callback
         with nogil:
-            count_rows(&worker, &self.node, Share(0, n_counted), 0, self.node.count, 1)
+            add_to_histogram(&thread, &self.node, ColumnRange(0, n_hist_columns), 0, self.node.count, 1)
         return histogram
 
-    def tally(self, const int32_t[::1] groups, int32_t n_groups):
+    def sum_by_group(self, const int32_t[::1] groups, int32_t n_groups):
         """Return a tally for each group, given each row's. With None, all are in the first."""
-        cdef cnp.ndarray tallies = self.new_tallies(n_groups)
+        cdef cnp.ndarray group_stats = self.new_stats(n_groups)
         cdef const int32_t* of_row = <int32_t*>NULL if groups is None else <int32_t*>&groups[0]
         cdef CellKind kind = self.problem.cell_kind
         if groups is not None and len(groups) != self.node.count:
             raise ValueError("A reporter needs a group for each row.")
         with nogil:
             if kind == COUNT:
-                tally_groups(&self.node, <Count*>tallies.data, of_row)
+                sum_groups(&self.node, <Count*>group_stats.data, of_row)
             elif kind == WEIGHTED_COUNT:
-                tally_groups(&self.node, <WeightedCount*>tallies.data, of_row)
+                sum_groups(&self.node, <WeightedCount*>group_stats.data, of_row)
             elif kind == SUM:
-                tally_groups(&self.node, <Sum*>tallies.data, of_row)
+                sum_groups(&self.node, <Sum*>group_stats.data, of_row)
             else:
-                tally_groups(&self.node, <WeightedSum*>tallies.data, of_row)
-        return tallies
+                sum_groups(&self.node, <WeightedSum*>group_stats.data, of_row)
+        return group_stats
 
-    def scatter(self, double mean):
-        """Return the fields of a `Scatter`. In boosting it has the squares of the gradients."""
+    def deviations(self, double mean):
+        """Return the fields of a `SquaredDeviations`. In boosting it has the squares of the gradients."""
         cdef const Rows* rows = &self.problem.rows
         cdef const Scale* scale = &self.node.scale
-        cdef Scatter found = Scatter(0, 0, 0)
+        cdef SquaredDeviations found = SquaredDeviations(0, 0, 0)
         with nogil:
             if rows.cells != NULL:
                 found.squares = squared_gradients(&self.node)
             elif rows.target != NULL and scale.whole:
-                found = scatter_of(rows, <Sum*>NULL, scale, 0, 0, self.node.count, mean)
+                found = deviations_of(rows, <Sum*>NULL, scale, 0, 0, self.node.count, mean)
             elif rows.target != NULL:
-                found = scatter_of(rows, <WeightedSum*>NULL, scale, 0, 0, self.node.count, mean)
+                found = deviations_of(rows, <WeightedSum*>NULL, scale, 0, 0, self.node.count, mean)
         return found.squares, found.largest, found.reach
 
 
-cdef inline void tally_groups(
-    const Node* node, Cell* tallies, const int32_t* groups
+cdef inline void sum_groups(
+    const Node* node, Cell* group_stats, const int32_t* groups
 ) noexcept nogil:
     cdef Rows rows = node.problem.rows
     cdef Scale scale = node.scale
     cdef Py_ssize_t n_cells = node.problem.n_cells, row
     for row in range(node.count):
-        add_row(tallies + (0 if groups == NULL else groups[row] * n_cells), &rows, row, 0, &scale)
+        add_row(group_stats + (0 if groups == NULL else groups[row] * n_cells), &rows, row, 0, &scale)
 
 
 def round_cells(const double[::1] gradients, const double[::1] hessians, Factors factors):
@@ -127,36 +127,36 @@ ctypedef fused Code:
     int32_t
 
 
-def part_rows(const Code[:] column, const uint8_t[::1] sides, const uint32_t[::1] index):
+def partition_row_ids(const Code[:] column, const uint8_t[::1] sides, const uint32_t[::1] row_ids):
     """Return the left and the right rows of an index, given the side of each code."""
-    cdef Py_ssize_t count = len(index), n_right = 0, last = count - 1, i
+    cdef Py_ssize_t count = len(row_ids), n_right = 0, last = count - 1, i
     cdef uint8_t[::1] side = np.empty(count + PADDING, np.uint8)
     with nogil:
         for i in range(count):
-            prefetch(&column[index[min(i + CODES_AHEAD, last)]])
-            side[i] = sides[column[index[i]]]
+            prefetch(&column[row_ids[min(i + CODES_AHEAD, last)]])
+            side[i] = sides[column[row_ids[i]]]
             n_right += side[i]
     cdef cnp.ndarray left = np.empty(count - n_right + PADDING, np.uint32)
     cdef cnp.ndarray right = np.empty(n_right + PADDING, np.uint32)
     with nogil:
-        spill_sides(&index[0], &side[0], count, <uint32_t*>left.data, <uint32_t*>right.data)
+        split_by_side(&row_ids[0], &side[0], count, <uint32_t*>left.data, <uint32_t*>right.data)
     return left[:count - n_right], right[:n_right]
 
 
-def take_rows(const Number[::1] by_row, const uint32_t[::1] index):
-    cdef Py_ssize_t last = len(index) - 1, i
-    array = np.empty(len(index), np.asarray(by_row).dtype)
+def take_rows(const Number[::1] by_row, const uint32_t[::1] row_ids):
+    cdef Py_ssize_t last = len(row_ids) - 1, i
+    array = np.empty(len(row_ids), np.asarray(by_row).dtype)
     cdef Number[::1] taken = array
     with nogil:
         for i in range(last + 1):
-            prefetch(&by_row[index[min(i + CODES_AHEAD, last)]])
-            taken[i] = by_row[index[i]]
+            prefetch(&by_row[row_ids[min(i + CODES_AHEAD, last)]])
+            taken[i] = by_row[row_ids[i]]
     return array
 
 
-def add_to_rows(double[::1] by_row, const uint32_t[::1] index, double value):
-    cdef Py_ssize_t last = len(index) - 1, i
+def add_to_rows(double[::1] by_row, const uint32_t[::1] row_ids, double value):
+    cdef Py_ssize_t last = len(row_ids) - 1, i
     with nogil:
         for i in range(last + 1):
-            prefetch(&by_row[index[min(i + CODES_AHEAD, last)]])
-            by_row[index[i]] += value
+            prefetch(&by_row[row_ids[min(i + CODES_AHEAD, last)]])
+            by_row[row_ids[i]] += value

@@ -31,14 +31,14 @@ def finest_scale(
 
 def limbs_of(const double[::1] terms, double largest, int32_t n_terms):
     """Return a shard's part of a sum of so many terms."""
-    cdef Wide total
+    cdef FixedPoint total
     with nogil:
         total = sum_limbs(&terms[0], len(terms), unit_for(largest), limb_for(n_terms))
     return total.high, total.low
 
 
 def total_of_limbs(int64_t high, int64_t low, double largest, int32_t n_terms):
-    return join_limbs(Wide(high, low), unit_for(largest), limb_for(n_terms))
+    return join_limbs(FixedPoint(high, low), unit_for(largest), limb_for(n_terms))
 
 
 def class_weights_in(const int64_t[:, ::1] cells, Scale scale):
@@ -54,7 +54,7 @@ def class_weights_in(const int64_t[:, ::1] cells, Scale scale):
     ]
 
 
-def terms_of_moment(MomentsDraft draft, const double[::1] targets, const double[::1] weights):
+def terms_of_moment(PartialMoments draft, const double[::1] targets, const double[::1] weights):
     cdef cnp.ndarray terms = np.empty(len(targets))
     cdef const double* weight = <double*>NULL if weights is None else <double*>&weights[0]
     if weights is not None and len(weights) != len(targets):
@@ -67,7 +67,7 @@ def terms_of_moment(MomentsDraft draft, const double[::1] targets, const double[
 cdef class LeafMoments:
     """The moments of one output. `add` the sum of `terms_of_moment` until it `is_done`."""
 
-    cdef readonly MomentsDraft draft
+    cdef readonly PartialMoments draft
 
     def __cinit__(self, double weight, bint weighted, double largest, bint poisson):
         self.draft = start_moments(weight, weighted, largest, poisson)

@@ -2,7 +2,7 @@
 # its parent and the numbers owe nothing to the order of growth.
 
 cdef struct Visit:
-    const Record* record
+    const SplitRecord* record
     int32_t count
 
 
@@ -11,16 +11,16 @@ cdef struct Subtree:
     int32_t count
 
 
-cdef inline bint is_nominal(const Test* test) noexcept nogil:
+cdef inline bint is_categorical(const SplitTest* test) noexcept nogil:
     return test.placed.threshold != test.placed.threshold
 
 
-cdef inline bint is_plain(const Test* test) noexcept nogil:
+cdef inline bint is_plain(const SplitTest* test) noexcept nogil:
     """Tell a threshold with no surrogates, which needs only the arrays of the nodes."""
-    return test.next == NULL and not (test.flags & SURROGATE or test.n_terms or is_nominal(test))
+    return test.next == NULL and not (test.flags & SURROGATE or test.n_terms or is_categorical(test))
 
 
-cdef inline uint8_t kind_of_split(const Record* record) noexcept nogil:
+cdef inline uint8_t kind_of_split(const SplitRecord* record) noexcept nogil:
     return (
         IS_SPLIT
         | SENDS_MISSING_LEFT * (record.missing == MISSING_LEFT)
@@ -33,34 +33,34 @@ cdef inline uint8_t route_missing(uint8_t kind, bint left) noexcept nogil:
     return kind if kind & SAW_MISSING else kind | SENDS_MISSING_LEFT * left
 
 
-cdef inline void route_others(Test* test, bint left) noexcept nogil:
+cdef inline void route_others(SplitTest* test, bint left) noexcept nogil:
     """Give a side to the levels that a split on categories does not list."""
-    if test.flags == 0 and is_nominal(test):
+    if test.flags == 0 and is_categorical(test):
         test.flags = OTHERS_LEFT if left else OTHERS_RIGHT
 
 
-cdef class Assembly:
+cdef class ArrayBuilder:
     """The arrays of a tree, while they are filled. docs/format.md says what each holds."""
 
     cdef const Problem* problem
-    cdef Worker* worker
+    cdef ThreadScratch* thread
     cdef Arena memory
     cdef uint8_t[::1] kinds
     cdef int32_t[::1] feature, n_rows
     cdef double[::1] threshold, margin, weight
     cdef double[:, ::1] means, spread
-    cdef Test** tests  # the first of each node that has any
+    cdef SplitTest** tests  # the first of each node that has any
     cdef Py_ssize_t n_tested
     cdef double root_weight
 
-    cdef dict assemble(self, const Record* root, Py_ssize_t n_splits, int32_t n_rows):
+    cdef dict build_arrays(self, const SplitRecord* root, Py_ssize_t n_splits, int32_t n_rows):
         """Return the arrays by name."""
         cdef const Rows* rows = &self.problem.rows
         cdef Py_ssize_t n_leaves = n_splits + 1, n_nodes = n_splits + n_leaves
         cdef Py_ssize_t n_described = n_leaves if rows.order == NULL else n_nodes
         cdef bint classes = rows.label != NULL
         cdef void* stack = self.memory.take(n_leaves, max(sizeof(Visit), sizeof(Subtree)))
-        self.tests = <Test**>self.memory.take(n_splits, sizeof(Test*))
+        self.tests = <SplitTest**>self.memory.take(n_splits, sizeof(SplitTest*))
         arrays = {}
         self.kinds = arrays["kinds"] = np.empty(n_nodes, np.uint8)
         self.feature = arrays["feature"] = np.empty(n_splits, np.int32)
@@ -77,13 +77,13 @@ cdef class Assembly:
             self.sum_subtrees(n_rows, <Subtree*>stack)
         return arrays | self.list_tests() | self.list_terms()
 
-    cdef int number_nodes(self, const Record* root, int32_t count, Visit* waiting) except -1 nogil:
+    cdef int number_nodes(self, const SplitRecord* root, int32_t count, Visit* waiting) except -1 nogil:
         """Write the structure. `threshold` and `margin` get the cut's neighbours, as rows."""
         cdef Visit visit = Visit(root, count)
-        cdef const Record* record
+        cdef const SplitRecord* record
         cdef Py_ssize_t node, split = 0, n_waiting = 0
         for node in range(len(self.kinds)):
-            spend(self.worker, 64)
+            count_work(self.thread, 64)
             record = visit.record
             if record == NULL:
                 self.kinds[node] = 0
@@ -104,7 +104,7 @@ cdef class Assembly:
                 self.place(split, record.test.placed)
                 if not is_plain(record.test):
                     self.kinds[node] |= HAS_TESTS
-                    self.tests[self.n_tested] = <Test*>record.test
+                    self.tests[self.n_tested] = <SplitTest*>record.test
                     self.n_tested += 1
             split += 1
             waiting[n_waiting] = Visit(record.children[1], visit.count - record.n_left)
@@ -112,16 +112,16 @@ cdef class Assembly:
             visit = Visit(record.children[0], record.n_left)
         return 0
 
-    cdef inline void place(self, Py_ssize_t split, Placed placed) noexcept nogil:
+    cdef inline void place(self, Py_ssize_t split, Threshold placed) noexcept nogil:
         self.threshold[split], self.margin[split] = placed.threshold, placed.margin
 
     cdef int place_thresholds(self) except -1 nogil:
         """Read each cut's neighbours from the table, and put the threshold between them."""
-        cdef const Source* source
+        cdef const ColumnView* source
         cdef double below, above
         cdef Py_ssize_t n_splits = len(self.feature), split, ahead
         for split in range(n_splits):
-            spend(self.worker, 128)
+            count_work(self.thread, 128)
             ahead = min(split + 16, n_splits - 1)
             if self.feature[ahead] >= 0:
                 source = &self.problem.sources[self.feature[ahead]]
@@ -175,12 +175,12 @@ cdef class Assembly:
         cdef double* spread = &self.spread[place, 0]
         cdef Py_ssize_t output, first
         cdef Moments moments
-        spend(self.worker, 64 + 4 * (problem.n_cells + <int64_t>count * rows.n_outputs))
+        count_work(self.thread, 64 + 4 * (problem.n_cells + <int64_t>count * rows.n_outputs))
         if problem.criterion.kind == NEWTON:  # whose values are the booster's to give
             spread[0] = spread[1] = 0
             return count
         if rows.label != NULL:
-            return leaf_classes(problem, start, count, spread, self.worker.tallies[0])
+            return leaf_classes(problem, start, count, spread, self.thread.tallies[0])
         moments.weight = spread[0] = 0
         for output in range(rows.n_outputs):
             first = output * rows.stride + start
@@ -201,15 +201,15 @@ cdef class Assembly:
 
     cdef dict list_tests(self):
         """Lay the tests end to end."""
-        cdef Py_ssize_t n_tests = 0, n_levels = 0, node, i
-        cdef const Test* test
+        cdef Py_ssize_t n_tests = 0, n_categories = 0, node, i
+        cdef const SplitTest* test
         if self.n_tested == 0:
             return {}
         for node in range(self.n_tested):
             test = self.tests[node]
             while test != NULL:
                 n_tests += 1
-                n_levels += test.n_levels[0] + test.n_levels[1]
+                n_categories += test.n_categories[0] + test.n_categories[1]
                 test = test.next
         cdef dict tests = {
             "test_feature": np.empty(n_tests, np.int32),
@@ -218,25 +218,25 @@ cdef class Assembly:
             "test_flags": np.empty(n_tests, np.int32),
             "test_agreement": np.empty(n_tests),
             "test_sizes": np.empty(2 * n_tests, np.int32),
-            "levels": np.empty(n_levels, np.int32),
+            "levels": np.empty(n_categories, np.int32),
         }
         cdef int32_t[::1] feature = tests["test_feature"], flags = tests["test_flags"]
-        cdef int32_t[::1] sizes = tests["test_sizes"], levels = tests["levels"]
+        cdef int32_t[::1] sizes = tests["test_sizes"], categories = tests["levels"]
         cdef double[::1] threshold = tests["test_threshold"], margin = tests["test_margin"]
         cdef double[::1] agreement = tests["test_agreement"]
-        i = n_levels = 0
+        i = n_categories = 0
         for node in range(self.n_tested):
             test = self.tests[node]
             while test != NULL:
                 threshold[i], margin[i] = test.placed.threshold, test.placed.margin
                 feature[i], flags[i], agreement[i] = test.column, test.flags, test.agreement
-                sizes[2 * i], sizes[2 * i + 1] = test.n_levels[0], test.n_levels[1]
+                sizes[2 * i], sizes[2 * i + 1] = test.n_categories[0], test.n_categories[1]
                 memcpy(
-                    &levels[n_levels],
-                    levels_of(test),
-                    (test.n_levels[0] + test.n_levels[1]) * sizeof(int32_t),
+                    &categories[n_categories],
+                    categories_of(test),
+                    (test.n_categories[0] + test.n_categories[1]) * sizeof(int32_t),
                 )
-                n_levels += test.n_levels[0] + test.n_levels[1]
+                n_categories += test.n_categories[0] + test.n_categories[1]
                 test = test.next
                 i += 1
         return tests
@@ -244,8 +244,8 @@ cdef class Assembly:
     cdef dict list_terms(self):
         """Lay the terms of oblique splits end to end. No surrogate has any."""
         cdef Py_ssize_t count = 0, node, i
-        cdef const Term* term
-        if self.problem.numbers == NULL:
+        cdef const ObliqueTerm* term
+        if self.problem.oblique_values == NULL:
             return {}
         counts = np.empty(self.n_tested, np.int32)
         cdef int32_t[::1] by_node = counts

@@ -4,35 +4,35 @@ cdef double MAX_WHOLE_WEIGHT = 2.0**24  # in total; beyond it, two limbs are mor
 cdef double MAX_XLOGX_TABLE = 2.0**16  # unless there are more rows than that
 
 
-cdef void mark_ungathered(Node* whole) noexcept:
+cdef void mark_not_gathered(Node* whole) noexcept:
     """Columns that are nominal or constant, and the bits past the last, are spent at the start."""
     cdef const Problem* problem = whole.problem
     cdef int32_t column, i
-    memset(whole.spent, 255, n_column_words(problem) * sizeof(uint64_t))
+    memset(whole.constant, 255, n_column_words(problem) * sizeof(uint64_t))
     for column in range(problem.n_columns):
         if problem.ranks == NULL or problem.ranks[column].count:
-            flip_column(whole.spent, column)
-    for i in range(problem.n_nominal if problem.ranks == NULL else 0):
-        flip_column(whole.spent, problem.nominal[i].column)
+            flip_column(whole.constant, column)
+    for i in range(problem.n_categoricals if problem.ranks == NULL else 0):
+        flip_column(whole.constant, problem.categoricals[i].column)
 
 
-cdef class Workshop:
+cdef class TrainContext:
     """Owns the memory of one tree's growth. It reorders the targets and weights in place.
 
     `targets` has a row for each output, of float64 or of uint32 labels below `n_classes`.
     The tree sees the rows of positive weight that are `chosen`, which None says of all.
-    A `census` describes the root of the tree, if its rows are more than this table's.
+    A `root_stats` describes the root of the tree, if its rows are more than this table's.
     """
 
     cdef Problem problem
-    cdef Shelf histograms
-    cdef Worker** workers
-    cdef int n_workers
+    cdef HistogramPool histograms
+    cdef ThreadScratch** threads
+    cdef int n_threads
     cdef int32_t n_rows  # of positive weight
     cdef double total_weight
     cdef Columns columns
     cdef Table table
-    cdef object targets, weights, order, monotonic, summable, groups, team, check_in
+    cdef object targets, weights, order, monotonic, oblique_columns, groups, team, callback
     cdef Arena memory, search_memory
 
     def __cinit__(
@@ -42,12 +42,12 @@ cdef class Workshop:
         weights,
         chosen,
         int32_t n_classes,
-        rules,
+        params,
         tuning,
         team,
-        check_in,
+        callback,
         Arena common,
-        census=None,
+        root_stats=None,
     ):
         cdef Problem* problem = &self.problem
         self.columns = columns
@@ -55,27 +55,27 @@ cdef class Workshop:
         self.targets = targets
         self.weights = weights
         self.team = team
-        self.check_in = check_in
+        self.callback = callback
         self.memory = Arena(common)
         self.search_memory = Arena(common)
         problem.rows.n_outputs = len(targets)
         problem.rows.stride = self.table.n_rows
-        self.survey_weights(weights, chosen)
-        if census is not None:
-            problem.whole_weights = census.scale["whole"]
-        problem.criterion = plain_criterion(CRITERIA[rules.criterion])
+        self.check_weights(weights, chosen)
+        if root_stats is not None:
+            problem.whole_weights = root_stats.scale["whole"]
+        problem.criterion = plain_criterion(CRITERIA[params.criterion])
         problem.cell_kind = cell_kind(n_classes > 0, not problem.whole_weights)
         if problem.criterion.kind == NEWTON:  # hessians are tallied as repeats, but are not rows
             problem.whole_weights = False
         problem.n_classes = max(n_classes, 1)
         problem.n_cells = problem.n_classes * problem.rows.n_outputs
-        problem.tally_size = problem.n_cells * cell_size(problem.cell_kind)
-        self.set_columns(tuning.histogram_bytes, rules.max_leaf_nodes or 0)
-        self.set_workers()
+        problem.stats_size = problem.n_cells * cell_size(problem.cell_kind)
+        self.set_columns(tuning.histogram_bytes, params.max_leaf_nodes or 0)
+        self.set_threads()
         self.set_rows(n_classes > 0, chosen)
-        if census is not None:
-            self.total_weight, problem.root_scale = census.weight, census.scale
-        self.set_rules(rules)
+        if root_stats is not None:
+            self.total_weight, problem.root_scale = root_stats.weight, root_stats.scale
+        self.set_params(params)
         if gathers(problem):
             self.set_gathering()
         problem.most_gathered = tuning.most_gathered
@@ -84,15 +84,15 @@ cdef class Workshop:
             self.set_xlogx_table()
 
     def __dealloc__(self):
-        cdef int member
-        for member in range(self.n_workers):
-            free_pool(&self.workers[member].pool)
-            free(self.workers[member])
-        free(self.workers)
+        cdef int thread_id
+        for thread_id in range(self.n_threads):
+            free_pool(&self.threads[thread_id].pool)
+            free(self.threads[thread_id])
+        free(self.threads)
         if self.histograms.lock != NULL:
             PyThread_free_lock(self.histograms.lock)
 
-    cdef survey_weights(self, double[::1] weights, const uint8_t[::1] chosen):
+    cdef check_weights(self, double[::1] weights, const uint8_t[::1] chosen):
         """Find out whether the weights that the tree sees are whole, and the heaviest."""
         cdef int64_t total = 0, heaviest = 0, lost = 0, whole
         cdef Py_ssize_t count = self.table.n_rows, i
@@ -106,7 +106,7 @@ cdef class Workshop:
             with nogil:
                 for i in range(count):
                     weight = weights[i] if chosen is None or chosen[i] else 0
-                    whole = nearest(min(weight, 2 * MAX_WHOLE_WEIGHT))
+                    whole = round_to_int(min(weight, 2 * MAX_WHOLE_WEIGHT))
                     lost |= <double>whole != weight
                     heaviest = max(heaviest, whole)
                     total += whole
@@ -114,64 +114,64 @@ cdef class Workshop:
         self.problem.repeat_bits = bit_length(heaviest)
 
     cdef set_columns(self, Py_ssize_t histogram_bytes, Py_ssize_t n_waiting):
-        cdef Shelf* shelf = &self.histograms
+        cdef HistogramPool* pool = &self.histograms
         cdef Py_ssize_t n_slots
         self.problem.n_columns = self.table.n_columns
-        self.problem.counted = self.columns.counted
-        self.problem.n_counted = self.columns.n_counted
+        self.problem.hist_columns = self.columns.hist_columns
+        self.problem.n_hist_columns = self.columns.n_hist_columns
         self.problem.codes = self.columns.codes
-        self.problem.n_carriers = self.columns.n_carriers
-        self.problem.carriers = self.columns.carriers
+        self.problem.row_bytes = self.columns.row_bytes
+        self.problem.byte_columns = self.columns.byte_columns
         self.problem.sources = self.table.sources
-        self.problem.nominal = self.columns.nominal
-        self.problem.n_nominal = self.columns.n_nominal
-        self.problem.levels = self.columns.levels
+        self.problem.categoricals = self.columns.categoricals
+        self.problem.n_categoricals = self.columns.n_categoricals
+        self.problem.categories = self.columns.categories
         self.problem.ranks = self.columns.ranks
         self.problem.values = self.columns.values
         self.problem.stored = self.columns.stored
         self.problem.bin_cost = self.columns.bin_cost
-        self.problem.histograms = shelf
-        if self.columns.n_counted:
-            shelf.slot_size = self.columns.n_bins * self.problem.tally_size
-            n_slots = min(histogram_bytes // shelf.slot_size, 32 * self.team.size + n_waiting)
-            shelf.first = shelf.unused = <char*>self.search_memory.take(
-                n_slots * shelf.slot_size, 1
+        self.problem.histograms = pool
+        if self.columns.n_hist_columns:
+            pool.slot_size = self.columns.n_bins * self.problem.stats_size
+            n_slots = min(histogram_bytes // pool.slot_size, 32 * self.team.size + n_waiting)
+            pool.first = pool.unused = <char*>self.search_memory.take(
+                n_slots * pool.slot_size, 1
             )
-            shelf.end = shelf.unused + n_slots * shelf.slot_size
-            shelf.lock = PyThread_allocate_lock()
-            if shelf.lock == NULL:
+            pool.end = pool.unused + n_slots * pool.slot_size
+            pool.lock = PyThread_allocate_lock()
+            if pool.lock == NULL:
                 raise MemoryError()
 
-    cdef set_workers(self):
+    cdef set_threads(self):
         cdef Arena memory = self.search_memory
-        cdef Worker* worker
+        cdef ThreadScratch* thread
         cdef int i
         cdef Py_ssize_t n_spilled = max(self.table.n_rows, MAX_RUN_ENTRIES)
-        self.workers = <Worker**>zeros(self.team.size * sizeof(Worker*))
+        self.threads = <ThreadScratch**>zeros(self.team.size * sizeof(ThreadScratch*))
         for _ in range(self.team.size):
-            worker = self.workers[self.n_workers] = <Worker*>zeros(sizeof(Worker))
-            self.n_workers += 1
-            worker.check_in = <void*>self.check_in
-            worker.spill = <uint32_t*>memory.take(n_spilled, sizeof(uint32_t))
-            worker.codes = <uint8_t*>memory.take(self.table.n_rows, sizeof(uint8_t))
-            worker.lanes = <Lane*>memory.take(self.problem.n_counted, sizeof(Lane))
-            if self.problem.carriers != NULL:
+            thread = self.threads[self.n_threads] = <ThreadScratch*>zeros(sizeof(ThreadScratch))
+            self.n_threads += 1
+            thread.callback = <void*>self.callback
+            thread.spill = <uint32_t*>memory.take(n_spilled, sizeof(uint32_t))
+            thread.codes = <uint8_t*>memory.take(self.table.n_rows, sizeof(uint8_t))
+            thread.targets = <HistogramTarget*>memory.take(self.problem.n_hist_columns, sizeof(HistogramTarget))
+            if self.problem.byte_columns != NULL:
                 if self.problem.n_cells > 1:
                     raise ValueError("Bundles are for tallies of one cell.")
-                worker.shared_bins = memory.take(
-                    <Py_ssize_t>self.problem.n_carriers * MAX_LEVELS, self.problem.tally_size
+                thread.shared_bins = memory.take(
+                    <Py_ssize_t>self.problem.row_bytes * N_BYTE_CODES, self.problem.stats_size
                 )
-            worker.columns = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
-            worker.column_lists = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
-            worker.missing_sets = <uint32_t*>memory.take(2 * self.table.n_columns, sizeof(uint32_t))
-            worker.class_sums = <double*>memory.take(3 * self.problem.n_cells, sizeof(double))
-            worker.gains = <double*>memory.take(self.table.n_rows, sizeof(double))
+            thread.columns = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
+            thread.column_indexes = <int32_t*>memory.take(self.table.n_columns, sizeof(int32_t))
+            thread.missing_sets = <uint32_t*>memory.take(2 * self.table.n_columns, sizeof(uint32_t))
+            thread.class_sums = <double*>memory.take(3 * self.problem.n_cells, sizeof(double))
+            thread.gains = <double*>memory.take(self.table.n_rows, sizeof(double))
             for i in range(4):
-                worker.tallies[i] = self.memory.take(self.problem.tally_size, 1)
-            if self.problem.n_nominal:
-                worker.row_levels = <uint32_t*>memory.take(self.table.n_rows, sizeof(uint32_t))
-                worker.level_slots = <int32_t*>memory.take(self.columns.max_levels, sizeof(int32_t))
-                memset(worker.level_slots, 0, (self.columns.max_levels + 2) * sizeof(int32_t))
+                thread.tallies[i] = self.memory.take(self.problem.stats_size, 1)
+            if self.problem.n_categoricals:
+                thread.row_categories = <uint32_t*>memory.take(self.table.n_rows, sizeof(uint32_t))
+                thread.category_slots = <int32_t*>memory.take(self.columns.max_categories, sizeof(int32_t))
+                memset(thread.category_slots, 0, (self.columns.max_categories + 2) * sizeof(int32_t))
 
     cdef set_rows(self, bint classes, const uint8_t[::1] chosen):
         cdef Rows* rows = &self.problem.rows
@@ -192,7 +192,7 @@ cdef class Workshop:
         if self.problem.criterion.kind == ABSOLUTE_ERROR:
             order = self.order = self.targets.argsort().astype(np.uint32)
             rows.order = &order[0, 0]
-        rows.index = <uint32_t*>memory.take(count, sizeof(uint32_t))
+        rows.row_ids = <uint32_t*>memory.take(count, sizeof(uint32_t))
         rows.side = <uint8_t*>memory.take(count, sizeof(uint8_t))
         rows.place = <uint32_t*>memory.take(count, sizeof(uint32_t))
         rows.entry = <uint32_t*>memory.take(count, sizeof(uint32_t))
@@ -201,29 +201,29 @@ cdef class Workshop:
         rows.spare = <double*>self.memory.take(rows.stride * rows.n_outputs, sizeof(double))
         with nogil:
             self.choose_rows(<uint8_t*>NULL if chosen is None else <uint8_t*>&chosen[0])
-            self.weigh_rows()
+            self.set_root_scale()
 
     cdef void choose_rows(self, const uint8_t* chosen) noexcept nogil:
         """Split the rows that the tree does not see off to the right."""
         cdef Rows rows = self.problem.rows
         cdef int32_t count = self.table.n_rows, n_unseen = 0, i
         for i in range(count):
-            rows.index[i] = i
+            rows.row_ids[i] = i
         if rows.weight != NULL or chosen != NULL:
             for i in range(count):
                 rows.side[i] = (chosen != NULL and chosen[i] == 0) | (
                     rows.weight != NULL and rows.weight[i] == 0
                 )
                 n_unseen += rows.side[i]
-            divide_rows(&rows, 0, count, count - n_unseen, self.workers[0].spill)
+            partition_rows(&rows, 0, count, count - n_unseen, self.threads[0].spill)
         else:
             memset(rows.side, 0, count)
         self.n_rows = count - n_unseen
 
-    cdef void weigh_rows(self) noexcept nogil:
+    cdef void set_root_scale(self) noexcept nogil:
         cdef const double* weights = self.problem.rows.weight
-        self.total_weight = self.n_rows if weights == NULL else steady_sum(weights, self.n_rows)
-        cdef double* origins = self.workers[0].class_sums
+        self.total_weight = self.n_rows if weights == NULL else order_free_sum(weights, self.n_rows)
+        cdef double* origins = self.threads[0].class_sums
         if self.problem.criterion.kind != NEWTON:  # which sets its own scale for each tree
             rescale(&self.problem.root_scale, origins, &self.problem, 0, self.n_rows)
 
@@ -232,29 +232,29 @@ cdef class Workshop:
         cdef Columns columns = self.columns
         cdef int32_t i
         cdef Node* whole = new_node(
-            self.workers[0], &self.problem, columns.n_lists, columns.n_counted
+            self.threads[0], &self.problem, columns.n_indexes, columns.n_hist_columns
         )
         whole.start = 0
         whole.count = self.table.n_rows
         whole.depth = -1
         whole.seed = seed
         whole.best.cut.column = NO_COLUMN
-        whole.screen.payload_shift = 32  # the table's lists have no payload
-        whole.n_lists = columns.n_lists
-        whole.n_counted = columns.n_counted
-        for i in range(columns.n_lists):
-            whole.lists[i] = columns.lists[i]
-        for i in range(columns.n_counted):
-            whole.counted[i] = i
-        whole.n_nominal = columns.n_nominal
-        for i in range(columns.n_nominal):
-            whole.nominal[i] = i
+        whole.filter.quantized_shift = 32  # the table's lists have no payload
+        whole.n_indexes = columns.n_indexes
+        whole.n_hist_columns = columns.n_hist_columns
+        for i in range(columns.n_indexes):
+            whole.indexes[i] = columns.indexes[i]
+        for i in range(columns.n_hist_columns):
+            whole.hist_columns[i] = i
+        whole.n_categoricals = columns.n_categoricals
+        for i in range(columns.n_categoricals):
+            whole.categoricals[i] = i
         whole.classes.count = self.problem.n_cells
         for i in range(self.problem.n_cells):
             whole.classes.labels[i] = i
         whole.bounds[0], whole.bounds[1] = -INFINITY, INFINITY
-        if whole.spent != NULL:
-            mark_ungathered(whole)
+        if whole.constant != NULL:
+            mark_not_gathered(whole)
         if whole.path != NULL:
             memset(whole.path, 0, n_column_words(&self.problem) * sizeof(uint64_t))
         return whole
@@ -268,20 +268,20 @@ cdef class Workshop:
         self.problem.interactions = Interactions(&bits[0, 0], len(bits), most_columns)
 
     cdef set_gathering(self):
-        cdef Py_ssize_t size = <Py_ssize_t>self.n_rows * WIDE_LANES * sizeof(double), member
+        cdef Py_ssize_t size = <Py_ssize_t>self.n_rows * WIDE_LANES * sizeof(double), thread_id
         cdef Py_ssize_t n_drawn = self.problem.limits.max_columns
         cdef Py_ssize_t n_cells = n_drawn * (self.n_rows + PADDING)
         cdef Rows* rows = &self.problem.rows
-        cdef Worker* worker
+        cdef ThreadScratch* thread
         if self.problem.ranks != NULL:
             size = 2 * n_cells * sizeof(uint32_t)  # as gathered, and as lists
         elif self.problem.stored != NULL:
             size = min(n_cells, self.table.n_values) * sizeof(uint32_t)
             rows.position = <uint32_t*>self.search_memory.take(rows.stride, sizeof(uint32_t))
             note_positions(rows, 0, rows.stride)
-        for member in range(self.n_workers):
-            worker = self.workers[member]
-            worker.gathered = self.search_memory.take(size, 1)
+        for thread_id in range(self.n_threads):
+            thread = self.threads[thread_id]
+            thread.gathered = self.search_memory.take(size, 1)
 
     cdef set_xlogx_table(self):
         cdef Criterion* criterion = &self.problem.criterion
@@ -292,15 +292,15 @@ cdef class Workshop:
         criterion.xlogx_table = table
         criterion.xlogx_size = size
 
-    cdef set_rules(self, rules):
+    cdef set_params(self, params):
         cdef const int8_t[::1] monotonic
-        self.problem.random_cuts = rules.random_cuts
-        self.problem.surrogates = rules.max_surrogates is not None
-        self.problem.max_surrogates = min(rules.max_surrogates or 0, self.table.n_columns)
-        self.problem.pooled_levels = rules.pooled_levels
-        self.problem.rare_rows = rules.rare_rows
-        if rules.monotonic is not None and self.problem.n_cells > (self.problem.rows.label != NULL):
-            monotonic = self.monotonic = rules.monotonic.copy()
+        self.problem.random_cuts = params.random_cuts
+        self.problem.surrogates = params.max_surrogates is not None
+        self.problem.max_surrogates = min(params.max_surrogates or 0, self.table.n_columns)
+        self.problem.pooled_categories = params.pooled_categories
+        self.problem.rare_rows = params.rare_rows
+        if params.monotonic is not None and self.problem.n_cells > (self.problem.rows.label != NULL):
+            monotonic = self.monotonic = params.monotonic.copy()
             if (
                 len(monotonic) != self.table.n_columns
                 or self.problem.n_cells > 2
@@ -308,38 +308,38 @@ cdef class Workshop:
             ):
                 raise ValueError("Monotonic columns need one output, of two classes at most.")
             self.problem.monotonic = &monotonic[0]
-        if rules.summable is not None:
-            self.set_oblique(rules.summable.copy())
-        self.set_limits(rules)
+        if params.oblique_columns is not None:
+            self.set_oblique(params.oblique_columns.copy())
+        self.set_limits(params)
 
-    cdef set_oblique(self, const int32_t[::1] summable):
-        if self.table.numbers == NULL or not np.all(
-            np.diff(summable, prepend=-1, append=self.table.n_columns) > 0
+    cdef set_oblique(self, const int32_t[::1] oblique_columns):
+        if self.table.oblique_values == NULL or not np.all(
+            np.diff(oblique_columns, prepend=-1, append=self.table.n_columns) > 0
         ):
             raise ValueError("Oblique splits need the table's numbers, and rising columns of it.")
-        self.summable, self.problem.numbers = summable, self.table.numbers
-        self.problem.summable, self.problem.n_summable = &summable[0], len(summable)
+        self.oblique_columns, self.problem.oblique_values = oblique_columns, self.table.oblique_values
+        self.problem.oblique_columns, self.problem.n_oblique_columns = &oblique_columns[0], len(oblique_columns)
 
-    cdef set_limits(self, rules):
+    cdef set_limits(self, params):
         cdef Limits* limits = &self.problem.limits
         cdef const Scale* scale = &self.problem.root_scale
-        limits.max_depth = rules.max_depth
-        limits.max_columns = rules.max_features
-        limits.min_leaf = rules.min_samples_leaf
-        limits.min_weight = rules.min_weight_fraction_leaf * self.total_weight
+        limits.max_depth = params.max_depth
+        limits.max_columns = params.max_features
+        limits.min_leaf = params.min_samples_leaf
+        limits.min_weight = params.min_weight_fraction_leaf * self.total_weight
         if self.problem.rows.weight == NULL:
             limits.min_leaf = max(limits.min_leaf, <int32_t>ceil(limits.min_weight))
-        self.problem.payloads = self.problem.rows.weight == NULL or (
+        self.problem.can_quantize = self.problem.rows.weight == NULL or (
             self.problem.whole_weights
             and limits.min_weight <= 1
             and self.problem.rows.n_outputs == 1
             and self.problem.criterion.kind != POISSON
         )
-        self.problem.repeat_bits *= self.problem.payloads
-        limits.min_split = min(max(rules.min_samples_split, 2 * <int64_t>limits.min_leaf), 1 << 30)
+        self.problem.repeat_bits *= self.problem.can_quantize
+        limits.min_split = min(max(params.min_samples_split, 2 * <int64_t>limits.min_leaf), 1 << 30)
         # A gain that equals the limit but for rounding is enough.
         cdef double decrease = (
-            rules.min_impurity_decrease * (1 - 1e-12) * self.problem.rows.n_outputs
+            params.min_impurity_decrease * (1 - 1e-12) * self.problem.rows.n_outputs
         )
         cdef int exponent = exponent_above(scale.shrink) + exponent_above(scale.stretch) - 2
         limits.min_gain = ldexp(

@@ -9,207 +9,207 @@ cdef enum:
 # Before the columns are handed down -----------------------------------------------------
 
 
-cdef inline uint32_t* borrow_entries(Worker* worker, size_t count) except NULL nogil:
-    return <uint32_t*>borrow(&worker.pool, (count + PADDING) * sizeof(uint32_t))
+cdef inline uint32_t* allocate_entries(ThreadScratch* thread, size_t count) except NULL nogil:
+    return <uint32_t*>allocate(&thread.pool, (count + PADDING) * sizeof(uint32_t))
 
 
-cdef int plan_counting(Worker* worker, Division* division) except -1 nogil:
+cdef int plan_histograms(ThreadScratch* thread, Children* family) except -1 nogil:
     """Give each child a histogram or, if it is small or none is free, room for lists."""
-    cdef Node* parent = division.parent
-    cdef int larger = division.counts[1] > division.counts[0], turn
+    cdef Node* parent = family.parent
+    cdef int larger = family.counts[1] > family.counts[0], turn
     cdef Node* child
     for turn in range(2):
-        child = division.children[larger ^ turn]
+        child = family.children[larger ^ turn]
         if child == NULL:
             continue
-        if not is_small(child) and worth_counting(parent, child.count):
+        if not is_small(child) and worth_histogram(parent, child.count):
             if turn == 0 and parent.histogram != NULL:
                 child.histogram, parent.histogram = parent.histogram, NULL
             else:
-                child.histogram = take_slot(<Shelf*>parent.problem.histograms)
+                child.histogram = acquire_histogram(<HistogramPool*>parent.problem.histograms)
         if child.histogram != NULL:
-            child.n_counted = parent.n_counted
-            memcpy(child.counted, parent.counted, parent.n_counted * sizeof(int32_t))
+            child.n_hist_columns = parent.n_hist_columns
+            memcpy(child.hist_columns, parent.hist_columns, parent.n_hist_columns * sizeof(int32_t))
         else:
-            child.n_lists += parent.n_counted
-            child.own_lists = borrow_entries(worker, <size_t>child.count * parent.n_counted)
+            child.n_indexes += parent.n_hist_columns
+            child.own_entries = allocate_entries(thread, <size_t>child.count * parent.n_hist_columns)
     return 0
 
 
-cdef inline bint routes_by_counts(const Division* division) noexcept nogil:
-    cdef const Node* parent = division.parent
+cdef inline bint routes_by_counts(const Children* family) noexcept nogil:
+    cdef const Node* parent = family.parent
     return (
         suits_counts(parent.count)
-        and parent.n_lists
+        and parent.n_indexes
         and parent.best.cut.column != NO_COLUMN  # else its lists have no payloads yet
-        and may_keep_payloads(division.children[0], parent)
-        and may_keep_payloads(division.children[1], parent)
+        and may_keep_quantized(family.children[0], parent)
+        and may_keep_quantized(family.children[1], parent)
     )
 
 
-cdef inline void plan_routing(Division* division) noexcept nogil:
+cdef inline void plan_routing(Children* family) noexcept nogil:
     """Write the children's entries, and the routing from the parent's to them."""
-    cdef const Node* parent = division.parent
+    cdef const Node* parent = family.parent
     cdef const Rows* rows = &parent.problem.rows
     cdef uint32_t* place = rows.place + parent.start
     cdef const uint32_t* entry = rows.entry + parent.start
     cdef int32_t i
     cdef int side
-    if routes_by_counts(division):
+    if routes_by_counts(family):
         for side in range(2):
-            if division.children[side] != NULL:
-                inherit_screen(division.children[side], parent, side)
-        division.routing = count_sides(
+            if family.children[side] != NULL:
+                inherit_filter(family.children[side], parent, side)
+        family.routing = count_sides(
             rows.side + parent.start, parent.count, numbers_of(parent), place
         )
         return
     for side in range(2):
-        if division.children[side] != NULL and division.children[side].n_lists:
-            prepare_screen(division.children[side], side)
-        elif parent.n_lists:
+        if family.children[side] != NULL and family.children[side].n_indexes:
+            prepare_filter(family.children[side], side)
+        elif parent.n_indexes:
             memset(
-                rows.entry + division.starts[side], side, division.counts[side] * sizeof(uint32_t)
+                rows.entry + family.starts[side], side, family.counts[side] * sizeof(uint32_t)
             )
-    if parent.n_lists:
-        find_places(rows, parent.start, parent.count, division.counts[0])
+    if parent.n_indexes:
+        find_new_positions(rows, parent.start, parent.count, family.counts[0])
         for i in range(parent.count):
             place[i] = entry[place[i]]
-    division.routing = Routing(place, parent.count, numbers_of(parent), False)
+    family.routing = Routing(place, parent.count, numbers_of(parent), False)
 
 
 # Handing down ---------------------------------------------------------------------------
 
 
-cdef inline void screen_lists(
-    Worker* worker, Node* node, int32_t first, int32_t end
+cdef inline void filter_indexes(
+    ThreadScratch* thread, Node* node, int32_t first, int32_t end
 ) noexcept nogil:
     cdef int32_t i
     if not is_small(node):
         for i in range(first, end):
-            node.lists[i].peak = list_peak(worker, node, &node.lists[i])
+            node.indexes[i].peak = index_peak(thread, node, &node.indexes[i])
 
 
-cdef inline int hand_down_lists(
-    Worker* worker, const Division* division, Share share
+cdef inline int partition_indexes(
+    ThreadScratch* thread, const Children* family, ColumnRange share
 ) except -1 nogil:
-    cdef Node* left = <Node*>division.children[0]
-    cdef Node* right = <Node*>division.children[1]
-    cdef Routing routing = division.routing
-    cdef const Node* parent = division.parent
-    cdef int32_t first = share.first, done = first, n_lists, length, n_left, each_left
+    cdef Node* left = <Node*>family.children[0]
+    cdef Node* right = <Node*>family.children[1]
+    cdef Routing routing = family.routing
+    cdef const Node* parent = family.parent
+    cdef int32_t first = share.first, done = first, n_indexes, length, n_left, each_left
     cdef int64_t n_entries = 0
-    cdef const List* run
+    cdef const SortedIndex* run
     while done < share.end:
-        run = &parent.lists[done]
-        n_lists = run_length(run, share.end - done, parent.count)
-        length = n_lists * run.length
-        n_left = partition_list(run.entries, length, routing, worker.spill)
-        each_left = n_left if n_lists == 1 else division.counts[0]
+        run = &parent.indexes[done]
+        n_indexes = run_length(run, share.end - done, parent.count)
+        length = n_indexes * run.length
+        n_left = partition_index(run.entries, length, routing, thread.spill)
+        each_left = n_left if n_indexes == 1 else family.counts[0]
         if left != NULL:
-            lay_run(run, n_lists, run.entries, each_left, left.lists + done)
+            describe_run(run, n_indexes, run.entries, each_left, left.indexes + done)
         if right != NULL:
-            lay_run(run, n_lists, run.entries + n_left, run.length - each_left, right.lists + done)
-        done += n_lists
+            describe_run(run, n_indexes, run.entries + n_left, run.length - each_left, right.indexes + done)
+        done += n_indexes
         n_entries += length
         if n_entries >= BATCH_ENTRIES or done == share.end:
             if left != NULL:
-                screen_lists(worker, left, first, done)
+                filter_indexes(thread, left, first, done)
             if right != NULL:
-                screen_lists(worker, right, first, done)
-            spend(worker, (n_entries + 16 * (done - first)) * parent.problem.rows.n_outputs)
+                filter_indexes(thread, right, first, done)
+            count_work(thread, (n_entries + 16 * (done - first)) * parent.problem.rows.n_outputs)
             first = done
             n_entries = 0
     return 0
 
 
-cdef int hand_down_counts(Worker* worker, const Division* division, Share share) except -1 nogil:
-    cdef const Node* parent = division.parent
-    cdef int smaller = division.counts[1] <= division.counts[0], side
-    cdef Node* small = <Node*>division.children[smaller]
-    cdef Node* large = <Node*>division.children[1 - smaller]
+cdef int build_child_histograms(ThreadScratch* thread, const Children* family, ColumnRange share) except -1 nogil:
+    cdef const Node* parent = family.parent
+    cdef int smaller = family.counts[1] <= family.counts[0], side
+    cdef Node* small = <Node*>family.children[smaller]
+    cdef Node* large = <Node*>family.children[1 - smaller]
     cdef Node* child
-    cdef List* listed
+    cdef SortedIndex* sorted_index
     cdef int32_t i
     cdef bint small_counts = small != NULL and small.histogram != NULL
     if small_counts:
-        recount(worker, small, share)
+        build_histogram(thread, small, share)
     if large != NULL and large.histogram != NULL:  # it holds the parent's counts
         if large.rescaled:
-            recount(worker, large, share)
+            build_histogram(thread, large, share)
         elif small_counts and not small.rescaled:
-            add_histogram(large, small, large.counted + share.first, share.end - share.first, -1)
+            add_histogram(large, small, large.hist_columns + share.first, share.end - share.first, -1)
         else:
-            count_rows(worker, large, share, division.starts[smaller], division.counts[smaller], -1)
+            add_to_histogram(thread, large, share, family.starts[smaller], family.counts[smaller], -1)
 
     for side in range(2):
-        child = <Node*>division.children[side]
+        child = <Node*>family.children[side]
         if child != NULL and child.histogram == NULL:
             for i in range(share.first, share.end):
-                listed = &child.lists[parent.n_lists + i]
-                listed.entries = <uint32_t*>child.own_lists + <Py_ssize_t>i * child.count
-                list_counted(worker, child, parent.counted[i], listed)
-                screen_lists(worker, child, parent.n_lists + i, parent.n_lists + i + 1)
-                spend(worker, child.count)
+                sorted_index = &child.indexes[parent.n_indexes + i]
+                sorted_index.entries = <uint32_t*>child.own_entries + <Py_ssize_t>i * child.count
+                sort_hist_column(thread, child, parent.hist_columns[i], sorted_index)
+                filter_indexes(thread, child, parent.n_indexes + i, parent.n_indexes + i + 1)
+                count_work(thread, child.count)
     return 0
 
 
-cdef inline Share share_of(int64_t count, int part, int n_parts) noexcept nogil:
+cdef inline ColumnRange share_of(int64_t count, int part, int n_parts) noexcept nogil:
     if n_parts == 1:
-        return Share(0, count)
-    return Share(count * part // n_parts, count * (part + 1) // n_parts)
+        return ColumnRange(0, count)
+    return ColumnRange(count * part // n_parts, count * (part + 1) // n_parts)
 
 
-cdef int hand_down(Worker* worker, const Division* division, int part, int n_parts) except -1 nogil:
+cdef int prepare_columns(ThreadScratch* thread, const Children* family, int part, int n_parts) except -1 nogil:
     """Bring a part of the parent's columns to the children, ready for their search."""
-    hand_down_lists(worker, division, share_of(division.parent.n_lists, part, n_parts))
-    if division.parent.n_counted:
-        hand_down_counts(worker, division, share_of(division.parent.n_counted, part, n_parts))
+    partition_indexes(thread, family, share_of(family.parent.n_indexes, part, n_parts))
+    if family.parent.n_hist_columns:
+        build_child_histograms(thread, family, share_of(family.parent.n_hist_columns, part, n_parts))
     return 0
 
 
 # The whole step -------------------------------------------------------------------------
 
 
-cdef inline int finish_division(Worker* worker, Division* division, void* crew) except -1 nogil:
+cdef inline int search_children(ThreadScratch* thread, Children* family, void* run_parallel) except -1 nogil:
     """Leave only the children that have a split to make. Small ones are grown to the end.
 
-    `crew` is NULL, or a Python callable that runs `hand_down` on several threads.
+    `run_parallel` is NULL, or a Python callable that runs `prepare_columns` on several threads.
     """
     cdef Node* child
     cdef int side
-    cdef bint hands_down = not gathers(division.parent.problem)
-    if hands_down and (division.children[0] != NULL or division.children[1] != NULL):
-        if division.parent.n_counted:
-            plan_counting(worker, division)
-        plan_routing(division)
-        if crew == NULL:
-            hand_down(worker, division, 0, 1)
+    cdef bint partitions_columns = not gathers(family.parent.problem)
+    if partitions_columns and (family.children[0] != NULL or family.children[1] != NULL):
+        if family.parent.n_hist_columns:
+            plan_histograms(thread, family)
+        plan_routing(family)
+        if run_parallel == NULL:
+            prepare_columns(thread, family, 0, 1)
         else:
             with gil:
-                (<object>crew)(<size_t>division)
+                (<object>run_parallel)(<size_t>family)
     for side in range(2):
-        child = division.children[side]
+        child = family.children[side]
         if child == NULL:
             continue
-        if hands_down and is_small(child):
-            grow_small_tree(worker, child)
-        elif find_split(worker, child, NULL):
+        if partitions_columns and is_small(child):
+            grow_small_tree(thread, child)
+        elif find_split(thread, child, NULL):
             continue
         else:
-            worker.n_settled += child.count
-        if child.own_lists != NULL:
-            give_back(&worker.pool, child.own_lists)
-        drop_node(worker, child)
-        division.children[side] = NULL
-    drop_node(worker, division.parent)
+            thread.n_in_leaves += child.count
+        if child.own_entries != NULL:
+            release(&thread.pool, child.own_entries)
+        drop_node(thread, child)
+        family.children[side] = NULL
+    drop_node(thread, family.parent)
     return 0
 
 
-cdef int expand(Worker* worker, Node* node, Division* division, void* crew) except -1 nogil:
-    cdef Record* record = make_split(worker, node)
+cdef int expand(ThreadScratch* thread, Node* node, Children* family, void* run_parallel) except -1 nogil:
+    cdef SplitRecord* record = make_split(thread, node)
     cdef int side
-    lay_out(division, node, record.n_left)
+    init_children(family, node, record.n_left)
     for side in range(2):
-        open_child(worker, division, side, &record.children[side])
-    spend(worker, 8 * <int64_t>node.count)
-    return finish_division(worker, division, crew)
+        open_child(thread, family, side, &record.children[side])
+    count_work(thread, 8 * <int64_t>node.count)
+    return search_children(thread, family, run_parallel)

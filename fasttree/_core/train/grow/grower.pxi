@@ -1,138 +1,138 @@
 # The engine's face to Python: the steps that grow one tree.
 
-cdef class Bud:
+cdef class OpenNode:
     """A node whose split is chosen but not yet made. It may be used once."""
 
     cdef Node* node
     cdef readonly int64_t n_rows, n_values
 
 
-cdef list buds_of(const Division* division):
-    cdef list buds = []
-    cdef Bud bud
+cdef list open_children(const Children* family):
+    cdef list open_nodes = []
+    cdef OpenNode node_to_split
     cdef int side
     for side in range(2):
-        if division.children[side] != NULL:
-            bud = Bud()
-            bud.node = <Node*>division.children[side]
-            bud.n_rows = bud.node.count
-            bud.n_values = n_values(bud.node)
-            buds.append(bud)
-    return buds
+        if family.children[side] != NULL:
+            node_to_split = OpenNode()
+            node_to_split.node = <Node*>family.children[side]
+            node_to_split.n_rows = node_to_split.node.count
+            node_to_split.n_values = n_values(node_to_split.node)
+            open_nodes.append(node_to_split)
+    return open_nodes
 
 
-cdef class Grower(Workshop):
+cdef class Grower(TrainContext):
     """Members of the team may work at the same time on different buds."""
 
-    cdef Record* root
+    cdef SplitRecord* root
     cdef int64_t n_splits
     cdef readonly double weight  # of the harvested tree, summed as its nodes were
 
-    def plant(self, uint64_t seed, bint shared, bint copy_lists, graft=None):
+    def init_root(self, uint64_t seed, bint shared, bint copy_indexes, subtree_root=None):
         """Return the root as a list of buds, empty if it is a leaf.
 
         The root is the left child of the whole table, so it is opened like any other node.
-        Without `copy_lists`, growth reorders the lists of the columns in place.
-        With a `graft`, the root is a node of a larger tree, whose rows are all in this table.
+        Without `copy_indexes`, growth reorders the lists of the columns in place.
+        With a `subtree_root`, the root is a node of a larger tree, whose rows are all in this table.
         """
-        cdef Worker* worker = self.workers[0]
-        cdef Division division
+        cdef ThreadScratch* thread = self.threads[0]
+        cdef Children family
         cdef Node* whole = self.open_table(seed)
-        if graft is not None:
-            self.take_graft(whole, graft)
-        if copy_lists:
-            self.copy_lists(whole)
+        if subtree_root is not None:
+            self.set_subtree_root(whole, subtree_root)
+        if copy_indexes:
+            self.copy_indexes(whole)
 
-        crew = self.hand_down_together
+        run_parallel = self.prepare_columns_in_parallel
         with nogil:
-            lay_out(&division, whole, self.n_rows)
-            open_child(worker, &division, 0, &self.root)
-            if division.children[0] != NULL:
-                division.children[0].rescaled = True  # since there are no counts to subtract from
-            finish_division(worker, &division, <void*>crew if shared else NULL)
-        return buds_of(&division)
+            init_children(&family, whole, self.n_rows)
+            open_child(thread, &family, 0, &self.root)
+            if family.children[0] != NULL:
+                family.children[0].rescaled = True  # since there are no counts to subtract from
+            search_children(thread, &family, <void*>run_parallel if shared else NULL)
+        return open_children(&family)
 
-    cdef take_graft(self, Node* whole, graft):
+    cdef set_subtree_root(self, Node* whole, subtree_root):
         """Make the table stand for the node's parent, in that one's scale."""
         cdef CellKind kind = self.problem.cell_kind
         cdef int32_t output
-        whole.depth, whole.scale, whole.bounds = graft.depth - 1, graft.scale, graft.bounds
+        whole.depth, whole.scale, whole.bounds = subtree_root.depth - 1, subtree_root.scale, subtree_root.bounds
         for output in range(self.problem.rows.n_outputs):
-            whole.origins[output] = graft.origins[output]
-        whole.best.cut.tally_is_right = False
+            whole.origins[output] = subtree_root.origins[output]
+        whole.best.cut.stats_on_right = False
         if kind == COUNT:
-            tally_rows(whole, <Count*>whole.best_tally)
+            sum_rows(whole, <Count*>whole.best_stats)
         elif kind == WEIGHTED_COUNT:
-            tally_rows(whole, <WeightedCount*>whole.best_tally)
+            sum_rows(whole, <WeightedCount*>whole.best_stats)
         elif kind == SUM:
-            tally_rows(whole, <Sum*>whole.best_tally)
+            sum_rows(whole, <Sum*>whole.best_stats)
         else:
-            tally_rows(whole, <WeightedSum*>whole.best_tally)
+            sum_rows(whole, <WeightedSum*>whole.best_stats)
 
-    cdef copy_lists(self, Node* whole):
+    cdef copy_indexes(self, Node* whole):
         cdef Py_ssize_t n_entries = 0, i
-        for i in range(whole.n_lists):
-            n_entries += whole.lists[i].length
+        for i in range(whole.n_indexes):
+            n_entries += whole.indexes[i].length
         cdef uint32_t* entries = <uint32_t*>self.search_memory.take(n_entries, sizeof(uint32_t))
         with nogil:
-            for i in range(whole.n_lists):
-                memcpy(entries, whole.lists[i].entries, whole.lists[i].length * sizeof(uint32_t))
-                whole.lists[i].entries = entries
-                entries += whole.lists[i].length
+            for i in range(whole.n_indexes):
+                memcpy(entries, whole.indexes[i].entries, whole.indexes[i].length * sizeof(uint32_t))
+                whole.indexes[i].entries = entries
+                entries += whole.indexes[i].length
 
-    def expand(self, int member, Bud bud, bint shared):
+    def expand(self, int thread_id, OpenNode node_to_split, bint shared):
         """Make one split, with the whole team if shared, and return the buds below it."""
-        cdef Division division
-        crew = self.hand_down_together
+        cdef Children family
+        run_parallel = self.prepare_columns_in_parallel
         with nogil:
-            expand(self.workers[member], bud.node, &division, <void*>crew if shared else NULL)
-        return buds_of(&division)
+            expand(self.threads[thread_id], node_to_split.node, &family, <void*>run_parallel if shared else NULL)
+        return open_children(&family)
 
-    def grow_depth_first(self, int member, Bud bud):
+    def grow_depth_first(self, int thread_id, OpenNode node_to_split):
         with nogil:
-            grow_depth_first(self.workers[member], bud.node)
+            grow_depth_first(self.threads[thread_id], node_to_split.node)
 
-    def grow_best_first(self, list buds, int64_t max_leaves, int64_t shared_values):
-        """Take what `plant` returned, even if that is nothing."""
-        cdef Node* root = (<Bud?>buds[0]).node if buds else NULL
-        crew = self.hand_down_together
+    def grow_best_first(self, list open_nodes, int64_t max_leaves, int64_t shared_values):
+        """Take what `init_root` returned, even if that is nothing."""
+        cdef Node* root = (<OpenNode?>open_nodes[0]).node if open_nodes else NULL
+        run_parallel = self.prepare_columns_in_parallel
         with nogil:
             self.n_splits = grow_best_first(
-                self.workers[0], root, &self.root, max_leaves - 1, <void*>crew, shared_values
+                self.threads[0], root, &self.root, max_leaves - 1, <void*>run_parallel, shared_values
             )
 
-    def hand_down_together(self, size_t division):
-        self.team.map(self.hand_down_part, [(division, part) for part in range(self.n_workers)])
+    def prepare_columns_in_parallel(self, size_t family):
+        self.team.map(self.prepare_part, [(family, part) for part in range(self.n_threads)])
 
-    def hand_down_part(self, int member, tuple job):
-        cdef const Division* division = <const Division*><size_t>job[0]
+    def prepare_part(self, int thread_id, tuple job):
+        cdef const Children* family = <const Children*><size_t>job[0]
         cdef int part = job[1]
         with nogil:
-            hand_down(self.workers[member], division, part, self.n_workers)
+            prepare_columns(self.threads[thread_id], family, part, self.n_threads)
 
     def rows_by_leaf(self):
-        """Return the rows that the grown tree saw, leaf after leaf. Call this before `harvest`."""
+        """Return the rows that the grown tree saw, leaf after leaf. Call this before `to_arrays`."""
         if self.search_memory is None:
             raise ValueError("The rows are gone once the tree is harvested.")
         rows = np.empty(self.n_rows, np.int32)
-        memcpy((<cnp.ndarray>rows).data, self.problem.rows.index, self.n_rows * sizeof(int32_t))
+        memcpy((<cnp.ndarray>rows).data, self.problem.rows.row_ids, self.n_rows * sizeof(int32_t))
         return rows
 
-    def harvest(self):
+    def to_arrays(self):
         """Return the arrays of the tree, by name. Nothing can grow after this."""
         self.columns = None
         self.search_memory = None
-        return self.assemble(self.memory)
+        return self.build_arrays(self.memory)
 
-    cdef dict assemble(self, Arena memory):
-        cdef int member
+    cdef dict build_arrays(self, Arena memory):
+        cdef int thread_id
         cdef int64_t n_splits = self.n_splits or sum(
-            [self.workers[member].n_splits for member in range(self.n_workers)]
+            [self.threads[thread_id].n_splits for thread_id in range(self.n_threads)]
         )
-        cdef Assembly assembly = Assembly()
-        assembly.problem = &self.problem
-        assembly.worker = self.workers[0]
-        assembly.memory = memory
-        arrays = assembly.assemble(self.root, n_splits, self.n_rows)
-        self.weight = assembly.root_weight
+        cdef ArrayBuilder builder = ArrayBuilder()
+        builder.problem = &self.problem
+        builder.thread = self.threads[0]
+        builder.memory = memory
+        arrays = builder.build_arrays(self.root, n_splits, self.n_rows)
+        self.weight = builder.root_weight
         return arrays

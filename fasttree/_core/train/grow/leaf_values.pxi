@@ -8,7 +8,7 @@ cdef enum:
     N_MOMENTS = 3
 
 
-cdef struct MomentsDraft:
+cdef struct PartialMoments:
     # The mean, its residue and the impurity, each summed with the help of those before it.
     # Targets and weights are brought near 1, where nothing overflows or vanishes.
     double moments[N_MOMENTS]
@@ -17,10 +17,10 @@ cdef struct MomentsDraft:
     bint poisson
 
 
-cdef inline MomentsDraft start_moments(
+cdef inline PartialMoments start_moments(
     double weight, bint weighted, double largest, bint poisson
 ) noexcept nogil:
-    cdef MomentsDraft draft
+    cdef PartialMoments draft
     memset(&draft, 0, sizeof(draft))
     draft.weight, draft.weight_unit = weight, unit_for(weight) if weighted else 1
     draft.shrink, draft.poisson = unit_for(largest), poisson
@@ -28,7 +28,7 @@ cdef inline MomentsDraft start_moments(
 
 
 cdef inline void moment_terms(
-    const MomentsDraft* draft, const double* target, const double* weight, int32_t count,
+    const PartialMoments* draft, const double* target, const double* weight, int32_t count,
     double* terms,
 ) noexcept nogil:
     cdef double mean = draft.moments[0], residue = draft.moments[1]
@@ -46,12 +46,12 @@ cdef inline void moment_terms(
             terms[i] *= weight[i] * weight_unit
 
 
-cdef inline void add_moment(MomentsDraft* draft, double total) noexcept nogil:
+cdef inline void add_moment(PartialMoments* draft, double total) noexcept nogil:
     draft.moments[draft.order] = total / (draft.weight * draft.weight_unit)
     draft.order += 1
 
 
-cdef inline Moments finish_moments(const MomentsDraft* draft) noexcept nogil:
+cdef inline Moments finish_moments(const PartialMoments* draft) noexcept nogil:
     cdef double mean = draft.moments[0], residue = draft.moments[1], impurity = draft.moments[2]
     if residue * residue < NO_RESIDUE * impurity * (mean if draft.poisson else 1):
         residue = 0
@@ -70,12 +70,12 @@ cdef Moments leaf_moments(
     cdef const double* weight = NULL if rows.weight == NULL else rows.weight + start
     cdef double* terms = rows.spare + start
     cdef double total_weight
-    cdef MomentsDraft draft
+    cdef PartialMoments draft
     cdef bint varied = False
     cdef int32_t i
     if count == 1:
         return Moments(1 if weight == NULL else weight[0], target[0] + 0.0, 0, 0)
-    total_weight = count if weight == NULL else steady_sum(weight, count)
+    total_weight = count if weight == NULL else order_free_sum(weight, count)
     for i in range(count):
         varied |= target[i] != target[0]
     if not varied:
@@ -86,7 +86,7 @@ cdef Moments leaf_moments(
     )
     while draft.order < N_MOMENTS:
         moment_terms(&draft, target, weight, count, terms)
-        add_moment(&draft, steady_sum(terms, count))
+        add_moment(&draft, order_free_sum(terms, count))
     return finish_moments(&draft)
 
 
@@ -115,30 +115,30 @@ cdef Moments median_moments(
     cdef const uint32_t* order = rows.order + output * rows.stride + start
     cdef const double* weight = NULL if rows.weight == NULL else rows.weight + start
     cdef double* terms = rows.spare + start
-    cdef double total_weight = count if weight == NULL else steady_sum(weight, count), median
+    cdef double total_weight = count if weight == NULL else order_free_sum(weight, count), median
     cdef int32_t rank = (count - 1) // 2, i
     cdef bint halved = count % 2 == 0
-    cdef WeightedSum tilt, cell
+    cdef WeightedSum balance, cell
     cdef Scale scale
     if weight != NULL:
         scale_weights(&scale, rows, start, count, False)
         scale.stretch = 0
-        memset(&tilt, 0, sizeof(tilt))
+        memset(&balance, 0, sizeof(balance))
         for i in range(count):
-            add_row(&tilt, rows, start + i, 0, &scale)
+            add_row(&balance, rows, start + i, 0, &scale)
         for rank in range(count):
             row_cell(&cell, rows, start + order[rank], 0, &scale)
-            add_cell(&tilt, &cell, -2)
-            if weight_of(&tilt, &scale) <= 0:
+            add_cell(&balance, &cell, -2)
+            if weight_of(&balance, &scale) <= 0:
                 break
-        halved = weight_of(&tilt, &scale) == 0
+        halved = weight_of(&balance, &scale) == 0
     median = target[order[rank]] + 0.0
     if halved and target[order[rank + 1]] != median:
         median = median / 2 + target[order[rank + 1]] / 2
     cdef double unit = unit_for(total_weight)
     for i in range(count):
         terms[i] = fabs(target[i] / 2 - median / 2) * ((1 if weight == NULL else weight[i]) * unit)
-    return Moments(total_weight, median, 0, 2 * (steady_sum(terms, count) / (total_weight * unit)))
+    return Moments(total_weight, median, 0, 2 * (order_free_sum(terms, count) / (total_weight * unit)))
 
 
 cdef double leaf_classes(
@@ -146,13 +146,13 @@ cdef double leaf_classes(
 ) noexcept nogil:
     """Write the weight of each class in a leaf, and return their total."""
     cdef const Rows* rows = &problem.rows
-    cdef WeightedCount* tally = <WeightedCount*>scratch
+    cdef WeightedCount* stats = <WeightedCount*>scratch
     cdef int64_t* counts = <int64_t*>scratch
     cdef Scale scale
     cdef const uint32_t* label
     cdef double total = 0
     cdef int32_t output, i
-    memset(scratch, 0, problem.tally_size)
+    memset(scratch, 0, problem.stats_size)
     if problem.whole_weights:
         for output in range(rows.n_outputs):
             label = rows.label + output * rows.stride + start
@@ -164,9 +164,9 @@ cdef double leaf_classes(
         scale_weights(&scale, rows, start, count, False)
         for output in range(rows.n_outputs):
             for i in range(start, start + count):
-                add_row(tally, rows, i, output, &scale)
+                add_row(stats, rows, i, output, &scale)
         for i in range(problem.n_cells):
-            weights[i] = weight_of(&tally[i], &scale) / scale.weight_unit
+            weights[i] = weight_of(&stats[i], &scale) / scale.weight_unit
     for i in range(problem.n_classes):
         total += weights[i]
     return total

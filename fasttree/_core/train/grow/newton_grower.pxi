@@ -33,92 +33,92 @@ cdef Sum round_derivatives(
     Sum* cells, const double[::1] gradients, const double[::1] hessians, Factors factors
 ) noexcept nogil:
     """Fill a cell for each row, and return their tally."""
-    cdef const double* slopes = &gradients[0]
-    cdef const double* curves = <double*>NULL if hessians is None else <double*>&hessians[0]
+    cdef const double* gradient = &gradients[0]
+    cdef const double* hessian = <double*>NULL if hessians is None else <double*>&hessians[0]
     cdef int64_t count = gradients.shape[0], repeats, all_repeats = 0, total = 0, i
     for i in range(count):
-        repeats = 1 if curves == NULL else max(nearest(curves[i] * factors.hessian), 1)
-        cells[i].rows, cells[i].total = 1 + (repeats << 32), nearest(slopes[i] * factors.gradient)
+        repeats = 1 if hessian == NULL else max(round_to_int(hessian[i] * factors.hessian), 1)
+        cells[i].rows, cells[i].total = 1 + (repeats << 32), round_to_int(gradient[i] * factors.gradient)
         all_repeats += repeats
-        total += nearest(slopes[i] * factors.gradient)
+        total += round_to_int(gradient[i] * factors.gradient)
     return Sum(count + (all_repeats << 32), total)
 
 
-cdef class Booster(Grower):
+cdef class NewtonGrower(Grower):
     cdef uint32_t* first_index  # the rows that it sees, in the table's order
     cdef const int32_t[::1] leaf_sizes
-    cdef Counters counters
+    cdef HistogramHelpers helpers
 
     def prepare(self, groups, int32_t most_columns, int64_t values_per_helper):
         """Call this first."""
         self.set_interactions(groups, most_columns)
         self.first_index = <uint32_t*>self.memory.take(self.n_rows, sizeof(uint32_t))
-        memcpy(self.first_index, self.problem.rows.index, self.n_rows * sizeof(uint32_t))
+        memcpy(self.first_index, self.problem.rows.row_ids, self.n_rows * sizeof(uint32_t))
         self.leaf_sizes = None
-        cdef Counters* counters = &self.counters
-        counters.n_helpers, counters.values_per_helper = self.n_workers - 1, max(
+        cdef HistogramHelpers* helpers = &self.helpers
+        helpers.n_helpers, helpers.values_per_helper = self.n_threads - 1, max(
             values_per_helper, 1
         )
-        counters.histograms = <char*>self.memory.take(
-            counters.n_helpers * self.histograms.slot_size, 1
+        helpers.histograms = <char*>self.memory.take(
+            helpers.n_helpers * self.histograms.slot_size, 1
         )
-        counters.has_counted = <uint8_t*>self.memory.take(counters.n_helpers, 1)
-        memset(counters.has_counted, False, counters.n_helpers)
-        self.problem.counters = counters
+        helpers.has_counted = <uint8_t*>self.memory.take(helpers.n_helpers, 1)
+        memset(helpers.has_counted, False, helpers.n_helpers)
+        self.problem.helpers = helpers
 
-    def help(self, int member):
-        """Count for member 0, from `load` until `dismiss`."""
-        if not 0 < member < self.n_workers:
+    def help_build_histograms(self, int thread_id):
+        """Count for member 0, from `set_derivatives` until `release_helpers`."""
+        if not 0 < thread_id < self.n_threads:
             raise ValueError("Only the other members of the team can help.")
         with nogil:
-            help_to_count(self.workers[member], &self.counters, member - 1)
+            run_helper(self.threads[thread_id], &self.helpers, thread_id - 1)
 
-    def dismiss(self):
-        fetch_and_add(&self.counters.dismissed, 1)
+    def release_helpers(self):
+        fetch_and_add(&self.helpers.released, 1)
 
-    def load(self, const double[::1] gradients, const double[::1] hessians, steps):
+    def set_derivatives(self, const double[::1] gradients, const double[::1] hessians, steps):
         """Forget the last tree. With no `hessians`, each is 1."""
         self.check_rows(gradients, hessians)
         cdef double largest
         cdef Factors factors
-        cdef Sum tally
+        cdef Sum stats
         total = None if hessians is None else np.sum(hessians)
-        self.start_again()
+        self.reset()
         with nogil:
             largest = largest_magnitude(&gradients[0], len(gradients))
         factors = scale_derivatives(&self.problem, self.n_rows, largest, total, steps)
         with nogil:
-            tally = round_derivatives(<Sum*>self.problem.rows.cells, gradients, hessians, factors)
-        tally.rows -= (self.table.n_rows - self.n_rows) * (1 + (1LL << 32))  # of no derivatives
-        self.problem.root_tally = tally
+            stats = round_derivatives(<Sum*>self.problem.rows.cells, gradients, hessians, factors)
+        stats.rows -= (self.table.n_rows - self.n_rows) * (1 + (1LL << 32))  # of no derivatives
+        self.problem.root_stats = stats
 
     cdef check_rows(self, const double[::1] gradients, const double[::1] hessians):
         cdef Py_ssize_t n_rows = self.table.n_rows
         if len(gradients) != n_rows or (hessians is not None and len(hessians) != n_rows):
             raise ValueError("A booster needs the derivatives of each row.")
 
-    cdef start_again(self):
-        cdef int member
-        cdef Worker* worker
-        for member in range(self.n_workers):
-            worker = self.workers[member]
-            free_pool(&worker.pool)
-            memset(&worker.pool, 0, sizeof(Pool))
-            worker.n_records = worker.n_splits = 0
-        self.counters.turn = self.counters.dismissed = 0
-        clear_shelf(&self.histograms)
+    cdef reset(self):
+        cdef int thread_id
+        cdef ThreadScratch* thread
+        for thread_id in range(self.n_threads):
+            thread = self.threads[thread_id]
+            free_pool(&thread.pool)
+            memset(&thread.pool, 0, sizeof(BlockPool))
+            thread.n_records = thread.n_splits = 0
+        self.helpers.turn = self.helpers.released = 0
+        reset_histogram_pool(&self.histograms)
         self.root, self.n_splits, self.leaf_sizes = NULL, 0, None
         with nogil:
-            memcpy(self.problem.rows.index, self.first_index, self.n_rows * sizeof(uint32_t))
+            memcpy(self.problem.rows.row_ids, self.first_index, self.n_rows * sizeof(uint32_t))
 
-    def pick(self, const double[::1] gradients, const double[::1] hessians):
+    def tree_arrays(self, const double[::1] gradients, const double[::1] hessians):
         """Return the grown tree's arrays. Its `means` and `weight` sum the derivatives by leaf."""
         self.check_rows(gradients, hessians)
-        arrays = self.assemble(Arena())
+        arrays = self.build_arrays(Arena())
         self.leaf_sizes = arrays["n_rows"].copy()
         cdef double[:, ::1] totals = arrays["means"]
         cdef double[::1] weights = arrays["weight"]
-        cdef const uint32_t* index = self.problem.rows.index
+        cdef const uint32_t* row_ids = self.problem.rows.row_ids
         cdef Py_ssize_t leaf, i
         cdef double total, weight
         cdef bint weighted = hessians is not None
@@ -126,15 +126,15 @@ cdef class Booster(Grower):
             for leaf in range(len(weights)):
                 total = weight = 0
                 for i in range(self.leaf_sizes[leaf]):
-                    total += gradients[index[i]]
-                    weight += hessians[index[i]] if weighted else 1
+                    total += gradients[row_ids[i]]
+                    weight += hessians[row_ids[i]] if weighted else 1
                 totals[leaf, 0], weights[leaf] = total, weight
-                index += self.leaf_sizes[leaf]
+                row_ids += self.leaf_sizes[leaf]
         return arrays
 
     def add_values(self, const double[::1] by_leaf, double[::1] by_row):
-        """Add each leaf's value to its rows, after `pick`."""
-        cdef const uint32_t* index = self.problem.rows.index
+        """Add each leaf's value to its rows, after `tree_arrays`."""
+        cdef const uint32_t* row_ids = self.problem.rows.row_ids
         cdef Py_ssize_t leaf, i
         cdef double value
         if self.leaf_sizes is None or (len(by_leaf), len(by_row)) != (
@@ -145,5 +145,5 @@ cdef class Booster(Grower):
             for leaf in range(len(by_leaf)):
                 value = by_leaf[leaf]
                 for i in range(self.leaf_sizes[leaf]):
-                    by_row[index[i]] += value
-                index += self.leaf_sizes[leaf]
+                    by_row[row_ids[i]] += value
+                row_ids += self.leaf_sizes[leaf]

@@ -2,26 +2,26 @@
 
 
 cdef inline uint32_t mark_by_subset(
-    const SmallTree* tree, const Node* node, Record* record
+    const SmallTree* tree, const Node* node, SplitRecord* record
 ) noexcept nogil:
     """Mark the sides of a node's rows, and return the set of the left ones."""
-    cdef const Cut* cut = &node.best.cut
-    cdef const List* listed = &tree.top.lists[cut.source]
+    cdef const SplitCandidate* cut = &node.best.cut
+    cdef const SortedIndex* sorted_index = &tree.top.indexes[cut.source]
     cdef const Rows* rows = &node.problem.rows
     cdef uint32_t passed = cut.position, ahead = node.members ^ passed
-    cdef uint32_t left = ahead if cut.tally_is_right else passed
+    cdef uint32_t left = ahead if cut.stats_on_right else passed
     cdef int32_t number_mask = numbers_of(tree.top), last_passed = 0, number = 0
     cdef Py_ssize_t i
-    cdef int near = cut.tally_is_right
+    cdef int near = cut.stats_on_right
     record.neighbours[1 - near] = NO_ROW
-    for i in range(listed.length):
-        number = row_number(listed.entries[i], number_mask)
+    for i in range(sorted_index.length):
+        number = row_number(sorted_index.entries[i], number_mask)
         if ahead & tree.bits[number]:
             record.neighbours[1 - near] = tree.table_rows[number]
             break
         last_passed = number if passed & tree.bits[number] else last_passed
     if record.neighbours[1 - near] == NO_ROW:
-        record.neighbours[1 - near] = row_past(node, listed)
+        record.neighbours[1 - near] = row_past(node, sorted_index)
     record.neighbours[near] = tree.table_rows[last_passed]
     for i in range(node.start, node.start + node.count):
         rows.side[i] = (rows.entry[i] & left) == 0
@@ -29,64 +29,64 @@ cdef inline uint32_t mark_by_subset(
 
 
 cdef int grow_by_subsets(
-    Worker* worker, SmallTree* tree, Node* node, Subsets subsets
+    ThreadScratch* thread, SmallTree* tree, Node* node, Subsets subsets
 ) except -1 nogil:
     """Recurses, to a depth below MAX_SMALL_ROWS."""
     cdef const Rows* rows = &node.problem.rows
-    cdef Division division
+    cdef Children family
     cdef Subsets narrowed
     cdef Node* child
     cdef int side
     node.members = subsets.members
     tree.subsets = subsets
-    if not find_split(worker, node, tree):
-        worker.n_settled += node.count
+    if not find_split(thread, node, tree):
+        thread.n_in_leaves += node.count
         return 0
 
-    cdef Record* record = record_split(worker, node)
+    cdef SplitRecord* record = record_split(thread, node)
     cdef uint32_t left = 0
     cdef Py_ssize_t row
-    if node.best.cut.kind == NOMINAL:
-        mark_by_levels(worker, node, record)
+    if node.best.cut.kind == CATEGORICAL:
+        mark_by_categories(thread, node, record)
         for row in range(node.start, node.start + node.count):
             left |= rows.entry[row] * (1 - rows.side[row])
     else:
         left = mark_by_subset(tree, node, record)
-    divide_rows(rows, node.start, node.count, record.n_left, worker.spill)
-    pack_sides(
-        rows.entry + node.start, rows.side + node.start, node.count, record.n_left, worker.spill
+    partition_rows(rows, node.start, node.count, record.n_left, thread.spill)
+    partition_by_side(
+        rows.entry + node.start, rows.side + node.start, node.count, record.n_left, thread.spill
     )
-    lay_out(&division, node, record.n_left)
+    init_children(&family, node, record.n_left)
     for side in range(2):
-        open_child(worker, &division, side, &record.children[side])
-        child = division.children[side]
+        open_child(thread, &family, side, &record.children[side])
+        child = family.children[side]
         if child != NULL:
             child.firsts = node.firsts
-            make_room(worker, &narrowed, subsets.count)
+            make_room(thread, &narrowed, subsets.count)
             narrowed.members = subsets.members ^ left if side else left
             narrow_subsets(subsets, &narrowed)
-            grow_by_subsets(worker, tree, child, narrowed)
-            drop_subsets(worker, narrowed)
-            drop_node(worker, child)
-    return spend(worker, subsets.count + 64)
+            grow_by_subsets(thread, tree, child, narrowed)
+            drop_subsets(thread, narrowed)
+            drop_node(thread, child)
+    return count_work(thread, subsets.count + 64)
 
 
-cdef int grow_small_tree(Worker* worker, Node* top) except -1 nogil:
+cdef int grow_small_tree(ThreadScratch* thread, Node* top) except -1 nogil:
     cdef const Rows* rows = &top.problem.rows
     cdef SmallTree tree
     cdef Node node = top[0]  # one without lists, so that its children need no room for any
     cdef int32_t i
-    open_small_tree(worker, &tree, top, 2 * <Py_ssize_t>top.count * top.n_lists)
+    open_small_tree(thread, &tree, top, 2 * <Py_ssize_t>top.count * top.n_indexes)
     assign_bits(&node)
     tree.subsets.members = node.members
-    list_subsets(worker, top, &tree.subsets)
-    node.n_lists = 0
+    list_subsets(thread, top, &tree.subsets)
+    node.n_indexes = 0
     for i in range(top.count):
-        tree.table_rows[i] = rows.index[top.start + i]
+        tree.table_rows[i] = rows.row_ids[top.start + i]
         tree.bits[i] = rows.entry[top.start + i]
     cdef Subsets subsets = tree.subsets
-    grow_by_subsets(worker, &tree, &node, subsets)
+    grow_by_subsets(thread, &tree, &node, subsets)
     top.best_test = node.best_test
     tree.subsets = subsets
-    close_small_tree(worker, &tree)
+    close_small_tree(thread, &tree)
     return 0

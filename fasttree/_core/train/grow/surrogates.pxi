@@ -7,43 +7,43 @@ cdef enum:
     MIN_SURROGATE_ROWS = 2  # on each side; whole weights count as so many rows
 
 
-cdef struct Election:
+cdef struct SurrogateSearch:
     int64_t* votes  # by row number
     int64_t left, right  # the weight of each side
     int32_t n_voters
-    Test* ranking  # best first, then by column
+    SplitTest* ranking  # best first, then by column
 
 
 cdef inline int32_t rows_behind(const Node* node, int64_t vote) noexcept nogil:
     return max(vote, -vote) if node.scale.whole else vote != 0
 
 
-cdef inline void count_votes(const Node* node, Election* election) noexcept nogil:
+cdef inline void count_votes(const Node* node, SurrogateSearch* search) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
     cdef double unit = node.scale.weight_unit, limb = 1 if node.scale.whole else node.scale.limb
     cdef int64_t weight
     cdef int32_t i
     cdef uint8_t side
-    election.left = election.right = election.n_voters = 0
+    search.left = search.right = search.n_voters = 0
     for i in range(node.count):
-        weight = 1 if rows.weight == NULL else nearest(rows.weight[node.start + i] * unit * limb)
+        weight = 1 if rows.weight == NULL else round_to_int(rows.weight[node.start + i] * unit * limb)
         weight = max(weight, 1)
         side = rows.side[node.start + i]
-        election.votes[i] = 0 if side == UNDECIDED else -weight if side else weight
-        election.left += weight * (side == 0)
-        election.right += weight * (side == 1)
-        election.n_voters += rows_behind(node, election.votes[i])
+        search.votes[i] = 0 if side == UNDECIDED else -weight if side else weight
+        search.left += weight * (side == 0)
+        search.right += weight * (side == 1)
+        search.n_voters += rows_behind(node, search.votes[i])
 
 
 cdef void rank_surrogate(
-    Worker* worker, const Node* node, Election* election, Test* test, int64_t agreeing
+    ThreadScratch* thread, const Node* node, SurrogateSearch* search, SplitTest* test, int64_t agreeing
 ) noexcept nogil:
     """Put a test in the ranking, which keeps the best few, and one at most for each column."""
-    cdef Test** link = &election.ranking
-    cdef Test* dropped
+    cdef SplitTest** link = &search.ranking
+    cdef SplitTest* dropped
     cdef bint seen = False
     cdef int32_t n_kept = 0
-    test.agreement = <double>agreeing / (election.left + election.right)
+    test.agreement = <double>agreeing / (search.left + search.right)
     test.flags |= SURROGATE
     while link[0] != NULL and (
         link[0].agreement > test.agreement
@@ -53,40 +53,40 @@ cdef void rank_surrogate(
     test.next, link[0] = link[0], test
 
     cdef int32_t column = test.column
-    link = &election.ranking
+    link = &search.ranking
     while link[0] != NULL:
         if n_kept == node.problem.max_surrogates or (seen and link[0].column == column):
             dropped = link[0]
             link[0] = dropped.next
-            give_back(&worker.pool, dropped)
+            release(&thread.pool, dropped)
         else:
             seen |= link[0].column == column
             n_kept += 1
             link = &link[0].next
 
 
-cdef int nominate_list(
-    Worker* worker, const Node* node, Election* election, const List* listed
+cdef int try_ordered_surrogate(
+    ThreadScratch* thread, const Node* node, SurrogateSearch* search, const SortedIndex* sorted_index
 ) except -1 nogil:
-    cdef const int64_t* votes = election.votes
-    cdef int32_t number_mask = numbers_of(node), n_voters = election.n_voters, n_passed = 0
-    cdef int64_t left = election.left, right = election.right, lead = 0, vote
+    cdef const int64_t* votes = search.votes
+    cdef int32_t number_mask = numbers_of(node), n_voters = search.n_voters, n_passed = 0
+    cdef int64_t left = search.left, right = search.right, lead = 0, vote
     cdef int64_t best = max(left, right), agreeing
     cdef int32_t position, last_voter = 0, near = -1, far = -1
-    cdef bint descends = listed.rest == REST_LOWEST, changed = False, passed_left = False, improves
-    if listed.rest == REST_MISSING:
+    cdef bint descends = sorted_index.omitted == OMITS_LOWEST, changed = False, passed_left = False, improves
+    if sorted_index.omitted == OMITS_MISSING:
         left = right = n_voters = 0
-        for position in range(listed.length):
-            vote = votes[row_number(listed.entries[position], number_mask)]
+        for position in range(sorted_index.length):
+            vote = votes[row_number(sorted_index.entries[position], number_mask)]
             left += max(vote, 0)
             right -= min(vote, 0)
             n_voters += rows_behind(node, vote)
 
-    for position in range(listed.length + 1):
+    for position in range(sorted_index.length + 1):
         vote = 0
-        if position < listed.length:
-            vote = votes[row_number(listed.entries[position], number_mask)]
-            changed |= listed.entries[position] & NEW_VALUE
+        if position < sorted_index.length:
+            vote = votes[row_number(sorted_index.entries[position], number_mask)]
+            changed |= sorted_index.entries[position] & NEW_VALUE
             if vote == 0:
                 continue
         if (changed or vote == 0) and min(n_passed, n_voters - n_passed) >= MIN_SURROGATE_ROWS:
@@ -101,66 +101,66 @@ cdef int nominate_list(
     if near < 0:
         return 0
 
-    cdef Test* test = new_test(worker, listed.column, 0)
-    cdef double one = listed_value(node, listed, near)
-    cdef const Source* source = &node.problem.sources[listed.column]
-    cdef double other = value_at(source, row_at(node, listed, far))
+    cdef SplitTest* test = new_test(thread, sorted_index.column, 0)
+    cdef double one = indexed_value(node, sorted_index, near)
+    cdef const ColumnView* source = &node.problem.sources[sorted_index.column]
+    cdef double other = value_at(source, row_at(node, sorted_index, far))
     test.placed = place_between(source, min(one, other), max(one, other), NAN)
     test.flags = LOW_RIGHT if passed_left == descends else 0
-    rank_surrogate(worker, node, election, test, best)
+    rank_surrogate(thread, node, search, test, best)
     return 0
 
 
-cdef int nominate_levels(
-    Worker* worker, const Node* node, Election* election, int32_t source
+cdef int try_categorical_surrogate(
+    ThreadScratch* thread, const Node* node, SurrogateSearch* search, int32_t source
 ) except -1 nogil:
     """Each level goes with its majority. Rare levels of a column that pools them have no say."""
     cdef Grouping grouping
-    cdef uint32_t* levels = worker.row_levels
-    cdef int32_t* slots = worker.level_slots
+    cdef uint32_t* categories = thread.row_categories
+    cdef int32_t* slots = thread.category_slots
     cdef int64_t twice_agreeing = 0
     cdef int32_t count = 0, n_left = 0, n_right = 0, i
     cdef Group* group
-    grouping.column = node.problem.nominal[source]
-    gather_pooled_levels(worker, node, source, levels)
-    cdef Py_ssize_t room = min(node.count, grouping.column.n_levels)
-    grouping.groups = <Group*>borrow(&worker.pool, room * (sizeof(Group) + sizeof(int64_t)))
+    grouping.column = node.problem.categoricals[source]
+    gather_pooled_categories(thread, node, source, categories)
+    cdef Py_ssize_t room = min(node.count, grouping.column.n_categories)
+    grouping.groups = <Group*>allocate(&thread.pool, room * (sizeof(Group) + sizeof(int64_t)))
     cdef int64_t* leads = <int64_t*>(grouping.groups + room)
     for i in range(node.count):
-        if election.votes[i] and levels[i] < <uint32_t>grouping.column.n_levels:
-            if slots[levels[i]] == 0:
-                grouping.groups[count] = Group(0, levels[i], 0, NULL, False, 0, NULL)
+        if search.votes[i] and categories[i] < <uint32_t>grouping.column.n_categories:
+            if slots[categories[i]] == 0:
+                grouping.groups[count] = Group(0, categories[i], 0, NULL, False, 0, NULL)
                 leads[count] = 0
                 count += 1
-                slots[levels[i]] = count
-            grouping.groups[slots[levels[i]] - 1].n_rows += rows_behind(node, election.votes[i])
-            leads[slots[levels[i]] - 1] += election.votes[i]
-            twice_agreeing += max(election.votes[i], -election.votes[i])
+                slots[categories[i]] = count
+            grouping.groups[slots[categories[i]] - 1].n_rows += rows_behind(node, search.votes[i])
+            leads[slots[categories[i]] - 1] += search.votes[i]
+            twice_agreeing += max(search.votes[i], -search.votes[i])
     for i in range(count):
         group = &grouping.groups[i]
-        slots[group.level] = 0
-        group.left = leads[i] > 0 if leads[i] else election.left > election.right
+        slots[group.category] = 0
+        group.left = leads[i] > 0 if leads[i] else search.left > search.right
         twice_agreeing += max(leads[i], -leads[i])
         n_left += group.n_rows * group.left
         n_right += group.n_rows * (not group.left)
     grouping.count = count
     cdef int64_t agreeing = twice_agreeing // 2
-    if agreeing > max(election.left, election.right) and min(n_left, n_right) >= MIN_SURROGATE_ROWS:
-        rank_surrogate(worker, node, election, test_of_groups(worker, &grouping), agreeing)
-    give_back(&worker.pool, grouping.groups)
+    if agreeing > max(search.left, search.right) and min(n_left, n_right) >= MIN_SURROGATE_ROWS:
+        rank_surrogate(thread, node, search, test_of_groups(thread, &grouping), agreeing)
+    release(&thread.pool, grouping.groups)
     return 0
 
 
 cdef inline int side_by_surrogates(
-    const Problem* problem, Test* test, int32_t row
+    const Problem* problem, SplitTest* test, int32_t row
 ) noexcept nogil:
     cdef int side = UNDECIDED
     cdef double value
-    cdef Placed* placed
+    cdef Threshold* placed
     while test != NULL and side == UNDECIDED:
         value, placed = raw_value_at(&problem.sources[test.column], row), &test.placed
         side = side_by_test(
-            levels_of(test), test.n_levels[0], test.n_levels[1], test.flags, placed.threshold, value
+            categories_of(test), test.n_categories[0], test.n_categories[1], test.flags, placed.threshold, value
         )
         if fabs(value - placed.threshold) < placed.margin:
             placed.margin = fabs(value - placed.threshold)  # in print it must place this row too
@@ -168,35 +168,35 @@ cdef inline int side_by_surrogates(
     return side
 
 
-cdef int route_by_surrogates(Worker* worker, const Node* node, Record* record) except -1 nogil:
+cdef int route_by_surrogates(ThreadScratch* thread, const Node* node, SplitRecord* record) except -1 nogil:
     """Find a split's surrogates, and give a side to each row that is marked UNDECIDED."""
     cdef const Problem* problem = node.problem
     cdef uint8_t* sides = problem.rows.side + node.start
-    cdef Election election
+    cdef SurrogateSearch search
     cdef int32_t i
-    election.votes = <int64_t*>worker.gains
-    election.ranking = NULL
-    count_votes(node, &election)
-    for i in range(node.n_lists):
+    search.votes = <int64_t*>thread.gains
+    search.ranking = NULL
+    count_votes(node, &search)
+    for i in range(node.n_indexes):
         # A surrogate could turn a monotonic column's direction round.
-        if node.lists[i].column != record.column and not (
-            problem.monotonic != NULL and problem.monotonic[node.lists[i].column]
+        if node.indexes[i].column != record.column and not (
+            problem.monotonic != NULL and problem.monotonic[node.indexes[i].column]
         ):
-            nominate_list(worker, node, &election, &node.lists[i])
-            spend(worker, 4 * <int64_t>node.lists[i].length)
-    for i in range(node.n_nominal):
-        if problem.nominal[node.nominal[i]].column != record.column:
-            nominate_levels(worker, node, &election, node.nominal[i])
-            spend(worker, 4 * <int64_t>node.count)
-    record.test.next = election.ranking
+            try_ordered_surrogate(thread, node, &search, &node.indexes[i])
+            count_work(thread, 4 * <int64_t>node.indexes[i].length)
+    for i in range(node.n_categoricals):
+        if problem.categoricals[node.categoricals[i]].column != record.column:
+            try_categorical_surrogate(thread, node, &search, node.categoricals[i])
+            count_work(thread, 4 * <int64_t>node.count)
+    record.test.next = search.ranking
 
-    cdef int heavier = election.left <= election.right
+    cdef int heavier = search.left <= search.right
     if record.missing != MISSING_UNSEEN:
         record.missing = MISSING_RIGHT if heavier else MISSING_LEFT
     for i in range(node.count):
         if sides[i] == UNDECIDED:
             sides[i] = side_by_surrogates(
-                problem, election.ranking, problem.rows.index[node.start + i]
+                problem, search.ranking, problem.rows.row_ids[node.start + i]
             )
             sides[i] = heavier if sides[i] == UNDECIDED else sides[i]
             record.n_left += sides[i] == 0

@@ -11,8 +11,8 @@ cdef enum:
 cdef double LEAST_NEWTON_GAIN = 1e-12  # of what the node's own step saves; less is rounding error
 
 
-cdef inline void forget_best(Node* node) noexcept nogil:
-    node.best.merit = NO_SPLIT
+cdef inline void reset_best(Node* node) noexcept nogil:
+    node.best.rounded_gain = NO_SPLIT
     node.best.floor = 0
     if node.problem.criterion.kind == NEWTON:
         node.best.floor = max(LEAST_NEWTON_GAIN * node.loss, 1e-300)
@@ -20,20 +20,20 @@ cdef inline void forget_best(Node* node) noexcept nogil:
 
 cdef inline Ints column_priorities(const Node* node, Ints columns) noexcept nogil:
     """Shuffle the 24-bit numbers by the node's seed. Each step can be undone, so none tie."""
-    cdef Ints mixed = ((columns + spread(<int32_t>node.seed)) * 0x9E3779) & 0xFFFFFF
-    mixed = ((mixed ^ (mixed >> 12) ^ spread(<int32_t>(node.seed >> 32))) * 0x85EBCB) & 0xFFFFFF
+    cdef Ints mixed = ((columns + broadcast(<int32_t>node.seed)) * 0x9E3779) & 0xFFFFFF
+    mixed = ((mixed ^ (mixed >> 12) ^ broadcast(<int32_t>(node.seed >> 32))) * 0x85EBCB) & 0xFFFFFF
     return ((mixed ^ (mixed >> 12)) * 0xC2B2AF) & 0xFFFFFF
 
 
 cdef inline Ints columns_of(const Node* node, Ints priorities) noexcept nogil:
     """Undo `column_priorities`."""
     cdef Ints mixed = (priorities * 0x69E44F) & 0xFFFFFF
-    mixed = ((mixed ^ (mixed >> 12)) * 0xB861E3 ^ spread(<int32_t>(node.seed >> 32))) & 0xFFFFFF
-    return ((mixed ^ (mixed >> 12)) * 0xB382C9 - spread(<int32_t>node.seed)) & 0xFFFFFF
+    mixed = ((mixed ^ (mixed >> 12)) * 0xB861E3 ^ broadcast(<int32_t>(node.seed >> 32))) & 0xFFFFFF
+    return ((mixed ^ (mixed >> 12)) * 0xB382C9 - broadcast(<int32_t>node.seed)) & 0xFFFFFF
 
 
 cdef inline int32_t column_priority(const Node* node, int32_t column) noexcept nogil:
-    return last_lane(column_priorities(node, spread(column)))
+    return last_lane(column_priorities(node, broadcast(column)))
 
 
 cdef inline bint outranks(const Node* node, int32_t column, int32_t other) noexcept nogil:
@@ -47,7 +47,7 @@ cdef void draw_subset(
     cdef int32_t last, item
     memset(drawn, 0, (n_items // 64 + 1) * sizeof(uint64_t))
     for last in range(n_items - count, n_items):
-        item = (scramble(seed, last) >> 32) * (last + 1) >> 32
+        item = (splitmix64(seed, last) >> 32) * (last + 1) >> 32
         flip_column(drawn, last if has_column(drawn, item) else item)
 
 
@@ -58,20 +58,20 @@ cdef inline void draw_columns(Node* node) noexcept nogil:
 cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil:
     """Return the gain of parting a tally from the other rows; negative if that is not allowed."""
     cdef const Criterion* criterion = &node.problem.criterion
-    cdef const Cell* whole = <const Cell*>node.scope.tally
+    cdef const Cell* whole = <const Cell*>node.scope.stats
     cdef Cell other
-    cdef Mix mix, other_mix
+    cdef ClassMix mix, other_mix
     cdef double weight = 0, other_weight = 0, total, other_total, gain = 0
     cdef int32_t n = 0, output, label
     for output in range(node.problem.rows.n_outputs):
         if Cell is Count or Cell is WeightedCount:
-            mix = other_mix = Mix(0, 0, 0)
+            mix = other_mix = ClassMix(0, 0, 0)
             while n < node.class_ends[output]:
                 label = node.classes.labels[n]
                 other = whole[label]
                 add_cell(&other, &side[label], -1)
-                mix_in(&mix, criterion, weight_of(&side[label], &node.scale))
-                mix_in(&other_mix, criterion, weight_of(&other, &node.scale))
+                add_class(&mix, criterion, weight_of(&side[label], &node.scale))
+                add_class(&other_mix, criterion, weight_of(&other, &node.scale))
                 n += 1
             weight, other_weight = mix_weight(&mix), mix_weight(&other_mix)
             gain -= mix_loss(&mix, criterion) + mix_loss(&other_mix, criterion)
@@ -97,42 +97,42 @@ cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil
     return -1 if min(weight, other_weight) < node.min_weight else gain
 
 
-cdef inline void narrow_scope(Node* node, const Cell* tally, int32_t count) noexcept nogil:
+cdef inline void narrow_scope(Node* node, const Cell* stats, int32_t count) noexcept nogil:
     """Divide only these rows, until `widen_scope`."""
     cdef double weight
-    node.scope = Scope(tally, count, 0)
+    node.scope = SearchedRows(stats, count, 0)
     if Cell is Count or Cell is WeightedCount:
-        node.scope.class_loss = class_loss(node, tally, &weight)
+        node.scope.class_loss = class_loss(node, stats, &weight)
 
 
 cdef inline void widen_scope(Node* node) noexcept nogil:
-    node.scope = Scope(node.tally, node.count, node.loss)
+    node.scope = SearchedRows(node.stats, node.count, node.loss)
 
 
 cdef inline bint has_enough_rows(const Node* node, int32_t n_rows) noexcept nogil:
     return min(n_rows, node.scope.count - n_rows) >= node.problem.limits.min_leaf
 
 
-cdef inline double prediction(const Node* node, const Cell* tally) noexcept nogil:
+cdef inline double prediction(const Node* node, const Cell* stats) noexcept nogil:
     """Return the mean of a tally, or the share of the second of two classes."""
-    cdef double weight = weight_of(&tally[0], &node.scale), second
+    cdef double weight = weight_of(&stats[0], &node.scale), second
     if Cell is Count or Cell is WeightedCount:
-        second = weight_of(&tally[1], &node.scale)
+        second = weight_of(&stats[1], &node.scale)
         return second / (weight + second)
     elif node.problem.criterion.kind == NEWTON:
-        return newton_step(&node.problem.criterion, weight, total_of(tally, &node.scale))
+        return newton_step(&node.problem.criterion, weight, total_of(stats, &node.scale))
     else:
-        return unscaled_target(&node.scale, total_of(tally, &node.scale) / weight)
+        return unscaled_target(&node.scale, total_of(stats, &node.scale) / weight)
 
 
-cdef inline void predict_sides(const Node* node, const Cell* side, Cut* cut) noexcept nogil:
+cdef inline void predict_sides(const Node* node, const Cell* side, SplitCandidate* cut) noexcept nogil:
     cdef Cell other[2]
-    complement(&other[0], node.scope.tally, side, node.classes)
-    cut.values[cut.tally_is_right] = prediction(node, side)
-    cut.values[1 - cut.tally_is_right] = prediction(node, &other[0])
+    complement(&other[0], node.scope.stats, side, node.classes)
+    cut.values[cut.stats_on_right] = prediction(node, side)
+    cut.values[1 - cut.stats_on_right] = prediction(node, &other[0])
 
 
-cdef inline bint keeps_monotonic(const Node* node, const Cut* cut) noexcept nogil:
+cdef inline bint keeps_monotonic(const Node* node, const SplitCandidate* cut) noexcept nogil:
     """Other columns may leave the node's bounds: their predictions are clipped in the end."""
     cdef int direction = node.problem.monotonic[cut.column]
     return direction == 0 or (
@@ -142,45 +142,45 @@ cdef inline bint keeps_monotonic(const Node* node, const Cut* cut) noexcept nogi
     )
 
 
-cdef inline int64_t merit_of(const Node* node, double gain) noexcept nogil:
+cdef inline int64_t round_gain(const Node* node, double gain) noexcept nogil:
     if node.step == 0:
         return to_bits(gain) >> NOISY_BITS
     return <int64_t>min(gain / node.step + 0.5, 2.0**62)
 
 
-cdef inline double floor_of(const Node* node, int64_t merit) noexcept nogil:
+cdef inline double floor_of(const Node* node, int64_t rounded_gain) noexcept nogil:
     """No lesser gain has this merit."""
     if node.step == 0:
-        return from_bits(merit << NOISY_BITS)
-    return max(0.0, (merit - 1) * node.step * (1 - 1e-14))
+        return from_bits(rounded_gain << NOISY_BITS)
+    return max(0.0, (rounded_gain - 1) * node.step * (1 - 1e-14))
 
 
-cdef inline bint cuts_lower(const Cut* cut, const Cut* other) noexcept nogil:
+cdef inline bint cuts_lower(const SplitCandidate* cut, const SplitCandidate* other) noexcept nogil:
     if cut.n_below != other.n_below:
         return cut.n_below < other.n_below
     return other.missing_left and not cut.missing_left
 
 
-cdef bint offer(Node* node, const Cell* side, double gain, const Cut* cut) noexcept nogil:
+cdef bint keep_if_best(Node* node, const Cell* side, double gain, const SplitCandidate* cut) noexcept nogil:
     """Keep a split if it is the best so far, and say so."""
-    cdef Best* best = &node.best
-    cdef int64_t merit = merit_of(node, gain)
-    if merit < best.merit:
+    cdef BestSplit* best = &node.best
+    cdef int64_t rounded_gain = round_gain(node, gain)
+    if rounded_gain < best.rounded_gain:
         return False
-    if merit == best.merit and not (
+    if rounded_gain == best.rounded_gain and not (
         cuts_lower(cut, &best.cut) if cut.column == best.cut.column
         else outranks(node, cut.column, best.cut.column)
     ):
         return False
     best.cut = cut[0]
     best.gain = gain
-    best.merit = merit
-    best.floor = floor_of(node, merit)
-    copy_tally(<Cell*>node.best_tally, side, node.classes)
+    best.rounded_gain = rounded_gain
+    best.floor = floor_of(node, rounded_gain)
+    copy_stats(<Cell*>node.best_stats, side, node.classes)
     return True
 
 
-cdef inline bint try_side(Node* node, const Cell* side, int32_t n_rows, Cut* cut) noexcept nogil:
+cdef inline bint try_side(Node* node, const Cell* side, int32_t n_rows, SplitCandidate* cut) noexcept nogil:
     """Return whether the limits allow a split. Monotony does not count: it may allow more below."""
     cdef double gain
     if not has_enough_rows(node, n_rows):
@@ -190,24 +190,24 @@ cdef inline bint try_side(Node* node, const Cell* side, int32_t n_rows, Cut* cut
         if node.problem.monotonic != NULL:
             predict_sides(node, side, cut)
         if node.problem.monotonic == NULL or keeps_monotonic(node, cut):
-            offer(node, side, gain, cut)
+            keep_if_best(node, side, gain, cut)
     return gain >= 0
 
 
 cdef inline bint try_cut(
-    Node* node, Cell* passed, int32_t n_passed, const Cell* missing, Cut* cut
+    Node* node, Cell* passed, int32_t n_passed, const Cell* missing, SplitCandidate* cut
 ) noexcept nogil:
     """Try a cut after the rows of a tally, with missing values on either side.
 
     Return whether the limits allow it.
     """
     cdef bint allowed
-    cut.n_below = node.count - n_passed if cut.tally_is_right else n_passed
+    cut.n_below = node.count - n_passed if cut.stats_on_right else n_passed
     cut.missing_left = False
     allowed = try_side(node, passed, n_passed, cut)
     if cut.n_missing and not node.problem.surrogates:
         cut.missing_left = True
-        add_tally(passed, missing, node.classes, 1)
+        add_stats(passed, missing, node.classes, 1)
         allowed |= try_side(node, passed, n_passed + cut.n_missing, cut)
-        add_tally(passed, missing, node.classes, -1)
+        add_stats(passed, missing, node.classes, -1)
     return allowed

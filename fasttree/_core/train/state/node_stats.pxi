@@ -4,14 +4,14 @@
 cdef double MIN_VARIANCE = 2.0**64  # of the scaled targets
 cdef double MIN_WEIGHT = 2.0**-10
 
-cdef double SCREEN_TRUST = 1 - 2.0**-12  # of float32 and its quick reciprocal
-cdef double MERIT_STEPS = 3141592653.589793  # in a node's loss; no simple share of it is halfway
+cdef double FILTER_TRUST = 1 - 2.0**-12  # of float32 and its quick reciprocal
+cdef double GAIN_STEPS = 3141592653.589793  # in a node's loss; no simple share of it is halfway
 
 
-cdef inline void* carve(char** cursor, size_t size) noexcept nogil:
-    cdef char* piece = cursor[0]
+cdef inline void* take_bytes(char** cursor, size_t size) noexcept nogil:
+    cdef char* fraction = cursor[0]
     cursor[0] += size
-    return piece
+    return fraction
 
 
 cdef inline bint gathers(const Problem* problem) noexcept nogil:
@@ -32,7 +32,7 @@ cdef inline void flip_column(uint64_t* columns, int32_t column) noexcept nogil:
 
 
 cdef Node* new_node(
-    Worker* worker, const Problem* problem, int32_t n_lists, int32_t n_counted
+    ThreadScratch* thread, const Problem* problem, int32_t n_indexes, int32_t n_hist_columns
 ) except NULL nogil:
     """Return a node, with room for its arrays. Counted columns may yet become lists."""
     cdef size_t by_cell = <size_t>problem.n_cells * 8
@@ -41,41 +41,41 @@ cdef Node* new_node(
     cdef size_t drawn_size = by_column * (problem.limits.max_columns < problem.n_columns)
     cdef size_t spent_size = by_column * gathers(problem)
     cdef size_t path_size = by_column * (problem.interactions.most_columns > 0)
-    cdef char* cursor = <char*>borrow(
-        &worker.pool,
-        sizeof(Node) + 2 * problem.tally_size + 2 * by_cell + 4 * by_output + drawn_size
-        + spent_size + path_size + (n_counted + problem.n_nominal) * sizeof(int32_t),
+    cdef char* cursor = <char*>allocate(
+        &thread.pool,
+        sizeof(Node) + 2 * problem.stats_size + 2 * by_cell + 4 * by_output + drawn_size
+        + spent_size + path_size + (n_hist_columns + problem.n_categoricals) * sizeof(int32_t),
     )
-    cdef Node* node = <Node*>carve(&cursor, sizeof(Node))
+    cdef Node* node = <Node*>take_bytes(&cursor, sizeof(Node))
     node.problem = problem
-    node.tally = carve(&cursor, problem.tally_size)
-    node.best_tally = carve(&cursor, problem.tally_size)
-    node.class_weights = <double*>carve(&cursor, by_cell)
-    node.classes.labels = <int32_t*>carve(&cursor, by_cell)
-    node.class_ends = <int32_t*>carve(&cursor, by_output)
-    node.origins = <double*>carve(&cursor, by_output)
-    node.means = <double*>carve(&cursor, by_output)
-    node.payload_totals = <int32_t*>carve(&cursor, by_output)
-    node.drawn = <uint64_t*>carve(&cursor, drawn_size) if drawn_size else NULL
-    node.spent = <uint64_t*>carve(&cursor, spent_size) if spent_size else NULL
-    node.path = <uint64_t*>carve(&cursor, path_size) if path_size else NULL
-    node.counted = <int32_t*>cursor
-    node.nominal = node.counted + n_counted
-    node.n_lists = node.n_counted = node.n_nominal = 0
-    node.histogram = node.own_lists = node.best_test = node.lists = NULL
-    if n_lists + n_counted:
-        node.lists = <List*>borrow(&worker.pool, <size_t>(n_lists + n_counted) * sizeof(List))
+    node.stats = take_bytes(&cursor, problem.stats_size)
+    node.best_stats = take_bytes(&cursor, problem.stats_size)
+    node.class_weights = <double*>take_bytes(&cursor, by_cell)
+    node.classes.labels = <int32_t*>take_bytes(&cursor, by_cell)
+    node.class_ends = <int32_t*>take_bytes(&cursor, by_output)
+    node.origins = <double*>take_bytes(&cursor, by_output)
+    node.means = <double*>take_bytes(&cursor, by_output)
+    node.quantized_totals = <int32_t*>take_bytes(&cursor, by_output)
+    node.drawn = <uint64_t*>take_bytes(&cursor, drawn_size) if drawn_size else NULL
+    node.constant = <uint64_t*>take_bytes(&cursor, spent_size) if spent_size else NULL
+    node.path = <uint64_t*>take_bytes(&cursor, path_size) if path_size else NULL
+    node.hist_columns = <int32_t*>cursor
+    node.categoricals = node.hist_columns + n_hist_columns
+    node.n_indexes = node.n_hist_columns = node.n_categoricals = 0
+    node.histogram = node.own_entries = node.best_test = node.indexes = NULL
+    if n_indexes + n_hist_columns:
+        node.indexes = <SortedIndex*>allocate(&thread.pool, <size_t>(n_indexes + n_hist_columns) * sizeof(SortedIndex))
     return node
 
 
-cdef inline void drop_node(Worker* worker, Node* node) noexcept nogil:
+cdef inline void drop_node(ThreadScratch* thread, Node* node) noexcept nogil:
     if node.histogram != NULL:
-        return_slot(<Shelf*>node.problem.histograms, node.histogram)
-    if node.lists != NULL:
-        give_back(&worker.pool, node.lists)
+        release_histogram(<HistogramPool*>node.problem.histograms, node.histogram)
+    if node.indexes != NULL:
+        release(&thread.pool, node.indexes)
     if node.best_test != NULL:
-        give_back(&worker.pool, node.best_test)
-    give_back(&worker.pool, node)
+        release(&thread.pool, node.best_test)
+    release(&thread.pool, node)
 
 
 cdef inline int32_t per_output(const Node* node, int32_t n_rows) noexcept nogil:
@@ -89,65 +89,65 @@ cdef inline Scale output_scale(const Node* node, int32_t output) noexcept nogil:
     return scale
 
 
-cdef inline void tally_rows(const Node* node, Cell* tally) noexcept nogil:
+cdef inline void sum_rows(const Node* node, Cell* stats) noexcept nogil:
     cdef Rows rows = node.problem.rows
     cdef Scale scale
     cdef Py_ssize_t output, row
-    clear_tally(tally, node.classes)
+    clear_stats(stats, node.classes)
     for output in range(rows.n_outputs):
         scale = output_scale(node, output)
         for row in range(node.start, node.start + node.count):
-            add_row(tally, &rows, row, output, &scale)
+            add_row(stats, &rows, row, output, &scale)
 
 
-cdef inline void inherit_tally(
-    Node* node, Cell* tally, const Node* parent, int side
+cdef inline void inherit_stats(
+    Node* node, Cell* stats, const Node* parent, int side
 ) noexcept nogil:
-    cdef const Cell* one_side = <const Cell*>parent.best_tally
-    if side == parent.best.cut.tally_is_right:
-        copy_tally(tally, one_side, parent.classes)
+    cdef const Cell* one_side = <const Cell*>parent.best_stats
+    if side == parent.best.cut.stats_on_right:
+        copy_stats(stats, one_side, parent.classes)
     else:
-        complement(tally, parent.tally, one_side, parent.classes)
+        complement(stats, parent.stats, one_side, parent.classes)
 
 
-cdef inline double class_loss(const Node* node, const Cell* tally, double* weight) noexcept nogil:
+cdef inline double class_loss(const Node* node, const Cell* stats, double* weight) noexcept nogil:
     """Return the loss of a tally, and set its weight."""
     cdef const Criterion* criterion = &node.problem.criterion
     cdef double loss = 0
     cdef int32_t n = 0, output
-    cdef Mix mix
+    cdef ClassMix mix
     for output in range(node.problem.rows.n_outputs):
-        mix = Mix(0, 0, 0)
+        mix = ClassMix(0, 0, 0)
         while n < node.class_ends[output]:
-            mix_in(&mix, criterion, weight_of(&tally[node.classes.labels[n]], &node.scale))
+            add_class(&mix, criterion, weight_of(&stats[node.classes.labels[n]], &node.scale))
             n += 1
         loss += mix_loss(&mix, criterion)
         weight[0] = mix_weight(&mix)
     return loss
 
 
-cdef inline void weigh_classes(Node* node, const Cell* tally) noexcept nogil:
+cdef inline void set_class_weights(Node* node, const Cell* stats) noexcept nogil:
     """Keep the classes that are present, and set the node's weight and loss."""
     cdef int32_t n_present = 0, output = 0, n, label
     for n in range(node.classes.count):
         label = node.classes.labels[n]
         output += label >= (output + 1) * node.problem.n_classes
         node.classes.labels[n_present] = label
-        n_present += tally[label].rows > 0
+        n_present += stats[label].rows > 0
         node.class_ends[output] = n_present
-        node.class_weights[label] = weight_of(&tally[label], &node.scale)
+        node.class_weights[label] = weight_of(&stats[label], &node.scale)
     node.classes.count = n_present
-    node.loss = class_loss(node, tally, &node.weight)
+    node.loss = class_loss(node, stats, &node.weight)
 
 
-cdef struct Scatter:
+cdef struct SquaredDeviations:
     # How one output's scaled targets lie about their mean. It is rough, but free of row order.
     int64_t squares  # in limbs
     double largest  # of those, under fractional weights, which may round all to nothing
     double reach
 
 
-cdef inline Scatter scatter_of(
+cdef inline SquaredDeviations deviations_of(
     const Rows* rows, const Cell* _kind, const Scale* scale, int32_t output, Py_ssize_t start,
     int32_t count, double mean,
 ) noexcept nogil:
@@ -160,43 +160,43 @@ cdef inline Scatter scatter_of(
         reach = max(reach, magnitude_bits(distance))
         square = distance * distance * scale.per_limb
         if Cell is Sum:
-            squares += nearest(square) * repeats_of(rows, start + i)
+            squares += round_to_int(square) * repeats_of(rows, start + i)
         else:
             square *= rows.weight[start + i] * scale.weight_unit
             largest = max(largest, magnitude_bits(square))
-            squares += nearest(square)
-    return Scatter(squares, from_bits(largest), from_bits(reach))
+            squares += round_to_int(square)
+    return SquaredDeviations(squares, from_bits(largest), from_bits(reach))
 
 
-cdef inline void weigh_means(Node* node, const Cell* tally) noexcept nogil:
-    """Set the node's weight and means. Its loss then needs `add_scatter` for each output."""
+cdef inline void set_means(Node* node, const Cell* stats) noexcept nogil:
+    """Set the node's weight and means. Its loss then needs `add_deviations` for each output."""
     cdef int32_t output
-    node.weight = weight_of(tally, &node.scale)
+    node.weight = weight_of(stats, &node.scale)
     node.reach = node.loss = node.least_deviance = 0
     for output in range(node.problem.rows.n_outputs):
-        node.means[output] = total_of(&tally[output], &node.scale) / node.weight
+        node.means[output] = total_of(&stats[output], &node.scale) / node.weight
 
 
-cdef inline void add_scatter(Node* node, int32_t output, Scatter scatter) noexcept nogil:
-    cdef double square = max(<double>scatter.squares, scatter.largest) * node.scale.limb, mean
+cdef inline void add_deviations(Node* node, int32_t output, SquaredDeviations deviations) noexcept nogil:
+    cdef double square = max(<double>deviations.squares, deviations.largest) * node.scale.limb, mean
     node.loss += square
-    node.reach = max(node.reach, scatter.reach)
+    node.reach = max(node.reach, deviations.reach)
     if node.problem.criterion.kind == POISSON and square:
         mean = node.means[output] + node.origins[output] * node.scale.stretch
-        node.least_deviance += square / (2 * (mean + scatter.reach))
+        node.least_deviance += square / (2 * (mean + deviations.reach))
 
 
-cdef inline void weigh_targets(Node* node, const Cell* tally) noexcept nogil:
+cdef inline void set_target_stats(Node* node, const Cell* stats) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
     cdef Scale scale
     cdef int32_t output
-    weigh_means(node, tally)
+    set_means(node, stats)
     for output in range(rows.n_outputs):
         scale = output_scale(node, output)
-        add_scatter(
+        add_deviations(
             node,
             output,
-            scatter_of(rows, tally, &scale, output, node.start, node.count, node.means[output]),
+            deviations_of(rows, stats, &scale, output, node.start, node.count, node.means[output]),
         )
 
 
@@ -225,16 +225,16 @@ cdef inline bint is_coarse(const Node* node, bint of_targets) noexcept nogil:
     return node.weight < MIN_WEIGHT or (of_targets and node.loss < MIN_VARIANCE * node.weight)
 
 
-cdef inline bint close_stock(Node* node) noexcept nogil:
+cdef inline bint finish_node_stats(Node* node) noexcept nogil:
     """Set what follows from a node's loss. Return False if it is pure."""
     node.min_weight = node.problem.limits.min_weight * node.scale.weight_unit
-    node.scope = Scope(node.tally, node.count, node.loss)
+    node.scope = SearchedRows(node.stats, node.count, node.loss)
     node.ceiling = INFINITY
-    node.step = least_loss(node) * (1 / MERIT_STEPS)
+    node.step = least_loss(node) * (1 / GAIN_STEPS)
     return node.step > 0
 
 
-cdef inline bint take_stock(Node* node, Cell* tally, const Node* parent, int side) noexcept nogil:
+cdef inline bint init_node_stats(Node* node, Cell* stats, const Node* parent, int side) noexcept nogil:
     """Fill in a node's statistics. Return False if it is pure."""
     cdef const Problem* problem = node.problem
     cdef int32_t i
@@ -245,46 +245,46 @@ cdef inline bint take_stock(Node* node, Cell* tally, const Node* parent, int sid
     node.rescaled = node.depth == 0 or problem.surrogates
     if not node.rescaled:
         node.scale = parent.scale
-        inherit_tally(node, tally, parent, side)
+        inherit_stats(node, stats, parent, side)
         if Cell is Count or Cell is WeightedCount:
-            weigh_classes(node, tally)
+            set_class_weights(node, stats)
         else:
             for i in range(problem.rows.n_outputs):
                 node.origins[i] = parent.origins[i]
-            weigh_targets(node, tally)
+            set_target_stats(node, stats)
         node.rescaled = is_coarse(node, Cell is Sum or Cell is WeightedSum)
 
     if node.rescaled:
         if not rescale(&node.scale, node.origins, problem, node.start, node.count):
             return False
-        tally_rows(node, tally)
+        sum_rows(node, stats)
         if Cell is Count or Cell is WeightedCount:
-            weigh_classes(node, tally)
+            set_class_weights(node, stats)
         else:
-            weigh_targets(node, tally)
-    return close_stock(node)
+            set_target_stats(node, stats)
+    return finish_node_stats(node)
 
 
-cdef inline bint take_derivatives(
-    Node* node, Sum* tally, const Node* parent, int side
+cdef inline bint init_newton_stats(
+    Node* node, Sum* stats, const Node* parent, int side
 ) noexcept nogil:
-    """`take_stock` for Newton steps, whose tree keeps one scale."""
+    """`init_node_stats` for Newton steps, whose tree keeps one scale."""
     node.rescaled = node.depth == 0
     if node.rescaled:
-        tally[0] = node.problem.root_tally
+        stats[0] = node.problem.root_stats
     else:
-        inherit_tally(node, tally, parent, side)
-    weigh_derivatives(node, tally)
+        inherit_stats(node, stats, parent, side)
+    set_newton_stats(node, stats)
     return True
 
 
-cdef inline void weigh_derivatives(Node* node, const Sum* tally) noexcept nogil:
+cdef inline void set_newton_stats(Node* node, const Sum* stats) noexcept nogil:
     """The loss is what a leaf saves."""
     node.classes.count, node.classes.labels[0], node.origins[0] = 1, 0, 0
     node.scale = node.problem.root_scale
-    node.weight, node.min_weight = weight_of(tally, &node.scale), node.problem.limits.min_weight
-    node.loss = newton_fall(&node.problem.criterion, node.weight, tally.total)
-    node.scope = Scope(tally, node.count, node.loss)
+    node.weight, node.min_weight = weight_of(stats, &node.scale), node.problem.limits.min_weight
+    node.loss = newton_leaf_gain(&node.problem.criterion, node.weight, stats.total)
+    node.scope = SearchedRows(stats, node.count, node.loss)
     node.ceiling, node.step = INFINITY, 0
 
 
@@ -321,18 +321,18 @@ cdef inline bint is_small(const Node* node) noexcept nogil:
 cdef bint open_node(Node* node, const Node* parent, int side) noexcept nogil:
     """Make a node ready for its search. Return False if it is pure."""
     cdef CellKind kind = node.problem.cell_kind
-    node.screen.trust = SCREEN_TRUST
-    node.screen.keeps_payloads = False
-    node.screen.payload_shift = bit_length(node.count - 1) + 1
+    node.filter.trust = FILTER_TRUST
+    node.filter.keeps_quantized = False
+    node.filter.quantized_shift = bit_length(node.count - 1) + 1
     if node.problem.criterion.kind == NEWTON:
-        return take_derivatives(node, <Sum*>node.tally, parent, side)
+        return init_newton_stats(node, <Sum*>node.stats, parent, side)
     if kind == COUNT:
-        return take_stock(node, <Count*>node.tally, parent, side)
+        return init_node_stats(node, <Count*>node.stats, parent, side)
     if kind == WEIGHTED_COUNT:
-        return take_stock(node, <WeightedCount*>node.tally, parent, side)
+        return init_node_stats(node, <WeightedCount*>node.stats, parent, side)
     if kind == SUM:
-        return take_stock(node, <Sum*>node.tally, parent, side)
-    return take_stock(node, <WeightedSum*>node.tally, parent, side)
+        return init_node_stats(node, <Sum*>node.stats, parent, side)
+    return init_node_stats(node, <WeightedSum*>node.stats, parent, side)
 
 
 cdef inline double in_root_units(const Node* node, double gain) noexcept nogil:

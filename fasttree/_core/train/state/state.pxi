@@ -22,12 +22,12 @@ cdef struct Problem:
     CellKind cell_kind
     int32_t n_classes  # of each output, at most; 1 in regression
     int32_t n_cells  # in a tally
-    size_t tally_size
+    size_t stats_size
     bint whole_weights
-    bint payloads  # the weights, if any, are whole and unlimited, so screens can count repeats
+    bint can_quantize  # the weights, if any, are whole and unlimited, so screens can count repeats
     int repeat_bits  # that the heaviest takes then; else 0
     Scale root_scale
-    Sum root_tally  # in boosting
+    Sum root_stats  # in boosting
 
     const int8_t* monotonic  # by column, or NULL
     Interactions interactions
@@ -35,35 +35,35 @@ cdef struct Problem:
     bint random_cuts
     bint surrogates  # missing values take no part in a search, and surrogates route them
     int32_t max_surrogates
-    int32_t pooled_levels, rare_rows
+    int32_t pooled_categories, rare_rows
 
-    const Source* sources
+    const ColumnView* sources
     int32_t n_columns
-    const Counted* counted
-    int32_t n_counted
+    const HistogramColumn* hist_columns
+    int32_t n_hist_columns
     const uint8_t* codes
-    int32_t n_carriers
-    uint8_t** carriers
-    const Nominal* nominal
-    int32_t n_nominal
-    const int32_t* levels
+    int32_t row_bytes
+    uint8_t** byte_columns
+    const CategoricalColumn* categoricals
+    int32_t n_categoricals
+    const int32_t* categories
     const Ranks* ranks  # by column, if nodes gather those that they draw; else NULL
-    const Values* values  # likewise, for random cuts
-    const Stored* stored  # likewise, for a sparse table
-    const Values* numbers  # the table unbinned, if splits may be oblique; else NULL
-    const int32_t* summable  # the columns that those may use
-    int32_t n_summable
+    const RowMajorValues* values  # likewise, for random cuts
+    const SparseIndexes* stored  # likewise, for a sparse table
+    const RowMajorValues* oblique_values  # the table unbinned, if splits may be oblique; else NULL
+    const int32_t* oblique_columns  # the columns that those may use
+    int32_t n_oblique_columns
     double bin_cost
     int64_t most_gathered  # ranks at a time, unless one column has more
     int32_t small_rows  # the most in a node that is searched by subsets
-    Shelf* histograms
-    Counters* counters  # or NULL
+    HistogramPool* histograms
+    HistogramHelpers* helpers  # or NULL
 
 
-cdef enum CutKind:
-    LISTED
-    COUNTED
-    NOMINAL
+cdef enum SplitKind:
+    PRESORTED
+    HISTOGRAM
+    CATEGORICAL
     GATHERED
     MARKED  # its rows have their sides, and it has its neighbours or its threshold
     OBLIQUE  # its rows have their sides, and the node's best test has the rest
@@ -75,55 +75,55 @@ cdef enum Missing:
     MISSING_RIGHT
 
 
-cdef struct Placed:
+cdef struct Threshold:
     double threshold, margin
 
 
-cdef struct Cut:
+cdef struct SplitCandidate:
     # A place to cut one column of a node.
     int32_t column
-    CutKind kind
+    SplitKind kind
     int32_t source  # which of the node's lists, or of the problem's counted or nominal columns
     int32_t position  # the entry after the cut, or the bin or rank before it
     int32_t neighbours[2]  # as in a record, like the next
-    Placed placed
+    Threshold placed
     int32_t n_below  # rows with a known value on the left
     int32_t n_missing
     bint missing_left
-    bint tally_is_right  # the side that the accompanying tally sums
+    bint stats_on_right  # the side that the accompanying tally sums
     double values[2]  # what the sides predict, if the problem has monotonic columns
 
 
-cdef struct Best:
+cdef struct BestSplit:
     # The best split found so far.
-    Cut cut
+    SplitCandidate cut
     double gain
-    int64_t merit  # the gain in whole steps, or NO_SPLIT
+    int64_t rounded_gain  # the gain in whole steps, or NO_SPLIT
     double floor  # no lesser gain can equal that merit
 
 
 cdef enum:
-    MAX_PAYLOAD_CLASSES = 20
+    MAX_QUANTIZED_CLASSES = 20
 
 
-cdef enum ScreenKind:
-    PAYLOAD_SUMS
-    PAYLOAD_CLASSES
-    PAYLOAD_OUTPUTS
-    SWEEPS
-    NO_SCREEN
+cdef enum FilterKind:
+    QUANTIZED_SUMS
+    QUANTIZED_CLASSES
+    QUANTIZED_OUTPUTS
+    FLOAT_SUMS
+    NO_FILTER
 
 
-cdef struct Screen:
+cdef struct GainFilter:
     # How a node's lists are screened. A gain is about an estimate times `unit`. Estimates
     # are off by at most `root_slack` in their square root, then by a share of 1 - `trust`,
     # and then by `slack`.
-    ScreenKind kind
-    int payload_shift
-    bint keeps_payloads  # of the parent, as that has them
+    FilterKind kind
+    int quantized_shift
+    bint keeps_quantized  # of the parent, as that has them
     double centre, factor  # that turn a single output's scaled targets into payloads
-    float shares[MAX_PAYLOAD_CLASSES]  # the mean payload, or each present class's share of the rows
-    uint32_t class_sizes[MAX_PAYLOAD_CLASSES]  # by label, if `n_pairs` is not 0
+    float shares[MAX_QUANTIZED_CLASSES]  # the mean payload, or each present class's share of the rows
+    uint32_t class_sizes[MAX_QUANTIZED_CLASSES]  # by label, if `n_pairs` is not 0
     int32_t n_pairs
     double unit
     double root_slack
@@ -131,53 +131,53 @@ cdef struct Screen:
     double slack
 
 
-cdef struct Term:
+cdef struct ObliqueTerm:
     double weight
     int32_t column
     int32_t share  # of the split's importance, in 255ths
 
 
-cdef struct Test:
+cdef struct SplitTest:
     # A split that its neighbours do not describe, or a surrogate. Its levels or terms follow it.
-    Test* next  # surrogate
-    Placed placed  # the threshold is NaN for a nominal column
+    SplitTest* next  # surrogate
+    Threshold placed  # the threshold is NaN for a nominal column
     double agreement
     int32_t column
-    int32_t n_levels[2]  # that go to each side
+    int32_t n_categories[2]  # that go to each side
     int32_t n_terms  # of the sum that it asks about, if that is not one column
     int32_t flags
 
 
-cdef inline int32_t* levels_of(const Test* test) noexcept nogil:
+cdef inline int32_t* categories_of(const SplitTest* test) noexcept nogil:
     return <int32_t*>(test + 1)
 
 
-cdef inline Term* terms_of(const Test* test) noexcept nogil:
-    return <Term*>(test + 1)
+cdef inline ObliqueTerm* terms_of(const SplitTest* test) noexcept nogil:
+    return <ObliqueTerm*>(test + 1)
 
 
-cdef struct Scope:
+cdef struct SearchedRows:
     # The rows that a search divides: the node's, less any that are left to surrogates.
-    const void* tally
+    const void* stats
     int32_t count
     double class_loss
 
 
-cdef struct Record:
+cdef struct SplitRecord:
     # A split of the finished tree. A child that is NULL is a leaf.
-    Record* children[2]
-    Test* test  # or NULL
+    SplitRecord* children[2]
+    SplitTest* test  # or NULL
     double gain  # in the root's units
     int32_t column
     int32_t n_left
     int32_t neighbours[2]  # table rows with the values next below and above the cut
-    Placed placed  # if the first neighbour is NO_ROW
+    Threshold placed  # if the first neighbour is NO_ROW
     Missing missing
 
 
 cdef struct Node:
     const Problem* problem
-    Record** link  # where this node's split is to be recorded
+    SplitRecord** link  # where this node's split is to be recorded
     int32_t start, count  # its range of the rows
     int32_t depth
     uint64_t seed  # from its path
@@ -185,111 +185,111 @@ cdef struct Node:
     Scale scale
     bint rescaled  # the scale is not the parent's
     double* origins  # by output
-    Classes classes
+    ActiveCells classes
     int32_t* class_ends  # by output: where its part of `classes` ends
     double* class_weights
-    void* tally
+    void* stats
     double weight
     double loss  # in regression, the squared error
     double least_deviance  # a lower bound on the Poisson loss
     double* means  # by output, of the scaled targets
-    int32_t* payload_totals  # by output
+    int32_t* quantized_totals  # by output
     double reach  # the farthest that one is from its mean
     int64_t squares  # of its gradients, in limbs, if its rows lie elsewhere
     double min_weight
     double bounds[2]  # on what it may predict
 
-    List* lists
-    int32_t n_lists
-    void* own_lists  # memory of the lists made here, which the whole subtree uses
-    int32_t* counted  # the counted columns that can still be cut
-    int32_t n_counted
+    SortedIndex* indexes
+    int32_t n_indexes
+    void* own_entries  # memory of the lists made here, which the whole subtree uses
+    int32_t* hist_columns  # the counted columns that can still be cut
+    int32_t n_hist_columns
     void* histogram  # a tally for each bin; NULL exactly when nothing is counted
-    int32_t* nominal  # the nominal columns that can still be cut
-    int32_t n_nominal
+    int32_t* categoricals  # the nominal columns that can still be cut
+    int32_t n_categoricals
     uint32_t members  # in a small node, the set of its rows
     uint32_t firsts  # and a set with one bit for each, however often it repeats
     uint64_t* drawn  # a bit for each column that may be tried, or NULL for all
-    uint64_t* spent  # and for each that is not worth gathering; NULL if nothing is gathered
+    uint64_t* constant  # and for each that is not worth gathering; NULL if nothing is gathered
     uint64_t* path  # and for each that is split on above; NULL unless interactions are limited
 
-    Screen screen
+    GainFilter filter
     void* ranked  # for medians, during the search
-    Scope scope
+    SearchedRows scope
     double ceiling  # no gain is higher, if that is known, else infinity
     double step  # gains that differ by less may count as equal
-    Best best
-    void* best_tally
-    Test* best_test  # of the last nominal or oblique split that was the best, or NULL
+    BestSplit best
+    void* best_stats
+    SplitTest* best_test  # of the last nominal or oblique split that was the best, or NULL
 
 
-cdef struct Share:
+cdef struct ColumnRange:
     # One thread's part of a node's columns.
     int32_t first, end
 
 
-cdef struct Counting:
+cdef struct HistogramJob:
     # Rows to add to some columns of a histogram, or to subtract.
     const int32_t* sources
     int32_t n_sources
     int64_t start, end, sign
 
 
-cdef struct Counters:
+cdef struct HistogramHelpers:
     int64_t turn  # odd while a job is open
-    int64_t next_row, n_at_work, dismissed
+    int64_t next_row, n_at_work, released
     const Node* node
-    Counting job
+    HistogramJob job
     int32_t n_helpers
     int64_t values_per_helper
     char* histograms  # by helper, like the next
     uint8_t* has_counted
 
 
-cdef struct Lane:
+cdef struct HistogramTarget:
     # A byte of each row, and where it is counted.
-    Py_ssize_t carrier
+    Py_ssize_t byte
     void* bins
 
 
-cdef struct Worker:
-    Pool pool
-    Record* records  # the unused part of a block of them
+cdef struct ThreadScratch:
+    BlockPool pool
+    SplitRecord* records  # the unused part of a block of them
     int32_t n_records
     uint32_t* spill  # a row each
     uint8_t* codes  # a row each
-    Lane* lanes  # a counted column each
+    HistogramTarget* targets  # a counted column each
     void* shared_bins  # for the bundles being counted
-    int32_t* column_lists  # by column: which of a small node's lists it has
+    int32_t* column_indexes  # by column: which of a small node's lists it has
     uint32_t* missing_sets  # by list of a small node: the rows without a value
-    uint32_t* row_levels  # a row each
-    int32_t* level_slots  # by level; all 0 between uses
+    uint32_t* row_categories  # a row each
+    int32_t* category_slots  # by level; all 0 between uses
     void* gathered  # the ranks or values of the columns being searched
     int32_t* columns  # a column each
     double* gains  # a row each
     void* tallies[4]
     double* class_sums  # three a cell
     int64_t n_splits
-    int64_t n_settled  # rows that have reached their leaf since the last check-in
-    int64_t effort  # values handled since then
-    void* check_in  # a Python callable that takes n_settled, and raises to stop the fit
+    int64_t n_in_leaves  # rows that have reached their leaf since the last check-in
+    int64_t work  # values handled since then
+    void* callback  # a Python callable that takes n_settled, and raises to stop the fit
 
 
 cdef enum:
     NO_SPLIT = -1
     NO_COLUMN = -1
-    CHECK_IN_EFFORT = 1 << 24  # some tens of milliseconds
+    POLL_WORK = 1 << 24  # some tens of milliseconds
 
 
-cdef inline int spend(Worker* worker, int64_t effort) except -1 nogil:
-    worker.effort += effort
-    if worker.effort > CHECK_IN_EFFORT:
-        check_in(worker)
+cdef inline int count_work(ThreadScratch* thread, int64_t work) except -1 nogil:
+    thread.work += work
+    if thread.work > POLL_WORK:
+        poll_interrupts(thread)
     return 0
 
 
-cdef int check_in(Worker* worker) except -1 with gil:
+cdef int poll_interrupts(ThreadScratch* thread) except -1 with gil:
     PyErr_CheckSignals()
-    (<object>worker.check_in)(worker.n_settled)
-    worker.effort = worker.n_settled = 0
+    (<object>thread.callback)(thread.n_in_leaves)
+    thread.work = thread.n_in_leaves = 0
     return 0

@@ -12,27 +12,27 @@ cdef extern from "train/util/sanitizer.h" nogil:
     void allow_access(void* memory, size_t size)
 
 
-cdef struct Block:
-    Block* next_owned
-    Block* next_idle
+cdef struct PoolBlock:
+    PoolBlock* next_owned
+    PoolBlock* next_idle
     int64_t size_class
     int64_t padding  # keeps what follows 16-byte aligned
 
 
-cdef struct Pool:
+cdef struct BlockPool:
     # One thread's blocks. A block may be given back to another thread's pool.
-    Block* owned
-    Block* idle[64]  # by size class: the blocks of 2**class bytes
+    PoolBlock* owned
+    PoolBlock* idle[64]  # by size class: the blocks of 2**class bytes
 
 
-cdef void* borrow(Pool* pool, size_t size) except NULL nogil:
+cdef void* allocate(BlockPool* pool, size_t size) except NULL nogil:
     cdef int size_class = bit_length(size)
-    cdef Block* block = pool.idle[size_class]
+    cdef PoolBlock* block = pool.idle[size_class]
     if block != NULL:
         pool.idle[size_class] = block.next_idle
         allow_access(block + 1, size)
         return block + 1
-    block = <Block*>malloc(sizeof(Block) + (<size_t>1 << size_class))
+    block = <PoolBlock*>malloc(sizeof(PoolBlock) + (<size_t>1 << size_class))
     if block == NULL:
         with gil:
             raise MemoryError()
@@ -43,22 +43,22 @@ cdef void* borrow(Pool* pool, size_t size) except NULL nogil:
     return block + 1
 
 
-cdef inline void give_back(Pool* pool, void* memory) noexcept nogil:
-    cdef Block* block = <Block*>memory - 1
+cdef inline void release(BlockPool* pool, void* memory) noexcept nogil:
+    cdef PoolBlock* block = <PoolBlock*>memory - 1
     forbid_access(memory, <size_t>1 << block.size_class)
     block.next_idle = pool.idle[block.size_class]
     pool.idle[block.size_class] = block
 
 
-cdef void free_pool(Pool* pool) noexcept nogil:
-    cdef Block* block
+cdef void free_pool(BlockPool* pool) noexcept nogil:
+    cdef PoolBlock* block
     while pool.owned != NULL:
         block = pool.owned
         pool.owned = block.next_owned
         free(block)
 
 
-cdef struct Shelf:
+cdef struct HistogramPool:
     # A fixed number of equal slots, shared by all threads.
     PyThread_type_lock lock
     char* first
@@ -68,29 +68,29 @@ cdef struct Shelf:
     void* idle  # each idle slot begins with the address of the next
 
 
-cdef void* take_slot(Shelf* shelf) noexcept nogil:
+cdef void* acquire_histogram(HistogramPool* pool) noexcept nogil:
     """Return a slot, or NULL if all are taken."""
     cdef void* slot
-    PyThread_acquire_lock(shelf.lock, WAIT_LOCK)
-    slot = shelf.idle
+    PyThread_acquire_lock(pool.lock, WAIT_LOCK)
+    slot = pool.idle
     if slot != NULL:
-        memcpy(&shelf.idle, slot, sizeof(void*))
-    elif shelf.unused < shelf.end:
-        slot = shelf.unused
-        shelf.unused += shelf.slot_size
-    PyThread_release_lock(shelf.lock)
+        memcpy(&pool.idle, slot, sizeof(void*))
+    elif pool.unused < pool.end:
+        slot = pool.unused
+        pool.unused += pool.slot_size
+    PyThread_release_lock(pool.lock)
     return slot
 
 
-cdef inline void clear_shelf(Shelf* shelf) noexcept nogil:
-    shelf.unused, shelf.idle = shelf.first, NULL
+cdef inline void reset_histogram_pool(HistogramPool* pool) noexcept nogil:
+    pool.unused, pool.idle = pool.first, NULL
 
 
-cdef void return_slot(Shelf* shelf, void* slot) noexcept nogil:
-    PyThread_acquire_lock(shelf.lock, WAIT_LOCK)
-    memcpy(slot, &shelf.idle, sizeof(void*))
-    shelf.idle = slot
-    PyThread_release_lock(shelf.lock)
+cdef void release_histogram(HistogramPool* pool, void* slot) noexcept nogil:
+    PyThread_acquire_lock(pool.lock, WAIT_LOCK)
+    memcpy(slot, &pool.idle, sizeof(void*))
+    pool.idle = slot
+    PyThread_release_lock(pool.lock)
 
 
 cdef enum:

@@ -13,7 +13,7 @@ cdef union Bits:
     int64_t integer
 
 
-cdef struct Wide:
+cdef struct FixedPoint:
     # A fixed-point number in two limbs. Limbs are summed apart, with no carry.
     int64_t high
     int64_t low
@@ -25,7 +25,7 @@ cdef inline int64_t to_bits(double value) noexcept nogil:
     return bits.integer
 
 
-cdef inline int64_t nearest(double value) noexcept nogil:
+cdef inline int64_t round_to_int(double value) noexcept nogil:
     """Round a value below 2**51 in a way that compilers vectorise."""
     return to_bits(value + ROUNDER) - 0x4338000000000000LL
 
@@ -55,11 +55,11 @@ cdef inline int limb_bits(double n_terms) noexcept nogil:
     return min(50, 62 - exponent_above(n_terms))
 
 
-cdef inline Wide widen(double value, double limb) noexcept nogil:
+cdef inline FixedPoint to_fixed_point(double value, double limb) noexcept nogil:
     """Split a value of at most `limb`, a power of two, into its whole part and the rest."""
-    cdef Wide wide
-    wide.high = nearest(value)
-    wide.low = nearest((value - <double>wide.high) * limb)
+    cdef FixedPoint wide
+    wide.high = round_to_int(value)
+    wide.low = round_to_int((value - <double>wide.high) * limb)
     return wide
 
 
@@ -80,30 +80,30 @@ cdef inline double limb_for(int32_t n_terms) noexcept nogil:
     return power_of_two(limb_bits(n_terms) - 2)  # exponent_above stops two short of the largest
 
 
-cdef inline Wide sum_limbs(
+cdef inline FixedPoint sum_limbs(
     const double* terms, int32_t count, double unit, double limb
 ) noexcept nogil:
     cdef int64_t high = 0, low = 0
-    cdef Wide term
+    cdef FixedPoint term
     cdef int32_t i
     for i in range(count):
-        term = widen(terms[i] * unit * limb, limb)
+        term = to_fixed_point(terms[i] * unit * limb, limb)
         high += term.high
         low += term.low
-    return Wide(high, low)
+    return FixedPoint(high, low)
 
 
-cdef inline double join_limbs(Wide total, double unit, double limb) noexcept nogil:
+cdef inline double join_limbs(FixedPoint total, double unit, double limb) noexcept nogil:
     return (total.high + total.low / limb) / limb / unit
 
 
-cdef inline double steady_sum(const double* terms, int32_t count) noexcept nogil:
+cdef inline double order_free_sum(const double* terms, int32_t count) noexcept nogil:
     """Sum finite terms to full precision, with the same result in any order."""
     cdef double limb = limb_for(count), unit = unit_for(largest_magnitude(terms, count))
     return join_limbs(sum_limbs(terms, count, unit, limb), unit, limb)
 
 
-cdef inline double quick_log2(double value) noexcept nogil:
+cdef inline double fast_log2(double value) noexcept nogil:
     """For estimates: right to 1e-10, finite at 0, and free of calls, so that it vectorises."""
     cdef int64_t bits = magnitude_bits(value)
     cdef int64_t biased = <uint64_t>(bits + 0x00095F619980C433LL) >> 52  # rounds at sqrt(2)
@@ -116,24 +116,24 @@ cdef inline double quick_log2(double value) noexcept nogil:
     )
 
 
-cdef inline double quick_log2p1(double value) noexcept nogil:
+cdef inline double fast_log2p1(double value) noexcept nogil:
     """Return log2(1 + value), making up for what the addition loses of a small value."""
     cdef double small = min(value, 1.0)
-    return quick_log2(1 + value) + (small - ((1 + small) - 1)) * (1 / M_LN2)
+    return fast_log2(1 + value) + (small - ((1 + small) - 1)) * (1 / M_LN2)
 
 
-cdef inline uint64_t skip(uint64_t seed, uint64_t count) noexcept nogil:
+cdef inline uint64_t skip_ahead(uint64_t seed, uint64_t count) noexcept nogil:
     """Return the seed whose stream lacks the first numbers of this one's."""
     return seed + count * 0x9E3779B97F4A7C15ULL
 
 
-cdef inline uint64_t scramble(uint64_t seed, uint64_t index) noexcept nogil:
+cdef inline uint64_t splitmix64(uint64_t seed, uint64_t index) noexcept nogil:
     """Return the index-th number of the SplitMix64 stream that starts at the seed."""
-    cdef uint64_t bits = skip(seed, index + 1)
+    cdef uint64_t bits = skip_ahead(seed, index + 1)
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
     return bits ^ (bits >> 31)
 
 
 cdef inline double uniform(uint64_t seed, uint64_t index) noexcept nogil:
-    return (scramble(seed, index) >> 11) * 2.0**-53
+    return (splitmix64(seed, index) >> 11) * 2.0**-53

@@ -9,20 +9,20 @@ cdef enum:
 
 cdef struct Group:
     double key  # for ordering
-    int32_t level  # n_levels if missing, and one more for the pool
+    int32_t category  # n_levels if missing, and one more for the pool
     int32_t n_rows
-    void* tally
+    void* stats
     bint left
     int32_t n_labels
     int32_t* labels  # rising, one for each cell of a sparse tally; NULL for an ordinary tally
 
 
 cdef struct Grouping:
-    Nominal column
+    CategoricalColumn column
     int32_t source
     Group* groups
     int32_t count
-    uint32_t* row_levels  # by row number, the level of its group; NULL if made from bins
+    uint32_t* row_categories  # by row number, the level of its group; NULL if made from bins
 
 
 cdef inline int32_t n_cells_in(const Node* node, const Group* group) noexcept nogil:
@@ -39,82 +39,82 @@ cdef inline int32_t label_in(
 cdef inline const Cell* cell_in(
     const Node* node, const Cell* kind, const Group* group, int32_t n
 ) noexcept nogil:
-    return <const Cell*>group.tally + (
+    return <const Cell*>group.stats + (
         nth_cell(kind, node.classes, n) if group.labels == NULL else n
     )
 
 
 cdef inline void add_group(
-    const Node* node, Cell* tally, const Group* group, int64_t sign
+    const Node* node, Cell* stats, const Group* group, int64_t sign
 ) noexcept nogil:
     cdef int32_t n
     if group.labels == NULL:
-        add_tally(tally, <const Cell*>group.tally, node.classes, sign)
+        add_stats(stats, <const Cell*>group.stats, node.classes, sign)
         return
     for n in range(group.n_labels):
-        add_cell(&tally[group.labels[n]], <const Cell*>group.tally + n, sign)
+        add_cell(&stats[group.labels[n]], <const Cell*>group.stats + n, sign)
 
 
-cdef inline void gather_levels(const Node* node, int32_t source, uint32_t* levels) noexcept nogil:
-    cdef const int32_t* column = node.problem.levels + source
-    cdef const uint32_t* index = node.problem.rows.index + node.start
-    cdef Py_ssize_t width = node.problem.n_nominal, i
+cdef inline void gather_categories(const Node* node, int32_t source, uint32_t* categories) noexcept nogil:
+    cdef const int32_t* column = node.problem.categories + source
+    cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
+    cdef Py_ssize_t width = node.problem.n_categoricals, i
     for i in range(node.count):
-        levels[i] = column[index[i] * width]
+        categories[i] = column[row_ids[i] * width]
 
 
-cdef inline bint pools_levels(const Problem* problem, Nominal column) noexcept nogil:
-    return column.n_levels > problem.pooled_levels
+cdef inline bint pools_categories(const Problem* problem, CategoricalColumn column) noexcept nogil:
+    return column.n_categories > problem.pooled_categories
 
 
-cdef void gather_pooled_levels(
-    Worker* worker, const Node* node, int32_t source, uint32_t* levels
+cdef void gather_pooled_categories(
+    ThreadScratch* thread, const Node* node, int32_t source, uint32_t* categories
 ) noexcept nogil:
     """Write the level of each row's group. In pooling, whole weights count as so many rows."""
     cdef const Problem* problem = node.problem
-    cdef Nominal column = problem.nominal[source]
+    cdef CategoricalColumn column = problem.categoricals[source]
     cdef const double* weight = problem.rows.weight if problem.whole_weights else NULL
-    cdef int32_t* sizes = worker.level_slots
-    cdef uint8_t* rare = worker.codes
+    cdef int32_t* sizes = thread.category_slots
+    cdef uint8_t* rare = thread.codes
     cdef int32_t i
-    gather_levels(node, source, levels)
-    if not pools_levels(problem, column):
+    gather_categories(node, source, categories)
+    if not pools_categories(problem, column):
         return
     for i in range(node.count):
-        sizes[levels[i]] += 1 if weight == NULL else <int32_t>weight[node.start + i]
-    sizes[column.n_levels] = problem.rare_rows
+        sizes[categories[i]] += 1 if weight == NULL else <int32_t>weight[node.start + i]
+    sizes[column.n_categories] = problem.rare_rows
     for i in range(node.count):
-        rare[i] = sizes[levels[i]] < problem.rare_rows
-    sizes[column.n_levels] = 0
+        rare[i] = sizes[categories[i]] < problem.rare_rows
+    sizes[column.n_categories] = 0
     for i in range(node.count):
-        sizes[levels[i]] = 0
-        levels[i] = column.n_levels + 1 if rare[i] else levels[i]
+        sizes[categories[i]] = 0
+        categories[i] = column.n_categories + 1 if rare[i] else categories[i]
 
 
 cdef inline int group_densely(
-    Worker* worker, const Node* node, Cell* _kind, Grouping* grouping
+    ThreadScratch* thread, const Node* node, Cell* _kind, Grouping* grouping
 ) except -1 nogil:
     """Give each level that is listed in `spill` a group, with an ordinary tally."""
     cdef Rows rows = node.problem.rows
-    cdef const uint32_t* levels = grouping.row_levels
-    cdef int32_t* slots = worker.level_slots
+    cdef const uint32_t* categories = grouping.row_categories
+    cdef int32_t* slots = thread.category_slots
     cdef int32_t count = grouping.count, n_cells = node.problem.n_cells, output, i
     cdef Scale scale
-    cdef Group* groups = <Group*>borrow(
-        &worker.pool, count * (sizeof(Group) + node.problem.tally_size)
+    cdef Group* groups = <Group*>allocate(
+        &thread.pool, count * (sizeof(Group) + node.problem.stats_size)
     )
-    cdef Cell* tallies = <Cell*>(groups + count)
+    cdef Cell* group_stats = <Cell*>(groups + count)
     grouping.groups = groups
     for i in range(count):
-        groups[i] = Group(0, worker.spill[i], 0, tallies + i * n_cells, False, 0, NULL)
-        slots[groups[i].level] = i * n_cells
-        clear_tally(<Cell*>groups[i].tally, node.classes)
+        groups[i] = Group(0, thread.spill[i], 0, group_stats + i * n_cells, False, 0, NULL)
+        slots[groups[i].category] = i * n_cells
+        clear_stats(<Cell*>groups[i].stats, node.classes)
     for output in range(rows.n_outputs):
         scale = output_scale(node, output)
         for i in range(node.count if count > 1 else 0):
-            add_row(tallies + slots[levels[i]], &rows, node.start + i, output, &scale)
+            add_row(group_stats + slots[categories[i]], &rows, node.start + i, output, &scale)
     for i in range(count):
-        groups[i].n_rows = per_output(node, rows_in(<Cell*>groups[i].tally, node.classes))
+        groups[i].n_rows = per_output(node, rows_in(<Cell*>groups[i].stats, node.classes))
     return 0
 
 
@@ -136,16 +136,16 @@ cdef void sort_by_class(
 
 
 cdef int group_sparsely(
-    Worker* worker, const Node* node, Cell* _kind, Grouping* grouping
+    ThreadScratch* thread, const Node* node, Cell* _kind, Grouping* grouping
 ) except -1 nogil:
     """Likewise, with a cell for each class that the group has."""
     cdef Rows rows = node.problem.rows
-    cdef const uint32_t* levels = grouping.row_levels
-    cdef int32_t* slots = worker.level_slots
+    cdef const uint32_t* categories = grouping.row_categories
+    cdef int32_t* slots = thread.category_slots
     cdef int32_t count = grouping.count, output, label, i
     cdef Py_ssize_t room = <Py_ssize_t>node.count * rows.n_outputs, start = 0
-    cdef Group* groups = <Group*>borrow(
-        &worker.pool,
+    cdef Group* groups = <Group*>allocate(
+        &thread.pool,
         count * sizeof(Group) + room * sizeof(Cell)
         + (room + node.count + node.problem.n_cells + 1) * sizeof(int32_t),
     )
@@ -156,69 +156,69 @@ cdef int group_sparsely(
     cdef Cell cell
     grouping.groups = groups
     for i in range(count):
-        groups[i] = Group(0, worker.spill[i], 0, NULL, False, 0, NULL)
-        slots[groups[i].level] = i
+        groups[i] = Group(0, thread.spill[i], 0, NULL, False, 0, NULL)
+        slots[groups[i].category] = i
     for i in range(node.count):
-        groups[slots[levels[i]]].n_rows += 1
+        groups[slots[categories[i]]].n_rows += 1
     for i in range(count):
-        groups[i].tally, groups[i].labels = cells + start, labels + start
+        groups[i].stats, groups[i].labels = cells + start, labels + start
         start += <Py_ssize_t>groups[i].n_rows * rows.n_outputs
     memset(cells, 0, room * sizeof(Cell))
     for output in range(rows.n_outputs):
         sort_by_class(node, output, numbers + node.count, numbers)
         for i in range(node.count):
-            group = &groups[slots[levels[numbers[i]]]]
+            group = &groups[slots[categories[numbers[i]]]]
             label = row_cell(&cell, &rows, node.start + numbers[i], output, &node.scale)
             group.n_labels += group.n_labels == 0 or group.labels[group.n_labels - 1] != label
             group.labels[group.n_labels - 1] = label
-            add_cell(<Cell*>group.tally + group.n_labels - 1, &cell, 1)
+            add_cell(<Cell*>group.stats + group.n_labels - 1, &cell, 1)
     return 0
 
 
 cdef inline int group_rows(
-    Worker* worker, const Node* node, Cell* kind, Grouping* grouping
+    ThreadScratch* thread, const Node* node, Cell* kind, Grouping* grouping
 ) except -1 nogil:
     cdef const Problem* problem = node.problem
-    cdef uint32_t* levels = worker.row_levels
-    cdef int32_t* slots = worker.level_slots
-    cdef uint32_t* present = worker.spill
+    cdef uint32_t* categories = thread.row_categories
+    cdef int32_t* slots = thread.category_slots
+    cdef uint32_t* present = thread.spill
     cdef int32_t count = 0, n_rows = node.count, i
-    grouping.row_levels = levels
-    gather_pooled_levels(worker, node, grouping.source, levels)
+    grouping.row_categories = categories
+    gather_pooled_categories(thread, node, grouping.source, categories)
     for i in range(n_rows):
-        present[count] = levels[i]
-        count += slots[levels[i]] == 0
-        slots[levels[i]] = 1
+        present[count] = categories[i]
+        count += slots[categories[i]] == 0
+        slots[categories[i]] = 1
     grouping.count = count
     if problem.n_classes > MANY_CLASSES and <double>count * problem.n_classes > 4.0 * n_rows:
-        group_sparsely(worker, node, kind, grouping)
+        group_sparsely(thread, node, kind, grouping)
     else:
-        group_densely(worker, node, kind, grouping)
+        group_densely(thread, node, kind, grouping)
     for i in range(count):
         slots[present[i]] = 0
-    return spend(worker, 4 * <int64_t>n_rows)
+    return count_work(thread, 4 * <int64_t>n_rows)
 
 
 cdef inline int group_bins(
-    Worker* worker, const Node* node, Cell* _kind, Grouping* grouping
+    ThreadScratch* thread, const Node* node, Cell* _kind, Grouping* grouping
 ) except -1 nogil:
     cdef const Problem* problem = node.problem
-    cdef int32_t n_bins = problem.counted[grouping.column.counted].n_bins, count = 0, level, n_rows
-    cdef Cell* tally = <Cell*>words_of(node, grouping.column.counted)
-    cdef bint pools = pools_levels(problem, grouping.column)
-    cdef Group pool = Group(0, grouping.column.n_levels + 1, 0, worker.tallies[3], False, 0, NULL)
-    grouping.row_levels = NULL
-    grouping.groups = <Group*>borrow(&worker.pool, n_bins * sizeof(Group))
-    clear_tally(<Cell*>pool.tally, node.classes)
-    for level in range(n_bins):
-        n_rows = per_output(node, rows_in(tally, node.classes))
-        if pools and level < grouping.column.n_levels and size_of(node, tally) < problem.rare_rows:
-            add_tally(<Cell*>pool.tally, tally, node.classes, 1)
+    cdef int32_t n_bins = problem.hist_columns[grouping.column.hist_column].n_bins, count = 0, category, n_rows
+    cdef Cell* stats = <Cell*>bins_of(node, grouping.column.hist_column)
+    cdef bint pools = pools_categories(problem, grouping.column)
+    cdef Group pool = Group(0, grouping.column.n_categories + 1, 0, thread.tallies[3], False, 0, NULL)
+    grouping.row_categories = NULL
+    grouping.groups = <Group*>allocate(&thread.pool, n_bins * sizeof(Group))
+    clear_stats(<Cell*>pool.stats, node.classes)
+    for category in range(n_bins):
+        n_rows = per_output(node, rows_in(stats, node.classes))
+        if pools and category < grouping.column.n_categories and size_of(node, stats) < problem.rare_rows:
+            add_stats(<Cell*>pool.stats, stats, node.classes, 1)
             pool.n_rows += n_rows
         elif n_rows:
-            grouping.groups[count] = Group(0, level, n_rows, tally, False, 0, NULL)
+            grouping.groups[count] = Group(0, category, n_rows, stats, False, 0, NULL)
             count += 1
-        tally += problem.n_cells
+        stats += problem.n_cells
     if pool.n_rows:
         grouping.groups[count] = pool
         count += 1
@@ -227,14 +227,14 @@ cdef inline int group_bins(
 
 
 cdef inline int make_grouping(
-    Worker* worker, const Node* node, Cell* kind, int32_t source, Grouping* grouping
+    ThreadScratch* thread, const Node* node, Cell* kind, int32_t source, Grouping* grouping
 ) except -1 nogil:
     """The caller gives `groups` back."""
     grouping.source = source
-    grouping.column = node.problem.nominal[source]
-    if node.histogram != NULL and grouping.column.counted != NO_CODE:
-        return group_bins(worker, node, kind, grouping)
-    return group_rows(worker, node, kind, grouping)
+    grouping.column = node.problem.categoricals[source]
+    if node.histogram != NULL and grouping.column.hist_column != NO_CODE:
+        return group_bins(thread, node, kind, grouping)
+    return group_rows(thread, node, kind, grouping)
 
 
 cdef inline double group_weight(
@@ -243,28 +243,28 @@ cdef inline double group_weight(
     cdef double weight = 0
     cdef int32_t n
     if group.labels == NULL:
-        return tally_weight(node, <const Cell*>group.tally)
+        return stats_weight(node, <const Cell*>group.stats)
     for n in range(group.n_labels):
         if group.labels[n] < node.problem.n_classes:  # of the first output
-            weight += weight_of(<const Cell*>group.tally + n, &node.scale)
+            weight += weight_of(<const Cell*>group.stats + n, &node.scale)
     return weight
 
 
-cdef inline double tally_weight(const Node* node, const Cell* tally) noexcept nogil:
+cdef inline double stats_weight(const Node* node, const Cell* stats) noexcept nogil:
     cdef double weight = 0
     cdef int32_t n
     if Cell is Sum or Cell is WeightedSum:
-        return weight_of(tally, &node.scale)
+        return weight_of(stats, &node.scale)
     else:
         for n in range(node.class_ends[0]):
-            weight += weight_of(&tally[node.classes.labels[n]], &node.scale)
+            weight += weight_of(&stats[node.classes.labels[n]], &node.scale)
         return weight
 
 
-cdef inline double size_of(const Node* node, const Cell* tally) noexcept nogil:
+cdef inline double size_of(const Node* node, const Cell* stats) noexcept nogil:
     if node.problem.whole_weights:
-        return tally_weight(node, tally)
-    return per_output(node, rows_in(tally, node.classes))
+        return stats_weight(node, stats)
+    return per_output(node, rows_in(stats, node.classes))
 
 
 cdef int compare_groups(const void* one, const void* other) noexcept nogil:
@@ -272,7 +272,7 @@ cdef int compare_groups(const void* one, const void* other) noexcept nogil:
     cdef const Group* second = <const Group*>other
     if first.key != second.key:
         return -1 if first.key < second.key else 1
-    return first.level - second.level
+    return first.category - second.category
 
 
 cdef inline void sort_groups(Grouping* grouping) noexcept nogil:
@@ -291,7 +291,7 @@ cdef inline void sort_groups(Grouping* grouping) noexcept nogil:
         groups[place] = group
 
 
-cdef inline void sort_by_level(Grouping* grouping) noexcept nogil:
+cdef inline void sort_by_category(Grouping* grouping) noexcept nogil:
     cdef int32_t i
     for i in range(grouping.count):
         grouping.groups[i].key = 0
@@ -299,34 +299,34 @@ cdef inline void sort_by_level(Grouping* grouping) noexcept nogil:
 
 
 cdef void number_groups(
-    Worker* worker, const Node* node, const Grouping* grouping, uint32_t* group_of
+    ThreadScratch* thread, const Node* node, const Grouping* grouping, uint32_t* group_of
 ) noexcept nogil:
     """Write each row's place among the groups; their count if it is in none."""
     cdef int32_t i
     for i in range(grouping.count):
-        worker.level_slots[grouping.groups[i].level] = grouping.count - i
+        thread.category_slots[grouping.groups[i].category] = grouping.count - i
     for i in range(node.count):
-        group_of[i] = grouping.count - worker.level_slots[grouping.row_levels[i]]
+        group_of[i] = grouping.count - thread.category_slots[grouping.row_categories[i]]
     for i in range(grouping.count):
-        worker.level_slots[grouping.groups[i].level] = 0
+        thread.category_slots[grouping.groups[i].category] = 0
 
 
-cdef Test* test_of_groups(Worker* worker, Grouping* grouping) except NULL nogil:
+cdef SplitTest* test_of_groups(ThreadScratch* thread, Grouping* grouping) except NULL nogil:
     """List the levels of each side. Those of the pool are the unlisted ones."""
-    cdef Test* test = new_test(worker, grouping.column.column, grouping.count)
-    cdef int32_t* levels = levels_of(test)
+    cdef SplitTest* test = new_test(thread, grouping.column.column, grouping.count)
+    cdef int32_t* categories = categories_of(test)
     cdef const Group* group
     cdef int32_t side, i
-    sort_by_level(grouping)
+    sort_by_category(grouping)
     for side in range(2):
         for i in range(grouping.count):
             group = &grouping.groups[i]
             if group.left == side:
                 continue
-            if group.level < grouping.column.n_levels:
-                levels[0] = group.level
-                levels += 1
-                test.n_levels[side] += 1
-            elif group.level > grouping.column.n_levels:
+            if group.category < grouping.column.n_categories:
+                categories[0] = group.category
+                categories += 1
+                test.n_categories[side] += 1
+            elif group.category > grouping.column.n_categories:
                 test.flags = OTHERS_RIGHT if side else OTHERS_LEFT
     return test

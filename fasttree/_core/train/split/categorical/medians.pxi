@@ -9,19 +9,19 @@ cdef inline Py_ssize_t n_rank_blocks(const Node* node) noexcept nogil:
 
 
 cdef void sum_rank_blocks(
-    const Node* node, const uint32_t* group_of, int32_t n_groups, Summed* sums
+    const Node* node, const uint32_t* group_of, int32_t n_groups, RegressionCell* sums
 ) noexcept nogil:
     """Write each group's cell before each block of ranks: by output, block and group."""
     cdef const Rows* rows = &node.problem.rows
     cdef int32_t output, rank
     cdef uint32_t group
-    cdef const Summed* cells
+    cdef const RegressionCell* cells
     for output in range(rows.n_outputs):
-        cells = <const Summed*>ranked_output(node, sums, output).cells
-        memset(sums, 0, n_groups * sizeof(Summed))
+        cells = <const RegressionCell*>ranked_output(node, sums, output).cells
+        memset(sums, 0, n_groups * sizeof(RegressionCell))
         for rank in range(node.count):
             if rank % RANK_BLOCK == 0:
-                memcpy(sums + n_groups, sums, n_groups * sizeof(Summed))
+                memcpy(sums + n_groups, sums, n_groups * sizeof(RegressionCell))
                 sums += n_groups
             group = group_of[rows.order[output * rows.stride + node.start + rank]]
             if group < <uint32_t>n_groups:
@@ -29,16 +29,16 @@ cdef void sum_rank_blocks(
         sums += n_groups
 
 
-cdef inline Summed tilt_at(const Summed* whole, const Summed* sums, uint32_t groups) noexcept nogil:
-    cdef Summed tilt = whole[0]
+cdef inline RegressionCell balance_at(const RegressionCell* whole, const RegressionCell* sums, uint32_t groups) noexcept nogil:
+    cdef RegressionCell balance = whole[0]
     while groups:
-        add_cell(&tilt, &sums[bit_length(groups & -groups) - 1], -2)
+        add_cell(&balance, &sums[bit_length(groups & -groups) - 1], -2)
         groups &= groups - 1
-    return tilt
+    return balance
 
 
 cdef double union_loss(
-    const Node* node, const uint32_t* group_of, int32_t n_groups, const Summed* sums,
+    const Node* node, const uint32_t* group_of, int32_t n_groups, const RegressionCell* sums,
     uint32_t groups,
 ) noexcept nogil:
     """Return the loss of a set of groups, by bisecting the blocks."""
@@ -47,104 +47,104 @@ cdef double union_loss(
     cdef int32_t output, rank = 0, group
     cdef const uint32_t* order
     cdef double loss = 0
-    cdef Summed whole, tilt, without
-    cdef Ranked ranked
+    cdef RegressionCell whole, balance, without
+    cdef RankedTargets ranked
     for output in range(rows.n_outputs):
         ranked = ranked_output(node, sums, output)
-        memset(&whole, 0, sizeof(Summed))
+        memset(&whole, 0, sizeof(RegressionCell))
         for group in range(n_groups):
             add_cell(&whole, &sums[n_blocks * n_groups + group], groups >> group & 1)
-        low, high, tilt = 0, n_blocks, whole
+        low, high, balance = 0, n_blocks, whole
         while high - low > 1:
             middle = (low + high) // 2
-            without = tilt_at(&whole, sums + middle * n_groups, groups)
-            if tilts_up(&without, &node.scale):
-                low, tilt = middle, without
+            without = balance_at(&whole, sums + middle * n_groups, groups)
+            if is_top_heavy(&without, &node.scale):
+                low, balance = middle, without
             else:
                 high = middle
         order = rows.order + output * rows.stride + node.start
         for rank in range(low * RANK_BLOCK, node.count):
-            without = tilt
+            without = balance
             add_cell(
                 &without,
-                <Summed*>ranked.cells + rank + 1,
+                <RegressionCell*>ranked.cells + rank + 1,
                 -2 * <int64_t>(groups >> group_of[order[rank]] & 1),
             )
-            if not tilts_up(&without, &node.scale):
+            if not is_top_heavy(&without, &node.scale):
                 break
-            tilt = without
-        loss += loss_at(&tilt, ranked.targets[rank + 1], &node.scale)
+            balance = without
+        loss += loss_at(&balance, ranked.targets[rank + 1], &node.scale)
         sums += (n_blocks + 1) * n_groups
     return loss
 
 
 cdef int try_median_prefixes(
-    Worker* worker,
+    ThreadScratch* thread,
     const Node* node,
-    Summed* left,
+    RegressionCell* left,
     Grouping* grouping,
     int32_t first,
     int32_t last,
-    Pick* pick,
+    BestSubset* best_subset,
 ) except -1 nogil:
-    cdef int32_t* numbers = <int32_t*>borrow(
-        &worker.pool, (node.count + grouping.count + 1) * sizeof(int32_t)
+    cdef int32_t* numbers = <int32_t*>allocate(
+        &thread.pool, (node.count + grouping.count + 1) * sizeof(int32_t)
     )
     cdef int32_t* ends = numbers + node.count
-    cdef uint32_t* group_of = worker.spill
+    cdef uint32_t* group_of = thread.spill
     cdef int32_t best = 0, length, place, i
-    cdef Profile profile
-    number_groups(worker, node, grouping, group_of)
+    cdef PrefixLosses prefixes
+    number_groups(thread, node, grouping, group_of)
     ends[0] = 0
     for i in range(grouping.count):
         ends[i + 1] = ends[i] + grouping.groups[i].n_rows
     for i in range(node.count):
         numbers[ends[group_of[i]]] = i
         ends[group_of[i]] += 1
-    make_profile(worker, node, &profile)
-    profile_sequence(worker, node, left, numbers, profile)
-    pick.absolute_error = profile.losses[0][node.scope.count]
+    allocate_prefix_losses(thread, node, &prefixes)
+    find_prefix_losses(thread, node, left, numbers, prefixes)
+    best_subset.absolute_error = prefixes.losses[0][node.scope.count]
 
-    clear_tally(left, node.classes)
+    clear_stats(left, node.classes)
     for length in range(1, last + 1):
-        add_tally(left, <const Summed*>grouping.groups[length - 1].tally, node.classes, 1)
+        add_stats(left, <const RegressionCell*>grouping.groups[length - 1].stats, node.classes, 1)
         place = ends[length - 1]
         if (
             length >= first
             and has_enough_rows(node, place)
             and has_enough_weight(node, left)
-            and take(node, profile_gain(node, profile, place), pick)
+            and take_if_better(node, prefix_gain(node, prefixes, place), best_subset)
         ):
             best = length
     flag_prefix(grouping, best)
-    give_back(&worker.pool, profile.losses[0])
-    give_back(&worker.pool, numbers)
+    release(&thread.pool, prefixes.losses[0])
+    release(&thread.pool, numbers)
     return 0
 
 
 cdef int try_all_median_subsets(
-    Worker* worker, const Node* node, Summed* left, Grouping* grouping, Pick* pick
+    ThreadScratch* thread, const Node* node, RegressionCell* left, Grouping* grouping, BestSubset* best_subset
 ) except -1 nogil:
     cdef int32_t count = grouping.count, n_rows
     cdef uint32_t everything = (1u << count) - 1, best = 0, subset
     cdef size_t n_sums = (n_rank_blocks(node) + 1) * count * node.problem.rows.n_outputs
-    cdef Summed* sums = <Summed*>borrow(&worker.pool, n_sums * sizeof(Summed))
-    cdef uint32_t* group_of = worker.spill
+    cdef RegressionCell* sums = <RegressionCell*>allocate(&thread.pool, n_sums * sizeof(RegressionCell))
+    cdef uint32_t* group_of = thread.spill
     cdef double loss, gain
-    sort_by_level(grouping)
-    number_groups(worker, node, grouping, group_of)
+    sort_by_category(grouping)
+    number_groups(thread, node, grouping, group_of)
     sum_rank_blocks(node, group_of, count, sums)
-    loss = pick.absolute_error = union_loss(node, group_of, count, sums, everything)
+    loss = best_subset.absolute_error = union_loss(node, group_of, count, sums, everything)
     for subset in range(1, 1u << (count - 1)):
         flag_subset(grouping, subset)
-        n_rows = tally_left(node, grouping, left, NULL)
+        n_rows = sum_left(node, grouping, left, NULL)
         if has_enough_rows(node, n_rows) and has_enough_weight(node, left):
             gain = loss - (
                 union_loss(node, group_of, count, sums, subset)
                 + union_loss(node, group_of, count, sums, everything ^ subset)
             )
-            if take(node, max(gain, 0.0), pick):
+            if take_if_better(node, max(gain, 0.0), best_subset):
                 best = subset
     flag_subset(grouping, best)
-    give_back(&worker.pool, sums)
-    return spend(worker, <int64_t>256 << count)
+    release(&thread.pool, sums)
+    return count_work(thread, <int64_t>256 << count)

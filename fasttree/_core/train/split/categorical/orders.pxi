@@ -28,17 +28,17 @@ cdef inline double odds_in(const Node* node, const Cell* kind, const Group* grou
 cdef inline void order_by_prediction(
     const Node* node, Cell* kind, Grouping* grouping
 ) noexcept nogil:
-    cdef const Cell* tally
+    cdef const Cell* stats
     cdef int32_t i
     cdef double prior = 0, mean = 0
     if node.problem.criterion.kind == NEWTON:  # so that a small group does not lead by luck
         prior = PRIOR_ROWS * node.weight / node.count
-        mean = coordinate(node, <const Cell*>node.tally) / node.weight
+        mean = coordinate(node, <const Cell*>node.stats) / node.weight
     for i in range(grouping.count):
         if Cell is Sum or Cell is WeightedSum:
-            tally = <const Cell*>grouping.groups[i].tally
-            grouping.groups[i].key = (coordinate(node, tally) + prior * mean) / (
-                tally_weight(node, tally) + prior
+            stats = <const Cell*>grouping.groups[i].stats
+            grouping.groups[i].key = (coordinate(node, stats) + prior * mean) / (
+                stats_weight(node, stats) + prior
             )
         else:
             grouping.groups[i].key = odds_in(node, kind, &grouping.groups[i])
@@ -46,21 +46,21 @@ cdef inline void order_by_prediction(
 
 
 cdef int order_by_component(
-    Worker* worker, const Node* node, Cell* kind, Grouping* grouping
+    ThreadScratch* thread, const Node* node, Cell* kind, Grouping* grouping
 ) except -1 nogil:
     """Order the groups along the main axis of their predictions, found by power iteration.
 
     The node's own prediction is subtracted once for all groups, so each costs only its own cells.
     """
-    cdef double* axis = worker.class_sums  # by cell, like the next
-    cdef double* centre = worker.class_sums + node.problem.n_cells
+    cdef double* axis = thread.class_sums  # by cell, like the next
+    cdef double* centre = thread.class_sums + node.problem.n_cells
     cdef Group* group
     cdef double offset, size
     cdef int32_t i, n, label
-    sort_by_level(grouping)
+    sort_by_category(grouping)
     for n in range(node.classes.count):
         label = nth_cell(kind, node.classes, n)
-        centre[label] = coordinate(node, <const Cell*>node.tally + label) / node.weight
+        centre[label] = coordinate(node, <const Cell*>node.stats + label) / node.weight
         axis[label] = uniform(node.seed, n) - 0.5
     for _ in range(POWER_STEPS):
         offset = 0
@@ -73,7 +73,7 @@ cdef int order_by_component(
                 label = label_in(node, kind, group, n)
                 size += axis[label] * coordinate(node, cell_in(node, kind, group, n))
             group.key = size / group_weight(node, kind, group) - offset
-            spend(worker, 8 * n_cells_in(node, group))
+            count_work(thread, 8 * n_cells_in(node, group))
 
         memset(axis, 0, node.problem.n_cells * sizeof(double))
         offset = 0
@@ -95,29 +95,29 @@ cdef int order_by_component(
 
 cdef inline int32_t order_at_random(const Node* node, Grouping* grouping) noexcept nogil:
     """Shuffle the groups, and return a random length of prefix."""
-    cdef uint64_t seed = scramble(node.seed, 2 + <uint64_t>grouping.column.column)
+    cdef uint64_t seed = splitmix64(node.seed, 2 + <uint64_t>grouping.column.column)
     cdef int32_t i
     for i in range(grouping.count):
-        grouping.groups[i].key = uniform(seed, 1 + grouping.groups[i].level)
+        grouping.groups[i].key = uniform(seed, 1 + grouping.groups[i].category)
     sort_groups(grouping)
     return 1 + <int32_t>(uniform(seed, 0) * (grouping.count - 1))
 
 
 cdef void order_by_median(
-    Worker* worker, const Node* node, Summed* kind, Grouping* grouping
+    ThreadScratch* thread, const Node* node, RegressionCell* kind, Grouping* grouping
 ) noexcept nogil:
-    cdef Ranked ranked = ranked_output(node, kind, 0)
+    cdef RankedTargets ranked = ranked_output(node, kind, 0)
     cdef const uint32_t* order = node.problem.rows.order + node.start
     cdef Group* group
     cdef int32_t i
-    number_groups(worker, node, grouping, worker.spill)
+    number_groups(thread, node, grouping, thread.spill)
     # Each group's first cell serves as its tilt, and ends as its own negative.
     for i in range(node.count):
-        if worker.spill[order[i]] < <uint32_t>grouping.count:
-            group = &grouping.groups[worker.spill[order[i]]]
-            if tilts_up(<Summed*>group.tally, &node.scale):
+        if thread.spill[order[i]] < <uint32_t>grouping.count:
+            group = &grouping.groups[thread.spill[order[i]]]
+            if is_top_heavy(<RegressionCell*>group.stats, &node.scale):
                 group.key = ranked.targets[i + 1]
-            add_cell(<Summed*>group.tally, <Summed*>ranked.cells + i + 1, -2)
+            add_cell(<RegressionCell*>group.stats, <RegressionCell*>ranked.cells + i + 1, -2)
     for i in range(grouping.count):
-        scale_cell(<Summed*>grouping.groups[i].tally, -1)
+        scale_cell(<RegressionCell*>grouping.groups[i].stats, -1)
     sort_groups(grouping)

@@ -16,10 +16,10 @@ cdef inline void start_running(
     const Node* node, const Cell* _kind, RunningGain* running
 ) noexcept nogil:
     """Start with all rows on the right."""
-    cdef const Cell* whole = <const Cell*>node.scope.tally
+    cdef const Cell* whole = <const Cell*>node.scope.stats
     cdef int32_t n
     running.weights[0] = running.terms[0] = running.terms[1] = 0
-    running.weights[1] = tally_weight(node, whole)
+    running.weights[1] = stats_weight(node, whole)
     for n in range(node.classes.count):
         running.terms[1] += class_term(
             &node.problem.criterion, weight_of(&whole[node.classes.labels[n]], &node.scale)
@@ -30,7 +30,7 @@ cdef inline void run_terms(
     const Node* node, const Cell* left, int32_t label, double sign, RunningGain* running
 ) noexcept nogil:
     cdef const Criterion* criterion = &node.problem.criterion
-    cdef Cell right = (<const Cell*>node.scope.tally)[label]
+    cdef Cell right = (<const Cell*>node.scope.stats)[label]
     add_cell(&right, &left[label], -1)
     running.terms[0] += sign * class_term(criterion, weight_of(&left[label], &node.scale))
     running.terms[1] += sign * class_term(criterion, weight_of(&right, &node.scale))

@@ -9,11 +9,11 @@
 # it gains beyond that.
 
 cdef enum:
-    MAX_EXHAUSTIVE_LEVELS = 12  # and missing values besides
+    MAX_EXHAUSTIVE_CATEGORIES = 12  # and missing values besides
 
 
 cdef inline int pick_subset(
-    Worker* worker, const Node* node, Cell* left, Grouping* grouping, bint few, Pick* pick
+    ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, bint few, BestSubset* best_subset
 ) except -1 nogil:
     cdef int32_t first = 1, last = grouping.count - 1
     if node.problem.random_cuts:
@@ -22,34 +22,34 @@ cdef inline int pick_subset(
         if node.problem.criterion.kind == ABSOLUTE_ERROR:
             if not node.problem.random_cuts:
                 if few:
-                    return try_all_median_subsets(worker, node, left, grouping, pick)
+                    return try_all_median_subsets(thread, node, left, grouping, best_subset)
                 if node.problem.rows.n_outputs == 1:
-                    order_by_median(worker, node, left, grouping)
+                    order_by_median(thread, node, left, grouping)
                 else:
-                    order_by_component(worker, node, left, grouping)
-            return try_median_prefixes(worker, node, left, grouping, first, last, pick)
+                    order_by_component(thread, node, left, grouping)
+            return try_median_prefixes(thread, node, left, grouping, first, last, best_subset)
     if node.problem.random_cuts:
-        try_prefixes(node, left, grouping, first, last, pick, NULL)
+        try_prefixes(node, left, grouping, first, last, best_subset, NULL)
         return 0
-    return pick_by_tallies(worker, node, left, grouping, few, pick)
+    return pick_by_stats(thread, node, left, grouping, few, best_subset)
 
 
 cdef int64_t squared_gradients(const Node* node) noexcept nogil:
     """In limbs."""
     cdef const Sum* cells = <const Sum*>node.problem.rows.cells
-    cdef const uint32_t* index = node.problem.rows.index + node.start
+    cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef double per_limb = node.scale.per_limb, gradient
     cdef int64_t squares = 0
     cdef Py_ssize_t i
     if cells == NULL:
         return node.squares
     for i in range(node.count):
-        gradient = cells[index[i]].total
-        squares += nearest(gradient * gradient * per_limb)
+        gradient = cells[row_ids[i]].total
+        squares += round_to_int(gradient * gradient * per_limb)
     return squares
 
 
-cdef double chance_gain(const Node* node, int32_t n_groups, const Pick* pick) noexcept nogil:
+cdef double expected_null_gain(const Node* node, int32_t n_groups, const BestSubset* best_subset) noexcept nogil:
     """Return about what the best subset of so many groups gains if they tell nothing.
 
     Each group's mean then strays by its standard error. Parting them by the sign of that
@@ -67,60 +67,60 @@ cdef double chance_gain(const Node* node, int32_t n_groups, const Pick* pick) no
     elif problem.criterion.kind == POISSON:
         gain /= 2 * largest_mean(node)
     elif problem.criterion.kind == ABSOLUTE_ERROR:
-        gain = pick.absolute_error / problem.rows.n_outputs * M_PI / 4  # as for normal targets
+        gain = best_subset.absolute_error / problem.rows.n_outputs * M_PI / 4  # as for normal targets
     return 2 / M_PI * (n_groups - 2) * gain / n_rows
 
 
-cdef int search_groups(Worker* worker, Node* node, Cell* left, Grouping* grouping) except -1 nogil:
-    cdef Cell* known = <Cell*>worker.tallies[2]
+cdef int search_groups(ThreadScratch* thread, Node* node, Cell* left, Grouping* grouping) except -1 nogil:
+    cdef Cell* known = <Cell*>thread.tallies[2]
     cdef int32_t missing = -1, i
     cdef bint few
-    cdef Pick pick = Pick(merit=NO_SPLIT, gain=0, barred=-1, absolute_error=0)
-    cdef Cut cut
+    cdef BestSubset best_subset = BestSubset(rounded_gain=NO_SPLIT, gain=0, barred=-1, absolute_error=0)
+    cdef SplitCandidate cut
     memset(&cut, 0, sizeof(cut))
     cut.column = grouping.column.column
-    cut.kind = NOMINAL
+    cut.kind = CATEGORICAL
     cut.source = grouping.source
     for i in range(grouping.count):
-        if grouping.groups[i].level == grouping.column.n_levels:
+        if grouping.groups[i].category == grouping.column.n_categories:
             missing, cut.n_missing = i, grouping.groups[i].n_rows
     if missing >= 0 and node.problem.surrogates:
-        copy_tally(known, <const Cell*>node.tally, node.classes)
+        copy_stats(known, <const Cell*>node.stats, node.classes)
         add_group(node, known, &grouping.groups[missing], -1)
         narrow_scope(node, known, node.count - cut.n_missing)
         grouping.count -= 1
         grouping.groups[missing] = grouping.groups[grouping.count]
         missing = -1
     if grouping.count > 1:
-        few = grouping.count <= MAX_EXHAUSTIVE_LEVELS + (missing >= 0)
-        pick_subset(worker, node, left, grouping, few, &pick)
+        few = grouping.count <= MAX_EXHAUSTIVE_CATEGORIES + (missing >= 0)
+        pick_subset(thread, node, left, grouping, few, &best_subset)
     widen_scope(node)
-    if pick.merit == NO_SPLIT:
+    if best_subset.rounded_gain == NO_SPLIT:
         return 0
-    if pools_levels(node.problem, grouping.column) and not node.problem.random_cuts:
-        pick.gain = max(0.0, pick.gain - chance_gain(node, grouping.count, &pick))
-    if pick.gain < node.best.floor:
+    if pools_categories(node.problem, grouping.column) and not node.problem.random_cuts:
+        best_subset.gain = max(0.0, best_subset.gain - expected_null_gain(node, grouping.count, &best_subset))
+    if best_subset.gain < node.best.floor:
         return 0
 
     for i in range(grouping.count):
-        if grouping.groups[i].level == grouping.column.n_levels:
+        if grouping.groups[i].category == grouping.column.n_categories:
             cut.missing_left = grouping.groups[i].left
-    cut.n_below = tally_left(node, grouping, left, NULL) - cut.missing_left * cut.n_missing
-    if offer(node, left, pick.gain, &cut):
+    cut.n_below = sum_left(node, grouping, left, NULL) - cut.missing_left * cut.n_missing
+    if keep_if_best(node, left, best_subset.gain, &cut):
         if node.best_test != NULL:
-            give_back(&worker.pool, node.best_test)
-        node.best_test = test_of_groups(worker, grouping)
+            release(&thread.pool, node.best_test)
+        node.best_test = test_of_groups(thread, grouping)
     return 0
 
 
-cdef inline bint search_nominal(
-    Worker* worker, Node* node, Cell* left, int32_t source
+cdef inline bint search_categorical(
+    ThreadScratch* thread, Node* node, Cell* left, int32_t source
 ) except -1 nogil:
     """Return whether the column has two groups. If not, it has none further down either."""
     cdef Grouping grouping
-    make_grouping(worker, node, left, source, &grouping)
+    make_grouping(thread, node, left, source, &grouping)
     cdef bint has_groups = grouping.count > 1
     if has_groups:
-        search_groups(worker, node, left, &grouping)
-    give_back(&worker.pool, grouping.groups)
+        search_groups(thread, node, left, &grouping)
+    release(&thread.pool, grouping.groups)
     return has_groups

@@ -4,35 +4,35 @@ cdef enum:
     MAX_MOVE_ROUNDS = 4
 
 
-cdef struct Pick:
+cdef struct BestSubset:
     # The best subset of one column so far. The groups' `left` flags say which it is.
-    int64_t merit
+    int64_t rounded_gain
     double gain
     double barred  # the highest gain that a limit ruled out
     double absolute_error  # of all the groups, under that criterion
 
 
 cdef inline bint consider(
-    const Node* node, const Cell* left, int32_t n_rows, Pick* pick, const RunningGain* running
+    const Node* node, const Cell* left, int32_t n_rows, BestSubset* best_subset, const RunningGain* running
 ) noexcept nogil:
     """Return whether a subset is allowed, and better than the pick, which it then becomes."""
     cdef double gain = split_gain(node, left) if running == NULL else running_gain(node, running)
     if gain < 0:
-        pick.barred = INFINITY
+        best_subset.barred = INFINITY
         return False
-    if gain < pick.gain:
+    if gain < best_subset.gain:
         return False
     if has_enough_rows(node, n_rows):
-        return take(node, gain, pick)
-    pick.barred = max(pick.barred, gain)
+        return take_if_better(node, gain, best_subset)
+    best_subset.barred = max(best_subset.barred, gain)
     return False
 
 
-cdef inline bint take(const Node* node, double gain, Pick* pick) noexcept nogil:
-    cdef int64_t merit = merit_of(node, gain)
-    if merit <= pick.merit:
+cdef inline bint take_if_better(const Node* node, double gain, BestSubset* best_subset) noexcept nogil:
+    cdef int64_t rounded_gain = round_gain(node, gain)
+    if rounded_gain <= best_subset.rounded_gain:
         return False
-    pick.merit, pick.gain = merit, gain
+    best_subset.rounded_gain, best_subset.gain = rounded_gain, gain
     return True
 
 
@@ -49,12 +49,12 @@ cdef inline void flag_subset(Grouping* grouping, uint32_t subset) noexcept nogil
 
 
 cdef inline void clear_left(const Node* node, Cell* left, RunningGain* running) noexcept nogil:
-    clear_tally(left, node.classes)
+    clear_stats(left, node.classes)
     if running != NULL:
         start_running(node, left, running)
 
 
-cdef inline int32_t tally_left(
+cdef inline int32_t sum_left(
     const Node* node, const Grouping* grouping, Cell* left, RunningGain* running
 ) noexcept nogil:
     cdef int32_t n_rows = 0, i
@@ -67,7 +67,7 @@ cdef inline int32_t tally_left(
 
 
 cdef inline void try_prefixes(
-    const Node* node, Cell* left, Grouping* grouping, int32_t first, int32_t last, Pick* pick,
+    const Node* node, Cell* left, Grouping* grouping, int32_t first, int32_t last, BestSubset* best_subset,
     RunningGain* running,
 ) noexcept nogil:
     cdef int32_t n_rows = 0, best = 0, length
@@ -75,56 +75,56 @@ cdef inline void try_prefixes(
     for length in range(1, last + 1):
         move_group(node, left, &grouping.groups[length - 1], 1, running)
         n_rows += grouping.groups[length - 1].n_rows
-        if length >= first and consider(node, left, n_rows, pick, running):
+        if length >= first and consider(node, left, n_rows, best_subset, running):
             best = length
     flag_prefix(grouping, best)
 
 
 cdef int try_all_subsets(
-    Worker* worker, const Node* node, Cell* left, Grouping* grouping, Pick* pick
+    ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, BestSubset* best_subset
 ) except -1 nogil:
     """In Gray-code order each subset is one group from the last. The last group stays right."""
     cdef uint32_t n_subsets = 1u << (grouping.count - 1), subset = 0, best = 0, step
     cdef int32_t n_rows = 0, moved, sign
-    clear_tally(left, node.classes)
+    clear_stats(left, node.classes)
     for step in range(1, n_subsets):
         moved = bit_length(step & -step) - 1
         subset ^= 1u << moved
         sign = 2 * <int32_t>(subset >> moved & 1) - 1
         add_group(node, left, &grouping.groups[moved], sign)
         n_rows += sign * grouping.groups[moved].n_rows
-        if consider(node, left, n_rows, pick, NULL):
+        if consider(node, left, n_rows, best_subset, NULL):
             best = subset
     flag_subset(grouping, best)
-    return spend(worker, <int64_t>n_subsets * node.classes.count)
+    return count_work(thread, <int64_t>n_subsets * node.classes.count)
 
 
 cdef int try_moves(
-    Worker* worker, const Node* node, Cell* left, Grouping* grouping, Pick* pick,
+    ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, BestSubset* best_subset,
     RunningGain* running,
 ) except -1 nogil:
-    cdef int32_t n_rows = tally_left(node, grouping, left, running), sign, n_moved, i
-    cdef int64_t merit = NO_SPLIT
+    cdef int32_t n_rows = sum_left(node, grouping, left, running), sign, n_moved, i
+    cdef int64_t rounded_gain = NO_SPLIT
     cdef Group* group
     for _ in range(MAX_MOVE_ROUNDS):
-        if pick.merit == merit:
+        if best_subset.rounded_gain == rounded_gain:
             break
-        merit = pick.merit
+        rounded_gain = best_subset.rounded_gain
         for i in range(grouping.count):
             group = &grouping.groups[i]
             sign = -1 if group.left else 1
             n_moved = n_rows + sign * group.n_rows
             move_group(node, left, group, sign, running)
-            if 0 < n_moved < node.scope.count and consider(node, left, n_moved, pick, running):
+            if 0 < n_moved < node.scope.count and consider(node, left, n_moved, best_subset, running):
                 group.left, n_rows = not group.left, n_moved
             else:
                 move_group(node, left, group, -sign, running)
-            spend(worker, 8 * n_cells_in(node, group))
+            count_work(thread, 8 * n_cells_in(node, group))
     return 0
 
 
 cdef int pick_among_many(
-    Worker* worker, const Node* node, Cell* left, Grouping* grouping, Pick* pick
+    ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, BestSubset* best_subset
 ) except -1 nogil:
     """Take the best prefix along the groups' main axis, and improve it by moves."""
     cdef RunningGain estimate
@@ -132,29 +132,29 @@ cdef int pick_among_many(
     cdef int32_t n_rows
     if node.problem.rows.label != NULL and node.classes.count > MANY_CLASSES:
         running = &estimate
-    order_by_component(worker, node, left, grouping)
-    try_prefixes(node, left, grouping, 1, grouping.count - 1, pick, running)
-    try_moves(worker, node, left, grouping, pick, running)
-    if running != NULL and pick.merit != NO_SPLIT:
-        n_rows, pick.merit, pick.gain = tally_left(node, grouping, left, NULL), NO_SPLIT, 0
-        consider(node, left, n_rows, pick, NULL)
+    order_by_component(thread, node, left, grouping)
+    try_prefixes(node, left, grouping, 1, grouping.count - 1, best_subset, running)
+    try_moves(thread, node, left, grouping, best_subset, running)
+    if running != NULL and best_subset.rounded_gain != NO_SPLIT:
+        n_rows, best_subset.rounded_gain, best_subset.gain = sum_left(node, grouping, left, NULL), NO_SPLIT, 0
+        consider(node, left, n_rows, best_subset, NULL)
     return 0
 
 
-cdef inline int pick_by_tallies(
-    Worker* worker, const Node* node, Cell* left, Grouping* grouping, bint few, Pick* pick
+cdef inline int pick_by_stats(
+    ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, bint few, BestSubset* best_subset
 ) except -1 nogil:
     if node.problem.rows.n_outputs == 1 and node.classes.count <= 2:
         order_by_prediction(node, left, grouping)
-        try_prefixes(node, left, grouping, 1, grouping.count - 1, pick, NULL)
-        if pick.barred < max(pick.gain, node.best.floor) or grouping.count == 2:
+        try_prefixes(node, left, grouping, 1, grouping.count - 1, best_subset, NULL)
+        if best_subset.barred < max(best_subset.gain, node.best.floor) or grouping.count == 2:
             return 0
         if node.problem.criterion.kind == NEWTON:  # the next tree can make up for a barred subset
             return 0
     elif few:
-        sort_by_level(grouping)
+        sort_by_category(grouping)
     else:
-        return pick_among_many(worker, node, left, grouping, pick)
+        return pick_among_many(thread, node, left, grouping, best_subset)
     if few:
-        return try_all_subsets(worker, node, left, grouping, pick)
-    return try_moves(worker, node, left, grouping, pick, NULL)
+        return try_all_subsets(thread, node, left, grouping, best_subset)
+    return try_moves(thread, node, left, grouping, best_subset, NULL)

@@ -2,31 +2,31 @@
 # the exact gains, so only the highest go on to the comparison.
 
 cdef enum:
-    SCREENED_BINS = 8  # fewer are tried sooner one by one
+    FILTERED_BINS = 8  # fewer are tried sooner one by one
 
 
 cdef struct Prefixes:
     # The words of the tally up to and with each bin.
-    int64_t rows[MAX_LEVELS]
-    int64_t totals[MAX_LEVELS]
+    int64_t rows[N_BYTE_CODES]
+    int64_t totals[N_BYTE_CODES]
 
 
-cdef inline bint screens_bins(const Node* node, int32_t n_bins) noexcept nogil:
+cdef inline bint filters_bins(const Node* node, int32_t n_bins) noexcept nogil:
     cdef CriterionKind kind = node.problem.criterion.kind
     return (
-        SCREENED_BINS <= n_bins <= MAX_LEVELS
+        FILTERED_BINS <= n_bins <= N_BYTE_CODES
         and (kind == SQUARED_ERROR or kind == NEWTON)
         and node.problem.n_cells == 1
     )
 
 
-cdef inline double rate_bins(
+cdef inline double bin_gains(
     const Node* node, const Prefixes* prefixes, Py_ssize_t n_bins, Sum added, bint newton,
     double* gains,
 ) noexcept nogil:
     """Write each cut's gain with some rows added, or -1 if it is not allowed. Return the peak."""
     cdef Criterion criterion = node.problem.criterion
-    cdef Sum whole = (<const Sum*>node.tally)[0]
+    cdef Sum whole = (<const Sum*>node.stats)[0]
     cdef int64_t min_leaf = node.problem.limits.min_leaf, peak = to_bits(-1), rows, others, total
     cdef double least = node.min_weight, own = node.loss, weight, other_weight, gain
     cdef Py_ssize_t i
@@ -47,12 +47,12 @@ cdef inline double rate_bins(
     return from_bits(peak)
 
 
-cdef bint screen_bins(
-    Node* node, const Sum* bins, int32_t n_bins, const Sum* missing, Cut* cut
+cdef bint filter_bins(
+    Node* node, const Sum* bins, int32_t n_bins, const Sum* missing, SplitCandidate* cut
 ) noexcept nogil:
     """As `try_bins`, given the number of bins of known values."""
     cdef Prefixes prefixes
-    cdef double gains[MAX_LEVELS]
+    cdef double gains[N_BYTE_CODES]
     cdef Sum passed = Sum(0, 0), added
     cdef int32_t first = cut.position, missing_left, i
     cdef double peak, floor
@@ -64,9 +64,9 @@ cdef bint screen_bins(
         added = missing[0] if missing_left else Sum(0, 0)
         # Each call compiles to its own loop.
         if node.problem.criterion.kind == NEWTON:
-            peak = rate_bins(node, &prefixes, n_bins, added, True, gains)
+            peak = bin_gains(node, &prefixes, n_bins, added, True, gains)
         else:
-            peak = rate_bins(node, &prefixes, n_bins, added, False, gains)
+            peak = bin_gains(node, &prefixes, n_bins, added, False, gains)
         allowed |= peak >= 0
 
         # The peak most likely raises the floor. Assume so, and look again if it did not.

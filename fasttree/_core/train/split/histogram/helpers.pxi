@@ -3,47 +3,47 @@
 # stay awake for the length of the tree. One that is late is not waited for.
 
 
-cdef inline int32_t n_useful(const Counters* counters, const Counting* job) noexcept nogil:
+cdef inline int32_t n_useful(const HistogramHelpers* helpers, const HistogramJob* job) noexcept nogil:
     cdef int64_t n_values = (job.end - job.start) * job.n_sources
-    return min(counters.n_helpers, n_values // counters.values_per_helper)
+    return min(helpers.n_helpers, n_values // helpers.values_per_helper)
 
 
-cdef int count_with_helpers(Worker* worker, const Node* node, Counting job) except -1 nogil:
-    cdef Counters* counters = node.problem.counters
-    cdef Node counted = node[0]
+cdef int add_with_helpers(ThreadScratch* thread, const Node* node, HistogramJob job) except -1 nogil:
+    cdef HistogramHelpers* helpers = node.problem.helpers
+    cdef Node helper_node = node[0]
     cdef int32_t helper
-    counters.node, counters.job, counters.next_row = node, job, job.start
-    fetch_and_add(&counters.turn, 1)
-    count_claimed(worker, node, <Sum*>node.histogram, &job, &counters.next_row, True)
-    fetch_and_add(&counters.turn, 1)
-    while fetch(&counters.n_at_work):
+    helpers.node, helpers.job, helpers.next_row = node, job, job.start
+    fetch_and_add(&helpers.turn, 1)
+    add_claimed_blocks(thread, node, <Sum*>node.histogram, &job, &helpers.next_row, True)
+    fetch_and_add(&helpers.turn, 1)
+    while fetch(&helpers.n_at_work):
         let_others_run()
-    for helper in range(counters.n_helpers):
-        if counters.has_counted[helper]:
-            counters.has_counted[helper] = False
-            counted.histogram = counters.histograms + helper * node.problem.histograms.slot_size
-            add_histogram(node, &counted, job.sources, job.n_sources, 1)
+    for helper in range(helpers.n_helpers):
+        if helpers.has_counted[helper]:
+            helpers.has_counted[helper] = False
+            helper_node.histogram = helpers.histograms + helper * node.problem.histograms.slot_size
+            add_histogram(node, &helper_node, job.sources, job.n_sources, 1)
     return 0
 
 
-cdef int help_to_count(Worker* worker, Counters* counters, int32_t helper) except -1 nogil:
+cdef int run_helper(ThreadScratch* thread, HistogramHelpers* helpers, int32_t helper) except -1 nogil:
     """Return once the counters are dismissed."""
     cdef int64_t last_turn = 0, turn
     cdef Node own
-    while not fetch(&counters.dismissed):
-        turn = fetch(&counters.turn)
+    while not fetch(&helpers.released):
+        turn = fetch(&helpers.turn)
         if turn % 2 == 0 or turn == last_turn:
             let_others_run()
             continue
         last_turn = turn
-        fetch_and_add(&counters.n_at_work, 1)
-        if fetch(&counters.turn) == turn and helper < n_useful(counters, &counters.job):
-            own = counters.node[0]
-            own.histogram = counters.histograms + helper * own.problem.histograms.slot_size
-            clear_histogram(&own, counters.job.sources, counters.job.n_sources)
-            count_claimed(
-                worker, &own, <Sum*>own.histogram, &counters.job, &counters.next_row, False
+        fetch_and_add(&helpers.n_at_work, 1)
+        if fetch(&helpers.turn) == turn and helper < n_useful(helpers, &helpers.job):
+            own = helpers.node[0]
+            own.histogram = helpers.histograms + helper * own.problem.histograms.slot_size
+            clear_histogram(&own, helpers.job.sources, helpers.job.n_sources)
+            add_claimed_blocks(
+                thread, &own, <Sum*>own.histogram, &helpers.job, &helpers.next_row, False
             )
-            counters.has_counted[helper] = True
-        fetch_and_add(&counters.n_at_work, -1)
+            helpers.has_counted[helper] = True
+        fetch_and_add(&helpers.n_at_work, -1)
     return 0

@@ -9,7 +9,7 @@ cdef enum:
     WEIGHT_STEPS = 128  # in the mean weight, if weights are not whole
 
 
-cdef struct Sample:
+cdef struct ObliqueSample:
     # A node's values in some columns.
     int32_t columns[MAX_TERMS]  # rising
     int32_t n_columns
@@ -37,24 +37,24 @@ cdef struct Covariances:
     double n_rows  # that the weights are worth as evidence
 
 
-cdef inline const double* value_in(const Sample* sample, Py_ssize_t term) noexcept nogil:
+cdef inline const double* value_in(const ObliqueSample* sample, Py_ssize_t term) noexcept nogil:
     """Return a column's value in the first row. That of each other row is a vector further on."""
     return sample.values + term // WIDE_LANES * sample.stride + term % WIDE_LANES
 
 
-cdef inline Py_ssize_t padded_width(const Sample* sample) noexcept nogil:
+cdef inline Py_ssize_t padded_width(const ObliqueSample* sample) noexcept nogil:
     return (sample.n_columns + WIDE_LANES - 1) & -WIDE_LANES
 
 
 cdef void gather_sample(
-    const Node* node, const int32_t* columns, int32_t count, Sample* sample
+    const Node* node, const int32_t* columns, int32_t count, ObliqueSample* sample
 ) noexcept nogil:
     cdef int32_t first = 0
     memcpy(sample.columns, columns, count * sizeof(int32_t))
     sample.n_columns = count
     while first < sample.n_columns:
         gather_values(
-            node.problem.numbers, node, sample.columns + first,
+            node.problem.oblique_values, node, sample.columns + first,
             min(sample.n_columns - first, WIDE_LANES), <double*>value_in(sample, first),
         )
         first += WIDE_LANES
@@ -69,7 +69,7 @@ cdef void round_weights(const Node* node, double* rounded) noexcept nogil:
             rounded[i] = repeats_of(rows, node.start + i)
         return
     for i in range(node.count):
-        rounded[i] = max(nearest(rows.weight[node.start + i] * node.scale.weight_unit * factor), 1)
+        rounded[i] = max(round_to_int(rows.weight[node.start + i] * node.scale.weight_unit * factor), 1)
 
 
 cdef inline Doubles finite_values(const double* run, uint32_t number) noexcept nogil:
@@ -78,33 +78,33 @@ cdef inline Doubles finite_values(const double* run, uint32_t number) noexcept n
 
 
 cdef inline Doubles zero_if_unknown(Doubles values) noexcept nogil:
-    return higher_known(values, spread_double(0)) + lower_known(values, spread_double(0))
+    return max_skip_nan(values, broadcast_double(0)) + min_skip_nan(values, broadcast_double(0))
 
 
 cdef inline Doubles in_steps(Doubles values, Doubles origins, Doubles steps) noexcept nogil:
-    return (values - origins) * steps + spread_double(ROUNDER) - spread_double(ROUNDER)
+    return (values - origins) * steps + broadcast_double(ROUNDER) - broadcast_double(ROUNDER)
 
 
-cdef void gauge_run(
-    const Sample* sample, const double* run, double most_steps, double* origins, double* steps,
+cdef void choose_rounding(
+    const ObliqueSample* sample, const double* run, double most_steps, double* origins, double* steps,
     double* means, double* known_weights,
 ) noexcept nogil:
     """Choose how a vector of columns is rounded, and find their rounded means."""
-    cdef Doubles lowest = spread_double(INFINITY), highest = spread_double(-INFINITY), values
-    cdef Doubles total = spread_double(0), known = spread_double(0), weight
+    cdef Doubles lowest = broadcast_double(INFINITY), highest = broadcast_double(-INFINITY), values
+    cdef Doubles total = broadcast_double(0), known = broadcast_double(0), weight
     cdef Py_ssize_t i
     for i in range(sample.count):
         values = finite_values(run, sample.numbers[i])
-        lowest, highest = lower_known(values, lowest), higher_known(values, highest)
+        lowest, highest = min_skip_nan(values, lowest), max_skip_nan(values, highest)
     store_doubles(origins, lowest)
-    store_doubles(steps, spread_double(most_steps) / (highest - lowest))
+    store_doubles(steps, broadcast_double(most_steps) / (highest - lowest))
     for i in range(WIDE_LANES):
         steps[i] = steps[i] if 0 < steps[i] < INFINITY else 0
     for i in range(sample.count):
-        weight = spread_double(sample.weights[sample.numbers[i]])
+        weight = broadcast_double(sample.weights[sample.numbers[i]])
         values = in_steps(finite_values(run, sample.numbers[i]), lowest, load_doubles(steps))
-        total += higher_known(values * weight, spread_double(0))
-        known += higher_known(values - values + weight, spread_double(0))
+        total += max_skip_nan(values * weight, broadcast_double(0))
+        known += max_skip_nan(values - values + weight, broadcast_double(0))
     store_doubles(known_weights, known)
     store_doubles(means, zero_if_unknown(in_steps(total / known, 0 * known, 1 + 0 * known)))
 
@@ -125,7 +125,7 @@ cdef inline void add_products(
             for i in range(count):
                 values = load_doubles(weighted + i * MAX_TERMS + first)
                 for n in range(4):
-                    sums[n] += values * spread_double(block[i * MAX_TERMS + row + n])
+                    sums[n] += values * broadcast_double(block[i * MAX_TERMS + row + n])
             for n in range(4):
                 store_doubles(&found.products[row + n][first], sums[n])
             first += WIDE_LANES
@@ -133,7 +133,7 @@ cdef inline void add_products(
 
 
 cdef inline void add_targets(
-    const Node* node, const Sample* sample, const uint32_t* numbers, const double* weighted,
+    const Node* node, const ObliqueSample* sample, const uint32_t* numbers, const double* weighted,
     Py_ssize_t count, double most_steps, Covariances* found,
 ) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
@@ -151,7 +151,7 @@ cdef inline void add_targets(
                 target = sample.groups[numbers[i]]
             else:
                 target = scaled_target(&scale, rows.target[start + numbers[i]])
-                target = nearest((target - node.means[sample.output]) * factor)
+                target = round_to_int((target - node.means[sample.output]) * factor)
             found.target_sum += weight * target
             found.target_squares += weight * target * target
         sums, first = found.by_cell + cell * MAX_TERMS, 0
@@ -159,13 +159,13 @@ cdef inline void add_targets(
             store_doubles(
                 sums + first,
                 load_doubles(sums + first)
-                + load_doubles(weighted + i * MAX_TERMS + first) * spread_double(target),
+                + load_doubles(weighted + i * MAX_TERMS + first) * broadcast_double(target),
             )
             first += WIDE_LANES
 
 
 cdef void take_covariances(
-    const Node* node, const Sample* sample, Covariances* found
+    const Node* node, const ObliqueSample* sample, Covariances* found
 ) noexcept nogil:
     cdef double origins[MAX_TERMS]
     cdef double means[MAX_TERMS]
@@ -190,7 +190,7 @@ cdef void take_covariances(
     memset(found.cell_weights, 0, max(found.n_classes, 1) * sizeof(double))
     for i in range(width // WIDE_LANES):
         first = i * WIDE_LANES
-        gauge_run(
+        choose_rounding(
             sample, value_in(sample, first), most_steps, origins + first, found.steps + first,
             means + first, found.known + first,
         )
@@ -205,7 +205,7 @@ cdef void take_covariances(
                 )
                 values = zero_if_unknown(values - load_doubles(means + first))
                 store_doubles(block + i * MAX_TERMS + first, values)
-                values *= spread_double(sample.weights[numbers[i]])
+                values *= broadcast_double(sample.weights[numbers[i]])
                 store_doubles(weighted + i * MAX_TERMS + first, values)
                 sums += values
             store_doubles(found.sums + first, sums)

@@ -24,14 +24,14 @@ cdef struct Regression:
 
 
 cdef struct Direction:
-    Term terms[MAX_TERMS]
+    ObliqueTerm terms[MAX_TERMS]
     int32_t places[MAX_TERMS]  # in the sample
     int32_t count
     double mean, deviation  # of the sums of the sample's rows
 
 
 cdef void find_spreads(
-    const Sample* sample, const Covariances* found, Regression* fit
+    const ObliqueSample* sample, const Covariances* found, Regression* fit
 ) noexcept nogil:
     """Also list the columns that vary."""
     cdef int32_t place
@@ -56,7 +56,7 @@ cdef inline void pivot_on(Regression* fit, int32_t pivot) noexcept nogil:
             store_doubles(
                 &fit.inverse[one][first],
                 load_doubles(&fit.inverse[one][first])
-                - spread_double(factor) * load_doubles(row + first),
+                - broadcast_double(factor) * load_doubles(row + first),
             )
             first += WIDE_LANES
     memcpy(fit.inverse[pivot], row, fit.count * sizeof(double))
@@ -115,7 +115,7 @@ cdef void group_classes(
     if n_present <= 2:
         return
     for cell in range(n_classes):
-        scores[cell] = uniform(scramble(node.seed, 2), cell)
+        scores[cell] = uniform(splitmix64(node.seed, 2), cell)
     for _ in range(SCORING_ROUNDS):
         regress(found, scores, fit)
         for one in range(fit.count):
@@ -179,7 +179,7 @@ cdef void draw_slopes(Regression* fit, uint64_t seed) noexcept nogil:
     cdef int32_t n, one
     memset(fit.slopes, 0, sizeof(fit.slopes))
     for n in range(min(2 + <int32_t>(seed & 1), fit.count)):
-        bits = scramble(seed, n)
+        bits = splitmix64(seed, n)
         one = (bits >> 32) * fit.count >> 32
         while fit.slopes[one]:
             one = (one + 1) % fit.count
@@ -194,12 +194,12 @@ cdef inline double to_digits(double value, int digits) noexcept nogil:
         power *= 10
     if fabs(value) < 1:
         power *= pow(10, digits - 1)
-        return nearest(value * power) / power
+        return round_to_int(value * power) / power
     if power >= pow(10, digits - 1):
         power /= pow(10, digits - 1)
-        return nearest(value / power) * power
+        return round_to_int(value / power) * power
     power = pow(10, digits - 1) / power
-    return nearest(value * power) / power
+    return round_to_int(value * power) / power
 
 
 cdef inline double variance_along(
@@ -219,7 +219,7 @@ cdef inline double variance_along(
 
 
 cdef bint make_direction(
-    const Sample* sample, const Covariances* found, const Regression* fit, Direction* direction
+    const ObliqueSample* sample, const Covariances* found, const Regression* fit, Direction* direction
 ) noexcept nogil:
     """Return False unless there are two terms or more, with weights that a float can hold.
 
@@ -241,7 +241,7 @@ cdef bint make_direction(
             if not 1e-280 < fabs(exact[count]) < 1e280:
                 return False
             direction.terms[count].column = sample.columns[place]
-            direction.terms[count].share = max(nearest(255 * fabs(fit.slopes[n]) / total), 1)
+            direction.terms[count].share = max(round_to_int(255 * fabs(fit.slopes[n]) / total), 1)
             count += 1
     direction.count = count
     if count < 2:

@@ -26,7 +26,7 @@ cdef void halve_rows(
 
 
 cdef double keep_unclear(
-    const Node* node, const Covariances* found, const Regression* fit, Sample* sample, double* sums
+    const Node* node, const Covariances* found, const Regression* fit, ObliqueSample* sample, double* sums
 ) noexcept nogil:
     """Narrow the sample to the rows that are near the boundary or beyond. Return their weight."""
     cdef double weight = 0, slope, mean, reach, term
@@ -51,7 +51,7 @@ cdef double keep_unclear(
 
 
 cdef int fit_margin(
-    Worker* worker, const Node* node, Sample* sample, Covariances* found, Regression* fit,
+    ThreadScratch* thread, const Node* node, ObliqueSample* sample, Covariances* found, Regression* fit,
     double* sums,
 ) except -1 nogil:
     """The sample comes with its groups, and with all rows."""
@@ -59,7 +59,7 @@ cdef int fit_margin(
     cdef int turn
     for turn in range(MAX_REFITS):
         take_covariances(node, sample, found)
-        spend(worker, 4 * <int64_t>node.count * sample.n_columns)
+        count_work(thread, 4 * <int64_t>node.count * sample.n_columns)
         find_spreads(sample, found, fit)
         fit_response(node, found, fit)
         weight = keep_unclear(node, found, fit, sample, sums)

@@ -7,7 +7,7 @@ cdef enum:
 
 
 cdef void sum_terms(
-    const Sample* sample, const Direction* direction, int32_t count, double* sums
+    const ObliqueSample* sample, const Direction* direction, int32_t count, double* sums
 ) noexcept nogil:
     """Prediction adds the same products in the same order."""
     cdef const double* values
@@ -34,7 +34,7 @@ cdef void rank_sums(
 cdef void mark_by_sums(
     Node* node, const double* sums, const uint32_t* ranks, uint32_t last
 ) noexcept nogil:
-    cdef Cut* cut = &node.best.cut
+    cdef SplitCandidate* cut = &node.best.cut
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef uint8_t missing = UNDECIDED if node.problem.surrogates else not cut.missing_left
     cdef double below = -INFINITY, above = INFINITY
@@ -51,7 +51,7 @@ cdef void mark_by_sums(
 cdef struct Projection:
     double* sums  # by row number, like the next
     uint32_t* ranks
-    List listed
+    SortedIndex sorted_index
     double single_gain  # of the best split on one column
     double chance_share  # of the loss that this leaves, which one more term could save by chance
 
@@ -62,47 +62,47 @@ cdef inline double gain_to_beat(
     """Each term has to earn its place. Few rows are not asked for more than they can give."""
     cdef double left = max(least_loss(node) - projection.single_gain, 0.0)
     cdef double hurdle = left * min((n_terms - 1) * projection.chance_share, 0.75)
-    return max(projection.single_gain + hurdle, (node.best.merit + 1) * node.step)
+    return max(projection.single_gain + hurdle, (node.best.rounded_gain + 1) * node.step)
 
 
 cdef bint try_direction(
-    Worker* worker, Node* node, Cell* passed, const Sample* sample, const Direction* direction,
+    ThreadScratch* thread, Node* node, Cell* passed, const ObliqueSample* sample, const Direction* direction,
     Projection* projection,
 ) except -1 nogil:
     """Make the direction's best cut the node's, if it gains more, and say so."""
-    cdef Ranks layout = Ranks(NULL, 0, 0, LAST_KEY, 0, NO_SUM, REST_MISSING, 0)
-    cdef List* listed = &projection.listed
-    cdef Best before = node.best
-    cdef List* lists = node.lists
+    cdef Ranks layout = Ranks(NULL, 0, 0, LAST_KEY, 0, NO_SUM, OMITS_MISSING, 0)
+    cdef SortedIndex* sorted_index = &projection.sorted_index
+    cdef BestSplit before = node.best
+    cdef SortedIndex* indexes = node.indexes
     sum_terms(sample, direction, node.count, projection.sums)
     rank_sums(direction, projection.sums, node.count, projection.ranks)
-    cdef Sifted sifted = sift_ranks(
-        projection.ranks, node.count, &layout, listed.entries, worker.spill
+    cdef KnownRanks known_ranks = select_known_ranks(
+        projection.ranks, node.count, &layout, sorted_index.entries, thread.spill
     )
-    spend(worker, <int64_t>node.count * (16 + direction.count))
-    if sifted.count == 0 or sifted.span == 1:
+    count_work(thread, <int64_t>node.count * (16 + direction.count))
+    if known_ranks.count == 0 or known_ranks.span == 1:
         return False
-    list_sifted(worker, entries_of(node), sifted)
-    listed.length, listed.column = sifted.count, direction.terms[0].column
-    listed.peak = peak_of(worker, node, listed)
+    sort_known_ranks(thread, entries_of(node), known_ranks)
+    sorted_index.length, sorted_index.column = known_ranks.count, direction.terms[0].column
+    sorted_index.peak = peak_of(thread, node, sorted_index)
 
     node.best.floor = gain_to_beat(node, projection, direction.count)
-    node.lists, node.best.merit = listed, NO_SPLIT
-    if listed.peak >= 0:
-        search_list(worker, node, passed, 0)
-    node.lists = lists
-    if node.best.merit == NO_SPLIT:
+    node.indexes, node.best.rounded_gain = sorted_index, NO_SPLIT
+    if sorted_index.peak >= 0:
+        search_index(thread, node, passed, 0)
+    node.indexes = indexes
+    if node.best.rounded_gain == NO_SPLIT:
         node.best = before
         return False
 
-    cdef int32_t last = row_number(listed.entries[node.best.cut.position - 1], numbers_of(node))
+    cdef int32_t last = row_number(sorted_index.entries[node.best.cut.position - 1], numbers_of(node))
     mark_by_sums(node, projection.sums, projection.ranks, projection.ranks[last])
-    if node.best.cut.position == listed.length:  # it parts the known from the missing
-        node.best.cut.placed = Placed(INFINITY, 0)
+    if node.best.cut.position == sorted_index.length:  # it parts the known from the missing
+        node.best.cut.placed = Threshold(INFINITY, 0)
     if node.best_test != NULL:
-        give_back(&worker.pool, node.best_test)
+        release(&thread.pool, node.best_test)
         node.best_test = NULL
-    node.best_test = new_test(worker, listed.column, direction.count * sizeof(Term) // 4)
+    node.best_test = new_test(thread, sorted_index.column, direction.count * sizeof(ObliqueTerm) // 4)
     node.best_test.placed, node.best_test.n_terms = node.best.cut.placed, direction.count
-    memcpy(terms_of(node.best_test), direction.terms, direction.count * sizeof(Term))
+    memcpy(terms_of(node.best_test), direction.terms, direction.count * sizeof(ObliqueTerm))
     return True

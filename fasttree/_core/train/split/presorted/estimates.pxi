@@ -1,35 +1,35 @@
 # A screen estimates the gain of every cut of a list, quickly and within a known error. Only
 # the few cuts that might be the best then go to the exact comparison.
 
-cdef struct Findings:
+cdef struct FilterResult:
     double floor  # given
     double peak  # the highest estimate, or negative if no cut is allowed
     int32_t first, last  # the span of the cuts whose estimate reaches the floor
 
 
-cdef inline double at_least(const Screen* screen, double estimate) noexcept nogil:
+cdef inline double at_least(const GainFilter* gain_filter, double estimate) noexcept nogil:
     """Bound a gain from below by its estimate, or an estimate by its gain, in units."""
-    cdef double root = max(0.0, sqrt(max(estimate, 0.0)) - screen.root_slack)
-    return max(0.0, root * root * screen.trust - screen.slack)
+    cdef double root = max(0.0, sqrt(max(estimate, 0.0)) - gain_filter.root_slack)
+    return max(0.0, root * root * gain_filter.trust - gain_filter.slack)
 
 
 cdef inline double sure_floor(const Node* node, double peak) noexcept nogil:
     """Return the least estimate of a cut as good as the one with a given estimate."""
-    cdef double gain = at_least(&node.screen, peak) - 2 * node.step / node.screen.unit
-    return at_least(&node.screen, gain)
+    cdef double gain = at_least(&node.filter, peak) - 2 * node.step / node.filter.unit
+    return at_least(&node.filter, gain)
 
 
 cdef inline int32_t numbers_of(const Node* node) noexcept nogil:
     """Return the mask that takes a row's number from the node's entries."""
-    return (<uint32_t>1 << (node.screen.payload_shift - 1)) - 1
+    return (<uint32_t>1 << (node.filter.quantized_shift - 1)) - 1
 
 
-cdef inline int32_t missing_from(const Node* node, const List* listed) noexcept nogil:
-    return node.count - listed.length if listed.rest == REST_MISSING else 0
+cdef inline int32_t missing_from(const Node* node, const SortedIndex* sorted_index) noexcept nogil:
+    return node.count - sorted_index.length if sorted_index.omitted == OMITS_MISSING else 0
 
 
-cdef inline void tally_entries(
-    const Node* node, Cell* tally, const uint32_t* entries, int32_t count
+cdef inline void sum_entries(
+    const Node* node, Cell* stats, const uint32_t* entries, int32_t count
 ) noexcept nogil:
     cdef Rows rows = node.problem.rows
     cdef int32_t number_mask = numbers_of(node), output, i
@@ -38,12 +38,12 @@ cdef inline void tally_entries(
     for output in range(rows.n_outputs):
         scale = output_scale(node, output)
         for i in range(count):
-            add_row(tally, &rows, start + row_number(entries[i], number_mask), output, &scale)
+            add_row(stats, &rows, start + row_number(entries[i], number_mask), output, &scale)
 
 
-cdef inline void tally_rest(
-    const Node* node, const List* listed, Cell* rest, Cell* known
+cdef inline void sum_omitted(
+    const Node* node, const SortedIndex* sorted_index, Cell* omitted, Cell* known
 ) noexcept nogil:
-    clear_tally(known, node.classes)
-    tally_entries(node, known, listed.entries, listed.length)
-    complement(rest, node.tally, known, node.classes)
+    clear_stats(known, node.classes)
+    sum_entries(node, known, sorted_index.entries, sorted_index.length)
+    complement(omitted, node.stats, known, node.classes)

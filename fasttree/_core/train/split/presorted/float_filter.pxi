@@ -34,7 +34,7 @@ cdef struct Sweep:
     double weight
     double total  # of the terms, or of the weights of the minor classes
     double squares  # over the minor classes: of their weights, or their entropy terms
-    double leaning  # their weights times their shares
+    double cross_products  # their weights times their shares
 
 
 cdef struct Trace:
@@ -52,7 +52,7 @@ cdef inline SweepKind sweep_kind(const Node* node, int32_t n_classes) noexcept n
     return LOGARITHMS if criterion == ENTROPY else COUNTS if criterion == POISSON else MEANS
 
 
-cdef void aim_sweep(Sweep* sweep, const Node* node, int32_t output) noexcept nogil:
+cdef void init_sweep(Sweep* sweep, const Node* node, int32_t output) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
     cdef const double* weights = node.class_weights
     cdef int32_t n, label
@@ -97,7 +97,7 @@ cdef void load_terms(Node* node) noexcept nogil:
         weights[i] = 1 if rows.weight == NULL else rows.weight[node.start + i] * scale.weight_unit
         weights[i] = max(weights[i], least)
     for output in range(rows.n_outputs):
-        aim_sweep(&sweep, node, output)
+        init_sweep(&sweep, node, output)
         terms = <double*>sweep.row_terms
         if rows.label == NULL:
             scale = output_scale(node, output)
@@ -111,16 +111,16 @@ cdef void load_terms(Node* node) noexcept nogil:
                 terms[i] = weights[i] * ((sweep.labels[i] != sweep.major) - sweep.mean)
 
     # Sums drift in proportion to what they sum, and tallies round by up to a unit a row.
-    node.screen.kind = SWEEPS
-    node.screen.trust = 1 - 16 * drift
+    node.filter.kind = FLOAT_SUMS
+    node.filter.trust = 1 - 16 * drift
     if rows.label != NULL:
         drift += 2.0**-32 * (sweep.kind == LOGARITHMS)
-        node.screen.slack = 16 * drift * node.loss + 256 * least * node.count
+        node.filter.slack = 16 * drift * node.loss + 256 * least * node.count
     elif sweep.kind == COUNTS:
-        node.screen.slack = (16 * drift + 2.0**-28) * size * node.weight
-        node.screen.slack += 64 * n_units * rows.n_outputs
+        node.filter.slack = (16 * drift + 2.0**-28) * size * node.weight
+        node.filter.slack += 64 * n_units * rows.n_outputs
     else:
-        node.screen.root_slack = (
+        node.filter.root_slack = (
             drift * sqrt(node.loss * node.count * rows.n_outputs)
             + 2.0**-48 * size * sqrt(node.weight)
             + 2 * sqrt(n_units * rows.n_outputs)
@@ -128,32 +128,32 @@ cdef void load_terms(Node* node) noexcept nogil:
 
 
 cdef inline double x_log_x(double weight) noexcept nogil:
-    return weight * quick_log2(weight)
+    return weight * fast_log2(weight)
 
 
 cdef inline double major_loss(double weight, double minor) noexcept nogil:
     """Return a side's entropy loss, but for the x log x of each minor class."""
     cdef double major = max(weight - minor, 1e-200)
-    return minor * quick_log2(weight) + major * quick_log2p1(max(minor, 0.0) / major)
+    return minor * fast_log2(weight) + major * fast_log2p1(max(minor, 0.0) / major)
 
 
 cdef inline void begin_sweep(
-    Sweep* sweep, const Node* node, const Cell* tally, int32_t output
+    Sweep* sweep, const Node* node, const Cell* stats, int32_t output
 ) noexcept nogil:
     """Start with the rows of a tally passed, or with none if it is NULL."""
     cdef double weight, whole
     cdef int32_t n, label
-    sweep.weight = sweep.total = sweep.squares = sweep.leaning = 0
+    sweep.weight = sweep.total = sweep.squares = sweep.cross_products = 0
     if Cell is Sum or Cell is WeightedSum:
-        if tally != NULL:
-            sweep.weight = weight_of(tally, &node.scale)
-            sweep.total = total_of(&tally[output], &node.scale)
+        if stats != NULL:
+            sweep.weight = weight_of(stats, &node.scale)
+            sweep.total = total_of(&stats[output], &node.scale)
     else:
         if sweep.kind == LOGARITHMS:
             sweep.loss = major_loss(node.weight, sweep.minor_weight)
         for n in range(sweep.first_class, sweep.end_class):
             label = node.classes.labels[n]
-            weight = 0 if tally == NULL else weight_of(&tally[label], &node.scale)
+            weight = 0 if stats == NULL else weight_of(&stats[label], &node.scale)
             sweep.passed[label] = weight
             whole = node.class_weights[label]
             sweep.class_terms[label] = 0
@@ -168,7 +168,7 @@ cdef inline void begin_sweep(
                 sweep.squares += sweep.class_terms[label]
             else:
                 sweep.squares += weight * weight
-                sweep.leaning += weight * whole
+                sweep.cross_products += weight * whole
     if sweep.kind == MEANS:
         sweep.total -= sweep.mean * sweep.weight
 
@@ -190,7 +190,7 @@ cdef inline int32_t trace_rows(
         trace.total[i] = sweep.total
         if kind == SQUARES:
             trace.squares[i] = sweep.squares
-            trace.extra[i] = sweep.leaning
+            trace.extra[i] = sweep.cross_products
         if i == n_entries:
             trace.label[i] = sweep.major
             if kind == LOGARITHMS:
@@ -208,18 +208,18 @@ cdef inline int32_t trace_rows(
         sweep.passed[label] += minor
         if kind == SQUARES:
             sweep.squares += minor * (2 * sweep.passed[label] - minor)
-            sweep.leaning += minor * node.class_weights[label]
+            sweep.cross_products += minor * node.class_weights[label]
         else:
             trace.label[i] = label
             trace.squares[i] = sweep.passed[label]
             trace.extra[i] = node.class_weights[label]
     state.weight, state.total = sweep.weight, sweep.total
     if kind == SQUARES:
-        state.squares, state.leaning = sweep.squares, sweep.leaning
+        state.squares, state.cross_products = sweep.squares, sweep.cross_products
     return n_cuts
 
 
-cdef inline void rate_entropy(
+cdef inline void estimate_entropy(
     Sweep* sweep, const Node* node, Trace* trace, int32_t count
 ) noexcept nogil:
     cdef double whole = node.weight, minor = sweep.minor_weight, loss = sweep.loss
@@ -241,12 +241,12 @@ cdef inline void rate_entropy(
         )
 
 
-cdef inline double quick_deviance(double excess, double expected) noexcept nogil:
+cdef inline double fast_deviance(double excess, double expected) noexcept nogil:
     cdef double ratio = max(excess / expected, -1.0)
-    return (1 + ratio) * expected * M_LN2 * quick_log2p1(ratio) - excess
+    return (1 + ratio) * expected * M_LN2 * fast_log2p1(ratio) - excess
 
 
-cdef inline void rate_trace(
+cdef inline void estimate_trace(
     Sweep* sweep, const Node* node, Trace* trace, int32_t count
 ) noexcept nogil:
     """Replace the totals by gains."""
@@ -269,11 +269,11 @@ cdef inline void rate_trace(
         for i in range(count):
             weight = trace.weight[i]
             excess = trace.total[i] - mean * weight
-            gain = quick_deviance(excess, (mean + offset) * weight)
-            gain += quick_deviance(-excess, (mean + offset) * (whole - weight))
+            gain = fast_deviance(excess, (mean + offset) * weight)
+            gain += fast_deviance(-excess, (mean + offset) * (whole - weight))
             trace.total[i] = gain if trace.total[i] + offset > 0 else -INFINITY
     else:
-        rate_entropy(sweep, node, trace, count)
+        estimate_entropy(sweep, node, trace, count)
 
 
 cdef int32_t run_sweep(
@@ -297,7 +297,7 @@ cdef int32_t run_sweep(
             )
         else:
             count = trace_rows(sweep, MEANS, node, entries, step, wanted, n_entries - done, &trace)
-        rate_trace(sweep, node, &trace, count)
+        estimate_trace(sweep, node, &trace, count)
         for i in range(count):
             trace.total[i] = trace.total[i] if trace.weight[i] >= min_weight else -INFINITY
         if step > 0:
@@ -314,13 +314,13 @@ cdef int32_t run_sweep(
 
 
 cdef inline void note_gains(
-    const Node* node, const List* listed, const double* gains, int32_t n_before, Findings* found
+    const Node* node, const SortedIndex* sorted_index, const double* gains, int32_t n_before, FilterResult* found
 ) noexcept nogil:
-    cdef int32_t min_leaf = node.problem.limits.min_leaf, length = listed.length
+    cdef int32_t min_leaf = node.problem.limits.min_leaf, length = sorted_index.length
     cdef Py_ssize_t i
     cdef int32_t first = max(1, min_leaf - n_before)
     cdef int32_t last = min(length, node.count - min_leaf - n_before)
-    cdef const uint32_t* entries = listed.entries
+    cdef const uint32_t* entries = sorted_index.entries
     cdef int64_t barred = to_bits(-INFINITY), peak = -1, allowed, bits
     for i in range(first, min(last + 1, length)):
         bits = to_bits(gains[i])  # maxima of integers vectorise
@@ -333,58 +333,58 @@ cdef inline void note_gains(
     found.peak = max(found.peak, from_bits(peak))
     if found.floor <= from_bits(peak):
         for i in range(first, last + 1):
-            if max(gains[i], 0.0) >= found.floor and (i == length or listed.entries[i] & NEW_VALUE):
+            if max(gains[i], 0.0) >= found.floor and (i == length or sorted_index.entries[i] & NEW_VALUE):
                 found.first = min(found.first, i)
                 found.last = max(found.last, i)
 
 
-cdef inline void sweep_list_as(
-    Worker* worker, const Node* node, const List* listed, Cell* rest, Findings* found
+cdef inline void sweep_index_as(
+    ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index, Cell* omitted, FilterResult* found
 ) noexcept nogil:
-    cdef int32_t n_missing = missing_from(node, listed), length = listed.length, output, n_light
-    cdef double* gains = worker.gains
+    cdef int32_t n_missing = missing_from(node, sorted_index), length = sorted_index.length, output, n_light
+    cdef double* gains = thread.gains
     cdef Cell* nothing = NULL
-    cdef bint knows_rest = False
+    cdef bint knows_omitted = False
     cdef int missing_first
     cdef Sweep sweep
-    sweep.passed = worker.class_sums
-    sweep.class_terms = worker.class_sums + node.problem.n_cells
-    sweep.is_minor = worker.class_sums + 2 * node.problem.n_cells
+    sweep.passed = thread.class_sums
+    sweep.class_terms = thread.class_sums + node.problem.n_cells
+    sweep.is_minor = thread.class_sums + 2 * node.problem.n_cells
     for missing_first in range(1 + (n_missing > 0)):
         memset(gains, 0, (length + 1) * sizeof(double))
         for output in range(node.problem.rows.n_outputs):
-            aim_sweep(&sweep, node, output)
-            begin_sweep(&sweep, node, rest if missing_first else nothing, output)
-            n_light = run_sweep(&sweep, node, listed.entries, 1, length + 1, length, gains)
+            init_sweep(&sweep, node, output)
+            begin_sweep(&sweep, node, omitted if missing_first else nothing, output)
+            n_light = run_sweep(&sweep, node, sorted_index.entries, 1, length + 1, length, gains)
             # A heavy rest, as in a sparse column, is never reached and need not be tallied.
-            if length < node.count and not knows_rest and (n_light <= length or n_missing):
-                tally_rest(node, listed, rest, <Cell*>worker.tallies[3])
-                knows_rest = True
+            if length < node.count and not knows_omitted and (n_light <= length or n_missing):
+                sum_omitted(node, sorted_index, omitted, <Cell*>thread.tallies[3])
+                knows_omitted = True
             if n_light <= length:
                 begin_sweep(
-                    &sweep, node, rest if knows_rest and not missing_first else nothing, output
+                    &sweep, node, omitted if knows_omitted and not missing_first else nothing, output
                 )
                 run_sweep(
                     &sweep,
                     node,
-                    listed.entries + length - 1,
+                    sorted_index.entries + length - 1,
                     -1,
                     length + 1 - n_light,
                     length,
                     gains + length,
                 )
-        note_gains(node, listed, gains, missing_first * n_missing, found)
+        note_gains(node, sorted_index, gains, missing_first * n_missing, found)
 
 
-cdef void sweep_list(
-    Worker* worker, const Node* node, const List* listed, Findings* found
+cdef void sweep_index(
+    ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index, FilterResult* found
 ) noexcept nogil:
     cdef CellKind kind = node.problem.cell_kind
     if kind == COUNT:
-        sweep_list_as(worker, node, listed, <Count*>worker.tallies[2], found)
+        sweep_index_as(thread, node, sorted_index, <Count*>thread.tallies[2], found)
     elif kind == WEIGHTED_COUNT:
-        sweep_list_as(worker, node, listed, <WeightedCount*>worker.tallies[2], found)
+        sweep_index_as(thread, node, sorted_index, <WeightedCount*>thread.tallies[2], found)
     elif kind == SUM:
-        sweep_list_as(worker, node, listed, <Sum*>worker.tallies[2], found)
+        sweep_index_as(thread, node, sorted_index, <Sum*>thread.tallies[2], found)
     else:
-        sweep_list_as(worker, node, listed, <WeightedSum*>worker.tallies[2], found)
+        sweep_index_as(thread, node, sorted_index, <WeightedSum*>thread.tallies[2], found)

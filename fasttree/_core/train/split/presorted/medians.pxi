@@ -4,7 +4,7 @@
 # The loss of a set is the total above its median, less the total below, less the median times
 # the like difference in weight. That difference of two cells is the set's "tilt".
 
-ctypedef fused Summed:
+ctypedef fused RegressionCell:
     Sum
     WeightedSum
 
@@ -13,65 +13,65 @@ cdef enum:
     WALK_PER_ROW = 16  # steps of the median that a linked list may take, before a tree is used
 
 
-cdef struct Ranked:
+cdef struct RankedTargets:
     # One output of a node. Ranks count from 1.
     void* cells  # by rank
     double* targets  # by rank, scaled
     int32_t* ranks  # by row number
 
 
-cdef inline Ranked ranked_output(
-    const Node* node, const Summed* _kind, int32_t output
+cdef inline RankedTargets ranked_output(
+    const Node* node, const RegressionCell* _kind, int32_t output
 ) noexcept nogil:
     cdef Py_ssize_t size = (node.count + 3) & ~1
-    cdef char* memory = <char*>node.ranked + output * size * (sizeof(Summed) + 12)
-    return Ranked(
+    cdef char* memory = <char*>node.ranked + output * size * (sizeof(RegressionCell) + 12)
+    return RankedTargets(
         memory,
-        <double*>(memory + size * sizeof(Summed)),
-        <int32_t*>(memory + size * (sizeof(Summed) + 8)),
+        <double*>(memory + size * sizeof(RegressionCell)),
+        <int32_t*>(memory + size * (sizeof(RegressionCell) + 8)),
     )
 
 
-cdef int rank_rows(Worker* worker, Node* node, const Summed* kind) except -1 nogil:
+cdef int rank_rows(ThreadScratch* thread, Node* node, const RegressionCell* kind) except -1 nogil:
     """Fill `node.ranked`, which the caller gives back."""
     cdef const Rows* rows = &node.problem.rows
-    cdef size_t size = <size_t>rows.n_outputs * (node.count + 3) * (sizeof(Summed) + 12)
+    cdef size_t size = <size_t>rows.n_outputs * (node.count + 3) * (sizeof(RegressionCell) + 12)
     cdef int32_t output, rank, number
     cdef Py_ssize_t first
-    cdef Ranked ranked
+    cdef RankedTargets ranked
     cdef Scale scale
     cdef double target
-    node.ranked = borrow(&worker.pool, size)
+    node.ranked = allocate(&thread.pool, size)
     for output in range(rows.n_outputs):
         ranked = ranked_output(node, kind, output)
         scale = output_scale(node, output)
         first = output * rows.stride + node.start
-        memset(<Summed*>ranked.cells + node.count + 1, 0, sizeof(Summed))  # where a walk may rest
+        memset(<RegressionCell*>ranked.cells + node.count + 1, 0, sizeof(RegressionCell))  # where a walk may rest
         for rank in range(1, node.count + 1):
             number = rows.order[first + rank - 1]
             ranked.ranks[number] = rank
-            row_cell(<Summed*>ranked.cells + rank, rows, node.start + number, output, &scale)
+            row_cell(<RegressionCell*>ranked.cells + rank, rows, node.start + number, output, &scale)
             target = scaled_target(&scale, rows.target[first + number])
-            ranked.targets[rank] = nearest(target) if scale.whole else target
+            ranked.targets[rank] = round_to_int(target) if scale.whole else target
     return 0
 
 
-cdef inline bint tilts_up(const Summed* tilt, const Scale* scale) noexcept nogil:
-    if Summed is Sum:
-        return repeats_in(tilt.rows) > 0
+cdef inline bint is_top_heavy(const RegressionCell* balance, const Scale* scale) noexcept nogil:
+    if RegressionCell is Sum:
+        return repeats_in(balance.rows) > 0
     else:
-        return weight_of(tilt, scale) > 0
+        return weight_of(balance, scale) > 0
 
 
-cdef inline double loss_at(const Summed* tilt, double median, const Scale* scale) noexcept nogil:
-    if Summed is Sum:
-        return tilt.total - <int64_t>median * repeats_in(tilt.rows)
+cdef inline double loss_at(const RegressionCell* balance, double median, const Scale* scale) noexcept nogil:
+    if RegressionCell is Sum:
+        return balance.total - <int64_t>median * repeats_in(balance.rows)
     else:
-        return total_of(tilt, scale) - median * weight_of(tilt, scale)
+        return total_of(balance, scale) - median * weight_of(balance, scale)
 
 
 cdef bint walk_median(
-    Ranked ranked, const Summed* whole, const Scale* scale, const int32_t* numbers, Py_ssize_t step,
+    RankedTargets ranked, const RegressionCell* whole, const Scale* scale, const int32_t* numbers, Py_ssize_t step,
     int32_t count, int32_t* links, double* losses, double* medians,
 ) noexcept nogil:
     """Remove rows one by one from a linked list, adding the loss of what is left to `losses`.
@@ -79,46 +79,46 @@ cdef bint walk_median(
     Equal weights move the median a step at most. Return False, having added nothing, if uneven
     ones move it too far in all.
     """
-    cdef const Summed* cells = <const Summed*>ranked.cells
+    cdef const RegressionCell* cells = <const RegressionCell*>ranked.cells
     cdef int32_t* lower = links
     cdef int32_t* higher = links + count + 2
     cdef double* found = <double*>(links + 2 * (count + 2))
     cdef int64_t budget = WALK_PER_ROW * <int64_t>count
     cdef int32_t median = 1, down, up, rank, i
-    cdef Summed tilt = whole[0]  # with the median counted above
-    cdef Summed without
+    cdef RegressionCell balance = whole[0]  # with the median counted above
+    cdef RegressionCell without
     for rank in range(count + 2):
         lower[rank] = rank - 1
         higher[rank] = rank + 1
     for i in range(count):
         # The usual step, down, up or neither, is taken without a branch to mispredict.
-        without = tilt
+        without = balance
         add_cell(&without, &cells[median], -2)
-        down, up = not tilts_up(&tilt, scale), tilts_up(&without, scale)
+        down, up = not is_top_heavy(&balance, scale), is_top_heavy(&without, scale)
         rank = median + down * (lower[median] - median)
-        add_cell(&tilt, &cells[rank], 2 * (down - up))
+        add_cell(&balance, &cells[rank], 2 * (down - up))
         median = rank + up * (higher[median] - median)
 
         # The lower median is the first rank that takes the weight below to half or more.
-        while not tilts_up(&tilt, scale):
+        while not is_top_heavy(&balance, scale):
             median = lower[median]
-            add_cell(&tilt, &cells[median], 2)
+            add_cell(&balance, &cells[median], 2)
             budget -= 1
         while True:
-            without = tilt
+            without = balance
             add_cell(&without, &cells[median], -2)
-            if not tilts_up(&without, scale):
+            if not is_top_heavy(&without, scale):
                 break
-            tilt = without
+            balance = without
             median = higher[median]
             budget -= 1
         if budget < 0:
             return False
-        found[i] = loss_at(&tilt, ranked.targets[median], scale)
+        found[i] = loss_at(&balance, ranked.targets[median], scale)
         medians[i * step] = ranked.targets[median]
 
         rank = ranked.ranks[numbers[i * step]]
-        add_cell(&tilt, &cells[rank], 2 * (rank < median) - 1)
+        add_cell(&balance, &cells[rank], 2 * (rank < median) - 1)
         higher[lower[rank]] = higher[rank]
         lower[higher[rank]] = lower[rank]
         median += (rank == median) * (higher[rank] - median)
@@ -128,92 +128,92 @@ cdef bint walk_median(
 
 
 cdef void descend_to_median(
-    Ranked ranked, Summed* sums, const Scale* scale, const int32_t* numbers, Py_ssize_t step,
+    RankedTargets ranked, RegressionCell* sums, const Scale* scale, const int32_t* numbers, Py_ssize_t step,
     int32_t count, double* losses, double* medians,
 ) noexcept nogil:
     """As `walk_median`, by a Fenwick tree: slower, but O(log n) a row for any weights."""
-    cdef const Summed* cells = <const Summed*>ranked.cells
-    cdef Summed held, tilt, without
+    cdef const RegressionCell* cells = <const RegressionCell*>ranked.cells
+    cdef RegressionCell held, balance, without
     cdef int64_t place, stride
     cdef int32_t rank, i
-    memset(sums, 0, (count + 1) * sizeof(Summed))
-    memset(&held, 0, sizeof(Summed))
+    memset(sums, 0, (count + 1) * sizeof(RegressionCell))
+    memset(&held, 0, sizeof(RegressionCell))
     for i in reversed(range(count)):
         place = rank = ranked.ranks[numbers[i * step]]
         add_cell(&held, &cells[rank], 1)
         while place <= count:
             add_cell(&sums[place], &cells[rank], 1)
             place += place & -place
-        tilt, place, stride = held, 0, <int64_t>1 << (bit_length(count) - 1)
+        balance, place, stride = held, 0, <int64_t>1 << (bit_length(count) - 1)
         while stride:
             if place + stride < count:
-                without = tilt
+                without = balance
                 add_cell(&without, &sums[place + stride], -2)
-                if tilts_up(&without, scale):
-                    tilt, place = without, place + stride
+                if is_top_heavy(&without, scale):
+                    balance, place = without, place + stride
             stride >>= 1
-        losses[i * step] += loss_at(&tilt, ranked.targets[place + 1], scale)
+        losses[i * step] += loss_at(&balance, ranked.targets[place + 1], scale)
         medians[i * step] = ranked.targets[place + 1]
 
 
-cdef struct Profile:
+cdef struct PrefixLosses:
     # For each place in a sequence of rows, the rows before it and those from it on.
     double* losses[2]
     double* medians[2]  # of the last output
 
 
-cdef inline int make_profile(Worker* worker, const Node* node, Profile* profile) except -1 nogil:
+cdef inline int allocate_prefix_losses(ThreadScratch* thread, const Node* node, PrefixLosses* prefixes) except -1 nogil:
     """The caller gives `losses[0]` back."""
     cdef Py_ssize_t size = node.count + 1
-    profile.losses[0] = <double*>borrow(&worker.pool, 4 * size * sizeof(double))
-    profile.losses[1] = profile.losses[0] + size
-    profile.medians[0] = profile.losses[1] + size
-    profile.medians[1] = profile.medians[0] + size
+    prefixes.losses[0] = <double*>allocate(&thread.pool, 4 * size * sizeof(double))
+    prefixes.losses[1] = prefixes.losses[0] + size
+    prefixes.medians[0] = prefixes.losses[1] + size
+    prefixes.medians[1] = prefixes.medians[0] + size
     return 0
 
 
-cdef int fill_profile(
-    Worker* worker,
+cdef int fill_prefix_losses(
+    ThreadScratch* thread,
     const Node* node,
-    const Summed* kind,
+    const RegressionCell* kind,
     const int32_t* numbers,
-    Profile profile,
+    PrefixLosses prefixes,
     int side,
 ) except -1 nogil:
-    cdef void* scratch = borrow(&worker.pool, (node.count + 2) * sizeof(Summed))
+    cdef void* scratch = allocate(&thread.pool, (node.count + 2) * sizeof(RegressionCell))
     cdef Py_ssize_t step = 1 if side else -1
-    cdef double* losses = profile.losses[side] + (0 if side else node.count)
-    cdef double* medians = profile.medians[side] + (0 if side else node.count)
+    cdef double* losses = prefixes.losses[side] + (0 if side else node.count)
+    cdef double* medians = prefixes.medians[side] + (0 if side else node.count)
     cdef int32_t output
-    cdef Ranked ranked
+    cdef RankedTargets ranked
     numbers += 0 if side else node.count - 1
-    memset(profile.losses[side], 0, (node.count + 1) * sizeof(double))
+    memset(prefixes.losses[side], 0, (node.count + 1) * sizeof(double))
     for output in range(node.problem.rows.n_outputs):
         ranked = ranked_output(node, kind, output)
         if not walk_median(
-            ranked, <const Summed*>node.tally + output, &node.scale, numbers, step, node.count,
+            ranked, <const RegressionCell*>node.stats + output, &node.scale, numbers, step, node.count,
             <int32_t*>scratch, losses, medians,
         ):
             descend_to_median(
-                ranked, <Summed*>scratch, &node.scale, numbers, step, node.count, losses, medians
+                ranked, <RegressionCell*>scratch, &node.scale, numbers, step, node.count, losses, medians
             )
-        spend(worker, 16 * <int64_t>node.count)
-    give_back(&worker.pool, scratch)
+        count_work(thread, 16 * <int64_t>node.count)
+    release(&thread.pool, scratch)
     return 0
 
 
-cdef int profile_sequence(
-    Worker* worker, const Node* node, const Summed* kind, int32_t* numbers, Profile profile
+cdef int find_prefix_losses(
+    ThreadScratch* thread, const Node* node, const RegressionCell* kind, int32_t* numbers, PrefixLosses prefixes
 ) except -1 nogil:
     """Profile the scope's rows, which come first in a sequence of all the node's."""
     cdef int32_t n_outside = node.count - node.scope.count, i
-    fill_profile(worker, node, kind, numbers, profile, 0)
-    rotate(numbers, node.count, n_outside, worker.spill)
-    fill_profile(worker, node, kind, numbers, profile, 1)
-    rotate(numbers, node.count, node.count - n_outside, worker.spill)
+    fill_prefix_losses(thread, node, kind, numbers, prefixes, 0)
+    rotate(numbers, node.count, n_outside, thread.spill)
+    fill_prefix_losses(thread, node, kind, numbers, prefixes, 1)
+    rotate(numbers, node.count, node.count - n_outside, thread.spill)
     for i in range(node.scope.count + 1 if n_outside else 0):
-        profile.losses[1][i] = profile.losses[1][i + n_outside]
-        profile.medians[1][i] = profile.medians[1][i + n_outside]
+        prefixes.losses[1][i] = prefixes.losses[1][i + n_outside]
+        prefixes.medians[1][i] = prefixes.medians[1][i + n_outside]
     return 0
 
 
@@ -227,33 +227,33 @@ cdef inline void rotate(
         memcpy(numbers + n_last, spill, (count - n_last) * sizeof(int32_t))
 
 
-cdef inline double profile_gain(const Node* node, Profile profile, int32_t place) noexcept nogil:
+cdef inline double prefix_gain(const Node* node, PrefixLosses prefixes, int32_t place) noexcept nogil:
     return max(
         0.0,
-        profile.losses[0][node.scope.count] - (profile.losses[0][place] + profile.losses[1][place]),
+        prefixes.losses[0][node.scope.count] - (prefixes.losses[0][place] + prefixes.losses[1][place]),
     )
 
 
-cdef inline bint allows_medians(const Node* node, Cut* cut, double near, double far) noexcept nogil:
+cdef inline bint allows_medians(const Node* node, SplitCandidate* cut, double near, double far) noexcept nogil:
     if node.problem.monotonic == NULL:
         return True
-    cut.values[cut.tally_is_right] = unscaled_target(&node.scale, near)
-    cut.values[1 - cut.tally_is_right] = unscaled_target(&node.scale, far)
+    cut.values[cut.stats_on_right] = unscaled_target(&node.scale, near)
+    cut.values[1 - cut.stats_on_right] = unscaled_target(&node.scale, far)
     return keeps_monotonic(node, cut)
 
 
-cdef inline bint has_enough_weight(const Node* node, const Summed* side) noexcept nogil:
-    cdef Summed other = (<const Summed*>node.scope.tally)[0]
+cdef inline bint has_enough_weight(const Node* node, const RegressionCell* side) noexcept nogil:
+    cdef RegressionCell other = (<const RegressionCell*>node.scope.stats)[0]
     add_cell(&other, side, -1)
     return min(weight_of(side, &node.scale), weight_of(&other, &node.scale)) >= node.min_weight
 
 
-cdef inline void sequence_list(
-    const Node* node, const List* listed, int32_t* numbers, uint8_t* seen
+cdef inline void rows_in_index_order(
+    const Node* node, const SortedIndex* sorted_index, int32_t* numbers, uint8_t* seen
 ) noexcept nogil:
-    cdef int32_t number_mask = numbers_of(node), length = listed.length, i
+    cdef int32_t number_mask = numbers_of(node), length = sorted_index.length, i
     for i in range(length):
-        numbers[i] = row_number(listed.entries[i], number_mask)
+        numbers[i] = row_number(sorted_index.entries[i], number_mask)
     if length < node.count:
         memset(seen, 0, node.count)
         for i in range(length):
@@ -264,51 +264,51 @@ cdef inline void sequence_list(
 
 
 cdef int try_median_span(
-    Worker* worker, Node* node, Summed* passed, Cut* cut, int32_t first, int32_t last
+    ThreadScratch* thread, Node* node, RegressionCell* passed, SplitCandidate* cut, int32_t first, int32_t last
 ) except -1 nogil:
     """Try the cuts of a list from one position to another."""
-    cdef const List* listed = &node.lists[cut.source]
-    cdef int32_t* numbers = <int32_t*>borrow(&worker.pool, (node.count + 1) * sizeof(int32_t))
+    cdef const SortedIndex* sorted_index = &node.indexes[cut.source]
+    cdef int32_t* numbers = <int32_t*>allocate(&thread.pool, (node.count + 1) * sizeof(int32_t))
     cdef int32_t position, place, n_tallied
     cdef int missing_left
     cdef double gain
-    cdef Profile profile
-    make_profile(worker, node, &profile)
-    sequence_list(node, listed, numbers, worker.codes)
+    cdef PrefixLosses prefixes
+    allocate_prefix_losses(thread, node, &prefixes)
+    rows_in_index_order(node, sorted_index, numbers, thread.codes)
     for missing_left in range(2 if cut.n_missing and not node.problem.surrogates else 1):
         cut.missing_left = missing_left
-        rotate(numbers, node.count, missing_left * cut.n_missing, worker.spill)
-        profile_sequence(worker, node, passed, numbers, profile)
+        rotate(numbers, node.count, missing_left * cut.n_missing, thread.spill)
+        find_prefix_losses(thread, node, passed, numbers, prefixes)
         if node.scope.count == node.count:
-            node.ceiling = profile.losses[0][node.count]
-        clear_tally(passed, node.classes)
+            node.ceiling = prefixes.losses[0][node.count]
+        clear_stats(passed, node.classes)
         n_tallied = 0
         for position in range(first, last + 1):
             place = position + missing_left * cut.n_missing
-            gain = profile_gain(node, profile, place)
+            gain = prefix_gain(node, prefixes, place)
             if (
                 gain >= node.best.floor
-                and (position == listed.length or listed.entries[position] & NEW_VALUE)
+                and (position == sorted_index.length or sorted_index.entries[position] & NEW_VALUE)
                 and has_enough_rows(node, place)
-                and allows_medians(node, cut, profile.medians[0][place], profile.medians[1][place])
+                and allows_medians(node, cut, prefixes.medians[0][place], prefixes.medians[1][place])
             ):
-                tally_numbers(node, passed, numbers + n_tallied, place - n_tallied)
+                sum_numbered_rows(node, passed, numbers + n_tallied, place - n_tallied)
                 n_tallied = place
                 cut.position = position
-                cut.n_below = node.count - position if cut.tally_is_right else position
+                cut.n_below = node.count - position if cut.stats_on_right else position
                 if has_enough_weight(node, passed):
-                    offer(node, passed, gain, cut)
-    give_back(&worker.pool, profile.losses[0])
-    give_back(&worker.pool, numbers)
+                    keep_if_best(node, passed, gain, cut)
+    release(&thread.pool, prefixes.losses[0])
+    release(&thread.pool, numbers)
     return 0
 
 
-cdef inline void tally_numbers(
-    const Node* node, Summed* tally, const int32_t* numbers, int32_t count
+cdef inline void sum_numbered_rows(
+    const Node* node, RegressionCell* stats, const int32_t* numbers, int32_t count
 ) noexcept nogil:
     cdef int32_t output, i
-    cdef Ranked ranked
+    cdef RankedTargets ranked
     for output in range(node.problem.rows.n_outputs):
-        ranked = ranked_output(node, tally, output)
+        ranked = ranked_output(node, stats, output)
         for i in range(count):
-            add_cell(&tally[output], <Summed*>ranked.cells + ranked.ranks[numbers[i]], 1)
+            add_cell(&stats[output], <RegressionCell*>ranked.cells + ranked.ranks[numbers[i]], 1)

@@ -10,7 +10,7 @@ cdef enum:
 
 
 cdef inline void prepare_pairs(Node* node) noexcept nogil:
-    cdef Screen* screen = &node.screen
+    cdef GainFilter* gain_filter = &node.filter
     cdef int32_t n, label
     if (
         node.problem.criterion.kind != GINI
@@ -20,17 +20,17 @@ cdef inline void prepare_pairs(Node* node) noexcept nogil:
         or node.count > MAX_PAIRED_ROWS
     ):
         return
-    screen.slack = 2.0**-20  # the gain is a difference of numbers rounded to float32
+    gain_filter.slack = 2.0**-20  # the gain is a difference of numbers rounded to float32
     for n in range(node.classes.count):
         label = node.classes.labels[n]
-        screen.class_sizes[label] = <uint32_t>node.class_weights[label]
-        screen.n_pairs += screen.class_sizes[label] * screen.class_sizes[label]
+        gain_filter.class_sizes[label] = <uint32_t>node.class_weights[label]
+        gain_filter.n_pairs += gain_filter.class_sizes[label] * gain_filter.class_sizes[label]
 
 
 cdef inline Ints agree_in_bit(Ints labels, int32_t bit) noexcept nogil:
     """In each lane, the mask of the labels that agree with the lane's number in a bit."""
-    cdef Ints flips = choose(overlap(lane_numbers(), bit), spread(0), spread(ALL_LANES))
-    return spread(overlap(labels, bit)) ^ flips
+    cdef Ints flips = blend(test_bits(lane_indices(), bit), broadcast(0), broadcast(ALL_LANES))
+    return broadcast(test_bits(labels, bit)) ^ flips
 
 
 cdef inline Ints rank_in_class(Ints labels, Ints* passed) noexcept nogil:
@@ -39,13 +39,13 @@ cdef inline Ints rank_in_class(Ints labels, Ints* passed) noexcept nogil:
         agree_in_bit(labels, 1) & agree_in_bit(labels, 2)
         & agree_in_bit(labels, 4) & agree_in_bit(labels, 8)
     )
-    cdef Ints earlier = shuffle(members, labels) & ((spread(1) << lane_numbers()) - spread(1))
-    cdef Ints ranks = shuffle(passed[0], labels) + count_ones(earlier)
-    passed[0] += count_ones(members)
+    cdef Ints earlier = shuffle(members, labels) & ((broadcast(1) << lane_indices()) - broadcast(1))
+    cdef Ints ranks = shuffle(passed[0], labels) + popcount_lanes(earlier)
+    passed[0] += popcount_lanes(members)
     return ranks
 
 
-cdef struct Crossing:
+cdef struct PairCounts:
     # Two vectors of a list are on their way at once, as one long chain of steps would stall.
     Ints sizes, passed  # by class
     Ints labels, ranks  # of the later vector
@@ -53,41 +53,41 @@ cdef struct Crossing:
     Ints carried[2]
 
 
-cdef inline void take_labels(Crossing* crossing, Ints labels) noexcept nogil:
-    crossing.labels, crossing.ranks = labels, rank_in_class(labels, &crossing.passed)
+cdef inline void take_labels(PairCounts* counts, Ints labels) noexcept nogil:
+    counts.labels, counts.ranks = labels, rank_in_class(labels, &counts.passed)
 
 
-cdef inline void count_pairs(Crossing* crossing) noexcept nogil:
-    cdef Ints gained = 2 * crossing.ranks + spread(1)
-    cdef Ints lost = 2 * shuffle(crossing.sizes, crossing.labels) - gained
-    crossing.pairs[0] = sums_before(gained, &crossing.carried[0])
-    crossing.pairs[1] = sums_before(-lost, &crossing.carried[1])
+cdef inline void count_pairs(PairCounts* counts) noexcept nogil:
+    cdef Ints gained = 2 * counts.ranks + broadcast(1)
+    cdef Ints lost = 2 * shuffle(counts.sizes, counts.labels) - gained
+    counts.pairs[0] = sums_before(gained, &counts.carried[0])
+    counts.pairs[1] = sums_before(-lost, &counts.carried[1])
 
 
-cdef float peak_by_pairs(const Node* node, const List* listed) noexcept nogil:
+cdef float peak_by_pairs(const Node* node, const SortedIndex* sorted_index) noexcept nogil:
     """It reads past the list, but no cut depends on what follows it."""
     cdef const float* weights = node.problem.rows.cut_weight + node.start
-    cdef Ints shift = spread(node.screen.payload_shift)
-    cdef Floats behind = to_floats(lane_numbers()), peak = spread_float(-1), gains
-    cdef Floats whole = spread_float(node.count), zero = spread_float(0)
-    cdef float baseline = node.screen.n_pairs / node.weight
-    cdef int32_t start = 0, length = listed.length
-    cdef Crossing crossing
+    cdef Ints shift = broadcast(node.filter.quantized_shift)
+    cdef Floats behind = to_floats(lane_indices()), peak = broadcast_float(-1), gains
+    cdef Floats whole = broadcast_float(node.count), zero = broadcast_float(0)
+    cdef float baseline = node.filter.n_pairs / node.weight
+    cdef int32_t start = 0, length = sorted_index.length
+    cdef PairCounts counts
     cdef Mask live
-    crossing.sizes = load(node.screen.class_sizes, ALL_LANES)
-    crossing.passed = crossing.carried[0] = spread(0)
-    crossing.carried[1] = spread(node.screen.n_pairs)
-    take_labels(&crossing, load(listed.entries, ALL_LANES) >> shift)
-    count_pairs(&crossing)
-    take_labels(&crossing, load(listed.entries + LANES, ALL_LANES) >> shift)
+    counts.sizes = load(node.filter.class_sizes, ALL_LANES)
+    counts.passed = counts.carried[0] = broadcast(0)
+    counts.carried[1] = broadcast(node.filter.n_pairs)
+    take_labels(&counts, load(sorted_index.entries, ALL_LANES) >> shift)
+    count_pairs(&counts)
+    take_labels(&counts, load(sorted_index.entries + LANES, ALL_LANES) >> shift)
     while start <= length:
-        gains = (whole - behind) * (to_floats(crossing.pairs[0]) - behind * baseline)
-        gains += behind * to_floats(crossing.pairs[1])
-        gains = raise_where(ALL_LANES, zero, gains) * load_floats(weights + start)
+        gains = (whole - behind) * (to_floats(counts.pairs[0]) - behind * baseline)
+        gains += behind * to_floats(counts.pairs[1])
+        gains = masked_max(ALL_LANES, zero, gains) * load_floats(weights + start)
         live = first_lanes(length - start)
-        peak = raise_where(cuts_among(load(listed.entries + start, live), live), peak, gains)
-        behind += spread_float(LANES)
+        peak = masked_max(cuts_among(load(sorted_index.entries + start, live), live), peak, gains)
+        behind += broadcast_float(LANES)
         start += LANES
-        count_pairs(&crossing)
-        take_labels(&crossing, load(listed.entries + start + LANES, ALL_LANES) >> shift)
-    return highest(peak) / node.count
+        count_pairs(&counts)
+        take_labels(&counts, load(sorted_index.entries + start + LANES, ALL_LANES) >> shift)
+    return reduce_max(peak) / node.count

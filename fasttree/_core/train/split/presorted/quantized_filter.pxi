@@ -1,21 +1,21 @@
 # The screens that work on payloads, a vector at a time. They serve squared error, and Gini
 # and entropy with few classes. A whole weight rides in the low bits of its row's payload.
 
-cdef struct Passed:
+cdef struct PrefixSums:
     # The rows before a place in a list.
     int32_t rows, weight, total
 
 
-cdef inline Passed all_but(const Node* node, Passed listed) noexcept nogil:
-    return Passed(
-        node.count - listed.rows,
-        <int32_t>node.weight - listed.weight,
-        node.payload_totals[0] - listed.total,
+cdef inline PrefixSums all_but(const Node* node, PrefixSums passed) noexcept nogil:
+    return PrefixSums(
+        node.count - passed.rows,
+        <int32_t>node.weight - passed.weight,
+        node.quantized_totals[0] - passed.total,
     )
 
 
-cdef inline int32_t round_targets(
-    const Node* node, int32_t output, double centre, double factor, int32_t* payloads
+cdef inline int32_t quantize_targets(
+    const Node* node, int32_t output, double centre, double factor, int32_t* quantized
 ) noexcept nogil:
     """Write an output's payloads, and return their weighted sum."""
     cdef const Rows* rows = &node.problem.rows
@@ -24,59 +24,59 @@ cdef inline int32_t round_targets(
     cdef Py_ssize_t start = node.start, count = node.count, i
     cdef int32_t total = 0
     for i in range(count):
-        payloads[i] = <int32_t>nearest((scaled_target(&scale, target[i]) - centre) * factor)
-        total += payloads[i] * <int32_t>repeats_of(rows, start + i)
+        quantized[i] = <int32_t>round_to_int((scaled_target(&scale, target[i]) - centre) * factor)
+        total += quantized[i] * <int32_t>repeats_of(rows, start + i)
     return total
 
 
-cdef inline double payload_factor(const Node* node) noexcept nogil:
-    cdef int bits = 31 - node.screen.payload_shift - node.problem.repeat_bits
+cdef inline double quantization_factor(const Node* node) noexcept nogil:
+    cdef int bits = 31 - node.filter.quantized_shift - node.problem.repeat_bits
     return (power_of_two(bits) - 1) / node.reach
 
 
-cdef inline void gauge_targets(Node* node, double factor) noexcept nogil:
-    node.screen.unit = node.weight / (factor * factor)
+cdef inline void set_error_bound(Node* node, double factor) noexcept nogil:
+    node.filter.unit = node.weight / (factor * factor)
     # The root of a gain is a seminorm of the targets, so it moves by no more than they do:
     # half a payload, and half a step of the exact tally.
-    node.screen.root_slack = (0.51 + 0.5 * factor) * sqrt(node.problem.rows.n_outputs)
-    node.screen.slack = 0
+    node.filter.root_slack = (0.51 + 0.5 * factor) * sqrt(node.problem.rows.n_outputs)
+    node.filter.slack = 0
 
 
 cdef inline void make_entries(
-    const Node* node, const uint32_t* payloads, int32_t marked, uint32_t* target, int side
+    const Node* node, const uint32_t* quantized, int32_t marked, uint32_t* target, int side
 ) noexcept nogil:
     """Write each row's entry. If a payload is `marked`, it counts as 1 and all others as 0."""
     cdef const double* weight = node.problem.rows.weight + node.start
-    cdef Ints shift = spread(node.screen.payload_shift), entries
+    cdef Ints shift = broadcast(node.filter.quantized_shift), entries
     cdef int repeat_bits = node.problem.repeat_bits
     cdef int32_t count = node.count, start = 0
     cdef Mask live
     while start < count:
         live = first_lanes(count - start)
-        entries = load(payloads + start, live)
+        entries = load(quantized + start, live)
         if marked >= 0:
-            entries = choose(equal(entries, marked), spread(1), spread(0))
+            entries = blend(equal(entries, marked), broadcast(1), broadcast(0))
         if repeat_bits:
-            entries = entries << spread(repeat_bits) | load_whole(weight + start, live)
-        entries = entries << shift | (lane_numbers() + spread(start)) << 1 | spread(side)
+            entries = entries << broadcast(repeat_bits) | load_as_ints(weight + start, live)
+        entries = entries << shift | (lane_indices() + broadcast(start)) << 1 | broadcast(side)
         store(target + start, entries, live)
         start += LANES
 
 
 cdef inline void load_targets(Node* node, uint32_t* entries, int side) noexcept nogil:
-    cdef Screen* screen = &node.screen
-    screen.kind = PAYLOAD_SUMS
-    if not screen.keeps_payloads:
-        screen.centre, screen.factor = node.means[0], payload_factor(node)
-    node.payload_totals[0] = round_targets(node, 0, screen.centre, screen.factor, <int32_t*>entries)
-    screen.shares[0] = node.payload_totals[0] / node.weight
-    gauge_targets(node, screen.factor)
+    cdef GainFilter* gain_filter = &node.filter
+    gain_filter.kind = QUANTIZED_SUMS
+    if not gain_filter.keeps_quantized:
+        gain_filter.centre, gain_filter.factor = node.means[0], quantization_factor(node)
+    node.quantized_totals[0] = quantize_targets(node, 0, gain_filter.centre, gain_filter.factor, <int32_t*>entries)
+    gain_filter.shares[0] = node.quantized_totals[0] / node.weight
+    set_error_bound(node, gain_filter.factor)
     # Kept payloads are not centred, so float32 rounds larger sums.
-    screen.root_slack += 2.0**-21 * fabs(screen.shares[0]) * sqrt(node.weight)
+    gain_filter.root_slack += 2.0**-21 * fabs(gain_filter.shares[0]) * sqrt(node.weight)
     make_entries(node, entries, -1, entries, side)
 
 
-cdef inline int32_t* output_payloads(const Node* node, int32_t output) noexcept nogil:
+cdef inline int32_t* quantized_output(const Node* node, int32_t output) noexcept nogil:
     return <int32_t*>(node.problem.rows.spare + output * node.problem.rows.stride + node.start)
 
 
@@ -84,27 +84,27 @@ cdef void load_outputs(Node* node) noexcept nogil:
     """An entry has no room for several payloads, so they are looked up by row number."""
     cdef const Rows* rows = &node.problem.rows
     cdef const uint32_t* label
-    cdef int32_t* payloads
+    cdef int32_t* quantized
     cdef int32_t output, i
     cdef uint32_t last
-    node.screen.kind = PAYLOAD_OUTPUTS
+    node.filter.kind = QUANTIZED_OUTPUTS
     for output in range(rows.n_outputs):
-        payloads = output_payloads(node, output)
+        quantized = quantized_output(node, output)
         if rows.label == NULL:
-            node.payload_totals[output] = round_targets(
-                node, output, node.means[output], payload_factor(node), payloads
+            node.quantized_totals[output] = quantize_targets(
+                node, output, node.means[output], quantization_factor(node), quantized
             )
             continue
         label = rows.label + output * rows.stride + node.start
         last = node.classes.labels[node.class_ends[output] - 1]
-        node.payload_totals[output] = <int32_t>node.class_weights[last]
+        node.quantized_totals[output] = <int32_t>node.class_weights[last]
         for i in range(node.count):
-            payloads[i] = label[i] == last
+            quantized[i] = label[i] == last
     if rows.label == NULL:
-        gauge_targets(node, payload_factor(node))
+        set_error_bound(node, quantization_factor(node))
     else:
-        node.screen.unit = 2.0 * node.count
-        node.screen.root_slack = 2.0**-21 * sqrt(<double>node.count * rows.n_outputs)
+        node.filter.unit = 2.0 * node.count
+        node.filter.root_slack = 2.0**-21 * sqrt(<double>node.count * rows.n_outputs)
 
 
 cdef inline void load_labels(
@@ -116,30 +116,30 @@ cdef inline void load_labels(
     if node.classes.count == 2 and node.problem.criterion.kind == GINI and not as_labels:
         # Gini is twice the squared error of the targets 0 and 1.
         make_entries(node, label, second, entries, side)
-        node.screen.kind = PAYLOAD_SUMS
-        node.payload_totals[0] = <int32_t>node.class_weights[second]
-        node.screen.shares[0] = node.class_weights[second] / node.weight
-        node.screen.unit = 2.0 * node.weight
+        node.filter.kind = QUANTIZED_SUMS
+        node.quantized_totals[0] = <int32_t>node.class_weights[second]
+        node.filter.shares[0] = node.class_weights[second] / node.weight
+        node.filter.unit = 2.0 * node.weight
     else:
         make_entries(node, label, -1, entries, side)
         for i in range(node.classes.count):
-            node.screen.shares[i] = node.class_weights[node.classes.labels[i]] / node.weight
-        node.screen.kind = PAYLOAD_CLASSES
-        node.screen.unit = node.weight
-    node.screen.root_slack = 2.0**-21 * sqrt(node.weight)  # counts are rounded to float32
-    node.screen.slack = 0
+            node.filter.shares[i] = node.class_weights[node.classes.labels[i]] / node.weight
+        node.filter.kind = QUANTIZED_CLASSES
+        node.filter.unit = node.weight
+    node.filter.root_slack = 2.0**-21 * sqrt(node.weight)  # counts are rounded to float32
+    node.filter.slack = 0
     if node.problem.criterion.kind == ENTROPY:
-        node.screen.unit = 1
-        node.screen.root_slack = 0
-        node.screen.slack = 2.0**-18 * node.weight
+        node.filter.unit = 1
+        node.filter.root_slack = 0
+        node.filter.slack = 2.0**-18 * node.weight
 
 
 cdef inline Mask leave_enough_rows(const Node* node, Ints n_passed) noexcept nogil:
     cdef int32_t min_leaf = node.problem.limits.min_leaf
-    return ~negative((n_passed - spread(min_leaf)) | (spread(node.count - min_leaf) - n_passed))
+    return ~negative((n_passed - broadcast(min_leaf)) | (broadcast(node.count - min_leaf) - n_passed))
 
 
-cdef inline void weigh_positions(const Node* node) noexcept nogil:
+cdef inline void set_cut_weights(const Node* node) noexcept nogil:
     """Write 1 / (rows before * rows after) for each cut, or NaN where a side is too small.
 
     With repeats that differs from list to list, and 1 stands in for it.
@@ -148,12 +148,12 @@ cdef inline void weigh_positions(const Node* node) noexcept nogil:
     cdef int32_t count = node.count, min_leaf = node.problem.limits.min_leaf, i
     cdef float* allowed = weights + min_leaf
     cdef int32_t n_allowed = count - 2 * min_leaf + 1, start = 0
-    cdef Floats inverse = spread_float(1)
+    cdef Floats inverse = broadcast_float(1)
     cdef Ints before
     while start < n_allowed:
-        before = lane_numbers() + spread(min_leaf + start)
+        before = lane_indices() + broadcast(min_leaf + start)
         if not node.problem.repeat_bits:
-            inverse = reciprocal(to_floats(before) * to_floats(spread(count) - before))
+            inverse = reciprocal(to_floats(before) * to_floats(broadcast(count) - before))
         store(<uint32_t*>allowed + start, bits_of(inverse), first_lanes(n_allowed - start))
         start += LANES
     # The first and last places are shared with the neighbouring nodes, which other threads may
@@ -162,18 +162,18 @@ cdef inline void weigh_positions(const Node* node) noexcept nogil:
         weights[i] = weights[count - i] = NAN
 
 
-cdef inline Floats rate_cuts(
-    Floats squares, const float* weights, Mask cuts, Floats peak, int32_t start, Findings* found
+cdef inline Floats estimate_cuts(
+    Floats squares, const float* weights, Mask cuts, Floats peak, int32_t start, FilterResult* found
 ) noexcept nogil:
     """Turn squared excesses into estimates, note those that matter, and return the new peak."""
     cdef Floats estimates = squares * load_floats(weights + start)
     cdef Mask shortlist
     if found.floor < INFINITY:
-        shortlist = cuts & reaching(estimates, <float>found.floor)
+        shortlist = cuts & greater_equal(estimates, <float>found.floor)
         if shortlist:
             found.first = min(found.first, start + first_lane(shortlist))
             found.last = max(found.last, start + bit_length(shortlist) - 1)
-    return raise_where(cuts, peak, estimates)
+    return masked_max(cuts, peak, estimates)
 
 
 cdef inline Mask cuts_among(Ints entries, Mask live) noexcept nogil:
@@ -182,135 +182,135 @@ cdef inline Mask cuts_among(Ints entries, Mask live) noexcept nogil:
 
 cdef inline Ints sums_before(Ints values, Ints* carried) noexcept nogil:
     """Return the sum of all earlier values in each lane, and carry on the sum of these too."""
-    cdef Ints sums = running_sum(values), before = carried[0] + sums - values
-    carried[0] += spread(last_lane(sums))
+    cdef Ints sums = prefix_sum(values), before = carried[0] + sums - values
+    carried[0] += broadcast(last_lane(sums))
     return before
 
 
-cdef inline Floats square_excesses(Ints payloads, Floats expected, Ints* carried) noexcept nogil:
-    cdef Floats excess = to_floats(sums_before(payloads, carried)) - expected
+cdef inline Floats square_excesses(Ints quantized, Floats expected, Ints* carried) noexcept nogil:
+    cdef Floats excess = to_floats(sums_before(quantized, carried)) - expected
     return excess * excess
 
 
-cdef struct Sweeper:
+cdef struct SweepState:
     # What a sweep carries from one vector of entries to the next.
     Ints weight, total
     Ints shift, repeat_bits, repeat_mask
     Floats whole, mean
 
 
-cdef inline Sweeper start_sweeper(const Node* node, Passed passed, bint repeated) noexcept nogil:
-    cdef Sweeper sweeper
-    sweeper.weight = spread(passed.weight) if repeated else spread(passed.rows) + lane_numbers()
-    sweeper.total = spread(passed.total)
-    sweeper.shift = spread(node.screen.payload_shift)
-    sweeper.repeat_bits = spread(node.problem.repeat_bits)
-    sweeper.repeat_mask = spread((1 << node.problem.repeat_bits) - 1)
-    sweeper.whole = spread_float(node.weight)
-    sweeper.mean = spread_float(node.screen.shares[0])
-    return sweeper
+cdef inline SweepState start_sweep_state(const Node* node, PrefixSums passed, bint repeated) noexcept nogil:
+    cdef SweepState state
+    state.weight = broadcast(passed.weight) if repeated else broadcast(passed.rows) + lane_indices()
+    state.total = broadcast(passed.total)
+    state.shift = broadcast(node.filter.quantized_shift)
+    state.repeat_bits = broadcast(node.problem.repeat_bits)
+    state.repeat_mask = broadcast((1 << node.problem.repeat_bits) - 1)
+    state.whole = broadcast_float(node.weight)
+    state.mean = broadcast_float(node.filter.shares[0])
+    return state
 
 
-cdef inline Passed stop_sweeper(
-    const Sweeper* sweeper, int32_t n_rows, bint repeated
+cdef inline PrefixSums stop_sweep_state(
+    const SweepState* state, int32_t n_rows, bint repeated
 ) noexcept nogil:
-    return Passed(
-        n_rows, last_lane(sweeper.weight) if repeated else n_rows, last_lane(sweeper.total)
+    return PrefixSums(
+        n_rows, last_lane(state.weight) if repeated else n_rows, last_lane(state.total)
     )
 
 
 cdef inline Floats pass_weights(
-    Sweeper* sweeper, Ints* payloads, Ints* repeats, bint repeated
+    SweepState* state, Ints* quantized, Ints* repeats, bint repeated
 ) noexcept nogil:
     """Take the repeats out of some payloads, and return the weight before each."""
     if repeated:
-        repeats[0] = payloads[0] & sweeper.repeat_mask
-        payloads[0] >>= sweeper.repeat_bits
-        return to_floats(sums_before(repeats[0], &sweeper.weight))
-    sweeper.weight += spread(LANES)
-    return to_floats(sweeper.weight - spread(LANES))
+        repeats[0] = quantized[0] & state.repeat_mask
+        quantized[0] >>= state.repeat_bits
+        return to_floats(sums_before(repeats[0], &state.weight))
+    state.weight += broadcast(LANES)
+    return to_floats(state.weight - broadcast(LANES))
 
 
-cdef inline Floats sum_squares(Sweeper* sweeper, Ints entries, bint repeated) noexcept nogil:
-    cdef Ints payloads = entries >> sweeper.shift, repeats = spread(1)
-    cdef Floats behind = pass_weights(sweeper, &payloads, &repeats, repeated)
-    cdef Floats squares = square_excesses(payloads * repeats, behind * sweeper.mean, &sweeper.total)
-    return squares * reciprocal(behind * (sweeper.whole - behind)) if repeated else squares
+cdef inline Floats sum_squares(SweepState* state, Ints entries, bint repeated) noexcept nogil:
+    cdef Ints quantized = entries >> state.shift, repeats = broadcast(1)
+    cdef Floats behind = pass_weights(state, &quantized, &repeats, repeated)
+    cdef Floats squares = square_excesses(quantized * repeats, behind * state.mean, &state.total)
+    return squares * reciprocal(behind * (state.whole - behind)) if repeated else squares
 
 
-cdef inline Passed sweep_sums_as(
-    const Node* node, const List* listed, Passed passed, Findings* found, Switch _repeated
+cdef inline PrefixSums sweep_sums_as(
+    const Node* node, const SortedIndex* sorted_index, PrefixSums passed, FilterResult* found, Switch _repeated
 ) noexcept nogil:
     cdef bint repeated = Switch is On
     cdef const float* weights = node.problem.rows.cut_weight + node.start + passed.rows
-    cdef Sweeper sweeper = start_sweeper(node, passed, repeated)
-    cdef Floats peak = spread_float(-1), squares
-    cdef int32_t start = 0, length = listed.length
+    cdef SweepState state = start_sweep_state(node, passed, repeated)
+    cdef Floats peak = broadcast_float(-1), squares
+    cdef int32_t start = 0, length = sorted_index.length
     cdef Ints entries
     cdef Mask live
     while length - start >= LANES:
-        prefetch_ahead(listed.entries + start)
-        entries = load(listed.entries + start, ALL_LANES)
-        squares = sum_squares(&sweeper, entries, repeated)
-        peak = rate_cuts(squares, weights, odd(entries), peak, start, found)
+        prefetch_ahead(sorted_index.entries + start)
+        entries = load(sorted_index.entries + start, ALL_LANES)
+        squares = sum_squares(&state, entries, repeated)
+        peak = estimate_cuts(squares, weights, odd(entries), peak, start, found)
         start += LANES
     live = first_lanes(length - start)
-    entries = load(listed.entries + start, live)
-    squares = sum_squares(&sweeper, entries, repeated)
-    peak = rate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
-    found.peak = max(found.peak, highest(peak))
-    return stop_sweeper(&sweeper, passed.rows + length, repeated)
+    entries = load(sorted_index.entries + start, live)
+    squares = sum_squares(&state, entries, repeated)
+    peak = estimate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
+    found.peak = max(found.peak, reduce_max(peak))
+    return stop_sweep_state(&state, passed.rows + length, repeated)
 
 
-cdef inline Passed sweep_payload_sums(
-    const Node* node, const List* listed, Passed passed, Findings* found
+cdef inline PrefixSums sweep_quantized_sums(
+    const Node* node, const SortedIndex* sorted_index, PrefixSums passed, FilterResult* found
 ) noexcept nogil:
     """Estimate each cut, given what comes before the list. Return that with the list added."""
     if node.problem.repeat_bits:
-        return sweep_sums_as(node, listed, passed, found, ON)
-    return sweep_sums_as(node, listed, passed, found, OFF)
+        return sweep_sums_as(node, sorted_index, passed, found, ON)
+    return sweep_sums_as(node, sorted_index, passed, found, OFF)
 
 
-cdef void sweep_payload_outputs(
-    const Node* node, const List* listed, int32_t n_passed, int32_t* passed, Findings* found
+cdef void sweep_quantized_outputs(
+    const Node* node, const SortedIndex* sorted_index, int32_t n_passed, int32_t* passed, FilterResult* found
 ) noexcept nogil:
     """Likewise for several outputs, given each one's sum, which is brought up to date."""
     cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
-    cdef Ints places = lane_numbers() + spread(n_passed), entries, numbers, payloads, carried
-    cdef Floats peak = spread_float(-1), shares, squares
+    cdef Ints places = lane_indices() + broadcast(n_passed), entries, numbers, quantized, carried
+    cdef Floats peak = broadcast_float(-1), shares, squares
     cdef int32_t start = 0, output
     cdef Mask live
-    while start <= listed.length:
-        live = first_lanes(listed.length - start)
-        entries = load(listed.entries + start, live)
-        numbers = (entries >> 1) & spread(numbers_of(node))
+    while start <= sorted_index.length:
+        live = first_lanes(sorted_index.length - start)
+        entries = load(sorted_index.entries + start, live)
+        numbers = (entries >> 1) & broadcast(numbers_of(node))
         shares = to_floats(places) * <float>(1.0 / node.count)
-        squares = spread_float(0)
+        squares = broadcast_float(0)
         for output in range(node.problem.rows.n_outputs):
-            payloads = look_up(<uint32_t*>output_payloads(node, output), node.count, numbers)
-            carried = spread(passed[output])
+            quantized = table_lookup(<uint32_t*>quantized_output(node, output), node.count, numbers)
+            carried = broadcast(passed[output])
             squares += square_excesses(
-                choose(live, payloads, spread(0)),
-                shares * <float>node.payload_totals[output],
+                blend(live, quantized, broadcast(0)),
+                shares * <float>node.quantized_totals[output],
                 &carried,
             )
             passed[output] = last_lane(carried)
-        peak = rate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
-        places += spread(LANES)
+        peak = estimate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
+        places += broadcast(LANES)
         start += LANES
-    found.peak = max(found.peak, highest(peak))
+    found.peak = max(found.peak, reduce_max(peak))
 
 
 cdef inline Floats x_log2(Floats factor, Floats value) noexcept nogil:
     """Return factor * log2(value), right to 2e-7 of the factor, and finite at 0."""
     cdef Ints exponent = (bits_of(value) - 0x3F3504F3) >> 23  # rounds at sqrt(2)
-    cdef Floats mantissa = floats_of(bits_of(value) - exponent * 0x800000), one = spread_float(1)
+    cdef Floats mantissa = floats_of(bits_of(value) - exponent * 0x800000), one = broadcast_float(1)
     cdef Floats ratio = (mantissa - one) / (mantissa + one), square = ratio * ratio
     cdef Floats series = multiply_add(
-        square, spread_float(2 / M_LN2 / 7), spread_float(2 / M_LN2 / 5)
+        square, broadcast_float(2 / M_LN2 / 7), broadcast_float(2 / M_LN2 / 5)
     )
-    series = multiply_add(square, series, spread_float(2 / M_LN2 / 3))
-    series = multiply_add(square, series, spread_float(2 / M_LN2))
+    series = multiply_add(square, series, broadcast_float(2 / M_LN2 / 3))
+    series = multiply_add(square, series, broadcast_float(2 / M_LN2))
     return factor * multiply_add(ratio, series, to_floats(exponent))
 
 
@@ -322,9 +322,9 @@ cdef struct Labels:
 cdef inline Ints count_class(Labels rows, int32_t label, int32_t* passed) noexcept nogil:
     """Return the weight of a class before each lane, and bring its count up to date."""
     cdef Mask members = equal(rows.labels, label)
-    cdef Ints carried = spread(passed[0]), counts
+    cdef Ints carried = broadcast(passed[0]), counts
     if rows.repeated:
-        counts = sums_before(choose(members, rows.repeats, spread(0)), &carried)
+        counts = sums_before(blend(members, rows.repeats, broadcast(0)), &carried)
         passed[0] = last_lane(carried)
         return counts
     passed[0] += count_lanes(members)
@@ -334,11 +334,11 @@ cdef inline Ints count_class(Labels rows, int32_t label, int32_t* passed) noexce
 cdef inline Floats class_squares(
     const Node* node, Labels labels, Floats behind, int32_t* passed
 ) noexcept nogil:
-    cdef Floats squares = spread_float(0), excess
+    cdef Floats squares = broadcast_float(0), excess
     cdef Py_ssize_t n
     for n in range(node.classes.count):
         excess = to_floats(count_class(labels, node.classes.labels[n], &passed[n]))
-        excess = multiply_add(-behind, spread_float(node.screen.shares[n]), excess)
+        excess = multiply_add(-behind, broadcast_float(node.filter.shares[n]), excess)
         squares = multiply_add(excess, excess, squares)
     return squares
 
@@ -347,7 +347,7 @@ cdef inline Floats class_information(
     const Node* node, Labels labels, Floats per_behind, Floats per_ahead, int32_t* passed
 ) noexcept nogil:
     """Return the gain in entropy, as each count times the log of its ratio to the expected."""
-    cdef Floats gain = spread_float(0), behind, ahead
+    cdef Floats gain = broadcast_float(0), behind, ahead
     cdef float per_share
     cdef Ints counts
     cdef int32_t n, label
@@ -355,42 +355,42 @@ cdef inline Floats class_information(
         label = node.classes.labels[n]
         counts = count_class(labels, label, &passed[n])
         behind = to_floats(counts)
-        ahead = to_floats(spread(<int32_t>node.class_weights[label]) - counts)
-        per_share = 1 / node.screen.shares[n]
+        ahead = to_floats(broadcast(<int32_t>node.class_weights[label]) - counts)
+        per_share = 1 / node.filter.shares[n]
         gain += x_log2(behind, behind * per_behind * per_share)
         gain += x_log2(ahead, ahead * per_ahead * per_share)
-    return raise_where(ALL_LANES, spread_float(0), gain)
+    return masked_max(ALL_LANES, broadcast_float(0), gain)
 
 
-cdef Passed sweep_payload_classes(
-    const Node* node, const List* listed, Passed passed, int32_t* counts, Findings* found
+cdef PrefixSums sweep_quantized_classes(
+    const Node* node, const SortedIndex* sorted_index, PrefixSums passed, int32_t* counts, FilterResult* found
 ) noexcept nogil:
     """Likewise for several classes, given each one's count, which is brought up to date."""
     cdef const float* weights = node.problem.rows.cut_weight + node.start + passed.rows
-    cdef Labels rows = Labels(spread(0), spread(1), node.problem.repeat_bits > 0)
-    cdef Sweeper sweeper = start_sweeper(node, passed, rows.repeated)
-    cdef Floats peak = spread_float(-1), total, behind, ahead, inverse
-    cdef int32_t start = 0, length = listed.length
+    cdef Labels rows = Labels(broadcast(0), broadcast(1), node.problem.repeat_bits > 0)
+    cdef SweepState state = start_sweep_state(node, passed, rows.repeated)
+    cdef Floats peak = broadcast_float(-1), total, behind, ahead, inverse
+    cdef int32_t start = 0, length = sorted_index.length
     cdef Ints entries
     cdef Mask live
     while start <= length:
         live = first_lanes(length - start)
-        prefetch_ahead(listed.entries + start)
-        entries = load(listed.entries + start, live)
-        rows.labels = entries >> sweeper.shift
-        behind = pass_weights(&sweeper, &rows.labels, &rows.repeats, rows.repeated)
-        ahead = sweeper.whole - behind
-        rows.labels = choose(live, rows.labels, spread(-1))
+        prefetch_ahead(sorted_index.entries + start)
+        entries = load(sorted_index.entries + start, live)
+        rows.labels = entries >> state.shift
+        behind = pass_weights(&state, &rows.labels, &rows.repeats, rows.repeated)
+        ahead = state.whole - behind
+        rows.labels = blend(live, rows.labels, broadcast(-1))
         if node.problem.criterion.kind == GINI:
             total = class_squares(node, rows, behind, counts)
             if rows.repeated:
                 total *= reciprocal(behind * ahead)
         else:
-            inverse = spread_float(1) / (behind * ahead)
+            inverse = broadcast_float(1) / (behind * ahead)
             total = class_information(node, rows, ahead * inverse, behind * inverse, counts)
             if not rows.repeated:
                 total *= behind * ahead  # which the weight of the cut undoes
-        peak = rate_cuts(total, weights, cuts_among(entries, live), peak, start, found)
+        peak = estimate_cuts(total, weights, cuts_among(entries, live), peak, start, found)
         start += LANES
-    found.peak = max(found.peak, highest(peak))
-    return stop_sweeper(&sweeper, passed.rows + length, rows.repeated)
+    found.peak = max(found.peak, reduce_max(peak))
+    return stop_sweep_state(&state, passed.rows + length, rows.repeated)

@@ -1,138 +1,138 @@
 # The presorted search: exact gains for the cuts of a list that its screen shortlists.
 
 cdef enum:
-    SHORT_LIST = 4  # no longer than this, and screening again costs more than it saves
+    SHORT_INDEX = 4  # no longer than this, and screening again costs more than it saves
 
 
 cdef int try_span(
-    Worker* worker, Node* node, Cell* passed, int32_t source, int32_t first, int32_t last
+    ThreadScratch* thread, Node* node, Cell* passed, int32_t source, int32_t first, int32_t last
 ) except -1 nogil:
     """Try the cuts of a list from one position to another."""
-    cdef const List* listed = &node.lists[source]
-    cdef Cell* missing = <Cell*>worker.tallies[1]
-    cdef Cell* known = <Cell*>worker.tallies[2]
+    cdef const SortedIndex* sorted_index = &node.indexes[source]
+    cdef Cell* missing = <Cell*>thread.tallies[1]
+    cdef Cell* known = <Cell*>thread.tallies[2]
     cdef int32_t position
-    cdef Cut cut
-    cut.column = listed.column
-    cut.kind = LISTED
+    cdef SplitCandidate cut
+    cut.column = sorted_index.column
+    cut.kind = PRESORTED
     cut.source = source
-    cut.n_missing = missing_from(node, listed)
-    cut.tally_is_right = listed.rest == REST_LOWEST
+    cut.n_missing = missing_from(node, sorted_index)
+    cut.stats_on_right = sorted_index.omitted == OMITS_LOWEST
     first = max(first, 1)
     if cut.n_missing:
-        tally_rest(node, listed, missing, known)
+        sum_omitted(node, sorted_index, missing, known)
         if node.problem.surrogates:
-            narrow_scope(node, known, listed.length)
+            narrow_scope(node, known, sorted_index.length)
 
     if node.problem.criterion.kind == ABSOLUTE_ERROR:
         if Cell is Sum or Cell is WeightedSum:
-            try_median_span(worker, node, passed, &cut, first, last)
+            try_median_span(thread, node, passed, &cut, first, last)
     else:
-        clear_tally(passed, node.classes)
-        tally_entries(node, passed, listed.entries, first - 1)
+        clear_stats(passed, node.classes)
+        sum_entries(node, passed, sorted_index.entries, first - 1)
         for position in range(first, last + 1):
-            tally_entries(node, passed, listed.entries + position - 1, 1)
-            if position == listed.length or listed.entries[position] & NEW_VALUE:
+            sum_entries(node, passed, sorted_index.entries + position - 1, 1)
+            if position == sorted_index.length or sorted_index.entries[position] & NEW_VALUE:
                 cut.position = position
                 try_cut(node, passed, position, missing, &cut)
-                spend(worker, node.classes.count)
+                count_work(thread, node.classes.count)
     widen_scope(node)
-    return spend(worker, last)
+    return count_work(thread, last)
 
 
 cdef inline double winning_floor(const Node* node) noexcept nogil:
     """Return the least estimate that a cut as good as the best so far can have."""
-    return at_least(&node.screen, node.best.floor / node.screen.unit)
+    return at_least(&node.filter, node.best.floor / node.filter.unit)
 
 
 cdef inline double column_floor(const Node* node, int32_t column) noexcept nogil:
     """Likewise for one column, which needs a higher merit if it would lose a tie."""
-    if node.best.merit == NO_SPLIT or not outranks(node, node.best.cut.column, column):
+    if node.best.rounded_gain == NO_SPLIT or not outranks(node, node.best.cut.column, column):
         return winning_floor(node)
-    return at_least(&node.screen, (node.best.merit + 0.49) * node.step / node.screen.unit)
+    return at_least(&node.filter, (node.best.rounded_gain + 0.49) * node.step / node.filter.unit)
 
 
-cdef int search_list(Worker* worker, Node* node, Cell* passed, int32_t source) except -1 nogil:
-    cdef const List* listed = &node.lists[source]
-    cdef double floor = column_floor(node, listed.column), guess
+cdef int search_index(ThreadScratch* thread, Node* node, Cell* passed, int32_t source) except -1 nogil:
+    cdef const SortedIndex* sorted_index = &node.indexes[source]
+    cdef double floor = column_floor(node, sorted_index.column), guess
     cdef int32_t position
-    cdef Findings found
+    cdef FilterResult found
     if node.problem.random_cuts:
         position = random_position(node, source)
-        return try_span(worker, node, passed, source, position, position)
-    if min(listed.peak, node.ceiling) < floor:
+        return try_span(thread, node, passed, source, position, position)
+    if min(sorted_index.peak, node.ceiling) < floor:
         return 0
-    if listed.length <= SHORT_LIST or not is_screened(node, listed):
-        return try_span(worker, node, passed, source, 1, listed.length)
+    if sorted_index.length <= SHORT_INDEX or not is_filtered(node, sorted_index):
+        return try_span(thread, node, passed, source, 1, sorted_index.length)
 
     # The list's peak most likely raises the floor. Assume so, and look again if it did not.
     guess = floor
-    if listed.peak != UNDRAWN:
-        guess = sure_floor(node, listed.peak)
+    if sorted_index.peak != UNDRAWN:
+        guess = sure_floor(node, sorted_index.peak)
     while True:
         guess = max(guess, floor)
-        found = screen_list(worker, node, listed, guess * node.screen.trust)
+        found = filter_index(thread, node, sorted_index, guess * node.filter.trust)
         if found.first <= found.last:
-            try_span(worker, node, passed, source, found.first, found.last)
-        floor = column_floor(node, listed.column)
+            try_span(thread, node, passed, source, found.first, found.last)
+        floor = column_floor(node, sorted_index.column)
         if floor >= guess:
             return 0
         guess = floor
 
 
-cdef inline int32_t drop_spent_lists(Worker* worker, Node* node) except -2 nogil:
+cdef inline int32_t drop_constant_indexes(ThreadScratch* thread, Node* node) except -2 nogil:
     """Return which of the others has the highest peak, or -1 if none is drawn."""
-    cdef int32_t n_lists = node.n_lists, n_kept = 0, top = -1, i
+    cdef int32_t n_indexes = node.n_indexes, n_kept = 0, top = -1, i
     cdef double top_peak = -1, peak
-    cdef List* lists = node.lists
-    for i in range(n_lists):
-        peak = lists[i].peak
-        lists[n_kept] = lists[i]
+    cdef SortedIndex* indexes = node.indexes
+    for i in range(n_indexes):
+        peak = indexes[i].peak
+        indexes[n_kept] = indexes[i]
         if top_peak < peak < UNDRAWN:
             top_peak, top = peak, n_kept
         n_kept += peak >= 0
-    node.n_lists = n_kept
-    if n_lists > 4 * n_kept + 64:  # a sparse table's nodes shed most, and may wait long
-        node.lists = <List*>borrow(&worker.pool, (n_kept + 1) * sizeof(List))
-        memcpy(node.lists, lists, n_kept * sizeof(List))
-        give_back(&worker.pool, lists)
+    node.n_indexes = n_kept
+    if n_indexes > 4 * n_kept + 64:  # a sparse table's nodes shed most, and may wait long
+        node.indexes = <SortedIndex*>allocate(&thread.pool, (n_kept + 1) * sizeof(SortedIndex))
+        memcpy(node.indexes, indexes, n_kept * sizeof(SortedIndex))
+        release(&thread.pool, indexes)
     return top
 
 
-cdef inline int search_lists(Worker* worker, Node* node, Cell* passed) except -1 nogil:
+cdef inline int search_indexes(ThreadScratch* thread, Node* node, Cell* passed) except -1 nogil:
     """The list with the highest peak goes first, and seldom leaves the others a chance."""
-    cdef int32_t top = drop_spent_lists(worker, node), i
+    cdef int32_t top = drop_constant_indexes(thread, node), i
     cdef double floor
-    if top < 0 or node.lists[top].peak < winning_floor(node):
+    if top < 0 or node.indexes[top].peak < winning_floor(node):
         return 0
-    search_list(worker, node, passed, top)
+    search_index(thread, node, passed, top)
     floor = winning_floor(node)
-    for i in range(node.n_lists):
-        if floor <= node.lists[i].peak < UNDRAWN and i != top:
-            search_list(worker, node, passed, i)
+    for i in range(node.n_indexes):
+        if floor <= node.indexes[i].peak < UNDRAWN and i != top:
+            search_index(thread, node, passed, i)
             floor = winning_floor(node)
     return 0
 
 
-cdef inline void mark_by_list(Node* node) noexcept nogil:
+cdef inline void mark_by_index(Node* node) noexcept nogil:
     """Mark the sides of the best cut, and note what places its threshold."""
-    cdef Cut* cut = &node.best.cut
-    cdef const List* listed = &node.lists[cut.source]
-    cdef const uint32_t* entries = listed.entries
+    cdef SplitCandidate* cut = &node.best.cut
+    cdef const SortedIndex* sorted_index = &node.indexes[cut.source]
+    cdef const uint32_t* entries = sorted_index.entries
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef int32_t number_mask = numbers_of(node), first = 0, end = cut.position, i
-    cdef uint8_t near = cut.tally_is_right, marked = near
+    cdef uint8_t near = cut.stats_on_right, marked = near
 
-    cut.neighbours[near] = listed_row(node, listed, cut.position - 1)
-    cut.neighbours[1 - near] = row_at(node, listed, cut.position)
+    cut.neighbours[near] = indexed_row(node, sorted_index, cut.position - 1)
+    cut.neighbours[1 - near] = row_at(node, sorted_index, cut.position)
 
     # Mark the side that is wholly in the list; the smaller, if both are.
-    if cut.missing_left or (listed.length == node.count and 2 * cut.position > node.count):
-        first, end, marked = cut.position, listed.length, 1 - near
+    if cut.missing_left or (sorted_index.length == node.count and 2 * cut.position > node.count):
+        first, end, marked = cut.position, sorted_index.length, 1 - near
     memset(side, 1 - marked, node.count)
     if cut.n_missing and node.problem.surrogates:
         memset(side, UNDECIDED, node.count)
-        for i in range(cut.position, listed.length):
+        for i in range(cut.position, sorted_index.length):
             side[row_number(entries[i], number_mask)] = 1
     for i in range(first, end):
         side[row_number(entries[i], number_mask)] = marked
@@ -143,8 +143,8 @@ cdef inline void mark_by_list(Node* node) noexcept nogil:
 
 cdef void place_cut(Node* node) noexcept nogil:
     """A random threshold needs its list, and surrogates a threshold to follow."""
-    cdef Cut* cut = &node.best.cut
-    cdef const Source* source = &node.problem.sources[cut.column]
+    cdef SplitCandidate* cut = &node.best.cut
+    cdef const ColumnView* source = &node.problem.sources[cut.column]
     cut.placed = place_between(
         source,
         value_at(source, cut.neighbours[0]),

@@ -14,58 +14,58 @@ cdef inline double margin_of(double threshold, double below, double above) noexc
     return min(threshold - below, above - threshold) if below < threshold < above else 0
 
 
-cdef inline Placed place_between(
-    const Source* source, double below, double above, double wanted
+cdef inline Threshold place_between(
+    const ColumnView* source, double below, double above, double wanted
 ) noexcept nogil:
     """Put a threshold between the values that two rows read as: where wanted, or else midway."""
-    above = lowest_alike(source, above)
+    above = lowest_in_bin(source, above)
     if not wanted < above:
         wanted = midpoint(below, above)
-    return Placed(wanted, margin_of(wanted, below, above))
+    return Threshold(wanted, margin_of(wanted, below, above))
 
 
-cdef inline int32_t listed_row(
-    const Node* node, const List* listed, int32_t position
+cdef inline int32_t indexed_row(
+    const Node* node, const SortedIndex* sorted_index, int32_t position
 ) noexcept nogil:
-    cdef int32_t number = row_number(listed.entries[position], numbers_of(node))
-    return node.problem.rows.index[node.start + number]
+    cdef int32_t number = row_number(sorted_index.entries[position], numbers_of(node))
+    return node.problem.rows.row_ids[node.start + number]
 
 
-cdef inline double listed_value(
-    const Node* node, const List* listed, int32_t position
+cdef inline double indexed_value(
+    const Node* node, const SortedIndex* sorted_index, int32_t position
 ) noexcept nogil:
-    return value_at(&node.problem.sources[listed.column], listed_row(node, listed, position))
+    return value_at(&node.problem.sources[sorted_index.column], indexed_row(node, sorted_index, position))
 
 
-cdef int32_t row_past(const Node* node, const List* listed) noexcept nogil:
+cdef int32_t row_past(const Node* node, const SortedIndex* sorted_index) noexcept nogil:
     """Return a row with the first value past the end of a list."""
-    if listed.rest_row != NO_ROW:
-        return listed.rest_row
+    if sorted_index.omitted_row != NO_ROW:
+        return sorted_index.omitted_row
     # In a sparse column that is zero, unless the node has none.
-    cdef const Source* source = &node.problem.sources[listed.column]
-    cdef const uint32_t* index = node.problem.rows.index + node.start
-    cdef double sign = -1 if listed.rest == REST_LOWEST else 1, nearest_value = INFINITY, value
+    cdef const ColumnView* source = &node.problem.sources[sorted_index.column]
+    cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
+    cdef double sign = -1 if sorted_index.omitted == OMITS_LOWEST else 1, nearest_value = INFINITY, value
     cdef int32_t found = NO_ROW, i
     for i in range(node.count):
-        value = sign * value_at(source, index[i])
+        value = sign * value_at(source, row_ids[i])
         if value == 0:
-            return index[i]
+            return row_ids[i]
         if 0 < value <= nearest_value:
-            found, nearest_value = index[i], value
+            found, nearest_value = row_ids[i], value
     return found
 
 
-cdef inline int32_t row_at(const Node* node, const List* listed, int32_t position) noexcept nogil:
-    if position < listed.length:
-        return listed_row(node, listed, position)
-    return row_past(node, listed)
+cdef inline int32_t row_at(const Node* node, const SortedIndex* sorted_index, int32_t position) noexcept nogil:
+    if position < sorted_index.length:
+        return indexed_row(node, sorted_index, position)
+    return row_past(node, sorted_index)
 
 
-cdef inline const List* twin_of(const Node* node, int32_t source) noexcept nogil:
+cdef inline const SortedIndex* other_index_of(const Node* node, int32_t source) noexcept nogil:
     """Return the other list of a sparse column, or NULL."""
-    cdef int32_t other = source + (-1 if node.lists[source].rest == REST_LOWEST else 1)
-    if 0 <= other < node.n_lists and node.lists[other].column == node.lists[source].column:
-        return &node.lists[other]
+    cdef int32_t other = source + (-1 if node.indexes[source].omitted == OMITS_LOWEST else 1)
+    if 0 <= other < node.n_indexes and node.indexes[other].column == node.indexes[source].column:
+        return &node.indexes[other]
     return NULL
 
 
@@ -80,38 +80,38 @@ cdef inline double draw_threshold(
 
 
 cdef double random_threshold(const Node* node, int32_t source) noexcept nogil:
-    cdef const List* listed = &node.lists[source]
-    cdef const List* twin = twin_of(node, source)
-    cdef double first = listed_value(node, listed, 0), last = 0
-    if listed.length == node.count or listed.rest == REST_MISSING:
-        last = listed_value(node, listed, listed.length - 1)
-    elif twin != NULL:
-        last = listed_value(node, twin, 0)
-    elif listed.rest_row != NO_ROW:
-        last = value_at(&node.problem.sources[listed.column], listed.rest_row)
-    return draw_threshold(node, listed.column, min(first, last), max(first, last))
+    cdef const SortedIndex* sorted_index = &node.indexes[source]
+    cdef const SortedIndex* other_index = other_index_of(node, source)
+    cdef double first = indexed_value(node, sorted_index, 0), last = 0
+    if sorted_index.length == node.count or sorted_index.omitted == OMITS_MISSING:
+        last = indexed_value(node, sorted_index, sorted_index.length - 1)
+    elif other_index != NULL:
+        last = indexed_value(node, other_index, 0)
+    elif sorted_index.omitted_row != NO_ROW:
+        last = value_at(&node.problem.sources[sorted_index.column], sorted_index.omitted_row)
+    return draw_threshold(node, sorted_index.column, min(first, last), max(first, last))
 
 
 cdef int32_t random_position(const Node* node, int32_t source) noexcept nogil:
     """Return where a column's random threshold cuts a list; 0 if it cuts the list's twin."""
-    cdef const List* listed = &node.lists[source]
+    cdef const SortedIndex* sorted_index = &node.indexes[source]
     cdef double threshold = random_threshold(node, source)
-    cdef bint descends = listed.rest == REST_LOWEST
-    cdef int32_t low = 0, high = listed.length, middle
-    if listed.rest_row == NO_ROW and (threshold >= 0) != descends:
+    cdef bint descends = sorted_index.omitted == OMITS_LOWEST
+    cdef int32_t low = 0, high = sorted_index.length, middle
+    if sorted_index.omitted_row == NO_ROW and (threshold >= 0) != descends:
         return 0
     while low < high:
         middle = low + (high - low) // 2
-        if (listed_value(node, listed, middle) > threshold) == descends:
+        if (indexed_value(node, sorted_index, middle) > threshold) == descends:
             low = middle + 1
         else:
             high = middle
     return low
 
 
-cdef Test* new_test(Worker* worker, int32_t column, Py_ssize_t n_levels) except NULL nogil:
-    cdef Test* test = <Test*>borrow(&worker.pool, sizeof(Test) + n_levels * sizeof(int32_t))
-    memset(test, 0, sizeof(Test))
+cdef SplitTest* new_test(ThreadScratch* thread, int32_t column, Py_ssize_t n_categories) except NULL nogil:
+    cdef SplitTest* test = <SplitTest*>allocate(&thread.pool, sizeof(SplitTest) + n_categories * sizeof(int32_t))
+    memset(test, 0, sizeof(SplitTest))
     test.column = column
     test.placed.threshold = NAN
     test.agreement = 1

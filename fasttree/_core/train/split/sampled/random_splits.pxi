@@ -19,20 +19,20 @@ cdef void pick_values(
     const Real* table, const Node* node, const int32_t* columns, int32_t n_columns, double* gathered
 ) noexcept nogil:
     """Load each row's span of the columns whole, and shuffle them into place."""
-    cdef const uint32_t* index = node.problem.rows.index + node.start
+    cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef Py_ssize_t width = node.problem.n_columns, count = node.count, i
     cdef int32_t halves = sizeof(Real) // 8  # 1 if a value takes two lanes
     cdef int32_t size = (columns[n_columns - 1] + 1 - columns[0]) << halves
-    cdef Ints lanes = lower(lane_numbers() >> spread(halves), spread(n_columns - 1)), words
+    cdef Ints lanes = min_lanes(lane_indices() >> broadcast(halves), broadcast(n_columns - 1)), words
     cdef Ints places = shuffle(load(<const uint32_t*>columns, first_lanes(n_columns)), lanes)
-    places = (places - spread(columns[0])) << spread(halves) | (lane_numbers() & spread(halves))
+    places = (places - broadcast(columns[0])) << broadcast(halves) | (lane_indices() & broadcast(halves))
     table += columns[0]
     for i in range(count):
         if count - i > FETCH_AHEAD and count > CACHED_ROWS:
-            fetch_row(table + index[i + FETCH_AHEAD] * width, 4 * size)
-        words = look_up(<const uint32_t*>(table + index[i] * width), size, places)
+            fetch_row(table + row_ids[i + FETCH_AHEAD] * width, 4 * size)
+        words = table_lookup(<const uint32_t*>(table + row_ids[i] * width), size, places)
         if Real is float:
-            store_doubles(gathered + i * WIDE_LANES, widened(words))
+            store_doubles(gathered + i * WIDE_LANES, promote_to_doubles(words))
         else:
             store(<uint32_t*>(gathered + i * WIDE_LANES), words, ALL_LANES)
 
@@ -40,27 +40,27 @@ cdef void pick_values(
 cdef void fetch_values(
     const Real* table, const Node* node, const int32_t* columns, int32_t n_columns, double* gathered
 ) noexcept nogil:
-    cdef const uint32_t* index = node.problem.rows.index + node.start
+    cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef Py_ssize_t width = node.problem.n_columns, count = node.count, lane, i
     cdef Py_ssize_t places[MAX_WIDE_LANES]
     cdef const Real* row
-    if (columns[n_columns - 1] + 1 - columns[0]) * sizeof(Real) <= 4 * <size_t>QUICK_TABLE:
+    if (columns[n_columns - 1] + 1 - columns[0]) * sizeof(Real) <= 4 * <size_t>REGISTER_TABLE_SIZE:
         pick_values(table, node, columns, n_columns, gathered)
         return
     for lane in range(WIDE_LANES):
         places[lane] = columns[min(lane, n_columns - 1)]
     for i in range(count):
-        row = table + index[i] * width
+        row = table + row_ids[i] * width
         for lane in range(WIDE_LANES):
             gathered[i * WIDE_LANES + lane] = row[places[lane]]
 
 
 cdef inline void gather_values(
-    const Values* values, const Node* node, const int32_t* columns, int32_t n_columns,
+    const RowMajorValues* values, const Node* node, const int32_t* columns, int32_t n_columns,
     double* gathered,
 ) noexcept nogil:
     """Lanes past the last column repeat it."""
-    if values.single:
+    if values.is_float32:
         fetch_values(<const float*>values.data, node, columns, n_columns, gathered)
     else:
         fetch_values(<const double*>values.data, node, columns, n_columns, gathered)
@@ -75,19 +75,19 @@ cdef struct Ranges:
 cdef inline void find_ranges(
     const double* gathered, Py_ssize_t count, Ranges* found
 ) noexcept nogil:
-    cdef Doubles lowest = spread_double(INFINITY), highest = spread_double(-INFINITY), values
-    cdef Longs n_missing = spread_long(count)
+    cdef Doubles lowest = broadcast_double(INFINITY), highest = broadcast_double(-INFINITY), values
+    cdef Longs n_missing = broadcast_long(count)
     cdef Py_ssize_t i
     for i in range(count):
         values = load_doubles(gathered + i * WIDE_LANES)
-        lowest, highest = lower_known(values, lowest), higher_known(values, highest)
-        n_missing += up_to(values, values)
+        lowest, highest = min_skip_nan(values, lowest), max_skip_nan(values, highest)
+        n_missing += less_equal(values, values)
     store_doubles(found.lowest, lowest)
     store_doubles(found.highest, highest)
     store_longs(found.n_missing, n_missing)
 
 
-cdef inline void tally_lanes(
+cdef inline void sum_lanes(
     const Node* node, const Cell* kind, const double* gathered, const double* limits, int64_t* sums
 ) noexcept nogil:
     """Tally the rows up to each lane's limit."""
@@ -106,28 +106,28 @@ cdef inline void tally_lanes(
     if classes and (node.classes.count > 2 or rows.n_outputs > 1):
         for i in range(node.classes.count):
             for word in range(n_words):
-                store_longs(sums + labels[i] * size + word * WIDE_LANES, spread_long(0))
+                store_longs(sums + labels[i] * size + word * WIDE_LANES, broadcast_long(0))
         for output in range(rows.n_outputs):
             for i in range(count):
                 target = sums + row_cell(&cell, &rows, start + i, output, &node.scale) * size
-                passes = up_to(load_doubles(gathered + i * WIDE_LANES), thresholds)
+                passes = less_equal(load_doubles(gathered + i * WIDE_LANES), thresholds)
                 for word in range(n_words):
-                    term = passes & spread_long((<int64_t*>&cell)[word])
+                    term = passes & broadcast_long((<int64_t*>&cell)[word])
                     store_longs(target, load_longs(target) + term)
                     target += WIDE_LANES
         return
     for output in range(rows.n_outputs):
         scale = output_scale(node, output)
         for word in range(n_words):
-            whole[word] = second[word] = spread_long(0)
+            whole[word] = second[word] = broadcast_long(0)
         for i in range(count):
             which = row_cell(&cell, &rows, start + i, output, &scale)
-            passes = up_to(load_doubles(gathered + i * WIDE_LANES), thresholds)
+            passes = less_equal(load_doubles(gathered + i * WIDE_LANES), thresholds)
             for word in range(n_words):
-                term = passes & spread_long((<int64_t*>&cell)[word])
+                term = passes & broadcast_long((<int64_t*>&cell)[word])
                 whole[word] += term
                 if Cell is Count or Cell is WeightedCount:
-                    second[word] += term & spread_long(-(which == labels[1]))
+                    second[word] += term & broadcast_long(-(which == labels[1]))
         for word in range(n_words):
             target = sums + word * WIDE_LANES
             store_longs(
@@ -138,22 +138,22 @@ cdef inline void tally_lanes(
 
 
 cdef inline int32_t take_lane(
-    const Node* node, const int64_t* sums, Py_ssize_t lane, Cell* tally
+    const Node* node, const int64_t* sums, Py_ssize_t lane, Cell* stats
 ) noexcept nogil:
     """Copy out one lane's tally, and return its rows."""
     cdef Py_ssize_t n_words = sizeof(Cell) // sizeof(int64_t), which, word, n
     cdef int32_t n_rows = 0, n_outputs = node.problem.rows.n_outputs
     for n in range(node.classes.count):
-        which = nth_cell(tally, node.classes, n)
+        which = nth_cell(stats, node.classes, n)
         for word in range(n_words):
-            (<int64_t*>&tally[which])[word] = sums[(which * n_words + word) * WIDE_LANES + lane]
+            (<int64_t*>&stats[which])[word] = sums[(which * n_words + word) * WIDE_LANES + lane]
         n_rows += <int32_t>sums[which * n_words * WIDE_LANES + lane]
     return n_rows if n_outputs == 1 else n_rows // n_outputs
 
 
-cdef inline void rate_lanes(const Node* node, const int64_t* sums, double* gains) noexcept nogil:
+cdef inline void lane_gains(const Node* node, const int64_t* sums, double* gains) noexcept nogil:
     """Write each lane's gain in squared error, all at once, so that few need to be tried."""
-    cdef double whole = node.weight, total = (<const Sum*>node.tally).total, weight
+    cdef double whole = node.weight, total = (<const Sum*>node.stats).total, weight
     cdef Py_ssize_t lane
     for lane in range(WIDE_LANES):
         weight = repeats_in(sums[lane])
@@ -163,19 +163,19 @@ cdef inline void rate_lanes(const Node* node, const int64_t* sums, double* gains
 
 
 cdef inline void search_lanes(
-    Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t count, int64_t* sums
+    ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t count, int64_t* sums
 ) noexcept nogil:
-    cdef double* gathered = <double*>worker.gathered
-    cdef int64_t* known_sums = sums + node.problem.tally_size // sizeof(int64_t) * WIDE_LANES
-    cdef Cell* missing = <Cell*>worker.tallies[1]
-    cdef Cell* known = <Cell*>worker.tallies[2]
+    cdef double* gathered = <double*>thread.gathered
+    cdef int64_t* known_sums = sums + node.problem.stats_size // sizeof(int64_t) * WIDE_LANES
+    cdef Cell* missing = <Cell*>thread.tallies[1]
+    cdef Cell* known = <Cell*>thread.tallies[2]
     cdef double thresholds[MAX_WIDE_LANES]
     cdef double gains[MAX_WIDE_LANES]
     cdef int64_t any_missing = 0
     cdef Py_ssize_t lane
     cdef bint rated = False
     cdef Ranges ranges
-    cdef Cut cut
+    cdef SplitCandidate cut
     gather_values(node.problem.values, node, columns, count, gathered)
     find_ranges(gathered, node.count, &ranges)
     for lane in range(WIDE_LANES):
@@ -183,47 +183,47 @@ cdef inline void search_lanes(
         thresholds[lane] = draw_threshold(
             node, columns[lane], ranges.lowest[lane], ranges.highest[lane]
         )
-    tally_lanes(node, passed, gathered, thresholds, sums)
+    sum_lanes(node, passed, gathered, thresholds, sums)
     if any_missing:
-        tally_lanes(node, passed, gathered, ranges.highest, known_sums)
+        sum_lanes(node, passed, gathered, ranges.highest, known_sums)
     if Cell is Sum:
         rated = node.problem.criterion.kind == SQUARED_ERROR and node.problem.rows.n_outputs == 1
         if rated:
-            rate_lanes(node, sums, gains)
+            lane_gains(node, sums, gains)
 
     cut.kind = GATHERED
-    cut.tally_is_right = False
+    cut.stats_on_right = False
     for lane in range(count):
         cut.n_missing = ranges.n_missing[lane]
         if rated and cut.n_missing == 0 and gains[lane] < node.best.floor - node.step:
             continue
         cut.column, cut.placed.threshold, cut.source = columns[lane], thresholds[lane], lane
         if cut.placed.threshold == INFINITY and cut.n_missing in (0, node.count):
-            flip_column(node.spent, cut.column)
+            flip_column(node.constant, cut.column)
             continue
         if cut.n_missing:
             take_lane(node, known_sums, lane, known)
-            complement(missing, node.tally, known, node.classes)
+            complement(missing, node.stats, known, node.classes)
         try_cut(node, passed, take_lane(node, sums, lane, passed), missing, &cut)
 
 
 cdef inline void mark_by_values(Node* node, const double* gathered) noexcept nogil:
     """Mark the sides of the best cut and find its margin, while the values are at hand."""
-    cdef Cut* cut = &node.best.cut
+    cdef SplitCandidate* cut = &node.best.cut
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef double threshold = cut.placed.threshold, value
     cdef double nearest_values[2][MAX_WIDE_LANES]
-    cdef Doubles below = spread_double(-INFINITY), above = spread_double(INFINITY), values
-    cdef Doubles limit = spread_double(threshold)
+    cdef Doubles below = broadcast_double(-INFINITY), above = broadcast_double(INFINITY), values
+    cdef Doubles limit = broadcast_double(threshold)
     cdef Longs passes
     cdef uint8_t missing_left = cut.missing_left
     cdef Py_ssize_t count = node.count, lane = cut.source, i
     for i in range(count):
         value, values = gathered[i * WIDE_LANES + lane], load_doubles(gathered + i * WIDE_LANES)
         side[i] = (value > threshold) if missing_left else not value <= threshold
-        passes = up_to(values, limit)
-        below = higher_known(hide(values, ~passes), below)
-        above = lower_known(hide(values, passes), above)
+        passes = less_equal(values, limit)
+        below = max_skip_nan(mask_as_nan(values, ~passes), below)
+        above = min_skip_nan(mask_as_nan(values, passes), above)
     store_doubles(nearest_values[0], below)
     store_doubles(nearest_values[1], above)
     cut.placed = place_between(
@@ -236,23 +236,23 @@ cdef inline void mark_by_values(Node* node, const double* gathered) noexcept nog
 
 
 cdef int search_values(
-    Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
+    ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
     """The node must have no best cut yet. `columns` rise, and are padded to a vector."""
-    cdef int64_t* sums = <int64_t*>borrow(&worker.pool, 2 * WIDE_LANES * node.problem.tally_size)
+    cdef int64_t* sums = <int64_t*>allocate(&thread.pool, 2 * WIDE_LANES * node.problem.stats_size)
     cdef int32_t first = 0
     while first < n_columns:
         search_lanes(
-            worker, node, passed, columns + first, min(n_columns - first, WIDE_LANES), sums
+            thread, node, passed, columns + first, min(n_columns - first, WIDE_LANES), sums
         )
-        spend(worker, 16 * (<int64_t>node.count * node.problem.rows.n_outputs + node.classes.count))
+        count_work(thread, 16 * (<int64_t>node.count * node.problem.rows.n_outputs + node.classes.count))
         first += WIDE_LANES
-    give_back(&worker.pool, sums)
-    if node.best.merit != NO_SPLIT:
+    release(&thread.pool, sums)
+    if node.best.rounded_gain != NO_SPLIT:
         if node.best.cut.column < columns[first - WIDE_LANES]:
             gather_values(
-                node.problem.values, node, &node.best.cut.column, 1, <double*>worker.gathered
+                node.problem.values, node, &node.best.cut.column, 1, <double*>thread.gathered
             )
             node.best.cut.source = 0
-        mark_by_values(node, <const double*>worker.gathered)
+        mark_by_values(node, <const double*>thread.gathered)
     return 0

@@ -12,12 +12,12 @@ cdef inline Py_ssize_t rank_stride(int32_t count) noexcept nogil:
     return (count + 2 * LANES - 1) & -LANES
 
 
-cdef inline uint32_t* gathered_run(Worker* worker, const Node* node, Py_ssize_t n) noexcept nogil:
-    return <uint32_t*>worker.gathered + n * rank_stride(node.count)
+cdef inline uint32_t* gathered_run(ThreadScratch* thread, const Node* node, Py_ssize_t n) noexcept nogil:
+    return <uint32_t*>thread.gathered + n * rank_stride(node.count)
 
 
 cdef inline void gather_some(
-    const Ranks* by_column, const int32_t* columns, int n_columns, const uint32_t* index,
+    const Ranks* by_column, const int32_t* columns, int n_columns, const uint32_t* row_ids,
     Py_ssize_t count, uint32_t* target, Py_ssize_t stride,
 ) noexcept nogil:
     cdef const uint8_t* firsts[GATHERED_AT_ONCE]
@@ -25,13 +25,13 @@ cdef inline void gather_some(
     for n in range(n_columns):
         firsts[n] = by_column[columns[n]].first
     for i in range(count):
-        offset = index[i] * row_bytes
+        offset = row_ids[i] * row_bytes
         for n in range(n_columns):
             target[n * stride + i] = four_bytes(firsts[n] + offset)
 
 
 cdef inline int gather_ranks(
-    Worker* worker, const Ranks* ranks, const uint32_t* index, int32_t n_rows,
+    ThreadScratch* thread, const Ranks* ranks, const uint32_t* row_ids, int32_t n_rows,
     const int32_t* columns, int32_t n_columns,
 ) except -1 nogil:
     """Write a run of ranks for each column, with other columns' bits still around them."""
@@ -40,53 +40,53 @@ cdef inline int gather_ranks(
     while start < n_rows:
         count, n = min(GATHERED_ROWS, n_rows - start), 0
         while n < n_columns:
-            target = <uint32_t*>worker.gathered + n * stride + start
+            target = <uint32_t*>thread.gathered + n * stride + start
             # Each call compiles to its own loop.
             if n_columns - n >= 5:
-                gather_some(ranks, columns + n, 5, index + start, count, target, stride)
+                gather_some(ranks, columns + n, 5, row_ids + start, count, target, stride)
             elif n_columns - n == 4:
-                gather_some(ranks, columns + n, 4, index + start, count, target, stride)
+                gather_some(ranks, columns + n, 4, row_ids + start, count, target, stride)
             elif n_columns - n == 3:
-                gather_some(ranks, columns + n, 3, index + start, count, target, stride)
+                gather_some(ranks, columns + n, 3, row_ids + start, count, target, stride)
             elif n_columns - n == 2:
-                gather_some(ranks, columns + n, 2, index + start, count, target, stride)
+                gather_some(ranks, columns + n, 2, row_ids + start, count, target, stride)
             else:
-                gather_some(ranks, columns + n, 1, index + start, count, target, stride)
+                gather_some(ranks, columns + n, 1, row_ids + start, count, target, stride)
             n += GATHERED_AT_ONCE
-        spend(worker, 8 * count * n_columns)
+        count_work(thread, 8 * count * n_columns)
         start += count
     return 0
 
 
 cdef inline void mark_by_ranks(Node* node, const uint32_t* gathered) noexcept nogil:
     """Mark the sides of the best cut and find its neighbours, while the ranks are at hand."""
-    cdef Cut* cut = &node.best.cut
+    cdef SplitCandidate* cut = &node.best.cut
     cdef Ranks column = node.problem.ranks[cut.column]
-    cdef const uint32_t* index = node.problem.rows.index + node.start
+    cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef uint8_t* side = node.problem.rows.side + node.start
-    cdef Ints last = spread(cut.position), ranks
-    cdef Ints next_rank = spread(LAST_KEY), passed_row = spread(0), next_row = spread(0), rows
+    cdef Ints last = broadcast(cut.position), ranks
+    cdef Ints next_rank = broadcast(LAST_KEY), passed_row = broadcast(0), next_row = broadcast(0), rows
     cdef int32_t count = node.count, start = 0
-    cdef int32_t left_rank = column.rest_rank if cut.missing_left else NO_RANK
-    cdef Mask live, ahead, nearer, flip = ALL_LANES * cut.tally_is_right
+    cdef int32_t left_rank = column.omitted_rank if cut.missing_left else NO_RANK
+    cdef Mask live, ahead, nearer, flip = ALL_LANES * cut.stats_on_right
     while start < count:
         live = first_lanes(count - start)
-        ranks, rows = ranks_in(&column, gathered + start), load(index + start, live)
+        ranks, rows = ranks_in(&column, gathered + start), load(row_ids + start, live)
         ahead = live & negative(last - ranks)
         store_flags(side + start, (ahead & ~equal(ranks, left_rank)) ^ flip, live)
-        passed_row = choose(live & equal(ranks, cut.position), rows, passed_row)
+        passed_row = blend(live & equal(ranks, cut.position), rows, passed_row)
         nearer = ahead & negative(ranks - next_rank)
-        next_rank, next_row = choose(nearer, ranks, next_rank), choose(nearer, rows, next_row)
+        next_rank, next_row = blend(nearer, ranks, next_rank), blend(nearer, rows, next_row)
         start += LANES
-    nearer = equal(next_rank, -highest_lane(-next_rank))
-    cut.neighbours[cut.tally_is_right] = highest_lane(passed_row)
-    cut.neighbours[1 - cut.tally_is_right] = highest_lane(choose(nearer, next_row, spread(0)))
+    nearer = equal(next_rank, -reduce_max_int(-next_rank))
+    cut.neighbours[cut.stats_on_right] = reduce_max_int(passed_row)
+    cut.neighbours[1 - cut.stats_on_right] = reduce_max_int(blend(nearer, next_row, broadcast(0)))
     cut.kind = MARKED
 
 
-cdef inline List list_for(const Node* node, int32_t column, uint32_t* entries) noexcept nogil:
+cdef inline SortedIndex index_for(const Node* node, int32_t column, uint32_t* entries) noexcept nogil:
     cdef const Ranks* ranks = &node.problem.ranks[column]
-    return List(entries, 0, column, ranks.rest, ranks.rest_row, 0)
+    return SortedIndex(entries, 0, column, ranks.omitted, ranks.omitted_row, 0)
 
 
 cdef inline void add_ranked_cuts(
@@ -100,19 +100,19 @@ cdef inline void add_ranked_cuts(
     cdef Ints own, sets
     cdef Mask cuts
     while start < count:
-        own, sets = load(ranks + start, ALL_LANES) & spread(mask), spread(0)
+        own, sets = load(ranks + start, ALL_LANES) & broadcast(mask), broadcast(0)
         for i in range(count):
-            sets = add_from(sets, bits[i], own, ranks[i] & mask)
-        sets |= spread(missing)
+            sets = add_where_at_least(sets, bits[i], own, ranks[i] & mask)
+        sets |= broadcast(missing)
         cuts = first_lanes(count - start) & ~equal(sets, node.members)
-        store(subsets.sets + subsets.count, pack(sets, cuts), ALL_LANES)
-        store(subsets.tags + subsets.count, spread(tag), ALL_LANES)
+        store(subsets.sets + subsets.count, compress(sets, cuts), ALL_LANES)
+        store(subsets.tags + subsets.count, broadcast(tag), ALL_LANES)
         subsets.count += count_lanes(cuts)
         start += LANES
 
 
 cdef inline int search_ranked_subsets(
-    Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
+    ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
     cdef const uint32_t* bits = node.problem.rows.entry + node.start
     cdef Py_ssize_t room = 2 * <Py_ssize_t>node.count * n_columns
@@ -121,139 +121,139 @@ cdef inline int search_ranked_subsets(
     cdef uint32_t* ranks
     cdef uint32_t missing
     cdef SmallTree tree
-    open_small_tree(worker, &tree, node, room)
+    open_small_tree(thread, &tree, node, room)
     assign_bits(node)
     tree.subsets.members = node.members
     for n in range(n_columns):
-        ranks = gathered_run(worker, node, n)
-        node.lists[n] = list_for(node, columns[n], ranks)
+        ranks = gathered_run(thread, node, n)
+        node.indexes[n] = index_for(node, columns[n], ranks)
         missing, n_cuts = 0, tree.subsets.count
-        if node.lists[n].rest == REST_MISSING:
+        if node.indexes[n].omitted == OMITS_MISSING:
             column = &node.problem.ranks[columns[n]]
             for i in range(node.count):
-                missing |= bits[i] * (rank_in(column, ranks[i]) == column.rest_rank)
-        worker.column_lists[columns[n]], worker.missing_sets[n] = n, missing
+                missing |= bits[i] * (rank_in(column, ranks[i]) == column.omitted_rank)
+        thread.column_indexes[columns[n]], thread.missing_sets[n] = n, missing
         add_ranked_cuts(&tree.subsets, node, ranks, 0, 4 * columns[n])
         if missing:
             add_ranked_cuts(&tree.subsets, node, ranks, missing, 4 * columns[n] + MISSING_FIRST)
         if tree.subsets.count == n_cuts:
-            flip_column(node.spent, columns[n])
-    search_subsets(worker, node, passed, &tree)
-    close_small_tree(worker, &tree)
+            flip_column(node.constant, columns[n])
+    search_subsets(thread, node, passed, &tree)
+    close_small_tree(thread, &tree)
 
-    cdef Cut* cut = &node.best.cut
+    cdef SplitCandidate* cut = &node.best.cut
     cdef int32_t last = 0
     cdef uint32_t known
-    if node.best.merit != NO_SPLIT:
-        ranks, column = node.lists[cut.source].entries, &node.problem.ranks[cut.column]
-        known = cut.position & ~worker.missing_sets[cut.source]
+    if node.best.rounded_gain != NO_SPLIT:
+        ranks, column = node.indexes[cut.source].entries, &node.problem.ranks[cut.column]
+        known = cut.position & ~thread.missing_sets[cut.source]
         for i in range(node.count):
             last = max(last, rank_in(column, ranks[i]) * ((bits[i] & known) != 0))
         cut.position = last
     return 0
 
 
-cdef void count_sifted(
-    const Node* node, Cell* bins, Sifted sifted, int32_t size, int32_t n_copies
+cdef void add_ranks_to_histogram(
+    const Node* node, Cell* bins, KnownRanks known_ranks, int32_t size, int32_t n_copies
 ) noexcept nogil:
     """Work out each row's bin a vector at a time, and then add the rows."""
     cdef Rows rows = node.problem.rows
     cdef Scale scale = node.scale
-    cdef Ints copies = (lane_numbers() & spread(n_copies - 1)) * spread(size)
-    cdef Ints n_cells = spread(node.problem.n_cells), places
-    cdef Py_ssize_t count = sifted.count, first = node.start, i = 0
+    cdef Ints copies = (lane_indices() & broadcast(n_copies - 1)) * broadcast(size)
+    cdef Ints n_cells = broadcast(node.problem.n_cells), places
+    cdef Py_ssize_t count = known_ranks.count, first = node.start, i = 0
     while i < count:
-        places = (load(sifted.ranks + i, ALL_LANES) - spread(sifted.lowest)) * n_cells + copies
-        store(sifted.ranks + i, places, ALL_LANES)
+        places = (load(known_ranks.ranks + i, ALL_LANES) - broadcast(known_ranks.lowest)) * n_cells + copies
+        store(known_ranks.ranks + i, places, ALL_LANES)
         i += LANES
     for i in range(count):
-        add_row(bins + sifted.ranks[i], &rows, first + sifted.numbers[i], 0, &scale)
+        add_row(bins + known_ranks.ranks[i], &rows, first + known_ranks.numbers[i], 0, &scale)
 
 
-cdef inline int search_sifted_bins(
-    Worker* worker, Node* node, Cell* passed, const List* listed, Sifted sifted
+cdef inline int search_rank_histogram(
+    ThreadScratch* thread, Node* node, Cell* passed, const SortedIndex* sorted_index, KnownRanks known_ranks
 ) except -1 nogil:
-    cdef Py_ssize_t n_cells = node.problem.n_cells, size = sifted.span * n_cells, first, i
-    cdef Py_ssize_t n_copies = min(HISTOGRAM_COPIES, LANES) if 16 * size < sifted.count else 1
-    cdef Cell* bins = <Cell*>borrow(&worker.pool, n_copies * size * sizeof(Cell))
-    cdef Cell* missing = <Cell*>worker.tallies[1]
-    cdef Cut cut
+    cdef Py_ssize_t n_cells = node.problem.n_cells, size = known_ranks.span * n_cells, first, i
+    cdef Py_ssize_t n_copies = min(HISTOGRAM_COPIES, LANES) if 16 * size < known_ranks.count else 1
+    cdef Cell* bins = <Cell*>allocate(&thread.pool, n_copies * size * sizeof(Cell))
+    cdef Cell* missing = <Cell*>thread.tallies[1]
+    cdef SplitCandidate cut
     memset(bins, 0, n_copies * size * sizeof(Cell))
-    count_sifted(node, bins, sifted, size, n_copies)
+    add_ranks_to_histogram(node, bins, known_ranks, size, n_copies)
     for first in range(1, n_copies):
         for i in range(size):
             add_cell(&bins[i], &bins[first * size + i], 1)
 
-    cut.column = listed.column
+    cut.column = sorted_index.column
     cut.kind = GATHERED
-    cut.tally_is_right = listed.rest == REST_LOWEST
-    cut.position = sifted.lowest
-    cut.n_missing = missing_from(node, listed)
+    cut.stats_on_right = sorted_index.omitted == OMITS_LOWEST
+    cut.position = known_ranks.lowest
+    cut.n_missing = missing_from(node, sorted_index)
     if cut.n_missing:
-        copy_tally(missing, <const Cell*>node.tally, node.classes)
-        for i in range(sifted.span):
-            add_tally(missing, bins + i * n_cells, node.classes, -1)
-    try_bins(node, passed, bins, sifted.span, sifted.count, missing, &cut)
-    give_back(&worker.pool, bins)
+        copy_stats(missing, <const Cell*>node.stats, node.classes)
+        for i in range(known_ranks.span):
+            add_stats(missing, bins + i * n_cells, node.classes, -1)
+    try_bins(node, passed, bins, known_ranks.span, known_ranks.count, missing, &cut)
+    release(&thread.pool, bins)
     return 0
 
 
-cdef inline int search_ranked_lists(
-    Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
+cdef inline int search_ranked_indexes(
+    ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
     cdef bint is_prepared = False
-    cdef List* listed
-    cdef Sifted sifted
+    cdef SortedIndex* sorted_index
+    cdef KnownRanks known_ranks
     cdef int32_t n
     for n in range(n_columns):
-        listed = &node.lists[node.n_lists]
-        listed[0] = list_for(node, columns[n], gathered_run(worker, node, n_columns + node.n_lists))
-        sifted = sift_ranks(
-            gathered_run(worker, node, n),
+        sorted_index = &node.indexes[node.n_indexes]
+        sorted_index[0] = index_for(node, columns[n], gathered_run(thread, node, n_columns + node.n_indexes))
+        known_ranks = select_known_ranks(
+            gathered_run(thread, node, n),
             node.count,
             &node.problem.ranks[columns[n]],
-            listed.entries,
-            worker.spill,
+            sorted_index.entries,
+            thread.spill,
         )
-        worker.column_lists[columns[n]] = n
-        listed.length = sifted.count
-        spend(worker, 8 * <int64_t>sifted.count)
-        if sifted.count == 0 or (sifted.count == node.count and sifted.span == 1):
-            flip_column(node.spent, columns[n])
-        elif sifted.span * node.problem.bin_cost < sifted.count and sifted.span <= MAX_BINS:
-            search_sifted_bins(worker, node, passed, listed, sifted)
+        thread.column_indexes[columns[n]] = n
+        sorted_index.length = known_ranks.count
+        count_work(thread, 8 * <int64_t>known_ranks.count)
+        if known_ranks.count == 0 or (known_ranks.count == node.count and known_ranks.span == 1):
+            flip_column(node.constant, columns[n])
+        elif known_ranks.span * node.problem.bin_cost < known_ranks.count and known_ranks.span <= MAX_BINS:
+            search_rank_histogram(thread, node, passed, sorted_index, known_ranks)
         else:
             if not is_prepared:
-                prepare_screen(node, 0)
+                prepare_filter(node, 0)
                 is_prepared = True
-            list_sifted(worker, entries_of(node), sifted)
-            listed.peak = peak_of(worker, node, listed)
-            node.n_lists += 1
-    search_lists(worker, node, passed)
+            sort_known_ranks(thread, entries_of(node), known_ranks)
+            sorted_index.peak = peak_of(thread, node, sorted_index)
+            node.n_indexes += 1
+    search_indexes(thread, node, passed)
 
-    cdef Cut* cut = &node.best.cut
+    cdef SplitCandidate* cut = &node.best.cut
     cdef uint32_t entry
-    if node.best.merit != NO_SPLIT and cut.kind == LISTED:
-        entry = node.lists[cut.source].entries[cut.position - 1]
-        n = worker.column_lists[cut.column]
-        entry = gathered_run(worker, node, n)[row_number(entry, numbers_of(node))]
+    if node.best.rounded_gain != NO_SPLIT and cut.kind == PRESORTED:
+        entry = node.indexes[cut.source].entries[cut.position - 1]
+        n = thread.column_indexes[cut.column]
+        entry = gathered_run(thread, node, n)[row_number(entry, numbers_of(node))]
         cut.position = rank_in(&node.problem.ranks[cut.column], entry)
     return 0
 
 
 cdef int search_ranks(
-    Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
+    ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
     """Any best cut must be marked already. A new one's position is the last rank that passes."""
-    node.lists = <List*>borrow(&worker.pool, n_columns * sizeof(List))
-    cdef const uint32_t* index = node.problem.rows.index + node.start
-    gather_ranks(worker, node.problem.ranks, index, node.count, columns, n_columns)
+    node.indexes = <SortedIndex*>allocate(&thread.pool, n_columns * sizeof(SortedIndex))
+    cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
+    gather_ranks(thread, node.problem.ranks, row_ids, node.count, columns, n_columns)
     if is_small(node):
-        search_ranked_subsets(worker, node, passed, columns, n_columns)
+        search_ranked_subsets(thread, node, passed, columns, n_columns)
     else:
-        search_ranked_lists(worker, node, passed, columns, n_columns)
-    if node.best.merit != NO_SPLIT and node.best.cut.kind != MARKED:
-        mark_by_ranks(node, gathered_run(worker, node, worker.column_lists[node.best.cut.column]))
-    give_back(&worker.pool, node.lists)
-    node.lists, node.n_lists = NULL, 0
+        search_ranked_indexes(thread, node, passed, columns, n_columns)
+    if node.best.rounded_gain != NO_SPLIT and node.best.cut.kind != MARKED:
+        mark_by_ranks(node, gathered_run(thread, node, thread.column_indexes[node.best.cut.column]))
+    release(&thread.pool, node.indexes)
+    node.indexes, node.n_indexes = NULL, 0
     return 0

@@ -5,70 +5,70 @@
 cdef inline void note_positions(const Rows* rows, int32_t start, int32_t count) noexcept nogil:
     cdef Py_ssize_t place
     for place in range(start, start + count):
-        rows.position[rows.index[place]] = place
+        rows.position[rows.row_ids[place]] = place
 
 
-cdef inline int32_t sift_list(
-    const Node* node, const List* whole, uint32_t* entries
+cdef inline int32_t select_node_entries(
+    const Node* node, const SortedIndex* whole, uint32_t* entries
 ) noexcept nogil:
     """Write the entries of the node's rows, with no payloads yet, and return how many.
 
     Other threads may be moving other rows, but never to or from this node's range.
     """
     cdef const Rows* rows = &node.problem.rows
-    cdef Ints first = spread(node.start), last = spread(node.count - 1), listed, numbers
+    cdef Ints first = broadcast(node.start), last = broadcast(node.count - 1), stored_entries, numbers
     cdef int32_t start = 0, length = 0
-    cdef Mask live, kept, flags, owed = 0
+    cdef Mask live, kept, flags, pending = 0
     while start < whole.length:
         live = first_lanes(whole.length - start)
-        listed = load(whole.entries + start, live)
-        numbers = look_up(rows.position, rows.stride, listed >> 1) - first
+        stored_entries = load(whole.entries + start, live)
+        numbers = table_lookup(rows.position, rows.stride, stored_entries >> 1) - first
         kept = live & ~negative(numbers | (last - numbers))
-        flags = inherit_flags(odd(listed), kept, &owed)
+        flags = inherit_flags(odd(stored_entries), kept, &pending)
         store(
-            entries + length, pack(choose(flags, numbers << 1 | 1, numbers << 1), kept), ALL_LANES
+            entries + length, compress(blend(flags, numbers << 1 | 1, numbers << 1), kept), ALL_LANES
         )
         length += count_lanes(kept)
         start += LANES
     return length
 
 
-cdef inline void add_payloads(const Node* node, List* listed) noexcept nogil:
+cdef inline void add_quantized(const Node* node, SortedIndex* sorted_index) noexcept nogil:
     cdef const uint32_t* row_entries = node.problem.rows.entry + node.start
     cdef int32_t i
-    for i in range(listed.length):
-        listed.entries[i] = row_entries[listed.entries[i] >> 1] | (listed.entries[i] & NEW_VALUE)
+    for i in range(sorted_index.length):
+        sorted_index.entries[i] = row_entries[sorted_index.entries[i] >> 1] | (sorted_index.entries[i] & NEW_VALUE)
 
 
-cdef int search_stored(
-    Worker* worker, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
+cdef int search_sparse(
+    ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
     """The node must have no best cut yet."""
-    cdef const Stored* stored = node.problem.stored
-    cdef uint32_t* entries = <uint32_t*>worker.gathered
-    cdef List* listed
+    cdef const SparseIndexes* stored = node.problem.stored
+    cdef uint32_t* entries = <uint32_t*>thread.gathered
+    cdef SortedIndex* sorted_index
     cdef int32_t n, i, n_before
-    node.lists = <List*>borrow(&worker.pool, 2 * <size_t>n_columns * sizeof(List))
+    node.indexes = <SortedIndex*>allocate(&thread.pool, 2 * <size_t>n_columns * sizeof(SortedIndex))
     for n in range(n_columns):
-        prefetch(stored.lists[stored.firsts[columns[min(n + 4, n_columns - 1)]]].entries)
-        n_before = node.n_lists
+        prefetch(stored.indexes[stored.firsts[columns[min(n + 4, n_columns - 1)]]].entries)
+        n_before = node.n_indexes
         for i in range(stored.firsts[columns[n]], stored.firsts[columns[n] + 1]):
-            listed = &node.lists[node.n_lists]
-            listed[0] = stored.lists[i]
-            listed.entries, listed.length = entries, sift_list(node, &stored.lists[i], entries)
-            entries += listed.length
-            node.n_lists += listed.length > 0
-            spend(worker, 64 + 4 * <int64_t>stored.lists[i].length)
-        if node.n_lists == n_before:
-            flip_column(node.spent, columns[n])
-    if node.n_lists:
-        prepare_screen(node, 0)
-    for i in range(node.n_lists):
-        add_payloads(node, &node.lists[i])
-        node.lists[i].peak = peak_of(worker, node, &node.lists[i])
-    search_lists(worker, node, passed)
-    if node.best.merit != NO_SPLIT:
-        mark_by_list(node)
-    give_back(&worker.pool, node.lists)
-    node.lists, node.n_lists = NULL, 0
+            sorted_index = &node.indexes[node.n_indexes]
+            sorted_index[0] = stored.indexes[i]
+            sorted_index.entries, sorted_index.length = entries, select_node_entries(node, &stored.indexes[i], entries)
+            entries += sorted_index.length
+            node.n_indexes += sorted_index.length > 0
+            count_work(thread, 64 + 4 * <int64_t>stored.indexes[i].length)
+        if node.n_indexes == n_before:
+            flip_column(node.constant, columns[n])
+    if node.n_indexes:
+        prepare_filter(node, 0)
+    for i in range(node.n_indexes):
+        add_quantized(node, &node.indexes[i])
+        node.indexes[i].peak = peak_of(thread, node, &node.indexes[i])
+    search_indexes(thread, node, passed)
+    if node.best.rounded_gain != NO_SPLIT:
+        mark_by_index(node)
+    release(&thread.pool, node.indexes)
+    node.indexes, node.n_indexes = NULL, 0
     return 0

@@ -7,7 +7,7 @@ cdef inline void make_shortlist(
     cdef int32_t start = 0, count = 0
     cdef Mask kept
     while start < subsets.count:
-        kept = reaching(load_floats(estimates + start), floor)
+        kept = greater_equal(load_floats(estimates + start), floor)
         keep_cuts(subsets, start, kept, shortlist, count)
         count += count_lanes(kept)
         start += LANES
@@ -17,24 +17,24 @@ cdef inline void make_shortlist(
 cdef inline void keep_cuts(
     Subsets source, int32_t start, Mask kept, Subsets* target, int32_t place
 ) noexcept nogil:
-    store(target.sets + place, pack(load(source.sets + start, ALL_LANES), kept), ALL_LANES)
-    store(target.tags + place, pack(load(source.tags + start, ALL_LANES), kept), ALL_LANES)
+    store(target.sets + place, compress(load(source.sets + start, ALL_LANES), kept), ALL_LANES)
+    store(target.tags + place, compress(load(source.tags + start, ALL_LANES), kept), ALL_LANES)
 
 
 cdef inline int32_t first_in_priority(const Node* node, Subsets shortlist) noexcept nogil:
-    cdef Floats top = spread_float(-1)
+    cdef Floats top = broadcast_float(-1)
     cdef int32_t start = 0, priority
     cdef Mask found = 0
     if shortlist.count == 1:
         return 0
     while start < shortlist.count:
-        top = raise_where(
+        top = masked_max(
             first_lanes(shortlist.count - start),
             top,
             to_floats(column_priorities(node, load(shortlist.tags + start, ALL_LANES) >> 2)),
         )
         start += LANES
-    priority, start = <int32_t>highest(top), 0
+    priority, start = <int32_t>reduce_max(top), 0
     while not found:
         found = equal(
             column_priorities(node, load(shortlist.tags + start, ALL_LANES) >> 2), priority
@@ -50,7 +50,7 @@ cdef inline void drop_partition(
     cdef Ints sets
     cdef Mask kept
     while start < shortlist.count:
-        sets = load(shortlist.sets + start, ALL_LANES) ^ spread(one_side)
+        sets = load(shortlist.sets + start, ALL_LANES) ^ broadcast(one_side)
         kept = first_lanes(shortlist.count - start) & ~(equal(sets, 0) | equal(sets, members))
         keep_cuts(shortlist[0], start, kept, shortlist, count)
         count += count_lanes(kept)
@@ -59,34 +59,34 @@ cdef inline void drop_partition(
 
 
 cdef inline void try_subset(
-    Worker* worker, Node* node, Cell* passed, const Node* top, uint32_t rows_passed, uint32_t tag
+    ThreadScratch* thread, Node* node, Cell* passed, const Node* top, uint32_t rows_passed, uint32_t tag
 ) noexcept nogil:
     cdef Rows rows = node.problem.rows
     cdef int32_t n_passed = rows_among(node, rows_passed), which
     cdef Py_ssize_t output, row
     cdef Scale scale
     cdef Cell cell
-    cdef Cut cut
-    clear_tally(passed, node.classes)
+    cdef SplitCandidate cut
+    clear_stats(passed, node.classes)
     for output in range(rows.n_outputs):
         scale = output_scale(node, output)
         for row in range(node.start, node.start + node.count):
             which = row_cell(&cell, &rows, row, output, &scale)
             add_cell(&passed[which], &cell, (rows.entry[row] & rows_passed) != 0)
     cut.column = tag >> 2
-    cut.kind = LISTED
-    cut.source = worker.column_lists[cut.column] + ((tag & SECOND_LIST) != 0)
+    cut.kind = PRESORTED
+    cut.source = thread.column_indexes[cut.column] + ((tag & SECOND_INDEX) != 0)
     cut.position = rows_passed
     cut.missing_left = tag & MISSING_FIRST
-    cut.tally_is_right = top.lists[cut.source].rest == REST_LOWEST
-    cut.n_missing = rows_among(node, worker.missing_sets[cut.source] & node.members)
-    cut.n_below = node.count - n_passed if cut.tally_is_right else n_passed
+    cut.stats_on_right = top.indexes[cut.source].omitted == OMITS_LOWEST
+    cut.n_missing = rows_among(node, thread.missing_sets[cut.source] & node.members)
+    cut.n_below = node.count - n_passed if cut.stats_on_right else n_passed
     cut.n_below -= cut.missing_left * cut.n_missing
     try_side(node, passed, n_passed, &cut)
 
 
 cdef inline void search_subsets(
-    Worker* worker, Node* node, Cell* passed, SmallTree* tree
+    ThreadScratch* thread, Node* node, Cell* passed, SmallTree* tree
 ) noexcept nogil:
     cdef Subsets* shortlist = &tree.shortlist
     cdef bint has_undrawn = node.drawn != NULL and node.problem.ranks == NULL
@@ -96,10 +96,10 @@ cdef inline void search_subsets(
         if tree.subsets.count:  # and all part the rows alike
             first = first_in_priority(node, tree.subsets)
             try_subset(
-                worker, node, passed, tree.top, tree.subsets.sets[first], tree.subsets.tags[first]
+                thread, node, passed, tree.top, tree.subsets.sets[first], tree.subsets.tags[first]
             )
         return
-    peak = screen_subsets(worker, node, tree.subsets, tree.estimates)
+    peak = filter_subsets(thread, node, tree.subsets, tree.estimates)
     if has_undrawn:
         peak = bar_undrawn(node, tree.subsets, tree.estimates)
     if peak > 0:
@@ -109,5 +109,5 @@ cdef inline void search_subsets(
     # Many columns part a few rows alike, and only the first of them needs an exact gain.
     while shortlist.count:
         first = first_in_priority(node, shortlist[0])
-        try_subset(worker, node, passed, tree.top, shortlist.sets[first], shortlist.tags[first])
+        try_subset(thread, node, passed, tree.top, shortlist.sets[first], shortlist.tags[first])
         drop_partition(shortlist, shortlist.sets[first], node.members)

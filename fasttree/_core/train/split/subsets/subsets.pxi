@@ -6,9 +6,9 @@
 
 cdef enum:
     MAX_SMALL_ROWS = 31
-    MAX_UNSCREENED_ROWS = 6  # so few rows can be parted in few enough ways to try them all
+    MAX_UNFILTERED_ROWS = 6  # so few rows can be parted in few enough ways to try them all
     MISSING_FIRST = 1  # in a tag: the set includes the column's missing rows
-    SECOND_LIST = 2  # in a tag: of a sparse column
+    SECOND_INDEX = 2  # in a tag: of a sparse column
 
 
 cdef struct Subsets:
@@ -29,9 +29,9 @@ cdef struct SmallTree:
     Subsets shortlist
 
 
-cdef inline int make_room(Worker* worker, Subsets* subsets, Py_ssize_t room) except -1 nogil:
+cdef inline int make_room(ThreadScratch* thread, Subsets* subsets, Py_ssize_t room) except -1 nogil:
     room += 2 * LANES
-    cdef uint32_t* block = <uint32_t*>borrow(&worker.pool, 2 * room * sizeof(uint32_t))
+    cdef uint32_t* block = <uint32_t*>allocate(&thread.pool, 2 * room * sizeof(uint32_t))
     block[0] = block[room] = 0
     subsets.sets = block + 1
     subsets.tags = block + room + 1
@@ -39,25 +39,25 @@ cdef inline int make_room(Worker* worker, Subsets* subsets, Py_ssize_t room) exc
     return 0
 
 
-cdef inline void drop_subsets(Worker* worker, Subsets subsets) noexcept nogil:
-    give_back(&worker.pool, subsets.sets - 1)
+cdef inline void drop_subsets(ThreadScratch* thread, Subsets subsets) noexcept nogil:
+    release(&thread.pool, subsets.sets - 1)
 
 
 cdef inline int open_small_tree(
-    Worker* worker, SmallTree* tree, const Node* top, Py_ssize_t room
+    ThreadScratch* thread, SmallTree* tree, const Node* top, Py_ssize_t room
 ) except -1 nogil:
     """Make room for so many cuts."""
     tree.top = top
-    make_room(worker, &tree.subsets, room)
-    make_room(worker, &tree.shortlist, room)
-    tree.estimates = <float*>borrow(&worker.pool, (room + LANES) * sizeof(float))
+    make_room(thread, &tree.subsets, room)
+    make_room(thread, &tree.shortlist, room)
+    tree.estimates = <float*>allocate(&thread.pool, (room + LANES) * sizeof(float))
     return 0
 
 
-cdef inline void close_small_tree(Worker* worker, SmallTree* tree) noexcept nogil:
-    give_back(&worker.pool, tree.estimates)
-    drop_subsets(worker, tree.shortlist)
-    drop_subsets(worker, tree.subsets)
+cdef inline void close_small_tree(ThreadScratch* thread, SmallTree* tree) noexcept nogil:
+    release(&thread.pool, tree.estimates)
+    drop_subsets(thread, tree.shortlist)
+    drop_subsets(thread, tree.subsets)
 
 
 cdef inline void assign_bits(Node* node) noexcept nogil:
@@ -75,59 +75,59 @@ cdef inline void assign_bits(Node* node) noexcept nogil:
 
 
 cdef inline int32_t rows_among(const Node* node, uint32_t bits) noexcept nogil:
-    return last_lane(count_ones(spread(bits & node.firsts)))
+    return last_lane(popcount_lanes(broadcast(bits & node.firsts)))
 
 
 cdef inline uint32_t add_cuts(
-    Subsets* subsets, const Node* top, const List* listed, uint32_t passed, uint32_t tag
+    Subsets* subsets, const Node* top, const SortedIndex* sorted_index, uint32_t passed, uint32_t tag
 ) noexcept nogil:
     """Append a list's cuts, given the rows that precede it. Return the rows passed in all."""
     cdef const uint32_t* row_bits = top.problem.rows.entry + top.start
     cdef int32_t start = 0
     cdef Ints entries, numbers, bits, sets
     cdef Mask live, cuts
-    while start <= listed.length:
-        live = first_lanes(listed.length - start)
-        entries = load(listed.entries + start, live)
-        numbers = (entries >> 1) & spread(numbers_of(top))
+    while start <= sorted_index.length:
+        live = first_lanes(sorted_index.length - start)
+        entries = load(sorted_index.entries + start, live)
+        numbers = (entries >> 1) & broadcast(numbers_of(top))
         if top.problem.repeat_bits:
-            bits = choose(live, look_up(row_bits, top.count, numbers), spread(0))
+            bits = blend(live, table_lookup(row_bits, top.count, numbers), broadcast(0))
         else:
-            bits = choose(live, spread(1) << numbers, spread(0))
-        sets = running_sum(bits) + spread(passed)
+            bits = blend(live, broadcast(1) << numbers, broadcast(0))
+        sets = prefix_sum(bits) + broadcast(passed)
         passed = last_lane(sets)
         sets -= bits
         cuts = cuts_among(entries, live) & ~(equal(sets, 0) | equal(sets, subsets.members))
-        store(subsets.sets + subsets.count, pack(sets, cuts), ALL_LANES)
-        store(subsets.tags + subsets.count, spread(tag), ALL_LANES)
+        store(subsets.sets + subsets.count, compress(sets, cuts), ALL_LANES)
+        store(subsets.tags + subsets.count, broadcast(tag), ALL_LANES)
         subsets.count += count_lanes(cuts)
         start += LANES
     return passed
 
 
-cdef inline void list_subsets(Worker* worker, const Node* top, Subsets* subsets) noexcept nogil:
+cdef inline void list_subsets(ThreadScratch* thread, const Node* top, Subsets* subsets) noexcept nogil:
     cdef int32_t i
-    cdef const List* listed
+    cdef const SortedIndex* sorted_index
     cdef uint32_t known, tag
-    for i in range(top.n_lists):
-        listed = &top.lists[i]
-        if listed.length == 0:
+    for i in range(top.n_indexes):
+        sorted_index = &top.indexes[i]
+        if sorted_index.length == 0:
             continue
-        worker.missing_sets[i] = 0
-        tag = 4 * listed.column
-        if i and top.lists[i - 1].length and top.lists[i - 1].column == listed.column:
-            tag += SECOND_LIST
+        thread.missing_sets[i] = 0
+        tag = 4 * sorted_index.column
+        if i and top.indexes[i - 1].length and top.indexes[i - 1].column == sorted_index.column:
+            tag += SECOND_INDEX
         else:
-            worker.column_lists[listed.column] = i
-        known = add_cuts(subsets, top, listed, 0, tag)
-        if missing_from(top, listed):
-            worker.missing_sets[i] = subsets.members ^ known
-            add_cuts(subsets, top, listed, subsets.members ^ known, tag + MISSING_FIRST)
+            thread.column_indexes[sorted_index.column] = i
+        known = add_cuts(subsets, top, sorted_index, 0, tag)
+        if missing_from(top, sorted_index):
+            thread.missing_sets[i] = subsets.members ^ known
+            add_cuts(subsets, top, sorted_index, subsets.members ^ known, tag + MISSING_FIRST)
 
 
 cdef inline void narrow_subsets(Subsets parent, Subsets* child) noexcept nogil:
     """Keep the cuts that part a child's rows, less those that now repeat the one before."""
-    cdef Ints members = spread(child.members), sets, tags, changes
+    cdef Ints members = broadcast(child.members), sets, tags, changes
     cdef int32_t start = 0, count = 0
     cdef Mask kept
     while start < parent.count:
@@ -138,8 +138,8 @@ cdef inline void narrow_subsets(Subsets parent, Subsets* child) noexcept nogil:
         kept = first_lanes(parent.count - start) & ~(
             equal(changes, 0) | equal(sets, 0) | equal(sets ^ members, 0)
         )
-        store(child.sets + count, pack(sets, kept), ALL_LANES)
-        store(child.tags + count, pack(tags, kept), ALL_LANES)
+        store(child.sets + count, compress(sets, kept), ALL_LANES)
+        store(child.tags + count, compress(tags, kept), ALL_LANES)
         count += count_lanes(kept)
         start += LANES
     child.count = count

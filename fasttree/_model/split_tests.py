@@ -24,16 +24,16 @@ class Test(NamedTuple):
     threshold: float = math.nan  # NaN for categories
     margin: float = 0.0
     low_left: bool = True  # values up to the threshold go left; only surrogates reverse that
-    left_levels: tuple[int, ...] = ()
-    right_levels: tuple[int, ...] = ()
+    left_categories: tuple[int, ...] = ()
+    right_categories: tuple[int, ...] = ()
     others_left: bool | None = None  # where unlisted levels go; None treats them as missing
     agreement: float = 1.0  # with the split, over the rows that have the split's column
     terms: tuple[Term, ...] = ()  # of the sum that it asks about, added in this order
 
     @property
-    def levels(self) -> tuple[int, ...]:
+    def categories(self) -> tuple[int, ...]:
         """All that it lists. A multiway node has a branch for each, in this order."""
-        return self.left_levels + self.right_levels
+        return self.left_categories + self.right_categories
 
     def value_of(self, row: Sequence[float]) -> float:
         total = 0.0
@@ -44,11 +44,11 @@ class Test(NamedTuple):
     def can_place(self, row: Sequence[float]) -> bool:
         value = self.value_of(row)
         if math.isnan(self.threshold) and self.others_left is None:
-            return value in self.left_levels or value in self.right_levels
+            return value in self.left_categories or value in self.right_categories
         return not math.isnan(value)
 
 
-class Questions:
+class SplitTests:
     """The tests of the nodes that are more than a threshold on one column."""
 
     def __init__(self, arrays: TreeArrays) -> None:
@@ -99,8 +99,8 @@ class Questions:
             threshold=float(arrays.test_threshold[place]),
             margin=float(arrays.test_margin[place]),
             low_left="low_right" not in flags,
-            left_levels=tuple(arrays.levels[first:middle].tolist()),
-            right_levels=tuple(arrays.levels[middle:end].tolist()),
+            left_categories=tuple(arrays.levels[first:middle].tolist()),
+            right_categories=tuple(arrays.levels[middle:end].tolist()),
             others_left="others_left" in flags if flags & {"others_left", "others_right"} else None,
             agreement=float(arrays.test_agreement[place]),
         )

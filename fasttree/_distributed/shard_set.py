@@ -13,32 +13,32 @@ from fasttree._distributed.questions import Answer, Question, answer_all, merge_
 from fasttree._distributed.shards import Binning
 from fasttree._distributed.work import Division, Step, Work, advance, divide
 
-type Inquiry[Result] = Generator[list[Question], list[Answer], Result]
+type Request[Result] = Generator[list[Question], list[Answer], Result]
 """Work on the driver that stops for answers, so that many can share an exchange."""
 
 
-def together(inquiries: Iterable[Inquiry[Any]]) -> Inquiry[list[Any]]:
-    waiting: dict[int, tuple[Inquiry[Any], Any]] = {
-        number: (inquiry, None) for number, inquiry in enumerate(inquiries)
+def together(requests: Iterable[Request[Any]]) -> Request[list[Any]]:
+    waiting: dict[int, tuple[Request[Any], Any]] = {
+        number: (request, None) for number, request in enumerate(requests)
     }
     results: list[Any] = [None] * len(waiting)
     while True:
         asked = {}
-        for number, (inquiry, answers) in waiting.items():
+        for number, (request, answers) in waiting.items():
             try:
-                asked[number] = inquiry, inquiry.send(answers)
+                asked[number] = request, request.send(answers)
             except StopIteration as stop:
                 results[number] = stop.value
         if not asked:
             return results
         replies = iter((yield [each for _, questions in asked.values() for each in questions]))
         waiting = {
-            number: (inquiry, [next(replies) for _ in questions])
-            for number, (inquiry, questions) in asked.items()
+            number: (request, [next(replies) for _ in questions])
+            for number, (request, questions) in asked.items()
         }
 
 
-class Grove:
+class ShardSet:
     """Steps wait here until the next exchange, and travel with its questions."""
 
     def __init__(
@@ -64,11 +64,11 @@ class Grove:
         self._divisions.append(Division(key, column, sides, children))
         return children
 
-    def pursue[Result](self, inquiry: Inquiry[Result]) -> Result:
+    def pursue[Result](self, request: Request[Result]) -> Result:
         answers: Any = None
         while True:
             try:
-                questions = inquiry.send(answers)
+                questions = request.send(answers)
             except StopIteration as stop:
                 result: Result = stop.value
                 return result

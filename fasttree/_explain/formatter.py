@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from fasttree._explain.naming import name_classes, name_columns
 from fasttree._explain.numerals import (
+    format_category,
     round_time,
     trimmed,
     word_figure,
-    word_level,
     word_number,
     word_share,
 )
@@ -18,11 +18,11 @@ from fasttree._inputs.inference import Encoding
 from fasttree._inputs.scales import NUMBERS
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import TIME_KINDS, Kind, Time
-from fasttree._model.questions import Test
+from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree
 
 SPREAD_NOTE = "missing values: shared among the branches, by their weights"
-OTHER_LEVELS = "any other"
+OTHER_CATEGORIES = "any other"
 
 
 class Style(NamedTuple):
@@ -33,7 +33,7 @@ class Style(NamedTuple):
     most_surrogates: int = 2**31
 
 
-class Wording:
+class SplitFormatter:
     """Words the trees of one model."""
 
     def __init__(
@@ -70,10 +70,15 @@ class Wording:
         test = _simplified(test, encoding)
         sides: Iterable[str]
         if multiway and math.isnan(test.threshold):
-            sides, in_order = (f"= {self.value(test.feature, code)}" for code in test.levels), True
+            sides, in_order = (
+                (f"= {self.value(test.feature, code)}" for code in test.categories),
+                True,
+            )
         elif asks_if_missing(test):
             sides = "is not missing", "is missing"
-            in_order = test.low_left if test.threshold == math.inf else _takes_levels(test, True)
+            in_order = (
+                test.low_left if test.threshold == math.inf else _takes_categories(test, True)
+            )
         elif math.isnan(test.threshold):
             sides, in_order = self._subsets(test), True
         elif is_boolean(encoding):
@@ -100,7 +105,7 @@ class Wording:
         """Write a threshold. C4.5's is a training value, and so can only be rounded up."""
         encoding = self.encoding(test)
         if isinstance(encoding, Categories):
-            return word_level(encoding.levels[math.floor(test.threshold)])
+            return format_category(encoding.values[math.floor(test.threshold)])
         if encoding.kind in TIME_KINDS:
             return repr(round_time(encoding.kind, test.threshold, 0 if rounds_up else test.margin))
         least = test.threshold if rounds_up else -math.inf
@@ -113,8 +118,8 @@ class Wording:
         if math.isnan(number):
             return "missing"
         if isinstance(encoding, Categories):
-            is_known = number < len(encoding.levels)
-            return word_level(encoding.levels[int(number)]) if is_known else "a new level"
+            is_known = number < len(encoding.values)
+            return format_category(encoding.values[int(number)]) if is_known else "a new level"
         if encoding.kind in TIME_KINDS:
             return repr(Time(encoding.kind, number))
         return str(bool(number)) if is_boolean(encoding) else trimmed(repr(float(number)))
@@ -145,7 +150,7 @@ class Wording:
 
     def _subsets(self, test: Test) -> tuple[str, str]:
         """The side that takes any unlisted levels is worded by what it does not take."""
-        left, right, others_left = test.left_levels, test.right_levels, test.others_left
+        left, right, others_left = test.left_categories, test.right_categories, test.others_left
         return (
             self.among(test.feature, right if others_left else left, not others_left),
             self.among(
@@ -163,8 +168,8 @@ class Wording:
         """Word one side; and the other too, if some levels are on neither and so pass on."""
         words = self.sides(test)[side]
         passes_on = test.others_left is None and not _lists_all(test, self.encoding(test))
-        if test.right_levels and passes_on:
-            others = test.left_levels if side else test.right_levels
+        if test.right_categories and passes_on:
+            others = test.left_categories if side else test.right_categories
             words += f" rather than {self.levels(test.feature, others)}"
         return f"{words} ({word_share(test.agreement)})"
 
@@ -205,14 +210,14 @@ def _simplified(test: Test, encoding: Encoding) -> Test:
 
 
 def _lists_all(test: Test, encoding: Encoding) -> bool:
-    return isinstance(encoding, Categories) and len(test.levels) == len(encoding.levels)
+    return isinstance(encoding, Categories) and len(test.categories) == len(encoding.values)
 
 
 def asks_if_missing(test: Test) -> bool:
     if math.isnan(test.threshold):
-        return not (_takes_levels(test, left=True) and _takes_levels(test, left=False))
+        return not (_takes_categories(test, left=True) and _takes_categories(test, left=False))
     return test.threshold == math.inf
 
 
-def _takes_levels(test: Test, left: bool) -> bool:
-    return bool(test.left_levels if left else test.right_levels) or test.others_left == left
+def _takes_categories(test: Test, left: bool) -> bool:
+    return bool(test.left_categories if left else test.right_categories) or test.others_left == left

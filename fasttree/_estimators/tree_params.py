@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import Rules
+from fasttree._core.train.growing import TreeParams
 from fasttree._estimators.parameters import is_int
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import read_directions
@@ -30,13 +30,13 @@ def resolve_directions(
 
 def resolve_rules(
     estimator: Any, n_rows: int, schema: Schema, directions: NDArray[np.int8] | None
-) -> Rules:
+) -> TreeParams:
     """Turn checked parameters into plain numbers."""
     n_columns = schema.n_columns
     max_features = _count_features(estimator.max_features, n_columns)
     random_cuts = estimator._splitter == "random"
     has_surrogates = getattr(estimator, "missing", None) == "surrogate"
-    return Rules(
+    return TreeParams(
         criterion=str(estimator.criterion),
         **resolve_sizes(estimator, n_rows),
         min_weight_fraction_leaf=float(estimator.min_weight_fraction_leaf),
@@ -50,7 +50,7 @@ def resolve_rules(
         max_surrogates=min(int(estimator.max_surrogates), n_columns - 1)
         if has_surrogates
         else None,
-        summable=_summable(schema, directions) if estimator._splitter == "oblique" else None,
+        oblique_columns=_summable(schema, directions) if estimator._splitter == "oblique" else None,
     )
 
 
