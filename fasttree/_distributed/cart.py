@@ -4,10 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from fasttree._core.threads import Team
-from fasttree._core.train import growing
 from fasttree._core.train.growing import (
     GrownArrays,
     RootStats,
@@ -63,24 +59,8 @@ def new_planner(
     root_stats: RootStats | None,
     is_weighted: bool,
 ) -> Any:
-    engine, binning, team = load_engine(), shard_set.binning, Team(1)
-    codes = np.zeros((1, task.n_features), np.uint8)
-    table = engine.Table([codes])
-    table.take_codes(codes, binning)
-    columns = engine.Encoder(table, binning.n_categories, 0, 0.0, team).take_bins(all_columns=True)
-    n_classes = count_classes(task)
-    return engine.DriverContext(
-        columns,
-        np.zeros((task.n_outputs, 1), np.uint32 if n_classes else np.float64),
-        np.ones(1) if is_weighted else None,
-        None,
-        n_classes,
-        params,
-        growing.TUNING._replace(histogram_bytes=0),
-        team,
-        int,  # as a check-in, which has nothing to do
-        table.memory,
-        root_stats,
+    return load_engine().DriverContext(
+        shard_set.binning, task.n_outputs, count_classes(task), params, root_stats, is_weighted
     )
 
 

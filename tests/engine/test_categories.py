@@ -17,7 +17,7 @@ def codes(n_categories, n_rows, rng):
     return rng.permutation(np.arange(n_rows) % n_categories)[:, np.newaxis]
 
 
-@pytest.mark.parametrize("n_levels", [13, 63, 64, 300])
+@pytest.mark.parametrize("n_categories", [13, 63, 64, 300])
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_one_split_parts_two_hidden_groups_of_levels(criterion, n_categories):
     rng = np.random.default_rng(n_categories)
@@ -88,7 +88,7 @@ def test_a_level_that_a_node_did_not_see_follows_its_heavier_child():
     assert model.predict([[0, 2]]) == 1
 
 
-@pytest.mark.parametrize("n_levels", [40, 600])
+@pytest.mark.parametrize("n_categories", [40, 600])
 @pytest.mark.parametrize("pattern", ["{}", "level {} é", "the same start, {}, and the same end"])
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
 def test_arrow_strings_of_any_length_keep_their_identity(kind, pattern, n_categories):

@@ -4,6 +4,9 @@
 # A row starts at its tree's first leaf, and each split in preorder moves the rows that have
 # reached it and go right past the leaves on its left. That is a few byte operations for many rows
 # at once.
+#
+# Provides: Stencils
+# Uses: descent, densify
 
 cdef extern from "simd/bytes.h" nogil:
     ctypedef int8_t Bytes

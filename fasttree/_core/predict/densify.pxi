@@ -4,6 +4,9 @@
 # A block has only the columns that the trees ask about, and is wiped value by value. A row thus
 # costs its stored values and its paths, however wide the table is. Blocks are column-major, since
 # most sparse rows share long paths of zeros and so read neighbouring cells.
+#
+# Provides: spell, Speller
+# Uses: descent
 
 cdef enum:
     SPELLED_CELLS = 1 << 16  # of a block, which then stays in the second-level cache

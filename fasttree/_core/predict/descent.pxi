@@ -1,4 +1,8 @@
 # The kernels that send rows down a tree. Included by traversal.pyx.
+#
+# Provides: BLOCK, STRIDE, CACHE_LINE, MISSING_RIGHT, MASKED, TESTED, QUIET_NAN, Real, Fork, Test,
+#     Layout, Matrix, Census, value_at, step, find_leaf, find_leaves, answer_rows
+# Uses: monitoring
 
 cdef enum:
     BLOCK = 128  # rows that descend together, so that their cache misses overlap

@@ -1,6 +1,9 @@
 # The summed answers of many trees. Included by traversal.pyx.
 #
 # Every row adds its trees' answers in their order, so no grouping of rows changes a result.
+#
+# Provides: Adder
+# Uses: descent, densify, quantized_nodes
 
 cdef enum:
     FEW_ROWS = 24  # fewer go one by one, each down many trees at once

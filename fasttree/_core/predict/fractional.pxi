@@ -2,6 +2,9 @@
 #
 # A row that lacks a split's value goes down both sides, each with its share of the training
 # weight. A row with a level that the node has no branch for gets the node's own answer.
+#
+# Provides: Junction, has_branch, Spreader
+# Uses: descent, densify
 
 cdef struct Junction:
     # What a fork does not say of a split.

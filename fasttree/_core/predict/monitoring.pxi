@@ -1,4 +1,7 @@
 # Prediction that also counts leaves and missing values. Included by traversal.pyx.
+#
+# Provides: take_census, Surveyor
+# Uses: descent
 
 cdef enum:
     SUMMED_COLUMNS = 64

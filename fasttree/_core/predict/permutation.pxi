@@ -2,6 +2,9 @@
 #
 # Only the columns that its own path asks about can move it, and only from where they are first
 # asked. The work is thus that of a few paths, however many columns there are.
+#
+# Provides: swap_columns
+# Uses: descent, densify
 
 cdef struct Swaps:
     int32_t* found  # each a row, a column and a leaf

@@ -2,6 +2,9 @@
 #
 # Values and thresholds become 31-bit integers in the same order, which halves the memory that a
 # step reads and spares it floating point. Where two are equal, the exact fork takes the step.
+#
+# Provides: Sketch, Sketched, sketch_tree, sketch_rows, find_sketched_leaves
+# Uses: descent
 
 cdef enum:
     MISSING_KEY = 0

@@ -10,6 +10,9 @@
 # That is a polynomial, which Gauss's quadrature integrates exactly. A walk carries the product down
 # at each point, and the sum over leaves up. Each branch then credits its column with the change in
 # (o - z) / f. A node thus costs as much as its depth, and not the square of that.
+#
+# Provides: most_columns_on_a_path, add_shapley_values
+# Uses: descent, fractional
 
 cdef enum:
     SHAPLEY_ROWS = 64  # that go through the tree together

@@ -1,4 +1,7 @@
 # The columns of a frame as one matrix. Included by traversal.pyx.
+#
+# Provides: stack_columns
+# Uses: nothing
 
 ctypedef fused Item:
     float

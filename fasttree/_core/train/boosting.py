@@ -77,17 +77,15 @@ def open_boosting_context(
     def new_grower(inner_team: Team) -> NewtonGrower:
         grower: NewtonGrower = engine.NewtonGrower(
             columns,
-            np.empty((1, 0)),  # one output, which `set_derivatives` brings
-            None,
             chosen,
-            0,
             params,
+            bits,
+            interactions.most_columns,
             tuning,
             inner_team,
             lambda _n_in_leaves: team.check(),
             table.new_arena(),
         )
-        grower.prepare(bits, interactions.most_columns, tuning.values_per_thread)
         return grower
 
     def grow(

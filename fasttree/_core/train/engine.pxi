@@ -1,5 +1,5 @@
 # The training engine: topic files compiled as one unit, so that calls between them inline.
-# Each folder uses only those above it. docs/architecture.md is the guided tour.
+# A fragment uses only those above it. docs/architecture.md is the guided tour.
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport (
@@ -62,15 +62,16 @@ import numpy as np
 
 cnp.import_array()
 
-# Tools
+# Vectors, arithmetic and memory
 include "../simd/operations.pxi"
 include "util/numbers.pxi"
 include "util/switches.pxi"
 include "util/memory.pxi"
 include "util/sorting_network.pxi"
 
-# Table -> encoded columns
+# The table, its encoded columns, and the training rows
 include "data/table.pxi"
+include "data/row_major.pxi"
 include "data/sorted_index.pxi"
 include "data/routing.pxi"
 include "data/partition.pxi"
@@ -82,57 +83,70 @@ include "data/bundles.pxi"
 include "data/columns.pxi"
 include "data/encoder.pxi"
 include "data/binning.pxi"
-
-# Rows and their statistics
 include "data/rows.pxi"
+
+# Exact sums of rows, and impurity
 include "criteria/scales.pxi"
 include "criteria/stats.pxi"
 include "criteria/criteria.pxi"
+
+# The problem and its nodes
+include "state/splits.pxi"
+include "state/filters.pxi"
 include "state/state.pxi"
 include "state/node_stats.pxi"
 
-# Estimates of gains
+# The comparison of splits, which all searches share
+include "split/choice.pxi"
+
+# The presorted search
 include "split/presorted/estimates.pxi"
 include "split/presorted/quantized_filter.pxi"
 include "split/presorted/float_filter.pxi"
 include "split/presorted/pair_filter.pxi"
 include "split/presorted/filter.pxi"
-
-# The choice of a split
-include "split/choice.pxi"
 include "split/presorted/thresholds.pxi"
 include "split/presorted/medians.pxi"
 include "split/presorted/search.pxi"
+
+# The histogram search
 include "split/histogram/filter.pxi"
 include "split/histogram/build.pxi"
 include "split/histogram/helpers.pxi"
+include "split/histogram/search.pxi"
+
+# The subset search, for small nodes
 include "split/subsets/subsets.pxi"
 include "split/subsets/filter.pxi"
 include "split/subsets/search.pxi"
+
+# Searches for nodes that try few of the columns
 include "split/sampled/rank_sorting.pxi"
 include "split/sampled/ranks.pxi"
 include "split/sampled/random_splits.pxi"
 include "split/sampled/sparse.pxi"
+
+# Splits on categories
 include "split/categorical/groups.pxi"
 include "split/categorical/orders.pxi"
 include "split/categorical/running_gain.pxi"
 include "split/categorical/subsets.pxi"
 include "split/categorical/medians.pxi"
 include "split/categorical/search.pxi"
-include "grow/interactions.pxi"
 
-# Splits on sums of columns
+# Splits on weighted sums of columns
 include "split/oblique/covariances.pxi"
 include "split/oblique/directions.pxi"
 include "split/oblique/margins.pxi"
 include "split/oblique/projections.pxi"
 include "split/oblique/search.pxi"
 
-# All searches together
+# From nodes to a tree
+include "grow/invariants.pxi"
+include "grow/interactions.pxi"
 include "grow/extra_feature.pxi"
 include "grow/find_split.pxi"
-
-# Nodes -> tree
+include "grow/kernels.pxi"
 include "grow/surrogates.pxi"
 include "grow/children.pxi"
 include "grow/small_trees.pxi"
@@ -141,13 +155,15 @@ include "grow/frontier.pxi"
 include "grow/leaf_values.pxi"
 include "grow/arrays.pxi"
 include "grow/context.pxi"
+include "grow/local_context.pxi"
 include "grow/grower.pxi"
+include "grow/cart_grower.pxi"
 include "grow/newton_grower.pxi"
 
-# A tree whose rows lie on other machines
+# A tree whose rows are on other machines
 include "distributed/reports.pxi"
 include "distributed/sums.pxi"
-include "distributed/planner.pxi"
+include "distributed/driver.pxi"
 
 # C4.5 and ID3
 include "c45/state.pxi"

@@ -155,7 +155,7 @@ def grow_trees[Result](
                 team.check()
                 inner_team.check()
 
-            grower: Grower = engine.Grower(
+            grower: Grower = engine.CartGrower(
                 columns,
                 targets.copy(),
                 plan.weights,
@@ -192,8 +192,7 @@ def grow_binned(
     engine, team = load_engine(), Team(1)
     table = engine.Table(training.table)
     table.take_codes(codes, binning)
-    callback = int  # any function will do, since Dask cannot stop a running task
-    grower = _single_tree_grower(engine, table, training, params, team, callback, root_stats)
+    grower = _single_tree_grower(engine, table, training, params, team, None, root_stats)
     grow_to_completion(grower, table, params, team, copy_indexes=False, subtree_root=subtree_root)
     return grower.to_arrays(), grower.weight
 
@@ -204,12 +203,12 @@ def _single_tree_grower(
     training: TrainingSet,
     params: TreeParams,
     team: Team,
-    callback: Callable[[int], object],
+    callback: Callable[[int], object] | None,
     root_stats: RootStats | None = None,
 ) -> Grower:
     """Encode a table for the one tree that will grow on it."""
     n_classes = max(training.n_classes, default=0)
-    grower: Grower = engine.Grower(
+    grower: Grower = engine.CartGrower(
         _encode(engine, table, training, params, team),
         _by_output(training.targets, n_classes),
         training.weights,
@@ -262,7 +261,7 @@ def _encode(
             columns.store()
         return columns
     if params.oblique_columns is not None:
-        table.keep_oblique_values()
+        engine.keep_oblique_values(table)
     if params.max_bins is not None and not table.is_binned:
         engine.Binner(table, training.n_categories, training.weights, params.max_bins, team).bin()
     bin_words = engine.bin_words(max(training.n_classes, default=0), training.weights is not None)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.threads import Team
 from fasttree._core.train.boosting import NewtonParams
-from fasttree._core.train.growing import SparseColumns, SubtreeRoot, TreeParams, Tuning
+from fasttree._core.train.growing import RootStats, SparseColumns, SubtreeRoot, TreeParams, Tuning
 
 def bin_words(n_classes: int, fractional: bool) -> int: ...
 
@@ -21,7 +21,8 @@ class Table:
     is_binned: bool
     def __init__(self, table: list[NDArray[Any]] | SparseColumns) -> None: ...
     def new_arena(self) -> Arena: ...
-    def keep_oblique_values(self) -> None: ...
+
+def keep_oblique_values(table: Table) -> None: ...
 
 class Columns:
     table: Table
@@ -64,19 +65,6 @@ class OpenNode:
 
 class Grower:
     weight: float
-    def __init__(
-        self,
-        columns: Columns,
-        targets: NDArray[np.uint32] | NDArray[np.float64],
-        weights: NDArray[np.float64] | None,
-        chosen: NDArray[np.uint8] | None,
-        n_classes: int,
-        params: TreeParams,
-        tuning: Tuning,
-        team: Team,
-        callback: Callable[[int], object],
-        common: Arena,
-    ) -> None: ...
     def init_root(
         self, seed: int, shared: bool, copy_indexes: bool, subtree_root: SubtreeRoot | None
     ) -> list[OpenNode]: ...
@@ -88,9 +76,34 @@ class Grower:
     def rows_by_leaf(self) -> NDArray[np.int32]: ...
     def to_arrays(self) -> dict[str, NDArray[Any]]: ...
 
+class CartGrower(Grower):
+    def __init__(
+        self,
+        columns: Columns,
+        targets: NDArray[np.uint32] | NDArray[np.float64],
+        weights: NDArray[np.float64] | None,
+        chosen: NDArray[np.uint8] | None,
+        n_classes: int,
+        params: TreeParams,
+        tuning: Tuning,
+        team: Team,
+        callback: Callable[[int], object] | None,
+        common: Arena,
+        root_stats: RootStats | None = None,
+    ) -> None: ...
+
 class NewtonGrower(Grower):
-    def prepare(
-        self, groups: NDArray[np.uint64], most_columns: int, values_per_helper: int
+    def __init__(
+        self,
+        columns: Columns,
+        chosen: NDArray[np.uint8] | None,
+        params: TreeParams,
+        groups: NDArray[np.uint64],
+        most_columns: int,
+        tuning: Tuning,
+        team: Team,
+        callback: Callable[[int], object],
+        common: Arena,
     ) -> None: ...
     def help_build_histograms(self, thread_id: int) -> None: ...
     def release_helpers(self) -> None: ...

@@ -1,5 +1,8 @@
 # From forks to the arrays of a binary tree. A node of many branches becomes a balanced tree of
 # splits on its levels, so a row finds its branch in logarithmic time.
+#
+# Provides: C45ArrayBuilder
+# Uses: util/numbers, util/memory, c45/state
 
 cdef struct Siblings:
     const C45Node* parent
@@ -26,7 +29,9 @@ cdef class C45ArrayBuilder:
     cdef double[:, ::1] spread
     cdef Py_ssize_t n_splits, n_leaves, n_tests, n_categories
 
-    cdef dict flatten(self, const C45Node* root, Py_ssize_t n_nodes, double row_weight, Arena memory):
+    cdef dict flatten(
+        self, const C45Node* root, Py_ssize_t n_nodes, double row_weight, Arena memory
+    ):
         cdef Siblings* waiting = <Siblings*>memory.take(n_nodes, sizeof(Siblings))
         self.kinds = np.empty(2 * n_nodes, np.uint8)
         self.feature, self.test_feature, self.test_flags = np.empty((3, n_nodes), np.int32)

@@ -1,11 +1,17 @@
 # A node's weight by rank and class in one column: counted if the ranks span little, else sorted.
+#
+# Provides: fill_cells
+# Uses: util/numbers, util/memory, data/sorted_index, data/routing, data/gathering,
+#     split/sampled/rank_sorting, split/sampled/ranks, c45/state
 
 cdef enum:
     BINS_PER_FRACTION = 4  # with more, a sort is quicker
     MOST_BINNED = 1 << 22  # pieces that count towards that
 
 
-cdef inline int count_cells(const C45Scratch* loaded, C45Scratch* scratch, KnownRanks known_ranks) except -1 nogil:
+cdef inline int count_cells(
+    const C45Scratch* loaded, C45Scratch* scratch, KnownRanks known_ranks
+) except -1 nogil:
     cdef Py_ssize_t n_classes = loaded.n_classes, size = known_ranks.span * n_classes, count = 0, i
     cdef Py_ssize_t last_copy = HISTOGRAM_COPIES - 1 if 16 * size < known_ranks.count else 0, copy
     cdef int64_t* bins = <int64_t*>allocate(&scratch.thread.pool, (last_copy + 1) * size * 8)
@@ -33,12 +39,16 @@ cdef inline int count_cells(const C45Scratch* loaded, C45Scratch* scratch, Known
 
 
 cdef inline int sort_cells(
-    const C45Scratch* loaded, C45Scratch* scratch, KnownRanks known_ranks, Ranks ranks, const uint32_t* gathered
+    const C45Scratch* loaded, C45Scratch* scratch, KnownRanks known_ranks, Ranks ranks,
+    const uint32_t* gathered,
 ) except -1 nogil:
     cdef int32_t number_mask = (1 << bit_length(loaded.count - 1)) - 1, i
     cdef Cells cells = scratch.cells
     cdef uint32_t number
-    sort_known_ranks(&scratch.thread, Routing(scratch.problem.entries, loaded.count, number_mask, False), known_ranks)
+    sort_known_ranks(
+        &scratch.thread, Routing(scratch.problem.entries, loaded.count, number_mask, False),
+        known_ranks,
+    )
     for i in range(known_ranks.count):
         number = known_ranks.ranks[i] >> 1
         cells.ranks[i] = rank_in(&ranks, gathered[number])
@@ -47,7 +57,9 @@ cdef inline int sort_cells(
     return 0
 
 
-cdef inline int64_t add_omitted(const C45Scratch* loaded, C45Scratch* scratch, const Ranks* ranks) noexcept nogil:
+cdef inline int64_t add_omitted(
+    const C45Scratch* loaded, C45Scratch* scratch, const Ranks* ranks
+) noexcept nogil:
     """Take what the cells leave out as missing, or as one more value. Return the known weight."""
     cdef Cells* cells = &scratch.cells
     cdef int64_t* cell_totals = scratch.known if ranks.omitted == OMITS_MISSING else scratch.passed
@@ -77,7 +89,9 @@ cdef int64_t fill_cells(
     cdef int64_t weight = loaded.weight
     if known_ranks.count == 0 or known_ranks.span + (has_omitted and ranks.omitted != OMITS_MISSING) == 1:
         return 0
-    if <int64_t>known_ranks.span * loaded.n_classes <= BINS_PER_FRACTION * min(known_ranks.count, MOST_BINNED):
+    if <int64_t>known_ranks.span * loaded.n_classes <= BINS_PER_FRACTION * min(
+        known_ranks.count, MOST_BINNED
+    ):
         count_cells(loaded, scratch, known_ranks)
     else:
         sort_cells(loaded, scratch, known_ranks, ranks[0], gathered)

@@ -2,6 +2,10 @@
 #
 # The entropy of a set, times its weight, is x log x of that weight less x log x of each class's.
 # Scans write down every x first, so that the logarithms can be taken a vector at a time.
+#
+# Provides: score_columns, choose_column
+# Uses: simd/operations, util/numbers, data/sorted_index, state/splits, state/state,
+#     split/sampled/ranks, c45/state, c45/cells
 
 cdef double AVERAGE_SLACK = 1e-3  # a gain this far below the average still counts
 cdef double LEAST_SIDE_SHARE = 0.1  # of the weight for each class, on each side of a threshold
@@ -23,7 +27,9 @@ cdef inline double sum_of(const double* values, Py_ssize_t count) noexcept nogil
     return total
 
 
-cdef inline double* open_terms(const C45Scratch* loaded, C45Scratch* scratch, int64_t known) noexcept nogil:
+cdef inline double* open_terms(
+    const C45Scratch* loaded, C45Scratch* scratch, int64_t known
+) noexcept nogil:
     """Begin the terms with the node's known, missing and whole weight, and the known by class."""
     cdef int32_t label
     scratch.terms[0], scratch.terms[1], scratch.terms[2] = known, loaded.weight - known, loaded.weight
@@ -34,7 +40,8 @@ cdef inline double* open_terms(const C45Scratch* loaded, C45Scratch* scratch, in
 
 
 cdef inline void set_gain_and_split_info(
-    const C45Scratch* loaded, const C45Scratch* scratch, double branches, double classes, ColumnGain* score
+    const C45Scratch* loaded, const C45Scratch* scratch, double branches, double classes,
+    ColumnGain* score,
 ) noexcept nogil:
     """Take the sums of x log x over the branches, and over the classes in each."""
     cdef double before = scratch.terms[0] - sum_of(scratch.terms + 3, loaded.n_classes)
@@ -42,7 +49,9 @@ cdef inline void set_gain_and_split_info(
     score.split_info = (scratch.terms[2] - scratch.terms[1] - branches) / loaded.weight
 
 
-cdef void score_categories(const C45Scratch* loaded, C45Scratch* scratch, int64_t known, ColumnGain* score) noexcept nogil:
+cdef void score_categories(
+    const C45Scratch* loaded, C45Scratch* scratch, int64_t known, ColumnGain* score
+) noexcept nogil:
     cdef Cells cells = scratch.cells
     cdef double* terms = open_terms(loaded, scratch, known)
     cdef int64_t* passed = scratch.passed
@@ -63,7 +72,9 @@ cdef void score_categories(const C45Scratch* loaded, C45Scratch* scratch, int64_
     if n_heavy >= 2:
         take_xlogx(scratch.terms, terms + n_terms - scratch.terms)
         take_xlogx(scratch.sides, n_branches)
-        set_gain_and_split_info(loaded, scratch, sum_of(scratch.sides, n_branches), sum_of(terms, n_terms), score)
+        set_gain_and_split_info(
+            loaded, scratch, sum_of(scratch.sides, n_branches), sum_of(terms, n_terms), score
+        )
 
 
 cdef inline double least_side(const C45Scratch* loaded, int64_t known) noexcept nogil:
@@ -79,7 +90,7 @@ cdef void score_thresholds(
     cdef Cells cells = scratch.cells
     cdef double* terms = open_terms(loaded, scratch, known)
     cdef double* sides = scratch.sides
-    cdef double* classes = scratch.thread.gains  # by cut
+    cdef double* classes = scratch.thread.by_row.gains  # by cut
     cdef uint32_t* ends = scratch.thread.spill  # by cut: the cell before it
     cdef int64_t* passed = scratch.passed
     cdef int64_t weight = 0, least = max(<int64_t>min(least_side(loaded, known), 2.0**62), 1)
@@ -113,7 +124,9 @@ cdef void score_thresholds(
     while classes[cut] - (sides[2 * cut] + sides[2 * cut + 1]) < best:
         cut += -1 if descends else 1
 
-    set_gain_and_split_info(loaded, scratch, sides[2 * cut] + sides[2 * cut + 1], classes[cut], score)
+    set_gain_and_split_info(
+        loaded, scratch, sides[2 * cut] + sides[2 * cut + 1], classes[cut], score
+    )
     score.ranks[descends] = cells.ranks[ends[cut]]
     score.ranks[not descends] = cells.ranks[ends[cut] + 1]
     if not scratch.problem.is_id3:  # naming one of the cuts takes information too
@@ -122,7 +135,9 @@ cdef void score_thresholds(
             score.gain = -1
 
 
-cdef int score_columns(const C45Scratch* loaded, C45Scratch* scratch, ColumnRange share) except -1 nogil:
+cdef int score_columns(
+    const C45Scratch* loaded, C45Scratch* scratch, ColumnRange share
+) except -1 nogil:
     """Rate a share of the columns of the node on one desk, with the scratch space of any."""
     cdef const C45Problem* problem = scratch.problem
     cdef uint32_t* gathered = <uint32_t*>scratch.thread.gathered
@@ -143,7 +158,9 @@ cdef int score_columns(const C45Scratch* loaded, C45Scratch* scratch, ColumnRang
         if known and problem.n_categories[column]:
             score_categories(loaded, scratch, known, score)
         elif known:
-            score_thresholds(loaded, scratch, known, problem.ranks[column].omitted == OMITS_LOWEST, score)
+            score_thresholds(
+                loaded, scratch, known, problem.ranks[column].omitted == OMITS_LOWEST, score
+            )
         score.ratio = score.gain / (1 if problem.is_id3 else max(score.split_info, SAME_GAIN))
     return 0
 

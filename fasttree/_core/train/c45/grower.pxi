@@ -1,4 +1,9 @@
 # The face of C4.5 and ID3 to Python.
+#
+# Provides: MultiwayGrower
+# Uses: simd/operations, util/numbers, util/memory, data/table, data/sorted_index, data/gathering,
+#     data/columns, state/state, split/sampled/ranks, grow/expansion, c45/state, c45/gain_ratio,
+#     c45/growth, c45/arrays
 
 cdef double MANY_CATEGORIES = 0.3  # for each row
 
@@ -63,7 +68,9 @@ cdef class MultiwayGrower:
         columns.rank(INFINITY)
         problem.ranks = columns.ranks
 
-    cdef double set_fractions(self, const uint32_t[::1] labels, const double[::1] weights) except -1:
+    cdef double set_fractions(
+        self, const uint32_t[::1] labels, const double[::1] weights
+    ) except -1:
         """Return the rows that the table counts as. Weights that average under 1 are scaled up."""
         cdef int32_t count = len(labels), i
         cdef double total = count
@@ -112,8 +119,10 @@ cdef class MultiwayGrower:
         scratch.problem = problem
         scratch.thread.callback = <void*>self.callback
         scratch.thread.spill = <uint32_t*>memory.take(n_cells, sizeof(uint32_t))
-        scratch.thread.gains = <double*>memory.take(n_cells, sizeof(double))
-        scratch.thread.gathered = memory.take(GATHERED_AT_ONCE * (count + PADDING), sizeof(uint32_t))
+        scratch.thread.by_row.gains = <double*>memory.take(n_cells, sizeof(double))
+        scratch.thread.gathered = memory.take(
+            GATHERED_AT_ONCE * (count + PADDING), sizeof(uint32_t)
+        )
         scratch.row_ids = <uint32_t*>memory.take(count, sizeof(uint32_t))
         scratch.labels = <uint32_t*>memory.take(count, sizeof(uint32_t))
         scratch.weights = <int64_t*>memory.take(count, sizeof(int64_t))

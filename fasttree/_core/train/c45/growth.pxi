@@ -1,4 +1,8 @@
 # One walk grows a subtree on the way down, and prunes it on the way up.
+#
+# Provides: SubtreeTask, TaskQueue, grow_and_prune
+# Uses: util/numbers, util/memory, data/gathering, state/splits, state/state,
+#     split/presorted/thresholds, c45/state, c45/partition, c45/gain_ratio, c45/pruning
 
 cdef double HEAVY_ROW = 16.001  # times the least weight of a branch
 
@@ -19,7 +23,9 @@ cdef struct TaskQueue:
     int64_t parallel_values  # in a node that is worth that
 
 
-cdef inline double least_branch(const C45Problem* problem, const C45Node* node, Fractions span) noexcept nogil:
+cdef inline double least_branch(
+    const C45Problem* problem, const C45Node* node, Fractions span
+) noexcept nogil:
     """Return the weight that two of a node's branches need.
 
     Missing values cut rows into pieces. The pieces of a heavy row would pass the usual limit until
@@ -42,7 +48,9 @@ cdef inline void load_node(C45Scratch* scratch, const C45Node* node, Fractions s
         scratch.labels[i] = numbers[span.fractions[i].label]
 
 
-cdef void place_threshold(const C45Problem* problem, C45Node* node, const ColumnGain* score) noexcept nogil:
+cdef void place_threshold(
+    const C45Problem* problem, C45Node* node, const ColumnGain* score
+) noexcept nogil:
     """ID3 cuts midway. C4.5 cuts at the table's highest value that is not above that."""
     cdef const Ranks* ranks = &problem.ranks[node.column]
     cdef int32_t low = place_of_rank(ranks, score.ranks[0]), middle
@@ -117,10 +125,14 @@ cdef Partition* enter_c45_node(
     return above
 
 
-cdef inline bint defer_subtree(C45Scratch* scratch, TaskQueue* queue, C45Node* node, Fractions span) except -1 nogil:
+cdef inline bint defer_subtree(
+    C45Scratch* scratch, TaskQueue* queue, C45Node* node, Fractions span
+) except -1 nogil:
     if queue == NULL or not queue.fewest <= span.count <= min(queue.most, queue.capacity):
         return False
-    cdef RowFraction* fractions = <RowFraction*>allocate(&scratch.thread.pool, span.count * sizeof(RowFraction))
+    cdef RowFraction* fractions = <RowFraction*>allocate(
+        &scratch.thread.pool, span.count * sizeof(RowFraction)
+    )
     memcpy(fractions, span.fractions, span.count * sizeof(RowFraction))
     queue.tasks[queue.count] = SubtreeTask(node, Fractions(fractions, span.count))
     queue.count += 1
@@ -128,7 +140,9 @@ cdef inline bint defer_subtree(C45Scratch* scratch, TaskQueue* queue, C45Node* n
     return True
 
 
-cdef int grow_and_prune(C45Scratch* scratch, C45Node* top, Fractions span, TaskQueue* queue) except -1 nogil:
+cdef int grow_and_prune(
+    C45Scratch* scratch, C45Node* top, Fractions span, TaskQueue* queue
+) except -1 nogil:
     """Settle a subtree. With a nursery, only grow its top: a later call will settle that."""
     cdef Partition* partition = enter_c45_node(scratch, top, span, NULL, queue)
     cdef C45Node* node

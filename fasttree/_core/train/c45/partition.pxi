@@ -3,6 +3,9 @@
 # The pieces are sorted by branch, behind those that lack the value. Those move along, and lie
 # just before each branch in its turn, with its share of their weight. So a row takes room once
 # for each split above that it has no value for, however many branches there are.
+#
+# Provides: Partition, open_partition, take_branch, branch_child, add_child, close_partition
+# Uses: util/memory, util/sorting_network, data/gathering, state/state, c45/state
 
 cdef struct Partition:
     Partition* above
@@ -18,7 +21,9 @@ cdef struct Partition:
     bint again  # the subtree has been raised, and is taking in its new rows
 
 
-cdef inline int32_t sort_by_cut(C45Scratch* scratch, const C45Node* node, Fractions span) noexcept nogil:
+cdef inline int32_t sort_by_cut(
+    C45Scratch* scratch, const C45Node* node, Fractions span
+) noexcept nogil:
     """Sort pieces by branch. List the desk's parts, the missing first, and return their number."""
     cdef Ranks ranks = scratch.problem.ranks[node.column]
     cdef RowFraction* holes = <RowFraction*>scratch.sides
@@ -43,12 +48,16 @@ cdef inline int32_t sort_by_cut(C45Scratch* scratch, const C45Node* node, Fracti
         memmove(span.fractions + n_missing, span.fractions, n_low * sizeof(RowFraction))
         memcpy(span.fractions, holes, n_missing * sizeof(RowFraction))
     memcpy(span.fractions + n_missing + n_low, spare, n_high * sizeof(RowFraction))
-    scratch.parts[0], scratch.parts[1] = Branch(NO_RANK, n_missing, 0), Branch(0, n_low, known - high)
+    scratch.parts[0], scratch.parts[1] = Branch(NO_RANK, n_missing, 0), Branch(
+        0, n_low, known - high
+    )
     scratch.parts[1 + (n_low > 0)] = Branch(1, n_high, high)
     return 1 + (n_low > 0) + (n_high > 0)
 
 
-cdef inline int32_t sort_by_categories(C45Scratch* scratch, const C45Node* node, Fractions span) noexcept nogil:
+cdef inline int32_t sort_by_categories(
+    C45Scratch* scratch, const C45Node* node, Fractions span
+) noexcept nogil:
     """Likewise, by a counting sort that visits only the levels in use."""
     cdef Ranks ranks = scratch.problem.ranks[node.column]
     cdef int32_t missing = missing_rank(&ranks), n_used = 1, start = 0, rank, slot, i
@@ -76,7 +85,9 @@ cdef inline int32_t sort_by_categories(C45Scratch* scratch, const C45Node* node,
     return n_used
 
 
-cdef Partition* open_partition(C45Scratch* scratch, C45Node* node, Fractions span, Partition* above) except NULL nogil:
+cdef Partition* open_partition(
+    C45Scratch* scratch, C45Node* node, Fractions span, Partition* above
+) except NULL nogil:
     count_work(&scratch.thread, 8 * <int64_t>span.count + 64)
     cdef int32_t n_parts = -1 + (
         sort_by_categories(scratch, node, span) if scratch.problem.n_categories[node.column]
@@ -84,7 +95,8 @@ cdef Partition* open_partition(C45Scratch* scratch, C45Node* node, Fractions spa
     )
     cdef int32_t n_missing = scratch.parts[0].count, n
     cdef Partition* partition = <Partition*>allocate(
-        &scratch.thread.pool, sizeof(Partition) + n_missing * sizeof(RowFraction) + n_parts * sizeof(Branch)
+        &scratch.thread.pool,
+        sizeof(Partition) + n_missing * sizeof(RowFraction) + n_parts * sizeof(Branch),
     )
     memset(partition, 0, sizeof(Partition))
     partition.above, partition.node, partition.link = above, node, &node.first
@@ -110,7 +122,9 @@ cdef inline void leave_branch(const C45Scratch* scratch, Partition* partition) n
     partition.cursor += count
 
 
-cdef bint take_branch(const C45Scratch* scratch, Partition* partition, Fractions* span) noexcept nogil:
+cdef bint take_branch(
+    const C45Scratch* scratch, Partition* partition, Fractions* span
+) noexcept nogil:
     """Give the next branch's pieces. After the last, restore the node's own and return False."""
     cdef Fractions missing = partition.missing
     cdef int32_t i

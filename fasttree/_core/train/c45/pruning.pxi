@@ -1,5 +1,8 @@
 # Error-based pruning. A node becomes a leaf, or gives way to its heaviest branch, if that is
 # expected to make no more errors than its subtree.
+#
+# Provides: make_leaf, prune_node
+# Uses: util/memory, state/state, c45/state, c45/partition
 
 cdef double PRUNING_SLACK = 0.1  # in rows, in favour of the smaller tree
 cdef double COLLAPSE_SLACK = 1e-3
@@ -25,7 +28,9 @@ cdef inline double leaf_errors(
     return errors + added_errors(problem, weight / problem.row, errors) if problem.prunes else 0
 
 
-cdef inline double errors_from(C45Scratch* scratch, const C45Node* kept, Fractions span) noexcept nogil:
+cdef inline double errors_from(
+    C45Scratch* scratch, const C45Node* kept, Fractions span
+) noexcept nogil:
     """Return what some pieces add to the expected errors of a leaf; with NULL, of an empty one."""
     cdef size_t size = scratch.problem.n_classes * sizeof(int64_t)
     if kept == NULL:
@@ -71,10 +76,14 @@ cdef double try_raising(
             n += 1
         n_own = partition.parts[n].count
     cdef int32_t count = span.count - n_own
-    cdef RowFraction* fractions = <RowFraction*>allocate(&scratch.thread.pool, count * sizeof(RowFraction))
+    cdef RowFraction* fractions = <RowFraction*>allocate(
+        &scratch.thread.pool, count * sizeof(RowFraction)
+    )
     memcpy(fractions, span.fractions, start * sizeof(RowFraction))
     memcpy(fractions + start, span.fractions + start + n_own, (count - start) * sizeof(RowFraction))
-    cdef double errors = errors_if_raised(scratch, heaviest, Fractions(fractions, count), adds, limit)
+    cdef double errors = errors_if_raised(
+        scratch, heaviest, Fractions(fractions, count), adds, limit
+    )
     release(&scratch.thread.pool, fractions)
     return errors
 

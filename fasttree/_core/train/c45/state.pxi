@@ -1,6 +1,12 @@
 # What C4.5 and ID3 work on. A row with a missing value goes down every branch, in pieces.
 #
 # Weights are whole numbers of ticks, so their sums are the same in any order.
+#
+# Provides: WEIGHT_BITS, SAME_GAIN, RowFraction, Fractions, C45Node, class_weights_of, C45Problem,
+#     Cells, ColumnGain, Branch, C45Scratch, place_of_rank, missing_rank, rank_of_row,
+#     value_in_place, new_c45_node, sum_fractions, set_node_weights, errors_in
+# Uses: util/numbers, util/memory, data/table, data/sorted_index, data/gathering, state/splits,
+#     state/state
 
 cdef enum:
     WEIGHT_BITS = 61  # in the weight of the whole table
@@ -160,7 +166,8 @@ cdef void set_node_weights(const C45Problem* problem, C45Node* node, Fractions s
     if problem.row_weights != NULL:
         for i in range(span.count):
             shares += max(
-                round_to_int(2.0**31 * span.fractions[i].weight / problem.row_weights[span.fractions[i].row]), 1
+                round_to_int(2.0**31 * span.fractions[i].weight / problem.row_weights[span.fractions[i].row]),
+                1,
             )
         node.n_rows = shares * 2.0**-31
 

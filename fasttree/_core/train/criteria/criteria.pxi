@@ -1,5 +1,10 @@
 # Impurity. A set's loss is its weight times its impurity; a split's gain is the fall in loss.
 # No formula here subtracts large numbers, so a class of tiny weight still counts in full.
+#
+# Provides: CriterionKind, GINI, ENTROPY, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR, NEWTON, CRITERIA,
+#     Criterion, plain_criterion, ClassMix, Moments, xlogx, add_class, mix_weight, mix_loss,
+#     squared_error_gain, half_deviance, poisson_gain, newton_step, newton_leaf_gain, newton_gain
+# Uses: nothing
 
 cdef enum CriterionKind:
     GINI
@@ -8,6 +13,7 @@ cdef enum CriterionKind:
     POISSON
     ABSOLUTE_ERROR
     NEWTON  # in boosting: the fall in any loss, by its first two derivatives
+    N_CRITERIA
 
 
 CRITERIA = {
@@ -21,15 +27,48 @@ CRITERIA = {
 }
 
 
+cdef struct CriterionTraits:
+    # What the engine must know of a criterion, apart from its formulas.
+    int target_power  # multiplying the targets by c multiplies a gain by c to this power
+    bint uses_medians  # a loss needs the rows in the order of their targets, not just their stats
+    bint uses_derivatives  # a row's cell holds its gradient and hessian, not its target
+    bint uses_counts  # targets are not negative, and a side whose total is 0 is not allowed
+    bint has_float_filter  # estimates of its gains along a sorted index, in double precision
+    bint has_quantized_filter  # the same from quantized targets, and for the subset search
+    bint has_histogram_filter  # the gains of all bins of a histogram in one vectorised loop
+    bint has_subset_search  # two columns that part a node's rows alike have the same gain
+
+
+cdef CriterionTraits TRAITS[<int>N_CRITERIA]
+
+
+cdef set_traits(CriterionKind kind, int target_power, str traits):
+    names = traits.split()
+    TRAITS[<int>kind] = CriterionTraits(
+        target_power, "medians" in names, "derivatives" in names, "counts" in names,
+        "float" in names, "quantized" in names, "histogram" in names, "subsets" in names,
+    )
+
+
+# What each criterion supports. The engine refuses one that has no row here.
+set_traits(GINI, 1, "float quantized subsets")
+set_traits(ENTROPY, 1, "float quantized subsets")
+set_traits(SQUARED_ERROR, 2, "float quantized histogram subsets")
+set_traits(POISSON, 1, "counts float subsets")
+set_traits(ABSOLUTE_ERROR, 1, "medians")
+set_traits(NEWTON, 1, "derivatives histogram")
+
+
 cdef struct Criterion:
     CriterionKind kind
+    CriterionTraits traits
     const double* xlogx_table  # for whole weights
     double xlogx_size
     double l2, max_step  # of a Newton step
 
 
 cdef inline Criterion plain_criterion(CriterionKind kind) noexcept nogil:
-    return Criterion(kind, NULL, -INFINITY, 0, INFINITY)
+    return Criterion(kind, TRAITS[<int>kind], NULL, -INFINITY, 0, INFINITY)
 
 
 cdef struct ClassMix:

@@ -1,4 +1,7 @@
 # A scale turns a node's weights and targets into the integers that tallies sum.
+#
+# Provides: Scale, scaled_target, unscaled_target, scale_weights, fit_weights, scale_targets
+# Uses: util/numbers, data/rows
 
 cdef struct Scale:
     # A target counts as (target * shrink - origin) * stretch, at most `limb` in size.

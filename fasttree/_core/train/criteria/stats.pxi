@@ -4,6 +4,12 @@
 #
 # Whole weights count as repeats of a row, and need no more room than none: `rows` then has the
 # rows in its low half and their repeats in its high half. Other weights take two limbs.
+#
+# Provides: Count, WeightedCount, Sum, WeightedSum, Cell, MAX_CELL_WORDS, CellKind, COUNT,
+#     WEIGHTED_COUNT, SUM, cell_kind, cell_size, bin_words, row_cell, add_cell, scale_cell, add_row,
+#     repeats_in, weight_of, total_of, ActiveCells, nth_cell, clear_stats, copy_stats, add_stats,
+#     complement, rows_in
+# Uses: util/numbers, data/rows, criteria/scales
 
 cdef struct Count:
     int64_t rows

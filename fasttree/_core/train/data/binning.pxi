@@ -2,6 +2,9 @@
 #
 # Bins are cut from a sample, and their extremes are then taken from all rows. From here on a
 # binned column reads as the highest value of each row's bin, so every search works on it as it is.
+#
+# Provides: cut_sample, Binner
+# Uses: util/numbers, util/memory, data/table, data/byte_codes, data/encoder
 
 cdef enum:
     SAMPLED_ROWS = 1 << 17
@@ -125,7 +128,9 @@ cdef class Binner:
         self.stride_of_bins = 1 << bit_length(self.max_bins)
         self.scratch = Arena(table.memory)
         self.edges = <uint64_t*>self.scratch.take(n_columns * self.stride_of_bins, sizeof(uint64_t))
-        self.extremes = <uint64_t*>self.scratch.take(team.size * n_columns * self.stride_of_bins, 16)
+        self.extremes = <uint64_t*>self.scratch.take(
+            team.size * n_columns * self.stride_of_bins, 16
+        )
         self.pending = <uint8_t*>self.scratch.take(n_columns, 1)
         self.has_bin_per_value = <uint8_t*>self.scratch.take(n_columns, 1)
         table.bin_memory = Arena(table.memory)
@@ -268,7 +273,9 @@ cdef class Binner:
                 count = min(BINNED_ROWS, end - start)
                 for column in range(n_columns):
                     if self.pending[column]:
-                        self.code_block(column, start, count, extremes + 2 * column * self.stride_of_bins)
+                        self.code_block(
+                            column, start, count, extremes + 2 * column * self.stride_of_bins
+                        )
                 start += BINNED_ROWS
 
     cdef void code_block(
@@ -291,7 +298,8 @@ cdef class Binner:
         make_keys(values, count, keys)
         memset(keys + count, 0, 4 * sizeof(uint64_t))
         find_bins(
-            self.edges + column * self.stride_of_bins, bit_length(self.bins[column].count), keys, count, codes
+            self.edges + column * self.stride_of_bins, bit_length(self.bins[column].count), keys,
+            count, codes,
         )
         for i in range(count):
             target[i * stride] = codes[i]

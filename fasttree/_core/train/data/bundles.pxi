@@ -1,5 +1,8 @@
 # Counted columns that share a byte. Where the codes of several occur in few combinations, as
 # those of one-hot columns do, a row is counted once for all and the totals are then shared out.
+#
+# Provides: Bundle, bundle_columns, transpose_bytes
+# Uses: util/memory, data/table, data/byte_codes
 
 cdef enum:
     BUNDLED_ROWS = 4096  # in a smaller table, sharing out costs more than it saves
@@ -38,7 +41,8 @@ cdef bint join_bundle(
 
 
 cdef void renumber_members(
-    HistogramColumn* hist_columns, int32_t n_placed, int32_t byte, const uint16_t* pairs, int n_pairs
+    HistogramColumn* hist_columns, int32_t n_placed, int32_t byte, const uint16_t* pairs,
+    int n_pairs,
 ) noexcept nogil:
     """The last of the placed columns has just joined the others with its carrier."""
     cdef uint8_t own[N_BYTE_CODES]
@@ -64,7 +68,8 @@ cdef int compare_sizes(const void* one, const void* other) noexcept nogil:
 
 
 cdef int32_t bundle_columns(
-    HistogramColumn* hist_columns, int32_t n_hist_columns, uint8_t* by_column, Py_ssize_t n_rows, Arena memory,
+    HistogramColumn* hist_columns, int32_t n_hist_columns, uint8_t* by_column, Py_ssize_t n_rows,
+    Arena memory,
     Bundle* bundles,
 ) except -1:
     """Fill bundles from column-major codes, which they overwrite, and return how many there are.

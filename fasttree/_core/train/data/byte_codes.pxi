@@ -1,5 +1,10 @@
 # Columns of few distinct values, as one byte a row. Codes are in the order of the values,
 # and a missing value has the highest code.
+#
+# Provides: N_BYTE_CODES, NO_CODE, ZERO_KEY, MISSING_KEY, HistogramColumn, ByteCheck, Extremes,
+#     code_bytes, holds_bytes, make_keys, value_of_key, code_distinct_values, find_code,
+#     find_extremes, sort_codes, close_gaps
+# Uses: simd/operations, util/numbers, data/sorted_index
 
 cdef enum:
     N_BYTE_CODES = 256

@@ -1,6 +1,20 @@
 # The encoded columns of a table. An ordered column is a list, for the presorted search, or a
 # byte a row, for the counting search. Neither holds any values, only their order. A nominal
 # column is a level a row, and may be counted as well. gathering.pyx has further forms.
+#
+# Provides: SearchMode, GATHER_RANKS, GATHER_VALUES, GATHER_SPARSE, SHARDED, CategoricalColumn,
+#     Columns, encode_sparse
+# Uses: util/memory, data/table, data/sorted_index, data/byte_codes, data/sorting, data/gathering,
+#     data/bundles
+
+cdef enum SearchMode:
+    # How a node gets at the ordered columns that it searches.
+    PARTITIONED  # its parent hands it a sorted index or a histogram of every column
+    GATHER_RANKS  # it reads the ranks of its rows in the few columns that it has drawn
+    GATHER_VALUES  # it reads their values, for random cuts
+    GATHER_SPARSE  # it picks its rows out of the sorted indexes of a sparse table
+    SHARDED  # the rows are on other machines, and it has only their histogram
+
 
 cdef struct CategoricalColumn:
     int32_t column
@@ -10,6 +24,7 @@ cdef struct CategoricalColumn:
 
 cdef class Columns:
     cdef readonly Table table
+    cdef SearchMode mode
     cdef readonly int32_t n_indexes, n_hist_columns, n_categoricals
     cdef SortedIndex* indexes
     cdef HistogramColumn* hist_columns
@@ -29,12 +44,15 @@ cdef class Columns:
         self.table = table
         self.memory = Arena(table.memory)
         self.index_memory = Arena(table.memory)
-        self.indexes = <SortedIndex*>self.memory.take(table.n_columns * (1 + table.sparse), sizeof(SortedIndex))
+        self.indexes = <SortedIndex*>self.memory.take(
+            table.n_columns * (1 + table.sparse), sizeof(SortedIndex)
+        )
 
     def rank(self, double bin_cost):
         """Replace the lists by ranks. Nothing may be counted."""
         if self.n_hist_columns or self.table.sparse:
             raise ValueError("Ranks are made from the lists of a dense table.")
+        self.mode = GATHER_RANKS
         self.ranks = make_ranks(self.indexes, self.n_indexes, self.table, self.memory)
         self.n_indexes = 0
         self.index_memory = None
@@ -69,6 +87,7 @@ cdef class Columns:
     def store(self):
         """Keep a sparse table's lists for nodes to sift, in place of handing them down."""
         cdef int32_t n_passed = 0, column
+        self.mode = GATHER_SPARSE
         self.stored = <SparseIndexes*>self.memory.take(1, sizeof(SparseIndexes))
         self.stored.indexes = self.indexes
         self.stored.firsts = <int32_t*>self.memory.take(self.table.n_columns, sizeof(int32_t))

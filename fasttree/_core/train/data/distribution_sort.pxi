@@ -3,6 +3,10 @@
 # A rising curve, fitted to a sample, takes each value to a grade that few others have. The
 # grade's leading bits pick a bucket, and its others go in a word above the row's number. A network
 # sorts each bucket, and the few rows that share a grade are then put right by their keys.
+#
+# Provides: distribution_sort
+# Uses: simd/operations, util/numbers, util/sorting_network, data/sorted_index, data/byte_codes,
+#     data/sorting
 
 cdef enum:
     SAMPLE_SIZE = 256
@@ -55,7 +59,8 @@ cdef bint fit_cdf(const uint64_t* keys, int32_t count, CdfModel* cdf) noexcept n
 
 
 cdef bint sort_buckets(
-    const uint32_t* coarse_keys, int32_t count, int bucket_bits, uint32_t* scattered, uint32_t* words
+    const uint32_t* coarse_keys, int32_t count, int bucket_bits, uint32_t* scattered,
+    uint32_t* words,
 ) noexcept nogil:
     """Return False if a bucket is too full."""
     cdef int32_t ends[(MAX_SMOOTH_ROWS >> BUCKET_BITS) + 1]

@@ -1,4 +1,8 @@
 # Encoding a dense table: each column gets the form that suits it.
+#
+# Provides: JOB_CELLS, LINE_COLUMNS, EncoderScratch, Encoder
+# Uses: util/memory, data/table, data/row_major, data/sorted_index, data/byte_codes, data/sorting,
+#     data/distribution_sort, data/gathering, data/columns
 
 cdef enum:
     JOB_CELLS = 1 << 19  # values in one thread's job
@@ -62,7 +66,8 @@ cdef class Encoder:
     cdef uint32_t* entries
 
     def __cinit__(
-        self, Table table, const int32_t[::1] n_categories, Py_ssize_t max_bins, double bin_cost, team
+        self, Table table, const int32_t[::1] n_categories, Py_ssize_t max_bins, double bin_cost,
+        team,
     ):
         cdef int32_t column
         if table.sparse or len(n_categories) != table.n_columns:
@@ -102,6 +107,7 @@ cdef class Encoder:
 
     def copy_values(self):
         """Leave the ordered columns as values, for random cuts."""
+        self.columns.mode = GATHER_VALUES
         self.columns.values = <RowMajorValues*>self.columns.memory.take(1, sizeof(RowMajorValues))
         self.columns.values[0] = copy_table(self.table, self.columns.memory)
         self.collect()
@@ -109,15 +115,13 @@ cdef class Encoder:
 
     def rank_bins(self):
         """Leave the ordered columns of a binned table as ranks."""
+        self.columns.mode = GATHER_RANKS
         self.columns.ranks = ranks_of_bins(self.table, self.columns.memory)
         self.collect()
         return self.columns
 
-    def take_bins(self, bint all_columns=False):
-        """Count the columns of a binned table, from the codes that it has.
-
-        `all_columns` adds those that are constant or too wide for a byte, for others to count.
-        """
+    def take_bins(self):
+        """Count the columns of a binned table, from the codes that it has."""
         cdef int32_t column, n_categories, n_known, i
         cdef bint has_missing
         if self.table.bins == NULL:
@@ -126,7 +130,7 @@ cdef class Encoder:
             n_categories = self.drafts[column].n_categories
             n_known = n_categories or self.table.bins[column].count
             has_missing = n_categories or self.table.bins[column].has_missing
-            if all_columns or (n_known < N_BYTE_CODES and n_known + has_missing > 1):
+            if n_known < N_BYTE_CODES and n_known + has_missing > 1:
                 self.drafts[column].hist_column = HistogramColumn(
                     column, 0, n_known + has_missing, n_known if has_missing else NO_CODE,
                     n_categories > 0, 0, 0, NULL,
@@ -216,7 +220,9 @@ cdef class Encoder:
             elif draft.n_categories:
                 continue
             else:
-                coded = code_distinct_values(keys, self.n_rows, codes, &draft.hist_column.missing_code)
+                coded = code_distinct_values(
+                    keys, self.n_rows, codes, &draft.hist_column.missing_code
+                )
                 column_keys, keys = keys, keys + self.n_rows
             if coded:
                 entries += self.place_codes(draft, codes, entries, <uint32_t*>space.words)
@@ -275,7 +281,9 @@ cdef class Encoder:
         sort_codes(&draft.sorted_index, codes, self.n_rows, extremes, NULL, scratch)
         return draft.sorted_index.length
 
-    cdef int sort_columns(self, EncoderScratch space, Py_ssize_t first, Py_ssize_t count) except -1 nogil:
+    cdef int sort_columns(
+        self, EncoderScratch space, Py_ssize_t first, Py_ssize_t count
+    ) except -1 nogil:
         cdef Unsorted* columns = space.unsorted + first
         cdef Py_ssize_t n_rows = self.n_rows, i
         for i in range(count):
@@ -284,7 +292,9 @@ cdef class Encoder:
         for i in range(count):
             column = &columns[i]
             words = space.words + i * n_rows
-            order_entries(column.keys, n_rows, words, column.whole_keys, column.sorted_index.entries)
+            order_entries(
+                column.keys, n_rows, words, column.whole_keys, column.sorted_index.entries
+            )
             finish_index(column.sorted_index, column.keys, n_rows)
         return 0
 
@@ -292,12 +302,18 @@ cdef class Encoder:
         cdef Columns columns = self.columns
         cdef int32_t n_columns = self.table.n_columns, column
         cdef ColumnDraft* draft
-        columns.categoricals = <CategoricalColumn*>columns.memory.take(n_columns, sizeof(CategoricalColumn))
-        columns.hist_columns = <HistogramColumn*>columns.memory.take(n_columns, sizeof(HistogramColumn))
+        columns.categoricals = <CategoricalColumn*>columns.memory.take(
+            n_columns, sizeof(CategoricalColumn)
+        )
+        columns.hist_columns = <HistogramColumn*>columns.memory.take(
+            n_columns, sizeof(HistogramColumn)
+        )
         for column in range(n_columns):
             draft = &self.drafts[column]
             if draft.n_categories:
-                columns.categoricals[columns.n_categoricals] = CategoricalColumn(column, draft.n_categories, NO_CODE)
+                columns.categoricals[columns.n_categoricals] = CategoricalColumn(
+                    column, draft.n_categories, NO_CODE
+                )
                 columns.n_categoricals += 1
                 columns.max_categories = max(columns.max_categories, draft.n_categories)
             if draft.sorted_index.length:

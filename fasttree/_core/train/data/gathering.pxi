@@ -1,5 +1,9 @@
 # The forms of a table from which a node gathers just the columns that it tries. Trees only read
 # them. The dense ones are row-major, so that the rows under a node soon fit in cache.
+#
+# Provides: NO_RANK, Ranks, four_bytes, rank_in, ranks_in, make_ranks, ranks_of_bins,
+#     describe_ranks, SparseIndexes
+# Uses: simd/operations, util/numbers, util/memory, data/table, data/sorted_index
 
 cdef enum:
     NO_RANK = -1
@@ -30,7 +34,9 @@ cdef inline Ints ranks_in(const Ranks* ranks, const uint32_t* words) noexcept no
     return load(words, ALL_LANES) >> broadcast(ranks.shift) & broadcast(ranks.mask)
 
 
-cdef Ranks* make_ranks(const SortedIndex* indexes, int32_t n_indexes, Table table, Arena memory) except NULL:
+cdef Ranks* make_ranks(
+    const SortedIndex* indexes, int32_t n_indexes, Table table, Arena memory
+) except NULL:
     cdef Ranks* by_column = <Ranks*>memory.take(table.n_columns, sizeof(Ranks))
     cdef Py_ssize_t n_bits = 0, i
     cdef Ranks* ranks
@@ -76,7 +82,9 @@ cdef Ranks* ranks_of_bins(Table table, Arena memory) except NULL:
     return by_column
 
 
-cdef void describe_ranks(Ranks* ranks, const SortedIndex* sorted_index, int32_t n_rows) noexcept nogil:
+cdef void describe_ranks(
+    Ranks* ranks, const SortedIndex* sorted_index, int32_t n_rows
+) noexcept nogil:
     cdef int32_t n_values = 0, i
     for i in range(sorted_index.length):
         n_values += sorted_index.entries[i] & NEW_VALUE
@@ -87,7 +95,8 @@ cdef void describe_ranks(Ranks* ranks, const SortedIndex* sorted_index, int32_t 
 
 
 cdef void write_ranks(
-    const SortedIndex* indexes, int32_t n_indexes, int32_t n_rows, const Ranks* by_column, uint32_t* by_row
+    const SortedIndex* indexes, int32_t n_indexes, int32_t n_rows, const Ranks* by_column,
+    uint32_t* by_row,
 ) noexcept nogil:
     """Spell some lists out by row, and then move them into the rows a block at a time."""
     cdef Py_ssize_t start = 0, n, i, byte
@@ -111,44 +120,6 @@ cdef void write_ranks(
                 for i in range(start, min(start + BLOCK_ROWS, n_rows)):
                     target[i * ranks.stride] |= <uint8_t>(column[i] << ranks.shift >> 8 * byte)
         start += BLOCK_ROWS
-
-
-ctypedef fused Real:
-    float
-    double
-
-
-cdef RowMajorValues copy_table(Table table, Arena memory) except *:
-    cdef RowMajorValues values = RowMajorValues(memory.take(table.n_values, sizeof(double)), table.n_columns, True)
-    cdef int32_t start = 0, count
-    cdef bint lossless
-    while start < table.n_rows:
-        PyErr_CheckSignals()
-        count = min(BLOCK_ROWS, table.n_rows - start)
-        with nogil:
-            lossless = copy_block(table.sources, start, count, values)
-        start += BLOCK_ROWS
-        if not lossless:
-            values.is_float32, start = False, 0
-    return values
-
-
-cdef bint copy_block(
-    const ColumnView* sources, int32_t start, int32_t count, RowMajorValues values
-) noexcept nogil:
-    cdef double block[BLOCK_ROWS]
-    cdef Py_ssize_t width = values.n_columns, column, first, i
-    cdef bint lost = False
-    for column in range(width):
-        read_column(&sources[column], start, count, block)
-        first = start * width + column
-        for i in range(count):
-            if values.is_float32:
-                (<float*>values.data)[first + i * width] = <float>block[i]
-                lost |= fabs(<float>block[i] - block[i]) > 0
-            else:
-                (<double*>values.data)[first + i * width] = block[i]
-    return not lost
 
 
 cdef struct SparseIndexes:

@@ -2,12 +2,17 @@
 #
 # Lists of all a node's rows that lie end to end are a run. A run is partitioned as if it were
 # one list, which leaves a run for each child, and spares short lists the cost of their ends.
+#
+# Provides: MAX_RUN_ENTRIES, run_length, describe_run, inherit_flags, partition_index
+# Uses: simd/operations, util/switches, data/sorted_index, data/routing
 
 cdef enum:
     MAX_RUN_ENTRIES = 1 << 15
 
 
-cdef inline int32_t run_length(const SortedIndex* indexes, int32_t n_indexes, int32_t n_rows) noexcept nogil:
+cdef inline int32_t run_length(
+    const SortedIndex* indexes, int32_t n_indexes, int32_t n_rows
+) noexcept nogil:
     """Return how many of some lists make a run with the first."""
     cdef int32_t count = 1
     while (
@@ -21,7 +26,8 @@ cdef inline int32_t run_length(const SortedIndex* indexes, int32_t n_indexes, in
 
 
 cdef inline void describe_run(
-    const SortedIndex* indexes, int32_t n_indexes, uint32_t* entries, int32_t length, SortedIndex* laid
+    const SortedIndex* indexes, int32_t n_indexes, uint32_t* entries, int32_t length,
+    SortedIndex* laid,
 ) noexcept nogil:
     """Describe the lists of the same columns that lie end to end in some entries."""
     cdef int32_t i
@@ -79,7 +85,8 @@ cdef struct PartitionCursor:
 
 
 cdef inline void look_ahead(
-    PartitionCursor* cursor, const uint32_t* entries, int32_t length, Routing routing, bint by_counts
+    PartitionCursor* cursor, const uint32_t* entries, int32_t length, Routing routing,
+    bint by_counts,
 ) noexcept nogil:
     prefetch_ahead(entries + cursor.start)
     cursor.live = first_lanes(length - cursor.start)

@@ -3,6 +3,9 @@
 # It is a table of those entries, unless the children keep their parent's payloads. Then only the
 # row's number changes, and that follows from a table of counts which is small enough for
 # registers. It spares a gather, which is most of the time of a partition.
+#
+# Provides: WORD_ROWS, Routing, route, suits_counts, count_sides, route_by_counts
+# Uses: simd/operations
 
 cdef enum:
     WORD_ROWS = 16
@@ -17,7 +20,9 @@ cdef struct Routing:
 
 
 cdef inline Ints route(Ints entries, Routing routing) noexcept nogil:
-    return table_lookup(routing.table, routing.size, (entries >> 1) & broadcast(routing.number_mask))
+    return table_lookup(
+        routing.table, routing.size, (entries >> 1) & broadcast(routing.number_mask)
+    )
 
 
 cdef inline bint suits_counts(int32_t n_rows) noexcept nogil:

@@ -1,9 +1,13 @@
 # The training rows, kept in the order of the tree: each node owns one range of every array,
 # and a row's number within a node is its place in that range. Look-ups from a node's lists
 # thus stay inside the node's own memory, and threads at different nodes never meet.
+#
+# Provides: Rows, repeats_of, split_by_side, partition_by_side, find_new_positions, partition_rows
+# Uses: simd/operations, data/sorted_index
 
 cdef struct Rows:
     int32_t n_outputs
+    bint has_labels  # True in classification
     Py_ssize_t stride  # from one output's array to the next, in those marked *
 
     uint32_t* row_ids  # in the table
@@ -107,7 +111,8 @@ cdef inline void find_new_positions(
         store(
             place + done,
             blend(
-                right, rights_before + broadcast(n_left), lane_indices() + broadcast(done) - rights_before
+                right, rights_before + broadcast(n_left),
+                lane_indices() + broadcast(done) - rights_before,
             ),
             live,
         )
@@ -127,7 +132,7 @@ cdef void partition_rows(
     partition_by_side(rows.row_ids + start, side, count, n_left, spill)
     for output in range(rows.n_outputs):
         first = output * rows.stride + start
-        if rows.label != NULL:
+        if rows.has_labels:
             partition_by_side(rows.label + first, side, count, n_left, spill)
         elif rows.target != NULL:
             partition_doubles(rows.target + first, side, count, n_left, rows.spare + start)

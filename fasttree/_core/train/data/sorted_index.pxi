@@ -9,6 +9,10 @@
 # are any, else the commoner of the lowest and the highest value. A column that is mostly
 # zeros costs only its other rows. A sparse column has up to two lists, which run from each
 # end towards zero; there the rest is every row that is not in the list.
+#
+# Provides: Omitted, OMITS_MISSING, OMITS_HIGHEST, OMITS_LOWEST, NEW_VALUE, NO_ROW, SortedIndex,
+#     row_number, choose_omitted, copy_entries
+# Uses: simd/operations
 
 cdef enum Omitted:
     OMITS_MISSING

@@ -1,5 +1,9 @@
 # Columns of many distinct values, as lists. NumPy's vectorised sort orders 64-bit words
 # that hold a row's number under the leading bits of its key.
+#
+# Provides: SHORT_RUN, TieRange, make_words, sort_rows, write_entries, find_false_ties,
+#     order_entries, finish_index, sort_sparse_column
+# Uses: simd/operations, util/numbers, data/table, data/sorted_index, data/byte_codes
 
 cdef enum:
     SHORT_RUN = 24  # sorted here by insertion; longer runs go back to NumPy
@@ -108,7 +112,9 @@ cdef inline int order_entries(
     return 0
 
 
-cdef void finish_index(SortedIndex* sorted_index, const uint64_t* keys, int32_t count) noexcept nogil:
+cdef void finish_index(
+    SortedIndex* sorted_index, const uint64_t* keys, int32_t count
+) noexcept nogil:
     """Choose the rest of a list whose entries are in order."""
     cdef uint32_t* entries = sorted_index.entries
     cdef int32_t n_lowest = 1, n_highest = 1
@@ -116,7 +122,9 @@ cdef void finish_index(SortedIndex* sorted_index, const uint64_t* keys, int32_t 
         n_lowest += 1
     while not entries[count - n_highest] & NEW_VALUE:
         n_highest += 1
-    sorted_index.omitted = choose_omitted(keys[entries[count - 1] >> 1] == MISSING_KEY, n_lowest, n_highest)
+    sorted_index.omitted = choose_omitted(
+        keys[entries[count - 1] >> 1] == MISSING_KEY, n_lowest, n_highest
+    )
     if sorted_index.omitted == OMITS_LOWEST:
         reverse_entries(entries, count)
     sorted_index.length = count - (n_lowest if sorted_index.omitted == OMITS_LOWEST else n_highest)
@@ -136,7 +144,8 @@ cdef void reverse_entries(uint32_t* entries, int32_t count) noexcept nogil:
 
 
 cdef int sort_sparse_column(
-    const ColumnView* source, int32_t column, uint32_t* entries, uint64_t* scratch, SortedIndex* indexes
+    const ColumnView* source, int32_t column, uint32_t* entries, uint64_t* scratch,
+    SortedIndex* indexes,
 ) except -1 nogil:
     """Make the lists of a sparse column, and return how many there are."""
     cdef int32_t count = source.n_stored, n_negative = 0, n_positive = 0, n_indexes = 0, i

@@ -1,4 +1,8 @@
 # The caller's table, read in place. No other file knows of dtypes or strides.
+#
+# Provides: BLOCK_ROWS, Number, BinMapper, RowMajorValues, ColumnView, read_column, raw_value_at,
+#     value_at, lowest_in_bin, bins_of_binning, Table
+# Uses: simd/operations, util/memory
 
 cdef enum:
     BLOCK_ROWS = 128  # rows handled at a time, so that a row-major table is crossed once
@@ -127,6 +131,24 @@ cdef Reader reader_for(cnp.ndarray array) except NULL:
     raise TypeError(f"The engine reads aligned, native numbers, not {array.dtype}.")
 
 
+cdef BinMapper* bins_of_binning(binning, Arena memory) except NULL:
+    """Return the bins of each column of a distributed table, with no codes yet.
+
+    They point into `binning.extremes`, which the caller must keep alive.
+    """
+    cdef double[:, :, ::1] extremes = binning.extremes
+    cdef Py_ssize_t n_columns = len(binning.n_known), column
+    if extremes.shape[1] != n_columns:
+        raise ValueError("Each column needs the extremes of its bins.")
+    cdef BinMapper* bins = <BinMapper*>memory.take(n_columns, sizeof(BinMapper))
+    for column, (count, n_categories) in enumerate(zip(binning.n_known, binning.n_categories)):
+        bins[column] = BinMapper(
+            NULL, 0, &extremes[0, column, 0], &extremes[1, column, 0], 0 if n_categories else count,
+            True,
+        )
+    return bins
+
+
 cdef class Table:
     """A list of matrices of equal height, side by side, or the arrays of a CSC matrix."""
 
@@ -165,26 +187,18 @@ cdef class Table:
         """Return one of a size to suit a tree on this table."""
         return Arena(None, 16384 + 64 * <size_t>self.n_rows + 20 * self.n_values)
 
-    def keep_oblique_values(self):
-        self.oblique_values = <RowMajorValues*>self.memory.take(1, sizeof(RowMajorValues))
-        self.oblique_values[0] = copy_table(self, self.memory)
-
     def take_codes(self, const uint8_t[:, ::1] codes, binning):
         """Be a part of a larger table that is binned. Only nominal columns are still read."""
-        cdef double[:, :, ::1] extremes = binning.extremes
         cdef Py_ssize_t width = self.n_columns, column
-        if (codes.shape[0], codes.shape[1], extremes.shape[1]) != (self.n_rows, width, width):
+        if (codes.shape[0], codes.shape[1], len(binning.n_known)) != (self.n_rows, width, width):
             raise ValueError("A table needs a code for each value, and bins for each column.")
         self.arrays.append(binning.extremes)
         self.codes = <uint8_t*>self.memory.take(self.n_values, 1)
         memcpy(self.codes, &codes[0, 0], self.n_values)
-        cdef BinMapper* bins = <BinMapper*>self.memory.take(width, sizeof(BinMapper))
-        for column, (count, n_categories) in enumerate(zip(binning.n_known, binning.n_categories)):
-            bins[column] = BinMapper(
-                self.codes + column, width, &extremes[0, column, 0], &extremes[1, column, 0],
-                0 if n_categories else count, True,
-            )
-            self.sources[column].bins = NULL if n_categories else &bins[column]
+        cdef BinMapper* bins = bins_of_binning(binning, self.memory)
+        for column in range(width):
+            bins[column].codes, bins[column].stride = self.codes + column, width
+            self.sources[column].bins = NULL if binning.n_categories[column] else &bins[column]
         self.bins = bins
 
     @property

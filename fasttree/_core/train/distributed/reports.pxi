@@ -1,4 +1,9 @@
 # What a shard reports of its rows in one node. Integers add up over shards, in any order.
+#
+# Provides: ShardNode, round_cells, partition_row_ids, take_rows, add_to_rows
+# Uses: simd/operations, util/memory, data/table, data/byte_codes, data/rows, criteria/scales,
+#     criteria/stats, state/state, state/node_stats, split/histogram/build, split/histogram/helpers,
+#     split/categorical/search, grow/kernels, grow/newton_grower
 
 
 cdef class ShardNode:
@@ -27,7 +32,7 @@ cdef class ShardNode:
         ):
             raise ValueError("A reporter needs a target for each row, and a weight if any has one.")
         self.arrays = codes, row_ids, targets, weights
-        rows.n_outputs, rows.row_ids = 1, <uint32_t*>&row_ids[0]
+        rows.row_ids = <uint32_t*>&row_ids[0]
         if has_cells:
             rows.cells = targets.data
         elif n_classes:
@@ -36,55 +41,50 @@ cdef class ShardNode:
             rows.target = <double*>targets.data
         if weights is not None:
             rows.weight = <double*>&weights[0]
-        self.problem.codes, self.problem.row_bytes = &codes[0, 0], codes.shape[1]
-        self.problem.cell_kind = cell_kind(n_classes > 0, not scale.whole)
-        self.problem.n_cells = max(n_classes, 1)
-        self.problem.stats_size = self.problem.n_cells * cell_size(self.problem.cell_kind)
+        self.problem.histogram.codes, self.problem.histogram.row_bytes = &codes[0, 0], codes.shape[1]
+        set_layout(&self.problem, 1, n_classes, scale.whole)
         self.node.problem, self.node.count, self.node.scale = &self.problem, len(row_ids), scale
 
     cdef cnp.ndarray new_stats(self, Py_ssize_t count):
-        return np.zeros((count, self.problem.stats_size // sizeof(int64_t)), np.int64)
+        return np.zeros((count, self.problem.layout.n_bytes // sizeof(int64_t)), np.int64)
 
     def build_histogram(self, const int32_t[::1] n_bins):
         """Return a tally for each bin of each column. Those too wide for a byte are left empty."""
         cdef Arena memory = Arena()
-        cdef Py_ssize_t width = self.problem.row_bytes, column
-        cdef HistogramColumn* hist_column = <HistogramColumn*>memory.take(width, sizeof(HistogramColumn))
+        cdef Py_ssize_t width = self.problem.histogram.row_bytes, column
+        cdef HistogramColumn* hist_column = <HistogramColumn*>memory.take(
+            width, sizeof(HistogramColumn)
+        )
         cdef int32_t first_bin = 0, n_hist_columns = 0
         cdef ThreadScratch thread
         if len(n_bins) != width:
             raise ValueError("A reporter needs the number of bins of each column.")
-        self.node.hist_columns = <int32_t*>memory.take(width, sizeof(int32_t))
+        self.node.histogram.columns = <int32_t*>memory.take(width, sizeof(int32_t))
         for column in range(width):
-            hist_column[column] = HistogramColumn(column, first_bin, n_bins[column], 0, False, column, 0, NULL)
+            hist_column[column] = HistogramColumn(
+                column, first_bin, n_bins[column], 0, False, column, 0, NULL
+            )
             first_bin += n_bins[column]
-            self.node.hist_columns[n_hist_columns] = column
+            self.node.histogram.columns[n_hist_columns] = column
             n_hist_columns += n_bins[column] <= N_BYTE_CODES
         cdef cnp.ndarray histogram = self.new_stats(first_bin)
-        self.problem.hist_columns, self.node.histogram = hist_column, histogram.data
-        callback = int  # any function will do, since Dask cannot stop a running task
+        self.problem.histogram.columns, self.node.histogram.bins = hist_column, histogram.data
         memset(&thread, 0, sizeof(thread))
-        thread.targets, thread.callback = <HistogramTarget*>memory.take(width, sizeof(HistogramTarget)), <void*>callback
+        thread.targets = <HistogramTarget*>memory.take(width, sizeof(HistogramTarget))
         with nogil:
-            add_to_histogram(&thread, &self.node, ColumnRange(0, n_hist_columns), 0, self.node.count, 1)
+            add_to_histogram(
+                &thread, &self.node, ColumnRange(0, n_hist_columns), 0, self.node.count, 1
+            )
         return histogram
 
     def sum_by_group(self, const int32_t[::1] groups, int32_t n_groups):
         """Return a tally for each group, given each row's. With None, all are in the first."""
         cdef cnp.ndarray group_stats = self.new_stats(n_groups)
         cdef const int32_t* of_row = <int32_t*>NULL if groups is None else <int32_t*>&groups[0]
-        cdef CellKind kind = self.problem.cell_kind
         if groups is not None and len(groups) != self.node.count:
             raise ValueError("A reporter needs a group for each row.")
         with nogil:
-            if kind == COUNT:
-                sum_groups(&self.node, <Count*>group_stats.data, of_row)
-            elif kind == WEIGHTED_COUNT:
-                sum_groups(&self.node, <WeightedCount*>group_stats.data, of_row)
-            elif kind == SUM:
-                sum_groups(&self.node, <Sum*>group_stats.data, of_row)
-            else:
-                sum_groups(&self.node, <WeightedSum*>group_stats.data, of_row)
+            self.problem.kernels.sum_groups(&self.node, group_stats.data, of_row)
         return group_stats
 
     def deviations(self, double mean):
@@ -100,16 +100,6 @@ cdef class ShardNode:
             elif rows.target != NULL:
                 found = deviations_of(rows, <WeightedSum*>NULL, scale, 0, 0, self.node.count, mean)
         return found.squares, found.largest, found.reach
-
-
-cdef inline void sum_groups(
-    const Node* node, Cell* group_stats, const int32_t* groups
-) noexcept nogil:
-    cdef Rows rows = node.problem.rows
-    cdef Scale scale = node.scale
-    cdef Py_ssize_t n_cells = node.problem.n_cells, row
-    for row in range(node.count):
-        add_row(group_stats + (0 if groups == NULL else groups[row] * n_cells), &rows, row, 0, &scale)
 
 
 def round_cells(const double[::1] gradients, const double[::1] hessians, Factors factors):

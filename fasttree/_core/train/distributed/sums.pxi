@@ -1,5 +1,9 @@
 # Scales and full-precision sums for rows that lie on several shards. Each is made by the steps
 # of its local twin, so the two agree to the bit.
+#
+# Provides: finest_scale, limbs_of, total_of_limbs, class_weights_in, terms_of_moment, LeafMoments
+# Uses: util/numbers, criteria/scales, criteria/stats, criteria/criteria, state/state,
+#     state/node_stats, grow/leaf_values, grow/context
 
 LARGEST_WHOLE_WEIGHT = MAX_WHOLE_WEIGHT
 
@@ -18,7 +22,8 @@ def finest_scale(
     cdef Problem problem
     cdef Scale scale
     memset(&problem, 0, sizeof(problem))
-    problem.criterion.kind, problem.whole_weights = POISSON if poisson else SQUARED_ERROR, whole
+    problem.criterion = plain_criterion(POISSON if poisson else SQUARED_ERROR)
+    problem.weights.whole = whole
     problem.rows.n_outputs, problem.rows.stride, problem.rows.weight = n_outputs, 3, weights
     if marks is not None:
         if (marks.shape[0], marks.shape[1]) != (n_outputs, 3):

@@ -1,5 +1,9 @@
 # From linked records to flat arrays. Nodes are numbered in preorder, so a left child follows
 # its parent and the numbers owe nothing to the order of growth.
+#
+# Provides: kind_of_split, route_missing, route_others, ArrayBuilder
+# Uses: simd/operations, util/memory, data/table, data/sorted_index, data/rows, criteria/criteria,
+#     state/splits, state/state, split/presorted/thresholds, grow/leaf_values
 
 cdef struct Visit:
     const SplitRecord* record
@@ -58,7 +62,7 @@ cdef class ArrayBuilder:
         cdef const Rows* rows = &self.problem.rows
         cdef Py_ssize_t n_leaves = n_splits + 1, n_nodes = n_splits + n_leaves
         cdef Py_ssize_t n_described = n_leaves if rows.order == NULL else n_nodes
-        cdef bint classes = rows.label != NULL
+        cdef bint classes = rows.has_labels
         cdef void* stack = self.memory.take(n_leaves, max(sizeof(Visit), sizeof(Subtree)))
         self.tests = <SplitTest**>self.memory.take(n_splits, sizeof(SplitTest*))
         arrays = {}
@@ -69,7 +73,7 @@ cdef class ArrayBuilder:
         self.n_rows = arrays["n_rows"] = np.empty(n_leaves, np.int32)
         self.weight = arrays["weight"] = np.empty(0 if classes else n_leaves)
         self.means = arrays["means"] = np.empty((0 if classes else n_described, rows.n_outputs))
-        shape = n_described, self.problem.n_cells + (not classes)
+        shape = n_described, self.problem.layout.n_cells + (not classes)
         self.spread = arrays["spread"] = np.empty(shape)
         with nogil:
             self.number_nodes(root, n_rows, <Visit*>stack)
@@ -77,7 +81,9 @@ cdef class ArrayBuilder:
             self.sum_subtrees(n_rows, <Subtree*>stack)
         return arrays | self.list_tests() | self.list_terms()
 
-    cdef int number_nodes(self, const SplitRecord* root, int32_t count, Visit* waiting) except -1 nogil:
+    cdef int number_nodes(
+        self, const SplitRecord* root, int32_t count, Visit* waiting
+    ) except -1 nogil:
         """Write the structure. `threshold` and `margin` get the cut's neighbours, as rows."""
         cdef Visit visit = Visit(root, count)
         cdef const SplitRecord* record
@@ -175,12 +181,12 @@ cdef class ArrayBuilder:
         cdef double* spread = &self.spread[place, 0]
         cdef Py_ssize_t output, first
         cdef Moments moments
-        count_work(self.thread, 64 + 4 * (problem.n_cells + <int64_t>count * rows.n_outputs))
-        if problem.criterion.kind == NEWTON:  # whose values are the booster's to give
+        count_work(self.thread, 64 + 4 * (problem.layout.n_cells + <int64_t>count * rows.n_outputs))
+        if problem.criterion.traits.uses_derivatives:  # whose values are the booster's to give
             spread[0] = spread[1] = 0
             return count
-        if rows.label != NULL:
-            return leaf_classes(problem, start, count, spread, self.thread.tallies[0])
+        if rows.has_labels:
+            return leaf_classes(problem, start, count, spread, self.thread.leaf_stats)
         moments.weight = spread[0] = 0
         for output in range(rows.n_outputs):
             first = output * rows.stride + start
@@ -192,7 +198,7 @@ cdef class ArrayBuilder:
                 moments = median_moments(problem, output, start, count)
             else:
                 moments = leaf_moments(
-                    rows, output, start, count, problem.criterion.kind == POISSON
+                    rows, output, start, count, problem.criterion.traits.uses_counts
                 )
             self.means[place, output] = moments.mean
             spread[0] += moments.impurity / rows.n_outputs
@@ -245,7 +251,7 @@ cdef class ArrayBuilder:
         """Lay the terms of oblique splits end to end. No surrogate has any."""
         cdef Py_ssize_t count = 0, node, i
         cdef const ObliqueTerm* term
-        if self.problem.oblique_values == NULL:
+        if not self.problem.oblique.enabled:
             return {}
         counts = np.empty(self.n_tested, np.int32)
         cdef int32_t[::1] by_node = counts

@@ -1,4 +1,11 @@
 # Making a split: recording it, dividing the node's rows, and opening its children.
+#
+# Provides: Children, record_split, mark_by_categories, make_split, init_children, inherit_limits,
+#     open_child
+# Uses: util/numbers, util/memory, data/routing, data/byte_codes, data/columns, data/rows,
+#     state/splits, state/state, state/node_stats, split/choice, split/presorted/thresholds,
+#     split/presorted/search, split/histogram/search, split/sampled/sparse,
+#     split/categorical/groups, grow/invariants, grow/surrogates
 
 cdef enum:
     RECORDS_PER_BLOCK = 227  # just under a power of two in bytes
@@ -15,7 +22,9 @@ cdef struct Children:
 cdef inline SplitRecord* record_split(ThreadScratch* thread, const Node* node) except NULL nogil:
     cdef const SplitCandidate* cut = &node.best.cut
     if thread.n_records == 0:
-        thread.records = <SplitRecord*>allocate(&thread.pool, RECORDS_PER_BLOCK * sizeof(SplitRecord))
+        thread.records = <SplitRecord*>allocate(
+            &thread.pool, RECORDS_PER_BLOCK * sizeof(SplitRecord)
+        )
         thread.n_records = RECORDS_PER_BLOCK
     cdef SplitRecord* record = thread.records
     thread.records += 1
@@ -34,14 +43,14 @@ cdef inline SplitRecord* record_split(ThreadScratch* thread, const Node* node) e
 
 
 cdef void mark_by_categories(ThreadScratch* thread, Node* node, SplitRecord* record) noexcept nogil:
-    cdef SplitTest* test = node.best_test
+    cdef SplitTest* test = node.best.test
     cdef const int32_t* test_categories = categories_of(test)
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef int32_t* changes = thread.category_slots  # from the side of the unlisted levels
-    cdef int32_t missing = node.problem.categoricals[node.best.cut.source].n_categories, i
+    cdef int32_t missing = node.problem.categorical.columns[node.best.cut.source].n_categories, i
     cdef int others = (test.flags & OTHERS_RIGHT) != 0
     cdef uint32_t* categories = thread.row_categories
-    record.test, node.best_test = test, NULL
+    record.test, node.best.test = test, NULL
     gather_categories(node, node.best.cut.source, categories)
     for i in range(test.n_categories[0] + test.n_categories[1]):
         changes[test_categories[i]] = (i >= test.n_categories[0]) - others
@@ -55,13 +64,15 @@ cdef void mark_by_categories(ThreadScratch* thread, Node* node, SplitRecord* rec
     changes[missing] = 0
 
 
-cdef void mark_by_codes(ThreadScratch* thread, const Node* node, SplitRecord* record) noexcept nogil:
+cdef void mark_by_codes(
+    ThreadScratch* thread, const Node* node, SplitRecord* record
+) noexcept nogil:
     cdef const SplitCandidate* cut = &node.best.cut
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef uint8_t* codes = thread.codes
     cdef uint8_t below = cut.position, above = next_code(node, cut.source, below)
-    cdef uint8_t highest = node.problem.hist_columns[cut.source].n_bins - 1 - cut.missing_left
+    cdef uint8_t highest = node.problem.histogram.columns[cut.source].n_bins - 1 - cut.missing_left
     cdef int32_t count = node.count, i
     gather_codes(node, cut.source, codes)
     record.neighbours[0] = row_ids[find_code(codes, count, below)]
@@ -81,7 +92,7 @@ cdef inline SplitRecord* make_split(ThreadScratch* thread, Node* node) except NU
     elif cut.kind == CATEGORICAL:
         mark_by_categories(thread, node, record)
     elif cut.kind == OBLIQUE:
-        record.test, node.best_test = node.best_test, NULL
+        record.test, node.best.test = node.best.test, NULL
     else:
         record.neighbours = cut.neighbours
         record.placed = cut.placed
@@ -90,8 +101,10 @@ cdef inline SplitRecord* make_split(ThreadScratch* thread, Node* node) except NU
             record.test = new_test(thread, cut.column, 0)
             record.test.placed = cut.placed
         route_by_surrogates(thread, node, record)
+    if SANITIZED:
+        check_sides(node, record.n_left)
     partition_rows(&node.problem.rows, node.start, node.count, record.n_left, thread.spill)
-    if node.problem.stored != NULL:
+    if node.problem.mode == GATHER_SPARSE:
         note_positions(&node.problem.rows, node.start, node.count)
     return record
 
@@ -109,21 +122,24 @@ cdef inline void inherit_limits(Node* child, const Node* parent, int side) noexc
     """Give a child its bounds, and the columns that it may use."""
     cdef const SplitCandidate* cut = &parent.best.cut
     cdef int32_t i
-    child.n_categoricals = parent.n_categoricals
-    for i in range(parent.n_categoricals):
-        child.categoricals[i] = parent.categoricals[i]
-    child.bounds[0], child.bounds[1] = parent.bounds[0], parent.bounds[1]
-    if parent.problem.monotonic != NULL and cut.column != NO_COLUMN:
+    child.categorical.n_columns = parent.categorical.n_columns
+    for i in range(parent.categorical.n_columns):
+        child.categorical.columns[i] = parent.categorical.columns[i]
+    child.limits.bounds[0], child.limits.bounds[1] = parent.limits.bounds[0], parent.limits.bounds[1]
+    if parent.problem.limits.monotonic != NULL and cut.column != NO_COLUMN:
         narrow_bounds(
-            child.bounds, parent.problem.monotonic[cut.column], side, cut.values[0], cut.values[1]
+            child.limits.bounds, parent.problem.limits.monotonic[cut.column], side, cut.values[0],
+            cut.values[1],
         )
-    for i in range(0 if child.constant == NULL else n_column_words(parent.problem)):
-        child.constant[i] = parent.constant[i]
-    if child.path != NULL:
-        memcpy(child.path, parent.path, n_column_words(parent.problem) * sizeof(uint64_t))
-        if cut.column != NO_COLUMN and not has_column(child.path, cut.column):
-            flip_column(child.path, cut.column)
-    if child.drawn != NULL:
+    for i in range(n_column_words(parent.problem) if gathers(parent.problem) else 0):
+        child.limits.constant[i] = parent.limits.constant[i]
+    if child.limits.path != NULL:
+        memcpy(
+            child.limits.path, parent.limits.path, n_column_words(parent.problem) * sizeof(uint64_t)
+        )
+        if cut.column != NO_COLUMN and not has_column(child.limits.path, cut.column):
+            flip_column(child.limits.path, cut.column)
+    if child.limits.drawn != NULL:
         draw_columns(child)
 
 
@@ -134,14 +150,16 @@ cdef inline int open_child(
     cdef const Node* parent = family.parent
     cdef Node* child
     if may_split(parent.problem, family.counts[side], parent.depth + 1):
-        child = new_node(thread, parent.problem, parent.n_indexes, parent.n_hist_columns)
+        child = new_node(
+            thread, parent.problem, parent.presorted.n_indexes, parent.histogram.n_columns
+        )
         child.link = link
         child.start = family.starts[side]
         child.count = family.counts[side]
         child.depth = parent.depth + 1
         child.seed = splitmix64(parent.seed, side)
         if open_node(child, parent, side):
-            child.n_indexes = parent.n_indexes
+            child.presorted.n_indexes = parent.presorted.n_indexes
             inherit_limits(child, parent, side)
             family.children[side] = child
             return 0

@@ -1,6 +1,12 @@
 # Expanding a node: make its split, hand its columns down, and find the children's splits.
 #
 # Handing down is most of the work. It goes column by column, so threads can share it.
+#
+# Provides: allocate_entries, share_of, prepare_columns, search_children, expand
+# Uses: simd/operations, util/memory, data/sorted_index, data/routing, data/partition, data/rows,
+#     state/splits, state/state, state/node_stats, split/presorted/estimates,
+#     split/presorted/filter, split/histogram/build, split/histogram/helpers,
+#     split/histogram/search, grow/find_split, grow/children, grow/small_trees
 
 cdef enum:
     BATCH_ENTRIES = 4096  # lists are screened while still in cache, but not straight after a store
@@ -23,16 +29,21 @@ cdef int plan_histograms(ThreadScratch* thread, Children* family) except -1 nogi
         if child == NULL:
             continue
         if not is_small(child) and worth_histogram(parent, child.count):
-            if turn == 0 and parent.histogram != NULL:
-                child.histogram, parent.histogram = parent.histogram, NULL
+            if turn == 0 and parent.histogram.bins != NULL:
+                child.histogram.bins, parent.histogram.bins = parent.histogram.bins, NULL
             else:
-                child.histogram = acquire_histogram(<HistogramPool*>parent.problem.histograms)
-        if child.histogram != NULL:
-            child.n_hist_columns = parent.n_hist_columns
-            memcpy(child.hist_columns, parent.hist_columns, parent.n_hist_columns * sizeof(int32_t))
+                child.histogram.bins = acquire_histogram(<HistogramPool*>parent.problem.histogram.pool)
+        if child.histogram.bins != NULL:
+            child.histogram.n_columns = parent.histogram.n_columns
+            memcpy(
+                child.histogram.columns, parent.histogram.columns,
+                parent.histogram.n_columns * sizeof(int32_t),
+            )
         else:
-            child.n_indexes += parent.n_hist_columns
-            child.own_entries = allocate_entries(thread, <size_t>child.count * parent.n_hist_columns)
+            child.presorted.n_indexes += parent.histogram.n_columns
+            child.presorted.own_entries = allocate_entries(
+                thread, <size_t>child.count * parent.histogram.n_columns
+            )
     return 0
 
 
@@ -40,7 +51,7 @@ cdef inline bint routes_by_counts(const Children* family) noexcept nogil:
     cdef const Node* parent = family.parent
     return (
         suits_counts(parent.count)
-        and parent.n_indexes
+        and parent.presorted.n_indexes
         and parent.best.cut.column != NO_COLUMN  # else its lists have no payloads yet
         and may_keep_quantized(family.children[0], parent)
         and may_keep_quantized(family.children[1], parent)
@@ -64,13 +75,13 @@ cdef inline void plan_routing(Children* family) noexcept nogil:
         )
         return
     for side in range(2):
-        if family.children[side] != NULL and family.children[side].n_indexes:
+        if family.children[side] != NULL and family.children[side].presorted.n_indexes:
             prepare_filter(family.children[side], side)
-        elif parent.n_indexes:
+        elif parent.presorted.n_indexes:
             memset(
                 rows.entry + family.starts[side], side, family.counts[side] * sizeof(uint32_t)
             )
-    if parent.n_indexes:
+    if parent.presorted.n_indexes:
         find_new_positions(rows, parent.start, parent.count, family.counts[0])
         for i in range(parent.count):
             place[i] = entry[place[i]]
@@ -86,7 +97,7 @@ cdef inline void filter_indexes(
     cdef int32_t i
     if not is_small(node):
         for i in range(first, end):
-            node.indexes[i].peak = index_peak(thread, node, &node.indexes[i])
+            node.presorted.indexes[i].peak = index_peak(thread, node, &node.presorted.indexes[i])
 
 
 cdef inline int partition_indexes(
@@ -100,15 +111,18 @@ cdef inline int partition_indexes(
     cdef int64_t n_entries = 0
     cdef const SortedIndex* run
     while done < share.end:
-        run = &parent.indexes[done]
+        run = &parent.presorted.indexes[done]
         n_indexes = run_length(run, share.end - done, parent.count)
         length = n_indexes * run.length
         n_left = partition_index(run.entries, length, routing, thread.spill)
         each_left = n_left if n_indexes == 1 else family.counts[0]
         if left != NULL:
-            describe_run(run, n_indexes, run.entries, each_left, left.indexes + done)
+            describe_run(run, n_indexes, run.entries, each_left, left.presorted.indexes + done)
         if right != NULL:
-            describe_run(run, n_indexes, run.entries + n_left, run.length - each_left, right.indexes + done)
+            describe_run(
+                run, n_indexes, run.entries + n_left, run.length - each_left,
+                right.presorted.indexes + done,
+            )
         done += n_indexes
         n_entries += length
         if n_entries >= BATCH_ENTRIES or done == share.end:
@@ -122,7 +136,9 @@ cdef inline int partition_indexes(
     return 0
 
 
-cdef int build_child_histograms(ThreadScratch* thread, const Children* family, ColumnRange share) except -1 nogil:
+cdef int build_child_histograms(
+    ThreadScratch* thread, const Children* family, ColumnRange share
+) except -1 nogil:
     cdef const Node* parent = family.parent
     cdef int smaller = family.counts[1] <= family.counts[0], side
     cdef Node* small = <Node*>family.children[smaller]
@@ -130,25 +146,32 @@ cdef int build_child_histograms(ThreadScratch* thread, const Children* family, C
     cdef Node* child
     cdef SortedIndex* sorted_index
     cdef int32_t i
-    cdef bint small_counts = small != NULL and small.histogram != NULL
+    cdef bint small_counts = small != NULL and small.histogram.bins != NULL
     if small_counts:
         build_histogram(thread, small, share)
-    if large != NULL and large.histogram != NULL:  # it holds the parent's counts
+    if large != NULL and large.histogram.bins != NULL:  # it holds the parent's counts
         if large.rescaled:
             build_histogram(thread, large, share)
         elif small_counts and not small.rescaled:
-            add_histogram(large, small, large.hist_columns + share.first, share.end - share.first, -1)
+            add_histogram(
+                large, small, large.histogram.columns + share.first, share.end - share.first, -1
+            )
         else:
-            add_to_histogram(thread, large, share, family.starts[smaller], family.counts[smaller], -1)
+            add_to_histogram(
+                thread, large, share, family.starts[smaller], family.counts[smaller], -1
+            )
 
     for side in range(2):
         child = <Node*>family.children[side]
-        if child != NULL and child.histogram == NULL:
+        if child != NULL and child.histogram.bins == NULL:
             for i in range(share.first, share.end):
-                sorted_index = &child.indexes[parent.n_indexes + i]
-                sorted_index.entries = <uint32_t*>child.own_entries + <Py_ssize_t>i * child.count
-                sort_hist_column(thread, child, parent.hist_columns[i], sorted_index)
-                filter_indexes(thread, child, parent.n_indexes + i, parent.n_indexes + i + 1)
+                sorted_index = &child.presorted.indexes[parent.presorted.n_indexes + i]
+                sorted_index.entries = <uint32_t*>child.presorted.own_entries + <Py_ssize_t>i * child.count
+                sort_hist_column(thread, child, parent.histogram.columns[i], sorted_index)
+                filter_indexes(
+                    thread, child, parent.presorted.n_indexes + i,
+                    parent.presorted.n_indexes + i + 1,
+                )
                 count_work(thread, child.count)
     return 0
 
@@ -159,18 +182,24 @@ cdef inline ColumnRange share_of(int64_t count, int part, int n_parts) noexcept 
     return ColumnRange(count * part // n_parts, count * (part + 1) // n_parts)
 
 
-cdef int prepare_columns(ThreadScratch* thread, const Children* family, int part, int n_parts) except -1 nogil:
+cdef int prepare_columns(
+    ThreadScratch* thread, const Children* family, int part, int n_parts
+) except -1 nogil:
     """Bring a part of the parent's columns to the children, ready for their search."""
-    partition_indexes(thread, family, share_of(family.parent.n_indexes, part, n_parts))
-    if family.parent.n_hist_columns:
-        build_child_histograms(thread, family, share_of(family.parent.n_hist_columns, part, n_parts))
+    partition_indexes(thread, family, share_of(family.parent.presorted.n_indexes, part, n_parts))
+    if family.parent.histogram.n_columns:
+        build_child_histograms(
+            thread, family, share_of(family.parent.histogram.n_columns, part, n_parts)
+        )
     return 0
 
 
 # The whole step -------------------------------------------------------------------------
 
 
-cdef inline int search_children(ThreadScratch* thread, Children* family, void* run_parallel) except -1 nogil:
+cdef inline int search_children(
+    ThreadScratch* thread, Children* family, void* run_parallel
+) except -1 nogil:
     """Leave only the children that have a split to make. Small ones are grown to the end.
 
     `run_parallel` is NULL, or a Python callable that runs `prepare_columns` on several threads.
@@ -179,7 +208,7 @@ cdef inline int search_children(ThreadScratch* thread, Children* family, void* r
     cdef int side
     cdef bint partitions_columns = not gathers(family.parent.problem)
     if partitions_columns and (family.children[0] != NULL or family.children[1] != NULL):
-        if family.parent.n_hist_columns:
+        if family.parent.histogram.n_columns:
             plan_histograms(thread, family)
         plan_routing(family)
         if run_parallel == NULL:
@@ -197,15 +226,17 @@ cdef inline int search_children(ThreadScratch* thread, Children* family, void* r
             continue
         else:
             thread.n_in_leaves += child.count
-        if child.own_entries != NULL:
-            release(&thread.pool, child.own_entries)
+        if child.presorted.own_entries != NULL:
+            release(&thread.pool, child.presorted.own_entries)
         drop_node(thread, child)
         family.children[side] = NULL
     drop_node(thread, family.parent)
     return 0
 
 
-cdef int expand(ThreadScratch* thread, Node* node, Children* family, void* run_parallel) except -1 nogil:
+cdef int expand(
+    ThreadScratch* thread, Node* node, Children* family, void* run_parallel
+) except -1 nogil:
     cdef SplitRecord* record = make_split(thread, node)
     cdef int side
     init_children(family, node, record.n_left)

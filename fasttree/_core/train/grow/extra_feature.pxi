@@ -2,6 +2,11 @@
 #
 # A node with a drawn column that varies gets no other, even if the limits allow no cut of it.
 # The searches drop such columns, so this reads the table to learn which columns vary.
+#
+# Provides: list_columns, order_by_priority, choose_extra_column
+# Uses: simd/operations, util/numbers, util/memory, util/sorting_network, data/table,
+#     data/gathering, data/columns, criteria/stats, state/splits, state/state, state/node_stats,
+#     split/choice, split/histogram/build, split/categorical/groups, grow/interactions
 
 cdef enum:
     MANY_COLUMNS = 1 << 13
@@ -37,7 +42,7 @@ cdef inline void order_by_priority(
 
 
 cdef inline bint ranks_vary(const Node* node, int32_t column) noexcept nogil:
-    cdef Ranks ranks = node.problem.ranks[column]
+    cdef Ranks ranks = node.problem.sampled.ranks[column]
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef uint32_t first = four_bytes(ranks.first + row_ids[0] * ranks.stride)
     cdef int32_t i
@@ -51,8 +56,8 @@ cdef inline double cached_value(
     const Problem* problem, int32_t column, Py_ssize_t row
 ) noexcept nogil:
     """Read the copy that random cuts gather from, if there is one, since that is in cache."""
-    cdef const RowMajorValues* copy = problem.values
-    if copy == NULL:
+    cdef const RowMajorValues* copy = problem.sampled.values
+    if problem.mode != GATHER_VALUES:
         return value_at(&problem.sources[column], row)
     if copy.is_float32:
         return (<const float*>copy.data)[row * copy.n_columns + column]
@@ -80,7 +85,7 @@ cdef inline bint bins_vary(const Node* node, const Cell* _kind, int32_t column) 
     """Take the histogram of all columns, which shards report in place of their rows."""
     cdef const Cell* bins = <const Cell*>bins_of(node, column)
     while rows_in(bins, node.classes) == 0:
-        bins += node.problem.n_cells
+        bins += node.problem.layout.n_cells
     return per_output(node, rows_in(bins, node.classes)) < node.count
 
 
@@ -91,9 +96,9 @@ cdef inline bint varies(
     cdef bint is_varied
     if has_column(skipped, column):
         return False
-    if node.problem.is_sharded:
+    if node.problem.mode == SHARDED:
         is_varied = bins_vary(node, kind, column)
-    elif node.problem.ranks != NULL:
+    elif node.problem.mode == GATHER_RANKS:
         is_varied = ranks_vary(node, column)
     else:
         is_varied = values_vary(node, column)
@@ -103,13 +108,15 @@ cdef inline bint varies(
     return is_varied
 
 
-cdef bint categories_vary(ThreadScratch* thread, Node* node, Cell* kind, int32_t source) except -1 nogil:
+cdef bint categories_vary(
+    ThreadScratch* thread, Node* node, Cell* kind, int32_t source
+) except -1 nogil:
     """Say whether a nominal column has two groups, besides any that is left to surrogates."""
-    cdef uint32_t missing = node.problem.categoricals[source].n_categories, first = missing
+    cdef uint32_t missing = node.problem.categorical.columns[source].n_categories, first = missing
     cdef const uint32_t* categories = thread.row_categories
     cdef Grouping grouping
     cdef int32_t i
-    if node.problem.is_sharded:
+    if node.problem.mode == SHARDED:
         make_grouping(thread, node, kind, source, &grouping)
         release(&thread.pool, grouping.groups)
         return grouping.count > 1
@@ -160,10 +167,10 @@ cdef int32_t first_varied(
         count -= 1
         if varies(thread, node, kind, skipped, thread.columns[count]):
             chosen = thread.columns[count]
-    for i in range(node.n_categoricals):
-        column = node.problem.categoricals[node.categoricals[i]].column
+    for i in range(node.categorical.n_columns):
+        column = node.problem.categorical.columns[node.categorical.columns[i]].column
         if chosen == NO_COLUMN or outranks(node, column, chosen):
-            if categories_vary(thread, node, kind, node.categoricals[i]):
+            if categories_vary(thread, node, kind, node.categorical.columns[i]):
                 chosen = column
     return chosen
 
@@ -172,12 +179,12 @@ cdef bint any_drawn_varies(
     ThreadScratch* thread, Node* node, Cell* kind, uint64_t* skipped
 ) except -1 nogil:
     cdef int32_t i
-    for i in range(list_columns(node, skipped, node.drawn, thread.columns)):
+    for i in range(list_columns(node, skipped, node.limits.drawn, thread.columns)):
         if varies(thread, node, kind, skipped, thread.columns[i]):
             return True
-    for i in range(node.n_categoricals):
-        if is_drawn(node, node.problem.categoricals[node.categoricals[i]].column):
-            if categories_vary(thread, node, kind, node.categoricals[i]):
+    for i in range(node.categorical.n_columns):
+        if is_drawn(node, node.problem.categorical.columns[node.categorical.columns[i]].column):
+            if categories_vary(thread, node, kind, node.categorical.columns[i]):
                 return True
     return False
 
@@ -187,26 +194,26 @@ cdef void mark_skipped(const Node* node, uint64_t* skipped) noexcept nogil:
     cdef const Problem* problem = node.problem
     cdef int32_t n_words = n_column_words(problem), column, i
     memset(skipped, 255, n_words * sizeof(uint64_t))
-    if node.path != NULL:
+    if node.limits.path != NULL:
         find_allowed(node, skipped)
     for i in range(n_words):
         skipped[i] = ~skipped[i]
     skipped[n_words - 1] |= ~<uint64_t>0 << (problem.n_columns & 63)
-    for i in range(problem.n_categoricals):
-        column = problem.categoricals[i].column
+    for i in range(problem.categorical.n_columns):
+        column = problem.categorical.columns[i].column
         if not has_column(skipped, column):
             flip_column(skipped, column)
 
 
 cdef int32_t choose_extra_column(ThreadScratch* thread, Node* node, Cell* kind) except -2 nogil:
     """Return NO_COLUMN if a drawn column varies, or if no column does."""
-    cdef uint64_t* skipped = node.constant
+    cdef uint64_t* skipped = node.limits.constant
     cdef int32_t chosen = NO_COLUMN
-    if node.constant == NULL:
+    if not gathers(node.problem):
         skipped = <uint64_t*>allocate(&thread.pool, n_column_words(node.problem) * sizeof(uint64_t))
         mark_skipped(node, skipped)
     if not any_drawn_varies(thread, node, kind, skipped):
         chosen = first_varied(thread, node, kind, skipped)
-    if node.constant == NULL:
+    if not gathers(node.problem):
         release(&thread.pool, skipped)
     return chosen

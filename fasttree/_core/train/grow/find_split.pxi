@@ -1,52 +1,63 @@
 # A node's best split, over all its columns and every search.
 #
 # A column in which the limits allow no cut allows none further down either, and is dropped.
+#
+# Provides: search_node, find_split
+# Uses: simd/operations, util/memory, data/byte_codes, data/columns, criteria/stats, state/splits,
+#     state/state, state/node_stats, split/choice, split/presorted/medians, split/presorted/search,
+#     split/histogram/search, split/subsets/search, split/sampled/ranks,
+#     split/sampled/random_splits, split/sampled/sparse, split/categorical/search,
+#     split/oblique/search, grow/invariants, grow/interactions, grow/extra_feature
 
 
-cdef inline int search_hist_columns(ThreadScratch* thread, Node* node, Cell* passed) except -1 nogil:
+cdef inline int search_hist_columns(
+    ThreadScratch* thread, Node* node, Cell* passed
+) except -1 nogil:
     cdef int32_t n_kept = 0, i, source
     cdef const HistogramColumn* hist_column
-    for i in range(node.n_hist_columns):
-        source = node.hist_columns[i]
-        hist_column = &node.problem.hist_columns[source]
+    for i in range(node.histogram.n_columns):
+        source = node.histogram.columns[i]
+        hist_column = &node.problem.histogram.columns[source]
         count_work(thread, <int64_t>hist_column.n_bins * node.classes.count)
         if (
             hist_column.is_categorical
             or not is_drawn(node, hist_column.column)
             or search_histogram(thread, node, passed, source)
         ):
-            node.hist_columns[n_kept] = source
+            node.histogram.columns[n_kept] = source
             n_kept += 1
-    node.n_hist_columns = n_kept
+    node.histogram.n_columns = n_kept
     return 0
 
 
-cdef inline int search_categoricals(ThreadScratch* thread, Node* node, Cell* passed) except -1 nogil:
+cdef inline int search_categoricals(
+    ThreadScratch* thread, Node* node, Cell* passed
+) except -1 nogil:
     cdef int32_t n_kept = 0, i, source
-    for i in range(node.n_categoricals):
-        source = node.categoricals[i]
+    for i in range(node.categorical.n_columns):
+        source = node.categorical.columns[i]
         if (
-            not is_drawn(node, node.problem.categoricals[source].column)
+            not is_drawn(node, node.problem.categorical.columns[source].column)
             or search_categorical(thread, node, passed, source)
         ):
-            node.categoricals[n_kept] = source
+            node.categorical.columns[n_kept] = source
             n_kept += 1
-    node.n_categoricals = n_kept
+    node.categorical.n_columns = n_kept
     return 0
 
 
 cdef inline int search_gathered(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
-    if node.problem.values != NULL:
+    if node.problem.mode == GATHER_VALUES:
         return search_values(thread, node, passed, columns, n_columns)
     if n_columns == 0:
         return 0
-    if node.problem.stored != NULL:
+    if node.problem.mode == GATHER_SPARSE:
         return search_sparse(thread, node, passed, columns, n_columns)
     cdef int32_t at_once = n_columns, first = 0
-    if not is_small(node) and <int64_t>node.count * n_columns > node.problem.most_gathered:
-        at_once = max(node.problem.most_gathered // node.count, 1)
+    if not is_small(node) and <int64_t>node.count * n_columns > node.problem.sampled.most_gathered:
+        at_once = max(node.problem.sampled.most_gathered // node.count, 1)
     while first < n_columns:
         search_ranks(thread, node, passed, columns + first, min(at_once, n_columns - first))
         first += at_once
@@ -68,17 +79,17 @@ cdef inline int search_drawn(
     ThreadScratch* thread, Node* node, Cell* passed, SmallTree* small
 ) except -1 nogil:
     cdef int32_t n_drawn
-    if node.constant != NULL:
-        n_drawn = list_columns(node, node.constant, node.drawn, thread.columns)
+    if gathers(node.problem):
+        n_drawn = list_columns(node, node.limits.constant, node.limits.drawn, thread.columns)
         if node.count == 2 and n_drawn > MAX_WIDE_LANES:  # all columns part two rows alike
             search_in_turn(thread, node, passed, n_drawn)
         else:
             search_gathered(thread, node, passed, thread.columns, n_drawn)
-    elif small == NULL:
+    elif node.subsets.in_small_tree:
+        search_subsets(thread, node, passed, small)
+    else:
         search_hist_columns(thread, node, passed)
         search_indexes(thread, node, passed)
-    else:
-        search_subsets(thread, node, passed, small)
     return search_categoricals(thread, node, passed)
 
 
@@ -89,29 +100,31 @@ cdef int search_extra_column(
     cdef int32_t column = choose_extra_column(thread, node, passed), i
     if column == NO_COLUMN:
         return 0
-    memset(node.drawn, 0, n_column_words(node.problem) * sizeof(uint64_t))
-    flip_column(node.drawn, column)
+    memset(node.limits.drawn, 0, n_column_words(node.problem) * sizeof(uint64_t))
+    flip_column(node.limits.drawn, column)
     search_drawn(thread, node, passed, small)
-    for i in range(node.n_indexes):  # which were handed down without a screen
-        if node.indexes[i].column == column:
+    for i in range(node.presorted.n_indexes):  # which were handed down without a screen
+        if node.presorted.indexes[i].column == column:
             search_index(thread, node, passed, i)
     return 0
 
 
-cdef inline int search_as(
+cdef int search_node(
     ThreadScratch* thread, Node* node, Cell* passed, SmallTree* small
 ) except -1 nogil:
+    if SANITIZED:
+        check_stats(node, <const Cell*>node.stats)
     reset_best(node)
     if Cell is Sum or Cell is WeightedSum:
-        if node.problem.criterion.kind == ABSOLUTE_ERROR:
+        if node.problem.criterion.traits.uses_medians:
             rank_rows(thread, node, passed)
     search_drawn(thread, node, passed, small)
-    if node.best.rounded_gain == NO_SPLIT and node.drawn != NULL:
+    if node.best.rounded_gain == NO_SPLIT and node.limits.drawn != NULL:
         search_extra_column(thread, node, passed, small)
-    if node.problem.oblique_values != NULL and node.count > 2:
+    if node.problem.oblique.enabled and node.count > 2:
         search_oblique(thread, node, passed)
-    if node.problem.criterion.kind == ABSOLUTE_ERROR:
-        release(&thread.pool, node.ranked)
+    if node.problem.criterion.traits.uses_medians:
+        release(&thread.pool, node.search.ranked)
     return 0
 
 
@@ -120,17 +133,11 @@ cdef bint find_split(ThreadScratch* thread, Node* node, SmallTree* small) except
 
     Return whether it has a split worth making, whose gain is then in the root's units.
     """
-    cdef CellKind kind = node.problem.cell_kind
-    if node.path != NULL:
+    if SANITIZED:
+        check_indexes(node)
+    if node.limits.path != NULL:
         drop_barred(thread, node)
-    if kind == COUNT:
-        search_as(thread, node, <Count*>thread.tallies[0], small)
-    elif kind == WEIGHTED_COUNT:
-        search_as(thread, node, <WeightedCount*>thread.tallies[0], small)
-    elif kind == SUM:
-        search_as(thread, node, <Sum*>thread.tallies[0], small)
-    else:
-        search_as(thread, node, <WeightedSum*>thread.tallies[0], small)
+    node.problem.kernels.search_node(thread, node, thread.passed_stats, small)
     if node.best.rounded_gain == NO_SPLIT:
         return False
     node.best.gain = in_root_units(node, node.best.gain)

@@ -1,4 +1,8 @@
 # The order in which nodes are expanded. Only best-first growth lets it affect the tree.
+#
+# Provides: grow_depth_first, n_values, grow_best_first
+# Uses: util/memory, data/sorted_index, state/splits, state/state, state/node_stats, grow/children,
+#     grow/expansion
 
 cdef enum:
     JOINED_ROWS = 512  # shorter lists are worth copying into one run
@@ -6,24 +10,27 @@ cdef enum:
 
 cdef inline bint has_scattered_indexes(const Node* node) noexcept nogil:
     cdef int32_t n_gaps = 0, i
-    cdef const SortedIndex* indexes = node.indexes
-    if node.count > JOINED_ROWS or node.n_hist_columns:
+    cdef const SortedIndex* indexes = node.presorted.indexes
+    if node.count > JOINED_ROWS or node.histogram.n_columns:
         return False
-    for i in range(node.n_indexes):
+    for i in range(node.presorted.n_indexes):
         if indexes[i].length != node.count:
             return False
         n_gaps += i > 0 and indexes[i].entries != indexes[i - 1].entries + node.count
-    return 8 * n_gaps > node.n_indexes
+    return 8 * n_gaps > node.presorted.n_indexes
 
 
 cdef int join_indexes(ThreadScratch* thread, Node* node) except -1 nogil:
-    cdef uint32_t* entries = allocate_entries(thread, <size_t>node.n_indexes * node.count)
+    cdef uint32_t* entries = allocate_entries(thread, <size_t>node.presorted.n_indexes * node.count)
     cdef int32_t i
-    node.own_entries = entries
-    for i in range(node.n_indexes):
-        memcpy(entries, node.indexes[i].entries, node.indexes[i].length * sizeof(uint32_t))
-        node.indexes[i].entries = entries
-        entries += node.indexes[i].length
+    node.presorted.own_entries = entries
+    for i in range(node.presorted.n_indexes):
+        memcpy(
+            entries, node.presorted.indexes[i].entries,
+            node.presorted.indexes[i].length * sizeof(uint32_t),
+        )
+        node.presorted.indexes[i].entries = entries
+        entries += node.presorted.indexes[i].length
     return 0
 
 
@@ -33,15 +40,15 @@ cdef int grow_depth_first(ThreadScratch* thread, Node* top) except -1 nogil:
     cdef int n_waiting = 1, larger, turn
     cdef Children family
     cdef Node* node
-    cdef void* own_entries = top.own_entries
-    top.own_entries = NULL
+    cdef void* own_entries = top.presorted.own_entries
+    top.presorted.own_entries = NULL
     waiting[0] = top
     while n_waiting:
         n_waiting -= 1
         node = waiting[n_waiting]
-        if node.own_entries == NULL and has_scattered_indexes(node):
+        if node.presorted.own_entries == NULL and has_scattered_indexes(node):
             join_indexes(thread, node)
-        if node.own_entries != NULL:
+        if node.presorted.own_entries != NULL:
             grow_depth_first(thread, node)  # a few times on any path
             continue
         expand(thread, node, &family, NULL)
@@ -120,17 +127,18 @@ cdef inline int push_node(
 
 
 cdef inline int64_t n_values(const Node* node) noexcept nogil:
-    cdef int64_t count = <int64_t>node.count * (node.n_hist_columns + node.n_categoricals)
+    cdef int64_t count = <int64_t>node.count * (node.histogram.n_columns + node.categorical.n_columns)
     cdef int32_t i
     if gathers(node.problem):
         return <int64_t>node.count * node.problem.limits.max_columns
-    for i in range(node.n_indexes):
-        count += node.indexes[i].length
+    for i in range(node.presorted.n_indexes):
+        count += node.presorted.indexes[i].length
     return count
 
 
 cdef int64_t grow_best_first(
-    ThreadScratch* thread, Node* root, SplitRecord** link, int64_t max_splits, void* run_parallel, int64_t parallel_values
+    ThreadScratch* thread, Node* root, SplitRecord** link, int64_t max_splits, void* run_parallel,
+    int64_t parallel_values,
 ) except -1 nogil:
     """Make the splits of highest gain, and return their number.
 

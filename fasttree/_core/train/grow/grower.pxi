@@ -1,4 +1,8 @@
 # The engine's face to Python: the steps that grow one tree.
+#
+# Provides: OpenNode, Grower
+# Uses: util/memory, state/splits, state/state, grow/children, grow/expansion, grow/frontier,
+#     grow/arrays, grow/local_context
 
 cdef class OpenNode:
     """A node whose split is chosen but not yet made. It may be used once."""
@@ -21,7 +25,7 @@ cdef list open_children(const Children* family):
     return open_nodes
 
 
-cdef class Grower(TrainContext):
+cdef class Grower(LocalContext):
     """Members of the team may work at the same time on different buds."""
 
     cdef SplitRecord* root
@@ -37,7 +41,10 @@ cdef class Grower(TrainContext):
         """
         cdef ThreadScratch* thread = self.threads[0]
         cdef Children family
-        cdef Node* whole = self.open_table(seed)
+        cdef Node* whole = self.open_table(seed, self.table.n_rows, self.columns.n_indexes)
+        cdef int32_t i
+        for i in range(self.columns.n_indexes):
+            whole.presorted.indexes[i] = self.columns.indexes[i]
         if subtree_root is not None:
             self.set_subtree_root(whole, subtree_root)
         if copy_indexes:
@@ -54,38 +61,36 @@ cdef class Grower(TrainContext):
 
     cdef set_subtree_root(self, Node* whole, subtree_root):
         """Make the table stand for the node's parent, in that one's scale."""
-        cdef CellKind kind = self.problem.cell_kind
         cdef int32_t output
-        whole.depth, whole.scale, whole.bounds = subtree_root.depth - 1, subtree_root.scale, subtree_root.bounds
+        whole.depth, whole.scale, whole.limits.bounds = subtree_root.depth - 1, subtree_root.scale, subtree_root.bounds
         for output in range(self.problem.rows.n_outputs):
-            whole.origins[output] = subtree_root.origins[output]
+            whole.targets.origins[output] = subtree_root.origins[output]
         whole.best.cut.stats_on_right = False
-        if kind == COUNT:
-            sum_rows(whole, <Count*>whole.best_stats)
-        elif kind == WEIGHTED_COUNT:
-            sum_rows(whole, <WeightedCount*>whole.best_stats)
-        elif kind == SUM:
-            sum_rows(whole, <Sum*>whole.best_stats)
-        else:
-            sum_rows(whole, <WeightedSum*>whole.best_stats)
+        self.problem.kernels.sum_rows(whole, whole.best.stats)
 
     cdef copy_indexes(self, Node* whole):
         cdef Py_ssize_t n_entries = 0, i
-        for i in range(whole.n_indexes):
-            n_entries += whole.indexes[i].length
+        for i in range(whole.presorted.n_indexes):
+            n_entries += whole.presorted.indexes[i].length
         cdef uint32_t* entries = <uint32_t*>self.search_memory.take(n_entries, sizeof(uint32_t))
         with nogil:
-            for i in range(whole.n_indexes):
-                memcpy(entries, whole.indexes[i].entries, whole.indexes[i].length * sizeof(uint32_t))
-                whole.indexes[i].entries = entries
-                entries += whole.indexes[i].length
+            for i in range(whole.presorted.n_indexes):
+                memcpy(
+                    entries, whole.presorted.indexes[i].entries,
+                    whole.presorted.indexes[i].length * sizeof(uint32_t),
+                )
+                whole.presorted.indexes[i].entries = entries
+                entries += whole.presorted.indexes[i].length
 
     def expand(self, int thread_id, OpenNode node_to_split, bint shared):
         """Make one split, with the whole team if shared, and return the buds below it."""
         cdef Children family
         run_parallel = self.prepare_columns_in_parallel
         with nogil:
-            expand(self.threads[thread_id], node_to_split.node, &family, <void*>run_parallel if shared else NULL)
+            expand(
+                self.threads[thread_id], node_to_split.node, &family,
+                <void*>run_parallel if shared else NULL,
+            )
         return open_children(&family)
 
     def grow_depth_first(self, int thread_id, OpenNode node_to_split):
@@ -98,7 +103,8 @@ cdef class Grower(TrainContext):
         run_parallel = self.prepare_columns_in_parallel
         with nogil:
             self.n_splits = grow_best_first(
-                self.threads[0], root, &self.root, max_leaves - 1, <void*>run_parallel, shared_values
+                self.threads[0], root, &self.root, max_leaves - 1, <void*>run_parallel,
+                shared_values,
             )
 
     def prepare_columns_in_parallel(self, size_t family):

@@ -1,5 +1,9 @@
 # The last step: each leaf's statistics, from its rows.
 # Sums are to full precision, whatever scale the search used.
+#
+# Provides: N_MOMENTS, PartialMoments, start_moments, moment_terms, add_moment, finish_moments,
+#     leaf_moments, merge_orders, median_moments, leaf_classes
+# Uses: util/numbers, data/rows, criteria/scales, criteria/stats, criteria/criteria, state/state
 
 cdef double NO_RESIDUE = 2.0**-90  # squared, over the variance: not worth keeping
 
@@ -138,7 +142,9 @@ cdef Moments median_moments(
     cdef double unit = unit_for(total_weight)
     for i in range(count):
         terms[i] = fabs(target[i] / 2 - median / 2) * ((1 if weight == NULL else weight[i]) * unit)
-    return Moments(total_weight, median, 0, 2 * (order_free_sum(terms, count) / (total_weight * unit)))
+    return Moments(
+        total_weight, median, 0, 2 * (order_free_sum(terms, count) / (total_weight * unit))
+    )
 
 
 cdef double leaf_classes(
@@ -152,21 +158,21 @@ cdef double leaf_classes(
     cdef const uint32_t* label
     cdef double total = 0
     cdef int32_t output, i
-    memset(scratch, 0, problem.stats_size)
-    if problem.whole_weights:
+    memset(scratch, 0, problem.layout.n_bytes)
+    if problem.weights.whole:
         for output in range(rows.n_outputs):
             label = rows.label + output * rows.stride + start
             for i in range(count):
                 counts[label[i]] += repeats_of(rows, start + i)
-        for i in range(problem.n_cells):
+        for i in range(problem.layout.n_cells):
             weights[i] = counts[i]
     else:
         scale_weights(&scale, rows, start, count, False)
         for output in range(rows.n_outputs):
             for i in range(start, start + count):
                 add_row(stats, rows, i, output, &scale)
-        for i in range(problem.n_cells):
+        for i in range(problem.layout.n_cells):
             weights[i] = weight_of(&stats[i], &scale) / scale.weight_unit
-    for i in range(problem.n_classes):
+    for i in range(problem.layout.n_classes):
         total += weights[i]
     return total

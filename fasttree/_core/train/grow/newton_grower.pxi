@@ -2,6 +2,10 @@
 #
 # A row's cell has its gradient as the total and its hessian as the repeats, each rounded. They
 # choose the splits; a leaf's own sums are then taken at full precision.
+#
+# Provides: Factors, scale_derivatives, round_derivatives, NewtonGrower
+# Uses: util/numbers, util/memory, data/columns, criteria/scales, criteria/stats, state/state,
+#     split/histogram/helpers, grow/grower
 
 cdef enum:
     HESSIAN_BITS = 30  # of their sum
@@ -19,7 +23,7 @@ cdef Factors scale_derivatives(Problem* problem, int32_t n_rows, double largest,
     cdef int exponent = bits - max(exponent_above(largest), -900)
     if total is not None:
         weight_exponent = HESSIAN_BITS - max(exponent_above(total), -900)
-    problem.root_scale = Scale(
+    problem.root.scale = Scale(
         shrink=1, origin=0, stretch=1, limb=power_of_two(bits), per_limb=power_of_two(-bits),
         vanishing=INFINITY, whole=True, weight_unit=1,
     )
@@ -45,26 +49,35 @@ cdef Sum round_derivatives(
 
 
 cdef class NewtonGrower(Grower):
-    cdef uint32_t* first_index  # the rows that it sees, in the table's order
+    cdef uint32_t* first_row_ids  # the rows that it sees, in the table's order
     cdef const int32_t[::1] leaf_sizes
     cdef HistogramHelpers helpers
 
-    def prepare(self, groups, int32_t most_columns, int64_t values_per_helper):
-        """Call this first."""
+    def __cinit__(
+        self, Columns columns, chosen, params, groups, int32_t most_columns, tuning, team, callback,
+        Arena common,
+    ):
+        """The trees see the rows that are `chosen`, which None says of all."""
+        self.set_criterion("newton", 1, 0, True)
+        self.set_table(columns, team, callback, common)
+        self.problem.rows.cells = self.search_memory.take(self.table.n_rows, sizeof(Sum))
+        self.set_rows(chosen)
+        self.set_params(params, False)
         self.set_interactions(groups, most_columns)
-        self.first_index = <uint32_t*>self.memory.take(self.n_rows, sizeof(uint32_t))
-        memcpy(self.first_index, self.problem.rows.row_ids, self.n_rows * sizeof(uint32_t))
+        self.set_tuning(tuning, params.max_leaf_nodes)
+        self.set_helpers(tuning.values_per_thread)
+        self.first_row_ids = <uint32_t*>self.memory.take(self.n_rows, sizeof(uint32_t))
+        memcpy(self.first_row_ids, self.problem.rows.row_ids, self.n_rows * sizeof(uint32_t))
         self.leaf_sizes = None
+
+    cdef set_helpers(self, int64_t values_per_helper):
         cdef HistogramHelpers* helpers = &self.helpers
-        helpers.n_helpers, helpers.values_per_helper = self.n_threads - 1, max(
-            values_per_helper, 1
-        )
-        helpers.histograms = <char*>self.memory.take(
-            helpers.n_helpers * self.histograms.slot_size, 1
-        )
-        helpers.has_counted = <uint8_t*>self.memory.take(helpers.n_helpers, 1)
-        memset(helpers.has_counted, False, helpers.n_helpers)
-        self.problem.helpers = helpers
+        cdef Py_ssize_t n_helpers = self.n_threads - 1
+        helpers.n_helpers, helpers.values_per_helper = n_helpers, max(values_per_helper, 1)
+        helpers.histograms = <char*>self.memory.take(n_helpers * self.histograms.slot_size, 1)
+        helpers.has_counted = <uint8_t*>self.memory.take(n_helpers, 1)
+        memset(helpers.has_counted, False, n_helpers)
+        self.problem.histogram.helpers = helpers
 
     def help_build_histograms(self, int thread_id):
         """Count for member 0, from `set_derivatives` until `release_helpers`."""
@@ -90,7 +103,7 @@ cdef class NewtonGrower(Grower):
         with nogil:
             stats = round_derivatives(<Sum*>self.problem.rows.cells, gradients, hessians, factors)
         stats.rows -= (self.table.n_rows - self.n_rows) * (1 + (1LL << 32))  # of no derivatives
-        self.problem.root_stats = stats
+        self.problem.root.stats = stats
 
     cdef check_rows(self, const double[::1] gradients, const double[::1] hessians):
         cdef Py_ssize_t n_rows = self.table.n_rows
@@ -109,7 +122,7 @@ cdef class NewtonGrower(Grower):
         reset_histogram_pool(&self.histograms)
         self.root, self.n_splits, self.leaf_sizes = NULL, 0, None
         with nogil:
-            memcpy(self.problem.rows.row_ids, self.first_index, self.n_rows * sizeof(uint32_t))
+            memcpy(self.problem.rows.row_ids, self.first_row_ids, self.n_rows * sizeof(uint32_t))
 
     def tree_arrays(self, const double[::1] gradients, const double[::1] hessians):
         """Return the grown tree's arrays. Its `means` and `weight` sum the derivatives by leaf."""

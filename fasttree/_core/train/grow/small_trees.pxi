@@ -1,4 +1,9 @@
 # Growing the whole subtree of a small node, by the search over subsets.
+#
+# Provides: grow_small_tree
+# Uses: util/memory, data/sorted_index, data/rows, state/splits, state/state, state/node_stats,
+#     split/presorted/estimates, split/presorted/thresholds, split/subsets/subsets, grow/invariants,
+#     grow/find_split, grow/children
 
 
 cdef inline uint32_t mark_by_subset(
@@ -6,9 +11,9 @@ cdef inline uint32_t mark_by_subset(
 ) noexcept nogil:
     """Mark the sides of a node's rows, and return the set of the left ones."""
     cdef const SplitCandidate* cut = &node.best.cut
-    cdef const SortedIndex* sorted_index = &tree.top.indexes[cut.source]
+    cdef const SortedIndex* sorted_index = &tree.top.presorted.indexes[cut.source]
     cdef const Rows* rows = &node.problem.rows
-    cdef uint32_t passed = cut.position, ahead = node.members ^ passed
+    cdef uint32_t passed = cut.position, ahead = node.subsets.members ^ passed
     cdef uint32_t left = ahead if cut.stats_on_right else passed
     cdef int32_t number_mask = numbers_of(tree.top), last_passed = 0, number = 0
     cdef Py_ssize_t i
@@ -37,7 +42,7 @@ cdef int grow_by_subsets(
     cdef Subsets narrowed
     cdef Node* child
     cdef int side
-    node.members = subsets.members
+    node.subsets.in_small_tree, node.subsets.members = True, subsets.members
     tree.subsets = subsets
     if not find_split(thread, node, tree):
         thread.n_in_leaves += node.count
@@ -52,6 +57,8 @@ cdef int grow_by_subsets(
             left |= rows.entry[row] * (1 - rows.side[row])
     else:
         left = mark_by_subset(tree, node, record)
+    if SANITIZED:
+        check_sides(node, record.n_left)
     partition_rows(rows, node.start, node.count, record.n_left, thread.spill)
     partition_by_side(
         rows.entry + node.start, rows.side + node.start, node.count, record.n_left, thread.spill
@@ -61,7 +68,7 @@ cdef int grow_by_subsets(
         open_child(thread, &family, side, &record.children[side])
         child = family.children[side]
         if child != NULL:
-            child.firsts = node.firsts
+            child.subsets.firsts = node.subsets.firsts
             make_room(thread, &narrowed, subsets.count)
             narrowed.members = subsets.members ^ left if side else left
             narrow_subsets(subsets, &narrowed)
@@ -76,17 +83,17 @@ cdef int grow_small_tree(ThreadScratch* thread, Node* top) except -1 nogil:
     cdef SmallTree tree
     cdef Node node = top[0]  # one without lists, so that its children need no room for any
     cdef int32_t i
-    open_small_tree(thread, &tree, top, 2 * <Py_ssize_t>top.count * top.n_indexes)
+    open_small_tree(thread, &tree, top, 2 * <Py_ssize_t>top.count * top.presorted.n_indexes)
     assign_bits(&node)
-    tree.subsets.members = node.members
+    tree.subsets.members = node.subsets.members
     list_subsets(thread, top, &tree.subsets)
-    node.n_indexes = 0
+    node.presorted.n_indexes = 0
     for i in range(top.count):
         tree.table_rows[i] = rows.row_ids[top.start + i]
         tree.bits[i] = rows.entry[top.start + i]
     cdef Subsets subsets = tree.subsets
     grow_by_subsets(thread, &tree, &node, subsets)
-    top.best_test = node.best_test
+    top.best.test = node.best.test
     tree.subsets = subsets
     close_small_tree(thread, &tree)
     return 0

@@ -2,6 +2,10 @@
 #
 # Each row that has the split's column votes with its weight, positive for left. A surrogate
 # has to agree with more of that weight than sending every row to the heavier side would.
+#
+# Provides: route_by_surrogates
+# Uses: util/numbers, util/memory, data/table, data/sorted_index, data/rows, state/splits,
+#     state/state, split/presorted/estimates, split/presorted/thresholds, split/categorical/groups
 
 cdef enum:
     MIN_SURROGATE_ROWS = 2  # on each side; whole weights count as so many rows
@@ -36,7 +40,8 @@ cdef inline void count_votes(const Node* node, SurrogateSearch* search) noexcept
 
 
 cdef void rank_surrogate(
-    ThreadScratch* thread, const Node* node, SurrogateSearch* search, SplitTest* test, int64_t agreeing
+    ThreadScratch* thread, const Node* node, SurrogateSearch* search, SplitTest* test,
+    int64_t agreeing,
 ) noexcept nogil:
     """Put a test in the ranking, which keeps the best few, and one at most for each column."""
     cdef SplitTest** link = &search.ranking
@@ -55,7 +60,7 @@ cdef void rank_surrogate(
     cdef int32_t column = test.column
     link = &search.ranking
     while link[0] != NULL:
-        if n_kept == node.problem.max_surrogates or (seen and link[0].column == column):
+        if n_kept == node.problem.limits.max_surrogates or (seen and link[0].column == column):
             dropped = link[0]
             link[0] = dropped.next
             release(&thread.pool, dropped)
@@ -66,7 +71,8 @@ cdef void rank_surrogate(
 
 
 cdef int try_ordered_surrogate(
-    ThreadScratch* thread, const Node* node, SurrogateSearch* search, const SortedIndex* sorted_index
+    ThreadScratch* thread, const Node* node, SurrogateSearch* search,
+    const SortedIndex* sorted_index,
 ) except -1 nogil:
     cdef const int64_t* votes = search.votes
     cdef int32_t number_mask = numbers_of(node), n_voters = search.n_voters, n_passed = 0
@@ -121,7 +127,7 @@ cdef int try_categorical_surrogate(
     cdef int64_t twice_agreeing = 0
     cdef int32_t count = 0, n_left = 0, n_right = 0, i
     cdef Group* group
-    grouping.column = node.problem.categoricals[source]
+    grouping.column = node.problem.categorical.columns[source]
     gather_pooled_categories(thread, node, source, categories)
     cdef Py_ssize_t room = min(node.count, grouping.column.n_categories)
     grouping.groups = <Group*>allocate(&thread.pool, room * (sizeof(Group) + sizeof(int64_t)))
@@ -160,7 +166,8 @@ cdef inline int side_by_surrogates(
     while test != NULL and side == UNDECIDED:
         value, placed = raw_value_at(&problem.sources[test.column], row), &test.placed
         side = side_by_test(
-            categories_of(test), test.n_categories[0], test.n_categories[1], test.flags, placed.threshold, value
+            categories_of(test), test.n_categories[0], test.n_categories[1], test.flags,
+            placed.threshold, value,
         )
         if fabs(value - placed.threshold) < placed.margin:
             placed.margin = fabs(value - placed.threshold)  # in print it must place this row too
@@ -168,25 +175,27 @@ cdef inline int side_by_surrogates(
     return side
 
 
-cdef int route_by_surrogates(ThreadScratch* thread, const Node* node, SplitRecord* record) except -1 nogil:
+cdef int route_by_surrogates(
+    ThreadScratch* thread, const Node* node, SplitRecord* record
+) except -1 nogil:
     """Find a split's surrogates, and give a side to each row that is marked UNDECIDED."""
     cdef const Problem* problem = node.problem
     cdef uint8_t* sides = problem.rows.side + node.start
     cdef SurrogateSearch search
     cdef int32_t i
-    search.votes = <int64_t*>thread.gains
+    search.votes = thread.by_row.votes
     search.ranking = NULL
     count_votes(node, &search)
-    for i in range(node.n_indexes):
+    for i in range(node.presorted.n_indexes):
         # A surrogate could turn a monotonic column's direction round.
-        if node.indexes[i].column != record.column and not (
-            problem.monotonic != NULL and problem.monotonic[node.indexes[i].column]
+        if node.presorted.indexes[i].column != record.column and not (
+            problem.limits.monotonic != NULL and problem.limits.monotonic[node.presorted.indexes[i].column]
         ):
-            try_ordered_surrogate(thread, node, &search, &node.indexes[i])
-            count_work(thread, 4 * <int64_t>node.indexes[i].length)
-    for i in range(node.n_categoricals):
-        if problem.categoricals[node.categoricals[i]].column != record.column:
-            try_categorical_surrogate(thread, node, &search, node.categoricals[i])
+            try_ordered_surrogate(thread, node, &search, &node.presorted.indexes[i])
+            count_work(thread, 4 * <int64_t>node.presorted.indexes[i].length)
+    for i in range(node.categorical.n_columns):
+        if problem.categorical.columns[node.categorical.columns[i]].column != record.column:
+            try_categorical_surrogate(thread, node, &search, node.categorical.columns[i])
             count_work(thread, 4 * <int64_t>node.count)
     record.test.next = search.ranking
 

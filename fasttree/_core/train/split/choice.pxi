@@ -4,6 +4,12 @@
 # loss, so that gains which differ only by floating-point error are equal. Ties go to the
 # column that the node's seed ranks first, then to the lowest threshold. A Newton gain has no such
 # loss to go by, and is rounded to its own leading bits.
+#
+# Provides: reset_best, column_priorities, columns_of, outranks, draw_subset, draw_columns,
+#     split_gain, narrow_scope, widen_scope, has_enough_rows, keeps_monotonic, round_gain,
+#     keep_if_best, try_side, try_cut
+# Uses: simd/operations, util/numbers, util/memory, criteria/scales, criteria/stats,
+#     criteria/criteria, state/splits, state/state, state/node_stats
 
 cdef enum:
     NOISY_BITS = 16
@@ -14,7 +20,7 @@ cdef double LEAST_NEWTON_GAIN = 1e-12  # of what the node's own step saves; less
 cdef inline void reset_best(Node* node) noexcept nogil:
     node.best.rounded_gain = NO_SPLIT
     node.best.floor = 0
-    if node.problem.criterion.kind == NEWTON:
+    if node.problem.criterion.traits.uses_derivatives:
         node.best.floor = max(LEAST_NEWTON_GAIN * node.loss, 1e-300)
 
 
@@ -52,13 +58,15 @@ cdef void draw_subset(
 
 
 cdef inline void draw_columns(Node* node) noexcept nogil:
-    draw_subset(node.drawn, node.problem.n_columns, node.problem.limits.max_columns, ~node.seed)
+    draw_subset(
+        node.limits.drawn, node.problem.n_columns, node.problem.limits.max_columns, ~node.seed
+    )
 
 
 cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil:
     """Return the gain of parting a tally from the other rows; negative if that is not allowed."""
     cdef const Criterion* criterion = &node.problem.criterion
-    cdef const Cell* whole = <const Cell*>node.scope.stats
+    cdef const Cell* whole = <const Cell*>node.search.scope.stats
     cdef Cell other
     cdef ClassMix mix, other_mix
     cdef double weight = 0, other_weight = 0, total, other_total, gain = 0
@@ -66,7 +74,7 @@ cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil
     for output in range(node.problem.rows.n_outputs):
         if Cell is Count or Cell is WeightedCount:
             mix = other_mix = ClassMix(0, 0, 0)
-            while n < node.class_ends[output]:
+            while n < node.by_class.ends[output]:
                 label = node.classes.labels[n]
                 other = whole[label]
                 add_cell(&other, &side[label], -1)
@@ -86,31 +94,34 @@ cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil
                     total,
                     other_weight,
                     other_total,
-                    node.origins[output] * node.scale.stretch,
+                    node.targets.origins[output] * node.scale.stretch,
                 )
             elif criterion.kind == NEWTON:
                 gain = newton_gain(criterion, weight, total, other_weight, other_total, node.loss)
-            else:
+            elif criterion.kind == SQUARED_ERROR:
                 gain += squared_error_gain(weight, total, other_weight, other_total)
+            else:
+                check_invariant(False)
+                return -1
     if Cell is Count or Cell is WeightedCount:
-        gain = max(0.0, gain + node.scope.class_loss)
-    return -1 if min(weight, other_weight) < node.min_weight else gain
+        gain = max(0.0, gain + node.search.scope.class_loss)
+    return -1 if min(weight, other_weight) < node.limits.min_weight else gain
 
 
 cdef inline void narrow_scope(Node* node, const Cell* stats, int32_t count) noexcept nogil:
     """Divide only these rows, until `widen_scope`."""
     cdef double weight
-    node.scope = SearchedRows(stats, count, 0)
+    node.search.scope = SearchedRows(stats, count, 0)
     if Cell is Count or Cell is WeightedCount:
-        node.scope.class_loss = class_loss(node, stats, &weight)
+        node.search.scope.class_loss = class_loss(node, stats, &weight)
 
 
 cdef inline void widen_scope(Node* node) noexcept nogil:
-    node.scope = SearchedRows(node.stats, node.count, node.loss)
+    node.search.scope = SearchedRows(node.stats, node.count, node.loss)
 
 
 cdef inline bint has_enough_rows(const Node* node, int32_t n_rows) noexcept nogil:
-    return min(n_rows, node.scope.count - n_rows) >= node.problem.limits.min_leaf
+    return min(n_rows, node.search.scope.count - n_rows) >= node.problem.limits.min_leaf
 
 
 cdef inline double prediction(const Node* node, const Cell* stats) noexcept nogil:
@@ -119,40 +130,42 @@ cdef inline double prediction(const Node* node, const Cell* stats) noexcept nogi
     if Cell is Count or Cell is WeightedCount:
         second = weight_of(&stats[1], &node.scale)
         return second / (weight + second)
-    elif node.problem.criterion.kind == NEWTON:
+    elif node.problem.criterion.traits.uses_derivatives:
         return newton_step(&node.problem.criterion, weight, total_of(stats, &node.scale))
     else:
         return unscaled_target(&node.scale, total_of(stats, &node.scale) / weight)
 
 
-cdef inline void predict_sides(const Node* node, const Cell* side, SplitCandidate* cut) noexcept nogil:
+cdef inline void predict_sides(
+    const Node* node, const Cell* side, SplitCandidate* cut
+) noexcept nogil:
     cdef Cell other[2]
-    complement(&other[0], node.scope.stats, side, node.classes)
+    complement(&other[0], node.search.scope.stats, side, node.classes)
     cut.values[cut.stats_on_right] = prediction(node, side)
     cut.values[1 - cut.stats_on_right] = prediction(node, &other[0])
 
 
 cdef inline bint keeps_monotonic(const Node* node, const SplitCandidate* cut) noexcept nogil:
     """Other columns may leave the node's bounds: their predictions are clipped in the end."""
-    cdef int direction = node.problem.monotonic[cut.column]
+    cdef int direction = node.problem.limits.monotonic[cut.column]
     return direction == 0 or (
-        min(cut.values[0], cut.values[1]) >= node.bounds[0]
-        and max(cut.values[0], cut.values[1]) <= node.bounds[1]
+        min(cut.values[0], cut.values[1]) >= node.limits.bounds[0]
+        and max(cut.values[0], cut.values[1]) <= node.limits.bounds[1]
         and direction * (cut.values[1] - cut.values[0]) >= 0
     )
 
 
 cdef inline int64_t round_gain(const Node* node, double gain) noexcept nogil:
-    if node.step == 0:
+    if node.search.step == 0:
         return to_bits(gain) >> NOISY_BITS
-    return <int64_t>min(gain / node.step + 0.5, 2.0**62)
+    return <int64_t>min(gain / node.search.step + 0.5, 2.0**62)
 
 
 cdef inline double floor_of(const Node* node, int64_t rounded_gain) noexcept nogil:
     """No lesser gain has this merit."""
-    if node.step == 0:
+    if node.search.step == 0:
         return from_bits(rounded_gain << NOISY_BITS)
-    return max(0.0, (rounded_gain - 1) * node.step * (1 - 1e-14))
+    return max(0.0, (rounded_gain - 1) * node.search.step * (1 - 1e-14))
 
 
 cdef inline bint cuts_lower(const SplitCandidate* cut, const SplitCandidate* other) noexcept nogil:
@@ -161,7 +174,9 @@ cdef inline bint cuts_lower(const SplitCandidate* cut, const SplitCandidate* oth
     return other.missing_left and not cut.missing_left
 
 
-cdef bint keep_if_best(Node* node, const Cell* side, double gain, const SplitCandidate* cut) noexcept nogil:
+cdef bint keep_if_best(
+    Node* node, const Cell* side, double gain, const SplitCandidate* cut
+) noexcept nogil:
     """Keep a split if it is the best so far, and say so."""
     cdef BestSplit* best = &node.best
     cdef int64_t rounded_gain = round_gain(node, gain)
@@ -176,20 +191,22 @@ cdef bint keep_if_best(Node* node, const Cell* side, double gain, const SplitCan
     best.gain = gain
     best.rounded_gain = rounded_gain
     best.floor = floor_of(node, rounded_gain)
-    copy_stats(<Cell*>node.best_stats, side, node.classes)
+    copy_stats(<Cell*>node.best.stats, side, node.classes)
     return True
 
 
-cdef inline bint try_side(Node* node, const Cell* side, int32_t n_rows, SplitCandidate* cut) noexcept nogil:
+cdef inline bint try_side(
+    Node* node, const Cell* side, int32_t n_rows, SplitCandidate* cut
+) noexcept nogil:
     """Return whether the limits allow a split. Monotony does not count: it may allow more below."""
     cdef double gain
     if not has_enough_rows(node, n_rows):
         return False
     gain = split_gain(node, side)
     if gain >= node.best.floor:
-        if node.problem.monotonic != NULL:
+        if node.problem.limits.monotonic != NULL:
             predict_sides(node, side, cut)
-        if node.problem.monotonic == NULL or keeps_monotonic(node, cut):
+        if node.problem.limits.monotonic == NULL or keeps_monotonic(node, cut):
             keep_if_best(node, side, gain, cut)
     return gain >= 0
 

@@ -1,4 +1,12 @@
 # Opening a node: its memory, its tally and its scale.
+#
+# Provides: FILTER_TRUST, take_bytes, gathers, n_column_words, has_column, flip_column, new_node,
+#     drop_node, per_output, output_scale, sum_rows, class_loss, SquaredDeviations, deviations_of,
+#     add_deviations, rescale, rescale_targets, is_coarse, finish_node_stats, init_node_stats,
+#     set_newton_stats, largest_mean, least_loss, may_split, is_drawn, is_small, open_node,
+#     in_root_units, sum_groups, read_stats
+# Uses: util/numbers, util/memory, data/sorted_index, data/columns, data/rows, criteria/scales,
+#     criteria/stats, criteria/criteria, state/state
 
 # A child keeps its parent's scale, which lets histograms subtract, until it gets this coarse.
 cdef double MIN_VARIANCE = 2.0**64  # of the scaled targets
@@ -16,7 +24,7 @@ cdef inline void* take_bytes(char** cursor, size_t size) noexcept nogil:
 
 cdef inline bint gathers(const Problem* problem) noexcept nogil:
     """Tell whether nodes fetch the columns that they try, rather than being handed all."""
-    return problem.ranks != NULL or problem.values != NULL or problem.stored != NULL
+    return problem.mode in (GATHER_RANKS, GATHER_VALUES, GATHER_SPARSE)
 
 
 cdef inline int32_t n_column_words(const Problem* problem) noexcept nogil:
@@ -35,46 +43,49 @@ cdef Node* new_node(
     ThreadScratch* thread, const Problem* problem, int32_t n_indexes, int32_t n_hist_columns
 ) except NULL nogil:
     """Return a node, with room for its arrays. Counted columns may yet become lists."""
-    cdef size_t by_cell = <size_t>problem.n_cells * 8
+    cdef size_t by_cell = <size_t>problem.layout.n_cells * 8
     cdef size_t by_output = <size_t>problem.rows.n_outputs * 8
     cdef size_t by_column = n_column_words(problem) * sizeof(uint64_t)
     cdef size_t drawn_size = by_column * (problem.limits.max_columns < problem.n_columns)
     cdef size_t spent_size = by_column * gathers(problem)
-    cdef size_t path_size = by_column * (problem.interactions.most_columns > 0)
+    cdef size_t path_size = by_column * (problem.limits.interactions.most_columns > 0)
     cdef char* cursor = <char*>allocate(
         &thread.pool,
-        sizeof(Node) + 2 * problem.stats_size + 2 * by_cell + 4 * by_output + drawn_size
-        + spent_size + path_size + (n_hist_columns + problem.n_categoricals) * sizeof(int32_t),
+        sizeof(Node) + 2 * problem.layout.n_bytes + 2 * by_cell + 4 * by_output + drawn_size
+        + spent_size + path_size + (n_hist_columns + problem.categorical.n_columns) * sizeof(int32_t),
     )
     cdef Node* node = <Node*>take_bytes(&cursor, sizeof(Node))
     node.problem = problem
-    node.stats = take_bytes(&cursor, problem.stats_size)
-    node.best_stats = take_bytes(&cursor, problem.stats_size)
-    node.class_weights = <double*>take_bytes(&cursor, by_cell)
+    node.stats = take_bytes(&cursor, problem.layout.n_bytes)
+    node.best.stats = take_bytes(&cursor, problem.layout.n_bytes)
+    node.by_class.weights = <double*>take_bytes(&cursor, by_cell)
     node.classes.labels = <int32_t*>take_bytes(&cursor, by_cell)
-    node.class_ends = <int32_t*>take_bytes(&cursor, by_output)
-    node.origins = <double*>take_bytes(&cursor, by_output)
-    node.means = <double*>take_bytes(&cursor, by_output)
-    node.quantized_totals = <int32_t*>take_bytes(&cursor, by_output)
-    node.drawn = <uint64_t*>take_bytes(&cursor, drawn_size) if drawn_size else NULL
-    node.constant = <uint64_t*>take_bytes(&cursor, spent_size) if spent_size else NULL
-    node.path = <uint64_t*>take_bytes(&cursor, path_size) if path_size else NULL
-    node.hist_columns = <int32_t*>cursor
-    node.categoricals = node.hist_columns + n_hist_columns
-    node.n_indexes = node.n_hist_columns = node.n_categoricals = 0
-    node.histogram = node.own_entries = node.best_test = node.indexes = NULL
+    node.by_class.ends = <int32_t*>take_bytes(&cursor, by_output)
+    node.targets.origins = <double*>take_bytes(&cursor, by_output)
+    node.targets.means = <double*>take_bytes(&cursor, by_output)
+    node.presorted.quantized_totals = <int32_t*>take_bytes(&cursor, by_output)
+    node.limits.drawn = <uint64_t*>take_bytes(&cursor, drawn_size) if drawn_size else NULL
+    node.limits.constant = <uint64_t*>take_bytes(&cursor, spent_size) if spent_size else NULL
+    node.limits.path = <uint64_t*>take_bytes(&cursor, path_size) if path_size else NULL
+    node.histogram.columns = <int32_t*>cursor
+    node.categorical.columns = node.histogram.columns + n_hist_columns
+    node.presorted.n_indexes = node.histogram.n_columns = node.categorical.n_columns = 0
+    node.subsets.in_small_tree = False
+    node.histogram.bins = node.presorted.own_entries = node.best.test = node.presorted.indexes = NULL
     if n_indexes + n_hist_columns:
-        node.indexes = <SortedIndex*>allocate(&thread.pool, <size_t>(n_indexes + n_hist_columns) * sizeof(SortedIndex))
+        node.presorted.indexes = <SortedIndex*>allocate(
+            &thread.pool, <size_t>(n_indexes + n_hist_columns) * sizeof(SortedIndex)
+        )
     return node
 
 
 cdef inline void drop_node(ThreadScratch* thread, Node* node) noexcept nogil:
-    if node.histogram != NULL:
-        release_histogram(<HistogramPool*>node.problem.histograms, node.histogram)
-    if node.indexes != NULL:
-        release(&thread.pool, node.indexes)
-    if node.best_test != NULL:
-        release(&thread.pool, node.best_test)
+    if node.histogram.bins != NULL:
+        release_histogram(node.problem.histogram.pool, node.histogram.bins)
+    if node.presorted.indexes != NULL:
+        release(&thread.pool, node.presorted.indexes)
+    if node.best.test != NULL:
+        release(&thread.pool, node.best.test)
     release(&thread.pool, node)
 
 
@@ -85,7 +96,7 @@ cdef inline int32_t per_output(const Node* node, int32_t n_rows) noexcept nogil:
 
 cdef inline Scale output_scale(const Node* node, int32_t output) noexcept nogil:
     cdef Scale scale = node.scale
-    scale.origin = node.origins[output]
+    scale.origin = node.targets.origins[output]
     return scale
 
 
@@ -103,7 +114,7 @@ cdef inline void sum_rows(const Node* node, Cell* stats) noexcept nogil:
 cdef inline void inherit_stats(
     Node* node, Cell* stats, const Node* parent, int side
 ) noexcept nogil:
-    cdef const Cell* one_side = <const Cell*>parent.best_stats
+    cdef const Cell* one_side = <const Cell*>parent.best.stats
     if side == parent.best.cut.stats_on_right:
         copy_stats(stats, one_side, parent.classes)
     else:
@@ -118,7 +129,7 @@ cdef inline double class_loss(const Node* node, const Cell* stats, double* weigh
     cdef ClassMix mix
     for output in range(node.problem.rows.n_outputs):
         mix = ClassMix(0, 0, 0)
-        while n < node.class_ends[output]:
+        while n < node.by_class.ends[output]:
             add_class(&mix, criterion, weight_of(&stats[node.classes.labels[n]], &node.scale))
             n += 1
         loss += mix_loss(&mix, criterion)
@@ -131,11 +142,11 @@ cdef inline void set_class_weights(Node* node, const Cell* stats) noexcept nogil
     cdef int32_t n_present = 0, output = 0, n, label
     for n in range(node.classes.count):
         label = node.classes.labels[n]
-        output += label >= (output + 1) * node.problem.n_classes
+        output += label >= (output + 1) * node.problem.layout.n_classes
         node.classes.labels[n_present] = label
         n_present += stats[label].rows > 0
-        node.class_ends[output] = n_present
-        node.class_weights[label] = weight_of(&stats[label], &node.scale)
+        node.by_class.ends[output] = n_present
+        node.by_class.weights[label] = weight_of(&stats[label], &node.scale)
     node.classes.count = n_present
     node.loss = class_loss(node, stats, &node.weight)
 
@@ -172,18 +183,20 @@ cdef inline void set_means(Node* node, const Cell* stats) noexcept nogil:
     """Set the node's weight and means. Its loss then needs `add_deviations` for each output."""
     cdef int32_t output
     node.weight = weight_of(stats, &node.scale)
-    node.reach = node.loss = node.least_deviance = 0
+    node.targets.reach = node.loss = node.targets.least_deviance = 0
     for output in range(node.problem.rows.n_outputs):
-        node.means[output] = total_of(&stats[output], &node.scale) / node.weight
+        node.targets.means[output] = total_of(&stats[output], &node.scale) / node.weight
 
 
-cdef inline void add_deviations(Node* node, int32_t output, SquaredDeviations deviations) noexcept nogil:
+cdef inline void add_deviations(
+    Node* node, int32_t output, SquaredDeviations deviations
+) noexcept nogil:
     cdef double square = max(<double>deviations.squares, deviations.largest) * node.scale.limb, mean
     node.loss += square
-    node.reach = max(node.reach, deviations.reach)
-    if node.problem.criterion.kind == POISSON and square:
-        mean = node.means[output] + node.origins[output] * node.scale.stretch
-        node.least_deviance += square / (2 * (mean + deviations.reach))
+    node.targets.reach = max(node.targets.reach, deviations.reach)
+    if node.problem.criterion.traits.uses_counts and square:
+        mean = node.targets.means[output] + node.targets.origins[output] * node.scale.stretch
+        node.targets.least_deviance += square / (2 * (mean + deviations.reach))
 
 
 cdef inline void set_target_stats(Node* node, const Cell* stats) noexcept nogil:
@@ -196,7 +209,7 @@ cdef inline void set_target_stats(Node* node, const Cell* stats) noexcept nogil:
         add_deviations(
             node,
             output,
-            deviations_of(rows, stats, &scale, output, node.start, node.count, node.means[output]),
+            deviations_of(rows, stats, &scale, output, node.start, node.count, node.targets.means[output]),
         )
 
 
@@ -204,7 +217,7 @@ cdef bint rescale(
     Scale* scale, double* origins, const Problem* problem, int32_t start, int32_t count
 ) noexcept nogil:
     """Choose the finest scale for a range of rows. Return False if their targets are equal."""
-    cdef double heaviest = scale_weights(scale, &problem.rows, start, count, problem.whole_weights)
+    cdef double heaviest = scale_weights(scale, &problem.rows, start, count, problem.weights.whole)
     return rescale_targets(scale, origins, problem, start, count, heaviest)
 
 
@@ -214,9 +227,9 @@ cdef inline bint rescale_targets(
 ) noexcept nogil:
     if problem.rows.target == NULL:
         return True
-    if problem.whole_weights:
+    if problem.weights.whole:
         heaviest = 0  # as for repeated rows
-    if problem.criterion.kind == POISSON:
+    if problem.criterion.traits.uses_counts:
         heaviest = scale.vanishing = 0  # a total has to be zero exactly when all its targets are
     return scale_targets(scale, origins, &problem.rows, start, count, heaviest)
 
@@ -227,14 +240,16 @@ cdef inline bint is_coarse(const Node* node, bint of_targets) noexcept nogil:
 
 cdef inline bint finish_node_stats(Node* node) noexcept nogil:
     """Set what follows from a node's loss. Return False if it is pure."""
-    node.min_weight = node.problem.limits.min_weight * node.scale.weight_unit
-    node.scope = SearchedRows(node.stats, node.count, node.loss)
-    node.ceiling = INFINITY
-    node.step = least_loss(node) * (1 / GAIN_STEPS)
-    return node.step > 0
+    node.limits.min_weight = node.problem.limits.min_weight * node.scale.weight_unit
+    node.search.scope = SearchedRows(node.stats, node.count, node.loss)
+    node.search.ceiling = INFINITY
+    node.search.step = least_loss(node) * (1 / GAIN_STEPS)
+    return node.search.step > 0
 
 
-cdef inline bint init_node_stats(Node* node, Cell* stats, const Node* parent, int side) noexcept nogil:
+cdef inline bint init_node_stats(
+    Node* node, Cell* stats, const Node* parent, int side
+) noexcept nogil:
     """Fill in a node's statistics. Return False if it is pure."""
     cdef const Problem* problem = node.problem
     cdef int32_t i
@@ -250,12 +265,12 @@ cdef inline bint init_node_stats(Node* node, Cell* stats, const Node* parent, in
             set_class_weights(node, stats)
         else:
             for i in range(problem.rows.n_outputs):
-                node.origins[i] = parent.origins[i]
+                node.targets.origins[i] = parent.targets.origins[i]
             set_target_stats(node, stats)
         node.rescaled = is_coarse(node, Cell is Sum or Cell is WeightedSum)
 
     if node.rescaled:
-        if not rescale(&node.scale, node.origins, problem, node.start, node.count):
+        if not rescale(&node.scale, node.targets.origins, problem, node.start, node.count):
             return False
         sum_rows(node, stats)
         if Cell is Count or Cell is WeightedCount:
@@ -271,7 +286,7 @@ cdef inline bint init_newton_stats(
     """`init_node_stats` for Newton steps, whose tree keeps one scale."""
     node.rescaled = node.depth == 0
     if node.rescaled:
-        stats[0] = node.problem.root_stats
+        stats[0] = node.problem.root.stats
     else:
         inherit_stats(node, stats, parent, side)
     set_newton_stats(node, stats)
@@ -280,12 +295,12 @@ cdef inline bint init_newton_stats(
 
 cdef inline void set_newton_stats(Node* node, const Sum* stats) noexcept nogil:
     """The loss is what a leaf saves."""
-    node.classes.count, node.classes.labels[0], node.origins[0] = 1, 0, 0
-    node.scale = node.problem.root_scale
-    node.weight, node.min_weight = weight_of(stats, &node.scale), node.problem.limits.min_weight
+    node.classes.count, node.classes.labels[0], node.targets.origins[0] = 1, 0, 0
+    node.scale = node.problem.root.scale
+    node.weight, node.limits.min_weight = weight_of(stats, &node.scale), node.problem.limits.min_weight
     node.loss = newton_leaf_gain(&node.problem.criterion, node.weight, stats.total)
-    node.scope = SearchedRows(stats, node.count, node.loss)
-    node.ceiling, node.step = INFINITY, 0
+    node.search.scope = SearchedRows(stats, node.count, node.loss)
+    node.search.ceiling, node.search.step = INFINITY, 0
 
 
 cdef inline double largest_mean(const Node* node) noexcept nogil:
@@ -293,16 +308,18 @@ cdef inline double largest_mean(const Node* node) noexcept nogil:
     cdef double largest = 0
     cdef int32_t output
     for output in range(node.problem.rows.n_outputs):
-        largest = max(largest, node.means[output] + node.origins[output] * node.scale.stretch)
+        largest = max(
+            largest, node.targets.means[output] + node.targets.origins[output] * node.scale.stretch
+        )
     return largest
 
 
 cdef inline double least_loss(const Node* node) noexcept nogil:
     """Bound the node's loss under its criterion from below."""
-    if node.problem.criterion.kind == POISSON:
-        return node.least_deviance
-    if node.problem.criterion.kind == ABSOLUTE_ERROR:
-        return node.loss / (2 * node.reach)
+    if node.problem.criterion.traits.uses_counts:
+        return node.targets.least_deviance
+    if node.problem.criterion.traits.uses_medians:
+        return node.loss / (2 * node.targets.reach)
     return node.loss
 
 
@@ -311,33 +328,46 @@ cdef inline bint may_split(const Problem* problem, int32_t count, int32_t depth)
 
 
 cdef inline bint is_drawn(const Node* node, int32_t column) noexcept nogil:
-    return node.drawn == NULL or has_column(node.drawn, column)
+    return node.limits.drawn == NULL or has_column(node.limits.drawn, column)
 
 
 cdef inline bint is_small(const Node* node) noexcept nogil:
-    return (node.weight if node.problem.repeat_bits else node.count) <= node.problem.small_rows
+    return (node.weight if node.problem.weights.repeat_bits else node.count) <= node.problem.limits.small_rows
 
 
 cdef bint open_node(Node* node, const Node* parent, int side) noexcept nogil:
     """Make a node ready for its search. Return False if it is pure."""
-    cdef CellKind kind = node.problem.cell_kind
     node.filter.trust = FILTER_TRUST
     node.filter.keeps_quantized = False
     node.filter.quantized_shift = bit_length(node.count - 1) + 1
-    if node.problem.criterion.kind == NEWTON:
+    if node.problem.criterion.traits.uses_derivatives:
         return init_newton_stats(node, <Sum*>node.stats, parent, side)
-    if kind == COUNT:
-        return init_node_stats(node, <Count*>node.stats, parent, side)
-    if kind == WEIGHTED_COUNT:
-        return init_node_stats(node, <WeightedCount*>node.stats, parent, side)
-    if kind == SUM:
-        return init_node_stats(node, <Sum*>node.stats, parent, side)
-    return init_node_stats(node, <WeightedSum*>node.stats, parent, side)
+    return node.problem.kernels.init_node_stats(node, node.stats, parent, side)
 
 
 cdef inline double in_root_units(const Node* node, double gain) noexcept nogil:
-    cdef const Scale* root = &node.problem.root_scale
+    cdef const Scale* root = &node.problem.root.scale
     cdef double narrowing = (root.shrink / node.scale.shrink) * (root.stretch / node.scale.stretch)
-    if node.problem.criterion.kind == SQUARED_ERROR:
+    if node.problem.criterion.traits.target_power == 2:
         narrowing *= narrowing
     return gain * narrowing * (root.weight_unit / node.scale.weight_unit)
+
+
+cdef inline void sum_groups(
+    const Node* node, Cell* group_stats, const int32_t* groups
+) noexcept nogil:
+    cdef Rows rows = node.problem.rows
+    cdef Scale scale = node.scale
+    cdef Py_ssize_t n_cells = node.problem.layout.n_cells, row
+    for row in range(node.count):
+        add_row(
+            group_stats + (0 if groups == NULL else groups[row] * n_cells), &rows, row, 0, &scale
+        )
+
+
+cdef void read_stats(Node* node, const Cell* stats) noexcept nogil:
+    """Set a node's weight, and its class weights or means, from stats that were summed elsewhere."""
+    if Cell is Count or Cell is WeightedCount:
+        set_class_weights(node, stats)
+    else:
+        set_means(node, stats)

@@ -1,159 +1,183 @@
-# What growing a tree works on: the problem, which is fixed; nodes; and each thread's worker.
+# What growing a tree works on: the problem, which is fixed; its nodes; and each thread's scratch
+# space. The three point at each other, so they are declared together. Each is made of parts that
+# belong to one search or one job.
+#
+# Provides: StatsLayout, Interactions, Limits, HistogramData, SampledData, ObliqueData,
+#     InitNodeStats, UseStats, SumGroups, SweepIndex, AddClaimedBlocks, SearchNode, CellKernels,
+#     Problem, SearchedRows, Node, MAX_SMALL_ROWS, Subsets, SmallTree, ColumnRange, HistogramJob,
+#     HistogramHelpers, HistogramTarget, ThreadScratch, count_work
+# Uses: util/memory, data/table, data/sorted_index, data/byte_codes, data/gathering, data/columns,
+#     data/rows, criteria/scales, criteria/stats, criteria/criteria, state/splits, state/filters
 
-cdef struct Limits:
-    int32_t max_depth
-    int32_t min_split  # rows
-    int32_t min_leaf  # rows
-    double min_weight  # of a leaf
-    double min_gain  # in the root's units
-    int32_t max_columns  # tried at each node
+# The problem -----------------------------------------------------------------------------------
+
+cdef struct StatsLayout:
+    # The shape of the stats of any set of rows: a cell for each class of each output.
+    CellKind cell_kind
+    int32_t n_classes  # the most that an output has; 1 in regression
+    int32_t n_cells
+    size_t n_bytes
+
+
+cdef struct WeightInfo:
+    bint whole  # every sample weight is a small integer, and counts as so many repeats of its row
+    bint can_quantize  # there are no weights, or they fit beside a quantized target in an entry
+    int repeat_bits  # the bits that the largest weight takes in an entry, or 0 if none is there
+
+
+cdef struct RootInfo:
+    Scale scale  # in which the gains of different nodes are compared
+    Sum stats  # in boosting, the sums of the rounded derivatives
 
 
 cdef struct Interactions:
-    const uint64_t* groups  # a bit for each column
+    # Which columns may be split on along one path.
+    const uint64_t* groups  # for each group of columns that may, a set with a bit for each column
     int32_t n_groups
-    int32_t most_columns  # so many may share a path, whatever their groups; 0 if nothing is limited
+    int32_t most_columns  # any so many columns may too. 0 means that there is no constraint
+
+
+cdef struct Limits:
+    int32_t max_depth
+    int32_t min_split  # the fewest rows in a node that is split
+    int32_t min_leaf  # the fewest rows in a leaf
+    double min_weight  # the least weight of a leaf
+    double min_gain  # the least gain of a split, in the root's scale
+    int32_t max_columns  # how many columns each node tries
+    int32_t max_surrogates
+    int32_t small_rows  # nodes of up to so many rows use the subset search
+    const int8_t* monotonic  # -1, 0 or 1 for each column, or NULL if none is constrained
+    Interactions interactions
+
+
+cdef struct HistogramData:
+    # The columns that are searched by histogram.
+    const HistogramColumn* columns
+    int32_t n_columns
+    const uint8_t* codes  # their bins, row-major
+    int32_t row_bytes
+    uint8_t** byte_columns  # the same codes by column, if they are bundled; else NULL
+    double bin_cost  # the time to search one bin, in entries of a sorted index
+    HistogramPool* pool
+    HistogramHelpers* helpers  # threads that share the rows of a histogram, or NULL
+
+
+cdef struct CategoricalData:
+    const CategoricalColumn* columns
+    int32_t n_columns
+    const int32_t* categories  # each row's code in each of those columns, row-major
+    int32_t pooled_categories  # a column with more categories pools those that are rare in a node
+    int32_t rare_rows  # a category with fewer rows in a node is rare there
+
+
+cdef struct SampledData:
+    # What nodes gather their drawn columns from. The mode says which of the first three is set.
+    const Ranks* ranks  # by column
+    const RowMajorValues* values
+    const SparseIndexes* stored
+    int64_t most_gathered  # ranks at a time, unless one column has more
+
+
+cdef struct ObliqueData:
+    bint enabled
+    const RowMajorValues* values  # the table before any binning
+    const int32_t* columns  # those that a weighted sum may use
+    int32_t n_columns
+
+
+# The kernels that depend on the type of a cell, with `void*` for `Cell*`. See grow/kernels.pxi.
+ctypedef bint (*InitNodeStats)(Node*, void*, const Node*, int) noexcept nogil
+ctypedef void (*UseStats)(Node*, void*) noexcept nogil
+ctypedef void (*SumGroups)(const Node*, void*, const int32_t*) noexcept nogil
+ctypedef void (*SweepIndex)(
+    ThreadScratch*, const Node*, const SortedIndex*, void*, FilterResult*
+) noexcept nogil
+ctypedef int (*AddClaimedBlocks)(
+    ThreadScratch*, const Node*, void*, const HistogramJob*, int64_t*, bint
+) except -1 nogil
+ctypedef int (*SearchNode)(ThreadScratch*, Node*, void*, SmallTree*) except -1 nogil
+
+
+cdef struct CellKernels:
+    InitNodeStats init_node_stats
+    UseStats read_stats, sum_rows
+    SumGroups sum_groups
+    SweepIndex sweep_index
+    AddClaimedBlocks add_claimed_blocks
+    SearchNode search_node
 
 
 cdef struct Problem:
     Criterion criterion
     Limits limits
     Rows rows
-    CellKind cell_kind
-    int32_t n_classes  # of each output, at most; 1 in regression
-    int32_t n_cells  # in a tally
-    size_t stats_size
-    bint whole_weights
-    bint can_quantize  # the weights, if any, are whole and unlimited, so screens can count repeats
-    int repeat_bits  # that the heaviest takes then; else 0
-    Scale root_scale
-    Sum root_stats  # in boosting
+    StatsLayout layout
+    CellKernels kernels
+    WeightInfo weights
+    RootInfo root
 
-    const int8_t* monotonic  # by column, or NULL
-    Interactions interactions
-    bint is_sharded  # the rows lie elsewhere, and a node has only their histogram
-    bint random_cuts
+    SearchMode mode
+    bint random_cuts  # a node tries one random threshold of each column
     bint surrogates  # missing values take no part in a search, and surrogates route them
-    int32_t max_surrogates
-    int32_t pooled_categories, rare_rows
 
-    const ColumnView* sources
+    const ColumnView* sources  # the caller's table, by column
     int32_t n_columns
-    const HistogramColumn* hist_columns
-    int32_t n_hist_columns
-    const uint8_t* codes
-    int32_t row_bytes
-    uint8_t** byte_columns
-    const CategoricalColumn* categoricals
-    int32_t n_categoricals
-    const int32_t* categories
-    const Ranks* ranks  # by column, if nodes gather those that they draw; else NULL
-    const RowMajorValues* values  # likewise, for random cuts
-    const SparseIndexes* stored  # likewise, for a sparse table
-    const RowMajorValues* oblique_values  # the table unbinned, if splits may be oblique; else NULL
-    const int32_t* oblique_columns  # the columns that those may use
-    int32_t n_oblique_columns
-    double bin_cost
-    int64_t most_gathered  # ranks at a time, unless one column has more
-    int32_t small_rows  # the most in a node that is searched by subsets
-    HistogramPool* histograms
-    HistogramHelpers* helpers  # or NULL
+    HistogramData histogram
+    CategoricalData categorical
+    SampledData sampled
+    ObliqueData oblique
 
 
-cdef enum SplitKind:
-    PRESORTED
-    HISTOGRAM
-    CATEGORICAL
-    GATHERED
-    MARKED  # its rows have their sides, and it has its neighbours or its threshold
-    OBLIQUE  # its rows have their sides, and the node's best test has the rest
+# A node ----------------------------------------------------------------------------------------
+
+cdef struct ClassStats:
+    # In classification.
+    int32_t* ends  # for each output, where its labels end in the node's `classes`
+    double* weights  # by label
 
 
-cdef enum Missing:
-    MISSING_UNSEEN
-    MISSING_LEFT
-    MISSING_RIGHT
+cdef struct TargetStats:
+    # In regression. All are in the node's scale.
+    double* origins  # for each output, the origin of its scale
+    double* means  # by output
+    double reach  # the largest distance of a target from its mean
+    double least_deviance  # a lower bound on the Poisson loss
+    int64_t squares  # in distributed boosting, the sum of the squared gradients, in limbs
 
 
-cdef struct Threshold:
-    double threshold, margin
+cdef struct NodeLimits:
+    # The last three are sets of columns, with a bit for each.
+    double min_weight  # the least weight of a child, in the node's scale
+    double bounds[2]  # the lowest and highest prediction that monotonic splits above allow
+    uint64_t* drawn  # the columns that the node tries, or NULL for all
+    uint64_t* constant  # those not worth gathering, as they cannot be cut; only if nodes gather
+    uint64_t* path  # those that are split on above; NULL without interaction constraints
 
 
-cdef struct SplitCandidate:
-    # A place to cut one column of a node.
-    int32_t column
-    SplitKind kind
-    int32_t source  # which of the node's lists, or of the problem's counted or nominal columns
-    int32_t position  # the entry after the cut, or the bin or rank before it
-    int32_t neighbours[2]  # as in a record, like the next
-    Threshold placed
-    int32_t n_below  # rows with a known value on the left
-    int32_t n_missing
-    bint missing_left
-    bint stats_on_right  # the side that the accompanying tally sums
-    double values[2]  # what the sides predict, if the problem has monotonic columns
+cdef struct NodeIndexes:
+    # For the presorted search.
+    SortedIndex* indexes
+    int32_t n_indexes
+    void* own_entries  # memory of the indexes made for this node, which its subtree then uses
+    int32_t* quantized_totals  # for each output, the weighted sum of the quantized targets
 
 
-cdef struct BestSplit:
-    # The best split found so far.
-    SplitCandidate cut
-    double gain
-    int64_t rounded_gain  # the gain in whole steps, or NO_SPLIT
-    double floor  # no lesser gain can equal that merit
+cdef struct NodeHistogram:
+    int32_t* columns  # which of the problem's histogram columns can still be cut
+    int32_t n_columns
+    void* bins  # stats for each bin of all the problem's columns; NULL if the node has none
 
 
-cdef enum:
-    MAX_QUANTIZED_CLASSES = 20
+cdef struct NodeCategoricals:
+    int32_t* columns  # which of the problem's categorical columns can still be cut
+    int32_t n_columns
 
 
-cdef enum FilterKind:
-    QUANTIZED_SUMS
-    QUANTIZED_CLASSES
-    QUANTIZED_OUTPUTS
-    FLOAT_SUMS
-    NO_FILTER
-
-
-cdef struct GainFilter:
-    # How a node's lists are screened. A gain is about an estimate times `unit`. Estimates
-    # are off by at most `root_slack` in their square root, then by a share of 1 - `trust`,
-    # and then by `slack`.
-    FilterKind kind
-    int quantized_shift
-    bint keeps_quantized  # of the parent, as that has them
-    double centre, factor  # that turn a single output's scaled targets into payloads
-    float shares[MAX_QUANTIZED_CLASSES]  # the mean payload, or each present class's share of the rows
-    uint32_t class_sizes[MAX_QUANTIZED_CLASSES]  # by label, if `n_pairs` is not 0
-    int32_t n_pairs
-    double unit
-    double root_slack
-    double trust
-    double slack
-
-
-cdef struct ObliqueTerm:
-    double weight
-    int32_t column
-    int32_t share  # of the split's importance, in 255ths
-
-
-cdef struct SplitTest:
-    # A split that its neighbours do not describe, or a surrogate. Its levels or terms follow it.
-    SplitTest* next  # surrogate
-    Threshold placed  # the threshold is NaN for a nominal column
-    double agreement
-    int32_t column
-    int32_t n_categories[2]  # that go to each side
-    int32_t n_terms  # of the sum that it asks about, if that is not one column
-    int32_t flags
-
-
-cdef inline int32_t* categories_of(const SplitTest* test) noexcept nogil:
-    return <int32_t*>(test + 1)
-
-
-cdef inline ObliqueTerm* terms_of(const SplitTest* test) noexcept nogil:
-    return <ObliqueTerm*>(test + 1)
+cdef struct NodeSubsets:
+    # For the subset search, which gives a row one bit for each time that it repeats.
+    bint in_small_tree  # the node's cuts are those of a `SmallTree`, and it has no indexes
+    uint32_t members  # all the bits of the node's rows
+    uint32_t firsts  # the first bit of each row, so that counting bits here counts rows
 
 
 cdef struct SearchedRows:
@@ -163,65 +187,63 @@ cdef struct SearchedRows:
     double class_loss
 
 
-cdef struct SplitRecord:
-    # A split of the finished tree. A child that is NULL is a leaf.
-    SplitRecord* children[2]
-    SplitTest* test  # or NULL
-    double gain  # in the root's units
-    int32_t column
-    int32_t n_left
-    int32_t neighbours[2]  # table rows with the values next below and above the cut
-    Threshold placed  # if the first neighbour is NO_ROW
-    Missing missing
+cdef struct SearchState:
+    SearchedRows scope
+    double ceiling  # no gain is higher than this, which is infinity until it is known
+    double step  # gains are rounded to multiples of this before they are compared
+    void* ranked  # for absolute error, the rows in the order of their targets
 
 
 cdef struct Node:
     const Problem* problem
     SplitRecord** link  # where this node's split is to be recorded
-    int32_t start, count  # its range of the rows
+    int32_t start, count  # its range of the problem's rows
     int32_t depth
-    uint64_t seed  # from its path
+    uint64_t seed  # derived from its path, so that the order of growth changes nothing
 
     Scale scale
-    bint rescaled  # the scale is not the parent's
-    double* origins  # by output
+    bint rescaled  # the scale is not the parent's, so their histograms cannot be subtracted
     ActiveCells classes
-    int32_t* class_ends  # by output: where its part of `classes` ends
-    double* class_weights
     void* stats
     double weight
-    double loss  # in regression, the squared error
-    double least_deviance  # a lower bound on the Poisson loss
-    double* means  # by output, of the scaled targets
-    int32_t* quantized_totals  # by output
-    double reach  # the farthest that one is from its mean
-    int64_t squares  # of its gradients, in limbs, if its rows lie elsewhere
-    double min_weight
-    double bounds[2]  # on what it may predict
+    double loss  # weight times impurity; in regression, the squared error under any criterion
+    ClassStats by_class
+    TargetStats targets
+    NodeLimits limits
 
-    SortedIndex* indexes
-    int32_t n_indexes
-    void* own_entries  # memory of the lists made here, which the whole subtree uses
-    int32_t* hist_columns  # the counted columns that can still be cut
-    int32_t n_hist_columns
-    void* histogram  # a tally for each bin; NULL exactly when nothing is counted
-    int32_t* categoricals  # the nominal columns that can still be cut
-    int32_t n_categoricals
-    uint32_t members  # in a small node, the set of its rows
-    uint32_t firsts  # and a set with one bit for each, however often it repeats
-    uint64_t* drawn  # a bit for each column that may be tried, or NULL for all
-    uint64_t* constant  # and for each that is not worth gathering; NULL if nothing is gathered
-    uint64_t* path  # and for each that is split on above; NULL unless interactions are limited
-
+    NodeIndexes presorted
     GainFilter filter
-    void* ranked  # for medians, during the search
-    SearchedRows scope
-    double ceiling  # no gain is higher, if that is known, else infinity
-    double step  # gains that differ by less may count as equal
-    BestSplit best
-    void* best_stats
-    SplitTest* best_test  # of the last nominal or oblique split that was the best, or NULL
+    NodeHistogram histogram
+    NodeCategoricals categorical
+    NodeSubsets subsets
 
+    SearchState search
+    BestSplit best
+
+
+cdef enum:
+    MAX_SMALL_ROWS = 31  # so that a set of rows fits in 32 bits
+
+
+cdef struct Subsets:
+    # Cuts in the order of their lists. Each array may be read at index -1.
+    uint32_t* sets  # the rows that a cut has passed
+    uint32_t* tags  # the column times four, plus flags
+    int32_t count
+    uint32_t members  # the node's rows
+
+
+cdef struct SmallTree:
+    # What the nodes under one small node share.
+    const Node* top  # whose lists stay as they are
+    uint32_t table_rows[MAX_SMALL_ROWS]  # by row number in the top, like the next
+    uint32_t bits[MAX_SMALL_ROWS]
+    Subsets subsets  # of the node being searched
+    float* estimates
+    Subsets shortlist
+
+
+# A thread --------------------------------------------------------------------------------------
 
 cdef struct ColumnRange:
     # One thread's part of a node's columns.
@@ -252,36 +274,57 @@ cdef struct HistogramTarget:
     void* bins
 
 
+cdef union RowScratch:
+    # Eight bytes a row, for three jobs that never overlap.
+    double* gains  # of each cut of one column
+    uint32_t* keys  # of rows that are sorted by buckets
+    int64_t* votes  # of each row, in the search for surrogates
+
+
 cdef struct ThreadScratch:
     BlockPool pool
-    SplitRecord* records  # the unused part of a block of them
+    SplitRecord* records  # the unused part of a block of records
     int32_t n_records
-    uint32_t* spill  # a row each
-    uint8_t* codes  # a row each
-    HistogramTarget* targets  # a counted column each
-    void* shared_bins  # for the bundles being counted
-    int32_t* column_indexes  # by column: which of a small node's lists it has
-    uint32_t* missing_sets  # by list of a small node: the rows without a value
-    uint32_t* row_categories  # a row each
-    int32_t* category_slots  # by level; all 0 between uses
+
+    # An item for each row.
+    uint32_t* spill  # the right side of a partition, or any other short-lived row numbers
+    uint8_t* codes  # a node's bins in one column
+    uint32_t* row_categories  # a node's categories in one column
+    RowScratch by_row
     void* gathered  # the ranks or values of the columns being searched
-    int32_t* columns  # a column each
-    double* gains  # a row each
-    void* tallies[4]
-    double* class_sums  # three a cell
+
+    # An item for each column.
+    int32_t* columns  # those that a node is about to try
+    HistogramTarget* targets
+    int32_t* column_indexes  # which of a small node's sorted indexes belongs to the column
+    uint32_t* missing_sets  # for each of those indexes, the set of rows without a value
+
+    # An item for each cell, unless said otherwise.
+    void* passed_stats  # of the rows on one side of the cut being tried
+    void* missing_stats  # of the rows that lack a value, or that a sorted index omits
+    void* known_stats  # of the other rows
+    void* pooled_stats  # of the rows of rare categories
+    void* leaf_stats  # of a finished leaf
+    int32_t* filter_counts  # what the quantized filter has passed of each class or output
+    uint32_t* class_sets  # the rows of each class in a small node
+    double* sweep_sums  # three items a cell, for the float filter
+    double* component  # two items a cell, for the principal component of categories
+
+    void* shared_bins  # stats for each code of the bundles being added to a histogram
+    int32_t* category_slots  # an item for each category; all 0 between uses
+
     int64_t n_splits
-    int64_t n_in_leaves  # rows that have reached their leaf since the last check-in
-    int64_t work  # values handled since then
-    void* callback  # a Python callable that takes n_settled, and raises to stop the fit
+    int64_t n_in_leaves  # rows that have reached their leaf since the last poll
+    int64_t work  # values handled since the last poll
+    void* callback  # a Python callable that takes `n_in_leaves` and may raise, or NULL
 
 
 cdef enum:
-    NO_SPLIT = -1
-    NO_COLUMN = -1
-    POLL_WORK = 1 << 24  # some tens of milliseconds
+    POLL_WORK = 1 << 24  # values, which take some tens of milliseconds
 
 
 cdef inline int count_work(ThreadScratch* thread, int64_t work) except -1 nogil:
+    """Note that about so many values were handled, and poll for interrupts now and then."""
     thread.work += work
     if thread.work > POLL_WORK:
         poll_interrupts(thread)
@@ -290,6 +333,7 @@ cdef inline int count_work(ThreadScratch* thread, int64_t work) except -1 nogil:
 
 cdef int poll_interrupts(ThreadScratch* thread) except -1 with gil:
     PyErr_CheckSignals()
-    (<object>thread.callback)(thread.n_in_leaves)
+    if thread.callback != NULL:
+        (<object>thread.callback)(thread.n_in_leaves)
     thread.work = thread.n_in_leaves = 0
     return 0

@@ -1,5 +1,10 @@
 # Memory that kernels take without the GIL. Owners free it all at once, so an error or an
 # interrupt at any point leaks nothing.
+#
+# Provides: fetch, fetch_and_add, let_others_run, SANITIZED, check_invariant, BlockPool, allocate,
+#     release, free_pool, HistogramPool, acquire_histogram, reset_histogram_pool, release_histogram,
+#     CACHE_LINE, Arena, zeros
+# Uses: simd/operations, util/numbers
 
 cdef extern from "train/util/atomics.h" nogil:
     int64_t fetch(int64_t* shared)
@@ -8,6 +13,7 @@ cdef extern from "train/util/atomics.h" nogil:
 
 cdef extern from "train/util/sanitizer.h" nogil:
     const bint SANITIZED
+    void check_invariant(bint holds)  # aborts in the sanitizer build, and costs nothing in others
     void forbid_access(void* memory, size_t size)
     void allow_access(void* memory, size_t size)
 

@@ -1,4 +1,10 @@
 # Arithmetic whose result does not depend on the order of rows.
+#
+# Provides: bit_length, ROUNDER, FixedPoint, to_bits, round_to_int, magnitude_bits, from_bits,
+#     exponent_above, power_of_two, limb_bits, to_fixed_point, largest_magnitude, unit_for,
+#     limb_for, sum_limbs, join_limbs, order_free_sum, fast_log2, fast_log2p1, skip_ahead,
+#     splitmix64, uniform
+# Uses: nothing
 
 cdef extern from "simd/bits.h" nogil:
     int bit_length(uint64_t value)

@@ -2,6 +2,9 @@
 #
 # Each merge opens by comparing its two runs end to end. Every comparison then moves the higher
 # key up, so those with places past the last key can be left out.
+#
+# Provides: LAST_KEY, sort_keys, reduce_max_int
+# Uses: simd/operations
 
 cdef enum:
     LAST_KEY = 0x7FFFFFFF

@@ -1,4 +1,7 @@
 # A function that takes a Switch is compiled once for each setting, so its loops need not test it.
+#
+# Provides: On, Switch, ON, OFF
+# Uses: nothing
 
 ctypedef uint8_t On
 ctypedef uint16_t Off

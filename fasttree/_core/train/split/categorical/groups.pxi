@@ -2,6 +2,13 @@
 #
 # Missing values are one more group. In a column of many levels, those that are rare in the
 # node are pooled in another, so that the column cannot win by memorising rows.
+#
+# Provides: MANY_CLASSES, Group, Grouping, n_cells_in, label_in, cell_in, add_group,
+#     gather_categories, pools_categories, gather_pooled_categories, make_grouping, group_weight,
+#     stats_weight, sort_groups, sort_by_category, number_groups, test_of_groups
+# Uses: util/memory, data/byte_codes, data/sorting, data/columns, data/rows, criteria/scales,
+#     criteria/stats, state/splits, state/state, state/node_stats, split/presorted/thresholds,
+#     split/histogram/build
 
 cdef enum:
     MANY_CLASSES = 32  # with more, a group's tally may leave out the classes that it lacks
@@ -55,16 +62,18 @@ cdef inline void add_group(
         add_cell(&stats[group.labels[n]], <const Cell*>group.stats + n, sign)
 
 
-cdef inline void gather_categories(const Node* node, int32_t source, uint32_t* categories) noexcept nogil:
-    cdef const int32_t* column = node.problem.categories + source
+cdef inline void gather_categories(
+    const Node* node, int32_t source, uint32_t* categories
+) noexcept nogil:
+    cdef const int32_t* column = node.problem.categorical.categories + source
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
-    cdef Py_ssize_t width = node.problem.n_categoricals, i
+    cdef Py_ssize_t width = node.problem.categorical.n_columns, i
     for i in range(node.count):
         categories[i] = column[row_ids[i] * width]
 
 
 cdef inline bint pools_categories(const Problem* problem, CategoricalColumn column) noexcept nogil:
-    return column.n_categories > problem.pooled_categories
+    return column.n_categories > problem.categorical.pooled_categories
 
 
 cdef void gather_pooled_categories(
@@ -72,8 +81,8 @@ cdef void gather_pooled_categories(
 ) noexcept nogil:
     """Write the level of each row's group. In pooling, whole weights count as so many rows."""
     cdef const Problem* problem = node.problem
-    cdef CategoricalColumn column = problem.categoricals[source]
-    cdef const double* weight = problem.rows.weight if problem.whole_weights else NULL
+    cdef CategoricalColumn column = problem.categorical.columns[source]
+    cdef const double* weight = problem.rows.weight if problem.weights.whole else NULL
     cdef int32_t* sizes = thread.category_slots
     cdef uint8_t* rare = thread.codes
     cdef int32_t i
@@ -82,9 +91,9 @@ cdef void gather_pooled_categories(
         return
     for i in range(node.count):
         sizes[categories[i]] += 1 if weight == NULL else <int32_t>weight[node.start + i]
-    sizes[column.n_categories] = problem.rare_rows
+    sizes[column.n_categories] = problem.categorical.rare_rows
     for i in range(node.count):
-        rare[i] = sizes[categories[i]] < problem.rare_rows
+        rare[i] = sizes[categories[i]] < problem.categorical.rare_rows
     sizes[column.n_categories] = 0
     for i in range(node.count):
         sizes[categories[i]] = 0
@@ -98,10 +107,10 @@ cdef inline int group_densely(
     cdef Rows rows = node.problem.rows
     cdef const uint32_t* categories = grouping.row_categories
     cdef int32_t* slots = thread.category_slots
-    cdef int32_t count = grouping.count, n_cells = node.problem.n_cells, output, i
+    cdef int32_t count = grouping.count, n_cells = node.problem.layout.n_cells, output, i
     cdef Scale scale
     cdef Group* groups = <Group*>allocate(
-        &thread.pool, count * (sizeof(Group) + node.problem.stats_size)
+        &thread.pool, count * (sizeof(Group) + node.problem.layout.n_bytes)
     )
     cdef Cell* group_stats = <Cell*>(groups + count)
     grouping.groups = groups
@@ -124,7 +133,7 @@ cdef void sort_by_class(
     """Write the numbers of a node's rows in the order of their class. `starts` is scratch space."""
     cdef const Rows* rows = &node.problem.rows
     cdef const uint32_t* labels = rows.label + output * rows.stride + node.start
-    cdef int32_t n_cells = node.problem.n_cells, i
+    cdef int32_t n_cells = node.problem.layout.n_cells, i
     memset(starts, 0, (n_cells + 1) * sizeof(int32_t))
     for i in range(node.count):
         starts[labels[i] + 1] += 1
@@ -147,7 +156,7 @@ cdef int group_sparsely(
     cdef Group* groups = <Group*>allocate(
         &thread.pool,
         count * sizeof(Group) + room * sizeof(Cell)
-        + (room + node.count + node.problem.n_cells + 1) * sizeof(int32_t),
+        + (room + node.count + node.problem.layout.n_cells + 1) * sizeof(int32_t),
     )
     cdef Cell* cells = <Cell*>(groups + count)
     cdef int32_t* labels = <int32_t*>(cells + room)
@@ -190,7 +199,7 @@ cdef inline int group_rows(
         count += slots[categories[i]] == 0
         slots[categories[i]] = 1
     grouping.count = count
-    if problem.n_classes > MANY_CLASSES and <double>count * problem.n_classes > 4.0 * n_rows:
+    if problem.layout.n_classes > MANY_CLASSES and <double>count * problem.layout.n_classes > 4.0 * n_rows:
         group_sparsely(thread, node, kind, grouping)
     else:
         group_densely(thread, node, kind, grouping)
@@ -203,22 +212,24 @@ cdef inline int group_bins(
     ThreadScratch* thread, const Node* node, Cell* _kind, Grouping* grouping
 ) except -1 nogil:
     cdef const Problem* problem = node.problem
-    cdef int32_t n_bins = problem.hist_columns[grouping.column.hist_column].n_bins, count = 0, category, n_rows
+    cdef int32_t n_bins = problem.histogram.columns[grouping.column.hist_column].n_bins, count = 0, category, n_rows
     cdef Cell* stats = <Cell*>bins_of(node, grouping.column.hist_column)
     cdef bint pools = pools_categories(problem, grouping.column)
-    cdef Group pool = Group(0, grouping.column.n_categories + 1, 0, thread.tallies[3], False, 0, NULL)
+    cdef Group pool = Group(
+        0, grouping.column.n_categories + 1, 0, thread.pooled_stats, False, 0, NULL
+    )
     grouping.row_categories = NULL
     grouping.groups = <Group*>allocate(&thread.pool, n_bins * sizeof(Group))
     clear_stats(<Cell*>pool.stats, node.classes)
     for category in range(n_bins):
         n_rows = per_output(node, rows_in(stats, node.classes))
-        if pools and category < grouping.column.n_categories and size_of(node, stats) < problem.rare_rows:
+        if pools and category < grouping.column.n_categories and size_of(node, stats) < problem.categorical.rare_rows:
             add_stats(<Cell*>pool.stats, stats, node.classes, 1)
             pool.n_rows += n_rows
         elif n_rows:
             grouping.groups[count] = Group(0, category, n_rows, stats, False, 0, NULL)
             count += 1
-        stats += problem.n_cells
+        stats += problem.layout.n_cells
     if pool.n_rows:
         grouping.groups[count] = pool
         count += 1
@@ -231,8 +242,8 @@ cdef inline int make_grouping(
 ) except -1 nogil:
     """The caller gives `groups` back."""
     grouping.source = source
-    grouping.column = node.problem.categoricals[source]
-    if node.histogram != NULL and grouping.column.hist_column != NO_CODE:
+    grouping.column = node.problem.categorical.columns[source]
+    if node.histogram.bins != NULL and grouping.column.hist_column != NO_CODE:
         return group_bins(thread, node, kind, grouping)
     return group_rows(thread, node, kind, grouping)
 
@@ -245,7 +256,7 @@ cdef inline double group_weight(
     if group.labels == NULL:
         return stats_weight(node, <const Cell*>group.stats)
     for n in range(group.n_labels):
-        if group.labels[n] < node.problem.n_classes:  # of the first output
+        if group.labels[n] < node.problem.layout.n_classes:  # of the first output
             weight += weight_of(<const Cell*>group.stats + n, &node.scale)
     return weight
 
@@ -256,13 +267,13 @@ cdef inline double stats_weight(const Node* node, const Cell* stats) noexcept no
     if Cell is Sum or Cell is WeightedSum:
         return weight_of(stats, &node.scale)
     else:
-        for n in range(node.class_ends[0]):
+        for n in range(node.by_class.ends[0]):
             weight += weight_of(&stats[node.classes.labels[n]], &node.scale)
         return weight
 
 
 cdef inline double size_of(const Node* node, const Cell* stats) noexcept nogil:
-    if node.problem.whole_weights:
+    if node.problem.weights.whole:
         return stats_weight(node, stats)
     return per_output(node, rows_in(stats, node.classes))
 

@@ -1,4 +1,8 @@
 # Trying subsets of a nominal column's groups, by absolute error.
+#
+# Provides: try_median_prefixes, try_all_median_subsets
+# Uses: util/numbers, util/memory, data/rows, criteria/stats, state/state, split/choice,
+#     split/presorted/medians, split/categorical/groups, split/categorical/subsets
 
 cdef enum:
     RANK_BLOCK = 16
@@ -29,7 +33,9 @@ cdef void sum_rank_blocks(
         sums += n_groups
 
 
-cdef inline RegressionCell balance_at(const RegressionCell* whole, const RegressionCell* sums, uint32_t groups) noexcept nogil:
+cdef inline RegressionCell balance_at(
+    const RegressionCell* whole, const RegressionCell* sums, uint32_t groups
+) noexcept nogil:
     cdef RegressionCell balance = whole[0]
     while groups:
         add_cell(&balance, &sums[bit_length(groups & -groups) - 1], -2)
@@ -103,7 +109,7 @@ cdef int try_median_prefixes(
         ends[group_of[i]] += 1
     allocate_prefix_losses(thread, node, &prefixes)
     find_prefix_losses(thread, node, left, numbers, prefixes)
-    best_subset.absolute_error = prefixes.losses[0][node.scope.count]
+    best_subset.absolute_error = prefixes.losses[0][node.search.scope.count]
 
     clear_stats(left, node.classes)
     for length in range(1, last + 1):
@@ -123,12 +129,15 @@ cdef int try_median_prefixes(
 
 
 cdef int try_all_median_subsets(
-    ThreadScratch* thread, const Node* node, RegressionCell* left, Grouping* grouping, BestSubset* best_subset
+    ThreadScratch* thread, const Node* node, RegressionCell* left, Grouping* grouping,
+    BestSubset* best_subset,
 ) except -1 nogil:
     cdef int32_t count = grouping.count, n_rows
     cdef uint32_t everything = (1u << count) - 1, best = 0, subset
     cdef size_t n_sums = (n_rank_blocks(node) + 1) * count * node.problem.rows.n_outputs
-    cdef RegressionCell* sums = <RegressionCell*>allocate(&thread.pool, n_sums * sizeof(RegressionCell))
+    cdef RegressionCell* sums = <RegressionCell*>allocate(
+        &thread.pool, n_sums * sizeof(RegressionCell)
+    )
     cdef uint32_t* group_of = thread.spill
     cdef double loss, gain
     sort_by_category(grouping)

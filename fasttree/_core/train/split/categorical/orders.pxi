@@ -1,4 +1,7 @@
 # Orders of a nominal column's groups, in which good subsets are prefixes.
+#
+# Provides: order_by_prediction, order_by_component, order_at_random, order_by_median
+# Uses: util/numbers, criteria/stats, state/state, split/presorted/medians, split/categorical/groups
 
 cdef enum:
     POWER_STEPS = 8
@@ -31,7 +34,7 @@ cdef inline void order_by_prediction(
     cdef const Cell* stats
     cdef int32_t i
     cdef double prior = 0, mean = 0
-    if node.problem.criterion.kind == NEWTON:  # so that a small group does not lead by luck
+    if node.problem.criterion.traits.uses_derivatives:  # so that a small group does not lead by luck
         prior = PRIOR_ROWS * node.weight / node.count
         mean = coordinate(node, <const Cell*>node.stats) / node.weight
     for i in range(grouping.count):
@@ -52,8 +55,8 @@ cdef int order_by_component(
 
     The node's own prediction is subtracted once for all groups, so each costs only its own cells.
     """
-    cdef double* axis = thread.class_sums  # by cell, like the next
-    cdef double* centre = thread.class_sums + node.problem.n_cells
+    cdef double* axis = thread.component  # by cell, like the next
+    cdef double* centre = axis + node.problem.layout.n_cells
     cdef Group* group
     cdef double offset, size
     cdef int32_t i, n, label
@@ -75,7 +78,7 @@ cdef int order_by_component(
             group.key = size / group_weight(node, kind, group) - offset
             count_work(thread, 8 * n_cells_in(node, group))
 
-        memset(axis, 0, node.problem.n_cells * sizeof(double))
+        memset(axis, 0, node.problem.layout.n_cells * sizeof(double))
         offset = 0
         for i in range(grouping.count):
             group = &grouping.groups[i]
@@ -86,7 +89,7 @@ cdef int order_by_component(
         for n in range(node.classes.count):
             label = nth_cell(kind, node.classes, n)
             axis[label] -= offset * centre[label]
-        size = largest_magnitude(axis, node.problem.n_cells)
+        size = largest_magnitude(axis, node.problem.layout.n_cells)
         for n in range(node.classes.count if size else 0):
             axis[nth_cell(kind, node.classes, n)] /= size
     sort_groups(grouping)

@@ -2,6 +2,9 @@
 #
 # An exact gain takes a pass over all classes. This one takes only the classes of the group, at the
 # price of rounding errors that add up. So it only guides a search, whose result gets an exact gain.
+#
+# Provides: RunningGain, start_running, move_group, running_gain
+# Uses: criteria/stats, criteria/criteria, state/state, split/categorical/groups
 
 cdef struct RunningGain:
     double weights[2]  # by side
@@ -16,7 +19,7 @@ cdef inline void start_running(
     const Node* node, const Cell* _kind, RunningGain* running
 ) noexcept nogil:
     """Start with all rows on the right."""
-    cdef const Cell* whole = <const Cell*>node.scope.stats
+    cdef const Cell* whole = <const Cell*>node.search.scope.stats
     cdef int32_t n
     running.weights[0] = running.terms[0] = running.terms[1] = 0
     running.weights[1] = stats_weight(node, whole)
@@ -30,7 +33,7 @@ cdef inline void run_terms(
     const Node* node, const Cell* left, int32_t label, double sign, RunningGain* running
 ) noexcept nogil:
     cdef const Criterion* criterion = &node.problem.criterion
-    cdef Cell right = (<const Cell*>node.scope.stats)[label]
+    cdef Cell right = (<const Cell*>node.search.scope.stats)[label]
     add_cell(&right, &left[label], -1)
     running.terms[0] += sign * class_term(criterion, weight_of(&left[label], &node.scale))
     running.terms[1] += sign * class_term(criterion, weight_of(&right, &node.scale))
@@ -59,11 +62,11 @@ cdef inline void move_group(
 cdef inline double running_gain(const Node* node, const RunningGain* running) noexcept nogil:
     """As `split_gain`."""
     cdef const Criterion* criterion = &node.problem.criterion
-    cdef double gain = node.scope.class_loss, n_outputs = node.problem.rows.n_outputs, weight
+    cdef double gain = node.search.scope.class_loss, n_outputs = node.problem.rows.n_outputs, weight
     cdef int side
     for side in range(2):
         weight = running.weights[side]
-        if weight <= 0 or weight < node.min_weight:
+        if weight <= 0 or weight < node.limits.min_weight:
             return -1
         if criterion.kind == GINI:
             gain -= n_outputs * weight - running.terms[side] / weight

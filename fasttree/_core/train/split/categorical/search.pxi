@@ -7,19 +7,25 @@
 #
 # Many groups gain much by chance alone, so a column of many levels is credited only with what
 # it gains beyond that.
+#
+# Provides: squared_gradients, search_categorical
+# Uses: util/numbers, util/memory, data/columns, criteria/stats, criteria/criteria, state/splits,
+#     state/state, state/node_stats, split/choice, split/categorical/groups,
+#     split/categorical/orders, split/categorical/subsets, split/categorical/medians
 
 cdef enum:
     MAX_EXHAUSTIVE_CATEGORIES = 12  # and missing values besides
 
 
 cdef inline int pick_subset(
-    ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, bint few, BestSubset* best_subset
+    ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, bint few,
+    BestSubset* best_subset,
 ) except -1 nogil:
     cdef int32_t first = 1, last = grouping.count - 1
     if node.problem.random_cuts:
         first = last = order_at_random(node, grouping)
     if Cell is Sum or Cell is WeightedSum:
-        if node.problem.criterion.kind == ABSOLUTE_ERROR:
+        if node.problem.criterion.traits.uses_medians:
             if not node.problem.random_cuts:
                 if few:
                     return try_all_median_subsets(thread, node, left, grouping, best_subset)
@@ -41,22 +47,24 @@ cdef int64_t squared_gradients(const Node* node) noexcept nogil:
     cdef double per_limb = node.scale.per_limb, gradient
     cdef int64_t squares = 0
     cdef Py_ssize_t i
-    if cells == NULL:
-        return node.squares
+    if node.problem.mode == SHARDED:
+        return node.targets.squares
     for i in range(node.count):
         gradient = cells[row_ids[i]].total
         squares += round_to_int(gradient * gradient * per_limb)
     return squares
 
 
-cdef double expected_null_gain(const Node* node, int32_t n_groups, const BestSubset* best_subset) noexcept nogil:
+cdef double expected_null_gain(
+    const Node* node, int32_t n_groups, const BestSubset* best_subset
+) noexcept nogil:
     """Return about what the best subset of so many groups gains if they tell nothing.
 
     Each group's mean then strays by its standard error. Parting them by the sign of that
     captures 2/pi of its square, which sums to a row's variance for each group.
     """
     cdef const Problem* problem = node.problem
-    cdef double n_rows = node.weight if problem.whole_weights else node.count
+    cdef double n_rows = node.weight if problem.weights.whole else node.count
     cdef double gain = node.loss / problem.rows.n_outputs  # for a row's variance, times n_rows
     if problem.criterion.kind == NEWTON:
         gain = squared_gradients(node) * node.scale.limb / node.weight * n_rows
@@ -68,14 +76,20 @@ cdef double expected_null_gain(const Node* node, int32_t n_groups, const BestSub
         gain /= 2 * largest_mean(node)
     elif problem.criterion.kind == ABSOLUTE_ERROR:
         gain = best_subset.absolute_error / problem.rows.n_outputs * M_PI / 4  # as for normal targets
+    else:
+        check_invariant(problem.criterion.kind == SQUARED_ERROR)
     return 2 / M_PI * (n_groups - 2) * gain / n_rows
 
 
-cdef int search_groups(ThreadScratch* thread, Node* node, Cell* left, Grouping* grouping) except -1 nogil:
-    cdef Cell* known = <Cell*>thread.tallies[2]
+cdef int search_groups(
+    ThreadScratch* thread, Node* node, Cell* left, Grouping* grouping
+) except -1 nogil:
+    cdef Cell* known = <Cell*>thread.known_stats
     cdef int32_t missing = -1, i
     cdef bint few
-    cdef BestSubset best_subset = BestSubset(rounded_gain=NO_SPLIT, gain=0, barred=-1, absolute_error=0)
+    cdef BestSubset best_subset = BestSubset(
+        rounded_gain=NO_SPLIT, gain=0, barred=-1, absolute_error=0
+    )
     cdef SplitCandidate cut
     memset(&cut, 0, sizeof(cut))
     cut.column = grouping.column.column
@@ -98,7 +112,9 @@ cdef int search_groups(ThreadScratch* thread, Node* node, Cell* left, Grouping* 
     if best_subset.rounded_gain == NO_SPLIT:
         return 0
     if pools_categories(node.problem, grouping.column) and not node.problem.random_cuts:
-        best_subset.gain = max(0.0, best_subset.gain - expected_null_gain(node, grouping.count, &best_subset))
+        best_subset.gain = max(
+            0.0, best_subset.gain - expected_null_gain(node, grouping.count, &best_subset)
+        )
     if best_subset.gain < node.best.floor:
         return 0
 
@@ -107,9 +123,9 @@ cdef int search_groups(ThreadScratch* thread, Node* node, Cell* left, Grouping* 
             cut.missing_left = grouping.groups[i].left
     cut.n_below = sum_left(node, grouping, left, NULL) - cut.missing_left * cut.n_missing
     if keep_if_best(node, left, best_subset.gain, &cut):
-        if node.best_test != NULL:
-            release(&thread.pool, node.best_test)
-        node.best_test = test_of_groups(thread, grouping)
+        if node.best.test != NULL:
+            release(&thread.pool, node.best.test)
+        node.best.test = test_of_groups(thread, grouping)
     return 0
 
 

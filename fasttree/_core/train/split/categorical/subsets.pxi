@@ -1,4 +1,9 @@
 # Trying subsets of a nominal column's groups, by their tallies.
+#
+# Provides: BestSubset, take_if_better, flag_prefix, flag_subset, sum_left, try_prefixes,
+#     pick_by_stats
+# Uses: util/numbers, criteria/stats, state/splits, state/state, split/choice,
+#     split/categorical/groups, split/categorical/orders, split/categorical/running_gain
 
 cdef enum:
     MAX_MOVE_ROUNDS = 4
@@ -13,7 +18,8 @@ cdef struct BestSubset:
 
 
 cdef inline bint consider(
-    const Node* node, const Cell* left, int32_t n_rows, BestSubset* best_subset, const RunningGain* running
+    const Node* node, const Cell* left, int32_t n_rows, BestSubset* best_subset,
+    const RunningGain* running,
 ) noexcept nogil:
     """Return whether a subset is allowed, and better than the pick, which it then becomes."""
     cdef double gain = split_gain(node, left) if running == NULL else running_gain(node, running)
@@ -28,7 +34,9 @@ cdef inline bint consider(
     return False
 
 
-cdef inline bint take_if_better(const Node* node, double gain, BestSubset* best_subset) noexcept nogil:
+cdef inline bint take_if_better(
+    const Node* node, double gain, BestSubset* best_subset
+) noexcept nogil:
     cdef int64_t rounded_gain = round_gain(node, gain)
     if rounded_gain <= best_subset.rounded_gain:
         return False
@@ -67,7 +75,8 @@ cdef inline int32_t sum_left(
 
 
 cdef inline void try_prefixes(
-    const Node* node, Cell* left, Grouping* grouping, int32_t first, int32_t last, BestSubset* best_subset,
+    const Node* node, Cell* left, Grouping* grouping, int32_t first, int32_t last,
+    BestSubset* best_subset,
     RunningGain* running,
 ) noexcept nogil:
     cdef int32_t n_rows = 0, best = 0, length
@@ -100,7 +109,8 @@ cdef int try_all_subsets(
 
 
 cdef int try_moves(
-    ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, BestSubset* best_subset,
+    ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping,
+    BestSubset* best_subset,
     RunningGain* running,
 ) except -1 nogil:
     cdef int32_t n_rows = sum_left(node, grouping, left, running), sign, n_moved, i
@@ -115,7 +125,9 @@ cdef int try_moves(
             sign = -1 if group.left else 1
             n_moved = n_rows + sign * group.n_rows
             move_group(node, left, group, sign, running)
-            if 0 < n_moved < node.scope.count and consider(node, left, n_moved, best_subset, running):
+            if 0 < n_moved < node.search.scope.count and consider(
+                node, left, n_moved, best_subset, running
+            ):
                 group.left, n_rows = not group.left, n_moved
             else:
                 move_group(node, left, group, -sign, running)
@@ -130,7 +142,7 @@ cdef int pick_among_many(
     cdef RunningGain estimate
     cdef RunningGain* running = NULL
     cdef int32_t n_rows
-    if node.problem.rows.label != NULL and node.classes.count > MANY_CLASSES:
+    if node.problem.rows.has_labels and node.classes.count > MANY_CLASSES:
         running = &estimate
     order_by_component(thread, node, left, grouping)
     try_prefixes(node, left, grouping, 1, grouping.count - 1, best_subset, running)
@@ -142,14 +154,15 @@ cdef int pick_among_many(
 
 
 cdef inline int pick_by_stats(
-    ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, bint few, BestSubset* best_subset
+    ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, bint few,
+    BestSubset* best_subset,
 ) except -1 nogil:
     if node.problem.rows.n_outputs == 1 and node.classes.count <= 2:
         order_by_prediction(node, left, grouping)
         try_prefixes(node, left, grouping, 1, grouping.count - 1, best_subset, NULL)
         if best_subset.barred < max(best_subset.gain, node.best.floor) or grouping.count == 2:
             return 0
-        if node.problem.criterion.kind == NEWTON:  # the next tree can make up for a barred subset
+        if node.problem.criterion.traits.uses_derivatives:  # the next tree can make up for a barred subset
             return 0
     elif few:
         sort_by_category(grouping)

@@ -1,5 +1,9 @@
 # The gains of all the cuts of a histogram of sums, in one loop that compilers vectorise. They are
 # the exact gains, so only the highest go on to the comparison.
+#
+# Provides: filters_bins, filter_bins
+# Uses: util/numbers, data/byte_codes, criteria/stats, criteria/criteria, state/splits, state/state,
+#     split/choice
 
 cdef enum:
     FILTERED_BINS = 8  # fewer are tried sooner one by one
@@ -12,11 +16,10 @@ cdef struct Prefixes:
 
 
 cdef inline bint filters_bins(const Node* node, int32_t n_bins) noexcept nogil:
-    cdef CriterionKind kind = node.problem.criterion.kind
     return (
         FILTERED_BINS <= n_bins <= N_BYTE_CODES
-        and (kind == SQUARED_ERROR or kind == NEWTON)
-        and node.problem.n_cells == 1
+        and node.problem.criterion.traits.has_histogram_filter
+        and node.problem.layout.n_cells == 1
     )
 
 
@@ -28,7 +31,7 @@ cdef inline double bin_gains(
     cdef Criterion criterion = node.problem.criterion
     cdef Sum whole = (<const Sum*>node.stats)[0]
     cdef int64_t min_leaf = node.problem.limits.min_leaf, peak = to_bits(-1), rows, others, total
-    cdef double least = node.min_weight, own = node.loss, weight, other_weight, gain
+    cdef double least = node.limits.min_weight, own = node.loss, weight, other_weight, gain
     cdef Py_ssize_t i
     for i in range(n_bins):
         rows, total = prefixes.rows[i] + added.rows, prefixes.totals[i] + added.total
@@ -63,7 +66,7 @@ cdef bint filter_bins(
     for missing_left in range(1 + (cut.n_missing > 0)):
         added = missing[0] if missing_left else Sum(0, 0)
         # Each call compiles to its own loop.
-        if node.problem.criterion.kind == NEWTON:
+        if node.problem.criterion.traits.uses_derivatives:
             peak = bin_gains(node, &prefixes, n_bins, added, True, gains)
         else:
             peak = bin_gains(node, &prefixes, n_bins, added, False, gains)

@@ -1,32 +1,41 @@
 # Threads that help a booster to count, by taking blocks of a node's rows into histograms of their
 # own. A tree has dozens of counts of under a millisecond, too short to wake a thread for, so they
 # stay awake for the length of the tree. One that is late is not waited for.
+#
+# Provides: run_helper, add_to_histogram, build_histogram
+# Uses: util/memory, criteria/stats, state/state, split/histogram/build
 
 
-cdef inline int32_t n_useful(const HistogramHelpers* helpers, const HistogramJob* job) noexcept nogil:
+cdef inline int32_t n_useful(
+    const HistogramHelpers* helpers, const HistogramJob* job
+) noexcept nogil:
     cdef int64_t n_values = (job.end - job.start) * job.n_sources
     return min(helpers.n_helpers, n_values // helpers.values_per_helper)
 
 
-cdef int add_with_helpers(ThreadScratch* thread, const Node* node, HistogramJob job) except -1 nogil:
-    cdef HistogramHelpers* helpers = node.problem.helpers
+cdef int add_with_helpers(
+    ThreadScratch* thread, const Node* node, HistogramJob job
+) except -1 nogil:
+    cdef HistogramHelpers* helpers = node.problem.histogram.helpers
     cdef Node helper_node = node[0]
     cdef int32_t helper
     helpers.node, helpers.job, helpers.next_row = node, job, job.start
     fetch_and_add(&helpers.turn, 1)
-    add_claimed_blocks(thread, node, <Sum*>node.histogram, &job, &helpers.next_row, True)
+    add_claimed_blocks(thread, node, <Sum*>node.histogram.bins, &job, &helpers.next_row, True)
     fetch_and_add(&helpers.turn, 1)
     while fetch(&helpers.n_at_work):
         let_others_run()
     for helper in range(helpers.n_helpers):
         if helpers.has_counted[helper]:
             helpers.has_counted[helper] = False
-            helper_node.histogram = helpers.histograms + helper * node.problem.histograms.slot_size
+            helper_node.histogram.bins = helpers.histograms + helper * node.problem.histogram.pool.slot_size
             add_histogram(node, &helper_node, job.sources, job.n_sources, 1)
     return 0
 
 
-cdef int run_helper(ThreadScratch* thread, HistogramHelpers* helpers, int32_t helper) except -1 nogil:
+cdef int run_helper(
+    ThreadScratch* thread, HistogramHelpers* helpers, int32_t helper
+) except -1 nogil:
     """Return once the counters are dismissed."""
     cdef int64_t last_turn = 0, turn
     cdef Node own
@@ -39,11 +48,34 @@ cdef int run_helper(ThreadScratch* thread, HistogramHelpers* helpers, int32_t he
         fetch_and_add(&helpers.n_at_work, 1)
         if fetch(&helpers.turn) == turn and helper < n_useful(helpers, &helpers.job):
             own = helpers.node[0]
-            own.histogram = helpers.histograms + helper * own.problem.histograms.slot_size
+            own.histogram.bins = helpers.histograms + helper * own.problem.histogram.pool.slot_size
             clear_histogram(&own, helpers.job.sources, helpers.job.n_sources)
             add_claimed_blocks(
-                thread, &own, <Sum*>own.histogram, &helpers.job, &helpers.next_row, False
+                thread, &own, <Sum*>own.histogram.bins, &helpers.job, &helpers.next_row, False
             )
             helpers.has_counted[helper] = True
         fetch_and_add(&helpers.n_at_work, -1)
     return 0
+
+
+cdef int add_to_histogram(
+    ThreadScratch* thread, const Node* node, ColumnRange share, int32_t start, int32_t count,
+    int64_t sign,
+) except -1 nogil:
+    """Add a range of rows to a share of a node's histogram, or subtract them."""
+    cdef HistogramJob job = HistogramJob(
+        node.histogram.columns + share.first, share.end - share.first, start, start + count, sign
+    )
+    cdef int64_t next_row = start
+    if node.problem.histogram.helpers != NULL and n_useful(node.problem.histogram.helpers, &job):
+        return add_with_helpers(thread, node, job)
+    return node.problem.kernels.add_claimed_blocks(
+        thread, node, node.histogram.bins, &job, &next_row, True
+    )
+
+
+cdef int build_histogram(
+    ThreadScratch* thread, const Node* node, ColumnRange share
+) except -1 nogil:
+    clear_histogram(node, node.histogram.columns + share.first, share.end - share.first)
+    return add_to_histogram(thread, node, share, node.start, node.count, 1)

@@ -2,6 +2,11 @@
 #
 # Values and weights are first rounded to whole numbers so small that every sum of products is
 # exact. No order of rows or width of vector then changes a direction.
+#
+# Provides: MAX_TERMS, ObliqueSample, Covariances, value_in, gather_sample, round_weights,
+#     take_covariances, covariance, cell_covariance
+# Uses: simd/operations, util/numbers, data/rows, criteria/scales, state/state, state/node_stats,
+#     split/sampled/random_splits
 
 cdef enum:
     MAX_TERMS = 32
@@ -54,7 +59,7 @@ cdef void gather_sample(
     sample.n_columns = count
     while first < sample.n_columns:
         gather_values(
-            node.problem.oblique_values, node, sample.columns + first,
+            node.problem.oblique.values, node, sample.columns + first,
             min(sample.n_columns - first, WIDE_LANES), <double*>value_in(sample, first),
         )
         first += WIDE_LANES
@@ -64,12 +69,14 @@ cdef void round_weights(const Node* node, double* rounded) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
     cdef double factor = WEIGHT_STEPS * <double>node.count / node.weight
     cdef int32_t i
-    if node.problem.whole_weights:
+    if node.problem.weights.whole:
         for i in range(node.count):
             rounded[i] = repeats_of(rows, node.start + i)
         return
     for i in range(node.count):
-        rounded[i] = max(round_to_int(rows.weight[node.start + i] * node.scale.weight_unit * factor), 1)
+        rounded[i] = max(
+            round_to_int(rows.weight[node.start + i] * node.scale.weight_unit * factor), 1
+        )
 
 
 cdef inline Doubles finite_values(const double* run, uint32_t number) noexcept nogil:
@@ -86,7 +93,8 @@ cdef inline Doubles in_steps(Doubles values, Doubles origins, Doubles steps) noe
 
 
 cdef void choose_rounding(
-    const ObliqueSample* sample, const double* run, double most_steps, double* origins, double* steps,
+    const ObliqueSample* sample, const double* run, double most_steps, double* origins,
+    double* steps,
     double* means, double* known_weights,
 ) noexcept nogil:
     """Choose how a vector of columns is rounded, and find their rounded means."""
@@ -139,19 +147,19 @@ cdef inline void add_targets(
     cdef const Rows* rows = &node.problem.rows
     cdef Py_ssize_t start = sample.output * rows.stride + node.start, cell = 0, first, i
     cdef Scale scale = output_scale(node, sample.output)
-    cdef double target = 1, weight, factor = 0 if rows.target == NULL else most_steps / node.reach
+    cdef double target = 1, weight, factor = 0 if rows.target == NULL else most_steps / node.targets.reach
     cdef double* sums
     for i in range(count):
         weight = sample.weights[numbers[i]]
         if found.n_classes:
-            cell = rows.label[start + numbers[i]] - sample.output * node.problem.n_classes
+            cell = rows.label[start + numbers[i]] - sample.output * node.problem.layout.n_classes
             found.cell_weights[cell] += weight
         else:
             if sample.groups != NULL:
                 target = sample.groups[numbers[i]]
             else:
                 target = scaled_target(&scale, rows.target[start + numbers[i]])
-                target = round_to_int((target - node.means[sample.output]) * factor)
+                target = round_to_int((target - node.targets.means[sample.output]) * factor)
             found.target_sum += weight * target
             found.target_squares += weight * target * target
         sums, first = found.by_cell + cell * MAX_TERMS, 0
@@ -179,10 +187,10 @@ cdef void take_covariances(
         weight += sample.weights[sample.numbers[i]]
         squares += sample.weights[sample.numbers[i]] * sample.weights[sample.numbers[i]]
     found.weight, found.target_sum, found.target_squares = weight, 0, 0
-    found.n_classes = node.problem.n_classes
-    if node.problem.rows.label == NULL or sample.groups != NULL:
+    found.n_classes = node.problem.layout.n_classes
+    if not node.problem.rows.has_labels or sample.groups != NULL:
         found.n_classes = 0
-    found.n_rows = weight if node.problem.whole_weights else weight * weight / squares
+    found.n_rows = weight if node.problem.weights.whole else weight * weight / squares
     cdef double most_steps = power_of_two((52 - exponent_above(weight + 1)) // 2)
     memset(found.products, 0, (width + 3 & -4) * MAX_TERMS * sizeof(double))
     memset(found.sums, 0, sizeof(found.sums))

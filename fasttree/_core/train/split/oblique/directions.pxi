@@ -2,6 +2,10 @@
 #
 # Several classes are first put in two groups along their leading discriminant. Regressing on
 # being in one of those gives Fisher's direction between them.
+#
+# Provides: Regression, Direction, find_spreads, fit_response, own_share, drop_weak_terms,
+#     draw_slopes, make_direction
+# Uses: simd/operations, util/numbers, state/splits, state/state, split/oblique/covariances
 
 cdef enum:
     SCORING_ROUNDS = 4
@@ -219,7 +223,8 @@ cdef inline double variance_along(
 
 
 cdef bint make_direction(
-    const ObliqueSample* sample, const Covariances* found, const Regression* fit, Direction* direction
+    const ObliqueSample* sample, const Covariances* found, const Regression* fit,
+    Direction* direction,
 ) noexcept nogil:
     """Return False unless there are two terms or more, with weights that a float can hold.
 

@@ -1,6 +1,10 @@
 # Rows far from a boundary bend a regression, most of all in columns with long tails. So the
 # fit is repeated without the rows that it already gets clearly right. That is Newton's method
 # for a support vector machine with a squared hinge loss. Outliers are left out on either side.
+#
+# Provides: halve_rows, fit_margin
+# Uses: simd/operations, data/rows, criteria/scales, state/state, state/node_stats,
+#     split/oblique/covariances, split/oblique/directions
 
 cdef enum:
     MAX_REFITS = 16
@@ -19,14 +23,15 @@ cdef void halve_rows(
     cdef Py_ssize_t start = output * rows.stride + node.start, i
     cdef Scale scale = output_scale(node, output)
     for i in range(node.count):
-        if rows.label == NULL:
-            groups[i] = scaled_target(&scale, rows.target[start + i]) > node.means[output]
+        if not rows.has_labels:
+            groups[i] = scaled_target(&scale, rows.target[start + i]) > node.targets.means[output]
         else:
-            groups[i] = scores[rows.label[start + i] - output * node.problem.n_classes] > 0
+            groups[i] = scores[rows.label[start + i] - output * node.problem.layout.n_classes] > 0
 
 
 cdef double keep_unclear(
-    const Node* node, const Covariances* found, const Regression* fit, ObliqueSample* sample, double* sums
+    const Node* node, const Covariances* found, const Regression* fit, ObliqueSample* sample,
+    double* sums,
 ) noexcept nogil:
     """Narrow the sample to the rows that are near the boundary or beyond. Return their weight."""
     cdef double weight = 0, slope, mean, reach, term
@@ -51,7 +56,8 @@ cdef double keep_unclear(
 
 
 cdef int fit_margin(
-    ThreadScratch* thread, const Node* node, ObliqueSample* sample, Covariances* found, Regression* fit,
+    ThreadScratch* thread, const Node* node, ObliqueSample* sample, Covariances* found,
+    Regression* fit,
     double* sums,
 ) except -1 nogil:
     """The sample comes with its groups, and with all rows."""

@@ -1,4 +1,10 @@
 # The best cut along a direction. The rows' sums become ranks, and so a list like any column's.
+#
+# Provides: Projection, try_direction
+# Uses: simd/operations, util/memory, util/sorting_network, data/sorted_index, data/gathering,
+#     criteria/stats, state/splits, state/state, state/node_stats, split/presorted/estimates,
+#     split/presorted/filter, split/presorted/thresholds, split/presorted/search,
+#     split/sampled/rank_sorting, split/oblique/covariances, split/oblique/directions
 
 cdef enum:
     NO_SUM = 1 << 20  # the ranks below it are even steps
@@ -62,18 +68,19 @@ cdef inline double gain_to_beat(
     """Each term has to earn its place. Few rows are not asked for more than they can give."""
     cdef double left = max(least_loss(node) - projection.single_gain, 0.0)
     cdef double hurdle = left * min((n_terms - 1) * projection.chance_share, 0.75)
-    return max(projection.single_gain + hurdle, (node.best.rounded_gain + 1) * node.step)
+    return max(projection.single_gain + hurdle, (node.best.rounded_gain + 1) * node.search.step)
 
 
 cdef bint try_direction(
-    ThreadScratch* thread, Node* node, Cell* passed, const ObliqueSample* sample, const Direction* direction,
+    ThreadScratch* thread, Node* node, Cell* passed, const ObliqueSample* sample,
+    const Direction* direction,
     Projection* projection,
 ) except -1 nogil:
     """Make the direction's best cut the node's, if it gains more, and say so."""
     cdef Ranks layout = Ranks(NULL, 0, 0, LAST_KEY, 0, NO_SUM, OMITS_MISSING, 0)
     cdef SortedIndex* sorted_index = &projection.sorted_index
     cdef BestSplit before = node.best
-    cdef SortedIndex* indexes = node.indexes
+    cdef SortedIndex* indexes = node.presorted.indexes
     sum_terms(sample, direction, node.count, projection.sums)
     rank_sums(direction, projection.sums, node.count, projection.ranks)
     cdef KnownRanks known_ranks = select_known_ranks(
@@ -87,22 +94,26 @@ cdef bint try_direction(
     sorted_index.peak = peak_of(thread, node, sorted_index)
 
     node.best.floor = gain_to_beat(node, projection, direction.count)
-    node.indexes, node.best.rounded_gain = sorted_index, NO_SPLIT
+    node.presorted.indexes, node.best.rounded_gain = sorted_index, NO_SPLIT
     if sorted_index.peak >= 0:
         search_index(thread, node, passed, 0)
-    node.indexes = indexes
+    node.presorted.indexes = indexes
     if node.best.rounded_gain == NO_SPLIT:
         node.best = before
         return False
 
-    cdef int32_t last = row_number(sorted_index.entries[node.best.cut.position - 1], numbers_of(node))
+    cdef int32_t last = row_number(
+        sorted_index.entries[node.best.cut.position - 1], numbers_of(node)
+    )
     mark_by_sums(node, projection.sums, projection.ranks, projection.ranks[last])
     if node.best.cut.position == sorted_index.length:  # it parts the known from the missing
         node.best.cut.placed = Threshold(INFINITY, 0)
-    if node.best_test != NULL:
-        release(&thread.pool, node.best_test)
-        node.best_test = NULL
-    node.best_test = new_test(thread, sorted_index.column, direction.count * sizeof(ObliqueTerm) // 4)
-    node.best_test.placed, node.best_test.n_terms = node.best.cut.placed, direction.count
-    memcpy(terms_of(node.best_test), direction.terms, direction.count * sizeof(ObliqueTerm))
+    if node.best.test != NULL:
+        release(&thread.pool, node.best.test)
+        node.best.test = NULL
+    node.best.test = new_test(
+        thread, sorted_index.column, direction.count * sizeof(ObliqueTerm) // 4
+    )
+    node.best.test.placed, node.best.test.n_terms = node.best.cut.placed, direction.count
+    memcpy(terms_of(node.best.test), direction.terms, direction.count * sizeof(ObliqueTerm))
     return True

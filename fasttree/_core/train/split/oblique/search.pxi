@@ -1,4 +1,10 @@
 # The oblique search: after the single columns, a node tries a few weighted sums of columns.
+#
+# Provides: search_oblique
+# Uses: simd/operations, util/numbers, util/memory, data/sorted_index, criteria/stats, state/splits,
+#     state/state, state/node_stats, split/choice, split/presorted/filter,
+#     split/oblique/covariances, split/oblique/directions, split/oblique/margins,
+#     split/oblique/projections
 
 cdef enum:
     MAX_OUTPUTS_TRIED = 3
@@ -12,19 +18,21 @@ cdef enum:
 cdef double CHANCE_ROWS = 4  # a further term may save the loss of so many rows by luck
 
 
-cdef int32_t draw_candidates(ThreadScratch* thread, const Node* node, int32_t* candidates) except -1 nogil:
+cdef int32_t draw_candidates(
+    ThreadScratch* thread, const Node* node, int32_t* candidates
+) except -1 nogil:
     """List the columns that a sum may use: all; or some at random, and the best single one."""
     cdef const Problem* problem = node.problem
     cdef int32_t n_wanted = max(CANDIDATE_FACTOR * problem.limits.max_columns, MIN_CANDIDATES), count = 0
     cdef int32_t best = NO_COLUMN if node.best.rounded_gain == NO_SPLIT else node.best.cut.column, n
-    if n_wanted >= problem.n_oblique_columns:
-        memcpy(candidates, problem.oblique_columns, problem.n_oblique_columns * sizeof(int32_t))
-        return problem.n_oblique_columns
+    if n_wanted >= problem.oblique.n_columns:
+        memcpy(candidates, problem.oblique.columns, problem.oblique.n_columns * sizeof(int32_t))
+        return problem.oblique.n_columns
     cdef uint64_t* drawn = <uint64_t*>allocate(&thread.pool, n_column_words(problem) * 8)
-    draw_subset(drawn, problem.n_oblique_columns, n_wanted, splitmix64(node.seed, 3))
-    for n in range(problem.n_oblique_columns):
-        candidates[count] = problem.oblique_columns[n]
-        count += has_column(drawn, n) or problem.oblique_columns[n] == best
+    draw_subset(drawn, problem.oblique.n_columns, n_wanted, splitmix64(node.seed, 3))
+    for n in range(problem.oblique.n_columns):
+        candidates[count] = problem.oblique.columns[n]
+        count += has_column(drawn, n) or problem.oblique.columns[n] == best
     release(&thread.pool, drawn)
     return count
 
@@ -52,7 +60,8 @@ cdef void score_terms(
 
 
 cdef int choose_terms(
-    ThreadScratch* thread, const Node* node, const int32_t* candidates, int32_t n_candidates, ObliqueSample* sample,
+    ThreadScratch* thread, const Node* node, const int32_t* candidates, int32_t n_candidates,
+    ObliqueSample* sample,
     Covariances* found,
 ) except -1 nogil:
     """Gather the pool's columns, or if they are too many, those that say most of the target."""
@@ -66,7 +75,7 @@ cdef int choose_terms(
     while first < n_candidates:
         gather_sample(node, candidates + first, min(n_candidates - first, MAX_WIDE_LANES), sample)
         take_covariances(node, sample, found)
-        count_work(thread, 32 * <int64_t>node.count + 64 * node.problem.n_classes)
+        count_work(thread, 32 * <int64_t>node.count + 64 * node.problem.layout.n_classes)
         score_terms(node, sample, found, relevance)
         for place in range(sample.n_columns):
             kept[n_kept], scores[n_kept] = sample.columns[place], relevance[place]
@@ -93,7 +102,8 @@ cdef inline double n_contrasts(const Covariances* found) noexcept nogil:
 
 
 cdef inline int try_fit(
-    ThreadScratch* thread, Node* node, Cell* passed, const ObliqueSample* sample, const Covariances* found,
+    ThreadScratch* thread, Node* node, Cell* passed, const ObliqueSample* sample,
+    const Covariances* found,
     const Regression* fit, Projection* projection,
 ) except -1 nogil:
     cdef Direction direction
@@ -123,7 +133,7 @@ cdef inline int search_sample(
         draw_slopes(&fit, splitmix64(node.seed, 4 + turn + RANDOM_DIRECTIONS * sample.output))
         try_fit(thread, node, passed, sample, found, &fit, projection)
 
-    if found.n_rows >= REFIT_ROWS * fit.count and (node.drawn == NULL or node.depth < REFIT_DEPTH):
+    if found.n_rows >= REFIT_ROWS * fit.count and (node.limits.drawn == NULL or node.depth < REFIT_DEPTH):
         halve_rows(node, sample.output, found.scores, groups)
         sample.groups = groups
         fit_margin(thread, node, sample, found, &fit, projection.sums)
@@ -135,10 +145,12 @@ cdef inline int search_sample(
 cdef int search_oblique(ThreadScratch* thread, Node* node, Cell* passed) except -1 nogil:
     cdef const Problem* problem = node.problem
     cdef Py_ssize_t room = node.count + PADDING & -16, n_outputs = problem.rows.n_outputs, turn, i
-    cdef int32_t* candidates = <int32_t*>allocate(&thread.pool, problem.n_oblique_columns * sizeof(int32_t))
+    cdef int32_t* candidates = <int32_t*>allocate(
+        &thread.pool, problem.oblique.n_columns * sizeof(int32_t)
+    )
     cdef int32_t n_candidates = draw_candidates(thread, node, candidates)
     cdef Py_ssize_t width = min(n_candidates + WIDE_LANES - 1 & -WIDE_LANES, MAX_TERMS)
-    cdef size_t by_class = problem.n_classes * (MAX_TERMS + 2) * sizeof(double)
+    cdef size_t by_class = problem.layout.n_classes * (MAX_TERMS + 2) * sizeof(double)
     cdef char* memory = <char*>allocate(&thread.pool, (8 * width + 29) * room + by_class)
     cdef char* cursor = memory
     cdef ObliqueSample sample
@@ -149,14 +161,16 @@ cdef int search_oblique(ThreadScratch* thread, Node* node, Cell* passed) except 
     sample.numbers = <uint32_t*>take_bytes(&cursor, 4 * room)
     projection.sums = <double*>take_bytes(&cursor, 8 * room)
     projection.ranks = <uint32_t*>take_bytes(&cursor, 4 * room)
-    projection.sorted_index = SortedIndex(<uint32_t*>take_bytes(&cursor, 4 * room), 0, 0, OMITS_MISSING, 0, 0)
+    projection.sorted_index = SortedIndex(
+        <uint32_t*>take_bytes(&cursor, 4 * room), 0, 0, OMITS_MISSING, 0, 0
+    )
     cdef uint8_t* groups = <uint8_t*>take_bytes(&cursor, room)
     found.by_cell = <double*>cursor
-    found.cell_weights = found.by_cell + problem.n_classes * MAX_TERMS
-    found.scores = found.cell_weights + problem.n_classes
+    found.cell_weights = found.by_cell + problem.layout.n_classes * MAX_TERMS
+    found.scores = found.cell_weights + problem.layout.n_classes
 
     prepare_index_filter(node, 0, True)
-    projection.single_gain = 0 if node.best.rounded_gain == NO_SPLIT else node.best.rounded_gain * node.step
+    projection.single_gain = 0 if node.best.rounded_gain == NO_SPLIT else node.best.rounded_gain * node.search.step
     round_weights(node, sample.weights)
     for turn in range(min(n_outputs, MAX_OUTPUTS_TRIED)):
         sample.output, sample.count = (node.seed % n_outputs + turn) % n_outputs, node.count

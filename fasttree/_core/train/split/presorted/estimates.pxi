@@ -1,11 +1,9 @@
 # A screen estimates the gain of every cut of a list, quickly and within a known error. Only
 # the few cuts that might be the best then go to the exact comparison.
-
-cdef struct FilterResult:
-    double floor  # given
-    double peak  # the highest estimate, or negative if no cut is allowed
-    int32_t first, last  # the span of the cuts whose estimate reaches the floor
-
+#
+# Provides: at_least, sure_floor, numbers_of, missing_from, sum_entries, sum_omitted
+# Uses: data/sorted_index, data/rows, criteria/scales, criteria/stats, state/filters, state/state,
+#     state/node_stats
 
 cdef inline double at_least(const GainFilter* gain_filter, double estimate) noexcept nogil:
     """Bound a gain from below by its estimate, or an estimate by its gain, in units."""
@@ -15,7 +13,7 @@ cdef inline double at_least(const GainFilter* gain_filter, double estimate) noex
 
 cdef inline double sure_floor(const Node* node, double peak) noexcept nogil:
     """Return the least estimate of a cut as good as the one with a given estimate."""
-    cdef double gain = at_least(&node.filter, peak) - 2 * node.step / node.filter.unit
+    cdef double gain = at_least(&node.filter, peak) - 2 * node.search.step / node.filter.unit
     return at_least(&node.filter, gain)
 
 

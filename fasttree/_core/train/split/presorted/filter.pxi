@@ -1,4 +1,10 @@
 # Choosing a node's screen, and running it.
+#
+# Provides: UNDRAWN, may_keep_quantized, prepare_filter, inherit_filter, prepare_index_filter,
+#     filter_index, is_filtered, peak_of, index_peak
+# Uses: simd/operations, util/numbers, data/sorted_index, criteria/criteria, state/filters,
+#     state/state, state/node_stats, split/presorted/estimates, split/presorted/quantized_filter,
+#     split/presorted/float_filter, split/presorted/pair_filter
 
 cdef enum:
     MIN_QUANTIZED_BITS = 6
@@ -10,15 +16,17 @@ cdef double UNFILTERED = 1e300  # and of one that it has to try in full
 
 cdef inline bint quantizes(const Node* node) noexcept nogil:
     cdef const Problem* problem = node.problem
-    cdef int quantized_bits = 32 - node.filter.quantized_shift - problem.repeat_bits
-    if not problem.can_quantize or quantized_bits < MIN_QUANTIZED_BITS:
+    cdef int quantized_bits = 32 - node.filter.quantized_shift - problem.weights.repeat_bits
+    if not (problem.criterion.traits.has_quantized_filter and problem.weights.can_quantize):
         return False
-    if problem.rows.label == NULL:
-        return problem.criterion.kind == SQUARED_ERROR
+    if quantized_bits < MIN_QUANTIZED_BITS:
+        return False
+    if not problem.rows.has_labels:
+        return True
     if problem.rows.n_outputs > 1:
-        return problem.criterion.kind == GINI and problem.n_classes <= 2
+        return problem.criterion.kind == GINI and problem.layout.n_classes <= 2
     # Each class costs a pass over the vector, so with many a row at a time is quicker.
-    return bit_length(problem.n_cells) < quantized_bits and node.classes.count <= (
+    return bit_length(problem.layout.n_cells) < quantized_bits and node.classes.count <= (
         min(2 * LANES, MAX_QUANTIZED_CLASSES) if problem.criterion.kind == GINI else 3 * LANES // 4
     )
 
@@ -26,14 +34,14 @@ cdef inline bint quantizes(const Node* node) noexcept nogil:
 cdef inline bint may_keep_quantized(const Node* child, const Node* parent) noexcept nogil:
     """Tell whether a child can be screened on its parent's entries, renumbered."""
     cdef const Problem* problem = parent.problem
-    cdef bint has_classes = problem.rows.label != NULL
-    if child == NULL or not problem.can_quantize:
+    cdef bint has_classes = problem.rows.has_labels
+    if child == NULL or not problem.weights.can_quantize:
         return True
     if parent.filter.kind == FLOAT_SUMS:  # the child's shorter numbers may leave room for payloads
         return has_classes if is_small(child) else not quantizes(child)
     if parent.filter.kind != QUANTIZED_SUMS or has_classes or is_small(child):
         return True
-    return not child.rescaled and child.reach * parent.filter.factor >= MIN_KEPT_REACH
+    return not child.rescaled and child.targets.reach * parent.filter.factor >= MIN_KEPT_REACH
 
 
 cdef inline void prepare_filter(Node* node, int side) noexcept nogil:
@@ -52,9 +60,7 @@ cdef void prepare_index_filter(Node* node, int side, bint scans) noexcept nogil:
     """Unless the node `scans` its lists, it only makes subsets of them."""
     cdef const Problem* problem = node.problem
     cdef uint32_t* entries = problem.rows.entry + node.start
-    cdef bint filtered = scans and not (
-        problem.random_cuts or problem.criterion.kind in (ABSOLUTE_ERROR, NEWTON)
-    )
+    cdef bint filtered = scans and problem.criterion.traits.has_float_filter and not problem.random_cuts
     cdef bint is_quantized = filtered and quantizes(node)
     cdef bint as_labels = node.filter.keeps_quantized and node.filter.kind == QUANTIZED_CLASSES
     cdef int32_t i
@@ -65,7 +71,7 @@ cdef void prepare_index_filter(Node* node, int side, bint scans) noexcept nogil:
     if is_quantized:
         set_cut_weights(node)
     if is_quantized and problem.rows.n_outputs == 1:
-        if problem.rows.label == NULL:
+        if not problem.rows.has_labels:
             load_targets(node, entries, side)
         else:
             load_labels(node, entries, side, as_labels)
@@ -88,7 +94,7 @@ cdef FilterResult filter_index(
     cdef FilterResult found = FilterResult(floor, -1, sorted_index.length + 1, -1)
     cdef int32_t n_missing = missing_from(node, sorted_index), n
     cdef PrefixSums passed = PrefixSums(0, 0, 0)
-    cdef int32_t* counts = <int32_t*>thread.class_sums
+    cdef int32_t* counts = thread.filter_counts
     if node.filter.kind == QUANTIZED_SUMS:
         passed = sweep_quantized_sums(node, sorted_index, passed, &found)
         if n_missing:
@@ -99,17 +105,17 @@ cdef FilterResult filter_index(
         passed = sweep_quantized_classes(node, sorted_index, passed, counts, &found)
         if n_missing:
             for n in range(node.classes.count):
-                counts[n] = <int32_t>node.class_weights[node.classes.labels[n]] - counts[n]
+                counts[n] = <int32_t>node.by_class.weights[node.classes.labels[n]] - counts[n]
             sweep_quantized_classes(node, sorted_index, all_but(node, passed), counts, &found)
     elif node.filter.kind == QUANTIZED_OUTPUTS:
         memset(counts, 0, node.problem.rows.n_outputs * sizeof(int32_t))
         sweep_quantized_outputs(node, sorted_index, 0, counts, &found)
         if n_missing:
             for n in range(node.problem.rows.n_outputs):
-                counts[n] = node.quantized_totals[n] - counts[n]
+                counts[n] = node.presorted.quantized_totals[n] - counts[n]
             sweep_quantized_outputs(node, sorted_index, n_missing, counts, &found)
     else:
-        sweep_index(thread, node, sorted_index, &found)
+        node.problem.kernels.sweep_index(thread, node, sorted_index, thread.missing_stats, &found)
     return found
 
 
@@ -127,7 +133,9 @@ cdef inline bint has_cut(const Node* node, const SortedIndex* sorted_index) noex
     return sorted_index.length < node.count
 
 
-cdef inline double peak_of(ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index) noexcept nogil:
+cdef inline double peak_of(
+    ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index
+) noexcept nogil:
     cdef FilterResult found = FilterResult(INFINITY, -1, 0, 0)
     if node.filter.kind == QUANTIZED_SUMS and not missing_from(node, sorted_index):
         sweep_quantized_sums(node, sorted_index, PrefixSums(0, 0, 0), &found)
@@ -141,7 +149,9 @@ cdef inline double peak_of(ThreadScratch* thread, const Node* node, const Sorted
     return max(found.peak, 0.0) if node.problem.surrogates else found.peak
 
 
-cdef inline double index_peak(ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index) noexcept nogil:
+cdef inline double index_peak(
+    ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index
+) noexcept nogil:
     if sorted_index.length == 0:
         return -1
     return peak_of(thread, node, sorted_index) if is_drawn(node, sorted_index.column) else UNDRAWN

@@ -3,6 +3,10 @@
 # It looks up each row, and sweeps from both ends of a list to the middle of its weight. Running
 # sums are thus always of the lighter side, and stay accurate however uneven the weights are.
 # A sweep leaves a trace of its sums, which a second loop turns into gains with vector code.
+#
+# Provides: load_terms, sweep_index
+# Uses: util/numbers, data/sorted_index, data/rows, criteria/scales, criteria/stats,
+#     criteria/criteria, state/filters, state/state, state/node_stats, split/presorted/estimates
 
 cdef enum:
     TRACE_LENGTH = 128
@@ -54,18 +58,18 @@ cdef inline SweepKind sweep_kind(const Node* node, int32_t n_classes) noexcept n
 
 cdef void init_sweep(Sweep* sweep, const Node* node, int32_t output) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
-    cdef const double* weights = node.class_weights
+    cdef const double* weights = node.by_class.weights
     cdef int32_t n, label
     sweep.row_weights = rows.scaled_weight + node.start
     sweep.row_terms = rows.spare + output * rows.stride + node.start
     sweep.first_class = sweep.end_class = 0
-    if rows.label == NULL:
-        sweep.mean = node.means[output]
-        sweep.offset = node.origins[output] * node.scale.stretch
+    if not rows.has_labels:
+        sweep.mean = node.targets.means[output]
+        sweep.offset = node.targets.origins[output] * node.scale.stretch
     else:
         sweep.labels = rows.label + output * rows.stride + node.start
-        sweep.first_class = node.class_ends[output - 1] if output else 0
-        sweep.end_class = node.class_ends[output]
+        sweep.first_class = node.by_class.ends[output - 1] if output else 0
+        sweep.end_class = node.by_class.ends[output]
         sweep.major = node.classes.labels[sweep.first_class]
         for n in range(sweep.first_class, sweep.end_class):
             label = node.classes.labels[n]
@@ -99,7 +103,7 @@ cdef void load_terms(Node* node) noexcept nogil:
     for output in range(rows.n_outputs):
         init_sweep(&sweep, node, output)
         terms = <double*>sweep.row_terms
-        if rows.label == NULL:
+        if not rows.has_labels:
             scale = output_scale(node, output)
             target = rows.target + output * rows.stride + node.start
             centre = 0 if sweep.kind == COUNTS else sweep.mean
@@ -113,7 +117,7 @@ cdef void load_terms(Node* node) noexcept nogil:
     # Sums drift in proportion to what they sum, and tallies round by up to a unit a row.
     node.filter.kind = FLOAT_SUMS
     node.filter.trust = 1 - 16 * drift
-    if rows.label != NULL:
+    if rows.has_labels:
         drift += 2.0**-32 * (sweep.kind == LOGARITHMS)
         node.filter.slack = 16 * drift * node.loss + 256 * least * node.count
     elif sweep.kind == COUNTS:
@@ -155,7 +159,7 @@ cdef inline void begin_sweep(
             label = node.classes.labels[n]
             weight = 0 if stats == NULL else weight_of(&stats[label], &node.scale)
             sweep.passed[label] = weight
-            whole = node.class_weights[label]
+            whole = node.by_class.weights[label]
             sweep.class_terms[label] = 0
             sweep.weight += weight
             sweep.is_minor[label] = label != <int32_t>sweep.major
@@ -208,11 +212,11 @@ cdef inline int32_t trace_rows(
         sweep.passed[label] += minor
         if kind == SQUARES:
             sweep.squares += minor * (2 * sweep.passed[label] - minor)
-            sweep.cross_products += minor * node.class_weights[label]
+            sweep.cross_products += minor * node.by_class.weights[label]
         else:
             trace.label[i] = label
             trace.squares[i] = sweep.passed[label]
-            trace.extra[i] = node.class_weights[label]
+            trace.extra[i] = node.by_class.weights[label]
     state.weight, state.total = sweep.weight, sweep.total
     if kind == SQUARES:
         state.squares, state.cross_products = sweep.squares, sweep.cross_products
@@ -252,7 +256,7 @@ cdef inline void estimate_trace(
     """Replace the totals by gains."""
     cdef double whole = node.weight, mean = sweep.mean, offset = sweep.offset
     cdef double share_squares = sweep.share_squares, weight, excess, gain
-    cdef double factor = whole if node.problem.rows.label == NULL else 2 * whole
+    cdef double factor = whole if not node.problem.rows.has_labels else 2 * whole
     cdef int32_t i
     if sweep.kind == MEANS:
         for i in range(count):
@@ -281,7 +285,7 @@ cdef int32_t run_sweep(
     int32_t n_entries, double* gains,
 ) noexcept nogil:
     """Add to the gains of some cuts, and return how many. A forward sweep stops halfway."""
-    cdef double min_weight = node.min_weight * (1 - 2.0**-20)
+    cdef double min_weight = node.limits.min_weight * (1 - 2.0**-20)
     cdef Py_ssize_t done = 0, wanted, count, i
     cdef Trace trace
     while done < n_cuts:
@@ -314,7 +318,8 @@ cdef int32_t run_sweep(
 
 
 cdef inline void note_gains(
-    const Node* node, const SortedIndex* sorted_index, const double* gains, int32_t n_before, FilterResult* found
+    const Node* node, const SortedIndex* sorted_index, const double* gains, int32_t n_before,
+    FilterResult* found,
 ) noexcept nogil:
     cdef int32_t min_leaf = node.problem.limits.min_leaf, length = sorted_index.length
     cdef Py_ssize_t i
@@ -338,18 +343,19 @@ cdef inline void note_gains(
                 found.last = max(found.last, i)
 
 
-cdef inline void sweep_index_as(
-    ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index, Cell* omitted, FilterResult* found
+cdef void sweep_index(
+    ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index, Cell* omitted,
+    FilterResult* found,
 ) noexcept nogil:
     cdef int32_t n_missing = missing_from(node, sorted_index), length = sorted_index.length, output, n_light
-    cdef double* gains = thread.gains
+    cdef double* gains = thread.by_row.gains
     cdef Cell* nothing = NULL
     cdef bint knows_omitted = False
     cdef int missing_first
     cdef Sweep sweep
-    sweep.passed = thread.class_sums
-    sweep.class_terms = thread.class_sums + node.problem.n_cells
-    sweep.is_minor = thread.class_sums + 2 * node.problem.n_cells
+    sweep.passed = thread.sweep_sums
+    sweep.class_terms = sweep.passed + node.problem.layout.n_cells
+    sweep.is_minor = sweep.class_terms + node.problem.layout.n_cells
     for missing_first in range(1 + (n_missing > 0)):
         memset(gains, 0, (length + 1) * sizeof(double))
         for output in range(node.problem.rows.n_outputs):
@@ -358,7 +364,7 @@ cdef inline void sweep_index_as(
             n_light = run_sweep(&sweep, node, sorted_index.entries, 1, length + 1, length, gains)
             # A heavy rest, as in a sparse column, is never reached and need not be tallied.
             if length < node.count and not knows_omitted and (n_light <= length or n_missing):
-                sum_omitted(node, sorted_index, omitted, <Cell*>thread.tallies[3])
+                sum_omitted(node, sorted_index, omitted, <Cell*>thread.known_stats)
                 knows_omitted = True
             if n_light <= length:
                 begin_sweep(
@@ -374,17 +380,3 @@ cdef inline void sweep_index_as(
                     gains + length,
                 )
         note_gains(node, sorted_index, gains, missing_first * n_missing, found)
-
-
-cdef void sweep_index(
-    ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index, FilterResult* found
-) noexcept nogil:
-    cdef CellKind kind = node.problem.cell_kind
-    if kind == COUNT:
-        sweep_index_as(thread, node, sorted_index, <Count*>thread.tallies[2], found)
-    elif kind == WEIGHTED_COUNT:
-        sweep_index_as(thread, node, sorted_index, <WeightedCount*>thread.tallies[2], found)
-    elif kind == SUM:
-        sweep_index_as(thread, node, sorted_index, <Sum*>thread.tallies[2], found)
-    else:
-        sweep_index_as(thread, node, sorted_index, <WeightedSum*>thread.tallies[2], found)

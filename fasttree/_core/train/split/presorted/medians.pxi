@@ -3,6 +3,12 @@
 #
 # The loss of a set is the total above its median, less the total below, less the median times
 # the like difference in weight. That difference of two cells is the set's "tilt".
+#
+# Provides: RegressionCell, RankedTargets, ranked_output, rank_rows, is_top_heavy, loss_at,
+#     PrefixLosses, allocate_prefix_losses, find_prefix_losses, prefix_gain, has_enough_weight,
+#     try_median_span
+# Uses: util/numbers, util/memory, data/sorted_index, data/rows, criteria/scales, criteria/stats,
+#     state/splits, state/state, state/node_stats, split/choice, split/presorted/estimates
 
 ctypedef fused RegressionCell:
     Sum
@@ -24,7 +30,7 @@ cdef inline RankedTargets ranked_output(
     const Node* node, const RegressionCell* _kind, int32_t output
 ) noexcept nogil:
     cdef Py_ssize_t size = (node.count + 3) & ~1
-    cdef char* memory = <char*>node.ranked + output * size * (sizeof(RegressionCell) + 12)
+    cdef char* memory = <char*>node.search.ranked + output * size * (sizeof(RegressionCell) + 12)
     return RankedTargets(
         memory,
         <double*>(memory + size * sizeof(RegressionCell)),
@@ -33,7 +39,7 @@ cdef inline RankedTargets ranked_output(
 
 
 cdef int rank_rows(ThreadScratch* thread, Node* node, const RegressionCell* kind) except -1 nogil:
-    """Fill `node.ranked`, which the caller gives back."""
+    """Fill `node.search.ranked`, which the caller gives back."""
     cdef const Rows* rows = &node.problem.rows
     cdef size_t size = <size_t>rows.n_outputs * (node.count + 3) * (sizeof(RegressionCell) + 12)
     cdef int32_t output, rank, number
@@ -41,7 +47,7 @@ cdef int rank_rows(ThreadScratch* thread, Node* node, const RegressionCell* kind
     cdef RankedTargets ranked
     cdef Scale scale
     cdef double target
-    node.ranked = allocate(&thread.pool, size)
+    node.search.ranked = allocate(&thread.pool, size)
     for output in range(rows.n_outputs):
         ranked = ranked_output(node, kind, output)
         scale = output_scale(node, output)
@@ -50,7 +56,9 @@ cdef int rank_rows(ThreadScratch* thread, Node* node, const RegressionCell* kind
         for rank in range(1, node.count + 1):
             number = rows.order[first + rank - 1]
             ranked.ranks[number] = rank
-            row_cell(<RegressionCell*>ranked.cells + rank, rows, node.start + number, output, &scale)
+            row_cell(
+                <RegressionCell*>ranked.cells + rank, rows, node.start + number, output, &scale
+            )
             target = scaled_target(&scale, rows.target[first + number])
             ranked.targets[rank] = round_to_int(target) if scale.whole else target
     return 0
@@ -63,7 +71,9 @@ cdef inline bint is_top_heavy(const RegressionCell* balance, const Scale* scale)
         return weight_of(balance, scale) > 0
 
 
-cdef inline double loss_at(const RegressionCell* balance, double median, const Scale* scale) noexcept nogil:
+cdef inline double loss_at(
+    const RegressionCell* balance, double median, const Scale* scale
+) noexcept nogil:
     if RegressionCell is Sum:
         return balance.total - <int64_t>median * repeats_in(balance.rows)
     else:
@@ -71,7 +81,8 @@ cdef inline double loss_at(const RegressionCell* balance, double median, const S
 
 
 cdef bint walk_median(
-    RankedTargets ranked, const RegressionCell* whole, const Scale* scale, const int32_t* numbers, Py_ssize_t step,
+    RankedTargets ranked, const RegressionCell* whole, const Scale* scale, const int32_t* numbers,
+    Py_ssize_t step,
     int32_t count, int32_t* links, double* losses, double* medians,
 ) noexcept nogil:
     """Remove rows one by one from a linked list, adding the loss of what is left to `losses`.
@@ -128,7 +139,8 @@ cdef bint walk_median(
 
 
 cdef void descend_to_median(
-    RankedTargets ranked, RegressionCell* sums, const Scale* scale, const int32_t* numbers, Py_ssize_t step,
+    RankedTargets ranked, RegressionCell* sums, const Scale* scale, const int32_t* numbers,
+    Py_ssize_t step,
     int32_t count, double* losses, double* medians,
 ) noexcept nogil:
     """As `walk_median`, by a Fenwick tree: slower, but O(log n) a row for any weights."""
@@ -162,7 +174,9 @@ cdef struct PrefixLosses:
     double* medians[2]  # of the last output
 
 
-cdef inline int allocate_prefix_losses(ThreadScratch* thread, const Node* node, PrefixLosses* prefixes) except -1 nogil:
+cdef inline int allocate_prefix_losses(
+    ThreadScratch* thread, const Node* node, PrefixLosses* prefixes
+) except -1 nogil:
     """The caller gives `losses[0]` back."""
     cdef Py_ssize_t size = node.count + 1
     prefixes.losses[0] = <double*>allocate(&thread.pool, 4 * size * sizeof(double))
@@ -191,11 +205,13 @@ cdef int fill_prefix_losses(
     for output in range(node.problem.rows.n_outputs):
         ranked = ranked_output(node, kind, output)
         if not walk_median(
-            ranked, <const RegressionCell*>node.stats + output, &node.scale, numbers, step, node.count,
+            ranked, <const RegressionCell*>node.stats + output, &node.scale, numbers, step,
+            node.count,
             <int32_t*>scratch, losses, medians,
         ):
             descend_to_median(
-                ranked, <RegressionCell*>scratch, &node.scale, numbers, step, node.count, losses, medians
+                ranked, <RegressionCell*>scratch, &node.scale, numbers, step, node.count, losses,
+                medians,
             )
         count_work(thread, 16 * <int64_t>node.count)
     release(&thread.pool, scratch)
@@ -203,15 +219,16 @@ cdef int fill_prefix_losses(
 
 
 cdef int find_prefix_losses(
-    ThreadScratch* thread, const Node* node, const RegressionCell* kind, int32_t* numbers, PrefixLosses prefixes
+    ThreadScratch* thread, const Node* node, const RegressionCell* kind, int32_t* numbers,
+    PrefixLosses prefixes,
 ) except -1 nogil:
     """Profile the scope's rows, which come first in a sequence of all the node's."""
-    cdef int32_t n_outside = node.count - node.scope.count, i
+    cdef int32_t n_outside = node.count - node.search.scope.count, i
     fill_prefix_losses(thread, node, kind, numbers, prefixes, 0)
     rotate(numbers, node.count, n_outside, thread.spill)
     fill_prefix_losses(thread, node, kind, numbers, prefixes, 1)
     rotate(numbers, node.count, node.count - n_outside, thread.spill)
-    for i in range(node.scope.count + 1 if n_outside else 0):
+    for i in range(node.search.scope.count + 1 if n_outside else 0):
         prefixes.losses[1][i] = prefixes.losses[1][i + n_outside]
         prefixes.medians[1][i] = prefixes.medians[1][i + n_outside]
     return 0
@@ -227,15 +244,19 @@ cdef inline void rotate(
         memcpy(numbers + n_last, spill, (count - n_last) * sizeof(int32_t))
 
 
-cdef inline double prefix_gain(const Node* node, PrefixLosses prefixes, int32_t place) noexcept nogil:
+cdef inline double prefix_gain(
+    const Node* node, PrefixLosses prefixes, int32_t place
+) noexcept nogil:
     return max(
         0.0,
-        prefixes.losses[0][node.scope.count] - (prefixes.losses[0][place] + prefixes.losses[1][place]),
+        prefixes.losses[0][node.search.scope.count] - (prefixes.losses[0][place] + prefixes.losses[1][place]),
     )
 
 
-cdef inline bint allows_medians(const Node* node, SplitCandidate* cut, double near, double far) noexcept nogil:
-    if node.problem.monotonic == NULL:
+cdef inline bint allows_medians(
+    const Node* node, SplitCandidate* cut, double near, double far
+) noexcept nogil:
+    if node.problem.limits.monotonic == NULL:
         return True
     cut.values[cut.stats_on_right] = unscaled_target(&node.scale, near)
     cut.values[1 - cut.stats_on_right] = unscaled_target(&node.scale, far)
@@ -243,9 +264,9 @@ cdef inline bint allows_medians(const Node* node, SplitCandidate* cut, double ne
 
 
 cdef inline bint has_enough_weight(const Node* node, const RegressionCell* side) noexcept nogil:
-    cdef RegressionCell other = (<const RegressionCell*>node.scope.stats)[0]
+    cdef RegressionCell other = (<const RegressionCell*>node.search.scope.stats)[0]
     add_cell(&other, side, -1)
-    return min(weight_of(side, &node.scale), weight_of(&other, &node.scale)) >= node.min_weight
+    return min(weight_of(side, &node.scale), weight_of(&other, &node.scale)) >= node.limits.min_weight
 
 
 cdef inline void rows_in_index_order(
@@ -264,10 +285,11 @@ cdef inline void rows_in_index_order(
 
 
 cdef int try_median_span(
-    ThreadScratch* thread, Node* node, RegressionCell* passed, SplitCandidate* cut, int32_t first, int32_t last
+    ThreadScratch* thread, Node* node, RegressionCell* passed, SplitCandidate* cut, int32_t first,
+    int32_t last,
 ) except -1 nogil:
     """Try the cuts of a list from one position to another."""
-    cdef const SortedIndex* sorted_index = &node.indexes[cut.source]
+    cdef const SortedIndex* sorted_index = &node.presorted.indexes[cut.source]
     cdef int32_t* numbers = <int32_t*>allocate(&thread.pool, (node.count + 1) * sizeof(int32_t))
     cdef int32_t position, place, n_tallied
     cdef int missing_left
@@ -279,8 +301,8 @@ cdef int try_median_span(
         cut.missing_left = missing_left
         rotate(numbers, node.count, missing_left * cut.n_missing, thread.spill)
         find_prefix_losses(thread, node, passed, numbers, prefixes)
-        if node.scope.count == node.count:
-            node.ceiling = prefixes.losses[0][node.count]
+        if node.search.scope.count == node.count:
+            node.search.ceiling = prefixes.losses[0][node.count]
         clear_stats(passed, node.classes)
         n_tallied = 0
         for position in range(first, last + 1):

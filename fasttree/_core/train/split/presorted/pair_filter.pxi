@@ -3,6 +3,10 @@
 # A cut's gain is pairs / rows summed over its sides, less that of the node, where `pairs` counts
 # the ordered pairs of rows of one class. A row that crosses the cut changes those by an amount
 # that depends only on how many of its class crossed before.
+#
+# Provides: prepare_pairs, peak_by_pairs
+# Uses: simd/operations, data/sorted_index, criteria/criteria, state/filters, state/state,
+#     split/presorted/quantized_filter
 
 cdef enum:
     MIN_PAIRED_CLASSES = 5  # fewer are quicker with a pass each
@@ -14,8 +18,8 @@ cdef inline void prepare_pairs(Node* node) noexcept nogil:
     cdef int32_t n, label
     if (
         node.problem.criterion.kind != GINI
-        or node.problem.repeat_bits
-        or node.problem.n_cells > LANES
+        or node.problem.weights.repeat_bits
+        or node.problem.layout.n_cells > LANES
         or node.classes.count < MIN_PAIRED_CLASSES
         or node.count > MAX_PAIRED_ROWS
     ):
@@ -23,7 +27,7 @@ cdef inline void prepare_pairs(Node* node) noexcept nogil:
     gain_filter.slack = 2.0**-20  # the gain is a difference of numbers rounded to float32
     for n in range(node.classes.count):
         label = node.classes.labels[n]
-        gain_filter.class_sizes[label] = <uint32_t>node.class_weights[label]
+        gain_filter.class_sizes[label] = <uint32_t>node.by_class.weights[label]
         gain_filter.n_pairs += gain_filter.class_sizes[label] * gain_filter.class_sizes[label]
 
 

@@ -1,5 +1,11 @@
 # The screens that work on payloads, a vector at a time. They serve squared error, and Gini
 # and entropy with few classes. A whole weight rides in the low bits of its row's payload.
+#
+# Provides: PrefixSums, all_but, quantize_targets, quantization_factor, set_error_bound,
+#     load_targets, load_outputs, load_labels, leave_enough_rows, set_cut_weights, cuts_among,
+#     sums_before, sweep_quantized_sums, sweep_quantized_outputs, sweep_quantized_classes
+# Uses: simd/operations, util/numbers, util/switches, data/sorted_index, data/rows, criteria/scales,
+#     criteria/criteria, state/filters, state/state, state/node_stats, split/presorted/estimates
 
 cdef struct PrefixSums:
     # The rows before a place in a list.
@@ -10,7 +16,7 @@ cdef inline PrefixSums all_but(const Node* node, PrefixSums passed) noexcept nog
     return PrefixSums(
         node.count - passed.rows,
         <int32_t>node.weight - passed.weight,
-        node.quantized_totals[0] - passed.total,
+        node.presorted.quantized_totals[0] - passed.total,
     )
 
 
@@ -30,8 +36,8 @@ cdef inline int32_t quantize_targets(
 
 
 cdef inline double quantization_factor(const Node* node) noexcept nogil:
-    cdef int bits = 31 - node.filter.quantized_shift - node.problem.repeat_bits
-    return (power_of_two(bits) - 1) / node.reach
+    cdef int bits = 31 - node.filter.quantized_shift - node.problem.weights.repeat_bits
+    return (power_of_two(bits) - 1) / node.targets.reach
 
 
 cdef inline void set_error_bound(Node* node, double factor) noexcept nogil:
@@ -48,7 +54,7 @@ cdef inline void make_entries(
     """Write each row's entry. If a payload is `marked`, it counts as 1 and all others as 0."""
     cdef const double* weight = node.problem.rows.weight + node.start
     cdef Ints shift = broadcast(node.filter.quantized_shift), entries
-    cdef int repeat_bits = node.problem.repeat_bits
+    cdef int repeat_bits = node.problem.weights.repeat_bits
     cdef int32_t count = node.count, start = 0
     cdef Mask live
     while start < count:
@@ -67,9 +73,11 @@ cdef inline void load_targets(Node* node, uint32_t* entries, int side) noexcept 
     cdef GainFilter* gain_filter = &node.filter
     gain_filter.kind = QUANTIZED_SUMS
     if not gain_filter.keeps_quantized:
-        gain_filter.centre, gain_filter.factor = node.means[0], quantization_factor(node)
-    node.quantized_totals[0] = quantize_targets(node, 0, gain_filter.centre, gain_filter.factor, <int32_t*>entries)
-    gain_filter.shares[0] = node.quantized_totals[0] / node.weight
+        gain_filter.centre, gain_filter.factor = node.targets.means[0], quantization_factor(node)
+    node.presorted.quantized_totals[0] = quantize_targets(
+        node, 0, gain_filter.centre, gain_filter.factor, <int32_t*>entries
+    )
+    gain_filter.shares[0] = node.presorted.quantized_totals[0] / node.weight
     set_error_bound(node, gain_filter.factor)
     # Kept payloads are not centred, so float32 rounds larger sums.
     gain_filter.root_slack += 2.0**-21 * fabs(gain_filter.shares[0]) * sqrt(node.weight)
@@ -90,17 +98,17 @@ cdef void load_outputs(Node* node) noexcept nogil:
     node.filter.kind = QUANTIZED_OUTPUTS
     for output in range(rows.n_outputs):
         quantized = quantized_output(node, output)
-        if rows.label == NULL:
-            node.quantized_totals[output] = quantize_targets(
-                node, output, node.means[output], quantization_factor(node), quantized
+        if not rows.has_labels:
+            node.presorted.quantized_totals[output] = quantize_targets(
+                node, output, node.targets.means[output], quantization_factor(node), quantized
             )
             continue
         label = rows.label + output * rows.stride + node.start
-        last = node.classes.labels[node.class_ends[output] - 1]
-        node.quantized_totals[output] = <int32_t>node.class_weights[last]
+        last = node.classes.labels[node.by_class.ends[output] - 1]
+        node.presorted.quantized_totals[output] = <int32_t>node.by_class.weights[last]
         for i in range(node.count):
             quantized[i] = label[i] == last
-    if rows.label == NULL:
+    if not rows.has_labels:
         set_error_bound(node, quantization_factor(node))
     else:
         node.filter.unit = 2.0 * node.count
@@ -117,13 +125,13 @@ cdef inline void load_labels(
         # Gini is twice the squared error of the targets 0 and 1.
         make_entries(node, label, second, entries, side)
         node.filter.kind = QUANTIZED_SUMS
-        node.quantized_totals[0] = <int32_t>node.class_weights[second]
-        node.filter.shares[0] = node.class_weights[second] / node.weight
+        node.presorted.quantized_totals[0] = <int32_t>node.by_class.weights[second]
+        node.filter.shares[0] = node.by_class.weights[second] / node.weight
         node.filter.unit = 2.0 * node.weight
     else:
         make_entries(node, label, -1, entries, side)
         for i in range(node.classes.count):
-            node.filter.shares[i] = node.class_weights[node.classes.labels[i]] / node.weight
+            node.filter.shares[i] = node.by_class.weights[node.classes.labels[i]] / node.weight
         node.filter.kind = QUANTIZED_CLASSES
         node.filter.unit = node.weight
     node.filter.root_slack = 2.0**-21 * sqrt(node.weight)  # counts are rounded to float32
@@ -152,7 +160,7 @@ cdef inline void set_cut_weights(const Node* node) noexcept nogil:
     cdef Ints before
     while start < n_allowed:
         before = lane_indices() + broadcast(min_leaf + start)
-        if not node.problem.repeat_bits:
+        if not node.problem.weights.repeat_bits:
             inverse = reciprocal(to_floats(before) * to_floats(broadcast(count) - before))
         store(<uint32_t*>allowed + start, bits_of(inverse), first_lanes(n_allowed - start))
         start += LANES
@@ -199,13 +207,15 @@ cdef struct SweepState:
     Floats whole, mean
 
 
-cdef inline SweepState start_sweep_state(const Node* node, PrefixSums passed, bint repeated) noexcept nogil:
+cdef inline SweepState start_sweep_state(
+    const Node* node, PrefixSums passed, bint repeated
+) noexcept nogil:
     cdef SweepState state
     state.weight = broadcast(passed.weight) if repeated else broadcast(passed.rows) + lane_indices()
     state.total = broadcast(passed.total)
     state.shift = broadcast(node.filter.quantized_shift)
-    state.repeat_bits = broadcast(node.problem.repeat_bits)
-    state.repeat_mask = broadcast((1 << node.problem.repeat_bits) - 1)
+    state.repeat_bits = broadcast(node.problem.weights.repeat_bits)
+    state.repeat_mask = broadcast((1 << node.problem.weights.repeat_bits) - 1)
     state.whole = broadcast_float(node.weight)
     state.mean = broadcast_float(node.filter.shares[0])
     return state
@@ -239,7 +249,8 @@ cdef inline Floats sum_squares(SweepState* state, Ints entries, bint repeated) n
 
 
 cdef inline PrefixSums sweep_sums_as(
-    const Node* node, const SortedIndex* sorted_index, PrefixSums passed, FilterResult* found, Switch _repeated
+    const Node* node, const SortedIndex* sorted_index, PrefixSums passed, FilterResult* found,
+    Switch _repeated,
 ) noexcept nogil:
     cdef bint repeated = Switch is On
     cdef const float* weights = node.problem.rows.cut_weight + node.start + passed.rows
@@ -266,13 +277,14 @@ cdef inline PrefixSums sweep_quantized_sums(
     const Node* node, const SortedIndex* sorted_index, PrefixSums passed, FilterResult* found
 ) noexcept nogil:
     """Estimate each cut, given what comes before the list. Return that with the list added."""
-    if node.problem.repeat_bits:
+    if node.problem.weights.repeat_bits:
         return sweep_sums_as(node, sorted_index, passed, found, ON)
     return sweep_sums_as(node, sorted_index, passed, found, OFF)
 
 
 cdef void sweep_quantized_outputs(
-    const Node* node, const SortedIndex* sorted_index, int32_t n_passed, int32_t* passed, FilterResult* found
+    const Node* node, const SortedIndex* sorted_index, int32_t n_passed, int32_t* passed,
+    FilterResult* found,
 ) noexcept nogil:
     """Likewise for several outputs, given each one's sum, which is brought up to date."""
     cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
@@ -291,7 +303,7 @@ cdef void sweep_quantized_outputs(
             carried = broadcast(passed[output])
             squares += square_excesses(
                 blend(live, quantized, broadcast(0)),
-                shares * <float>node.quantized_totals[output],
+                shares * <float>node.presorted.quantized_totals[output],
                 &carried,
             )
             passed[output] = last_lane(carried)
@@ -355,7 +367,7 @@ cdef inline Floats class_information(
         label = node.classes.labels[n]
         counts = count_class(labels, label, &passed[n])
         behind = to_floats(counts)
-        ahead = to_floats(broadcast(<int32_t>node.class_weights[label]) - counts)
+        ahead = to_floats(broadcast(<int32_t>node.by_class.weights[label]) - counts)
         per_share = 1 / node.filter.shares[n]
         gain += x_log2(behind, behind * per_behind * per_share)
         gain += x_log2(ahead, ahead * per_ahead * per_share)
@@ -363,11 +375,12 @@ cdef inline Floats class_information(
 
 
 cdef PrefixSums sweep_quantized_classes(
-    const Node* node, const SortedIndex* sorted_index, PrefixSums passed, int32_t* counts, FilterResult* found
+    const Node* node, const SortedIndex* sorted_index, PrefixSums passed, int32_t* counts,
+    FilterResult* found,
 ) noexcept nogil:
     """Likewise for several classes, given each one's count, which is brought up to date."""
     cdef const float* weights = node.problem.rows.cut_weight + node.start + passed.rows
-    cdef Labels rows = Labels(broadcast(0), broadcast(1), node.problem.repeat_bits > 0)
+    cdef Labels rows = Labels(broadcast(0), broadcast(1), node.problem.weights.repeat_bits > 0)
     cdef SweepState state = start_sweep_state(node, passed, rows.repeated)
     cdef Floats peak = broadcast_float(-1), total, behind, ahead, inverse
     cdef int32_t start = 0, length = sorted_index.length

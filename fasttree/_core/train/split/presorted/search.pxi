@@ -1,4 +1,9 @@
 # The presorted search: exact gains for the cuts of a list that its screen shortlists.
+#
+# Provides: search_index, search_indexes, mark_by_index
+# Uses: util/memory, data/table, data/sorted_index, criteria/stats, state/splits, state/filters,
+#     state/state, split/choice, split/presorted/estimates, split/presorted/filter,
+#     split/presorted/thresholds, split/presorted/medians
 
 cdef enum:
     SHORT_INDEX = 4  # no longer than this, and screening again costs more than it saves
@@ -8,9 +13,9 @@ cdef int try_span(
     ThreadScratch* thread, Node* node, Cell* passed, int32_t source, int32_t first, int32_t last
 ) except -1 nogil:
     """Try the cuts of a list from one position to another."""
-    cdef const SortedIndex* sorted_index = &node.indexes[source]
-    cdef Cell* missing = <Cell*>thread.tallies[1]
-    cdef Cell* known = <Cell*>thread.tallies[2]
+    cdef const SortedIndex* sorted_index = &node.presorted.indexes[source]
+    cdef Cell* missing = <Cell*>thread.missing_stats
+    cdef Cell* known = <Cell*>thread.known_stats
     cdef int32_t position
     cdef SplitCandidate cut
     cut.column = sorted_index.column
@@ -24,7 +29,7 @@ cdef int try_span(
         if node.problem.surrogates:
             narrow_scope(node, known, sorted_index.length)
 
-    if node.problem.criterion.kind == ABSOLUTE_ERROR:
+    if node.problem.criterion.traits.uses_medians:
         if Cell is Sum or Cell is WeightedSum:
             try_median_span(thread, node, passed, &cut, first, last)
     else:
@@ -49,18 +54,22 @@ cdef inline double column_floor(const Node* node, int32_t column) noexcept nogil
     """Likewise for one column, which needs a higher merit if it would lose a tie."""
     if node.best.rounded_gain == NO_SPLIT or not outranks(node, node.best.cut.column, column):
         return winning_floor(node)
-    return at_least(&node.filter, (node.best.rounded_gain + 0.49) * node.step / node.filter.unit)
+    return at_least(
+        &node.filter, (node.best.rounded_gain + 0.49) * node.search.step / node.filter.unit
+    )
 
 
-cdef int search_index(ThreadScratch* thread, Node* node, Cell* passed, int32_t source) except -1 nogil:
-    cdef const SortedIndex* sorted_index = &node.indexes[source]
+cdef int search_index(
+    ThreadScratch* thread, Node* node, Cell* passed, int32_t source
+) except -1 nogil:
+    cdef const SortedIndex* sorted_index = &node.presorted.indexes[source]
     cdef double floor = column_floor(node, sorted_index.column), guess
     cdef int32_t position
     cdef FilterResult found
     if node.problem.random_cuts:
         position = random_position(node, source)
         return try_span(thread, node, passed, source, position, position)
-    if min(sorted_index.peak, node.ceiling) < floor:
+    if min(sorted_index.peak, node.search.ceiling) < floor:
         return 0
     if sorted_index.length <= SHORT_INDEX or not is_filtered(node, sorted_index):
         return try_span(thread, node, passed, source, 1, sorted_index.length)
@@ -82,19 +91,21 @@ cdef int search_index(ThreadScratch* thread, Node* node, Cell* passed, int32_t s
 
 cdef inline int32_t drop_constant_indexes(ThreadScratch* thread, Node* node) except -2 nogil:
     """Return which of the others has the highest peak, or -1 if none is drawn."""
-    cdef int32_t n_indexes = node.n_indexes, n_kept = 0, top = -1, i
+    cdef int32_t n_indexes = node.presorted.n_indexes, n_kept = 0, top = -1, i
     cdef double top_peak = -1, peak
-    cdef SortedIndex* indexes = node.indexes
+    cdef SortedIndex* indexes = node.presorted.indexes
     for i in range(n_indexes):
         peak = indexes[i].peak
         indexes[n_kept] = indexes[i]
         if top_peak < peak < UNDRAWN:
             top_peak, top = peak, n_kept
         n_kept += peak >= 0
-    node.n_indexes = n_kept
+    node.presorted.n_indexes = n_kept
     if n_indexes > 4 * n_kept + 64:  # a sparse table's nodes shed most, and may wait long
-        node.indexes = <SortedIndex*>allocate(&thread.pool, (n_kept + 1) * sizeof(SortedIndex))
-        memcpy(node.indexes, indexes, n_kept * sizeof(SortedIndex))
+        node.presorted.indexes = <SortedIndex*>allocate(
+            &thread.pool, (n_kept + 1) * sizeof(SortedIndex)
+        )
+        memcpy(node.presorted.indexes, indexes, n_kept * sizeof(SortedIndex))
         release(&thread.pool, indexes)
     return top
 
@@ -103,12 +114,12 @@ cdef inline int search_indexes(ThreadScratch* thread, Node* node, Cell* passed) 
     """The list with the highest peak goes first, and seldom leaves the others a chance."""
     cdef int32_t top = drop_constant_indexes(thread, node), i
     cdef double floor
-    if top < 0 or node.indexes[top].peak < winning_floor(node):
+    if top < 0 or node.presorted.indexes[top].peak < winning_floor(node):
         return 0
     search_index(thread, node, passed, top)
     floor = winning_floor(node)
-    for i in range(node.n_indexes):
-        if floor <= node.indexes[i].peak < UNDRAWN and i != top:
+    for i in range(node.presorted.n_indexes):
+        if floor <= node.presorted.indexes[i].peak < UNDRAWN and i != top:
             search_index(thread, node, passed, i)
             floor = winning_floor(node)
     return 0
@@ -117,7 +128,7 @@ cdef inline int search_indexes(ThreadScratch* thread, Node* node, Cell* passed) 
 cdef inline void mark_by_index(Node* node) noexcept nogil:
     """Mark the sides of the best cut, and note what places its threshold."""
     cdef SplitCandidate* cut = &node.best.cut
-    cdef const SortedIndex* sorted_index = &node.indexes[cut.source]
+    cdef const SortedIndex* sorted_index = &node.presorted.indexes[cut.source]
     cdef const uint32_t* entries = sorted_index.entries
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef int32_t number_mask = numbers_of(node), first = 0, end = cut.position, i

@@ -1,5 +1,10 @@
 # From places in a list to values in the table. Only random cuts, surrogates and the zeros
 # of a sparse column need values while a tree grows.
+#
+# Provides: midpoint, margin_of, place_between, indexed_row, indexed_value, row_past, row_at,
+#     draw_threshold, random_threshold, random_position, new_test
+# Uses: util/numbers, util/memory, data/table, data/sorted_index, state/splits, state/state,
+#     split/presorted/estimates
 
 
 cdef inline double midpoint(double below, double above) noexcept nogil:
@@ -34,7 +39,9 @@ cdef inline int32_t indexed_row(
 cdef inline double indexed_value(
     const Node* node, const SortedIndex* sorted_index, int32_t position
 ) noexcept nogil:
-    return value_at(&node.problem.sources[sorted_index.column], indexed_row(node, sorted_index, position))
+    return value_at(
+        &node.problem.sources[sorted_index.column], indexed_row(node, sorted_index, position)
+    )
 
 
 cdef int32_t row_past(const Node* node, const SortedIndex* sorted_index) noexcept nogil:
@@ -55,7 +62,9 @@ cdef int32_t row_past(const Node* node, const SortedIndex* sorted_index) noexcep
     return found
 
 
-cdef inline int32_t row_at(const Node* node, const SortedIndex* sorted_index, int32_t position) noexcept nogil:
+cdef inline int32_t row_at(
+    const Node* node, const SortedIndex* sorted_index, int32_t position
+) noexcept nogil:
     if position < sorted_index.length:
         return indexed_row(node, sorted_index, position)
     return row_past(node, sorted_index)
@@ -63,9 +72,9 @@ cdef inline int32_t row_at(const Node* node, const SortedIndex* sorted_index, in
 
 cdef inline const SortedIndex* other_index_of(const Node* node, int32_t source) noexcept nogil:
     """Return the other list of a sparse column, or NULL."""
-    cdef int32_t other = source + (-1 if node.indexes[source].omitted == OMITS_LOWEST else 1)
-    if 0 <= other < node.n_indexes and node.indexes[other].column == node.indexes[source].column:
-        return &node.indexes[other]
+    cdef int32_t other = source + (-1 if node.presorted.indexes[source].omitted == OMITS_LOWEST else 1)
+    if 0 <= other < node.presorted.n_indexes and node.presorted.indexes[other].column == node.presorted.indexes[source].column:
+        return &node.presorted.indexes[other]
     return NULL
 
 
@@ -80,7 +89,7 @@ cdef inline double draw_threshold(
 
 
 cdef double random_threshold(const Node* node, int32_t source) noexcept nogil:
-    cdef const SortedIndex* sorted_index = &node.indexes[source]
+    cdef const SortedIndex* sorted_index = &node.presorted.indexes[source]
     cdef const SortedIndex* other_index = other_index_of(node, source)
     cdef double first = indexed_value(node, sorted_index, 0), last = 0
     if sorted_index.length == node.count or sorted_index.omitted == OMITS_MISSING:
@@ -94,7 +103,7 @@ cdef double random_threshold(const Node* node, int32_t source) noexcept nogil:
 
 cdef int32_t random_position(const Node* node, int32_t source) noexcept nogil:
     """Return where a column's random threshold cuts a list; 0 if it cuts the list's twin."""
-    cdef const SortedIndex* sorted_index = &node.indexes[source]
+    cdef const SortedIndex* sorted_index = &node.presorted.indexes[source]
     cdef double threshold = random_threshold(node, source)
     cdef bint descends = sorted_index.omitted == OMITS_LOWEST
     cdef int32_t low = 0, high = sorted_index.length, middle
@@ -109,8 +118,12 @@ cdef int32_t random_position(const Node* node, int32_t source) noexcept nogil:
     return low
 
 
-cdef SplitTest* new_test(ThreadScratch* thread, int32_t column, Py_ssize_t n_categories) except NULL nogil:
-    cdef SplitTest* test = <SplitTest*>allocate(&thread.pool, sizeof(SplitTest) + n_categories * sizeof(int32_t))
+cdef SplitTest* new_test(
+    ThreadScratch* thread, int32_t column, Py_ssize_t n_categories
+) except NULL nogil:
+    cdef SplitTest* test = <SplitTest*>allocate(
+        &thread.pool, sizeof(SplitTest) + n_categories * sizeof(int32_t)
+    )
     memset(test, 0, sizeof(SplitTest))
     test.column = column
     test.placed.threshold = NAN

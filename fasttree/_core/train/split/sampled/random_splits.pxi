@@ -2,6 +2,11 @@
 #
 # Columns go side by side in the lanes of a vector, so a row costs the same for any number of
 # classes. Each word of a tally then has a sum for each lane.
+#
+# Provides: gather_values, search_values
+# Uses: simd/operations, util/memory, data/table, data/row_major, data/sorted_index, data/rows,
+#     criteria/scales, criteria/stats, criteria/criteria, state/splits, state/state,
+#     state/node_stats, split/choice, split/presorted/thresholds
 
 cdef enum:
     FETCH_AHEAD = 12  # rows
@@ -94,7 +99,7 @@ cdef inline void sum_lanes(
     cdef Rows rows = node.problem.rows
     cdef Py_ssize_t n_words = sizeof(Cell) // sizeof(int64_t), size = n_words * WIDE_LANES
     cdef Py_ssize_t start = node.start, count = node.count, output, word, which, i
-    cdef bint classes = rows.label != NULL
+    cdef bint classes = rows.has_labels
     cdef Doubles thresholds = load_doubles(limits)
     cdef Longs passes, term
     cdef Longs whole[MAX_CELL_WORDS]  # in registers, as are those of the second of two classes
@@ -163,12 +168,13 @@ cdef inline void lane_gains(const Node* node, const int64_t* sums, double* gains
 
 
 cdef inline void search_lanes(
-    ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t count, int64_t* sums
+    ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t count,
+    int64_t* sums,
 ) noexcept nogil:
     cdef double* gathered = <double*>thread.gathered
-    cdef int64_t* known_sums = sums + node.problem.stats_size // sizeof(int64_t) * WIDE_LANES
-    cdef Cell* missing = <Cell*>thread.tallies[1]
-    cdef Cell* known = <Cell*>thread.tallies[2]
+    cdef int64_t* known_sums = sums + node.problem.layout.n_bytes // sizeof(int64_t) * WIDE_LANES
+    cdef Cell* missing = <Cell*>thread.missing_stats
+    cdef Cell* known = <Cell*>thread.known_stats
     cdef double thresholds[MAX_WIDE_LANES]
     cdef double gains[MAX_WIDE_LANES]
     cdef int64_t any_missing = 0
@@ -176,7 +182,7 @@ cdef inline void search_lanes(
     cdef bint rated = False
     cdef Ranges ranges
     cdef SplitCandidate cut
-    gather_values(node.problem.values, node, columns, count, gathered)
+    gather_values(node.problem.sampled.values, node, columns, count, gathered)
     find_ranges(gathered, node.count, &ranges)
     for lane in range(WIDE_LANES):
         any_missing |= ranges.n_missing[lane]
@@ -195,11 +201,11 @@ cdef inline void search_lanes(
     cut.stats_on_right = False
     for lane in range(count):
         cut.n_missing = ranges.n_missing[lane]
-        if rated and cut.n_missing == 0 and gains[lane] < node.best.floor - node.step:
+        if rated and cut.n_missing == 0 and gains[lane] < node.best.floor - node.search.step:
             continue
         cut.column, cut.placed.threshold, cut.source = columns[lane], thresholds[lane], lane
         if cut.placed.threshold == INFINITY and cut.n_missing in (0, node.count):
-            flip_column(node.constant, cut.column)
+            flip_column(node.limits.constant, cut.column)
             continue
         if cut.n_missing:
             take_lane(node, known_sums, lane, known)
@@ -239,19 +245,24 @@ cdef int search_values(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
     """The node must have no best cut yet. `columns` rise, and are padded to a vector."""
-    cdef int64_t* sums = <int64_t*>allocate(&thread.pool, 2 * WIDE_LANES * node.problem.stats_size)
+    cdef int64_t* sums = <int64_t*>allocate(
+        &thread.pool, 2 * WIDE_LANES * node.problem.layout.n_bytes
+    )
     cdef int32_t first = 0
     while first < n_columns:
         search_lanes(
             thread, node, passed, columns + first, min(n_columns - first, WIDE_LANES), sums
         )
-        count_work(thread, 16 * (<int64_t>node.count * node.problem.rows.n_outputs + node.classes.count))
+        count_work(
+            thread, 16 * (<int64_t>node.count * node.problem.rows.n_outputs + node.classes.count)
+        )
         first += WIDE_LANES
     release(&thread.pool, sums)
     if node.best.rounded_gain != NO_SPLIT:
         if node.best.cut.column < columns[first - WIDE_LANES]:
             gather_values(
-                node.problem.values, node, &node.best.cut.column, 1, <double*>thread.gathered
+                node.problem.sampled.values, node, &node.best.cut.column, 1,
+                <double*>thread.gathered,
             )
             node.best.cut.source = 0
         mark_by_values(node, <const double*>thread.gathered)

@@ -1,4 +1,8 @@
 # From the ranks of a node's rows in one column to the list that the presorted search takes.
+#
+# Provides: KnownRanks, select_known_ranks, entries_of, sort_known_ranks
+# Uses: simd/operations, util/numbers, util/memory, util/sorting_network, data/routing,
+#     data/gathering, state/state, split/presorted/estimates
 
 cdef struct KnownRanks:
     # The rows of a node that are not of a column's rest.
@@ -51,7 +55,9 @@ cdef inline Routing entries_of(const Node* node) noexcept nogil:
     return Routing(node.problem.rows.entry + node.start, node.count, numbers_of(node), False)
 
 
-cdef inline int sort_known_ranks(ThreadScratch* thread, Routing rows, KnownRanks known_ranks) except -1 nogil:
+cdef inline int sort_known_ranks(
+    ThreadScratch* thread, Routing rows, KnownRanks known_ranks
+) except -1 nogil:
     """Overwrite the ranks with the entries of their rows, in order."""
     cdef int number_bits = bit_length(rows.number_mask), rank_bits = bit_length(known_ranks.span - 1)
     cdef int32_t start = 0
@@ -78,11 +84,13 @@ cdef int sort_by_buckets(
     ThreadScratch* thread, Routing rows, KnownRanks known_ranks, int number_bits, int rank_bits
 ) except -1 nogil:
     """Deal the rows out by the top bits of their ranks, which their keys then need not hold."""
-    cdef int top_bits = max(bit_length(known_ranks.count // bucket_size()), rank_bits + number_bits - 31)
+    cdef int top_bits = max(
+        bit_length(known_ranks.count // bucket_size()), rank_bits + number_bits - 31
+    )
     cdef int shift = 0 if rank_bits <= max(top_bits, 8) else rank_bits - top_bits
     cdef Py_ssize_t n_buckets = ((known_ranks.span - 1) >> shift) + 1, count = known_ranks.count, i
     cdef uint32_t* ends = <uint32_t*>allocate(&thread.pool, n_buckets * sizeof(uint32_t))
-    cdef uint32_t* keys = <uint32_t*>thread.gains
+    cdef uint32_t* keys = thread.by_row.keys
     cdef uint32_t lowest = known_ranks.lowest, low_mask = (1u << shift) - 1, start = 0, rank, size
     memset(ends, 0, n_buckets * sizeof(uint32_t))
     for i in range(count):
@@ -99,7 +107,9 @@ cdef int sort_by_buckets(
         size = ends[i] - start
         if shift:
             sort_keys(keys + start, size, known_ranks.numbers)
-        keys_to_entries(rows, known_ranks.numbers if shift else keys + start, size, known_ranks.ranks + start)
+        keys_to_entries(
+            rows, known_ranks.numbers if shift else keys + start, size, known_ranks.ranks + start
+        )
         start += size
     release(&thread.pool, ends)
     return 0

@@ -1,5 +1,12 @@
 # The search for nodes that try few of the columns. Nothing is handed down to them: they gather
 # the ranks of those columns, and make of each what one of the other searches takes.
+#
+# Provides: HISTOGRAM_COPIES, GATHERED_AT_ONCE, rank_stride, gather_ranks, search_ranks
+# Uses: simd/operations, util/memory, util/sorting_network, data/sorted_index, data/gathering,
+#     data/rows, criteria/scales, criteria/stats, state/splits, state/state, state/node_stats,
+#     split/presorted/estimates, split/presorted/filter, split/presorted/search,
+#     split/histogram/search, split/subsets/subsets, split/subsets/search,
+#     split/sampled/rank_sorting
 
 cdef enum:
     HISTOGRAM_COPIES = 4  # taken in turn, so that rows of one bin need not wait for each other
@@ -12,7 +19,9 @@ cdef inline Py_ssize_t rank_stride(int32_t count) noexcept nogil:
     return (count + 2 * LANES - 1) & -LANES
 
 
-cdef inline uint32_t* gathered_run(ThreadScratch* thread, const Node* node, Py_ssize_t n) noexcept nogil:
+cdef inline uint32_t* gathered_run(
+    ThreadScratch* thread, const Node* node, Py_ssize_t n
+) noexcept nogil:
     return <uint32_t*>thread.gathered + n * rank_stride(node.count)
 
 
@@ -61,7 +70,7 @@ cdef inline int gather_ranks(
 cdef inline void mark_by_ranks(Node* node, const uint32_t* gathered) noexcept nogil:
     """Mark the sides of the best cut and find its neighbours, while the ranks are at hand."""
     cdef SplitCandidate* cut = &node.best.cut
-    cdef Ranks column = node.problem.ranks[cut.column]
+    cdef Ranks column = node.problem.sampled.ranks[cut.column]
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef Ints last = broadcast(cut.position), ranks
@@ -84,8 +93,10 @@ cdef inline void mark_by_ranks(Node* node, const uint32_t* gathered) noexcept no
     cut.kind = MARKED
 
 
-cdef inline SortedIndex index_for(const Node* node, int32_t column, uint32_t* entries) noexcept nogil:
-    cdef const Ranks* ranks = &node.problem.ranks[column]
+cdef inline SortedIndex index_for(
+    const Node* node, int32_t column, uint32_t* entries
+) noexcept nogil:
+    cdef const Ranks* ranks = &node.problem.sampled.ranks[column]
     return SortedIndex(entries, 0, column, ranks.omitted, ranks.omitted_row, 0)
 
 
@@ -95,7 +106,7 @@ cdef inline void add_ranked_cuts(
     """Append the cut after each row: the set of all rows that rank no higher. None is sorted."""
     cdef const uint32_t* bits = node.problem.rows.entry + node.start
     cdef int32_t count = node.count, start = 0, i
-    cdef const Ranks* column = &node.problem.ranks[tag >> 2]
+    cdef const Ranks* column = &node.problem.sampled.ranks[tag >> 2]
     cdef uint32_t mask = column.mask << column.shift  # ranks compare the same unshifted
     cdef Ints own, sets
     cdef Mask cuts
@@ -104,7 +115,7 @@ cdef inline void add_ranked_cuts(
         for i in range(count):
             sets = add_where_at_least(sets, bits[i], own, ranks[i] & mask)
         sets |= broadcast(missing)
-        cuts = first_lanes(count - start) & ~equal(sets, node.members)
+        cuts = first_lanes(count - start) & ~equal(sets, node.subsets.members)
         store(subsets.sets + subsets.count, compress(sets, cuts), ALL_LANES)
         store(subsets.tags + subsets.count, broadcast(tag), ALL_LANES)
         subsets.count += count_lanes(cuts)
@@ -123,13 +134,13 @@ cdef inline int search_ranked_subsets(
     cdef SmallTree tree
     open_small_tree(thread, &tree, node, room)
     assign_bits(node)
-    tree.subsets.members = node.members
+    tree.subsets.members = node.subsets.members
     for n in range(n_columns):
         ranks = gathered_run(thread, node, n)
-        node.indexes[n] = index_for(node, columns[n], ranks)
+        node.presorted.indexes[n] = index_for(node, columns[n], ranks)
         missing, n_cuts = 0, tree.subsets.count
-        if node.indexes[n].omitted == OMITS_MISSING:
-            column = &node.problem.ranks[columns[n]]
+        if node.presorted.indexes[n].omitted == OMITS_MISSING:
+            column = &node.problem.sampled.ranks[columns[n]]
             for i in range(node.count):
                 missing |= bits[i] * (rank_in(column, ranks[i]) == column.omitted_rank)
         thread.column_indexes[columns[n]], thread.missing_sets[n] = n, missing
@@ -137,7 +148,7 @@ cdef inline int search_ranked_subsets(
         if missing:
             add_ranked_cuts(&tree.subsets, node, ranks, missing, 4 * columns[n] + MISSING_FIRST)
         if tree.subsets.count == n_cuts:
-            flip_column(node.constant, columns[n])
+            flip_column(node.limits.constant, columns[n])
     search_subsets(thread, node, passed, &tree)
     close_small_tree(thread, &tree)
 
@@ -145,7 +156,7 @@ cdef inline int search_ranked_subsets(
     cdef int32_t last = 0
     cdef uint32_t known
     if node.best.rounded_gain != NO_SPLIT:
-        ranks, column = node.indexes[cut.source].entries, &node.problem.ranks[cut.column]
+        ranks, column = node.presorted.indexes[cut.source].entries, &node.problem.sampled.ranks[cut.column]
         known = cut.position & ~thread.missing_sets[cut.source]
         for i in range(node.count):
             last = max(last, rank_in(column, ranks[i]) * ((bits[i] & known) != 0))
@@ -160,7 +171,7 @@ cdef void add_ranks_to_histogram(
     cdef Rows rows = node.problem.rows
     cdef Scale scale = node.scale
     cdef Ints copies = (lane_indices() & broadcast(n_copies - 1)) * broadcast(size)
-    cdef Ints n_cells = broadcast(node.problem.n_cells), places
+    cdef Ints n_cells = broadcast(node.problem.layout.n_cells), places
     cdef Py_ssize_t count = known_ranks.count, first = node.start, i = 0
     while i < count:
         places = (load(known_ranks.ranks + i, ALL_LANES) - broadcast(known_ranks.lowest)) * n_cells + copies
@@ -171,12 +182,13 @@ cdef void add_ranks_to_histogram(
 
 
 cdef inline int search_rank_histogram(
-    ThreadScratch* thread, Node* node, Cell* passed, const SortedIndex* sorted_index, KnownRanks known_ranks
+    ThreadScratch* thread, Node* node, Cell* passed, const SortedIndex* sorted_index,
+    KnownRanks known_ranks,
 ) except -1 nogil:
-    cdef Py_ssize_t n_cells = node.problem.n_cells, size = known_ranks.span * n_cells, first, i
+    cdef Py_ssize_t n_cells = node.problem.layout.n_cells, size = known_ranks.span * n_cells, first, i
     cdef Py_ssize_t n_copies = min(HISTOGRAM_COPIES, LANES) if 16 * size < known_ranks.count else 1
     cdef Cell* bins = <Cell*>allocate(&thread.pool, n_copies * size * sizeof(Cell))
-    cdef Cell* missing = <Cell*>thread.tallies[1]
+    cdef Cell* missing = <Cell*>thread.missing_stats
     cdef SplitCandidate cut
     memset(bins, 0, n_copies * size * sizeof(Cell))
     add_ranks_to_histogram(node, bins, known_ranks, size, n_copies)
@@ -206,12 +218,14 @@ cdef inline int search_ranked_indexes(
     cdef KnownRanks known_ranks
     cdef int32_t n
     for n in range(n_columns):
-        sorted_index = &node.indexes[node.n_indexes]
-        sorted_index[0] = index_for(node, columns[n], gathered_run(thread, node, n_columns + node.n_indexes))
+        sorted_index = &node.presorted.indexes[node.presorted.n_indexes]
+        sorted_index[0] = index_for(
+            node, columns[n], gathered_run(thread, node, n_columns + node.presorted.n_indexes)
+        )
         known_ranks = select_known_ranks(
             gathered_run(thread, node, n),
             node.count,
-            &node.problem.ranks[columns[n]],
+            &node.problem.sampled.ranks[columns[n]],
             sorted_index.entries,
             thread.spill,
         )
@@ -219,8 +233,8 @@ cdef inline int search_ranked_indexes(
         sorted_index.length = known_ranks.count
         count_work(thread, 8 * <int64_t>known_ranks.count)
         if known_ranks.count == 0 or (known_ranks.count == node.count and known_ranks.span == 1):
-            flip_column(node.constant, columns[n])
-        elif known_ranks.span * node.problem.bin_cost < known_ranks.count and known_ranks.span <= MAX_BINS:
+            flip_column(node.limits.constant, columns[n])
+        elif known_ranks.span * node.problem.histogram.bin_cost < known_ranks.count and known_ranks.span <= MAX_BINS:
             search_rank_histogram(thread, node, passed, sorted_index, known_ranks)
         else:
             if not is_prepared:
@@ -228,16 +242,16 @@ cdef inline int search_ranked_indexes(
                 is_prepared = True
             sort_known_ranks(thread, entries_of(node), known_ranks)
             sorted_index.peak = peak_of(thread, node, sorted_index)
-            node.n_indexes += 1
+            node.presorted.n_indexes += 1
     search_indexes(thread, node, passed)
 
     cdef SplitCandidate* cut = &node.best.cut
     cdef uint32_t entry
     if node.best.rounded_gain != NO_SPLIT and cut.kind == PRESORTED:
-        entry = node.indexes[cut.source].entries[cut.position - 1]
+        entry = node.presorted.indexes[cut.source].entries[cut.position - 1]
         n = thread.column_indexes[cut.column]
         entry = gathered_run(thread, node, n)[row_number(entry, numbers_of(node))]
-        cut.position = rank_in(&node.problem.ranks[cut.column], entry)
+        cut.position = rank_in(&node.problem.sampled.ranks[cut.column], entry)
     return 0
 
 
@@ -245,15 +259,15 @@ cdef int search_ranks(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
     """Any best cut must be marked already. A new one's position is the last rank that passes."""
-    node.indexes = <SortedIndex*>allocate(&thread.pool, n_columns * sizeof(SortedIndex))
+    node.presorted.indexes = <SortedIndex*>allocate(&thread.pool, n_columns * sizeof(SortedIndex))
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
-    gather_ranks(thread, node.problem.ranks, row_ids, node.count, columns, n_columns)
+    gather_ranks(thread, node.problem.sampled.ranks, row_ids, node.count, columns, n_columns)
     if is_small(node):
         search_ranked_subsets(thread, node, passed, columns, n_columns)
     else:
         search_ranked_indexes(thread, node, passed, columns, n_columns)
     if node.best.rounded_gain != NO_SPLIT and node.best.cut.kind != MARKED:
         mark_by_ranks(node, gathered_run(thread, node, thread.column_indexes[node.best.cut.column]))
-    release(&thread.pool, node.indexes)
-    node.indexes, node.n_indexes = NULL, 0
+    release(&thread.pool, node.presorted.indexes)
+    node.presorted.indexes, node.presorted.n_indexes = NULL, 0
     return 0

@@ -1,5 +1,10 @@
 # The search for nodes that try few of a sparse table's many columns. They sift the table's own
 # lists for their rows, which keeps the order and costs only what those columns store.
+#
+# Provides: note_positions, search_sparse
+# Uses: simd/operations, util/memory, data/sorted_index, data/partition, data/gathering, data/rows,
+#     criteria/stats, state/splits, state/state, state/node_stats, split/presorted/filter,
+#     split/presorted/search
 
 
 cdef inline void note_positions(const Rows* rows, int32_t start, int32_t count) noexcept nogil:
@@ -26,7 +31,8 @@ cdef inline int32_t select_node_entries(
         kept = live & ~negative(numbers | (last - numbers))
         flags = inherit_flags(odd(stored_entries), kept, &pending)
         store(
-            entries + length, compress(blend(flags, numbers << 1 | 1, numbers << 1), kept), ALL_LANES
+            entries + length, compress(blend(flags, numbers << 1 | 1, numbers << 1), kept),
+            ALL_LANES,
         )
         length += count_lanes(kept)
         start += LANES
@@ -44,31 +50,35 @@ cdef int search_sparse(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
     """The node must have no best cut yet."""
-    cdef const SparseIndexes* stored = node.problem.stored
+    cdef const SparseIndexes* stored = node.problem.sampled.stored
     cdef uint32_t* entries = <uint32_t*>thread.gathered
     cdef SortedIndex* sorted_index
     cdef int32_t n, i, n_before
-    node.indexes = <SortedIndex*>allocate(&thread.pool, 2 * <size_t>n_columns * sizeof(SortedIndex))
+    node.presorted.indexes = <SortedIndex*>allocate(
+        &thread.pool, 2 * <size_t>n_columns * sizeof(SortedIndex)
+    )
     for n in range(n_columns):
         prefetch(stored.indexes[stored.firsts[columns[min(n + 4, n_columns - 1)]]].entries)
-        n_before = node.n_indexes
+        n_before = node.presorted.n_indexes
         for i in range(stored.firsts[columns[n]], stored.firsts[columns[n] + 1]):
-            sorted_index = &node.indexes[node.n_indexes]
+            sorted_index = &node.presorted.indexes[node.presorted.n_indexes]
             sorted_index[0] = stored.indexes[i]
-            sorted_index.entries, sorted_index.length = entries, select_node_entries(node, &stored.indexes[i], entries)
+            sorted_index.entries, sorted_index.length = entries, select_node_entries(
+                node, &stored.indexes[i], entries
+            )
             entries += sorted_index.length
-            node.n_indexes += sorted_index.length > 0
+            node.presorted.n_indexes += sorted_index.length > 0
             count_work(thread, 64 + 4 * <int64_t>stored.indexes[i].length)
-        if node.n_indexes == n_before:
-            flip_column(node.constant, columns[n])
-    if node.n_indexes:
+        if node.presorted.n_indexes == n_before:
+            flip_column(node.limits.constant, columns[n])
+    if node.presorted.n_indexes:
         prepare_filter(node, 0)
-    for i in range(node.n_indexes):
-        add_quantized(node, &node.indexes[i])
-        node.indexes[i].peak = peak_of(thread, node, &node.indexes[i])
+    for i in range(node.presorted.n_indexes):
+        add_quantized(node, &node.presorted.indexes[i])
+        node.presorted.indexes[i].peak = peak_of(thread, node, &node.presorted.indexes[i])
     search_indexes(thread, node, passed)
     if node.best.rounded_gain != NO_SPLIT:
         mark_by_index(node)
-    release(&thread.pool, node.indexes)
-    node.indexes, node.n_indexes = NULL, 0
+    release(&thread.pool, node.presorted.indexes)
+    node.presorted.indexes, node.presorted.n_indexes = NULL, 0
     return 0

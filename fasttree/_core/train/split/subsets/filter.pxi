@@ -1,4 +1,8 @@
 # Estimates for all the cuts of a small node, a vector at a time.
+#
+# Provides: most_small_rows, filter_subsets, bar_undrawn
+# Uses: simd/operations, data/columns, data/rows, criteria/criteria, state/state, state/node_stats,
+#     split/presorted/quantized_filter, split/subsets/subsets
 
 cdef enum:
     ENTROPY_BITS = 22  # of fixed-point precision, which 31 log 31 leaves room for
@@ -17,18 +21,18 @@ cdef struct RowSets:
 
 
 cdef inline bint filters_subsets(const Problem* problem) noexcept nogil:
-    return problem.can_quantize and problem.rows.n_outputs == 1 and problem.criterion.kind != POISSON
+    return problem.weights.can_quantize and problem.rows.n_outputs == 1 and problem.criterion.traits.has_quantized_filter
 
 
 cdef int32_t most_small_rows(const Problem* problem) noexcept nogil:
     """Return the size up to which a problem's nodes can be searched by subsets."""
     if (
-        problem.monotonic != NULL
+        problem.limits.monotonic != NULL
         or problem.random_cuts
         or problem.surrogates
-        or problem.stored != NULL
-        or (problem.oblique_values != NULL and problem.ranks == NULL)
-        or problem.criterion.kind in (ABSOLUTE_ERROR, NEWTON)
+        or problem.mode == GATHER_SPARSE
+        or (problem.oblique.enabled and problem.mode != GATHER_RANKS)
+        or not problem.criterion.traits.has_subset_search
     ):
         return 0  # there, two columns that part the rows alike may not be alike
     if filters_subsets(problem):
@@ -39,13 +43,13 @@ cdef int32_t most_small_rows(const Problem* problem) noexcept nogil:
 cdef inline void gather_members(ThreadScratch* thread, Node* node, RowSets* alike) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
     cdef const uint32_t* bits = rows.entry + node.start
-    cdef uint32_t* by_class = <uint32_t*>thread.class_sums
+    cdef uint32_t* by_class = thread.class_sets
     cdef int32_t i, label, total
     cdef double factor
-    if rows.label == NULL:
+    if not rows.has_labels:
         alike.count = node.count
         factor = quantization_factor(node)
-        total = quantize_targets(node, 0, node.means[0], factor, alike.quantized)
+        total = quantize_targets(node, 0, node.targets.means[0], factor, alike.quantized)
         node.filter.shares[0] = total / node.weight
         set_error_bound(node, factor)
         for i in range(node.count):
@@ -61,7 +65,7 @@ cdef inline void gather_members(ThreadScratch* thread, Node* node, RowSets* alik
     for i in range(alike.count):
         label = node.classes.labels[i]
         alike.sets[i] = by_class[label]
-        alike.shares[i] = node.class_weights[label] / node.weight
+        alike.shares[i] = node.by_class.weights[label] / node.weight
     node.filter.unit = node.weight if node.problem.criterion.kind == GINI else 2.0**-ENTROPY_BITS
     node.filter.root_slack = 2.0**-16
     node.filter.slack = 0 if node.problem.criterion.kind == GINI else 4 * MAX_SMALL_ROWS
@@ -93,7 +97,9 @@ cdef inline Floats estimate_subsets(
             squares += excess * excess
     else:
         for i in range(alike.count):
-            total += blend(test_bits(sets, alike.sets[i]), broadcast(alike.quantized[i]), broadcast(0))
+            total += blend(
+                test_bits(sets, alike.sets[i]), broadcast(alike.quantized[i]), broadcast(0)
+            )
         excess = to_floats(total) - n_passed * node.filter.shares[0]
         squares = excess * excess
     return squares * reciprocal(n_passed * (<float>node.weight - n_passed))
@@ -114,7 +120,7 @@ cdef inline double filter_subsets(
         sets = load(subsets.sets + start, ALL_LANES) & broadcast(subsets.members)
         rated = masked_max(
             first_lanes(subsets.count - start)
-            & leave_enough_rows(node, popcount_lanes(sets & broadcast(node.firsts))),
+            & leave_enough_rows(node, popcount_lanes(sets & broadcast(node.subsets.firsts))),
             barred,
             estimate_subsets(node, &alike, sets, subsets.members) if filtered else broadcast_float(0),
         )

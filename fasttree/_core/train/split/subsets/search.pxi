@@ -1,4 +1,9 @@
 # The search of a small node: an exact gain for each shortlisted way to part its rows.
+#
+# Provides: search_subsets
+# Uses: simd/operations, data/sorted_index, data/columns, data/rows, criteria/scales,
+#     criteria/stats, state/splits, state/state, state/node_stats, split/choice,
+#     split/presorted/estimates, split/subsets/subsets, split/subsets/filter
 
 
 cdef inline void make_shortlist(
@@ -59,7 +64,8 @@ cdef inline void drop_partition(
 
 
 cdef inline void try_subset(
-    ThreadScratch* thread, Node* node, Cell* passed, const Node* top, uint32_t rows_passed, uint32_t tag
+    ThreadScratch* thread, Node* node, Cell* passed, const Node* top, uint32_t rows_passed,
+    uint32_t tag,
 ) noexcept nogil:
     cdef Rows rows = node.problem.rows
     cdef int32_t n_passed = rows_among(node, rows_passed), which
@@ -78,8 +84,8 @@ cdef inline void try_subset(
     cut.source = thread.column_indexes[cut.column] + ((tag & SECOND_INDEX) != 0)
     cut.position = rows_passed
     cut.missing_left = tag & MISSING_FIRST
-    cut.stats_on_right = top.indexes[cut.source].omitted == OMITS_LOWEST
-    cut.n_missing = rows_among(node, thread.missing_sets[cut.source] & node.members)
+    cut.stats_on_right = top.presorted.indexes[cut.source].omitted == OMITS_LOWEST
+    cut.n_missing = rows_among(node, thread.missing_sets[cut.source] & node.subsets.members)
     cut.n_below = node.count - n_passed if cut.stats_on_right else n_passed
     cut.n_below -= cut.missing_left * cut.n_missing
     try_side(node, passed, n_passed, &cut)
@@ -89,7 +95,7 @@ cdef inline void search_subsets(
     ThreadScratch* thread, Node* node, Cell* passed, SmallTree* tree
 ) noexcept nogil:
     cdef Subsets* shortlist = &tree.shortlist
-    cdef bint has_undrawn = node.drawn != NULL and node.problem.ranks == NULL
+    cdef bint has_undrawn = node.limits.drawn != NULL and node.problem.mode != GATHER_RANKS
     cdef double peak, floor = 0
     cdef int32_t first
     if node.count == 2 and not has_undrawn:
@@ -110,4 +116,4 @@ cdef inline void search_subsets(
     while shortlist.count:
         first = first_in_priority(node, shortlist[0])
         try_subset(thread, node, passed, tree.top, shortlist.sets[first], shortlist.tags[first])
-        drop_partition(shortlist, shortlist.sets[first], node.members)
+        drop_partition(shortlist, shortlist.sets[first], node.subsets.members)

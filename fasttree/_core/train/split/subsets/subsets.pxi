@@ -3,30 +3,16 @@
 # Each row of a small node gets a bit, or one for each time that it repeats. A cut is thus a
 # 32-bit set of rows, and all the cuts of all the columns lie in one array. A descendant's cuts
 # are those sets masked by its rows.
+#
+# Provides: MAX_UNFILTERED_ROWS, MISSING_FIRST, SECOND_INDEX, make_room, drop_subsets,
+#     open_small_tree, close_small_tree, assign_bits, rows_among, list_subsets, narrow_subsets
+# Uses: simd/operations, util/memory, data/sorted_index, data/rows, state/state,
+#     split/presorted/estimates, split/presorted/quantized_filter
 
 cdef enum:
-    MAX_SMALL_ROWS = 31
     MAX_UNFILTERED_ROWS = 6  # so few rows can be parted in few enough ways to try them all
     MISSING_FIRST = 1  # in a tag: the set includes the column's missing rows
     SECOND_INDEX = 2  # in a tag: of a sparse column
-
-
-cdef struct Subsets:
-    # Cuts in the order of their lists. Each array may be read at index -1.
-    uint32_t* sets  # the rows that a cut has passed
-    uint32_t* tags  # the column times four, plus flags
-    int32_t count
-    uint32_t members  # the node's rows
-
-
-cdef struct SmallTree:
-    # What the nodes under one small node share.
-    const Node* top  # whose lists stay as they are
-    uint32_t table_rows[MAX_SMALL_ROWS]  # by row number in the top, like the next
-    uint32_t bits[MAX_SMALL_ROWS]
-    Subsets subsets  # of the node being searched
-    float* estimates
-    Subsets shortlist
 
 
 cdef inline int make_room(ThreadScratch* thread, Subsets* subsets, Py_ssize_t room) except -1 nogil:
@@ -67,19 +53,20 @@ cdef inline void assign_bits(Node* node) noexcept nogil:
     cdef uint64_t bit = 1, end
     cdef uint32_t firsts = 0
     for row in range(node.start, node.start + node.count):
-        end = bit << (repeats_of(rows, row) if node.problem.repeat_bits else 1)
+        end = bit << (repeats_of(rows, row) if node.problem.weights.repeat_bits else 1)
         rows.entry[row] = end - bit
         firsts |= bit
         bit = end
-    node.members, node.firsts = bit - 1, firsts
+    node.subsets.members, node.subsets.firsts = bit - 1, firsts
 
 
 cdef inline int32_t rows_among(const Node* node, uint32_t bits) noexcept nogil:
-    return last_lane(popcount_lanes(broadcast(bits & node.firsts)))
+    return last_lane(popcount_lanes(broadcast(bits & node.subsets.firsts)))
 
 
 cdef inline uint32_t add_cuts(
-    Subsets* subsets, const Node* top, const SortedIndex* sorted_index, uint32_t passed, uint32_t tag
+    Subsets* subsets, const Node* top, const SortedIndex* sorted_index, uint32_t passed,
+    uint32_t tag,
 ) noexcept nogil:
     """Append a list's cuts, given the rows that precede it. Return the rows passed in all."""
     cdef const uint32_t* row_bits = top.problem.rows.entry + top.start
@@ -90,7 +77,7 @@ cdef inline uint32_t add_cuts(
         live = first_lanes(sorted_index.length - start)
         entries = load(sorted_index.entries + start, live)
         numbers = (entries >> 1) & broadcast(numbers_of(top))
-        if top.problem.repeat_bits:
+        if top.problem.weights.repeat_bits:
             bits = blend(live, table_lookup(row_bits, top.count, numbers), broadcast(0))
         else:
             bits = blend(live, broadcast(1) << numbers, broadcast(0))
@@ -105,17 +92,19 @@ cdef inline uint32_t add_cuts(
     return passed
 
 
-cdef inline void list_subsets(ThreadScratch* thread, const Node* top, Subsets* subsets) noexcept nogil:
+cdef inline void list_subsets(
+    ThreadScratch* thread, const Node* top, Subsets* subsets
+) noexcept nogil:
     cdef int32_t i
     cdef const SortedIndex* sorted_index
     cdef uint32_t known, tag
-    for i in range(top.n_indexes):
-        sorted_index = &top.indexes[i]
+    for i in range(top.presorted.n_indexes):
+        sorted_index = &top.presorted.indexes[i]
         if sorted_index.length == 0:
             continue
         thread.missing_sets[i] = 0
         tag = 4 * sorted_index.column
-        if i and top.indexes[i - 1].length and top.indexes[i - 1].column == sorted_index.column:
+        if i and top.presorted.indexes[i - 1].length and top.presorted.indexes[i - 1].column == sorted_index.column:
             tag += SECOND_INDEX
         else:
             thread.column_indexes[sorted_index.column] = i

@@ -1,35 +1,91 @@
 # Choosing splits for rows that lie elsewhere. A node is opened as `init_node_stats` does it, but in
 # steps, between which the shards report.
+#
+# Provides: DriverContext, RemoteNode
+# Uses: util/numbers, data/table, data/byte_codes, data/columns, data/rows, criteria/scales,
+#     criteria/stats, state/splits, state/state, state/node_stats, split/presorted/thresholds,
+#     split/histogram/search, grow/find_split, grow/children, grow/arrays, grow/context,
+#     grow/newton_grower
 
 cdef class DriverContext(TrainContext):
-    """One tree. Its table is a single row of the binned one, with all columns counted."""
+    """One tree, on the driver. `root_stats` is None in boosting, which sets its own scale."""
+
+    cdef object extremes  # which the bins point into
+    cdef Py_ssize_t n_bins  # in a histogram
+
+    def __cinit__(
+        self, binning, int32_t n_outputs, int32_t n_classes, params, root_stats, bint is_weighted
+    ):
+        whole_weights = root_stats is None or root_stats.scale["whole"]
+        self.set_criterion(params.criterion, n_outputs, n_classes, whole_weights)
+        self.problem.mode, self.problem.n_columns = SHARDED, len(binning.n_known)
+        self.set_threads(1, None, None)
+        self.set_columns(binning)
+        if root_stats is not None:
+            self.total_weight, self.problem.root.scale = root_stats.weight, root_stats.scale
+        self.set_params(params, is_weighted)
+
+    cdef set_columns(self, binning):
+        """Give every column a part of the histogram, with a last bin for missing values."""
+        cdef Problem* problem = &self.problem
+        cdef int32_t n_columns = problem.n_columns, column, n_categories, n_known
+        cdef BinMapper* bins = bins_of_binning(binning, self.memory)
+        cdef ColumnView* sources = <ColumnView*>self.memory.take(n_columns, sizeof(ColumnView))
+        cdef HistogramColumn* hist_columns = <HistogramColumn*>self.memory.take(
+            n_columns, sizeof(HistogramColumn)
+        )
+        cdef CategoricalColumn* categoricals = <CategoricalColumn*>self.memory.take(
+            n_columns, sizeof(CategoricalColumn)
+        )
+        self.extremes = binning.extremes
+        memset(sources, 0, n_columns * sizeof(ColumnView))
+        for column in range(n_columns):
+            n_categories = binning.n_categories[column]
+            n_known = n_categories or bins[column].count
+            hist_columns[column] = HistogramColumn(
+                column, self.n_bins, n_known + 1, n_known, n_categories > 0, column, 0, NULL
+            )
+            self.n_bins += n_known + 1
+            if n_categories:
+                categoricals[problem.categorical.n_columns] = CategoricalColumn(
+                    column, n_categories, column
+                )
+                problem.categorical.n_columns += 1
+            else:
+                sources[column].bins = &bins[column]
+        problem.sources, problem.categorical.columns = sources, categoricals
+        problem.histogram.columns, problem.histogram.n_columns = hist_columns, n_columns
 
     def set_newton_params(
         self, int32_t n_rows, double largest, total, steps, groups, int32_t most_columns
     ):
         """In boosting, call this first. Return the factors for `round_cells`."""
-        self.problem.rows.cells = NULL  # the shards have them
         self.set_interactions(groups, most_columns)
         return scale_derivatives(&self.problem, n_rows, largest, total, steps)
 
     def root(self, uint64_t seed, int32_t count):
-        self.problem.is_sharded = True
-        cdef Node* whole = self.open_table(seed)
-        whole.scale = self.problem.root_scale
-        memset(whole.origins, 0, self.problem.rows.n_outputs * sizeof(double))
+        cdef Node* whole = self.open_table(seed, count, 0)
+        whole.scale = self.problem.root.scale
+        memset(whole.targets.origins, 0, self.problem.rows.n_outputs * sizeof(double))
         return self.new_child(whole, 0, count)
 
     cdef RemoteNode new_child(self, const Node* parent, int side, int32_t count):
         cdef RemoteNode remote = RemoteNode()
-        cdef Node* node = new_node(self.threads[0], &self.problem, 0, parent.n_hist_columns)
-        remote.planner, remote.node, remote.seed = self, node, skip_ahead(parent.seed, side)
+        cdef Node* node = new_node(self.threads[0], &self.problem, 0, parent.histogram.n_columns)
+        remote.context, remote.node, remote.seed = self, node, skip_ahead(parent.seed, side)
         node.start, node.count, node.depth = 0, count, parent.depth + 1
         node.link, node.seed = &remote.record, splitmix64(parent.seed, side)
-        node.scale, node.n_hist_columns = parent.scale, parent.n_hist_columns
-        memcpy(node.origins, parent.origins, self.problem.rows.n_outputs * sizeof(double))
-        memcpy(node.hist_columns, parent.hist_columns, parent.n_hist_columns * sizeof(int32_t))
-        memset(node.stats, 0, self.problem.stats_size)
-        memset(node.best_stats, 0, self.problem.stats_size)
+        node.scale, node.histogram.n_columns = parent.scale, parent.histogram.n_columns
+        memcpy(
+            node.targets.origins, parent.targets.origins,
+            self.problem.rows.n_outputs * sizeof(double),
+        )
+        memcpy(
+            node.histogram.columns, parent.histogram.columns,
+            parent.histogram.n_columns * sizeof(int32_t),
+        )
+        memset(node.stats, 0, self.problem.layout.n_bytes)
+        memset(node.best.stats, 0, self.problem.layout.n_bytes)
         inherit_limits(node, parent, side)
         return remote
 
@@ -37,7 +93,7 @@ cdef class DriverContext(TrainContext):
 cdef class RemoteNode:
     """A node. It starts in its parent's scale; `set_stats` it, and then `search` it."""
 
-    cdef DriverContext planner
+    cdef DriverContext context
     cdef Node* node
     cdef SplitRecord* record  # once it has a split
     cdef readonly uint64_t seed  # that a `Grower` would plant to get this node's
@@ -52,7 +108,7 @@ cdef class RemoteNode:
 
     @property
     def bounds(self):
-        return self.node.bounds
+        return self.node.limits.bounds
 
     @property
     def scale(self):
@@ -60,11 +116,11 @@ cdef class RemoteNode:
 
     @property
     def origins(self):
-        return [self.node.origins[i] for i in range(self.node.problem.rows.n_outputs)]
+        return [self.node.targets.origins[i] for i in range(self.node.problem.rows.n_outputs)]
 
     @property
     def means(self):
-        return [self.node.means[i] for i in range(self.node.problem.rows.n_outputs)]
+        return [self.node.targets.means[i] for i in range(self.node.problem.rows.n_outputs)]
 
     @property
     def stats(self):
@@ -79,71 +135,66 @@ cdef class RemoteNode:
     def is_pure(self):
         """Of classes, this is known once it is weighed."""
         cdef const Rows* rows = &self.node.problem.rows
-        return rows.label != NULL and self.node.classes.count == rows.n_outputs
+        return rows.has_labels and self.node.classes.count == rows.n_outputs
 
     @property
     def is_coarse(self):
         cdef const Problem* problem = self.node.problem
-        return problem.criterion.kind != NEWTON and is_coarse(self.node, problem.rows.label == NULL)
+        return not problem.criterion.traits.uses_derivatives and is_coarse(
+            self.node, not problem.rows.has_labels
+        )
 
     @property
     def gain(self):
         return self.node.best.gain
 
     cdef words_at(self, void* stats):
-        cdef Py_ssize_t n_cells = self.node.problem.n_cells
-        cdef Py_ssize_t n_words = cell_size(self.node.problem.cell_kind) // sizeof(int64_t)
+        cdef Py_ssize_t n_cells = self.node.problem.layout.n_cells
+        cdef Py_ssize_t n_words = cell_size(self.node.problem.layout.cell_kind) // sizeof(int64_t)
         return np.asarray(<int64_t[:n_cells, :n_words]>stats)
 
     def rescale(self, Scale scale, origins):
         cdef int32_t output
         self.node.scale = scale
         for output in range(self.node.problem.rows.n_outputs):
-            self.node.origins[output] = origins[output]
+            self.node.targets.origins[output] = origins[output]
 
     def set_stats(self, stats):
         cdef Node* node = self.node
-        cdef CellKind kind = node.problem.cell_kind
         cdef int32_t i
         self.words_at(node.stats).flat[:] = stats
-        node.classes.count = node.problem.n_cells
-        for i in range(node.problem.n_cells):
+        node.classes.count = node.problem.layout.n_cells
+        for i in range(node.problem.layout.n_cells):
             node.classes.labels[i] = i
-        if node.problem.criterion.kind == NEWTON:
-            node.means[0] = 0
+        if node.problem.criterion.traits.uses_derivatives:
+            node.targets.means[0] = 0
             set_newton_stats(node, <Sum*>node.stats)
-        elif kind == COUNT:
-            set_class_weights(node, <Count*>node.stats)
-        elif kind == WEIGHTED_COUNT:
-            set_class_weights(node, <WeightedCount*>node.stats)
-        elif kind == SUM:
-            set_means(node, <Sum*>node.stats)
         else:
-            set_means(node, <WeightedSum*>node.stats)
+            node.problem.kernels.read_stats(node, node.stats)
 
     def add_deviations(self, int32_t output, int64_t squares, double largest, double reach):
         if not 0 <= output < self.node.problem.rows.n_outputs:
             raise IndexError(output)
-        if self.node.problem.criterion.kind == NEWTON:
-            self.node.squares = squares
+        if self.node.problem.criterion.traits.uses_derivatives:
+            self.node.targets.squares = squares
         else:
             add_deviations(self.node, output, SquaredDeviations(squares, largest, reach))
 
     def search(self, const int64_t[::1] histogram):
         """Return whether the node has a split worth making."""
         cdef Node* node = self.node
-        cdef ThreadScratch* thread = self.planner.threads[0]
-        cdef size_t size = self.planner.columns.n_bins * node.problem.stats_size
+        cdef ThreadScratch* thread = self.context.threads[0]
+        cdef size_t size = self.context.n_bins * node.problem.layout.n_bytes
         if len(histogram) * sizeof(int64_t) != size:
             raise ValueError("The histogram is not of this tree's table.")
-        if node.problem.criterion.kind != NEWTON and not finish_node_stats(node):
+        if not node.problem.criterion.traits.uses_derivatives and not finish_node_stats(node):
             return False
-        node.histogram = <void*>&histogram[0]
+        node.histogram.bins = <void*>&histogram[0]
         try:
             if find_split(thread, node, NULL):
                 self.record_split(thread)
         finally:
-            node.histogram = NULL
+            node.histogram.bins = NULL
         return self.record != NULL
 
     cdef record_split(self, ThreadScratch* thread):
@@ -151,7 +202,7 @@ cdef class RemoteNode:
         cdef const ColumnView* source = &self.node.problem.sources[cut.column]
         cdef SplitRecord* record = record_split(thread, self.node)
         if cut.kind == CATEGORICAL:
-            record.test, record.placed = self.node.best_test, self.node.best_test.placed
+            record.test, record.placed = self.node.best.test, self.node.best.test.placed
             return
         record.placed = place_between(
             source,
@@ -170,7 +221,7 @@ cdef class RemoteNode:
         cdef const SplitRecord* record = self.split()
         cdef const SplitTest* test = record.test
         cdef const SplitCandidate* cut = &self.node.best.cut
-        cdef Py_ssize_t n_bins = self.node.problem.hist_columns[cut.column].n_bins, i
+        cdef Py_ssize_t n_bins = self.node.problem.histogram.columns[cut.column].n_bins, i
         if test == NULL:
             sides = (np.arange(n_bins) > cut.position).view(np.uint8)
         else:
@@ -178,10 +229,10 @@ cdef class RemoteNode:
             for i in range(test.n_categories[0] + test.n_categories[1]):
                 sides[categories_of(test)[i]] = i >= test.n_categories[0]
         sides[n_bins - 1] = not cut.missing_left
-        left = self.planner.new_child(self.node, 0, record.n_left)
-        right = self.planner.new_child(self.node, 1, self.node.count - record.n_left)
-        left.set_stats(self.words_at(self.node.best_stats))
-        right.set_stats(self.words_at(self.node.stats) - self.words_at(self.node.best_stats))
+        left = self.context.new_child(self.node, 0, record.n_left)
+        right = self.context.new_child(self.node, 1, self.node.count - record.n_left)
+        left.set_stats(self.words_at(self.node.best.stats))
+        right.set_stats(self.words_at(self.node.stats) - self.words_at(self.node.best.stats))
         return cut.column, sides, (left, right)
 
     def describe(self, bint left_is_heavier):

@@ -1,0 +1,91 @@
+# The grower of classification and regression trees.
+#
+# Provides: CartGrower
+# Uses: util/numbers, util/memory, data/columns, data/rows, state/state, state/node_stats,
+#     grow/context, grow/grower
+
+cdef class CartGrower(Grower):
+    """Grows one tree. It reorders the targets and weights in place.
+
+    `targets` has a row for each output, of float64 or of uint32 labels below `n_classes`.
+    The tree sees the rows of positive weight that are `chosen`, which None says of all.
+    `root_stats` describes the tree's root, if that has more rows than this table.
+    """
+
+    cdef object targets, weights, order, oblique_columns
+
+    def __cinit__(
+        self, Columns columns, targets, weights, chosen, int32_t n_classes, params, tuning, team,
+        callback, Arena common, root_stats=None,
+    ):
+        cdef Problem* problem = &self.problem
+        cdef bint whole_weights = self.set_weights(weights, chosen, columns.table.n_rows)
+        if root_stats is not None:
+            whole_weights = root_stats.scale["whole"]
+        self.set_criterion(params.criterion, len(targets), n_classes, whole_weights)
+        self.set_table(columns, team, callback, common)
+        self.set_targets(targets)
+        self.set_rows(chosen)
+        if root_stats is None:
+            self.set_root_scale()
+        else:
+            self.total_weight, problem.root.scale = root_stats.weight, root_stats.scale
+        self.set_params(params, weights is not None)
+        if params.oblique_columns is not None:
+            self.set_oblique(params.oblique_columns.copy())
+        self.set_tuning(tuning, params.max_leaf_nodes)
+
+    cdef bint set_weights(
+        self, double[::1] weights, const uint8_t[::1] chosen, Py_ssize_t count
+    ) except -1:
+        """Return whether the weights that the tree sees are whole."""
+        cdef int64_t total = 0, heaviest = 0, lost = 0, whole
+        cdef Py_ssize_t i
+        cdef double weight
+        if weights is None:
+            return True
+        if len(weights) != count or (chosen is not None and len(chosen) != count):
+            raise ValueError("The grower needs a weight and a choice for each row.")
+        self.weights, self.problem.rows.weight = weights, &weights[0]
+        with nogil:
+            for i in range(count):
+                weight = weights[i] if chosen is None or chosen[i] else 0
+                whole = round_to_int(min(weight, 2 * MAX_WHOLE_WEIGHT))
+                lost |= <double>whole != weight
+                heaviest = max(heaviest, whole)
+                total += whole
+        self.problem.weights.repeat_bits = bit_length(heaviest)
+        return not lost and total <= MAX_WHOLE_WEIGHT
+
+    cdef set_targets(self, targets):
+        cdef Rows* rows = &self.problem.rows
+        cdef uint32_t[:, ::1] labels, order
+        cdef double[:, ::1] values
+        if targets.shape[1] != self.table.n_rows:
+            raise ValueError("The grower needs targets for each row.")
+        self.targets = targets
+        if rows.has_labels:
+            labels = targets
+            rows.label = &labels[0, 0]
+        else:
+            values = targets
+            rows.target = &values[0, 0]
+        if self.problem.criterion.traits.uses_medians:
+            order = self.order = targets.argsort().astype(np.uint32)
+            rows.order = &order[0, 0]
+
+    cdef set_root_scale(self):
+        cdef Problem* problem = &self.problem
+        cdef double* origins = <double*>self.memory.take(problem.rows.n_outputs, sizeof(double))
+        with nogil:
+            rescale(&problem.root.scale, origins, problem, 0, self.n_rows)
+
+    cdef set_oblique(self, const int32_t[::1] columns):
+        if self.table.oblique_values == NULL or not np.all(
+            np.diff(columns, prepend=-1, append=self.table.n_columns) > 0
+        ):
+            raise ValueError("Oblique splits need the table's values, and rising columns of it.")
+        self.oblique_columns = columns
+        self.problem.oblique = ObliqueData(
+            True, self.table.oblique_values, &columns[0], len(columns)
+        )

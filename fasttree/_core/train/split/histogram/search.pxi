@@ -1,0 +1,136 @@
+# The histogram search: a gain for the cut after each bin of a column.
+#
+# Provides: worth_histogram, try_bins, search_histogram, next_code, gather_codes, sort_hist_column
+# Uses: data/sorted_index, data/byte_codes, criteria/stats, state/splits, state/state,
+#     state/node_stats, split/choice, split/presorted/thresholds, split/histogram/filter,
+#     split/histogram/build
+
+cdef bint worth_histogram(const Node* parent, int32_t count) noexcept nogil:
+    """Tell whether a child of this many rows is searched sooner by histogram than by lists."""
+    cdef Py_ssize_t n_bins = 0
+    cdef int32_t i
+    for i in range(parent.histogram.n_columns):
+        n_bins += parent.problem.histogram.columns[parent.histogram.columns[i]].n_bins
+    return n_bins * parent.problem.histogram.bin_cost < <double>count * parent.histogram.n_columns
+
+
+cdef inline bint try_bins(
+    Node* node, Cell* passed, const Cell* bins, int32_t n_bins, int32_t n_binned,
+    const Cell* missing, SplitCandidate* cut,
+) noexcept nogil:
+    """Try a cut after each bin, until `n_binned` rows have passed. Return if any is allowed.
+
+    The cut comes with the position of the first bin.
+    """
+    cdef int32_t n_passed = 0, n_in_bin
+    cdef bint allowed = False
+    if Cell is Sum:
+        if filters_bins(node, n_bins):
+            return filter_bins(node, bins, n_bins, missing, cut)
+    clear_stats(passed, node.classes)
+    while n_passed < n_binned:
+        n_in_bin = add_stats(passed, bins, node.classes, 1)
+        if n_in_bin:
+            n_passed += per_output(node, n_in_bin)
+            allowed |= try_cut(node, passed, n_passed, missing, cut)
+        bins += node.problem.layout.n_cells
+        cut.position += 1
+    return allowed
+
+
+cdef inline bint try_random_bin(
+    Node* node, Cell* passed, const Cell* bins, int32_t n_bins, const Cell* missing,
+    SplitCandidate* cut,
+) noexcept nogil:
+    """Try a binned column's random cut. Return False if the column has no values here."""
+    cdef const double* values = node.problem.sources[cut.column].bins.highest
+    cdef Py_ssize_t n_cells = node.problem.layout.n_cells
+    cdef int32_t first = 0, last = n_bins - 1, code
+    if cut.n_missing == node.count:
+        return False
+    while rows_in(bins + first * n_cells, node.classes) == 0:
+        first += 1
+    while rows_in(bins + last * n_cells, node.classes) == 0:
+        last -= 1
+    cut.placed.threshold = draw_threshold(node, cut.column, values[first], values[last])
+    clear_stats(passed, node.classes)
+    for code in range(first, last + 1):
+        if values[code] <= cut.placed.threshold:
+            if add_stats(passed, bins + code * n_cells, node.classes, 1):
+                cut.position = code
+    try_cut(node, passed, per_output(node, rows_in(passed, node.classes)), missing, cut)
+    return True
+
+
+cdef bint search_histogram(
+    ThreadScratch* thread, Node* node, Cell* passed, int32_t source
+) noexcept nogil:
+    """Try every cut of a counted column. Return whether the limits allow any."""
+    cdef const HistogramColumn* hist_column = &node.problem.histogram.columns[source]
+    cdef const Cell* bins = <const Cell*>bins_of(node, source)
+    cdef const Cell* missing = bins + (hist_column.n_bins - 1) * <Py_ssize_t>node.problem.layout.n_cells
+    cdef SplitCandidate cut
+    cut.column = hist_column.column
+    cut.kind = HISTOGRAM
+    cut.stats_on_right = False
+    cut.source = source
+    cut.position = 0
+    cut.n_missing = 0
+    if hist_column.missing_code != NO_CODE:
+        cut.n_missing = per_output(node, rows_in(missing, node.classes))
+    cdef int32_t n_bins = hist_column.n_bins - (hist_column.missing_code != NO_CODE)
+    if node.problem.random_cuts:
+        return try_random_bin(node, passed, bins, n_bins, missing, &cut)
+    return try_bins(node, passed, bins, n_bins, node.count - cut.n_missing, missing, &cut)
+
+
+cdef int next_code(const Node* node, int32_t source, int code) noexcept nogil:
+    """Return the next code that has rows in the node. Every cell begins with its rows."""
+    cdef const Problem* problem = node.problem
+    cdef Py_ssize_t cell_words = cell_size(problem.layout.cell_kind) // sizeof(int64_t), n
+    cdef const int64_t* stats
+    while True:
+        code += 1
+        stats = bins_of(node, source) + code * problem.layout.n_cells * cell_words
+        for n in range(node.classes.count):
+            if stats[node.classes.labels[n] * cell_words]:
+                return code
+
+
+cdef inline void gather_codes(
+    const Node* node, int32_t source, uint8_t* codes
+) noexcept nogil:
+    cdef const HistogramColumn* hist_column = &node.problem.histogram.columns[source]
+    cdef const uint8_t* column = node.problem.histogram.codes + hist_column.byte
+    cdef const uint8_t* own_codes = hist_column.own_codes
+    cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
+    cdef Py_ssize_t width = node.problem.histogram.row_bytes, count = node.count, i
+    cdef bint is_shared = hist_column.n_shared > 0
+    if node.problem.histogram.byte_columns != NULL:
+        column, width = node.problem.histogram.byte_columns[hist_column.byte], 1
+    for i in range(count):
+        codes[i] = own_codes[column[row_ids[i] * width]] if is_shared else column[row_ids[i] * width]
+
+
+cdef void sort_hist_column(
+    ThreadScratch* thread, const Node* node, int32_t source, SortedIndex* sorted_index
+) noexcept nogil:
+    """Fill a list with a counted column, for a node that has grown too small to count."""
+    cdef const Problem* problem = node.problem
+    cdef const HistogramColumn* hist_column = &problem.histogram.columns[source]
+    if hist_column.is_categorical:
+        sorted_index[0] = SortedIndex(
+            sorted_index.entries, 0, hist_column.column, OMITS_HIGHEST, NO_ROW, 0
+        )
+        return
+    gather_codes(node, source, thread.codes)
+    sort_codes(
+        sorted_index,
+        thread.codes,
+        node.count,
+        find_extremes(thread.codes, node.count, hist_column.missing_code),
+        problem.rows.entry + node.start,
+        thread.spill,
+    )
+    sorted_index.column = hist_column.column
+    sorted_index.omitted_row = problem.rows.row_ids[node.start + sorted_index.omitted_row]
