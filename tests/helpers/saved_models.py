@@ -4,6 +4,7 @@
 """
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -97,5 +98,6 @@ if __name__ == "__main__":
     for name, model in examples().items():
         if not (path := FOLDER / f"{name}.fasttree").exists():
             ft.save(model, path)
+            path.with_suffix(".pickle").write_bytes(pickle.dumps(model))
             listed = {key: array.tolist() for key, array in answers(model).items()}
             path.with_suffix(".json").write_text(json.dumps(listed) + "\n")

@@ -66,8 +66,10 @@ def test_a_model_comes_back_whole(name, duplicate):
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.fasttree")), ids=lambda path: path.stem)
-def test_files_from_earlier_versions_open(path):
-    found = answers(load(path))
+@pytest.mark.parametrize("suffix", [".fasttree", ".pickle"])
+def test_files_and_pickles_from_earlier_versions_open(path, suffix):
+    content = path.with_suffix(suffix).read_bytes()
+    found = answers(pickle.loads(content) if suffix == ".pickle" else load(path))
     for key, expected in json.loads(path.with_suffix(".json").read_text()).items():
         if found[key].dtype.kind == "f":
             assert_allclose(found[key], expected, rtol=1e-12)
