@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from fasttree._explain.naming import name_classes, name_columns
-from fasttree._explain.numerals import (
+from fasttree._display.naming import name_classes, name_columns
+from fasttree._display.numerals import (
     format_category,
     round_time,
     trimmed,
@@ -22,6 +22,7 @@ from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree
 
 SPREAD_NOTE = "missing values: shared among the branches, by their weights"
+ROOT_TITLE = "all rows"
 OTHER_CATEGORIES = "any other"
 
 

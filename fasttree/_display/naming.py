@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._explain.numerals import word_name
+from fasttree._display.numerals import word_name
 from fasttree._inputs.errors import listing
 
 

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._estimators.single import SingleTree
-from fasttree._explain.boxes import ROOT_TITLE
-from fasttree._explain.colours import PALETTE, class_colour
-from fasttree._explain.facts import count_leaves
-from fasttree._explain.formatter import SplitFormatter, Style
-from fasttree._explain.numerals import word_count
+from fasttree._display.colours import PALETTE, class_colour
+from fasttree._display.facts import count_leaves
+from fasttree._display.formatter import ROOT_TITLE, SplitFormatter, Style
+from fasttree._display.numerals import word_count
 from fasttree._model.tree import LEAF, Tree
 
 _STYLE = Style(at_most="\N{LESS-THAN OR EQUAL TO}", most_items=4, most_surrogates=0)
@@ -24,7 +22,7 @@ _FAINT = "opacity:.7"
 def notebook_view(model: Any) -> str:
     formatter = SplitFormatter(model, _STYLE)
     trees = model._fitted_state().trees
-    if isinstance(model, SingleTree):
+    if hasattr(model, "tree_"):
         size = f"{word_count(trees[0].n_leaves, 'leaf', 'leaves')}, depth {trees[0].max_depth}"
         body = _node(trees[0], formatter, 0, ROOT_TITLE, _MOST_NODES)
     else:

@@ -286,7 +286,7 @@ class Model(Estimator):
 
     def _repr_html_(self) -> str | None:
         """For notebooks."""
-        from fasttree._explain.notebook import notebook_view
+        from fasttree._display.notebook import notebook_view
 
         return notebook_view(self) if self.__sklearn_is_fitted__() else None
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree._explain.formatter import OTHER_CATEGORIES, SplitFormatter, is_boolean
-from fasttree._explain.numerals import shortened, trimmed, word_number
+from fasttree._display.formatter import OTHER_CATEGORIES, SplitFormatter, is_boolean
+from fasttree._display.numerals import shortened, trimmed, word_number
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.errors import listing
 from fasttree._inputs.times import DAY, SECOND

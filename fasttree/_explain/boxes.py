@@ -3,13 +3,11 @@
 import re
 from typing import Any, NamedTuple
 
-from fasttree._explain.facts import count_leaves, has_spread_rows
-from fasttree._explain.formatter import SPREAD_NOTE, SplitFormatter, Style, by_output
-from fasttree._explain.numerals import trimmed, word_count, word_number, word_share
+from fasttree._display.facts import count_leaves, has_spread_rows
+from fasttree._display.formatter import SPREAD_NOTE, SplitFormatter, Style, by_output
+from fasttree._display.numerals import trimmed, word_count, word_number, word_share
 from fasttree._explain.subjects import check_at_least, check_choice, only_tree
 from fasttree._model.tree import LEAF
-
-ROOT_TITLE = "all rows"
 
 _LISTED_CLASSES = 5  # with more, a box names only the heaviest
 _FACT_WIDTH = 40

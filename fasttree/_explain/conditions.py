@@ -4,7 +4,7 @@ import math
 import sys
 from typing import Any, NamedTuple
 
-from fasttree._explain.formatter import SplitFormatter, is_boolean
+from fasttree._display.formatter import SplitFormatter, is_boolean
 from fasttree._explain.subjects import as_plain
 from fasttree._inputs.categories import Categories
 from fasttree._model.split_tests import Test

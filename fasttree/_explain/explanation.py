@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from fasttree._display.numerals import word_count
 from fasttree._estimators.models import Model
-from fasttree._explain.numerals import word_count
 from fasttree._explain.subjects import (
     as_plain,
 )

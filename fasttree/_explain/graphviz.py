@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
+from fasttree._display.colours import node_fills
+from fasttree._display.formatter import ROOT_TITLE, Style
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.boxes import ROOT_TITLE, Boxes, Options
-from fasttree._explain.colours import node_fills
-from fasttree._explain.formatter import Style
+from fasttree._explain.boxes import Boxes, Options
 from fasttree._model.tree import LEAF
 
 _LINE_WIDTH = 36

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
+from fasttree._display.formatter import SplitFormatter, asks_if_missing
+from fasttree._display.numerals import word_count, word_share
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.explanation import Explanation, Path, plain_prediction
-from fasttree._explain.formatter import SplitFormatter, asks_if_missing
-from fasttree._explain.numerals import word_count, word_share
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import LEAF, Floats, Tree
 

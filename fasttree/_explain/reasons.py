@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._display.formatter import SplitFormatter, Style
+from fasttree._display.numerals import word_count
 from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.explanation import Explanation, Explanations, plain_prediction
-from fasttree._explain.formatter import SplitFormatter, Style
 from fasttree._explain.guide import Guide
-from fasttree._explain.numerals import word_count
 from fasttree._explain.rows import dense_rows
 from fasttree._explain.shap import credit_columns
 from fasttree._explain.subjects import (
@@ -24,6 +24,7 @@ from fasttree._model.split_tests import Test
 from fasttree._model.tree import Floats
 
 _STYLE = Style(most_items=12)
+_RAW_SCALES = {"identity": "value", "exp": "log value", "logistic": "log odds", "softmax": "logit"}
 _SHOWN_COLUMNS = 8
 _PART_VALUES = 1 << 20
 
@@ -93,9 +94,8 @@ def _by_columns(
     order = [int(at) for at in np.argsort(-np.abs(amounts), kind="stable") if amounts[at]]
     digits = max(2 - math.floor(math.log10(np.abs(amounts).max() or 1)), 0)
     scale = "probability" if model._classes else "value"
-    if isinstance(model, BaseBooster) and model.loss in ("log_loss", "poisson", "gamma"):
-        scale = "log odds" if len(model._boosted.start) == 1 and model._classes else f"log {scale}"
-        scale = "logit" if len(model._boosted.start) > 1 else scale
+    if isinstance(model, BaseBooster):
+        scale = _RAW_SCALES[model._objective.link]
     scale += " of the first output" * (len(value) > 1)
     shown = [
         (amounts[at], f"{formatter.columns[at]} is {formatter.near_value(Test(at), row[at])}")

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._display.facts import has_spread_rows
+from fasttree._display.formatter import SPREAD_NOTE, SplitFormatter, Style, by_output
+from fasttree._display.numerals import word_amounts, word_count
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.facts import has_spread_rows
-from fasttree._explain.formatter import SPREAD_NOTE, SplitFormatter, Style, by_output
-from fasttree._explain.numerals import word_amounts, word_count
 from fasttree._explain.subjects import check_at_least, only_tree
 from fasttree._model.tree import LEAF, Tree
 

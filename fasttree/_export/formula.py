@@ -1,6 +1,6 @@
 """Any model as one formula: start, add each tree's answer in order, divide, and apply a link."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 from fasttree._estimators.boosters import BaseBooster
 from fasttree._explain.subjects import fitted_model
 from fasttree._inputs.schema import Schema
+from fasttree._model.objectives import Link
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import Floats, Tree
 
 MAX_EXPONENT = 700  # as prediction limits it
 _HUGE, _SHRINK = 1e298, 2.0**-32  # as `Adder` keeps sums from overflowing
-
-Link = Literal["identity", "exp", "logistic", "softmax"]
 
 
 class ExportError(ValueError):
@@ -50,11 +49,7 @@ def formula_of(model: Any) -> Formula:
     start, divisor = np.zeros(answers[0].shape[1]), float(len(trees))
     link: Link = "identity"
     if isinstance(model, BaseBooster):
-        start, divisor = model._boosted.start, 1.0
-        if classes:
-            link = "logistic" if len(classes[0]) == 2 else "softmax"
-        elif model._origin["loss"] in ("poisson", "gamma"):
-            link = "exp"
+        start, divisor, link = model._boosted.start, 1.0, model._objective.link
     if len(trees) > 1 and max(np.abs(each).max() for each in answers) > _HUGE:
         answers = [each * _SHRINK for each in answers]
         start, divisor = start * _SHRINK, divisor * _SHRINK

@@ -1,46 +1,42 @@
 """How much each column lowers a tree's impurity."""
 
-import math
-from typing import TYPE_CHECKING
-
 import numpy as np
+from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from fasttree._model.tree import Floats, Tree
+from fasttree._model.arrays import TreeArrays
 
-
-def tree_importances(tree: Tree, normalize: bool) -> Floats:
-    splits, weight = tree.splits, tree.summary.weight
-    if tree.criterion == "squared_error" and not _is_representable(tree.impurity[0]):
-        # The gap between the children gives the same falls, up to a factor.
-        left, right = splits + 1, tree.right[splits]
-        gaps = tree.shares[left] / 2 - tree.shares[right] / 2
-        gaps /= (np.abs(gaps).max(initial=0) or 1) if normalize else 0.5
-        falls = weight[left] / weight[0] * weight[right] / weight[splits]
-        falls *= (gaps**2).mean(axis=1)
-    else:
-        falls = np.maximum(tree.falls(tree.impurity_losses())[splits], 0)
-    totals = _by_column(tree, falls)
-    return as_shares(totals) if normalize else totals
+Floats = NDArray[np.float64]
 
 
 def as_shares(totals: Floats) -> Floats:
-    """Zeros stay zeros."""
+    """Divide by the sum, unless all are zero."""
     return totals / (totals.sum() or 1)
 
 
-def _is_representable(variance: float) -> bool:
-    return bool(1e-200 < variance < math.inf)
+def gains_from_means(
+    means: Floats, weight: Floats, splits: NDArray[np.intp], right: NDArray[np.int32], rescale: bool
+) -> Floats:
+    """Return each split's fall in squared error, from the gap between its children's means.
+
+    This works where the variances overflow or vanish. With `rescale`, the gains are right only up
+    to a common factor, which keeps them in range too.
+    """
+    left = splits + 1
+    gaps = means[left] / 2 - means[right] / 2
+    gaps /= (np.abs(gaps).max(initial=0) or 1) if rescale else 0.5
+    gains: Floats = weight[left] / weight[0] * weight[right] / weight[splits]
+    gains *= (gaps**2).mean(axis=1)
+    return gains
 
 
-def _by_column(tree: Tree, by_split: Floats) -> Floats:
-    """An oblique split shares its amount among its terms."""
-    arrays = tree.arrays
+def sum_by_column(
+    arrays: TreeArrays, by_split: Floats, n_terms: NDArray[np.intp] | None, n_columns: int
+) -> Floats:
+    """An oblique split, which has `n_terms` above 0, shares its amount among its terms."""
     columns, amounts = arrays.feature, by_split
-    if tree.is_oblique:
-        counts = tree.questions.term_counts[tree.splits]
-        splits = np.arange(len(counts)).repeat(counts)
+    if n_terms is not None:
+        splits = np.arange(len(n_terms)).repeat(n_terms)
         shares = arrays.term_share / np.bincount(splits, arrays.term_share)[splits]
-        columns = np.append(columns[counts == 0], arrays.term_feature)
-        amounts = np.append(by_split[counts == 0], by_split[splits] * shares)
-    return np.bincount(columns, amounts, tree.n_features).astype(np.float64)
+        columns = np.append(columns[n_terms == 0], arrays.term_feature)
+        amounts = np.append(by_split[n_terms == 0], by_split[splits] * shares)
+    return np.bincount(columns, amounts, n_columns).astype(np.float64)

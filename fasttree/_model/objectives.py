@@ -4,7 +4,7 @@ Raw predictions have a row for each tree of a round. A gradient here points down
 """
 
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fasttree._model.tree import Floats
 
 Targets = NDArray[Any]
+Link = Literal["identity", "exp", "logistic", "softmax"]  # from raw predictions to predictions
 
 _LEAST_SHARE = 1e-15  # of a class that no training row has
 _MAX_EXPONENT = 700.0
@@ -22,7 +23,12 @@ class Objective:
 
     n_raws = 1
     has_hessians: ClassVar[bool] = False  # other than the weights
-    is_logarithmic: ClassVar[bool] = False  # so a raw prediction has no unit, and 10 is a lot
+    link: ClassVar[Link] = "identity"  # what `predict` applies, for exports to apply too
+
+    @property
+    def is_logarithmic(self) -> bool:
+        """Whether a raw prediction is a logarithm, so that it has no unit and 10 is a lot."""
+        return self.link != "identity"
 
     def start(self, y: Targets, weights: Floats | None) -> Floats:
         """Return the best constant raw prediction."""
@@ -68,7 +74,8 @@ class Quantile(Objective):
 
 
 class Poisson(Objective):
-    has_hessians = is_logarithmic = True
+    has_hessians = True
+    link = "exp"
 
     def start(self, y: Targets, weights: Floats | None) -> Floats:
         return np.log([max(_mean(y, weights), 1e-300)])
@@ -95,7 +102,8 @@ class Gamma(Poisson):
 
 
 class Multinomial(Objective):
-    has_hessians = is_logarithmic = True
+    has_hessians = True
+    link: ClassVar[Link] = "softmax"
 
     def __init__(self, n_classes: int) -> None:
         self.n_raws = self.n_classes = n_classes
@@ -127,6 +135,8 @@ class Multinomial(Objective):
 
 class Binomial(Multinomial):
     """The raw prediction is the log odds of the second class."""
+
+    link = "logistic"
 
     def __init__(self) -> None:
         self.n_classes = 2

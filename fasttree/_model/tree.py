@@ -11,7 +11,7 @@ from fasttree._core.tree.nodes import clip_values, falls_in, link_nodes, merge_u
 from fasttree._core.tree.packing import narrowed
 from fasttree._inputs.sparse import is_sparse, read_sparse_rows
 from fasttree._model.arrays import TreeArrays, pack, starts_of, unpack_spread
-from fasttree._model.importances import tree_importances
+from fasttree._model.importances import as_shares, gains_from_means, sum_by_column
 from fasttree._model.paths import depths_of, path_matrix
 from fasttree._model.prediction import spread_table
 from fasttree._model.split_tests import SplitTests, Test
@@ -381,7 +381,15 @@ class Tree:
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
         """Return how much each column's splits lower the impurity."""
-        return tree_importances(self, normalize)
+        splits = self.splits
+        if self.criterion == "squared_error" and not 1e-200 < self.impurity[0] < np.inf:
+            weight, right = self.summary.weight, self.right[splits]
+            gains = gains_from_means(self.shares, weight, splits, right, normalize)
+        else:
+            gains = np.maximum(self.falls(self.impurity_losses())[splits], 0)
+        n_terms = self.questions.term_counts[splits] if self.is_oblique else None
+        totals = sum_by_column(self.arrays, gains, n_terms, self.n_features)
+        return as_shares(totals) if normalize else totals
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the leaf of each row of a matrix, dense or sparse, with categories as codes."""

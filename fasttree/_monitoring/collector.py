@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fasttree._explain.numerals import word_name
+from fasttree._display.numerals import word_name
 from fasttree._monitoring.ledger import LATENCY_BOUNDS, Ledger
 from fasttree._optional import optional
 

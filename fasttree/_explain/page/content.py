@@ -7,11 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.train.growing import POOLED_CATEGORIES
+from fasttree._display.colours import PALETTE
+from fasttree._display.formatter import (
+    OTHER_CATEGORIES,
+    ROOT_TITLE,
+    SPREAD_NOTE,
+    SplitFormatter,
+    is_boolean,
+)
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.axes import Axis, choose_columns, make_axis
-from fasttree._explain.boxes import ROOT_TITLE
-from fasttree._explain.colours import PALETTE
-from fasttree._explain.formatter import OTHER_CATEGORIES, SPREAD_NOTE, SplitFormatter, is_boolean
 from fasttree._explain.page.scores import describe_scores
 from fasttree._explain.rows import read_sample
 from fasttree._inputs.categories import Categories

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.formatter import SplitFormatter, Style
 from fasttree._explain.subjects import check_at_least, only_tree
 from fasttree._inputs.matching import check_row_order
 

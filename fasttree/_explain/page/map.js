@@ -24,12 +24,12 @@ function valueAt(axis, place) {
   const share = (place - axis.band) / (1 - axis.band);
   const value = axis.low * (1 - share) + axis.high * share;
   if (share < 0) return NaN;
-  return axis.levels.length ? axis.levels[Math.min(Math.round(value), axis.levels.length - 1)] : value;
+  return axis.categories.length ? axis.categories[Math.min(Math.round(value), axis.categories.length - 1)] : value;
 }
 
 function placeOf(axis, value, jitter) {
   if (Number.isNaN(value)) return axis.band * (0.5 + jitter);
-  if (axis.levels.length) value = axis.levels.includes(value) ? axis.levels.indexOf(value) + jitter : NaN;
+  if (axis.categories.length) value = axis.categories.includes(value) ? axis.categories.indexOf(value) + jitter : NaN;
   const share = (value / 2 - axis.low / 2) / (axis.high / 2 - axis.low / 2);
   return axis.band + (1 - axis.band) * Math.min(Math.max(share, 0), 1);
 }

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.tree.losses import regression_losses
+from fasttree._display.facts import has_spread_rows, is_weighted
+from fasttree._display.numerals import word_count
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.facts import has_spread_rows, is_weighted
-from fasttree._explain.numerals import word_count
 from fasttree._explain.rows import read_rows, spread_sample
 from fasttree._model.losses import held_out_losses, training_losses
 from fasttree._model.tree import Floats, Tree

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fasttree._explain.colours import FAINT
+from fasttree._display.colours import FAINT
 
 # Matplotlib's own font has no Chinese, Japanese or Korean. Each system has one of these.
 _WIDE_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from itertools import zip_longest
 from typing import NamedTuple
 
-from fasttree._explain.boxes import ROOT_TITLE, Boxes
+from fasttree._display.formatter import ROOT_TITLE
+from fasttree._explain.boxes import Boxes
 from fasttree._model.tree import LEAF
 
 PADDING = 0.45

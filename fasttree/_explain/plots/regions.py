@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._display.colours import FAINT, INK, class_colour, class_tints
+from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._estimators.models import Model
 from fasttree._explain.axes import Axis, choose_columns, make_axis
-from fasttree._explain.colours import FAINT, INK, class_colour, class_tints
-from fasttree._explain.formatter import SplitFormatter, Style
 from fasttree._explain.plots.canvas import axes_or_new, plain
 from fasttree._explain.rows import read_sample
 from fasttree._explain.subjects import (

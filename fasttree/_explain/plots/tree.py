@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
+from fasttree._display.colours import FAINT, INK, node_fills
+from fasttree._display.formatter import Style
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.boxes import Boxes, Options
-from fasttree._explain.colours import FAINT, INK, node_fills
-from fasttree._explain.formatter import Style
 from fasttree._explain.plots.canvas import given_axes, plain, pyplot
 from fasttree._explain.plots.layout import LINE, PADDING, Layout, Measure, lay_out
 

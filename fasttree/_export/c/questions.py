@@ -94,4 +94,8 @@ def _essence(test: Test, is_multiway: bool) -> Test:
     test = test._replace(threshold=threshold, margin=0.0, agreement=1.0)
     if is_multiway or test.others_left is None:
         return test._replace(others_left=None)
-    return test._replace(**{"left_levels" if test.others_left else "right_levels": ()})  # type: ignore[arg-type]
+    return (
+        test._replace(left_categories=())
+        if test.others_left
+        else test._replace(right_categories=())
+    )

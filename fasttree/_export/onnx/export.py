@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._explain.naming import name_columns
+from fasttree._display.naming import name_columns
 from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, formula_of, refuse
 from fasttree._export.onnx.graph import Graph
 from fasttree._export.onnx.trees import FIRST_MEMBER, apply_trees

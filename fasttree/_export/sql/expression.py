@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._explain.naming import name_columns
+from fasttree._display.naming import name_columns
 from fasttree._explain.subjects import check_choice, class_place, only_tree
 from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, formula_of
 from fasttree._export.sql.dialects import DIALECTS

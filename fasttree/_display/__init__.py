@@ -1,0 +1,1 @@
+"""What all displays share: its splits in words, names, colours, and the notebook view."""
