@@ -71,7 +71,7 @@ def test_the_oracle_rejects_a_second_best_split():
         Oracle(estimator("gini", max_depth=1).fit(without_best, y), X, y).check_tree()
 
 
-@pytest.mark.parametrize(("search", "forms"), [("presorted", (3, 0)), ("counting", (0, 3))])
+@pytest.mark.parametrize(("search", "forms"), [("presorted", (3, 0)), ("histogram", (0, 3))])
 def test_a_search_can_really_be_forced(search, forms):
     table = portable.Table([np.random.default_rng(0).integers(0, 5, (40, 3))])
     columns = portable.Encoder(

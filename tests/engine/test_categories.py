@@ -1,4 +1,4 @@
-"""Splits on columns of more levels than brute force can try."""
+"""Splits on columns of more categories than brute force can try."""
 
 import itertools
 
@@ -19,7 +19,7 @@ def codes(n_categories, n_rows, rng):
 
 @pytest.mark.parametrize("n_categories", [13, 63, 64, 300])
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_one_split_parts_two_hidden_groups_of_levels(criterion, n_categories):
+def test_one_split_parts_two_hidden_groups_of_categories(criterion, n_categories):
     rng = np.random.default_rng(n_categories)
     X = codes(n_categories, 40 * n_categories, rng)
     group = rng.permutation(np.arange(n_categories) % 2)[X[:, 0]]
@@ -30,7 +30,7 @@ def test_one_split_parts_two_hidden_groups_of_levels(criterion, n_categories):
 
 
 @pytest.mark.parametrize("criterion", ["gini", "absolute_error"])
-def test_twelve_levels_are_searched_in_full(criterion):
+def test_twelve_categories_are_searched_in_full(criterion):
     rng = np.random.default_rng(0)
     X, y = codes(12, 36, rng), rng.integers(0, 5, 36)
     model = estimator(criterion, max_depth=1, categorical_features=[0]).fit(X, y)
@@ -54,7 +54,7 @@ def test_the_heuristic_for_many_classes_comes_close_to_the_best(seed):
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 def test_a_leaf_minimum_can_favour_a_subset_out_of_order(criterion):
-    """The middle level is so large that each prefix leaves a side too small."""
+    """The middle category is so large that each prefix leaves a side too small."""
     X = np.repeat([0, 1, 2], [3, 20, 3])[:, np.newaxis]
     y = np.r_[0, 0, 0, np.arange(20) < 4, 1, 1, 1]
     model = estimator(criterion, min_samples_leaf=5, categorical_features=[0]).fit(X, y)
@@ -62,7 +62,7 @@ def test_a_leaf_minimum_can_favour_a_subset_out_of_order(criterion):
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_many_levels_do_not_win_by_memorising(criterion):
+def test_many_categories_do_not_win_by_memorising(criterion):
     """By chance alone, each of the other columns would gain more than the weak first one."""
     rng = np.random.default_rng(0)
     signal = rng.integers(0, 2, 8000)
@@ -74,14 +74,14 @@ def test_many_levels_do_not_win_by_memorising(criterion):
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_rare_levels_go_together_and_unseen_ones_with_them(criterion):
+def test_rare_categories_go_together_and_unseen_ones_with_them(criterion):
     X = np.r_[np.zeros(100), 1 + np.arange(40)][:, np.newaxis]
     y = 1 + (X[:, 0] > 0)
     model = estimator(criterion, categorical_features=[0]).fit(X, y)
     assert_array_equal(model.predict([[0], [7], [99]]), [1, 2, 2])
 
 
-def test_a_level_that_a_node_did_not_see_follows_its_heavier_child():
+def test_a_category_that_a_node_did_not_see_follows_its_heavier_child():
     X = np.array([[0, 0]] * 3 + [[0, 1]] * 5 + [[1, 2]] * 9 + [[1, 0], [1, 1]])
     y = np.r_[[0] * 3, [1] * 5, [50] * 11]
     model = estimator("squared_error", categorical_features=[1]).fit(X, y)
@@ -92,20 +92,20 @@ def test_a_level_that_a_node_did_not_see_follows_its_heavier_child():
 @pytest.mark.parametrize("pattern", ["{}", "level {} é", "the same start, {}, and the same end"])
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
 def test_arrow_strings_of_any_length_keep_their_identity(kind, pattern, n_categories):
-    levels = [
+    categories = [
         None,
         "",
         "a",
         "a\0",
         *(pattern.format("x" * (i % 9) + str(i)) + "." for i in range(n_categories)),
     ]
-    words = levels * 10
-    y = np.resize(np.arange(len(levels)), len(words))
+    words = categories * 10
+    y = np.resize(np.arange(len(categories)), len(words))
     whole = pa.array(["cut off", *words], kind)[1:]
     for chunks in [whole], [whole[:7], whole[7:]]:
         table = pa.table({"word": pa.chunked_array(chunks)})
         model = estimator("squared_error").fit(table, y)
-        assert list(model.categories_[0]) == sorted(levels[1:])
+        assert list(model.categories_[0]) == sorted(categories[1:])
         assert_array_equal(model.predict(table), y)
 
 

@@ -119,7 +119,7 @@ def test_every_way_of_growing_a_large_tree(criterion, chosen, weight_kind, n_cla
 @pytest.mark.parametrize("repeats", [1, 200, 2**20])
 @pytest.mark.parametrize("n_classes", [2, 7])
 def test_a_table_without_ties(criterion, n_classes, repeats):
-    """Its lists lie in runs. The targets' scales differ, so only some nodes keep payloads."""
+    """Its sorted indexes are adjacent. Scales differ, so only some nodes keep quantized targets."""
     rng = np.random.default_rng(n_classes)
     X = rng.normal(size=(9000, 9))
     y = np.exp(4 * X[:, 0].round()) * rng.random(9000) + 1e5 * (X[:, 1] > 1)

@@ -31,7 +31,7 @@ def golf():
 
 
 def random_table(seed, n_rows=150):
-    """Three nominal columns and three ordered ones. Odd seeds have holes."""
+    """Three categorical columns and three ordered ones. Odd seeds have missing values."""
     rng = np.random.default_rng(seed)
     X = rng.integers(0, [2, 4, 9, 3, 12, 40], (n_rows, 6)).astype(float)
     X[:, 4] = np.maximum(X[:, 4], 6)
@@ -133,8 +133,8 @@ def test_weights_count_as_rows_unless_they_are_small(kind):
 
 @both
 def test_a_missing_value_takes_all_branches_and_apply_the_heaviest(kind):
-    levels = np.array(list("abcde")).repeat([4, 4, 4, 5, 3])
-    model = kind().fit(pd.DataFrame({"x": levels}), levels)
+    categories = np.array(list("abcde")).repeat([4, 4, 4, 5, 3])
+    model = kind().fit(pd.DataFrame({"x": categories}), categories)
     rows = pd.DataFrame({"x": [None, "new", "d"]})
     with pytest.warns(UnseenCategoryWarning):
         assert_allclose(model.predict_proba(rows)[:2], [[0.2, 0.2, 0.2, 0.25, 0.15]] * 2)
@@ -158,7 +158,7 @@ def test_all_ways_to_predict_agree(kind):
     assert_array_equal(model.tree_.shares[model.apply(whole)], model.predict_proba(whole))
 
 
-def test_a_level_without_a_branch_gets_its_nodes_answer():
+def test_a_category_without_a_branch_gets_its_nodes_answer():
     rows = [("a", f"level {n}", n % 3 == 0) for n in range(100)] * 2 + [("b", "level 0", 2)] * 200
     X = pd.DataFrame([*rows, *[("b", f"level {n}", 2) for n in range(101)]])
     model = ID3Classifier().fit(X.iloc[:, :2], X[2].astype(int))

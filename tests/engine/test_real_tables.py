@@ -48,7 +48,8 @@ def fit_as_rpart(data_folder, name, case, fit, **parameters):
 def sides_of(model, test):
     names = model.categories_[test.feature]
     return [
-        [names[level] for level in side] for side in (test.left_categories, test.right_categories)
+        [names[category] for category in side]
+        for side in (test.left_categories, test.right_categories)
     ]
 
 
@@ -132,7 +133,7 @@ def test_root_surrogates_are_those_of_rpart(data_folder, rpart):
     assert model.tree_.n_node_samples[children].tolist() == sizes
 
 
-def test_columns_of_many_levels_help_only_if_they_hold_something(data_folder):
+def test_columns_of_many_categories_help_only_if_they_hold_something(data_folder):
     X, y = read(data_folder, "adult")
     rng, held_out = np.random.default_rng(0), np.arange(len(y)) % 5 == 0
 

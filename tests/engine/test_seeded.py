@@ -41,8 +41,8 @@ DIGESTS = {
 def digest(model):
     """The table takes only arithmetic that is exactly rounded, and so is the same everywhere."""
     draws = np.random.RandomState(0).random_sample((7, 3000))
-    holes = np.where(draws[0] < 0.2, np.nan, draws[3])
-    X = np.column_stack([*draws[:3], holes, np.floor(draws[4] * 40), np.floor(draws[5] * 6)])
+    with_missing = np.where(draws[0] < 0.2, np.nan, draws[3])
+    X = np.column_stack([*draws[:3], with_missing, np.floor(draws[4] * 40), np.floor(draws[5] * 6)])
     y = draws[0] + draws[1] * draws[2] + draws[4] + X[:, 5] % 2 + draws[6]
     model.fit(X, np.floor(y) if model._estimator_type == "classifier" else y)
     arrays = [array for tree in model._fitted_state().trees for array in tree.arrays]

@@ -112,7 +112,7 @@ class Oracle:
         self.weights = [exact(weight) for weight in weights.tolist()]
         self.total_weight = sum(self.weights)
         self.min_weight = Fraction(model.min_weight_fraction_leaf) * self.total_weight
-        self.nominal = (
+        self.categorical = (
             model.categorical_features if isinstance(model.categorical_features, list) else []
         )
         self.surrogates = model.missing == "surrogate"
@@ -144,18 +144,18 @@ class Oracle:
                     yield left, right
 
     def subset_sides(self, rows, column):
-        levels = np.nan_to_num(self.X[:, column], nan=-1)
-        present = sorted(set(levels[rows]))
+        categories = np.nan_to_num(self.X[:, column], nan=-1)
+        present = sorted(set(categories[rows]))
         for size in range(1, len(present)):
             for subset in itertools.combinations(present[1:], size):
                 yield tuple(
-                    Rows(self, [r for r in rows if (levels[r] in subset) == s]) for s in (0, 1)
+                    Rows(self, [r for r in rows if (categories[r] in subset) == s]) for s in (0, 1)
                 )
 
     def best_gain(self, rows, column, allows=lambda left, right: True):
         """Return None if no split is allowed."""
         rows = self.searched(rows, column)
-        sides = self.subset_sides if column in self.nominal else self.threshold_sides
+        sides = self.subset_sides if column in self.categorical else self.threshold_sides
         losses = [
             left.loss + right.loss
             for left, right in sides(rows, column)
@@ -254,7 +254,7 @@ class Oracle:
 
         full = len(claims) == self.model.max_surrogates
         bars = {test.feature: test.agreement for test in surrogates}
-        for column in set(range(self.X.shape[1])) - {split.feature, *self.nominal}:
+        for column in set(range(self.X.shape[1])) - {split.feature, *self.categorical}:
             values = self.X[voters, column]
             for threshold in values:
                 low, high = values <= threshold, values > threshold

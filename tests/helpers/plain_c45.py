@@ -45,7 +45,7 @@ class Learner:
 
     X: np.ndarray
     y: np.ndarray
-    nominal: list
+    categorical: list
     id3: bool = False
     confidence: float = 0.25
     min_samples_leaf: int = 2
@@ -81,7 +81,7 @@ class Learner:
         values, least = self.X[:, column], self.min_samples_leaf
         known = weights * ~np.isnan(values)
         present = np.unique(values[known > 0])
-        if column in self.nominal:
+        if column in self.categorical:
             sides = [known * (values == value) for value in present]
             allowed = sum(side.sum() > least - TIE for side in sides) >= 2
             return (*self.rate(weights, sides), None) if allowed else None
@@ -110,7 +110,7 @@ class Learner:
         if not self.id3:
             many = [
                 column
-                for column in self.nominal
+                for column in self.categorical
                 if len(set(self.X[~np.isnan(self.X[:, column]), column])) >= 0.3 * self.n_rows
             ]
             gains = [g for c, g in merits.items() if c not in many or len(many) == len(self.X.T)]

@@ -49,7 +49,7 @@ def draw_target(draw, criterion, rng, n):
 
 @st.composite
 def training_sets(draw, criterion, weight_kinds=WEIGHTS, n_outputs=1, n_categorical=0):
-    """Draw X, y and weights, with ties and missing values. Nominal columns come first."""
+    """Draw X, y and weights, with ties and missing values. Categorical columns come first."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n = draw(st.sampled_from([2, 3, 5, 8, 15, 16, 17, 24, 33, 48, 70]))
     makers = [lambda rng, n: rng.integers(0, rng.integers(1, 7), n)] * n_categorical

@@ -1,4 +1,4 @@
-"""Ways to force the engine's hand, and to compare trees."""
+"""Ways to force each search of the engine, and to compare trees."""
 
 import io
 import math
@@ -19,7 +19,7 @@ CRITERIA = ["gini", "entropy", *REGRESSION]
 
 SEARCHES = {
     "presorted": {"bin_cost": math.inf, "small_rows": 0},
-    "counting": {"bin_cost": 0.0, "small_rows": 0},
+    "histogram": {"bin_cost": 0.0, "small_rows": 0},
     "subsets": {"bin_cost": math.inf},
     "each in turn": {"bin_cost": 0.15, "small_rows": 5},
 }
