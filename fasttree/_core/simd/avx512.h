@@ -13,15 +13,15 @@ static inline Ints load(const uint32_t *p, Mask m) { return (Ints)_mm512_maskz_l
 static inline Ints load_bytes(const uint8_t *p) { return (Ints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)p)); }
 static inline void store_flags(uint8_t *p, Mask flags, Mask m) { _mm_mask_storeu_epi8(p, m, _mm_maskz_set1_epi8(flags, 1)); }
 static inline void store(uint32_t *p, Ints v, Mask m) { _mm512_mask_storeu_epi32(p, m, RAW(v)); }
-static inline Ints by_bit(Ints at, int32_t bit, Ints low, Ints high) {
+static inline Ints blend_by_bit(Ints at, int32_t bit, Ints low, Ints high) {
     return (Ints)_mm512_mask_mov_epi32(RAW(low), _mm512_test_epi32_mask(RAW(at), _mm512_set1_epi32(bit)), RAW(high));
 }
-static inline Ints among_32(const uint32_t *table, Ints at) { return (Ints)_mm512_permutex2var_epi32(_mm512_loadu_si512(table), RAW(at), _mm512_loadu_si512(table + 16)); }
-static inline Ints among_64(const uint32_t *table, Ints at) { return by_bit(at, 32, among_32(table, at), among_32(table + 32, at)); }
+static inline Ints lookup_32(const uint32_t *table, Ints at) { return (Ints)_mm512_permutex2var_epi32(_mm512_loadu_si512(table), RAW(at), _mm512_loadu_si512(table + 16)); }
+static inline Ints lookup_64(const uint32_t *table, Ints at) { return blend_by_bit(at, 32, lookup_32(table, at), lookup_32(table + 32, at)); }
 static inline Ints table_lookup(const uint32_t *table, int32_t size, Ints at) {
     if (size > REGISTER_TABLE_SIZE) return (Ints)_mm512_i32gather_epi32(RAW(at), table, 4);
-    if (size <= 32) return among_32(table, at);
-    return size <= 64 ? among_64(table, at) : by_bit(at, 64, among_64(table, at), among_64(table + 64, at));
+    if (size <= 32) return lookup_32(table, at);
+    return size <= 64 ? lookup_64(table, at) : blend_by_bit(at, 64, lookup_64(table, at), lookup_64(table + 64, at));
 }
 static inline Mask odd(Ints v) { return _mm512_test_epi32_mask(RAW(v), _mm512_set1_epi32(1)); }
 static inline Mask negative(Ints v) { return _mm512_movepi32_mask(RAW(v)); }

@@ -44,8 +44,8 @@ class Interactions(NamedTuple):
 
 def interaction_bits(interactions: Interactions, n_columns: int) -> NDArray[np.uint64]:
     groups = np.zeros((len(interactions.groups), 64 * (n_columns // 64 + 1)), bool)
-    for members, group in zip(groups, interactions.groups, strict=True):
-        members[group] = True
+    for is_in_group, group in zip(groups, interactions.groups, strict=True):
+        is_in_group[group] = True
     return np.packbits(groups, axis=1, bitorder="little").view("<u8").astype(np.uint64)
 
 

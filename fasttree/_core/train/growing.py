@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MAX_ROWS = 2**30 - 1  # so that the nodes of a full tree can be numbered in 32 bits too
 MAX_COLUMNS = 2**24
 
-_USUAL_ROWS = 100  # in a node of a sparse table, whose trees are deep
+_TYPICAL_NODE_ROWS = 100  # in a node of a sparse table, whose trees are deep
 
 
 POOLED_CATEGORIES = 32  # in a column of more levels than this, a node pools its rare ones
@@ -148,7 +148,7 @@ def grow_trees[Result](
     targets = _by_output(training.targets, n_classes)
     results: dict[int, Result] = {}
 
-    def grow(plan: TreeJob) -> GrownArrays:
+    def grow(job: TreeJob) -> GrownArrays:
         with Team(team_size(table.n_values, max(team.size // n_trees, 1))) as inner_team:
 
             def callback(_n_in_leaves: int) -> None:
@@ -158,17 +158,17 @@ def grow_trees[Result](
             grower: Grower = engine.CartGrower(
                 columns,
                 targets.copy(),
-                plan.weights,
-                plan.chosen,
+                job.weights,
+                job.chosen,
                 n_classes,
-                plan.params,
+                job.params,
                 TUNING,
                 inner_team,
                 callback,
                 table.new_arena(),
             )
-            grow_to_completion(grower, table, plan.params, inner_team, copy_indexes=True)
-            rows = {"rows": grower.rows_by_leaf()} if plan.keeps_rows else {}
+            grow_to_completion(grower, table, job.params, inner_team, copy_indexes=True)
+            rows = {"rows": grower.rows_by_leaf()} if job.keeps_rows else {}
             return rows | grower.to_arrays()
 
     def work(_thread_id: int, number: int) -> None:
@@ -247,7 +247,7 @@ def grow_to_completion(
     if params.max_leaf_nodes is not None:
         grower.grow_best_first(open_nodes, params.max_leaf_nodes, shared_values)
     elif open_nodes and team.size > 1:
-        _grow_together(grower, open_nodes[0], team, shared_values)
+        _grow_in_parallel(grower, open_nodes[0], team, shared_values)
     elif open_nodes:
         grower.grow_depth_first(0, open_nodes[0])
 
@@ -257,7 +257,7 @@ def _encode(
 ) -> Any:
     if table.sparse:
         columns = engine.encode_sparse(table)
-        if params.max_surrogates is None and _gathering_pays(table, params.max_features):
+        if params.max_surrogates is None and _gathering_is_faster(table, params.max_features):
             columns.store()
         return columns
     if params.oblique_columns is not None:
@@ -268,8 +268,8 @@ def _encode(
     max_bins = TUNING.histogram_bytes // (8 * bin_words) // 4  # so that four histograms fit
     has_medians = params.criterion == "absolute_error"
     has_surrogates = params.max_surrogates is not None
-    counts = training.targets.shape[1] == 1 and not (has_medians or has_surrogates)
-    bin_cost = TUNING.bin_cost * (2 + bin_words / 3) if counts else math.inf
+    allows_histograms = training.targets.shape[1] == 1 and not (has_medians or has_surrogates)
+    bin_cost = TUNING.bin_cost * (2 + bin_words / 3) if allows_histograms else math.inf
 
     def encoder(bin_cost: float) -> Any:
         return engine.Encoder(table, training.n_categories, max_bins, bin_cost, team)
@@ -290,9 +290,9 @@ def _encode(
     return columns
 
 
-def _gathering_pays(table: Table, max_features: int) -> bool:
+def _gathering_is_faster(table: Table, max_features: int) -> bool:
     """Compare the nanoseconds that a usual node of a sparse table takes either way."""
-    stored = _USUAL_ROWS * table.n_values / table.n_rows
+    stored = _TYPICAL_NODE_ROWS * table.n_values / table.n_rows
     n_indexes = -table.n_columns * math.expm1(-stored / table.n_columns)
     partitioning = 25 * n_indexes + stored / 2
     gathering = max_features * (20 + table.n_values / table.n_columns / 2)
@@ -310,7 +310,7 @@ def _by_output(targets: NDArray[Any], n_classes: int) -> NDArray[Any]:
     return by_output
 
 
-def _grow_together(grower: Grower, root: OpenNode, team: Team, shared_values: int) -> None:
+def _grow_in_parallel(grower: Grower, root: OpenNode, team: Team, shared_values: int) -> None:
     """Share the columns of each node while one dwarfs the rest, and then share the nodes."""
     open_nodes = [root]  # largest last
     while open_nodes and open_nodes[-1].n_values >= shared_values:
@@ -321,7 +321,7 @@ def _grow_together(grower: Grower, root: OpenNode, team: Team, shared_values: in
         open_nodes += grower.expand(0, open_nodes.pop(), True)
         open_nodes.sort(key=_size)
 
-    small = max(root.n_values // (16 * team.size), shared_values // 8)
+    subtree_values = max(root.n_values // (16 * team.size), shared_values // 8)
     changed = threading.Condition()
     n_expanding = 0
 
@@ -335,8 +335,8 @@ def _grow_together(grower: Grower, root: OpenNode, team: Team, shared_values: in
                 if not open_nodes:
                     return
                 open_node = open_nodes.pop()
-                n_expanding += open_node.n_values > small
-            if open_node.n_values <= small:
+                n_expanding += open_node.n_values > subtree_values
+            if open_node.n_values <= subtree_values:
                 grower.grow_depth_first(thread_id, open_node)
                 continue
             children = grower.expand(thread_id, open_node, False)

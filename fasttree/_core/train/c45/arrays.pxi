@@ -11,10 +11,10 @@ cdef struct Siblings:
 
 
 cdef inline Siblings children_of(const C45Node* node) noexcept nogil:
-    cdef Siblings children = Siblings(node, node.first, 0)
-    node = node.first
+    cdef Siblings children = Siblings(node, node.first_child, 0)
+    node = node.first_child
     while node != NULL:
-        node = node.next
+        node = node.next_sibling
         children.count += 1
     return children
 
@@ -26,21 +26,21 @@ cdef class C45ArrayBuilder:
     cdef uint8_t[::1] kinds
     cdef int32_t[::1] feature, test_feature, test_flags, test_sizes, categories
     cdef double[::1] threshold, margin, n_rows
-    cdef double[:, ::1] spread
+    cdef double[:, ::1] leaf_weights
     cdef Py_ssize_t n_splits, n_leaves, n_tests, n_categories
 
     cdef dict flatten(
         self, const C45Node* root, Py_ssize_t n_nodes, double row_weight, Arena memory
     ):
-        cdef Siblings* waiting = <Siblings*>memory.take(n_nodes, sizeof(Siblings))
+        cdef Siblings* stack = <Siblings*>memory.take(n_nodes, sizeof(Siblings))
         self.kinds = np.empty(2 * n_nodes, np.uint8)
         self.feature, self.test_feature, self.test_flags = np.empty((3, n_nodes), np.int32)
         self.threshold, self.margin, self.n_rows = np.empty((3, n_nodes))
         self.test_sizes = np.empty(2 * n_nodes, np.int32)
         self.categories = np.empty(n_nodes * bit_length(n_nodes), np.int32)
-        self.spread = np.empty((n_nodes, self.problem.n_classes))
+        self.leaf_weights = np.empty((n_nodes, self.problem.n_classes))
         with nogil:
-            self.add_nodes(root, waiting)
+            self.add_nodes(root, stack)
         arrays = {
             "kinds": self.kinds[:self.n_splits + self.n_leaves],
             "feature": self.feature[:self.n_splits],
@@ -54,32 +54,32 @@ cdef class C45ArrayBuilder:
             "test_sizes": self.test_sizes[:2 * self.n_tests],
             "levels": self.categories[:self.n_categories],
             "n_rows": self.n_rows[:self.n_leaves],
-            "spread": np.multiply(self.spread[:self.n_leaves], row_weight),
+            "spread": np.multiply(self.leaf_weights[:self.n_leaves], row_weight),
         }
         return {name: np.array(array) for name, array in arrays.items()}
 
-    cdef void add_nodes(self, const C45Node* root, Siblings* waiting) noexcept nogil:
-        cdef Py_ssize_t n_waiting = 1
-        cdef Siblings next_up
-        waiting[0] = Siblings(NULL, root, 1)
-        while n_waiting:
-            n_waiting -= 1
-            next_up = waiting[n_waiting]
-            if next_up.count > 1:
-                self.add_split(next_up, JOINED, waiting + n_waiting)
-            elif next_up.first.first != NULL:
-                self.add_split(children_of(next_up.first), 0, waiting + n_waiting)
+    cdef void add_nodes(self, const C45Node* root, Siblings* stack) noexcept nogil:
+        cdef Py_ssize_t stack_size = 1
+        cdef Siblings siblings
+        stack[0] = Siblings(NULL, root, 1)
+        while stack_size:
+            stack_size -= 1
+            siblings = stack[stack_size]
+            if siblings.count > 1:
+                self.add_split(siblings, JOINED, stack + stack_size)
+            elif siblings.first.first_child != NULL:
+                self.add_split(children_of(siblings.first), 0, stack + stack_size)
             else:
-                self.add_leaf(next_up.first)
+                self.add_leaf(siblings.first)
                 continue
-            n_waiting += 2
+            stack_size += 2
 
     cdef void add_leaf(self, const C45Node* leaf) noexcept nogil:
         cdef int32_t label
         self.kinds[self.n_splits + self.n_leaves] = 0
         self.n_rows[self.n_leaves] = leaf.n_rows
         for label in range(self.problem.n_classes):
-            self.spread[self.n_leaves, label] = class_weights_of(leaf)[label] / self.problem.row
+            self.leaf_weights[self.n_leaves, label] = class_weights_of(leaf)[label] / self.problem.unit_weight
         self.n_leaves += 1
 
     cdef void add_split(self, Siblings siblings, int kind, Siblings* halves) noexcept nogil:
@@ -96,11 +96,11 @@ cdef class C45ArrayBuilder:
             if child.weight >= heaviest:
                 heaviest, heavy_left = child.weight, n < n_left
             if categorical:
-                self.categories[self.n_categories] = <int32_t>value_in_place(
+                self.categories[self.n_categories] = <int32_t>value_at_position(
                     self.problem, parent.column, child.key
                 )
                 self.n_categories += 1
-            child = child.next
+            child = child.next_sibling
         kind |= IS_SPLIT | SPREADS_MISSING | SENDS_MISSING_LEFT * heavy_left
         kind |= SAW_MISSING * parent.saw_missing | HAS_TESTS * categorical
         self.kinds[self.n_splits + self.n_leaves] = kind

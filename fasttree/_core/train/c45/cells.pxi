@@ -6,17 +6,17 @@
 
 cdef enum:
     BINS_PER_FRACTION = 4  # with more, a sort is quicker
-    MOST_BINNED = 1 << 22  # pieces that count towards that
+    MAX_BINNED_FRACTIONS = 1 << 22  # pieces that count towards that
 
 
 cdef inline int count_cells(
-    const C45Scratch* loaded, C45Scratch* scratch, KnownRanks known_ranks
+    const C45Scratch* node_data, C45Scratch* scratch, KnownRanks known_ranks
 ) except -1 nogil:
-    cdef Py_ssize_t n_classes = loaded.n_classes, size = known_ranks.span * n_classes, count = 0, i
+    cdef Py_ssize_t n_classes = node_data.n_classes, size = known_ranks.span * n_classes, count = 0, i
     cdef Py_ssize_t last_copy = HISTOGRAM_COPIES - 1 if 16 * size < known_ranks.count else 0, copy
     cdef int64_t* bins = <int64_t*>allocate(&scratch.thread.pool, (last_copy + 1) * size * 8)
-    cdef const uint32_t* labels = loaded.labels
-    cdef const int64_t* weights = loaded.weights
+    cdef const uint32_t* labels = node_data.labels
+    cdef const int64_t* weights = node_data.weights
     cdef Cells cells = scratch.cells
     cdef uint32_t number, label
     memset(bins, 0, (last_copy + 1) * size * sizeof(int64_t))
@@ -39,64 +39,64 @@ cdef inline int count_cells(
 
 
 cdef inline int sort_cells(
-    const C45Scratch* loaded, C45Scratch* scratch, KnownRanks known_ranks, Ranks ranks,
+    const C45Scratch* node_data, C45Scratch* scratch, KnownRanks known_ranks, Ranks ranks,
     const uint32_t* gathered,
 ) except -1 nogil:
-    cdef int32_t number_mask = (1 << bit_length(loaded.count - 1)) - 1, i
+    cdef int32_t number_mask = (1 << bit_length(node_data.count - 1)) - 1, i
     cdef Cells cells = scratch.cells
     cdef uint32_t number
     sort_known_ranks(
-        &scratch.thread, Routing(scratch.problem.entries, loaded.count, number_mask, False),
+        &scratch.thread, Routing(scratch.problem.entries, node_data.count, number_mask, False),
         known_ranks,
     )
     for i in range(known_ranks.count):
         number = known_ranks.ranks[i] >> 1
         cells.ranks[i] = rank_in(&ranks, gathered[number])
-        cells.labels[i], cells.weights[i] = loaded.labels[number], loaded.weights[number]
+        cells.labels[i], cells.weights[i] = node_data.labels[number], node_data.weights[number]
     scratch.cells.count = known_ranks.count
     return 0
 
 
 cdef inline int64_t add_omitted(
-    const C45Scratch* loaded, C45Scratch* scratch, const Ranks* ranks
+    const C45Scratch* node_data, C45Scratch* scratch, const Ranks* ranks
 ) noexcept nogil:
     """Take what the cells leave out as missing, or as one more value. Return the known weight."""
     cdef Cells* cells = &scratch.cells
-    cdef int64_t* cell_totals = scratch.known if ranks.omitted == OMITS_MISSING else scratch.passed
+    cdef int64_t* cell_totals = scratch.known_stats if ranks.omitted == OMITS_MISSING else scratch.passed_stats
     cdef int64_t weight = 0
     cdef int32_t i
-    memset(cell_totals, 0, loaded.n_classes * sizeof(int64_t))
+    memset(cell_totals, 0, node_data.n_classes * sizeof(int64_t))
     for i in range(cells.count):
         cell_totals[cells.labels[i]] += cells.weights[i]
         weight += cells.weights[i]
     if ranks.omitted == OMITS_MISSING:
         return weight
-    for i in range(loaded.n_classes):
+    for i in range(node_data.n_classes):
         cells.ranks[cells.count], cells.labels[cells.count] = ranks.omitted_rank, i
-        cells.weights[cells.count] = loaded.stats[i] - cell_totals[i]
-        cells.count += loaded.stats[i] != cell_totals[i]
-    return loaded.weight
+        cells.weights[cells.count] = node_data.stats[i] - cell_totals[i]
+        cells.count += node_data.stats[i] != cell_totals[i]
+    return node_data.weight
 
 
 cdef int64_t fill_cells(
-    const C45Scratch* loaded, C45Scratch* scratch, const Ranks* ranks, const uint32_t* gathered
+    const C45Scratch* node_data, C45Scratch* scratch, const Ranks* ranks, const uint32_t* gathered
 ) except -1 nogil:
     """Also fill `known`, and return its total; or 0 if the column has only one value here."""
     cdef KnownRanks known_ranks = select_known_ranks(
-        gathered, loaded.count, ranks, <uint32_t*>scratch.sides, scratch.thread.spill
+        gathered, node_data.count, ranks, <uint32_t*>scratch.branch_terms, scratch.thread.spill
     )
-    cdef bint has_omitted = known_ranks.count < loaded.count
-    cdef int64_t weight = loaded.weight
+    cdef bint has_omitted = known_ranks.count < node_data.count
+    cdef int64_t weight = node_data.weight
     if known_ranks.count == 0 or known_ranks.span + (has_omitted and ranks.omitted != OMITS_MISSING) == 1:
         return 0
-    if <int64_t>known_ranks.span * loaded.n_classes <= BINS_PER_FRACTION * min(
-        known_ranks.count, MOST_BINNED
+    if <int64_t>known_ranks.span * node_data.n_classes <= BINS_PER_FRACTION * min(
+        known_ranks.count, MAX_BINNED_FRACTIONS
     ):
-        count_cells(loaded, scratch, known_ranks)
+        count_cells(node_data, scratch, known_ranks)
     else:
-        sort_cells(loaded, scratch, known_ranks, ranks[0], gathered)
-    memcpy(scratch.known, loaded.stats, loaded.n_classes * sizeof(int64_t))
+        sort_cells(node_data, scratch, known_ranks, ranks[0], gathered)
+    memcpy(scratch.known_stats, node_data.stats, node_data.n_classes * sizeof(int64_t))
     if has_omitted:
-        weight = add_omitted(loaded, scratch, ranks)
+        weight = add_omitted(node_data, scratch, ranks)
     scratch.cells.ranks[scratch.cells.count] = NO_RANK  # which ends the last run
     return weight

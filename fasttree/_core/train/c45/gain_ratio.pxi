@@ -8,8 +8,8 @@
 #     split/sampled/ranks, c45/state, c45/cells
 
 cdef double AVERAGE_SLACK = 1e-3  # a gain this far below the average still counts
-cdef double LEAST_SIDE_SHARE = 0.1  # of the weight for each class, on each side of a threshold
-cdef double MOST_SIDE_ROWS = 25  # that this asks for
+cdef double MIN_SIDE_SHARE = 0.1  # of the weight for each class, on each side of a threshold
+cdef double MAX_SIDE_ROWS = 25  # that this asks for
 
 
 cdef void take_xlogx(double* values, Py_ssize_t count) noexcept nogil:
@@ -27,36 +27,36 @@ cdef inline double sum_of(const double* values, Py_ssize_t count) noexcept nogil
     return total
 
 
-cdef inline double* open_terms(
-    const C45Scratch* loaded, C45Scratch* scratch, int64_t known
+cdef inline double* start_terms(
+    const C45Scratch* node_data, C45Scratch* scratch, int64_t known
 ) noexcept nogil:
     """Begin the terms with the node's known, missing and whole weight, and the known by class."""
     cdef int32_t label
-    scratch.terms[0], scratch.terms[1], scratch.terms[2] = known, loaded.weight - known, loaded.weight
-    for label in range(loaded.n_classes):
-        scratch.terms[3 + label] = scratch.known[label]
-        scratch.passed[label] = 0
-    return scratch.terms + 3 + loaded.n_classes
+    scratch.terms[0], scratch.terms[1], scratch.terms[2] = known, node_data.weight - known, node_data.weight
+    for label in range(node_data.n_classes):
+        scratch.terms[3 + label] = scratch.known_stats[label]
+        scratch.passed_stats[label] = 0
+    return scratch.terms + 3 + node_data.n_classes
 
 
 cdef inline void set_gain_and_split_info(
-    const C45Scratch* loaded, const C45Scratch* scratch, double branches, double classes,
+    const C45Scratch* node_data, const C45Scratch* scratch, double branches, double classes,
     ColumnGain* score,
 ) noexcept nogil:
     """Take the sums of x log x over the branches, and over the classes in each."""
-    cdef double before = scratch.terms[0] - sum_of(scratch.terms + 3, loaded.n_classes)
-    score.gain = max((before - (branches - classes)) / loaded.weight, 0.0)
-    score.split_info = (scratch.terms[2] - scratch.terms[1] - branches) / loaded.weight
+    cdef double before = scratch.terms[0] - sum_of(scratch.terms + 3, node_data.n_classes)
+    score.gain = max((before - (branches - classes)) / node_data.weight, 0.0)
+    score.split_info = (scratch.terms[2] - scratch.terms[1] - branches) / node_data.weight
 
 
 cdef void score_categories(
-    const C45Scratch* loaded, C45Scratch* scratch, int64_t known, ColumnGain* score
+    const C45Scratch* node_data, C45Scratch* scratch, int64_t known, ColumnGain* score
 ) noexcept nogil:
     cdef Cells cells = scratch.cells
-    cdef double* terms = open_terms(loaded, scratch, known)
-    cdef int64_t* passed = scratch.passed
+    cdef double* terms = start_terms(node_data, scratch, known)
+    cdef int64_t* passed = scratch.passed_stats
     cdef int64_t weight = 0
-    cdef int32_t first = 0, n_terms = 0, n_branches = 0, n_heavy = 0, i, j
+    cdef int32_t first = 0, n_terms = 0, n_branches = 0, n_large_branches = 0, i, j
     for i in range(cells.count):
         passed[cells.labels[i]] += cells.weights[i]
         weight += cells.weights[i]
@@ -65,126 +65,126 @@ cdef void score_categories(
                 terms[n_terms] = passed[cells.labels[j]]
                 n_terms += passed[cells.labels[j]] != 0
                 passed[cells.labels[j]] = 0
-            scratch.sides[n_branches] = weight
+            scratch.branch_terms[n_branches] = weight
             n_branches += 1
-            n_heavy += weight >= loaded.min_weight
+            n_large_branches += weight >= node_data.min_weight
             first, weight = i + 1, 0
-    if n_heavy >= 2:
+    if n_large_branches >= 2:
         take_xlogx(scratch.terms, terms + n_terms - scratch.terms)
-        take_xlogx(scratch.sides, n_branches)
+        take_xlogx(scratch.branch_terms, n_branches)
         set_gain_and_split_info(
-            loaded, scratch, sum_of(scratch.sides, n_branches), sum_of(terms, n_terms), score
+            node_data, scratch, sum_of(scratch.branch_terms, n_branches), sum_of(terms, n_terms), score
         )
 
 
-cdef inline double least_side(const C45Scratch* loaded, int64_t known) noexcept nogil:
-    cdef const C45Problem* problem = loaded.problem
-    cdef double wanted = LEAST_SIDE_SHARE * known / problem.n_classes
-    wanted = min(wanted, MOST_SIDE_ROWS * problem.row)
-    return loaded.min_weight if problem.is_id3 else max(loaded.min_weight, wanted * (1 - 1e-9))
+cdef inline double min_side_weight(const C45Scratch* node_data, int64_t known) noexcept nogil:
+    cdef const C45Problem* problem = node_data.problem
+    cdef double wanted = MIN_SIDE_SHARE * known / problem.n_classes
+    wanted = min(wanted, MAX_SIDE_ROWS * problem.unit_weight)
+    return node_data.min_weight if problem.is_id3 else max(node_data.min_weight, wanted * (1 - 1e-9))
 
 
 cdef void score_thresholds(
-    const C45Scratch* loaded, C45Scratch* scratch, int64_t known, bint descends, ColumnGain* score
+    const C45Scratch* node_data, C45Scratch* scratch, int64_t known, bint descends, ColumnGain* score
 ) noexcept nogil:
     cdef Cells cells = scratch.cells
-    cdef double* terms = open_terms(loaded, scratch, known)
-    cdef double* sides = scratch.sides
+    cdef double* terms = start_terms(node_data, scratch, known)
+    cdef double* branch_terms = scratch.branch_terms
     cdef double* classes = scratch.thread.by_row.gains  # by cut
     cdef uint32_t* ends = scratch.thread.spill  # by cut: the cell before it
-    cdef int64_t* passed = scratch.passed
-    cdef int64_t weight = 0, least = max(<int64_t>min(least_side(loaded, known), 2.0**62), 1)
+    cdef int64_t* passed = scratch.passed_stats
+    cdef int64_t weight = 0, min_side = max(<int64_t>min(min_side_weight(node_data, known), 2.0**62), 1)
     cdef Py_ssize_t n_cuts = 0, cut = 0, label, i
     for i in range(cells.count):
         label = cells.labels[i]
         passed[label] += cells.weights[i]
         weight += cells.weights[i]
-        terms[2 * i], terms[2 * i + 1] = passed[label], scratch.known[label] - passed[label]
-        sides[2 * n_cuts], sides[2 * n_cuts + 1], ends[n_cuts] = weight, known - weight, i
-        n_cuts += (cells.ranks[i] != cells.ranks[i + 1]) & (min(weight, known - weight) >= least)
+        terms[2 * i], terms[2 * i + 1] = passed[label], scratch.known_stats[label] - passed[label]
+        branch_terms[2 * n_cuts], branch_terms[2 * n_cuts + 1], ends[n_cuts] = weight, known - weight, i
+        n_cuts += (cells.ranks[i] != cells.ranks[i + 1]) & (min(weight, known - weight) >= min_side)
     if n_cuts == 0:
         return
     take_xlogx(scratch.terms, terms + 2 * (ends[n_cuts - 1] + 1) - scratch.terms)
-    take_xlogx(sides, 2 * n_cuts)
+    take_xlogx(branch_terms, 2 * n_cuts)
 
     # A cell changes the terms of one class only.
-    cdef double* latest = scratch.latest
-    cdef double total = sum_of(scratch.terms + 3, loaded.n_classes), best = -INFINITY, term
-    memcpy(latest, scratch.terms + 3, loaded.n_classes * sizeof(double))
+    cdef double* class_terms = scratch.class_terms
+    cdef double total = sum_of(scratch.terms + 3, node_data.n_classes), best = -INFINITY, term
+    memcpy(class_terms, scratch.terms + 3, node_data.n_classes * sizeof(double))
     for i in range(ends[n_cuts - 1] + 1):
         term = terms[2 * i] + terms[2 * i + 1]
-        total += term - latest[cells.labels[i]]
-        latest[cells.labels[i]] = term
+        total += term - class_terms[cells.labels[i]]
+        class_terms[cells.labels[i]] = term
         classes[cut] = total
         cut += i == ends[cut]
     for cut in range(n_cuts):
-        best = max(best, classes[cut] - (sides[2 * cut] + sides[2 * cut + 1]))
-    best -= SAME_GAIN * loaded.weight
+        best = max(best, classes[cut] - (branch_terms[2 * cut] + branch_terms[2 * cut + 1]))
+    best -= SAME_GAIN * node_data.weight
     cut = n_cuts - 1 if descends else 0  # ties go to the lowest threshold
-    while classes[cut] - (sides[2 * cut] + sides[2 * cut + 1]) < best:
+    while classes[cut] - (branch_terms[2 * cut] + branch_terms[2 * cut + 1]) < best:
         cut += -1 if descends else 1
 
     set_gain_and_split_info(
-        loaded, scratch, sides[2 * cut] + sides[2 * cut + 1], classes[cut], score
+        node_data, scratch, branch_terms[2 * cut] + branch_terms[2 * cut + 1], classes[cut], score
     )
     score.ranks[descends] = cells.ranks[ends[cut]]
     score.ranks[not descends] = cells.ranks[ends[cut] + 1]
     if not scratch.problem.is_id3:  # naming one of the cuts takes information too
-        score.gain -= log2(<double>n_cuts) * scratch.problem.row / loaded.weight
+        score.gain -= log2(<double>n_cuts) * scratch.problem.unit_weight / node_data.weight
         if score.gain <= SAME_GAIN:
             score.gain = -1
 
 
 cdef int score_columns(
-    const C45Scratch* loaded, C45Scratch* scratch, ColumnRange share
+    const C45Scratch* node_data, C45Scratch* scratch, ColumnRange part
 ) except -1 nogil:
     """Rate a share of the columns of the node on one desk, with the scratch space of any."""
     cdef const C45Problem* problem = scratch.problem
     cdef uint32_t* gathered = <uint32_t*>scratch.thread.gathered
-    cdef Py_ssize_t stride = rank_stride(loaded.count), slot
+    cdef Py_ssize_t stride = rank_stride(node_data.count), slot
     cdef int32_t column, n
     cdef int64_t known
     cdef ColumnGain* score
-    for n in range(share.first, share.end):
-        slot, column = (n - share.first) % GATHERED_AT_ONCE, loaded.columns[n]
+    for n in range(part.first, part.end):
+        slot, column = (n - part.first) % GATHERED_AT_ONCE, node_data.columns[n]
         if slot == 0:
             gather_ranks(
-                &scratch.thread, problem.ranks, loaded.row_ids, loaded.count, loaded.columns + n,
-                min(GATHERED_AT_ONCE, share.end - n),
+                &scratch.thread, problem.ranks, node_data.row_ids, node_data.count, node_data.columns + n,
+                min(GATHERED_AT_ONCE, part.end - n),
             )
-        known = fill_cells(loaded, scratch, &problem.ranks[column], gathered + slot * stride)
-        score = &loaded.scores[column]
+        known = fill_cells(node_data, scratch, &problem.ranks[column], gathered + slot * stride)
+        score = &node_data.scores[column]
         score.gain, score.split_info, score.is_constant = -1, 1, known == 0
         if known and problem.n_categories[column]:
-            score_categories(loaded, scratch, known, score)
+            score_categories(node_data, scratch, known, score)
         elif known:
             score_thresholds(
-                loaded, scratch, known, problem.ranks[column].omitted == OMITS_LOWEST, score
+                node_data, scratch, known, problem.ranks[column].omitted == OMITS_LOWEST, score
             )
         score.ratio = score.gain / (1 if problem.is_id3 else max(score.split_info, SAME_GAIN))
     return 0
 
 
-cdef int32_t choose_column(const C45Scratch* scratch, int32_t n_live) noexcept nogil:
+cdef int32_t choose_column(const C45Scratch* scratch, int32_t n_active) noexcept nogil:
     """Return the first of highest ratio among those of average gain or more, or NO_COLUMN."""
     cdef const C45Problem* problem = scratch.problem
     cdef const ColumnGain* scores = scratch.scores
-    cdef double total = 0, least_gain = 0, best = -1
+    cdef double total = 0, min_gain = 0, best = -1
     cdef int32_t n_averaged = 0, chosen = NO_COLUMN, column, n
     if not problem.is_id3:
-        for n in range(n_live):
+        for n in range(n_active):
             column = scratch.columns[n]
             if scores[column].gain >= 0 and problem.n_categories[column] < problem.many_categories:
                 total += scores[column].gain
                 n_averaged += 1
         if n_averaged == 0:
             return NO_COLUMN
-        least_gain = max(total / n_averaged - AVERAGE_SLACK, SAME_GAIN)
-    for n in range(n_live):
-        if scores[scratch.columns[n]].gain >= least_gain:
+        min_gain = max(total / n_averaged - AVERAGE_SLACK, SAME_GAIN)
+    for n in range(n_active):
+        if scores[scratch.columns[n]].gain >= min_gain:
             best = max(best, scores[scratch.columns[n]].ratio)
-    for n in range(n_live):
+    for n in range(n_active):
         column = scratch.columns[n]
-        if scores[column].gain >= least_gain and scores[column].ratio >= best - SAME_GAIN:
+        if scores[column].gain >= min_gain and scores[column].ratio >= best - SAME_GAIN:
             chosen = column if chosen == NO_COLUMN else min(chosen, column)
     return chosen

@@ -16,7 +16,7 @@ cdef class MultiwayGrower:
     cdef int n_scratches
     cdef TaskQueue queue
     cdef C45Node* root
-    cdef Fractions whole
+    cdef FractionSpan all_rows
     cdef double row_weight  # what counts as one row, in the caller's units
     cdef Columns columns
     cdef Arena memory
@@ -84,15 +84,15 @@ cdef class MultiwayGrower:
             int_weights = <int64_t*>self.memory.take(count, sizeof(int64_t))
         self.row_weight = min(total / count, 1.0)
         total /= self.row_weight
-        self.problem.row = ldexp(1, WEIGHT_BITS - exponent_above(total))
+        self.problem.unit_weight = ldexp(1, WEIGHT_BITS - exponent_above(total))
         for i in range(count):
-            fractions[i], entries[i] = RowFraction(i, labels[i], <int64_t>self.problem.row), i << 1
+            fractions[i], entries[i] = RowFraction(i, labels[i], <int64_t>self.problem.unit_weight), i << 1
             if fractions[i].label >= <uint32_t>self.problem.n_classes:
                 raise ValueError("A label is not among the classes.")
             if int_weights != NULL:
-                int_weights[i] = max(<int64_t>(weights[i] / self.row_weight * self.problem.row), 1)
+                int_weights[i] = max(<int64_t>(weights[i] / self.row_weight * self.problem.unit_weight), 1)
                 fractions[i].weight = int_weights[i]
-        self.whole = Fractions(fractions, count)
+        self.all_rows = FractionSpan(fractions, count)
         self.problem.entries, self.problem.row_weights = entries, int_weights
         return total
 
@@ -100,10 +100,10 @@ cdef class MultiwayGrower:
         cdef C45Problem* problem = &self.problem
         cdef int32_t i
         problem.is_id3, problem.prunes, problem.raises = params.is_id3, params.prunes, params.raises
-        problem.confidence, problem.deviations = params.confidence, params.deviations
-        problem.min_weight = params.min_rows * problem.row
-        for i in range(self.whole.count if problem.is_id3 else 0):  # any row may have its own leaf
-            problem.min_weight = min(problem.min_weight, self.whole.fractions[i].weight)
+        problem.confidence, problem.z_score = params.confidence, params.deviations
+        problem.min_weight = params.min_rows * problem.unit_weight
+        for i in range(self.all_rows.count if problem.is_id3 else 0):  # any row may have its own leaf
+            problem.min_weight = min(problem.min_weight, self.all_rows.fractions[i].weight)
         problem.min_weight *= 1 - 1e-9  # as pieces are rounded
         problem.many_categories = MANY_CATEGORIES * n_rows
         for i in range(problem.n_columns):
@@ -114,7 +114,7 @@ cdef class MultiwayGrower:
     cdef allocate_scratch(self, C45Scratch* scratch):
         cdef const C45Problem* problem = &self.problem
         cdef Arena memory = self.memory
-        cdef Py_ssize_t count = self.whole.count, n_cells = count + problem.n_classes, n_slots = 3
+        cdef Py_ssize_t count = self.all_rows.count, n_cells = count + problem.n_classes, n_slots = 3
         cdef int32_t column
         scratch.problem = problem
         scratch.thread.callback = <void*>self.callback
@@ -131,20 +131,20 @@ cdef class MultiwayGrower:
         scratch.cells.weights = <int64_t*>memory.take(n_cells, sizeof(int64_t))
         scratch.terms = <double*>memory.take(2 * n_cells + problem.n_classes, sizeof(double))
         scratch.spare = <RowFraction*>scratch.terms  # which no search is using while pieces are parted
-        scratch.sides = <double*>memory.take(2 * n_cells, sizeof(double))
+        scratch.branch_terms = <double*>memory.take(2 * n_cells, sizeof(double))
         scratch.stats = <int64_t*>memory.take(problem.n_classes, sizeof(int64_t))
-        scratch.known = <int64_t*>memory.take(problem.n_classes, sizeof(int64_t))
-        scratch.passed = <int64_t*>memory.take(problem.n_classes, sizeof(int64_t))
-        scratch.latest = <double*>memory.take(problem.n_classes, sizeof(double))
+        scratch.known_stats = <int64_t*>memory.take(problem.n_classes, sizeof(int64_t))
+        scratch.passed_stats = <int64_t*>memory.take(problem.n_classes, sizeof(int64_t))
+        scratch.class_terms = <double*>memory.take(problem.n_classes, sizeof(double))
         scratch.scores = <ColumnGain*>memory.take(problem.n_columns, sizeof(ColumnGain))
         scratch.columns = <int32_t*>memory.take(problem.n_columns, sizeof(int32_t))
-        self.problem.n_varied = 0
+        self.problem.n_varying = 0
         for column in range(problem.n_columns):
-            scratch.columns[problem.n_varied] = column
-            self.problem.n_varied += problem.ranks[column].count > 0
+            scratch.columns[problem.n_varying] = column
+            self.problem.n_varying += problem.ranks[column].count > 0
             if problem.n_categories[column]:
                 n_slots = max(n_slots, problem.ranks[column].count + 1)
-        scratch.parts = <Branch*>memory.take(n_slots, sizeof(Branch))
+        scratch.branches = <Branch*>memory.take(n_slots, sizeof(Branch))
         scratch.slots = <Branch*>memory.take(n_slots, sizeof(Branch))
         memset(scratch.slots, 0, n_slots * sizeof(Branch))
 
@@ -152,23 +152,23 @@ cdef class MultiwayGrower:
         """Grow down to nodes of so many pieces, and return the size of each that is left."""
         cdef TaskQueue* queue = &self.queue
         run_parallel = self.score_in_parallel
-        queue.most, queue.fewest = max_fractions, max_fractions // 1024 + 1
-        queue.capacity = 4 * <int64_t>self.whole.count
+        queue.max_fractions, queue.min_fractions = max_fractions, max_fractions // 1024 + 1
+        queue.capacity = 4 * <int64_t>self.all_rows.count
         queue.tasks = <SubtreeTask*>self.memory.take(
-            queue.capacity // queue.fewest, sizeof(SubtreeTask)
+            queue.capacity // queue.min_fractions, sizeof(SubtreeTask)
         )
         queue.run_parallel, queue.parallel_values = <void*>run_parallel, shared_values
         with nogil:
-            grow_and_prune(self.scratches, self.root, self.whole, queue)
+            grow_and_prune(self.scratches, self.root, self.all_rows, queue)
         return [queue.tasks[number].span.count for number in range(queue.count)]
 
-    def score_in_parallel(self, int32_t n_live):
-        self.team.map(self.score_part, [(n_live, part) for part in range(self.n_scratches)])
+    def score_in_parallel(self, int32_t n_active):
+        self.team.map(self.score_part, [(n_active, part) for part in range(self.n_scratches)])
 
     def score_part(self, int thread_id, tuple job):
-        cdef ColumnRange share = share_of(job[0], job[1], self.n_scratches)
+        cdef ColumnRange column_range = share_of(job[0], job[1], self.n_scratches)
         with nogil:
-            score_columns(self.scratches, &self.scratches[thread_id], share)
+            score_columns(self.scratches, &self.scratches[thread_id], column_range)
 
     def grow_subtree(self, int thread_id, Py_ssize_t number):
         cdef SubtreeTask task = self.queue.tasks[number]
@@ -179,7 +179,7 @@ cdef class MultiwayGrower:
         """Grow and prune whatever is left, and return the arrays of the tree by name."""
         cdef C45ArrayBuilder builder = C45ArrayBuilder()
         with nogil:
-            grow_and_prune(self.scratches, self.root, self.whole, NULL)
+            grow_and_prune(self.scratches, self.root, self.all_rows, NULL)
         n_nodes = sum([self.scratches[thread_id].n_nodes for thread_id in range(self.n_scratches)])
         builder.problem = &self.problem
         return builder.flatten(self.root, n_nodes, self.row_weight, self.memory)

@@ -8,25 +8,25 @@
 # Uses: util/memory, util/sorting_network, data/gathering, state/state, c45/state
 
 cdef struct Partition:
-    Partition* above
+    Partition* outer
     C45Node* node
     C45Node** link  # to the first child whose key may yet come
-    Fractions span
+    FractionSpan span
     RowFraction* cursor  # where the pieces without a value begin
-    Fractions missing  # a copy of them, at their whole weight
-    Branch* parts
-    int32_t n_parts, n_taken
+    FractionSpan missing  # a copy of them, at their whole weight
+    Branch* branches
+    int32_t n_branches, n_taken
     int64_t known_weight
-    int32_t n_live  # of the desk's columns
-    bint again  # the subtree has been raised, and is taking in its new rows
+    int32_t n_active  # of the desk's columns
+    bint after_raising  # the subtree has been raised, and is taking in its new rows
 
 
-cdef inline int32_t sort_by_cut(
-    C45Scratch* scratch, const C45Node* node, Fractions span
+cdef inline int32_t sort_by_threshold(
+    C45Scratch* scratch, const C45Node* node, FractionSpan span
 ) noexcept nogil:
     """Sort pieces by branch. List the desk's parts, the missing first, and return their number."""
     cdef Ranks ranks = scratch.problem.ranks[node.column]
-    cdef RowFraction* holes = <RowFraction*>scratch.sides
+    cdef RowFraction* missing_fractions = <RowFraction*>scratch.branch_terms
     cdef RowFraction* spare = scratch.spare
     cdef int32_t missing = missing_rank(&ranks), rank, i
     cdef Py_ssize_t n_low = 0, n_high = 0, n_missing = 0, is_high
@@ -37,26 +37,26 @@ cdef inline int32_t sort_by_cut(
         fraction = span.fractions[i]
         rank = rank_of_row(&ranks, fraction.row)
         if rank == missing:
-            holes[n_missing] = fraction
+            missing_fractions[n_missing] = fraction
             n_missing += 1
             continue
-        is_high = place_of_rank(&ranks, rank) > cut
+        is_high = position_of_rank(&ranks, rank) > cut
         span.fractions[n_low] = spare[n_high] = fraction
         n_low, n_high = n_low + 1 - is_high, n_high + is_high
         known, high = known + fraction.weight, high + (fraction.weight & -is_high)
     if n_missing:
         memmove(span.fractions + n_missing, span.fractions, n_low * sizeof(RowFraction))
-        memcpy(span.fractions, holes, n_missing * sizeof(RowFraction))
+        memcpy(span.fractions, missing_fractions, n_missing * sizeof(RowFraction))
     memcpy(span.fractions + n_missing + n_low, spare, n_high * sizeof(RowFraction))
-    scratch.parts[0], scratch.parts[1] = Branch(NO_RANK, n_missing, 0), Branch(
+    scratch.branches[0], scratch.branches[1] = Branch(NO_RANK, n_missing, 0), Branch(
         0, n_low, known - high
     )
-    scratch.parts[1 + (n_low > 0)] = Branch(1, n_high, high)
+    scratch.branches[1 + (n_low > 0)] = Branch(1, n_high, high)
     return 1 + (n_low > 0) + (n_high > 0)
 
 
 cdef inline int32_t sort_by_categories(
-    C45Scratch* scratch, const C45Node* node, Fractions span
+    C45Scratch* scratch, const C45Node* node, FractionSpan span
 ) noexcept nogil:
     """Likewise, by a counting sort that visits only the levels in use."""
     cdef Ranks ranks = scratch.problem.ranks[node.column]
@@ -67,14 +67,14 @@ cdef inline int32_t sort_by_categories(
     used[0] = 0
     for i in range(span.count):
         rank = rank_of_row(&ranks, span.fractions[i].row)
-        slot_of[i] = used[n_used] = slot = (rank != missing) * (1 + place_of_rank(&ranks, rank))
+        slot_of[i] = used[n_used] = slot = (rank != missing) * (1 + position_of_rank(&ranks, rank))
         n_used += (slots[slot].count == 0) & (slot != 0)
         slots[slot].count += 1
         slots[slot].weight += span.fractions[i].weight
     sort_keys(used, n_used, used)
     for i in range(n_used):
         slot = used[i]
-        scratch.parts[i] = Branch(slot - 1, slots[slot].count, slots[slot].weight)
+        scratch.branches[i] = Branch(slot - 1, slots[slot].count, slots[slot].weight)
         slots[slot].count, start = start, start + slots[slot].count
     for i in range(span.count):
         scratch.spare[slots[slot_of[i]].count] = span.fractions[i]
@@ -86,34 +86,34 @@ cdef inline int32_t sort_by_categories(
 
 
 cdef Partition* open_partition(
-    C45Scratch* scratch, C45Node* node, Fractions span, Partition* above
+    C45Scratch* scratch, C45Node* node, FractionSpan span, Partition* outer
 ) except NULL nogil:
     count_work(&scratch.thread, 8 * <int64_t>span.count + 64)
-    cdef int32_t n_parts = -1 + (
+    cdef int32_t n_branches = -1 + (
         sort_by_categories(scratch, node, span) if scratch.problem.n_categories[node.column]
-        else sort_by_cut(scratch, node, span)
+        else sort_by_threshold(scratch, node, span)
     )
-    cdef int32_t n_missing = scratch.parts[0].count, n
+    cdef int32_t n_missing = scratch.branches[0].count, n
     cdef Partition* partition = <Partition*>allocate(
         &scratch.thread.pool,
-        sizeof(Partition) + n_missing * sizeof(RowFraction) + n_parts * sizeof(Branch),
+        sizeof(Partition) + n_missing * sizeof(RowFraction) + n_branches * sizeof(Branch),
     )
     memset(partition, 0, sizeof(Partition))
-    partition.above, partition.node, partition.link = above, node, &node.first
+    partition.outer, partition.node, partition.link = outer, node, &node.first_child
     partition.span, partition.cursor = span, span.fractions
-    partition.missing = Fractions(<RowFraction*>(partition + 1), n_missing)
-    partition.parts, partition.n_parts = <Branch*>(partition.missing.fractions + n_missing), n_parts
+    partition.missing = FractionSpan(<RowFraction*>(partition + 1), n_missing)
+    partition.branches, partition.n_branches = <Branch*>(partition.missing.fractions + n_missing), n_branches
     memcpy(partition.missing.fractions, span.fractions, n_missing * sizeof(RowFraction))
-    for n in range(n_parts):
-        partition.parts[n] = scratch.parts[1 + n]
-        partition.known_weight += partition.parts[n].weight
+    for n in range(n_branches):
+        partition.branches[n] = scratch.branches[1 + n]
+        partition.known_weight += partition.branches[n].weight
     return partition
 
 
 cdef inline void leave_branch(const C45Scratch* scratch, Partition* partition) noexcept nogil:
     """Growth below has shuffled the last branch's pieces. Move its own to the front."""
     cdef Ranks ranks = scratch.problem.ranks[partition.node.column]
-    cdef int32_t count = partition.parts[partition.n_taken - 1].count, n_kept = 0, i
+    cdef int32_t count = partition.branches[partition.n_taken - 1].count, n_kept = 0, i
     cdef RowFraction* fractions = partition.cursor
     if partition.missing.count:
         for i in range(count + partition.missing.count):
@@ -123,41 +123,41 @@ cdef inline void leave_branch(const C45Scratch* scratch, Partition* partition) n
 
 
 cdef bint take_branch(
-    const C45Scratch* scratch, Partition* partition, Fractions* span
+    const C45Scratch* scratch, Partition* partition, FractionSpan* span
 ) noexcept nogil:
     """Give the next branch's pieces. After the last, restore the node's own and return False."""
-    cdef Fractions missing = partition.missing
+    cdef FractionSpan missing = partition.missing
     cdef int32_t i
     if partition.n_taken:
         leave_branch(scratch, partition)
     memcpy(partition.cursor, missing.fractions, missing.count * sizeof(RowFraction))
-    if partition.n_taken == partition.n_parts:
+    if partition.n_taken == partition.n_branches:
         return False
-    cdef Branch part = partition.parts[partition.n_taken]
-    cdef double share = <double>part.weight / partition.known_weight
+    cdef Branch branch = partition.branches[partition.n_taken]
+    cdef double share = <double>branch.weight / partition.known_weight
     for i in range(missing.count):
         partition.cursor[i].weight = max(<int64_t>(missing.fractions[i].weight * share), 1)
-    span[0] = Fractions(partition.cursor, missing.count + part.count)
+    span[0] = FractionSpan(partition.cursor, missing.count + branch.count)
     partition.n_taken += 1
-    while partition.link[0] != NULL and partition.link[0].key < part.key:
-        partition.link = &partition.link[0].next
+    while partition.link[0] != NULL and partition.link[0].key < branch.key:
+        partition.link = &partition.link[0].next_sibling
     return True
 
 
 cdef inline C45Node* branch_child(const Partition* partition) noexcept nogil:
     """Return the child at the branch just taken, or NULL if it has none yet."""
     cdef C45Node* child = partition.link[0]
-    return child if child != NULL and child.key == partition.parts[partition.n_taken - 1].key else NULL
+    return child if child != NULL and child.key == partition.branches[partition.n_taken - 1].key else NULL
 
 
 cdef inline C45Node* add_child(C45Scratch* scratch, Partition* partition) except NULL nogil:
-    cdef C45Node* child = new_c45_node(scratch, partition.parts[partition.n_taken - 1].key)
-    child.next, partition.link[0] = partition.link[0], child
+    cdef C45Node* child = new_c45_node(scratch, partition.branches[partition.n_taken - 1].key)
+    child.next_sibling, partition.link[0] = partition.link[0], child
     return child
 
 
 cdef inline Partition* close_partition(C45Scratch* scratch, Partition* partition) noexcept nogil:
     """Return the one above."""
-    cdef Partition* above = partition.above
+    cdef Partition* outer = partition.outer
     release(&scratch.thread.pool, partition)
-    return above
+    return outer

@@ -10,51 +10,51 @@ cdef double COLLAPSE_SLACK = 1e-3
 
 cdef double added_errors(const C45Problem* problem, double n_rows, double errors) noexcept nogil:
     """Return how far the upper confidence limit of a leaf's errors lies above those seen."""
-    cdef double none, rate, spread, square = problem.deviations * problem.deviations / n_rows
+    cdef double if_no_errors, rate, half_width, square = problem.z_score * problem.z_score / n_rows
     if errors < 1:  # the limit is exact for none, and a line joins that to the limit for one
-        none = -n_rows * expm1(log(problem.confidence) / n_rows)
-        return none + errors * (added_errors(problem, n_rows, 1) - none) if errors else none
+        if_no_errors = -n_rows * expm1(log(problem.confidence) / n_rows)
+        return if_no_errors + errors * (added_errors(problem, n_rows, 1) - if_no_errors) if errors else if_no_errors
     if errors + 0.5 >= n_rows:
         return max(n_rows - errors, 0.0)
     rate = (errors + 0.5) / n_rows
-    spread = sqrt(square * (rate * (1 - rate) + square / 4))
-    return n_rows * (rate + square / 2 + spread) / (1 + square) - errors
+    half_width = sqrt(square * (rate * (1 - rate) + square / 4))
+    return n_rows * (rate + square / 2 + half_width) / (1 + square) - errors
 
 
 cdef inline double leaf_errors(
     const C45Problem* problem, const int64_t* stats, int64_t weight
 ) noexcept nogil:
     cdef double errors = errors_in(problem, stats, weight)
-    return errors + added_errors(problem, weight / problem.row, errors) if problem.prunes else 0
+    return errors + added_errors(problem, weight / problem.unit_weight, errors) if problem.prunes else 0
 
 
-cdef inline double errors_from(
-    C45Scratch* scratch, const C45Node* kept, Fractions span
+cdef inline double errors_added_to_leaf(
+    C45Scratch* scratch, const C45Node* kept, FractionSpan span
 ) noexcept nogil:
     """Return what some pieces add to the expected errors of a leaf; with NULL, of an empty one."""
     cdef size_t size = scratch.problem.n_classes * sizeof(int64_t)
     if kept == NULL:
-        memset(scratch.passed, 0, size)
-        return leaf_errors(scratch.problem, scratch.passed, sum_fractions(scratch.passed, span))
-    memcpy(scratch.passed, class_weights_of(kept), size)
-    cdef int64_t weight = kept.weight + sum_fractions(scratch.passed, span)
-    return leaf_errors(scratch.problem, scratch.passed, weight) - kept.expected_errors
+        memset(scratch.passed_stats, 0, size)
+        return leaf_errors(scratch.problem, scratch.passed_stats, sum_fractions(scratch.passed_stats, span))
+    memcpy(scratch.passed_stats, class_weights_of(kept), size)
+    cdef int64_t weight = kept.weight + sum_fractions(scratch.passed_stats, span)
+    return leaf_errors(scratch.problem, scratch.passed_stats, weight) - kept.expected_errors
 
 
 cdef double errors_if_raised(
-    C45Scratch* scratch, C45Node* node, Fractions span, bint adds, double limit
+    C45Scratch* scratch, C45Node* node, FractionSpan span, bint keeps_own, double limit
 ) except? -1 nogil:
     """Return what a subtree would expect of these pieces, or any number above the limit.
 
-    With `adds`, it also keeps those that it has.
+    With `keeps_own`, it also keeps those that it has.
     """
-    cdef double errors = node.expected_errors * adds
+    cdef double errors = node.expected_errors * keeps_own
     cdef Partition* partition = NULL
     while True:
-        if node != NULL and node.first != NULL:
+        if node != NULL and node.first_child != NULL:
             partition = open_partition(scratch, node, span, partition)
         else:
-            errors += errors_from(scratch, node if adds else NULL, span)
+            errors += errors_added_to_leaf(scratch, node if keeps_own else NULL, span)
             count_work(&scratch.thread, 4 * <int64_t>span.count + scratch.problem.n_classes)
         while partition != NULL and (errors > limit or not take_branch(scratch, partition, &span)):
             partition = close_partition(scratch, partition)
@@ -67,14 +67,14 @@ cdef double try_raising(
     C45Scratch* scratch, const Partition* partition, C45Node* heaviest, double limit
 ) except? -1 nogil:
     """Without missing values the heaviest branch's own pieces stay put, and need not be sent."""
-    cdef bint adds = not scratch.problem.has_missing
-    cdef Fractions span = partition.span
+    cdef bint keeps_own = not scratch.problem.has_missing
+    cdef FractionSpan span = partition.span
     cdef int32_t start = 0, n_own = 0, n = 0
-    if adds:
-        while partition.parts[n].key != heaviest.key:
-            start += partition.parts[n].count
+    if keeps_own:
+        while partition.branches[n].key != heaviest.key:
+            start += partition.branches[n].count
             n += 1
-        n_own = partition.parts[n].count
+        n_own = partition.branches[n].count
     cdef int32_t count = span.count - n_own
     cdef RowFraction* fractions = <RowFraction*>allocate(
         &scratch.thread.pool, count * sizeof(RowFraction)
@@ -82,14 +82,14 @@ cdef double try_raising(
     memcpy(fractions, span.fractions, start * sizeof(RowFraction))
     memcpy(fractions + start, span.fractions + start + n_own, (count - start) * sizeof(RowFraction))
     cdef double errors = errors_if_raised(
-        scratch, heaviest, Fractions(fractions, count), adds, limit
+        scratch, heaviest, FractionSpan(fractions, count), keeps_own, limit
     )
     release(&scratch.thread.pool, fractions)
     return errors
 
 
 cdef inline void make_leaf(const C45Problem* problem, C45Node* node) noexcept nogil:
-    node.first = NULL
+    node.first_child = NULL
     node.expected_errors = leaf_errors(problem, class_weights_of(node), node.weight)
 
 
@@ -97,15 +97,15 @@ cdef bint prune_node(C45Scratch* scratch, const Partition* partition) except -1 
     """Judge a node whose branches are settled. Return True if it now has a branch's split."""
     cdef const C45Problem* problem = scratch.problem
     cdef C45Node* node = partition.node
-    cdef C45Node* child = node.first
+    cdef C45Node* child = node.first_child
     cdef C45Node* heaviest = child
     cdef double training_errors = 0, expected_errors = 0
     while child != NULL:
         training_errors += child.training_errors
         expected_errors += child.expected_errors
         heaviest = child if child.weight >= heaviest.weight * (1 - 1e-12) else heaviest
-        child = child.next
-    if not partition.again:
+        child = child.next_sibling
+    if not partition.after_raising:
         node.training_errors = training_errors
         if training_errors >= errors_in(problem, class_weights_of(node), node.weight) - COLLAPSE_SLACK:
             make_leaf(problem, node)
@@ -116,12 +116,12 @@ cdef bint prune_node(C45Scratch* scratch, const Partition* partition) except -1 
     cdef double as_leaf = leaf_errors(problem, class_weights_of(node), node.weight), raised = INFINITY
     cdef double limit = expected_errors + PRUNING_SLACK
     node.expected_errors = expected_errors
-    if problem.raises and heaviest.first != NULL:
+    if problem.raises and heaviest.first_child != NULL:
         raised = try_raising(scratch, partition, heaviest, limit)
     if as_leaf <= min(limit, raised + PRUNING_SLACK):
         make_leaf(problem, node)
     elif raised <= limit:
-        node.first, node.column = heaviest.first, heaviest.column
+        node.first_child, node.column = heaviest.first_child, heaviest.column
         node.cut, node.placed = heaviest.cut, heaviest.placed
         return True
     return False

@@ -2,9 +2,9 @@
 #
 # Weights are whole numbers of ticks, so their sums are the same in any order.
 #
-# Provides: WEIGHT_BITS, SAME_GAIN, RowFraction, Fractions, C45Node, class_weights_of, C45Problem,
-#     Cells, ColumnGain, Branch, C45Scratch, place_of_rank, missing_rank, rank_of_row,
-#     value_in_place, new_c45_node, sum_fractions, set_node_weights, errors_in
+# Provides: WEIGHT_BITS, SAME_GAIN, RowFraction, FractionSpan, C45Node, class_weights_of,
+#     C45Problem, Cells, ColumnGain, Branch, C45Scratch, position_of_rank, missing_rank,
+#     rank_of_row, value_at_position, new_c45_node, sum_fractions, set_node_weights, errors_in
 # Uses: util/numbers, util/memory, data/table, data/sorted_index, data/gathering, state/splits,
 #     state/state
 
@@ -19,22 +19,22 @@ cdef struct RowFraction:
     int64_t weight
 
 
-cdef struct Fractions:
+cdef struct FractionSpan:
     RowFraction* fractions
     int32_t count
 
 
 cdef struct C45Node:
     # A node. The weight of each class follows it.
-    C45Node* first  # child; NULL in a leaf
-    C45Node* next  # sibling, by rising key
+    C45Node* first_child  # child; NULL in a leaf
+    C45Node* next_sibling  # sibling, by rising key
     int32_t key  # of the branch that leads here: 0 or 1 under a threshold, else a level's place
     int32_t column
     int32_t cut  # the place of the last value that goes to the first branch
     Threshold placed
     bint saw_missing
     bint searched
-    bint settled  # its subtree is grown and pruned
+    bint is_finished  # its subtree is grown and pruned
     int64_t weight
     double n_rows  # each piece counts as its share of its row
     double training_errors  # of its subtree as grown, in rows
@@ -52,17 +52,17 @@ cdef struct C45Problem:
     const int32_t* n_categories
     uint32_t** rows_by_rank
     int32_t n_columns, n_classes
-    int32_t n_varied  # columns that are not constant
+    int32_t n_varying  # columns that are not constant
     const uint32_t* entries  # by a piece's number in its node
     const int64_t* row_weights  # or NULL
-    double row  # the ticks in a row of weight 1
+    double unit_weight  # the ticks in a row of weight 1
     bint has_missing
 
     bint is_id3  # ID3: information gain alone decides
     double min_weight  # of two branches at least
     double many_categories  # a column with so many does not count towards the average gain
     bint prunes, raises
-    double confidence, deviations  # the second is the normal quantile of the first
+    double confidence, z_score  # the second is the normal quantile of the first
 
 
 cdef struct Cells:
@@ -107,17 +107,17 @@ cdef struct C45Scratch:
 
     Cells cells
     double* terms  # two for each cell
-    double* sides  # and for each cut
-    int64_t* known  # by class, like the next two
-    int64_t* passed
-    double* latest
+    double* branch_terms  # and for each cut
+    int64_t* known_stats  # by class, like the next two
+    int64_t* passed_stats
+    double* class_terms
 
     RowFraction* spare
-    Branch* parts  # of the node last sorted
+    Branch* branches  # of the node last sorted
     Branch* slots  # by key, after one for missing values; all empty between uses
 
 
-cdef inline int32_t place_of_rank(const Ranks* ranks, int32_t rank) noexcept nogil:
+cdef inline int32_t position_of_rank(const Ranks* ranks, int32_t rank) noexcept nogil:
     """Return a known value's place in rising order, given its rank. The reverse works too."""
     return ranks.count - 1 - rank if ranks.omitted == OMITS_LOWEST else rank
 
@@ -130,10 +130,10 @@ cdef inline int32_t rank_of_row(const Ranks* ranks, uint32_t row) noexcept nogil
     return rank_in(ranks, four_bytes(ranks.first + row * ranks.stride))
 
 
-cdef inline double value_in_place(
-    const C45Problem* problem, int32_t column, int32_t place
+cdef inline double value_at_position(
+    const C45Problem* problem, int32_t column, int32_t position
 ) noexcept nogil:
-    cdef int32_t rank = place_of_rank(&problem.ranks[column], place)
+    cdef int32_t rank = position_of_rank(&problem.ranks[column], position)
     return value_at(&problem.sources[column], problem.rows_by_rank[column][rank]) + 0.0
 
 
@@ -147,7 +147,7 @@ cdef C45Node* new_c45_node(C45Scratch* scratch, int32_t key) except NULL nogil:
     return node
 
 
-cdef inline int64_t sum_fractions(int64_t* stats, Fractions span) noexcept nogil:
+cdef inline int64_t sum_fractions(int64_t* stats, FractionSpan span) noexcept nogil:
     """Add some pieces to a tally, and return their weight."""
     cdef int64_t weight = 0
     cdef int32_t i
@@ -157,12 +157,12 @@ cdef inline int64_t sum_fractions(int64_t* stats, Fractions span) noexcept nogil
     return weight
 
 
-cdef void set_node_weights(const C45Problem* problem, C45Node* node, Fractions span) noexcept nogil:
+cdef void set_node_weights(const C45Problem* problem, C45Node* node, FractionSpan span) noexcept nogil:
     cdef int64_t shares = 0
     cdef int32_t i
     memset(class_weights_of(node), 0, problem.n_classes * sizeof(int64_t))
     node.weight = sum_fractions(class_weights_of(node), span)
-    node.n_rows = node.weight / problem.row
+    node.n_rows = node.weight / problem.unit_weight
     if problem.row_weights != NULL:
         for i in range(span.count):
             shares += max(
@@ -180,4 +180,4 @@ cdef inline double errors_in(
     cdef int32_t label
     for label in range(problem.n_classes):
         heaviest = max(heaviest, stats[label])
-    return (weight - heaviest) / problem.row
+    return (weight - heaviest) / problem.unit_weight

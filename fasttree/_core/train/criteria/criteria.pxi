@@ -43,7 +43,7 @@ cdef CriterionTraits TRAITS[<int>N_CRITERIA]
 
 
 cdef set_traits(CriterionKind kind, int target_power, str traits):
-    names = traits.split()
+    names = traits.children_gain()
     TRAITS[<int>kind] = CriterionTraits(
         target_power, "medians" in names, "derivatives" in names, "counts" in names,
         "float" in names, "quantized" in names, "histogram" in names, "subsets" in names,
@@ -164,7 +164,7 @@ cdef inline double newton_leaf_gain(
 
 cdef inline double newton_gain(
     const Criterion* criterion, double weight, double total, double other_weight,
-    double other_total, double unsplit,
+    double other_total, double parent_gain,
 ) noexcept nogil:
-    cdef double split = newton_leaf_gain(criterion, weight, total)
-    return max(0.0, split + newton_leaf_gain(criterion, other_weight, other_total) - unsplit)
+    cdef double children_gain = newton_leaf_gain(criterion, weight, total)
+    return max(0.0, children_gain + newton_leaf_gain(criterion, other_weight, other_total) - parent_gain)

@@ -114,8 +114,8 @@ cdef inline void add_row(
     Cell* stats, const Rows* rows, Py_ssize_t row, Py_ssize_t output, const Scale* scale
 ) noexcept nogil:
     cdef Cell cell
-    cdef int32_t which = row_cell(&cell, rows, row, output, scale)
-    add_cell(&stats[which], &cell, 1)
+    cdef int32_t index = row_cell(&cell, rows, row, output, scale)
+    add_cell(&stats[index], &cell, 1)
 
 
 cdef inline int64_t repeats_in(int64_t rows) noexcept nogil:
@@ -160,10 +160,10 @@ cdef inline void clear_stats(Cell* stats, ActiveCells classes) noexcept nogil:
 
 
 cdef inline void copy_stats(Cell* stats, const Cell* other, ActiveCells classes) noexcept nogil:
-    cdef int32_t n, which
+    cdef int32_t n, index
     for n in range(classes.count):
-        which = nth_cell(stats, classes, n)
-        memcpy(&stats[which], &other[which], sizeof(Cell))
+        index = nth_cell(stats, classes, n)
+        memcpy(&stats[index], &other[index], sizeof(Cell))
 
 
 cdef inline int32_t add_stats(
@@ -171,20 +171,20 @@ cdef inline int32_t add_stats(
 ) noexcept nogil:
     """Add or subtract another tally, and return its rows times the number of outputs."""
     cdef int64_t n_rows = 0
-    cdef int32_t n, which
+    cdef int32_t n, index
     for n in range(classes.count):
-        which = nth_cell(stats, classes, n)
-        add_cell(&stats[which], &other[which], sign)
-        n_rows += other[which].rows
+        index = nth_cell(stats, classes, n)
+        add_cell(&stats[index], &other[index], sign)
+        n_rows += other[index].rows
     return <int32_t>n_rows
 
 
 cdef inline void complement(
-    Cell* omitted, const void* whole, const Cell* part, ActiveCells classes
+    Cell* result, const void* whole, const Cell* part, ActiveCells classes
 ) noexcept nogil:
     """Tally the rows of a whole that are not in a part of it."""
-    copy_stats(omitted, <const Cell*>whole, classes)
-    add_stats(omitted, part, classes, -1)
+    copy_stats(result, <const Cell*>whole, classes)
+    add_stats(result, part, classes, -1)
 
 
 cdef inline int32_t rows_in(const Cell* stats, ActiveCells classes) noexcept nogil:

@@ -37,29 +37,29 @@ cdef int choose_edges(
     A value that would fill a bin ends one, and the light values share the rest evenly. Those just
     below a heavy value join it if a bin of their own would leave too few for the values to come.
     """
-    cdef double light = 0, heavy, held = 0
+    cdef double light_weight = 0, mean_weight, bin_weight = 0
     cdef int n_light_bins = max_bins, n_bins = 0
-    cdef bint ends
+    cdef bint closes_bin
     cdef Py_ssize_t i
     for i in range(count):
-        light += weights[i]
-    heavy = light / max_bins
+        light_weight += weights[i]
+    mean_weight = light_weight / max_bins
     for i in range(count):
-        if weights[i] > heavy:
-            light -= weights[i]
+        if weights[i] > mean_weight:
+            light_weight -= weights[i]
             n_light_bins -= 1
     for i in range(count - 1):
-        held += weights[i] * (weights[i] <= heavy)
-        if weights[i] > heavy or count - i <= max_bins - n_bins:
-            ends = True
-        elif weights[i + 1] > heavy:
-            ends = light - held <= 2 * heavy * (n_light_bins - 1)
+        bin_weight += weights[i] * (weights[i] <= mean_weight)
+        if weights[i] > mean_weight or count - i <= max_bins - n_bins:
+            closes_bin = True
+        elif weights[i + 1] > mean_weight:
+            closes_bin = light_weight - bin_weight <= 2 * mean_weight * (n_light_bins - 1)
         else:
-            ends = (held + weights[i + 1] / 2) * n_light_bins > light
-        if ends and n_bins < max_bins - 1:
+            closes_bin = (bin_weight + weights[i + 1] / 2) * n_light_bins > light_weight
+        if closes_bin and n_bins < max_bins - 1:
             edges[n_bins] = keys[i]
             n_bins += 1
-            light, n_light_bins, held = light - held, n_light_bins - (weights[i] <= heavy), 0
+            light_weight, n_light_bins, bin_weight = light_weight - bin_weight, n_light_bins - (weights[i] <= mean_weight), 0
     if count:
         edges[n_bins] = MISSING_KEY - 1
     return n_bins + (count > 0)
@@ -81,20 +81,20 @@ cdef inline void find_bins(
     const uint64_t* edges, int n_steps, const uint64_t* keys, int32_t count, uint8_t* codes
 ) noexcept nogil:
     """Four searches go side by side, and none branches. Both arrays are padded."""
-    cdef Py_ssize_t places[4]
+    cdef Py_ssize_t positions[4]
     cdef Py_ssize_t start = 0, half, lane
     while start < count:
         for lane in range(4):
-            places[lane] = 0
+            positions[lane] = 0
         half = 1 << n_steps
         while half > 1:
             half >>= 1
             for lane in range(4):
-                places[lane] += half & -<Py_ssize_t>(
-                    edges[places[lane] + half - 1] < keys[start + lane]
+                positions[lane] += half & -<Py_ssize_t>(
+                    edges[positions[lane] + half - 1] < keys[start + lane]
                 )
         for lane in range(4):
-            codes[start + lane] = places[lane]
+            codes[start + lane] = positions[lane]
         start += 4
 
 
@@ -105,7 +105,7 @@ cdef class Binner:
     cdef object team, weights, weighted_rows
     cdef const int32_t[::1] n_categories
     cdef const uint8_t[::1] has_weight  # by row; None if all are
-    cdef int max_bins, stride_of_bins  # for a column's bins and its missing values, as a power of two
+    cdef int max_bins, bin_stride  # for a column's bins and its missing values, as a power of two
     cdef Arena scratch
     cdef BinMapper* bins
     cdef uint64_t* edges  # by column
@@ -125,44 +125,44 @@ cdef class Binner:
         if weights is not None and not weights.all():
             self.has_weight = (weights.reshape(table.n_rows) > 0).view(np.uint8)
         self.max_bins = min(max_bins, table.n_rows) if is_whole else max_bins
-        self.stride_of_bins = 1 << bit_length(self.max_bins)
+        self.bin_stride = 1 << bit_length(self.max_bins)
         self.scratch = Arena(table.memory)
-        self.edges = <uint64_t*>self.scratch.take(n_columns * self.stride_of_bins, sizeof(uint64_t))
+        self.edges = <uint64_t*>self.scratch.take(n_columns * self.bin_stride, sizeof(uint64_t))
         self.extremes = <uint64_t*>self.scratch.take(
-            team.size * n_columns * self.stride_of_bins, 16
+            team.size * n_columns * self.bin_stride, 16
         )
         self.pending = <uint8_t*>self.scratch.take(n_columns, 1)
         self.has_bin_per_value = <uint8_t*>self.scratch.take(n_columns, 1)
         table.bin_memory = Arena(table.memory)
         table.codes = <uint8_t*>table.bin_memory.take(table.n_values, 1)
         self.bins = <BinMapper*>table.bin_memory.take(n_columns, sizeof(BinMapper))
-        cdef double* values = <double*>table.bin_memory.take(n_columns * self.stride_of_bins, 16)
+        cdef double* values = <double*>table.bin_memory.take(n_columns * self.bin_stride, 16)
         cdef Py_ssize_t column
         for column in range(n_columns):
             self.bins[column] = BinMapper(
-                table.codes + column, n_columns, values, values + self.stride_of_bins, 0, 0
+                table.codes + column, n_columns, values, values + self.bin_stride, 0, 0
             )
-            values += 2 * self.stride_of_bins
+            values += 2 * self.bin_stride
 
     def bin(self):
         cdef Py_ssize_t n_columns = self.table.n_columns, column
         memset(self.pending, True, n_columns)
         memset(self.has_bin_per_value, False, n_columns)
         ordered = [column for column in range(n_columns) if self.n_categories[column] == 0]
-        rows = self.sample(SAMPLED_ROWS)
+        rows = self.sample_rows(SAMPLED_ROWS)
         groups = [ordered[at:at + LINE_COLUMNS] for at in range(0, len(ordered), LINE_COLUMNS)]
         self.team.map(self.choose_edges_of, [(group, rows) for group in groups])
-        self.code()
+        self.code_pending()
 
         # A column whose sample left out a value may still have a bin for each.
-        again = [column for column in ordered if self.has_bin_per_value[column] and self.is_lossy(column)]
-        if again:
+        lossy_columns = [column for column in ordered if self.has_bin_per_value[column] and self.is_lossy(column)]
+        if lossy_columns:
             memset(self.pending, False, n_columns)
-            rows = self.sample(self.table.n_rows)
-            for column in again:
+            rows = self.sample_rows(self.table.n_rows)
+            for column in lossy_columns:
                 self.pending[column] = True
                 self.choose_edges_of(0, ([column], rows))
-            self.code()
+            self.code_pending()
         for column in range(n_columns):
             self.table.sources[column].bins = NULL if self.n_categories[column] else &self.bins[column]
         self.table.bins = self.bins
@@ -173,13 +173,13 @@ cdef class Binner:
         Return the codes, and by column and code the lowest and highest value, or NaN for none.
         """
         cdef Py_ssize_t n_columns = self.table.n_columns, column, code
-        if len(edges) != n_columns or edges.shape[1] != N_BYTE_CODES or self.stride_of_bins != N_BYTE_CODES:
+        if len(edges) != n_columns or edges.shape[1] != N_BYTE_CODES or self.bin_stride != N_BYTE_CODES:
             raise ValueError("Each column needs a full row of edges.")
         memset(self.pending, True, n_columns)
         memcpy(self.edges, &edges[0, 0], n_columns * N_BYTE_CODES * sizeof(uint64_t))
         for column in range(n_columns):
             self.bins[column].count = np.argmax(np.equal(edges[column], MISSING_KEY))
-        self.code()
+        self.code_pending()
         extremes = np.full((2, n_columns, N_BYTE_CODES), NAN)
         cdef double[:, :, ::1] values = extremes
         for column in range(n_columns):
@@ -190,16 +190,16 @@ cdef class Binner:
         codes = np.array(<uint8_t[:self.table.n_rows, :n_columns]>self.table.codes)
         return codes, extremes
 
-    cdef sample(self, Py_ssize_t size):
+    cdef sample_rows(self, Py_ssize_t size):
         """Return one counted row from each of so many equal stretches of them."""
         has_weight = None if self.has_weight is None else np.flatnonzero(self.has_weight)
         cdef Py_ssize_t n_rows = self.table.n_rows if has_weight is None else len(has_weight), first, i
         size = min(size, n_rows)
         rows = np.empty(size, np.int32)
-        cdef int32_t[::1] places = rows
+        cdef int32_t[::1] positions = rows
         for i in range(size):
             first = i * n_rows // size
-            places[i] = first + splitmix64(0, i) % ((i + 1) * n_rows // size - first)
+            positions[i] = first + splitmix64(0, i) % ((i + 1) * n_rows // size - first)
         return rows if has_weight is None else has_weight[rows].astype(np.int32)
 
     def choose_edges_of(self, int _thread_id, tuple job):
@@ -226,15 +226,15 @@ cdef class Binner:
             with nogil:
                 n_distinct = merge_repeats(&keys[n, 0], &weights[0], count, weighted)
                 self.has_bin_per_value[columns[n]] = n_distinct <= self.max_bins
-                edges = self.edges + columns[n] * self.stride_of_bins
-                memset(edges, 255, self.stride_of_bins * sizeof(uint64_t))
+                edges = self.edges + columns[n] * self.bin_stride
+                memset(edges, 255, self.bin_stride * sizeof(uint64_t))
                 self.bins[columns[n]].count = choose_edges(
                     &keys[n, 0], &weights[0], n_distinct, self.max_bins, edges
                 )
         PyErr_CheckSignals()
 
-    cdef code(self):
-        cdef Py_ssize_t size = self.table.n_columns * self.stride_of_bins, n_rows = self.table.n_rows, i
+    cdef code_pending(self):
+        cdef Py_ssize_t size = self.table.n_columns * self.bin_stride, n_rows = self.table.n_rows, i
         cdef Py_ssize_t step = max(BINNED_ROWS, JOB_CELLS // self.table.n_columns)
         for i in range(self.team.size * size):
             self.extremes[2 * i], self.extremes[2 * i + 1] = MISSING_KEY, 0
@@ -246,9 +246,9 @@ cdef class Binner:
             )
         for i in range(self.table.n_columns):
             if self.pending[i] and self.n_categories[i] == 0:
-                self.take_extremes(&self.bins[i], self.extremes + 2 * i * self.stride_of_bins)
+                self.set_bin_extremes(&self.bins[i], self.extremes + 2 * i * self.bin_stride)
 
-    cdef void take_extremes(self, BinMapper* bins, const uint64_t* extremes) noexcept:
+    cdef void set_bin_extremes(self, BinMapper* bins, const uint64_t* extremes) noexcept:
         cdef Py_ssize_t code
         for code in range(bins.count):
             bins.lowest[code] = value_of_key(extremes[2 * code])
@@ -262,19 +262,19 @@ cdef class Binner:
         for code in range(bins.count):
             if bins.lowest[code] < bins.highest[code]:
                 return True
-        return self.extremes[2 * (column * self.stride_of_bins + bins.count)] < MISSING_KEY
+        return self.extremes[2 * (column * self.bin_stride + bins.count)] < MISSING_KEY
 
     def code_rows(self, Py_ssize_t thread_id, tuple rows):
         cdef Py_ssize_t start = rows[0], end = rows[1], n_columns = self.table.n_columns, column
         cdef int32_t count
-        cdef uint64_t* extremes = self.extremes + 2 * thread_id * n_columns * self.stride_of_bins
+        cdef uint64_t* extremes = self.extremes + 2 * thread_id * n_columns * self.bin_stride
         with nogil:
             while start < end:
                 count = min(BINNED_ROWS, end - start)
                 for column in range(n_columns):
                     if self.pending[column]:
                         self.code_block(
-                            column, start, count, extremes + 2 * column * self.stride_of_bins
+                            column, start, count, extremes + 2 * column * self.bin_stride
                         )
                 start += BINNED_ROWS
 
@@ -298,7 +298,7 @@ cdef class Binner:
         make_keys(values, count, keys)
         memset(keys + count, 0, 4 * sizeof(uint64_t))
         find_bins(
-            self.edges + column * self.stride_of_bins, bit_length(self.bins[column].count), keys,
+            self.edges + column * self.bin_stride, bit_length(self.bins[column].count), keys,
             count, codes,
         )
         for i in range(count):

@@ -40,28 +40,28 @@ cdef bint join_bundle(
     return n_pairs <= N_BYTE_CODES
 
 
-cdef void renumber_members(
-    HistogramColumn* hist_columns, int32_t n_placed, int32_t byte, const uint16_t* pairs,
+cdef void renumber_bundled_columns(
+    HistogramColumn* hist_columns, int32_t n_bundled, int32_t byte, const uint16_t* pairs,
     int n_pairs,
 ) noexcept nogil:
     """The last of the placed columns has just joined the others with its carrier."""
     cdef uint8_t own[N_BYTE_CODES]
     cdef int32_t i, code
-    for i in range(n_placed):
+    for i in range(n_bundled):
         if hist_columns[i].byte == byte:
             memcpy(own, hist_columns[i].own_codes, N_BYTE_CODES)
             hist_columns[i].n_shared = n_pairs
             for code in range(n_pairs):
-                hist_columns[i].own_codes[code] = own[pairs[code] >> 8 * (i + 1 < n_placed) & 255]
+                hist_columns[i].own_codes[code] = own[pairs[code] >> 8 * (i + 1 < n_bundled) & 255]
 
 
-cdef int compare_bytes(const void* one, const void* other) noexcept nogil:
+cdef int compare_by_byte(const void* one, const void* other) noexcept nogil:
     cdef const HistogramColumn* first = <const HistogramColumn*>one
     cdef const HistogramColumn* second = <const HistogramColumn*>other
     return first.byte - second.byte or first.column - second.column
 
 
-cdef int compare_sizes(const void* one, const void* other) noexcept nogil:
+cdef int compare_by_n_bins(const void* one, const void* other) noexcept nogil:
     cdef const HistogramColumn* first = <const HistogramColumn*>one
     cdef const HistogramColumn* second = <const HistogramColumn*>other
     return first.n_bins - second.n_bins or first.column - second.column
@@ -81,7 +81,7 @@ cdef int32_t bundle_columns(
     cdef uint8_t* tables = <uint8_t*>memory.take(n_hist_columns, N_BYTE_CODES)
     cdef int32_t n_bundles = 0, n_open = OPEN_BUNDLES * (n_rows >= BUNDLED_ROWS), byte, i, code
     cdef uint8_t* codes
-    qsort(hist_columns, n_hist_columns, sizeof(HistogramColumn), compare_sizes)
+    qsort(hist_columns, n_hist_columns, sizeof(HistogramColumn), compare_by_n_bins)
     for i in range(n_hist_columns):
         PyErr_CheckSignals()
         codes = by_column + hist_columns[i].byte * n_rows
@@ -91,13 +91,13 @@ cdef int32_t bundle_columns(
         for byte in range(max(0, n_bundles - n_open), n_bundles):
             if join_bundle(&bundles[byte], codes, n_rows, pairs, &pair_codes[0]):
                 hist_columns[i].byte = byte
-                renumber_members(hist_columns, i + 1, byte, pairs, bundles[byte].n_codes)
+                renumber_bundled_columns(hist_columns, i + 1, byte, pairs, bundles[byte].n_codes)
                 break
         else:
             hist_columns[i].byte = n_bundles
             bundles[n_bundles] = Bundle(codes, hist_columns[i].n_bins)
             n_bundles += 1
-    qsort(hist_columns, n_hist_columns, sizeof(HistogramColumn), compare_bytes)
+    qsort(hist_columns, n_hist_columns, sizeof(HistogramColumn), compare_by_byte)
     return n_bundles
 
 

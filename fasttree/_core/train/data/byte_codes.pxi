@@ -48,15 +48,15 @@ cdef inline void code_bytes(
     const double* values, int32_t count, uint8_t* codes, ByteCheck* check
 ) noexcept nogil:
     """Take values as their own codes, and note whatever speaks against that."""
-    cdef int64_t other_value = 0, missing = 0, top_value = 0, code, absent
+    cdef int64_t other_value = 0, missing = 0, top_value = 0, code, is_missing
     cdef int32_t i
     for i in range(count):
-        absent = values[i] != values[i]
+        is_missing = values[i] != values[i]
         code = round_to_int(values[i]) & 255
-        other_value |= (<double><int32_t>code != values[i]) & (absent ^ 1)
-        missing |= absent
+        other_value |= (<double><int32_t>code != values[i]) & (is_missing ^ 1)
+        missing |= is_missing
         top_value |= values[i] == 255
-        codes[i] = <uint8_t>(code | -absent)
+        codes[i] = <uint8_t>(code | -is_missing)
     if other_value:
         check.other_value = True
     if missing:
@@ -158,8 +158,8 @@ cdef void sort_codes(
 
     Row i gets row_entries[i], or its bare number if that is NULL. `numbers` is scratch.
     """
-    cdef uint32_t places[N_BYTE_CODES]
-    cdef uint32_t place, size
+    cdef uint32_t offsets[N_BYTE_CODES]
+    cdef uint32_t offset, size
     cdef int32_t start = 0, length = 0, i
     cdef int step, code
     cdef uint32_t number
@@ -173,20 +173,20 @@ cdef void sort_codes(
     sorted_index.omitted = extremes.omitted
     sorted_index.omitted_row = find_code(codes, count, extremes.omitted_code)
 
-    memset(places, 0, (extremes.highest + 1) * sizeof(int32_t))
+    memset(offsets, 0, (extremes.highest + 1) * sizeof(int32_t))
     for i in range(length):
-        places[codes[numbers[i]]] += 1
-    place = 0
+        offsets[codes[numbers[i]]] += 1
+    offset = 0
     for step in range(extremes.highest - extremes.lowest):
         code = extremes.highest - step if extremes.omitted == OMITS_LOWEST else extremes.lowest + step
-        size = places[code]
-        places[code] = 2 * place + NEW_VALUE  # the flag rides along until its first use
-        place += size
+        size = offsets[code]
+        offsets[code] = 2 * offset + NEW_VALUE  # the flag rides along until its first use
+        offset += size
     for i in range(length):
         number = numbers[i]
-        place = places[codes[number]]
-        places[codes[number]] = (place | NEW_VALUE) + 1
-        sorted_index.entries[place >> 1] = (place & NEW_VALUE) | (
+        offset = offsets[codes[number]]
+        offsets[codes[number]] = (offset | NEW_VALUE) + 1
+        sorted_index.entries[offset >> 1] = (offset & NEW_VALUE) | (
             number << 1 if row_entries == NULL else row_entries[number] & ~1u
         )
 

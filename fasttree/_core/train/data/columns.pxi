@@ -77,12 +77,12 @@ cdef class Columns:
         self.link_categoricals()
 
     cdef link_categoricals(self):
-        cdef int32_t[::1] places = np.full(self.table.n_columns, NO_CODE, np.int32)
+        cdef int32_t[::1] positions = np.full(self.table.n_columns, NO_CODE, np.int32)
         cdef int32_t i
         for i in range(self.n_hist_columns):
-            places[self.hist_columns[i].column] = i
+            positions[self.hist_columns[i].column] = i
         for i in range(self.n_categoricals):
-            self.categoricals[i].hist_column = places[self.categoricals[i].column]
+            self.categoricals[i].hist_column = positions[self.categoricals[i].column]
 
     def store(self):
         """Keep a sparse table's lists for nodes to sift, in place of handing them down."""

@@ -25,13 +25,13 @@ cdef inline void coarsen_keys(
     const uint64_t* keys, int32_t count, CdfModel cdf, int bits, uint32_t* coarse_keys
 ) noexcept nogil:
     """Each step keeps the order, even as it rounds. A missing value gets the top grade."""
-    cdef double reach = power_of_two(bits - 1) - 1, top = 2 * reach + 1, offset, coarse_key
-    cdef double scale = cdf.width * reach
-    cdef double middle = reach + 1.5  # within a grade, since rounding blurs the curve's centre
+    cdef double half_range = power_of_two(bits - 1) - 1, top = 2 * half_range + 1, offset, coarse_key
+    cdef double scale = cdf.width * half_range
+    cdef double middle = half_range + 1.5  # within a grade, since rounding blurs the curve's centre
     cdef int32_t i
     for i in range(count):
         offset = value_of_key(keys[i]) - cdf.centre
-        coarse_key = middle + copysign(reach - scale / (cdf.width + fabs(offset)), offset)
+        coarse_key = middle + copysign(half_range - scale / (cdf.width + fabs(offset)), offset)
         coarse_keys[i] = <int32_t>(coarse_key if coarse_key < top else top)
 
 
@@ -39,7 +39,7 @@ cdef bint fit_cdf(const uint64_t* keys, int32_t count, CdfModel* cdf) noexcept n
     """Return False if it would leave many values together, as it does ties and tight clusters."""
     cdef uint64_t sample[SAMPLE_SIZE]
     cdef uint32_t coarse_keys[SAMPLE_SIZE]
-    cdef int32_t size = min(SAMPLE_SIZE, count // 16), n_together = 0, i
+    cdef int32_t size = min(SAMPLE_SIZE, count // 16), n_collisions = 0, i
     cdef Py_ssize_t step = count // size
     cdef double total = 0
     for i in range(size):
@@ -54,8 +54,8 @@ cdef bint fit_cdf(const uint64_t* keys, int32_t count, CdfModel* cdf) noexcept n
     coarsen_keys(sample, size, cdf[0], 2 * bit_length(size) + 2, coarse_keys)
     sort_keys(coarse_keys, size, coarse_keys)
     for i in range(1, size):
-        n_together += coarse_keys[i] == coarse_keys[i - 1]
-    return n_together <= 1
+        n_collisions += coarse_keys[i] == coarse_keys[i - 1]
+    return n_collisions <= 1
 
 
 cdef bint sort_buckets(
@@ -84,17 +84,17 @@ cdef bint sort_buckets(
     return True
 
 
-cdef inline void insert_by_keys(
+cdef inline void insertion_sort_by_keys(
     const uint64_t* keys, uint32_t* entries, int32_t count
 ) noexcept nogil:
     cdef uint32_t entry
-    cdef int32_t i, place
+    cdef int32_t i, position
     for i in range(1, count):
-        entry, place = entries[i], i
-        while place and keys[entries[place - 1] >> 1] > keys[entry >> 1]:
-            entries[place] = entries[place - 1]
-            place -= 1
-        entries[place] = entry
+        entry, position = entries[i], i
+        while position and keys[entries[position - 1] >> 1] > keys[entry >> 1]:
+            entries[position] = entries[position - 1]
+            position -= 1
+        entries[position] = entry
     entries[0] |= NEW_VALUE
     for i in range(1, count):
         entries[i] = (entries[i] & ~1u) | (keys[entries[i] >> 1] != keys[entries[i - 1] >> 1])
@@ -126,5 +126,5 @@ cdef bint distribution_sort(
     while find_false_ties(keys, entries, count, &ties):
         if ties.end - ties.first > SHORT_RUN:
             return False
-        insert_by_keys(keys, entries + ties.first, ties.end - ties.first)
+        insertion_sort_by_keys(keys, entries + ties.first, ties.end - ties.first)
     return True

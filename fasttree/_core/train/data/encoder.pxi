@@ -6,13 +6,13 @@
 
 cdef enum:
     JOB_CELLS = 1 << 19  # values in one thread's job
-    SORT_CELLS = 1 << 15  # short columns are sorted in one call, up to this many values
+    SORT_VALUES = 1 << 15  # short columns are sorted in one call, up to this many values
     MIN_HISTOGRAM_NODES = 8  # a column is counted only if that pays in so many nodes
     KEYED_ROWS = 32  # more rows of a row-major table may push each other out of the cache
     LINE_COLUMNS = 8  # float64 values in a cache line
 
 
-cdef struct ColumnDraft:
+cdef struct ColumnEncoding:
     # A column being encoded. It ends with a list, or bins, or neither if it is constant.
     int32_t n_categories  # 0 if it is ordered
     ByteCheck check
@@ -20,11 +20,11 @@ cdef struct ColumnDraft:
     HistogramColumn hist_column
 
 
-cdef inline bint needs_keys(const ColumnDraft* draft) noexcept nogil:
-    return not (draft.n_categories or holds_bytes(&draft.check))
+cdef inline bint needs_keys(const ColumnEncoding* encoding) noexcept nogil:
+    return not (encoding.n_categories or holds_bytes(&encoding.check))
 
 
-cdef struct Unsorted:
+cdef struct UnsortedColumn:
     SortedIndex* sorted_index
     const uint64_t* keys
     bint whole_keys
@@ -36,15 +36,15 @@ cdef class EncoderScratch:
     cdef Arena memory
     cdef uint64_t* keys  # for each column of the group
     cdef uint64_t* words  # for each column sorted in one call
-    cdef Unsorted* unsorted
+    cdef UnsortedColumn* unsorted
     cdef Py_ssize_t batch
 
     def __cinit__(self, Table table, Py_ssize_t width):
         cdef Py_ssize_t n_rows = table.n_rows
         self.memory = Arena(table.memory)
         self.keys = <uint64_t*>self.memory.take(n_rows * width, sizeof(uint64_t))
-        self.unsorted = <Unsorted*>self.memory.take(width, sizeof(Unsorted))
-        self.batch = max(1, min(width, SORT_CELLS // n_rows))
+        self.unsorted = <UnsortedColumn*>self.memory.take(width, sizeof(UnsortedColumn))
+        self.batch = max(1, min(width, SORT_VALUES // n_rows))
         self.words = <uint64_t*>self.memory.take(n_rows * self.batch, sizeof(uint64_t))
 
 
@@ -60,8 +60,8 @@ cdef class Encoder:
     cdef object team
     cdef Py_ssize_t n_rows, max_bins
     cdef Arena scratch
-    cdef list spaces
-    cdef ColumnDraft* drafts
+    cdef list thread_buffers
+    cdef ColumnEncoding* encodings
     cdef uint8_t* codes  # column-major, with room for every column
     cdef uint32_t* entries
 
@@ -79,24 +79,24 @@ cdef class Encoder:
         self.n_rows = table.n_rows
         self.max_bins = max_bins
         self.scratch = Arena(table.memory)
-        self.drafts = <ColumnDraft*>self.scratch.take(table.n_columns, sizeof(ColumnDraft))
-        memset(self.drafts, 0, table.n_columns * sizeof(ColumnDraft))
+        self.encodings = <ColumnEncoding*>self.scratch.take(table.n_columns, sizeof(ColumnEncoding))
+        memset(self.encodings, 0, table.n_columns * sizeof(ColumnEncoding))
         for column in range(table.n_columns):
-            self.drafts[column].n_categories = max(n_categories[column], 0)
+            self.encodings[column].n_categories = max(n_categories[column], 0)
 
     def encode(self):
-        cdef Py_ssize_t n_cells = self.table.n_values
-        self.entries = <uint32_t*>self.columns.index_memory.take(n_cells, sizeof(uint32_t))
-        self.codes = <uint8_t*>self.scratch.take(n_cells, sizeof(uint8_t))
+        cdef Py_ssize_t n_values = self.table.n_values
+        self.entries = <uint32_t*>self.columns.index_memory.take(n_values, sizeof(uint32_t))
+        self.codes = <uint8_t*>self.scratch.take(n_values, sizeof(uint8_t))
         row_ranges = self.row_ranges()
         self.team.map(self.try_bytes, row_ranges)
 
         cdef Py_ssize_t width = self.group_width()
-        self.spaces = [EncoderScratch(self.table, width) for _ in range(self.team.size)]
-        self.team.map(self.encode_group, self.groups(width))
-        self.spaces = None
+        self.thread_buffers = [EncoderScratch(self.table, width) for _ in range(self.team.size)]
+        self.team.map(self.encode_group, self.column_groups(width))
+        self.thread_buffers = None
 
-        self.collect()
+        self.collect_columns()
         self.columns.row_bytes = self.columns.n_hist_columns
         self.columns.codes = <uint8_t*>self.columns.memory.take(
             self.n_rows * self.columns.n_hist_columns, 1
@@ -110,14 +110,14 @@ cdef class Encoder:
         self.columns.mode = GATHER_VALUES
         self.columns.values = <RowMajorValues*>self.columns.memory.take(1, sizeof(RowMajorValues))
         self.columns.values[0] = copy_table(self.table, self.columns.memory)
-        self.collect()
+        self.collect_columns()
         return self.columns
 
     def rank_bins(self):
         """Leave the ordered columns of a binned table as ranks."""
         self.columns.mode = GATHER_RANKS
         self.columns.ranks = ranks_of_bins(self.table, self.columns.memory)
-        self.collect()
+        self.collect_columns()
         return self.columns
 
     def take_bins(self):
@@ -127,15 +127,15 @@ cdef class Encoder:
         if self.table.bins == NULL:
             raise ValueError("The table has not been binned.")
         for column in range(self.table.n_columns):
-            n_categories = self.drafts[column].n_categories
+            n_categories = self.encodings[column].n_categories
             n_known = n_categories or self.table.bins[column].count
             has_missing = n_categories or self.table.bins[column].has_missing
             if n_known < N_BYTE_CODES and n_known + has_missing > 1:
-                self.drafts[column].hist_column = HistogramColumn(
+                self.encodings[column].hist_column = HistogramColumn(
                     column, 0, n_known + has_missing, n_known if has_missing else NO_CODE,
                     n_categories > 0, 0, 0, NULL,
                 )
-        self.collect()
+        self.collect_columns()
         self.columns.codes, self.columns.row_bytes = self.table.codes, self.table.n_columns
         for i in range(self.columns.n_hist_columns):
             self.columns.hist_columns[i].byte = self.columns.hist_columns[i].column
@@ -158,7 +158,7 @@ cdef class Encoder:
             while start < end:
                 count = min(BLOCK_ROWS, end - start)
                 for column in range(self.table.n_columns):
-                    check = &self.drafts[column].check
+                    check = &self.encodings[column].check
                     if holds_bytes(check):
                         read_column(&self.table.sources[column], start, count, values)
                         code_bytes(values, count, self.codes + column * self.n_rows + start, check)
@@ -168,15 +168,15 @@ cdef class Encoder:
         """Return how many columns a thread reads at once, within the memory that a fit may use."""
         cdef Py_ssize_t n_columns = self.table.n_columns, n_threads = self.team.size
         cdef Py_ssize_t affordable = min(LINE_COLUMNS, (n_columns // 4 + 8) // n_threads)
-        cdef Py_ssize_t fair = (n_columns + n_threads - 1) // n_threads
-        return max(1, min(fair, max(affordable, SORT_CELLS // self.n_rows)))
+        cdef Py_ssize_t even_share = (n_columns + n_threads - 1) // n_threads
+        return max(1, min(even_share, max(affordable, SORT_VALUES // self.n_rows)))
 
-    cdef list groups(self, Py_ssize_t width):
+    cdef list column_groups(self, Py_ssize_t width):
         """Return ranges of columns, each with at most `width` that have yet to be read."""
         cdef list ranges = []
         cdef Py_ssize_t first = 0, n_unread = 0, column, n_columns = self.table.n_columns
         for column in range(n_columns):
-            n_unread += needs_keys(&self.drafts[column])
+            n_unread += needs_keys(&self.encodings[column])
             if (
                 n_unread == width
                 or column + 1 == n_columns
@@ -188,50 +188,50 @@ cdef class Encoder:
         return ranges
 
     def encode_group(self, int thread_id, tuple group):
-        cdef EncoderScratch space = self.spaces[thread_id]
+        cdef EncoderScratch buffers = self.thread_buffers[thread_id]
         cdef Py_ssize_t first = group[0], end = group[1], n_unsorted, start
         with nogil:
-            self.read_keys(first, end, space.keys)
-            n_unsorted = self.code_columns(first, end, space)
-        for start in range(0, n_unsorted, space.batch):
+            self.read_keys(first, end, buffers.keys)
+            n_unsorted = self.code_columns(first, end, buffers)
+        for start in range(0, n_unsorted, buffers.batch):
             PyErr_CheckSignals()
             self.team.check()
             with nogil:
-                self.sort_columns(space, start, min(space.batch, n_unsorted - start))
+                self.sort_columns(buffers, start, min(buffers.batch, n_unsorted - start))
 
     cdef Py_ssize_t code_columns(
-        self, Py_ssize_t first, Py_ssize_t end, EncoderScratch space
+        self, Py_ssize_t first, Py_ssize_t end, EncoderScratch buffers
     ) noexcept nogil:
         """Finish the columns that NumPy need not sort. Bench the others, and count them."""
         cdef uint32_t* entries = self.entries + first * self.n_rows  # lists are packed from here
-        cdef const uint64_t* keys = space.keys
+        cdef const uint64_t* keys = buffers.keys
         cdef const uint64_t* column_keys = NULL
         cdef Py_ssize_t n_unsorted = 0, column
         cdef uint8_t* codes
-        cdef ColumnDraft* draft
+        cdef ColumnEncoding* encoding
         cdef bint coded
         for column in range(first, end):
-            draft = &self.drafts[column]
-            draft.sorted_index.column = draft.hist_column.column = column
+            encoding = &self.encodings[column]
+            encoding.sorted_index.column = encoding.hist_column.column = column
             codes = self.codes + column * self.n_rows
-            coded = holds_bytes(&draft.check)
+            coded = holds_bytes(&encoding.check)
             if coded:
-                draft.hist_column.missing_code = 255 if draft.check.missing else NO_CODE
-            elif draft.n_categories:
+                encoding.hist_column.missing_code = 255 if encoding.check.missing else NO_CODE
+            elif encoding.n_categories:
                 continue
             else:
                 coded = code_distinct_values(
-                    keys, self.n_rows, codes, &draft.hist_column.missing_code
+                    keys, self.n_rows, codes, &encoding.hist_column.missing_code
                 )
                 column_keys, keys = keys, keys + self.n_rows
             if coded:
-                entries += self.place_codes(draft, codes, entries, <uint32_t*>space.words)
+                entries += self.choose_encoding(encoding, codes, entries, <uint32_t*>buffers.words)
                 continue
-            draft.sorted_index.entries = entries
-            if distribution_sort(column_keys, self.n_rows, <uint32_t*>space.words, entries):
-                finish_index(&draft.sorted_index, column_keys, self.n_rows)
+            encoding.sorted_index.entries = entries
+            if distribution_sort(column_keys, self.n_rows, <uint32_t*>buffers.words, entries):
+                finish_index(&encoding.sorted_index, column_keys, self.n_rows)
             else:
-                space.unsorted[n_unsorted] = Unsorted(&draft.sorted_index, column_keys, False)
+                buffers.unsorted[n_unsorted] = UnsortedColumn(&encoding.sorted_index, column_keys, False)
                 n_unsorted += 1
             entries += self.n_rows
         return n_unsorted
@@ -244,32 +244,32 @@ cdef class Encoder:
             count = min(KEYED_ROWS, self.n_rows - start)
             slot = 0
             for column in range(first, end):
-                if needs_keys(&self.drafts[column]):
+                if needs_keys(&self.encodings[column]):
                     read_column(&self.table.sources[column], start, count, values)
                     make_keys(values, count, keys + slot * self.n_rows + start)
                     slot += 1
             start += count
 
-    cdef int32_t place_codes(
-        self, ColumnDraft* draft, uint8_t* codes, uint32_t* entries, uint32_t* scratch
+    cdef int32_t choose_encoding(
+        self, ColumnEncoding* encoding, uint8_t* codes, uint32_t* entries, uint32_t* scratch
     ) noexcept nogil:
         """Keep a coded column for counting, or list it. Return the entries used."""
-        cdef HistogramColumn* hist_column = &draft.hist_column
+        cdef HistogramColumn* hist_column = &encoding.hist_column
         cdef Extremes extremes = find_extremes(codes, self.n_rows, hist_column.missing_code)
         cdef double bin_cost = self.columns.bin_cost
         if extremes.n_indexed == 0:
             return 0
         # Counting visits every row, if cheaply, where a list leaves out the commonest value.
-        if draft.n_categories or bin_cost == 0 or extremes.n_indexed > self.n_rows // 8:
+        if encoding.n_categories or bin_cost == 0 or extremes.n_indexed > self.n_rows // 8:
             hist_column.n_bins = close_gaps(codes, self.n_rows, extremes.highest)
             if hist_column.missing_code != NO_CODE:
                 hist_column.missing_code = hist_column.n_bins - 1
-            hist_column.is_categorical = draft.n_categories > 0
+            hist_column.is_categorical = encoding.n_categories > 0
             if (
                 MIN_HISTOGRAM_NODES * hist_column.n_bins * bin_cost < (
                     self.n_rows if hist_column.is_categorical else extremes.n_indexed
                 )
-                and draft.n_categories in (0, hist_column.n_bins - (hist_column.missing_code != NO_CODE))
+                and encoding.n_categories in (0, hist_column.n_bins - (hist_column.missing_code != NO_CODE))
                 and <Py_ssize_t>hist_column.n_bins * self.table.n_columns <= self.max_bins
             ):
                 return 0
@@ -277,31 +277,31 @@ cdef class Encoder:
             if hist_column.is_categorical:
                 return 0
             extremes = find_extremes(codes, self.n_rows, hist_column.missing_code)
-        draft.sorted_index.entries = entries
-        sort_codes(&draft.sorted_index, codes, self.n_rows, extremes, NULL, scratch)
-        return draft.sorted_index.length
+        encoding.sorted_index.entries = entries
+        sort_codes(&encoding.sorted_index, codes, self.n_rows, extremes, NULL, scratch)
+        return encoding.sorted_index.length
 
     cdef int sort_columns(
-        self, EncoderScratch space, Py_ssize_t first, Py_ssize_t count
+        self, EncoderScratch buffers, Py_ssize_t first, Py_ssize_t count
     ) except -1 nogil:
-        cdef Unsorted* columns = space.unsorted + first
+        cdef UnsortedColumn* columns = buffers.unsorted + first
         cdef Py_ssize_t n_rows = self.n_rows, i
         for i in range(count):
-            columns[i].whole_keys = make_words(columns[i].keys, n_rows, space.words + i * n_rows)
-        sort_rows(space.words, count, n_rows)
+            columns[i].whole_keys = make_words(columns[i].keys, n_rows, buffers.words + i * n_rows)
+        sort_rows(buffers.words, count, n_rows)
         for i in range(count):
             column = &columns[i]
-            words = space.words + i * n_rows
+            words = buffers.words + i * n_rows
             order_entries(
                 column.keys, n_rows, words, column.whole_keys, column.sorted_index.entries
             )
             finish_index(column.sorted_index, column.keys, n_rows)
         return 0
 
-    cdef collect(self):
+    cdef collect_columns(self):
         cdef Columns columns = self.columns
         cdef int32_t n_columns = self.table.n_columns, column
-        cdef ColumnDraft* draft
+        cdef ColumnEncoding* encoding
         columns.categoricals = <CategoricalColumn*>columns.memory.take(
             n_columns, sizeof(CategoricalColumn)
         )
@@ -309,21 +309,21 @@ cdef class Encoder:
             n_columns, sizeof(HistogramColumn)
         )
         for column in range(n_columns):
-            draft = &self.drafts[column]
-            if draft.n_categories:
+            encoding = &self.encodings[column]
+            if encoding.n_categories:
                 columns.categoricals[columns.n_categoricals] = CategoricalColumn(
-                    column, draft.n_categories, NO_CODE
+                    column, encoding.n_categories, NO_CODE
                 )
                 columns.n_categoricals += 1
-                columns.max_categories = max(columns.max_categories, draft.n_categories)
-            if draft.sorted_index.length:
-                columns.indexes[columns.n_indexes] = draft.sorted_index
+                columns.max_categories = max(columns.max_categories, encoding.n_categories)
+            if encoding.sorted_index.length:
+                columns.indexes[columns.n_indexes] = encoding.sorted_index
                 columns.n_indexes += 1
-            elif draft.hist_column.n_bins:
-                draft.hist_column.first_bin, draft.hist_column.byte = columns.n_bins, columns.n_hist_columns
-                columns.hist_columns[columns.n_hist_columns] = draft.hist_column
+            elif encoding.hist_column.n_bins:
+                encoding.hist_column.first_bin, encoding.hist_column.byte = columns.n_bins, columns.n_hist_columns
+                columns.hist_columns[columns.n_hist_columns] = encoding.hist_column
                 columns.n_hist_columns += 1
-                columns.n_bins += draft.hist_column.n_bins
+                columns.n_bins += encoding.hist_column.n_bins
         columns.categories = <int32_t*>columns.memory.take(self.n_rows * columns.n_categoricals, 4)
         if columns.n_categoricals:
             columns.link_categoricals()

@@ -7,7 +7,7 @@
 
 cdef enum:
     NO_RANK = -1
-    RANKED_CELLS = 1 << 22  # moved from lists to rows at a time
+    RANKED_VALUES = 1 << 22  # moved from lists to rows at a time
 
 
 cdef struct Ranks:
@@ -56,7 +56,7 @@ cdef Ranks* make_ranks(
         ranks.first, ranks.stride = rows + ranks.stride, stride
 
     cdef Arena scratch = Arena()
-    cdef Py_ssize_t width = max(1, min(n_indexes // 4, RANKED_CELLS // table.n_rows))
+    cdef Py_ssize_t width = max(1, min(n_indexes // 4, RANKED_VALUES // table.n_rows))
     cdef uint32_t* by_row = <uint32_t*>scratch.take(width * table.n_rows, sizeof(uint32_t))
     for i in range(0, n_indexes, width):
         PyErr_CheckSignals()

@@ -27,13 +27,13 @@ cdef inline int32_t run_length(
 
 cdef inline void describe_run(
     const SortedIndex* indexes, int32_t n_indexes, uint32_t* entries, int32_t length,
-    SortedIndex* laid,
+    SortedIndex* described,
 ) noexcept nogil:
     """Describe the lists of the same columns that lie end to end in some entries."""
     cdef int32_t i
     for i in range(n_indexes):
-        laid[i] = indexes[i]
-        laid[i].entries, laid[i].length = entries + i * length, length
+        described[i] = indexes[i]
+        described[i].entries, described[i].length = entries + i * length, length
 
 
 cdef inline Mask inherit_flags(Mask flags, Mask kept, Mask* pending) noexcept nogil:
@@ -58,7 +58,7 @@ cdef inline Ints flag_routed(Ints routed, Mask flags, Mask right, Mask* pending)
     return blend(flags, routed | 1, routed & -2)
 
 
-cdef int32_t partition_singly(
+cdef int32_t partition_scalar(
     uint32_t* entries, int32_t length, Routing routing, uint32_t* spill
 ) noexcept nogil:
     """`partition_index` for vectors of one lane, where its masks would triple the work."""
@@ -119,7 +119,7 @@ cdef inline void partition_vector(
     cursor.n_spilled += count_lanes(right)
 
 
-cdef inline int32_t partition_as(
+cdef inline int32_t partition_vectorised(
     uint32_t* entries, int32_t length, Routing routing, uint32_t* spill, Switch _by_counts
 ) noexcept nogil:
     cdef bint by_counts = Switch is On
@@ -146,7 +146,7 @@ cdef inline int32_t partition_index(
 ) noexcept nogil:
     """Turn a list into the left child's and then the right's. Return the first one's length."""
     if LANES == 1:
-        return partition_singly(entries, length, routing, spill)
+        return partition_scalar(entries, length, routing, spill)
     if LANES == WORD_ROWS and routing.by_counts:
-        return partition_as(entries, length, routing, spill, ON)
-    return partition_as(entries, length, routing, spill, OFF)
+        return partition_vectorised(entries, length, routing, spill, ON)
+    return partition_vectorised(entries, length, routing, spill, OFF)

@@ -38,16 +38,16 @@ cdef int sort_rows(uint64_t* words, Py_ssize_t n_rows, Py_ssize_t length) except
 
 cdef int sort_words(uint64_t* words, int32_t count) except -1 nogil:
     cdef uint64_t word
-    cdef int32_t i, place
+    cdef int32_t i, position
     if count > SHORT_RUN:
         return sort_rows(words, 1, count)
     for i in range(1, count):
         word = words[i]
-        place = i
-        while place and words[place - 1] > word:
-            words[place] = words[place - 1]
-            place -= 1
-        words[place] = word
+        position = i
+        while position and words[position - 1] > word:
+            words[position] = words[position - 1]
+            position -= 1
+        words[position] = word
     return 0
 
 
@@ -87,7 +87,7 @@ cdef inline bint find_false_ties(
     return False
 
 
-cdef int order_close_values(
+cdef int sort_false_ties(
     const uint64_t* keys, int32_t count, int number_bits, uint64_t* words, uint32_t* entries
 ) except -1 nogil:
     """Sort false ties again, on the bits left out."""
@@ -108,7 +108,7 @@ cdef inline int order_entries(
 ) except -1 nogil:
     write_entries(words, count, bit_length(count), entries)
     if not whole_keys:
-        order_close_values(keys, count, bit_length(count), words, entries)
+        sort_false_ties(keys, count, bit_length(count), words, entries)
     return 0
 
 

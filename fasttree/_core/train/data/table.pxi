@@ -80,12 +80,12 @@ cdef inline void read_column(
 cdef double raw_value_at(const ColumnView* source, int32_t row) noexcept nogil:
     """Return the caller's own value, even if the column is binned."""
     cdef double value
-    cdef Py_ssize_t place
+    cdef Py_ssize_t position
     if source.stored_rows == NULL:
         source.read(source.data + row * source.stride, source.stride, 1, &value)
         return value
-    place = binary_search(source.stored_rows, source.n_stored, row)
-    return 0 if place < 0 else (<const double*>source.data)[place]
+    position = binary_search(source.stored_rows, source.n_stored, row)
+    return 0 if position < 0 else (<const double*>source.data)[position]
 
 
 cdef inline double value_at(const ColumnView* source, int32_t row) noexcept nogil:
@@ -96,15 +96,15 @@ cdef inline double value_at(const ColumnView* source, int32_t row) noexcept nogi
 
 cdef inline double lowest_in_bin(const ColumnView* source, double value) noexcept nogil:
     """Given a value that a column reads as, return the lowest of those that do."""
-    cdef Py_ssize_t place = 0, count, half
+    cdef Py_ssize_t position = 0, count, half
     if source.bins == NULL or value != value:
         return value
     count = source.bins.count
     while count > 1:
         half = count // 2
-        place += half * (source.bins.highest[place + half] <= value)
+        position += half * (source.bins.highest[position + half] <= value)
         count -= half
-    return source.bins.lowest[place]
+    return source.bins.lowest[position]
 
 
 cdef Reader reader_for(cnp.ndarray array) except NULL:
@@ -179,9 +179,9 @@ cdef class Table:
         self.memory = self.new_arena()
         self.sources = <ColumnView*>self.memory.take(self.n_columns, sizeof(ColumnView))
         if self.sparse:
-            self.point_at_stored(self.arrays[0], self.arrays[1], self.arrays[2])
+            self.view_sparse_columns(self.arrays[0], self.arrays[1], self.arrays[2])
         else:
-            self.point_at_blocks()
+            self.view_dense_blocks()
 
     def new_arena(self):
         """Return one of a size to suit a tree on this table."""
@@ -205,7 +205,7 @@ cdef class Table:
     def is_binned(self):
         return self.bins != NULL
 
-    cdef point_at_blocks(self):
+    cdef view_dense_blocks(self):
         cdef cnp.ndarray block
         cdef ColumnView* source = self.sources
         cdef Py_ssize_t column
@@ -223,18 +223,18 @@ cdef class Table:
                 )
                 source += 1
 
-    cdef point_at_stored(
+    cdef view_sparse_columns(
         self, const double[::1] data, const int32_t[::1] rows, const int64_t[::1] starts
     ):
         cdef int64_t first, end, i
         cdef int32_t column
-        cdef bint sound
+        cdef bint is_valid
         for column in range(self.n_columns):
             first, end = starts[column], starts[column + 1]
-            sound = (column or first == 0) and first <= end <= min(len(data), len(rows))
-            for i in range(first, end if sound else first):
-                sound &= (rows[i - 1] if i > first else -1) < rows[i] < self.n_rows
-            if not sound:
+            is_valid = (column or first == 0) and first <= end <= min(len(data), len(rows))
+            for i in range(first, end if is_valid else first):
+                is_valid &= (rows[i - 1] if i > first else -1) < rows[i] < self.n_rows
+            if not is_valid:
                 raise ValueError("A sparse table has sorted, distinct rows in each column.")
             self.sources[column] = ColumnView(
                 <const char*>&data[first], sizeof(double), NULL, &rows[first], end - first, NULL

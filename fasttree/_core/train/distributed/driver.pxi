@@ -125,7 +125,7 @@ cdef class RemoteNode:
     @property
     def stats(self):
         """A row of words for each cell."""
-        return self.words_at(self.node.stats).copy()
+        return self.stats_array(self.node.stats).copy()
 
     @property
     def may_split(self):
@@ -148,7 +148,7 @@ cdef class RemoteNode:
     def gain(self):
         return self.node.best.gain
 
-    cdef words_at(self, void* stats):
+    cdef stats_array(self, void* stats):
         cdef Py_ssize_t n_cells = self.node.problem.layout.n_cells
         cdef Py_ssize_t n_words = cell_size(self.node.problem.layout.cell_kind) // sizeof(int64_t)
         return np.asarray(<int64_t[:n_cells, :n_words]>stats)
@@ -162,7 +162,7 @@ cdef class RemoteNode:
     def set_stats(self, stats):
         cdef Node* node = self.node
         cdef int32_t i
-        self.words_at(node.stats).flat[:] = stats
+        self.stats_array(node.stats).flat[:] = stats
         node.classes.count = node.problem.layout.n_cells
         for i in range(node.problem.layout.n_cells):
             node.classes.labels[i] = i
@@ -211,14 +211,14 @@ cdef class RemoteNode:
             cut.placed.threshold if self.node.problem.random_cuts else NAN,
         )
 
-    cdef const SplitRecord* split(self) except NULL:
+    cdef const SplitRecord* require_split(self) except NULL:
         if self.record == NULL:
             raise ValueError("The node has no split.")
         return self.record
 
     def divide(self):
         """Return the split's column, the side of each of its codes, and the weighed children."""
-        cdef const SplitRecord* record = self.split()
+        cdef const SplitRecord* record = self.require_split()
         cdef const SplitTest* test = record.test
         cdef const SplitCandidate* cut = &self.node.best.cut
         cdef Py_ssize_t n_bins = self.node.problem.histogram.columns[cut.column].n_bins, i
@@ -231,13 +231,13 @@ cdef class RemoteNode:
         sides[n_bins - 1] = not cut.missing_left
         left = self.context.new_child(self.node, 0, record.n_left)
         right = self.context.new_child(self.node, 1, self.node.count - record.n_left)
-        left.set_stats(self.words_at(self.node.best.stats))
-        right.set_stats(self.words_at(self.node.stats) - self.words_at(self.node.best.stats))
+        left.set_stats(self.stats_array(self.node.best.stats))
+        right.set_stats(self.stats_array(self.node.stats) - self.stats_array(self.node.best.stats))
         return cut.column, sides, (left, right)
 
     def describe(self, bint left_is_heavier):
         """Return the split's items of the tree's arrays."""
-        cdef const SplitRecord* record = self.split()
+        cdef const SplitRecord* record = self.require_split()
         cdef ArrayBuilder builder = ArrayBuilder()
         cdef uint8_t kind = route_missing(kind_of_split(record), left_is_heavier)
         if record.test != NULL:

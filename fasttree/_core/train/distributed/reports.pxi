@@ -52,7 +52,7 @@ cdef class ShardNode:
         """Return a tally for each bin of each column. Those too wide for a byte are left empty."""
         cdef Arena memory = Arena()
         cdef Py_ssize_t width = self.problem.histogram.row_bytes, column
-        cdef HistogramColumn* hist_column = <HistogramColumn*>memory.take(
+        cdef HistogramColumn* hist_columns = <HistogramColumn*>memory.take(
             width, sizeof(HistogramColumn)
         )
         cdef int32_t first_bin = 0, n_hist_columns = 0
@@ -61,14 +61,14 @@ cdef class ShardNode:
             raise ValueError("A reporter needs the number of bins of each column.")
         self.node.histogram.columns = <int32_t*>memory.take(width, sizeof(int32_t))
         for column in range(width):
-            hist_column[column] = HistogramColumn(
+            hist_columns[column] = HistogramColumn(
                 column, first_bin, n_bins[column], 0, False, column, 0, NULL
             )
             first_bin += n_bins[column]
             self.node.histogram.columns[n_hist_columns] = column
             n_hist_columns += n_bins[column] <= N_BYTE_CODES
         cdef cnp.ndarray histogram = self.new_stats(first_bin)
-        self.problem.histogram.columns, self.node.histogram.bins = hist_column, histogram.data
+        self.problem.histogram.columns, self.node.histogram.bins = hist_columns, histogram.data
         memset(&thread, 0, sizeof(thread))
         thread.targets = <HistogramTarget*>memory.take(width, sizeof(HistogramTarget))
         with nogil:
@@ -80,11 +80,11 @@ cdef class ShardNode:
     def sum_by_group(self, const int32_t[::1] groups, int32_t n_groups):
         """Return a tally for each group, given each row's. With None, all are in the first."""
         cdef cnp.ndarray group_stats = self.new_stats(n_groups)
-        cdef const int32_t* of_row = <int32_t*>NULL if groups is None else <int32_t*>&groups[0]
+        cdef const int32_t* row_groups = <int32_t*>NULL if groups is None else <int32_t*>&groups[0]
         if groups is not None and len(groups) != self.node.count:
             raise ValueError("A reporter needs a group for each row.")
         with nogil:
-            self.problem.kernels.sum_groups(&self.node, group_stats.data, of_row)
+            self.problem.kernels.sum_groups(&self.node, group_stats.data, row_groups)
         return group_stats
 
     def deviations(self, double mean):

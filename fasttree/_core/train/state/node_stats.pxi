@@ -17,9 +17,9 @@ cdef double GAIN_STEPS = 3141592653.589793  # in a node's loss; no simple share 
 
 
 cdef inline void* take_bytes(char** cursor, size_t size) noexcept nogil:
-    cdef char* fraction = cursor[0]
+    cdef char* taken = cursor[0]
     cursor[0] += size
-    return fraction
+    return taken
 
 
 cdef inline bint gathers(const Problem* problem) noexcept nogil:
@@ -47,12 +47,12 @@ cdef Node* new_node(
     cdef size_t by_output = <size_t>problem.rows.n_outputs * 8
     cdef size_t by_column = n_column_words(problem) * sizeof(uint64_t)
     cdef size_t drawn_size = by_column * (problem.limits.max_columns < problem.n_columns)
-    cdef size_t spent_size = by_column * gathers(problem)
+    cdef size_t constant_size = by_column * gathers(problem)
     cdef size_t path_size = by_column * (problem.limits.interactions.most_columns > 0)
     cdef char* cursor = <char*>allocate(
         &thread.pool,
         sizeof(Node) + 2 * problem.layout.n_bytes + 2 * by_cell + 4 * by_output + drawn_size
-        + spent_size + path_size + (n_hist_columns + problem.categorical.n_columns) * sizeof(int32_t),
+        + constant_size + path_size + (n_hist_columns + problem.categorical.n_columns) * sizeof(int32_t),
     )
     cdef Node* node = <Node*>take_bytes(&cursor, sizeof(Node))
     node.problem = problem
@@ -65,7 +65,7 @@ cdef Node* new_node(
     node.targets.means = <double*>take_bytes(&cursor, by_output)
     node.presorted.quantized_totals = <int32_t*>take_bytes(&cursor, by_output)
     node.limits.drawn = <uint64_t*>take_bytes(&cursor, drawn_size) if drawn_size else NULL
-    node.limits.constant = <uint64_t*>take_bytes(&cursor, spent_size) if spent_size else NULL
+    node.limits.constant = <uint64_t*>take_bytes(&cursor, constant_size) if constant_size else NULL
     node.limits.path = <uint64_t*>take_bytes(&cursor, path_size) if path_size else NULL
     node.histogram.columns = <int32_t*>cursor
     node.categorical.columns = node.histogram.columns + n_hist_columns
@@ -347,10 +347,10 @@ cdef bint open_node(Node* node, const Node* parent, int side) noexcept nogil:
 
 cdef inline double in_root_units(const Node* node, double gain) noexcept nogil:
     cdef const Scale* root = &node.problem.root.scale
-    cdef double narrowing = (root.shrink / node.scale.shrink) * (root.stretch / node.scale.stretch)
+    cdef double factor = (root.shrink / node.scale.shrink) * (root.stretch / node.scale.stretch)
     if node.problem.criterion.traits.target_power == 2:
-        narrowing *= narrowing
-    return gain * narrowing * (root.weight_unit / node.scale.weight_unit)
+        factor *= factor
+    return gain * factor * (root.weight_unit / node.scale.weight_unit)
 
 
 cdef inline void sum_groups(

@@ -63,10 +63,10 @@ cdef inline int limb_bits(double n_terms) noexcept nogil:
 
 cdef inline FixedPoint to_fixed_point(double value, double limb) noexcept nogil:
     """Split a value of at most `limb`, a power of two, into its whole part and the rest."""
-    cdef FixedPoint wide
-    wide.high = round_to_int(value)
-    wide.low = round_to_int((value - <double>wide.high) * limb)
-    return wide
+    cdef FixedPoint fixed
+    fixed.high = round_to_int(value)
+    fixed.low = round_to_int((value - <double>fixed.high) * limb)
+    return fixed
 
 
 cdef inline double largest_magnitude(const double* values, int32_t count) noexcept nogil:
