@@ -1,4 +1,8 @@
-# Vectors of LANES values. Cython sees them as numbers, so that + - * & | >> apply.
+# The SIMD operations that the engine's kernels are written in. Each instruction set implements them
+# in a header of its own, which vectors.h selects.
+#
+# A vector holds LANES values of 32 bits. Cython is told that the vector types are plain numbers, so
+# that the operators + - * & | >> apply to them, lane by lane. A Mask has one bit for each lane.
 #
 # Provides: Ints, Floats, Mask, LANES, REGISTER_TABLE_SIZE, ALL_LANES, first_lanes, count_lanes,
 #     first_lane, lane_indices, broadcast, last_lane, load, load_bytes, load_as_ints, store,
@@ -16,72 +20,76 @@ cdef extern from "simd/vectors.h" nogil:
     ctypedef float Floats
     ctypedef uint32_t Mask
     const int32_t LANES
-    const int32_t REGISTER_TABLE_SIZE  # a look-up in so many items stays in registers
+    const int32_t REGISTER_TABLE_SIZE  # the largest table that `table_lookup` keeps in registers
     const Mask ALL_LANES
 
-    void init_simd()  # once, before any other call
-    Mask first_lanes(int32_t count)
-    int count_lanes(Mask mask)
-    int first_lane(Mask mask)  # of one that is not empty
+    void init_simd()  # must be called once, before any other operation
+    Mask first_lanes(int32_t count)  # the mask of the first `count` lanes, or of all
+    int count_lanes(Mask mask)  # how many lanes the mask has
+    int first_lane(Mask mask)  # the lowest lane of a mask that is not empty
     Ints lane_indices()  # 0, 1, 2, ...
     Ints broadcast(int32_t value)  # the value in every lane
     int32_t last_lane(Ints values)
 
-    Ints load(const uint32_t* source, Mask mask)  # 0 in the other lanes
-    Ints load_bytes(const uint8_t* source)
-    Ints load_as_ints(const double* source, Mask mask)  # of whole numbers; 0 in the other lanes
+    Ints load(const uint32_t* source, Mask mask)  # lanes outside the mask are 0
+    Ints load_bytes(const uint8_t* source)  # LANES bytes, one to a lane
+    Ints load_as_ints(const double* source, Mask mask)  # `load` for doubles that are whole numbers
     void store(uint32_t* target, Ints values, Mask mask)
-    void store_flags(uint8_t* target, Mask flags, Mask mask)  # a byte of 0 or 1 for each lane
-    Ints table_lookup(const uint32_t* table, int32_t size, Ints at)  # may read PADDING past its end
+    void store_flags(uint8_t* target, Mask flags, Mask mask)  # stores each flag as a byte, 0 or 1
+    # table[at] in each lane. It may read PADDING items past the table's end.
+    Ints table_lookup(const uint32_t* table, int32_t size, Ints at)
 
     Mask odd(Ints values)
     Mask negative(Ints values)
     Mask equal(Ints values, int32_t value)
-    Mask test_bits(Ints values, int32_t bits)
+    Mask test_bits(Ints values, int32_t bits)  # the lanes that have any of the bits set
     Mask greater_equal(Floats values, float floor)
 
     Ints blend(Mask mask, Ints yes, Ints no)
-    Ints compress(Ints values, Mask mask)  # the masked lanes first, in order
-    Ints shuffle(Ints values, Ints lanes)  # in each lane, the value of the lane that it names
+    Ints compress(Ints values, Mask mask)  # moves the masked lanes to the front, in order
+    Ints shuffle(Ints values, Ints lanes)  # lane i gets values[lanes[i]]
     Ints min_lanes(Ints one, Ints other)
     Ints max_lanes(Ints one, Ints other)
-    Ints add_where_at_least(Ints sums, int32_t term, Ints values, int32_t least)  # where values reach it
+    # Adds `term` to `sums` in the lanes where values >= least.
+    Ints add_where_at_least(Ints sums, int32_t term, Ints values, int32_t least)
     Ints lanes_before(Mask mask)  # in each lane, how many earlier lanes are in the mask
-    Ints popcount_lanes(Ints values)  # of values that are not negative
-    Ints prefix_sum(Ints values)  # in each lane, itself plus the earlier lanes
+    Ints popcount_lanes(Ints values)  # counts the bits of each lane, which must not be negative
+    Ints prefix_sum(Ints values)  # lane i gets the sum of lanes 0 to i
 
     Floats to_floats(Ints values)
     Floats broadcast_float(float value)
-    Ints bits_of(Floats values)
-    Floats floats_of(Ints bits)
+    Ints bits_of(Floats values)  # the same bits as integers, with no conversion
+    Floats floats_of(Ints bits)  # the reverse of `bits_of`
     Floats load_floats(const float* source)
     void store_floats(float* target, Floats values)
-    Floats multiply_add(Floats a, Floats b, Floats c)  # rounded once or twice: for estimates only
-    Floats reciprocal(Floats values)  # to 14 bits or better
-    Floats masked_max(Mask mask, Floats top, Floats values)  # NaN raises nothing
+    # a * b + c, for estimates only: its rounding depends on the instruction set.
+    Floats multiply_add(Floats a, Floats b, Floats c)
+    Floats reciprocal(Floats values)  # 1 / values, accurate to at least 14 bits
+    # max(top, values) in the masked lanes, and `top` in the others or where a value is NaN.
+    Floats masked_max(Mask mask, Floats top, Floats values)
     float reduce_max(Floats values)
 
-    # The same width holds WIDE_LANES values of 64 bits.
+    # A vector of the same width holds WIDE_LANES values of 64 bits.
     ctypedef double Doubles
     ctypedef int64_t Longs
     const int32_t WIDE_LANES
 
-    void add_pair(void* sums, const void* terms)  # of two 64-bit integers each
+    void add_pair(void* sums, const void* terms)  # adds two 64-bit integers to two others
     Doubles broadcast_double(double value)
     Longs broadcast_long(int64_t value)
     Doubles load_doubles(const double* source)
     Longs load_longs(const int64_t* source)
     void store_doubles(double* target, Doubles values)
     void store_longs(int64_t* target, Longs values)
-    Longs less_equal(Doubles values, Doubles limits)  # -1 where a value is at most its limit, else 0
-    Doubles promote_to_doubles(Ints bits)  # of the floats in the first lanes
-    Doubles mask_as_nan(Doubles values, Longs where)  # NaN where that is -1
-    Doubles min_skip_nan(Doubles values, Doubles lowest)  # NaN lowers nothing
-    Doubles max_skip_nan(Doubles values, Doubles highest)
+    Longs less_equal(Doubles values, Doubles limits)  # -1 where value <= limit, else 0
+    Doubles promote_to_doubles(Ints bits)  # converts the float32 in the first WIDE_LANES lanes
+    Doubles mask_as_nan(Doubles values, Longs where)  # NaN in the lanes where `where` is -1
+    Doubles min_skip_nan(Doubles values, Doubles lowest)  # gives `lowest` where a value is NaN
+    Doubles max_skip_nan(Doubles values, Doubles highest)  # gives `highest` where a value is NaN
 
 cdef extern from "simd/prefetch.h" nogil:
     void prefetch(const void* address)
-    void prefetch_ahead(const void* address)
+    void prefetch_ahead(const void* address)  # prefetches 2 KB past the address
 
 cdef enum:
     MAX_WIDE_LANES = 8

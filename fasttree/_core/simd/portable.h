@@ -10,7 +10,9 @@ static inline Ints lane_indices(void) { return 0; }
 static inline Ints load(const uint32_t *p, Mask m) { return m ? (Ints)*p : 0; }
 static inline Ints load_bytes(const uint8_t *p) { return *p; }
 static inline void store(uint32_t *p, Ints v, Mask m) { if (m) *p = (uint32_t)v; }
-static inline Ints table_lookup(const uint32_t *table, int32_t size, Ints at) { return (Ints)table[at]; }
+static inline Ints table_lookup(const uint32_t *table, int32_t size, Ints at) {
+    return (Ints)table[at];
+}
 static inline Mask odd(Ints v) { return v & 1; }
 static inline Mask negative(Ints v) { return v < 0; }
 static inline Mask equal(Ints v, int32_t x) { return v == x; }

@@ -5,5 +5,5 @@
 #define prefetch(address) ((void)(address))
 #endif
 
-/* For a loop of masked loads, which the CPU does not run ahead of by itself. */
+/* For loops of masked loads, which the CPU's own prefetcher does not follow. */
 #define prefetch_ahead(address) prefetch((const char *)(address) + 2048)

@@ -1,5 +1,5 @@
-/* What only the sanitizer build does: it checks invariants, and tells AddressSanitizer which
- * bytes of a pooled block are in use. */
+/* Hooks for the sanitizer build, which checks invariants and tells AddressSanitizer which bytes of
+ * a pooled block are in use. In other builds they do nothing. */
 #if defined(FASTTREE_SANITIZE)
 #include <sanitizer/asan_interface.h>
 #include <stdio.h>
