@@ -1,4 +1,4 @@
-"""Python threads that live for one call and spend it in `nogil` kernels."""
+"""Running `nogil` kernels in parallel, on Python threads that last for one fit or prediction."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class CancelledError(Exception):
-    """Ends a member's work after another member has failed."""
+    """Ends a thread's work after another thread of its team has failed."""
 
 
 def available_cores() -> int:
@@ -21,14 +21,14 @@ def available_cores() -> int:
 
 @cache
 def _count_cores(_affinity: int) -> int:
-    """joblib reads files for this, so it is asked again only when the affinity changes."""
+    """Ask joblib, which reads files to answer. The argument only serves as the cache's key."""
     from joblib import cpu_count  # slow to import, and small jobs never get here
 
     return int(cpu_count())
 
 
 def count_threads(useful_threads: int, n_jobs: int | None) -> int:
-    """Return how many to use, given the most that a job can keep busy."""
+    """Return how many threads to use for a job that can keep `useful_threads` busy."""
     return min(useful_threads, _allowed_threads(n_jobs)) if useful_threads > 1 else 1
 
 
@@ -53,7 +53,10 @@ def _start(
 
 
 class Team:
-    """The calling thread, as member 0, and `size - 1` helpers."""
+    """A group of threads, as in OpenMP: the caller is thread 0, with `size - 1` helpers.
+
+    Use it as a context manager. Outside its `with` block, all work runs on the calling thread.
+    """
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -79,16 +82,17 @@ class Team:
                 self._helpers = None
 
     def check(self) -> None:
-        """Stop this member if another has failed. Long work calls this now and then."""
+        """Raise `CancelledError` if another thread has failed. Long work calls this regularly."""
         if self._failed:
             raise CancelledError
 
     def run(
         self, work: Callable[[int], object], n_threads: int, release: Callable[[], object] = tuple
     ) -> None:
-        """Call `work(member)` on each of the first members, and raise the first failure.
+        """Call `work(thread_id)` on up to `n_threads` threads, and raise the first failure.
 
-        `release` lets helpers that wait for member 0 go, however its own work has ended.
+        If helpers run, `release` is called when thread 0 has finished or failed. It must wake any
+        helper that is waiting for thread 0.
         """
         if self._helpers is None or n_threads <= 1:
             work(0)
@@ -114,11 +118,11 @@ class Team:
                 future.result()
         except BaseException:
             release()
-            self._stop()  # now, since helpers may be reading the caller's C stack
+            self._stop()  # wait here, because helpers may be reading the caller's C stack
             raise
 
     def map[Job](self, work: Callable[[int, Job], object], jobs: Sequence[Job]) -> None:
-        """Call `work(member, job)` for each job, on whichever member is free."""
+        """Call `work(thread_id, job)` for each job, on whichever thread is free."""
         waiting = list(reversed(jobs))
 
         def take_jobs(thread_id: int) -> None:

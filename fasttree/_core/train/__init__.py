@@ -1,1 +1,1 @@
-"""Training. The engine is built once for each instruction set, from the list in engine.pxi."""
+"""Training. The engine, which engine.pxi assembles, is compiled for each instruction set."""

@@ -1,4 +1,4 @@
-"""Growing one tree after another on a table that is binned once."""
+"""Growing the trees of gradient boosting, one round after another, on a table binned once."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 
-_BUNDLED_VALUES = 1 << 27  # a larger table is not worth two more bytes a value
-_WAKING_COST = 12  # threads are woken for each round, and so need this many times the usual work
+_BUNDLED_VALUES = 1 << 27  # a larger table is not bundled, which takes two more bytes a value
+_WAKING_COST = 12  # threads are woken every round, so each needs this many times the usual work
 
 
 class NewtonParams(NamedTuple):
-    """What limits a leaf's Newton step."""
+    """The regularisation of the Newton step that gives a leaf its value."""
 
     l2: float
     max_step: float
@@ -36,13 +36,18 @@ class NewtonParams(NamedTuple):
 
 
 class Interactions(NamedTuple):
-    """A path may hold the columns of any one group, or any `most_columns`; all, if that is 0."""
+    """Interaction constraints: which columns may be split on along one path.
+
+    A path may use the columns of any one group, or any `most_columns` columns. If `most_columns` is
+    0, there is no constraint.
+    """
 
     groups: list[list[int]]
     most_columns: int
 
 
 def interaction_bits(interactions: Interactions, n_columns: int) -> NDArray[np.uint64]:
+    """Return a row of 64-bit words for each group, with a bit for each column."""
     groups = np.zeros((len(interactions.groups), 64 * (n_columns // 64 + 1)), bool)
     for is_in_group, group in zip(groups, interactions.groups, strict=True):
         is_in_group[group] = True
@@ -50,10 +55,13 @@ def interaction_bits(interactions: Interactions, n_columns: int) -> NDArray[np.u
 
 
 class BoostingContext(NamedTuple):
-    """`grow` takes one of the boosters, a seed, and each row's gradient and hessian."""
+    """The threads and growers that all rounds of one fit use.
+
+    `grow(grower, seed, gradients, hessians)` grows one tree with one of `growers`.
+    """
 
     team: Team
-    growers: list[NewtonGrower]  # one for the whole team, or one for each member
+    growers: list[NewtonGrower]  # one that the whole team shares, or one for each thread
     grow: Callable[[NewtonGrower, int, Floats, Floats | None], GrownArrays]
 
 
@@ -66,11 +74,15 @@ def open_boosting_context(
     n_at_once: int,
     n_jobs: int | None,
 ) -> Iterator[BoostingContext]:
-    """Trees see the rows of positive weight. A round has `n_at_once` of them to grow."""
+    """Bin the table and start the threads.
+
+    `n_at_once` is the number of trees in a round. The trees see only the rows of positive weight.
+    """
     engine = load_engine()
     table = engine.Table(training.table)
     tuning = growing.TUNING
-    tuning = tuning._replace(histogram_bytes=tuning.histogram_bytes * 8)  # lists are slow here
+    # A node that gets no histogram falls back on sorted indexes, which are slow in boosting.
+    tuning = tuning._replace(histogram_bytes=tuning.histogram_bytes * 8)
     chosen = None if training.weights is None else (training.weights > 0).view(np.uint8)
     bits = interaction_bits(interactions, table.n_columns)
 

@@ -1,5 +1,6 @@
-# The training engine: topic files compiled as one unit, so that calls between them inline.
-# A fragment uses only those above it. docs/architecture.md is the guided tour.
+# The training engine. It is made of fragments, one for each topic, which are compiled as one module
+# so that calls between them can be inlined. A fragment uses only those that are included above it.
+# docs/architecture.md explains how they work together.
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport (
@@ -85,7 +86,7 @@ include "data/encoder.pxi"
 include "data/binning.pxi"
 include "data/rows.pxi"
 
-# Exact sums of rows, and impurity
+# Stats, which are exact sums over rows, and the criteria that score them
 include "criteria/scales.pxi"
 include "criteria/stats.pxi"
 include "criteria/criteria.pxi"
@@ -141,7 +142,7 @@ include "split/oblique/margins.pxi"
 include "split/oblique/projections.pxi"
 include "split/oblique/search.pxi"
 
-# From nodes to a tree
+# Growing a tree from the splits of its nodes
 include "grow/invariants.pxi"
 include "grow/interactions.pxi"
 include "grow/extra_feature.pxi"

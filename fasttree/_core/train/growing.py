@@ -1,4 +1,8 @@
-"""From arrays to the arrays of a tree: encode the columns, then grow on a team of threads."""
+"""Growing CART trees, alone or as a forest: the Python entry to the compiled engine.
+
+Each entry point encodes the table's columns, grows on a team of threads, and returns the arrays
+of each tree.
+"""
 
 import importlib
 import math
@@ -18,11 +22,11 @@ if TYPE_CHECKING:
 MAX_ROWS = 2**30 - 1  # so that the nodes of a full tree can be numbered in 32 bits too
 MAX_COLUMNS = 2**24
 
-_TYPICAL_NODE_ROWS = 100  # in a node of a sparse table, whose trees are deep
+_TYPICAL_NODE_ROWS = 100  # rows in a node; few, because trees on sparse tables are deep
 
 
-POOLED_CATEGORIES = 32  # in a column of more levels than this, a node pools its rare ones
-RARE_ROWS = 10  # a level with fewer rows in the node is rare
+POOLED_CATEGORIES = 32  # in a column with more categories, a node pools those that are rare
+RARE_ROWS = 10  # a category with fewer rows in a node is rare there
 
 
 class SparseColumns(NamedTuple):
@@ -35,17 +39,18 @@ class SparseColumns(NamedTuple):
 
 
 class TrainingSet(NamedTuple):
-    """What a tree is grown on. `grow_tree` uses up `targets` and `weights`."""
+    """The data that a tree is grown on. `grow_tree` may overwrite `targets` and `weights`."""
 
     table: list[NDArray[Any]] | SparseColumns  # dense matrices lie side by side; NaN is missing
-    n_categories: NDArray[np.int32]  # by column: 0 if it is ordered, else it holds codes below this
+    # By column: 0 if it is ordered, or else the column holds codes from 0 to n_categories - 1.
+    n_categories: NDArray[np.int32]
     targets: NDArray[np.uint32] | NDArray[np.float64]  # row-major, a column for each output
-    n_classes: tuple[int, ...]  # by output, whose labels are below it; empty in regression
+    n_classes: tuple[int, ...]  # by output, whose labels are 0, 1, ...; empty in regression
     weights: NDArray[np.float64] | None
 
 
 class TreeParams(NamedTuple):
-    """What to grow. Sizes are resolved to numbers that fit in 32 bits."""
+    """The hyperparameters of one tree, with sizes resolved to integers that fit in 32 bits."""
 
     criterion: str
     max_depth: int
@@ -57,8 +62,10 @@ class TreeParams(NamedTuple):
     max_leaf_nodes: int | None
     seed: int
     random_cuts: bool = False  # try one random cut of each column, not every cut
-    monotonic: NDArray[np.int8] | None = None  # by column: -1, 0 or 1, for the mean or class 1
-    max_surrogates: int | None = None  # None learns a side for missing values instead
+    # By column: -1, 0 or 1, the direction of the mean or of the probability of class 1.
+    monotonic: NDArray[np.int8] | None = None
+    # None uses no surrogates, and learns a side for missing values.
+    max_surrogates: int | None = None
     max_bins: int | None = None  # None searches every threshold
     oblique_columns: NDArray[np.int32] | None = None  # the columns that oblique splits may add up
     pooled_categories: int = POOLED_CATEGORIES
@@ -69,38 +76,38 @@ class TreeJob(NamedTuple):
     """One of several trees that share a training set."""
 
     params: TreeParams
-    weights: NDArray[np.float64] | None  # in place of the training set's; growth uses them up
+    weights: NDArray[np.float64] | None  # replace those of the training set; may be overwritten
     chosen: NDArray[np.uint8] | None = None  # 0 for each row that the tree does not see
-    keeps_rows: bool = False  # add "rows" to the arrays: those that it saw, leaf after leaf
+    keeps_rows: bool = False  # also return "rows": the rows that the tree saw, ordered by leaf
 
 
 class RootStats(NamedTuple):
-    """The root of a tree, for a grower that has only some of its rows."""
+    """The total weight and the scale of a whole tree, for a grower with only some of its rows."""
 
     weight: float
     scale: dict[str, Any]
 
 
 class SubtreeRoot(NamedTuple):
-    """The node of that tree from which the grower goes on."""
+    """The node of a distributed tree below which a local grower takes over."""
 
     depth: int
-    bounds: list[float]  # on what it may predict
-    scale: dict[str, Any]  # its parent's, like the next
-    origins: list[float]
+    bounds: list[float]  # the lowest and highest prediction that monotonic constraints allow
+    scale: dict[str, Any]  # the scale of the node's parent
+    origins: list[float]  # of the parent's scale, by output
 
 
 class Tuning(NamedTuple):
-    """How to grow it. No setting changes the tree, and the tests try them all."""
+    """Settings that affect speed and memory but never the tree. The tests vary each of them."""
 
     instruction_set: str = instruction_sets()[0]
-    bin_cost: float = 1.0  # a factor: 0 forces the counting search, infinity the presorted
-    histogram_bytes: int = 60_000_000
-    small_rows: int = 31  # nodes up to this size are searched by subsets
+    bin_cost: float = 1.0  # a factor: 0 forces the histogram search, infinity the presorted search
+    histogram_bytes: int = 60_000_000  # the memory for the pool of histograms
+    small_rows: int = 31  # nodes of up to this many rows use the subset search
     gathered_share: float = 0.4  # nodes that try a smaller share of the columns gather them
-    most_gathered: int = 1 << 23  # ranks at a time, which bounds the memory of huge nodes
-    values_per_thread: int = 50_000  # a smaller table is not worth starting a thread for
-    shared_values: int = 400_000  # nor is a smaller node worth waking one for
+    most_gathered: int = 1 << 23  # ranks gathered at a time, which bounds the memory of huge nodes
+    values_per_thread: int = 50_000  # a thread is started only for this many values of the table
+    shared_values: int = 400_000  # only a node of this many values is shared among threads
 
 
 TUNING = Tuning()
@@ -116,7 +123,11 @@ def grow_tree(
     n_jobs: int | None,
     on_progress: Callable[[int], object],
 ) -> GrownArrays:
-    """`on_progress` hears of rows as they reach their leaf."""
+    """Grow one tree, and return its arrays.
+
+    `on_progress` is called now and then with the number of rows that have reached their leaf since
+    the last call.
+    """
     engine = load_engine()
     table = engine.Table(training.table)
     with Team(team_size(table.n_values, n_jobs)) as team:
@@ -137,10 +148,11 @@ def grow_trees[Result](
     build_tree: Callable[[int, Callable[[TreeJob], GrownArrays]], Result],
     n_jobs: int | None,
 ) -> list[Result]:
-    """Encode a table once, and return `tend(number, grow)` for each tree.
+    """Encode a table once, and return `build_tree(number, grow)` for each tree.
 
-    `build_tree` is called on any thread. It makes the tree's plan, has it grown, and goes on from
-    there. Plans may differ from `rules` only in seeds and sizes.
+    `build_tree` may run on any thread. It passes a `TreeJob` to `grow`, and makes its result from
+    the arrays that it gets back. The job's params may differ from `params` only in the seed and the
+    limits on size.
     """
     engine = load_engine()
     table = engine.Table(training.table)
@@ -188,7 +200,7 @@ def grow_binned(
     root_stats: RootStats | None,
     subtree_root: SubtreeRoot | None,
 ) -> tuple[GrownArrays, float]:
-    """Grow a tree or subtree on rows that were binned elsewhere. Return it, and its weight."""
+    """Grow a tree or subtree on rows that are already binned. Return its arrays and weight."""
     engine, team = load_engine(), Team(1)
     table = engine.Table(training.table)
     table.take_codes(codes, binning)
@@ -206,7 +218,7 @@ def _single_tree_grower(
     callback: Callable[[int], object] | None,
     root_stats: RootStats | None = None,
 ) -> Grower:
-    """Encode a table for the one tree that will grow on it."""
+    """Encode a table, and return the grower of the only tree that will use the encoding."""
     n_classes = max(training.n_classes, default=0)
     grower: Grower = engine.CartGrower(
         _encode(engine, table, training, params, team),
@@ -225,10 +237,12 @@ def _single_tree_grower(
 
 
 def load_engine() -> Any:
+    """Return the build of the engine for the instruction set in use."""
     return importlib.import_module(f"fasttree._core.train.{TUNING.instruction_set}")
 
 
 def team_size(n_values: int, n_jobs: int | None) -> int:
+    """Return how many threads to use for a job on `n_values` values."""
     return count_threads(n_values // TUNING.values_per_thread, n_jobs)
 
 
@@ -240,6 +254,10 @@ def grow_to_completion(
     copy_indexes: bool,
     subtree_root: SubtreeRoot | None = None,
 ) -> None:
+    """Grow a tree from its root: best first under `max_leaf_nodes`, and otherwise depth first.
+
+    `copy_indexes` leaves the sorted indexes of the columns unchanged, for other trees to use.
+    """
     shared_values = TUNING.shared_values if team.size > 1 else 2**62
     open_nodes = grower.init_root(
         params.seed, table.n_values >= shared_values, copy_indexes, subtree_root
@@ -255,6 +273,7 @@ def grow_to_completion(
 def _encode(
     engine: Any, table: Table, training: TrainingSet, params: TreeParams, team: Team
 ) -> Any:
+    """Return the table's `Columns`, in the encoding that is fastest for these parameters."""
     if table.sparse:
         columns = engine.encode_sparse(table)
         if params.max_surrogates is None and _gathering_is_faster(table, params.max_features):
@@ -282,7 +301,7 @@ def _encode(
         if bin_cost < math.inf and 0 < (params.max_bins or 0) * table.n_columns <= max_bins:
             return encoder(bin_cost).take_bins()
         return encoder(bin_cost).encode()
-    bin_cost *= 1.5  # since no histogram comes by subtraction
+    bin_cost *= 1.5  # nodes that gather cannot get a histogram by subtraction
     if params.max_bins is not None:
         return encoder(bin_cost).rank_bins()
     columns = encoder(math.inf).encode()
@@ -291,7 +310,10 @@ def _encode(
 
 
 def _gathering_is_faster(table: Table, max_features: int) -> bool:
-    """Compare the nanoseconds that a usual node of a sparse table takes either way."""
+    """Return whether nodes of a sparse table should gather columns instead of partitioning all.
+
+    It compares estimates, in nanoseconds, for a typical node.
+    """
     stored = _TYPICAL_NODE_ROWS * table.n_values / table.n_rows
     n_indexes = -table.n_columns * math.expm1(-stored / table.n_columns)
     partitioning = 25 * n_indexes + stored / 2
@@ -301,7 +323,7 @@ def _gathering_is_faster(table: Table, max_features: int) -> bool:
 
 
 def _by_output(targets: NDArray[Any], n_classes: int) -> NDArray[Any]:
-    """Give each output a row, and each of its classes a cell of its own in a tally."""
+    """Transpose targets to a row for each output. Labels become indices of cells in the stats."""
     by_output = np.ascontiguousarray(targets.T)
     if n_classes and len(by_output) > 1:
         by_output = (
@@ -311,7 +333,12 @@ def _by_output(targets: NDArray[Any], n_classes: int) -> NDArray[Any]:
 
 
 def _grow_in_parallel(grower: Grower, root: OpenNode, team: Team, shared_values: int) -> None:
-    """Share the columns of each node while one dwarfs the rest, and then share the nodes."""
+    """Grow a tree on several threads.
+
+    While one open node has too many of the rows for the threads to be balanced, they share that
+    node's columns. After that each thread takes whole nodes, largest first, and grows a small one's
+    subtree to the end.
+    """
     open_nodes = [root]  # largest last
     while open_nodes and open_nodes[-1].n_values >= shared_values:
         if open_nodes[-1].n_rows * team.size < 1.25 * sum(

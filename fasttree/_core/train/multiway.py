@@ -1,4 +1,4 @@
-"""From arrays to the arrays of a C4.5 or ID3 tree."""
+"""Growing a C4.5 or ID3 tree: the Python entry to the engine's c45/ folder."""
 
 import math
 from collections.abc import Callable
@@ -14,15 +14,17 @@ _SUBTREES_PER_THREAD = 4
 
 
 class MultiwayParams(NamedTuple):
-    is_id3: bool  # ID3's information gain, with none of C4.5's guards and no collapse
-    min_rows: float  # in each of two branches at least
+    """The hyperparameters of a C4.5 or ID3 tree."""
+
+    is_id3: bool  # split by information gain alone, and never collapse a subtree
+    min_rows: float  # a split needs at least two branches with this many rows
     prunes: bool = False
-    raises: bool = False
-    confidence: float = 0.25
+    raises: bool = False  # pruning may replace a node by its heaviest branch
+    confidence: float = 0.25  # the confidence factor of pruning; a lower one prunes more
 
     @property
     def deviations(self) -> float:
-        """How far the confidence limit lies from the mean of a standard normal."""
+        """The z-score of the upper confidence limit that pruning uses."""
         from statistics import NormalDist  # slow to import
 
         return -NormalDist().inv_cdf(self.confidence)
@@ -34,7 +36,10 @@ def grow_multiway(
     n_jobs: int | None,
     on_progress: Callable[[int], object],
 ) -> GrownArrays:
-    """The table must be dense, with one output and no weight of 0."""
+    """Grow one tree, and return its arrays.
+
+    The table must be dense, with one output and no weight of 0.
+    """
     engine = load_engine()
     table = engine.Table(training.table)
     with Team(team_size(table.n_values, n_jobs)) as team:
@@ -43,7 +48,8 @@ def grow_multiway(
             team.check()
             on_progress(n_in_leaves)
 
-        as_ordered = np.zeros_like(training.n_categories)  # so that levels are ranked like numbers
+        # Categorical columns are encoded as if they were ordered, so that their codes get ranks.
+        as_ordered = np.zeros_like(training.n_categories)
         grower = engine.MultiwayGrower(
             engine.Encoder(table, as_ordered, 0, math.inf, team).encode(),
             training.n_categories,

@@ -1,3 +1,5 @@
+# The types of the engine that engine.pxi assembles. The avx2 and avx512 builds have the same.
+
 from collections.abc import Callable
 from typing import Any
 

@@ -1,10 +1,13 @@
-# From forks to the arrays of a binary tree. A node of many branches becomes a balanced tree of
-# splits on its levels, so a row finds its branch in logarithmic time.
+# Converting a C4.5 or ID3 tree to the arrays of a binary tree, which is what models store.
+#
+# A node with many branches becomes a balanced tree of splits on its categories, so a row finds its
+# branch in logarithmic time. All of those splits but the top one are marked JOINED.
 #
 # Provides: C45ArrayBuilder
 # Uses: util/numbers, util/memory, c45/state
 
 cdef struct Siblings:
+    # Consecutive children of one node.
     const C45Node* parent
     const C45Node* first
     int32_t count
@@ -20,7 +23,7 @@ cdef inline Siblings children_of(const C45Node* node) noexcept nogil:
 
 
 cdef class C45ArrayBuilder:
-    """The arrays are made for all the forks that there ever were, and cut to size."""
+    """Fills arrays that have room for every node ever created, and then trims them."""
 
     cdef const C45Problem* problem
     cdef uint8_t[::1] kinds
@@ -32,6 +35,7 @@ cdef class C45ArrayBuilder:
     cdef dict flatten(
         self, const C45Node* root, Py_ssize_t n_nodes, double row_weight, Arena memory
     ):
+        """Return the arrays by name. `row_weight` is the sample weight that counts as one row."""
         cdef Siblings* stack = <Siblings*>memory.take(n_nodes, sizeof(Siblings))
         self.kinds = np.empty(2 * n_nodes, np.uint8)
         self.feature, self.test_feature, self.test_flags = np.empty((3, n_nodes), np.int32)
@@ -59,6 +63,7 @@ cdef class C45ArrayBuilder:
         return {name: np.array(array) for name, array in arrays.items()}
 
     cdef void add_nodes(self, const C45Node* root, Siblings* stack) noexcept nogil:
+        """Write all nodes in depth-first order, left child first."""
         cdef Py_ssize_t stack_size = 1
         cdef Siblings siblings
         stack[0] = Siblings(NULL, root, 1)
@@ -79,11 +84,17 @@ cdef class C45ArrayBuilder:
         self.kinds[self.n_splits + self.n_leaves] = 0
         self.n_rows[self.n_leaves] = leaf.n_rows
         for label in range(self.problem.n_classes):
-            self.leaf_weights[self.n_leaves, label] = class_weights_of(leaf)[label] / self.problem.unit_weight
+            self.leaf_weights[self.n_leaves, label] = (
+                class_weights_of(leaf)[label] / self.problem.unit_weight
+            )
         self.n_leaves += 1
 
     cdef void add_split(self, Siblings siblings, int kind, Siblings* halves) noexcept nogil:
-        """Write the right half and then the left. The heaviest sibling takes what is undecided."""
+        """Write a split that divides some siblings in half.
+
+        `halves` receives the right half and then the left. A row that the split cannot decide goes
+        to the half with the heaviest sibling.
+        """
         cdef const C45Node* parent = siblings.parent
         cdef const C45Node* child = siblings.first
         cdef bint categorical = self.problem.n_categories[parent.column] > 0, heavy_left = False

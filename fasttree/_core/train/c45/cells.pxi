@@ -1,18 +1,28 @@
-# A node's weight by rank and class in one column: counted if the ranks span little, else sorted.
+# Summing a node's weight by rank and class in one column, which is what the gain is computed from.
+#
+# If the node's ranks span a short range, its row fractions are added to a histogram. Otherwise they
+# are sorted by rank, and each becomes a cell of its own.
 #
 # Provides: fill_cells
 # Uses: util/numbers, util/memory, data/sorted_index, data/routing, data/gathering,
 #     split/sampled/rank_sorting, split/sampled/ranks, c45/state
 
 cdef enum:
-    BINS_PER_FRACTION = 4  # with more, a sort is quicker
-    MAX_BINNED_FRACTIONS = 1 << 22  # pieces that count towards that
+    BINS_PER_FRACTION = 4  # with more bins for each row fraction, sorting is faster
+    # Fractions past this many allow no more bins, which bounds the memory.
+    MAX_BINNED_FRACTIONS = 1 << 22
 
 
 cdef inline int count_cells(
     const C45Scratch* node_data, C45Scratch* scratch, KnownRanks known_ranks
 ) except -1 nogil:
-    cdef Py_ssize_t n_classes = node_data.n_classes, size = known_ranks.span * n_classes, count = 0, i
+    """Fill the cells from a histogram.
+
+    A small histogram is kept in several copies, so that an addition need not wait for the one
+    before.
+    """
+    cdef Py_ssize_t n_classes = node_data.n_classes, size = known_ranks.span * n_classes
+    cdef Py_ssize_t count = 0, i
     cdef Py_ssize_t last_copy = HISTOGRAM_COPIES - 1 if 16 * size < known_ranks.count else 0, copy
     cdef int64_t* bins = <int64_t*>allocate(&scratch.thread.pool, (last_copy + 1) * size * 8)
     cdef const uint32_t* labels = node_data.labels
@@ -21,7 +31,9 @@ cdef inline int count_cells(
     cdef uint32_t number, label
     memset(bins, 0, (last_copy + 1) * size * sizeof(int64_t))
     for i in range(known_ranks.count):
-        known_ranks.ranks[i] = (known_ranks.ranks[i] - known_ranks.lowest) * n_classes + (i & last_copy) * size
+        known_ranks.ranks[i] = (
+            (known_ranks.ranks[i] - known_ranks.lowest) * n_classes + (i & last_copy) * size
+        )
     for i in range(known_ranks.count):
         number = known_ranks.numbers[i]
         bins[known_ranks.ranks[i] + labels[number]] += weights[number]
@@ -42,6 +54,7 @@ cdef inline int sort_cells(
     const C45Scratch* node_data, C45Scratch* scratch, KnownRanks known_ranks, Ranks ranks,
     const uint32_t* gathered,
 ) except -1 nogil:
+    """Fill the cells by sorting, with one cell for each row fraction."""
     cdef int32_t number_mask = (1 << bit_length(node_data.count - 1)) - 1, i
     cdef Cells cells = scratch.cells
     cdef uint32_t number
@@ -60,9 +73,15 @@ cdef inline int sort_cells(
 cdef inline int64_t add_omitted(
     const C45Scratch* node_data, C45Scratch* scratch, const Ranks* ranks
 ) noexcept nogil:
-    """Take what the cells leave out as missing, or as one more value. Return the known weight."""
+    """Account for the rows of the omitted rank. Return the weight of the rows that have a value.
+
+    If the omitted rows are missing values, they are left out of `known_stats`. Otherwise they get
+    cells after all the others.
+    """
     cdef Cells* cells = &scratch.cells
-    cdef int64_t* cell_totals = scratch.known_stats if ranks.omitted == OMITS_MISSING else scratch.passed_stats
+    cdef int64_t* cell_totals = (
+        scratch.known_stats if ranks.omitted == OMITS_MISSING else scratch.passed_stats
+    )
     cdef int64_t weight = 0
     cdef int32_t i
     memset(cell_totals, 0, node_data.n_classes * sizeof(int64_t))
@@ -81,13 +100,17 @@ cdef inline int64_t add_omitted(
 cdef int64_t fill_cells(
     const C45Scratch* node_data, C45Scratch* scratch, const Ranks* ranks, const uint32_t* gathered
 ) except -1 nogil:
-    """Also fill `known`, and return its total; or 0 if the column has only one value here."""
+    """Fill `cells` and `known_stats` for one column, from its gathered ranks.
+
+    Return the weight of the rows that have a value, or 0 if the column is constant in the node.
+    """
     cdef KnownRanks known_ranks = select_known_ranks(
         gathered, node_data.count, ranks, <uint32_t*>scratch.branch_terms, scratch.thread.spill
     )
     cdef bint has_omitted = known_ranks.count < node_data.count
+    cdef bint omits_a_value = has_omitted and ranks.omitted != OMITS_MISSING
     cdef int64_t weight = node_data.weight
-    if known_ranks.count == 0 or known_ranks.span + (has_omitted and ranks.omitted != OMITS_MISSING) == 1:
+    if known_ranks.count == 0 or known_ranks.span + omits_a_value == 1:
         return 0
     if <int64_t>known_ranks.span * node_data.n_classes <= BINS_PER_FRACTION * min(
         known_ranks.count, MAX_BINNED_FRACTIONS
@@ -98,5 +121,5 @@ cdef int64_t fill_cells(
     memcpy(scratch.known_stats, node_data.stats, node_data.n_classes * sizeof(int64_t))
     if has_omitted:
         weight = add_omitted(node_data, scratch, ranks)
-    scratch.cells.ranks[scratch.cells.count] = NO_RANK  # which ends the last run
+    scratch.cells.ranks[scratch.cells.count] = NO_RANK  # marks the end of the last rank's cells
     return weight

@@ -1,19 +1,23 @@
-# The information gain and the gain ratio of each column, and C4.5's choice between them.
+# Scoring each column by information gain and gain ratio, and choosing the column to split on.
 #
-# The entropy of a set, times its weight, is x log x of that weight less x log x of each class's.
-# Scans write down every x first, so that the logarithms can be taken a vector at a time.
+# The entropy of a set times its weight is x log x of that weight, minus the sum of x log x over the
+# weights of its classes. A scan first writes down every x, so that the logarithms can be taken a
+# vector at a time.
 #
 # Provides: score_columns, choose_column
 # Uses: simd/operations, util/numbers, data/sorted_index, state/splits, state/state,
 #     split/sampled/ranks, c45/state, c45/cells
 
-cdef double AVERAGE_SLACK = 1e-3  # a gain this far below the average still counts
-cdef double MIN_SIDE_SHARE = 0.1  # of the weight for each class, on each side of a threshold
-cdef double MAX_SIDE_ROWS = 25  # that this asks for
+cdef double AVERAGE_SLACK = 1e-3  # a gain this far below the average still counts as average
+
+# In C4.5, each side of a threshold needs this share of the known weight divided by the number of
+# classes. That rule never asks for more than MAX_SIDE_ROWS rows.
+cdef double MIN_SIDE_SHARE = 0.1
+cdef double MAX_SIDE_ROWS = 25
 
 
 cdef void take_xlogx(double* values, Py_ssize_t count) noexcept nogil:
-    """The array is padded to a vector."""
+    """Replace each x by x log2 x. The array must be padded to a whole vector."""
     cdef Py_ssize_t i
     for i in range(count + WIDE_LANES - 1 & -WIDE_LANES):
         values[i] *= fast_log2(values[i])
@@ -30,9 +34,15 @@ cdef inline double sum_of(const double* values, Py_ssize_t count) noexcept nogil
 cdef inline double* start_terms(
     const C45Scratch* node_data, C45Scratch* scratch, int64_t known
 ) noexcept nogil:
-    """Begin the terms with the node's known, missing and whole weight, and the known by class."""
+    """Write the first terms, clear `passed_stats`, and return where the next term goes.
+
+    The first terms are the node's known, missing and total weight, and then the known weight of
+    each class.
+    """
     cdef int32_t label
-    scratch.terms[0], scratch.terms[1], scratch.terms[2] = known, node_data.weight - known, node_data.weight
+    scratch.terms[0] = known
+    scratch.terms[1] = node_data.weight - known
+    scratch.terms[2] = node_data.weight
     for label in range(node_data.n_classes):
         scratch.terms[3 + label] = scratch.known_stats[label]
         scratch.passed_stats[label] = 0
@@ -43,7 +53,7 @@ cdef inline void set_gain_and_split_info(
     const C45Scratch* node_data, const C45Scratch* scratch, double branches, double classes,
     ColumnGain* score,
 ) noexcept nogil:
-    """Take the sums of x log x over the branches, and over the classes in each."""
+    """Score a split from two sums of x log x: over its branches, and over the classes in each."""
     cdef double before = scratch.terms[0] - sum_of(scratch.terms + 3, node_data.n_classes)
     score.gain = max((before - (branches - classes)) / node_data.weight, 0.0)
     score.split_info = (scratch.terms[2] - scratch.terms[1] - branches) / node_data.weight
@@ -52,6 +62,7 @@ cdef inline void set_gain_and_split_info(
 cdef void score_categories(
     const C45Scratch* node_data, C45Scratch* scratch, int64_t known, ColumnGain* score
 ) noexcept nogil:
+    """Score the split with a branch for each category, if two branches are heavy enough."""
     cdef Cells cells = scratch.cells
     cdef double* terms = start_terms(node_data, scratch, known)
     cdef int64_t* passed = scratch.passed_stats
@@ -73,7 +84,8 @@ cdef void score_categories(
         take_xlogx(scratch.terms, terms + n_terms - scratch.terms)
         take_xlogx(scratch.branch_terms, n_branches)
         set_gain_and_split_info(
-            node_data, scratch, sum_of(scratch.branch_terms, n_branches), sum_of(terms, n_terms), score
+            node_data, scratch, sum_of(scratch.branch_terms, n_branches), sum_of(terms, n_terms),
+            score,
         )
 
 
@@ -81,33 +93,39 @@ cdef inline double min_side_weight(const C45Scratch* node_data, int64_t known) n
     cdef const C45Problem* problem = node_data.problem
     cdef double wanted = MIN_SIDE_SHARE * known / problem.n_classes
     wanted = min(wanted, MAX_SIDE_ROWS * problem.unit_weight)
-    return node_data.min_weight if problem.is_id3 else max(node_data.min_weight, wanted * (1 - 1e-9))
+    if problem.is_id3:
+        return node_data.min_weight
+    return max(node_data.min_weight, wanted * (1 - 1e-9))
 
 
 cdef void score_thresholds(
-    const C45Scratch* node_data, C45Scratch* scratch, int64_t known, bint descends, ColumnGain* score
+    const C45Scratch* node_data, C45Scratch* scratch, int64_t known, bint descends,
+    ColumnGain* score,
 ) noexcept nogil:
+    """Score an ordered column by its threshold of highest gain, if any is allowed."""
     cdef Cells cells = scratch.cells
     cdef double* terms = start_terms(node_data, scratch, known)
     cdef double* branch_terms = scratch.branch_terms
-    cdef double* classes = scratch.thread.by_row.gains  # by cut
-    cdef uint32_t* ends = scratch.thread.spill  # by cut: the cell before it
+    cdef double* classes = scratch.thread.by_row.gains  # by cut: the sum of its class terms
+    cdef uint32_t* ends = scratch.thread.spill  # by cut: the last cell before it
     cdef int64_t* passed = scratch.passed_stats
-    cdef int64_t weight = 0, min_side = max(<int64_t>min(min_side_weight(node_data, known), 2.0**62), 1)
+    cdef int64_t weight = 0
+    cdef int64_t min_side = max(<int64_t>min(min_side_weight(node_data, known), 2.0**62), 1)
     cdef Py_ssize_t n_cuts = 0, cut = 0, label, i
     for i in range(cells.count):
         label = cells.labels[i]
         passed[label] += cells.weights[i]
         weight += cells.weights[i]
         terms[2 * i], terms[2 * i + 1] = passed[label], scratch.known_stats[label] - passed[label]
-        branch_terms[2 * n_cuts], branch_terms[2 * n_cuts + 1], ends[n_cuts] = weight, known - weight, i
+        branch_terms[2 * n_cuts], branch_terms[2 * n_cuts + 1] = weight, known - weight
+        ends[n_cuts] = i
         n_cuts += (cells.ranks[i] != cells.ranks[i + 1]) & (min(weight, known - weight) >= min_side)
     if n_cuts == 0:
         return
     take_xlogx(scratch.terms, terms + 2 * (ends[n_cuts - 1] + 1) - scratch.terms)
     take_xlogx(branch_terms, 2 * n_cuts)
 
-    # A cell changes the terms of one class only.
+    # A cell changes the terms of only one class, so the sum over classes is kept up to date.
     cdef double* class_terms = scratch.class_terms
     cdef double total = sum_of(scratch.terms + 3, node_data.n_classes), best = -INFINITY, term
     memcpy(class_terms, scratch.terms + 3, node_data.n_classes * sizeof(double))
@@ -129,7 +147,8 @@ cdef void score_thresholds(
     )
     score.ranks[descends] = cells.ranks[ends[cut]]
     score.ranks[not descends] = cells.ranks[ends[cut] + 1]
-    if not scratch.problem.is_id3:  # naming one of the cuts takes information too
+    # C4.5 charges for the bits that it takes to name one of the cuts.
+    if not scratch.problem.is_id3:
         score.gain -= log2(<double>n_cuts) * scratch.problem.unit_weight / node_data.weight
         if score.gain <= SAME_GAIN:
             score.gain = -1
@@ -138,7 +157,7 @@ cdef void score_thresholds(
 cdef int score_columns(
     const C45Scratch* node_data, C45Scratch* scratch, ColumnRange part
 ) except -1 nogil:
-    """Rate a share of the columns of the node on one desk, with the scratch space of any."""
+    """Fill `node_data.scores` for a range of the node's active columns."""
     cdef const C45Problem* problem = scratch.problem
     cdef uint32_t* gathered = <uint32_t*>scratch.thread.gathered
     cdef Py_ssize_t stride = rank_stride(node_data.count), slot
@@ -149,8 +168,8 @@ cdef int score_columns(
         slot, column = (n - part.first) % GATHERED_AT_ONCE, node_data.columns[n]
         if slot == 0:
             gather_ranks(
-                &scratch.thread, problem.ranks, node_data.row_ids, node_data.count, node_data.columns + n,
-                min(GATHERED_AT_ONCE, part.end - n),
+                &scratch.thread, problem.ranks, node_data.row_ids, node_data.count,
+                node_data.columns + n, min(GATHERED_AT_ONCE, part.end - n),
             )
         known = fill_cells(node_data, scratch, &problem.ranks[column], gathered + slot * stride)
         score = &node_data.scores[column]
@@ -166,7 +185,10 @@ cdef int score_columns(
 
 
 cdef int32_t choose_column(const C45Scratch* scratch, int32_t n_active) noexcept nogil:
-    """Return the first of highest ratio among those of average gain or more, or NO_COLUMN."""
+    """Return the column of highest ratio, or NO_COLUMN. Ties go to the first column.
+
+    C4.5 considers only the columns whose gain is at least the average.
+    """
     cdef const C45Problem* problem = scratch.problem
     cdef const ColumnGain* scores = scratch.scores
     cdef double total = 0, min_gain = 0, best = -1

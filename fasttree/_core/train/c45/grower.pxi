@@ -1,15 +1,20 @@
-# The face of C4.5 and ID3 to Python.
+# The class through which Python grows a C4.5 or ID3 tree. It sets up the problem and each thread's
+# scratch space, and owns their memory. train/multiway.py calls it.
 #
 # Provides: MultiwayGrower
 # Uses: simd/operations, util/numbers, util/memory, data/table, data/sorted_index, data/gathering,
 #     data/columns, state/state, split/sampled/ranks, grow/expansion, c45/state, c45/gain_ratio,
 #     c45/growth, c45/arrays
 
-cdef double MANY_CATEGORIES = 0.3  # for each row
+cdef double MANY_CATEGORIES = 0.3  # a column has many categories if it has this many for each row
 
 
 cdef class MultiwayGrower:
-    """Takes columns that are all lists, and rows that all have weight."""
+    """Grows one tree. Every column must be encoded as a sorted index, and no weight may be 0.
+
+    Call `to_arrays` for the tree. To use several threads, first call `grow_top`, and then
+    `grow_subtree` for each task.
+    """
 
     cdef C45Problem problem
     cdef C45Scratch* scratches
@@ -17,7 +22,7 @@ cdef class MultiwayGrower:
     cdef TaskQueue queue
     cdef C45Node* root
     cdef FractionSpan all_rows
-    cdef double row_weight  # what counts as one row, in the caller's units
+    cdef double row_weight  # the sample weight that counts as one row
     cdef Columns columns
     cdef Arena memory
     cdef object n_categories, team, callback
@@ -29,8 +34,9 @@ cdef class MultiwayGrower:
         cdef Table table = columns.table
         cdef const int32_t[::1] category_counts = n_categories.copy()
         if not (len(labels) == table.n_rows and len(category_counts) == table.n_columns):
-            raise ValueError("The grower needs a label for each row, and each column's levels.")
-        self.columns, self.n_categories, self.team, self.callback = columns, category_counts, team, callback
+            raise ValueError("The grower needs each row's label and each column's categories.")
+        self.columns, self.n_categories = columns, category_counts
+        self.team, self.callback = team, callback
         self.memory = Arena(table.memory)
         self.problem.sources, self.problem.n_categories = table.sources, &category_counts[0]
         self.problem.n_columns, self.problem.n_classes = table.n_columns, n_classes
@@ -48,6 +54,7 @@ cdef class MultiwayGrower:
         free(self.scratches)
 
     cdef set_ranks(self):
+        """Convert the sorted indexes to ranks, and note one row for each rank to read its value."""
         cdef Columns columns = self.columns
         cdef C45Problem* problem = &self.problem
         cdef const SortedIndex* sorted_index
@@ -71,7 +78,11 @@ cdef class MultiwayGrower:
     cdef double set_fractions(
         self, const uint32_t[::1] labels, const double[::1] weights
     ) except -1:
-        """Return the rows that the table counts as. Weights that average under 1 are scaled up."""
+        """Make a fraction of each whole row, and return how many rows the table counts as.
+
+        Sample weights count as numbers of rows. If their mean is below 1, they are scaled up to a
+        mean of 1.
+        """
         cdef int32_t count = len(labels), i
         cdef double total = count
         cdef RowFraction* fractions = <RowFraction*>self.memory.take(count, sizeof(RowFraction))
@@ -86,11 +97,14 @@ cdef class MultiwayGrower:
         total /= self.row_weight
         self.problem.unit_weight = ldexp(1, WEIGHT_BITS - exponent_above(total))
         for i in range(count):
-            fractions[i], entries[i] = RowFraction(i, labels[i], <int64_t>self.problem.unit_weight), i << 1
+            fractions[i] = RowFraction(i, labels[i], <int64_t>self.problem.unit_weight)
+            entries[i] = i << 1
             if fractions[i].label >= <uint32_t>self.problem.n_classes:
                 raise ValueError("A label is not among the classes.")
             if int_weights != NULL:
-                int_weights[i] = max(<int64_t>(weights[i] / self.row_weight * self.problem.unit_weight), 1)
+                int_weights[i] = max(
+                    <int64_t>(weights[i] / self.row_weight * self.problem.unit_weight), 1
+                )
                 fractions[i].weight = int_weights[i]
         self.all_rows = FractionSpan(fractions, count)
         self.problem.entries, self.problem.row_weights = entries, int_weights
@@ -102,19 +116,21 @@ cdef class MultiwayGrower:
         problem.is_id3, problem.prunes, problem.raises = params.is_id3, params.prunes, params.raises
         problem.confidence, problem.z_score = params.confidence, params.deviations
         problem.min_weight = params.min_rows * problem.unit_weight
-        for i in range(self.all_rows.count if problem.is_id3 else 0):  # any row may have its own leaf
+        # In ID3 even the lightest row may have a leaf of its own.
+        for i in range(self.all_rows.count if problem.is_id3 else 0):
             problem.min_weight = min(problem.min_weight, self.all_rows.fractions[i].weight)
-        problem.min_weight *= 1 - 1e-9  # as pieces are rounded
+        problem.min_weight *= 1 - 1e-9  # allows for the rounding of fractions
         problem.many_categories = MANY_CATEGORIES * n_rows
         for i in range(problem.n_columns):
             if problem.ranks[i].count and problem.n_categories[i] < problem.many_categories:
                 return
-        problem.many_categories = INFINITY  # since no other column varies
+        problem.many_categories = INFINITY  # every column that varies has many, so all count
 
     cdef allocate_scratch(self, C45Scratch* scratch):
         cdef const C45Problem* problem = &self.problem
         cdef Arena memory = self.memory
-        cdef Py_ssize_t count = self.all_rows.count, n_cells = count + problem.n_classes, n_slots = 3
+        cdef Py_ssize_t count = self.all_rows.count, n_cells = count + problem.n_classes
+        cdef Py_ssize_t n_slots = 3
         cdef int32_t column
         scratch.problem = problem
         scratch.thread.callback = <void*>self.callback
@@ -130,7 +146,8 @@ cdef class MultiwayGrower:
         scratch.cells.labels = <uint32_t*>memory.take(n_cells, sizeof(uint32_t))
         scratch.cells.weights = <int64_t*>memory.take(n_cells, sizeof(int64_t))
         scratch.terms = <double*>memory.take(2 * n_cells + problem.n_classes, sizeof(double))
-        scratch.spare = <RowFraction*>scratch.terms  # which no search is using while pieces are parted
+        # A thread never scores and partitions at the same time, so the two share this memory.
+        scratch.spare = <RowFraction*>scratch.terms
         scratch.branch_terms = <double*>memory.take(2 * n_cells, sizeof(double))
         scratch.stats = <int64_t*>memory.take(problem.n_classes, sizeof(int64_t))
         scratch.known_stats = <int64_t*>memory.take(problem.n_classes, sizeof(int64_t))
@@ -149,7 +166,11 @@ cdef class MultiwayGrower:
         memset(scratch.slots, 0, n_slots * sizeof(Branch))
 
     def grow_top(self, int32_t max_fractions, int64_t shared_values):
-        """Grow down to nodes of so many pieces, and return the size of each that is left."""
+        """Grow the top of the tree, and queue subtrees of up to `max_fractions` row fractions.
+
+        Return the size of each task. Nodes of at least `shared_values` values are scored on all
+        threads.
+        """
         cdef TaskQueue* queue = &self.queue
         run_parallel = self.score_in_parallel
         queue.max_fractions, queue.min_fractions = max_fractions, max_fractions // 1024 + 1
@@ -163,6 +184,7 @@ cdef class MultiwayGrower:
         return [queue.tasks[number].span.count for number in range(queue.count)]
 
     def score_in_parallel(self, int32_t n_active):
+        """Score the active columns of the node in the first thread's scratch, on all threads."""
         self.team.map(self.score_part, [(n_active, part) for part in range(self.n_scratches)])
 
     def score_part(self, int thread_id, tuple job):
@@ -171,6 +193,7 @@ cdef class MultiwayGrower:
             score_columns(self.scratches, &self.scratches[thread_id], column_range)
 
     def grow_subtree(self, int thread_id, Py_ssize_t number):
+        """Grow and prune one of the tasks that `grow_top` queued."""
         cdef SubtreeTask task = self.queue.tasks[number]
         with nogil:
             grow_and_prune(&self.scratches[thread_id], task.node, task.span, NULL)

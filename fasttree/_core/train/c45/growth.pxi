@@ -1,47 +1,59 @@
-# One walk grows a subtree on the way down, and prunes it on the way up.
+# Growing and pruning a C4.5 or ID3 tree. One depth-first walk splits nodes on the way down, and
+# prunes them on the way up. It keeps a stack of partitions instead of recursing.
+#
+# With several threads, a first walk grows only the top of the tree, and queues the subtrees below
+# it. Threads grow and prune those, and a last walk prunes the top.
 #
 # Provides: SubtreeTask, TaskQueue, grow_and_prune
 # Uses: util/numbers, util/memory, data/gathering, state/splits, state/state,
 #     split/presorted/thresholds, c45/state, c45/partition, c45/gain_ratio, c45/pruning
 
-cdef double HEAVY_ROW = 16.001  # times the least weight of a branch
+cdef double HEAVY_ROW = 16.001  # a row is heavy if it weighs this many times `min_weight`
 
 
 cdef struct SubtreeTask:
-    # A subtree that is left to any thread, with a copy of its pieces.
+    # A subtree for any thread to grow, with its own copy of its row fractions.
     C45Node* node
     FractionSpan span
 
 
 cdef struct TaskQueue:
-    # How the top of a tree is shared out.
+    # How the work is shared among threads while the top of the tree grows.
     SubtreeTask* tasks
     int32_t count
-    int32_t min_fractions, max_fractions  # pieces in a seedling
-    int64_t capacity  # for pieces
+    int32_t min_fractions, max_fractions  # the sizes of node that become tasks
+    int64_t capacity  # how many more fractions the tasks may copy
     void* run_parallel  # a Python callable that runs `score_columns` on several threads
-    int64_t parallel_values  # in a node that is worth that
+    int64_t parallel_values  # a node of at least this many values uses `run_parallel`
 
 
 cdef inline double min_branch_weight(
     const C45Problem* problem, const C45Node* node, FractionSpan span
 ) noexcept nogil:
-    """Return the weight that two of a node's branches need.
+    """Return the weight that at least two branches of a node's split must have.
 
-    Missing values cut rows into pieces. The pieces of a heavy row would pass the usual limit until
-    they were tiny, and the leaves would grow with the weights. So there it is one average row.
+    It is usually `problem.min_weight`. But missing values divide rows into fractions, and the
+    fractions of a heavy row would pass that limit until they were tiny. The tree would then grow
+    with the size of the weights. So in a node that has fractions of heavy rows, the limit is the
+    weight of its average row.
     """
     cdef double mean_weight = node.weight / node.n_rows
     cdef bint has_fractions = node.n_rows < span.count - 1e-6
-    return mean_weight if has_fractions and mean_weight > HEAVY_ROW * problem.min_weight else problem.min_weight
+    if has_fractions and mean_weight > HEAVY_ROW * problem.min_weight:
+        return mean_weight
+    return problem.min_weight
 
 
-cdef inline void load_node(C45Scratch* scratch, const C45Node* node, FractionSpan span) noexcept nogil:
+cdef inline void load_node(
+    C45Scratch* scratch, const C45Node* node, FractionSpan span
+) noexcept nogil:
+    """Copy a node's fractions to the scratch arrays, and renumber the classes that it has."""
     cdef int64_t* numbers = scratch.passed_stats
     cdef int32_t label, i
     scratch.count, scratch.weight, scratch.n_classes = span.count, node.weight, 0
     for label in range(scratch.problem.n_classes):
-        numbers[label], scratch.stats[scratch.n_classes] = scratch.n_classes, class_weights_of(node)[label]
+        numbers[label] = scratch.n_classes
+        scratch.stats[scratch.n_classes] = class_weights_of(node)[label]
         scratch.n_classes += class_weights_of(node)[label] != 0
     for i in range(span.count):
         scratch.row_ids[i], scratch.weights[i] = span.fractions[i].row, span.fractions[i].weight
@@ -51,7 +63,11 @@ cdef inline void load_node(C45Scratch* scratch, const C45Node* node, FractionSpa
 cdef void place_threshold(
     const C45Problem* problem, C45Node* node, const ColumnGain* score
 ) noexcept nogil:
-    """ID3 cuts midway. C4.5 cuts at the table's highest value that is not above that."""
+    """Set a node's threshold from the two values beside its cut.
+
+    ID3 uses their midpoint. C4.5 uses the highest value in the table that is not above the
+    midpoint.
+    """
     cdef const Ranks* ranks = &problem.ranks[node.column]
     cdef int32_t low = position_of_rank(ranks, score.ranks[0]), middle
     cdef int32_t high = position_of_rank(ranks, score.ranks[1])
@@ -73,7 +89,10 @@ cdef void place_threshold(
 cdef bint search_c45_node(
     C45Scratch* scratch, C45Node* node, FractionSpan span, int32_t* n_active, const TaskQueue* queue
 ) except -1 nogil:
-    """Choose a node's split, if it has one, and set aside the columns that are spent."""
+    """Choose a node's split, and return False if it has none.
+
+    Columns that turn out to be constant are moved out of the first `n_active`.
+    """
     cdef const C45Problem* problem = scratch.problem
     cdef int32_t* columns = scratch.columns
     cdef int32_t n
@@ -97,7 +116,8 @@ cdef bint search_c45_node(
 
 
 cdef inline Partition* partition_c45_node(
-    C45Scratch* scratch, C45Node* node, FractionSpan span, Partition* outer, int32_t n_active, bint after_raising
+    C45Scratch* scratch, C45Node* node, FractionSpan span, Partition* outer, int32_t n_active,
+    bint after_raising,
 ) except NULL nogil:
     cdef Partition* partition = open_partition(scratch, node, span, outer)
     partition.n_active, partition.after_raising = n_active, after_raising
@@ -108,9 +128,13 @@ cdef inline Partition* partition_c45_node(
 cdef Partition* enter_c45_node(
     C45Scratch* scratch, C45Node* node, FractionSpan span, Partition* outer, const TaskQueue* queue
 ) except? NULL nogil:
-    """Return the node's parting, or the one above if it is a leaf."""
+    """Weigh a node, and search it on its first visit.
+
+    Return its partition, or `outer` if the node is a leaf.
+    """
     cdef int32_t n_active = scratch.problem.n_varying if outer == NULL else outer.n_active
-    cdef bint after_raising = outer != NULL and outer.after_raising, splits = node.first_child != NULL
+    cdef bint after_raising = outer != NULL and outer.after_raising
+    cdef bint splits = node.first_child != NULL
     count_work(&scratch.thread, 4 * <int64_t>span.count + scratch.problem.n_classes)
     set_node_weights(scratch.problem, node, span)
     if not (after_raising or node.searched):
@@ -128,7 +152,10 @@ cdef Partition* enter_c45_node(
 cdef inline bint defer_subtree(
     C45Scratch* scratch, TaskQueue* queue, C45Node* node, FractionSpan span
 ) except -1 nogil:
-    if queue == NULL or not queue.min_fractions <= span.count <= min(queue.max_fractions, queue.capacity):
+    """Queue a subtree as a task if its size suits, and return whether it was queued."""
+    if queue == NULL:
+        return False
+    if not queue.min_fractions <= span.count <= min(queue.max_fractions, queue.capacity):
         return False
     cdef RowFraction* fractions = <RowFraction*>allocate(
         &scratch.thread.pool, span.count * sizeof(RowFraction)
@@ -143,7 +170,10 @@ cdef inline bint defer_subtree(
 cdef int grow_and_prune(
     C45Scratch* scratch, C45Node* top, FractionSpan span, TaskQueue* queue
 ) except -1 nogil:
-    """Settle a subtree. With a nursery, only grow its top: a later call will settle that."""
+    """Grow and prune a subtree, skipping the parts that are finished.
+
+    With a queue, only grow its top. A later call without a queue prunes that.
+    """
     cdef Partition* partition = enter_c45_node(scratch, top, span, NULL, queue)
     cdef C45Node* node
     cdef bint is_raised
@@ -152,12 +182,16 @@ cdef int grow_and_prune(
             node = branch_child(partition)
             if node == NULL:
                 node = add_child(scratch, partition)
-            if partition.after_raising or not (node.is_finished or defer_subtree(scratch, queue, node, span)):
+            if partition.after_raising or not (
+                node.is_finished or defer_subtree(scratch, queue, node, span)
+            ):
                 partition = enter_c45_node(scratch, node, span, partition, queue)
             continue
         node, span = partition.node, partition.span
         node.is_finished = queue == NULL
-        is_raised = node.is_finished and not scratch.problem.is_id3 and prune_node(scratch, partition)
+        is_raised = (
+            node.is_finished and not scratch.problem.is_id3 and prune_node(scratch, partition)
+        )
         partition = close_partition(scratch, partition)
         if is_raised:
             partition = partition_c45_node(scratch, node, span, partition, 0, True)

@@ -1,30 +1,36 @@
-# Sending a node's pieces down its branches, one branch at a time and in place.
+# Sending a node's row fractions down its branches, one branch at a time and in place.
 #
-# The pieces are sorted by branch, behind those that lack the value. Those move along, and lie
-# just before each branch in its turn, with its share of their weight. So a row takes room once
-# for each split above that it has no value for, however many branches there are.
+# `open_partition` sorts the fractions by branch, and puts those with a missing value first. Each
+# `take_branch` then moves the missing ones to just before the next branch's fractions, and gives
+# them that branch's share of their weight. So a row needs one extra copy for each split above it at
+# which its value is missing, however many branches those splits have.
 #
 # Provides: Partition, open_partition, take_branch, branch_child, add_child, close_partition
 # Uses: util/memory, util/sorting_network, data/gathering, state/state, c45/state
 
 cdef struct Partition:
-    Partition* outer
+    # A node whose branches are being visited. The open partitions form a stack.
+    Partition* outer  # the partition of the node's parent, or NULL
     C45Node* node
-    C45Node** link  # to the first child whose key may yet come
-    FractionSpan span
-    RowFraction* cursor  # where the pieces without a value begin
-    FractionSpan missing  # a copy of them, at their whole weight
+    C45Node** link  # where the child of the current branch is, or is to be inserted
+    FractionSpan span  # all the node's fractions
+    RowFraction* cursor  # where the fractions with a missing value now begin
+    FractionSpan missing  # a copy of the fractions with a missing value, at their full weight
     Branch* branches
     int32_t n_branches, n_taken
-    int64_t known_weight
-    int32_t n_active  # of the desk's columns
-    bint after_raising  # the subtree has been raised, and is taking in its new rows
+    int64_t known_weight  # of the fractions that have a value
+    int32_t n_active  # how many of `C45Scratch.columns` may still vary below the node
+    bint after_raising  # the subtree has been raised, and its new rows are being sent down it
 
 
 cdef inline int32_t sort_by_threshold(
     C45Scratch* scratch, const C45Node* node, FractionSpan span
 ) noexcept nogil:
-    """Sort pieces by branch. List the desk's parts, the missing first, and return their number."""
+    """Sort a node's fractions by branch, with the missing ones first.
+
+    Describe those and each branch that is not empty in `scratch.branches`, and return how many
+    items that makes.
+    """
     cdef Ranks ranks = scratch.problem.ranks[node.column]
     cdef RowFraction* missing_fractions = <RowFraction*>scratch.branch_terms
     cdef RowFraction* spare = scratch.spare
@@ -48,9 +54,8 @@ cdef inline int32_t sort_by_threshold(
         memmove(span.fractions + n_missing, span.fractions, n_low * sizeof(RowFraction))
         memcpy(span.fractions, missing_fractions, n_missing * sizeof(RowFraction))
     memcpy(span.fractions + n_missing + n_low, spare, n_high * sizeof(RowFraction))
-    scratch.branches[0], scratch.branches[1] = Branch(NO_RANK, n_missing, 0), Branch(
-        0, n_low, known - high
-    )
+    scratch.branches[0] = Branch(NO_RANK, n_missing, 0)
+    scratch.branches[1] = Branch(0, n_low, known - high)
     scratch.branches[1 + (n_low > 0)] = Branch(1, n_high, high)
     return 1 + (n_low > 0) + (n_high > 0)
 
@@ -58,7 +63,7 @@ cdef inline int32_t sort_by_threshold(
 cdef inline int32_t sort_by_categories(
     C45Scratch* scratch, const C45Node* node, FractionSpan span
 ) noexcept nogil:
-    """Likewise, by a counting sort that visits only the levels in use."""
+    """`sort_by_threshold` for a categorical split: a counting sort of the categories present."""
     cdef Ranks ranks = scratch.problem.ranks[node.column]
     cdef int32_t missing = missing_rank(&ranks), n_used = 1, start = 0, rank, slot, i
     cdef uint32_t* slot_of = scratch.thread.spill
@@ -88,6 +93,7 @@ cdef inline int32_t sort_by_categories(
 cdef Partition* open_partition(
     C45Scratch* scratch, C45Node* node, FractionSpan span, Partition* outer
 ) except NULL nogil:
+    """Sort a node's fractions by branch, and push its partition on the stack."""
     count_work(&scratch.thread, 8 * <int64_t>span.count + 64)
     cdef int32_t n_branches = -1 + (
         sort_by_categories(scratch, node, span) if scratch.problem.n_categories[node.column]
@@ -102,7 +108,8 @@ cdef Partition* open_partition(
     partition.outer, partition.node, partition.link = outer, node, &node.first_child
     partition.span, partition.cursor = span, span.fractions
     partition.missing = FractionSpan(<RowFraction*>(partition + 1), n_missing)
-    partition.branches, partition.n_branches = <Branch*>(partition.missing.fractions + n_missing), n_branches
+    partition.branches = <Branch*>(partition.missing.fractions + n_missing)
+    partition.n_branches = n_branches
     memcpy(partition.missing.fractions, span.fractions, n_missing * sizeof(RowFraction))
     for n in range(n_branches):
         partition.branches[n] = scratch.branches[1 + n]
@@ -111,7 +118,11 @@ cdef Partition* open_partition(
 
 
 cdef inline void leave_branch(const C45Scratch* scratch, Partition* partition) noexcept nogil:
-    """Growth below has shuffled the last branch's pieces. Move its own to the front."""
+    """Move the cursor past the branch that was taken last.
+
+    Growing its subtree has mixed its own fractions with the missing ones, so its own are first
+    moved to the front.
+    """
     cdef Ranks ranks = scratch.problem.ranks[partition.node.column]
     cdef int32_t count = partition.branches[partition.n_taken - 1].count, n_kept = 0, i
     cdef RowFraction* fractions = partition.cursor
@@ -125,7 +136,10 @@ cdef inline void leave_branch(const C45Scratch* scratch, Partition* partition) n
 cdef bint take_branch(
     const C45Scratch* scratch, Partition* partition, FractionSpan* span
 ) noexcept nogil:
-    """Give the next branch's pieces. After the last, restore the node's own and return False."""
+    """Set `span` to the fractions of the next branch.
+
+    After the last branch, give the missing fractions their full weight back and return False.
+    """
     cdef FractionSpan missing = partition.missing
     cdef int32_t i
     if partition.n_taken:
@@ -147,17 +161,19 @@ cdef bint take_branch(
 cdef inline C45Node* branch_child(const Partition* partition) noexcept nogil:
     """Return the child at the branch just taken, or NULL if it has none yet."""
     cdef C45Node* child = partition.link[0]
-    return child if child != NULL and child.key == partition.branches[partition.n_taken - 1].key else NULL
+    cdef int32_t key = partition.branches[partition.n_taken - 1].key
+    return child if child != NULL and child.key == key else NULL
 
 
 cdef inline C45Node* add_child(C45Scratch* scratch, Partition* partition) except NULL nogil:
+    """Create the child at the branch just taken."""
     cdef C45Node* child = new_c45_node(scratch, partition.branches[partition.n_taken - 1].key)
     child.next_sibling, partition.link[0] = partition.link[0], child
     return child
 
 
 cdef inline Partition* close_partition(C45Scratch* scratch, Partition* partition) noexcept nogil:
-    """Return the one above."""
+    """Pop a partition off the stack, and return the one that is then on top."""
     cdef Partition* outer = partition.outer
     release(&scratch.thread.pool, partition)
     return outer

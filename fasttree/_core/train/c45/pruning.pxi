@@ -1,19 +1,24 @@
-# Error-based pruning. A node becomes a leaf, or gives way to its heaviest branch, if that is
-# expected to make no more errors than its subtree.
+# C4.5's error-based pruning. The expected errors of a leaf are the upper confidence limit of its
+# training errors. A node becomes a leaf, or is replaced by its heaviest branch (subtree raising),
+# if that is expected to make no more errors than its subtree.
+#
+# Even without pruning, a subtree that makes no fewer training errors than a leaf is collapsed.
 #
 # Provides: make_leaf, prune_node
 # Uses: util/memory, state/state, c45/state, c45/partition
 
 cdef double PRUNING_SLACK = 0.1  # in rows, in favour of the smaller tree
-cdef double COLLAPSE_SLACK = 1e-3
+cdef double COLLAPSE_SLACK = 1e-3  # in rows; a subtree must save more training errors than this
 
 
 cdef double added_errors(const C45Problem* problem, double n_rows, double errors) noexcept nogil:
-    """Return how far the upper confidence limit of a leaf's errors lies above those seen."""
+    """Return how far the upper confidence limit of a leaf's errors lies above `errors`."""
     cdef double if_no_errors, rate, half_width, square = problem.z_score * problem.z_score / n_rows
-    if errors < 1:  # the limit is exact for none, and a line joins that to the limit for one
+    if errors < 1:  # interpolate between the exact limit for no errors and the limit for one
         if_no_errors = -n_rows * expm1(log(problem.confidence) / n_rows)
-        return if_no_errors + errors * (added_errors(problem, n_rows, 1) - if_no_errors) if errors else if_no_errors
+        if errors == 0:
+            return if_no_errors
+        return if_no_errors + errors * (added_errors(problem, n_rows, 1) - if_no_errors)
     if errors + 0.5 >= n_rows:
         return max(n_rows - errors, 0.0)
     rate = (errors + 0.5) / n_rows
@@ -24,29 +29,34 @@ cdef double added_errors(const C45Problem* problem, double n_rows, double errors
 cdef inline double leaf_errors(
     const C45Problem* problem, const int64_t* stats, int64_t weight
 ) noexcept nogil:
+    """Return the expected errors of a leaf with these class weights, or 0 without pruning."""
     cdef double errors = errors_in(problem, stats, weight)
-    return errors + added_errors(problem, weight / problem.unit_weight, errors) if problem.prunes else 0
+    if not problem.prunes:
+        return 0
+    return errors + added_errors(problem, weight / problem.unit_weight, errors)
 
 
 cdef inline double errors_added_to_leaf(
-    C45Scratch* scratch, const C45Node* kept, FractionSpan span
+    C45Scratch* scratch, const C45Node* leaf, FractionSpan span
 ) noexcept nogil:
-    """Return what some pieces add to the expected errors of a leaf; with NULL, of an empty one."""
+    """Return what some fractions add to the expected errors of a leaf. NULL is an empty leaf."""
     cdef size_t size = scratch.problem.n_classes * sizeof(int64_t)
-    if kept == NULL:
-        memset(scratch.passed_stats, 0, size)
-        return leaf_errors(scratch.problem, scratch.passed_stats, sum_fractions(scratch.passed_stats, span))
-    memcpy(scratch.passed_stats, class_weights_of(kept), size)
-    cdef int64_t weight = kept.weight + sum_fractions(scratch.passed_stats, span)
-    return leaf_errors(scratch.problem, scratch.passed_stats, weight) - kept.expected_errors
+    cdef int64_t* stats = scratch.passed_stats
+    if leaf == NULL:
+        memset(stats, 0, size)
+        return leaf_errors(scratch.problem, stats, sum_fractions(stats, span))
+    memcpy(stats, class_weights_of(leaf), size)
+    cdef int64_t weight = leaf.weight + sum_fractions(stats, span)
+    return leaf_errors(scratch.problem, stats, weight) - leaf.expected_errors
 
 
 cdef double errors_if_raised(
     C45Scratch* scratch, C45Node* node, FractionSpan span, bint keeps_own, double limit
 ) except? -1 nogil:
-    """Return what a subtree would expect of these pieces, or any number above the limit.
+    """Return the expected errors of a subtree if the fractions in `span` were sent down it.
 
-    With `keeps_own`, it also keeps those that it has.
+    With `keeps_own`, they are added to the fractions that it has; otherwise they replace them. The
+    walk stops as soon as the errors exceed `limit`.
     """
     cdef double errors = node.expected_errors * keeps_own
     cdef Partition* partition = NULL
@@ -66,7 +76,11 @@ cdef double errors_if_raised(
 cdef double try_raising(
     C45Scratch* scratch, const Partition* partition, C45Node* heaviest, double limit
 ) except? -1 nogil:
-    """Without missing values the heaviest branch's own pieces stay put, and need not be sent."""
+    """Return the expected errors if the heaviest child took its parent's place.
+
+    The result is exact only up to `limit`. Without missing values the child's own fractions stay in
+    their leaves, so only those of its siblings are sent down.
+    """
     cdef bint keeps_own = not scratch.problem.has_missing
     cdef FractionSpan span = partition.span
     cdef int32_t start = 0, n_own = 0, n = 0
@@ -94,12 +108,12 @@ cdef inline void make_leaf(const C45Problem* problem, C45Node* node) noexcept no
 
 
 cdef bint prune_node(C45Scratch* scratch, const Partition* partition) except -1 nogil:
-    """Judge a node whose branches are settled. Return True if it now has a branch's split."""
+    """Prune a node whose children are finished. Return True if it has raised a child's subtree."""
     cdef const C45Problem* problem = scratch.problem
     cdef C45Node* node = partition.node
     cdef C45Node* child = node.first_child
     cdef C45Node* heaviest = child
-    cdef double training_errors = 0, expected_errors = 0
+    cdef double training_errors = 0, expected_errors = 0, errors_as_leaf
     while child != NULL:
         training_errors += child.training_errors
         expected_errors += child.expected_errors
@@ -107,13 +121,15 @@ cdef bint prune_node(C45Scratch* scratch, const Partition* partition) except -1 
         child = child.next_sibling
     if not partition.after_raising:
         node.training_errors = training_errors
-        if training_errors >= errors_in(problem, class_weights_of(node), node.weight) - COLLAPSE_SLACK:
+        errors_as_leaf = errors_in(problem, class_weights_of(node), node.weight)
+        if training_errors >= errors_as_leaf - COLLAPSE_SLACK:
             make_leaf(problem, node)
             return False
     if not problem.prunes:
         return False
 
-    cdef double as_leaf = leaf_errors(problem, class_weights_of(node), node.weight), raised = INFINITY
+    cdef double as_leaf = leaf_errors(problem, class_weights_of(node), node.weight)
+    cdef double raised = INFINITY
     cdef double limit = expected_errors + PRUNING_SLACK
     node.expected_errors = expected_errors
     if problem.raises and heaviest.first_child != NULL:

@@ -1,5 +1,8 @@
-# Impurity. A set's loss is its weight times its impurity; a split's gain is the fall in loss.
-# No formula here subtracts large numbers, so a class of tiny weight still counts in full.
+# The split criteria: what each supports, and its formulas for loss and gain.
+#
+# The loss of a set of rows is its weight times its impurity. The gain of a split is the loss of the
+# node minus the losses of its children. The formulas avoid subtracting large numbers that are
+# nearly equal, so a class of tiny weight still counts in full.
 #
 # Provides: CriterionKind, GINI, ENTROPY, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR, NEWTON, CRITERIA,
 #     Criterion, plain_criterion, ClassMix, Moments, xlogx, add_class, mix_weight, mix_loss,
@@ -12,7 +15,7 @@ cdef enum CriterionKind:
     SQUARED_ERROR
     POISSON
     ABSOLUTE_ERROR
-    NEWTON  # in boosting: the fall in any loss, by its first two derivatives
+    NEWTON  # in boosting: the decrease of any loss, estimated from its first two derivatives
     N_CRITERIA
 
 
@@ -33,10 +36,11 @@ cdef struct CriterionTraits:
     bint uses_medians  # a loss needs the rows in the order of their targets, not just their stats
     bint uses_derivatives  # a row's cell holds its gradient and hessian, not its target
     bint uses_counts  # targets are not negative, and a side whose total is 0 is not allowed
-    bint has_float_filter  # estimates of its gains along a sorted index, in double precision
-    bint has_quantized_filter  # the same from quantized targets, and for the subset search
-    bint has_histogram_filter  # the gains of all bins of a histogram in one vectorised loop
-    bint has_subset_search  # two columns that part a node's rows alike have the same gain
+    bint has_float_filter  # gains along a sorted index can be estimated in double precision
+    # Gains can be estimated from quantized targets, in sorted indexes and in the subset search.
+    bint has_quantized_filter
+    bint has_histogram_filter  # one vectorised loop can compute the gains of all bins
+    bint has_subset_search  # a gain depends only on which rows go to each side
 
 
 cdef CriterionTraits TRAITS[<int>N_CRITERIA]
@@ -62,27 +66,30 @@ set_traits(NEWTON, 1, "derivatives histogram")
 cdef struct Criterion:
     CriterionKind kind
     CriterionTraits traits
-    const double* xlogx_table  # for whole weights
-    double xlogx_size
-    double l2, max_step  # of a Newton step
+    const double* xlogx_table  # x log2 x of small whole weights, or NULL
+    double xlogx_size  # the table serves weights below this
+    double l2, max_step  # the L2 penalty on a Newton step, and the limit on its size
 
 
 cdef inline Criterion plain_criterion(CriterionKind kind) noexcept nogil:
+    """Return a criterion with no table of logarithms and no regularisation."""
     return Criterion(kind, TRAITS[<int>kind], NULL, -INFINITY, 0, INFINITY)
 
 
 cdef struct ClassMix:
-    # Class weights, taken in one at a time.
-    double weight  # of all; for entropy, of all but the heaviest class
-    double heaviest
-    double terms  # Gini: the products of all pairs; entropy: x log x of all but the heaviest
+    # Accumulates class weights, one `add_class` at a time, for `mix_loss`.
+    double weight  # the sum of all classes; for entropy, of all but the heaviest
+    double heaviest  # for entropy, the weight of the heaviest class; for Gini, 0
+    # For Gini, the sum of the products of all pairs of weights. For entropy, the sum of x log2 x
+    # over all classes but the heaviest.
+    double terms
 
 
 cdef struct Moments:
-    # Of the targets in a node.
+    # The weight, mean and impurity of one output's targets in a node.
     double weight
     double mean
-    double residue  # the true mean less `mean`, which keeps variances right far from zero
+    double residue  # the exact mean minus `mean`; keeps variances accurate far from zero
     double impurity
 
 
@@ -122,6 +129,7 @@ cdef inline double mix_loss(const ClassMix* mix, const Criterion* criterion) noe
 cdef inline double squared_error_gain(
     double weight, double total, double other_weight, double other_total
 ) noexcept nogil:
+    """Return a split's gain from each side's weight and weighted sum of targets."""
     cdef double imbalance = total * other_weight - other_total * weight
     return imbalance * imbalance / (weight * other_weight * (weight + other_weight))
 
@@ -137,7 +145,10 @@ cdef inline double half_deviance(double excess, double mean) noexcept nogil:
 cdef inline double poisson_gain(
     double weight, double total, double other_weight, double other_total, double offset
 ) noexcept nogil:
-    """Return -infinity if a side has only zeros. Totals are of the targets less `offset`."""
+    """Return a split's gain, or -infinity if all the targets of one side are zero.
+
+    The totals are weighted sums of target - offset.
+    """
     cdef double whole = weight + other_weight, mean = (total + other_total) / whole + offset
     cdef double excess = (total * other_weight - other_total * weight) / whole
     if min(total, other_total) + offset <= 0:
@@ -151,13 +162,14 @@ cdef inline double poisson_gain(
 cdef inline double newton_step(
     const Criterion* criterion, double weight, double total
 ) noexcept nogil:
+    """Return a leaf's value. `weight` sums its hessians, and `total` its negated gradients."""
     return min(max(total / (weight + criterion.l2), -criterion.max_step), criterion.max_step)
 
 
 cdef inline double newton_leaf_gain(
     const Criterion* criterion, double weight, double total
 ) noexcept nogil:
-    """Return twice what a leaf's step saves, given the sums of its hessians and gradients."""
+    """Return twice the estimated decrease in loss that a leaf's Newton step brings."""
     cdef double step = newton_step(criterion, weight, total)
     return step * (2 * total - (weight + criterion.l2) * step)
 
@@ -166,5 +178,7 @@ cdef inline double newton_gain(
     const Criterion* criterion, double weight, double total, double other_weight,
     double other_total, double parent_gain,
 ) noexcept nogil:
+    """Return a split's gain. `parent_gain` is the `newton_leaf_gain` of the node itself."""
     cdef double children_gain = newton_leaf_gain(criterion, weight, total)
-    return max(0.0, children_gain + newton_leaf_gain(criterion, other_weight, other_total) - parent_gain)
+    children_gain += newton_leaf_gain(criterion, other_weight, other_total)
+    return max(0.0, children_gain - parent_gain)

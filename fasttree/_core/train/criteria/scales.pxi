@@ -1,20 +1,26 @@
-# A scale turns a node's weights and targets into the integers that tallies sum.
+# A scale converts a node's sample weights and targets to the integers that stats sum.
+#
+# The finest scale is the one that uses as many bits as it can while no sum over the node's rows
+# overflows. It depends on the number of rows, their largest weight and the range of their targets.
 #
 # Provides: Scale, scaled_target, unscaled_target, scale_weights, fit_weights, scale_targets
 # Uses: util/numbers, data/rows
 
 cdef struct Scale:
-    # A target counts as (target * shrink - origin) * stretch, at most `limb` in size.
-    # Both factors are powers of two, and the first keeps the subtraction from overflowing.
-    # Outputs share the factors, and each has its own origin.
+    # A scaled target is (target * shrink - origin) * stretch, and is at most `limb` in magnitude.
+    # Both factors are powers of two, and `shrink` keeps the subtraction from overflowing. All
+    # outputs share the factors, but each has its own origin.
     double shrink
     double origin
     double stretch
-    double limb
-    double per_limb
-    double vanishing  # no scaled target above this adds nothing: 0 for Poisson, else infinity
-    # Whole weights multiply the rounded target, exactly as repeated rows would. Others count
-    # as weight * weight_unit, at most 1, and are summed in two limbs.
+    double limb  # a power of two; see util/numbers.pxi
+    double per_limb  # 1 / limb
+    # A scaled target above this is never rounded to zero. It is 0 for the Poisson criterion, and
+    # infinity for the others.
+    double vanishing
+    # Whether the weights are whole numbers. A whole weight multiplies the rounded target, exactly
+    # as repeating the row would. Otherwise a weight is scaled to weight * weight_unit, which is at
+    # most 1, and summed in two limbs.
     bint whole
     double weight_unit
 
@@ -30,7 +36,10 @@ cdef inline double unscaled_target(const Scale* scale, double scaled) noexcept n
 cdef double scale_weights(
     Scale* scale, const Rows* rows, int32_t start, int32_t count, bint whole
 ) noexcept nogil:
-    """Choose the finest scale for the weights of a range of rows, and return the heaviest."""
+    """Choose the finest scale for the weights of a range of rows.
+
+    Return the largest weight, or 1 if the weights are whole.
+    """
     cdef double n_terms = count, heaviest = 1
     cdef int32_t i
     if rows.weight != NULL and whole:
@@ -46,8 +55,10 @@ cdef double scale_weights(
 cdef inline void fit_weights(
     Scale* scale, const Rows* rows, double n_terms, double heaviest, bint whole
 ) noexcept nogil:
+    """Start a scale for sums of `n_terms` terms. Its targets are left unscaled."""
     scale.whole = whole
-    # Other weights may reach 4 at the top of the float range, and medians double their cells.
+    # Leave spare bits. A scaled fractional weight may reach 4 at the top of the float range, and
+    # the search by medians doubles its cells.
     cdef int headroom = (0 if whole else 2) + (rows.order != NULL)
     scale.limb = power_of_two(limb_bits(n_terms * rows.n_outputs) - headroom)
     scale.per_limb = 1 / scale.limb
@@ -60,10 +71,12 @@ cdef inline void fit_weights(
 cdef bint scale_targets(
     Scale* scale, double* origins, const Rows* rows, int32_t start, int32_t count, double heaviest
 ) noexcept nogil:
-    """Likewise for the targets. Return False if each output is constant.
+    """Choose the finest scale for the targets of a range of rows.
 
-    An origin is the lowest target among the rows that weigh `heaviest` or more. The heaviest
-    row is never far from the mean, however uneven the weights.
+    Return False if every output is constant.
+
+    An output's origin is its lowest target among the rows that weigh at least `heaviest`, or among
+    all rows if that is 0. The heaviest row is never far from the mean, however uneven the weights.
     """
     cdef const double* target
     cdef double lowest, highest, size = 0, half_range = 0, whole_range = 0

@@ -1,9 +1,19 @@
-# A tally sums a set of rows: one cell for each class of each output, or for each output.
-# Cells hold integers, so a tally is the same in any order of rows, and the difference of
-# two is exact.
+# The stats of a set of rows: the sums from which its impurity is computed, like one bin of a
+# histogram in LightGBM. Stats are an array of cells. There is a cell for each class of each output
+# in classification, and one for each output in regression.
 #
-# Whole weights count as repeats of a row, and need no more room than none: `rows` then has the
-# rows in its low half and their repeats in its high half. Other weights take two limbs.
+# Cells hold integers. So stats are the same in any order of rows, and subtracting one side's stats
+# from the node's gives the other side's exactly.
+#
+# There are four types of cell, and a function that takes a `Cell` is compiled for each:
+#
+#                     no weights, or whole ones   fractional weights
+#     classification  Count                       WeightedCount
+#     regression      Sum                         WeightedSum
+#
+# A whole weight counts as repeats of its row, and takes no extra room: the field `rows` has the
+# number of rows in its low 32 bits, and the sum of their repeats in its high 32 bits. Fractional
+# weights are summed in two limbs.
 #
 # Provides: Count, WeightedCount, Sum, WeightedSum, Cell, MAX_CELL_WORDS, CellKind, COUNT,
 #     WEIGHTED_COUNT, SUM, cell_kind, cell_size, bin_words, row_cell, add_cell, scale_cell, add_row,
@@ -39,7 +49,7 @@ ctypedef fused Cell:
 
 
 cdef enum:
-    MAX_CELL_WORDS = 5
+    MAX_CELL_WORDS = 5  # 8-byte words in the largest type of cell
 
 
 cdef enum CellKind:
@@ -64,14 +74,14 @@ cdef inline size_t cell_size(CellKind kind) noexcept nogil:
 
 
 def bin_words(int32_t n_classes, bint fractional):
-    """Return the 8-byte words in a tally of one output. Regression has 0 classes."""
+    """Return the number of 8-byte words in one output's stats. `n_classes` is 0 in regression."""
     return max(n_classes, 1) * cell_size(cell_kind(n_classes > 0, fractional)) // 8
 
 
 cdef inline int32_t row_cell(
     Cell* cell, const Rows* rows, Py_ssize_t row, Py_ssize_t output, const Scale* scale
 ) noexcept nogil:
-    """Fill a cell with one output of a row, and return which cell of a tally it belongs to."""
+    """Fill a cell with one output of one row. Return the index in the stats that it adds to."""
     cdef double weight, target
     cdef int64_t repeats = 0
     if Cell is Sum:
@@ -83,7 +93,7 @@ cdef inline int32_t row_cell(
     else:
         weight = rows.weight[row] * scale.weight_unit
         cell.weight = to_fixed_point(weight * scale.limb, scale.limb)
-        cell.weight.low += (cell.weight.high | cell.weight.low) == 0  # never to nothing
+        cell.weight.low += (cell.weight.high | cell.weight.low) == 0  # no weight rounds to 0
     cell.rows = 1 + (repeats << 32)
     if Cell is Count or Cell is WeightedCount:
         return rows.label[output * rows.stride + row]
@@ -119,7 +129,10 @@ cdef inline void add_row(
 
 
 cdef inline int64_t repeats_in(int64_t rows) noexcept nogil:
-    """Round, since a difference of two cells may have borrowed from the high half."""
+    """Return the sum of the repeats in a cell's `rows`.
+
+    It rounds, because a difference of two cells may have borrowed from the high 32 bits.
+    """
     return (rows + 0x80000000LL) >> 32
 
 
@@ -131,6 +144,7 @@ cdef inline double weight_of(const Cell* cell, const Scale* scale) noexcept nogi
 
 
 cdef inline double total_of(const Cell* cell, const Scale* scale) noexcept nogil:
+    """Return the weighted sum of a cell's scaled targets, or 0 for the cell of a class."""
     if Cell is Sum:
         return <double>cell.total
     elif Cell is WeightedSum:
@@ -140,13 +154,15 @@ cdef inline double total_of(const Cell* cell, const Scale* scale) noexcept nogil
 
 
 cdef struct ActiveCells:
-    # The cells in use in a node: its outputs, or the classes present, output after output.
-    # The other cells of its tallies are never read or written.
+    # The indices of the cells that a node uses: its outputs in regression, or else the classes that
+    # are present in it, one output after another. The other cells of its stats are never read or
+    # written.
     int32_t* labels
     int32_t count
 
 
 cdef inline int32_t nth_cell(const Cell* stats, ActiveCells classes, int32_t n) noexcept nogil:
+    """Return the index of the n-th active cell. `stats` only selects the type of cell."""
     if Cell is Sum or Cell is WeightedSum:
         return n
     else:
@@ -169,7 +185,10 @@ cdef inline void copy_stats(Cell* stats, const Cell* other, ActiveCells classes)
 cdef inline int32_t add_stats(
     Cell* stats, const Cell* other, ActiveCells classes, int64_t sign
 ) noexcept nogil:
-    """Add or subtract another tally, and return its rows times the number of outputs."""
+    """Add `other` to `stats`, or subtract it if `sign` is -1.
+
+    Return the number of rows in `other` times the number of outputs.
+    """
     cdef int64_t n_rows = 0
     cdef int32_t n, index
     for n in range(classes.count):
@@ -182,12 +201,13 @@ cdef inline int32_t add_stats(
 cdef inline void complement(
     Cell* result, const void* whole, const Cell* part, ActiveCells classes
 ) noexcept nogil:
-    """Tally the rows of a whole that are not in a part of it."""
+    """Write the stats of the rows that are in `whole` but not in `part`."""
     copy_stats(result, <const Cell*>whole, classes)
     add_stats(result, part, classes, -1)
 
 
 cdef inline int32_t rows_in(const Cell* stats, ActiveCells classes) noexcept nogil:
+    """Return the number of rows in the stats times the number of outputs."""
     cdef int64_t n_rows = 0
     cdef int32_t n
     for n in range(classes.count):

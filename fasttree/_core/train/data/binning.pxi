@@ -1,20 +1,25 @@
-# `max_bins`: each column as a byte a row, made a block at a time with no copy of the values.
+# Binning for `max_bins`: each column becomes one byte for each row. The table is coded a block of
+# rows at a time, so its values are never copied.
 #
-# Bins are cut from a sample, and their extremes are then taken from all rows. From here on a
-# binned column reads as the highest value of each row's bin, so every search works on it as it is.
+# The edges of the bins are chosen from a sample of the rows. The lowest and highest value of each
+# bin are then taken from all rows. From then on a binned column reads as the highest value in each
+# row's bin, so every search works on it unchanged.
 #
 # Provides: cut_sample, Binner
 # Uses: util/numbers, util/memory, data/table, data/byte_codes, data/encoder
 
 cdef enum:
-    SAMPLED_ROWS = 1 << 17
-    BINNED_ROWS = 1024  # enough to repay bringing a column's edges into cache
+    SAMPLED_ROWS = 1 << 17  # the size of the sample from which edges are chosen
+    BINNED_ROWS = 1024  # rows coded at a time: enough to repay loading a column's edges into cache
 
 
 cdef Py_ssize_t merge_repeats(
     uint64_t* keys, double* weights, Py_ssize_t count, bint weighted
 ) noexcept nogil:
-    """Leave each distinct, known key of a sorted sample with its weight. Return how many."""
+    """Reduce a sorted sample, in place, to its distinct keys and the total weight of each.
+
+    Missing values are dropped. Return how many keys are left.
+    """
     cdef Py_ssize_t n_distinct = 0, i
     cdef double weight
     for i in range(count):
@@ -32,10 +37,11 @@ cdef Py_ssize_t merge_repeats(
 cdef int choose_edges(
     const uint64_t* keys, const double* weights, Py_ssize_t count, int max_bins, uint64_t* edges
 ) noexcept nogil:
-    """Write the last key of each bin, and return how many there are.
+    """Write the upper edge of each bin as a key, and return the number of bins.
 
-    A value that would fill a bin ends one, and the light values share the rest evenly. Those just
-    below a heavy value join it if a bin of their own would leave too few for the values to come.
+    A heavy value is one that weighs more than an average bin, and it always ends a bin. The light
+    values share the other bins evenly. Light values just below a heavy one join its bin if a bin of
+    their own would leave too few bins for the values that follow.
     """
     cdef double light_weight = 0, mean_weight, bin_weight = 0
     cdef int n_light_bins = max_bins, n_bins = 0
@@ -59,14 +65,16 @@ cdef int choose_edges(
         if closes_bin and n_bins < max_bins - 1:
             edges[n_bins] = keys[i]
             n_bins += 1
-            light_weight, n_light_bins, bin_weight = light_weight - bin_weight, n_light_bins - (weights[i] <= mean_weight), 0
+            light_weight -= bin_weight
+            n_light_bins -= weights[i] <= mean_weight
+            bin_weight = 0
     if count:
         edges[n_bins] = MISSING_KEY - 1
     return n_bins + (count > 0)
 
 
 def cut_sample(const double[::1] values, weights, int max_bins):
-    """Return the edges for a column's sorted sample, padded to a row of 256."""
+    """Return the bin edges for a column's sorted sample, padded to 256 with MISSING_KEY."""
     cdef uint64_t[::1] keys = np.empty(len(values), np.uint64)
     cdef double[::1] merged = np.array(weights, np.float64).reshape(len(values))
     edges = np.full(N_BYTE_CODES, MISSING_KEY, np.uint64)
@@ -80,7 +88,10 @@ def cut_sample(const double[::1] values, weights, int max_bins):
 cdef inline void find_bins(
     const uint64_t* edges, int n_steps, const uint64_t* keys, int32_t count, uint8_t* codes
 ) noexcept nogil:
-    """Four searches go side by side, and none branches. Both arrays are padded."""
+    """Write the bin of each key, by four branchless binary searches at a time.
+
+    `keys` and `codes` must be padded to a multiple of four.
+    """
     cdef Py_ssize_t positions[4]
     cdef Py_ssize_t start = 0, half, lane
     while start < count:
@@ -99,17 +110,21 @@ cdef inline void find_bins(
 
 
 cdef class Binner:
-    """Bins a dense table in place. Rows of no weight get a bin, but have no say in any."""
+    """Bins a dense table in place. Rows of zero weight get a code, but do not affect the bins.
+
+    `is_whole` is False if the table is only a part of a distributed one.
+    """
 
     cdef Table table
     cdef object team, weights, weighted_rows
     cdef const int32_t[::1] n_categories
-    cdef const uint8_t[::1] has_weight  # by row; None if all are
-    cdef int max_bins, bin_stride  # for a column's bins and its missing values, as a power of two
+    cdef const uint8_t[::1] has_weight  # by row; None if no weight is zero
+    cdef int max_bins
+    cdef int bin_stride  # a power of two with room for a column's bins and its missing code
     cdef Arena scratch
     cdef BinMapper* bins
-    cdef uint64_t* edges  # by column
-    cdef uint64_t* extremes  # by member, column and bin: its lowest and its highest key
+    cdef uint64_t* edges  # by column and bin
+    cdef uint64_t* extremes  # by thread, column and bin: the lowest and the highest key seen
     cdef uint8_t* pending  # by column: it has yet to be coded
     cdef uint8_t* has_bin_per_value  # by column: each value of its sample has a bin of its own
 
@@ -119,7 +134,7 @@ cdef class Binner:
     ):
         cdef Py_ssize_t n_columns = table.n_columns
         if table.sparse or len(n_categories) != n_columns or not 1 < max_bins < N_BYTE_CODES:
-            raise ValueError("A dense table has 2 to 255 bins, and levels for each column.")
+            raise ValueError("A dense table has 2 to 255 bins, and each column's categories.")
         self.table, self.n_categories, self.weights, self.team = table, n_categories, weights, team
         self.has_weight = None
         if weights is not None and not weights.all():
@@ -154,8 +169,11 @@ cdef class Binner:
         self.team.map(self.choose_edges_of, [(group, rows) for group in groups])
         self.code_pending()
 
-        # A column whose sample left out a value may still have a bin for each.
-        lossy_columns = [column for column in ordered if self.has_bin_per_value[column] and self.is_lossy(column)]
+        # A column with few distinct values should have a bin for each. If its sample missed a
+        # value, choose its edges again from all rows.
+        lossy_columns = [
+            column for column in ordered if self.has_bin_per_value[column] and self.is_lossy(column)
+        ]
         if lossy_columns:
             memset(self.pending, False, n_columns)
             rows = self.sample_rows(self.table.n_rows)
@@ -164,16 +182,19 @@ cdef class Binner:
                 self.choose_edges_of(0, ([column], rows))
             self.code_pending()
         for column in range(n_columns):
-            self.table.sources[column].bins = NULL if self.n_categories[column] else &self.bins[column]
+            self.table.sources[column].bins = (
+                NULL if self.n_categories[column] else &self.bins[column]
+            )
         self.table.bins = self.bins
 
     def code_by(self, const uint64_t[:, ::1] edges):
-        """Code a part of a table, by the whole one's edges from `cut_sample`.
+        """Code a part of a distributed table, with the edges that `cut_sample` gave for all of it.
 
-        Return the codes, and by column and code the lowest and highest value, or NaN for none.
+        Return the codes, and the lowest and the highest values by column and bin. Those of an empty
+        bin are NaN.
         """
         cdef Py_ssize_t n_columns = self.table.n_columns, column, code
-        if len(edges) != n_columns or edges.shape[1] != N_BYTE_CODES or self.bin_stride != N_BYTE_CODES:
+        if len(edges) != n_columns or not edges.shape[1] == self.bin_stride == N_BYTE_CODES:
             raise ValueError("Each column needs a full row of edges.")
         memset(self.pending, True, n_columns)
         memcpy(self.edges, &edges[0, 0], n_columns * N_BYTE_CODES * sizeof(uint64_t))
@@ -191,9 +212,10 @@ cdef class Binner:
         return codes, extremes
 
     cdef sample_rows(self, Py_ssize_t size):
-        """Return one counted row from each of so many equal stretches of them."""
+        """Divide the rows of positive weight into `size` equal ranges, and draw one from each."""
         has_weight = None if self.has_weight is None else np.flatnonzero(self.has_weight)
-        cdef Py_ssize_t n_rows = self.table.n_rows if has_weight is None else len(has_weight), first, i
+        cdef Py_ssize_t n_rows = self.table.n_rows if has_weight is None else len(has_weight)
+        cdef Py_ssize_t first, i
         size = min(size, n_rows)
         rows = np.empty(size, np.int32)
         cdef int32_t[::1] positions = rows
@@ -203,6 +225,7 @@ cdef class Binner:
         return rows if has_weight is None else has_weight[rows].astype(np.int32)
 
     def choose_edges_of(self, int _thread_id, tuple job):
+        """Choose the edges of some columns. `job` holds the columns and the sampled rows."""
         cdef const Py_ssize_t[::1] columns = np.array(job[0], np.intp)
         cdef const int32_t[::1] rows = job[1]
         cdef Py_ssize_t count = len(rows), n_distinct, n, i
@@ -234,6 +257,7 @@ cdef class Binner:
         PyErr_CheckSignals()
 
     cdef code_pending(self):
+        """Code the pending columns on all threads, and set the extremes of their bins."""
         cdef Py_ssize_t size = self.table.n_columns * self.bin_stride, n_rows = self.table.n_rows, i
         cdef Py_ssize_t step = max(BINNED_ROWS, JOB_CELLS // self.table.n_columns)
         for i in range(self.team.size * size):
@@ -257,6 +281,7 @@ cdef class Binner:
         bins.has_missing = extremes[2 * bins.count + 1] == MISSING_KEY
 
     cdef bint is_lossy(self, Py_ssize_t column) noexcept:
+        """Return whether a column's codes fail to tell two of its values apart."""
         cdef const BinMapper* bins = &self.bins[column]
         cdef Py_ssize_t code
         for code in range(bins.count):
@@ -284,16 +309,20 @@ cdef class Binner:
         cdef const ColumnView* source = &self.table.sources[column]
         cdef Py_ssize_t stride = self.table.n_columns, i
         cdef uint8_t* target = self.table.codes + start * stride + column
-        cdef int32_t n_categories = self.n_categories[column] * (self.n_categories[column] < N_BYTE_CODES)
+        cdef int32_t n_categories = self.n_categories[column]
         cdef double values[BINNED_ROWS]
         cdef uint64_t keys[BINNED_ROWS + 4]
         cdef uint8_t codes[BINNED_ROWS + 4]
         cdef uint64_t* pair
         cdef bint all_have_weight = self.has_weight is None
         read_column(source, start, count, values)
-        if self.n_categories[column]:  # its levels are its codes, if a byte holds them
+        if n_categories:
+            # Categories are their own codes. If a byte cannot hold them, every code is 0.
+            n_categories *= n_categories < N_BYTE_CODES
             for i in range(count):
-                target[i * stride] = <uint8_t>(values[i] if 0 <= values[i] < n_categories else n_categories)
+                target[i * stride] = <uint8_t>(
+                    values[i] if 0 <= values[i] < n_categories else n_categories
+                )
             return
         make_keys(values, count, keys)
         memset(keys + count, 0, 4 * sizeof(uint64_t))

@@ -1,12 +1,16 @@
-# Counted columns that share a byte. Where the codes of several occur in few combinations, as
-# those of one-hot columns do, a row is counted once for all and the totals are then shared out.
+# Bundling histogram columns, so that several share one byte of each row. It is like LightGBM's
+# exclusive feature bundling, but exact, and the columns need not be exclusive.
+#
+# Columns can share a byte if their codes occur in at most 256 combinations, as those of one-hot
+# columns do. Each combination gets a code. A row is then added to one bin for the whole bundle, and
+# the bundle's bins are afterwards added to the bins of each of its columns.
 #
 # Provides: Bundle, bundle_columns, transpose_bytes
 # Uses: util/memory, data/table, data/byte_codes
 
 cdef enum:
-    BUNDLED_ROWS = 4096  # in a smaller table, sharing out costs more than it saves
-    OPEN_BUNDLES = 4  # that a column tries to join
+    BUNDLED_ROWS = 4096  # with fewer rows, unpacking a bundle's bins costs more than it saves
+    OPEN_BUNDLES = 4  # a column tries to join only this many of the latest bundles
 
 
 cdef struct Bundle:
@@ -17,9 +21,10 @@ cdef struct Bundle:
 cdef bint join_bundle(
     Bundle* bundle, const uint8_t* codes, Py_ssize_t n_rows, uint16_t* pairs, int16_t* pair_codes
 ) noexcept nogil:
-    """Give each pair of the bundle's code and the column's a code, unless they are too many.
+    """Add a column to a bundle. Return False, and change nothing, if that takes too many codes.
 
-    `pairs` gets the two for each new code. `pair_codes`, by pair, is all -1 between uses.
+    `pairs` receives, for each new code, the bundle's old code and the column's code. `pair_codes`
+    is scratch space with an item for each possible pair, and is all -1 between calls.
     """
     cdef uint8_t* joint = bundle.codes
     cdef int n_pairs = 0, pair
@@ -44,7 +49,7 @@ cdef void renumber_bundled_columns(
     HistogramColumn* hist_columns, int32_t n_bundled, int32_t byte, const uint16_t* pairs,
     int n_pairs,
 ) noexcept nogil:
-    """The last of the placed columns has just joined the others with its carrier."""
+    """Update `own_codes` in every column of the bundle that the last column has just joined."""
     cdef uint8_t own[N_BYTE_CODES]
     cdef int32_t i, code
     for i in range(n_bundled):
@@ -72,9 +77,9 @@ cdef int32_t bundle_columns(
     Arena memory,
     Bundle* bundles,
 ) except -1:
-    """Fill bundles from column-major codes, which they overwrite, and return how many there are.
+    """Fill `bundles` from column-major codes, which are overwritten. Return how many there are.
 
-    The columns end in the order of their bundles.
+    `hist_columns` ends up sorted by bundle.
     """
     cdef int16_t[::1] pair_codes = np.full(1 << 16, -1, np.int16)
     cdef uint16_t pairs[N_BYTE_CODES + 1]
@@ -104,6 +109,7 @@ cdef int32_t bundle_columns(
 cdef void transpose_bytes(
     uint8_t* rows, Py_ssize_t width, uint8_t** columns, Py_ssize_t n_rows, bint to_rows
 ) noexcept nogil:
+    """Copy codes from `columns` to the row-major `rows` if `to_rows`, or else the other way."""
     cdef Py_ssize_t start = 0, n, i
     cdef uint8_t* column
     while start < n_rows:

@@ -1,5 +1,8 @@
-# Columns of few distinct values, as one byte a row. Codes are in the order of the values,
-# and a missing value has the highest code.
+# Encoding a column of at most 256 distinct values as one byte for each row, for the histogram
+# search. The codes are in the order of the values, and a missing value has the highest code.
+#
+# This file also defines keys, which every sort of a column uses. A key is a 64-bit integer that
+# orders as its float64 value does.
 #
 # Provides: N_BYTE_CODES, NO_CODE, ZERO_KEY, MISSING_KEY, HistogramColumn, ByteCheck, Extremes,
 #     code_bytes, holds_bytes, make_keys, value_of_key, code_distinct_values, find_code,
@@ -8,46 +11,49 @@
 
 cdef enum:
     N_BYTE_CODES = 256
-    FEW_CODES = 32
+    FEW_CODES = 32  # below this, `close_gaps` searches for each code instead of marking each row
     NO_CODE = -1
     HASH_BITS = 11
-    DISTINCT_RUN = 64  # a column that opens with this many distinct values is not worth hashing
+    DISTINCT_RUN = 64  # hashing gives up on a column whose first 64 values all differ
 
 cdef uint64_t ZERO_KEY = 0x8000000000000000ULL
 cdef uint64_t MISSING_KEY = 0xFFFFFFFFFFFFFFFFULL
 
 
 cdef struct HistogramColumn:
+    # A column that is searched by histogram.
     int32_t column
-    int32_t first_bin  # its place in a histogram of all counted columns
+    int32_t first_bin  # where its bins start in the histogram of all columns
     int n_bins
-    int missing_code
-    bint is_categorical  # its bins are its levels
-    int32_t byte  # the byte of a row that holds its code
-    int n_shared  # the codes of that byte if other columns share it, else 0
-    uint8_t* own_codes  # by shared code
+    int missing_code  # NO_CODE if no value is missing
+    bint is_categorical  # its bins are its categories
+    int32_t byte  # which byte of a row's codes holds this column's
+    int n_shared  # the number of codes of that byte if it is a bundle of columns, else 0
+    uint8_t* own_codes  # the column's code for each code of its bundle
 
 
 cdef struct ByteCheck:
-    # What was seen of a column that may hold only the integers 0 to 255, and holes.
-    # Threads share these, and only ever set them.
-    bint other_value
+    # What has been seen of a column whose values may serve as their own codes, because all are
+    # missing or integers from 0 to 255. Threads share the flags without a lock, which is safe
+    # because a flag is only ever set.
+    bint other_value  # a value is neither missing nor such an integer
     bint missing
-    bint top_value  # 255 itself, which leaves no code for a missing value
+    bint top_value  # a value is 255, which leaves no code for a missing value
 
 
 cdef struct Extremes:
+    # The lowest and highest code of a column, and which rows a sorted index of it would omit.
     int lowest
     int highest
     Omitted omitted
     int omitted_code
-    int32_t n_indexed  # rows apart from the rest
+    int32_t n_indexed  # the rows that are not omitted
 
 
 cdef inline void code_bytes(
     const double* values, int32_t count, uint8_t* codes, ByteCheck* check
 ) noexcept nogil:
-    """Take values as their own codes, and note whatever speaks against that."""
+    """Write values as their own codes, and note in `check` any value for which that fails."""
     cdef int64_t other_value = 0, missing = 0, top_value = 0, code, is_missing
     cdef int32_t i
     for i in range(count):
@@ -66,11 +72,12 @@ cdef inline void code_bytes(
 
 
 cdef inline bint holds_bytes(const ByteCheck* check) noexcept nogil:
+    """Return whether the values seen so far can serve as their own codes."""
     return not (check.other_value or (check.missing and check.top_value))
 
 
 cdef inline void make_keys(const double* values, int32_t count, uint64_t* keys) noexcept nogil:
-    """Write integers that order as the values do, with -0 as 0 and every NaN last."""
+    """Write integers that order as the values do. -0 equals 0, and every NaN comes last."""
     cdef int64_t size
     cdef int32_t i
     for i in range(count):
@@ -87,8 +94,8 @@ cdef inline double value_of_key(uint64_t key) noexcept nogil:
 cdef bint code_distinct_values(
     const uint64_t* keys, int32_t count, uint8_t* codes, int* missing_code
 ) noexcept nogil:
-    """Code a column by its distinct keys. Return False if there are too many."""
-    cdef uint64_t distinct[N_BYTE_CODES + 1]  # by first appearance, from 1
+    """Code each row by its rank among the distinct keys. Return False if there are too many."""
+    cdef uint64_t distinct[N_BYTE_CODES + 1]  # in order of first appearance, from index 1
     cdef uint16_t slots[1 << HASH_BITS]
     cdef uint8_t rank[N_BYTE_CODES]
     cdef int n_distinct = 0, item, other, below
@@ -124,7 +131,7 @@ cdef bint code_distinct_values(
 
 
 cdef inline int32_t find_code(const uint8_t* codes, uint32_t count, int code) noexcept nogil:
-    """Return the first place of a code that is known to be there."""
+    """Return the first position of a code that is known to occur."""
     return <const uint8_t*>memchr(codes, code, count) - codes
 
 
@@ -154,9 +161,10 @@ cdef void sort_codes(
     const uint32_t* row_entries,
     uint32_t* numbers,
 ) noexcept nogil:
-    """Fill a list by counting sort. `omitted_row` is set to a position in `codes`.
+    """Fill a sorted index from byte codes, by counting sort.
 
-    Row i gets row_entries[i], or its bare number if that is NULL. `numbers` is scratch.
+    The entry of row i is row_entries[i], or just the row's number if `row_entries` is NULL. The
+    index's `omitted_row` is set to a position in `codes`. `numbers` is scratch space.
     """
     cdef uint32_t offsets[N_BYTE_CODES]
     cdef uint32_t offset, size
@@ -178,9 +186,12 @@ cdef void sort_codes(
         offsets[codes[numbers[i]]] += 1
     offset = 0
     for step in range(extremes.highest - extremes.lowest):
-        code = extremes.highest - step if extremes.omitted == OMITS_LOWEST else extremes.lowest + step
+        if extremes.omitted == OMITS_LOWEST:
+            code = extremes.highest - step
+        else:
+            code = extremes.lowest + step
         size = offsets[code]
-        offsets[code] = 2 * offset + NEW_VALUE  # the flag rides along until its first use
+        offsets[code] = 2 * offset + NEW_VALUE  # the low bit flags the code's first entry
         offset += size
     for i in range(length):
         number = numbers[i]
@@ -192,7 +203,7 @@ cdef void sort_codes(
 
 
 cdef int close_gaps(uint8_t* codes, int32_t count, int highest) noexcept nogil:
-    """Renumber codes from 0 with none unused. Return how many there are."""
+    """Renumber the codes from 0 so that none is unused. Return how many there are."""
     cdef uint8_t used[N_BYTE_CODES]
     cdef uint8_t rank[N_BYTE_CODES]
     cdef int n_distinct = 0, code

@@ -1,6 +1,9 @@
-# The encoded columns of a table. An ordered column is a list, for the presorted search, or a
-# byte a row, for the counting search. Neither holds any values, only their order. A nominal
-# column is a level a row, and may be counted as well. gathering.pyx has further forms.
+# The encoded columns of a table: what the searches read in place of its values.
+#
+# An ordered column is usually a sorted index, for the presorted search, or a byte for each row, for
+# the histogram search. Both keep only the order of the values. A categorical column is a category
+# code for each row, and may be a histogram column as well. Nodes that try only a few columns use
+# the encodings in gathering.pxi and row_major.pxi.
 #
 # Provides: SearchMode, GATHER_RANKS, GATHER_VALUES, GATHER_SPARSE, SHARDED, CategoricalColumn,
 #     Columns, encode_sparse
@@ -18,24 +21,26 @@ cdef enum SearchMode:
 
 cdef struct CategoricalColumn:
     int32_t column
-    int32_t n_categories  # which is also the level of a missing value
-    int32_t hist_column  # its place among the counted columns, or NO_CODE
+    int32_t n_categories  # also the code of a missing value
+    int32_t hist_column  # its index among the histogram columns, or NO_CODE
 
 
 cdef class Columns:
+    """Owns the encoded columns of one table. `Encoder` or `encode_sparse` fills it in."""
+
     cdef readonly Table table
     cdef SearchMode mode
     cdef readonly int32_t n_indexes, n_hist_columns, n_categoricals
     cdef SortedIndex* indexes
     cdef HistogramColumn* hist_columns
     cdef CategoricalColumn* categoricals
-    cdef uint8_t* codes  # row-major
-    cdef int32_t row_bytes  # bytes in a row
-    cdef uint8_t** byte_columns  # the same by column, or NULL
-    cdef int32_t* categories  # row-major, n_nominal a row
-    cdef Ranks* ranks  # by column, or NULL
-    cdef RowMajorValues* values  # or NULL
-    cdef SparseIndexes* stored  # or NULL
+    cdef uint8_t* codes  # the bins of the histogram columns, row-major
+    cdef int32_t row_bytes  # the size of a row of `codes`
+    cdef uint8_t** byte_columns  # the same codes by column, or NULL
+    cdef int32_t* categories  # the codes of the categorical columns, row-major
+    cdef Ranks* ranks  # by column; set only in GATHER_RANKS mode
+    cdef RowMajorValues* values  # set only in GATHER_VALUES mode
+    cdef SparseIndexes* stored  # set only in GATHER_SPARSE mode
     cdef int32_t n_bins, max_categories
     cdef double bin_cost
     cdef Arena memory, index_memory
@@ -49,9 +54,9 @@ cdef class Columns:
         )
 
     def rank(self, double bin_cost):
-        """Replace the lists by ranks. Nothing may be counted."""
+        """Replace the sorted indexes by ranks. There must be no histogram columns."""
         if self.n_hist_columns or self.table.sparse:
-            raise ValueError("Ranks are made from the lists of a dense table.")
+            raise ValueError("Ranks are made from the sorted indexes of a dense table.")
         self.mode = GATHER_RANKS
         self.ranks = make_ranks(self.indexes, self.n_indexes, self.table, self.memory)
         self.n_indexes = 0
@@ -59,7 +64,7 @@ cdef class Columns:
         self.bin_cost = bin_cost
 
     def bundle(self):
-        """For many trees on a binned table: bundle its codes, and keep them by column too."""
+        """Bundle a binned table's codes, and keep them by column too, for use by many trees."""
         cdef Py_ssize_t n_rows = self.table.n_rows, width = self.row_bytes, i
         cdef uint8_t* by_column = <uint8_t*>self.memory.take(n_rows * width, 1)
         cdef Bundle* bundles = <Bundle*>self.memory.take(width, sizeof(Bundle))
@@ -77,6 +82,7 @@ cdef class Columns:
         self.link_categoricals()
 
     cdef link_categoricals(self):
+        """Tell each categorical column which histogram column it is, if any."""
         cdef int32_t[::1] positions = np.full(self.table.n_columns, NO_CODE, np.int32)
         cdef int32_t i
         for i in range(self.n_hist_columns):
@@ -85,7 +91,7 @@ cdef class Columns:
             self.categoricals[i].hist_column = positions[self.categoricals[i].column]
 
     def store(self):
-        """Keep a sparse table's lists for nodes to sift, in place of handing them down."""
+        """Let nodes gather from a sparse table's sorted indexes instead of partitioning them."""
         cdef int32_t n_passed = 0, column
         self.mode = GATHER_SPARSE
         self.stored = <SparseIndexes*>self.memory.take(1, sizeof(SparseIndexes))
@@ -99,6 +105,7 @@ cdef class Columns:
 
 
 def encode_sparse(Table table):
+    """Return the `Columns` of a sparse table, which are all sorted indexes."""
     cdef Columns columns = Columns(table)
     cdef Arena scratch = Arena(table.memory)
     cdef uint64_t* words = <uint64_t*>scratch.take(2 * <Py_ssize_t>table.n_rows, sizeof(uint64_t))

@@ -1,8 +1,10 @@
-# Sorting a column whose values are spread smoothly, in words of half the width.
+# A faster way than sorting.pxi to sort a column whose values are spread smoothly. It sorts words of
+# 32 bits instead of 64.
 #
-# A rising curve, fitted to a sample, takes each value to a grade that few others have. The
-# grade's leading bits pick a bucket, and its others go in a word above the row's number. A network
-# sorts each bucket, and the few rows that share a grade are then put right by their keys.
+# A rough cumulative distribution function (CDF), fitted to a sample, maps each value to a coarse
+# key that few other values share. The leading bits of the coarse key choose a bucket. Its other
+# bits go into a word, above the row's number. A sorting network sorts each bucket, and the few rows
+# that share a coarse key are then ordered by their full keys.
 #
 # Provides: distribution_sort
 # Uses: simd/operations, util/numbers, util/sorting_network, data/sorted_index, data/byte_codes,
@@ -11,23 +13,29 @@
 cdef enum:
     SAMPLE_SIZE = 256
     MIN_SMOOTH_ROWS = 1 << 8
-    MAX_ONE_BUCKET = 1 << 11  # rows that are quicker to sort than to deal out
-    MAX_SMOOTH_ROWS = 1 << 18  # of more, too many share a grade
-    BUCKET_BITS = 7  # of the rows in an average one, if there are several
+    MAX_ONE_BUCKET = 1 << 11  # up to this many rows are sorted faster without buckets
+    MAX_SMOOTH_ROWS = 1 << 18  # with more rows, too many share a coarse key
+    BUCKET_BITS = 7  # an average bucket has up to 2**BUCKET_BITS rows
     MAX_BUCKET = 1 << 12
 
 
 cdef struct CdfModel:
+    # The S-shaped curve d / (width + abs(d)), where d = value - centre.
     double centre, width
 
 
 cdef inline void coarsen_keys(
     const uint64_t* keys, int32_t count, CdfModel cdf, int bits, uint32_t* coarse_keys
 ) noexcept nogil:
-    """Each step keeps the order, even as it rounds. A missing value gets the top grade."""
-    cdef double half_range = power_of_two(bits - 1) - 1, top = 2 * half_range + 1, offset, coarse_key
+    """Map keys to coarse keys of `bits` bits. A missing value gets the highest.
+
+    Every step is monotonic even after rounding, so the order of two keys is never reversed.
+    """
+    cdef double half_range = power_of_two(bits - 1) - 1, top = 2 * half_range + 1
+    cdef double offset, coarse_key
     cdef double scale = cdf.width * half_range
-    cdef double middle = half_range + 1.5  # within a grade, since rounding blurs the curve's centre
+    # The centre falls inside a coarse key and not between two, because rounding blurs it.
+    cdef double middle = half_range + 1.5
     cdef int32_t i
     for i in range(count):
         offset = value_of_key(keys[i]) - cdf.centre
@@ -36,7 +44,10 @@ cdef inline void coarsen_keys(
 
 
 cdef bint fit_cdf(const uint64_t* keys, int32_t count, CdfModel* cdf) noexcept nogil:
-    """Return False if it would leave many values together, as it does ties and tight clusters."""
+    """Fit the curve to a sample of the keys.
+
+    Return False if many values would share a coarse key, as with ties or tight clusters.
+    """
     cdef uint64_t sample[SAMPLE_SIZE]
     cdef uint32_t coarse_keys[SAMPLE_SIZE]
     cdef int32_t size = min(SAMPLE_SIZE, count // 16), n_collisions = 0, i
@@ -62,7 +73,7 @@ cdef bint sort_buckets(
     const uint32_t* coarse_keys, int32_t count, int bucket_bits, uint32_t* scattered,
     uint32_t* words,
 ) noexcept nogil:
-    """Return False if a bucket is too full."""
+    """Write the rows' words in sorted order. Return False if a bucket has too many rows."""
     cdef int32_t ends[(MAX_SMOOTH_ROWS >> BUCKET_BITS) + 1]
     cdef int number_bits = bit_length(count - 1), kept_bits = 31 - number_bits
     cdef int32_t n_buckets = 1 << bucket_bits, start = 0, i
@@ -87,6 +98,7 @@ cdef bint sort_buckets(
 cdef inline void insertion_sort_by_keys(
     const uint64_t* keys, uint32_t* entries, int32_t count
 ) noexcept nogil:
+    """Sort a short run of false ties by their full keys, and set their flags."""
     cdef uint32_t entry
     cdef int32_t i, position
     for i in range(1, count):
@@ -103,7 +115,10 @@ cdef inline void insertion_sort_by_keys(
 cdef bint distribution_sort(
     const uint64_t* keys, int32_t count, uint32_t* scratch, uint32_t* entries
 ) noexcept nogil:
-    """Write a column's entries in order, or return False. The scratch has two items a row."""
+    """Write a column's entries in ascending order, or return False if the column does not suit.
+
+    `scratch` needs two items for each row.
+    """
     cdef int number_bits = bit_length(count - 1), bucket_bits = number_bits - BUCKET_BITS
     cdef uint32_t* words = scratch + count
     cdef TieRange ties = TieRange(0, 0)

@@ -1,4 +1,12 @@
-# Encoding a dense table: each column gets the form that suits it.
+# Encoding a dense table: choosing the encoding of each column, and building it.
+#
+# `Encoder.encode` works in three steps:
+#
+#   1. One pass over the table finds the columns whose values are their own byte codes.
+#   2. Threads read the other columns, a group at a time. A column of few distinct values gets byte
+#      codes, and any other is sorted. A column with byte codes becomes a histogram column if that
+#      is faster to search, and otherwise a sorted index.
+#   3. The codes of the histogram columns are transposed to row-major order.
 #
 # Provides: JOB_CELLS, LINE_COLUMNS, EncoderScratch, Encoder
 # Uses: util/memory, data/table, data/row_major, data/sorted_index, data/byte_codes, data/sorting,
@@ -7,13 +15,16 @@
 cdef enum:
     JOB_CELLS = 1 << 19  # values in one thread's job
     SORT_VALUES = 1 << 15  # short columns are sorted in one call, up to this many values
-    MIN_HISTOGRAM_NODES = 8  # a column is counted only if that pays in so many nodes
-    KEYED_ROWS = 32  # more rows of a row-major table may push each other out of the cache
+    # A column becomes a histogram column only if its rows cost more to search than this many
+    # searches of its bins.
+    MIN_HISTOGRAM_NODES = 8
+    KEYED_ROWS = 32  # rows read at a time; more could evict each other from the cache
     LINE_COLUMNS = 8  # float64 values in a cache line
 
 
 cdef struct ColumnEncoding:
-    # A column being encoded. It ends with a list, or bins, or neither if it is constant.
+    # A column while it is being encoded. It ends with a sorted index, or with histogram bins, or
+    # with neither if it is constant or is a categorical column that is not worth a histogram.
     int32_t n_categories  # 0 if it is ordered
     ByteCheck check
     SortedIndex sorted_index
@@ -21,13 +32,15 @@ cdef struct ColumnEncoding:
 
 
 cdef inline bint needs_keys(const ColumnEncoding* encoding) noexcept nogil:
+    """Return whether a column is ordered and its values cannot serve as their own codes."""
     return not (encoding.n_categories or holds_bytes(&encoding.check))
 
 
 cdef struct UnsortedColumn:
+    # A column that waits to be sorted by NumPy.
     SortedIndex* sorted_index
     const uint64_t* keys
-    bint whole_keys
+    bint whole_keys  # the result of `make_words`
 
 
 cdef class EncoderScratch:
@@ -37,7 +50,7 @@ cdef class EncoderScratch:
     cdef uint64_t* keys  # for each column of the group
     cdef uint64_t* words  # for each column sorted in one call
     cdef UnsortedColumn* unsorted
-    cdef Py_ssize_t batch
+    cdef Py_ssize_t batch  # how many columns are sorted in one call
 
     def __cinit__(self, Table table, Py_ssize_t width):
         cdef Py_ssize_t n_rows = table.n_rows
@@ -49,10 +62,11 @@ cdef class EncoderScratch:
 
 
 cdef class Encoder:
-    """Encodes one table, on a team of threads.
+    """Encodes one table on a team of threads. Call one method, which returns its `Columns`.
 
-    A histogram may have `max_bins` bins. `bin_cost` is the time that a node spends on each,
-    in entries of a list: at 0 whatever can be counted is, and at infinity nothing.
+    `max_bins` limits the bins of all columns together. `bin_cost` is the time that a node takes to
+    search one bin, in entries of a sorted index. At 0, every column that can be a histogram column
+    is one. At infinity, none is.
     """
 
     cdef Columns columns
@@ -71,7 +85,7 @@ cdef class Encoder:
     ):
         cdef int32_t column
         if table.sparse or len(n_categories) != table.n_columns:
-            raise ValueError("The encoder takes a dense table, and the levels of each column.")
+            raise ValueError("The encoder takes a dense table, and each column's categories.")
         self.columns = Columns(table)
         self.table = table
         self.columns.bin_cost = bin_cost
@@ -85,6 +99,7 @@ cdef class Encoder:
             self.encodings[column].n_categories = max(n_categories[column], 0)
 
     def encode(self):
+        """Make each ordered column a histogram column or a sorted index."""
         cdef Py_ssize_t n_values = self.table.n_values
         self.entries = <uint32_t*>self.columns.index_memory.take(n_values, sizeof(uint32_t))
         self.codes = <uint8_t*>self.scratch.take(n_values, sizeof(uint8_t))
@@ -106,7 +121,7 @@ cdef class Encoder:
         return self.columns
 
     def copy_values(self):
-        """Leave the ordered columns as values, for random cuts."""
+        """Keep the ordered columns as a row-major copy of their values, for random cuts."""
         self.columns.mode = GATHER_VALUES
         self.columns.values = <RowMajorValues*>self.columns.memory.take(1, sizeof(RowMajorValues))
         self.columns.values[0] = copy_table(self.table, self.columns.memory)
@@ -114,14 +129,14 @@ cdef class Encoder:
         return self.columns
 
     def rank_bins(self):
-        """Leave the ordered columns of a binned table as ranks."""
+        """Use the codes of a binned table as the ranks of its ordered columns."""
         self.columns.mode = GATHER_RANKS
         self.columns.ranks = ranks_of_bins(self.table, self.columns.memory)
         self.collect_columns()
         return self.columns
 
     def take_bins(self):
-        """Count the columns of a binned table, from the codes that it has."""
+        """Use the codes of a binned table as its histogram columns, without copying them."""
         cdef int32_t column, n_categories, n_known, i
         cdef bint has_missing
         if self.table.bins == NULL:
@@ -172,7 +187,7 @@ cdef class Encoder:
         return max(1, min(even_share, max(affordable, SORT_VALUES // self.n_rows)))
 
     cdef list column_groups(self, Py_ssize_t width):
-        """Return ranges of columns, each with at most `width` that have yet to be read."""
+        """Return ranges of columns, each with at most `width` columns that need keys."""
         cdef list ranges = []
         cdef Py_ssize_t first = 0, n_unread = 0, column, n_columns = self.table.n_columns
         for column in range(n_columns):
@@ -202,8 +217,12 @@ cdef class Encoder:
     cdef Py_ssize_t code_columns(
         self, Py_ssize_t first, Py_ssize_t end, EncoderScratch buffers
     ) noexcept nogil:
-        """Finish the columns that NumPy need not sort. Bench the others, and count them."""
-        cdef uint32_t* entries = self.entries + first * self.n_rows  # lists are packed from here
+        """Encode the columns of a group that need no sort by NumPy.
+
+        Put the others in `buffers.unsorted`, and return how many they are.
+        """
+        # The group's indexes start here.
+        cdef uint32_t* entries = self.entries + first * self.n_rows
         cdef const uint64_t* keys = buffers.keys
         cdef const uint64_t* column_keys = NULL
         cdef Py_ssize_t n_unsorted = 0, column
@@ -231,7 +250,9 @@ cdef class Encoder:
             if distribution_sort(column_keys, self.n_rows, <uint32_t*>buffers.words, entries):
                 finish_index(&encoding.sorted_index, column_keys, self.n_rows)
             else:
-                buffers.unsorted[n_unsorted] = UnsortedColumn(&encoding.sorted_index, column_keys, False)
+                buffers.unsorted[n_unsorted] = UnsortedColumn(
+                    &encoding.sorted_index, column_keys, False
+                )
                 n_unsorted += 1
             entries += self.n_rows
         return n_unsorted
@@ -253,23 +274,28 @@ cdef class Encoder:
     cdef int32_t choose_encoding(
         self, ColumnEncoding* encoding, uint8_t* codes, uint32_t* entries, uint32_t* scratch
     ) noexcept nogil:
-        """Keep a coded column for counting, or list it. Return the entries used."""
+        """Make a column of byte codes a histogram column, or else a sorted index if it is ordered.
+
+        Return the number of entries used.
+        """
         cdef HistogramColumn* hist_column = &encoding.hist_column
         cdef Extremes extremes = find_extremes(codes, self.n_rows, hist_column.missing_code)
         cdef double bin_cost = self.columns.bin_cost
+        cdef Py_ssize_t n_known, n_visited
         if extremes.n_indexed == 0:
             return 0
-        # Counting visits every row, if cheaply, where a list leaves out the commonest value.
+        # A histogram visits every row, though cheaply. A sorted index skips its omitted rows, so it
+        # is faster if they are nearly all.
         if encoding.n_categories or bin_cost == 0 or extremes.n_indexed > self.n_rows // 8:
             hist_column.n_bins = close_gaps(codes, self.n_rows, extremes.highest)
             if hist_column.missing_code != NO_CODE:
                 hist_column.missing_code = hist_column.n_bins - 1
             hist_column.is_categorical = encoding.n_categories > 0
+            n_known = hist_column.n_bins - (hist_column.missing_code != NO_CODE)
+            n_visited = self.n_rows if hist_column.is_categorical else extremes.n_indexed
             if (
-                MIN_HISTOGRAM_NODES * hist_column.n_bins * bin_cost < (
-                    self.n_rows if hist_column.is_categorical else extremes.n_indexed
-                )
-                and encoding.n_categories in (0, hist_column.n_bins - (hist_column.missing_code != NO_CODE))
+                MIN_HISTOGRAM_NODES * hist_column.n_bins * bin_cost < n_visited
+                and encoding.n_categories in (0, n_known)
                 and <Py_ssize_t>hist_column.n_bins * self.table.n_columns <= self.max_bins
             ):
                 return 0
@@ -299,6 +325,7 @@ cdef class Encoder:
         return 0
 
     cdef collect_columns(self):
+        """Move the finished encodings into `Columns`, and read the categorical columns."""
         cdef Columns columns = self.columns
         cdef int32_t n_columns = self.table.n_columns, column
         cdef ColumnEncoding* encoding
@@ -320,7 +347,8 @@ cdef class Encoder:
                 columns.indexes[columns.n_indexes] = encoding.sorted_index
                 columns.n_indexes += 1
             elif encoding.hist_column.n_bins:
-                encoding.hist_column.first_bin, encoding.hist_column.byte = columns.n_bins, columns.n_hist_columns
+                encoding.hist_column.first_bin = columns.n_bins
+                encoding.hist_column.byte = columns.n_hist_columns
                 columns.hist_columns[columns.n_hist_columns] = encoding.hist_column
                 columns.n_hist_columns += 1
                 columns.n_bins += encoding.hist_column.n_bins
@@ -330,22 +358,24 @@ cdef class Encoder:
             self.team.map(self.read_categories, self.row_ranges())
 
     def transpose_codes(self, int _thread_id, tuple rows):
+        """Copy a range of rows of the histogram columns' codes to row-major order."""
         cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_hist_columns
-        cdef Py_ssize_t count, slot, i
+        cdef Py_ssize_t count, slot, column, i
         cdef const uint8_t* source
         cdef uint8_t* target
         with nogil:
             while start < end:
                 count = min(BLOCK_ROWS, end - start)
                 for slot in range(width):
-                    source = self.codes + self.columns.hist_columns[slot].column * self.n_rows + start
+                    column = self.columns.hist_columns[slot].column
+                    source = self.codes + column * self.n_rows + start
                     target = self.columns.codes + start * width + slot
                     for i in range(count):
                         target[i * width] = source[i]
                 start += count
 
     def read_categories(self, int _thread_id, tuple rows):
-        """Anything that is not one of a column's codes is missing."""
+        """Copy a range of rows of the categorical columns. A value out of range is missing."""
         cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_categoricals
         cdef Py_ssize_t count, slot, i
         cdef double values[BLOCK_ROWS]
@@ -360,6 +390,7 @@ cdef class Encoder:
                     categories = self.columns.categories + start * width + slot
                     for i in range(count):
                         categories[i * width] = <int32_t>(
-                            values[i] if 0 <= values[i] < categorical.n_categories else categorical.n_categories
+                            values[i] if 0 <= values[i] < categorical.n_categories
+                            else categorical.n_categories
                         )
                 start += count

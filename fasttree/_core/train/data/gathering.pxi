@@ -1,5 +1,9 @@
-# The forms of a table from which a node gathers just the columns that it tries. Trees only read
-# them. The dense ones are row-major, so that the rows under a node soon fit in cache.
+# Encodings of a table for nodes that try only a few of its columns, as in a random forest. Such a
+# node gathers its rows' items of those columns, which costs less than partitioning every column at
+# every split.
+#
+# Trees only read these encodings, so they can share them. Ranks are stored row-major, so that the
+# rows under a node soon fit in the cache.
 #
 # Provides: NO_RANK, Ranks, four_bytes, rank_in, ranks_in, make_ranks, ranks_of_bins,
 #     describe_ranks, SparseIndexes
@@ -7,36 +11,41 @@
 
 cdef enum:
     NO_RANK = -1
-    RANKED_VALUES = 1 << 22  # moved from lists to rows at a time
+    RANKED_VALUES = 1 << 22  # ranks that are transposed at a time
 
 
 cdef struct Ranks:
-    # A column as the place of each row's value along its list, in as few bits as hold that.
-    const uint8_t* first  # little-endian
-    Py_ssize_t stride
-    int32_t shift, mask  # of its bits within the four bytes from the first
-    int32_t count  # 0 if the column is constant or nominal
-    int32_t omitted_rank  # the last, or NO_RANK if the list has every row
+    # One column as the rank of each row's value: its position among the distinct values, in the
+    # order of the column's sorted index. The ranks of a row are packed in as few bits as hold them.
+    const uint8_t* first  # the first byte of row 0's rank, which is little-endian
+    Py_ssize_t stride  # bytes from one row to the next
+    int32_t shift, mask  # a rank is (four_bytes(its first byte) >> shift) & mask
+    int32_t count  # the number of ranks; 0 if the column is constant or categorical
+    # The rank of the omitted rows, which is the last; NO_RANK if none is omitted.
+    int32_t omitted_rank
     Omitted omitted
     int32_t omitted_row
 
 
 cdef inline uint32_t four_bytes(const uint8_t* at) noexcept nogil:
-    """Compilers make this one load."""
+    """Read an unaligned little-endian word. Compilers turn this into one load."""
     return at[0] | <uint32_t>at[1] << 8 | <uint32_t>at[2] << 16 | <uint32_t>at[3] << 24
 
 
 cdef inline int32_t rank_in(const Ranks* ranks, uint32_t word) noexcept nogil:
+    """Extract a column's rank from the `four_bytes` of a row."""
     return word >> ranks.shift & ranks.mask
 
 
 cdef inline Ints ranks_in(const Ranks* ranks, const uint32_t* words) noexcept nogil:
+    """`rank_in` for a vector of words."""
     return load(words, ALL_LANES) >> broadcast(ranks.shift) & broadcast(ranks.mask)
 
 
 cdef Ranks* make_ranks(
     const SortedIndex* indexes, int32_t n_indexes, Table table, Arena memory
 ) except NULL:
+    """Convert the sorted indexes of a table to ranks. Return a `Ranks` for each column."""
     cdef Ranks* by_column = <Ranks*>memory.take(table.n_columns, sizeof(Ranks))
     cdef Py_ssize_t n_bits = 0, i
     cdef Ranks* ranks
@@ -46,7 +55,8 @@ cdef Ranks* make_ranks(
         describe_ranks(ranks, &indexes[i], table.n_rows)
         if n_bits % 8 + bit_length(ranks.mask) > 31:
             n_bits += 8 - n_bits % 8
-        ranks.stride, ranks.shift = n_bits // 8, n_bits % 8  # its offset, until the stride is known
+        # `stride` holds the column's offset in a row until the size of a row is known.
+        ranks.stride, ranks.shift = n_bits // 8, n_bits % 8
         n_bits += bit_length(ranks.mask)
     cdef Py_ssize_t stride = (n_bits + 7) // 8
     cdef uint8_t* rows = <uint8_t*>memory.take(table.n_rows * stride, 1)
@@ -66,7 +76,7 @@ cdef Ranks* make_ranks(
 
 
 cdef Ranks* ranks_of_bins(Table table, Arena memory) except NULL:
-    """The codes of a binned table are ranks as they stand."""
+    """Return a `Ranks` for each column of a binned table, whose codes serve as the ranks."""
     cdef Ranks* by_column = <Ranks*>memory.take(table.n_columns, sizeof(Ranks))
     cdef const BinMapper* bins
     cdef Py_ssize_t column
@@ -85,6 +95,7 @@ cdef Ranks* ranks_of_bins(Table table, Arena memory) except NULL:
 cdef void describe_ranks(
     Ranks* ranks, const SortedIndex* sorted_index, int32_t n_rows
 ) noexcept nogil:
+    """Set the fields of `ranks` that do not depend on where the ranks are stored."""
     cdef int32_t n_values = 0, i
     for i in range(sorted_index.length):
         n_values += sorted_index.entries[i] & NEW_VALUE
@@ -98,7 +109,7 @@ cdef void write_ranks(
     const SortedIndex* indexes, int32_t n_indexes, int32_t n_rows, const Ranks* by_column,
     uint32_t* by_row,
 ) noexcept nogil:
-    """Spell some lists out by row, and then move them into the rows a block at a time."""
+    """Write the ranks of some columns to `by_row`, then pack them a block of rows at a time."""
     cdef Py_ssize_t start = 0, n, i, byte
     cdef uint32_t* column
     cdef uint8_t* target
@@ -123,6 +134,7 @@ cdef void write_ranks(
 
 
 cdef struct SparseIndexes:
-    # The lists of a sparse table, which stay as they are.
+    # The sorted indexes of a sparse table. Nodes pick their rows out of them, and never change
+    # them.
     const SortedIndex* indexes
-    int32_t* firsts  # by column, and one more: the first of its lists
+    int32_t* firsts  # column c has the indexes from firsts[c] up to firsts[c + 1]

@@ -1,7 +1,10 @@
-# Partitioning a node's lists into its children's, in place.
+# Partitioning a node's sorted indexes into those of its children, in place. The partition is
+# stable, so the children's indexes are sorted too. An entry is flagged in the child if a new value
+# has started since the last entry that went to the same side.
 #
-# Lists of all a node's rows that lie end to end are a run. A run is partitioned as if it were
-# one list, which leaves a run for each child, and spares short lists the cost of their ends.
+# Indexes that hold all of a node's rows and lie end to end in memory form a run. A run is
+# partitioned as if it were one index, which leaves a run for each child. That saves short indexes
+# the fixed cost of starting and finishing a partition.
 #
 # Provides: MAX_RUN_ENTRIES, run_length, describe_run, inherit_flags, partition_index
 # Uses: simd/operations, util/switches, data/sorted_index, data/routing
@@ -13,7 +16,7 @@ cdef enum:
 cdef inline int32_t run_length(
     const SortedIndex* indexes, int32_t n_indexes, int32_t n_rows
 ) noexcept nogil:
-    """Return how many of some lists make a run with the first."""
+    """Return how many indexes, starting with the first, form a run."""
     cdef int32_t count = 1
     while (
         count < n_indexes
@@ -29,7 +32,7 @@ cdef inline void describe_run(
     const SortedIndex* indexes, int32_t n_indexes, uint32_t* entries, int32_t length,
     SortedIndex* described,
 ) noexcept nogil:
-    """Describe the lists of the same columns that lie end to end in some entries."""
+    """Describe a child's run: the columns of `indexes`, with `length` entries each."""
     cdef int32_t i
     for i in range(n_indexes):
         described[i] = indexes[i]
@@ -37,10 +40,10 @@ cdef inline void describe_run(
 
 
 cdef inline Mask inherit_flags(Mask flags, Mask kept, Mask* pending) noexcept nogil:
-    """Pass each flag of a lane that is not kept on to the next lane that is.
+    """Pass the flag of each lane that is not kept on to the next lane that is.
 
-    Adding a flag to the run of ones that marks such lanes carries it to the run's end.
-    A carry out of the last lane is owed to the next vector.
+    The skipped lanes are ones in a mask, so adding a flag to them carries it to the next kept lane.
+    A carry out of the last lane is left in `pending` for the next vector.
     """
     cdef Mask skipped = kept ^ ALL_LANES
     cdef Mask carried = (flags & skipped) + skipped + pending[0]
@@ -49,7 +52,7 @@ cdef inline Mask inherit_flags(Mask flags, Mask kept, Mask* pending) noexcept no
 
 
 cdef inline Ints flag_routed(Ints routed, Mask flags, Mask right, Mask* pending) noexcept nogil:
-    """Replace the side in each routed entry by its flag among the entries of that side."""
+    """Replace the side bit of each routed entry by the flag that the entry has in its child."""
     cdef Mask left = right ^ ALL_LANES
     flags = (
         (inherit_flags(flags, left, &pending[0]) & left)
@@ -61,8 +64,8 @@ cdef inline Ints flag_routed(Ints routed, Mask flags, Mask right, Mask* pending)
 cdef int32_t partition_scalar(
     uint32_t* entries, int32_t length, Routing routing, uint32_t* spill
 ) noexcept nogil:
-    """`partition_index` for vectors of one lane, where its masks would triple the work."""
-    cdef uint32_t pending = 0, routed, side  # owed has a bit for each side that is due a flag
+    """`partition_index` without SIMD, where the masks would triple the work."""
+    cdef uint32_t pending = 0, routed, side  # `pending` has a bit for each side that is due a flag
     cdef Py_ssize_t n_spilled = 0, i
     for i in range(length):
         routed = routing.table[<uint32_t>row_number(entries[i], routing.number_mask)]
@@ -77,17 +80,18 @@ cdef int32_t partition_scalar(
 
 
 cdef struct PartitionCursor:
-    # A list on its way through a partition.
-    Ints upcoming, routed  # the next vector, and its look-up, started early to hide its latency
-    Mask live
-    int32_t start, n_spilled
-    Mask pending[2]  # by side: 1 if its next entry is due a flag
+    # The progress of one partition.
+    Ints upcoming, routed  # the next entries, and their routing, started early to hide its latency
+    Mask live  # the lanes of `upcoming` that lie within the index
+    int32_t start, n_spilled  # entries done, and how many of them went right
+    Mask pending[2]  # by side: 1 if the side's next entry is due a flag
 
 
 cdef inline void look_ahead(
     PartitionCursor* cursor, const uint32_t* entries, int32_t length, Routing routing,
     bint by_counts,
 ) noexcept nogil:
+    """Load and route the vector of entries at the cursor."""
     prefetch_ahead(entries + cursor.start)
     cursor.live = first_lanes(length - cursor.start)
     cursor.upcoming = load(entries + cursor.start, cursor.live)
@@ -101,7 +105,7 @@ cdef inline void partition_vector(
     PartitionCursor* cursor, uint32_t* entries, int32_t length, Routing routing, uint32_t* spill,
     bint by_counts, bint has_ties,
 ) noexcept nogil:
-    """Without ties every entry has a flag and keeps it."""
+    """Partition one full vector. Without `has_ties`, every entry must have a flag, and keeps it."""
     cdef Mask flags = odd(cursor.upcoming), right = odd(cursor.routed)
     cdef Ints routed = cursor.routed | 1
     cdef int32_t n_left = cursor.start - cursor.n_spilled
@@ -144,7 +148,7 @@ cdef inline int32_t partition_vectorised(
 cdef inline int32_t partition_index(
     uint32_t* entries, int32_t length, Routing routing, uint32_t* spill
 ) noexcept nogil:
-    """Turn a list into the left child's and then the right's. Return the first one's length."""
+    """Turn an index into the left child's and then the right's. Return the left one's length."""
     if LANES == 1:
         return partition_scalar(entries, length, routing, spill)
     if LANES == WORD_ROWS and routing.by_counts:

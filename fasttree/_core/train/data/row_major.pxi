@@ -9,6 +9,7 @@ ctypedef fused Real:
 
 
 cdef RowMajorValues copy_table(Table table, Arena memory) except *:
+    """Copy a table as float32, and start again as float64 if that changes any value."""
     cdef RowMajorValues values = RowMajorValues(
         memory.take(table.n_values, sizeof(double)), table.n_columns, True
     )
@@ -28,6 +29,7 @@ cdef RowMajorValues copy_table(Table table, Arena memory) except *:
 cdef bint copy_block(
     const ColumnView* sources, int32_t start, int32_t count, RowMajorValues values
 ) noexcept nogil:
+    """Copy a range of rows, and return whether every value was copied exactly."""
     cdef double block[BLOCK_ROWS]
     cdef Py_ssize_t width = values.n_columns, column, first, i
     cdef bint lost = False

@@ -1,6 +1,9 @@
-# The training rows, kept in the order of the tree: each node owns one range of every array,
-# and a row's number within a node is its place in that range. Look-ups from a node's lists
-# thus stay inside the node's own memory, and threads at different nodes never meet.
+# The labels, targets and weights of the training rows, and their partition at each split.
+#
+# Like LightGBM's DataPartition, the arrays are kept in the order of the tree: each node owns one
+# range of every array. A row's number within a node is its position in that range. So look-ups from
+# a node's sorted indexes stay inside the node's own memory, and threads that work on different
+# nodes never write to the same items.
 #
 # Provides: Rows, repeats_of, split_by_side, partition_by_side, find_new_positions, partition_rows
 # Uses: simd/operations, data/sorted_index
@@ -8,27 +11,27 @@
 cdef struct Rows:
     int32_t n_outputs
     bint has_labels  # True in classification
-    Py_ssize_t stride  # from one output's array to the next, in those marked *
+    Py_ssize_t stride  # arrays marked * have a part for each output, this far apart
 
-    uint32_t* row_ids  # in the table
-    uint32_t* label  # * the cell of a tally that the row adds to; NULL in regression
+    uint32_t* row_ids  # each row's index in the table
+    uint32_t* label  # * the index of the cell that the row adds to; NULL in regression
     double* target  # * NULL in classification
     double* weight  # NULL if all are 1
-    uint32_t* order  # * for medians, else NULL: the node's row numbers, by rising target
-    void* cells  # in boosting, in place of all those: by row of the table, what it adds
-    uint32_t* position  # by row of the table: its place in these arrays, if nodes sift lists
+    uint32_t* order  # * a node's row numbers by ascending target; only for absolute error
+    void* cells  # in boosting, each table row's cell, in place of targets and weights
+    uint32_t* position  # each table row's position here; only in GATHER_SPARSE mode
 
-    # Scratch, valid while a node is being split or searched.
+    # Scratch space, valid while a node is being searched or split.
     uint8_t* side  # 0 for left, 1 for right
-    uint32_t* place  # each row's new place; then its new entry, which is the routing
-    uint32_t* entry  # by new place
-    float* cut_weight
-    double* scaled_weight
-    double* spare  # *
+    uint32_t* place  # each row's position after the partition, and then the routing table
+    uint32_t* entry  # each row's entry, by its new position; in a small node, the row's bits
+    float* cut_weight  # for the quantized filter: 1 / (rows before * rows after) of each cut
+    double* scaled_weight  # for the float filter: each row's weight in the node's scale
+    double* spare  # * for any short-lived use
 
 
 cdef inline int64_t repeats_of(const Rows* rows, Py_ssize_t row) noexcept nogil:
-    """Return a weight that is known to be whole."""
+    """Return a row's weight as an integer. The weights must be whole."""
     return 1 if rows.weight == NULL else <int32_t>rows.weight[row]
 
 
@@ -59,7 +62,10 @@ cdef inline void partition_doubles(
 cdef inline int32_t split_by_side(
     const uint32_t* items, const uint8_t* side, int32_t count, uint32_t* left, uint32_t* spill
 ) noexcept nogil:
-    """Part the items in order, and return how many go right. `left` may be `items` itself."""
+    """Copy the left items to `left` and the right ones to `spill`, keeping their order.
+
+    Return how many go right. `left` may be `items` itself.
+    """
     cdef int32_t start = 0, n_spilled = 0
     cdef Mask live, right
     cdef Ints values
@@ -78,13 +84,14 @@ cdef inline int32_t split_by_side(
 cdef inline void partition_by_side(
     uint32_t* items, const uint8_t* side, int32_t count, int32_t n_left, uint32_t* spill
 ) noexcept nogil:
-    """Move the items of the left side before those of the right, in order."""
+    """Move the left items before the right ones, keeping the order within each side."""
     copy_entries(items + n_left, spill, split_by_side(items, side, count, items, spill))
 
 
 cdef void partition_order(
     uint32_t* order, const uint32_t* place, int32_t count, uint32_t n_left, uint32_t* spill
 ) noexcept nogil:
+    """Partition a node's `order` into those of its children, with their own row numbers."""
     cdef int32_t n_spilled = 0, i
     cdef uint32_t number
     for i in range(count):
@@ -98,7 +105,7 @@ cdef void partition_order(
 cdef inline void find_new_positions(
     const Rows* rows, int32_t start, int32_t count, int32_t n_left
 ) noexcept nogil:
-    """Fill `place` with where `partition_rows` puts each of a node's rows."""
+    """Fill `rows.place` with the position to which `partition_rows` moves each row of a node."""
     cdef const uint8_t* side = rows.side + start
     cdef uint32_t* place = rows.place + start
     cdef int32_t done = 0, n_right = 0

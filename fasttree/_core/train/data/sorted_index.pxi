@@ -1,14 +1,19 @@
-# A list holds a node's rows in the order of one column, as 32-bit entries:
+# A sorted index holds a node's rows in the order of one column, for the presorted search. It holds
+# no values. Each row is a 32-bit entry, shown here from the highest bits to the lowest:
 #
-#     | payload | the row's number within the node | 1 if a new value starts here |
+#     | quantized target | the row's number within the node | flag: a new value starts here |
 #
-# A cut before a flagged entry, or after the last, is a candidate split. The payload is a
-# coarse copy of the row's target, in the bits that the row numbers leave free.
+# The candidate cuts lie before each flagged entry and after the last entry. The quantized target is
+# a coarse copy of the row's target for the gain filter, in the bits that the row number leaves
+# free.
 #
-# Rows that share one extreme value are left out, as "the rest": the missing values if there
-# are any, else the commoner of the lowest and the highest value. A column that is mostly
-# zeros costs only its other rows. A sparse column has up to two lists, which run from each
-# end towards zero; there the rest is every row that is not in the list.
+# The rows that share one extreme value are omitted, and are taken to lie past the end of the index.
+# They are the rows with a missing value if there are any. Otherwise they have the lowest or the
+# highest value, whichever is more common. So a column that is mostly zeros costs only its other
+# rows.
+#
+# A sparse column has up to two sorted indexes, one of its negative values and one of its positive
+# values. Both run towards zero, and each omits every row that is not in it.
 #
 # Provides: Omitted, OMITS_MISSING, OMITS_HIGHEST, OMITS_LOWEST, NEW_VALUE, NO_ROW, SortedIndex,
 #     row_number, choose_omitted, copy_entries
@@ -17,7 +22,7 @@
 cdef enum Omitted:
     OMITS_MISSING
     OMITS_HIGHEST
-    OMITS_LOWEST  # the list descends, so that the rest still lies past its end
+    OMITS_LOWEST  # the index descends, so that the omitted rows still lie past its end
 
 
 cdef enum:
@@ -30,8 +35,8 @@ cdef struct SortedIndex:
     int32_t length
     int32_t column
     Omitted omitted
-    int32_t omitted_row  # a row of the table that holds the rest's value; if sparse, NO_ROW
-    double peak  # the screen's estimate of the best gain; negative if no cut is allowed
+    int32_t omitted_row  # a table row that has the omitted value; NO_ROW in a sparse column
+    double peak  # the gain filter's highest estimate; negative if no cut is allowed
 
 
 cdef inline int32_t row_number(uint32_t entry, int32_t number_mask) noexcept nogil:
@@ -41,6 +46,7 @@ cdef inline int32_t row_number(uint32_t entry, int32_t number_mask) noexcept nog
 cdef inline Omitted choose_omitted(
     int32_t n_missing, int32_t n_lowest, int32_t n_highest
 ) noexcept nogil:
+    """Choose which rows an index omits, given how many have each kind of extreme value."""
     if n_missing:
         return OMITS_MISSING
     return OMITS_LOWEST if n_lowest > n_highest else OMITS_HIGHEST

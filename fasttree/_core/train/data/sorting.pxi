@@ -1,12 +1,15 @@
-# Columns of many distinct values, as lists. NumPy's vectorised sort orders 64-bit words
-# that hold a row's number under the leading bits of its key.
+# Building the sorted index of a column that has too many distinct values for byte codes.
+#
+# Each row becomes a 64-bit word: its key, with the lowest bits replaced by the row's number.
+# NumPy's vectorised sort orders the words, which is faster than an argsort. Keys that differ only
+# in the replaced bits then look equal. These false ties are found and sorted again.
 #
 # Provides: SHORT_RUN, TieRange, make_words, sort_rows, write_entries, find_false_ties,
 #     order_entries, finish_index, sort_sparse_column
 # Uses: simd/operations, util/numbers, data/table, data/sorted_index, data/byte_codes
 
 cdef enum:
-    SHORT_RUN = 24  # sorted here by insertion; longer runs go back to NumPy
+    SHORT_RUN = 24  # up to this many words are sorted by insertion, and more by NumPy
 
 
 ctypedef fused Word:
@@ -19,7 +22,7 @@ cdef struct TieRange:
 
 
 cdef bint make_words(const uint64_t* keys, int32_t count, uint64_t* words) noexcept nogil:
-    """Return whether the words hold the whole of every key."""
+    """Write a word for each key. Return whether the words keep all the bits of every key."""
     cdef uint64_t number_mask = (<uint64_t>1 << bit_length(count)) - 1, lost = 0
     cdef int32_t i
     for i in range(count):
@@ -29,7 +32,7 @@ cdef bint make_words(const uint64_t* keys, int32_t count, uint64_t* words) noexc
 
 
 cdef int sort_rows(uint64_t* words, Py_ssize_t n_rows, Py_ssize_t length) except -1 with gil:
-    """Sort each row of a matrix. NumPy lets go of the GIL meanwhile."""
+    """Sort each row of a matrix. NumPy releases the GIL while it sorts."""
     cdef cnp.npy_intp shape[2]
     shape[:] = [n_rows, length]
     cnp.PyArray_SimpleNewFromData(2, shape, cnp.NPY_UINT64, words).sort()
@@ -54,7 +57,7 @@ cdef int sort_words(uint64_t* words, int32_t count) except -1 nogil:
 cdef inline void write_entries(
     const Word* words, int32_t count, int number_bits, uint32_t* entries
 ) noexcept nogil:
-    """Turn sorted words into entries, flagging each whose key differs from the one before."""
+    """Turn sorted words into entries, and flag each whose key differs from the one before."""
     cdef Word number_mask = (<Word>1 << number_bits) - 1
     cdef int32_t i
     entries[0] = <uint32_t>(words[0] & number_mask) << 1 | NEW_VALUE
@@ -67,7 +70,10 @@ cdef inline void write_entries(
 cdef inline bint find_false_ties(
     const uint64_t* keys, const uint32_t* entries, int32_t count, TieRange* ties
 ) noexcept nogil:
-    """Move on to the next stretch of entries that only seem to be equal, if there is one."""
+    """Advance `ties` to the next run of entries that are marked as equal but whose keys differ.
+
+    Return False if there is none.
+    """
     cdef int32_t start = ties.end, position
     cdef Mask live, repeats
     while start < count:
@@ -90,7 +96,7 @@ cdef inline bint find_false_ties(
 cdef int sort_false_ties(
     const uint64_t* keys, int32_t count, int number_bits, uint64_t* words, uint32_t* entries
 ) except -1 nogil:
-    """Sort false ties again, on the bits left out."""
+    """Sort each run of false ties by the bits of its keys that the words left out."""
     cdef uint64_t number_mask = (<uint64_t>1 << number_bits) - 1, number
     cdef TieRange ties = TieRange(0, 0)
     cdef int32_t i
@@ -106,6 +112,7 @@ cdef int sort_false_ties(
 cdef inline int order_entries(
     const uint64_t* keys, int32_t count, uint64_t* words, bint whole_keys, uint32_t* entries
 ) except -1 nogil:
+    """Turn sorted words into entries in exact order. `whole_keys` comes from `make_words`."""
     write_entries(words, count, bit_length(count), entries)
     if not whole_keys:
         sort_false_ties(keys, count, bit_length(count), words, entries)
@@ -115,7 +122,7 @@ cdef inline int order_entries(
 cdef void finish_index(
     SortedIndex* sorted_index, const uint64_t* keys, int32_t count
 ) noexcept nogil:
-    """Choose the rest of a list whose entries are in order."""
+    """Choose the omitted rows of an index that has all its entries in ascending order."""
     cdef uint32_t* entries = sorted_index.entries
     cdef int32_t n_lowest = 1, n_highest = 1
     while n_lowest < count and not entries[n_lowest] & NEW_VALUE:
@@ -130,12 +137,12 @@ cdef void finish_index(
     sorted_index.length = count - (n_lowest if sorted_index.omitted == OMITS_LOWEST else n_highest)
     sorted_index.omitted_row = entries[count - 1] >> 1
     if sorted_index.omitted != OMITS_MISSING and count - sorted_index.length <= count // 64:
-        sorted_index.length = count  # so short a rest is not worth its extra steps
+        sorted_index.length = count  # omitting so few rows costs more than it saves
 
 
 cdef void reverse_entries(uint32_t* entries, int32_t count) noexcept nogil:
     cdef int32_t i
-    # Read backwards, a value starts where the next one used to.
+    # In reverse order, an entry starts a new value if the entry after it did before.
     for i in range(count - 1):
         entries[i] = (entries[i] & ~1u) | (entries[i + 1] & NEW_VALUE)
     entries[count - 1] |= NEW_VALUE
@@ -147,7 +154,7 @@ cdef int sort_sparse_column(
     const ColumnView* source, int32_t column, uint32_t* entries, uint64_t* scratch,
     SortedIndex* indexes,
 ) except -1 nogil:
-    """Make the lists of a sparse column, and return how many there are."""
+    """Make the sorted indexes of a sparse column, and return how many there are: 0, 1 or 2."""
     cdef int32_t count = source.n_stored, n_negative = 0, n_positive = 0, n_indexes = 0, i
     cdef uint64_t* keys = scratch
     cdef uint64_t* words = scratch + count

@@ -1,4 +1,7 @@
-# The caller's table, read in place. No other file knows of dtypes or strides.
+# The caller's feature matrix, read in place. A ColumnView reads any numeric dtype and any strides
+# as float64, so the rest of the engine need not know of either.
+#
+# Once a table is binned, a column reads as the highest value in each row's bin.
 #
 # Provides: BLOCK_ROWS, Number, BinMapper, RowMajorValues, ColumnView, read_column, raw_value_at,
 #     value_at, lowest_in_bin, bins_of_binning, Table
@@ -21,21 +24,23 @@ ctypedef fused Number:
     uint64_t
 
 
+# A pointer to `read_numbers`, compiled for one dtype.
 ctypedef void (*Reader)(const void*, Py_ssize_t, int32_t, double*) noexcept nogil
 
 
 cdef struct BinMapper:
-    # A binned column. The code after its last bin's is that of missing values.
-    const uint8_t* codes
+    # The bins of one column. A missing value has the code `count`, after that of the last bin.
+    const uint8_t* codes  # the bin of row i is codes[i * stride]
     Py_ssize_t stride
-    double* lowest  # by code, like the next
-    double* highest
+    double* lowest  # by code: the lowest value in the bin
+    double* highest  # by code: the highest value in the bin
     int count
     bint has_missing
 
 
 cdef struct RowMajorValues:
-    # A copy of the table that no caller can write to: as float32, if that loses nothing.
+    # A private copy of the table, which the caller cannot change. It is float32 if that loses
+    # nothing, and otherwise float64.
     void* data
     Py_ssize_t n_columns
     bint is_float32
@@ -43,11 +48,11 @@ cdef struct RowMajorValues:
 
 cdef struct ColumnView:
     const char* data
-    Py_ssize_t stride
+    Py_ssize_t stride  # in bytes
     Reader read
     const int32_t* stored_rows  # NULL unless the column is sparse; `data` is then float64
     int32_t n_stored
-    const BinMapper* bins  # or NULL
+    const BinMapper* bins  # NULL unless the column is binned
 
 
 cdef void read_numbers(
@@ -61,13 +66,14 @@ cdef void read_numbers(
     else:
         for i in range(count):
             item = <const char*>first + i * stride
-            prefetch(item + count * stride)  # tables are read in blocks of rows
+            prefetch(item + count * stride)  # the same item of the next block of rows
             values[i] = <double>(<const Number*>item)[0]
 
 
 cdef inline void read_column(
     const ColumnView* source, int32_t start, int32_t count, double* values
 ) noexcept nogil:
+    """Read a range of rows of a dense column as float64."""
     cdef const BinMapper* bins = source.bins
     cdef Py_ssize_t i
     if bins == NULL:
@@ -89,13 +95,14 @@ cdef double raw_value_at(const ColumnView* source, int32_t row) noexcept nogil:
 
 
 cdef inline double value_at(const ColumnView* source, int32_t row) noexcept nogil:
+    """Return a row's value as the searches see it: the highest of its bin, if it has one."""
     if source.bins == NULL:
         return raw_value_at(source, row)
     return source.bins.highest[source.bins.codes[row * source.bins.stride]]
 
 
 cdef inline double lowest_in_bin(const ColumnView* source, double value) noexcept nogil:
-    """Given a value that a column reads as, return the lowest of those that do."""
+    """Given the highest value of a bin, return its lowest. With no bins, return the value."""
     cdef Py_ssize_t position = 0, count, half
     if source.bins == NULL or value != value:
         return value
@@ -150,15 +157,15 @@ cdef BinMapper* bins_of_binning(binning, Arena memory) except NULL:
 
 
 cdef class Table:
-    """A list of matrices of equal height, side by side, or the arrays of a CSC matrix."""
+    """A feature matrix: dense matrices of equal height side by side, or a CSC matrix."""
 
     cdef list arrays
-    cdef readonly Arena memory  # the common one of a fit
+    cdef readonly Arena memory  # the arena from which the other arenas of a fit take small arrays
     cdef ColumnView* sources
     cdef Arena bin_memory
-    cdef uint8_t* codes  # row-major, once it is binned
-    cdef const BinMapper* bins  # by column, likewise
-    cdef RowMajorValues* oblique_values  # a copy from before that, if one is kept
+    cdef uint8_t* codes  # the bin of each value, row-major; NULL until the table is binned
+    cdef const BinMapper* bins  # by column; NULL until the table is binned
+    cdef RowMajorValues* oblique_values  # a copy of the values from before binning, or NULL
     cdef readonly int32_t n_rows, n_columns
     cdef readonly int64_t n_values
     cdef readonly bint sparse
@@ -166,13 +173,13 @@ cdef class Table:
     def __cinit__(self, table):
         self.sparse = not isinstance(table, list)
         if self.sparse:
-            # Row numbers become indices, so the kernels need a copy that no one else can write.
+            # Kernels index memory by these arrays, so they need copies that no one else can change.
             self.arrays = [table.data, table.indices.copy(), table.indptr.copy()]
             self.n_rows = table.n_rows
             self.n_columns = len(table.indptr) - 1
             self.n_values = len(table.data)
         else:
-            self.arrays = [block.view() for block in table]  # their shapes are ours alone
+            self.arrays = [block.view() for block in table]  # so the caller cannot reshape them
             self.n_rows = len(table[0])
             self.n_columns = sum([block.shape[1] for block in self.arrays])
             self.n_values = <int64_t>self.n_rows * self.n_columns
@@ -184,11 +191,14 @@ cdef class Table:
             self.view_dense_blocks()
 
     def new_arena(self):
-        """Return one of a size to suit a tree on this table."""
+        """Return an arena whose chunks suit one tree on this table."""
         return Arena(None, 16384 + 64 * <size_t>self.n_rows + 20 * self.n_values)
 
     def take_codes(self, const uint8_t[:, ::1] codes, binning):
-        """Be a part of a larger table that is binned. Only nominal columns are still read."""
+        """Make this table a part of a larger one that has been binned already.
+
+        From then on, only its categorical columns are read from the caller's arrays.
+        """
         cdef Py_ssize_t width = self.n_columns, column
         if (codes.shape[0], codes.shape[1], len(binning.n_known)) != (self.n_rows, width, width):
             raise ValueError("A table needs a code for each value, and bins for each column.")

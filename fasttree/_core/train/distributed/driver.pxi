@@ -1,5 +1,8 @@
-# Choosing splits for rows that lie elsewhere. A node is opened as `init_node_stats` does it, but in
-# steps, between which the shards report.
+# The driver's side of distributed training: choosing splits from the stats and histograms that the
+# shards send. The driver has no rows.
+#
+# The search is the same as in a local fit. The work of `init_node_stats` is divided into several
+# methods, so that Python can ask the shards for sums between them.
 #
 # Provides: DriverContext, RemoteNode
 # Uses: util/numbers, data/table, data/byte_codes, data/columns, data/rows, criteria/scales,
@@ -8,10 +11,10 @@
 #     grow/newton_grower
 
 cdef class DriverContext(TrainContext):
-    """One tree, on the driver. `root_stats` is None in boosting, which sets its own scale."""
+    """One tree on the driver. In boosting, `root_stats` is None; see `set_newton_params`."""
 
-    cdef object extremes  # which the bins point into
-    cdef Py_ssize_t n_bins  # in a histogram
+    cdef object extremes  # keeps alive the array that the columns' bins point into
+    cdef Py_ssize_t n_bins  # of all columns together
 
     def __cinit__(
         self, binning, int32_t n_outputs, int32_t n_classes, params, root_stats, bint is_weighted
@@ -59,11 +62,16 @@ cdef class DriverContext(TrainContext):
     def set_newton_params(
         self, int32_t n_rows, double largest, total, steps, groups, int32_t most_columns
     ):
-        """In boosting, call this first. Return the factors for `round_cells`."""
+        """Set the scale of a boosted tree, before `root`. Return the factors for `round_cells`.
+
+        `largest` is the largest magnitude of a gradient. `total` is the sum of the hessians, or
+        None if each is 1.
+        """
         self.set_interactions(groups, most_columns)
         return scale_derivatives(&self.problem, n_rows, largest, total, steps)
 
     def root(self, uint64_t seed, int32_t count):
+        """Return the root, which has `count` rows."""
         cdef Node* whole = self.open_table(seed, count, 0)
         whole.scale = self.problem.root.scale
         memset(whole.targets.origins, 0, self.problem.rows.n_outputs * sizeof(double))
@@ -91,12 +99,16 @@ cdef class DriverContext(TrainContext):
 
 
 cdef class RemoteNode:
-    """A node. It starts in its parent's scale; `set_stats` it, and then `search` it."""
+    """A node whose rows are on the shards.
+
+    It starts in its parent's scale. Call `set_stats`, and in regression `add_deviations`, before
+    `search`.
+    """
 
     cdef DriverContext context
     cdef Node* node
-    cdef SplitRecord* record  # once it has a split
-    cdef readonly uint64_t seed  # that a `Grower` would plant to get this node's
+    cdef SplitRecord* record  # NULL until `search` has found a split
+    cdef readonly uint64_t seed  # gives this node's subtree when passed to `Grower.init_root`
 
     @property
     def count(self):
@@ -124,7 +136,7 @@ cdef class RemoteNode:
 
     @property
     def stats(self):
-        """A row of words for each cell."""
+        """A copy of the node's stats, with a row of integers for each cell."""
         return self.stats_array(self.node.stats).copy()
 
     @property
@@ -133,12 +145,13 @@ cdef class RemoteNode:
 
     @property
     def is_pure(self):
-        """Of classes, this is known once it is weighed."""
+        """Whether each output has only one class. It is valid after `set_stats`."""
         cdef const Rows* rows = &self.node.problem.rows
         return rows.has_labels and self.node.classes.count == rows.n_outputs
 
     @property
     def is_coarse(self):
+        """Whether the node needs a finer scale; see `rescale`."""
         cdef const Problem* problem = self.node.problem
         return not problem.criterion.traits.uses_derivatives and is_coarse(
             self.node, not problem.rows.has_labels
@@ -149,11 +162,13 @@ cdef class RemoteNode:
         return self.node.best.gain
 
     cdef stats_array(self, void* stats):
+        """Return a NumPy view of some stats, with a row of integers for each cell."""
         cdef Py_ssize_t n_cells = self.node.problem.layout.n_cells
         cdef Py_ssize_t n_words = cell_size(self.node.problem.layout.cell_kind) // sizeof(int64_t)
         return np.asarray(<int64_t[:n_cells, :n_words]>stats)
 
     def rescale(self, Scale scale, origins):
+        """Give the node a new scale. Its stats must then be summed and set again."""
         cdef int32_t output
         self.node.scale = scale
         for output in range(self.node.problem.rows.n_outputs):
@@ -181,7 +196,7 @@ cdef class RemoteNode:
             add_deviations(self.node, output, SquaredDeviations(squares, largest, reach))
 
     def search(self, const int64_t[::1] histogram):
-        """Return whether the node has a split worth making."""
+        """Search the node's histogram, and return whether it has a split worth making."""
         cdef Node* node = self.node
         cdef ThreadScratch* thread = self.context.threads[0]
         cdef size_t size = self.context.n_bins * node.problem.layout.n_bytes
@@ -217,7 +232,10 @@ cdef class RemoteNode:
         return self.record
 
     def divide(self):
-        """Return the split's column, the side of each of its codes, and the weighed children."""
+        """Return the split's column, the side of each of the column's codes, and the children.
+
+        The children already have their stats.
+        """
         cdef const SplitRecord* record = self.require_split()
         cdef const SplitTest* test = record.test
         cdef const SplitCandidate* cut = &self.node.best.cut
@@ -236,7 +254,7 @@ cdef class RemoteNode:
         return cut.column, sides, (left, right)
 
     def describe(self, bint left_is_heavier):
-        """Return the split's items of the tree's arrays."""
+        """Return what the split adds to each of the tree's arrays."""
         cdef const SplitRecord* record = self.require_split()
         cdef ArrayBuilder builder = ArrayBuilder()
         cdef uint8_t kind = route_missing(kind_of_split(record), left_is_heavier)

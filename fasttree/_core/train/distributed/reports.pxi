@@ -1,4 +1,6 @@
-# What a shard reports of its rows in one node. Integers add up over shards, in any order.
+# The shard's side of distributed training: what a shard computes from its own rows of one node, and
+# how it partitions them. Histograms and stats are integers, so the driver can add up the results of
+# the shards in any order.
 #
 # Provides: ShardNode, round_cells, partition_row_ids, take_rows, add_to_rows
 # Uses: simd/operations, util/memory, data/table, data/byte_codes, data/rows, criteria/scales,
@@ -7,10 +9,11 @@
 
 
 cdef class ShardNode:
-    """Some rows of a shard's `codes`, by their `row_ids`, with one output.
+    """The rows of one node that are on one shard, for one output.
 
-    `targets` are labels below `n_classes` or values, in the order of the index like `weights`.
-    In boosting they are the cells from `round_cells`, by row of the shard.
+    `row_ids` selects the rows from the shard's `codes`. `targets` are class labels below
+    `n_classes`, or values if that is 0. `targets` and `weights` are in the order of `row_ids`. In
+    boosting, `targets` are instead the cells from `round_cells`, for all rows of the shard.
     """
 
     cdef Problem problem
@@ -30,7 +33,7 @@ cdef class ShardNode:
             or len(targets) != (len(codes) if has_cells else len(row_ids))
             or (not scale.whole if weights is None else len(weights) != len(row_ids))
         ):
-            raise ValueError("A reporter needs a target for each row, and a weight if any has one.")
+            raise ValueError("A shard needs a target for each row, and a weight if any has one.")
         self.arrays = codes, row_ids, targets, weights
         rows.row_ids = <uint32_t*>&row_ids[0]
         if has_cells:
@@ -41,7 +44,8 @@ cdef class ShardNode:
             rows.target = <double*>targets.data
         if weights is not None:
             rows.weight = <double*>&weights[0]
-        self.problem.histogram.codes, self.problem.histogram.row_bytes = &codes[0, 0], codes.shape[1]
+        self.problem.histogram.codes = &codes[0, 0]
+        self.problem.histogram.row_bytes = codes.shape[1]
         set_layout(&self.problem, 1, n_classes, scale.whole)
         self.node.problem, self.node.count, self.node.scale = &self.problem, len(row_ids), scale
 
@@ -49,7 +53,10 @@ cdef class ShardNode:
         return np.zeros((count, self.problem.layout.n_bytes // sizeof(int64_t)), np.int64)
 
     def build_histogram(self, const int32_t[::1] n_bins):
-        """Return a tally for each bin of each column. Those too wide for a byte are left empty."""
+        """Return the stats of each bin of each column.
+
+        The bins of a column that has too many for a byte are left empty.
+        """
         cdef Arena memory = Arena()
         cdef Py_ssize_t width = self.problem.histogram.row_bytes, column
         cdef HistogramColumn* hist_columns = <HistogramColumn*>memory.take(
@@ -58,7 +65,7 @@ cdef class ShardNode:
         cdef int32_t first_bin = 0, n_hist_columns = 0
         cdef ThreadScratch thread
         if len(n_bins) != width:
-            raise ValueError("A reporter needs the number of bins of each column.")
+            raise ValueError("A shard needs the number of bins of each column.")
         self.node.histogram.columns = <int32_t*>memory.take(width, sizeof(int32_t))
         for column in range(width):
             hist_columns[column] = HistogramColumn(
@@ -78,17 +85,20 @@ cdef class ShardNode:
         return histogram
 
     def sum_by_group(self, const int32_t[::1] groups, int32_t n_groups):
-        """Return a tally for each group, given each row's. With None, all are in the first."""
+        """Return the stats of each group, given each row's group. None puts all rows in group 0."""
         cdef cnp.ndarray group_stats = self.new_stats(n_groups)
         cdef const int32_t* row_groups = <int32_t*>NULL if groups is None else <int32_t*>&groups[0]
         if groups is not None and len(groups) != self.node.count:
-            raise ValueError("A reporter needs a group for each row.")
+            raise ValueError("A shard needs a group for each row.")
         with nogil:
             self.problem.kernels.sum_groups(&self.node, group_stats.data, row_groups)
         return group_stats
 
     def deviations(self, double mean):
-        """Return the fields of a `SquaredDeviations`. In boosting it has the squares of the gradients."""
+        """Return the fields of the rows' `SquaredDeviations` from a mean.
+
+        In boosting, the first is the sum of the squared gradients.
+        """
         cdef const Rows* rows = &self.problem.rows
         cdef const Scale* scale = &self.node.scale
         cdef SquaredDeviations found = SquaredDeviations(0, 0, 0)
@@ -103,10 +113,10 @@ cdef class ShardNode:
 
 
 def round_cells(const double[::1] gradients, const double[::1] hessians, Factors factors):
-    """Return the two words of each row's cell."""
+    """Round each row's gradient and hessian to a `Sum` cell, returned as two integers."""
     cdef cnp.ndarray cells = np.empty((len(gradients), 2), np.int64)
     if hessians is not None and len(hessians) != len(gradients):
-        raise ValueError("A booster needs the derivatives of each row.")
+        raise ValueError("Each gradient needs a hessian.")
     with nogil:
         round_derivatives(<Sum*>cells.data, gradients, hessians, factors)
     return cells
@@ -118,7 +128,7 @@ ctypedef fused Code:
 
 
 def partition_row_ids(const Code[:] column, const uint8_t[::1] sides, const uint32_t[::1] row_ids):
-    """Return the left and the right rows of an index, given the side of each code."""
+    """Return the row ids that go left and those that go right, given the side of each code."""
     cdef Py_ssize_t count = len(row_ids), n_right = 0, last = count - 1, i
     cdef uint8_t[::1] side = np.empty(count + PADDING, np.uint8)
     with nogil:
@@ -134,6 +144,7 @@ def partition_row_ids(const Code[:] column, const uint8_t[::1] sides, const uint
 
 
 def take_rows(const Number[::1] by_row, const uint32_t[::1] row_ids):
+    """Return `by_row[row_ids]`, with prefetching and without the GIL."""
     cdef Py_ssize_t last = len(row_ids) - 1, i
     array = np.empty(len(row_ids), np.asarray(by_row).dtype)
     cdef Number[::1] taken = array
@@ -145,6 +156,7 @@ def take_rows(const Number[::1] by_row, const uint32_t[::1] row_ids):
 
 
 def add_to_rows(double[::1] by_row, const uint32_t[::1] row_ids, double value):
+    """Do `by_row[row_ids] += value`, with prefetching and without the GIL."""
     cdef Py_ssize_t last = len(row_ids) - 1, i
     with nogil:
         for i in range(last + 1):

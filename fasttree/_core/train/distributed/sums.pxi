@@ -1,5 +1,6 @@
-# Scales and full-precision sums for rows that lie on several shards. Each is made by the steps
-# of its local twin, so the two agree to the bit.
+# Scales and full-precision sums for rows that lie on several shards. These functions let Python run
+# the steps of a local computation one at a time, and combine the shards' results between steps. The
+# steps are the same code as in a local fit, so the results agree to the last bit.
 #
 # Provides: finest_scale, limbs_of, total_of_limbs, class_weights_in, terms_of_moment, LeafMoments
 # Uses: util/numbers, criteria/scales, criteria/stats, criteria/criteria, state/state,
@@ -12,10 +13,11 @@ def finest_scale(
     double n_terms, double heaviest, bint whole, int32_t n_outputs, double[:, ::1] marks,
     bint poisson,
 ):
-    """Return a node's scale and origins, and whether any output varies.
+    """Return a node's scale, its origins, and whether any output varies.
 
-    `marks` is None for classes. Else it has, by output, the lowest target, the highest, and the
-    lowest of the heaviest rows: three rows that stand for all.
+    `marks` is None in classification. In regression it has three targets for each output: the
+    lowest, the highest, and the lowest among the heaviest rows. Three rows with those targets get
+    the same scale as all the node's rows would.
     """
     cdef double[3] weights = [0, 0, heaviest]
     cdef double[::1] origins = np.zeros(n_outputs)
@@ -35,7 +37,10 @@ def finest_scale(
 
 
 def limbs_of(const double[::1] terms, double largest, int32_t n_terms):
-    """Return a shard's part of a sum of so many terms."""
+    """Return the two limbs of one shard's part of a sum.
+
+    `largest` and `n_terms` are the largest magnitude and the number of terms on all shards.
+    """
     cdef FixedPoint total
     with nogil:
         total = sum_limbs(&terms[0], len(terms), unit_for(largest), limb_for(n_terms))
@@ -43,11 +48,12 @@ def limbs_of(const double[::1] terms, double largest, int32_t n_terms):
 
 
 def total_of_limbs(int64_t high, int64_t low, double largest, int32_t n_terms):
+    """Return the value of a sum from the totals of all shards' `limbs_of`."""
     return join_limbs(FixedPoint(high, low), unit_for(largest), limb_for(n_terms))
 
 
 def class_weights_in(const int64_t[:, ::1] cells, Scale scale):
-    """Take a row of words for each class."""
+    """Return the weight of each class. `cells` has a row of integers for each class."""
     cdef Py_ssize_t i
     if cells.shape[1] * sizeof(int64_t) != cell_size(cell_kind(True, not scale.whole)):
         raise ValueError("The cells are not of this scale.")
@@ -60,6 +66,7 @@ def class_weights_in(const int64_t[:, ::1] cells, Scale scale):
 
 
 def terms_of_moment(PartialMoments draft, const double[::1] targets, const double[::1] weights):
+    """Return each row's term in the sum for the next moment of a `LeafMoments`."""
     cdef cnp.ndarray terms = np.empty(len(targets))
     cdef const double* weight = <double*>NULL if weights is None else <double*>&weights[0]
     if weights is not None and len(weights) != len(targets):
@@ -70,7 +77,11 @@ def terms_of_moment(PartialMoments draft, const double[::1] targets, const doubl
 
 
 cdef class LeafMoments:
-    """The moments of one output. `add` the sum of `terms_of_moment` until it `is_done`."""
+    """Computes a leaf's mean and impurity for one output, in several passes over the shards.
+
+    Until `is_done`, sum `terms_of_moment` over all rows and pass the sum to `add`. Then call
+    `finish`.
+    """
 
     cdef readonly PartialMoments draft
 

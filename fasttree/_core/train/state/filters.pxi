@@ -1,4 +1,6 @@
-# What a gain filter keeps for a node, and what it reports of a sorted index.
+# The state of a gain filter. A filter estimates the gain of every cut quickly and within a known
+# error, so that only the few cuts that might be the best are evaluated exactly. The filters
+# themselves are in split/presorted/.
 #
 # Provides: MAX_QUANTIZED_CLASSES, QUANTIZED_SUMS, QUANTIZED_CLASSES, QUANTIZED_OUTPUTS, FLOAT_SUMS,
 #     NO_FILTER, GainFilter, FilterResult
@@ -9,31 +11,36 @@ cdef enum:
 
 
 cdef enum FilterKind:
-    QUANTIZED_SUMS
-    QUANTIZED_CLASSES
-    QUANTIZED_OUTPUTS
-    FLOAT_SUMS
+    # What a filter computes its estimates from.
+    QUANTIZED_SUMS  # one quantized target in each entry; also serves Gini with two classes
+    QUANTIZED_CLASSES  # the class label in each entry
+    QUANTIZED_OUTPUTS  # a quantized target for each of several outputs
+    FLOAT_SUMS  # each row's weight and target, in double precision
     NO_FILTER
 
 
 cdef struct GainFilter:
-    # How a node's lists are screened. A gain is about an estimate times `unit`. Estimates
-    # are off by at most `root_slack` in their square root, then by a share of 1 - `trust`,
-    # and then by `slack`.
+    # How the gains along a node's sorted indexes are estimated.
     FilterKind kind
-    int quantized_shift
-    bint keeps_quantized  # of the parent, as that has them
-    double centre, factor  # that turn a single output's scaled targets into payloads
-    float shares[MAX_QUANTIZED_CLASSES]  # the mean payload, or each present class's share of the rows
-    uint32_t class_sizes[MAX_QUANTIZED_CLASSES]  # by label, if `n_pairs` is not 0
-    int32_t n_pairs
-    double unit
+    int quantized_shift  # the position of the quantized target in an entry
+    bint keeps_quantized  # the node reuses its parent's quantized targets
+    double centre, factor  # with one output, they turn a scaled target into a quantized one
+    # The mean quantized target for QUANTIZED_SUMS. For QUANTIZED_CLASSES, the share of the node's
+    # weight that each present class has.
+    float shares[MAX_QUANTIZED_CLASSES]
+    uint32_t class_sizes[MAX_QUANTIZED_CLASSES]  # rows by label; set only if `n_pairs` is not 0
+    int32_t n_pairs  # the sum of the squared class sizes if the pair filter is used, else 0
+    double unit  # a gain is about its estimate times this
+
+    # The error of an estimate. To get a lower bound on the gain, subtract `root_slack` from the
+    # estimate's square root, square it, multiply by `trust`, and subtract `slack`.
     double root_slack
     double trust
     double slack
 
 
 cdef struct FilterResult:
-    double floor  # given
+    # What a filter finds in one sorted index.
+    double floor  # set by the caller: the lowest estimate that is of interest
     double peak  # the highest estimate, or negative if no cut is allowed
-    int32_t first, last  # the span of the cuts whose estimate reaches the floor
+    int32_t first, last  # the range of the cuts whose estimate reaches `floor`

@@ -1,4 +1,8 @@
-# Opening a node: its memory, its tally and its scale.
+# Creating a node and computing what its search needs: its stats, scale, weight and loss.
+#
+# A child normally keeps its parent's scale and gets its stats from the parent's best split, without
+# a pass over its rows. When that scale has become too coarse for the child, the child chooses a
+# finer one and sums its rows again.
 #
 # Provides: FILTER_TRUST, take_bytes, gathers, n_column_words, has_column, flip_column, new_node,
 #     drop_node, per_output, output_scale, sum_rows, class_loss, SquaredDeviations, deviations_of,
@@ -8,12 +12,15 @@
 # Uses: util/numbers, util/memory, data/sorted_index, data/columns, data/rows, criteria/scales,
 #     criteria/stats, criteria/criteria, state/state
 
-# A child keeps its parent's scale, which lets histograms subtract, until it gets this coarse.
+# A child keeps its parent's scale, so that their histograms can be subtracted, until its scaled
+# variance or its scaled weight falls below these.
 cdef double MIN_VARIANCE = 2.0**64  # of the scaled targets
 cdef double MIN_WEIGHT = 2.0**-10
 
-cdef double FILTER_TRUST = 1 - 2.0**-12  # of float32 and its quick reciprocal
-cdef double GAIN_STEPS = 3141592653.589793  # in a node's loss; no simple share of it is halfway
+cdef double FILTER_TRUST = 1 - 2.0**-12  # allows for float32 and the approximate reciprocal
+# Gains are rounded to multiples of the node's loss divided by this. It is not a round number, so
+# that no simple fraction of the loss lies halfway between two multiples.
+cdef double GAIN_STEPS = 3141592653.589793
 
 
 cdef inline void* take_bytes(char** cursor, size_t size) noexcept nogil:
@@ -23,11 +30,12 @@ cdef inline void* take_bytes(char** cursor, size_t size) noexcept nogil:
 
 
 cdef inline bint gathers(const Problem* problem) noexcept nogil:
-    """Tell whether nodes fetch the columns that they try, rather than being handed all."""
+    """Return whether nodes read the columns that they try, instead of inheriting every column."""
     return problem.mode in (GATHER_RANKS, GATHER_VALUES, GATHER_SPARSE)
 
 
 cdef inline int32_t n_column_words(const Problem* problem) noexcept nogil:
+    """Return the number of 64-bit words in a set that has a bit for each column."""
     return problem.n_columns // 64 + 1
 
 
@@ -42,7 +50,11 @@ cdef inline void flip_column(uint64_t* columns, int32_t column) noexcept nogil:
 cdef Node* new_node(
     ThreadScratch* thread, const Problem* problem, int32_t n_indexes, int32_t n_hist_columns
 ) except NULL nogil:
-    """Return a node, with room for its arrays. Counted columns may yet become lists."""
+    """Allocate a node and its arrays.
+
+    It has room for a sorted index of each histogram column too, since a small node may switch to
+    the presorted search.
+    """
     cdef size_t by_cell = <size_t>problem.layout.n_cells * 8
     cdef size_t by_output = <size_t>problem.rows.n_outputs * 8
     cdef size_t by_column = n_column_words(problem) * sizeof(uint64_t)
@@ -52,7 +64,8 @@ cdef Node* new_node(
     cdef char* cursor = <char*>allocate(
         &thread.pool,
         sizeof(Node) + 2 * problem.layout.n_bytes + 2 * by_cell + 4 * by_output + drawn_size
-        + constant_size + path_size + (n_hist_columns + problem.categorical.n_columns) * sizeof(int32_t),
+        + constant_size + path_size
+        + (n_hist_columns + problem.categorical.n_columns) * sizeof(int32_t),
     )
     cdef Node* node = <Node*>take_bytes(&cursor, sizeof(Node))
     node.problem = problem
@@ -71,7 +84,8 @@ cdef Node* new_node(
     node.categorical.columns = node.histogram.columns + n_hist_columns
     node.presorted.n_indexes = node.histogram.n_columns = node.categorical.n_columns = 0
     node.subsets.in_small_tree = False
-    node.histogram.bins = node.presorted.own_entries = node.best.test = node.presorted.indexes = NULL
+    node.histogram.bins = node.best.test = NULL
+    node.presorted.own_entries = node.presorted.indexes = NULL
     if n_indexes + n_hist_columns:
         node.presorted.indexes = <SortedIndex*>allocate(
             &thread.pool, <size_t>(n_indexes + n_hist_columns) * sizeof(SortedIndex)
@@ -90,7 +104,7 @@ cdef inline void drop_node(ThreadScratch* thread, Node* node) noexcept nogil:
 
 
 cdef inline int32_t per_output(const Node* node, int32_t n_rows) noexcept nogil:
-    """A tally counts each row once for every output."""
+    """Turn a count from stats, which have each row once for every output, into a count of rows."""
     return n_rows if node.problem.rows.n_outputs == 1 else n_rows // node.problem.rows.n_outputs
 
 
@@ -101,6 +115,7 @@ cdef inline Scale output_scale(const Node* node, int32_t output) noexcept nogil:
 
 
 cdef inline void sum_rows(const Node* node, Cell* stats) noexcept nogil:
+    """Compute a node's stats from its rows."""
     cdef Rows rows = node.problem.rows
     cdef Scale scale
     cdef Py_ssize_t output, row
@@ -114,6 +129,7 @@ cdef inline void sum_rows(const Node* node, Cell* stats) noexcept nogil:
 cdef inline void inherit_stats(
     Node* node, Cell* stats, const Node* parent, int side
 ) noexcept nogil:
+    """Compute a child's stats from those of its parent's best split."""
     cdef const Cell* one_side = <const Cell*>parent.best.stats
     if side == parent.best.cut.stats_on_right:
         copy_stats(stats, one_side, parent.classes)
@@ -122,7 +138,7 @@ cdef inline void inherit_stats(
 
 
 cdef inline double class_loss(const Node* node, const Cell* stats, double* weight) noexcept nogil:
-    """Return the loss of a tally, and set its weight."""
+    """Return the loss of some class stats, summed over outputs, and write their total weight."""
     cdef const Criterion* criterion = &node.problem.criterion
     cdef double loss = 0
     cdef int32_t n = 0, output
@@ -138,7 +154,7 @@ cdef inline double class_loss(const Node* node, const Cell* stats, double* weigh
 
 
 cdef inline void set_class_weights(Node* node, const Cell* stats) noexcept nogil:
-    """Keep the classes that are present, and set the node's weight and loss."""
+    """Drop the absent classes from `node.classes`, and set the node's weights and loss."""
     cdef int32_t n_present = 0, output = 0, n, label
     for n in range(node.classes.count):
         label = node.classes.labels[n]
@@ -152,16 +168,19 @@ cdef inline void set_class_weights(Node* node, const Cell* stats) noexcept nogil
 
 
 cdef struct SquaredDeviations:
-    # How one output's scaled targets lie about their mean. It is rough, but free of row order.
-    int64_t squares  # in limbs
-    double largest  # of those, under fractional weights, which may round all to nothing
-    double reach
+    # How far one output's scaled targets lie from their mean. The sum is coarsely rounded, but it
+    # does not depend on the order of the rows.
+    int64_t squares  # the weighted sum of the squared deviations, in multiples of the limb
+    # The largest term of that sum under fractional weights, where all may round to 0.
+    double largest
+    double reach  # the largest deviation
 
 
 cdef inline SquaredDeviations deviations_of(
     const Rows* rows, const Cell* _kind, const Scale* scale, int32_t output, Py_ssize_t start,
     int32_t count, double mean,
 ) noexcept nogil:
+    """Sum the squared deviations of a range of rows. `_kind` only selects the type of cell."""
     cdef const double* target = rows.target + output * rows.stride + start
     cdef double distance, square
     cdef int64_t reach = 0, largest = 0, squares = 0
@@ -191,6 +210,7 @@ cdef inline void set_means(Node* node, const Cell* stats) noexcept nogil:
 cdef inline void add_deviations(
     Node* node, int32_t output, SquaredDeviations deviations
 ) noexcept nogil:
+    """Add one output's squared deviations to the node's loss and to the bounds that follow."""
     cdef double square = max(<double>deviations.squares, deviations.largest) * node.scale.limb, mean
     node.loss += square
     node.targets.reach = max(node.targets.reach, deviations.reach)
@@ -200,17 +220,18 @@ cdef inline void add_deviations(
 
 
 cdef inline void set_target_stats(Node* node, const Cell* stats) noexcept nogil:
+    """Set a regression node's weight, means and loss."""
     cdef const Rows* rows = &node.problem.rows
     cdef Scale scale
+    cdef SquaredDeviations deviations
     cdef int32_t output
     set_means(node, stats)
     for output in range(rows.n_outputs):
         scale = output_scale(node, output)
-        add_deviations(
-            node,
-            output,
-            deviations_of(rows, stats, &scale, output, node.start, node.count, node.targets.means[output]),
+        deviations = deviations_of(
+            rows, stats, &scale, output, node.start, node.count, node.targets.means[output]
         )
+        add_deviations(node, output, deviations)
 
 
 cdef bint rescale(
@@ -225,21 +246,23 @@ cdef inline bint rescale_targets(
     Scale* scale, double* origins, const Problem* problem, int32_t start, int32_t count,
     double heaviest,
 ) noexcept nogil:
+    """The second half of `rescale`, for a scale whose weights are already set."""
     if problem.rows.target == NULL:
         return True
     if problem.weights.whole:
-        heaviest = 0  # as for repeated rows
+        heaviest = 0  # so that the origin is the one that repeated rows would have
     if problem.criterion.traits.uses_counts:
         heaviest = scale.vanishing = 0  # a total has to be zero exactly when all its targets are
     return scale_targets(scale, origins, &problem.rows, start, count, heaviest)
 
 
 cdef inline bint is_coarse(const Node* node, bint of_targets) noexcept nogil:
+    """Return whether the node's scale leaves too few bits for its weights or its targets."""
     return node.weight < MIN_WEIGHT or (of_targets and node.loss < MIN_VARIANCE * node.weight)
 
 
 cdef inline bint finish_node_stats(Node* node) noexcept nogil:
-    """Set what follows from a node's loss. Return False if it is pure."""
+    """Set the fields that depend on the node's loss. Return False if the node is pure."""
     node.limits.min_weight = node.problem.limits.min_weight * node.scale.weight_unit
     node.search.scope = SearchedRows(node.stats, node.count, node.loss)
     node.search.ceiling = INFINITY
@@ -250,13 +273,14 @@ cdef inline bint finish_node_stats(Node* node) noexcept nogil:
 cdef inline bint init_node_stats(
     Node* node, Cell* stats, const Node* parent, int side
 ) noexcept nogil:
-    """Fill in a node's statistics. Return False if it is pure."""
+    """Set a node's stats, scale, weight and loss. Return False if the node is pure."""
     cdef const Problem* problem = node.problem
     cdef int32_t i
     node.classes.count = parent.classes.count
     for i in range(parent.classes.count):
         node.classes.labels[i] = parent.classes.labels[i]
-    # The root has nothing to inherit, and surrogates add rows that no search has tallied.
+    # The root has no stats to inherit. Neither has a child under surrogates, which add rows that
+    # the parent's search did not sum.
     node.rescaled = node.depth == 0 or problem.surrogates
     if not node.rescaled:
         node.scale = parent.scale
@@ -283,7 +307,7 @@ cdef inline bint init_node_stats(
 cdef inline bint init_newton_stats(
     Node* node, Sum* stats, const Node* parent, int side
 ) noexcept nogil:
-    """`init_node_stats` for Newton steps, whose tree keeps one scale."""
+    """`init_node_stats` for boosting, where all nodes of a tree have the same scale."""
     node.rescaled = node.depth == 0
     if node.rescaled:
         stats[0] = node.problem.root.stats
@@ -294,17 +318,18 @@ cdef inline bint init_newton_stats(
 
 
 cdef inline void set_newton_stats(Node* node, const Sum* stats) noexcept nogil:
-    """The loss is what a leaf saves."""
+    """Set a node's weight and loss in boosting, where `loss` holds its `newton_leaf_gain`."""
     node.classes.count, node.classes.labels[0], node.targets.origins[0] = 1, 0, 0
     node.scale = node.problem.root.scale
-    node.weight, node.limits.min_weight = weight_of(stats, &node.scale), node.problem.limits.min_weight
+    node.weight = weight_of(stats, &node.scale)
+    node.limits.min_weight = node.problem.limits.min_weight
     node.loss = newton_leaf_gain(&node.problem.criterion, node.weight, stats.total)
     node.search.scope = SearchedRows(stats, node.count, node.loss)
     node.search.ceiling, node.search.step = INFINITY, 0
 
 
 cdef inline double largest_mean(const Node* node) noexcept nogil:
-    """In the units of the scaled targets, but measured from a target of zero."""
+    """Return the largest mean of any output, in scaled units but measured from zero."""
     cdef double largest = 0
     cdef int32_t output
     for output in range(node.problem.rows.n_outputs):
@@ -315,7 +340,7 @@ cdef inline double largest_mean(const Node* node) noexcept nogil:
 
 
 cdef inline double least_loss(const Node* node) noexcept nogil:
-    """Bound the node's loss under its criterion from below."""
+    """Return a lower bound on the node's loss under its own criterion."""
     if node.problem.criterion.traits.uses_counts:
         return node.targets.least_deviance
     if node.problem.criterion.traits.uses_medians:
@@ -332,7 +357,9 @@ cdef inline bint is_drawn(const Node* node, int32_t column) noexcept nogil:
 
 
 cdef inline bint is_small(const Node* node) noexcept nogil:
-    return (node.weight if node.problem.weights.repeat_bits else node.count) <= node.problem.limits.small_rows
+    """Return whether the node is small enough for the subset search."""
+    cdef double size = node.weight if node.problem.weights.repeat_bits else node.count
+    return size <= node.problem.limits.small_rows
 
 
 cdef bint open_node(Node* node, const Node* parent, int side) noexcept nogil:
@@ -346,6 +373,7 @@ cdef bint open_node(Node* node, const Node* parent, int side) noexcept nogil:
 
 
 cdef inline double in_root_units(const Node* node, double gain) noexcept nogil:
+    """Convert a gain from the node's scale to the root's, in which nodes can be compared."""
     cdef const Scale* root = &node.problem.root.scale
     cdef double factor = (root.shrink / node.scale.shrink) * (root.stretch / node.scale.stretch)
     if node.problem.criterion.traits.target_power == 2:
@@ -356,6 +384,7 @@ cdef inline double in_root_units(const Node* node, double gain) noexcept nogil:
 cdef inline void sum_groups(
     const Node* node, Cell* group_stats, const int32_t* groups
 ) noexcept nogil:
+    """Add each row to the stats of its group, or of group 0 if `groups` is NULL."""
     cdef Rows rows = node.problem.rows
     cdef Scale scale = node.scale
     cdef Py_ssize_t n_cells = node.problem.layout.n_cells, row
@@ -366,7 +395,7 @@ cdef inline void sum_groups(
 
 
 cdef void read_stats(Node* node, const Cell* stats) noexcept nogil:
-    """Set a node's weight, and its class weights or means, from stats that were summed elsewhere."""
+    """Set a node's weight, and its class weights or means, from stats summed elsewhere."""
     if Cell is Count or Cell is WeightedCount:
         set_class_weights(node, stats)
     else:

@@ -1,4 +1,6 @@
-# A split: as a candidate during a search, and as a record in the growing tree.
+# The forms that a split takes: a SplitCandidate during a node's search, and a SplitRecord once it
+# is part of the growing tree. A SplitTest holds what is of variable size: the categories of a
+# categorical split, the terms of an oblique split, and surrogates.
 #
 # Provides: NO_SPLIT, NO_COLUMN, PRESORTED, HISTOGRAM, CATEGORICAL, GATHERED, MARKED, OBLIQUE,
 #     MISSING_UNSEEN, MISSING_LEFT, MISSING_RIGHT, Threshold, SplitCandidate, BestSplit,
@@ -11,64 +13,72 @@ cdef enum:
 
 
 cdef enum SplitKind:
+    # Which search found a candidate, and so how the side of each row is worked out.
     PRESORTED
     HISTOGRAM
     CATEGORICAL
     GATHERED
-    MARKED  # its rows have their sides, and it has its neighbours or its threshold
-    OBLIQUE  # its rows have their sides, and the node's best test has the rest
+    MARKED  # `Rows.side` is already filled in, and the candidate has its neighbours or threshold
+    OBLIQUE  # `Rows.side` is already filled in, and the node's `best.test` describes the split
 
 
 cdef enum Missing:
-    MISSING_UNSEEN
+    # Where a split sends missing values.
+    MISSING_UNSEEN  # the node had none in training
     MISSING_LEFT
     MISSING_RIGHT
 
 
 cdef struct Threshold:
-    double threshold, margin
+    double threshold, margin  # the margin is the distance to the nearest training value
 
 
 cdef struct SplitCandidate:
-    # A place to cut one column of a node.
+    # One way to split a node on one column.
     int32_t column
     SplitKind kind
-    int32_t source  # which of the node's lists, or of the problem's counted or nominal columns
-    int32_t position  # the entry after the cut, or the bin or rank before it
-    int32_t neighbours[2]  # as in a record, like the next
+    # The index of the column among the node's sorted indexes, or among the problem's histogram or
+    # categorical columns, depending on `kind`.
+    int32_t source
+    # The entry just after the cut, or the bin or rank just before it. In the subset search, the set
+    # of the rows before the cut.
+    int32_t position
+    int32_t neighbours[2]  # the table rows with the values just below and just above the cut
     Threshold placed
-    int32_t n_below  # rows with a known value on the left
+    int32_t n_below  # rows that go left, not counting those with a missing value
     int32_t n_missing
     bint missing_left
-    bint stats_on_right  # the side that the accompanying tally sums
-    double values[2]  # what the sides predict, if the problem has monotonic columns
+    bint stats_on_right  # the stats that come with the candidate are those of its right side
+    double values[2]  # what each side predicts; set only under monotonic constraints
 
 
 cdef struct BestSplit:
     # The best split found so far.
     SplitCandidate cut
     double gain
-    int64_t rounded_gain  # the gain in whole steps, or NO_SPLIT
-    double floor  # no lesser gain can equal that merit
+    int64_t rounded_gain  # the gain in multiples of the node's `search.step`, or NO_SPLIT
+    double floor  # a gain below this cannot round to `rounded_gain`
     void* stats  # of the side that `cut.stats_on_right` names
-    SplitTest* test  # of the last categorical or oblique split that was the best, or NULL
+    SplitTest* test  # set by the last categorical or oblique split that was the best, or NULL
 
 
 cdef struct ObliqueTerm:
+    # One term of the weighted sum of columns that an oblique split compares with its threshold.
     double weight
     int32_t column
-    int32_t share  # of the split's importance, in 255ths
+    int32_t share  # the column's part of the split's importance, in 255ths
 
 
 cdef struct SplitTest:
-    # A split that its neighbours do not describe, or a surrogate. Its levels or terms follow it.
-    SplitTest* next  # surrogate
-    Threshold placed  # the threshold is NaN for a nominal column
-    double agreement
+    # A categorical split, an oblique split or a surrogate. Its categories or terms follow it in
+    # memory; see `categories_of` and `terms_of`.
+    SplitTest* next  # the next surrogate, or NULL
+    Threshold placed  # the threshold is NaN for a categorical column
+    double agreement  # how well a surrogate agrees with the split that it stands in for
     int32_t column
-    int32_t n_categories[2]  # that go to each side
-    int32_t n_terms  # of the sum that it asks about, if that is not one column
-    int32_t flags
+    int32_t n_categories[2]  # how many categories go left, and how many right
+    int32_t n_terms  # of an oblique split; 0 in a test of one column
+    int32_t flags  # the constants are in tree/sides.pxd
 
 
 cdef inline int32_t* categories_of(const SplitTest* test) noexcept nogil:
@@ -82,10 +92,10 @@ cdef inline ObliqueTerm* terms_of(const SplitTest* test) noexcept nogil:
 cdef struct SplitRecord:
     # A split of the finished tree. A child that is NULL is a leaf.
     SplitRecord* children[2]
-    SplitTest* test  # or NULL
-    double gain  # in the root's units
+    SplitTest* test  # NULL for a plain threshold with no surrogates
+    double gain  # in the root's scale
     int32_t column
     int32_t n_left
-    int32_t neighbours[2]  # table rows with the values next below and above the cut
-    Threshold placed  # if the first neighbour is NO_ROW
+    int32_t neighbours[2]  # the table rows with the values just below and just above the cut
+    Threshold placed  # valid only if the first neighbour is NO_ROW
     Missing missing

@@ -20,7 +20,7 @@ cdef struct StatsLayout:
 
 
 cdef struct WeightInfo:
-    bint whole  # every sample weight is a small integer, and counts as so many repeats of its row
+    bint whole  # every sample weight is a small integer, and counts as repeats of its row
     bint can_quantize  # there are no weights, or they fit beside a quantized target in an entry
     int repeat_bits  # the bits that the largest weight takes in an entry, or 0 if none is there
 
@@ -31,10 +31,11 @@ cdef struct RootInfo:
 
 
 cdef struct Interactions:
-    # Which columns may be split on along one path.
-    const uint64_t* groups  # for each group of columns that may, a set with a bit for each column
+    # Interaction constraints: which columns may be split on along one path.
+    const uint64_t* groups  # for each group of columns that may interact, a bit for each column
     int32_t n_groups
-    int32_t most_columns  # any so many columns may too. 0 means that there is no constraint
+    # Any set of up to this many columns may interact too; 0 means no constraint.
+    int32_t most_columns
 
 
 cdef struct Limits:
@@ -45,7 +46,7 @@ cdef struct Limits:
     double min_gain  # the least gain of a split, in the root's scale
     int32_t max_columns  # how many columns each node tries
     int32_t max_surrogates
-    int32_t small_rows  # nodes of up to so many rows use the subset search
+    int32_t small_rows  # nodes of up to this many rows use the subset search
     const int8_t* monotonic  # -1, 0 or 1 for each column, or NULL if none is constrained
     Interactions interactions
 
@@ -226,7 +227,8 @@ cdef enum:
 
 
 cdef struct Subsets:
-    # Cuts in the order of their lists. Each array may be read at index -1.
+    # The cuts of a small node, in the order of their sorted indexes. Each array may be read at
+    # index -1.
     uint32_t* sets  # the rows that a cut has passed
     uint32_t* tags  # the column times four, plus flags
     int32_t count
@@ -235,12 +237,12 @@ cdef struct Subsets:
 
 cdef struct SmallTree:
     # What the nodes under one small node share.
-    const Node* top  # whose lists stay as they are
-    uint32_t table_rows[MAX_SMALL_ROWS]  # by row number in the top, like the next
-    uint32_t bits[MAX_SMALL_ROWS]
-    Subsets subsets  # of the node being searched
-    float* estimates
-    Subsets shortlist
+    const Node* top  # that small node, whose sorted indexes are not partitioned
+    uint32_t table_rows[MAX_SMALL_ROWS]  # the table row of each of the top node's rows
+    uint32_t bits[MAX_SMALL_ROWS]  # the bits that stand for each of the top node's rows
+    Subsets subsets  # the cuts of the node being searched
+    float* estimates  # the estimated gain of each cut
+    Subsets shortlist  # the cuts that may be the best, which are evaluated exactly
 
 
 # A thread --------------------------------------------------------------------------------------
@@ -258,18 +260,19 @@ cdef struct HistogramJob:
 
 
 cdef struct HistogramHelpers:
+    # What the threads share that help to build one histogram. See split/histogram/helpers.pxi.
     int64_t turn  # odd while a job is open
     int64_t next_row, n_at_work, released
     const Node* node
     HistogramJob job
     int32_t n_helpers
     int64_t values_per_helper
-    char* histograms  # by helper, like the next
-    uint8_t* has_counted
+    char* histograms  # a histogram for each helper
+    uint8_t* has_counted  # by helper: its histogram holds rows of the current job
 
 
 cdef struct HistogramTarget:
-    # A byte of each row, and where it is counted.
+    # One byte of each row's codes, and the bins that rows are added to by that byte.
     Py_ssize_t byte
     void* bins
 
@@ -324,7 +327,7 @@ cdef enum:
 
 
 cdef inline int count_work(ThreadScratch* thread, int64_t work) except -1 nogil:
-    """Note that about so many values were handled, and poll for interrupts now and then."""
+    """Note that about `work` values were handled, and poll for interrupts now and then."""
     thread.work += work
     if thread.work > POLL_WORK:
         poll_interrupts(thread)

@@ -1,5 +1,9 @@
-# Memory that kernels take without the GIL. Owners free it all at once, so an error or an
-# interrupt at any point leaks nothing.
+# The engine's allocators. Each frees all its memory at once when its owner goes away, so an error
+# or an interrupt at any point leaks nothing.
+#
+#   BlockPool      short-lived blocks, such as nodes, for one thread and without the GIL
+#   HistogramPool  a fixed number of histograms, shared by all threads
+#   Arena          arrays that last as long as a table or a tree; it needs the GIL
 #
 # Provides: fetch, fetch_and_add, let_others_run, SANITIZED, check_invariant, BlockPool, allocate,
 #     release, free_pool, HistogramPool, acquire_histogram, reset_histogram_pool, release_histogram,
@@ -19,16 +23,18 @@ cdef extern from "train/util/sanitizer.h" nogil:
 
 
 cdef struct PoolBlock:
-    PoolBlock* next_owned
-    PoolBlock* next_idle
-    int64_t size_class
-    int64_t padding  # keeps what follows 16-byte aligned
+    # The header that precedes the memory of each block.
+    PoolBlock* next_owned  # in the chain of all blocks that one pool has allocated
+    PoolBlock* next_idle  # in the chain of released blocks of one size class
+    int64_t size_class  # the block has room for 2**size_class bytes
+    int64_t padding  # keeps the block's memory 16-byte aligned
 
 
 cdef struct BlockPool:
-    # One thread's blocks. A block may be given back to another thread's pool.
+    # One thread's blocks. A block may be released to another thread's pool, which then reuses it;
+    # the pool that allocated it still frees it.
     PoolBlock* owned
-    PoolBlock* idle[64]  # by size class: the blocks of 2**class bytes
+    PoolBlock* idle[64]  # the released blocks, by size class
 
 
 cdef void* allocate(BlockPool* pool, size_t size) except NULL nogil:
@@ -65,13 +71,15 @@ cdef void free_pool(BlockPool* pool) noexcept nogil:
 
 
 cdef struct HistogramPool:
-    # A fixed number of equal slots, shared by all threads.
+    # A fixed number of slots of equal size, each for one histogram. All threads share it.
     PyThread_type_lock lock
     char* first
-    char* unused  # slots are first touched in order, so few are ever resident
+    # The first slot that has never been used. Slots are first used in order, so the pages of those
+    # that are never needed take no physical memory.
+    char* unused
     char* end
     size_t slot_size
-    void* idle  # each idle slot begins with the address of the next
+    void* idle  # the released slots; each begins with the address of the next
 
 
 cdef void* acquire_histogram(HistogramPool* pool) noexcept nogil:
@@ -105,10 +113,11 @@ cdef enum:
 
 
 cdef class Arena:
-    """Arrays that live as long as it does, cut from NumPy arrays.
+    """Allocates arrays that live as long as it does. The memory belongs to NumPy arrays.
 
-    NumPy asks for huge pages from 4 MB up, and the first touch of those costs a tenth as much.
-    So lesser arrays share chunks of that size, which they take from the `common` arena.
+    NumPy asks for huge pages from 4 MB up, and the first touch of a huge page costs a tenth as much
+    for each byte. So smaller arrays are cut from shared chunks that are large enough to get them.
+    An arena that is given a `common` arena takes its small arrays from that one.
     """
 
     cdef list chunks
@@ -129,6 +138,7 @@ cdef class Arena:
         return chunk.data + (-<size_t>chunk.data & (alignment - 1))
 
     cdef void* take(self, Py_ssize_t count, size_t item_size) except NULL:
+        """Return uninitialised memory for `count` + PADDING items, aligned to a cache line."""
         cdef size_t size = ((count + PADDING) * item_size + CACHE_LINE - 1) & -<size_t>CACHE_LINE
         if size > 2 * HUGE_PAGE or SANITIZED:  # a sanitizer sees no bounds within a chunk
             return self.new_chunk(size)
@@ -143,6 +153,7 @@ cdef class Arena:
 
 
 cdef void* zeros(size_t size) except NULL:
+    """Return zeroed memory that the caller must free."""
     cdef void* memory = calloc(size, 1)
     if memory == NULL:
         raise MemoryError()

@@ -1,4 +1,9 @@
-# Arithmetic whose result does not depend on the order of rows.
+# Numeric helpers: the bits of a float, fixed-point sums, a fast logarithm and random numbers.
+#
+# A tree must not depend on the order of its rows, but a floating-point sum does. So each term is
+# rounded to fixed point and summed as integers. For precision a term is held in two 64-bit parts,
+# called limbs. In this file `limb` is the power of two that one limb spans, and `unit` is the power
+# of two that brings the largest term near 1.
 #
 # Provides: bit_length, ROUNDER, FixedPoint, to_bits, round_to_int, magnitude_bits, from_bits,
 #     exponent_above, power_of_two, limb_bits, to_fixed_point, largest_magnitude, unit_for,
@@ -11,7 +16,7 @@ cdef extern from "simd/bits.h" nogil:
 
 
 cdef extern from * nogil:
-    const double ROUNDER "6755399441055744.0"  # 1.5 * 2**52: adding it leaves no fraction
+    const double ROUNDER "6755399441055744.0"  # 1.5 * 2**52; adding it rounds to an integer
 
 
 cdef union Bits:
@@ -20,7 +25,7 @@ cdef union Bits:
 
 
 cdef struct FixedPoint:
-    # A fixed-point number in two limbs. Limbs are summed apart, with no carry.
+    # The number high + low / limb. The two limbs are summed separately, with no carry.
     int64_t high
     int64_t low
 
@@ -32,7 +37,7 @@ cdef inline int64_t to_bits(double value) noexcept nogil:
 
 
 cdef inline int64_t round_to_int(double value) noexcept nogil:
-    """Round a value below 2**51 in a way that compilers vectorise."""
+    """Round a value below 2**51 in magnitude, in a way that compilers vectorise."""
     return to_bits(value + ROUNDER) - 0x4338000000000000LL
 
 
@@ -48,7 +53,7 @@ cdef inline double from_bits(int64_t integer) noexcept nogil:
 
 
 cdef inline int exponent_above(double value) noexcept nogil:
-    """Return the least e with abs(value) < 2**e, kept where 2**-e is a normal float."""
+    """Return the least e with abs(value) < 2**e, clamped so that 2**-e is a normal float."""
     return min(<int>(magnitude_bits(value) >> 52) - 1022, 1022)
 
 
@@ -57,12 +62,15 @@ cdef inline double power_of_two(int exponent) noexcept nogil:
 
 
 cdef inline int limb_bits(double n_terms) noexcept nogil:
-    """Return how many bits each term may have for the sum to fit in an int64."""
+    """Return how many bits each of `n_terms` terms may have for their sum to fit in an int64."""
     return min(50, 62 - exponent_above(n_terms))
 
 
 cdef inline FixedPoint to_fixed_point(double value, double limb) noexcept nogil:
-    """Split a value of at most `limb`, a power of two, into its whole part and the rest."""
+    """Split a value into its nearest integer and the remainder times `limb`.
+
+    `limb` is a power of two, and the value is no larger than it.
+    """
     cdef FixedPoint fixed
     fixed.high = round_to_int(value)
     fixed.low = round_to_int((value - <double>fixed.high) * limb)
@@ -83,12 +91,15 @@ cdef inline double unit_for(double largest) noexcept nogil:
 
 
 cdef inline double limb_for(int32_t n_terms) noexcept nogil:
-    return power_of_two(limb_bits(n_terms) - 2)  # exponent_above stops two short of the largest
+    """Return the limb with which a sum of `n_terms` terms cannot overflow."""
+    # Two bits are spare because `exponent_above` is clamped, so a term times its unit may reach 4.
+    return power_of_two(limb_bits(n_terms) - 2)
 
 
 cdef inline FixedPoint sum_limbs(
     const double* terms, int32_t count, double unit, double limb
 ) noexcept nogil:
+    """Return the sum of the terms in fixed point. `join_limbs` turns it back into a float."""
     cdef int64_t high = 0, low = 0
     cdef FixedPoint term
     cdef int32_t i
@@ -110,9 +121,13 @@ cdef inline double order_free_sum(const double* terms, int32_t count) noexcept n
 
 
 cdef inline double fast_log2(double value) noexcept nogil:
-    """For estimates: right to 1e-10, finite at 0, and free of calls, so that it vectorises."""
+    """Return log2(abs(value)) to within 1e-10, or a finite number for 0.
+
+    It calls no library function, so a loop over it vectorises.
+    """
     cdef int64_t bits = magnitude_bits(value)
-    cdef int64_t biased = <uint64_t>(bits + 0x00095F619980C433LL) >> 52  # rounds at sqrt(2)
+    # The constant makes the exponent round up from a mantissa of sqrt(2).
+    cdef int64_t biased = <uint64_t>(bits + 0x00095F619980C433LL) >> 52
     cdef double mantissa = from_bits(bits - ((biased - 1023) << 52))
     cdef double ratio = (mantissa - 1) / (mantissa + 1), square = ratio * ratio
     cdef double series = 1 / 7.0 + square * (1 / 9.0 + square * (1 / 11.0))
@@ -123,13 +138,13 @@ cdef inline double fast_log2(double value) noexcept nogil:
 
 
 cdef inline double fast_log2p1(double value) noexcept nogil:
-    """Return log2(1 + value), making up for what the addition loses of a small value."""
+    """Return log2(1 + value), corrected for the bits of a small value that the addition loses."""
     cdef double small = min(value, 1.0)
     return fast_log2(1 + value) + (small - ((1 + small) - 1)) * (1 / M_LN2)
 
 
 cdef inline uint64_t skip_ahead(uint64_t seed, uint64_t count) noexcept nogil:
-    """Return the seed whose stream lacks the first numbers of this one's."""
+    """Return the seed whose SplitMix64 stream is that of `seed` without its first `count` items."""
     return seed + count * 0x9E3779B97F4A7C15ULL
 
 
@@ -142,4 +157,5 @@ cdef inline uint64_t splitmix64(uint64_t seed, uint64_t index) noexcept nogil:
 
 
 cdef inline double uniform(uint64_t seed, uint64_t index) noexcept nogil:
+    """Return the index-th number of the seed's stream, as a float in [0, 1)."""
     return (splitmix64(seed, index) >> 11) * 2.0**-53

@@ -1,23 +1,24 @@
-# Sorting 32-bit keys by a bitonic network, a vector at a time and with no branch on a key.
+# A vectorised sort of 32-bit keys. It is a bitonic sorting network, so it never branches on a key.
 #
-# Each merge opens by comparing its two runs end to end. Every comparison then moves the higher
-# key up, so those with places past the last key can be left out.
+# Each merge begins by comparing one run with the reverse of the other. In this form of the network
+# every comparison moves the higher key to the higher position. So a comparison with a position past
+# the last key can be skipped, and the count need not be a power of two.
 #
 # Provides: LAST_KEY, sort_keys, reduce_max_int
 # Uses: simd/operations
 
 cdef enum:
-    LAST_KEY = 0x7FFFFFFF
+    LAST_KEY = 0x7FFFFFFF  # the highest key, which pads the last vector
 
 
 cdef inline Ints compare_exchange(Ints keys, int32_t distance, int32_t upper) noexcept nogil:
-    """Order the lanes whose numbers differ in some bits. Those with `upper` get the higher key."""
+    """Order each lane i with lane i ^ distance. Lanes with the bit `upper` get the higher key."""
     cdef Ints others = shuffle(keys, lane_indices() ^ broadcast(distance))
     return blend(test_bits(lane_indices(), upper), max_lanes(keys, others), min_lanes(keys, others))
 
 
 cdef inline Ints bitonic_merge(Ints keys, int32_t width) noexcept nogil:
-    """Sort each run of so many lanes, which has to rise and then fall, or the reverse."""
+    """Sort each run of `width` lanes. A run must rise and then fall, or the reverse."""
     if width > 8:
         keys = compare_exchange(keys, 8, 8)
     if width > 4:
@@ -39,6 +40,10 @@ cdef inline Ints reverse_lanes(Ints keys) noexcept nogil:
 
 
 cdef inline void order_vectors(uint32_t* low, uint32_t* high, bint end_to_end) noexcept nogil:
+    """Compare two vectors lane by lane, and leave the lower keys in `low`.
+
+    With `end_to_end`, the first lane of each vector is compared with the last lane of the other.
+    """
     cdef Ints one = load(low, ALL_LANES), other = load(high, ALL_LANES)
     store(low, min_lanes(one, reverse_lanes(other) if end_to_end else other), ALL_LANES)
     store(high, max_lanes(reverse_lanes(one) if end_to_end else one, other), ALL_LANES)
@@ -58,7 +63,7 @@ cdef void sort_keys(const uint32_t* keys, Py_ssize_t count, uint32_t* target) no
         low += LANES
     while run < count:
         high = run
-        while high < count:  # through the places that have the bit of the gap
+        while high < count:  # visits the positions in which the bit `run` is set
             order_vectors(target + (high ^ (2 * run - LANES)), target + high, True)
             high = (high + LANES) | run
         gap = run >> 1

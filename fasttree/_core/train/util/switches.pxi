@@ -1,4 +1,5 @@
-# A function that takes a Switch is compiled once for each setting, so its loops need not test it.
+# A compile-time boolean, like a template parameter in C++. A function that takes a Switch is
+# compiled once for ON and once for OFF, so `if Switch is On` costs nothing in its loops.
 #
 # Provides: On, Switch, ON, OFF
 # Uses: nothing
