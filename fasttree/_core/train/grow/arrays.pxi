@@ -105,9 +105,9 @@ cdef class ArrayBuilder:
                 self.threshold[split] = record.neighbours[0]
                 self.margin[split] = record.neighbours[1]
             elif record.test == NULL:
-                self.place(split, record.placed)
+                self.set_threshold(split, record.placed)
             else:
-                self.place(split, record.test.placed)
+                self.set_threshold(split, record.test.placed)
                 if not is_plain(record.test):
                     self.kinds[node] |= HAS_TESTS
                     self.tests[self.n_tested] = <SplitTest*>record.test
@@ -118,7 +118,7 @@ cdef class ArrayBuilder:
             visit = Visit(record.children[0], record.n_left)
         return 0
 
-    cdef inline void place(self, Py_ssize_t split, Threshold placed) noexcept nogil:
+    cdef inline void set_threshold(self, Py_ssize_t split, Threshold placed) noexcept nogil:
         self.threshold[split], self.margin[split] = placed.threshold, placed.margin
 
     cdef int place_thresholds(self) except -1 nogil:
@@ -139,7 +139,7 @@ cdef class ArrayBuilder:
             source = &self.problem.sources[self.feature[split]]
             below = value_at(source, <int32_t>self.threshold[split])
             above = value_at(source, <int32_t>self.margin[split])
-            self.place(split, place_between(source, below, above, NAN))
+            self.set_threshold(split, place_between(source, below, above, NAN))
         return 0
 
     cdef int sum_subtrees(self, int32_t n_rows, Subtree* finished) except -1 nogil:
@@ -173,12 +173,12 @@ cdef class ArrayBuilder:
         return 0
 
     cdef inline double describe(
-        self, Py_ssize_t place, int32_t start, int32_t count, int32_t n_left
+        self, Py_ssize_t index, int32_t start, int32_t count, int32_t n_left
     ) except -1 nogil:
         """Write the statistics of a leaf, or of any node under medians. Return its weight."""
         cdef const Problem* problem = self.problem
         cdef const Rows* rows = &problem.rows
-        cdef double* spread = &self.spread[place, 0]
+        cdef double* spread = &self.spread[index, 0]
         cdef Py_ssize_t output, first
         cdef Moments moments
         count_work(self.thread, 64 + 4 * (problem.layout.n_cells + <int64_t>count * rows.n_outputs))
@@ -200,7 +200,7 @@ cdef class ArrayBuilder:
                 moments = leaf_moments(
                     rows, output, start, count, problem.criterion.traits.uses_counts
                 )
-            self.means[place, output] = moments.mean
+            self.means[index, output] = moments.mean
             spread[0] += moments.impurity / rows.n_outputs
             spread[1 + output] = moments.residue
         return moments.weight

@@ -13,7 +13,7 @@ cdef enum:
 
 cdef struct Children:
     Node* parent
-    Node* children[2]  # NULL for a leaf
+    Node* nodes[2]  # NULL for a leaf
     int32_t starts[2]
     int32_t counts[2]
     Routing routing
@@ -105,17 +105,17 @@ cdef inline SplitRecord* make_split(ThreadScratch* thread, Node* node) except NU
         check_sides(node, record.n_left)
     partition_rows(&node.problem.rows, node.start, node.count, record.n_left, thread.spill)
     if node.problem.mode == GATHER_SPARSE:
-        note_positions(&node.problem.rows, node.start, node.count)
+        record_positions(&node.problem.rows, node.start, node.count)
     return record
 
 
-cdef inline void init_children(Children* family, Node* parent, int32_t n_left) noexcept nogil:
-    family.parent = parent
-    family.children[0] = family.children[1] = NULL
-    family.starts[0] = parent.start
-    family.starts[1] = parent.start + n_left
-    family.counts[0] = n_left
-    family.counts[1] = parent.count - n_left
+cdef inline void init_children(Children* children, Node* parent, int32_t n_left) noexcept nogil:
+    children.parent = parent
+    children.nodes[0] = children.nodes[1] = NULL
+    children.starts[0] = parent.start
+    children.starts[1] = parent.start + n_left
+    children.counts[0] = n_left
+    children.counts[1] = parent.count - n_left
 
 
 cdef inline void inherit_limits(Node* child, const Node* parent, int side) noexcept nogil:
@@ -144,25 +144,25 @@ cdef inline void inherit_limits(Node* child, const Node* parent, int side) noexc
 
 
 cdef inline int open_child(
-    ThreadScratch* thread, Children* family, int side, SplitRecord** link
+    ThreadScratch* thread, Children* children, int side, SplitRecord** link
 ) except -1 nogil:
     """Set one of a division's children, unless it is a leaf already."""
-    cdef const Node* parent = family.parent
+    cdef const Node* parent = children.parent
     cdef Node* child
-    if may_split(parent.problem, family.counts[side], parent.depth + 1):
+    if may_split(parent.problem, children.counts[side], parent.depth + 1):
         child = new_node(
             thread, parent.problem, parent.presorted.n_indexes, parent.histogram.n_columns
         )
         child.link = link
-        child.start = family.starts[side]
-        child.count = family.counts[side]
+        child.start = children.starts[side]
+        child.count = children.counts[side]
         child.depth = parent.depth + 1
         child.seed = splitmix64(parent.seed, side)
         if open_node(child, parent, side):
             child.presorted.n_indexes = parent.presorted.n_indexes
             inherit_limits(child, parent, side)
-            family.children[side] = child
+            children.nodes[side] = child
             return 0
         drop_node(thread, child)
-    thread.n_in_leaves += family.counts[side]
+    thread.n_in_leaves += children.counts[side]
     return 0

@@ -19,17 +19,17 @@ cdef inline uint32_t* allocate_entries(ThreadScratch* thread, size_t count) exce
     return <uint32_t*>allocate(&thread.pool, (count + PADDING) * sizeof(uint32_t))
 
 
-cdef int plan_histograms(ThreadScratch* thread, Children* family) except -1 nogil:
+cdef int plan_histograms(ThreadScratch* thread, Children* children) except -1 nogil:
     """Give each child a histogram or, if it is small or none is free, room for lists."""
-    cdef Node* parent = family.parent
-    cdef int larger = family.counts[1] > family.counts[0], turn
+    cdef Node* parent = children.parent
+    cdef int larger = children.counts[1] > children.counts[0], step
     cdef Node* child
-    for turn in range(2):
-        child = family.children[larger ^ turn]
+    for step in range(2):
+        child = children.nodes[larger ^ step]
         if child == NULL:
             continue
         if not is_small(child) and worth_histogram(parent, child.count):
-            if turn == 0 and parent.histogram.bins != NULL:
+            if step == 0 and parent.histogram.bins != NULL:
                 child.histogram.bins, parent.histogram.bins = parent.histogram.bins, NULL
             else:
                 child.histogram.bins = acquire_histogram(<HistogramPool*>parent.problem.histogram.pool)
@@ -47,45 +47,45 @@ cdef int plan_histograms(ThreadScratch* thread, Children* family) except -1 nogi
     return 0
 
 
-cdef inline bint routes_by_counts(const Children* family) noexcept nogil:
-    cdef const Node* parent = family.parent
+cdef inline bint routes_by_counts(const Children* children) noexcept nogil:
+    cdef const Node* parent = children.parent
     return (
         suits_counts(parent.count)
         and parent.presorted.n_indexes
         and parent.best.cut.column != NO_COLUMN  # else its lists have no payloads yet
-        and may_keep_quantized(family.children[0], parent)
-        and may_keep_quantized(family.children[1], parent)
+        and may_keep_quantized(children.nodes[0], parent)
+        and may_keep_quantized(children.nodes[1], parent)
     )
 
 
-cdef inline void plan_routing(Children* family) noexcept nogil:
+cdef inline void plan_routing(Children* children) noexcept nogil:
     """Write the children's entries, and the routing from the parent's to them."""
-    cdef const Node* parent = family.parent
+    cdef const Node* parent = children.parent
     cdef const Rows* rows = &parent.problem.rows
-    cdef uint32_t* place = rows.place + parent.start
+    cdef uint32_t* table = rows.place + parent.start
     cdef const uint32_t* entry = rows.entry + parent.start
     cdef int32_t i
     cdef int side
-    if routes_by_counts(family):
+    if routes_by_counts(children):
         for side in range(2):
-            if family.children[side] != NULL:
-                inherit_filter(family.children[side], parent, side)
-        family.routing = count_sides(
-            rows.side + parent.start, parent.count, numbers_of(parent), place
+            if children.nodes[side] != NULL:
+                inherit_filter(children.nodes[side], parent, side)
+        children.routing = count_sides(
+            rows.side + parent.start, parent.count, number_mask_of(parent), table
         )
         return
     for side in range(2):
-        if family.children[side] != NULL and family.children[side].presorted.n_indexes:
-            prepare_filter(family.children[side], side)
+        if children.nodes[side] != NULL and children.nodes[side].presorted.n_indexes:
+            prepare_filter(children.nodes[side], side)
         elif parent.presorted.n_indexes:
             memset(
-                rows.entry + family.starts[side], side, family.counts[side] * sizeof(uint32_t)
+                rows.entry + children.starts[side], side, children.counts[side] * sizeof(uint32_t)
             )
     if parent.presorted.n_indexes:
-        find_new_positions(rows, parent.start, parent.count, family.counts[0])
+        find_new_positions(rows, parent.start, parent.count, children.counts[0])
         for i in range(parent.count):
-            place[i] = entry[place[i]]
-    family.routing = Routing(place, parent.count, numbers_of(parent), False)
+            table[i] = entry[table[i]]
+    children.routing = Routing(table, parent.count, number_mask_of(parent), False)
 
 
 # Handing down ---------------------------------------------------------------------------
@@ -97,25 +97,25 @@ cdef inline void filter_indexes(
     cdef int32_t i
     if not is_small(node):
         for i in range(first, end):
-            node.presorted.indexes[i].peak = index_peak(thread, node, &node.presorted.indexes[i])
+            node.presorted.indexes[i].peak = peak_if_drawn(thread, node, &node.presorted.indexes[i])
 
 
 cdef inline int partition_indexes(
-    ThreadScratch* thread, const Children* family, ColumnRange share
+    ThreadScratch* thread, const Children* children, ColumnRange column_range
 ) except -1 nogil:
-    cdef Node* left = <Node*>family.children[0]
-    cdef Node* right = <Node*>family.children[1]
-    cdef Routing routing = family.routing
-    cdef const Node* parent = family.parent
-    cdef int32_t first = share.first, done = first, n_indexes, length, n_left, each_left
+    cdef Node* left = <Node*>children.nodes[0]
+    cdef Node* right = <Node*>children.nodes[1]
+    cdef Routing routing = children.routing
+    cdef const Node* parent = children.parent
+    cdef int32_t first = column_range.first, done = first, n_indexes, length, n_left, each_left
     cdef int64_t n_entries = 0
     cdef const SortedIndex* run
-    while done < share.end:
+    while done < column_range.end:
         run = &parent.presorted.indexes[done]
-        n_indexes = run_length(run, share.end - done, parent.count)
+        n_indexes = run_length(run, column_range.end - done, parent.count)
         length = n_indexes * run.length
         n_left = partition_index(run.entries, length, routing, thread.spill)
-        each_left = n_left if n_indexes == 1 else family.counts[0]
+        each_left = n_left if n_indexes == 1 else children.counts[0]
         if left != NULL:
             describe_run(run, n_indexes, run.entries, each_left, left.presorted.indexes + done)
         if right != NULL:
@@ -125,7 +125,7 @@ cdef inline int partition_indexes(
             )
         done += n_indexes
         n_entries += length
-        if n_entries >= BATCH_ENTRIES or done == share.end:
+        if n_entries >= BATCH_ENTRIES or done == column_range.end:
             if left != NULL:
                 filter_indexes(thread, left, first, done)
             if right != NULL:
@@ -137,34 +137,34 @@ cdef inline int partition_indexes(
 
 
 cdef int build_child_histograms(
-    ThreadScratch* thread, const Children* family, ColumnRange share
+    ThreadScratch* thread, const Children* children, ColumnRange column_range
 ) except -1 nogil:
-    cdef const Node* parent = family.parent
-    cdef int smaller = family.counts[1] <= family.counts[0], side
-    cdef Node* small = <Node*>family.children[smaller]
-    cdef Node* large = <Node*>family.children[1 - smaller]
+    cdef const Node* parent = children.parent
+    cdef int smaller = children.counts[1] <= children.counts[0], side
+    cdef Node* small = <Node*>children.nodes[smaller]
+    cdef Node* large = <Node*>children.nodes[1 - smaller]
     cdef Node* child
     cdef SortedIndex* sorted_index
     cdef int32_t i
-    cdef bint small_counts = small != NULL and small.histogram.bins != NULL
-    if small_counts:
-        build_histogram(thread, small, share)
+    cdef bint small_has_bins = small != NULL and small.histogram.bins != NULL
+    if small_has_bins:
+        build_histogram(thread, small, column_range)
     if large != NULL and large.histogram.bins != NULL:  # it holds the parent's counts
         if large.rescaled:
-            build_histogram(thread, large, share)
-        elif small_counts and not small.rescaled:
+            build_histogram(thread, large, column_range)
+        elif small_has_bins and not small.rescaled:
             add_histogram(
-                large, small, large.histogram.columns + share.first, share.end - share.first, -1
+                large, small, large.histogram.columns + column_range.first, column_range.end - column_range.first, -1
             )
         else:
             add_to_histogram(
-                thread, large, share, family.starts[smaller], family.counts[smaller], -1
+                thread, large, column_range, children.starts[smaller], children.counts[smaller], -1
             )
 
     for side in range(2):
-        child = <Node*>family.children[side]
+        child = <Node*>children.nodes[side]
         if child != NULL and child.histogram.bins == NULL:
-            for i in range(share.first, share.end):
+            for i in range(column_range.first, column_range.end):
                 sorted_index = &child.presorted.indexes[parent.presorted.n_indexes + i]
                 sorted_index.entries = <uint32_t*>child.presorted.own_entries + <Py_ssize_t>i * child.count
                 sort_hist_column(thread, child, parent.histogram.columns[i], sorted_index)
@@ -183,13 +183,13 @@ cdef inline ColumnRange share_of(int64_t count, int part, int n_parts) noexcept 
 
 
 cdef int prepare_columns(
-    ThreadScratch* thread, const Children* family, int part, int n_parts
+    ThreadScratch* thread, const Children* children, int part, int n_parts
 ) except -1 nogil:
     """Bring a part of the parent's columns to the children, ready for their search."""
-    partition_indexes(thread, family, share_of(family.parent.presorted.n_indexes, part, n_parts))
-    if family.parent.histogram.n_columns:
+    partition_indexes(thread, children, share_of(children.parent.presorted.n_indexes, part, n_parts))
+    if children.parent.histogram.n_columns:
         build_child_histograms(
-            thread, family, share_of(family.parent.histogram.n_columns, part, n_parts)
+            thread, children, share_of(children.parent.histogram.n_columns, part, n_parts)
         )
     return 0
 
@@ -198,7 +198,7 @@ cdef int prepare_columns(
 
 
 cdef inline int search_children(
-    ThreadScratch* thread, Children* family, void* run_parallel
+    ThreadScratch* thread, Children* children, void* run_parallel
 ) except -1 nogil:
     """Leave only the children that have a split to make. Small ones are grown to the end.
 
@@ -206,18 +206,18 @@ cdef inline int search_children(
     """
     cdef Node* child
     cdef int side
-    cdef bint partitions_columns = not gathers(family.parent.problem)
-    if partitions_columns and (family.children[0] != NULL or family.children[1] != NULL):
-        if family.parent.histogram.n_columns:
-            plan_histograms(thread, family)
-        plan_routing(family)
+    cdef bint partitions_columns = not gathers(children.parent.problem)
+    if partitions_columns and (children.nodes[0] != NULL or children.nodes[1] != NULL):
+        if children.parent.histogram.n_columns:
+            plan_histograms(thread, children)
+        plan_routing(children)
         if run_parallel == NULL:
-            prepare_columns(thread, family, 0, 1)
+            prepare_columns(thread, children, 0, 1)
         else:
             with gil:
-                (<object>run_parallel)(<size_t>family)
+                (<object>run_parallel)(<size_t>children)
     for side in range(2):
-        child = family.children[side]
+        child = children.nodes[side]
         if child == NULL:
             continue
         if partitions_columns and is_small(child):
@@ -229,18 +229,18 @@ cdef inline int search_children(
         if child.presorted.own_entries != NULL:
             release(&thread.pool, child.presorted.own_entries)
         drop_node(thread, child)
-        family.children[side] = NULL
-    drop_node(thread, family.parent)
+        children.nodes[side] = NULL
+    drop_node(thread, children.parent)
     return 0
 
 
 cdef int expand(
-    ThreadScratch* thread, Node* node, Children* family, void* run_parallel
+    ThreadScratch* thread, Node* node, Children* children, void* run_parallel
 ) except -1 nogil:
     cdef SplitRecord* record = make_split(thread, node)
     cdef int side
-    init_children(family, node, record.n_left)
+    init_children(children, node, record.n_left)
     for side in range(2):
-        open_child(thread, family, side, &record.children[side])
+        open_child(thread, children, side, &record.children[side])
     count_work(thread, 8 * <int64_t>node.count)
-    return search_children(thread, family, run_parallel)
+    return search_children(thread, children, run_parallel)

@@ -38,7 +38,7 @@ cdef inline void order_by_priority(
     sort_keys(keys, count, keys)
     while start:
         start -= LANES
-        store(keys + start, columns_of(node, load(keys + start, ALL_LANES)), ALL_LANES)
+        store(keys + start, columns_by_priority(node, load(keys + start, ALL_LANES)), ALL_LANES)
 
 
 cdef inline bint ranks_vary(const Node* node, int32_t column) noexcept nogil:
@@ -129,7 +129,7 @@ cdef bint categories_vary(
     return False
 
 
-cdef int32_t first_varied_of_many(
+cdef int32_t first_varying_of_many(
     ThreadScratch* thread, const Node* node, const Cell* kind, uint64_t* skipped
 ) except -2 nogil:
     """Go down the priorities, which meets a column sooner than a sort of so many would.
@@ -142,7 +142,7 @@ cdef int32_t first_varied_of_many(
     cdef Ints found
     cdef Mask exist
     while priority >= last:
-        found = columns_of(node, broadcast(priority) - lane_indices())
+        found = columns_by_priority(node, broadcast(priority) - lane_indices())
         exist = negative(found - broadcast(n_columns))
         if exist:
             store(<uint32_t*>columns, compress(found, exist), ALL_LANES)
@@ -153,13 +153,13 @@ cdef int32_t first_varied_of_many(
     return NO_COLUMN
 
 
-cdef int32_t first_varied(
+cdef int32_t first_varying(
     ThreadScratch* thread, Node* node, Cell* kind, uint64_t* skipped
 ) except -2 nogil:
     """Return the column of highest priority that varies in the node, or NO_COLUMN."""
     cdef int32_t chosen = NO_COLUMN, count = 0, column, i
     if node.problem.n_columns >= MANY_COLUMNS:
-        chosen = first_varied_of_many(thread, node, kind, skipped)
+        chosen = first_varying_of_many(thread, node, kind, skipped)
     if chosen == NO_COLUMN:
         count = list_columns(node, skipped, NULL, thread.columns)
         order_by_priority(node, thread.columns, count)
@@ -169,7 +169,7 @@ cdef int32_t first_varied(
             chosen = thread.columns[count]
     for i in range(node.categorical.n_columns):
         column = node.problem.categorical.columns[node.categorical.columns[i]].column
-        if chosen == NO_COLUMN or outranks(node, column, chosen):
+        if chosen == NO_COLUMN or has_priority_over(node, column, chosen):
             if categories_vary(thread, node, kind, node.categorical.columns[i]):
                 chosen = column
     return chosen
@@ -213,7 +213,7 @@ cdef int32_t choose_extra_column(ThreadScratch* thread, Node* node, Cell* kind) 
         skipped = <uint64_t*>allocate(&thread.pool, n_column_words(node.problem) * sizeof(uint64_t))
         mark_skipped(node, skipped)
     if not any_drawn_varies(thread, node, kind, skipped):
-        chosen = first_varied(thread, node, kind, skipped)
+        chosen = first_varying(thread, node, kind, skipped)
     if not gathers(node.problem):
         release(&thread.pool, skipped)
     return chosen

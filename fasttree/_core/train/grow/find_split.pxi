@@ -64,7 +64,7 @@ cdef inline int search_gathered(
     return 0
 
 
-cdef int search_in_turn(
+cdef int search_by_priority(
     ThreadScratch* thread, Node* node, Cell* passed, int32_t n_columns
 ) except -1 nogil:
     """Cut the first of the worker's columns that can be cut, in the node's order."""
@@ -82,7 +82,7 @@ cdef inline int search_drawn(
     if gathers(node.problem):
         n_drawn = list_columns(node, node.limits.constant, node.limits.drawn, thread.columns)
         if node.count == 2 and n_drawn > MAX_WIDE_LANES:  # all columns part two rows alike
-            search_in_turn(thread, node, passed, n_drawn)
+            search_by_priority(thread, node, passed, n_drawn)
         else:
             search_gathered(thread, node, passed, thread.columns, n_drawn)
     elif node.subsets.in_small_tree:
@@ -136,7 +136,7 @@ cdef bint find_split(ThreadScratch* thread, Node* node, SmallTree* small) except
     if SANITIZED:
         check_indexes(node)
     if node.limits.path != NULL:
-        drop_barred(thread, node)
+        drop_disallowed(thread, node)
     node.problem.kernels.search_node(thread, node, thread.passed_stats, small)
     if node.best.rounded_gain == NO_SPLIT:
         return False

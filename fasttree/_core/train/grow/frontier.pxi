@@ -37,8 +37,8 @@ cdef int join_indexes(ThreadScratch* thread, Node* node) except -1 nogil:
 cdef int grow_depth_first(ThreadScratch* thread, Node* top) except -1 nogil:
     """Grow a whole subtree. Taking the smaller child first keeps under 32 nodes waiting."""
     cdef Node* waiting[34]
-    cdef int n_waiting = 1, larger, turn
-    cdef Children family
+    cdef int n_waiting = 1, larger, step
+    cdef Children children
     cdef Node* node
     cdef void* own_entries = top.presorted.own_entries
     top.presorted.own_entries = NULL
@@ -51,10 +51,10 @@ cdef int grow_depth_first(ThreadScratch* thread, Node* top) except -1 nogil:
         if node.presorted.own_entries != NULL:
             grow_depth_first(thread, node)  # a few times on any path
             continue
-        expand(thread, node, &family, NULL)
-        larger = family.counts[1] > family.counts[0]
-        for turn in range(2):
-            waiting[n_waiting] = family.children[larger ^ turn]
+        expand(thread, node, &children, NULL)
+        larger = children.counts[1] > children.counts[0]
+        for step in range(2):
+            waiting[n_waiting] = children.nodes[larger ^ step]
             n_waiting += waiting[n_waiting] != NULL
     if own_entries != NULL:
         release(&thread.pool, own_entries)
@@ -79,34 +79,34 @@ cdef inline bint comes_before(const HeapItem* one, const HeapItem* other) noexce
     return one.gain > other.gain or (one.gain == other.gain and one.start < other.start)
 
 
-cdef void push(Heap* heap, HeapItem candidate) noexcept nogil:
-    cdef Py_ssize_t place = heap.size
+cdef void heap_push(Heap* heap, HeapItem item) noexcept nogil:
+    cdef Py_ssize_t index = heap.size
     heap.size += 1
-    while place and comes_before(&candidate, &heap.items[(place - 1) // 2]):
-        heap.items[place] = heap.items[(place - 1) // 2]
-        place = (place - 1) // 2
-    heap.items[place] = candidate
+    while index and comes_before(&item, &heap.items[(index - 1) // 2]):
+        heap.items[index] = heap.items[(index - 1) // 2]
+        index = (index - 1) // 2
+    heap.items[index] = item
 
 
-cdef HeapItem pop(Heap* heap) noexcept nogil:
+cdef HeapItem heap_pop(Heap* heap) noexcept nogil:
     cdef HeapItem top = heap.items[0]
-    cdef Py_ssize_t place = 0, child = 1
+    cdef Py_ssize_t index = 0, child = 1
     heap.size -= 1
     while child < heap.size:
         child += child + 1 < heap.size and comes_before(&heap.items[child + 1], &heap.items[child])
         if comes_before(&heap.items[heap.size], &heap.items[child]):
             break
-        heap.items[place] = heap.items[child]
-        place = child
-        child = 2 * place + 1
-    heap.items[place] = heap.items[heap.size]
+        heap.items[index] = heap.items[child]
+        index = child
+        child = 2 * index + 1
+    heap.items[index] = heap.items[heap.size]
     return top
 
 
 cdef inline void push_record(Heap* heap, SplitRecord** link, int32_t start) noexcept nogil:
     """Unlink a split that has been made already, until its turn comes."""
     if link[0] != NULL:
-        push(heap, HeapItem(link[0].gain, start, NULL, link[0], link))
+        heap_push(heap, HeapItem(link[0].gain, start, NULL, link[0], link))
         link[0] = NULL
 
 
@@ -118,7 +118,7 @@ cdef inline int push_node(
     Not so for medians: a leaf needs its rows in the order that a further split would undo.
     """
     if node != NULL and (node.count > MAX_SMALL_ROWS or node.problem.rows.order != NULL):
-        push(heap, HeapItem(node.best.gain, start, node, NULL, link))
+        heap_push(heap, HeapItem(node.best.gain, start, node, NULL, link))
         return 0
     if node != NULL:
         grow_depth_first(thread, node)
@@ -126,7 +126,7 @@ cdef inline int push_node(
     return 0
 
 
-cdef inline int64_t n_values(const Node* node) noexcept nogil:
+cdef inline int64_t count_values(const Node* node) noexcept nogil:
     cdef int64_t count = <int64_t>node.count * (node.histogram.n_columns + node.categorical.n_columns)
     cdef int32_t i
     if gathers(node.problem):
@@ -147,12 +147,12 @@ cdef int64_t grow_best_first(
     cdef Heap heap = Heap(<HeapItem*>allocate(&thread.pool, (max_splits + 1) * sizeof(HeapItem)), 0)
     cdef int64_t n_splits = 0
     cdef HeapItem best
-    cdef Children family
+    cdef Children children
     cdef int side
     cdef bint shared
     push_node(thread, &heap, root, link, 0)
     while heap.size and n_splits < max_splits:
-        best = pop(&heap)
+        best = heap_pop(&heap)
         n_splits += 1
         if best.node == NULL:
             best.link[0] = best.record
@@ -161,9 +161,9 @@ cdef int64_t grow_best_first(
         elif n_splits == max_splits:
             make_split(thread, best.node)
         else:
-            shared = n_values(best.node) >= parallel_values
-            expand(thread, best.node, &family, run_parallel if shared else NULL)
+            shared = count_values(best.node) >= parallel_values
+            expand(thread, best.node, &children, run_parallel if shared else NULL)
             for side in range(2):
                 link = &best.link[0].children[side]
-                push_node(thread, &heap, family.children[side], link, family.starts[side])
+                push_node(thread, &heap, children.nodes[side], link, children.starts[side])
     return n_splits

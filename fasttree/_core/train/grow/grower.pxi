@@ -11,16 +11,16 @@ cdef class OpenNode:
     cdef readonly int64_t n_rows, n_values
 
 
-cdef list open_children(const Children* family):
+cdef list open_children(const Children* children):
     cdef list open_nodes = []
     cdef OpenNode node_to_split
     cdef int side
     for side in range(2):
-        if family.children[side] != NULL:
+        if children.nodes[side] != NULL:
             node_to_split = OpenNode()
-            node_to_split.node = <Node*>family.children[side]
+            node_to_split.node = <Node*>children.nodes[side]
             node_to_split.n_rows = node_to_split.node.count
-            node_to_split.n_values = n_values(node_to_split.node)
+            node_to_split.n_values = count_values(node_to_split.node)
             open_nodes.append(node_to_split)
     return open_nodes
 
@@ -40,7 +40,7 @@ cdef class Grower(LocalContext):
         With a `subtree_root`, the root is a node of a larger tree, whose rows are all in this table.
         """
         cdef ThreadScratch* thread = self.threads[0]
-        cdef Children family
+        cdef Children children
         cdef Node* whole = self.open_table(seed, self.table.n_rows, self.columns.n_indexes)
         cdef int32_t i
         for i in range(self.columns.n_indexes):
@@ -52,12 +52,12 @@ cdef class Grower(LocalContext):
 
         run_parallel = self.prepare_columns_in_parallel
         with nogil:
-            init_children(&family, whole, self.n_rows)
-            open_child(thread, &family, 0, &self.root)
-            if family.children[0] != NULL:
-                family.children[0].rescaled = True  # since there are no counts to subtract from
-            search_children(thread, &family, <void*>run_parallel if shared else NULL)
-        return open_children(&family)
+            init_children(&children, whole, self.n_rows)
+            open_child(thread, &children, 0, &self.root)
+            if children.nodes[0] != NULL:
+                children.nodes[0].rescaled = True  # since there are no counts to subtract from
+            search_children(thread, &children, <void*>run_parallel if shared else NULL)
+        return open_children(&children)
 
     cdef set_subtree_root(self, Node* whole, subtree_root):
         """Make the table stand for the node's parent, in that one's scale."""
@@ -84,14 +84,14 @@ cdef class Grower(LocalContext):
 
     def expand(self, int thread_id, OpenNode node_to_split, bint shared):
         """Make one split, with the whole team if shared, and return the buds below it."""
-        cdef Children family
+        cdef Children children
         run_parallel = self.prepare_columns_in_parallel
         with nogil:
             expand(
-                self.threads[thread_id], node_to_split.node, &family,
+                self.threads[thread_id], node_to_split.node, &children,
                 <void*>run_parallel if shared else NULL,
             )
-        return open_children(&family)
+        return open_children(&children)
 
     def grow_depth_first(self, int thread_id, OpenNode node_to_split):
         with nogil:
@@ -107,14 +107,14 @@ cdef class Grower(LocalContext):
                 shared_values,
             )
 
-    def prepare_columns_in_parallel(self, size_t family):
-        self.team.map(self.prepare_part, [(family, part) for part in range(self.n_threads)])
+    def prepare_columns_in_parallel(self, size_t children):
+        self.team.map(self.prepare_part, [(children, part) for part in range(self.n_threads)])
 
     def prepare_part(self, int thread_id, tuple job):
-        cdef const Children* family = <const Children*><size_t>job[0]
+        cdef const Children* children = <const Children*><size_t>job[0]
         cdef int part = job[1]
         with nogil:
-            prepare_columns(self.threads[thread_id], family, part, self.n_threads)
+            prepare_columns(self.threads[thread_id], children, part, self.n_threads)
 
     def rows_by_leaf(self):
         """Return the rows that the grown tree saw, leaf after leaf. Call this before `to_arrays`."""

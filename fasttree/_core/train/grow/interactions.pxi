@@ -27,7 +27,7 @@ cdef void find_allowed(const Node* node, uint64_t* allowed) noexcept nogil:
             allowed[word] |= members[word]
 
 
-cdef int drop_barred(ThreadScratch* thread, Node* node) except -1 nogil:
+cdef int drop_disallowed(ThreadScratch* thread, Node* node) except -1 nogil:
     cdef const Problem* problem = node.problem
     cdef uint64_t* allowed = <uint64_t*>allocate(&thread.pool, n_column_words(problem) * 8)
     cdef int32_t n_kept = 0, i

@@ -20,7 +20,7 @@ cdef void check_indexes(const Node* node) noexcept nogil:
         check_invariant(0 <= sorted_index.length <= node.count)
         check_invariant(sorted_index.length == 0 or sorted_index.entries[0] & NEW_VALUE)
         for i in range(sorted_index.length):
-            check_invariant(row_number(sorted_index.entries[i], numbers_of(node)) < node.count)
+            check_invariant(row_number(sorted_index.entries[i], number_mask_of(node)) < node.count)
 
 
 cdef void check_sides(const Node* node, int32_t n_left) noexcept nogil:

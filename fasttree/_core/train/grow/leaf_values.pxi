@@ -24,24 +24,24 @@ cdef struct PartialMoments:
 cdef inline PartialMoments start_moments(
     double weight, bint weighted, double largest, bint poisson
 ) noexcept nogil:
-    cdef PartialMoments draft
-    memset(&draft, 0, sizeof(draft))
-    draft.weight, draft.weight_unit = weight, unit_for(weight) if weighted else 1
-    draft.shrink, draft.poisson = unit_for(largest), poisson
-    return draft
+    cdef PartialMoments partial
+    memset(&partial, 0, sizeof(partial))
+    partial.weight, partial.weight_unit = weight, unit_for(weight) if weighted else 1
+    partial.shrink, partial.poisson = unit_for(largest), poisson
+    return partial
 
 
 cdef inline void moment_terms(
-    const PartialMoments* draft, const double* target, const double* weight, int32_t count,
+    const PartialMoments* partial, const double* target, const double* weight, int32_t count,
     double* terms,
 ) noexcept nogil:
-    cdef double mean = draft.moments[0], residue = draft.moments[1]
-    cdef double shrink = draft.shrink, weight_unit = draft.weight_unit
-    cdef bint poisson = draft.poisson
+    cdef double mean = partial.moments[0], residue = partial.moments[1]
+    cdef double shrink = partial.shrink, weight_unit = partial.weight_unit
+    cdef bint poisson = partial.poisson
     cdef int32_t i
     for i in range(count):
         terms[i] = target[i] * shrink - mean
-    if draft.order == 2:
+    if partial.order == 2:
         for i in range(count):
             terms[i] -= residue
             terms[i] = half_deviance(terms[i], mean) if poisson else terms[i] * terms[i]
@@ -50,20 +50,20 @@ cdef inline void moment_terms(
             terms[i] *= weight[i] * weight_unit
 
 
-cdef inline void add_moment(PartialMoments* draft, double total) noexcept nogil:
-    draft.moments[draft.order] = total / (draft.weight * draft.weight_unit)
-    draft.order += 1
+cdef inline void add_moment(PartialMoments* partial, double total) noexcept nogil:
+    partial.moments[partial.order] = total / (partial.weight * partial.weight_unit)
+    partial.order += 1
 
 
-cdef inline Moments finish_moments(const PartialMoments* draft) noexcept nogil:
-    cdef double mean = draft.moments[0], residue = draft.moments[1], impurity = draft.moments[2]
-    if residue * residue < NO_RESIDUE * impurity * (mean if draft.poisson else 1):
+cdef inline Moments finish_moments(const PartialMoments* partial) noexcept nogil:
+    cdef double mean = partial.moments[0], residue = partial.moments[1], impurity = partial.moments[2]
+    if residue * residue < NO_RESIDUE * impurity * (mean if partial.poisson else 1):
         residue = 0
     return Moments(
-        draft.weight,
-        mean / draft.shrink,
-        residue / draft.shrink,
-        impurity / draft.shrink / (1 if draft.poisson else draft.shrink),
+        partial.weight,
+        mean / partial.shrink,
+        residue / partial.shrink,
+        impurity / partial.shrink / (1 if partial.poisson else partial.shrink),
     )
 
 
@@ -74,7 +74,7 @@ cdef Moments leaf_moments(
     cdef const double* weight = NULL if rows.weight == NULL else rows.weight + start
     cdef double* terms = rows.spare + start
     cdef double total_weight
-    cdef PartialMoments draft
+    cdef PartialMoments partial
     cdef bint varied = False
     cdef int32_t i
     if count == 1:
@@ -85,13 +85,13 @@ cdef Moments leaf_moments(
     if not varied:
         return Moments(total_weight, target[0] + 0.0, 0, 0)
 
-    draft = start_moments(
+    partial = start_moments(
         total_weight, weight != NULL, largest_magnitude(target, count), poisson
     )
-    while draft.order < N_MOMENTS:
-        moment_terms(&draft, target, weight, count, terms)
-        add_moment(&draft, order_free_sum(terms, count))
-    return finish_moments(&draft)
+    while partial.order < N_MOMENTS:
+        moment_terms(&partial, target, weight, count, terms)
+        add_moment(&partial, order_free_sum(terms, count))
+    return finish_moments(&partial)
 
 
 cdef void merge_orders(

@@ -128,7 +128,7 @@ cdef class LocalContext(TrainContext):
         elif self.problem.mode == GATHER_SPARSE:
             size = min(n_cells, self.table.n_values) * sizeof(uint32_t)
             rows.position = <uint32_t*>self.search_memory.take(rows.stride, sizeof(uint32_t))
-            note_positions(rows, 0, rows.stride)
+            record_positions(rows, 0, rows.stride)
         for thread_id in range(self.n_threads):
             thread = self.threads[thread_id]
             thread.gathered = self.search_memory.take(size, 1)

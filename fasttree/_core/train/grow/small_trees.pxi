@@ -15,7 +15,7 @@ cdef inline uint32_t mark_by_subset(
     cdef const Rows* rows = &node.problem.rows
     cdef uint32_t passed = cut.position, ahead = node.subsets.members ^ passed
     cdef uint32_t left = ahead if cut.stats_on_right else passed
-    cdef int32_t number_mask = numbers_of(tree.top), last_passed = 0, number = 0
+    cdef int32_t number_mask = number_mask_of(tree.top), last_passed = 0, number = 0
     cdef Py_ssize_t i
     cdef int near = cut.stats_on_right
     record.neighbours[1 - near] = NO_ROW
@@ -26,7 +26,7 @@ cdef inline uint32_t mark_by_subset(
             break
         last_passed = number if passed & tree.bits[number] else last_passed
     if record.neighbours[1 - near] == NO_ROW:
-        record.neighbours[1 - near] = row_past(node, sorted_index)
+        record.neighbours[1 - near] = next_omitted_row(node, sorted_index)
     record.neighbours[near] = tree.table_rows[last_passed]
     for i in range(node.start, node.start + node.count):
         rows.side[i] = (rows.entry[i] & left) == 0
@@ -38,7 +38,7 @@ cdef int grow_by_subsets(
 ) except -1 nogil:
     """Recurses, to a depth below MAX_SMALL_ROWS."""
     cdef const Rows* rows = &node.problem.rows
-    cdef Children family
+    cdef Children children
     cdef Subsets narrowed
     cdef Node* child
     cdef int side
@@ -63,17 +63,17 @@ cdef int grow_by_subsets(
     partition_by_side(
         rows.entry + node.start, rows.side + node.start, node.count, record.n_left, thread.spill
     )
-    init_children(&family, node, record.n_left)
+    init_children(&children, node, record.n_left)
     for side in range(2):
-        open_child(thread, &family, side, &record.children[side])
-        child = family.children[side]
+        open_child(thread, &children, side, &record.children[side])
+        child = children.nodes[side]
         if child != NULL:
             child.subsets.firsts = node.subsets.firsts
-            make_room(thread, &narrowed, subsets.count)
+            allocate_subsets(thread, &narrowed, subsets.count)
             narrowed.members = subsets.members ^ left if side else left
             narrow_subsets(subsets, &narrowed)
             grow_by_subsets(thread, tree, child, narrowed)
-            drop_subsets(thread, narrowed)
+            release_subsets(thread, narrowed)
             drop_node(thread, child)
     return count_work(thread, subsets.count + 64)
 

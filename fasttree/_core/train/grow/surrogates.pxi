@@ -11,44 +11,44 @@ cdef enum:
     MIN_SURROGATE_ROWS = 2  # on each side; whole weights count as so many rows
 
 
-cdef struct SurrogateSearch:
+cdef struct SurrogateState:
     int64_t* votes  # by row number
     int64_t left, right  # the weight of each side
     int32_t n_voters
     SplitTest* ranking  # best first, then by column
 
 
-cdef inline int32_t rows_behind(const Node* node, int64_t vote) noexcept nogil:
+cdef inline int32_t rows_in_vote(const Node* node, int64_t vote) noexcept nogil:
     return max(vote, -vote) if node.scale.whole else vote != 0
 
 
-cdef inline void count_votes(const Node* node, SurrogateSearch* search) noexcept nogil:
+cdef inline void count_votes(const Node* node, SurrogateState* state) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
     cdef double unit = node.scale.weight_unit, limb = 1 if node.scale.whole else node.scale.limb
     cdef int64_t weight
     cdef int32_t i
     cdef uint8_t side
-    search.left = search.right = search.n_voters = 0
+    state.left = state.right = state.n_voters = 0
     for i in range(node.count):
         weight = 1 if rows.weight == NULL else round_to_int(rows.weight[node.start + i] * unit * limb)
         weight = max(weight, 1)
         side = rows.side[node.start + i]
-        search.votes[i] = 0 if side == UNDECIDED else -weight if side else weight
-        search.left += weight * (side == 0)
-        search.right += weight * (side == 1)
-        search.n_voters += rows_behind(node, search.votes[i])
+        state.votes[i] = 0 if side == UNDECIDED else -weight if side else weight
+        state.left += weight * (side == 0)
+        state.right += weight * (side == 1)
+        state.n_voters += rows_in_vote(node, state.votes[i])
 
 
 cdef void rank_surrogate(
-    ThreadScratch* thread, const Node* node, SurrogateSearch* search, SplitTest* test,
+    ThreadScratch* thread, const Node* node, SurrogateState* state, SplitTest* test,
     int64_t agreeing,
 ) noexcept nogil:
     """Put a test in the ranking, which keeps the best few, and one at most for each column."""
-    cdef SplitTest** link = &search.ranking
+    cdef SplitTest** link = &state.ranking
     cdef SplitTest* dropped
     cdef bint seen = False
     cdef int32_t n_kept = 0
-    test.agreement = <double>agreeing / (search.left + search.right)
+    test.agreement = <double>agreeing / (state.left + state.right)
     test.flags |= SURROGATE
     while link[0] != NULL and (
         link[0].agreement > test.agreement
@@ -58,7 +58,7 @@ cdef void rank_surrogate(
     test.next, link[0] = link[0], test
 
     cdef int32_t column = test.column
-    link = &search.ranking
+    link = &state.ranking
     while link[0] != NULL:
         if n_kept == node.problem.limits.max_surrogates or (seen and link[0].column == column):
             dropped = link[0]
@@ -71,12 +71,12 @@ cdef void rank_surrogate(
 
 
 cdef int try_ordered_surrogate(
-    ThreadScratch* thread, const Node* node, SurrogateSearch* search,
+    ThreadScratch* thread, const Node* node, SurrogateState* state,
     const SortedIndex* sorted_index,
 ) except -1 nogil:
-    cdef const int64_t* votes = search.votes
-    cdef int32_t number_mask = numbers_of(node), n_voters = search.n_voters, n_passed = 0
-    cdef int64_t left = search.left, right = search.right, lead = 0, vote
+    cdef const int64_t* votes = state.votes
+    cdef int32_t number_mask = number_mask_of(node), n_voters = state.n_voters, n_passed = 0
+    cdef int64_t left = state.left, right = state.right, lead = 0, vote
     cdef int64_t best = max(left, right), agreeing
     cdef int32_t position, last_voter = 0, near = -1, far = -1
     cdef bint descends = sorted_index.omitted == OMITS_LOWEST, changed = False, passed_left = False, improves
@@ -86,7 +86,7 @@ cdef int try_ordered_surrogate(
             vote = votes[row_number(sorted_index.entries[position], number_mask)]
             left += max(vote, 0)
             right -= min(vote, 0)
-            n_voters += rows_behind(node, vote)
+            n_voters += rows_in_vote(node, vote)
 
     for position in range(sorted_index.length + 1):
         vote = 0
@@ -102,7 +102,7 @@ cdef int try_ordered_surrogate(
                 best, near, far = agreeing, last_voter, position
                 passed_left = right + lead >= left - lead
         lead += vote
-        n_passed += rows_behind(node, vote)
+        n_passed += rows_in_vote(node, vote)
         last_voter, changed = position, False
     if near < 0:
         return 0
@@ -113,12 +113,12 @@ cdef int try_ordered_surrogate(
     cdef double other = value_at(source, row_at(node, sorted_index, far))
     test.placed = place_between(source, min(one, other), max(one, other), NAN)
     test.flags = LOW_RIGHT if passed_left == descends else 0
-    rank_surrogate(thread, node, search, test, best)
+    rank_surrogate(thread, node, state, test, best)
     return 0
 
 
 cdef int try_categorical_surrogate(
-    ThreadScratch* thread, const Node* node, SurrogateSearch* search, int32_t source
+    ThreadScratch* thread, const Node* node, SurrogateState* state, int32_t source
 ) except -1 nogil:
     """Each level goes with its majority. Rare levels of a column that pools them have no say."""
     cdef Grouping grouping
@@ -133,26 +133,26 @@ cdef int try_categorical_surrogate(
     grouping.groups = <Group*>allocate(&thread.pool, room * (sizeof(Group) + sizeof(int64_t)))
     cdef int64_t* leads = <int64_t*>(grouping.groups + room)
     for i in range(node.count):
-        if search.votes[i] and categories[i] < <uint32_t>grouping.column.n_categories:
+        if state.votes[i] and categories[i] < <uint32_t>grouping.column.n_categories:
             if slots[categories[i]] == 0:
                 grouping.groups[count] = Group(0, categories[i], 0, NULL, False, 0, NULL)
                 leads[count] = 0
                 count += 1
                 slots[categories[i]] = count
-            grouping.groups[slots[categories[i]] - 1].n_rows += rows_behind(node, search.votes[i])
-            leads[slots[categories[i]] - 1] += search.votes[i]
-            twice_agreeing += max(search.votes[i], -search.votes[i])
+            grouping.groups[slots[categories[i]] - 1].n_rows += rows_in_vote(node, state.votes[i])
+            leads[slots[categories[i]] - 1] += state.votes[i]
+            twice_agreeing += max(state.votes[i], -state.votes[i])
     for i in range(count):
         group = &grouping.groups[i]
         slots[group.category] = 0
-        group.left = leads[i] > 0 if leads[i] else search.left > search.right
+        group.left = leads[i] > 0 if leads[i] else state.left > state.right
         twice_agreeing += max(leads[i], -leads[i])
         n_left += group.n_rows * group.left
         n_right += group.n_rows * (not group.left)
     grouping.count = count
     cdef int64_t agreeing = twice_agreeing // 2
-    if agreeing > max(search.left, search.right) and min(n_left, n_right) >= MIN_SURROGATE_ROWS:
-        rank_surrogate(thread, node, search, test_of_groups(thread, &grouping), agreeing)
+    if agreeing > max(state.left, state.right) and min(n_left, n_right) >= MIN_SURROGATE_ROWS:
+        rank_surrogate(thread, node, state, test_of_groups(thread, &grouping), agreeing)
     release(&thread.pool, grouping.groups)
     return 0
 
@@ -181,31 +181,31 @@ cdef int route_by_surrogates(
     """Find a split's surrogates, and give a side to each row that is marked UNDECIDED."""
     cdef const Problem* problem = node.problem
     cdef uint8_t* sides = problem.rows.side + node.start
-    cdef SurrogateSearch search
+    cdef SurrogateState state
     cdef int32_t i
-    search.votes = thread.by_row.votes
-    search.ranking = NULL
-    count_votes(node, &search)
+    state.votes = thread.by_row.votes
+    state.ranking = NULL
+    count_votes(node, &state)
     for i in range(node.presorted.n_indexes):
         # A surrogate could turn a monotonic column's direction round.
         if node.presorted.indexes[i].column != record.column and not (
             problem.limits.monotonic != NULL and problem.limits.monotonic[node.presorted.indexes[i].column]
         ):
-            try_ordered_surrogate(thread, node, &search, &node.presorted.indexes[i])
+            try_ordered_surrogate(thread, node, &state, &node.presorted.indexes[i])
             count_work(thread, 4 * <int64_t>node.presorted.indexes[i].length)
     for i in range(node.categorical.n_columns):
         if problem.categorical.columns[node.categorical.columns[i]].column != record.column:
-            try_categorical_surrogate(thread, node, &search, node.categorical.columns[i])
+            try_categorical_surrogate(thread, node, &state, node.categorical.columns[i])
             count_work(thread, 4 * <int64_t>node.count)
-    record.test.next = search.ranking
+    record.test.next = state.ranking
 
-    cdef int heavier = search.left <= search.right
+    cdef int heavier = state.left <= state.right
     if record.missing != MISSING_UNSEEN:
         record.missing = MISSING_RIGHT if heavier else MISSING_LEFT
     for i in range(node.count):
         if sides[i] == UNDECIDED:
             sides[i] = side_by_surrogates(
-                problem, search.ranking, problem.rows.row_ids[node.start + i]
+                problem, state.ranking, problem.rows.row_ids[node.start + i]
             )
             sides[i] = heavier if sides[i] == UNDECIDED else sides[i]
             record.n_left += sides[i] == 0

@@ -14,14 +14,14 @@
 cdef enum:
     NOISY_BITS = 16
 
-cdef double LEAST_NEWTON_GAIN = 1e-12  # of what the node's own step saves; less is rounding error
+cdef double MIN_NEWTON_GAIN = 1e-12  # of what the node's own step saves; less is rounding error
 
 
 cdef inline void reset_best(Node* node) noexcept nogil:
     node.best.rounded_gain = NO_SPLIT
     node.best.floor = 0
     if node.problem.criterion.traits.uses_derivatives:
-        node.best.floor = max(LEAST_NEWTON_GAIN * node.loss, 1e-300)
+        node.best.floor = max(MIN_NEWTON_GAIN * node.loss, 1e-300)
 
 
 cdef inline Ints column_priorities(const Node* node, Ints columns) noexcept nogil:
@@ -31,7 +31,7 @@ cdef inline Ints column_priorities(const Node* node, Ints columns) noexcept nogi
     return ((mixed ^ (mixed >> 12)) * 0xC2B2AF) & 0xFFFFFF
 
 
-cdef inline Ints columns_of(const Node* node, Ints priorities) noexcept nogil:
+cdef inline Ints columns_by_priority(const Node* node, Ints priorities) noexcept nogil:
     """Undo `column_priorities`."""
     cdef Ints mixed = (priorities * 0x69E44F) & 0xFFFFFF
     mixed = ((mixed ^ (mixed >> 12)) * 0xB861E3 ^ broadcast(<int32_t>(node.seed >> 32))) & 0xFFFFFF
@@ -42,7 +42,7 @@ cdef inline int32_t column_priority(const Node* node, int32_t column) noexcept n
     return last_lane(column_priorities(node, broadcast(column)))
 
 
-cdef inline bint outranks(const Node* node, int32_t column, int32_t other) noexcept nogil:
+cdef inline bint has_priority_over(const Node* node, int32_t column, int32_t other) noexcept nogil:
     return column_priority(node, column) > column_priority(node, other)
 
 
@@ -145,7 +145,7 @@ cdef inline void predict_sides(
     cut.values[1 - cut.stats_on_right] = prediction(node, &other[0])
 
 
-cdef inline bint keeps_monotonic(const Node* node, const SplitCandidate* cut) noexcept nogil:
+cdef inline bint is_monotonic(const Node* node, const SplitCandidate* cut) noexcept nogil:
     """Other columns may leave the node's bounds: their predictions are clipped in the end."""
     cdef int direction = node.problem.limits.monotonic[cut.column]
     return direction == 0 or (
@@ -168,7 +168,7 @@ cdef inline double floor_of(const Node* node, int64_t rounded_gain) noexcept nog
     return max(0.0, (rounded_gain - 1) * node.search.step * (1 - 1e-14))
 
 
-cdef inline bint cuts_lower(const SplitCandidate* cut, const SplitCandidate* other) noexcept nogil:
+cdef inline bint is_lower_cut(const SplitCandidate* cut, const SplitCandidate* other) noexcept nogil:
     if cut.n_below != other.n_below:
         return cut.n_below < other.n_below
     return other.missing_left and not cut.missing_left
@@ -183,8 +183,8 @@ cdef bint keep_if_best(
     if rounded_gain < best.rounded_gain:
         return False
     if rounded_gain == best.rounded_gain and not (
-        cuts_lower(cut, &best.cut) if cut.column == best.cut.column
-        else outranks(node, cut.column, best.cut.column)
+        is_lower_cut(cut, &best.cut) if cut.column == best.cut.column
+        else has_priority_over(node, cut.column, best.cut.column)
     ):
         return False
     best.cut = cut[0]
@@ -206,7 +206,7 @@ cdef inline bint try_side(
     if gain >= node.best.floor:
         if node.problem.limits.monotonic != NULL:
             predict_sides(node, side, cut)
-        if node.problem.limits.monotonic == NULL or keeps_monotonic(node, cut):
+        if node.problem.limits.monotonic == NULL or is_monotonic(node, cut):
             keep_if_best(node, side, gain, cut)
     return gain >= 0
 

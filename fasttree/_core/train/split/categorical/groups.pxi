@@ -223,7 +223,7 @@ cdef inline int group_bins(
     clear_stats(<Cell*>pool.stats, node.classes)
     for category in range(n_bins):
         n_rows = per_output(node, rows_in(stats, node.classes))
-        if pools and category < grouping.column.n_categories and size_of(node, stats) < problem.categorical.rare_rows:
+        if pools and category < grouping.column.n_categories and size_for_pooling(node, stats) < problem.categorical.rare_rows:
             add_stats(<Cell*>pool.stats, stats, node.classes, 1)
             pool.n_rows += n_rows
         elif n_rows:
@@ -272,7 +272,7 @@ cdef inline double stats_weight(const Node* node, const Cell* stats) noexcept no
         return weight
 
 
-cdef inline double size_of(const Node* node, const Cell* stats) noexcept nogil:
+cdef inline double size_for_pooling(const Node* node, const Cell* stats) noexcept nogil:
     if node.problem.weights.whole:
         return stats_weight(node, stats)
     return per_output(node, rows_in(stats, node.classes))
@@ -290,16 +290,16 @@ cdef inline void sort_groups(Grouping* grouping) noexcept nogil:
     """By key, and then by level."""
     cdef Group* groups = grouping.groups
     cdef Group group
-    cdef int32_t i, place
+    cdef int32_t i, position
     if grouping.count > 2 * SHORT_RUN:
         qsort(groups, grouping.count, sizeof(Group), compare_groups)
         return
     for i in range(1, grouping.count):
-        group, place = groups[i], i
-        while place and compare_groups(&groups[place - 1], &group) > 0:
-            groups[place] = groups[place - 1]
-            place -= 1
-        groups[place] = group
+        group, position = groups[i], i
+        while position and compare_groups(&groups[position - 1], &group) > 0:
+            groups[position] = groups[position - 1]
+            position -= 1
+        groups[position] = group
 
 
 cdef inline void sort_by_category(Grouping* grouping) noexcept nogil:

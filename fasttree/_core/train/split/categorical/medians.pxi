@@ -64,7 +64,7 @@ cdef double union_loss(
         while high - low > 1:
             middle = (low + high) // 2
             without = balance_at(&whole, sums + middle * n_groups, groups)
-            if is_top_heavy(&without, &node.scale):
+            if is_heavier_above(&without, &node.scale):
                 low, balance = middle, without
             else:
                 high = middle
@@ -76,10 +76,10 @@ cdef double union_loss(
                 <RegressionCell*>ranked.cells + rank + 1,
                 -2 * <int64_t>(groups >> group_of[order[rank]] & 1),
             )
-            if not is_top_heavy(&without, &node.scale):
+            if not is_heavier_above(&without, &node.scale):
                 break
             balance = without
-        loss += loss_at(&balance, ranked.targets[rank + 1], &node.scale)
+        loss += loss_at_median(&balance, ranked.targets[rank + 1], &node.scale)
         sums += (n_blocks + 1) * n_groups
     return loss
 
@@ -98,8 +98,8 @@ cdef int try_median_prefixes(
     )
     cdef int32_t* ends = numbers + node.count
     cdef uint32_t* group_of = thread.spill
-    cdef int32_t best = 0, length, place, i
-    cdef PrefixLosses prefixes
+    cdef int32_t best = 0, length, position, i
+    cdef PrefixLosses prefix
     number_groups(thread, node, grouping, group_of)
     ends[0] = 0
     for i in range(grouping.count):
@@ -107,23 +107,23 @@ cdef int try_median_prefixes(
     for i in range(node.count):
         numbers[ends[group_of[i]]] = i
         ends[group_of[i]] += 1
-    allocate_prefix_losses(thread, node, &prefixes)
-    find_prefix_losses(thread, node, left, numbers, prefixes)
-    best_subset.absolute_error = prefixes.losses[0][node.search.scope.count]
+    allocate_prefix_losses(thread, node, &prefix)
+    find_prefix_losses(thread, node, left, numbers, prefix)
+    best_subset.absolute_error = prefix.losses[0][node.search.scope.count]
 
     clear_stats(left, node.classes)
     for length in range(1, last + 1):
         add_stats(left, <const RegressionCell*>grouping.groups[length - 1].stats, node.classes, 1)
-        place = ends[length - 1]
+        position = ends[length - 1]
         if (
             length >= first
-            and has_enough_rows(node, place)
+            and has_enough_rows(node, position)
             and has_enough_weight(node, left)
-            and take_if_better(node, prefix_gain(node, prefixes, place), best_subset)
+            and take_if_better(node, prefix_gain(node, prefix, position), best_subset)
         ):
             best = length
     flag_prefix(grouping, best)
-    release(&thread.pool, prefixes.losses[0])
+    release(&thread.pool, prefix.losses[0])
     release(&thread.pool, numbers)
     return 0
 

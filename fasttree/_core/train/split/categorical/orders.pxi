@@ -118,7 +118,7 @@ cdef void order_by_median(
     for i in range(node.count):
         if thread.spill[order[i]] < <uint32_t>grouping.count:
             group = &grouping.groups[thread.spill[order[i]]]
-            if is_top_heavy(<RegressionCell*>group.stats, &node.scale):
+            if is_heavier_above(<RegressionCell*>group.stats, &node.scale):
                 group.key = ranked.targets[i + 1]
             add_cell(<RegressionCell*>group.stats, <RegressionCell*>ranked.cells + i + 1, -2)
     for i in range(grouping.count):

@@ -29,7 +29,7 @@ cdef inline void start_running(
         )
 
 
-cdef inline void run_terms(
+cdef inline void add_class_terms(
     const Node* node, const Cell* left, int32_t label, double sign, RunningGain* running
 ) noexcept nogil:
     cdef const Criterion* criterion = &node.problem.criterion
@@ -54,9 +54,9 @@ cdef inline void move_group(
     for n in range(n_cells_in(node, group)):
         label, cell = label_in(node, left, group, n), cell_in(node, left, group, n)
         if cell.rows:
-            run_terms(node, left, label, -1, running)
+            add_class_terms(node, left, label, -1, running)
             add_cell(&left[label], cell, sign)
-            run_terms(node, left, label, 1, running)
+            add_class_terms(node, left, label, 1, running)
 
 
 cdef inline double running_gain(const Node* node, const RunningGain* running) noexcept nogil:

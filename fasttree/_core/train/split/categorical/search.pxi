@@ -17,7 +17,7 @@ cdef enum:
     MAX_EXHAUSTIVE_CATEGORIES = 12  # and missing values besides
 
 
-cdef inline int pick_subset(
+cdef inline int choose_subset(
     ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, bint few,
     BestSubset* best_subset,
 ) except -1 nogil:
@@ -37,7 +37,7 @@ cdef inline int pick_subset(
     if node.problem.random_cuts:
         try_prefixes(node, left, grouping, first, last, best_subset, NULL)
         return 0
-    return pick_by_stats(thread, node, left, grouping, few, best_subset)
+    return choose_by_stats(thread, node, left, grouping, few, best_subset)
 
 
 cdef int64_t squared_gradients(const Node* node) noexcept nogil:
@@ -88,7 +88,7 @@ cdef int search_groups(
     cdef int32_t missing = -1, i
     cdef bint few
     cdef BestSubset best_subset = BestSubset(
-        rounded_gain=NO_SPLIT, gain=0, barred=-1, absolute_error=0
+        rounded_gain=NO_SPLIT, gain=0, disallowed_gain=-1, absolute_error=0
     )
     cdef SplitCandidate cut
     memset(&cut, 0, sizeof(cut))
@@ -107,7 +107,7 @@ cdef int search_groups(
         missing = -1
     if grouping.count > 1:
         few = grouping.count <= MAX_EXHAUSTIVE_CATEGORIES + (missing >= 0)
-        pick_subset(thread, node, left, grouping, few, &best_subset)
+        choose_subset(thread, node, left, grouping, few, &best_subset)
     widen_scope(node)
     if best_subset.rounded_gain == NO_SPLIT:
         return 0

@@ -13,24 +13,24 @@ cdef struct BestSubset:
     # The best subset of one column so far. The groups' `left` flags say which it is.
     int64_t rounded_gain
     double gain
-    double barred  # the highest gain that a limit ruled out
+    double disallowed_gain  # the highest gain that a limit ruled out
     double absolute_error  # of all the groups, under that criterion
 
 
-cdef inline bint consider(
+cdef inline bint try_left_stats(
     const Node* node, const Cell* left, int32_t n_rows, BestSubset* best_subset,
     const RunningGain* running,
 ) noexcept nogil:
     """Return whether a subset is allowed, and better than the pick, which it then becomes."""
     cdef double gain = split_gain(node, left) if running == NULL else running_gain(node, running)
     if gain < 0:
-        best_subset.barred = INFINITY
+        best_subset.disallowed_gain = INFINITY
         return False
     if gain < best_subset.gain:
         return False
     if has_enough_rows(node, n_rows):
         return take_if_better(node, gain, best_subset)
-    best_subset.barred = max(best_subset.barred, gain)
+    best_subset.disallowed_gain = max(best_subset.disallowed_gain, gain)
     return False
 
 
@@ -84,7 +84,7 @@ cdef inline void try_prefixes(
     for length in range(1, last + 1):
         move_group(node, left, &grouping.groups[length - 1], 1, running)
         n_rows += grouping.groups[length - 1].n_rows
-        if length >= first and consider(node, left, n_rows, best_subset, running):
+        if length >= first and try_left_stats(node, left, n_rows, best_subset, running):
             best = length
     flag_prefix(grouping, best)
 
@@ -102,7 +102,7 @@ cdef int try_all_subsets(
         sign = 2 * <int32_t>(subset >> moved & 1) - 1
         add_group(node, left, &grouping.groups[moved], sign)
         n_rows += sign * grouping.groups[moved].n_rows
-        if consider(node, left, n_rows, best_subset, NULL):
+        if try_left_stats(node, left, n_rows, best_subset, NULL):
             best = subset
     flag_subset(grouping, best)
     return count_work(thread, <int64_t>n_subsets * node.classes.count)
@@ -125,7 +125,7 @@ cdef int try_moves(
             sign = -1 if group.left else 1
             n_moved = n_rows + sign * group.n_rows
             move_group(node, left, group, sign, running)
-            if 0 < n_moved < node.search.scope.count and consider(
+            if 0 < n_moved < node.search.scope.count and try_left_stats(
                 node, left, n_moved, best_subset, running
             ):
                 group.left, n_rows = not group.left, n_moved
@@ -135,7 +135,7 @@ cdef int try_moves(
     return 0
 
 
-cdef int pick_among_many(
+cdef int choose_among_many(
     ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, BestSubset* best_subset
 ) except -1 nogil:
     """Take the best prefix along the groups' main axis, and improve it by moves."""
@@ -149,25 +149,25 @@ cdef int pick_among_many(
     try_moves(thread, node, left, grouping, best_subset, running)
     if running != NULL and best_subset.rounded_gain != NO_SPLIT:
         n_rows, best_subset.rounded_gain, best_subset.gain = sum_left(node, grouping, left, NULL), NO_SPLIT, 0
-        consider(node, left, n_rows, best_subset, NULL)
+        try_left_stats(node, left, n_rows, best_subset, NULL)
     return 0
 
 
-cdef inline int pick_by_stats(
+cdef inline int choose_by_stats(
     ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, bint few,
     BestSubset* best_subset,
 ) except -1 nogil:
     if node.problem.rows.n_outputs == 1 and node.classes.count <= 2:
         order_by_prediction(node, left, grouping)
         try_prefixes(node, left, grouping, 1, grouping.count - 1, best_subset, NULL)
-        if best_subset.barred < max(best_subset.gain, node.best.floor) or grouping.count == 2:
+        if best_subset.disallowed_gain < max(best_subset.gain, node.best.floor) or grouping.count == 2:
             return 0
         if node.problem.criterion.traits.uses_derivatives:  # the next tree can make up for a barred subset
             return 0
     elif few:
         sort_by_category(grouping)
     else:
-        return pick_among_many(thread, node, left, grouping, best_subset)
+        return choose_among_many(thread, node, left, grouping, best_subset)
     if few:
         return try_all_subsets(thread, node, left, grouping, best_subset)
     return try_moves(thread, node, left, grouping, best_subset, NULL)

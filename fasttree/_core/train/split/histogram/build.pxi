@@ -81,7 +81,7 @@ cdef void add_block(
         n_targets -= n
 
 
-cdef int32_t open_targets(
+cdef int32_t init_targets(
     ThreadScratch* thread, const Node* node, const int32_t* sources, int32_t n_sources
 ) noexcept nogil:
     """Give each column a lane, or each bundle an empty one. Return how many there are."""
@@ -124,7 +124,7 @@ cdef int add_claimed_blocks(
     bint polls,
 ) except -1 nogil:
     """Count blocks of the job's rows, until no thread has left any."""
-    cdef int32_t n_targets = open_targets(thread, node, job.sources, job.n_sources)
+    cdef int32_t n_targets = init_targets(thread, node, job.sources, job.n_sources)
     cdef int64_t start = fetch_and_add(next_row, HISTOGRAM_BLOCK_ROWS)
     cdef RowBlock block
     while start < job.end and n_targets:
@@ -146,14 +146,14 @@ cdef inline int64_t* bins_of(const Node* node, int32_t source) noexcept nogil:
     return <int64_t*>(<char*>node.histogram.bins + offset)
 
 
-cdef inline Py_ssize_t n_words(const Problem* problem, int32_t source) noexcept nogil:
+cdef inline Py_ssize_t histogram_words(const Problem* problem, int32_t source) noexcept nogil:
     return problem.histogram.columns[source].n_bins * (problem.layout.n_bytes // sizeof(int64_t))
 
 
 cdef void clear_histogram(const Node* node, const int32_t* sources, int32_t count) noexcept nogil:
     cdef int32_t i
     for i in range(count):
-        memset(bins_of(node, sources[i]), 0, n_words(node.problem, sources[i]) * sizeof(int64_t))
+        memset(bins_of(node, sources[i]), 0, histogram_words(node.problem, sources[i]) * sizeof(int64_t))
 
 
 cdef inline void add_histogram(
@@ -165,5 +165,5 @@ cdef inline void add_histogram(
     cdef int32_t i
     for i in range(count):
         words, terms = bins_of(node, sources[i]), bins_of(other, sources[i])
-        for word in range(n_words(node.problem, sources[i])):
+        for word in range(histogram_words(node.problem, sources[i])):
             words[word] += terms[word] if sign > 0 else -terms[word]

@@ -6,10 +6,10 @@
 #     split/choice
 
 cdef enum:
-    FILTERED_BINS = 8  # fewer are tried sooner one by one
+    MIN_FILTERED_BINS = 8  # fewer are tried sooner one by one
 
 
-cdef struct Prefixes:
+cdef struct BinPrefixSums:
     # The words of the tally up to and with each bin.
     int64_t rows[N_BYTE_CODES]
     int64_t totals[N_BYTE_CODES]
@@ -17,32 +17,32 @@ cdef struct Prefixes:
 
 cdef inline bint filters_bins(const Node* node, int32_t n_bins) noexcept nogil:
     return (
-        FILTERED_BINS <= n_bins <= N_BYTE_CODES
+        MIN_FILTERED_BINS <= n_bins <= N_BYTE_CODES
         and node.problem.criterion.traits.has_histogram_filter
         and node.problem.layout.n_cells == 1
     )
 
 
 cdef inline double bin_gains(
-    const Node* node, const Prefixes* prefixes, Py_ssize_t n_bins, Sum added, bint newton,
+    const Node* node, const BinPrefixSums* sums, Py_ssize_t n_bins, Sum added, bint newton,
     double* gains,
 ) noexcept nogil:
     """Write each cut's gain with some rows added, or -1 if it is not allowed. Return the peak."""
     cdef Criterion criterion = node.problem.criterion
     cdef Sum whole = (<const Sum*>node.stats)[0]
     cdef int64_t min_leaf = node.problem.limits.min_leaf, peak = to_bits(-1), rows, others, total
-    cdef double least = node.limits.min_weight, own = node.loss, weight, other_weight, gain
+    cdef double min_weight = node.limits.min_weight, unsplit = node.loss, weight, other_weight, gain
     cdef Py_ssize_t i
     for i in range(n_bins):
-        rows, total = prefixes.rows[i] + added.rows, prefixes.totals[i] + added.total
+        rows, total = sums.rows[i] + added.rows, sums.totals[i] + added.total
         others = whole.rows - rows
         weight, other_weight = rows >> 32, others >> 32
         if newton:
-            gain = newton_gain(&criterion, weight, total, other_weight, whole.total - total, own)
+            gain = newton_gain(&criterion, weight, total, other_weight, whole.total - total, unsplit)
         else:
             gain = squared_error_gain(weight, total, other_weight, whole.total - total)
         if (min(rows & 0xFFFFFFFFLL, others & 0xFFFFFFFFLL) < min_leaf) | (
-            min(weight, other_weight) < least
+            min(weight, other_weight) < min_weight
         ):
             gain = -1
         gains[i] = gain
@@ -54,7 +54,7 @@ cdef bint filter_bins(
     Node* node, const Sum* bins, int32_t n_bins, const Sum* missing, SplitCandidate* cut
 ) noexcept nogil:
     """As `try_bins`, given the number of bins of known values."""
-    cdef Prefixes prefixes
+    cdef BinPrefixSums sums
     cdef double gains[N_BYTE_CODES]
     cdef Sum passed = Sum(0, 0), added
     cdef int32_t first = cut.position, missing_left, i
@@ -62,14 +62,14 @@ cdef bint filter_bins(
     cdef bint allowed = False
     for i in range(n_bins):
         add_cell(&passed, &bins[i], 1)
-        prefixes.rows[i], prefixes.totals[i] = passed.rows, passed.total
+        sums.rows[i], sums.totals[i] = passed.rows, passed.total
     for missing_left in range(1 + (cut.n_missing > 0)):
         added = missing[0] if missing_left else Sum(0, 0)
         # Each call compiles to its own loop.
         if node.problem.criterion.traits.uses_derivatives:
-            peak = bin_gains(node, &prefixes, n_bins, added, True, gains)
+            peak = bin_gains(node, &sums, n_bins, added, True, gains)
         else:
-            peak = bin_gains(node, &prefixes, n_bins, added, False, gains)
+            peak = bin_gains(node, &sums, n_bins, added, False, gains)
         allowed |= peak >= 0
 
         # The peak most likely raises the floor. Assume so, and look again if it did not.
@@ -77,7 +77,7 @@ cdef bint filter_bins(
         while peak >= node.best.floor:
             for i in range(n_bins):
                 if gains[i] >= floor and bins[i].rows:
-                    passed, cut.position = Sum(prefixes.rows[i], prefixes.totals[i]), first + i
+                    passed, cut.position = Sum(sums.rows[i], sums.totals[i]), first + i
                     try_cut(node, &passed, <int32_t>passed.rows, missing, cut)
             if floor <= node.best.floor:
                 break

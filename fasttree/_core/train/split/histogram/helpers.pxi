@@ -6,7 +6,7 @@
 # Uses: util/memory, criteria/stats, state/state, split/histogram/build
 
 
-cdef inline int32_t n_useful(
+cdef inline int32_t n_useful_helpers(
     const HistogramHelpers* helpers, const HistogramJob* job
 ) noexcept nogil:
     cdef int64_t n_values = (job.end - job.start) * job.n_sources
@@ -38,7 +38,7 @@ cdef int run_helper(
 ) except -1 nogil:
     """Return once the counters are dismissed."""
     cdef int64_t last_turn = 0, turn
-    cdef Node own
+    cdef Node helper_node
     while not fetch(&helpers.released):
         turn = fetch(&helpers.turn)
         if turn % 2 == 0 or turn == last_turn:
@@ -46,12 +46,12 @@ cdef int run_helper(
             continue
         last_turn = turn
         fetch_and_add(&helpers.n_at_work, 1)
-        if fetch(&helpers.turn) == turn and helper < n_useful(helpers, &helpers.job):
-            own = helpers.node[0]
-            own.histogram.bins = helpers.histograms + helper * own.problem.histogram.pool.slot_size
-            clear_histogram(&own, helpers.job.sources, helpers.job.n_sources)
+        if fetch(&helpers.turn) == turn and helper < n_useful_helpers(helpers, &helpers.job):
+            helper_node = helpers.node[0]
+            helper_node.histogram.bins = helpers.histograms + helper * helper_node.problem.histogram.pool.slot_size
+            clear_histogram(&helper_node, helpers.job.sources, helpers.job.n_sources)
             add_claimed_blocks(
-                thread, &own, <Sum*>own.histogram.bins, &helpers.job, &helpers.next_row, False
+                thread, &helper_node, <Sum*>helper_node.histogram.bins, &helpers.job, &helpers.next_row, False
             )
             helpers.has_counted[helper] = True
         fetch_and_add(&helpers.n_at_work, -1)
@@ -59,15 +59,15 @@ cdef int run_helper(
 
 
 cdef int add_to_histogram(
-    ThreadScratch* thread, const Node* node, ColumnRange share, int32_t start, int32_t count,
+    ThreadScratch* thread, const Node* node, ColumnRange part, int32_t start, int32_t count,
     int64_t sign,
 ) except -1 nogil:
     """Add a range of rows to a share of a node's histogram, or subtract them."""
     cdef HistogramJob job = HistogramJob(
-        node.histogram.columns + share.first, share.end - share.first, start, start + count, sign
+        node.histogram.columns + part.first, part.end - part.first, start, start + count, sign
     )
     cdef int64_t next_row = start
-    if node.problem.histogram.helpers != NULL and n_useful(node.problem.histogram.helpers, &job):
+    if node.problem.histogram.helpers != NULL and n_useful_helpers(node.problem.histogram.helpers, &job):
         return add_with_helpers(thread, node, job)
     return node.problem.kernels.add_claimed_blocks(
         thread, node, node.histogram.bins, &job, &next_row, True
@@ -75,7 +75,7 @@ cdef int add_to_histogram(
 
 
 cdef int build_histogram(
-    ThreadScratch* thread, const Node* node, ColumnRange share
+    ThreadScratch* thread, const Node* node, ColumnRange part
 ) except -1 nogil:
-    clear_histogram(node, node.histogram.columns + share.first, share.end - share.first)
-    return add_to_histogram(thread, node, share, node.start, node.count, 1)
+    clear_histogram(node, node.histogram.columns + part.first, part.end - part.first)
+    return add_to_histogram(thread, node, part, node.start, node.count, 1)

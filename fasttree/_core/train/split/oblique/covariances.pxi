@@ -119,7 +119,7 @@ cdef void choose_rounding(
 
 cdef inline void add_products(
     const double* block, const double* weighted, Py_ssize_t count, Py_ssize_t width,
-    Covariances* found,
+    Covariances* cov,
 ) noexcept nogil:
     """Four rows of the matrix at a time, so that no sum waits for the one before."""
     cdef Doubles sums[4]
@@ -129,20 +129,20 @@ cdef inline void add_products(
         first = 0
         while first < min(row + 4, width):
             for n in range(4):
-                sums[n] = load_doubles(&found.products[row + n][first])
+                sums[n] = load_doubles(&cov.products[row + n][first])
             for i in range(count):
                 values = load_doubles(weighted + i * MAX_TERMS + first)
                 for n in range(4):
                     sums[n] += values * broadcast_double(block[i * MAX_TERMS + row + n])
             for n in range(4):
-                store_doubles(&found.products[row + n][first], sums[n])
+                store_doubles(&cov.products[row + n][first], sums[n])
             first += WIDE_LANES
         row += 4
 
 
 cdef inline void add_targets(
     const Node* node, const ObliqueSample* sample, const uint32_t* numbers, const double* weighted,
-    Py_ssize_t count, double most_steps, Covariances* found,
+    Py_ssize_t count, double most_steps, Covariances* cov,
 ) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
     cdef Py_ssize_t start = sample.output * rows.stride + node.start, cell = 0, first, i
@@ -151,18 +151,18 @@ cdef inline void add_targets(
     cdef double* sums
     for i in range(count):
         weight = sample.weights[numbers[i]]
-        if found.n_classes:
+        if cov.n_classes:
             cell = rows.label[start + numbers[i]] - sample.output * node.problem.layout.n_classes
-            found.cell_weights[cell] += weight
+            cov.cell_weights[cell] += weight
         else:
             if sample.groups != NULL:
                 target = sample.groups[numbers[i]]
             else:
                 target = scaled_target(&scale, rows.target[start + numbers[i]])
                 target = round_to_int((target - node.targets.means[sample.output]) * factor)
-            found.target_sum += weight * target
-            found.target_squares += weight * target * target
-        sums, first = found.by_cell + cell * MAX_TERMS, 0
+            cov.target_sum += weight * target
+            cov.target_squares += weight * target * target
+        sums, first = cov.by_cell + cell * MAX_TERMS, 0
         while first < sample.n_columns:
             store_doubles(
                 sums + first,
@@ -172,8 +172,8 @@ cdef inline void add_targets(
             first += WIDE_LANES
 
 
-cdef void take_covariances(
-    const Node* node, const ObliqueSample* sample, Covariances* found
+cdef void compute_covariances(
+    const Node* node, const ObliqueSample* sample, Covariances* cov
 ) noexcept nogil:
     cdef double origins[MAX_TERMS]
     cdef double means[MAX_TERMS]
@@ -186,56 +186,56 @@ cdef void take_covariances(
     for i in range(sample.count):
         weight += sample.weights[sample.numbers[i]]
         squares += sample.weights[sample.numbers[i]] * sample.weights[sample.numbers[i]]
-    found.weight, found.target_sum, found.target_squares = weight, 0, 0
-    found.n_classes = node.problem.layout.n_classes
+    cov.weight, cov.target_sum, cov.target_squares = weight, 0, 0
+    cov.n_classes = node.problem.layout.n_classes
     if not node.problem.rows.has_labels or sample.groups != NULL:
-        found.n_classes = 0
-    found.n_rows = weight if node.problem.weights.whole else weight * weight / squares
+        cov.n_classes = 0
+    cov.n_rows = weight if node.problem.weights.whole else weight * weight / squares
     cdef double most_steps = power_of_two((52 - exponent_above(weight + 1)) // 2)
-    memset(found.products, 0, (width + 3 & -4) * MAX_TERMS * sizeof(double))
-    memset(found.sums, 0, sizeof(found.sums))
-    memset(found.by_cell, 0, max(found.n_classes, 1) * MAX_TERMS * sizeof(double))
-    memset(found.cell_weights, 0, max(found.n_classes, 1) * sizeof(double))
+    memset(cov.products, 0, (width + 3 & -4) * MAX_TERMS * sizeof(double))
+    memset(cov.sums, 0, sizeof(cov.sums))
+    memset(cov.by_cell, 0, max(cov.n_classes, 1) * MAX_TERMS * sizeof(double))
+    memset(cov.cell_weights, 0, max(cov.n_classes, 1) * sizeof(double))
     for i in range(width // WIDE_LANES):
         first = i * WIDE_LANES
         choose_rounding(
-            sample, value_in(sample, first), most_steps, origins + first, found.steps + first,
-            means + first, found.known + first,
+            sample, value_in(sample, first), most_steps, origins + first, cov.steps + first,
+            means + first, cov.known + first,
         )
     while start < sample.count:
         count, numbers, first = min(SUMMED_ROWS, sample.count - start), sample.numbers + start, 0
         while first < width:
-            sums = load_doubles(found.sums + first)
+            sums = load_doubles(cov.sums + first)
             for i in range(count):
                 values = finite_values(value_in(sample, first), numbers[i])
                 values = in_steps(
-                    values, load_doubles(origins + first), load_doubles(found.steps + first)
+                    values, load_doubles(origins + first), load_doubles(cov.steps + first)
                 )
                 values = zero_if_unknown(values - load_doubles(means + first))
                 store_doubles(block + i * MAX_TERMS + first, values)
                 values *= broadcast_double(sample.weights[numbers[i]])
                 store_doubles(weighted + i * MAX_TERMS + first, values)
                 sums += values
-            store_doubles(found.sums + first, sums)
+            store_doubles(cov.sums + first, sums)
             first += WIDE_LANES
-        add_products(block, weighted, count, sample.n_columns, found)
-        add_targets(node, sample, numbers, weighted, count, most_steps, found)
+        add_products(block, weighted, count, sample.n_columns, cov)
+        add_targets(node, sample, numbers, weighted, count, most_steps, cov)
         start += count
     for i in range(sample.n_columns):
-        found.means[i] = origins[i] + (means[i] + found.sums[i] / weight) / found.steps[i]
+        cov.means[i] = origins[i] + (means[i] + cov.sums[i] / weight) / cov.steps[i]
 
 
 cdef inline double covariance(
-    const Covariances* found, Py_ssize_t one, Py_ssize_t other
+    const Covariances* cov, Py_ssize_t one, Py_ssize_t other
 ) noexcept nogil:
     """Times the weight, like the next."""
-    cdef double product = found.products[max(one, other)][min(one, other)]
-    return product - found.sums[one] * found.sums[other] / found.weight
+    cdef double product = cov.products[max(one, other)][min(one, other)]
+    return product - cov.sums[one] * cov.sums[other] / cov.weight
 
 
-cdef inline double cell_covariance(
-    const Covariances* found, Py_ssize_t cell, Py_ssize_t term
+cdef inline double target_covariance(
+    const Covariances* cov, Py_ssize_t cell, Py_ssize_t term
 ) noexcept nogil:
     """Of a column with the target, or with being of a class."""
-    cdef double total = found.cell_weights[cell] if found.n_classes else found.target_sum
-    return found.by_cell[cell * MAX_TERMS + term] - found.sums[term] * total / found.weight
+    cdef double total = cov.cell_weights[cell] if cov.n_classes else cov.target_sum
+    return cov.by_cell[cell * MAX_TERMS + term] - cov.sums[term] * total / cov.weight

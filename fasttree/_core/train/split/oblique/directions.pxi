@@ -9,10 +9,10 @@
 
 cdef enum:
     SCORING_ROUNDS = 4
-    FEWEST_DIGITS = 2
-    MOST_DIGITS = 9
+    MIN_DIGITS = 2
+    MAX_DIGITS = 9
 
-cdef double LEAST_RIDGE = 1e-9
+cdef double MIN_RIDGE = 1e-9
 cdef double ROUNDING_ERROR = 0.005  # of a direction's spread, that shorter weights may add
 
 
@@ -20,30 +20,30 @@ cdef struct Regression:
     # In standard units, over the terms that are left.
     int32_t terms[MAX_TERMS]  # their places in the sample, rising
     int32_t count
-    double spreads[MAX_TERMS]  # by place in the sample
+    double norms[MAX_TERMS]  # by place in the sample
     double inverse[MAX_TERMS][MAX_TERMS]  # of the correlations, with a ridge
     double slopes[MAX_TERMS]
-    double mean, spread  # of the response
+    double mean, norm  # of the response
     double unexplained  # a share of its variance
 
 
 cdef struct Direction:
     ObliqueTerm terms[MAX_TERMS]
-    int32_t places[MAX_TERMS]  # in the sample
+    int32_t indices[MAX_TERMS]  # in the sample
     int32_t count
     double mean, deviation  # of the sums of the sample's rows
 
 
-cdef void find_spreads(
-    const ObliqueSample* sample, const Covariances* found, Regression* fit
+cdef void find_norms(
+    const ObliqueSample* sample, const Covariances* cov, Regression* fit
 ) noexcept nogil:
     """Also list the columns that vary."""
-    cdef int32_t place
+    cdef int32_t index
     fit.count = 0
-    for place in range(sample.n_columns):
-        fit.spreads[place] = sqrt(max(covariance(found, place, place), 0.0))
-        fit.terms[fit.count] = place
-        fit.count += fit.spreads[place] > 0
+    for index in range(sample.n_columns):
+        fit.norms[index] = sqrt(max(covariance(cov, index, index), 0.0))
+        fit.terms[fit.count] = index
+        fit.count += fit.norms[index] > 0
 
 
 cdef inline void pivot_on(Regression* fit, int32_t pivot) noexcept nogil:
@@ -66,80 +66,80 @@ cdef inline void pivot_on(Regression* fit, int32_t pivot) noexcept nogil:
     memcpy(fit.inverse[pivot], row, fit.count * sizeof(double))
 
 
-cdef void invert_correlations(const Covariances* found, Regression* fit) noexcept nogil:
-    cdef double crowding = fit.count / found.n_rows
+cdef void invert_correlations(const Covariances* cov, Regression* fit) noexcept nogil:
+    cdef double terms_per_row = fit.count / cov.n_rows
     cdef int32_t one, other, row, column
     memset(fit.inverse, 0, fit.count * MAX_TERMS * sizeof(double))
     for one in range(fit.count):
         for other in range(one):
             row, column = fit.terms[one], fit.terms[other]
             fit.inverse[one][other] = fit.inverse[other][one] = (
-                covariance(found, row, column) / (fit.spreads[row] * fit.spreads[column])
+                covariance(cov, row, column) / (fit.norms[row] * fit.norms[column])
             )
-        fit.inverse[one][one] = 1 + LEAST_RIDGE + crowding * crowding
+        fit.inverse[one][one] = 1 + MIN_RIDGE + terms_per_row * terms_per_row
     for one in range(fit.count):
         pivot_on(fit, one)
 
 
-cdef void regress(const Covariances* found, const double* scores, Regression* fit) noexcept nogil:
+cdef void regress(const Covariances* cov, const double* scores, Regression* fit) noexcept nogil:
     """Fit the target; or for classes, a score for each."""
-    cdef double links[MAX_TERMS]  # the covariance of each term with the response
-    cdef double total = found.target_sum, squares = found.target_squares, explained = 0, slope
+    cdef double correlations[MAX_TERMS]  # the covariance of each term with the response
+    cdef double total = cov.target_sum, squares = cov.target_squares, explained = 0, slope
     cdef int32_t cell, one, other
-    memset(links, 0, sizeof(links))
-    for one in range(0 if found.n_classes else fit.count):
-        links[one] = cell_covariance(found, 0, fit.terms[one])
-    for cell in range(found.n_classes):
-        if scores[cell] and found.cell_weights[cell]:
-            total += scores[cell] * found.cell_weights[cell]
-            squares += scores[cell] * scores[cell] * found.cell_weights[cell]
+    memset(correlations, 0, sizeof(correlations))
+    for one in range(0 if cov.n_classes else fit.count):
+        correlations[one] = target_covariance(cov, 0, fit.terms[one])
+    for cell in range(cov.n_classes):
+        if scores[cell] and cov.cell_weights[cell]:
+            total += scores[cell] * cov.cell_weights[cell]
+            squares += scores[cell] * scores[cell] * cov.cell_weights[cell]
             for one in range(fit.count):
-                links[one] += scores[cell] * cell_covariance(found, cell, fit.terms[one])
-    cdef double spread = sqrt(max(squares - total * total / found.weight, 0.0))
-    fit.mean, fit.spread = total / found.weight, spread
+                correlations[one] += scores[cell] * target_covariance(cov, cell, fit.terms[one])
+    cdef double norm = sqrt(max(squares - total * total / cov.weight, 0.0))
+    fit.mean, fit.norm = total / cov.weight, norm
     for one in range(fit.count):
-        links[one] = links[one] / (fit.spreads[fit.terms[one]] * spread) if spread else 0
+        correlations[one] = correlations[one] / (fit.norms[fit.terms[one]] * norm) if norm else 0
     for one in range(fit.count):
         slope = 0
         for other in range(fit.count):
-            slope += fit.inverse[one][other] * links[other]
+            slope += fit.inverse[one][other] * correlations[other]
         fit.slopes[one] = slope
-        explained += slope * links[one]
-    fit.unexplained = max(1 - explained, LEAST_RIDGE)
+        explained += slope * correlations[one]
+    fit.unexplained = max(1 - explained, MIN_RIDGE)
 
 
 cdef void group_classes(
-    const Node* node, const Covariances* found, Regression* fit, double* scores
+    const Node* node, const Covariances* cov, Regression* fit, double* scores
 ) noexcept nogil:
     """Score each class 0 or 1: from random scores, fit and take the classes' means, in turn."""
-    cdef int32_t n_classes = found.n_classes, n_present = 0, cell, one
+    cdef int32_t n_classes = cov.n_classes, n_present = 0, cell, one
     for cell in range(n_classes):
         scores[cell] = n_present
-        n_present += found.cell_weights[cell] > 0
+        n_present += cov.cell_weights[cell] > 0
     if n_present <= 2:
         return
     for cell in range(n_classes):
         scores[cell] = uniform(splitmix64(node.seed, 2), cell)
     for _ in range(SCORING_ROUNDS):
-        regress(found, scores, fit)
+        regress(cov, scores, fit)
         for one in range(fit.count):
-            fit.slopes[one] /= fit.spreads[fit.terms[one]]
+            fit.slopes[one] /= fit.norms[fit.terms[one]]
         for cell in range(n_classes):
             scores[cell] = 0
-            for one in range(fit.count if found.cell_weights[cell] else 0):
-                scores[cell] += fit.slopes[one] * cell_covariance(found, cell, fit.terms[one])
-            scores[cell] /= max(found.cell_weights[cell], 1.0)
+            for one in range(fit.count if cov.cell_weights[cell] else 0):
+                scores[cell] += fit.slopes[one] * target_covariance(cov, cell, fit.terms[one])
+            scores[cell] /= max(cov.cell_weights[cell], 1.0)
     for cell in range(n_classes):
         scores[cell] = scores[cell] > 0
 
 
 cdef inline void fit_response(
-    const Node* node, const Covariances* found, Regression* fit
+    const Node* node, const Covariances* cov, Regression* fit
 ) noexcept nogil:
-    """Regress on the columns that `find_spreads` has listed."""
-    invert_correlations(found, fit)
-    group_classes(node, found, fit, found.scores)
-    regress(found, found.scores, fit)
+    """Regress on the columns that `find_norms` has listed."""
+    invert_correlations(cov, fit)
+    group_classes(node, cov, fit, cov.scores)
+    regress(cov, cov.scores, fit)
 
 
 cdef inline double own_share(const Regression* fit, int32_t one) noexcept nogil:
@@ -148,7 +148,7 @@ cdef inline double own_share(const Regression* fit, int32_t one) noexcept nogil:
 
 
 cdef void drop_weak_terms(
-    const Covariances* found, Regression* fit, double least_evidence
+    const Covariances* cov, Regression* fit, double least_evidence
 ) noexcept nogil:
     """Refit without the weakest term, while its squared t statistic is below the least.
 
@@ -156,15 +156,15 @@ cdef void drop_weak_terms(
     """
     cdef uint64_t dropped = 0
     cdef int32_t n_left = fit.count, weakest, one
-    cdef double worth, least_worth, holes, shift
+    cdef double worth, least_worth, missing_share, shift
     while n_left > 1:
         least_worth, weakest = INFINITY, 0
         for one in range(fit.count):
-            worth, holes = own_share(fit, one), 1 - found.known[fit.terms[one]] / found.weight
-            worth -= holes * (1 - fit.unexplained - worth)
+            worth, missing_share = own_share(fit, one), 1 - cov.known[fit.terms[one]] / cov.weight
+            worth -= missing_share * (1 - fit.unexplained - worth)
             if not dropped >> one & 1 and worth < least_worth:
                 least_worth, weakest = worth, one
-        if least_worth * max(found.n_rows - n_left - 1, 1.0) > least_evidence * fit.unexplained:
+        if least_worth * max(cov.n_rows - n_left - 1, 1.0) > least_evidence * fit.unexplained:
             break
         fit.unexplained += own_share(fit, weakest)
         shift = fit.slopes[weakest] / fit.inverse[weakest][weakest]
@@ -207,23 +207,23 @@ cdef inline double to_digits(double value, int digits) noexcept nogil:
 
 
 cdef inline double variance_along(
-    const Covariances* found, const Direction* direction, const double* by_step
+    const Covariances* cov, const Direction* direction, const double* by_step
 ) noexcept nogil:
     cdef double variance = 0, total = 0, inner
     cdef int32_t one, other
     cdef const double* products
     for one in range(direction.count):
-        products = found.products[direction.places[one]]
-        inner = by_step[one] * products[direction.places[one]]
+        products = cov.products[direction.indices[one]]
+        inner = by_step[one] * products[direction.indices[one]]
         for other in range(one):
-            inner += 2 * by_step[other] * products[direction.places[other]]
+            inner += 2 * by_step[other] * products[direction.indices[other]]
         variance += by_step[one] * inner
-        total += by_step[one] * found.sums[direction.places[one]]
-    return variance - total * total / found.weight
+        total += by_step[one] * cov.sums[direction.indices[one]]
+    return variance - total * total / cov.weight
 
 
 cdef bint make_direction(
-    const ObliqueSample* sample, const Covariances* found, const Regression* fit,
+    const ObliqueSample* sample, const Covariances* cov, const Regression* fit,
     Direction* direction,
 ) noexcept nogil:
     """Return False unless there are two terms or more, with weights that a float can hold.
@@ -234,33 +234,33 @@ cdef bint make_direction(
     cdef double exact[MAX_TERMS]
     cdef double errors[MAX_TERMS]
     cdef double total = 0, ratio
-    cdef int32_t count = 0, digits, place, n
+    cdef int32_t count = 0, digits, index, n
     for n in range(fit.count):
         total += fabs(fit.slopes[n])
     for n in range(fit.count):
         if fit.slopes[n]:
-            place = direction.places[count] = fit.terms[n]
-            by_step[count] = fit.slopes[n] / fit.spreads[place]
-            ratio = found.steps[place] / found.steps[direction.places[0]]
+            index = direction.indices[count] = fit.terms[n]
+            by_step[count] = fit.slopes[n] / fit.norms[index]
+            ratio = cov.steps[index] / cov.steps[direction.indices[0]]
             exact[count] = by_step[count] / by_step[0] * ratio
             if not 1e-280 < fabs(exact[count]) < 1e280:
                 return False
-            direction.terms[count].column = sample.columns[place]
+            direction.terms[count].column = sample.columns[index]
             direction.terms[count].share = max(round_to_int(255 * fabs(fit.slopes[n]) / total), 1)
             count += 1
     direction.count = count
     if count < 2:
         return False
-    cdef double variance = variance_along(found, direction, by_step)
-    for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1):
+    cdef double variance = variance_along(cov, direction, by_step)
+    for digits in range(MIN_DIGITS, MAX_DIGITS + 1):
         for n in range(count):
             direction.terms[n].weight = to_digits(exact[n], digits)
             errors[n] = by_step[n] * (direction.terms[n].weight / exact[n] - 1)
-        if variance_along(found, direction, errors) <= ROUNDING_ERROR**2 * variance:
+        if variance_along(cov, direction, errors) <= ROUNDING_ERROR**2 * variance:
             break
-    direction.deviation = sqrt(variance / found.weight) / fabs(by_step[0])
-    direction.deviation /= found.steps[direction.places[0]]
+    direction.deviation = sqrt(variance / cov.weight) / fabs(by_step[0])
+    direction.deviation /= cov.steps[direction.indices[0]]
     direction.mean = 0
     for n in range(count):
-        direction.mean += direction.terms[n].weight * found.means[direction.places[n]]
+        direction.mean += direction.terms[n].weight * cov.means[direction.indices[n]]
     return 1e-280 < direction.deviation < 1e280 and fabs(direction.mean) < INFINITY

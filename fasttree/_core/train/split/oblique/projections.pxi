@@ -7,8 +7,8 @@
 #     split/sampled/rank_sorting, split/oblique/covariances, split/oblique/directions
 
 cdef enum:
-    NO_SUM = 1 << 20  # the ranks below it are even steps
-    MIDDLE_SUM = 1 << 19
+    MISSING_RANK = 1 << 20  # the ranks below it are even steps
+    MIDDLE_RANK = 1 << 19
     RANKED_DEVIATIONS = 32  # from the mean; sums beyond that count as equal
 
 
@@ -21,7 +21,7 @@ cdef void sum_terms(
     cdef Py_ssize_t n, i
     memset(sums, 0, count * sizeof(double))
     for n in range(direction.count):
-        values, weight = value_in(sample, direction.places[n]), direction.terms[n].weight
+        values, weight = value_in(sample, direction.indices[n]), direction.terms[n].weight
         for i in range(count):
             sums[i] += weight * values[i * WIDE_LANES]
 
@@ -29,12 +29,12 @@ cdef void sum_terms(
 cdef void rank_sums(
     const Direction* direction, const double* sums, int32_t count, uint32_t* ranks
 ) noexcept nogil:
-    cdef double factor = MIDDLE_SUM / (RANKED_DEVIATIONS * direction.deviation), place
+    cdef double factor = MIDDLE_RANK / (RANKED_DEVIATIONS * direction.deviation), rank
     cdef double mean = direction.mean
     cdef Py_ssize_t i
     for i in range(count):
-        place = min(max(MIDDLE_SUM + 0.5 + (sums[i] - mean) * factor, 0.0), NO_SUM - 1.0)
-        ranks[i] = <int32_t>(place if sums[i] == sums[i] else NO_SUM)
+        rank = min(max(MIDDLE_RANK + 0.5 + (sums[i] - mean) * factor, 0.0), MISSING_RANK - 1.0)
+        ranks[i] = <int32_t>(rank if sums[i] == sums[i] else MISSING_RANK)
 
 
 cdef void mark_by_sums(
@@ -46,9 +46,9 @@ cdef void mark_by_sums(
     cdef double below = -INFINITY, above = INFINITY
     cdef int32_t i
     for i in range(node.count):
-        side[i] = missing if ranks[i] == NO_SUM else ranks[i] > last
+        side[i] = missing if ranks[i] == MISSING_RANK else ranks[i] > last
         below = max(below, sums[i] if ranks[i] <= last else -INFINITY)
-        above = min(above, sums[i] if last < ranks[i] < NO_SUM else INFINITY)
+        above = min(above, sums[i] if last < ranks[i] < MISSING_RANK else INFINITY)
     cut.kind = OBLIQUE
     cut.placed.threshold = midpoint(below, above)
     cut.placed.margin = margin_of(cut.placed.threshold, below, above)
@@ -66,8 +66,8 @@ cdef inline double gain_to_beat(
     const Node* node, const Projection* projection, int32_t n_terms
 ) noexcept nogil:
     """Each term has to earn its place. Few rows are not asked for more than they can give."""
-    cdef double left = max(least_loss(node) - projection.single_gain, 0.0)
-    cdef double hurdle = left * min((n_terms - 1) * projection.chance_share, 0.75)
+    cdef double remaining_loss = max(least_loss(node) - projection.single_gain, 0.0)
+    cdef double hurdle = remaining_loss * min((n_terms - 1) * projection.chance_share, 0.75)
     return max(projection.single_gain + hurdle, (node.best.rounded_gain + 1) * node.search.step)
 
 
@@ -77,20 +77,20 @@ cdef bint try_direction(
     Projection* projection,
 ) except -1 nogil:
     """Make the direction's best cut the node's, if it gains more, and say so."""
-    cdef Ranks layout = Ranks(NULL, 0, 0, LAST_KEY, 0, NO_SUM, OMITS_MISSING, 0)
+    cdef Ranks layout = Ranks(NULL, 0, 0, LAST_KEY, 0, MISSING_RANK, OMITS_MISSING, 0)
     cdef SortedIndex* sorted_index = &projection.sorted_index
     cdef BestSplit before = node.best
     cdef SortedIndex* indexes = node.presorted.indexes
     sum_terms(sample, direction, node.count, projection.sums)
     rank_sums(direction, projection.sums, node.count, projection.ranks)
-    cdef KnownRanks known_ranks = select_known_ranks(
+    cdef KnownRanks selected = select_known_ranks(
         projection.ranks, node.count, &layout, sorted_index.entries, thread.spill
     )
     count_work(thread, <int64_t>node.count * (16 + direction.count))
-    if known_ranks.count == 0 or known_ranks.span == 1:
+    if selected.count == 0 or selected.span == 1:
         return False
-    sort_known_ranks(thread, entries_of(node), known_ranks)
-    sorted_index.length, sorted_index.column = known_ranks.count, direction.terms[0].column
+    sort_known_ranks(thread, entry_table_of(node), selected)
+    sorted_index.length, sorted_index.column = selected.count, direction.terms[0].column
     sorted_index.peak = peak_of(thread, node, sorted_index)
 
     node.best.floor = gain_to_beat(node, projection, direction.count)
@@ -103,7 +103,7 @@ cdef bint try_direction(
         return False
 
     cdef int32_t last = row_number(
-        sorted_index.entries[node.best.cut.position - 1], numbers_of(node)
+        sorted_index.entries[node.best.cut.position - 1], number_mask_of(node)
     )
     mark_by_sums(node, projection.sums, projection.ranks, projection.ranks[last])
     if node.best.cut.position == sorted_index.length:  # it parts the known from the missing

@@ -9,7 +9,7 @@
 cdef enum:
     MAX_OUTPUTS_TRIED = 3
     RANDOM_DIRECTIONS = 2
-    FEWEST_RANDOM_ROWS = 32
+    MIN_RANDOM_ROWS = 32
     CANDIDATE_FACTOR = 2  # times as many columns as are tried singly
     MIN_CANDIDATES = 4
     REFIT_ROWS = 32  # for each term
@@ -38,23 +38,23 @@ cdef int32_t draw_candidates(
 
 
 cdef void score_terms(
-    const Node* node, const ObliqueSample* sample, const Covariances* found, double* relevance
+    const Node* node, const ObliqueSample* sample, const Covariances* cov, double* relevance
 ) noexcept nogil:
     """Write how much each column says of the target: alone, plus what it adds to these others."""
-    cdef double spread = found.target_squares - found.target_sum * found.target_sum / found.weight
-    cdef double explained, link
-    cdef int32_t place, cell, n
+    cdef double centred_squares = cov.target_squares - cov.target_sum * cov.target_sum / cov.weight
+    cdef double explained, scaled
+    cdef int32_t index, cell, n
     cdef Regression fit
-    find_spreads(sample, found, &fit)
+    find_norms(sample, cov, &fit)
     memset(relevance, 0, sample.n_columns * sizeof(double))
     for n in range(fit.count):
-        place, explained = fit.terms[n], 0
-        for cell in range(max(found.n_classes, 1)):
-            link = cell_covariance(found, cell, place) / fit.spreads[place]
-            explained += link * link / max(found.cell_weights[cell] + spread, 1.0)
-        relevance[place] = explained
-    if found.n_rows >= REFIT_ROWS * MAX_WIDE_LANES:
-        fit_response(node, found, &fit)
+        index, explained = fit.terms[n], 0
+        for cell in range(max(cov.n_classes, 1)):
+            scaled = target_covariance(cov, cell, index) / fit.norms[index]
+            explained += scaled * scaled / max(cov.cell_weights[cell] + centred_squares, 1.0)
+        relevance[index] = explained
+    if cov.n_rows >= REFIT_ROWS * MAX_WIDE_LANES:
+        fit_response(node, cov, &fit)
         for n in range(fit.count):
             relevance[fit.terms[n]] += own_share(&fit, n)
 
@@ -62,23 +62,23 @@ cdef void score_terms(
 cdef int choose_terms(
     ThreadScratch* thread, const Node* node, const int32_t* candidates, int32_t n_candidates,
     ObliqueSample* sample,
-    Covariances* found,
+    Covariances* cov,
 ) except -1 nogil:
     """Gather the pool's columns, or if they are too many, those that say most of the target."""
     cdef double scores[MAX_TERMS + 1]
     cdef double relevance[MAX_WIDE_LANES]
     cdef int32_t kept[MAX_TERMS + 1]
-    cdef int32_t first = 0, n_kept = 0, weakest, place, n
+    cdef int32_t first = 0, n_kept = 0, weakest, index, n
     if n_candidates <= MAX_TERMS:
         gather_sample(node, candidates, n_candidates, sample)
         return 0
     while first < n_candidates:
         gather_sample(node, candidates + first, min(n_candidates - first, MAX_WIDE_LANES), sample)
-        take_covariances(node, sample, found)
+        compute_covariances(node, sample, cov)
         count_work(thread, 32 * <int64_t>node.count + 64 * node.problem.layout.n_classes)
-        score_terms(node, sample, found, relevance)
-        for place in range(sample.n_columns):
-            kept[n_kept], scores[n_kept] = sample.columns[place], relevance[place]
+        score_terms(node, sample, cov, relevance)
+        for index in range(sample.n_columns):
+            kept[n_kept], scores[n_kept] = sample.columns[index], relevance[index]
             n_kept += scores[n_kept] > 0
             if n_kept > MAX_TERMS:
                 weakest = 0
@@ -92,59 +92,59 @@ cdef int choose_terms(
     return 0
 
 
-cdef inline double n_contrasts(const Covariances* found) noexcept nogil:
+cdef inline double n_contrasts(const Covariances* cov) noexcept nogil:
     """A split draws one distinction among classes, and the loss is spread over about so many."""
     cdef double squares = 0
     cdef int32_t cell
-    for cell in range(found.n_classes):
-        squares += found.cell_weights[cell] * found.cell_weights[cell]
-    return max(found.weight * found.weight / squares - 1, 1.0) if squares else 1
+    for cell in range(cov.n_classes):
+        squares += cov.cell_weights[cell] * cov.cell_weights[cell]
+    return max(cov.weight * cov.weight / squares - 1, 1.0) if squares else 1
 
 
 cdef inline int try_fit(
     ThreadScratch* thread, Node* node, Cell* passed, const ObliqueSample* sample,
-    const Covariances* found,
+    const Covariances* cov,
     const Regression* fit, Projection* projection,
 ) except -1 nogil:
     cdef Direction direction
-    if make_direction(sample, found, fit, &direction):
+    if make_direction(sample, cov, fit, &direction):
         try_direction(thread, node, passed, sample, &direction, projection)
     return 0
 
 
 cdef inline int search_sample(
-    ThreadScratch* thread, Node* node, Cell* passed, ObliqueSample* sample, Covariances* found,
+    ThreadScratch* thread, Node* node, Cell* passed, ObliqueSample* sample, Covariances* cov,
     Projection* projection, uint8_t* groups,
 ) except -1 nogil:
     cdef Regression fit
-    cdef int32_t turn
-    take_covariances(node, sample, found)
-    count_work(thread, 4 * <int64_t>node.count * sample.n_columns + 256 * found.n_classes)
-    find_spreads(sample, found, &fit)
+    cdef int32_t attempt
+    compute_covariances(node, sample, cov)
+    count_work(thread, 4 * <int64_t>node.count * sample.n_columns + 256 * cov.n_classes)
+    find_norms(sample, cov, &fit)
     if fit.count < 2:
         return 0
-    cdef double evidence = log(found.n_rows)  # as the Bayesian information criterion asks
-    projection.chance_share = CHANCE_ROWS / found.n_rows / n_contrasts(found)
-    fit_response(node, found, &fit)
-    drop_weak_terms(found, &fit, evidence)
-    try_fit(thread, node, passed, sample, found, &fit, projection)
+    cdef double evidence = log(cov.n_rows)  # as the Bayesian information criterion asks
+    projection.chance_share = CHANCE_ROWS / cov.n_rows / n_contrasts(cov)
+    fit_response(node, cov, &fit)
+    drop_weak_terms(cov, &fit, evidence)
+    try_fit(thread, node, passed, sample, cov, &fit, projection)
 
-    for turn in range(RANDOM_DIRECTIONS if found.n_rows >= FEWEST_RANDOM_ROWS else 0):
-        draw_slopes(&fit, splitmix64(node.seed, 4 + turn + RANDOM_DIRECTIONS * sample.output))
-        try_fit(thread, node, passed, sample, found, &fit, projection)
+    for attempt in range(RANDOM_DIRECTIONS if cov.n_rows >= MIN_RANDOM_ROWS else 0):
+        draw_slopes(&fit, splitmix64(node.seed, 4 + attempt + RANDOM_DIRECTIONS * sample.output))
+        try_fit(thread, node, passed, sample, cov, &fit, projection)
 
-    if found.n_rows >= REFIT_ROWS * fit.count and (node.limits.drawn == NULL or node.depth < REFIT_DEPTH):
-        halve_rows(node, sample.output, found.scores, groups)
+    if cov.n_rows >= REFIT_ROWS * fit.count and (node.limits.drawn == NULL or node.depth < REFIT_DEPTH):
+        make_two_groups(node, sample.output, cov.scores, groups)
         sample.groups = groups
-        fit_margin(thread, node, sample, found, &fit, projection.sums)
-        drop_weak_terms(found, &fit, evidence)
-        try_fit(thread, node, passed, sample, found, &fit, projection)
+        refit_near_boundary(thread, node, sample, cov, &fit, projection.sums)
+        drop_weak_terms(cov, &fit, evidence)
+        try_fit(thread, node, passed, sample, cov, &fit, projection)
     return 0
 
 
 cdef int search_oblique(ThreadScratch* thread, Node* node, Cell* passed) except -1 nogil:
     cdef const Problem* problem = node.problem
-    cdef Py_ssize_t room = node.count + PADDING & -16, n_outputs = problem.rows.n_outputs, turn, i
+    cdef Py_ssize_t room = node.count + PADDING & -16, n_outputs = problem.rows.n_outputs, attempt, i
     cdef int32_t* candidates = <int32_t*>allocate(
         &thread.pool, problem.oblique.n_columns * sizeof(int32_t)
     )
@@ -154,7 +154,7 @@ cdef int search_oblique(ThreadScratch* thread, Node* node, Cell* passed) except 
     cdef char* memory = <char*>allocate(&thread.pool, (8 * width + 29) * room + by_class)
     cdef char* cursor = memory
     cdef ObliqueSample sample
-    cdef Covariances found
+    cdef Covariances cov
     cdef Projection projection
     sample.values, sample.stride = <double*>take_bytes(&cursor, 8 * width * room), room * WIDE_LANES
     sample.weights = <double*>take_bytes(&cursor, 8 * room)
@@ -165,20 +165,20 @@ cdef int search_oblique(ThreadScratch* thread, Node* node, Cell* passed) except 
         <uint32_t*>take_bytes(&cursor, 4 * room), 0, 0, OMITS_MISSING, 0, 0
     )
     cdef uint8_t* groups = <uint8_t*>take_bytes(&cursor, room)
-    found.by_cell = <double*>cursor
-    found.cell_weights = found.by_cell + problem.layout.n_classes * MAX_TERMS
-    found.scores = found.cell_weights + problem.layout.n_classes
+    cov.by_cell = <double*>cursor
+    cov.cell_weights = cov.by_cell + problem.layout.n_classes * MAX_TERMS
+    cov.scores = cov.cell_weights + problem.layout.n_classes
 
     prepare_index_filter(node, 0, True)
     projection.single_gain = 0 if node.best.rounded_gain == NO_SPLIT else node.best.rounded_gain * node.search.step
     round_weights(node, sample.weights)
-    for turn in range(min(n_outputs, MAX_OUTPUTS_TRIED)):
-        sample.output, sample.count = (node.seed % n_outputs + turn) % n_outputs, node.count
+    for attempt in range(min(n_outputs, MAX_OUTPUTS_TRIED)):
+        sample.output, sample.count = (node.seed % n_outputs + attempt) % n_outputs, node.count
         sample.groups = NULL
         for i in range(node.count):
             sample.numbers[i] = i
-        choose_terms(thread, node, candidates, n_candidates, &sample, &found)
-        search_sample(thread, node, passed, &sample, &found, &projection, groups)
+        choose_terms(thread, node, candidates, n_candidates, &sample, &cov)
+        search_sample(thread, node, passed, &sample, &cov, &projection, groups)
     release(&thread.pool, memory)
     release(&thread.pool, candidates)
     return 0

@@ -14,7 +14,7 @@ cdef double UNDRAWN = INFINITY  # the peak of a list that the node does not try
 cdef double UNFILTERED = 1e300  # and of one that it has to try in full
 
 
-cdef inline bint quantizes(const Node* node) noexcept nogil:
+cdef inline bint suits_quantized_filter(const Node* node) noexcept nogil:
     cdef const Problem* problem = node.problem
     cdef int quantized_bits = 32 - node.filter.quantized_shift - problem.weights.repeat_bits
     if not (problem.criterion.traits.has_quantized_filter and problem.weights.can_quantize):
@@ -38,7 +38,7 @@ cdef inline bint may_keep_quantized(const Node* child, const Node* parent) noexc
     if child == NULL or not problem.weights.can_quantize:
         return True
     if parent.filter.kind == FLOAT_SUMS:  # the child's shorter numbers may leave room for payloads
-        return has_classes if is_small(child) else not quantizes(child)
+        return has_classes if is_small(child) else not suits_quantized_filter(child)
     if parent.filter.kind != QUANTIZED_SUMS or has_classes or is_small(child):
         return True
     return not child.rescaled and child.targets.reach * parent.filter.factor >= MIN_KEPT_REACH
@@ -61,7 +61,7 @@ cdef void prepare_index_filter(Node* node, int side, bint scans) noexcept nogil:
     cdef const Problem* problem = node.problem
     cdef uint32_t* entries = problem.rows.entry + node.start
     cdef bint filtered = scans and problem.criterion.traits.has_float_filter and not problem.random_cuts
-    cdef bint is_quantized = filtered and quantizes(node)
+    cdef bint is_quantized = filtered and suits_quantized_filter(node)
     cdef bint as_labels = node.filter.keeps_quantized and node.filter.kind == QUANTIZED_CLASSES
     cdef int32_t i
     node.filter.kind = NO_FILTER
@@ -72,17 +72,17 @@ cdef void prepare_index_filter(Node* node, int side, bint scans) noexcept nogil:
         set_cut_weights(node)
     if is_quantized and problem.rows.n_outputs == 1:
         if not problem.rows.has_labels:
-            load_targets(node, entries, side)
+            prepare_quantized_targets(node, entries, side)
         else:
-            load_labels(node, entries, side, as_labels)
+            prepare_quantized_labels(node, entries, side, as_labels)
             prepare_pairs(node)
         return
     for i in range(node.count):
         entries[i] = <uint32_t>i << 1 | side
     if is_quantized:
-        load_outputs(node)
+        prepare_quantized_outputs(node)
     elif filtered:
-        load_terms(node)
+        prepare_float_filter(node)
     elif scans:
         node.filter.trust = 1
 
@@ -91,37 +91,37 @@ cdef FilterResult filter_index(
     ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index, double floor
 ) noexcept nogil:
     """Screen a list with any missing values after it, and then before it."""
-    cdef FilterResult found = FilterResult(floor, -1, sorted_index.length + 1, -1)
-    cdef int32_t n_missing = missing_from(node, sorted_index), n
+    cdef FilterResult result = FilterResult(floor, -1, sorted_index.length + 1, -1)
+    cdef int32_t n_missing = count_missing(node, sorted_index), n
     cdef PrefixSums passed = PrefixSums(0, 0, 0)
     cdef int32_t* counts = thread.filter_counts
     if node.filter.kind == QUANTIZED_SUMS:
-        passed = sweep_quantized_sums(node, sorted_index, passed, &found)
+        passed = sweep_quantized_sums(node, sorted_index, passed, &result)
         if n_missing:
-            sweep_quantized_sums(node, sorted_index, all_but(node, passed), &found)
+            sweep_quantized_sums(node, sorted_index, complement_sums(node, passed), &result)
     elif node.filter.kind == QUANTIZED_CLASSES:
         for n in range(node.classes.count):
             counts[n] = 0
-        passed = sweep_quantized_classes(node, sorted_index, passed, counts, &found)
+        passed = sweep_quantized_classes(node, sorted_index, passed, counts, &result)
         if n_missing:
             for n in range(node.classes.count):
                 counts[n] = <int32_t>node.by_class.weights[node.classes.labels[n]] - counts[n]
-            sweep_quantized_classes(node, sorted_index, all_but(node, passed), counts, &found)
+            sweep_quantized_classes(node, sorted_index, complement_sums(node, passed), counts, &result)
     elif node.filter.kind == QUANTIZED_OUTPUTS:
         memset(counts, 0, node.problem.rows.n_outputs * sizeof(int32_t))
-        sweep_quantized_outputs(node, sorted_index, 0, counts, &found)
+        sweep_quantized_outputs(node, sorted_index, 0, counts, &result)
         if n_missing:
             for n in range(node.problem.rows.n_outputs):
                 counts[n] = node.presorted.quantized_totals[n] - counts[n]
-            sweep_quantized_outputs(node, sorted_index, n_missing, counts, &found)
+            sweep_quantized_outputs(node, sorted_index, n_missing, counts, &result)
     else:
-        node.problem.kernels.sweep_index(thread, node, sorted_index, thread.missing_stats, &found)
-    return found
+        node.problem.kernels.sweep_index(thread, node, sorted_index, thread.missing_stats, &result)
+    return result
 
 
 cdef inline bint is_filtered(const Node* node, const SortedIndex* sorted_index) noexcept nogil:
     return node.filter.kind != NO_FILTER and not (
-        node.problem.surrogates and missing_from(node, sorted_index)
+        node.problem.surrogates and count_missing(node, sorted_index)
     )
 
 
@@ -136,20 +136,20 @@ cdef inline bint has_cut(const Node* node, const SortedIndex* sorted_index) noex
 cdef inline double peak_of(
     ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index
 ) noexcept nogil:
-    cdef FilterResult found = FilterResult(INFINITY, -1, 0, 0)
-    if node.filter.kind == QUANTIZED_SUMS and not missing_from(node, sorted_index):
-        sweep_quantized_sums(node, sorted_index, PrefixSums(0, 0, 0), &found)
-    elif node.filter.n_pairs and not missing_from(node, sorted_index):
-        found.peak = peak_by_pairs(node, sorted_index)
+    cdef FilterResult result = FilterResult(INFINITY, -1, 0, 0)
+    if node.filter.kind == QUANTIZED_SUMS and not count_missing(node, sorted_index):
+        sweep_quantized_sums(node, sorted_index, PrefixSums(0, 0, 0), &result)
+    elif node.filter.n_pairs and not count_missing(node, sorted_index):
+        result.peak = peak_by_pairs(node, sorted_index)
     elif not is_filtered(node, sorted_index):
         return UNFILTERED if has_cut(node, sorted_index) else -1
     else:
-        found = filter_index(thread, node, sorted_index, INFINITY)
+        result = filter_index(thread, node, sorted_index, INFINITY)
     # A column that cannot be cut may still make a surrogate.
-    return max(found.peak, 0.0) if node.problem.surrogates else found.peak
+    return max(result.peak, 0.0) if node.problem.surrogates else result.peak
 
 
-cdef inline double index_peak(
+cdef inline double peak_if_drawn(
     ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index
 ) noexcept nogil:
     if sorted_index.length == 0:

@@ -13,10 +13,10 @@ cdef enum:
 
 
 cdef enum SweepKind:
-    MEANS  # squared error, and Gini on two classes
-    COUNTS  # Poisson
-    SQUARES  # Gini
-    LOGARITHMS  # entropy
+    SWEEP_MEANS  # squared error, and Gini on two classes
+    SWEEP_POISSON  # Poisson
+    SWEEP_GINI  # Gini
+    SWEEP_ENTROPY  # entropy
 
 
 cdef struct Sweep:
@@ -52,8 +52,8 @@ cdef struct Trace:
 cdef inline SweepKind sweep_kind(const Node* node, int32_t n_classes) noexcept nogil:
     cdef CriterionKind criterion = node.problem.criterion.kind
     if criterion == GINI:
-        return SQUARES if n_classes > 2 else MEANS
-    return LOGARITHMS if criterion == ENTROPY else COUNTS if criterion == POISSON else MEANS
+        return SWEEP_GINI if n_classes > 2 else SWEEP_MEANS
+    return SWEEP_ENTROPY if criterion == ENTROPY else SWEEP_POISSON if criterion == POISSON else SWEEP_MEANS
 
 
 cdef void init_sweep(Sweep* sweep, const Node* node, int32_t output) noexcept nogil:
@@ -85,7 +85,7 @@ cdef void init_sweep(Sweep* sweep, const Node* node, int32_t output) noexcept no
     sweep.kind = sweep_kind(node, sweep.end_class - sweep.first_class)
 
 
-cdef void load_terms(Node* node) noexcept nogil:
+cdef void prepare_float_filter(Node* node) noexcept nogil:
     """Write what each row adds to a sweep, and bound the error of its estimates."""
     cdef const Rows* rows = &node.problem.rows
     cdef Scale scale = node.scale
@@ -96,7 +96,7 @@ cdef void load_terms(Node* node) noexcept nogil:
     cdef double drift = 2.0**-48 * node.count, n_units = max(node.weight, <double>node.count)
     cdef Sweep sweep
     cdef Py_ssize_t output, i
-    sweep.kind = MEANS
+    sweep.kind = SWEEP_MEANS
     for i in range(node.count):
         weights[i] = 1 if rows.weight == NULL else rows.weight[node.start + i] * scale.weight_unit
         weights[i] = max(weights[i], least)
@@ -106,11 +106,11 @@ cdef void load_terms(Node* node) noexcept nogil:
         if not rows.has_labels:
             scale = output_scale(node, output)
             target = rows.target + output * rows.stride + node.start
-            centre = 0 if sweep.kind == COUNTS else sweep.mean
+            centre = 0 if sweep.kind == SWEEP_POISSON else sweep.mean
             size += fabs(sweep.mean)
             for i in range(node.count):
                 terms[i] = weights[i] * (scaled_target(&scale, target[i]) - centre)
-        elif sweep.kind == MEANS:
+        elif sweep.kind == SWEEP_MEANS:
             for i in range(node.count):
                 terms[i] = weights[i] * ((sweep.labels[i] != sweep.major) - sweep.mean)
 
@@ -118,9 +118,9 @@ cdef void load_terms(Node* node) noexcept nogil:
     node.filter.kind = FLOAT_SUMS
     node.filter.trust = 1 - 16 * drift
     if rows.has_labels:
-        drift += 2.0**-32 * (sweep.kind == LOGARITHMS)
+        drift += 2.0**-32 * (sweep.kind == SWEEP_ENTROPY)
         node.filter.slack = 16 * drift * node.loss + 256 * least * node.count
-    elif sweep.kind == COUNTS:
+    elif sweep.kind == SWEEP_POISSON:
         node.filter.slack = (16 * drift + 2.0**-28) * size * node.weight
         node.filter.slack += 64 * n_units * rows.n_outputs
     else:
@@ -153,7 +153,7 @@ cdef inline void begin_sweep(
             sweep.weight = weight_of(stats, &node.scale)
             sweep.total = total_of(&stats[output], &node.scale)
     else:
-        if sweep.kind == LOGARITHMS:
+        if sweep.kind == SWEEP_ENTROPY:
             sweep.loss = major_loss(node.weight, sweep.minor_weight)
         for n in range(sweep.first_class, sweep.end_class):
             label = node.classes.labels[n]
@@ -166,14 +166,14 @@ cdef inline void begin_sweep(
             if label == <int32_t>sweep.major:
                 continue
             sweep.total += weight
-            if sweep.kind == LOGARITHMS:
+            if sweep.kind == SWEEP_ENTROPY:
                 sweep.loss -= x_log_x(whole)
                 sweep.class_terms[label] = x_log_x(weight) + x_log_x(whole - weight)
                 sweep.squares += sweep.class_terms[label]
             else:
                 sweep.squares += weight * weight
                 sweep.cross_products += weight * whole
-    if sweep.kind == MEANS:
+    if sweep.kind == SWEEP_MEANS:
         sweep.total -= sweep.mean * sweep.weight
 
 
@@ -183,7 +183,7 @@ cdef inline int32_t trace_rows(
 ) noexcept nogil:
     """Note the sums at each cut, and pass the row after it. Return how many cuts are light."""
     cdef Sweep sweep = state[0]
-    cdef int32_t number_mask = numbers_of(node)
+    cdef int32_t number_mask = number_mask_of(node)
     cdef Py_ssize_t number, i
     cdef double half = node.weight / 2, weight, minor
     cdef uint32_t label
@@ -192,25 +192,25 @@ cdef inline int32_t trace_rows(
             return i
         trace.weight[i] = sweep.weight
         trace.total[i] = sweep.total
-        if kind == SQUARES:
+        if kind == SWEEP_GINI:
             trace.squares[i] = sweep.squares
             trace.extra[i] = sweep.cross_products
         if i == n_entries:
             trace.label[i] = sweep.major
-            if kind == LOGARITHMS:
+            if kind == SWEEP_ENTROPY:
                 trace.squares[i] = trace.extra[i] = 0
             break
         number = row_number(entries[i * step], number_mask)
         weight = sweep.row_weights[number]
         sweep.weight += weight
-        if kind == MEANS:
+        if kind == SWEEP_MEANS:
             sweep.total += sweep.row_terms[number]
             continue
         label = sweep.labels[number]
         minor = weight * sweep.is_minor[label]
         sweep.total += minor
         sweep.passed[label] += minor
-        if kind == SQUARES:
+        if kind == SWEEP_GINI:
             sweep.squares += minor * (2 * sweep.passed[label] - minor)
             sweep.cross_products += minor * node.by_class.weights[label]
         else:
@@ -218,7 +218,7 @@ cdef inline int32_t trace_rows(
             trace.squares[i] = sweep.passed[label]
             trace.extra[i] = node.by_class.weights[label]
     state.weight, state.total = sweep.weight, sweep.total
-    if kind == SQUARES:
+    if kind == SWEEP_GINI:
         state.squares, state.cross_products = sweep.squares, sweep.cross_products
     return n_cuts
 
@@ -258,18 +258,18 @@ cdef inline void estimate_trace(
     cdef double share_squares = sweep.share_squares, weight, excess, gain
     cdef double factor = whole if not node.problem.rows.has_labels else 2 * whole
     cdef int32_t i
-    if sweep.kind == MEANS:
+    if sweep.kind == SWEEP_MEANS:
         for i in range(count):
             weight = trace.weight[i]
             trace.total[i] *= trace.total[i] * factor / (weight * (whole - weight))
-    elif sweep.kind == SQUARES:
+    elif sweep.kind == SWEEP_GINI:
         for i in range(count):
             weight = trace.weight[i]
             excess = trace.total[i] - mean * weight
             gain = (trace.squares[i] + excess * excess) * whole
             gain += weight * (weight * share_squares * whole - 2 * trace.extra[i])
             trace.total[i] = gain / (weight * (whole - weight))
-    elif sweep.kind == COUNTS:
+    elif sweep.kind == SWEEP_POISSON:
         for i in range(count):
             weight = trace.weight[i]
             excess = trace.total[i] - mean * weight
@@ -291,16 +291,16 @@ cdef int32_t run_sweep(
     while done < n_cuts:
         wanted = min(n_cuts - done, TRACE_LENGTH)
         # Each call compiles to its own loop.
-        if sweep.kind == SQUARES:
+        if sweep.kind == SWEEP_GINI:
             count = trace_rows(
-                sweep, SQUARES, node, entries, step, wanted, n_entries - done, &trace
+                sweep, SWEEP_GINI, node, entries, step, wanted, n_entries - done, &trace
             )
-        elif sweep.kind == LOGARITHMS:
+        elif sweep.kind == SWEEP_ENTROPY:
             count = trace_rows(
-                sweep, LOGARITHMS, node, entries, step, wanted, n_entries - done, &trace
+                sweep, SWEEP_ENTROPY, node, entries, step, wanted, n_entries - done, &trace
             )
         else:
-            count = trace_rows(sweep, MEANS, node, entries, step, wanted, n_entries - done, &trace)
+            count = trace_rows(sweep, SWEEP_MEANS, node, entries, step, wanted, n_entries - done, &trace)
         estimate_trace(sweep, node, &trace, count)
         for i in range(count):
             trace.total[i] = trace.total[i] if trace.weight[i] >= min_weight else -INFINITY
@@ -317,39 +317,39 @@ cdef int32_t run_sweep(
     return done
 
 
-cdef inline void note_gains(
+cdef inline void report_gains(
     const Node* node, const SortedIndex* sorted_index, const double* gains, int32_t n_before,
-    FilterResult* found,
+    FilterResult* result,
 ) noexcept nogil:
     cdef int32_t min_leaf = node.problem.limits.min_leaf, length = sorted_index.length
     cdef Py_ssize_t i
     cdef int32_t first = max(1, min_leaf - n_before)
     cdef int32_t last = min(length, node.count - min_leaf - n_before)
     cdef const uint32_t* entries = sorted_index.entries
-    cdef int64_t barred = to_bits(-INFINITY), peak = -1, allowed, bits
+    cdef int64_t disallowed = to_bits(-INFINITY), peak = -1, allowed, bits
     for i in range(first, min(last + 1, length)):
         bits = to_bits(gains[i])  # maxima of integers vectorise
-        allowed = <int64_t>entries[i] & (bits != barred)
+        allowed = <int64_t>entries[i] & (bits != disallowed)
         peak = max(peak, max(bits, 0) | (allowed - 1))
     if first <= last == length and gains[last] > -INFINITY:
         peak = max(peak, max(to_bits(gains[last]), 0))
     if peak < 0:
         return
-    found.peak = max(found.peak, from_bits(peak))
-    if found.floor <= from_bits(peak):
+    result.peak = max(result.peak, from_bits(peak))
+    if result.floor <= from_bits(peak):
         for i in range(first, last + 1):
-            if max(gains[i], 0.0) >= found.floor and (i == length or sorted_index.entries[i] & NEW_VALUE):
-                found.first = min(found.first, i)
-                found.last = max(found.last, i)
+            if max(gains[i], 0.0) >= result.floor and (i == length or sorted_index.entries[i] & NEW_VALUE):
+                result.first = min(result.first, i)
+                result.last = max(result.last, i)
 
 
 cdef void sweep_index(
     ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index, Cell* omitted,
-    FilterResult* found,
+    FilterResult* result,
 ) noexcept nogil:
-    cdef int32_t n_missing = missing_from(node, sorted_index), length = sorted_index.length, output, n_light
+    cdef int32_t n_missing = count_missing(node, sorted_index), length = sorted_index.length, output, n_light
     cdef double* gains = thread.by_row.gains
-    cdef Cell* nothing = NULL
+    cdef Cell* no_rows = NULL
     cdef bint knows_omitted = False
     cdef int missing_first
     cdef Sweep sweep
@@ -360,7 +360,7 @@ cdef void sweep_index(
         memset(gains, 0, (length + 1) * sizeof(double))
         for output in range(node.problem.rows.n_outputs):
             init_sweep(&sweep, node, output)
-            begin_sweep(&sweep, node, omitted if missing_first else nothing, output)
+            begin_sweep(&sweep, node, omitted if missing_first else no_rows, output)
             n_light = run_sweep(&sweep, node, sorted_index.entries, 1, length + 1, length, gains)
             # A heavy rest, as in a sparse column, is never reached and need not be tallied.
             if length < node.count and not knows_omitted and (n_light <= length or n_missing):
@@ -368,7 +368,7 @@ cdef void sweep_index(
                 knows_omitted = True
             if n_light <= length:
                 begin_sweep(
-                    &sweep, node, omitted if knows_omitted and not missing_first else nothing, output
+                    &sweep, node, omitted if knows_omitted and not missing_first else no_rows, output
                 )
                 run_sweep(
                     &sweep,
@@ -379,4 +379,4 @@ cdef void sweep_index(
                     length,
                     gains + length,
                 )
-        note_gains(node, sorted_index, gains, missing_first * n_missing, found)
+        report_gains(node, sorted_index, gains, missing_first * n_missing, result)

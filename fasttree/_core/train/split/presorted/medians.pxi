@@ -64,14 +64,14 @@ cdef int rank_rows(ThreadScratch* thread, Node* node, const RegressionCell* kind
     return 0
 
 
-cdef inline bint is_top_heavy(const RegressionCell* balance, const Scale* scale) noexcept nogil:
+cdef inline bint is_heavier_above(const RegressionCell* balance, const Scale* scale) noexcept nogil:
     if RegressionCell is Sum:
         return repeats_in(balance.rows) > 0
     else:
         return weight_of(balance, scale) > 0
 
 
-cdef inline double loss_at(
+cdef inline double loss_at_median(
     const RegressionCell* balance, double median, const Scale* scale
 ) noexcept nogil:
     if RegressionCell is Sum:
@@ -93,7 +93,7 @@ cdef bint walk_median(
     cdef const RegressionCell* cells = <const RegressionCell*>ranked.cells
     cdef int32_t* lower = links
     cdef int32_t* higher = links + count + 2
-    cdef double* found = <double*>(links + 2 * (count + 2))
+    cdef double* new_losses = <double*>(links + 2 * (count + 2))
     cdef int64_t budget = WALK_PER_ROW * <int64_t>count
     cdef int32_t median = 1, down, up, rank, i
     cdef RegressionCell balance = whole[0]  # with the median counted above
@@ -105,27 +105,27 @@ cdef bint walk_median(
         # The usual step, down, up or neither, is taken without a branch to mispredict.
         without = balance
         add_cell(&without, &cells[median], -2)
-        down, up = not is_top_heavy(&balance, scale), is_top_heavy(&without, scale)
+        down, up = not is_heavier_above(&balance, scale), is_heavier_above(&without, scale)
         rank = median + down * (lower[median] - median)
         add_cell(&balance, &cells[rank], 2 * (down - up))
         median = rank + up * (higher[median] - median)
 
         # The lower median is the first rank that takes the weight below to half or more.
-        while not is_top_heavy(&balance, scale):
+        while not is_heavier_above(&balance, scale):
             median = lower[median]
             add_cell(&balance, &cells[median], 2)
             budget -= 1
         while True:
             without = balance
             add_cell(&without, &cells[median], -2)
-            if not is_top_heavy(&without, scale):
+            if not is_heavier_above(&without, scale):
                 break
             balance = without
             median = higher[median]
             budget -= 1
         if budget < 0:
             return False
-        found[i] = loss_at(&balance, ranked.targets[median], scale)
+        new_losses[i] = loss_at_median(&balance, ranked.targets[median], scale)
         medians[i * step] = ranked.targets[median]
 
         rank = ranked.ranks[numbers[i * step]]
@@ -134,38 +134,38 @@ cdef bint walk_median(
         lower[higher[rank]] = lower[rank]
         median += (rank == median) * (higher[rank] - median)
     for i in range(count):
-        losses[i * step] += found[i]
+        losses[i * step] += new_losses[i]
     return True
 
 
-cdef void descend_to_median(
+cdef void fenwick_median(
     RankedTargets ranked, RegressionCell* sums, const Scale* scale, const int32_t* numbers,
     Py_ssize_t step,
     int32_t count, double* losses, double* medians,
 ) noexcept nogil:
     """As `walk_median`, by a Fenwick tree: slower, but O(log n) a row for any weights."""
     cdef const RegressionCell* cells = <const RegressionCell*>ranked.cells
-    cdef RegressionCell held, balance, without
-    cdef int64_t place, stride
+    cdef RegressionCell total, balance, without
+    cdef int64_t index, stride
     cdef int32_t rank, i
     memset(sums, 0, (count + 1) * sizeof(RegressionCell))
-    memset(&held, 0, sizeof(RegressionCell))
+    memset(&total, 0, sizeof(RegressionCell))
     for i in reversed(range(count)):
-        place = rank = ranked.ranks[numbers[i * step]]
-        add_cell(&held, &cells[rank], 1)
-        while place <= count:
-            add_cell(&sums[place], &cells[rank], 1)
-            place += place & -place
-        balance, place, stride = held, 0, <int64_t>1 << (bit_length(count) - 1)
+        index = rank = ranked.ranks[numbers[i * step]]
+        add_cell(&total, &cells[rank], 1)
+        while index <= count:
+            add_cell(&sums[index], &cells[rank], 1)
+            index += index & -index
+        balance, index, stride = total, 0, <int64_t>1 << (bit_length(count) - 1)
         while stride:
-            if place + stride < count:
+            if index + stride < count:
                 without = balance
-                add_cell(&without, &sums[place + stride], -2)
-                if is_top_heavy(&without, scale):
-                    balance, place = without, place + stride
+                add_cell(&without, &sums[index + stride], -2)
+                if is_heavier_above(&without, scale):
+                    balance, index = without, index + stride
             stride >>= 1
-        losses[i * step] += loss_at(&balance, ranked.targets[place + 1], scale)
-        medians[i * step] = ranked.targets[place + 1]
+        losses[i * step] += loss_at_median(&balance, ranked.targets[index + 1], scale)
+        medians[i * step] = ranked.targets[index + 1]
 
 
 cdef struct PrefixLosses:
@@ -175,14 +175,14 @@ cdef struct PrefixLosses:
 
 
 cdef inline int allocate_prefix_losses(
-    ThreadScratch* thread, const Node* node, PrefixLosses* prefixes
+    ThreadScratch* thread, const Node* node, PrefixLosses* prefix
 ) except -1 nogil:
     """The caller gives `losses[0]` back."""
     cdef Py_ssize_t size = node.count + 1
-    prefixes.losses[0] = <double*>allocate(&thread.pool, 4 * size * sizeof(double))
-    prefixes.losses[1] = prefixes.losses[0] + size
-    prefixes.medians[0] = prefixes.losses[1] + size
-    prefixes.medians[1] = prefixes.medians[0] + size
+    prefix.losses[0] = <double*>allocate(&thread.pool, 4 * size * sizeof(double))
+    prefix.losses[1] = prefix.losses[0] + size
+    prefix.medians[0] = prefix.losses[1] + size
+    prefix.medians[1] = prefix.medians[0] + size
     return 0
 
 
@@ -191,17 +191,17 @@ cdef int fill_prefix_losses(
     const Node* node,
     const RegressionCell* kind,
     const int32_t* numbers,
-    PrefixLosses prefixes,
+    PrefixLosses prefix,
     int side,
 ) except -1 nogil:
     cdef void* scratch = allocate(&thread.pool, (node.count + 2) * sizeof(RegressionCell))
     cdef Py_ssize_t step = 1 if side else -1
-    cdef double* losses = prefixes.losses[side] + (0 if side else node.count)
-    cdef double* medians = prefixes.medians[side] + (0 if side else node.count)
+    cdef double* losses = prefix.losses[side] + (0 if side else node.count)
+    cdef double* medians = prefix.medians[side] + (0 if side else node.count)
     cdef int32_t output
     cdef RankedTargets ranked
     numbers += 0 if side else node.count - 1
-    memset(prefixes.losses[side], 0, (node.count + 1) * sizeof(double))
+    memset(prefix.losses[side], 0, (node.count + 1) * sizeof(double))
     for output in range(node.problem.rows.n_outputs):
         ranked = ranked_output(node, kind, output)
         if not walk_median(
@@ -209,7 +209,7 @@ cdef int fill_prefix_losses(
             node.count,
             <int32_t*>scratch, losses, medians,
         ):
-            descend_to_median(
+            fenwick_median(
                 ranked, <RegressionCell*>scratch, &node.scale, numbers, step, node.count, losses,
                 medians,
             )
@@ -220,21 +220,21 @@ cdef int fill_prefix_losses(
 
 cdef int find_prefix_losses(
     ThreadScratch* thread, const Node* node, const RegressionCell* kind, int32_t* numbers,
-    PrefixLosses prefixes,
+    PrefixLosses prefix,
 ) except -1 nogil:
     """Profile the scope's rows, which come first in a sequence of all the node's."""
     cdef int32_t n_outside = node.count - node.search.scope.count, i
-    fill_prefix_losses(thread, node, kind, numbers, prefixes, 0)
-    rotate(numbers, node.count, n_outside, thread.spill)
-    fill_prefix_losses(thread, node, kind, numbers, prefixes, 1)
-    rotate(numbers, node.count, node.count - n_outside, thread.spill)
+    fill_prefix_losses(thread, node, kind, numbers, prefix, 0)
+    rotate_numbers(numbers, node.count, n_outside, thread.spill)
+    fill_prefix_losses(thread, node, kind, numbers, prefix, 1)
+    rotate_numbers(numbers, node.count, node.count - n_outside, thread.spill)
     for i in range(node.search.scope.count + 1 if n_outside else 0):
-        prefixes.losses[1][i] = prefixes.losses[1][i + n_outside]
-        prefixes.medians[1][i] = prefixes.medians[1][i + n_outside]
+        prefix.losses[1][i] = prefix.losses[1][i + n_outside]
+        prefix.medians[1][i] = prefix.medians[1][i + n_outside]
     return 0
 
 
-cdef inline void rotate(
+cdef inline void rotate_numbers(
     int32_t* numbers, int32_t count, int32_t n_last, uint32_t* spill
 ) noexcept nogil:
     """Move the last numbers to the front."""
@@ -245,22 +245,22 @@ cdef inline void rotate(
 
 
 cdef inline double prefix_gain(
-    const Node* node, PrefixLosses prefixes, int32_t place
+    const Node* node, PrefixLosses prefix, int32_t index
 ) noexcept nogil:
     return max(
         0.0,
-        prefixes.losses[0][node.search.scope.count] - (prefixes.losses[0][place] + prefixes.losses[1][place]),
+        prefix.losses[0][node.search.scope.count] - (prefix.losses[0][index] + prefix.losses[1][index]),
     )
 
 
-cdef inline bint allows_medians(
+cdef inline bint medians_are_monotonic(
     const Node* node, SplitCandidate* cut, double near, double far
 ) noexcept nogil:
     if node.problem.limits.monotonic == NULL:
         return True
     cut.values[cut.stats_on_right] = unscaled_target(&node.scale, near)
     cut.values[1 - cut.stats_on_right] = unscaled_target(&node.scale, far)
-    return keeps_monotonic(node, cut)
+    return is_monotonic(node, cut)
 
 
 cdef inline bint has_enough_weight(const Node* node, const RegressionCell* side) noexcept nogil:
@@ -272,7 +272,7 @@ cdef inline bint has_enough_weight(const Node* node, const RegressionCell* side)
 cdef inline void rows_in_index_order(
     const Node* node, const SortedIndex* sorted_index, int32_t* numbers, uint8_t* seen
 ) noexcept nogil:
-    cdef int32_t number_mask = numbers_of(node), length = sorted_index.length, i
+    cdef int32_t number_mask = number_mask_of(node), length = sorted_index.length, i
     for i in range(length):
         numbers[i] = row_number(sorted_index.entries[i], number_mask)
     if length < node.count:
@@ -291,36 +291,36 @@ cdef int try_median_span(
     """Try the cuts of a list from one position to another."""
     cdef const SortedIndex* sorted_index = &node.presorted.indexes[cut.source]
     cdef int32_t* numbers = <int32_t*>allocate(&thread.pool, (node.count + 1) * sizeof(int32_t))
-    cdef int32_t position, place, n_tallied
+    cdef int32_t position, index, n_summed
     cdef int missing_left
     cdef double gain
-    cdef PrefixLosses prefixes
-    allocate_prefix_losses(thread, node, &prefixes)
+    cdef PrefixLosses prefix
+    allocate_prefix_losses(thread, node, &prefix)
     rows_in_index_order(node, sorted_index, numbers, thread.codes)
     for missing_left in range(2 if cut.n_missing and not node.problem.surrogates else 1):
         cut.missing_left = missing_left
-        rotate(numbers, node.count, missing_left * cut.n_missing, thread.spill)
-        find_prefix_losses(thread, node, passed, numbers, prefixes)
+        rotate_numbers(numbers, node.count, missing_left * cut.n_missing, thread.spill)
+        find_prefix_losses(thread, node, passed, numbers, prefix)
         if node.search.scope.count == node.count:
-            node.search.ceiling = prefixes.losses[0][node.count]
+            node.search.ceiling = prefix.losses[0][node.count]
         clear_stats(passed, node.classes)
-        n_tallied = 0
+        n_summed = 0
         for position in range(first, last + 1):
-            place = position + missing_left * cut.n_missing
-            gain = prefix_gain(node, prefixes, place)
+            index = position + missing_left * cut.n_missing
+            gain = prefix_gain(node, prefix, index)
             if (
                 gain >= node.best.floor
                 and (position == sorted_index.length or sorted_index.entries[position] & NEW_VALUE)
-                and has_enough_rows(node, place)
-                and allows_medians(node, cut, prefixes.medians[0][place], prefixes.medians[1][place])
+                and has_enough_rows(node, index)
+                and medians_are_monotonic(node, cut, prefix.medians[0][index], prefix.medians[1][index])
             ):
-                sum_numbered_rows(node, passed, numbers + n_tallied, place - n_tallied)
-                n_tallied = place
+                sum_numbered_rows(node, passed, numbers + n_summed, index - n_summed)
+                n_summed = index
                 cut.position = position
                 cut.n_below = node.count - position if cut.stats_on_right else position
                 if has_enough_weight(node, passed):
                     keep_if_best(node, passed, gain, cut)
-    release(&thread.pool, prefixes.losses[0])
+    release(&thread.pool, prefix.losses[0])
     release(&thread.pool, numbers)
     return 0
 

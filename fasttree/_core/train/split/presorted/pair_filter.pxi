@@ -57,7 +57,7 @@ cdef struct PairCounts:
     Ints carried[2]
 
 
-cdef inline void take_labels(PairCounts* counts, Ints labels) noexcept nogil:
+cdef inline void load_next_labels(PairCounts* counts, Ints labels) noexcept nogil:
     counts.labels, counts.ranks = labels, rank_in_class(labels, &counts.passed)
 
 
@@ -72,7 +72,7 @@ cdef float peak_by_pairs(const Node* node, const SortedIndex* sorted_index) noex
     """It reads past the list, but no cut depends on what follows it."""
     cdef const float* weights = node.problem.rows.cut_weight + node.start
     cdef Ints shift = broadcast(node.filter.quantized_shift)
-    cdef Floats behind = to_floats(lane_indices()), peak = broadcast_float(-1), gains
+    cdef Floats n_before = to_floats(lane_indices()), peak = broadcast_float(-1), gains
     cdef Floats whole = broadcast_float(node.count), zero = broadcast_float(0)
     cdef float baseline = node.filter.n_pairs / node.weight
     cdef int32_t start = 0, length = sorted_index.length
@@ -81,17 +81,17 @@ cdef float peak_by_pairs(const Node* node, const SortedIndex* sorted_index) noex
     counts.sizes = load(node.filter.class_sizes, ALL_LANES)
     counts.passed = counts.carried[0] = broadcast(0)
     counts.carried[1] = broadcast(node.filter.n_pairs)
-    take_labels(&counts, load(sorted_index.entries, ALL_LANES) >> shift)
+    load_next_labels(&counts, load(sorted_index.entries, ALL_LANES) >> shift)
     count_pairs(&counts)
-    take_labels(&counts, load(sorted_index.entries + LANES, ALL_LANES) >> shift)
+    load_next_labels(&counts, load(sorted_index.entries + LANES, ALL_LANES) >> shift)
     while start <= length:
-        gains = (whole - behind) * (to_floats(counts.pairs[0]) - behind * baseline)
-        gains += behind * to_floats(counts.pairs[1])
+        gains = (whole - n_before) * (to_floats(counts.pairs[0]) - n_before * baseline)
+        gains += n_before * to_floats(counts.pairs[1])
         gains = masked_max(ALL_LANES, zero, gains) * load_floats(weights + start)
         live = first_lanes(length - start)
         peak = masked_max(cuts_among(load(sorted_index.entries + start, live), live), peak, gains)
-        behind += broadcast_float(LANES)
+        n_before += broadcast_float(LANES)
         start += LANES
         count_pairs(&counts)
-        take_labels(&counts, load(sorted_index.entries + start + LANES, ALL_LANES) >> shift)
+        load_next_labels(&counts, load(sorted_index.entries + start + LANES, ALL_LANES) >> shift)
     return reduce_max(peak) / node.count

@@ -12,7 +12,7 @@ cdef struct PrefixSums:
     int32_t rows, weight, total
 
 
-cdef inline PrefixSums all_but(const Node* node, PrefixSums passed) noexcept nogil:
+cdef inline PrefixSums complement_sums(const Node* node, PrefixSums passed) noexcept nogil:
     return PrefixSums(
         node.count - passed.rows,
         <int32_t>node.weight - passed.weight,
@@ -69,7 +69,7 @@ cdef inline void make_entries(
         start += LANES
 
 
-cdef inline void load_targets(Node* node, uint32_t* entries, int side) noexcept nogil:
+cdef inline void prepare_quantized_targets(Node* node, uint32_t* entries, int side) noexcept nogil:
     cdef GainFilter* gain_filter = &node.filter
     gain_filter.kind = QUANTIZED_SUMS
     if not gain_filter.keeps_quantized:
@@ -88,7 +88,7 @@ cdef inline int32_t* quantized_output(const Node* node, int32_t output) noexcept
     return <int32_t*>(node.problem.rows.spare + output * node.problem.rows.stride + node.start)
 
 
-cdef void load_outputs(Node* node) noexcept nogil:
+cdef void prepare_quantized_outputs(Node* node) noexcept nogil:
     """An entry has no room for several payloads, so they are looked up by row number."""
     cdef const Rows* rows = &node.problem.rows
     cdef const uint32_t* label
@@ -115,7 +115,7 @@ cdef void load_outputs(Node* node) noexcept nogil:
         node.filter.root_slack = 2.0**-21 * sqrt(<double>node.count * rows.n_outputs)
 
 
-cdef inline void load_labels(
+cdef inline void prepare_quantized_labels(
     Node* node, uint32_t* entries, int side, bint as_labels
 ) noexcept nogil:
     cdef const uint32_t* label = node.problem.rows.label + node.start
@@ -171,16 +171,16 @@ cdef inline void set_cut_weights(const Node* node) noexcept nogil:
 
 
 cdef inline Floats estimate_cuts(
-    Floats squares, const float* weights, Mask cuts, Floats peak, int32_t start, FilterResult* found
+    Floats squares, const float* weights, Mask cuts, Floats peak, int32_t start, FilterResult* result
 ) noexcept nogil:
     """Turn squared excesses into estimates, note those that matter, and return the new peak."""
     cdef Floats estimates = squares * load_floats(weights + start)
     cdef Mask shortlist
-    if found.floor < INFINITY:
-        shortlist = cuts & greater_equal(estimates, <float>found.floor)
+    if result.floor < INFINITY:
+        shortlist = cuts & greater_equal(estimates, <float>result.floor)
         if shortlist:
-            found.first = min(found.first, start + first_lane(shortlist))
-            found.last = max(found.last, start + bit_length(shortlist) - 1)
+            result.first = min(result.first, start + first_lane(shortlist))
+            result.last = max(result.last, start + bit_length(shortlist) - 1)
     return masked_max(cuts, peak, estimates)
 
 
@@ -229,7 +229,7 @@ cdef inline PrefixSums stop_sweep_state(
     )
 
 
-cdef inline Floats pass_weights(
+cdef inline Floats running_weight(
     SweepState* state, Ints* quantized, Ints* repeats, bint repeated
 ) noexcept nogil:
     """Take the repeats out of some payloads, and return the weight before each."""
@@ -243,13 +243,13 @@ cdef inline Floats pass_weights(
 
 cdef inline Floats sum_squares(SweepState* state, Ints entries, bint repeated) noexcept nogil:
     cdef Ints quantized = entries >> state.shift, repeats = broadcast(1)
-    cdef Floats behind = pass_weights(state, &quantized, &repeats, repeated)
-    cdef Floats squares = square_excesses(quantized * repeats, behind * state.mean, &state.total)
-    return squares * reciprocal(behind * (state.whole - behind)) if repeated else squares
+    cdef Floats weight_before = running_weight(state, &quantized, &repeats, repeated)
+    cdef Floats squares = square_excesses(quantized * repeats, weight_before * state.mean, &state.total)
+    return squares * reciprocal(weight_before * (state.whole - weight_before)) if repeated else squares
 
 
 cdef inline PrefixSums sweep_sums_as(
-    const Node* node, const SortedIndex* sorted_index, PrefixSums passed, FilterResult* found,
+    const Node* node, const SortedIndex* sorted_index, PrefixSums passed, FilterResult* result,
     Switch _repeated,
 ) noexcept nogil:
     cdef bint repeated = Switch is On
@@ -263,40 +263,40 @@ cdef inline PrefixSums sweep_sums_as(
         prefetch_ahead(sorted_index.entries + start)
         entries = load(sorted_index.entries + start, ALL_LANES)
         squares = sum_squares(&state, entries, repeated)
-        peak = estimate_cuts(squares, weights, odd(entries), peak, start, found)
+        peak = estimate_cuts(squares, weights, odd(entries), peak, start, result)
         start += LANES
     live = first_lanes(length - start)
     entries = load(sorted_index.entries + start, live)
     squares = sum_squares(&state, entries, repeated)
-    peak = estimate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
-    found.peak = max(found.peak, reduce_max(peak))
+    peak = estimate_cuts(squares, weights, cuts_among(entries, live), peak, start, result)
+    result.peak = max(result.peak, reduce_max(peak))
     return stop_sweep_state(&state, passed.rows + length, repeated)
 
 
 cdef inline PrefixSums sweep_quantized_sums(
-    const Node* node, const SortedIndex* sorted_index, PrefixSums passed, FilterResult* found
+    const Node* node, const SortedIndex* sorted_index, PrefixSums passed, FilterResult* result
 ) noexcept nogil:
     """Estimate each cut, given what comes before the list. Return that with the list added."""
     if node.problem.weights.repeat_bits:
-        return sweep_sums_as(node, sorted_index, passed, found, ON)
-    return sweep_sums_as(node, sorted_index, passed, found, OFF)
+        return sweep_sums_as(node, sorted_index, passed, result, ON)
+    return sweep_sums_as(node, sorted_index, passed, result, OFF)
 
 
 cdef void sweep_quantized_outputs(
     const Node* node, const SortedIndex* sorted_index, int32_t n_passed, int32_t* passed,
-    FilterResult* found,
+    FilterResult* result,
 ) noexcept nogil:
     """Likewise for several outputs, given each one's sum, which is brought up to date."""
     cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
-    cdef Ints places = lane_indices() + broadcast(n_passed), entries, numbers, quantized, carried
+    cdef Ints positions = lane_indices() + broadcast(n_passed), entries, numbers, quantized, carried
     cdef Floats peak = broadcast_float(-1), shares, squares
     cdef int32_t start = 0, output
     cdef Mask live
     while start <= sorted_index.length:
         live = first_lanes(sorted_index.length - start)
         entries = load(sorted_index.entries + start, live)
-        numbers = (entries >> 1) & broadcast(numbers_of(node))
-        shares = to_floats(places) * <float>(1.0 / node.count)
+        numbers = (entries >> 1) & broadcast(number_mask_of(node))
+        shares = to_floats(positions) * <float>(1.0 / node.count)
         squares = broadcast_float(0)
         for output in range(node.problem.rows.n_outputs):
             quantized = table_lookup(<uint32_t*>quantized_output(node, output), node.count, numbers)
@@ -307,10 +307,10 @@ cdef void sweep_quantized_outputs(
                 &carried,
             )
             passed[output] = last_lane(carried)
-        peak = estimate_cuts(squares, weights, cuts_among(entries, live), peak, start, found)
-        places += broadcast(LANES)
+        peak = estimate_cuts(squares, weights, cuts_among(entries, live), peak, start, result)
+        positions += broadcast(LANES)
         start += LANES
-    found.peak = max(found.peak, reduce_max(peak))
+    result.peak = max(result.peak, reduce_max(peak))
 
 
 cdef inline Floats x_log2(Floats factor, Floats value) noexcept nogil:
@@ -326,12 +326,12 @@ cdef inline Floats x_log2(Floats factor, Floats value) noexcept nogil:
     return factor * multiply_add(ratio, series, to_floats(exponent))
 
 
-cdef struct Labels:
+cdef struct LabelVector:
     Ints labels, repeats
     bint repeated
 
 
-cdef inline Ints count_class(Labels rows, int32_t label, int32_t* passed) noexcept nogil:
+cdef inline Ints count_class(LabelVector rows, int32_t label, int32_t* passed) noexcept nogil:
     """Return the weight of a class before each lane, and bring its count up to date."""
     cdef Mask members = equal(rows.labels, label)
     cdef Ints carried = broadcast(passed[0]), counts
@@ -344,45 +344,45 @@ cdef inline Ints count_class(Labels rows, int32_t label, int32_t* passed) noexce
 
 
 cdef inline Floats class_squares(
-    const Node* node, Labels labels, Floats behind, int32_t* passed
+    const Node* node, LabelVector labels, Floats weight_before, int32_t* passed
 ) noexcept nogil:
     cdef Floats squares = broadcast_float(0), excess
     cdef Py_ssize_t n
     for n in range(node.classes.count):
         excess = to_floats(count_class(labels, node.classes.labels[n], &passed[n]))
-        excess = multiply_add(-behind, broadcast_float(node.filter.shares[n]), excess)
+        excess = multiply_add(-weight_before, broadcast_float(node.filter.shares[n]), excess)
         squares = multiply_add(excess, excess, squares)
     return squares
 
 
-cdef inline Floats class_information(
-    const Node* node, Labels labels, Floats per_behind, Floats per_ahead, int32_t* passed
+cdef inline Floats entropy_gains(
+    const Node* node, LabelVector labels, Floats per_before, Floats per_after, int32_t* passed
 ) noexcept nogil:
     """Return the gain in entropy, as each count times the log of its ratio to the expected."""
-    cdef Floats gain = broadcast_float(0), behind, ahead
+    cdef Floats gain = broadcast_float(0), weight_before, weight_after
     cdef float per_share
     cdef Ints counts
     cdef int32_t n, label
     for n in range(node.classes.count):
         label = node.classes.labels[n]
         counts = count_class(labels, label, &passed[n])
-        behind = to_floats(counts)
-        ahead = to_floats(broadcast(<int32_t>node.by_class.weights[label]) - counts)
+        weight_before = to_floats(counts)
+        weight_after = to_floats(broadcast(<int32_t>node.by_class.weights[label]) - counts)
         per_share = 1 / node.filter.shares[n]
-        gain += x_log2(behind, behind * per_behind * per_share)
-        gain += x_log2(ahead, ahead * per_ahead * per_share)
+        gain += x_log2(weight_before, weight_before * per_before * per_share)
+        gain += x_log2(weight_after, weight_after * per_after * per_share)
     return masked_max(ALL_LANES, broadcast_float(0), gain)
 
 
 cdef PrefixSums sweep_quantized_classes(
     const Node* node, const SortedIndex* sorted_index, PrefixSums passed, int32_t* counts,
-    FilterResult* found,
+    FilterResult* result,
 ) noexcept nogil:
     """Likewise for several classes, given each one's count, which is brought up to date."""
     cdef const float* weights = node.problem.rows.cut_weight + node.start + passed.rows
-    cdef Labels rows = Labels(broadcast(0), broadcast(1), node.problem.weights.repeat_bits > 0)
+    cdef LabelVector rows = LabelVector(broadcast(0), broadcast(1), node.problem.weights.repeat_bits > 0)
     cdef SweepState state = start_sweep_state(node, passed, rows.repeated)
-    cdef Floats peak = broadcast_float(-1), total, behind, ahead, inverse
+    cdef Floats peak = broadcast_float(-1), total, weight_before, weight_after, inverse
     cdef int32_t start = 0, length = sorted_index.length
     cdef Ints entries
     cdef Mask live
@@ -391,19 +391,19 @@ cdef PrefixSums sweep_quantized_classes(
         prefetch_ahead(sorted_index.entries + start)
         entries = load(sorted_index.entries + start, live)
         rows.labels = entries >> state.shift
-        behind = pass_weights(&state, &rows.labels, &rows.repeats, rows.repeated)
-        ahead = state.whole - behind
+        weight_before = running_weight(&state, &rows.labels, &rows.repeats, rows.repeated)
+        weight_after = state.whole - weight_before
         rows.labels = blend(live, rows.labels, broadcast(-1))
         if node.problem.criterion.kind == GINI:
-            total = class_squares(node, rows, behind, counts)
+            total = class_squares(node, rows, weight_before, counts)
             if rows.repeated:
-                total *= reciprocal(behind * ahead)
+                total *= reciprocal(weight_before * weight_after)
         else:
-            inverse = broadcast_float(1) / (behind * ahead)
-            total = class_information(node, rows, ahead * inverse, behind * inverse, counts)
+            inverse = broadcast_float(1) / (weight_before * weight_after)
+            total = entropy_gains(node, rows, weight_after * inverse, weight_before * inverse, counts)
             if not rows.repeated:
-                total *= behind * ahead  # which the weight of the cut undoes
-        peak = estimate_cuts(total, weights, cuts_among(entries, live), peak, start, found)
+                total *= weight_before * weight_after  # which the weight of the cut undoes
+        peak = estimate_cuts(total, weights, cuts_among(entries, live), peak, start, result)
         start += LANES
-    found.peak = max(found.peak, reduce_max(peak))
+    result.peak = max(result.peak, reduce_max(peak))
     return stop_sweep_state(&state, passed.rows + length, rows.repeated)

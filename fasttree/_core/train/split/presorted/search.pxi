@@ -21,7 +21,7 @@ cdef int try_span(
     cut.column = sorted_index.column
     cut.kind = PRESORTED
     cut.source = source
-    cut.n_missing = missing_from(node, sorted_index)
+    cut.n_missing = count_missing(node, sorted_index)
     cut.stats_on_right = sorted_index.omitted == OMITS_LOWEST
     first = max(first, 1)
     if cut.n_missing:
@@ -47,14 +47,14 @@ cdef int try_span(
 
 cdef inline double winning_floor(const Node* node) noexcept nogil:
     """Return the least estimate that a cut as good as the best so far can have."""
-    return at_least(&node.filter, node.best.floor / node.filter.unit)
+    return lower_bound(&node.filter, node.best.floor / node.filter.unit)
 
 
 cdef inline double column_floor(const Node* node, int32_t column) noexcept nogil:
     """Likewise for one column, which needs a higher merit if it would lose a tie."""
-    if node.best.rounded_gain == NO_SPLIT or not outranks(node, node.best.cut.column, column):
+    if node.best.rounded_gain == NO_SPLIT or not has_priority_over(node, node.best.cut.column, column):
         return winning_floor(node)
-    return at_least(
+    return lower_bound(
         &node.filter, (node.best.rounded_gain + 0.49) * node.search.step / node.filter.unit
     )
 
@@ -65,7 +65,7 @@ cdef int search_index(
     cdef const SortedIndex* sorted_index = &node.presorted.indexes[source]
     cdef double floor = column_floor(node, sorted_index.column), guess
     cdef int32_t position
-    cdef FilterResult found
+    cdef FilterResult result
     if node.problem.random_cuts:
         position = random_position(node, source)
         return try_span(thread, node, passed, source, position, position)
@@ -77,12 +77,12 @@ cdef int search_index(
     # The list's peak most likely raises the floor. Assume so, and look again if it did not.
     guess = floor
     if sorted_index.peak != UNDRAWN:
-        guess = sure_floor(node, sorted_index.peak)
+        guess = floor_for_peak(node, sorted_index.peak)
     while True:
         guess = max(guess, floor)
-        found = filter_index(thread, node, sorted_index, guess * node.filter.trust)
-        if found.first <= found.last:
-            try_span(thread, node, passed, source, found.first, found.last)
+        result = filter_index(thread, node, sorted_index, guess * node.filter.trust)
+        if result.first <= result.last:
+            try_span(thread, node, passed, source, result.first, result.last)
         floor = column_floor(node, sorted_index.column)
         if floor >= guess:
             return 0
@@ -131,7 +131,7 @@ cdef inline void mark_by_index(Node* node) noexcept nogil:
     cdef const SortedIndex* sorted_index = &node.presorted.indexes[cut.source]
     cdef const uint32_t* entries = sorted_index.entries
     cdef uint8_t* side = node.problem.rows.side + node.start
-    cdef int32_t number_mask = numbers_of(node), first = 0, end = cut.position, i
+    cdef int32_t number_mask = number_mask_of(node), first = 0, end = cut.position, i
     cdef uint8_t near = cut.stats_on_right, marked = near
 
     cut.neighbours[near] = indexed_row(node, sorted_index, cut.position - 1)

@@ -32,7 +32,7 @@ cdef inline Threshold place_between(
 cdef inline int32_t indexed_row(
     const Node* node, const SortedIndex* sorted_index, int32_t position
 ) noexcept nogil:
-    cdef int32_t number = row_number(sorted_index.entries[position], numbers_of(node))
+    cdef int32_t number = row_number(sorted_index.entries[position], number_mask_of(node))
     return node.problem.rows.row_ids[node.start + number]
 
 
@@ -44,7 +44,7 @@ cdef inline double indexed_value(
     )
 
 
-cdef int32_t row_past(const Node* node, const SortedIndex* sorted_index) noexcept nogil:
+cdef int32_t next_omitted_row(const Node* node, const SortedIndex* sorted_index) noexcept nogil:
     """Return a row with the first value past the end of a list."""
     if sorted_index.omitted_row != NO_ROW:
         return sorted_index.omitted_row
@@ -67,7 +67,7 @@ cdef inline int32_t row_at(
 ) noexcept nogil:
     if position < sorted_index.length:
         return indexed_row(node, sorted_index, position)
-    return row_past(node, sorted_index)
+    return next_omitted_row(node, sorted_index)
 
 
 cdef inline const SortedIndex* other_index_of(const Node* node, int32_t source) noexcept nogil:

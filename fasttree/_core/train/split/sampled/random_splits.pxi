@@ -20,7 +20,7 @@ cdef inline void fetch_row(const void* row, Py_ssize_t size) noexcept nogil:
     prefetch(<const char*>row + size - 1)
 
 
-cdef void pick_values(
+cdef void shuffle_values(
     const Real* table, const Node* node, const int32_t* columns, int32_t n_columns, double* gathered
 ) noexcept nogil:
     """Load each row's span of the columns whole, and shuffle them into place."""
@@ -29,13 +29,13 @@ cdef void pick_values(
     cdef int32_t halves = sizeof(Real) // 8  # 1 if a value takes two lanes
     cdef int32_t size = (columns[n_columns - 1] + 1 - columns[0]) << halves
     cdef Ints lanes = min_lanes(lane_indices() >> broadcast(halves), broadcast(n_columns - 1)), words
-    cdef Ints places = shuffle(load(<const uint32_t*>columns, first_lanes(n_columns)), lanes)
-    places = (places - broadcast(columns[0])) << broadcast(halves) | (lane_indices() & broadcast(halves))
+    cdef Ints offsets = shuffle(load(<const uint32_t*>columns, first_lanes(n_columns)), lanes)
+    offsets = (offsets - broadcast(columns[0])) << broadcast(halves) | (lane_indices() & broadcast(halves))
     table += columns[0]
     for i in range(count):
         if count - i > FETCH_AHEAD and count > CACHED_ROWS:
             fetch_row(table + row_ids[i + FETCH_AHEAD] * width, 4 * size)
-        words = table_lookup(<const uint32_t*>(table + row_ids[i] * width), size, places)
+        words = table_lookup(<const uint32_t*>(table + row_ids[i] * width), size, offsets)
         if Real is float:
             store_doubles(gathered + i * WIDE_LANES, promote_to_doubles(words))
         else:
@@ -47,17 +47,17 @@ cdef void fetch_values(
 ) noexcept nogil:
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef Py_ssize_t width = node.problem.n_columns, count = node.count, lane, i
-    cdef Py_ssize_t places[MAX_WIDE_LANES]
+    cdef Py_ssize_t offsets[MAX_WIDE_LANES]
     cdef const Real* row
     if (columns[n_columns - 1] + 1 - columns[0]) * sizeof(Real) <= 4 * <size_t>REGISTER_TABLE_SIZE:
-        pick_values(table, node, columns, n_columns, gathered)
+        shuffle_values(table, node, columns, n_columns, gathered)
         return
     for lane in range(WIDE_LANES):
-        places[lane] = columns[min(lane, n_columns - 1)]
+        offsets[lane] = columns[min(lane, n_columns - 1)]
     for i in range(count):
         row = table + row_ids[i] * width
         for lane in range(WIDE_LANES):
-            gathered[i * WIDE_LANES + lane] = row[places[lane]]
+            gathered[i * WIDE_LANES + lane] = row[offsets[lane]]
 
 
 cdef inline void gather_values(
@@ -78,7 +78,7 @@ cdef struct Ranges:
 
 
 cdef inline void find_ranges(
-    const double* gathered, Py_ssize_t count, Ranges* found
+    const double* gathered, Py_ssize_t count, Ranges* ranges
 ) noexcept nogil:
     cdef Doubles lowest = broadcast_double(INFINITY), highest = broadcast_double(-INFINITY), values
     cdef Longs n_missing = broadcast_long(count)
@@ -87,9 +87,9 @@ cdef inline void find_ranges(
         values = load_doubles(gathered + i * WIDE_LANES)
         lowest, highest = min_skip_nan(values, lowest), max_skip_nan(values, highest)
         n_missing += less_equal(values, values)
-    store_doubles(found.lowest, lowest)
-    store_doubles(found.highest, highest)
-    store_longs(found.n_missing, n_missing)
+    store_doubles(ranges.lowest, lowest)
+    store_doubles(ranges.highest, highest)
+    store_longs(ranges.n_missing, n_missing)
 
 
 cdef inline void sum_lanes(
@@ -142,7 +142,7 @@ cdef inline void sum_lanes(
                 store_longs(target + labels[1] * size, second[word])
 
 
-cdef inline int32_t take_lane(
+cdef inline int32_t read_lane(
     const Node* node, const int64_t* sums, Py_ssize_t lane, Cell* stats
 ) noexcept nogil:
     """Copy out one lane's tally, and return its rows."""
@@ -179,7 +179,7 @@ cdef inline void search_lanes(
     cdef double gains[MAX_WIDE_LANES]
     cdef int64_t any_missing = 0
     cdef Py_ssize_t lane
-    cdef bint rated = False
+    cdef bint has_gains = False
     cdef Ranges ranges
     cdef SplitCandidate cut
     gather_values(node.problem.sampled.values, node, columns, count, gathered)
@@ -193,24 +193,24 @@ cdef inline void search_lanes(
     if any_missing:
         sum_lanes(node, passed, gathered, ranges.highest, known_sums)
     if Cell is Sum:
-        rated = node.problem.criterion.kind == SQUARED_ERROR and node.problem.rows.n_outputs == 1
-        if rated:
+        has_gains = node.problem.criterion.kind == SQUARED_ERROR and node.problem.rows.n_outputs == 1
+        if has_gains:
             lane_gains(node, sums, gains)
 
     cut.kind = GATHERED
     cut.stats_on_right = False
     for lane in range(count):
         cut.n_missing = ranges.n_missing[lane]
-        if rated and cut.n_missing == 0 and gains[lane] < node.best.floor - node.search.step:
+        if has_gains and cut.n_missing == 0 and gains[lane] < node.best.floor - node.search.step:
             continue
         cut.column, cut.placed.threshold, cut.source = columns[lane], thresholds[lane], lane
         if cut.placed.threshold == INFINITY and cut.n_missing in (0, node.count):
             flip_column(node.limits.constant, cut.column)
             continue
         if cut.n_missing:
-            take_lane(node, known_sums, lane, known)
+            read_lane(node, known_sums, lane, known)
             complement(missing, node.stats, known, node.classes)
-        try_cut(node, passed, take_lane(node, sums, lane, passed), missing, &cut)
+        try_cut(node, passed, read_lane(node, sums, lane, passed), missing, &cut)
 
 
 cdef inline void mark_by_values(Node* node, const double* gathered) noexcept nogil:

@@ -33,45 +33,45 @@ cdef inline KnownRanks select_known_ranks(
 
 
 cdef inline void keys_to_entries(
-    Routing rows, const uint32_t* keys, int32_t count, uint32_t* entries
+    Routing entry_table, const uint32_t* keys, int32_t count, uint32_t* entries
 ) noexcept nogil:
     """Turn sorted keys, of a rank above a row's number, into entries. The first is flagged."""
-    cdef int32_t number_mask = rows.number_mask, start = 0
-    cdef Ints turn = (lane_indices() - broadcast(1)) & broadcast(LANES - 1)
-    cdef Ints last = broadcast(-1), values, turned, found
+    cdef int32_t number_mask = entry_table.number_mask, start = 0
+    cdef Ints rotation = (lane_indices() - broadcast(1)) & broadcast(LANES - 1)
+    cdef Ints last = broadcast(-1), values, rotated, found
     cdef Mask live, flags
     while start < count:
         live = first_lanes(count - start)
         values = load(keys + start, live)
-        turned = shuffle(values, turn)
-        flags = test_bits(values ^ blend(1, last, turned), ~number_mask)
-        found = table_lookup(rows.table, rows.size, values & broadcast(number_mask))
+        rotated = shuffle(values, rotation)
+        flags = test_bits(values ^ blend(1, last, rotated), ~number_mask)
+        found = table_lookup(entry_table.table, entry_table.size, values & broadcast(number_mask))
         store(entries + start, blend(flags, found | 1, found), live)
-        last = turned
+        last = rotated
         start += LANES
 
 
-cdef inline Routing entries_of(const Node* node) noexcept nogil:
-    return Routing(node.problem.rows.entry + node.start, node.count, numbers_of(node), False)
+cdef inline Routing entry_table_of(const Node* node) noexcept nogil:
+    return Routing(node.problem.rows.entry + node.start, node.count, number_mask_of(node), False)
 
 
 cdef inline int sort_known_ranks(
-    ThreadScratch* thread, Routing rows, KnownRanks known_ranks
+    ThreadScratch* thread, Routing entry_table, KnownRanks selected
 ) except -1 nogil:
     """Overwrite the ranks with the entries of their rows, in order."""
-    cdef int number_bits = bit_length(rows.number_mask), rank_bits = bit_length(known_ranks.span - 1)
+    cdef int number_bits = bit_length(entry_table.number_mask), rank_bits = bit_length(selected.span - 1)
     cdef int32_t start = 0
     cdef Ints keys
-    if rank_bits and (rank_bits + number_bits > 31 or known_ranks.count > 8 * bucket_size()):
-        return sort_by_buckets(thread, rows, known_ranks, number_bits, rank_bits)
-    while start < known_ranks.count:
-        keys = load(known_ranks.ranks + start, ALL_LANES) - broadcast(known_ranks.lowest)
-        keys = keys << broadcast(number_bits) | load(known_ranks.numbers + start, ALL_LANES)
-        store(known_ranks.numbers + start, keys, ALL_LANES)
+    if rank_bits and (rank_bits + number_bits > 31 or selected.count > 8 * bucket_size()):
+        return sort_by_buckets(thread, entry_table, selected, number_bits, rank_bits)
+    while start < selected.count:
+        keys = load(selected.ranks + start, ALL_LANES) - broadcast(selected.lowest)
+        keys = keys << broadcast(number_bits) | load(selected.numbers + start, ALL_LANES)
+        store(selected.numbers + start, keys, ALL_LANES)
         start += LANES
     if rank_bits:
-        sort_keys(known_ranks.numbers, known_ranks.count, known_ranks.numbers)
-    keys_to_entries(rows, known_ranks.numbers, known_ranks.count, known_ranks.ranks)
+        sort_keys(selected.numbers, selected.count, selected.numbers)
+    keys_to_entries(entry_table, selected.numbers, selected.count, selected.ranks)
     return 0
 
 
@@ -81,34 +81,34 @@ cdef inline int32_t bucket_size() noexcept nogil:
 
 
 cdef int sort_by_buckets(
-    ThreadScratch* thread, Routing rows, KnownRanks known_ranks, int number_bits, int rank_bits
+    ThreadScratch* thread, Routing entry_table, KnownRanks selected, int number_bits, int rank_bits
 ) except -1 nogil:
     """Deal the rows out by the top bits of their ranks, which their keys then need not hold."""
     cdef int top_bits = max(
-        bit_length(known_ranks.count // bucket_size()), rank_bits + number_bits - 31
+        bit_length(selected.count // bucket_size()), rank_bits + number_bits - 31
     )
     cdef int shift = 0 if rank_bits <= max(top_bits, 8) else rank_bits - top_bits
-    cdef Py_ssize_t n_buckets = ((known_ranks.span - 1) >> shift) + 1, count = known_ranks.count, i
+    cdef Py_ssize_t n_buckets = ((selected.span - 1) >> shift) + 1, count = selected.count, i
     cdef uint32_t* ends = <uint32_t*>allocate(&thread.pool, n_buckets * sizeof(uint32_t))
     cdef uint32_t* keys = thread.by_row.keys
-    cdef uint32_t lowest = known_ranks.lowest, low_mask = (1u << shift) - 1, start = 0, rank, size
+    cdef uint32_t lowest = selected.lowest, low_mask = (1u << shift) - 1, start = 0, rank, size
     memset(ends, 0, n_buckets * sizeof(uint32_t))
     for i in range(count):
-        ends[(known_ranks.ranks[i] - lowest) >> shift] += 1
+        ends[(selected.ranks[i] - lowest) >> shift] += 1
     for i in range(n_buckets):
         ends[i], start = start, start + ends[i]
     for i in range(count):
-        rank = known_ranks.ranks[i] - lowest
+        rank = selected.ranks[i] - lowest
         start = ends[rank >> shift]
         ends[rank >> shift] = start + 1
-        keys[start] = (rank & low_mask) << number_bits | known_ranks.numbers[i]
+        keys[start] = (rank & low_mask) << number_bits | selected.numbers[i]
     start = 0
     for i in range(n_buckets):
         size = ends[i] - start
         if shift:
-            sort_keys(keys + start, size, known_ranks.numbers)
+            sort_keys(keys + start, size, selected.numbers)
         keys_to_entries(
-            rows, known_ranks.numbers if shift else keys + start, size, known_ranks.ranks + start
+            entry_table, selected.numbers if shift else keys + start, size, selected.ranks + start
         )
         start += size
     release(&thread.pool, ends)

@@ -25,7 +25,7 @@ cdef inline uint32_t* gathered_run(
     return <uint32_t*>thread.gathered + n * rank_stride(node.count)
 
 
-cdef inline void gather_some(
+cdef inline void gather_block(
     const Ranks* by_column, const int32_t* columns, int n_columns, const uint32_t* row_ids,
     Py_ssize_t count, uint32_t* target, Py_ssize_t stride,
 ) noexcept nogil:
@@ -52,15 +52,15 @@ cdef inline int gather_ranks(
             target = <uint32_t*>thread.gathered + n * stride + start
             # Each call compiles to its own loop.
             if n_columns - n >= 5:
-                gather_some(ranks, columns + n, 5, row_ids + start, count, target, stride)
+                gather_block(ranks, columns + n, 5, row_ids + start, count, target, stride)
             elif n_columns - n == 4:
-                gather_some(ranks, columns + n, 4, row_ids + start, count, target, stride)
+                gather_block(ranks, columns + n, 4, row_ids + start, count, target, stride)
             elif n_columns - n == 3:
-                gather_some(ranks, columns + n, 3, row_ids + start, count, target, stride)
+                gather_block(ranks, columns + n, 3, row_ids + start, count, target, stride)
             elif n_columns - n == 2:
-                gather_some(ranks, columns + n, 2, row_ids + start, count, target, stride)
+                gather_block(ranks, columns + n, 2, row_ids + start, count, target, stride)
             else:
-                gather_some(ranks, columns + n, 1, row_ids + start, count, target, stride)
+                gather_block(ranks, columns + n, 1, row_ids + start, count, target, stride)
             n += GATHERED_AT_ONCE
         count_work(thread, 8 * count * n_columns)
         start += count
@@ -93,7 +93,7 @@ cdef inline void mark_by_ranks(Node* node, const uint32_t* gathered) noexcept no
     cut.kind = MARKED
 
 
-cdef inline SortedIndex index_for(
+cdef inline SortedIndex empty_index(
     const Node* node, int32_t column, uint32_t* entries
 ) noexcept nogil:
     cdef const Ranks* ranks = &node.problem.sampled.ranks[column]
@@ -137,7 +137,7 @@ cdef inline int search_ranked_subsets(
     tree.subsets.members = node.subsets.members
     for n in range(n_columns):
         ranks = gathered_run(thread, node, n)
-        node.presorted.indexes[n] = index_for(node, columns[n], ranks)
+        node.presorted.indexes[n] = empty_index(node, columns[n], ranks)
         missing, n_cuts = 0, tree.subsets.count
         if node.presorted.indexes[n].omitted == OMITS_MISSING:
             column = &node.problem.sampled.ranks[columns[n]]
@@ -165,33 +165,33 @@ cdef inline int search_ranked_subsets(
 
 
 cdef void add_ranks_to_histogram(
-    const Node* node, Cell* bins, KnownRanks known_ranks, int32_t size, int32_t n_copies
+    const Node* node, Cell* bins, KnownRanks selected, int32_t size, int32_t n_copies
 ) noexcept nogil:
     """Work out each row's bin a vector at a time, and then add the rows."""
     cdef Rows rows = node.problem.rows
     cdef Scale scale = node.scale
     cdef Ints copies = (lane_indices() & broadcast(n_copies - 1)) * broadcast(size)
-    cdef Ints n_cells = broadcast(node.problem.layout.n_cells), places
-    cdef Py_ssize_t count = known_ranks.count, first = node.start, i = 0
+    cdef Ints n_cells = broadcast(node.problem.layout.n_cells), offsets
+    cdef Py_ssize_t count = selected.count, first = node.start, i = 0
     while i < count:
-        places = (load(known_ranks.ranks + i, ALL_LANES) - broadcast(known_ranks.lowest)) * n_cells + copies
-        store(known_ranks.ranks + i, places, ALL_LANES)
+        offsets = (load(selected.ranks + i, ALL_LANES) - broadcast(selected.lowest)) * n_cells + copies
+        store(selected.ranks + i, offsets, ALL_LANES)
         i += LANES
     for i in range(count):
-        add_row(bins + known_ranks.ranks[i], &rows, first + known_ranks.numbers[i], 0, &scale)
+        add_row(bins + selected.ranks[i], &rows, first + selected.numbers[i], 0, &scale)
 
 
 cdef inline int search_rank_histogram(
     ThreadScratch* thread, Node* node, Cell* passed, const SortedIndex* sorted_index,
-    KnownRanks known_ranks,
+    KnownRanks selected,
 ) except -1 nogil:
-    cdef Py_ssize_t n_cells = node.problem.layout.n_cells, size = known_ranks.span * n_cells, first, i
-    cdef Py_ssize_t n_copies = min(HISTOGRAM_COPIES, LANES) if 16 * size < known_ranks.count else 1
+    cdef Py_ssize_t n_cells = node.problem.layout.n_cells, size = selected.span * n_cells, first, i
+    cdef Py_ssize_t n_copies = min(HISTOGRAM_COPIES, LANES) if 16 * size < selected.count else 1
     cdef Cell* bins = <Cell*>allocate(&thread.pool, n_copies * size * sizeof(Cell))
     cdef Cell* missing = <Cell*>thread.missing_stats
     cdef SplitCandidate cut
     memset(bins, 0, n_copies * size * sizeof(Cell))
-    add_ranks_to_histogram(node, bins, known_ranks, size, n_copies)
+    add_ranks_to_histogram(node, bins, selected, size, n_copies)
     for first in range(1, n_copies):
         for i in range(size):
             add_cell(&bins[i], &bins[first * size + i], 1)
@@ -199,13 +199,13 @@ cdef inline int search_rank_histogram(
     cut.column = sorted_index.column
     cut.kind = GATHERED
     cut.stats_on_right = sorted_index.omitted == OMITS_LOWEST
-    cut.position = known_ranks.lowest
-    cut.n_missing = missing_from(node, sorted_index)
+    cut.position = selected.lowest
+    cut.n_missing = count_missing(node, sorted_index)
     if cut.n_missing:
         copy_stats(missing, <const Cell*>node.stats, node.classes)
-        for i in range(known_ranks.span):
+        for i in range(selected.span):
             add_stats(missing, bins + i * n_cells, node.classes, -1)
-    try_bins(node, passed, bins, known_ranks.span, known_ranks.count, missing, &cut)
+    try_bins(node, passed, bins, selected.span, selected.count, missing, &cut)
     release(&thread.pool, bins)
     return 0
 
@@ -215,14 +215,14 @@ cdef inline int search_ranked_indexes(
 ) except -1 nogil:
     cdef bint is_prepared = False
     cdef SortedIndex* sorted_index
-    cdef KnownRanks known_ranks
+    cdef KnownRanks selected
     cdef int32_t n
     for n in range(n_columns):
         sorted_index = &node.presorted.indexes[node.presorted.n_indexes]
-        sorted_index[0] = index_for(
+        sorted_index[0] = empty_index(
             node, columns[n], gathered_run(thread, node, n_columns + node.presorted.n_indexes)
         )
-        known_ranks = select_known_ranks(
+        selected = select_known_ranks(
             gathered_run(thread, node, n),
             node.count,
             &node.problem.sampled.ranks[columns[n]],
@@ -230,17 +230,17 @@ cdef inline int search_ranked_indexes(
             thread.spill,
         )
         thread.column_indexes[columns[n]] = n
-        sorted_index.length = known_ranks.count
-        count_work(thread, 8 * <int64_t>known_ranks.count)
-        if known_ranks.count == 0 or (known_ranks.count == node.count and known_ranks.span == 1):
+        sorted_index.length = selected.count
+        count_work(thread, 8 * <int64_t>selected.count)
+        if selected.count == 0 or (selected.count == node.count and selected.span == 1):
             flip_column(node.limits.constant, columns[n])
-        elif known_ranks.span * node.problem.histogram.bin_cost < known_ranks.count and known_ranks.span <= MAX_BINS:
-            search_rank_histogram(thread, node, passed, sorted_index, known_ranks)
+        elif selected.span * node.problem.histogram.bin_cost < selected.count and selected.span <= MAX_BINS:
+            search_rank_histogram(thread, node, passed, sorted_index, selected)
         else:
             if not is_prepared:
                 prepare_filter(node, 0)
                 is_prepared = True
-            sort_known_ranks(thread, entries_of(node), known_ranks)
+            sort_known_ranks(thread, entry_table_of(node), selected)
             sorted_index.peak = peak_of(thread, node, sorted_index)
             node.presorted.n_indexes += 1
     search_indexes(thread, node, passed)
@@ -250,7 +250,7 @@ cdef inline int search_ranked_indexes(
     if node.best.rounded_gain != NO_SPLIT and cut.kind == PRESORTED:
         entry = node.presorted.indexes[cut.source].entries[cut.position - 1]
         n = thread.column_indexes[cut.column]
-        entry = gathered_run(thread, node, n)[row_number(entry, numbers_of(node))]
+        entry = gathered_run(thread, node, n)[row_number(entry, number_mask_of(node))]
         cut.position = rank_in(&node.problem.sampled.ranks[cut.column], entry)
     return 0
 

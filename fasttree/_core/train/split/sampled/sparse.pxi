@@ -7,14 +7,14 @@
 #     split/presorted/search
 
 
-cdef inline void note_positions(const Rows* rows, int32_t start, int32_t count) noexcept nogil:
-    cdef Py_ssize_t place
-    for place in range(start, start + count):
-        rows.position[rows.row_ids[place]] = place
+cdef inline void record_positions(const Rows* rows, int32_t start, int32_t count) noexcept nogil:
+    cdef Py_ssize_t position
+    for position in range(start, start + count):
+        rows.position[rows.row_ids[position]] = position
 
 
 cdef inline int32_t select_node_entries(
-    const Node* node, const SortedIndex* whole, uint32_t* entries
+    const Node* node, const SortedIndex* stored_index, uint32_t* entries
 ) noexcept nogil:
     """Write the entries of the node's rows, with no payloads yet, and return how many.
 
@@ -24,9 +24,9 @@ cdef inline int32_t select_node_entries(
     cdef Ints first = broadcast(node.start), last = broadcast(node.count - 1), stored_entries, numbers
     cdef int32_t start = 0, length = 0
     cdef Mask live, kept, flags, pending = 0
-    while start < whole.length:
-        live = first_lanes(whole.length - start)
-        stored_entries = load(whole.entries + start, live)
+    while start < stored_index.length:
+        live = first_lanes(stored_index.length - start)
+        stored_entries = load(stored_index.entries + start, live)
         numbers = table_lookup(rows.position, rows.stride, stored_entries >> 1) - first
         kept = live & ~negative(numbers | (last - numbers))
         flags = inherit_flags(odd(stored_entries), kept, &pending)

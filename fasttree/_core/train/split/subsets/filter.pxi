@@ -40,32 +40,32 @@ cdef int32_t most_small_rows(const Problem* problem) noexcept nogil:
     return MAX_UNFILTERED_ROWS if problem.limits.max_columns == problem.n_columns else 0
 
 
-cdef inline void gather_members(ThreadScratch* thread, Node* node, RowSets* alike) noexcept nogil:
+cdef inline void make_row_sets(ThreadScratch* thread, Node* node, RowSets* row_sets) noexcept nogil:
     cdef const Rows* rows = &node.problem.rows
     cdef const uint32_t* bits = rows.entry + node.start
     cdef uint32_t* by_class = thread.class_sets
     cdef int32_t i, label, total
     cdef double factor
     if not rows.has_labels:
-        alike.count = node.count
+        row_sets.count = node.count
         factor = quantization_factor(node)
-        total = quantize_targets(node, 0, node.targets.means[0], factor, alike.quantized)
+        total = quantize_targets(node, 0, node.targets.means[0], factor, row_sets.quantized)
         node.filter.shares[0] = total / node.weight
         set_error_bound(node, factor)
         for i in range(node.count):
-            alike.sets[i] = bits[i]
-            alike.quantized[i] *= repeats_of(rows, node.start + i)
+            row_sets.sets[i] = bits[i]
+            row_sets.quantized[i] *= repeats_of(rows, node.start + i)
         return
 
-    alike.count = node.classes.count
-    for i in range(alike.count):
+    row_sets.count = node.classes.count
+    for i in range(row_sets.count):
         by_class[node.classes.labels[i]] = 0
     for i in range(node.count):
         by_class[rows.label[node.start + i]] |= bits[i]
-    for i in range(alike.count):
+    for i in range(row_sets.count):
         label = node.classes.labels[i]
-        alike.sets[i] = by_class[label]
-        alike.shares[i] = node.by_class.weights[label] / node.weight
+        row_sets.sets[i] = by_class[label]
+        row_sets.shares[i] = node.by_class.weights[label] / node.weight
     node.filter.unit = node.weight if node.problem.criterion.kind == GINI else 2.0**-ENTROPY_BITS
     node.filter.root_slack = 2.0**-16
     node.filter.slack = 0 if node.problem.criterion.kind == GINI else 4 * MAX_SMALL_ROWS
@@ -80,25 +80,25 @@ cdef inline Ints split_xlogx(Ints sets, Ints whole) noexcept nogil:
 
 
 cdef inline Floats estimate_subsets(
-    const Node* node, const RowSets* alike, Ints sets, uint32_t members
+    const Node* node, const RowSets* row_sets, Ints sets, uint32_t members
 ) noexcept nogil:
     cdef Floats n_passed = to_floats(popcount_lanes(sets)), squares = broadcast_float(0), excess
     cdef Ints total = broadcast(0)
     cdef int32_t i
     if node.problem.criterion.kind == ENTROPY:
         total = broadcast(<int32_t>(node.loss / node.filter.unit)) - split_xlogx(sets, broadcast(members))
-        for i in range(alike.count):
-            total += split_xlogx(sets, broadcast(alike.sets[i]))
+        for i in range(row_sets.count):
+            total += split_xlogx(sets, broadcast(row_sets.sets[i]))
         return to_floats(blend(negative(total), broadcast(0), total))
     if node.problem.criterion.kind == GINI:
-        for i in range(alike.count):
-            excess = to_floats(popcount_lanes(sets & broadcast(alike.sets[i])))
-            excess -= n_passed * alike.shares[i]
+        for i in range(row_sets.count):
+            excess = to_floats(popcount_lanes(sets & broadcast(row_sets.sets[i])))
+            excess -= n_passed * row_sets.shares[i]
             squares += excess * excess
     else:
-        for i in range(alike.count):
+        for i in range(row_sets.count):
             total += blend(
-                test_bits(sets, alike.sets[i]), broadcast(alike.quantized[i]), broadcast(0)
+                test_bits(sets, row_sets.sets[i]), broadcast(row_sets.quantized[i]), broadcast(0)
             )
         excess = to_floats(total) - n_passed * node.filter.shares[0]
         squares = excess * excess
@@ -109,28 +109,28 @@ cdef inline double filter_subsets(
     ThreadScratch* thread, Node* node, Subsets subsets, float* estimates
 ) noexcept nogil:
     """Write each cut's estimate, or -1 if it is not allowed. Return the highest."""
-    cdef Floats barred = broadcast_float(-1), peak = barred, rated
+    cdef Floats disallowed = broadcast_float(-1), peak = disallowed, block
     cdef int32_t start = 0
     cdef Ints sets
-    cdef RowSets alike
+    cdef RowSets row_sets
     cdef bint filtered = filters_subsets(node.problem)
     if filtered:
-        gather_members(thread, node, &alike)
+        make_row_sets(thread, node, &row_sets)
     while start < subsets.count:
         sets = load(subsets.sets + start, ALL_LANES) & broadcast(subsets.members)
-        rated = masked_max(
+        block = masked_max(
             first_lanes(subsets.count - start)
             & leave_enough_rows(node, popcount_lanes(sets & broadcast(node.subsets.firsts))),
-            barred,
-            estimate_subsets(node, &alike, sets, subsets.members) if filtered else broadcast_float(0),
+            disallowed,
+            estimate_subsets(node, &row_sets, sets, subsets.members) if filtered else broadcast_float(0),
         )
-        store_floats(estimates + start, rated)
-        peak = masked_max(ALL_LANES, peak, rated)
+        store_floats(estimates + start, block)
+        peak = masked_max(ALL_LANES, peak, block)
         start += LANES
     return reduce_max(peak)
 
 
-cdef double bar_undrawn(const Node* node, Subsets subsets, float* estimates) noexcept nogil:
+cdef double exclude_undrawn(const Node* node, Subsets subsets, float* estimates) noexcept nogil:
     """Leave only the cuts of the drawn columns, and return their peak."""
     cdef float peak = -1
     cdef int32_t i

@@ -48,7 +48,7 @@ cdef inline int32_t first_in_priority(const Node* node, Subsets shortlist) noexc
     return start - LANES + first_lane(found)
 
 
-cdef inline void drop_partition(
+cdef inline void drop_equivalent_cuts(
     Subsets* shortlist, uint32_t one_side, uint32_t members
 ) noexcept nogil:
     cdef int32_t start = 0, count = 0
@@ -68,7 +68,7 @@ cdef inline void try_subset(
     uint32_t tag,
 ) noexcept nogil:
     cdef Rows rows = node.problem.rows
-    cdef int32_t n_passed = rows_among(node, rows_passed), which
+    cdef int32_t n_passed = rows_in_set(node, rows_passed), which
     cdef Py_ssize_t output, row
     cdef Scale scale
     cdef Cell cell
@@ -85,7 +85,7 @@ cdef inline void try_subset(
     cut.position = rows_passed
     cut.missing_left = tag & MISSING_FIRST
     cut.stats_on_right = top.presorted.indexes[cut.source].omitted == OMITS_LOWEST
-    cut.n_missing = rows_among(node, thread.missing_sets[cut.source] & node.subsets.members)
+    cut.n_missing = rows_in_set(node, thread.missing_sets[cut.source] & node.subsets.members)
     cut.n_below = node.count - n_passed if cut.stats_on_right else n_passed
     cut.n_below -= cut.missing_left * cut.n_missing
     try_side(node, passed, n_passed, &cut)
@@ -107,13 +107,13 @@ cdef inline void search_subsets(
         return
     peak = filter_subsets(thread, node, tree.subsets, tree.estimates)
     if has_undrawn:
-        peak = bar_undrawn(node, tree.subsets, tree.estimates)
+        peak = exclude_undrawn(node, tree.subsets, tree.estimates)
     if peak > 0:
-        floor = sure_floor(node, peak)
+        floor = floor_for_peak(node, peak)
     make_shortlist(tree.subsets, tree.estimates, floor, shortlist)
 
     # Many columns part a few rows alike, and only the first of them needs an exact gain.
     while shortlist.count:
         first = first_in_priority(node, shortlist[0])
         try_subset(thread, node, passed, tree.top, shortlist.sets[first], shortlist.tags[first])
-        drop_partition(shortlist, shortlist.sets[first], node.subsets.members)
+        drop_equivalent_cuts(shortlist, shortlist.sets[first], node.subsets.members)

@@ -15,7 +15,7 @@ cdef enum:
     SECOND_INDEX = 2  # in a tag: of a sparse column
 
 
-cdef inline int make_room(ThreadScratch* thread, Subsets* subsets, Py_ssize_t room) except -1 nogil:
+cdef inline int allocate_subsets(ThreadScratch* thread, Subsets* subsets, Py_ssize_t room) except -1 nogil:
     room += 2 * LANES
     cdef uint32_t* block = <uint32_t*>allocate(&thread.pool, 2 * room * sizeof(uint32_t))
     block[0] = block[room] = 0
@@ -25,7 +25,7 @@ cdef inline int make_room(ThreadScratch* thread, Subsets* subsets, Py_ssize_t ro
     return 0
 
 
-cdef inline void drop_subsets(ThreadScratch* thread, Subsets subsets) noexcept nogil:
+cdef inline void release_subsets(ThreadScratch* thread, Subsets subsets) noexcept nogil:
     release(&thread.pool, subsets.sets - 1)
 
 
@@ -34,16 +34,16 @@ cdef inline int open_small_tree(
 ) except -1 nogil:
     """Make room for so many cuts."""
     tree.top = top
-    make_room(thread, &tree.subsets, room)
-    make_room(thread, &tree.shortlist, room)
+    allocate_subsets(thread, &tree.subsets, room)
+    allocate_subsets(thread, &tree.shortlist, room)
     tree.estimates = <float*>allocate(&thread.pool, (room + LANES) * sizeof(float))
     return 0
 
 
 cdef inline void close_small_tree(ThreadScratch* thread, SmallTree* tree) noexcept nogil:
     release(&thread.pool, tree.estimates)
-    drop_subsets(thread, tree.shortlist)
-    drop_subsets(thread, tree.subsets)
+    release_subsets(thread, tree.shortlist)
+    release_subsets(thread, tree.subsets)
 
 
 cdef inline void assign_bits(Node* node) noexcept nogil:
@@ -60,7 +60,7 @@ cdef inline void assign_bits(Node* node) noexcept nogil:
     node.subsets.members, node.subsets.firsts = bit - 1, firsts
 
 
-cdef inline int32_t rows_among(const Node* node, uint32_t bits) noexcept nogil:
+cdef inline int32_t rows_in_set(const Node* node, uint32_t bits) noexcept nogil:
     return last_lane(popcount_lanes(broadcast(bits & node.subsets.firsts)))
 
 
@@ -76,7 +76,7 @@ cdef inline uint32_t add_cuts(
     while start <= sorted_index.length:
         live = first_lanes(sorted_index.length - start)
         entries = load(sorted_index.entries + start, live)
-        numbers = (entries >> 1) & broadcast(numbers_of(top))
+        numbers = (entries >> 1) & broadcast(number_mask_of(top))
         if top.problem.weights.repeat_bits:
             bits = blend(live, table_lookup(row_bits, top.count, numbers), broadcast(0))
         else:
@@ -109,7 +109,7 @@ cdef inline void list_subsets(
         else:
             thread.column_indexes[sorted_index.column] = i
         known = add_cuts(subsets, top, sorted_index, 0, tag)
-        if missing_from(top, sorted_index):
+        if count_missing(top, sorted_index):
             thread.missing_sets[i] = subsets.members ^ known
             add_cuts(subsets, top, sorted_index, subsets.members ^ known, tag + MISSING_FIRST)
 
