@@ -1,5 +1,7 @@
-# From linked records to flat arrays. Nodes are numbered in preorder, so a left child follows
-# its parent and the numbers owe nothing to the order of growth.
+# Turning the linked records of a grown tree into the flat arrays of a model.
+#
+# Nodes are numbered in preorder. A left child thus follows its parent, and the numbers do not
+# depend on the order of growth.
 #
 # Provides: kind_of_split, route_missing, route_others, ArrayBuilder
 # Uses: simd/operations, util/memory, data/table, data/sorted_index, data/rows, criteria/criteria,
@@ -20,8 +22,13 @@ cdef inline bint is_categorical(const SplitTest* test) noexcept nogil:
 
 
 cdef inline bint is_plain(const SplitTest* test) noexcept nogil:
-    """Tell a threshold with no surrogates, which needs only the arrays of the nodes."""
-    return test.next == NULL and not (test.flags & SURROGATE or test.n_terms or is_categorical(test))
+    """Return whether a test is just a threshold on one column, and has no surrogates.
+
+    Such a split needs no entry in the arrays of tests.
+    """
+    if test.next != NULL or test.flags & SURROGATE:
+        return False
+    return test.n_terms == 0 and not is_categorical(test)
 
 
 cdef inline uint8_t kind_of_split(const SplitRecord* record) noexcept nogil:
@@ -33,12 +40,12 @@ cdef inline uint8_t kind_of_split(const SplitRecord* record) noexcept nogil:
 
 
 cdef inline uint8_t route_missing(uint8_t kind, bint left) noexcept nogil:
-    """Give a side to missing values, if the node saw none."""
+    """Return a node's kind with a side for missing values, if the node saw none in training."""
     return kind if kind & SAW_MISSING else kind | SENDS_MISSING_LEFT * left
 
 
 cdef inline void route_others(SplitTest* test, bint left) noexcept nogil:
-    """Give a side to the levels that a split on categories does not list."""
+    """Give a side to the categories that a categorical split does not list, if they have none."""
     if test.flags == 0 and is_categorical(test):
         test.flags = OTHERS_LEFT if left else OTHERS_RIGHT
 
@@ -53,7 +60,7 @@ cdef class ArrayBuilder:
     cdef int32_t[::1] feature, n_rows
     cdef double[::1] threshold, margin, weight
     cdef double[:, ::1] means, spread
-    cdef SplitTest** tests  # the first of each node that has any
+    cdef SplitTest** tests  # for each node that has tests, in preorder, the first of them
     cdef Py_ssize_t n_tested
     cdef double root_weight
 
@@ -84,7 +91,11 @@ cdef class ArrayBuilder:
     cdef int number_nodes(
         self, const SplitRecord* root, int32_t count, Visit* waiting
     ) except -1 nogil:
-        """Write the structure. `threshold` and `margin` get the cut's neighbours, as rows."""
+        """Write the structure of the tree, in preorder.
+
+        Where a split has no threshold yet, `threshold` and `margin` get the table rows next to its
+        cut, for `place_thresholds` to read.
+        """
         cdef Visit visit = Visit(root, count)
         cdef const SplitRecord* record
         cdef Py_ssize_t node, split = 0, n_waiting = 0
@@ -99,7 +110,7 @@ cdef class ArrayBuilder:
                     visit = waiting[n_waiting]
                 continue
             self.kinds[node] = kind_of_split(record)
-            self.feature[split] = ~record.column  # which says that the threshold is placed
+            self.feature[split] = ~record.column  # negative while the threshold is already known
             if record.test == NULL and record.neighbours[0] != NO_ROW:
                 self.feature[split] = record.column
                 self.threshold[split] = record.neighbours[0]
@@ -122,7 +133,7 @@ cdef class ArrayBuilder:
         self.threshold[split], self.margin[split] = placed.threshold, placed.margin
 
     cdef int place_thresholds(self) except -1 nogil:
-        """Read each cut's neighbours from the table, and put the threshold between them."""
+        """Give each split that lacks one a threshold, between the values of the rows next to it."""
         cdef const ColumnView* source
         cdef double below, above
         cdef Py_ssize_t n_splits = len(self.feature), split, ahead
@@ -143,7 +154,11 @@ cdef class ArrayBuilder:
         return 0
 
     cdef int sum_subtrees(self, int32_t n_rows, Subtree* finished) except -1 nogil:
-        """Going backwards, a node's children are the last two subtrees finished."""
+        """Write the leaves' statistics, and route what each split did not see in training.
+
+        This goes backwards through the preorder, so a node's children are the last two subtrees
+        that were finished.
+        """
         cdef Py_ssize_t leaf = len(self.n_rows), n_tested = self.n_tested, n_finished = 0, node
         cdef int32_t start = n_rows
         cdef bint medians = self.problem.rows.order != NULL
@@ -162,7 +177,7 @@ cdef class ArrayBuilder:
                 whole = Subtree(left.weight + right.weight, left.count + right.count)
                 if medians:
                     self.describe(node, start, whole.count, left.count)
-                # Missing values and levels that the node did not see follow its heavier child.
+                # Missing values and categories that the node did not see go to its heavier child.
                 self.kinds[node] = route_missing(self.kinds[node], left.weight > right.weight)
                 if self.kinds[node] & HAS_TESTS:
                     n_tested -= 1
@@ -175,14 +190,18 @@ cdef class ArrayBuilder:
     cdef inline double describe(
         self, Py_ssize_t index, int32_t start, int32_t count, int32_t n_left
     ) except -1 nogil:
-        """Write the statistics of a leaf, or of any node under medians. Return its weight."""
+        """Write the statistics of a leaf, and return its weight.
+
+        Under absolute error this is called for splits too, with the `n_left` rows of the left
+        child.
+        """
         cdef const Problem* problem = self.problem
         cdef const Rows* rows = &problem.rows
         cdef double* spread = &self.spread[index, 0]
         cdef Py_ssize_t output, first
         cdef Moments moments
         count_work(self.thread, 64 + 4 * (problem.layout.n_cells + <int64_t>count * rows.n_outputs))
-        if problem.criterion.traits.uses_derivatives:  # whose values are the booster's to give
+        if problem.criterion.traits.uses_derivatives:  # the booster sets the leaf values
             spread[0] = spread[1] = 0
             return count
         if rows.has_labels:
@@ -206,7 +225,7 @@ cdef class ArrayBuilder:
         return moments.weight
 
     cdef dict list_tests(self):
-        """Lay the tests end to end."""
+        """Return the arrays of all tests: categorical and oblique splits, and surrogates."""
         cdef Py_ssize_t n_tests = 0, n_categories = 0, node, i
         cdef const SplitTest* test
         if self.n_tested == 0:
@@ -248,7 +267,7 @@ cdef class ArrayBuilder:
         return tests
 
     cdef dict list_terms(self):
-        """Lay the terms of oblique splits end to end. No surrogate has any."""
+        """Return the arrays of the terms of oblique splits. No surrogate has terms."""
         cdef Py_ssize_t count = 0, node, i
         cdef const ObliqueTerm* term
         if not self.problem.oblique.enabled:

@@ -7,9 +7,9 @@
 cdef class CartGrower(Grower):
     """Grows one tree. It reorders the targets and weights in place.
 
-    `targets` has a row for each output, of float64 or of uint32 labels below `n_classes`.
-    The tree sees the rows of positive weight that are `chosen`, which None says of all.
-    `root_stats` describes the tree's root, if that has more rows than this table.
+    `targets` has a row for each output, of float64 or of uint32 labels below `n_classes`. The tree
+    is trained on the `chosen` rows that have a positive weight; None chooses every row. If this
+    table holds only a subtree's rows, `root_stats` describes the root of the whole tree.
     """
 
     cdef object targets, weights, order, oblique_columns
@@ -38,7 +38,7 @@ cdef class CartGrower(Grower):
     cdef bint set_weights(
         self, double[::1] weights, const uint8_t[::1] chosen, Py_ssize_t count
     ) except -1:
-        """Return whether the weights that the tree sees are whole."""
+        """Set the weights. Return whether the chosen ones are whole, with a small enough total."""
         cdef int64_t total = 0, heaviest = 0, lost = 0, whole
         cdef Py_ssize_t i
         cdef double weight

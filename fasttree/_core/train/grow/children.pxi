@@ -1,4 +1,6 @@
-# Making a split: recording it, dividing the node's rows, and opening its children.
+# Making a node's best split: recording it, partitioning the node's rows, and opening its children.
+#
+# To mark a split is to write each row's side to `rows.side`, which the partition then follows.
 #
 # Provides: Children, record_split, mark_by_categories, make_split, init_children, inherit_limits,
 #     open_child
@@ -8,10 +10,11 @@
 #     split/categorical/groups, grow/invariants, grow/surrogates
 
 cdef enum:
-    RECORDS_PER_BLOCK = 227  # just under a power of two in bytes
+    RECORDS_PER_BLOCK = 227  # so that a block is just under a power of two in bytes
 
 
 cdef struct Children:
+    # The two children of a node that is being split. Arrays are by side: 0 is left.
     Node* parent
     Node* nodes[2]  # NULL for a leaf
     int32_t starts[2]
@@ -20,6 +23,7 @@ cdef struct Children:
 
 
 cdef inline SplitRecord* record_split(ThreadScratch* thread, const Node* node) except NULL nogil:
+    """Add a record of the node's best split to the tree. The caller sets its threshold or test."""
     cdef const SplitCandidate* cut = &node.best.cut
     if thread.n_records == 0:
         thread.records = <SplitRecord*>allocate(
@@ -43,12 +47,13 @@ cdef inline SplitRecord* record_split(ThreadScratch* thread, const Node* node) e
 
 
 cdef void mark_by_categories(ThreadScratch* thread, Node* node, SplitRecord* record) noexcept nogil:
+    """Mark a categorical split, and move its test from the node to the record."""
     cdef SplitTest* test = node.best.test
     cdef const int32_t* test_categories = categories_of(test)
     cdef uint8_t* side = node.problem.rows.side + node.start
-    cdef int32_t* changes = thread.category_slots  # from the side of the unlisted levels
+    cdef int32_t* changes = thread.category_slots  # by category: its side, less `others`
     cdef int32_t missing = node.problem.categorical.columns[node.best.cut.source].n_categories, i
-    cdef int others = (test.flags & OTHERS_RIGHT) != 0
+    cdef int others = (test.flags & OTHERS_RIGHT) != 0  # the side of the unlisted categories
     cdef uint32_t* categories = thread.row_categories
     record.test, node.best.test = test, NULL
     gather_categories(node, node.best.cut.source, categories)
@@ -67,6 +72,7 @@ cdef void mark_by_categories(ThreadScratch* thread, Node* node, SplitRecord* rec
 cdef void mark_by_codes(
     ThreadScratch* thread, const Node* node, SplitRecord* record
 ) noexcept nogil:
+    """Mark a histogram split, and record a row from the bin on each side of the cut."""
     cdef const SplitCandidate* cut = &node.best.cut
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef uint8_t* side = node.problem.rows.side + node.start
@@ -82,7 +88,7 @@ cdef void mark_by_codes(
 
 
 cdef inline SplitRecord* make_split(ThreadScratch* thread, Node* node) except NULL nogil:
-    """Record a node's best split, and divide its rows."""
+    """Record a node's best split, and partition its rows."""
     cdef SplitRecord* record = record_split(thread, node)
     cdef SplitCandidate* cut = &node.best.cut
     if cut.kind == PRESORTED:
@@ -119,13 +125,14 @@ cdef inline void init_children(Children* children, Node* parent, int32_t n_left)
 
 
 cdef inline void inherit_limits(Node* child, const Node* parent, int side) noexcept nogil:
-    """Give a child its bounds, and the columns that it may use."""
+    """Give a child its monotonic bounds and the columns that it may use, and draw its columns."""
     cdef const SplitCandidate* cut = &parent.best.cut
     cdef int32_t i
     child.categorical.n_columns = parent.categorical.n_columns
     for i in range(parent.categorical.n_columns):
         child.categorical.columns[i] = parent.categorical.columns[i]
-    child.limits.bounds[0], child.limits.bounds[1] = parent.limits.bounds[0], parent.limits.bounds[1]
+    child.limits.bounds[0] = parent.limits.bounds[0]
+    child.limits.bounds[1] = parent.limits.bounds[1]
     if parent.problem.limits.monotonic != NULL and cut.column != NO_COLUMN:
         narrow_bounds(
             child.limits.bounds, parent.problem.limits.monotonic[cut.column], side, cut.values[0],
@@ -146,7 +153,7 @@ cdef inline void inherit_limits(Node* child, const Node* parent, int side) noexc
 cdef inline int open_child(
     ThreadScratch* thread, Children* children, int side, SplitRecord** link
 ) except -1 nogil:
-    """Set one of a division's children, unless it is a leaf already."""
+    """Create the child on one side, ready for its search. It stays NULL if it must be a leaf."""
     cdef const Node* parent = children.parent
     cdef Node* child
     if may_split(parent.problem, children.counts[side], parent.depth + 1):

@@ -5,12 +5,16 @@
 # Uses: util/numbers, util/memory, data/columns, criteria/scales, criteria/criteria, state/splits,
 #     state/state, state/node_stats, grow/kernels
 
-cdef double MAX_WHOLE_WEIGHT = 2.0**24  # in total; beyond it, two limbs are more precise
-cdef double MAX_XLOGX_TABLE = 2.0**16  # unless there are more rows than that
+# Whole weights count as repeated rows up to this total. Beyond it, two limbs are more precise.
+cdef double MAX_WHOLE_WEIGHT = 2.0**24
+cdef double MAX_XLOGX_TABLE = 2.0**16  # the largest size of that table, unless there are more rows
 
 
 cdef void mark_not_gathered(Node* whole) noexcept:
-    """Columns that are nominal or constant, and the bits past the last, are spent at the start."""
+    """Start the set of columns that nodes never gather.
+
+    It has the categorical columns, those known to be constant, and the bits past the last column.
+    """
     cdef const Problem* problem = whole.problem
     cdef int32_t column, i
     memset(whole.limits.constant, 255, n_column_words(problem) * sizeof(uint64_t))
@@ -31,11 +35,11 @@ cdef class TrainContext:
     cdef Problem problem
     cdef ThreadScratch** threads
     cdef int n_threads
-    cdef int32_t n_rows  # the rows that are here and that the tree sees
+    cdef int32_t n_rows  # the rows in this process that the tree is trained on
     cdef double total_weight
-    cdef object monotonic, groups, callback
+    cdef object monotonic, groups, callback  # references that keep the problem's pointers valid
     cdef Arena memory  # lasts until the tree's arrays are built
-    cdef Arena search_memory  # is freed before that
+    cdef Arena search_memory  # is freed before the arrays are built
 
     def __dealloc__(self):
         cdef int thread_id
@@ -54,7 +58,10 @@ cdef class TrainContext:
         problem.weights.whole = whole_weights and not problem.criterion.traits.uses_derivatives
 
     cdef set_threads(self, int n_threads, callback, Arena common):
-        """`callback` may be None. Small arrays are cut from the `common` arena, if there is one."""
+        """Give each thread its scratch space.
+
+        `callback` may be None. Small arrays are allocated from the `common` arena, if there is one.
+        """
         cdef Py_ssize_t n_columns = self.problem.n_columns, n_cells = self.problem.layout.n_cells
         cdef size_t n_bytes = self.problem.layout.n_bytes
         cdef Arena memory = Arena(common)
@@ -102,30 +109,29 @@ cdef class TrainContext:
         self.monotonic, self.problem.limits.monotonic = directions, &directions[0]
 
     cdef set_limits(self, params, bint is_weighted):
-        cdef Limits* limits = &self.problem.limits
-        cdef const Scale* scale = &self.problem.root.scale
+        cdef Problem* problem = &self.problem
+        cdef Limits* limits = &problem.limits
+        cdef const Scale* scale = &problem.root.scale
         limits.max_depth = params.max_depth
         limits.max_columns = params.max_features
         limits.min_leaf = params.min_samples_leaf
         limits.min_weight = params.min_weight_fraction_leaf * self.total_weight
         if not is_weighted:
             limits.min_leaf = max(limits.min_leaf, <int32_t>ceil(limits.min_weight))
-        self.problem.weights.can_quantize = not is_weighted or (
-            self.problem.weights.whole
+        problem.weights.can_quantize = not is_weighted or (
+            problem.weights.whole
             and limits.min_weight <= 1
-            and self.problem.rows.n_outputs == 1
-            and self.problem.criterion.traits.has_quantized_filter
+            and problem.rows.n_outputs == 1
+            and problem.criterion.traits.has_quantized_filter
         )
-        self.problem.weights.repeat_bits *= self.problem.weights.can_quantize
+        problem.weights.repeat_bits *= problem.weights.can_quantize
         limits.min_split = min(max(params.min_samples_split, 2 * <int64_t>limits.min_leaf), 1 << 30)
-        # A gain that equals the limit but for rounding is enough.
-        cdef double decrease = (
-            params.min_impurity_decrease * (1 - 1e-12) * self.problem.rows.n_outputs
-        )
+        # A gain that falls short of the limit only by rounding error is enough.
+        cdef double decrease = params.min_impurity_decrease * (1 - 1e-12) * problem.rows.n_outputs
         cdef int exponent = exponent_above(scale.shrink) + exponent_above(scale.stretch) - 2
         limits.min_gain = ldexp(
             decrease * (self.total_weight * scale.weight_unit),
-            exponent * self.problem.criterion.traits.target_power,
+            exponent * problem.criterion.traits.target_power,
         )
 
     cdef set_xlogx_table(self):
@@ -146,9 +152,9 @@ cdef class TrainContext:
         self.problem.limits.interactions = Interactions(&bits[0, 0], len(bits), most_columns)
 
     cdef Node* open_table(self, uint64_t seed, int32_t n_rows, int32_t n_indexes) except NULL:
-        """Return the whole table as a node, whose left child is the root.
+        """Return a node that stands for the whole table, and whose left child will be the root.
 
-        The node has room for so many sorted indexes, which the caller fills in.
+        The node has room for `n_indexes` sorted indexes, which the caller fills in.
         """
         cdef const Problem* problem = &self.problem
         cdef Node* whole = new_node(

@@ -1,6 +1,7 @@
-# Expanding a node: make its split, hand its columns down, and find the children's splits.
+# Expanding a node: making its split, preparing its children's columns, and finding their splits.
 #
-# Handing down is most of the work. It goes column by column, so threads can share it.
+# Preparing the columns is most of the work: it partitions the sorted indexes and builds the
+# histograms. It goes column by column, so threads can share it.
 #
 # Provides: allocate_entries, share_of, prepare_columns, search_children, expand
 # Uses: simd/operations, util/memory, data/sorted_index, data/routing, data/partition, data/rows,
@@ -9,10 +10,12 @@
 #     split/histogram/search, grow/find_split, grow/children, grow/small_trees
 
 cdef enum:
-    BATCH_ENTRIES = 4096  # lists are screened while still in cache, but not straight after a store
+    # Sorted indexes are partitioned and then filtered in batches of so many entries. A batch is
+    # still in cache when it is filtered, but its stores have had time to finish.
+    BATCH_ENTRIES = 4096
 
 
-# Before the columns are handed down -----------------------------------------------------
+# Planning --------------------------------------------------------------------------------------
 
 
 cdef inline uint32_t* allocate_entries(ThreadScratch* thread, size_t count) except NULL nogil:
@@ -20,8 +23,12 @@ cdef inline uint32_t* allocate_entries(ThreadScratch* thread, size_t count) exce
 
 
 cdef int plan_histograms(ThreadScratch* thread, Children* children) except -1 nogil:
-    """Give each child a histogram or, if it is small or none is free, room for lists."""
+    """Give each child a histogram or, if it is small or the pool is empty, room for sorted indexes.
+
+    The larger child takes over the parent's histogram, from which its sibling will be subtracted.
+    """
     cdef Node* parent = children.parent
+    cdef HistogramPool* pool = <HistogramPool*>parent.problem.histogram.pool
     cdef int larger = children.counts[1] > children.counts[0], step
     cdef Node* child
     for step in range(2):
@@ -32,7 +39,7 @@ cdef int plan_histograms(ThreadScratch* thread, Children* children) except -1 no
             if step == 0 and parent.histogram.bins != NULL:
                 child.histogram.bins, parent.histogram.bins = parent.histogram.bins, NULL
             else:
-                child.histogram.bins = acquire_histogram(<HistogramPool*>parent.problem.histogram.pool)
+                child.histogram.bins = acquire_histogram(pool)
         if child.histogram.bins != NULL:
             child.histogram.n_columns = parent.histogram.n_columns
             memcpy(
@@ -48,11 +55,12 @@ cdef int plan_histograms(ThreadScratch* thread, Children* children) except -1 no
 
 
 cdef inline bint routes_by_counts(const Children* children) noexcept nogil:
+    """Return whether the children can use the routing by counts. See data/routing.pxi."""
     cdef const Node* parent = children.parent
     return (
         suits_counts(parent.count)
         and parent.presorted.n_indexes
-        and parent.best.cut.column != NO_COLUMN  # else its lists have no payloads yet
+        and parent.best.cut.column != NO_COLUMN  # else it is the table: no quantized targets
         and may_keep_quantized(children.nodes[0], parent)
         and may_keep_quantized(children.nodes[1], parent)
     )
@@ -88,12 +96,13 @@ cdef inline void plan_routing(Children* children) noexcept nogil:
     children.routing = Routing(table, parent.count, number_mask_of(parent), False)
 
 
-# Handing down ---------------------------------------------------------------------------
+# Preparing the columns -------------------------------------------------------------------------
 
 
 cdef inline void filter_indexes(
     ThreadScratch* thread, Node* node, int32_t first, int32_t end
 ) noexcept nogil:
+    """Set the peaks of a range of a node's sorted indexes. A small node needs none."""
     cdef int32_t i
     if not is_small(node):
         for i in range(first, end):
@@ -103,6 +112,7 @@ cdef inline void filter_indexes(
 cdef inline int partition_indexes(
     ThreadScratch* thread, const Children* children, ColumnRange column_range
 ) except -1 nogil:
+    """Partition a range of the parent's sorted indexes in place, and filter the children's."""
     cdef Node* left = <Node*>children.nodes[0]
     cdef Node* right = <Node*>children.nodes[1]
     cdef Routing routing = children.routing
@@ -137,46 +147,52 @@ cdef inline int partition_indexes(
 
 
 cdef int build_child_histograms(
-    ThreadScratch* thread, const Children* children, ColumnRange column_range
+    ThreadScratch* thread, const Children* children, ColumnRange part
 ) except -1 nogil:
+    """Prepare a range of the parent's histogram columns for the children.
+
+    The larger child's histogram is the parent's less the smaller child's rows, unless its scale has
+    changed. A child without a histogram gets a sorted index of each column instead.
+    """
     cdef const Node* parent = children.parent
     cdef int smaller = children.counts[1] <= children.counts[0], side
     cdef Node* small = <Node*>children.nodes[smaller]
     cdef Node* large = <Node*>children.nodes[1 - smaller]
     cdef Node* child
     cdef SortedIndex* sorted_index
-    cdef int32_t i
+    cdef int32_t source, i
     cdef bint small_has_bins = small != NULL and small.histogram.bins != NULL
     if small_has_bins:
-        build_histogram(thread, small, column_range)
-    if large != NULL and large.histogram.bins != NULL:  # it holds the parent's counts
+        build_histogram(thread, small, part)
+    if large != NULL and large.histogram.bins != NULL:  # these are still the parent's bins
         if large.rescaled:
-            build_histogram(thread, large, column_range)
+            build_histogram(thread, large, part)
         elif small_has_bins and not small.rescaled:
             add_histogram(
-                large, small, large.histogram.columns + column_range.first, column_range.end - column_range.first, -1
+                large, small, large.histogram.columns + part.first, part.end - part.first, -1
             )
         else:
             add_to_histogram(
-                thread, large, column_range, children.starts[smaller], children.counts[smaller], -1
+                thread, large, part, children.starts[smaller], children.counts[smaller], -1
             )
 
     for side in range(2):
         child = <Node*>children.nodes[side]
         if child != NULL and child.histogram.bins == NULL:
-            for i in range(column_range.first, column_range.end):
-                sorted_index = &child.presorted.indexes[parent.presorted.n_indexes + i]
-                sorted_index.entries = <uint32_t*>child.presorted.own_entries + <Py_ssize_t>i * child.count
-                sort_hist_column(thread, child, parent.histogram.columns[i], sorted_index)
-                filter_indexes(
-                    thread, child, parent.presorted.n_indexes + i,
-                    parent.presorted.n_indexes + i + 1,
+            for i in range(part.first, part.end):
+                source = parent.presorted.n_indexes + i
+                sorted_index = &child.presorted.indexes[source]
+                sorted_index.entries = (
+                    <uint32_t*>child.presorted.own_entries + <Py_ssize_t>i * child.count
                 )
+                sort_hist_column(thread, child, parent.histogram.columns[i], sorted_index)
+                filter_indexes(thread, child, source, source + 1)
                 count_work(thread, child.count)
     return 0
 
 
 cdef inline ColumnRange share_of(int64_t count, int part, int n_parts) noexcept nogil:
+    """Return one of `n_parts` nearly equal ranges of `count` columns."""
     if n_parts == 1:
         return ColumnRange(0, count)
     return ColumnRange(count * part // n_parts, count * (part + 1) // n_parts)
@@ -185,24 +201,25 @@ cdef inline ColumnRange share_of(int64_t count, int part, int n_parts) noexcept 
 cdef int prepare_columns(
     ThreadScratch* thread, const Children* children, int part, int n_parts
 ) except -1 nogil:
-    """Bring a part of the parent's columns to the children, ready for their search."""
-    partition_indexes(thread, children, share_of(children.parent.presorted.n_indexes, part, n_parts))
-    if children.parent.histogram.n_columns:
-        build_child_histograms(
-            thread, children, share_of(children.parent.histogram.n_columns, part, n_parts)
-        )
+    """Prepare one of `n_parts` parts of the parent's columns for the children's search."""
+    cdef int32_t n_indexes = children.parent.presorted.n_indexes
+    cdef int32_t n_hist_columns = children.parent.histogram.n_columns
+    partition_indexes(thread, children, share_of(n_indexes, part, n_parts))
+    if n_hist_columns:
+        build_child_histograms(thread, children, share_of(n_hist_columns, part, n_parts))
     return 0
 
 
-# The whole step -------------------------------------------------------------------------
+# The whole step --------------------------------------------------------------------------------
 
 
 cdef inline int search_children(
     ThreadScratch* thread, Children* children, void* run_parallel
 ) except -1 nogil:
-    """Leave only the children that have a split to make. Small ones are grown to the end.
+    """Find each child's split, and drop the parent and any child that has none to make.
 
-    `run_parallel` is NULL, or a Python callable that runs `prepare_columns` on several threads.
+    A small child's whole subtree is grown here, and the child is then dropped too. `run_parallel`
+    is NULL, or a Python callable that runs `prepare_columns` on several threads.
     """
     cdef Node* child
     cdef int side
@@ -237,6 +254,7 @@ cdef inline int search_children(
 cdef int expand(
     ThreadScratch* thread, Node* node, Children* children, void* run_parallel
 ) except -1 nogil:
+    """Split a node and free it. `children` gets those of its children that have a split to make."""
     cdef SplitRecord* record = make_split(thread, node)
     cdef int side
     init_children(children, node, record.n_left)

@@ -1,7 +1,8 @@
 # Drawing one more column for a node whose drawn columns are all constant, as scikit-learn does.
 #
-# A node with a drawn column that varies gets no other, even if the limits allow no cut of it.
-# The searches drop such columns, so this reads the table to learn which columns vary.
+# If a drawn column varies, the node gets no other, even if the limits allow no cut of that column.
+# The searches drop a column with no allowed cut just as they drop a constant one, so this reads the
+# table to tell the two apart.
 #
 # Provides: list_columns, order_by_priority, choose_extra_column
 # Uses: simd/operations, util/numbers, util/memory, util/sorting_network, data/table,
@@ -9,13 +10,13 @@
 #     split/choice, split/histogram/build, split/categorical/groups, grow/interactions
 
 cdef enum:
-    MANY_COLUMNS = 1 << 13
+    MANY_COLUMNS = 1 << 13  # from so many columns on, `first_varying_of_many` is tried first
 
 
 cdef inline int32_t list_columns(
     const Node* node, const uint64_t* skipped, const uint64_t* among, int32_t* columns
 ) noexcept nogil:
-    """List the columns of a set, or of all if it is NULL, apart from the skipped ones."""
+    """List the columns in `among` that are not `skipped`, and return how many. NULL means all."""
     cdef int32_t count = 0, i
     cdef uint64_t word
     for i in range(n_column_words(node.problem)):
@@ -30,6 +31,7 @@ cdef inline int32_t list_columns(
 cdef inline void order_by_priority(
     const Node* node, int32_t* columns, int32_t count
 ) noexcept nogil:
+    """Sort columns in place by their priority in the node, lowest first."""
     cdef int32_t start = 0
     cdef uint32_t* keys = <uint32_t*>columns
     while start < count:
@@ -55,7 +57,7 @@ cdef inline bint ranks_vary(const Node* node, int32_t column) noexcept nogil:
 cdef inline double cached_value(
     const Problem* problem, int32_t column, Py_ssize_t row
 ) noexcept nogil:
-    """Read the copy that random cuts gather from, if there is one, since that is in cache."""
+    """Return a value of the table. Prefer the copy that random cuts read, as that is in cache."""
     cdef const RowMajorValues* copy = problem.sampled.values
     if problem.mode != GATHER_VALUES:
         return value_at(&problem.sources[column], row)
@@ -65,7 +67,7 @@ cdef inline double cached_value(
 
 
 cdef inline bint values_vary(const Node* node, int32_t column) noexcept nogil:
-    """A missing value counts as one more, unless it is left to surrogates."""
+    """A missing value counts as one more distinct value, unless surrogates route it."""
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef double first = NAN, value
     cdef bint has_missing = False
@@ -82,7 +84,10 @@ cdef inline bint values_vary(const Node* node, int32_t column) noexcept nogil:
 
 
 cdef inline bint bins_vary(const Node* node, const Cell* _kind, int32_t column) noexcept nogil:
-    """Take the histogram of all columns, which shards report in place of their rows."""
+    """Check a column by the node's histogram, for a tree whose rows are on other machines.
+
+    That histogram has every column, so a column's number is also its index there.
+    """
     cdef const Cell* bins = <const Cell*>bins_of(node, column)
     while rows_in(bins, node.classes) == 0:
         bins += node.problem.layout.n_cells
@@ -92,7 +97,7 @@ cdef inline bint bins_vary(const Node* node, const Cell* _kind, int32_t column) 
 cdef inline bint varies(
     ThreadScratch* thread, const Node* node, const Cell* kind, uint64_t* skipped, int32_t column
 ) except -1 nogil:
-    """Test an ordered column, and skip it from now on if it is constant."""
+    """Return whether an ordered column varies in the node. If not, add it to `skipped`."""
     cdef bint is_varied
     if has_column(skipped, column):
         return False
@@ -111,7 +116,7 @@ cdef inline bint varies(
 cdef bint categories_vary(
     ThreadScratch* thread, Node* node, Cell* kind, int32_t source
 ) except -1 nogil:
-    """Say whether a nominal column has two groups, besides any that is left to surrogates."""
+    """Return whether a categorical column has two groups, besides one that surrogates route."""
     cdef uint32_t missing = node.problem.categorical.columns[source].n_categories, first = missing
     cdef const uint32_t* categories = thread.row_categories
     cdef Grouping grouping
@@ -132,9 +137,10 @@ cdef bint categories_vary(
 cdef int32_t first_varying_of_many(
     ThreadScratch* thread, const Node* node, const Cell* kind, uint64_t* skipped
 ) except -2 nogil:
-    """Go down the priorities, which meets a column sooner than a sort of so many would.
+    """Find the varying column of highest priority by counting down the 24-bit priorities.
 
-    Give up, with NO_COLUMN, once the sort would have been quicker.
+    Among very many columns, this meets one sooner than sorting them would. Return NO_COLUMN once
+    sorting would have been quicker.
     """
     cdef int32_t n_columns = node.problem.n_columns, priority = 0xFFFFFF, lane
     cdef int32_t last = max(0, priority - 2 * LANES * n_columns)
@@ -190,7 +196,11 @@ cdef bint any_drawn_varies(
 
 
 cdef void mark_skipped(const Node* node, uint64_t* skipped) noexcept nogil:
-    """Mark the columns that are nominal or barred from the node's path, and any bits past them."""
+    """Write the set of columns that `varies` must not check.
+
+    These are the categorical ones, those that interaction constraints rule out, and the bits past
+    the last column.
+    """
     cdef const Problem* problem = node.problem
     cdef int32_t n_words = n_column_words(problem), column, i
     memset(skipped, 255, n_words * sizeof(uint64_t))
@@ -206,7 +216,7 @@ cdef void mark_skipped(const Node* node, uint64_t* skipped) noexcept nogil:
 
 
 cdef int32_t choose_extra_column(ThreadScratch* thread, Node* node, Cell* kind) except -2 nogil:
-    """Return NO_COLUMN if a drawn column varies, or if no column does."""
+    """Return the column to try next; NO_COLUMN if a drawn column varies, or if no column does."""
     cdef uint64_t* skipped = node.limits.constant
     cdef int32_t chosen = NO_COLUMN
     if not gathers(node.problem):

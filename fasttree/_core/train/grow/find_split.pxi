@@ -1,6 +1,6 @@
-# A node's best split, over all its columns and every search.
+# Finding a node's best split, by running the right search on each of its drawn columns.
 #
-# A column in which the limits allow no cut allows none further down either, and is dropped.
+# If the limits allow no cut of a column, they allow none in any descendant, so it is dropped.
 #
 # Provides: search_node, find_split
 # Uses: simd/operations, util/memory, data/byte_codes, data/columns, criteria/stats, state/splits,
@@ -49,6 +49,7 @@ cdef inline int search_categoricals(
 cdef inline int search_gathered(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
+    """Search columns that the node gathers for itself, by the search for the problem's mode."""
     if node.problem.mode == GATHER_VALUES:
         return search_values(thread, node, passed, columns, n_columns)
     if n_columns == 0:
@@ -67,7 +68,7 @@ cdef inline int search_gathered(
 cdef int search_by_priority(
     ThreadScratch* thread, Node* node, Cell* passed, int32_t n_columns
 ) except -1 nogil:
-    """Cut the first of the worker's columns that can be cut, in the node's order."""
+    """Search `thread.columns` one by one, highest priority first, until one can be cut."""
     order_by_priority(node, thread.columns, n_columns)
     while n_columns and node.best.rounded_gain == NO_SPLIT:
         n_columns -= 1
@@ -81,7 +82,7 @@ cdef inline int search_drawn(
     cdef int32_t n_drawn
     if gathers(node.problem):
         n_drawn = list_columns(node, node.limits.constant, node.limits.drawn, thread.columns)
-        if node.count == 2 and n_drawn > MAX_WIDE_LANES:  # all columns part two rows alike
+        if node.count == 2 and n_drawn > MAX_WIDE_LANES:  # all cuts of two rows tie
             search_by_priority(thread, node, passed, n_drawn)
         else:
             search_gathered(thread, node, passed, thread.columns, n_drawn)
@@ -103,7 +104,8 @@ cdef int search_extra_column(
     memset(node.limits.drawn, 0, n_column_words(node.problem) * sizeof(uint64_t))
     flip_column(node.limits.drawn, column)
     search_drawn(thread, node, passed, small)
-    for i in range(node.presorted.n_indexes):  # which were handed down without a screen
+    # The column was not drawn when its sorted indexes were filtered, so `search_drawn` skips them.
+    for i in range(node.presorted.n_indexes):
         if node.presorted.indexes[i].column == column:
             search_index(thread, node, passed, i)
     return 0
@@ -112,6 +114,7 @@ cdef int search_extra_column(
 cdef int search_node(
     ThreadScratch* thread, Node* node, Cell* passed, SmallTree* small
 ) except -1 nogil:
+    """Run all the searches that apply to a node. `passed` is scratch space for one side's stats."""
     if SANITIZED:
         check_stats(node, <const Cell*>node.stats)
     reset_best(node)
@@ -129,9 +132,11 @@ cdef int search_node(
 
 
 cdef bint find_split(ThreadScratch* thread, Node* node, SmallTree* small) except -1 nogil:
-    """Search a node whose lists are screened and whose histogram is counted, or a small one.
+    """Find a node's best split, and return whether it gains enough to be made.
 
-    Return whether it has a split worth making, whose gain is then in the root's units.
+    The node's sorted indexes must have their peaks, and its histogram must be built. A node of a
+    small tree needs neither, and passes that tree as `small`. If there is a split, `node.best.gain`
+    ends up in the root's units.
     """
     if SANITIZED:
         check_indexes(node)

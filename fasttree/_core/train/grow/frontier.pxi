@@ -1,14 +1,16 @@
-# The order in which nodes are expanded. Only best-first growth lets it affect the tree.
+# The order in which nodes are expanded: depth first, or best first if the leaves are limited. Only
+# in best-first growth does the order affect the tree.
 #
-# Provides: grow_depth_first, n_values, grow_best_first
+# Provides: grow_depth_first, count_values, grow_best_first
 # Uses: util/memory, data/sorted_index, state/splits, state/state, state/node_stats, grow/children,
 #     grow/expansion
 
 cdef enum:
-    JOINED_ROWS = 512  # shorter lists are worth copying into one run
+    JOINED_ROWS = 512  # up to so many rows, scattered sorted indexes are worth copying together
 
 
 cdef inline bint has_scattered_indexes(const Node* node) noexcept nogil:
+    """Return whether a node's sorted indexes are short, omit no rows, and are not adjacent."""
     cdef int32_t n_gaps = 0, i
     cdef const SortedIndex* indexes = node.presorted.indexes
     if node.count > JOINED_ROWS or node.histogram.n_columns:
@@ -21,6 +23,7 @@ cdef inline bint has_scattered_indexes(const Node* node) noexcept nogil:
 
 
 cdef int join_indexes(ThreadScratch* thread, Node* node) except -1 nogil:
+    """Copy a node's sorted indexes end to end, so that several are partitioned in one pass."""
     cdef uint32_t* entries = allocate_entries(thread, <size_t>node.presorted.n_indexes * node.count)
     cdef int32_t i
     node.presorted.own_entries = entries
@@ -49,7 +52,9 @@ cdef int grow_depth_first(ThreadScratch* thread, Node* top) except -1 nogil:
         if node.presorted.own_entries == NULL and has_scattered_indexes(node):
             join_indexes(thread, node)
         if node.presorted.own_entries != NULL:
-            grow_depth_first(thread, node)  # a few times on any path
+            # The call releases the node's entries when its subtree is done. Few nodes on a path
+            # own entries, so the recursion is shallow.
+            grow_depth_first(thread, node)
             continue
         expand(thread, node, &children, NULL)
         larger = children.counts[1] > children.counts[0]
@@ -62,9 +67,10 @@ cdef int grow_depth_first(ThreadScratch* thread, Node* top) except -1 nogil:
 
 
 cdef struct HeapItem:
-    # A split that best-first growth may take: a node to expand, or a record to link.
+    # A split that best-first growth may take next: either a node to expand, or the record of a
+    # split that was made early and has yet to be linked into the tree.
     double gain
-    int32_t start  # of its rows
+    int32_t start  # where its rows start, which breaks ties
     Node* node
     SplitRecord* record
     SplitRecord** link
@@ -104,7 +110,7 @@ cdef HeapItem heap_pop(Heap* heap) noexcept nogil:
 
 
 cdef inline void push_record(Heap* heap, SplitRecord** link, int32_t start) noexcept nogil:
-    """Unlink a split that has been made already, until its turn comes."""
+    """Take a split that was made early out of the tree, and put it in the heap."""
     if link[0] != NULL:
         heap_push(heap, HeapItem(link[0].gain, start, NULL, link[0], link))
         link[0] = NULL
@@ -113,9 +119,11 @@ cdef inline void push_record(Heap* heap, SplitRecord** link, int32_t start) noex
 cdef inline int push_node(
     ThreadScratch* thread, Heap* heap, Node* node, SplitRecord** link, int32_t start
 ) except -1 nogil:
-    """A node of few rows is grown at once, since its records take less room than its columns.
+    """Put a node in the heap. If `node` is NULL, push the split that is recorded at `link`, if any.
 
-    Not so for medians: a leaf needs its rows in the order that a further split would undo.
+    The subtree of a node of few rows is grown at once, since its records take less memory than its
+    columns. Under absolute error it is not, because a leaf needs its rows in an order that a
+    further split would undo.
     """
     if node != NULL and (node.count > MAX_SMALL_ROWS or node.problem.rows.order != NULL):
         heap_push(heap, HeapItem(node.best.gain, start, node, NULL, link))
@@ -127,8 +135,9 @@ cdef inline int push_node(
 
 
 cdef inline int64_t count_values(const Node* node) noexcept nogil:
-    cdef int64_t count = <int64_t>node.count * (node.histogram.n_columns + node.categorical.n_columns)
-    cdef int32_t i
+    """Return about how many values a node's expansion handles."""
+    cdef int32_t n_unsorted = node.histogram.n_columns + node.categorical.n_columns, i
+    cdef int64_t count = <int64_t>node.count * n_unsorted
     if gathers(node.problem):
         return <int64_t>node.count * node.problem.limits.max_columns
     for i in range(node.presorted.n_indexes):
@@ -140,9 +149,9 @@ cdef int64_t grow_best_first(
     ThreadScratch* thread, Node* root, SplitRecord** link, int64_t max_splits, void* run_parallel,
     int64_t parallel_values,
 ) except -1 nogil:
-    """Make the splits of highest gain, and return their number.
+    """Make up to `max_splits` splits, highest gain first, and return their number.
 
-    The crew shares the work of nodes with at least `parallel_values` values.
+    The team shares the work of a node that has at least `parallel_values` values.
     """
     cdef Heap heap = Heap(<HeapItem*>allocate(&thread.pool, (max_splits + 1) * sizeof(HeapItem)), 0)
     cdef int64_t n_splits = 0

@@ -1,8 +1,9 @@
-# The engine's face to Python: the steps that grow one tree.
+# The steps that grow one tree, as Python calls them. growing.py decides which thread takes which
+# step.
 #
 # Provides: OpenNode, Grower
-# Uses: util/memory, state/splits, state/state, grow/children, grow/expansion, grow/frontier,
-#     grow/arrays, grow/local_context
+# Uses: util/memory, data/sorted_index, state/splits, state/state, grow/children, grow/expansion,
+#     grow/frontier, grow/arrays, grow/local_context
 
 cdef class OpenNode:
     """A node whose split is chosen but not yet made. It may be used once."""
@@ -12,6 +13,7 @@ cdef class OpenNode:
 
 
 cdef list open_children(const Children* children):
+    """Wrap the children that have a split to make as `OpenNode` objects."""
     cdef list open_nodes = []
     cdef OpenNode node_to_split
     cdef int side
@@ -26,18 +28,19 @@ cdef list open_children(const Children* children):
 
 
 cdef class Grower(LocalContext):
-    """Members of the team may work at the same time on different buds."""
+    """The threads of the team may work on different open nodes at the same time."""
 
     cdef SplitRecord* root
     cdef int64_t n_splits
-    cdef readonly double weight  # of the harvested tree, summed as its nodes were
+    cdef readonly double weight  # of the finished tree, summed from its leaves up
 
     def init_root(self, uint64_t seed, bint shared, bint copy_indexes, subtree_root=None):
-        """Return the root as a list of buds, empty if it is a leaf.
+        """Find the root's split. Return a list of its one open node, or empty if none is left.
 
-        The root is the left child of the whole table, so it is opened like any other node.
-        Without `copy_indexes`, growth reorders the lists of the columns in place.
-        With a `subtree_root`, the root is a node of a larger tree, whose rows are all in this table.
+        The root is the left child of a node for the whole table, so it is opened like any other
+        node. If `shared`, the whole team prepares its columns. Without `copy_indexes`, growth
+        reorders the columns' own sorted indexes. With a `subtree_root`, the root is a node of a
+        larger tree, and all that node's rows are in this table.
         """
         cdef ThreadScratch* thread = self.threads[0]
         cdef Children children
@@ -55,35 +58,35 @@ cdef class Grower(LocalContext):
             init_children(&children, whole, self.n_rows)
             open_child(thread, &children, 0, &self.root)
             if children.nodes[0] != NULL:
-                children.nodes[0].rescaled = True  # since there are no counts to subtract from
+                children.nodes[0].rescaled = True  # there is no histogram to subtract from
             search_children(thread, &children, <void*>run_parallel if shared else NULL)
         return open_children(&children)
 
     cdef set_subtree_root(self, Node* whole, subtree_root):
-        """Make the table stand for the node's parent, in that one's scale."""
+        """Make the node for the whole table stand for the subtree's parent, in that one's scale."""
         cdef int32_t output
-        whole.depth, whole.scale, whole.limits.bounds = subtree_root.depth - 1, subtree_root.scale, subtree_root.bounds
+        whole.depth = subtree_root.depth - 1
+        whole.scale = subtree_root.scale
+        whole.limits.bounds = subtree_root.bounds
         for output in range(self.problem.rows.n_outputs):
             whole.targets.origins[output] = subtree_root.origins[output]
         whole.best.cut.stats_on_right = False
         self.problem.kernels.sum_rows(whole, whole.best.stats)
 
     cdef copy_indexes(self, Node* whole):
+        cdef SortedIndex* indexes = whole.presorted.indexes
         cdef Py_ssize_t n_entries = 0, i
         for i in range(whole.presorted.n_indexes):
-            n_entries += whole.presorted.indexes[i].length
+            n_entries += indexes[i].length
         cdef uint32_t* entries = <uint32_t*>self.search_memory.take(n_entries, sizeof(uint32_t))
         with nogil:
             for i in range(whole.presorted.n_indexes):
-                memcpy(
-                    entries, whole.presorted.indexes[i].entries,
-                    whole.presorted.indexes[i].length * sizeof(uint32_t),
-                )
-                whole.presorted.indexes[i].entries = entries
-                entries += whole.presorted.indexes[i].length
+                memcpy(entries, indexes[i].entries, indexes[i].length * sizeof(uint32_t))
+                indexes[i].entries = entries
+                entries += indexes[i].length
 
     def expand(self, int thread_id, OpenNode node_to_split, bint shared):
-        """Make one split, with the whole team if shared, and return the buds below it."""
+        """Make one split, with the whole team if `shared`, and return the open nodes below it."""
         cdef Children children
         run_parallel = self.prepare_columns_in_parallel
         with nogil:
@@ -98,7 +101,7 @@ cdef class Grower(LocalContext):
             grow_depth_first(self.threads[thread_id], node_to_split.node)
 
     def grow_best_first(self, list open_nodes, int64_t max_leaves, int64_t shared_values):
-        """Take what `init_root` returned, even if that is nothing."""
+        """Grow up to `max_leaves` leaves, from what `init_root` returned, even if that is empty."""
         cdef Node* root = (<OpenNode?>open_nodes[0]).node if open_nodes else NULL
         run_parallel = self.prepare_columns_in_parallel
         with nogil:
@@ -117,9 +120,9 @@ cdef class Grower(LocalContext):
             prepare_columns(self.threads[thread_id], children, part, self.n_threads)
 
     def rows_by_leaf(self):
-        """Return the rows that the grown tree saw, leaf after leaf. Call this before `to_arrays`."""
+        """Return the tree's training rows, leaf after leaf. Call this before `to_arrays`."""
         if self.search_memory is None:
-            raise ValueError("The rows are gone once the tree is harvested.")
+            raise ValueError("Call rows_by_leaf before to_arrays, which frees the rows.")
         rows = np.empty(self.n_rows, np.int32)
         memcpy((<cnp.ndarray>rows).data, self.problem.rows.row_ids, self.n_rows * sizeof(int32_t))
         return rows

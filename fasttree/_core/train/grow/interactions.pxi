@@ -1,12 +1,18 @@
-# Limits on which columns may share a path. A column that a node may not use is barred below it
-# too, so it is dropped like one that cannot be cut.
+# Interaction constraints, which limit the columns that may be split on along one path.
 #
-# Provides: find_allowed, drop_barred
+# A column that a node may not use is not allowed in its descendants either, so it is dropped like a
+# constant column.
+#
+# Provides: find_allowed, drop_disallowed
 # Uses: util/memory, state/state, state/node_stats
 
 
 cdef void find_allowed(const Node* node, uint64_t* allowed) noexcept nogil:
-    """Unite the groups that hold every column of the node's path."""
+    """Write the set of columns that the node may split on.
+
+    That is the union of the groups that hold every column of the node's path, and the path itself.
+    While the path has fewer than `most_columns` columns, any column is allowed.
+    """
     cdef const Interactions* constraints = &node.problem.limits.interactions
     cdef Py_ssize_t n_words = n_column_words(node.problem), group, word
     cdef const uint64_t* members
@@ -28,6 +34,7 @@ cdef void find_allowed(const Node* node, uint64_t* allowed) noexcept nogil:
 
 
 cdef int drop_disallowed(ThreadScratch* thread, Node* node) except -1 nogil:
+    """Drop the columns that the node may not split on. A sorted index gets a negative peak."""
     cdef const Problem* problem = node.problem
     cdef uint64_t* allowed = <uint64_t*>allocate(&thread.pool, n_column_words(problem) * 8)
     cdef int32_t n_kept = 0, i

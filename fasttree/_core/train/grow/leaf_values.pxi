@@ -1,11 +1,14 @@
-# The last step: each leaf's statistics, from its rows.
-# Sums are to full precision, whatever scale the search used.
+# The statistics of each finished leaf, computed from its rows: class weights, or the mean or median
+# and the impurity.
+#
+# The sums have full precision, whatever scale the search used.
 #
 # Provides: N_MOMENTS, PartialMoments, start_moments, moment_terms, add_moment, finish_moments,
 #     leaf_moments, merge_orders, median_moments, leaf_classes
 # Uses: util/numbers, data/rows, criteria/scales, criteria/stats, criteria/criteria, state/state
 
-cdef double NO_RESIDUE = 2.0**-90  # squared, over the variance: not worth keeping
+# A mean's residue is dropped if its square is below this share of the variance.
+cdef double NO_RESIDUE = 2.0**-90
 
 
 cdef enum:
@@ -13,10 +16,10 @@ cdef enum:
 
 
 cdef struct PartialMoments:
-    # The mean, its residue and the impurity, each summed with the help of those before it.
-    # Targets and weights are brought near 1, where nothing overflows or vanishes.
+    # The mean, its residue and the impurity. Each takes one pass over the rows, and uses the ones
+    # before it. Targets and weights are scaled to near 1, so that nothing overflows or underflows.
     double moments[N_MOMENTS]
-    int order  # of the next
+    int order  # which of the moments is summed next
     double weight, weight_unit, shrink
     bint poisson
 
@@ -35,6 +38,7 @@ cdef inline void moment_terms(
     const PartialMoments* partial, const double* target, const double* weight, int32_t count,
     double* terms,
 ) noexcept nogil:
+    """Write each row's term of the sum for the next moment."""
     cdef double mean = partial.moments[0], residue = partial.moments[1]
     cdef double shrink = partial.shrink, weight_unit = partial.weight_unit
     cdef bint poisson = partial.poisson
@@ -51,12 +55,14 @@ cdef inline void moment_terms(
 
 
 cdef inline void add_moment(PartialMoments* partial, double total) noexcept nogil:
+    """Set the next moment from the sum of its terms."""
     partial.moments[partial.order] = total / (partial.weight * partial.weight_unit)
     partial.order += 1
 
 
 cdef inline Moments finish_moments(const PartialMoments* partial) noexcept nogil:
-    cdef double mean = partial.moments[0], residue = partial.moments[1], impurity = partial.moments[2]
+    cdef double mean = partial.moments[0], residue = partial.moments[1]
+    cdef double impurity = partial.moments[2]
     if residue * residue < NO_RESIDUE * impurity * (mean if partial.poisson else 1):
         residue = 0
     return Moments(
@@ -97,7 +103,7 @@ cdef Moments leaf_moments(
 cdef void merge_orders(
     const double* target, uint32_t* order, int32_t n_left, int32_t count, uint32_t* scratch
 ) noexcept nogil:
-    """Turn the orders of two children into their parent's."""
+    """Merge two children's row numbers, each sorted by target, into their parent's order."""
     cdef int32_t left = 0, right = n_left, i
     cdef bint from_left
     memcpy(scratch, order, n_left * sizeof(uint32_t))
@@ -113,7 +119,10 @@ cdef void merge_orders(
 cdef Moments median_moments(
     const Problem* problem, int32_t output, int32_t start, int32_t count
 ) noexcept nogil:
-    """Give the weighted median as the mean; midway, if two targets halve the weight exactly."""
+    """Return moments with the weighted median as the mean, and absolute error as the impurity.
+
+    If the weight is halved exactly between two targets, the median is midway between them.
+    """
     cdef const Rows* rows = &problem.rows
     cdef const double* target = rows.target + output * rows.stride + start
     cdef const uint32_t* order = rows.order + output * rows.stride + start

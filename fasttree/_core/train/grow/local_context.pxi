@@ -57,9 +57,9 @@ cdef class LocalContext(TrainContext):
             memset(thread.category_slots, 0, n_slots * sizeof(int32_t))
 
     cdef set_rows(self, const uint8_t[::1] chosen):
-        """Keep the rows of positive weight that are `chosen`, which None says of all.
+        """Train on the `chosen` rows that have a positive weight. None chooses every row.
 
-        The targets and weights must be set, since this reorders them.
+        The targets and weights must be set first, since this reorders them.
         """
         cdef Rows* rows = &self.problem.rows
         cdef Arena memory = self.search_memory
@@ -80,7 +80,7 @@ cdef class LocalContext(TrainContext):
                 self.total_weight = order_free_sum(rows.weight, self.n_rows)
 
     cdef void choose_rows(self, const uint8_t* chosen) noexcept nogil:
-        """Split the rows that the tree does not see off to the right."""
+        """Move the rows that the tree is not trained on to the end, and set `n_rows`."""
         cdef Rows rows = self.problem.rows
         cdef int32_t count = self.table.n_rows, n_unseen = 0, i
         for i in range(count):
@@ -106,7 +106,7 @@ cdef class LocalContext(TrainContext):
             self.set_gathering()
 
     cdef set_histogram_pool(self, Py_ssize_t n_bytes, Py_ssize_t n_waiting):
-        """Make room for 32 histograms a thread, and one for each node that may wait its turn."""
+        """Make room for 32 histograms a thread and one for each waiting node, within `n_bytes`."""
         cdef HistogramPool* pool = &self.histograms
         pool.slot_size = self.columns.n_bins * self.problem.layout.n_bytes
         cdef Py_ssize_t n_slots = n_bytes // pool.slot_size
@@ -118,13 +118,14 @@ cdef class LocalContext(TrainContext):
             raise MemoryError()
 
     cdef set_gathering(self):
+        """Allocate the scratch space into which nodes gather their drawn columns."""
         cdef Py_ssize_t size = <Py_ssize_t>self.n_rows * WIDE_LANES * sizeof(double), thread_id
         cdef Py_ssize_t n_drawn = self.problem.limits.max_columns
         cdef Py_ssize_t n_cells = n_drawn * (self.n_rows + PADDING)
         cdef Rows* rows = &self.problem.rows
         cdef ThreadScratch* thread
         if self.problem.mode == GATHER_RANKS:
-            size = 2 * n_cells * sizeof(uint32_t)  # as gathered, and as lists
+            size = 2 * n_cells * sizeof(uint32_t)  # for the ranks, and for their sorted indexes
         elif self.problem.mode == GATHER_SPARSE:
             size = min(n_cells, self.table.n_values) * sizeof(uint32_t)
             rows.position = <uint32_t*>self.search_memory.take(rows.stride, sizeof(uint32_t))

@@ -1,22 +1,28 @@
-# A grower that is used again and again, on the derivatives of a loss.
+# The grower for gradient boosting. It is set up once, and then grows a tree for each new set of
+# gradients and hessians.
 #
-# A row's cell has its gradient as the total and its hessian as the repeats, each rounded. They
-# choose the splits; a leaf's own sums are then taken at full precision.
+# A row's cell holds its rounded gradient as the total, and its rounded hessian as the repeats. The
+# rounded values only choose the splits. Each leaf's sums are then taken at full precision.
 #
 # Provides: Factors, scale_derivatives, round_derivatives, NewtonGrower
 # Uses: util/numbers, util/memory, data/columns, criteria/scales, criteria/stats, state/state,
 #     split/histogram/helpers, grow/grower
 
 cdef enum:
-    HESSIAN_BITS = 30  # of their sum
+    HESSIAN_BITS = 30  # the bits that the sum of all rounded hessians takes
 
 
 cdef struct Factors:
+    # The powers of two that derivatives are multiplied by before they are rounded.
     double gradient, hessian
 
 
 cdef Factors scale_derivatives(Problem* problem, int32_t n_rows, double largest, total, steps):
-    """Set a tree's scale by its largest gradient, and the total of its hessians if it has any."""
+    """Set a tree's scale, and return the factors for its derivatives.
+
+    `largest` is the largest magnitude of a gradient. `total` is the sum of the hessians, or None if
+    each is 1. `steps` has the limits on a Newton step.
+    """
     cdef int bits = limb_bits(n_rows), weight_exponent = 0
     if not (largest < INFINITY and 0 <= (total or 0) < INFINITY):
         raise OverflowError("The derivatives of the loss are not finite.")
@@ -36,20 +42,21 @@ cdef Factors scale_derivatives(Problem* problem, int32_t n_rows, double largest,
 cdef Sum round_derivatives(
     Sum* cells, const double[::1] gradients, const double[::1] hessians, Factors factors
 ) noexcept nogil:
-    """Fill a cell for each row, and return their tally."""
+    """Fill a cell for each row, and return the sum of the cells."""
     cdef const double* gradient = &gradients[0]
     cdef const double* hessian = <double*>NULL if hessians is None else <double*>&hessians[0]
     cdef int64_t count = gradients.shape[0], repeats, all_repeats = 0, total = 0, i
     for i in range(count):
         repeats = 1 if hessian == NULL else max(round_to_int(hessian[i] * factors.hessian), 1)
-        cells[i].rows, cells[i].total = 1 + (repeats << 32), round_to_int(gradient[i] * factors.gradient)
+        cells[i].rows = 1 + (repeats << 32)
+        cells[i].total = round_to_int(gradient[i] * factors.gradient)
         all_repeats += repeats
         total += round_to_int(gradient[i] * factors.gradient)
     return Sum(count + (all_repeats << 32), total)
 
 
 cdef class NewtonGrower(Grower):
-    cdef uint32_t* first_row_ids  # the rows that it sees, in the table's order
+    cdef uint32_t* first_row_ids  # the training rows, in the table's order
     cdef const int32_t[::1] leaf_sizes
     cdef HistogramHelpers helpers
 
@@ -57,7 +64,7 @@ cdef class NewtonGrower(Grower):
         self, Columns columns, chosen, params, groups, int32_t most_columns, tuning, team, callback,
         Arena common,
     ):
-        """The trees see the rows that are `chosen`, which None says of all."""
+        """The trees are trained on the `chosen` rows. None chooses every row."""
         self.set_criterion("newton", 1, 0, True)
         self.set_table(columns, team, callback, common)
         self.problem.rows.cells = self.search_memory.take(self.table.n_rows, sizeof(Sum))
@@ -80,9 +87,9 @@ cdef class NewtonGrower(Grower):
         self.problem.histogram.helpers = helpers
 
     def help_build_histograms(self, int thread_id):
-        """Count for member 0, from `set_derivatives` until `release_helpers`."""
+        """Help thread 0 to build histograms, from `set_derivatives` until `release_helpers`."""
         if not 0 < thread_id < self.n_threads:
-            raise ValueError("Only the other members of the team can help.")
+            raise ValueError("Only the team's threads other than thread 0 can help.")
         with nogil:
             run_helper(self.threads[thread_id], &self.helpers, thread_id - 1)
 
@@ -90,7 +97,7 @@ cdef class NewtonGrower(Grower):
         fetch_and_add(&self.helpers.released, 1)
 
     def set_derivatives(self, const double[::1] gradients, const double[::1] hessians, steps):
-        """Forget the last tree. With no `hessians`, each is 1."""
+        """Forget the last tree, and set up the next. If `hessians` is None, each is 1."""
         self.check_rows(gradients, hessians)
         cdef double largest
         cdef Factors factors
@@ -102,7 +109,8 @@ cdef class NewtonGrower(Grower):
         factors = scale_derivatives(&self.problem, self.n_rows, largest, total, steps)
         with nogil:
             stats = round_derivatives(<Sum*>self.problem.rows.cells, gradients, hessians, factors)
-        stats.rows -= (self.table.n_rows - self.n_rows) * (1 + (1LL << 32))  # of no derivatives
+        # The rows that are not chosen have derivatives of 0, but each counted as a row of weight 1.
+        stats.rows -= (self.table.n_rows - self.n_rows) * (1 + (1LL << 32))
         self.problem.root.stats = stats
 
     cdef check_rows(self, const double[::1] gradients, const double[::1] hessians):
@@ -125,7 +133,10 @@ cdef class NewtonGrower(Grower):
             memcpy(self.problem.rows.row_ids, self.first_row_ids, self.n_rows * sizeof(uint32_t))
 
     def tree_arrays(self, const double[::1] gradients, const double[::1] hessians):
-        """Return the grown tree's arrays. Its `means` and `weight` sum the derivatives by leaf."""
+        """Return the tree's arrays, with each leaf's gradients in `means` and hessians in `weight`.
+
+        Both are sums over the leaf's rows.
+        """
         self.check_rows(gradients, hessians)
         arrays = self.build_arrays(Arena())
         self.leaf_sizes = arrays["n_rows"].copy()
@@ -146,7 +157,7 @@ cdef class NewtonGrower(Grower):
         return arrays
 
     def add_values(self, const double[::1] by_leaf, double[::1] by_row):
-        """Add each leaf's value to its rows, after `tree_arrays`."""
+        """Add each leaf's value to the items of `by_row` for its rows. Call `tree_arrays` first."""
         cdef const uint32_t* row_ids = self.problem.rows.row_ids
         cdef Py_ssize_t leaf, i
         cdef double value

@@ -1,4 +1,7 @@
-# Growing the whole subtree of a small node, by the search over subsets.
+# Growing the whole subtree of a small node, by the subset search.
+#
+# The cuts are listed once, as sets of rows, and each descendant masks its parent's. No sorted index
+# is partitioned.
 #
 # Provides: grow_small_tree
 # Uses: util/memory, data/sorted_index, data/rows, state/splits, state/state, state/node_stats,
@@ -9,7 +12,7 @@
 cdef inline uint32_t mark_by_subset(
     const SmallTree* tree, const Node* node, SplitRecord* record
 ) noexcept nogil:
-    """Mark the sides of a node's rows, and return the set of the left ones."""
+    """Write each row's side, record the rows next to the cut, and return the set of left rows."""
     cdef const SplitCandidate* cut = &node.best.cut
     cdef const SortedIndex* sorted_index = &tree.top.presorted.indexes[cut.source]
     cdef const Rows* rows = &node.problem.rows
@@ -36,7 +39,7 @@ cdef inline uint32_t mark_by_subset(
 cdef int grow_by_subsets(
     ThreadScratch* thread, SmallTree* tree, Node* node, Subsets subsets
 ) except -1 nogil:
-    """Recurses, to a depth below MAX_SMALL_ROWS."""
+    """Grow a node's subtree, given its cuts. The recursion is under MAX_SMALL_ROWS deep."""
     cdef const Rows* rows = &node.problem.rows
     cdef Children children
     cdef Subsets narrowed
@@ -81,7 +84,7 @@ cdef int grow_by_subsets(
 cdef int grow_small_tree(ThreadScratch* thread, Node* top) except -1 nogil:
     cdef const Rows* rows = &top.problem.rows
     cdef SmallTree tree
-    cdef Node node = top[0]  # one without lists, so that its children need no room for any
+    cdef Node node = top[0]  # a copy without sorted indexes, so that children allocate none
     cdef int32_t i
     open_small_tree(thread, &tree, top, 2 * <Py_ssize_t>top.count * top.presorted.n_indexes)
     assign_bits(&node)

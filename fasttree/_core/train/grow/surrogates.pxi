@@ -1,24 +1,27 @@
-# Surrogates, as in CART: the tests on other columns that best copy a node's split.
+# Surrogate splits, as in CART: the tests on other columns that best imitate a node's split. They
+# route the rows that lack the split's column.
 #
-# Each row that has the split's column votes with its weight, positive for left. A surrogate
-# has to agree with more of that weight than sending every row to the heavier side would.
+# Each row that has the split's column votes with its weight: positive for left, and negative for
+# right. A surrogate has to agree with more of that weight than sending every row to the heavier
+# side would.
 #
 # Provides: route_by_surrogates
 # Uses: util/numbers, util/memory, data/table, data/sorted_index, data/rows, state/splits,
 #     state/state, split/presorted/estimates, split/presorted/thresholds, split/categorical/groups
 
 cdef enum:
-    MIN_SURROGATE_ROWS = 2  # on each side; whole weights count as so many rows
+    MIN_SURROGATE_ROWS = 2  # on each side; a whole sample weight counts as that many rows
 
 
 cdef struct SurrogateState:
     int64_t* votes  # by row number
     int64_t left, right  # the weight of each side
-    int32_t n_voters
-    SplitTest* ranking  # best first, then by column
+    int32_t n_voters  # the number of rows that vote, as `rows_in_vote` counts them
+    SplitTest* ranking  # a linked list, by falling agreement and then by column
 
 
 cdef inline int32_t rows_in_vote(const Node* node, int64_t vote) noexcept nogil:
+    """Return how many rows a vote stands for."""
     return max(vote, -vote) if node.scale.whole else vote != 0
 
 
@@ -30,8 +33,9 @@ cdef inline void count_votes(const Node* node, SurrogateState* state) noexcept n
     cdef uint8_t side
     state.left = state.right = state.n_voters = 0
     for i in range(node.count):
-        weight = 1 if rows.weight == NULL else round_to_int(rows.weight[node.start + i] * unit * limb)
-        weight = max(weight, 1)
+        weight = 1
+        if rows.weight != NULL:
+            weight = max(round_to_int(rows.weight[node.start + i] * unit * limb), 1)
         side = rows.side[node.start + i]
         state.votes[i] = 0 if side == UNDECIDED else -weight if side else weight
         state.left += weight * (side == 0)
@@ -43,7 +47,7 @@ cdef void rank_surrogate(
     ThreadScratch* thread, const Node* node, SurrogateState* state, SplitTest* test,
     int64_t agreeing,
 ) noexcept nogil:
-    """Put a test in the ranking, which keeps the best few, and one at most for each column."""
+    """Insert a test in the ranking, which keeps the best few, and at most one for each column."""
     cdef SplitTest** link = &state.ranking
     cdef SplitTest* dropped
     cdef bint seen = False
@@ -71,15 +75,16 @@ cdef void rank_surrogate(
 
 
 cdef int try_ordered_surrogate(
-    ThreadScratch* thread, const Node* node, SurrogateState* state,
-    const SortedIndex* sorted_index,
+    ThreadScratch* thread, const Node* node, SurrogateState* state, const SortedIndex* sorted_index
 ) except -1 nogil:
+    """Find the threshold of a sorted index that agrees most with the votes, and rank it."""
     cdef const int64_t* votes = state.votes
     cdef int32_t number_mask = number_mask_of(node), n_voters = state.n_voters, n_passed = 0
     cdef int64_t left = state.left, right = state.right, lead = 0, vote
     cdef int64_t best = max(left, right), agreeing
     cdef int32_t position, last_voter = 0, near = -1, far = -1
-    cdef bint descends = sorted_index.omitted == OMITS_LOWEST, changed = False, passed_left = False, improves
+    cdef bint descends = sorted_index.omitted == OMITS_LOWEST
+    cdef bint changed = False, passed_left = False, improves
     if sorted_index.omitted == OMITS_MISSING:
         left = right = n_voters = 0
         for position in range(sorted_index.length):
@@ -98,7 +103,7 @@ cdef int try_ordered_surrogate(
         if (changed or vote == 0) and min(n_passed, n_voters - n_passed) >= MIN_SURROGATE_ROWS:
             agreeing = max(right + lead, left - lead)
             improves = agreeing > best or (agreeing == best and descends and near >= 0)
-            if improves:  # of equals, the lowest threshold
+            if improves:  # a tie goes to the lowest threshold
                 best, near, far = agreeing, last_voter, position
                 passed_left = right + lead >= left - lead
         lead += vote
@@ -120,7 +125,10 @@ cdef int try_ordered_surrogate(
 cdef int try_categorical_surrogate(
     ThreadScratch* thread, const Node* node, SurrogateState* state, int32_t source
 ) except -1 nogil:
-    """Each level goes with its majority. Rare levels of a column that pools them have no say."""
+    """Send each category to the side that most of its votes are for, and rank that test.
+
+    Missing values and pooled categories are left out, so the test does not decide their side.
+    """
     cdef Grouping grouping
     cdef uint32_t* categories = thread.row_categories
     cdef int32_t* slots = thread.category_slots
@@ -160,6 +168,7 @@ cdef int try_categorical_surrogate(
 cdef inline int side_by_surrogates(
     const Problem* problem, SplitTest* test, int32_t row
 ) noexcept nogil:
+    """Return the side from the first surrogate that can route a table row, or UNDECIDED."""
     cdef int side = UNDECIDED
     cdef double value
     cdef Threshold* placed
@@ -170,7 +179,8 @@ cdef inline int side_by_surrogates(
             placed.threshold, value,
         )
         if fabs(value - placed.threshold) < placed.margin:
-            placed.margin = fabs(value - placed.threshold)  # in print it must place this row too
+            # A threshold is printed within its margin, and must still route this row the same way.
+            placed.margin = fabs(value - placed.threshold)
         test = test.next
     return side
 
@@ -181,18 +191,21 @@ cdef int route_by_surrogates(
     """Find a split's surrogates, and give a side to each row that is marked UNDECIDED."""
     cdef const Problem* problem = node.problem
     cdef uint8_t* sides = problem.rows.side + node.start
+    cdef const int8_t* monotonic = problem.limits.monotonic
+    cdef const SortedIndex* sorted_index
     cdef SurrogateState state
     cdef int32_t i
     state.votes = thread.by_row.votes
     state.ranking = NULL
     count_votes(node, &state)
     for i in range(node.presorted.n_indexes):
-        # A surrogate could turn a monotonic column's direction round.
-        if node.presorted.indexes[i].column != record.column and not (
-            problem.limits.monotonic != NULL and problem.limits.monotonic[node.presorted.indexes[i].column]
-        ):
-            try_ordered_surrogate(thread, node, &state, &node.presorted.indexes[i])
-            count_work(thread, 4 * <int64_t>node.presorted.indexes[i].length)
+        sorted_index = &node.presorted.indexes[i]
+        if sorted_index.column == record.column:
+            continue
+        if monotonic != NULL and monotonic[sorted_index.column]:
+            continue  # as a surrogate, it could move the prediction against its constraint
+        try_ordered_surrogate(thread, node, &state, sorted_index)
+        count_work(thread, 4 * <int64_t>sorted_index.length)
     for i in range(node.categorical.n_columns):
         if problem.categorical.columns[node.categorical.columns[i]].column != record.column:
             try_categorical_surrogate(thread, node, &state, node.categorical.columns[i])

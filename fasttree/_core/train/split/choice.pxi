@@ -1,20 +1,22 @@
-# The one comparison that decides between splits, whichever search proposes them.
+# The comparison that chooses between splits. Every search proposes its cuts here, so all searches
+# choose the same split.
 #
-# A gain is computed from integer tallies and rounded to a step of about 3e-10 of the node's
-# loss, so that gains which differ only by floating-point error are equal. Ties go to the
-# column that the node's seed ranks first, then to the lowest threshold. A Newton gain has no such
-# loss to go by, and is rounded to its own leading bits.
+# A gain is computed from integer stats. It is then rounded to a step of about 3e-10 of the node's
+# loss, so that gains which differ only by floating-point error are equal. A tie goes to the column
+# with the highest priority, which the node's seed decides, and then to the lowest threshold. In
+# boosting there is no such loss to measure by, so a gain is rounded to its own leading bits.
 #
-# Provides: reset_best, column_priorities, columns_of, outranks, draw_subset, draw_columns,
-#     split_gain, narrow_scope, widen_scope, has_enough_rows, keeps_monotonic, round_gain,
-#     keep_if_best, try_side, try_cut
+# Provides: reset_best, column_priorities, columns_by_priority, has_priority_over, draw_subset,
+#     draw_columns, split_gain, narrow_scope, widen_scope, has_enough_rows, is_monotonic,
+#     round_gain, keep_if_best, try_side, try_cut
 # Uses: simd/operations, util/numbers, util/memory, criteria/scales, criteria/stats,
 #     criteria/criteria, state/splits, state/state, state/node_stats
 
 cdef enum:
-    NOISY_BITS = 16
+    NOISY_BITS = 16  # the low bits of a Newton gain that rounding drops
 
-cdef double MIN_NEWTON_GAIN = 1e-12  # of what the node's own step saves; less is rounding error
+# A Newton gain below this share of the node's own leaf gain is rounding error.
+cdef double MIN_NEWTON_GAIN = 1e-12
 
 
 cdef inline void reset_best(Node* node) noexcept nogil:
@@ -25,14 +27,14 @@ cdef inline void reset_best(Node* node) noexcept nogil:
 
 
 cdef inline Ints column_priorities(const Node* node, Ints columns) noexcept nogil:
-    """Shuffle the 24-bit numbers by the node's seed. Each step can be undone, so none tie."""
+    """Give each column a 24-bit priority by the node's seed. The hash is one-to-one: none tie."""
     cdef Ints mixed = ((columns + broadcast(<int32_t>node.seed)) * 0x9E3779) & 0xFFFFFF
     mixed = ((mixed ^ (mixed >> 12) ^ broadcast(<int32_t>(node.seed >> 32))) * 0x85EBCB) & 0xFFFFFF
     return ((mixed ^ (mixed >> 12)) * 0xC2B2AF) & 0xFFFFFF
 
 
 cdef inline Ints columns_by_priority(const Node* node, Ints priorities) noexcept nogil:
-    """Undo `column_priorities`."""
+    """Return the column that has each priority: the inverse of `column_priorities`."""
     cdef Ints mixed = (priorities * 0x69E44F) & 0xFFFFFF
     mixed = ((mixed ^ (mixed >> 12)) * 0xB861E3 ^ broadcast(<int32_t>(node.seed >> 32))) & 0xFFFFFF
     return ((mixed ^ (mixed >> 12)) * 0xB382C9 - broadcast(<int32_t>node.seed)) & 0xFFFFFF
@@ -49,7 +51,7 @@ cdef inline bint has_priority_over(const Node* node, int32_t column, int32_t oth
 cdef void draw_subset(
     uint64_t* drawn, int32_t n_items, int32_t count, uint64_t seed
 ) noexcept nogil:
-    """Set the bits of so many items, by Floyd's sampling."""
+    """Set `count` random bits among the first `n_items`, by Floyd's sampling."""
     cdef int32_t last, item
     memset(drawn, 0, (n_items // 64 + 1) * sizeof(uint64_t))
     for last in range(n_items - count, n_items):
@@ -64,7 +66,7 @@ cdef inline void draw_columns(Node* node) noexcept nogil:
 
 
 cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil:
-    """Return the gain of parting a tally from the other rows; negative if that is not allowed."""
+    """Return the gain of a split, given the stats of one side; negative if it is not allowed."""
     cdef const Criterion* criterion = &node.problem.criterion
     cdef const Cell* whole = <const Cell*>node.search.scope.stats
     cdef Cell other
@@ -109,7 +111,7 @@ cdef inline double split_gain(const Node* node, const Cell* side) noexcept nogil
 
 
 cdef inline void narrow_scope(Node* node, const Cell* stats, int32_t count) noexcept nogil:
-    """Divide only these rows, until `widen_scope`."""
+    """Make the search divide only the rows with these stats, until `widen_scope` is called."""
     cdef double weight
     node.search.scope = SearchedRows(stats, count, 0)
     if Cell is Count or Cell is WeightedCount:
@@ -121,11 +123,12 @@ cdef inline void widen_scope(Node* node) noexcept nogil:
 
 
 cdef inline bint has_enough_rows(const Node* node, int32_t n_rows) noexcept nogil:
+    """Return whether both sides reach `min_leaf`, given the number of rows on one."""
     return min(n_rows, node.search.scope.count - n_rows) >= node.problem.limits.min_leaf
 
 
 cdef inline double prediction(const Node* node, const Cell* stats) noexcept nogil:
-    """Return the mean of a tally, or the share of the second of two classes."""
+    """Return what a leaf would predict: its mean, Newton step, or share of the second class."""
     cdef double weight = weight_of(&stats[0], &node.scale), second
     if Cell is Count or Cell is WeightedCount:
         second = weight_of(&stats[1], &node.scale)
@@ -146,7 +149,10 @@ cdef inline void predict_sides(
 
 
 cdef inline bint is_monotonic(const Node* node, const SplitCandidate* cut) noexcept nogil:
-    """Other columns may leave the node's bounds: their predictions are clipped in the end."""
+    """Return whether a cut obeys its column's monotonic constraint and the node's bounds.
+
+    A cut of an unconstrained column may leave the bounds, as predictions are clipped in the end.
+    """
     cdef int direction = node.problem.limits.monotonic[cut.column]
     return direction == 0 or (
         min(cut.values[0], cut.values[1]) >= node.limits.bounds[0]
@@ -156,19 +162,23 @@ cdef inline bint is_monotonic(const Node* node, const SplitCandidate* cut) noexc
 
 
 cdef inline int64_t round_gain(const Node* node, double gain) noexcept nogil:
+    """Return a gain as the integer by which splits are compared."""
     if node.search.step == 0:
         return to_bits(gain) >> NOISY_BITS
     return <int64_t>min(gain / node.search.step + 0.5, 2.0**62)
 
 
 cdef inline double floor_of(const Node* node, int64_t rounded_gain) noexcept nogil:
-    """No lesser gain has this merit."""
+    """Return a floor: every gain below it rounds to less than `rounded_gain`."""
     if node.search.step == 0:
         return from_bits(rounded_gain << NOISY_BITS)
     return max(0.0, (rounded_gain - 1) * node.search.step * (1 - 1e-14))
 
 
-cdef inline bint is_lower_cut(const SplitCandidate* cut, const SplitCandidate* other) noexcept nogil:
+cdef inline bint is_lower_cut(
+    const SplitCandidate* cut, const SplitCandidate* other
+) noexcept nogil:
+    """Break a tie within a column: the lower threshold wins, and then missing values right."""
     if cut.n_below != other.n_below:
         return cut.n_below < other.n_below
     return other.missing_left and not cut.missing_left
@@ -177,7 +187,7 @@ cdef inline bint is_lower_cut(const SplitCandidate* cut, const SplitCandidate* o
 cdef bint keep_if_best(
     Node* node, const Cell* side, double gain, const SplitCandidate* cut
 ) noexcept nogil:
-    """Keep a split if it is the best so far, and say so."""
+    """Keep a split if it is the best so far, and return whether it was kept."""
     cdef BestSplit* best = &node.best
     cdef int64_t rounded_gain = round_gain(node, gain)
     if rounded_gain < best.rounded_gain:
@@ -198,7 +208,11 @@ cdef bint keep_if_best(
 cdef inline bint try_side(
     Node* node, const Cell* side, int32_t n_rows, SplitCandidate* cut
 ) noexcept nogil:
-    """Return whether the limits allow a split. Monotony does not count: it may allow more below."""
+    """Try a split, given the stats and rows of one side. Return whether the limits allow it.
+
+    The result ignores monotonic constraints. Callers drop a column that has no allowed cut, and a
+    cut that is not monotonic here may be so in a descendant.
+    """
     cdef double gain
     if not has_enough_rows(node, n_rows):
         return False
@@ -214,9 +228,9 @@ cdef inline bint try_side(
 cdef inline bint try_cut(
     Node* node, Cell* passed, int32_t n_passed, const Cell* missing, SplitCandidate* cut
 ) noexcept nogil:
-    """Try a cut after the rows of a tally, with missing values on either side.
+    """Try a cut, with missing values on each side in turn. Return whether the limits allow it.
 
-    Return whether the limits allow it.
+    `passed` holds the stats of the rows before the cut, in the order of the search.
     """
     cdef bint allowed
     cut.n_below = node.count - n_passed if cut.stats_on_right else n_passed

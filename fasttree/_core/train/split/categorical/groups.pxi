@@ -1,7 +1,8 @@
-# A node's rows, grouped by their level of a nominal column.
+# Grouping a node's rows by their category in one column, with the stats of each group. A split on
+# the column sends some of the groups left.
 #
-# Missing values are one more group. In a column of many levels, those that are rare in the
-# node are pooled in another, so that the column cannot win by memorising rows.
+# Missing values form one more group. In a column of many categories, those that are rare in the
+# node are pooled in another group, so that the column cannot win by memorising rows.
 #
 # Provides: MANY_CLASSES, Group, Grouping, n_cells_in, label_in, cell_in, add_group,
 #     gather_categories, pools_categories, gather_pooled_categories, make_grouping, group_weight,
@@ -11,25 +12,25 @@
 #     split/histogram/build
 
 cdef enum:
-    MANY_CLASSES = 32  # with more, a group's tally may leave out the classes that it lacks
+    MANY_CLASSES = 32  # with more, a group may have sparse stats: cells only for its own classes
 
 
 cdef struct Group:
-    double key  # for ordering
-    int32_t category  # n_levels if missing, and one more for the pool
+    double key  # what `sort_groups` sorts by
+    int32_t category  # `n_categories` for missing values, and `n_categories + 1` for the pool
     int32_t n_rows
     void* stats
     bint left
     int32_t n_labels
-    int32_t* labels  # rising, one for each cell of a sparse tally; NULL for an ordinary tally
+    int32_t* labels  # the rising label of each cell of sparse stats; NULL if they are dense
 
 
 cdef struct Grouping:
     CategoricalColumn column
-    int32_t source
+    int32_t source  # which of the problem's categorical columns it is
     Group* groups
     int32_t count
-    uint32_t* row_categories  # by row number, the level of its group; NULL if made from bins
+    uint32_t* row_categories  # by row number, the category of its group; NULL if made from bins
 
 
 cdef inline int32_t n_cells_in(const Node* node, const Group* group) noexcept nogil:
@@ -39,13 +40,14 @@ cdef inline int32_t n_cells_in(const Node* node, const Group* group) noexcept no
 cdef inline int32_t label_in(
     const Node* node, const Cell* kind, const Group* group, int32_t n
 ) noexcept nogil:
-    """Return where a group's nth cell belongs in an ordinary tally."""
+    """Return the index that a group's nth cell has in dense stats."""
     return nth_cell(kind, node.classes, n) if group.labels == NULL else group.labels[n]
 
 
 cdef inline const Cell* cell_in(
     const Node* node, const Cell* kind, const Group* group, int32_t n
 ) noexcept nogil:
+    """Return a group's nth cell."""
     return <const Cell*>group.stats + (
         nth_cell(kind, node.classes, n) if group.labels == NULL else n
     )
@@ -79,7 +81,10 @@ cdef inline bint pools_categories(const Problem* problem, CategoricalColumn colu
 cdef void gather_pooled_categories(
     ThreadScratch* thread, const Node* node, int32_t source, uint32_t* categories
 ) noexcept nogil:
-    """Write the level of each row's group. In pooling, whole weights count as so many rows."""
+    """Write the category of each row's group, which is the pool's if its own category is rare.
+
+    A row with a whole sample weight counts as that many rows. Missing values are never pooled.
+    """
     cdef const Problem* problem = node.problem
     cdef CategoricalColumn column = problem.categorical.columns[source]
     cdef const double* weight = problem.rows.weight if problem.weights.whole else NULL
@@ -103,7 +108,7 @@ cdef void gather_pooled_categories(
 cdef inline int group_densely(
     ThreadScratch* thread, const Node* node, Cell* _kind, Grouping* grouping
 ) except -1 nogil:
-    """Give each level that is listed in `spill` a group, with an ordinary tally."""
+    """Make a group with dense stats for each category that is listed in `thread.spill`."""
     cdef Rows rows = node.problem.rows
     cdef const uint32_t* categories = grouping.row_categories
     cdef int32_t* slots = thread.category_slots
@@ -147,7 +152,7 @@ cdef void sort_by_class(
 cdef int group_sparsely(
     ThreadScratch* thread, const Node* node, Cell* _kind, Grouping* grouping
 ) except -1 nogil:
-    """Likewise, with a cell for each class that the group has."""
+    """Make a group with sparse stats for each category that is listed in `thread.spill`."""
     cdef Rows rows = node.problem.rows
     cdef const uint32_t* categories = grouping.row_categories
     cdef int32_t* slots = thread.category_slots
@@ -187,11 +192,12 @@ cdef int group_sparsely(
 cdef inline int group_rows(
     ThreadScratch* thread, const Node* node, Cell* kind, Grouping* grouping
 ) except -1 nogil:
+    """Make the groups by a pass over the node's rows."""
     cdef const Problem* problem = node.problem
     cdef uint32_t* categories = thread.row_categories
     cdef int32_t* slots = thread.category_slots
     cdef uint32_t* present = thread.spill
-    cdef int32_t count = 0, n_rows = node.count, i
+    cdef int32_t count = 0, n_rows = node.count, n_classes = problem.layout.n_classes, i
     grouping.row_categories = categories
     gather_pooled_categories(thread, node, grouping.source, categories)
     for i in range(n_rows):
@@ -199,7 +205,7 @@ cdef inline int group_rows(
         count += slots[categories[i]] == 0
         slots[categories[i]] = 1
     grouping.count = count
-    if problem.layout.n_classes > MANY_CLASSES and <double>count * problem.layout.n_classes > 4.0 * n_rows:
+    if n_classes > MANY_CLASSES and <double>count * n_classes > 4.0 * n_rows:
         group_sparsely(thread, node, kind, grouping)
     else:
         group_densely(thread, node, kind, grouping)
@@ -211,8 +217,10 @@ cdef inline int group_rows(
 cdef inline int group_bins(
     ThreadScratch* thread, const Node* node, Cell* _kind, Grouping* grouping
 ) except -1 nogil:
+    """Make the groups from the column's bins in the node's histogram."""
     cdef const Problem* problem = node.problem
-    cdef int32_t n_bins = problem.histogram.columns[grouping.column.hist_column].n_bins, count = 0, category, n_rows
+    cdef int32_t n_bins = problem.histogram.columns[grouping.column.hist_column].n_bins
+    cdef int32_t count = 0, category, n_rows
     cdef Cell* stats = <Cell*>bins_of(node, grouping.column.hist_column)
     cdef bint pools = pools_categories(problem, grouping.column)
     cdef Group pool = Group(
@@ -223,7 +231,11 @@ cdef inline int group_bins(
     clear_stats(<Cell*>pool.stats, node.classes)
     for category in range(n_bins):
         n_rows = per_output(node, rows_in(stats, node.classes))
-        if pools and category < grouping.column.n_categories and size_for_pooling(node, stats) < problem.categorical.rare_rows:
+        if (
+            pools
+            and category < grouping.column.n_categories
+            and size_for_pooling(node, stats) < problem.categorical.rare_rows
+        ):
             add_stats(<Cell*>pool.stats, stats, node.classes, 1)
             pool.n_rows += n_rows
         elif n_rows:
@@ -240,7 +252,7 @@ cdef inline int group_bins(
 cdef inline int make_grouping(
     ThreadScratch* thread, const Node* node, Cell* kind, int32_t source, Grouping* grouping
 ) except -1 nogil:
-    """The caller gives `groups` back."""
+    """Group a node's rows by one categorical column. The caller releases `grouping.groups`."""
     grouping.source = source
     grouping.column = node.problem.categorical.columns[source]
     if node.histogram.bins != NULL and grouping.column.hist_column != NO_CODE:
@@ -273,6 +285,7 @@ cdef inline double stats_weight(const Node* node, const Cell* stats) noexcept no
 
 
 cdef inline double size_for_pooling(const Node* node, const Cell* stats) noexcept nogil:
+    """Return the number of rows in `stats`, where a whole sample weight counts as that many."""
     if node.problem.weights.whole:
         return stats_weight(node, stats)
     return per_output(node, rows_in(stats, node.classes))
@@ -287,7 +300,7 @@ cdef int compare_groups(const void* one, const void* other) noexcept nogil:
 
 
 cdef inline void sort_groups(Grouping* grouping) noexcept nogil:
-    """By key, and then by level."""
+    """Sort the groups by key, and then by category."""
     cdef Group* groups = grouping.groups
     cdef Group group
     cdef int32_t i, position
@@ -312,7 +325,7 @@ cdef inline void sort_by_category(Grouping* grouping) noexcept nogil:
 cdef void number_groups(
     ThreadScratch* thread, const Node* node, const Grouping* grouping, uint32_t* group_of
 ) noexcept nogil:
-    """Write each row's place among the groups; their count if it is in none."""
+    """Write the index of each row's group, or the number of groups for a row that is in none."""
     cdef int32_t i
     for i in range(grouping.count):
         thread.category_slots[grouping.groups[i].category] = grouping.count - i
@@ -323,7 +336,10 @@ cdef void number_groups(
 
 
 cdef SplitTest* test_of_groups(ThreadScratch* thread, Grouping* grouping) except NULL nogil:
-    """List the levels of each side. Those of the pool are the unlisted ones."""
+    """Return a test that lists the categories of each side.
+
+    Pooled categories are not listed: the test sends every unlisted category to the pool's side.
+    """
     cdef SplitTest* test = new_test(thread, grouping.column.column, grouping.count)
     cdef int32_t* categories = categories_of(test)
     cdef const Group* group

@@ -1,4 +1,8 @@
-# Trying subsets of a nominal column's groups, by absolute error.
+# Choosing the subset of a categorical column's groups that goes left, under absolute error.
+#
+# Prefixes of an order of the groups use the kernels of presorted/medians.pxi, which also explains
+# ranks and balances. To try every subset of a few groups, each group's rows are summed by blocks of
+# ranks, and the median of any subset is found by bisecting the blocks.
 #
 # Provides: try_median_prefixes, try_all_median_subsets
 # Uses: util/numbers, util/memory, data/rows, criteria/stats, state/state, split/choice,
@@ -15,7 +19,7 @@ cdef inline Py_ssize_t n_rank_blocks(const Node* node) noexcept nogil:
 cdef void sum_rank_blocks(
     const Node* node, const uint32_t* group_of, int32_t n_groups, RegressionCell* sums
 ) noexcept nogil:
-    """Write each group's cell before each block of ranks: by output, block and group."""
+    """Sum each group's rows before each block of ranks. `sums` is by output, block and group."""
     cdef const Rows* rows = &node.problem.rows
     cdef int32_t output, rank
     cdef uint32_t group
@@ -36,6 +40,7 @@ cdef void sum_rank_blocks(
 cdef inline RegressionCell balance_at(
     const RegressionCell* whole, const RegressionCell* sums, uint32_t groups
 ) noexcept nogil:
+    """Return the balance of a set of groups at the start of a block, given that block's sums."""
     cdef RegressionCell balance = whole[0]
     while groups:
         add_cell(&balance, &sums[bit_length(groups & -groups) - 1], -2)
@@ -47,7 +52,7 @@ cdef double union_loss(
     const Node* node, const uint32_t* group_of, int32_t n_groups, const RegressionCell* sums,
     uint32_t groups,
 ) noexcept nogil:
-    """Return the loss of a set of groups, by bisecting the blocks."""
+    """Return the loss of the groups whose bits are set in `groups`, taken together."""
     cdef const Rows* rows = &node.problem.rows
     cdef Py_ssize_t n_blocks = n_rank_blocks(node), low, high, middle
     cdef int32_t output, rank = 0, group
@@ -85,14 +90,10 @@ cdef double union_loss(
 
 
 cdef int try_median_prefixes(
-    ThreadScratch* thread,
-    const Node* node,
-    RegressionCell* left,
-    Grouping* grouping,
-    int32_t first,
-    int32_t last,
-    BestSubset* best_subset,
+    ThreadScratch* thread, const Node* node, RegressionCell* left, Grouping* grouping,
+    int32_t first, int32_t last, BestSubset* best_subset,
 ) except -1 nogil:
+    """Try each prefix of `first` to `last` groups, and flag the best."""
     cdef int32_t* numbers = <int32_t*>allocate(
         &thread.pool, (node.count + grouping.count + 1) * sizeof(int32_t)
     )

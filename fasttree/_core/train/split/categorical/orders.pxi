@@ -1,11 +1,11 @@
-# Orders of a nominal column's groups, in which good subsets are prefixes.
+# Ways to order the groups of a categorical column, so that a good subset is a prefix of the order.
 #
 # Provides: order_by_prediction, order_by_component, order_at_random, order_by_median
 # Uses: util/numbers, criteria/stats, state/state, split/presorted/medians, split/categorical/groups
 
 cdef enum:
     POWER_STEPS = 8
-    PRIOR_ROWS = 10
+    PRIOR_ROWS = 10  # in boosting, each group's key is smoothed by so many rows of the node's mean
 
 
 cdef inline double coordinate(const Node* node, const Cell* cell) noexcept nogil:
@@ -17,7 +17,7 @@ cdef inline double coordinate(const Node* node, const Cell* cell) noexcept nogil
 
 
 cdef inline double odds_in(const Node* node, const Cell* kind, const Group* group) noexcept nogil:
-    """Return a group's odds on the second of the node's two classes."""
+    """Return a group's odds of the second of the node's two classes."""
     cdef double weights[2]
     cdef int32_t n
     weights[0] = weights[1] = 0
@@ -31,10 +31,12 @@ cdef inline double odds_in(const Node* node, const Cell* kind, const Group* grou
 cdef inline void order_by_prediction(
     const Node* node, Cell* kind, Grouping* grouping
 ) noexcept nogil:
+    """Order the groups by their mean, or by their odds if there are two classes."""
     cdef const Cell* stats
     cdef int32_t i
     cdef double prior = 0, mean = 0
-    if node.problem.criterion.traits.uses_derivatives:  # so that a small group does not lead by luck
+    if node.problem.criterion.traits.uses_derivatives:
+        # Smoothing keeps a small group from landing at one end by luck.
         prior = PRIOR_ROWS * node.weight / node.count
         mean = coordinate(node, <const Cell*>node.stats) / node.weight
     for i in range(grouping.count):
@@ -51,12 +53,13 @@ cdef inline void order_by_prediction(
 cdef int order_by_component(
     ThreadScratch* thread, const Node* node, Cell* kind, Grouping* grouping
 ) except -1 nogil:
-    """Order the groups along the main axis of their predictions, found by power iteration.
+    """Order the groups along the first principal component of their predictions.
 
-    The node's own prediction is subtracted once for all groups, so each costs only its own cells.
+    Power iteration finds the component. The node's own prediction is subtracted once for all
+    groups, so a group with sparse stats costs only its own cells.
     """
-    cdef double* axis = thread.component  # by cell, like the next
-    cdef double* centre = axis + node.problem.layout.n_cells
+    cdef double* axis = thread.component  # by cell
+    cdef double* centre = axis + node.problem.layout.n_cells  # by cell: the node's prediction
     cdef Group* group
     cdef double offset, size
     cdef int32_t i, n, label
@@ -109,12 +112,14 @@ cdef inline int32_t order_at_random(const Node* node, Grouping* grouping) noexce
 cdef void order_by_median(
     ThreadScratch* thread, const Node* node, RegressionCell* kind, Grouping* grouping
 ) noexcept nogil:
+    """Order the groups by their median target. There must be one output."""
     cdef RankedTargets ranked = ranked_output(node, kind, 0)
     cdef const uint32_t* order = node.problem.rows.order + node.start
     cdef Group* group
     cdef int32_t i
     number_groups(thread, node, grouping, thread.spill)
-    # Each group's first cell serves as its tilt, and ends as its own negative.
+    # Each group's cell serves as its balance (see presorted/medians.pxi). Every row is subtracted
+    # twice, so the cell ends as its own negative, and the second loop restores it.
     for i in range(node.count):
         if thread.spill[order[i]] < <uint32_t>grouping.count:
             group = &grouping.groups[thread.spill[order[i]]]

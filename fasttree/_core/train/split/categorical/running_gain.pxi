@@ -1,14 +1,16 @@
-# The gain of a subset of groups, kept up to date as one group at a time changes sides.
+# The gain of a subset of groups, updated as one group at a time changes sides. It is used when
+# there are many classes.
 #
-# An exact gain takes a pass over all classes. This one takes only the classes of the group, at the
-# price of rounding errors that add up. So it only guides a search, whose result gets an exact gain.
+# An exact gain takes a pass over all classes. An update reads only the classes of the group that
+# moves, but its rounding errors add up. So the running gain only guides the search, and the subset
+# that is found then gets an exact gain.
 #
 # Provides: RunningGain, start_running, move_group, running_gain
 # Uses: criteria/stats, criteria/criteria, state/state, split/categorical/groups
 
 cdef struct RunningGain:
     double weights[2]  # by side
-    double terms[2]  # and the sum over its classes of `class_term`
+    double terms[2]  # by side: the sum of `class_term` over the classes
 
 
 cdef inline double class_term(const Criterion* criterion, double weight) noexcept nogil:
@@ -32,6 +34,7 @@ cdef inline void start_running(
 cdef inline void add_class_terms(
     const Node* node, const Cell* left, int32_t label, double sign, RunningGain* running
 ) noexcept nogil:
+    """Add one class's terms to both sides of the running gain, or subtract them."""
     cdef const Criterion* criterion = &node.problem.criterion
     cdef Cell right = (<const Cell*>node.search.scope.stats)[label]
     add_cell(&right, &left[label], -1)
@@ -60,7 +63,7 @@ cdef inline void move_group(
 
 
 cdef inline double running_gain(const Node* node, const RunningGain* running) noexcept nogil:
-    """As `split_gain`."""
+    """Estimate what `split_gain` would return for the current subset."""
     cdef const Criterion* criterion = &node.problem.criterion
     cdef double gain = node.search.scope.class_loss, n_outputs = node.problem.rows.n_outputs, weight
     cdef int side

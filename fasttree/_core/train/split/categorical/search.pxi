@@ -1,12 +1,12 @@
-# The search for the best subset of a nominal column's groups.
+# The search for the best split on a categorical column: which of its groups go left.
 #
-# With one output and a mean or two classes, the best subset is a prefix of the groups ordered
-# by their prediction. Otherwise, or if a limit bars that prefix, every subset of a few groups
-# is tried. Many groups are ordered along their first principal component, and the best prefix
-# is then improved by moving one group at a time.
+# With one output, in regression or with two classes, the best subset is a prefix of the groups in
+# the order of their predictions. Otherwise, or if a limit rules that prefix out, every subset is
+# tried if the groups are few. Many groups are ordered along their first principal component, and
+# the best prefix is then improved by moving one group at a time.
 #
-# Many groups gain much by chance alone, so a column of many levels is credited only with what
-# it gains beyond that.
+# The best subset of many groups gains much by chance alone. So a column of many categories is
+# credited only with what it gains beyond that.
 #
 # Provides: squared_gradients, search_categorical
 # Uses: util/numbers, util/memory, data/columns, criteria/stats, criteria/criteria, state/splits,
@@ -14,13 +14,14 @@
 #     split/categorical/orders, split/categorical/subsets, split/categorical/medians
 
 cdef enum:
-    MAX_EXHAUSTIVE_CATEGORIES = 12  # and missing values besides
+    MAX_EXHAUSTIVE_CATEGORIES = 12  # not counting the group of missing values
 
 
 cdef inline int choose_subset(
     ThreadScratch* thread, const Node* node, Cell* left, Grouping* grouping, bint few,
     BestSubset* best_subset,
 ) except -1 nogil:
+    """Flag the groups that go left, by the method that suits the criterion and their number."""
     cdef int32_t first = 1, last = grouping.count - 1
     if node.problem.random_cuts:
         first = last = order_at_random(node, grouping)
@@ -41,7 +42,7 @@ cdef inline int choose_subset(
 
 
 cdef int64_t squared_gradients(const Node* node) noexcept nogil:
-    """In limbs."""
+    """Return the sum of the node's squared gradients, divided by the scale's `limb`."""
     cdef const Sum* cells = <const Sum*>node.problem.rows.cells
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef double per_limb = node.scale.per_limb, gradient
@@ -58,14 +59,14 @@ cdef int64_t squared_gradients(const Node* node) noexcept nogil:
 cdef double expected_null_gain(
     const Node* node, int32_t n_groups, const BestSubset* best_subset
 ) noexcept nogil:
-    """Return about what the best subset of so many groups gains if they tell nothing.
+    """Return about what the best subset of so many groups gains if they are pure noise.
 
-    Each group's mean then strays by its standard error. Parting them by the sign of that
-    captures 2/pi of its square, which sums to a row's variance for each group.
+    Each group's mean then deviates by its standard error, which contributes one row's variance to
+    the loss. Dividing the groups by the sign of the deviation gains 2/pi of that.
     """
     cdef const Problem* problem = node.problem
     cdef double n_rows = node.weight if problem.weights.whole else node.count
-    cdef double gain = node.loss / problem.rows.n_outputs  # for a row's variance, times n_rows
+    cdef double gain = node.loss / problem.rows.n_outputs  # a row's variance, times n_rows
     if problem.criterion.kind == NEWTON:
         gain = squared_gradients(node) * node.scale.limb / node.weight * n_rows
     elif problem.criterion.kind == GINI:
@@ -75,7 +76,8 @@ cdef double expected_null_gain(
     elif problem.criterion.kind == POISSON:
         gain /= 2 * largest_mean(node)
     elif problem.criterion.kind == ABSOLUTE_ERROR:
-        gain = best_subset.absolute_error / problem.rows.n_outputs * M_PI / 4  # as for normal targets
+        # The factor is the one for normally distributed targets.
+        gain = best_subset.absolute_error / problem.rows.n_outputs * M_PI / 4
     else:
         check_invariant(problem.criterion.kind == SQUARED_ERROR)
     return 2 / M_PI * (n_groups - 2) * gain / n_rows
@@ -84,6 +86,7 @@ cdef double expected_null_gain(
 cdef int search_groups(
     ThreadScratch* thread, Node* node, Cell* left, Grouping* grouping
 ) except -1 nogil:
+    """Find the best subset of a column's groups, and keep it if it is the node's best split."""
     cdef Cell* known = <Cell*>thread.known_stats
     cdef int32_t missing = -1, i
     cdef bint few
@@ -132,7 +135,10 @@ cdef int search_groups(
 cdef inline bint search_categorical(
     ThreadScratch* thread, Node* node, Cell* left, int32_t source
 ) except -1 nogil:
-    """Return whether the column has two groups. If not, it has none further down either."""
+    """Search one categorical column, and return whether it has two groups or more.
+
+    A column with fewer cannot be split in any descendant either.
+    """
     cdef Grouping grouping
     make_grouping(thread, node, left, source, &grouping)
     cdef bint has_groups = grouping.count > 1

@@ -1,16 +1,18 @@
-# The gains of all the cuts of a histogram of sums, in one loop that compilers vectorise. They are
-# the exact gains, so only the highest go on to the comparison.
+# The gain filter of the histogram search, for one output under squared error or in boosting.
+#
+# It computes the gains of all cuts of a column in one loop that compilers vectorise. These gains
+# are exact, so only the highest go on to the comparison of splits.
 #
 # Provides: filters_bins, filter_bins
 # Uses: util/numbers, data/byte_codes, criteria/stats, criteria/criteria, state/splits, state/state,
 #     split/choice
 
 cdef enum:
-    MIN_FILTERED_BINS = 8  # fewer are tried sooner one by one
+    MIN_FILTERED_BINS = 8  # fewer bins are quicker to try one by one
 
 
 cdef struct BinPrefixSums:
-    # The words of the tally up to and with each bin.
+    # The two words of a `Sum` cell, summed over the bins up to and including each bin.
     int64_t rows[N_BYTE_CODES]
     int64_t totals[N_BYTE_CODES]
 
@@ -27,7 +29,10 @@ cdef inline double bin_gains(
     const Node* node, const BinPrefixSums* sums, Py_ssize_t n_bins, Sum added, bint newton,
     double* gains,
 ) noexcept nogil:
-    """Write each cut's gain with some rows added, or -1 if it is not allowed. Return the peak."""
+    """Write each cut's gain, or -1 if it is not allowed, and return the highest.
+
+    `added` sums the missing rows if they go left, and is otherwise empty.
+    """
     cdef Criterion criterion = node.problem.criterion
     cdef Sum whole = (<const Sum*>node.stats)[0]
     cdef int64_t min_leaf = node.problem.limits.min_leaf, peak = to_bits(-1), rows, others, total
@@ -38,7 +43,9 @@ cdef inline double bin_gains(
         others = whole.rows - rows
         weight, other_weight = rows >> 32, others >> 32
         if newton:
-            gain = newton_gain(&criterion, weight, total, other_weight, whole.total - total, unsplit)
+            gain = newton_gain(
+                &criterion, weight, total, other_weight, whole.total - total, unsplit
+            )
         else:
             gain = squared_error_gain(weight, total, other_weight, whole.total - total)
         if (min(rows & 0xFFFFFFFFLL, others & 0xFFFFFFFFLL) < min_leaf) | (
@@ -53,7 +60,7 @@ cdef inline double bin_gains(
 cdef bint filter_bins(
     Node* node, const Sum* bins, int32_t n_bins, const Sum* missing, SplitCandidate* cut
 ) noexcept nogil:
-    """As `try_bins`, given the number of bins of known values."""
+    """Do what `try_bins` does, by the filter. `n_bins` leaves out the bin of missing values."""
     cdef BinPrefixSums sums
     cdef double gains[N_BYTE_CODES]
     cdef Sum passed = Sum(0, 0), added
@@ -65,14 +72,15 @@ cdef bint filter_bins(
         sums.rows[i], sums.totals[i] = passed.rows, passed.total
     for missing_left in range(1 + (cut.n_missing > 0)):
         added = missing[0] if missing_left else Sum(0, 0)
-        # Each call compiles to its own loop.
+        # A constant `newton` makes each call compile to its own loop.
         if node.problem.criterion.traits.uses_derivatives:
             peak = bin_gains(node, &sums, n_bins, added, True, gains)
         else:
             peak = bin_gains(node, &sums, n_bins, added, False, gains)
         allowed |= peak >= 0
 
-        # The peak most likely raises the floor. Assume so, and look again if it did not.
+        # The cut at the peak will most likely become the best. Try only that, and go over the bins
+        # again if other cuts can still tie with the best or beat it.
         floor = peak
         while peak >= node.best.floor:
             for i in range(n_bins):

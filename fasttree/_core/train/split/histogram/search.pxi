@@ -1,4 +1,5 @@
-# The histogram search: a gain for the cut after each bin of a column.
+# The histogram search, which tries the cut after each bin of a column. In a node with few rows for
+# its bins, a histogram column becomes a sorted index instead.
 #
 # Provides: worth_histogram, try_bins, search_histogram, next_code, gather_codes, sort_hist_column
 # Uses: data/sorted_index, data/byte_codes, criteria/stats, state/splits, state/state,
@@ -6,7 +7,7 @@
 #     split/histogram/build
 
 cdef bint worth_histogram(const Node* parent, int32_t count) noexcept nogil:
-    """Tell whether a child of this many rows is searched sooner by histogram than by lists."""
+    """Return whether a child of `count` rows is quicker to search by histogram than presorted."""
     cdef Py_ssize_t n_bins = 0
     cdef int32_t i
     for i in range(parent.histogram.n_columns):
@@ -18,9 +19,9 @@ cdef inline bint try_bins(
     Node* node, Cell* passed, const Cell* bins, int32_t n_bins, int32_t n_binned,
     const Cell* missing, SplitCandidate* cut,
 ) noexcept nogil:
-    """Try a cut after each bin, until `n_binned` rows have passed. Return if any is allowed.
+    """Try the cut after each bin, and return whether the limits allow any.
 
-    The cut comes with the position of the first bin.
+    The bins hold `n_binned` rows in all. On entry, `cut.position` is the number of the first bin.
     """
     cdef int32_t n_passed = 0, n_in_bin
     cdef bint allowed = False
@@ -42,7 +43,7 @@ cdef inline bint try_random_bin(
     Node* node, Cell* passed, const Cell* bins, int32_t n_bins, const Cell* missing,
     SplitCandidate* cut,
 ) noexcept nogil:
-    """Try a binned column's random cut. Return False if the column has no values here."""
+    """Try a binned column's random cut. Return False if all its values in the node are missing."""
     cdef const double* values = node.problem.sources[cut.column].bins.highest
     cdef Py_ssize_t n_cells = node.problem.layout.n_cells
     cdef int32_t first = 0, last = n_bins - 1, code
@@ -65,10 +66,11 @@ cdef inline bint try_random_bin(
 cdef bint search_histogram(
     ThreadScratch* thread, Node* node, Cell* passed, int32_t source
 ) noexcept nogil:
-    """Try every cut of a counted column. Return whether the limits allow any."""
+    """Try every cut of a histogram column. Return whether the limits allow any."""
     cdef const HistogramColumn* hist_column = &node.problem.histogram.columns[source]
     cdef const Cell* bins = <const Cell*>bins_of(node, source)
-    cdef const Cell* missing = bins + (hist_column.n_bins - 1) * <Py_ssize_t>node.problem.layout.n_cells
+    cdef Py_ssize_t n_cells = node.problem.layout.n_cells
+    cdef const Cell* missing = bins + (hist_column.n_bins - 1) * n_cells
     cdef SplitCandidate cut
     cut.column = hist_column.column
     cut.kind = HISTOGRAM
@@ -85,7 +87,10 @@ cdef bint search_histogram(
 
 
 cdef int next_code(const Node* node, int32_t source, int code) noexcept nogil:
-    """Return the next code that has rows in the node. Every cell begins with its rows."""
+    """Return the next code whose bin has rows in the node.
+
+    This works for any type of cell, since the first word of each counts its rows.
+    """
     cdef const Problem* problem = node.problem
     cdef Py_ssize_t cell_words = cell_size(problem.layout.cell_kind) // sizeof(int64_t), n
     cdef const int64_t* stats
@@ -97,25 +102,26 @@ cdef int next_code(const Node* node, int32_t source, int code) noexcept nogil:
                 return code
 
 
-cdef inline void gather_codes(
-    const Node* node, int32_t source, uint8_t* codes
-) noexcept nogil:
+cdef inline void gather_codes(const Node* node, int32_t source, uint8_t* codes) noexcept nogil:
+    """Write the code of each of the node's rows in one histogram column."""
     cdef const HistogramColumn* hist_column = &node.problem.histogram.columns[source]
     cdef const uint8_t* column = node.problem.histogram.codes + hist_column.byte
     cdef const uint8_t* own_codes = hist_column.own_codes
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef Py_ssize_t width = node.problem.histogram.row_bytes, count = node.count, i
     cdef bint is_shared = hist_column.n_shared > 0
+    cdef uint8_t code
     if node.problem.histogram.byte_columns != NULL:
         column, width = node.problem.histogram.byte_columns[hist_column.byte], 1
     for i in range(count):
-        codes[i] = own_codes[column[row_ids[i] * width]] if is_shared else column[row_ids[i] * width]
+        code = column[row_ids[i] * width]
+        codes[i] = own_codes[code] if is_shared else code
 
 
 cdef void sort_hist_column(
     ThreadScratch* thread, const Node* node, int32_t source, SortedIndex* sorted_index
 ) noexcept nogil:
-    """Fill a list with a counted column, for a node that has grown too small to count."""
+    """Make a sorted index of a histogram column, for a node that has no histogram."""
     cdef const Problem* problem = node.problem
     cdef const HistogramColumn* hist_column = &problem.histogram.columns[source]
     if hist_column.is_categorical:

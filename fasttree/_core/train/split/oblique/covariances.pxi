@@ -1,49 +1,50 @@
-# How some columns vary with each other and with the target, over some of a node's rows.
+# The covariances of some columns with each other and with the target, over some of a node's rows.
+# The directions of oblique splits are fitted to these.
 #
-# Values and weights are first rounded to whole numbers so small that every sum of products is
-# exact. No order of rows or width of vector then changes a direction.
+# Values and weights are first rounded to whole numbers, small enough that every sum of products is
+# exact. A direction thus does not depend on the order of the rows or the width of a vector.
 #
 # Provides: MAX_TERMS, ObliqueSample, Covariances, value_in, gather_sample, round_weights,
-#     take_covariances, covariance, cell_covariance
+#     compute_covariances, covariance, target_covariance
 # Uses: simd/operations, util/numbers, data/rows, criteria/scales, state/state, state/node_stats,
 #     split/sampled/random_splits
 
 cdef enum:
     MAX_TERMS = 32
-    SUMMED_ROWS = 128  # at a time, which stay in cache
-    WEIGHT_STEPS = 128  # in the mean weight, if weights are not whole
+    SUMMED_ROWS = 128  # the rows of one block, which stays in cache
+    WEIGHT_STEPS = 128  # fractional weights are rounded so that their mean is about this
 
 
 cdef struct ObliqueSample:
-    # A node's values in some columns.
+    # A node's values in the columns that a weighted sum may use.
     int32_t columns[MAX_TERMS]  # rising
     int32_t n_columns
-    double* values  # a vector for each row; then the same for the next columns
-    Py_ssize_t stride  # from one such run to the next
-    double* weights  # by row number, and whole
-    uint32_t* numbers  # of the rows that count
+    double* values  # for each WIDE_LANES columns, a run with a vector for each row
+    Py_ssize_t stride  # from one run of `values` to the next
+    double* weights  # by row number, rounded to whole numbers
+    uint32_t* numbers  # the row numbers that the fit uses
     int32_t count
     int32_t output
-    const uint8_t* groups  # 0 or 1 by row number, in place of that output; or NULL
+    const uint8_t* groups  # 0 or 1 by row number, which is fitted in place of the output; or NULL
 
 
 cdef struct Covariances:
-    # Sums over rounded values. A missing or infinite one counts as its column's mean.
-    double steps[MAX_TERMS]  # in a unit of each column; 0 if it is constant
-    double means[MAX_TERMS]  # in those units
-    double products[MAX_TERMS][MAX_TERMS]  # up to the diagonal
+    # Weighted sums of the rounded values. A missing or infinite value counts as its column's mean.
+    double steps[MAX_TERMS]  # the rounding steps in one unit of each column; 0 if it is constant
+    double means[MAX_TERMS]  # in the columns' own units
+    double products[MAX_TERMS][MAX_TERMS]  # only the lower triangle is valid
     double sums[MAX_TERMS]
     double known[MAX_TERMS]  # the weight of the rows that have a value
-    double* by_cell  # the sums of each class; or one row, of the products with the target
-    double* cell_weights
-    double* scores  # room for a number for each class
-    int32_t n_classes  # 0 if there is one row
+    double* by_cell  # a row of column sums for each class; or one, of products with the target
+    double* cell_weights  # by class
+    double* scores  # by class: the number that stands for the class in a regression
+    int32_t n_classes  # 0 if a numeric target is fitted
     double weight, target_sum, target_squares
-    double n_rows  # that the weights are worth as evidence
+    double n_rows  # the effective number of rows, given their weights
 
 
 cdef inline const double* value_in(const ObliqueSample* sample, Py_ssize_t term) noexcept nogil:
-    """Return a column's value in the first row. That of each other row is a vector further on."""
+    """Return the address of a column's value in row 0. Row i's is i * WIDE_LANES further on."""
     return sample.values + term // WIDE_LANES * sample.stride + term % WIDE_LANES
 
 
@@ -80,8 +81,9 @@ cdef void round_weights(const Node* node, double* rounded) noexcept nogil:
 
 
 cdef inline Doubles finite_values(const double* run, uint32_t number) noexcept nogil:
+    """Load one row's vector of values, with NaN in place of an infinity."""
     cdef Doubles values = load_doubles(run + <Py_ssize_t>number * WIDE_LANES)
-    return values + (values - values)  # NaN for an infinity
+    return values + (values - values)
 
 
 cdef inline Doubles zero_if_unknown(Doubles values) noexcept nogil:
@@ -89,15 +91,15 @@ cdef inline Doubles zero_if_unknown(Doubles values) noexcept nogil:
 
 
 cdef inline Doubles in_steps(Doubles values, Doubles origins, Doubles steps) noexcept nogil:
+    """Return the values as whole numbers of steps above their origins."""
     return (values - origins) * steps + broadcast_double(ROUNDER) - broadcast_double(ROUNDER)
 
 
 cdef void choose_rounding(
     const ObliqueSample* sample, const double* run, double most_steps, double* origins,
-    double* steps,
-    double* means, double* known_weights,
+    double* steps, double* means, double* known_weights,
 ) noexcept nogil:
-    """Choose how a vector of columns is rounded, and find their rounded means."""
+    """Choose origins and steps for a vector of columns, and find their rounded means."""
     cdef Doubles lowest = broadcast_double(INFINITY), highest = broadcast_double(-INFINITY), values
     cdef Doubles total = broadcast_double(0), known = broadcast_double(0), weight
     cdef Py_ssize_t i
@@ -121,7 +123,10 @@ cdef inline void add_products(
     const double* block, const double* weighted, Py_ssize_t count, Py_ssize_t width,
     Covariances* cov,
 ) noexcept nogil:
-    """Four rows of the matrix at a time, so that no sum waits for the one before."""
+    """Add a block of rows to `cov.products`.
+
+    Four rows of the matrix are summed at a time, so that no addition waits for the one before.
+    """
     cdef Doubles sums[4]
     cdef Doubles values
     cdef Py_ssize_t row = 0, first, i, n
@@ -144,10 +149,12 @@ cdef inline void add_targets(
     const Node* node, const ObliqueSample* sample, const uint32_t* numbers, const double* weighted,
     Py_ssize_t count, double most_steps, Covariances* cov,
 ) noexcept nogil:
+    """Add a block of rows to the sums by class, or to the products with the target."""
     cdef const Rows* rows = &node.problem.rows
     cdef Py_ssize_t start = sample.output * rows.stride + node.start, cell = 0, first, i
     cdef Scale scale = output_scale(node, sample.output)
-    cdef double target = 1, weight, factor = 0 if rows.target == NULL else most_steps / node.targets.reach
+    cdef double factor = 0 if rows.target == NULL else most_steps / node.targets.reach
+    cdef double target = 1, weight
     cdef double* sums
     for i in range(count):
         weight = sample.weights[numbers[i]]
@@ -228,7 +235,7 @@ cdef void compute_covariances(
 cdef inline double covariance(
     const Covariances* cov, Py_ssize_t one, Py_ssize_t other
 ) noexcept nogil:
-    """Times the weight, like the next."""
+    """Return the covariance of two rounded columns, times the total weight."""
     cdef double product = cov.products[max(one, other)][min(one, other)]
     return product - cov.sums[one] * cov.sums[other] / cov.weight
 
@@ -236,6 +243,6 @@ cdef inline double covariance(
 cdef inline double target_covariance(
     const Covariances* cov, Py_ssize_t cell, Py_ssize_t term
 ) noexcept nogil:
-    """Of a column with the target, or with being of a class."""
+    """Return a column's covariance with the target or a class indicator, times the total weight."""
     cdef double total = cov.cell_weights[cell] if cov.n_classes else cov.target_sum
     return cov.by_cell[cell * MAX_TERMS + term] - cov.sums[term] * total / cov.weight

@@ -1,43 +1,45 @@
-# Directions from covariances: a ridge regression on few columns, or a random sparse one.
+# Finding the direction of an oblique split: the weights of its sum of columns. They come from a
+# ridge regression on a few columns, or are drawn at random.
 #
-# Several classes are first put in two groups along their leading discriminant. Regressing on
-# being in one of those gives Fisher's direction between them.
+# More than two classes are first put in two groups, along their leading discriminant. A regression
+# on membership of one group then gives Fisher's direction between the groups.
 #
-# Provides: Regression, Direction, find_spreads, fit_response, own_share, drop_weak_terms,
+# Provides: Regression, Direction, find_norms, fit_response, own_share, drop_weak_terms,
 #     draw_slopes, make_direction
 # Uses: simd/operations, util/numbers, state/splits, state/state, split/oblique/covariances
 
 cdef enum:
     SCORING_ROUNDS = 4
-    MIN_DIGITS = 2
+    MIN_DIGITS = 2  # the significant digits of a weight
     MAX_DIGITS = 9
 
 cdef double MIN_RIDGE = 1e-9
-cdef double ROUNDING_ERROR = 0.005  # of a direction's spread, that shorter weights may add
+# The error that rounding the weights may add to a sum, as a share of its standard deviation.
+cdef double ROUNDING_ERROR = 0.005
 
 
 cdef struct Regression:
-    # In standard units, over the terms that are left.
-    int32_t terms[MAX_TERMS]  # their places in the sample, rising
+    # A ridge regression on the sample's columns that vary, each standardised.
+    int32_t terms[MAX_TERMS]  # their indices in the sample, rising
     int32_t count
-    double norms[MAX_TERMS]  # by place in the sample
-    double inverse[MAX_TERMS][MAX_TERMS]  # of the correlations, with a ridge
+    double norms[MAX_TERMS]  # by index in the sample: the root of the centred sum of squares
+    double inverse[MAX_TERMS][MAX_TERMS]  # of the correlation matrix, with a ridge
     double slopes[MAX_TERMS]
     double mean, norm  # of the response
-    double unexplained  # a share of its variance
+    double unexplained  # the share of the response's variance that the fit leaves
 
 
 cdef struct Direction:
     ObliqueTerm terms[MAX_TERMS]
-    int32_t indices[MAX_TERMS]  # in the sample
+    int32_t indices[MAX_TERMS]  # of each term's column in the sample
     int32_t count
-    double mean, deviation  # of the sums of the sample's rows
+    double mean, deviation  # of the weighted sum, over the sample's rows
 
 
 cdef void find_norms(
     const ObliqueSample* sample, const Covariances* cov, Regression* fit
 ) noexcept nogil:
-    """Also list the columns that vary."""
+    """Write each column's norm, and make the columns that vary the terms of the fit."""
     cdef int32_t index
     fit.count = 0
     for index in range(sample.n_columns):
@@ -47,7 +49,7 @@ cdef void find_norms(
 
 
 cdef inline void pivot_on(Regression* fit, int32_t pivot) noexcept nogil:
-    """Take one column's part out of all others: a step of Gauss and Jordan's elimination."""
+    """Eliminate one term from all the others: a step of Gauss-Jordan elimination, in place."""
     cdef double row[MAX_TERMS]
     cdef double per_pivot = 1 / fit.inverse[pivot][pivot], factor
     cdef int32_t one, first
@@ -82,8 +84,8 @@ cdef void invert_correlations(const Covariances* cov, Regression* fit) noexcept 
 
 
 cdef void regress(const Covariances* cov, const double* scores, Regression* fit) noexcept nogil:
-    """Fit the target; or for classes, a score for each."""
-    cdef double correlations[MAX_TERMS]  # the covariance of each term with the response
+    """Fit the slopes to the target, or in classification to the score of each row's class."""
+    cdef double correlations[MAX_TERMS]  # of each term with the response
     cdef double total = cov.target_sum, squares = cov.target_squares, explained = 0, slope
     cdef int32_t cell, one, other
     memset(correlations, 0, sizeof(correlations))
@@ -111,7 +113,11 @@ cdef void regress(const Covariances* cov, const double* scores, Regression* fit)
 cdef void group_classes(
     const Node* node, const Covariances* cov, Regression* fit, double* scores
 ) noexcept nogil:
-    """Score each class 0 or 1: from random scores, fit and take the classes' means, in turn."""
+    """Put the classes in two groups, by giving each a score of 0 or 1.
+
+    From random scores, each round regresses on the scores, and then gives each class its mean
+    fitted value as its new score.
+    """
     cdef int32_t n_classes = cov.n_classes, n_present = 0, cell, one
     for cell in range(n_classes):
         scores[cell] = n_present
@@ -150,9 +156,10 @@ cdef inline double own_share(const Regression* fit, int32_t one) noexcept nogil:
 cdef void drop_weak_terms(
     const Covariances* cov, Regression* fit, double least_evidence
 ) noexcept nogil:
-    """Refit without the weakest term, while its squared t statistic is below the least.
+    """Drop the weakest term and refit, while its squared t statistic is at most `least_evidence`.
 
-    A term with holes is worth less: in those rows, the other terms will count for nothing.
+    A column with missing values is worth less, since a row that lacks it has no sum at all, and so
+    loses what the other terms explain.
     """
     cdef uint64_t dropped = 0
     cdef int32_t n_left = fit.count, weakest, one
@@ -160,7 +167,8 @@ cdef void drop_weak_terms(
     while n_left > 1:
         least_worth, weakest = INFINITY, 0
         for one in range(fit.count):
-            worth, missing_share = own_share(fit, one), 1 - cov.known[fit.terms[one]] / cov.weight
+            worth = own_share(fit, one)
+            missing_share = 1 - cov.known[fit.terms[one]] / cov.weight
             worth -= missing_share * (1 - fit.unexplained - worth)
             if not dropped >> one & 1 and worth < least_worth:
                 least_worth, weakest = worth, one
@@ -178,7 +186,7 @@ cdef void drop_weak_terms(
 
 
 cdef void draw_slopes(Regression* fit, uint64_t seed) noexcept nogil:
-    """Add or subtract two or three columns."""
+    """Give two or three random terms a slope of 1 or -1, and all others 0."""
     cdef uint64_t bits
     cdef int32_t n, one
     memset(fit.slopes, 0, sizeof(fit.slopes))
@@ -191,6 +199,7 @@ cdef void draw_slopes(Regression* fit, uint64_t seed) noexcept nogil:
 
 
 cdef inline double to_digits(double value, int digits) noexcept nogil:
+    """Round a value to so many significant decimal digits."""
     cdef double power = 1
     while fabs(value) * power < 1 and power < 1e300:
         power *= 10
@@ -209,6 +218,7 @@ cdef inline double to_digits(double value, int digits) noexcept nogil:
 cdef inline double variance_along(
     const Covariances* cov, const Direction* direction, const double* by_step
 ) noexcept nogil:
+    """Return the variance of a sum, times the total weight. `by_step` weights rounded values."""
     cdef double variance = 0, total = 0, inner
     cdef int32_t one, other
     cdef const double* products
@@ -223,12 +233,12 @@ cdef inline double variance_along(
 
 
 cdef bint make_direction(
-    const ObliqueSample* sample, const Covariances* cov, const Regression* fit,
-    Direction* direction,
+    const ObliqueSample* sample, const Covariances* cov, const Regression* fit, Direction* direction
 ) noexcept nogil:
-    """Return False unless there are two terms or more, with weights that a float can hold.
+    """Turn a fit's slopes into a direction, in the columns' own units.
 
     The first weight is 1 and the others are short decimals, so a printed split is the real one.
+    Return False unless there are two terms or more, with weights that a float can hold.
     """
     cdef double by_step[MAX_TERMS]
     cdef double exact[MAX_TERMS]

@@ -1,24 +1,26 @@
-# Rows far from a boundary bend a regression, most of all in columns with long tails. So the
-# fit is repeated without the rows that it already gets clearly right. That is Newton's method
-# for a support vector machine with a squared hinge loss. Outliers are left out on either side.
+# Refitting a direction on the rows near its boundary.
 #
-# Provides: halve_rows, fit_margin
+# Rows far from the boundary distort a regression, most of all in columns with long tails. So the
+# fit is repeated without the rows that it already gets clearly right. That is Newton's method for a
+# support vector machine with a squared hinge loss. Outliers are left out on either side.
+#
+# Provides: make_two_groups, refit_near_boundary
 # Uses: simd/operations, data/rows, criteria/scales, state/state, state/node_stats,
 #     split/oblique/covariances, split/oblique/directions
 
 cdef enum:
     MAX_REFITS = 16
-    MIN_ROWS_PER_TERM = 4  # rows for each term
+    MIN_ROWS_PER_TERM = 4  # with fewer rows near the boundary, refitting stops
 
-cdef double CLEAR_DISTANCE = 0.45  # from a fitted value of one half
-cdef double OUTLYING = 5  # standard deviations of a column
-cdef double SETTLED_SHARE = 0.98  # of the weight of the fit before
+cdef double CLEAR_DISTANCE = 0.45  # a fitted value this far from 0.5, on its own side, is clear
+cdef double OUTLYING = 5  # a value this many standard deviations from its mean is an outlier
+cdef double SETTLED_SHARE = 0.98  # refitting stops once the rows' weight changes by less than this
 
 
 cdef void make_two_groups(
     const Node* node, int32_t output, const double* scores, uint8_t* groups
 ) noexcept nogil:
-    """By their class's score, or by whether the target is above the mean."""
+    """Put each row in group 0 or 1: by its class's score, or by its target's side of the mean."""
     cdef const Rows* rows = &node.problem.rows
     cdef Py_ssize_t start = output * rows.stride + node.start, i
     cdef Scale scale = output_scale(node, output)
@@ -33,7 +35,7 @@ cdef double keep_near_boundary(
     const Node* node, const Covariances* cov, const Regression* fit, ObliqueSample* sample,
     double* sums,
 ) noexcept nogil:
-    """Narrow the sample to the rows that are near the boundary or beyond. Return their weight."""
+    """Keep in the sample the rows near the boundary or on its wrong side. Return their weight."""
     cdef double weight = 0, slope, mean, reach, term
     cdef const double* values
     cdef Py_ssize_t index, count = 0, n, i
@@ -57,10 +59,9 @@ cdef double keep_near_boundary(
 
 cdef int refit_near_boundary(
     ThreadScratch* thread, const Node* node, ObliqueSample* sample, Covariances* cov,
-    Regression* fit,
-    double* sums,
+    Regression* fit, double* sums,
 ) except -1 nogil:
-    """The sample comes with its groups, and with all rows."""
+    """Refit until the rows near the boundary settle. The sample must have groups and all rows."""
     cdef double weight
     cdef int iteration
     for iteration in range(MAX_REFITS):

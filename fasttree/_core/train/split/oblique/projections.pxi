@@ -1,4 +1,7 @@
-# The best cut along a direction. The rows' sums become ranks, and so a list like any column's.
+# Finding the best cut along one direction.
+#
+# Each row's weighted sum is rounded to a rank. Sorting the ranks gives a sorted index, which the
+# presorted search treats like that of any column.
 #
 # Provides: Projection, try_direction
 # Uses: simd/operations, util/memory, util/sorting_network, data/sorted_index, data/gathering,
@@ -7,15 +10,15 @@
 #     split/sampled/rank_sorting, split/oblique/covariances, split/oblique/directions
 
 cdef enum:
-    MISSING_RANK = 1 << 20  # the ranks below it are even steps
-    MIDDLE_RANK = 1 << 19
-    RANKED_DEVIATIONS = 32  # from the mean; sums beyond that count as equal
+    MISSING_RANK = 1 << 20  # of a sum that is NaN. The ranks below it are equal steps of the sum
+    MIDDLE_RANK = 1 << 19  # of the mean sum
+    RANKED_DEVIATIONS = 32  # sums beyond so many standard deviations get the first or last rank
 
 
 cdef void sum_terms(
     const ObliqueSample* sample, const Direction* direction, int32_t count, double* sums
 ) noexcept nogil:
-    """Prediction adds the same products in the same order."""
+    """Write each row's weighted sum. Prediction adds the same products in the same order."""
     cdef const double* values
     cdef double weight
     cdef Py_ssize_t n, i
@@ -40,6 +43,7 @@ cdef void rank_sums(
 cdef void mark_by_sums(
     Node* node, const double* sums, const uint32_t* ranks, uint32_t last
 ) noexcept nogil:
+    """Write each row's side of the cut after the rank `last`, and set the cut's threshold."""
     cdef SplitCandidate* cut = &node.best.cut
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef uint8_t missing = UNDECIDED if node.problem.surrogates else not cut.missing_left
@@ -55,17 +59,21 @@ cdef void mark_by_sums(
 
 
 cdef struct Projection:
-    double* sums  # by row number, like the next
-    uint32_t* ranks
+    double* sums  # by row number
+    uint32_t* ranks  # by row number
     SortedIndex sorted_index
     double single_gain  # of the best split on one column
-    double chance_share  # of the loss that this leaves, which one more term could save by chance
+    double chance_share  # the share of the remaining loss that one more term saves by chance
 
 
 cdef inline double gain_to_beat(
     const Node* node, const Projection* projection, int32_t n_terms
 ) noexcept nogil:
-    """Each term has to earn its place. Few rows are not asked for more than they can give."""
+    """Return the gain that a sum of `n_terms` columns needs to become the best split.
+
+    Each term after the first has to gain more than it would by chance. The extra gain is capped, so
+    that a node of few rows can still reach it.
+    """
     cdef double remaining_loss = max(least_loss(node) - projection.single_gain, 0.0)
     cdef double hurdle = remaining_loss * min((n_terms - 1) * projection.chance_share, 0.75)
     return max(projection.single_gain + hurdle, (node.best.rounded_gain + 1) * node.search.step)
@@ -73,10 +81,9 @@ cdef inline double gain_to_beat(
 
 cdef bint try_direction(
     ThreadScratch* thread, Node* node, Cell* passed, const ObliqueSample* sample,
-    const Direction* direction,
-    Projection* projection,
+    const Direction* direction, Projection* projection,
 ) except -1 nogil:
-    """Make the direction's best cut the node's, if it gains more, and say so."""
+    """If a direction's best cut gains enough, make it the node's best split and return True."""
     cdef Ranks layout = Ranks(NULL, 0, 0, LAST_KEY, 0, MISSING_RANK, OMITS_MISSING, 0)
     cdef SortedIndex* sorted_index = &projection.sorted_index
     cdef BestSplit before = node.best
@@ -106,7 +113,7 @@ cdef bint try_direction(
         sorted_index.entries[node.best.cut.position - 1], number_mask_of(node)
     )
     mark_by_sums(node, projection.sums, projection.ranks, projection.ranks[last])
-    if node.best.cut.position == sorted_index.length:  # it parts the known from the missing
+    if node.best.cut.position == sorted_index.length:  # the cut separates known from missing sums
         node.best.cut.placed = Threshold(INFINITY, 0)
     if node.best.test != NULL:
         release(&thread.pool, node.best.test)

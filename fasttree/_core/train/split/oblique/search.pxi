@@ -1,4 +1,7 @@
-# The oblique search: after the single columns, a node tries a few weighted sums of columns.
+# The oblique search. After the single columns, a node tries a few weighted sums of columns.
+#
+# It tries a ridge regression on the target, two random sparse directions, and a refit of the
+# regression on the rows near its boundary. Small nodes skip the random directions and the refit.
 #
 # Provides: search_oblique
 # Uses: simd/operations, util/numbers, util/memory, data/sorted_index, criteria/stats, state/splits,
@@ -10,21 +13,25 @@ cdef enum:
     MAX_OUTPUTS_TRIED = 3
     RANDOM_DIRECTIONS = 2
     MIN_RANDOM_ROWS = 32
-    CANDIDATE_FACTOR = 2  # times as many columns as are tried singly
+    CANDIDATE_FACTOR = 2  # a sum chooses among this many times the columns that a node draws
     MIN_CANDIDATES = 4
-    REFIT_ROWS = 32  # for each term
-    REFIT_DEPTH = 3  # below it, the refit does nothing for trees that draw columns
+    REFIT_ROWS = 32  # the rows for each term that a refit needs
+    REFIT_DEPTH = 3  # from this depth on, a refit does not help a tree that draws columns
 
-cdef double CHANCE_ROWS = 4  # a further term may save the loss of so many rows by luck
+cdef double CHANCE_ROWS = 4  # one more term may save the loss of so many rows by chance
 
 
 cdef int32_t draw_candidates(
     ThreadScratch* thread, const Node* node, int32_t* candidates
 ) except -1 nogil:
-    """List the columns that a sum may use: all; or some at random, and the best single one."""
+    """List the columns that a sum may use, and return how many.
+
+    These are all of them, or a random subset together with the best single column.
+    """
     cdef const Problem* problem = node.problem
-    cdef int32_t n_wanted = max(CANDIDATE_FACTOR * problem.limits.max_columns, MIN_CANDIDATES), count = 0
-    cdef int32_t best = NO_COLUMN if node.best.rounded_gain == NO_SPLIT else node.best.cut.column, n
+    cdef int32_t n_wanted = max(CANDIDATE_FACTOR * problem.limits.max_columns, MIN_CANDIDATES)
+    cdef int32_t best = NO_COLUMN if node.best.rounded_gain == NO_SPLIT else node.best.cut.column
+    cdef int32_t count = 0, n
     if n_wanted >= problem.oblique.n_columns:
         memcpy(candidates, problem.oblique.columns, problem.oblique.n_columns * sizeof(int32_t))
         return problem.oblique.n_columns
@@ -40,7 +47,7 @@ cdef int32_t draw_candidates(
 cdef void score_terms(
     const Node* node, const ObliqueSample* sample, const Covariances* cov, double* relevance
 ) noexcept nogil:
-    """Write how much each column says of the target: alone, plus what it adds to these others."""
+    """Score each column by what it explains alone, plus what it adds to the sample's others."""
     cdef double centred_squares = cov.target_squares - cov.target_sum * cov.target_sum / cov.weight
     cdef double explained, scaled
     cdef int32_t index, cell, n
@@ -61,10 +68,9 @@ cdef void score_terms(
 
 cdef int choose_terms(
     ThreadScratch* thread, const Node* node, const int32_t* candidates, int32_t n_candidates,
-    ObliqueSample* sample,
-    Covariances* cov,
+    ObliqueSample* sample, Covariances* cov,
 ) except -1 nogil:
-    """Gather the pool's columns, or if they are too many, those that say most of the target."""
+    """Gather the candidate columns into the sample; if they are too many, those that score best."""
     cdef double scores[MAX_TERMS + 1]
     cdef double relevance[MAX_WIDE_LANES]
     cdef int32_t kept[MAX_TERMS + 1]
@@ -93,7 +99,10 @@ cdef int choose_terms(
 
 
 cdef inline double n_contrasts(const Covariances* cov) noexcept nogil:
-    """A split draws one distinction among classes, and the loss is spread over about so many."""
+    """Return the effective number of classes less one, and at least 1.
+
+    The loss is spread over about that many distinctions among classes, and a split draws one.
+    """
     cdef double squares = 0
     cdef int32_t cell
     for cell in range(cov.n_classes):
@@ -103,8 +112,7 @@ cdef inline double n_contrasts(const Covariances* cov) noexcept nogil:
 
 cdef inline int try_fit(
     ThreadScratch* thread, Node* node, Cell* passed, const ObliqueSample* sample,
-    const Covariances* cov,
-    const Regression* fit, Projection* projection,
+    const Covariances* cov, const Regression* fit, Projection* projection,
 ) except -1 nogil:
     cdef Direction direction
     if make_direction(sample, cov, fit, &direction):
@@ -116,6 +124,7 @@ cdef inline int search_sample(
     ThreadScratch* thread, Node* node, Cell* passed, ObliqueSample* sample, Covariances* cov,
     Projection* projection, uint8_t* groups,
 ) except -1 nogil:
+    """Try the fitted, random and refitted directions for the sample's output."""
     cdef Regression fit
     cdef int32_t attempt
     compute_covariances(node, sample, cov)
@@ -133,7 +142,8 @@ cdef inline int search_sample(
         draw_slopes(&fit, splitmix64(node.seed, 4 + attempt + RANDOM_DIRECTIONS * sample.output))
         try_fit(thread, node, passed, sample, cov, &fit, projection)
 
-    if cov.n_rows >= REFIT_ROWS * fit.count and (node.limits.drawn == NULL or node.depth < REFIT_DEPTH):
+    cdef bint refit_helps = node.limits.drawn == NULL or node.depth < REFIT_DEPTH
+    if cov.n_rows >= REFIT_ROWS * fit.count and refit_helps:
         make_two_groups(node, sample.output, cov.scores, groups)
         sample.groups = groups
         refit_near_boundary(thread, node, sample, cov, &fit, projection.sums)
@@ -144,7 +154,8 @@ cdef inline int search_sample(
 
 cdef int search_oblique(ThreadScratch* thread, Node* node, Cell* passed) except -1 nogil:
     cdef const Problem* problem = node.problem
-    cdef Py_ssize_t room = node.count + PADDING & -16, n_outputs = problem.rows.n_outputs, attempt, i
+    cdef Py_ssize_t room = node.count + PADDING & -16, n_outputs = problem.rows.n_outputs
+    cdef Py_ssize_t attempt, i
     cdef int32_t* candidates = <int32_t*>allocate(
         &thread.pool, problem.oblique.n_columns * sizeof(int32_t)
     )
@@ -170,7 +181,9 @@ cdef int search_oblique(ThreadScratch* thread, Node* node, Cell* passed) except 
     cov.scores = cov.cell_weights + problem.layout.n_classes
 
     prepare_index_filter(node, 0, True)
-    projection.single_gain = 0 if node.best.rounded_gain == NO_SPLIT else node.best.rounded_gain * node.search.step
+    projection.single_gain = 0
+    if node.best.rounded_gain != NO_SPLIT:
+        projection.single_gain = node.best.rounded_gain * node.search.step
     round_weights(node, sample.weights)
     for attempt in range(min(n_outputs, MAX_OUTPUTS_TRIED)):
         sample.output, sample.count = (node.seed % n_outputs + attempt) % n_outputs, node.count

@@ -1,17 +1,18 @@
-# Choosing a node's screen, and running it.
+# Choosing the gain filter that suits a node, and running it on the node's sorted indexes.
 #
 # Provides: UNDRAWN, may_keep_quantized, prepare_filter, inherit_filter, prepare_index_filter,
-#     filter_index, is_filtered, peak_of, index_peak
+#     filter_index, is_filtered, peak_of, peak_if_drawn
 # Uses: simd/operations, util/numbers, data/sorted_index, criteria/criteria, state/filters,
 #     state/state, state/node_stats, split/presorted/estimates, split/presorted/quantized_filter,
 #     split/presorted/float_filter, split/presorted/pair_filter
 
 cdef enum:
     MIN_QUANTIZED_BITS = 6
-    MIN_KEPT_REACH = 1 << 9  # in a parent's payloads, for its child to keep them
+    # A child keeps its parent's quantized targets if they reach this far from the child's mean.
+    MIN_KEPT_REACH = 1 << 9
 
-cdef double UNDRAWN = INFINITY  # the peak of a list that the node does not try
-cdef double UNFILTERED = 1e300  # and of one that it has to try in full
+cdef double UNDRAWN = INFINITY  # the peak of a sorted index whose column the node does not try
+cdef double UNFILTERED = 1e300  # the peak of a sorted index whose cuts all need an exact gain
 
 
 cdef inline bint suits_quantized_filter(const Node* node) noexcept nogil:
@@ -25,19 +26,20 @@ cdef inline bint suits_quantized_filter(const Node* node) noexcept nogil:
         return True
     if problem.rows.n_outputs > 1:
         return problem.criterion.kind == GINI and problem.layout.n_classes <= 2
-    # Each class costs a pass over the vector, so with many a row at a time is quicker.
+    # Each class costs a pass over the vector, so with many classes the float filter is quicker.
     return bit_length(problem.layout.n_cells) < quantized_bits and node.classes.count <= (
         min(2 * LANES, MAX_QUANTIZED_CLASSES) if problem.criterion.kind == GINI else 3 * LANES // 4
     )
 
 
 cdef inline bint may_keep_quantized(const Node* child, const Node* parent) noexcept nogil:
-    """Tell whether a child can be screened on its parent's entries, renumbered."""
+    """Return whether a child can be filtered on its parent's entries, once they are renumbered."""
     cdef const Problem* problem = parent.problem
     cdef bint has_classes = problem.rows.has_labels
     if child == NULL or not problem.weights.can_quantize:
         return True
-    if parent.filter.kind == FLOAT_SUMS:  # the child's shorter numbers may leave room for payloads
+    if parent.filter.kind == FLOAT_SUMS:
+        # The child's row numbers are shorter, which may leave room for quantized targets.
         return has_classes if is_small(child) else not suits_quantized_filter(child)
     if parent.filter.kind != QUANTIZED_SUMS or has_classes or is_small(child):
         return True
@@ -45,22 +47,27 @@ cdef inline bint may_keep_quantized(const Node* child, const Node* parent) noexc
 
 
 cdef inline void prepare_filter(Node* node, int side) noexcept nogil:
-    """Choose a node's screen, and write its rows' entries with `side` as their low bit."""
+    """Choose a node's gain filter, and write its rows' entries with `side` as their low bit."""
     prepare_index_filter(node, side, not is_small(node))
 
 
 cdef inline void inherit_filter(Node* child, const Node* parent, int side) noexcept nogil:
-    """Likewise, but keep the parent's payloads, and its width of row numbers."""
+    """Prepare a child's filter with the parent's quantization and width of row numbers."""
     child.filter = parent.filter
     child.filter.keeps_quantized, child.filter.trust = True, FILTER_TRUST
     prepare_filter(child, side)
 
 
 cdef void prepare_index_filter(Node* node, int side, bint scans) noexcept nogil:
-    """Unless the node `scans` its lists, it only makes subsets of them."""
+    """Do the work of `prepare_filter`.
+
+    `scans` is False for a small node, which only turns its sorted indexes into sets of rows.
+    """
     cdef const Problem* problem = node.problem
     cdef uint32_t* entries = problem.rows.entry + node.start
-    cdef bint filtered = scans and problem.criterion.traits.has_float_filter and not problem.random_cuts
+    cdef bint filtered = (
+        scans and problem.criterion.traits.has_float_filter and not problem.random_cuts
+    )
     cdef bint is_quantized = filtered and suits_quantized_filter(node)
     cdef bint as_labels = node.filter.keeps_quantized and node.filter.kind == QUANTIZED_CLASSES
     cdef int32_t i
@@ -90,7 +97,10 @@ cdef void prepare_index_filter(Node* node, int side, bint scans) noexcept nogil:
 cdef FilterResult filter_index(
     ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index, double floor
 ) noexcept nogil:
-    """Screen a list with any missing values after it, and then before it."""
+    """Return the peak of a sorted index, and the span of the cuts whose estimate reaches `floor`.
+
+    Missing values are tried after the entries, and then before them.
+    """
     cdef FilterResult result = FilterResult(floor, -1, sorted_index.length + 1, -1)
     cdef int32_t n_missing = count_missing(node, sorted_index), n
     cdef PrefixSums passed = PrefixSums(0, 0, 0)
@@ -106,7 +116,8 @@ cdef FilterResult filter_index(
         if n_missing:
             for n in range(node.classes.count):
                 counts[n] = <int32_t>node.by_class.weights[node.classes.labels[n]] - counts[n]
-            sweep_quantized_classes(node, sorted_index, complement_sums(node, passed), counts, &result)
+            passed = complement_sums(node, passed)
+            sweep_quantized_classes(node, sorted_index, passed, counts, &result)
     elif node.filter.kind == QUANTIZED_OUTPUTS:
         memset(counts, 0, node.problem.rows.n_outputs * sizeof(int32_t))
         sweep_quantized_outputs(node, sorted_index, 0, counts, &result)
@@ -136,6 +147,7 @@ cdef inline bint has_cut(const Node* node, const SortedIndex* sorted_index) noex
 cdef inline double peak_of(
     ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index
 ) noexcept nogil:
+    """Return the highest estimate of any cut, or a negative number if no cut is allowed."""
     cdef FilterResult result = FilterResult(INFINITY, -1, 0, 0)
     if node.filter.kind == QUANTIZED_SUMS and not count_missing(node, sorted_index):
         sweep_quantized_sums(node, sorted_index, PrefixSums(0, 0, 0), &result)

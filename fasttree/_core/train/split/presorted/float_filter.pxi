@@ -1,10 +1,12 @@
-# The screen for what payloads cannot carry: weights, Poisson, many classes, several outputs.
+# The gain filter in double precision, for nodes that the quantized filter does not suit: for
+# example with fractional weights, with the Poisson criterion, or with many classes.
 #
-# It looks up each row, and sweeps from both ends of a list to the middle of its weight. Running
-# sums are thus always of the lighter side, and stay accurate however uneven the weights are.
-# A sweep leaves a trace of its sums, which a second loop turns into gains with vector code.
+# It looks up each row's weight and target by row number. It sweeps from each end of a sorted index
+# to the middle of its weight. The running sums are thus always those of the lighter side, and stay
+# accurate however uneven the weights are. A sweep writes its sums to a short buffer, the trace, and
+# a second loop turns those into gains with vector code.
 #
-# Provides: load_terms, sweep_index
+# Provides: prepare_float_filter, sweep_index
 # Uses: util/numbers, data/sorted_index, data/rows, criteria/scales, criteria/stats,
 #     criteria/criteria, state/filters, state/state, state/node_stats, split/presorted/estimates
 
@@ -14,34 +16,41 @@ cdef enum:
 
 cdef enum SweepKind:
     SWEEP_MEANS  # squared error, and Gini on two classes
-    SWEEP_POISSON  # Poisson
-    SWEEP_GINI  # Gini
-    SWEEP_ENTROPY  # entropy
+    SWEEP_POISSON
+    SWEEP_GINI  # on more than two classes
+    SWEEP_ENTROPY
 
 
 cdef struct Sweep:
-    # Of one output.
+    # The state of a sweep over one output.
     SweepKind kind
-    const double* row_weights  # by row number, like the next two
-    const double* row_terms
-    const uint32_t* labels
-    double mean, offset  # of the scaled targets, and where 0 lies below those
-    int32_t first_class, end_class  # in the node's classes
+    const double* row_weights  # by row number
+    const double* row_terms  # by row number: what the row adds to `total`
+    const uint32_t* labels  # by row number
+    double mean  # of the scaled targets; in classification, the share of the minor classes
+    double offset  # added to a scaled target, it gives the distance from a target of 0
+    int32_t first_class, end_class  # this output's range of the node's classes
 
-    # The heaviest class is kept apart, or it would drown the others.
+    # The heaviest class is the major one, and all others are minor. It is left out of the sums by
+    # class, where its rounding error could exceed the other classes' weights.
     uint32_t major
-    double minor_weight, share_squares, loss
+    double minor_weight  # in the whole node
+    double share_squares  # the sum of the minor classes' squared shares of the node
+    double loss  # the node's, for entropy
     double* is_minor  # by label: 0 or 1
-    double* passed  # by label
+    double* passed  # by label: the weight passed so far
     double* class_terms  # by label, for entropy
 
+    # Sums over the rows passed so far.
     double weight
     double total  # of the terms, or of the weights of the minor classes
-    double squares  # over the minor classes: of their weights, or their entropy terms
-    double cross_products  # their weights times their shares
+    double squares  # over the minor classes: their squared weights, or their entropy terms
+    double cross_products  # over the minor classes: the weight passed times that in the node
 
 
 cdef struct Trace:
+    # The sums of a sweep at each of a run of cuts. For Gini, `extra` holds `cross_products`. For
+    # entropy, `squares` and `extra` hold the passed and the total weight of the next row's class.
     double weight[TRACE_LENGTH]
     double total[TRACE_LENGTH]
     double squares[TRACE_LENGTH]
@@ -53,10 +62,13 @@ cdef inline SweepKind sweep_kind(const Node* node, int32_t n_classes) noexcept n
     cdef CriterionKind criterion = node.problem.criterion.kind
     if criterion == GINI:
         return SWEEP_GINI if n_classes > 2 else SWEEP_MEANS
-    return SWEEP_ENTROPY if criterion == ENTROPY else SWEEP_POISSON if criterion == POISSON else SWEEP_MEANS
+    if criterion == ENTROPY:
+        return SWEEP_ENTROPY
+    return SWEEP_POISSON if criterion == POISSON else SWEEP_MEANS
 
 
 cdef void init_sweep(Sweep* sweep, const Node* node, int32_t output) noexcept nogil:
+    """Set the parts of a sweep that depend only on the node and the output."""
     cdef const Rows* rows = &node.problem.rows
     cdef const double* weights = node.by_class.weights
     cdef int32_t n, label
@@ -86,7 +98,7 @@ cdef void init_sweep(Sweep* sweep, const Node* node, int32_t output) noexcept no
 
 
 cdef void prepare_float_filter(Node* node) noexcept nogil:
-    """Write what each row adds to a sweep, and bound the error of its estimates."""
+    """Write what each row adds to a sweep, and bound the error of the estimates."""
     cdef const Rows* rows = &node.problem.rows
     cdef Scale scale = node.scale
     cdef double* weights = rows.scaled_weight + node.start
@@ -114,7 +126,7 @@ cdef void prepare_float_filter(Node* node) noexcept nogil:
             for i in range(node.count):
                 terms[i] = weights[i] * ((sweep.labels[i] != sweep.major) - sweep.mean)
 
-    # Sums drift in proportion to what they sum, and tallies round by up to a unit a row.
+    # A float sum errs in proportion to its terms, and the exact stats by up to a unit a row.
     node.filter.kind = FLOAT_SUMS
     node.filter.trust = 1 - 16 * drift
     if rows.has_labels:
@@ -136,7 +148,7 @@ cdef inline double x_log_x(double weight) noexcept nogil:
 
 
 cdef inline double major_loss(double weight, double minor) noexcept nogil:
-    """Return a side's entropy loss, but for the x log x of each minor class."""
+    """Return a side's entropy loss, before the x log x of each minor class is subtracted."""
     cdef double major = max(weight - minor, 1e-200)
     return minor * fast_log2(weight) + major * fast_log2p1(max(minor, 0.0) / major)
 
@@ -144,7 +156,7 @@ cdef inline double major_loss(double weight, double minor) noexcept nogil:
 cdef inline void begin_sweep(
     Sweep* sweep, const Node* node, const Cell* stats, int32_t output
 ) noexcept nogil:
-    """Start with the rows of a tally passed, or with none if it is NULL."""
+    """Start a sweep with the rows of `stats` already passed, or with none if that is NULL."""
     cdef double weight, whole
     cdef int32_t n, label
     sweep.weight = sweep.total = sweep.squares = sweep.cross_products = 0
@@ -181,7 +193,10 @@ cdef inline int32_t trace_rows(
     Sweep* state, SweepKind kind, const Node* node, const uint32_t* entries, Py_ssize_t step,
     int32_t n_cuts, int32_t n_entries, Trace* trace,
 ) noexcept nogil:
-    """Note the sums at each cut, and pass the row after it. Return how many cuts are light."""
+    """Record the sums at each cut, and pass the row after it. Return how many were recorded.
+
+    A forward sweep (`step` of 1) stops once it has passed half of the node's weight.
+    """
     cdef Sweep sweep = state[0]
     cdef int32_t number_mask = number_mask_of(node)
     cdef Py_ssize_t number, i
@@ -226,6 +241,7 @@ cdef inline int32_t trace_rows(
 cdef inline void estimate_entropy(
     Sweep* sweep, const Node* node, Trace* trace, int32_t count
 ) noexcept nogil:
+    """Replace the totals of a trace by gains in entropy."""
     cdef double whole = node.weight, minor = sweep.minor_weight, loss = sweep.loss
     cdef double terms = sweep.squares
     cdef uint32_t label
@@ -246,6 +262,7 @@ cdef inline void estimate_entropy(
 
 
 cdef inline double fast_deviance(double excess, double expected) noexcept nogil:
+    """Estimate `half_deviance`, with no call, so that it vectorises."""
     cdef double ratio = max(excess / expected, -1.0)
     return (1 + ratio) * expected * M_LN2 * fast_log2p1(ratio) - excess
 
@@ -253,7 +270,7 @@ cdef inline double fast_deviance(double excess, double expected) noexcept nogil:
 cdef inline void estimate_trace(
     Sweep* sweep, const Node* node, Trace* trace, int32_t count
 ) noexcept nogil:
-    """Replace the totals by gains."""
+    """Replace the totals of a trace by gains."""
     cdef double whole = node.weight, mean = sweep.mean, offset = sweep.offset
     cdef double share_squares = sweep.share_squares, weight, excess, gain
     cdef double factor = whole if not node.problem.rows.has_labels else 2 * whole
@@ -284,13 +301,16 @@ cdef int32_t run_sweep(
     Sweep* sweep, const Node* node, const uint32_t* entries, Py_ssize_t step, int32_t n_cuts,
     int32_t n_entries, double* gains,
 ) noexcept nogil:
-    """Add to the gains of some cuts, and return how many. A forward sweep stops halfway."""
+    """Add one output's estimates to `gains`, and return how many cuts were reached.
+
+    `step` is 1 for a forward sweep, which stops at half of the weight, and -1 for a backward one.
+    """
     cdef double min_weight = node.limits.min_weight * (1 - 2.0**-20)
     cdef Py_ssize_t done = 0, wanted, count, i
     cdef Trace trace
     while done < n_cuts:
         wanted = min(n_cuts - done, TRACE_LENGTH)
-        # Each call compiles to its own loop.
+        # A constant kind makes each call compile to its own loop.
         if sweep.kind == SWEEP_GINI:
             count = trace_rows(
                 sweep, SWEEP_GINI, node, entries, step, wanted, n_entries - done, &trace
@@ -300,7 +320,9 @@ cdef int32_t run_sweep(
                 sweep, SWEEP_ENTROPY, node, entries, step, wanted, n_entries - done, &trace
             )
         else:
-            count = trace_rows(sweep, SWEEP_MEANS, node, entries, step, wanted, n_entries - done, &trace)
+            count = trace_rows(
+                sweep, SWEEP_MEANS, node, entries, step, wanted, n_entries - done, &trace
+            )
         estimate_trace(sweep, node, &trace, count)
         for i in range(count):
             trace.total[i] = trace.total[i] if trace.weight[i] >= min_weight else -INFINITY
@@ -321,6 +343,7 @@ cdef inline void report_gains(
     const Node* node, const SortedIndex* sorted_index, const double* gains, int32_t n_before,
     FilterResult* result,
 ) noexcept nogil:
+    """Update `result` with the peak of the allowed cuts, and the span that reaches its floor."""
     cdef int32_t min_leaf = node.problem.limits.min_leaf, length = sorted_index.length
     cdef Py_ssize_t i
     cdef int32_t first = max(1, min_leaf - n_before)
@@ -338,7 +361,7 @@ cdef inline void report_gains(
     result.peak = max(result.peak, from_bits(peak))
     if result.floor <= from_bits(peak):
         for i in range(first, last + 1):
-            if max(gains[i], 0.0) >= result.floor and (i == length or sorted_index.entries[i] & NEW_VALUE):
+            if max(gains[i], 0.0) >= result.floor and (i == length or entries[i] & NEW_VALUE):
                 result.first = min(result.first, i)
                 result.last = max(result.last, i)
 
@@ -347,7 +370,12 @@ cdef void sweep_index(
     ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index, Cell* omitted,
     FilterResult* result,
 ) noexcept nogil:
-    cdef int32_t n_missing = count_missing(node, sorted_index), length = sorted_index.length, output, n_light
+    """Estimate each cut of a sorted index, with any missing values last and then first.
+
+    `omitted` is scratch space for the stats of the rows that the index omits.
+    """
+    cdef int32_t n_missing = count_missing(node, sorted_index), length = sorted_index.length
+    cdef int32_t output, n_light
     cdef double* gains = thread.by_row.gains
     cdef Cell* no_rows = NULL
     cdef bint knows_omitted = False
@@ -362,13 +390,15 @@ cdef void sweep_index(
             init_sweep(&sweep, node, output)
             begin_sweep(&sweep, node, omitted if missing_first else no_rows, output)
             n_light = run_sweep(&sweep, node, sorted_index.entries, 1, length + 1, length, gains)
-            # A heavy rest, as in a sparse column, is never reached and need not be tallied.
+            # If the omitted rows hold most of the weight, as in a sparse column, the forward sweep
+            # reaches every cut, and their stats are not needed.
             if length < node.count and not knows_omitted and (n_light <= length or n_missing):
                 sum_omitted(node, sorted_index, omitted, <Cell*>thread.known_stats)
                 knows_omitted = True
             if n_light <= length:
                 begin_sweep(
-                    &sweep, node, omitted if knows_omitted and not missing_first else no_rows, output
+                    &sweep, node, omitted if knows_omitted and not missing_first else no_rows,
+                    output,
                 )
                 run_sweep(
                     &sweep,

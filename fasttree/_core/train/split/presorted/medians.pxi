@@ -1,12 +1,13 @@
-# Absolute error. A side's loss is not a function of its tally, so these kernels give exact
-# gains from the node's rows in the order of their targets, called ranks here.
+# The presorted search under absolute error. A side's loss does not follow from its stats, so these
+# kernels compute exact gains by tracking the median as rows change sides.
 #
-# The loss of a set is the total above its median, less the total below, less the median times
-# the like difference in weight. That difference of two cells is the set's "tilt".
+# Here a row's rank is its position in the order of the node's targets. The balance of a set of rows
+# is the cell of those above the median, less the cell of those below. The set's loss is the
+# balance's total, less the median times the balance's weight.
 #
-# Provides: RegressionCell, RankedTargets, ranked_output, rank_rows, is_top_heavy, loss_at,
-#     PrefixLosses, allocate_prefix_losses, find_prefix_losses, prefix_gain, has_enough_weight,
-#     try_median_span
+# Provides: RegressionCell, RankedTargets, ranked_output, rank_rows, is_heavier_above,
+#     loss_at_median, PrefixLosses, allocate_prefix_losses, find_prefix_losses, prefix_gain,
+#     has_enough_weight, try_median_span
 # Uses: util/numbers, util/memory, data/sorted_index, data/rows, criteria/scales, criteria/stats,
 #     state/splits, state/state, state/node_stats, split/choice, split/presorted/estimates
 
@@ -16,11 +17,11 @@ ctypedef fused RegressionCell:
 
 
 cdef enum:
-    WALK_PER_ROW = 16  # steps of the median that a linked list may take, before a tree is used
+    WALK_PER_ROW = 16  # the steps of the median, per row, before `walk_median` gives up
 
 
 cdef struct RankedTargets:
-    # One output of a node. Ranks count from 1.
+    # One output's rows in the order of their targets. Ranks count from 1.
     void* cells  # by rank
     double* targets  # by rank, scaled
     int32_t* ranks  # by row number
@@ -29,6 +30,7 @@ cdef struct RankedTargets:
 cdef inline RankedTargets ranked_output(
     const Node* node, const RegressionCell* _kind, int32_t output
 ) noexcept nogil:
+    """Return one output's arrays within `node.search.ranked`."""
     cdef Py_ssize_t size = (node.count + 3) & ~1
     cdef char* memory = <char*>node.search.ranked + output * size * (sizeof(RegressionCell) + 12)
     return RankedTargets(
@@ -39,7 +41,7 @@ cdef inline RankedTargets ranked_output(
 
 
 cdef int rank_rows(ThreadScratch* thread, Node* node, const RegressionCell* kind) except -1 nogil:
-    """Fill `node.search.ranked`, which the caller gives back."""
+    """Allocate and fill `node.search.ranked`. The caller releases it."""
     cdef const Rows* rows = &node.problem.rows
     cdef size_t size = <size_t>rows.n_outputs * (node.count + 3) * (sizeof(RegressionCell) + 12)
     cdef int32_t output, rank, number
@@ -52,7 +54,8 @@ cdef int rank_rows(ThreadScratch* thread, Node* node, const RegressionCell* kind
         ranked = ranked_output(node, kind, output)
         scale = output_scale(node, output)
         first = output * rows.stride + node.start
-        memset(<RegressionCell*>ranked.cells + node.count + 1, 0, sizeof(RegressionCell))  # where a walk may rest
+        # `walk_median` may stand on the rank past the last, so that needs an empty cell.
+        memset(<RegressionCell*>ranked.cells + node.count + 1, 0, sizeof(RegressionCell))
         for rank in range(1, node.count + 1):
             number = rows.order[first + rank - 1]
             ranked.ranks[number] = rank
@@ -82,13 +85,12 @@ cdef inline double loss_at_median(
 
 cdef bint walk_median(
     RankedTargets ranked, const RegressionCell* whole, const Scale* scale, const int32_t* numbers,
-    Py_ssize_t step,
-    int32_t count, int32_t* links, double* losses, double* medians,
+    Py_ssize_t step, int32_t count, int32_t* links, double* losses, double* medians,
 ) noexcept nogil:
-    """Remove rows one by one from a linked list, adding the loss of what is left to `losses`.
+    """Remove rows one by one from a linked list, adding the loss of those that remain to `losses`.
 
-    Equal weights move the median a step at most. Return False, having added nothing, if uneven
-    ones move it too far in all.
+    With equal weights, a removal moves the median by one step at most. If uneven weights move it
+    too far in all, return False and leave `losses` unchanged.
     """
     cdef const RegressionCell* cells = <const RegressionCell*>ranked.cells
     cdef int32_t* lower = links
@@ -96,7 +98,7 @@ cdef bint walk_median(
     cdef double* new_losses = <double*>(links + 2 * (count + 2))
     cdef int64_t budget = WALK_PER_ROW * <int64_t>count
     cdef int32_t median = 1, down, up, rank, i
-    cdef RegressionCell balance = whole[0]  # with the median counted above
+    cdef RegressionCell balance = whole[0]  # the median itself counts as above
     cdef RegressionCell without
     for rank in range(count + 2):
         lower[rank] = rank - 1
@@ -140,10 +142,9 @@ cdef bint walk_median(
 
 cdef void fenwick_median(
     RankedTargets ranked, RegressionCell* sums, const Scale* scale, const int32_t* numbers,
-    Py_ssize_t step,
-    int32_t count, double* losses, double* medians,
+    Py_ssize_t step, int32_t count, double* losses, double* medians,
 ) noexcept nogil:
-    """As `walk_median`, by a Fenwick tree: slower, but O(log n) a row for any weights."""
+    """Do what `walk_median` does by a Fenwick tree: slower, but O(log n) a row for any weights."""
     cdef const RegressionCell* cells = <const RegressionCell*>ranked.cells
     cdef RegressionCell total, balance, without
     cdef int64_t index, stride
@@ -169,7 +170,7 @@ cdef void fenwick_median(
 
 
 cdef struct PrefixLosses:
-    # For each place in a sequence of rows, the rows before it and those from it on.
+    # For each position in a sequence of rows: [0] describes the rows before it, and [1] the others.
     double* losses[2]
     double* medians[2]  # of the last output
 
@@ -177,7 +178,7 @@ cdef struct PrefixLosses:
 cdef inline int allocate_prefix_losses(
     ThreadScratch* thread, const Node* node, PrefixLosses* prefix
 ) except -1 nogil:
-    """The caller gives `losses[0]` back."""
+    """The caller releases `losses[0]`, which holds all four arrays."""
     cdef Py_ssize_t size = node.count + 1
     prefix.losses[0] = <double*>allocate(&thread.pool, 4 * size * sizeof(double))
     prefix.losses[1] = prefix.losses[0] + size
@@ -187,13 +188,10 @@ cdef inline int allocate_prefix_losses(
 
 
 cdef int fill_prefix_losses(
-    ThreadScratch* thread,
-    const Node* node,
-    const RegressionCell* kind,
-    const int32_t* numbers,
-    PrefixLosses prefix,
-    int side,
+    ThreadScratch* thread, const Node* node, const RegressionCell* kind, const int32_t* numbers,
+    PrefixLosses prefix, int side,
 ) except -1 nogil:
+    """Write the loss and the median of every prefix (side 0) or suffix (side 1) of `numbers`."""
     cdef void* scratch = allocate(&thread.pool, (node.count + 2) * sizeof(RegressionCell))
     cdef Py_ssize_t step = 1 if side else -1
     cdef double* losses = prefix.losses[side] + (0 if side else node.count)
@@ -206,8 +204,7 @@ cdef int fill_prefix_losses(
         ranked = ranked_output(node, kind, output)
         if not walk_median(
             ranked, <const RegressionCell*>node.stats + output, &node.scale, numbers, step,
-            node.count,
-            <int32_t*>scratch, losses, medians,
+            node.count, <int32_t*>scratch, losses, medians,
         ):
             fenwick_median(
                 ranked, <RegressionCell*>scratch, &node.scale, numbers, step, node.count, losses,
@@ -222,7 +219,10 @@ cdef int find_prefix_losses(
     ThreadScratch* thread, const Node* node, const RegressionCell* kind, int32_t* numbers,
     PrefixLosses prefix,
 ) except -1 nogil:
-    """Profile the scope's rows, which come first in a sequence of all the node's."""
+    """Write the losses on both sides of every cut of the rows that the search divides.
+
+    `numbers` lists all the node's rows, with those that are left to surrogates last.
+    """
     cdef int32_t n_outside = node.count - node.search.scope.count, i
     fill_prefix_losses(thread, node, kind, numbers, prefix, 0)
     rotate_numbers(numbers, node.count, n_outside, thread.spill)
@@ -237,25 +237,22 @@ cdef int find_prefix_losses(
 cdef inline void rotate_numbers(
     int32_t* numbers, int32_t count, int32_t n_last, uint32_t* spill
 ) noexcept nogil:
-    """Move the last numbers to the front."""
+    """Move the last `n_last` numbers to the front."""
     if 0 < n_last < count:
         memcpy(spill, numbers, count * sizeof(int32_t))
         memcpy(numbers, spill + count - n_last, n_last * sizeof(int32_t))
         memcpy(numbers + n_last, spill, (count - n_last) * sizeof(int32_t))
 
 
-cdef inline double prefix_gain(
-    const Node* node, PrefixLosses prefix, int32_t index
-) noexcept nogil:
-    return max(
-        0.0,
-        prefix.losses[0][node.search.scope.count] - (prefix.losses[0][index] + prefix.losses[1][index]),
-    )
+cdef inline double prefix_gain(const Node* node, PrefixLosses prefix, int32_t index) noexcept nogil:
+    cdef double unsplit = prefix.losses[0][node.search.scope.count]
+    return max(0.0, unsplit - (prefix.losses[0][index] + prefix.losses[1][index]))
 
 
 cdef inline bint medians_are_monotonic(
     const Node* node, SplitCandidate* cut, double near, double far
 ) noexcept nogil:
+    """Check a cut's monotonic constraint, given the medians before (`near`) and after it."""
     if node.problem.limits.monotonic == NULL:
         return True
     cut.values[cut.stats_on_right] = unscaled_target(&node.scale, near)
@@ -266,12 +263,14 @@ cdef inline bint medians_are_monotonic(
 cdef inline bint has_enough_weight(const Node* node, const RegressionCell* side) noexcept nogil:
     cdef RegressionCell other = (<const RegressionCell*>node.search.scope.stats)[0]
     add_cell(&other, side, -1)
-    return min(weight_of(side, &node.scale), weight_of(&other, &node.scale)) >= node.limits.min_weight
+    cdef double lighter = min(weight_of(side, &node.scale), weight_of(&other, &node.scale))
+    return lighter >= node.limits.min_weight
 
 
 cdef inline void rows_in_index_order(
     const Node* node, const SortedIndex* sorted_index, int32_t* numbers, uint8_t* seen
 ) noexcept nogil:
+    """Write the row numbers of a sorted index, and then those of the rows that it omits."""
     cdef int32_t number_mask = number_mask_of(node), length = sorted_index.length, i
     for i in range(length):
         numbers[i] = row_number(sorted_index.entries[i], number_mask)
@@ -288,7 +287,7 @@ cdef int try_median_span(
     ThreadScratch* thread, Node* node, RegressionCell* passed, SplitCandidate* cut, int32_t first,
     int32_t last,
 ) except -1 nogil:
-    """Try the cuts of a list from one position to another."""
+    """Try the cuts of a sorted index from position `first` to `last`, inclusive."""
     cdef const SortedIndex* sorted_index = &node.presorted.indexes[cut.source]
     cdef int32_t* numbers = <int32_t*>allocate(&thread.pool, (node.count + 1) * sizeof(int32_t))
     cdef int32_t position, index, n_summed
@@ -312,7 +311,9 @@ cdef int try_median_span(
                 gain >= node.best.floor
                 and (position == sorted_index.length or sorted_index.entries[position] & NEW_VALUE)
                 and has_enough_rows(node, index)
-                and medians_are_monotonic(node, cut, prefix.medians[0][index], prefix.medians[1][index])
+                and medians_are_monotonic(
+                    node, cut, prefix.medians[0][index], prefix.medians[1][index]
+                )
             ):
                 sum_numbered_rows(node, passed, numbers + n_summed, index - n_summed)
                 n_summed = index
@@ -328,6 +329,7 @@ cdef int try_median_span(
 cdef inline void sum_numbered_rows(
     const Node* node, RegressionCell* stats, const int32_t* numbers, int32_t count
 ) noexcept nogil:
+    """Add the rows with the given numbers to `stats`."""
     cdef int32_t output, i
     cdef RankedTargets ranked
     for output in range(node.problem.rows.n_outputs):

@@ -1,19 +1,21 @@
-# The peak of a list under Gini, in a time that does not grow with the number of classes.
+# A gain filter for Gini whose time does not grow with the number of classes. It finds only the peak
+# of a sorted index.
 #
-# A cut's gain is pairs / rows summed over its sides, less that of the node, where `pairs` counts
-# the ordered pairs of rows of one class. A row that crosses the cut changes those by an amount
-# that depends only on how many of its class crossed before.
+# Let `pairs` count the ordered pairs of rows that have the same class. A cut's gain is pairs /
+# rows, summed over its two sides, less pairs / rows of the node. A row that crosses the cut changes
+# each side's pairs by an amount that depends only on how many rows of its class crossed before it.
 #
 # Provides: prepare_pairs, peak_by_pairs
 # Uses: simd/operations, data/sorted_index, criteria/criteria, state/filters, state/state,
 #     split/presorted/quantized_filter
 
 cdef enum:
-    MIN_PAIRED_CLASSES = 5  # fewer are quicker with a pass each
-    MAX_PAIRED_ROWS = 46340  # whose pairs fit in a lane
+    MIN_PAIRED_CLASSES = 5  # with fewer, a pass for each class is quicker
+    MAX_PAIRED_ROWS = 46340  # so that the number of pairs fits in 31 bits
 
 
 cdef inline void prepare_pairs(Node* node) noexcept nogil:
+    """Turn this filter on, by setting `n_pairs`, if it suits the node."""
     cdef GainFilter* gain_filter = &node.filter
     cdef int32_t n, label
     if (
@@ -32,13 +34,13 @@ cdef inline void prepare_pairs(Node* node) noexcept nogil:
 
 
 cdef inline Ints agree_in_bit(Ints labels, int32_t bit) noexcept nogil:
-    """In each lane, the mask of the labels that agree with the lane's number in a bit."""
+    """In lane i, return the mask of the lanes whose label has the same value of `bit` as i."""
     cdef Ints flips = blend(test_bits(lane_indices(), bit), broadcast(0), broadcast(ALL_LANES))
     return broadcast(test_bits(labels, bit)) ^ flips
 
 
 cdef inline Ints rank_in_class(Ints labels, Ints* passed) noexcept nogil:
-    """Return how many rows of each one's class came before it. `passed` counts by class."""
+    """Return for each row how many of its class came before it. `passed` counts by class."""
     cdef Ints members = (
         agree_in_bit(labels, 1) & agree_in_bit(labels, 2)
         & agree_in_bit(labels, 4) & agree_in_bit(labels, 8)
@@ -50,11 +52,12 @@ cdef inline Ints rank_in_class(Ints labels, Ints* passed) noexcept nogil:
 
 
 cdef struct PairCounts:
-    # Two vectors of a list are on their way at once, as one long chain of steps would stall.
+    # The loop works on two vectors of entries at once, since one long chain of dependent steps
+    # would stall the processor.
     Ints sizes, passed  # by class
     Ints labels, ranks  # of the later vector
-    Ints pairs[2]  # on each side of the earlier one's cuts
-    Ints carried[2]
+    Ints pairs[2]  # on each side of each cut of the earlier vector
+    Ints carried[2]  # the running totals of `pairs`
 
 
 cdef inline void load_next_labels(PairCounts* counts, Ints labels) noexcept nogil:
@@ -69,7 +72,10 @@ cdef inline void count_pairs(PairCounts* counts) noexcept nogil:
 
 
 cdef float peak_by_pairs(const Node* node, const SortedIndex* sorted_index) noexcept nogil:
-    """It reads past the list, but no cut depends on what follows it."""
+    """Return the highest estimate of any cut of a sorted index that has no missing values.
+
+    This reads past the end of the index, but no cut's estimate depends on what it finds there.
+    """
     cdef const float* weights = node.problem.rows.cut_weight + node.start
     cdef Ints shift = broadcast(node.filter.quantized_shift)
     cdef Floats n_before = to_floats(lane_indices()), peak = broadcast_float(-1), gains

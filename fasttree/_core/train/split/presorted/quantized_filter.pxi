@@ -1,18 +1,25 @@
-# The screens that work on payloads, a vector at a time. They serve squared error, and Gini
-# and entropy with few classes. A whole weight rides in the low bits of its row's payload.
+# The fastest gain filters, which read quantized targets a vector at a time. They serve squared
+# error, and Gini and entropy with few classes.
 #
-# Provides: PrefixSums, all_but, quantize_targets, quantization_factor, set_error_bound,
-#     load_targets, load_outputs, load_labels, leave_enough_rows, set_cut_weights, cuts_among,
-#     sums_before, sweep_quantized_sums, sweep_quantized_outputs, sweep_quantized_classes
+# With one output, each entry of a sorted index holds its row's quantized target or label, and below
+# that its whole sample weight (its repeats), if there are weights. A sweep takes prefix sums of
+# these. The excess at a cut is the sum before it, less what the node's mean would give. Under
+# squared error and Gini, the gain is proportional to excess**2 / (weight before * weight after).
+#
+# Provides: PrefixSums, complement_sums, quantize_targets, quantization_factor, set_error_bound,
+#     prepare_quantized_targets, prepare_quantized_outputs, prepare_quantized_labels,
+#     leave_enough_rows, set_cut_weights, cuts_among, sums_before, sweep_quantized_sums,
+#     sweep_quantized_outputs, sweep_quantized_classes
 # Uses: simd/operations, util/numbers, util/switches, data/sorted_index, data/rows, criteria/scales,
 #     criteria/criteria, state/filters, state/state, state/node_stats, split/presorted/estimates
 
 cdef struct PrefixSums:
-    # The rows before a place in a list.
+    # The number, weight and quantized total of the rows before a position in a sorted index.
     int32_t rows, weight, total
 
 
 cdef inline PrefixSums complement_sums(const Node* node, PrefixSums passed) noexcept nogil:
+    """Return the sums of the node's rows that are not among the `passed` ones."""
     return PrefixSums(
         node.count - passed.rows,
         <int32_t>node.weight - passed.weight,
@@ -23,7 +30,7 @@ cdef inline PrefixSums complement_sums(const Node* node, PrefixSums passed) noex
 cdef inline int32_t quantize_targets(
     const Node* node, int32_t output, double centre, double factor, int32_t* quantized
 ) noexcept nogil:
-    """Write an output's payloads, and return their weighted sum."""
+    """Write the quantized targets of one output, and return their weighted sum."""
     cdef const Rows* rows = &node.problem.rows
     cdef const double* target = rows.target + output * rows.stride + node.start
     cdef Scale scale = output_scale(node, output)
@@ -36,14 +43,16 @@ cdef inline int32_t quantize_targets(
 
 
 cdef inline double quantization_factor(const Node* node) noexcept nogil:
+    """Return the largest factor with which the node's centred targets fit in an entry."""
     cdef int bits = 31 - node.filter.quantized_shift - node.problem.weights.repeat_bits
     return (power_of_two(bits) - 1) / node.targets.reach
 
 
 cdef inline void set_error_bound(Node* node, double factor) noexcept nogil:
+    """Set the filter's unit and error, for targets that were quantized by `factor`."""
     node.filter.unit = node.weight / (factor * factor)
-    # The root of a gain is a seminorm of the targets, so it moves by no more than they do:
-    # half a payload, and half a step of the exact tally.
+    # The square root of a gain is a seminorm of the targets, so it moves by no more than they do:
+    # half a quantization step, plus half a step of the exact stats.
     node.filter.root_slack = (0.51 + 0.5 * factor) * sqrt(node.problem.rows.n_outputs)
     node.filter.slack = 0
 
@@ -51,7 +60,7 @@ cdef inline void set_error_bound(Node* node, double factor) noexcept nogil:
 cdef inline void make_entries(
     const Node* node, const uint32_t* quantized, int32_t marked, uint32_t* target, int side
 ) noexcept nogil:
-    """Write each row's entry. If a payload is `marked`, it counts as 1 and all others as 0."""
+    """Write each row's entry. If `marked` is not -1, that label becomes 1 and all others 0."""
     cdef const double* weight = node.problem.rows.weight + node.start
     cdef Ints shift = broadcast(node.filter.quantized_shift), entries
     cdef int repeat_bits = node.problem.weights.repeat_bits
@@ -70,6 +79,7 @@ cdef inline void make_entries(
 
 
 cdef inline void prepare_quantized_targets(Node* node, uint32_t* entries, int side) noexcept nogil:
+    """Prepare the filter and the entries of a regression node with one output."""
     cdef GainFilter* gain_filter = &node.filter
     gain_filter.kind = QUANTIZED_SUMS
     if not gain_filter.keeps_quantized:
@@ -79,7 +89,8 @@ cdef inline void prepare_quantized_targets(Node* node, uint32_t* entries, int si
     )
     gain_filter.shares[0] = node.presorted.quantized_totals[0] / node.weight
     set_error_bound(node, gain_filter.factor)
-    # Kept payloads are not centred, so float32 rounds larger sums.
+    # Quantized targets that are kept from the parent are not centred on this node's mean, so the
+    # sums are larger and float32 rounds them more.
     gain_filter.root_slack += 2.0**-21 * fabs(gain_filter.shares[0]) * sqrt(node.weight)
     make_entries(node, entries, -1, entries, side)
 
@@ -89,7 +100,7 @@ cdef inline int32_t* quantized_output(const Node* node, int32_t output) noexcept
 
 
 cdef void prepare_quantized_outputs(Node* node) noexcept nogil:
-    """An entry has no room for several payloads, so they are looked up by row number."""
+    """Write several outputs' quantized targets to `rows.spare`, as an entry holds only one."""
     cdef const Rows* rows = &node.problem.rows
     cdef const uint32_t* label
     cdef int32_t* quantized
@@ -118,6 +129,7 @@ cdef void prepare_quantized_outputs(Node* node) noexcept nogil:
 cdef inline void prepare_quantized_labels(
     Node* node, uint32_t* entries, int side, bint as_labels
 ) noexcept nogil:
+    """Prepare the filter and entries for classes. Two become 0 and 1, unless `as_labels`."""
     cdef const uint32_t* label = node.problem.rows.label + node.start
     cdef int32_t second = node.classes.labels[1]
     cdef int32_t i
@@ -143,14 +155,18 @@ cdef inline void prepare_quantized_labels(
 
 
 cdef inline Mask leave_enough_rows(const Node* node, Ints n_passed) noexcept nogil:
+    """Return the lanes whose cut leaves at least `min_leaf` rows on each side."""
     cdef int32_t min_leaf = node.problem.limits.min_leaf
-    return ~negative((n_passed - broadcast(min_leaf)) | (broadcast(node.count - min_leaf) - n_passed))
+    cdef Ints spare_before = n_passed - broadcast(min_leaf)
+    cdef Ints spare_after = broadcast(node.count - min_leaf) - n_passed
+    return ~negative(spare_before | spare_after)
 
 
 cdef inline void set_cut_weights(const Node* node) noexcept nogil:
     """Write 1 / (rows before * rows after) for each cut, or NaN where a side is too small.
 
-    With repeats that differs from list to list, and 1 stands in for it.
+    With sample weights the divisor differs from column to column. Then this writes 1, and the sweep
+    divides.
     """
     cdef float* weights = node.problem.rows.cut_weight + node.start
     cdef int32_t count = node.count, min_leaf = node.problem.limits.min_leaf, i
@@ -164,16 +180,17 @@ cdef inline void set_cut_weights(const Node* node) noexcept nogil:
             inverse = reciprocal(to_floats(before) * to_floats(broadcast(count) - before))
         store(<uint32_t*>allowed + start, bits_of(inverse), first_lanes(n_allowed - start))
         start += LANES
-    # The first and last places are shared with the neighbouring nodes, which other threads may
-    # be screening. Nothing but this NaN may ever be written there.
+    # The first and last positions are shared with the neighbouring nodes, which other threads may
+    # be filtering. Nothing but this NaN may ever be written there.
     for i in range(min_leaf):
         weights[i] = weights[count - i] = NAN
 
 
 cdef inline Floats estimate_cuts(
-    Floats squares, const float* weights, Mask cuts, Floats peak, int32_t start, FilterResult* result
+    Floats squares, const float* weights, Mask cuts, Floats peak, int32_t start,
+    FilterResult* result,
 ) noexcept nogil:
-    """Turn squared excesses into estimates, note those that matter, and return the new peak."""
+    """Widen the span in `result` to the cuts that reach its floor, and return the new peak."""
     cdef Floats estimates = squares * load_floats(weights + start)
     cdef Mask shortlist
     if result.floor < INFINITY:
@@ -185,11 +202,12 @@ cdef inline Floats estimate_cuts(
 
 
 cdef inline Mask cuts_among(Ints entries, Mask live) noexcept nogil:
-    return (odd(entries) | (live + 1)) & ALL_LANES  # and the lane just past the list's end
+    """Return the lanes that follow a cut: where a new value starts, or just past the last entry."""
+    return (odd(entries) | (live + 1)) & ALL_LANES
 
 
 cdef inline Ints sums_before(Ints values, Ints* carried) noexcept nogil:
-    """Return the sum of all earlier values in each lane, and carry on the sum of these too."""
+    """Return in each lane the sum of all earlier values. `carried` is the running total."""
     cdef Ints sums = prefix_sum(values), before = carried[0] + sums - values
     carried[0] += broadcast(last_lane(sums))
     return before
@@ -203,8 +221,8 @@ cdef inline Floats square_excesses(Ints quantized, Floats expected, Ints* carrie
 cdef struct SweepState:
     # What a sweep carries from one vector of entries to the next.
     Ints weight, total
-    Ints shift, repeat_bits, repeat_mask
-    Floats whole, mean
+    Ints shift, repeat_bits, repeat_mask  # what unpacks an entry
+    Floats whole, mean  # the node's weight, and its mean quantized target
 
 
 cdef inline SweepState start_sweep_state(
@@ -232,7 +250,7 @@ cdef inline PrefixSums stop_sweep_state(
 cdef inline Floats running_weight(
     SweepState* state, Ints* quantized, Ints* repeats, bint repeated
 ) noexcept nogil:
-    """Take the repeats out of some payloads, and return the weight before each."""
+    """Return the weight before each lane. If `repeated`, move the repeats out of `quantized`."""
     if repeated:
         repeats[0] = quantized[0] & state.repeat_mask
         quantized[0] >>= state.repeat_bits
@@ -242,16 +260,21 @@ cdef inline Floats running_weight(
 
 
 cdef inline Floats sum_squares(SweepState* state, Ints entries, bint repeated) noexcept nogil:
+    """Return the squared excess before each entry; if `repeated`, over the sides' weights."""
     cdef Ints quantized = entries >> state.shift, repeats = broadcast(1)
     cdef Floats weight_before = running_weight(state, &quantized, &repeats, repeated)
-    cdef Floats squares = square_excesses(quantized * repeats, weight_before * state.mean, &state.total)
-    return squares * reciprocal(weight_before * (state.whole - weight_before)) if repeated else squares
+    cdef Floats expected = weight_before * state.mean
+    cdef Floats squares = square_excesses(quantized * repeats, expected, &state.total)
+    if repeated:
+        return squares * reciprocal(weight_before * (state.whole - weight_before))
+    return squares
 
 
 cdef inline PrefixSums sweep_sums_as(
     const Node* node, const SortedIndex* sorted_index, PrefixSums passed, FilterResult* result,
     Switch _repeated,
 ) noexcept nogil:
+    """The loop of `sweep_quantized_sums`, compiled with and without sample weights."""
     cdef bint repeated = Switch is On
     cdef const float* weights = node.problem.rows.cut_weight + node.start + passed.rows
     cdef SweepState state = start_sweep_state(node, passed, repeated)
@@ -276,7 +299,10 @@ cdef inline PrefixSums sweep_sums_as(
 cdef inline PrefixSums sweep_quantized_sums(
     const Node* node, const SortedIndex* sorted_index, PrefixSums passed, FilterResult* result
 ) noexcept nogil:
-    """Estimate each cut, given what comes before the list. Return that with the list added."""
+    """Estimate each cut of a sorted index, for one target or two classes.
+
+    `passed` sums the rows that come before the index. Return it with the index's rows added.
+    """
     if node.problem.weights.repeat_bits:
         return sweep_sums_as(node, sorted_index, passed, result, ON)
     return sweep_sums_as(node, sorted_index, passed, result, OFF)
@@ -286,7 +312,11 @@ cdef void sweep_quantized_outputs(
     const Node* node, const SortedIndex* sorted_index, int32_t n_passed, int32_t* passed,
     FilterResult* result,
 ) noexcept nogil:
-    """Likewise for several outputs, given each one's sum, which is brought up to date."""
+    """Estimate each cut of a sorted index, for several outputs.
+
+    `passed` has each output's sum over the `n_passed` rows that come before the index. The index's
+    rows are added to it.
+    """
     cdef const float* weights = node.problem.rows.cut_weight + node.start + n_passed
     cdef Ints positions = lane_indices() + broadcast(n_passed), entries, numbers, quantized, carried
     cdef Floats peak = broadcast_float(-1), shares, squares
@@ -314,7 +344,7 @@ cdef void sweep_quantized_outputs(
 
 
 cdef inline Floats x_log2(Floats factor, Floats value) noexcept nogil:
-    """Return factor * log2(value), right to 2e-7 of the factor, and finite at 0."""
+    """Return factor * log2(value), with an error of 2e-7 times the factor, and finite at 0."""
     cdef Ints exponent = (bits_of(value) - 0x3F3504F3) >> 23  # rounds at sqrt(2)
     cdef Floats mantissa = floats_of(bits_of(value) - exponent * 0x800000), one = broadcast_float(1)
     cdef Floats ratio = (mantissa - one) / (mantissa + one), square = ratio * ratio
@@ -327,12 +357,13 @@ cdef inline Floats x_log2(Floats factor, Floats value) noexcept nogil:
 
 
 cdef struct LabelVector:
+    # The labels of a vector of entries, and their sample weights if `repeated`.
     Ints labels, repeats
     bint repeated
 
 
 cdef inline Ints count_class(LabelVector rows, int32_t label, int32_t* passed) noexcept nogil:
-    """Return the weight of a class before each lane, and bring its count up to date."""
+    """Return the weight of one class before each lane. `passed` is that class's running total."""
     cdef Mask members = equal(rows.labels, label)
     cdef Ints carried = broadcast(passed[0]), counts
     if rows.repeated:
@@ -346,6 +377,7 @@ cdef inline Ints count_class(LabelVector rows, int32_t label, int32_t* passed) n
 cdef inline Floats class_squares(
     const Node* node, LabelVector labels, Floats weight_before, int32_t* passed
 ) noexcept nogil:
+    """Return the squared excess of each class, summed over the classes."""
     cdef Floats squares = broadcast_float(0), excess
     cdef Py_ssize_t n
     for n in range(node.classes.count):
@@ -358,7 +390,7 @@ cdef inline Floats class_squares(
 cdef inline Floats entropy_gains(
     const Node* node, LabelVector labels, Floats per_before, Floats per_after, int32_t* passed
 ) noexcept nogil:
-    """Return the gain in entropy, as each count times the log of its ratio to the expected."""
+    """Return each cut's gain in entropy: the sum of count * log2(count / expected count)."""
     cdef Floats gain = broadcast_float(0), weight_before, weight_after
     cdef float per_share
     cdef Ints counts
@@ -378,9 +410,14 @@ cdef PrefixSums sweep_quantized_classes(
     const Node* node, const SortedIndex* sorted_index, PrefixSums passed, int32_t* counts,
     FilterResult* result,
 ) noexcept nogil:
-    """Likewise for several classes, given each one's count, which is brought up to date."""
+    """Estimate each cut of a sorted index, for several classes.
+
+    `passed` sums the rows that come before the index, and `counts` has their weight by class. The
+    index's rows are added to `counts`, and to the sums that are returned.
+    """
     cdef const float* weights = node.problem.rows.cut_weight + node.start + passed.rows
-    cdef LabelVector rows = LabelVector(broadcast(0), broadcast(1), node.problem.weights.repeat_bits > 0)
+    cdef bint repeated = node.problem.weights.repeat_bits > 0
+    cdef LabelVector rows = LabelVector(broadcast(0), broadcast(1), repeated)
     cdef SweepState state = start_sweep_state(node, passed, rows.repeated)
     cdef Floats peak = broadcast_float(-1), total, weight_before, weight_after, inverse
     cdef int32_t start = 0, length = sorted_index.length
@@ -400,9 +437,11 @@ cdef PrefixSums sweep_quantized_classes(
                 total *= reciprocal(weight_before * weight_after)
         else:
             inverse = broadcast_float(1) / (weight_before * weight_after)
-            total = entropy_gains(node, rows, weight_after * inverse, weight_before * inverse, counts)
+            total = entropy_gains(
+                node, rows, weight_after * inverse, weight_before * inverse, counts
+            )
             if not rows.repeated:
-                total *= weight_before * weight_after  # which the weight of the cut undoes
+                total *= weight_before * weight_after  # `estimate_cuts` divides by this again
         peak = estimate_cuts(total, weights, cuts_among(entries, live), peak, start, result)
         start += LANES
     result.peak = max(result.peak, reduce_max(peak))

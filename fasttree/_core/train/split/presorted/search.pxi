@@ -1,4 +1,7 @@
-# The presorted search: exact gains for the cuts of a list that its screen shortlists.
+# The presorted search, which finds the best cut among a node's sorted indexes.
+#
+# Each index comes with its peak, the gain filter's highest estimate. An index whose peak could win
+# is filtered again to find the span of its promising cuts, and only those get an exact gain.
 #
 # Provides: search_index, search_indexes, mark_by_index
 # Uses: util/memory, data/table, data/sorted_index, criteria/stats, state/splits, state/filters,
@@ -6,13 +9,13 @@
 #     split/presorted/thresholds, split/presorted/medians
 
 cdef enum:
-    SHORT_INDEX = 4  # no longer than this, and screening again costs more than it saves
+    SHORT_INDEX = 4  # up to this length, filtering an index again costs more than it saves
 
 
 cdef int try_span(
     ThreadScratch* thread, Node* node, Cell* passed, int32_t source, int32_t first, int32_t last
 ) except -1 nogil:
-    """Try the cuts of a list from one position to another."""
+    """Try the cuts of a sorted index from position `first` to `last`, inclusive."""
     cdef const SortedIndex* sorted_index = &node.presorted.indexes[source]
     cdef Cell* missing = <Cell*>thread.missing_stats
     cdef Cell* known = <Cell*>thread.known_stats
@@ -51,17 +54,19 @@ cdef inline double winning_floor(const Node* node) noexcept nogil:
 
 
 cdef inline double column_floor(const Node* node, int32_t column) noexcept nogil:
-    """Likewise for one column, which needs a higher merit if it would lose a tie."""
-    if node.best.rounded_gain == NO_SPLIT or not has_priority_over(node, node.best.cut.column, column):
+    """Return `winning_floor` for one column. It is higher if the column would lose a tie."""
+    cdef const BestSplit* best = &node.best
+    if best.rounded_gain == NO_SPLIT or not has_priority_over(node, best.cut.column, column):
         return winning_floor(node)
     return lower_bound(
-        &node.filter, (node.best.rounded_gain + 0.49) * node.search.step / node.filter.unit
+        &node.filter, (best.rounded_gain + 0.49) * node.search.step / node.filter.unit
     )
 
 
 cdef int search_index(
     ThreadScratch* thread, Node* node, Cell* passed, int32_t source
 ) except -1 nogil:
+    """Try every cut of one sorted index that might beat the best split so far."""
     cdef const SortedIndex* sorted_index = &node.presorted.indexes[source]
     cdef double floor = column_floor(node, sorted_index.column), guess
     cdef int32_t position
@@ -74,7 +79,8 @@ cdef int search_index(
     if sorted_index.length <= SHORT_INDEX or not is_filtered(node, sorted_index):
         return try_span(thread, node, passed, source, 1, sorted_index.length)
 
-    # The list's peak most likely raises the floor. Assume so, and look again if it did not.
+    # The cut at the peak will most likely raise the floor. Filter as if it had, and filter again
+    # with the true floor if it did not.
     guess = floor
     if sorted_index.peak != UNDRAWN:
         guess = floor_for_peak(node, sorted_index.peak)
@@ -90,7 +96,7 @@ cdef int search_index(
 
 
 cdef inline int32_t drop_constant_indexes(ThreadScratch* thread, Node* node) except -2 nogil:
-    """Return which of the others has the highest peak, or -1 if none is drawn."""
+    """Drop the indexes that allow no cut. Return the drawn one with the highest peak, or -1."""
     cdef int32_t n_indexes = node.presorted.n_indexes, n_kept = 0, top = -1, i
     cdef double top_peak = -1, peak
     cdef SortedIndex* indexes = node.presorted.indexes
@@ -101,7 +107,8 @@ cdef inline int32_t drop_constant_indexes(ThreadScratch* thread, Node* node) exc
             top_peak, top = peak, n_kept
         n_kept += peak >= 0
     node.presorted.n_indexes = n_kept
-    if n_indexes > 4 * n_kept + 64:  # a sparse table's nodes shed most, and may wait long
+    # A node of a sparse table drops most of its indexes, and may wait long before it is split.
+    if n_indexes > 4 * n_kept + 64:
         node.presorted.indexes = <SortedIndex*>allocate(
             &thread.pool, (n_kept + 1) * sizeof(SortedIndex)
         )
@@ -111,7 +118,7 @@ cdef inline int32_t drop_constant_indexes(ThreadScratch* thread, Node* node) exc
 
 
 cdef inline int search_indexes(ThreadScratch* thread, Node* node, Cell* passed) except -1 nogil:
-    """The list with the highest peak goes first, and seldom leaves the others a chance."""
+    """Search the index with the highest peak first, since its best cut rules out most others."""
     cdef int32_t top = drop_constant_indexes(thread, node), i
     cdef double floor
     if top < 0 or node.presorted.indexes[top].peak < winning_floor(node):
@@ -126,7 +133,7 @@ cdef inline int search_indexes(ThreadScratch* thread, Node* node, Cell* passed) 
 
 
 cdef inline void mark_by_index(Node* node) noexcept nogil:
-    """Mark the sides of the best cut, and note what places its threshold."""
+    """Write each row's side of the best cut, and find the rows next to the cut."""
     cdef SplitCandidate* cut = &node.best.cut
     cdef const SortedIndex* sorted_index = &node.presorted.indexes[cut.source]
     cdef const uint32_t* entries = sorted_index.entries
@@ -137,7 +144,8 @@ cdef inline void mark_by_index(Node* node) noexcept nogil:
     cut.neighbours[near] = indexed_row(node, sorted_index, cut.position - 1)
     cut.neighbours[1 - near] = row_at(node, sorted_index, cut.position)
 
-    # Mark the side that is wholly in the list; the smaller, if both are.
+    # Fill in one side, and visit only the rows of the side that is wholly in the index. If both
+    # sides are, visit the smaller.
     if cut.missing_left or (sorted_index.length == node.count and 2 * cut.position > node.count):
         first, end, marked = cut.position, sorted_index.length, 1 - near
     memset(side, 1 - marked, node.count)
@@ -153,7 +161,11 @@ cdef inline void mark_by_index(Node* node) noexcept nogil:
 
 
 cdef void place_cut(Node* node) noexcept nogil:
-    """A random threshold needs its list, and surrogates a threshold to follow."""
+    """Find the best cut's threshold now, rather than when the tree is finished.
+
+    A random threshold can only be drawn while the sorted index exists. A split with surrogates is
+    recorded as a test, which needs its threshold.
+    """
     cdef SplitCandidate* cut = &node.best.cut
     cdef const ColumnView* source = &node.problem.sources[cut.column]
     cut.placed = place_between(

@@ -1,14 +1,16 @@
-# From places in a list to values in the table. Only random cuts, surrogates and the zeros
-# of a sparse column need values while a tree grows.
+# Turning a position in a sorted index into a threshold, and a random threshold into a position.
 #
-# Provides: midpoint, margin_of, place_between, indexed_row, indexed_value, row_past, row_at,
-#     draw_threshold, random_threshold, random_position, new_test
+# Most thresholds are read from the table only when the tree is finished. While it grows, only
+# random cuts, surrogates and the zeros of a sparse column need values.
+#
+# Provides: midpoint, margin_of, place_between, indexed_row, indexed_value, next_omitted_row,
+#     row_at, draw_threshold, random_threshold, random_position, new_test
 # Uses: util/numbers, util/memory, data/table, data/sorted_index, state/splits, state/state,
 #     split/presorted/estimates
 
 
 cdef inline double midpoint(double below, double above) noexcept nogil:
-    """Return a threshold t with below <= t < above; infinity if what is above is missing."""
+    """Return a threshold t with below <= t < above; infinity if `above` is missing."""
     cdef double threshold = below / 2 + above / 2
     if above != above:
         return INFINITY
@@ -16,13 +18,17 @@ cdef inline double midpoint(double below, double above) noexcept nogil:
 
 
 cdef inline double margin_of(double threshold, double below, double above) noexcept nogil:
+    """Return the distance from a threshold to the nearer of the values around it."""
     return min(threshold - below, above - threshold) if below < threshold < above else 0
 
 
 cdef inline Threshold place_between(
     const ColumnView* source, double below, double above, double wanted
 ) noexcept nogil:
-    """Put a threshold between the values that two rows read as: where wanted, or else midway."""
+    """Put a threshold between two values: at `wanted` if that is below the upper, else midway.
+
+    In a binned column, the upper value is the lowest of its bin.
+    """
     above = lowest_in_bin(source, above)
     if not wanted < above:
         wanted = midpoint(below, above)
@@ -32,6 +38,7 @@ cdef inline Threshold place_between(
 cdef inline int32_t indexed_row(
     const Node* node, const SortedIndex* sorted_index, int32_t position
 ) noexcept nogil:
+    """Return the table row of the entry at a position."""
     cdef int32_t number = row_number(sorted_index.entries[position], number_mask_of(node))
     return node.problem.rows.row_ids[node.start + number]
 
@@ -45,13 +52,14 @@ cdef inline double indexed_value(
 
 
 cdef int32_t next_omitted_row(const Node* node, const SortedIndex* sorted_index) noexcept nogil:
-    """Return a row with the first value past the end of a list."""
+    """Return a table row with the first value past the end of a sorted index."""
     if sorted_index.omitted_row != NO_ROW:
         return sorted_index.omitted_row
-    # In a sparse column that is zero, unless the node has none.
+    # In a sparse column that value is zero. If the node has no zero, it is the next one beyond.
     cdef const ColumnView* source = &node.problem.sources[sorted_index.column]
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
-    cdef double sign = -1 if sorted_index.omitted == OMITS_LOWEST else 1, nearest_value = INFINITY, value
+    cdef double sign = -1 if sorted_index.omitted == OMITS_LOWEST else 1
+    cdef double nearest_value = INFINITY, value
     cdef int32_t found = NO_ROW, i
     for i in range(node.count):
         value = sign * value_at(source, row_ids[i])
@@ -65,16 +73,18 @@ cdef int32_t next_omitted_row(const Node* node, const SortedIndex* sorted_index)
 cdef inline int32_t row_at(
     const Node* node, const SortedIndex* sorted_index, int32_t position
 ) noexcept nogil:
+    """Return the table row at a position, which may be just past the last entry."""
     if position < sorted_index.length:
         return indexed_row(node, sorted_index, position)
     return next_omitted_row(node, sorted_index)
 
 
 cdef inline const SortedIndex* other_index_of(const Node* node, int32_t source) noexcept nogil:
-    """Return the other list of a sparse column, or NULL."""
-    cdef int32_t other = source + (-1 if node.presorted.indexes[source].omitted == OMITS_LOWEST else 1)
-    if 0 <= other < node.presorted.n_indexes and node.presorted.indexes[other].column == node.presorted.indexes[source].column:
-        return &node.presorted.indexes[other]
+    """Return the other sorted index of the same sparse column, or NULL."""
+    cdef const SortedIndex* indexes = node.presorted.indexes
+    cdef int32_t other = source + (-1 if indexes[source].omitted == OMITS_LOWEST else 1)
+    if 0 <= other < node.presorted.n_indexes and indexes[other].column == indexes[source].column:
+        return &indexes[other]
     return NULL
 
 
@@ -89,6 +99,7 @@ cdef inline double draw_threshold(
 
 
 cdef double random_threshold(const Node* node, int32_t source) noexcept nogil:
+    """Find the range of a sorted index's column in the node, and draw a threshold from it."""
     cdef const SortedIndex* sorted_index = &node.presorted.indexes[source]
     cdef const SortedIndex* other_index = other_index_of(node, source)
     cdef double first = indexed_value(node, sorted_index, 0), last = 0
@@ -102,7 +113,10 @@ cdef double random_threshold(const Node* node, int32_t source) noexcept nogil:
 
 
 cdef int32_t random_position(const Node* node, int32_t source) noexcept nogil:
-    """Return where a column's random threshold cuts a list; 0 if it cuts the list's twin."""
+    """Return the position at which the column's random threshold cuts a sorted index.
+
+    Return 0 if the column is sparse and the threshold falls in its other index.
+    """
     cdef const SortedIndex* sorted_index = &node.presorted.indexes[source]
     cdef double threshold = random_threshold(node, source)
     cdef bint descends = sorted_index.omitted == OMITS_LOWEST
@@ -121,6 +135,7 @@ cdef int32_t random_position(const Node* node, int32_t source) noexcept nogil:
 cdef SplitTest* new_test(
     ThreadScratch* thread, int32_t column, Py_ssize_t n_categories
 ) except NULL nogil:
+    """Return a blank test, followed by room for so many categories."""
     cdef SplitTest* test = <SplitTest*>allocate(
         &thread.pool, sizeof(SplitTest) + n_categories * sizeof(int32_t)
     )

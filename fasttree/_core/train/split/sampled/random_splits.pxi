@@ -1,7 +1,8 @@
-# One random cut of each column, from gathered values and with no sort.
+# The search of extremely randomized trees: one random cut of each drawn column. It reads the values
+# of the node's rows, and sorts nothing.
 #
-# Columns go side by side in the lanes of a vector, so a row costs the same for any number of
-# classes. Each word of a tally then has a sum for each lane.
+# Each lane of a vector holds one column, so the work for a row does not depend on the number of
+# classes. Each 64-bit word of the stats becomes a vector, with a sum for each lane.
 #
 # Provides: gather_values, search_values
 # Uses: simd/operations, util/memory, data/table, data/row_major, data/sorted_index, data/rows,
@@ -9,8 +10,8 @@
 #     state/node_stats, split/choice, split/presorted/thresholds
 
 cdef enum:
-    FETCH_AHEAD = 12  # rows
-    CACHED_ROWS = 512  # the rows of a smaller node were fetched for its parent
+    FETCH_AHEAD = 12  # how many rows ahead to prefetch
+    CACHED_ROWS = 512  # a node with no more rows finds them in cache, from its parent's search
 
 
 cdef inline void fetch_row(const void* row, Py_ssize_t size) noexcept nogil:
@@ -23,14 +24,16 @@ cdef inline void fetch_row(const void* row, Py_ssize_t size) noexcept nogil:
 cdef void shuffle_values(
     const Real* table, const Node* node, const int32_t* columns, int32_t n_columns, double* gathered
 ) noexcept nogil:
-    """Load each row's span of the columns whole, and shuffle them into place."""
+    """Gather columns that lie close together: load their span of each row, and shuffle it."""
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef Py_ssize_t width = node.problem.n_columns, count = node.count, i
     cdef int32_t halves = sizeof(Real) // 8  # 1 if a value takes two lanes
     cdef int32_t size = (columns[n_columns - 1] + 1 - columns[0]) << halves
-    cdef Ints lanes = min_lanes(lane_indices() >> broadcast(halves), broadcast(n_columns - 1)), words
+    cdef Ints lanes = min_lanes(lane_indices() >> broadcast(halves), broadcast(n_columns - 1))
     cdef Ints offsets = shuffle(load(<const uint32_t*>columns, first_lanes(n_columns)), lanes)
-    offsets = (offsets - broadcast(columns[0])) << broadcast(halves) | (lane_indices() & broadcast(halves))
+    cdef Ints words
+    offsets = (offsets - broadcast(columns[0])) << broadcast(halves)
+    offsets |= lane_indices() & broadcast(halves)
     table += columns[0]
     for i in range(count):
         if count - i > FETCH_AHEAD and count > CACHED_ROWS:
@@ -64,7 +67,10 @@ cdef inline void gather_values(
     const RowMajorValues* values, const Node* node, const int32_t* columns, int32_t n_columns,
     double* gathered,
 ) noexcept nogil:
-    """Lanes past the last column repeat it."""
+    """Write a vector for each of the node's rows, with a lane for each of the rising `columns`.
+
+    Lanes past the last column repeat it.
+    """
     if values.is_float32:
         fetch_values(<const float*>values.data, node, columns, n_columns, gathered)
     else:
@@ -95,14 +101,16 @@ cdef inline void find_ranges(
 cdef inline void sum_lanes(
     const Node* node, const Cell* kind, const double* gathered, const double* limits, int64_t* sums
 ) noexcept nogil:
-    """Tally the rows up to each lane's limit."""
+    """In each lane, sum the stats of the rows whose value is at most that lane's limit."""
     cdef Rows rows = node.problem.rows
     cdef Py_ssize_t n_words = sizeof(Cell) // sizeof(int64_t), size = n_words * WIDE_LANES
     cdef Py_ssize_t start = node.start, count = node.count, output, word, which, i
     cdef bint classes = rows.has_labels
     cdef Doubles thresholds = load_doubles(limits)
     cdef Longs passes, term
-    cdef Longs whole[MAX_CELL_WORDS]  # in registers, as are those of the second of two classes
+    # With one output of two classes, and in regression, the sums stay in registers: `whole` for
+    # all the rows that pass, and `second` for those of the second class.
+    cdef Longs whole[MAX_CELL_WORDS]
     cdef Longs second[MAX_CELL_WORDS]
     cdef const int32_t* labels = node.classes.labels
     cdef int64_t* target
@@ -145,7 +153,7 @@ cdef inline void sum_lanes(
 cdef inline int32_t read_lane(
     const Node* node, const int64_t* sums, Py_ssize_t lane, Cell* stats
 ) noexcept nogil:
-    """Copy out one lane's tally, and return its rows."""
+    """Copy one lane's sums to `stats`, and return its number of rows."""
     cdef Py_ssize_t n_words = sizeof(Cell) // sizeof(int64_t), which, word, n
     cdef int32_t n_rows = 0, n_outputs = node.problem.rows.n_outputs
     for n in range(node.classes.count):
@@ -157,7 +165,7 @@ cdef inline int32_t read_lane(
 
 
 cdef inline void lane_gains(const Node* node, const int64_t* sums, double* gains) noexcept nogil:
-    """Write each lane's gain in squared error, all at once, so that few need to be tried."""
+    """Write every lane's gain in squared error at once, so that most lanes need not be tried."""
     cdef double whole = node.weight, total = (<const Sum*>node.stats).total, weight
     cdef Py_ssize_t lane
     for lane in range(WIDE_LANES):
@@ -171,6 +179,7 @@ cdef inline void search_lanes(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t count,
     int64_t* sums,
 ) noexcept nogil:
+    """Try one random cut of each of up to WIDE_LANES columns."""
     cdef double* gathered = <double*>thread.gathered
     cdef int64_t* known_sums = sums + node.problem.layout.n_bytes // sizeof(int64_t) * WIDE_LANES
     cdef Cell* missing = <Cell*>thread.missing_stats
@@ -193,8 +202,8 @@ cdef inline void search_lanes(
     if any_missing:
         sum_lanes(node, passed, gathered, ranges.highest, known_sums)
     if Cell is Sum:
-        has_gains = node.problem.criterion.kind == SQUARED_ERROR and node.problem.rows.n_outputs == 1
-        if has_gains:
+        if node.problem.criterion.kind == SQUARED_ERROR and node.problem.rows.n_outputs == 1:
+            has_gains = True
             lane_gains(node, sums, gains)
 
     cut.kind = GATHERED
@@ -214,7 +223,7 @@ cdef inline void search_lanes(
 
 
 cdef inline void mark_by_values(Node* node, const double* gathered) noexcept nogil:
-    """Mark the sides of the best cut and find its margin, while the values are at hand."""
+    """Write each row's side of the best cut, and find the cut's margin."""
     cdef SplitCandidate* cut = &node.best.cut
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef double threshold = cut.placed.threshold, value
@@ -244,7 +253,10 @@ cdef inline void mark_by_values(Node* node, const double* gathered) noexcept nog
 cdef int search_values(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
-    """The node must have no best cut yet. `columns` rise, and are padded to a vector."""
+    """Try one random cut of each column, and write each row's side of the best.
+
+    The node must have no best cut yet. `columns` must rise, and be readable to a whole vector.
+    """
     cdef int64_t* sums = <int64_t*>allocate(
         &thread.pool, 2 * WIDE_LANES * node.problem.layout.n_bytes
     )

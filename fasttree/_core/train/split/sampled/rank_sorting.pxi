@@ -1,11 +1,15 @@
-# From the ranks of a node's rows in one column to the list that the presorted search takes.
+# Sorting a node's rows by their ranks in one column, to make a sorted index for the presorted
+# search.
 #
-# Provides: KnownRanks, select_known_ranks, entries_of, sort_known_ranks
+# A row's sort key is its rank above its row number. Few keys go through a sorting network. Many are
+# first put in buckets by the top bits of their ranks.
+#
+# Provides: KnownRanks, select_known_ranks, entry_table_of, sort_known_ranks
 # Uses: simd/operations, util/numbers, util/memory, util/sorting_network, data/routing,
 #     data/gathering, state/state, split/presorted/estimates
 
 cdef struct KnownRanks:
-    # The rows of a node that are not of a column's rest.
+    # The ranks and numbers of the rows that a column's sorted index does not omit.
     uint32_t* ranks
     uint32_t* numbers
     int32_t count
@@ -15,6 +19,7 @@ cdef struct KnownRanks:
 cdef inline KnownRanks select_known_ranks(
     const uint32_t* gathered, int32_t count, const Ranks* column, uint32_t* ranks, uint32_t* numbers
 ) noexcept nogil:
+    """Write the ranks and numbers of the rows whose rank is not the column's omitted one."""
     cdef Ranks own = column[0]
     cdef Ints lowest = broadcast(LAST_KEY), highest = broadcast(0), values
     cdef int32_t start = 0, n_kept = 0
@@ -35,7 +40,7 @@ cdef inline KnownRanks select_known_ranks(
 cdef inline void keys_to_entries(
     Routing entry_table, const uint32_t* keys, int32_t count, uint32_t* entries
 ) noexcept nogil:
-    """Turn sorted keys, of a rank above a row's number, into entries. The first is flagged."""
+    """Turn sorted keys into entries, and flag the first entry and each whose rank is new."""
     cdef int32_t number_mask = entry_table.number_mask, start = 0
     cdef Ints rotation = (lane_indices() - broadcast(1)) & broadcast(LANES - 1)
     cdef Ints last = broadcast(-1), values, rotated, found
@@ -52,14 +57,16 @@ cdef inline void keys_to_entries(
 
 
 cdef inline Routing entry_table_of(const Node* node) noexcept nogil:
+    """Return the table that gives each row's entry from its row number."""
     return Routing(node.problem.rows.entry + node.start, node.count, number_mask_of(node), False)
 
 
 cdef inline int sort_known_ranks(
     ThreadScratch* thread, Routing entry_table, KnownRanks selected
 ) except -1 nogil:
-    """Overwrite the ranks with the entries of their rows, in order."""
-    cdef int number_bits = bit_length(entry_table.number_mask), rank_bits = bit_length(selected.span - 1)
+    """Overwrite `selected.ranks` with the entries of their rows, in the order of the ranks."""
+    cdef int number_bits = bit_length(entry_table.number_mask)
+    cdef int rank_bits = bit_length(selected.span - 1)
     cdef int32_t start = 0
     cdef Ints keys
     if rank_bits and (rank_bits + number_bits > 31 or selected.count > 8 * bucket_size()):
@@ -83,7 +90,7 @@ cdef inline int32_t bucket_size() noexcept nogil:
 cdef int sort_by_buckets(
     ThreadScratch* thread, Routing entry_table, KnownRanks selected, int number_bits, int rank_bits
 ) except -1 nogil:
-    """Deal the rows out by the top bits of their ranks, which their keys then need not hold."""
+    """Put the rows in buckets by the top bits of their ranks, and sort each by the other bits."""
     cdef int top_bits = max(
         bit_length(selected.count // bucket_size()), rank_bits + number_bits - 31
     )

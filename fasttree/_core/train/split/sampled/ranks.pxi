@@ -1,5 +1,8 @@
-# The search for nodes that try few of the columns. Nothing is handed down to them: they gather
-# the ranks of those columns, and make of each what one of the other searches takes.
+# The search for nodes that try few of the columns, as in a random forest.
+#
+# Partitioning every column for such a node would be wasted work. It gathers its rows' ranks in the
+# drawn columns instead. A small node then uses the subset search. A larger node builds a histogram
+# of each column that has few distinct ranks, and a sorted index of each other column.
 #
 # Provides: HISTOGRAM_COPIES, GATHERED_AT_ONCE, rank_stride, gather_ranks, search_ranks
 # Uses: simd/operations, util/memory, util/sorting_network, data/sorted_index, data/gathering,
@@ -9,19 +12,21 @@
 #     split/sampled/rank_sorting
 
 cdef enum:
-    HISTOGRAM_COPIES = 4  # taken in turn, so that rows of one bin need not wait for each other
+    HISTOGRAM_COPIES = 4  # consecutive rows use different copies, so no addition waits on the last
     GATHERED_ROWS = 256  # a block of rows is fetched once for all columns
-    GATHERED_AT_ONCE = 5  # columns
+    GATHERED_AT_ONCE = 5  # the most columns that one pass over a block reads
     MAX_BINS = 1 << 12
 
 
 cdef inline Py_ssize_t rank_stride(int32_t count) noexcept nogil:
+    """Return the distance from one column's gathered ranks to the next column's."""
     return (count + 2 * LANES - 1) & -LANES
 
 
 cdef inline uint32_t* gathered_run(
     ThreadScratch* thread, const Node* node, Py_ssize_t n
 ) noexcept nogil:
+    """Return the nth array of ranks in the thread's scratch space."""
     return <uint32_t*>thread.gathered + n * rank_stride(node.count)
 
 
@@ -43,14 +48,17 @@ cdef inline int gather_ranks(
     ThreadScratch* thread, const Ranks* ranks, const uint32_t* row_ids, int32_t n_rows,
     const int32_t* columns, int32_t n_columns,
 ) except -1 nogil:
-    """Write a run of ranks for each column, with other columns' bits still around them."""
+    """Write an array of ranks for each column to `thread.gathered`.
+
+    Each item is a raw 32-bit word, from which `rank_in` extracts the rank.
+    """
     cdef Py_ssize_t stride = rank_stride(n_rows), start = 0, count, n
     cdef uint32_t* target
     while start < n_rows:
         count, n = min(GATHERED_ROWS, n_rows - start), 0
         while n < n_columns:
             target = <uint32_t*>thread.gathered + n * stride + start
-            # Each call compiles to its own loop.
+            # A constant number of columns makes each call compile to its own loop.
             if n_columns - n >= 5:
                 gather_block(ranks, columns + n, 5, row_ids + start, count, target, stride)
             elif n_columns - n == 4:
@@ -68,13 +76,14 @@ cdef inline int gather_ranks(
 
 
 cdef inline void mark_by_ranks(Node* node, const uint32_t* gathered) noexcept nogil:
-    """Mark the sides of the best cut and find its neighbours, while the ranks are at hand."""
+    """Write each row's side of the best cut, and find the rows next to the cut."""
     cdef SplitCandidate* cut = &node.best.cut
     cdef Ranks column = node.problem.sampled.ranks[cut.column]
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef Ints last = broadcast(cut.position), ranks
-    cdef Ints next_rank = broadcast(LAST_KEY), passed_row = broadcast(0), next_row = broadcast(0), rows
+    cdef Ints next_rank = broadcast(LAST_KEY), passed_row = broadcast(0), next_row = broadcast(0)
+    cdef Ints rows
     cdef int32_t count = node.count, start = 0
     cdef int32_t left_rank = column.omitted_rank if cut.missing_left else NO_RANK
     cdef Mask live, ahead, nearer, flip = ALL_LANES * cut.stats_on_right
@@ -103,7 +112,7 @@ cdef inline SortedIndex empty_index(
 cdef inline void add_ranked_cuts(
     Subsets* subsets, const Node* node, const uint32_t* ranks, uint32_t missing, uint32_t tag
 ) noexcept nogil:
-    """Append the cut after each row: the set of all rows that rank no higher. None is sorted."""
+    """Append the cut after each row, as the set of all rows that rank no higher, with no sort."""
     cdef const uint32_t* bits = node.problem.rows.entry + node.start
     cdef int32_t count = node.count, start = 0, i
     cdef const Ranks* column = &node.problem.sampled.ranks[tag >> 2]
@@ -125,6 +134,7 @@ cdef inline void add_ranked_cuts(
 cdef inline int search_ranked_subsets(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
+    """Run the subset search on gathered ranks. The best cut's position becomes a rank."""
     cdef const uint32_t* bits = node.problem.rows.entry + node.start
     cdef Py_ssize_t room = 2 * <Py_ssize_t>node.count * n_columns
     cdef int32_t n, i, n_cuts
@@ -156,7 +166,8 @@ cdef inline int search_ranked_subsets(
     cdef int32_t last = 0
     cdef uint32_t known
     if node.best.rounded_gain != NO_SPLIT:
-        ranks, column = node.presorted.indexes[cut.source].entries, &node.problem.sampled.ranks[cut.column]
+        ranks = node.presorted.indexes[cut.source].entries
+        column = &node.problem.sampled.ranks[cut.column]
         known = cut.position & ~thread.missing_sets[cut.source]
         for i in range(node.count):
             last = max(last, rank_in(column, ranks[i]) * ((bits[i] & known) != 0))
@@ -167,14 +178,15 @@ cdef inline int search_ranked_subsets(
 cdef void add_ranks_to_histogram(
     const Node* node, Cell* bins, KnownRanks selected, int32_t size, int32_t n_copies
 ) noexcept nogil:
-    """Work out each row's bin a vector at a time, and then add the rows."""
+    """Add the selected rows to `n_copies` histograms of `size` cells. This overwrites the ranks."""
     cdef Rows rows = node.problem.rows
     cdef Scale scale = node.scale
     cdef Ints copies = (lane_indices() & broadcast(n_copies - 1)) * broadcast(size)
     cdef Ints n_cells = broadcast(node.problem.layout.n_cells), offsets
     cdef Py_ssize_t count = selected.count, first = node.start, i = 0
     while i < count:
-        offsets = (load(selected.ranks + i, ALL_LANES) - broadcast(selected.lowest)) * n_cells + copies
+        offsets = load(selected.ranks + i, ALL_LANES) - broadcast(selected.lowest)
+        offsets = offsets * n_cells + copies
         store(selected.ranks + i, offsets, ALL_LANES)
         i += LANES
     for i in range(count):
@@ -185,6 +197,7 @@ cdef inline int search_rank_histogram(
     ThreadScratch* thread, Node* node, Cell* passed, const SortedIndex* sorted_index,
     KnownRanks selected,
 ) except -1 nogil:
+    """Search one column by a histogram that has a bin for each rank."""
     cdef Py_ssize_t n_cells = node.problem.layout.n_cells, size = selected.span * n_cells, first, i
     cdef Py_ssize_t n_copies = min(HISTOGRAM_COPIES, LANES) if 16 * size < selected.count else 1
     cdef Cell* bins = <Cell*>allocate(&thread.pool, n_copies * size * sizeof(Cell))
@@ -213,7 +226,9 @@ cdef inline int search_rank_histogram(
 cdef inline int search_ranked_indexes(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
+    """Search each column by histogram or presorted. The best cut's position becomes a rank."""
     cdef bint is_prepared = False
+    cdef double bin_cost = node.problem.histogram.bin_cost
     cdef SortedIndex* sorted_index
     cdef KnownRanks selected
     cdef int32_t n
@@ -234,7 +249,7 @@ cdef inline int search_ranked_indexes(
         count_work(thread, 8 * <int64_t>selected.count)
         if selected.count == 0 or (selected.count == node.count and selected.span == 1):
             flip_column(node.limits.constant, columns[n])
-        elif selected.span * node.problem.histogram.bin_cost < selected.count and selected.span <= MAX_BINS:
+        elif selected.span * bin_cost < selected.count and selected.span <= MAX_BINS:
             search_rank_histogram(thread, node, passed, sorted_index, selected)
         else:
             if not is_prepared:
@@ -258,7 +273,10 @@ cdef inline int search_ranked_indexes(
 cdef int search_ranks(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
-    """Any best cut must be marked already. A new one's position is the last rank that passes."""
+    """Search some columns, and if one has the best cut, write each row's side of it.
+
+    If the node already has a best cut, the rows' sides of that cut must have been written.
+    """
     node.presorted.indexes = <SortedIndex*>allocate(&thread.pool, n_columns * sizeof(SortedIndex))
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     gather_ranks(thread, node.problem.sampled.ranks, row_ids, node.count, columns, n_columns)

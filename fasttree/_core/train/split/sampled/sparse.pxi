@@ -1,13 +1,16 @@
-# The search for nodes that try few of a sparse table's many columns. They sift the table's own
-# lists for their rows, which keeps the order and costs only what those columns store.
+# The search for nodes that try few of a sparse table's many columns.
 #
-# Provides: note_positions, search_sparse
+# A node picks its own rows out of the table's sorted index of each drawn column. That keeps them in
+# order, and costs only as much as those columns store.
+#
+# Provides: record_positions, search_sparse
 # Uses: simd/operations, util/memory, data/sorted_index, data/partition, data/gathering, data/rows,
 #     criteria/stats, state/splits, state/state, state/node_stats, split/presorted/filter,
 #     split/presorted/search
 
 
 cdef inline void record_positions(const Rows* rows, int32_t start, int32_t count) noexcept nogil:
+    """Record where each table row of a range now is, in `rows.position`."""
     cdef Py_ssize_t position
     for position in range(start, start + count):
         rows.position[rows.row_ids[position]] = position
@@ -16,12 +19,13 @@ cdef inline void record_positions(const Rows* rows, int32_t start, int32_t count
 cdef inline int32_t select_node_entries(
     const Node* node, const SortedIndex* stored_index, uint32_t* entries
 ) noexcept nogil:
-    """Write the entries of the node's rows, with no payloads yet, and return how many.
+    """Write the entries of the node's rows, without quantized targets, and return how many.
 
     Other threads may be moving other rows, but never to or from this node's range.
     """
     cdef const Rows* rows = &node.problem.rows
-    cdef Ints first = broadcast(node.start), last = broadcast(node.count - 1), stored_entries, numbers
+    cdef Ints first = broadcast(node.start), last = broadcast(node.count - 1)
+    cdef Ints stored_entries, numbers
     cdef int32_t start = 0, length = 0
     cdef Mask live, kept, flags, pending = 0
     while start < stored_index.length:
@@ -40,16 +44,21 @@ cdef inline int32_t select_node_entries(
 
 
 cdef inline void add_quantized(const Node* node, SortedIndex* sorted_index) noexcept nogil:
+    """Put each row's quantized target in its entry."""
     cdef const uint32_t* row_entries = node.problem.rows.entry + node.start
+    cdef uint32_t* entries = sorted_index.entries
     cdef int32_t i
     for i in range(sorted_index.length):
-        sorted_index.entries[i] = row_entries[sorted_index.entries[i] >> 1] | (sorted_index.entries[i] & NEW_VALUE)
+        entries[i] = row_entries[entries[i] >> 1] | (entries[i] & NEW_VALUE)
 
 
 cdef int search_sparse(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
-    """The node must have no best cut yet."""
+    """Search some columns, and write each row's side of the best cut.
+
+    The node must have no best cut yet.
+    """
     cdef const SparseIndexes* stored = node.problem.sampled.stored
     cdef uint32_t* entries = <uint32_t*>thread.gathered
     cdef SortedIndex* sorted_index
@@ -63,9 +72,8 @@ cdef int search_sparse(
         for i in range(stored.firsts[columns[n]], stored.firsts[columns[n] + 1]):
             sorted_index = &node.presorted.indexes[node.presorted.n_indexes]
             sorted_index[0] = stored.indexes[i]
-            sorted_index.entries, sorted_index.length = entries, select_node_entries(
-                node, &stored.indexes[i], entries
-            )
+            sorted_index.length = select_node_entries(node, &stored.indexes[i], entries)
+            sorted_index.entries = entries
             entries += sorted_index.length
             node.presorted.n_indexes += sorted_index.length > 0
             count_work(thread, 64 + 4 * <int64_t>stored.indexes[i].length)

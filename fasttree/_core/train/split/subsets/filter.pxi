@@ -1,11 +1,12 @@
-# Estimates for all the cuts of a small node, a vector at a time.
+# The gain filter of the subset search. It estimates the gains of all cuts of a small node, a vector
+# of cuts at a time, by counting bits in their sets of rows.
 #
-# Provides: most_small_rows, filter_subsets, bar_undrawn
+# Provides: most_small_rows, filter_subsets, exclude_undrawn
 # Uses: simd/operations, data/columns, data/rows, criteria/criteria, state/state, state/node_stats,
 #     split/presorted/quantized_filter, split/subsets/subsets
 
 cdef enum:
-    ENTROPY_BITS = 22  # of fixed-point precision, which 31 log 31 leaves room for
+    ENTROPY_BITS = 22  # fraction bits of x log2(x) in fixed point, so that x = 31 fits an int32
 
 cdef uint32_t small_xlogx[MAX_SMALL_ROWS + 1 + PADDING]
 for _count in range(1, MAX_SMALL_ROWS + 1):
@@ -13,7 +14,8 @@ for _count in range(1, MAX_SMALL_ROWS + 1):
 
 
 cdef struct RowSets:
-    # Sets of rows that count alike: in regression single rows, with a payload; else classes.
+    # Sets of rows that share a target. In regression, each is one row, with its quantized target.
+    # In classification, each is a class, with its share of the node's weight.
     int32_t sets[MAX_SMALL_ROWS]
     int32_t quantized[MAX_SMALL_ROWS]
     float shares[MAX_SMALL_ROWS]
@@ -21,11 +23,15 @@ cdef struct RowSets:
 
 
 cdef inline bint filters_subsets(const Problem* problem) noexcept nogil:
-    return problem.weights.can_quantize and problem.rows.n_outputs == 1 and problem.criterion.traits.has_quantized_filter
+    return (
+        problem.weights.can_quantize
+        and problem.rows.n_outputs == 1
+        and problem.criterion.traits.has_quantized_filter
+    )
 
 
 cdef int32_t most_small_rows(const Problem* problem) noexcept nogil:
-    """Return the size up to which a problem's nodes can be searched by subsets."""
+    """Return the most rows that a node may have to use the subset search; 0 if none may."""
     if (
         problem.limits.monotonic != NULL
         or problem.random_cuts
@@ -34,13 +40,16 @@ cdef int32_t most_small_rows(const Problem* problem) noexcept nogil:
         or (problem.oblique.enabled and problem.mode != GATHER_RANKS)
         or not problem.criterion.traits.has_subset_search
     ):
-        return 0  # there, two columns that part the rows alike may not be alike
+        # The search tries only one of the cuts that divide the rows in the same way. In these
+        # cases such cuts may not be interchangeable.
+        return 0
     if filters_subsets(problem):
-        return min(MAX_SMALL_ROWS, 4 + 2 * LANES)  # narrow vectors repay fewer
+        return min(MAX_SMALL_ROWS, 4 + 2 * LANES)  # with narrow vectors it pays only for fewer rows
     return MAX_UNFILTERED_ROWS if problem.limits.max_columns == problem.n_columns else 0
 
 
 cdef inline void make_row_sets(ThreadScratch* thread, Node* node, RowSets* row_sets) noexcept nogil:
+    """Fill `row_sets` for a node, and set the unit and the error of its filter."""
     cdef const Rows* rows = &node.problem.rows
     cdef const uint32_t* bits = rows.entry + node.start
     cdef uint32_t* by_class = thread.class_sets
@@ -72,6 +81,7 @@ cdef inline void make_row_sets(ThreadScratch* thread, Node* node, RowSets* row_s
 
 
 cdef inline Ints split_xlogx(Ints sets, Ints whole) noexcept nogil:
+    """Return x log2(x) of the rows of `whole` on each side of each cut, summed over the sides."""
     cdef Ints passed = popcount_lanes(sets & whole), ahead = popcount_lanes(whole) - passed
     return (
         table_lookup(small_xlogx, MAX_SMALL_ROWS + 1, passed)
@@ -86,7 +96,8 @@ cdef inline Floats estimate_subsets(
     cdef Ints total = broadcast(0)
     cdef int32_t i
     if node.problem.criterion.kind == ENTROPY:
-        total = broadcast(<int32_t>(node.loss / node.filter.unit)) - split_xlogx(sets, broadcast(members))
+        total = broadcast(<int32_t>(node.loss / node.filter.unit))
+        total -= split_xlogx(sets, broadcast(members))
         for i in range(row_sets.count):
             total += split_xlogx(sets, broadcast(row_sets.sets[i]))
         return to_floats(blend(negative(total), broadcast(0), total))
@@ -112,18 +123,19 @@ cdef inline double filter_subsets(
     cdef Floats disallowed = broadcast_float(-1), peak = disallowed, block
     cdef int32_t start = 0
     cdef Ints sets
+    cdef Mask allowed
     cdef RowSets row_sets
     cdef bint filtered = filters_subsets(node.problem)
     if filtered:
         make_row_sets(thread, node, &row_sets)
     while start < subsets.count:
         sets = load(subsets.sets + start, ALL_LANES) & broadcast(subsets.members)
-        block = masked_max(
-            first_lanes(subsets.count - start)
-            & leave_enough_rows(node, popcount_lanes(sets & broadcast(node.subsets.firsts))),
-            disallowed,
-            estimate_subsets(node, &row_sets, sets, subsets.members) if filtered else broadcast_float(0),
-        )
+        allowed = first_lanes(subsets.count - start)
+        allowed &= leave_enough_rows(node, popcount_lanes(sets & broadcast(node.subsets.firsts)))
+        block = broadcast_float(0)
+        if filtered:
+            block = estimate_subsets(node, &row_sets, sets, subsets.members)
+        block = masked_max(allowed, disallowed, block)
         store_floats(estimates + start, block)
         peak = masked_max(ALL_LANES, peak, block)
         start += LANES
@@ -131,7 +143,7 @@ cdef inline double filter_subsets(
 
 
 cdef double exclude_undrawn(const Node* node, Subsets subsets, float* estimates) noexcept nogil:
-    """Leave only the cuts of the drawn columns, and return their peak."""
+    """Set the estimates of the columns that are not drawn to -1, and return the new peak."""
     cdef float peak = -1
     cdef int32_t i
     for i in range(subsets.count):

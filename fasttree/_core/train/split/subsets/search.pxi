@@ -1,4 +1,7 @@
-# The search of a small node: an exact gain for each shortlisted way to part its rows.
+# The subset search, which finds the best cut of a small node.
+#
+# The cuts whose estimate might be the best go on a shortlist. Each distinct division of the rows on
+# that list then gets one exact gain.
 #
 # Provides: search_subsets
 # Uses: simd/operations, data/sorted_index, data/columns, data/rows, criteria/scales,
@@ -20,13 +23,16 @@ cdef inline void make_shortlist(
 
 
 cdef inline void keep_cuts(
-    Subsets source, int32_t start, Mask kept, Subsets* target, int32_t place
+    Subsets source, int32_t start, Mask kept, Subsets* target, int32_t position
 ) noexcept nogil:
-    store(target.sets + place, compress(load(source.sets + start, ALL_LANES), kept), ALL_LANES)
-    store(target.tags + place, compress(load(source.tags + start, ALL_LANES), kept), ALL_LANES)
+    """Copy the `kept` lanes of the vector of cuts at `start` to `target`, from `position` on."""
+    cdef Ints sets = compress(load(source.sets + start, ALL_LANES), kept)
+    store(target.sets + position, sets, ALL_LANES)
+    store(target.tags + position, compress(load(source.tags + start, ALL_LANES), kept), ALL_LANES)
 
 
 cdef inline int32_t first_in_priority(const Node* node, Subsets shortlist) noexcept nogil:
+    """Return the index of the first cut of the column that has the highest priority."""
     cdef Floats top = broadcast_float(-1)
     cdef int32_t start = 0, priority
     cdef Mask found = 0
@@ -51,6 +57,7 @@ cdef inline int32_t first_in_priority(const Node* node, Subsets shortlist) noexc
 cdef inline void drop_equivalent_cuts(
     Subsets* shortlist, uint32_t one_side, uint32_t members
 ) noexcept nogil:
+    """Remove the cuts that divide the rows into `one_side` and the others, in either order."""
     cdef int32_t start = 0, count = 0
     cdef Ints sets
     cdef Mask kept
@@ -67,6 +74,7 @@ cdef inline void try_subset(
     ThreadScratch* thread, Node* node, Cell* passed, const Node* top, uint32_t rows_passed,
     uint32_t tag,
 ) noexcept nogil:
+    """Try the cut with the set `rows_passed`. That set is stored as the cut's position."""
     cdef Rows rows = node.problem.rows
     cdef int32_t n_passed = rows_in_set(node, rows_passed), which
     cdef Py_ssize_t output, row
@@ -99,7 +107,7 @@ cdef inline void search_subsets(
     cdef double peak, floor = 0
     cdef int32_t first
     if node.count == 2 and not has_undrawn:
-        if tree.subsets.count:  # and all part the rows alike
+        if tree.subsets.count:  # every cut divides two rows in the same way
             first = first_in_priority(node, tree.subsets)
             try_subset(
                 thread, node, passed, tree.top, tree.subsets.sets[first], tree.subsets.tags[first]
@@ -112,7 +120,7 @@ cdef inline void search_subsets(
         floor = floor_for_peak(node, peak)
     make_shortlist(tree.subsets, tree.estimates, floor, shortlist)
 
-    # Many columns part a few rows alike, and only the first of them needs an exact gain.
+    # Many columns divide a few rows in the same way. Only the one that wins the tie needs a gain.
     while shortlist.count:
         first = first_in_priority(node, shortlist[0])
         try_subset(thread, node, passed, tree.top, shortlist.sets[first], shortlist.tags[first])

@@ -1,21 +1,24 @@
-# The cuts of a small node, where the lists are too short to be worth a pass each.
+# The cuts of a small node as sets of rows. In such a node the sorted indexes are too short to be
+# worth a pass each.
 #
-# Each row of a small node gets a bit, or one for each time that it repeats. A cut is thus a
-# 32-bit set of rows, and all the cuts of all the columns lie in one array. A descendant's cuts
-# are those sets masked by its rows.
+# Each row gets one bit, or as many bits as its whole sample weight. A cut is then the 32-bit set of
+# the rows before it, and the cuts of all columns lie in one array. Each cut has a tag that names
+# its column. A descendant's cuts are the same sets, masked by its own rows.
 #
-# Provides: MAX_UNFILTERED_ROWS, MISSING_FIRST, SECOND_INDEX, make_room, drop_subsets,
-#     open_small_tree, close_small_tree, assign_bits, rows_among, list_subsets, narrow_subsets
+# Provides: MAX_UNFILTERED_ROWS, MISSING_FIRST, SECOND_INDEX, allocate_subsets, release_subsets,
+#     open_small_tree, close_small_tree, assign_bits, rows_in_set, list_subsets, narrow_subsets
 # Uses: simd/operations, util/memory, data/sorted_index, data/rows, state/state,
 #     split/presorted/estimates, split/presorted/quantized_filter
 
 cdef enum:
-    MAX_UNFILTERED_ROWS = 6  # so few rows can be parted in few enough ways to try them all
+    MAX_UNFILTERED_ROWS = 6  # so few rows have few enough splits to give each an exact gain
     MISSING_FIRST = 1  # in a tag: the set includes the column's missing rows
-    SECOND_INDEX = 2  # in a tag: of a sparse column
+    SECOND_INDEX = 2  # in a tag: the cut is of a sparse column's second sorted index
 
 
-cdef inline int allocate_subsets(ThreadScratch* thread, Subsets* subsets, Py_ssize_t room) except -1 nogil:
+cdef inline int allocate_subsets(
+    ThreadScratch* thread, Subsets* subsets, Py_ssize_t room
+) except -1 nogil:
     room += 2 * LANES
     cdef uint32_t* block = <uint32_t*>allocate(&thread.pool, 2 * room * sizeof(uint32_t))
     block[0] = block[room] = 0
@@ -32,7 +35,7 @@ cdef inline void release_subsets(ThreadScratch* thread, Subsets subsets) noexcep
 cdef inline int open_small_tree(
     ThreadScratch* thread, SmallTree* tree, const Node* top, Py_ssize_t room
 ) except -1 nogil:
-    """Make room for so many cuts."""
+    """Allocate a small tree's arrays, with room for `room` cuts."""
     tree.top = top
     allocate_subsets(thread, &tree.subsets, room)
     allocate_subsets(thread, &tree.shortlist, room)
@@ -47,7 +50,7 @@ cdef inline void close_small_tree(ThreadScratch* thread, SmallTree* tree) noexce
 
 
 cdef inline void assign_bits(Node* node) noexcept nogil:
-    """Write each row's bits as its entry, and set the node's sets of rows."""
+    """Write each row's bits to `rows.entry`, and set the node's `members` and `firsts`."""
     cdef const Rows* rows = &node.problem.rows
     cdef Py_ssize_t row
     cdef uint64_t bit = 1, end
@@ -68,7 +71,10 @@ cdef inline uint32_t add_cuts(
     Subsets* subsets, const Node* top, const SortedIndex* sorted_index, uint32_t passed,
     uint32_t tag,
 ) noexcept nogil:
-    """Append a list's cuts, given the rows that precede it. Return the rows passed in all."""
+    """Append the cuts of a sorted index, given the set of rows that come before it.
+
+    Return that set with the index's rows added.
+    """
     cdef const uint32_t* row_bits = top.problem.rows.entry + top.start
     cdef int32_t start = 0
     cdef Ints entries, numbers, bits, sets
@@ -95,16 +101,18 @@ cdef inline uint32_t add_cuts(
 cdef inline void list_subsets(
     ThreadScratch* thread, const Node* top, Subsets* subsets
 ) noexcept nogil:
+    """Append the cuts of all the node's sorted indexes, with missing values on each side."""
     cdef int32_t i
+    cdef const SortedIndex* indexes = top.presorted.indexes
     cdef const SortedIndex* sorted_index
     cdef uint32_t known, tag
     for i in range(top.presorted.n_indexes):
-        sorted_index = &top.presorted.indexes[i]
+        sorted_index = &indexes[i]
         if sorted_index.length == 0:
             continue
         thread.missing_sets[i] = 0
         tag = 4 * sorted_index.column
-        if i and top.presorted.indexes[i - 1].length and top.presorted.indexes[i - 1].column == sorted_index.column:
+        if i and indexes[i - 1].length and indexes[i - 1].column == sorted_index.column:
             tag += SECOND_INDEX
         else:
             thread.column_indexes[sorted_index.column] = i
@@ -115,7 +123,7 @@ cdef inline void list_subsets(
 
 
 cdef inline void narrow_subsets(Subsets parent, Subsets* child) noexcept nogil:
-    """Keep the cuts that part a child's rows, less those that now repeat the one before."""
+    """Give a child the cuts that divide its rows, except any that now equals the cut before it."""
     cdef Ints members = broadcast(child.members), sets, tags, changes
     cdef int32_t start = 0, count = 0
     cdef Mask kept
