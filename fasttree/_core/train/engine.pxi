@@ -138,7 +138,7 @@ include "split/categorical/search.pxi"
 # Splits on weighted sums of columns
 include "split/oblique/covariances.pxi"
 include "split/oblique/directions.pxi"
-include "split/oblique/margins.pxi"
+include "split/oblique/refit.pxi"
 include "split/oblique/projections.pxi"
 include "split/oblique/search.pxi"
 

@@ -277,7 +277,7 @@ def _encode(
     if table.sparse:
         columns = engine.encode_sparse(table)
         if params.max_surrogates is None and _gathering_is_faster(table, params.max_features):
-            columns.store()
+            columns.keep_for_gathering()
         return columns
     if params.oblique_columns is not None:
         engine.keep_oblique_values(table)

@@ -188,7 +188,7 @@ cdef class MultiwayGrower:
         self.team.map(self.score_part, [(n_active, part) for part in range(self.n_scratches)])
 
     def score_part(self, int thread_id, tuple job):
-        cdef ColumnRange column_range = share_of(job[0], job[1], self.n_scratches)
+        cdef ColumnRange column_range = column_range_of(job[0], job[1], self.n_scratches)
         with nogil:
             score_columns(self.scratches, &self.scratches[thread_id], column_range)
 

@@ -259,7 +259,7 @@ cdef class Binner:
     cdef code_pending(self):
         """Code the pending columns on all threads, and set the extremes of their bins."""
         cdef Py_ssize_t size = self.table.n_columns * self.bin_stride, n_rows = self.table.n_rows, i
-        cdef Py_ssize_t step = max(BINNED_ROWS, JOB_CELLS // self.table.n_columns)
+        cdef Py_ssize_t step = max(BINNED_ROWS, JOB_VALUES // self.table.n_columns)
         for i in range(self.team.size * size):
             self.extremes[2 * i], self.extremes[2 * i + 1] = MISSING_KEY, 0
         self.team.map(self.code_rows, [(i, min(i + step, n_rows)) for i in range(0, n_rows, step)])

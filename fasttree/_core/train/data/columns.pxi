@@ -90,7 +90,7 @@ cdef class Columns:
         for i in range(self.n_categoricals):
             self.categoricals[i].hist_column = positions[self.categoricals[i].column]
 
-    def store(self):
+    def keep_for_gathering(self):
         """Let nodes gather from a sparse table's sorted indexes instead of partitioning them."""
         cdef int32_t n_passed = 0, column
         self.mode = GATHER_SPARSE

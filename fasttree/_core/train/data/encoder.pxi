@@ -8,12 +8,12 @@
 #      is faster to search, and otherwise a sorted index.
 #   3. The codes of the histogram columns are transposed to row-major order.
 #
-# Provides: JOB_CELLS, LINE_COLUMNS, EncoderScratch, Encoder
+# Provides: JOB_VALUES, LINE_COLUMNS, EncoderScratch, Encoder
 # Uses: util/memory, data/table, data/row_major, data/sorted_index, data/byte_codes, data/sorting,
 #     data/distribution_sort, data/gathering, data/columns
 
 cdef enum:
-    JOB_CELLS = 1 << 19  # values in one thread's job
+    JOB_VALUES = 1 << 19  # values in one thread's job
     SORT_VALUES = 1 << 15  # short columns are sorted in one call, up to this many values
     # A column becomes a histogram column only if its rows cost more to search than this many
     # searches of its bins.
@@ -157,7 +157,7 @@ cdef class Encoder:
         return self.columns
 
     cdef list row_ranges(self):
-        cdef Py_ssize_t job_rows = max(BLOCK_ROWS, JOB_CELLS // self.table.n_columns)
+        cdef Py_ssize_t job_rows = max(BLOCK_ROWS, JOB_VALUES // self.table.n_columns)
         return [
             (start, min(start + job_rows, self.n_rows))
             for start in range(0, self.n_rows, job_rows)
@@ -195,7 +195,7 @@ cdef class Encoder:
             if (
                 n_unread == width
                 or column + 1 == n_columns
-                or (column + 1 - first) * self.n_rows > LINE_COLUMNS * max(JOB_CELLS, self.n_rows)
+                or (column + 1 - first) * self.n_rows > LINE_COLUMNS * max(JOB_VALUES, self.n_rows)
             ):
                 ranges.append((first, column + 1))
                 first = column + 1

@@ -23,7 +23,7 @@ cdef struct Rows:
 
     # Scratch space, valid while a node is being searched or split.
     uint8_t* side  # 0 for left, 1 for right
-    uint32_t* place  # each row's position after the partition, and then the routing table
+    uint32_t* new_position  # each row's position after the partition, and then the routing table
     uint32_t* entry  # each row's entry, by its new position; in a small node, the row's bits
     float* cut_weight  # for the quantized filter: 1 / (rows before * rows after) of each cut
     double* scaled_weight  # for the float filter: each row's weight in the node's scale
@@ -105,9 +105,9 @@ cdef void partition_order(
 cdef inline void find_new_positions(
     const Rows* rows, int32_t start, int32_t count, int32_t n_left
 ) noexcept nogil:
-    """Fill `rows.place` with the position to which `partition_rows` moves each row of a node."""
+    """Fill `rows.new_position` with where `partition_rows` moves each row of a node."""
     cdef const uint8_t* side = rows.side + start
-    cdef uint32_t* place = rows.place + start
+    cdef uint32_t* place = rows.new_position + start
     cdef int32_t done = 0, n_right = 0
     cdef Mask live, right
     cdef Ints rights_before
@@ -144,6 +144,6 @@ cdef void partition_rows(
         elif rows.target != NULL:
             partition_doubles(rows.target + first, side, count, n_left, rows.spare + start)
         if rows.order != NULL:
-            partition_order(rows.order + first, rows.place + start, count, n_left, spill)
+            partition_order(rows.order + first, rows.new_position + start, count, n_left, spill)
     if rows.weight != NULL:
         partition_doubles(rows.weight + start, side, count, n_left, rows.spare + start)

@@ -112,7 +112,7 @@ cdef class ShardNode:
         return found.squares, found.largest, found.reach
 
 
-def round_cells(const double[::1] gradients, const double[::1] hessians, Factors factors):
+def round_cells(const double[::1] gradients, const double[::1] hessians, DerivativeFactors factors):
     """Round each row's gradient and hessian to a `Sum` cell, returned as two integers."""
     cdef cnp.ndarray cells = np.empty((len(gradients), 2), np.int64)
     if hessians is not None and len(hessians) != len(gradients):

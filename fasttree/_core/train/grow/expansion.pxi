@@ -3,7 +3,7 @@
 # Preparing the columns is most of the work: it partitions the sorted indexes and builds the
 # histograms. It goes column by column, so threads can share it.
 #
-# Provides: allocate_entries, share_of, prepare_columns, search_children, expand
+# Provides: allocate_entries, column_range_of, prepare_columns, search_children, expand
 # Uses: simd/operations, util/memory, data/sorted_index, data/routing, data/partition, data/rows,
 #     state/splits, state/state, state/node_stats, split/presorted/estimates,
 #     split/presorted/filter, split/histogram/build, split/histogram/helpers,
@@ -70,7 +70,7 @@ cdef inline void plan_routing(Children* children) noexcept nogil:
     """Write the children's entries, and the routing from the parent's to them."""
     cdef const Node* parent = children.parent
     cdef const Rows* rows = &parent.problem.rows
-    cdef uint32_t* table = rows.place + parent.start
+    cdef uint32_t* table = rows.new_position + parent.start
     cdef const uint32_t* entry = rows.entry + parent.start
     cdef int32_t i
     cdef int side
@@ -191,7 +191,7 @@ cdef int build_child_histograms(
     return 0
 
 
-cdef inline ColumnRange share_of(int64_t count, int part, int n_parts) noexcept nogil:
+cdef inline ColumnRange column_range_of(int64_t count, int part, int n_parts) noexcept nogil:
     """Return one of `n_parts` nearly equal ranges of `count` columns."""
     if n_parts == 1:
         return ColumnRange(0, count)
@@ -204,9 +204,9 @@ cdef int prepare_columns(
     """Prepare one of `n_parts` parts of the parent's columns for the children's search."""
     cdef int32_t n_indexes = children.parent.presorted.n_indexes
     cdef int32_t n_hist_columns = children.parent.histogram.n_columns
-    partition_indexes(thread, children, share_of(n_indexes, part, n_parts))
+    partition_indexes(thread, children, column_range_of(n_indexes, part, n_parts))
     if n_hist_columns:
-        build_child_histograms(thread, children, share_of(n_hist_columns, part, n_parts))
+        build_child_histograms(thread, children, column_range_of(n_hist_columns, part, n_parts))
     return 0
 
 

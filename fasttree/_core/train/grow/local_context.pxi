@@ -68,7 +68,7 @@ cdef class LocalContext(TrainContext):
             raise ValueError("The grower needs a choice for each row.")
         rows.row_ids = <uint32_t*>memory.take(count, sizeof(uint32_t))
         rows.side = <uint8_t*>memory.take(count, sizeof(uint8_t))
-        rows.place = <uint32_t*>memory.take(count, sizeof(uint32_t))
+        rows.new_position = <uint32_t*>memory.take(count, sizeof(uint32_t))
         rows.entry = <uint32_t*>memory.take(count, sizeof(uint32_t))
         rows.scaled_weight = <double*>memory.take(count, sizeof(double))
         rows.cut_weight = <float*>memory.take(count, sizeof(float))

@@ -4,7 +4,7 @@
 # A row's cell holds its rounded gradient as the total, and its rounded hessian as the repeats. The
 # rounded values only choose the splits. Each leaf's sums are then taken at full precision.
 #
-# Provides: Factors, scale_derivatives, round_derivatives, NewtonGrower
+# Provides: DerivativeFactors, scale_derivatives, round_derivatives, NewtonGrower
 # Uses: util/numbers, util/memory, data/columns, criteria/scales, criteria/stats, state/state,
 #     split/histogram/helpers, grow/grower
 
@@ -12,12 +12,14 @@ cdef enum:
     HESSIAN_BITS = 30  # the bits that the sum of all rounded hessians takes
 
 
-cdef struct Factors:
+cdef struct DerivativeFactors:
     # The powers of two that derivatives are multiplied by before they are rounded.
     double gradient, hessian
 
 
-cdef Factors scale_derivatives(Problem* problem, int32_t n_rows, double largest, total, steps):
+cdef DerivativeFactors scale_derivatives(
+    Problem* problem, int32_t n_rows, double largest, total, steps
+):
     """Set a tree's scale, and return the factors for its derivatives.
 
     `largest` is the largest magnitude of a gradient. `total` is the sum of the hessians, or None if
@@ -36,11 +38,11 @@ cdef Factors scale_derivatives(Problem* problem, int32_t n_rows, double largest,
     problem.criterion.l2 = min(ldexp(steps.l2, weight_exponent), 1e150)
     problem.criterion.max_step = ldexp(steps.max_step, exponent - weight_exponent)
     problem.limits.min_weight = ldexp(steps.min_hessian, weight_exponent)
-    return Factors(power_of_two(exponent), power_of_two(weight_exponent))
+    return DerivativeFactors(power_of_two(exponent), power_of_two(weight_exponent))
 
 
 cdef Sum round_derivatives(
-    Sum* cells, const double[::1] gradients, const double[::1] hessians, Factors factors
+    Sum* cells, const double[::1] gradients, const double[::1] hessians, DerivativeFactors factors
 ) noexcept nogil:
     """Fill a cell for each row, and return the sum of the cells."""
     cdef const double* gradient = &gradients[0]
@@ -82,8 +84,8 @@ cdef class NewtonGrower(Grower):
         cdef Py_ssize_t n_helpers = self.n_threads - 1
         helpers.n_helpers, helpers.values_per_helper = n_helpers, max(values_per_helper, 1)
         helpers.histograms = <char*>self.memory.take(n_helpers * self.histograms.slot_size, 1)
-        helpers.has_counted = <uint8_t*>self.memory.take(n_helpers, 1)
-        memset(helpers.has_counted, False, n_helpers)
+        helpers.has_rows = <uint8_t*>self.memory.take(n_helpers, 1)
+        memset(helpers.has_rows, False, n_helpers)
         self.problem.histogram.helpers = helpers
 
     def help_build_histograms(self, int thread_id):
@@ -100,7 +102,7 @@ cdef class NewtonGrower(Grower):
         """Forget the last tree, and set up the next. If `hessians` is None, each is 1."""
         self.check_rows(gradients, hessians)
         cdef double largest
-        cdef Factors factors
+        cdef DerivativeFactors factors
         cdef Sum stats
         total = None if hessians is None else np.sum(hessians)
         self.reset()
@@ -126,7 +128,7 @@ cdef class NewtonGrower(Grower):
             free_pool(&thread.pool)
             memset(&thread.pool, 0, sizeof(BlockPool))
             thread.n_records = thread.n_splits = 0
-        self.helpers.turn = self.helpers.released = 0
+        self.helpers.job_counter = self.helpers.released = 0
         reset_histogram_pool(&self.histograms)
         self.root, self.n_splits, self.leaf_sizes = NULL, 0, None
         with nogil:

@@ -261,14 +261,14 @@ cdef struct HistogramJob:
 
 cdef struct HistogramHelpers:
     # What the threads share that help to build one histogram. See split/histogram/helpers.pxi.
-    int64_t turn  # odd while a job is open
+    int64_t job_counter  # odd while a job is open
     int64_t next_row, n_at_work, released
     const Node* node
     HistogramJob job
     int32_t n_helpers
     int64_t values_per_helper
     char* histograms  # a histogram for each helper
-    uint8_t* has_counted  # by helper: its histogram holds rows of the current job
+    uint8_t* has_rows  # by helper: its histogram holds rows of the current job
 
 
 cdef struct HistogramTarget:

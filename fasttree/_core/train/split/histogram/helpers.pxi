@@ -25,14 +25,14 @@ cdef int add_with_helpers(
     cdef size_t slot_size = node.problem.histogram.pool.slot_size
     cdef int32_t helper
     helpers.node, helpers.job, helpers.next_row = node, job, job.start
-    fetch_and_add(&helpers.turn, 1)
+    fetch_and_add(&helpers.job_counter, 1)
     add_claimed_blocks(thread, node, <Sum*>node.histogram.bins, &job, &helpers.next_row, True)
-    fetch_and_add(&helpers.turn, 1)
+    fetch_and_add(&helpers.job_counter, 1)
     while fetch(&helpers.n_at_work):
         let_others_run()
     for helper in range(helpers.n_helpers):
-        if helpers.has_counted[helper]:
-            helpers.has_counted[helper] = False
+        if helpers.has_rows[helper]:
+            helpers.has_rows[helper] = False
             helper_node.histogram.bins = helpers.histograms + helper * slot_size
             add_histogram(node, &helper_node, job.sources, job.n_sources, 1)
     return 0
@@ -46,13 +46,13 @@ cdef int run_helper(
     cdef Node helper_node
     cdef size_t slot_size
     while not fetch(&helpers.released):
-        turn = fetch(&helpers.turn)
+        turn = fetch(&helpers.job_counter)
         if turn % 2 == 0 or turn == last_turn:
             let_others_run()
             continue
         last_turn = turn
         fetch_and_add(&helpers.n_at_work, 1)
-        if fetch(&helpers.turn) == turn and helper < n_useful_helpers(helpers, &helpers.job):
+        if fetch(&helpers.job_counter) == turn and helper < n_useful_helpers(helpers, &helpers.job):
             helper_node = helpers.node[0]
             slot_size = helper_node.problem.histogram.pool.slot_size
             helper_node.histogram.bins = helpers.histograms + helper * slot_size
@@ -61,7 +61,7 @@ cdef int run_helper(
                 thread, &helper_node, <Sum*>helper_node.histogram.bins, &helpers.job,
                 &helpers.next_row, False,
             )
-            helpers.has_counted[helper] = True
+            helpers.has_rows[helper] = True
         fetch_and_add(&helpers.n_at_work, -1)
     return 0
 

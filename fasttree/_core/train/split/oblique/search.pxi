@@ -6,7 +6,7 @@
 # Provides: search_oblique
 # Uses: simd/operations, util/numbers, util/memory, data/sorted_index, criteria/stats, state/splits,
 #     state/state, state/node_stats, split/choice, split/presorted/filter,
-#     split/oblique/covariances, split/oblique/directions, split/oblique/margins,
+#     split/oblique/covariances, split/oblique/directions, split/oblique/refit,
 #     split/oblique/projections
 
 cdef enum:
