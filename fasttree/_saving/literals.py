@@ -13,7 +13,7 @@ from fractions import Fraction
 from importlib import import_module
 from typing import Any, NamedTuple
 from uuid import UUID
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,11 +31,24 @@ def _pandas() -> Any:
     return import_module("pandas")
 
 
+def _zone_name(time: Any) -> str | None:
+    """Return the name of a time's zone, if `ZoneInfo` can rebuild the same time from it."""
+    if (name := getattr(time.tzinfo, "zone", None)) is None:
+        return getattr(time.tzinfo, "key", None)
+    # A pytz zone carries its own offset and ignores `fold`. Its name is not enough in an hour that
+    # the clocks repeat, or if it was attached without `localize`.
+    try:
+        offsets = {time.replace(tzinfo=ZoneInfo(name), fold=fold).utcoffset() for fold in (0, 1)}
+    except ZoneInfoNotFoundError:
+        return None
+    return name if offsets == {time.utcoffset()} else None
+
+
 def _as_clock(read: Callable[[str], Any]) -> Codec:
     """What a clock showed, and in which named zone; any other zone is kept as its offset."""
 
     def parts(time: Any) -> list[Any]:
-        zone = getattr(time.tzinfo, "key", None)
+        zone = _zone_name(time)
         return [(time.replace(tzinfo=None) if zone else time).isoformat(), zone, time.fold]
 
     def build(text: str, zone: str | None, fold: int) -> Any:

@@ -94,7 +94,7 @@ def test_every_estimator_has_such_a_file():
 
 
 DAYS = pd.date_range("2020-03-28", periods=2, freq="2D")
-NEW_YORK = ZoneInfo("America/New_York")
+NEW_YORK, OSLO = ZoneInfo("America/New_York"), ZoneInfo("Europe/Oslo")
 VALUES = {
     "text": ['naïve "\n\ud800', "$"],
     "bytes": [b"\xff", b"a"],
@@ -107,10 +107,10 @@ VALUES = {
     "dates": [dt.date(2020, 1, 1), dt.date(2021, 1, 1)],
     "clocks": [dt.time(1), dt.time(2, 0, 0, 5)],
     "durations": [dt.timedelta(-1), dt.timedelta(microseconds=1)],
-    "datetimes": list(DAYS.tz_localize("Europe/Oslo").to_pydatetime()),
+    "datetimes": list(DAYS.tz_localize(OSLO).to_pydatetime()),
     "skipped hour": [dt.datetime(2021, 3, 14, hour, 30, tzinfo=NEW_YORK) for hour in (2, 4)],
     "zoned clocks": [dt.time(hour, tzinfo=NEW_YORK) for hour in (2, 4)],
-    "timestamps": list(DAYS.tz_localize("Europe/Oslo") + pd.Timedelta(1)),
+    "timestamps": list(DAYS.tz_localize(OSLO) + pd.Timedelta(1)),
     "timedeltas": [pd.Timedelta(-1), pd.Timedelta(days=3)],
     "periods": list(DAYS.to_period("D")),
     "intervals": list(pd.cut([1, 9], [-np.inf, 5, np.inf])),
@@ -127,6 +127,42 @@ def test_labels_levels_and_names_keep_their_types(kind):
     assert repr(twin.predict(X.iloc[:, ::-1]).tolist()) == repr(VALUES[kind])
     assert repr(twin.categories_) == repr(model.categories_)
     assert twin.class_weight == model.class_weight
+
+
+class PytzOslo(dt.tzinfo):
+    """A zone as pytz makes it: one offset, with the name in `zone`."""
+
+    zone = "Europe/Oslo"
+
+    def __init__(self, hours):
+        self.offset = dt.timedelta(hours=hours)
+
+    def utcoffset(self, _):
+        return self.offset
+
+
+def reloaded_labels(labels):
+    model = DecisionTreeClassifier().fit(np.eye(2), np.fromiter(labels, object))
+    return reloaded(model).classes_.tolist()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [dt.datetime(2020, month, 1, tzinfo=PytzOslo(hours)) for month, hours in ((1, 1), (7, 2))],
+        list(DAYS.tz_localize("Europe/Oslo")),  # pandas 2 uses pytz here
+        list(DAYS.tz_localize("Europe/Oslo").to_pydatetime()),
+    ],
+)
+def test_a_pytz_zone_keeps_its_name(labels):
+    loaded = reloaded_labels(labels)
+    assert loaded == labels
+    assert [label.tzinfo for label in loaded] == [OSLO, OSLO]
+
+
+def test_pytz_times_in_a_repeated_hour_stay_distinct():
+    labels = [dt.datetime(2020, 10, 25, 2, 30, tzinfo=PytzOslo(hours)) for hours in (2, 1)]
+    assert reloaded_labels(labels) == labels
 
 
 @pytest.mark.parametrize(
