@@ -13,6 +13,7 @@ from fasttree._inputs.errors import ColumnError, listing
 from fasttree._inputs.numbers import first_merged_column
 from fasttree._inputs.scales import NUMBERS, NumericEncoding
 from fasttree._inputs.text import (
+    are_seasons,
     exceptions_to_amounts,
     exceptions_to_numbers,
     exceptions_to_times,
@@ -53,7 +54,7 @@ def learn_column(
     coded = column.coded()
     entries = coded.entries()
     values = [value for value in entries.values() if value is not None]
-    if declared is None and coded.is_categorical:
+    if declared is None and (coded.is_categorical or are_seasons(values)):
         declared = True
     if not declared and (times := learn_times(coded, entries)):
         return times
@@ -70,6 +71,10 @@ def learn_times(
 ) -> tuple[NumericEncoding, NDArray[Any]] | None:
     """Read a column of ISO 8601 text. Return None for any other."""
     if (times := column.parse_times(entries)) is None:
+        return None
+    # One value is no evidence of seasons here: a Dask partition may hold only April 2003.
+    values = [value for value in entries.values() if value is not None]
+    if len(values) > 1 and are_seasons(values):
         return None
     return _measured_scale(times)._replace(parses_text=True), times.numbers()
 
