@@ -8,53 +8,93 @@ import numpy as np
 
 from fasttree._inputs.errors import listing
 
-# How libraries name the columns of an array, or of a file without a header, and where they start.
-# Parquet and Polars turn pandas' numbers into text.
+# The prefix and the first number of the names that libraries give to the columns of an array, or
+# of a file without a header. Parquet and Polars turn pandas' numbers into text.
 _NUMBERINGS = (("", 0), ("column_", 0), ("column_", 1))
+# People also choose names such as f0 and f1, so these count as generated in fewer cases.
 _ARROW_NUMBERING = ("f", 0)
 
 
 def are_named(names: Sequence[Hashable] | None) -> bool:
-    """A frame made from an array has the column names 0, 1, 2, ..., which say nothing."""
+    """A frame made from an array has the column names 0, 1, 2, ..., which count as no names."""
     return names is not None and (list(names) != [*range(len(names))] or names[0] is False)
 
 
-def only_count_columns(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> bool:
-    """Say whether the given names are just positions, so that their values may have moved.
+def should_match_by_position(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> bool:
+    """Say whether the given column names are only positions, and so do not identify features.
 
-    Raise if matching by name and by position are both plausible, and differ.
+    The two lists of names must differ. Raise if matching by name and matching by position are
+    both plausible.
     """
-    if (_are_numbered(fitted) or _are_numbered(given)) and set(fitted) == set(given):
-        raise ValueError(
-            f"X has the columns {listing(given)}, and fit saw {listing(fitted)}. It is ambiguous "
-            "whether those numbers are names or positions. To match by name, select the columns "
-            "in the order of fit. To match by position, pass X.to_numpy()."
-        )
-    # People also choose names like Arrow's, so those count only if nothing else sets them apart.
-    are_arrows = all(_follow(names, *_ARROW_NUMBERING) for names in (fitted, given))
-    return not are_named(given) or (_are_numbered(fitted) and _are_numbered(given)) or are_arrows
+    is_generated = (
+        _are_generated(given) or _follow(given, *_ARROW_NUMBERING) or _follow(given, "", 1)
+    )
+    if (is_generated or _are_generated(fitted)) and set(fitted) == set(given):
+        raise _ambiguous(fitted, given)
+    if (
+        not are_named(given)
+        or (_are_generated(fitted) and _are_generated(given))
+        or all(_follow(names, *_ARROW_NUMBERING) for names in (fitted, given))
+    ):
+        return True
+    if _has_longer_numbering(fitted, given):
+        raise _ambiguous(fitted, given)
+    return False
 
 
-def _are_numbered(names: Sequence[Hashable]) -> bool:
+def _are_generated(names: Sequence[Hashable]) -> bool:
     return not are_named(names) or any(_follow(names, *each) for each in _NUMBERINGS)
 
 
 def _follow(names: Sequence[Hashable], prefix: str, first: int) -> bool:
-    return all(name == f"{prefix}{number}" for number, name in enumerate(names, first))
+    """Say whether the names count up from `first`. Without a prefix, they may be integers."""
+    return all(str(name) == f"{prefix}{number}" for number, name in enumerate(names, first))
+
+
+def _has_longer_numbering(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> bool:
+    """Say whether `given` starts at the same number as `fitted`, and goes further.
+
+    A new column anywhere but at the end would then have renumbered the features after it.
+    """
+    for prefix, first in (*_NUMBERINGS, ("", 1)):
+        if _follow(fitted, prefix, first):
+            names = set(map(str, given))
+            return f"{prefix}{first + len(fitted)}" in names and f"{prefix}{first - 1}" not in names
+    return False
+
+
+def _ambiguous(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> ValueError:
+    return ValueError(
+        f"X has the columns {listing(given)}, but fit saw {listing(fitted)}. It is ambiguous "
+        "whether these numbers are names or positions. To match features by name, select only the "
+        "columns that fit saw, in the same order. To match them by position, pass only the "
+        "features' values, as an array or a list."
+    )
 
 
 def check_row_order(**arguments: Any) -> None:
     """Refuse pandas objects that have the same index labels in different orders.
 
-    Rows pair up by position, so one of the two was sorted or shuffled without the other.
+    Rows are paired by position, so different orders usually mean that one object was sorted or
+    shuffled without the other.
     """
     labelled = [(name, each.index) for name, each in arguments.items() if has_row_labels(each)]
     for (name, index), (other_name, other_index) in combinations(labelled, 2):
         if _are_reordered(index, other_index):
+            by_label = (
+                "If one was sorted or shuffled without the other, pair the rows by label: pass "
+                f"{other_name}.loc[{name}.index]."
+            )
+            by_position = (
+                "If the rows are already in the same order, as when reset_index or a pipeline step "
+                f"gave one a new index, pair them by position: pass {other_name}.to_numpy()."
+            )
+            # An index of 0, 1, 2, ... may be new. Pairing by its labels would scramble the rows.
+            is_default = index.tolist() == [*range(len(index))]
+            fixes = (by_position, by_label) if is_default else (by_label, by_position)
             raise ValueError(
-                f"{name} and {other_name} have the same index labels in different orders, and rows "
-                f"pair up by position. To pair them by label, pass {other_name}.loc[{name}.index]. "
-                f"To pair them by position, pass {other_name}.to_numpy()."
+                f"{name} and {other_name} have the same index labels in different orders, so it is "
+                f"unclear which rows belong together. {' '.join(fixes)}"
             )
 
 

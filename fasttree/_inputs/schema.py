@@ -12,7 +12,7 @@ from fasttree._inputs.categories import Categories
 from fasttree._inputs.errors import ColumnError, listing, warn
 from fasttree._inputs.frames import check_distinct
 from fasttree._inputs.inference import Encoding
-from fasttree._inputs.matching import are_named, only_count_columns
+from fasttree._inputs.matching import are_named, should_match_by_position
 from fasttree._inputs.named_rows import is_renamed, open_row
 from fasttree._inputs.scales import NUMBERS, NumericEncoding
 from fasttree._inputs.values import TIME_KINDS, Kind, plain
@@ -38,6 +38,11 @@ class Schema:
     @cached_property
     def has_names(self) -> bool:
         return are_named(self.names)
+
+    @cached_property
+    def _has_shuffled_numbers(self) -> bool:
+        """Whether the names are 0, 1, 2, ... in another order, as those of `frame[[2, 0, 1]]`."""
+        return self.has_names and set(self.names or ()) == set(range(self.n_columns))
 
     @cached_property
     def text_names(self) -> list[str] | None:
@@ -71,7 +76,7 @@ class Schema:
             self.names is not None
             and names is not None
             and tuple(names) != self.names
-            and not only_count_columns(self.names, names)
+            and not should_match_by_position(self.names, names)
         ):
             check_distinct(names)
             places = {name: place for place, name in enumerate(names)}
@@ -92,10 +97,14 @@ class Schema:
             warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
 
     def row_shortcuts(self) -> dict[Hashable, dict[Any, float] | None]:
-        """By name: the values whose numbers are known, or None where numbers pass as they are."""
-        return {
-            _interned(self.name(at)): _shortcut(self.encoding(at)) for at in range(self.n_columns)
-        }
+        """Return what `predict_one` needs to encode a dict without calling `arrange_row`.
+
+        Each feature's name maps to the codes of its known values, or to None if numbers need no
+        encoding. Names that need the check in `arrange_row` become keys that no dict has.
+        """
+        positions = range(self.n_columns)
+        keys = [object() if self._has_shuffled_numbers else self.name(at) for at in positions]
+        return {_interned(key): _shortcut(self.encoding(at)) for at, key in enumerate(keys)}
 
     def arrange_row(self, row: Any) -> list[Any]:
         """Return the values of any kind of row, in the order of the columns."""
@@ -103,6 +112,8 @@ class Schema:
             wanted = [self.name(position) for position in range(self.n_columns)]
             if not self.has_names and self.n_columns in row:  # so the numbers may have shifted
                 self.locate(None, len(row), "the model")
+            if self._has_shuffled_numbers and len(row) == self.n_columns:
+                self.locate(list(row), len(row), "the model")  # refuses dict(enumerate(values))
             if not (absent := [name for name in wanted if name not in row]):
                 return [row[name] for name in wanted]
             if self.has_names:

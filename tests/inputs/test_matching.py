@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
+from sklearn.model_selection import GroupKFold, permutation_test_score
 from support import KINDS, assert_identical, small
 
 import fasttree as ft
@@ -47,6 +48,48 @@ def test_numbers_in_another_order_are_ambiguous():
             model.predict(second)
 
 
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        ([1, 2, 3], [1, 2, 3, 4]),
+        (["1", "2", "3"], ["1", "2", "3", "4"]),
+        ([0, 1, 2], [0, 1, 2, 3, "label"]),
+        (["column_0", "column_1"], ["column_0", "column_1", "column_2", "label"]),
+        (["f2", "f0", "f1"], ["f0", "f1", "f2"]),
+        ([3, 1, 2], [1, 2, 3]),
+    ],
+)
+def test_columns_that_may_have_been_renumbered_are_ambiguous(fitted, given):
+    before, after = (pd.DataFrame(VALUES[:, : len(each)], columns=each) for each in (fitted, given))
+    model = ft.DecisionTreeClassifier().fit(before, y)
+    with pytest.raises(ValueError, match=r"ambiguous.*by name.*by position"):
+        model.predict(after)
+    assert len(model.predict(after[fitted])) == len(y)
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        (["x0", "x1", "x2"], ["x0", "x1", "x2", "x3"]),
+        (["f0", "f1", "f2"], ["f0", "f1", "f2", "f3", "label"]),
+        (["f0", "f1", "f2"], ["f2", "f0", "f1"]),
+        (["1", "2"], ["0", "1", "2", "3"]),
+        ([1, 2, 3], [1, 2, 3, "label"]),
+    ],
+)
+def test_numbered_names_that_someone_chose_match_by_name(fitted, given):
+    table = pd.DataFrame(VALUES[:, : len(given)], columns=given)
+    assert ft.DecisionTreeClassifier().fit(table[fitted], y).score(table, y) == 1
+
+
+def test_an_enumerated_row_is_ambiguous_after_a_fit_on_shuffled_numbers():
+    table = pd.DataFrame(VALUES[:, :3])[[2, 0, 1]]
+    model, row = ft.DecisionTreeClassifier().fit(table, y), table.iloc[0]
+    assert model.predict_one(row.to_dict()) == model.predict_one(row.tolist()) == y[0]
+    with pytest.raises(ValueError, match=r"ambiguous.*by name.*by position"):
+        model.predict_one(dict(enumerate(row)))
+
+
 def test_numbered_columns_beside_a_named_one_match_by_name():
     table = pd.DataFrame(VALUES[:, 1:])
     assert ft.DecisionTreeClassifier().fit(table, y).score(table.reset_index(), y) == 1
@@ -75,7 +118,7 @@ def test_tuples_name_the_columns_of_a_multiindex():
 
 
 SORTED = X.sort_values("a")
-BOTH_FIXES = r"different orders.*\.loc\[\w+\.index\].*\.to_numpy\(\)"
+BOTH_FIXES = r"different orders(?=.*\.loc\[\w+\.index\])(?=.*\.to_numpy\(\))"
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -86,6 +129,24 @@ def test_rows_out_of_step_are_refused(kind):
         for given in ((SORTED, y), (X, y.to_frame()[::-1]), (X, y, 1 + y[::-1])):
             with pytest.raises(ValueError, match=BOTH_FIXES):
                 use(*given)
+
+
+def test_the_likelier_fix_comes_first():
+    model = ft.DecisionTreeClassifier()
+    with pytest.raises(ValueError, match=r"If one was sorted.*y\.loc.*If the rows.*y\.to_numpy"):
+        model.fit(SORTED, y)
+    with pytest.raises(ValueError, match=r"If the rows.*y\.to_numpy.*If one was sorted.*y\.loc"):
+        model.fit(SORTED.reset_index(drop=True), y.loc[SORTED.index])
+
+
+def test_a_permutation_test_within_groups_needs_an_array_of_targets():
+    """It passes `fit` the labels of X in another order, exactly as a shuffle by mistake would."""
+    model = ft.DecisionTreeClassifier()
+    options = {"groups": np.arange(200) % 5, "cv": GroupKFold(3), "n_permutations": 2}
+    with pytest.raises(ValueError, match=BOTH_FIXES):
+        permutation_test_score(model, X, y, **options)
+    score, shuffled_scores, _ = permutation_test_score(model, X, y.to_numpy(), **options)
+    assert score > shuffled_scores.max()
 
 
 TREE = ft.DecisionTreeClassifier().fit(X, y)
