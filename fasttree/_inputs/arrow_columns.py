@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._inputs.columns import (
-    SHORT_ROWS,
+    MAX_ROWS_TO_COPY,
     CodedColumn,
     Column,
     from_array,
@@ -31,7 +31,7 @@ def numbers(table: Any) -> list[NDArray[Any]] | None:
         for dtype in dtypes
     ):
         return None
-    if len(table) <= SHORT_ROWS and hasattr(table, "to_tensor"):
+    if len(table) <= MAX_ROWS_TO_COPY and hasattr(table, "to_tensor"):
         return [table.to_tensor(null_to_nan=True, row_major=False).to_numpy()]
     return [as_numbers(column.to_numpy(), "X")[:, np.newaxis] for column in split(table)]
 
@@ -48,7 +48,9 @@ def read(column: Any) -> Column:
     if types.is_dictionary(dtype):
         return CodedColumn(*_dictionary(column), True, dtype.ordered)
     if types.is_string(dtype) or types.is_large_string(dtype):
-        return CodedColumn(*(_few_strings(column) or _dictionary(column.dictionary_encode())))
+        return CodedColumn(
+            *(_encode_few_strings(column) or _dictionary(column.dictionary_encode()))
+        )
     if types.is_timestamp(dtype) or types.is_date(dtype) or types.is_duration(dtype):
         return from_times(column.to_numpy(), has_zone=getattr(dtype, "tz", None) is not None)
     if column.null_count and (types.is_integer(dtype) or types.is_boolean(dtype)):
@@ -65,7 +67,7 @@ def read(column: Any) -> Column:
     return from_objects(column.to_pylist())
 
 
-def _few_strings(column: Any) -> tuple[list[Any], Any] | None:
+def _encode_few_strings(column: Any) -> tuple[list[Any], Any] | None:
     # The offsets of plain strings could overflow if their chunks were joined as they are.
     array = (
         column.chunk(0) if column.num_chunks == 1 else column.cast("large_string").combine_chunks()
@@ -89,11 +91,11 @@ def _dictionary(column: Any) -> tuple[list[Any], NDArray[Any]]:
     try:
         array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     except ArrowInvalid:  # it cannot merge dictionaries that hold a null or outgrow their indices
-        return _chained(column.chunks)
+        return _concatenate_dictionaries(column.chunks)
     return array.dictionary.to_pylist(), _codes(array)
 
 
-def _chained(chunks: list[Any]) -> tuple[list[Any], NDArray[Any]]:
+def _concatenate_dictionaries(chunks: list[Any]) -> tuple[list[Any], NDArray[Any]]:
     """Put the chunks' dictionaries end to end."""
     values: list[Any] = []
     parts = []

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from fasttree._core.train.growing import POOLED_CATEGORIES, RARE_ROWS
 from fasttree._inputs.codes import used_codes
-from fasttree._inputs.columns import CodedColumn, Column, Entries
+from fasttree._inputs.columns import CodedColumn, Column, ValuesByCode
 from fasttree._inputs.errors import UnseenCategoryWarning, listing, warn
-from fasttree._inputs.scales import changed_kind
+from fasttree._inputs.scales import changed_kind_error
 from fasttree._inputs.values import Kind, kind_of, plain
 
 _EXACT_IN_FLOAT32 = 2**24
-_UNLIKELY = 1e-3  # a chance below which new categories are not put down to luck
+_SIGNIFICANCE = 1e-3  # a chance below which new categories are not put down to luck
 
 
 class Categories:
@@ -26,13 +26,13 @@ class Categories:
 
     def __init__(
         self,
-        levels: list[Any],
+        values: list[Any],
         is_ordered: bool = False,
         is_pooled: bool = False,
         weightless: Collection[Any] = (),
         rare_share: float = 1.0,
     ) -> None:
-        self.values = levels
+        self.values = values
         self.is_ordered = is_ordered
         self.is_pooled = is_pooled  # so a new level is one more rare one
         self.weightless = weightless  # new to the tree, but no surprise to the user
@@ -44,18 +44,18 @@ class Categories:
 
     @cached_property
     def codes(self) -> dict[Any, float]:
-        return dict.fromkeys(self.weightless, self.new_code) | _places(self.values)
+        return dict.fromkeys(self.weightless, self.new_code) | _codes_by_value(self.values)
 
     @cached_property
     def families(self) -> set[Kind]:
-        return {kind_of(level).family for level in self.codes}
+        return {kind_of(value).family for value in self.codes}
 
     def encode(self, column: Column, unseen: list[Any]) -> NDArray[Any]:
         coded = column.coded()
         codes = {code: self.encode_one(value, unseen) for code, value in coded.entries().items()}
         return _recode(coded, codes, len(self.values))
 
-    def count_new(self, column: Column, numbers: NDArray[Any], has_unseen: bool) -> int:
+    def count_unseen_rows(self, column: Column, numbers: NDArray[Any], has_unseen: bool) -> int:
         """Count the rows of an encoded column whose level is not among these."""
         if self.is_pooled:
             return int(np.count_nonzero(numbers == self.new_code))
@@ -72,7 +72,7 @@ class Categories:
         if value is None:
             return math.nan
         if kind_of(value).family not in self.families:
-            raise changed_kind(value, " and ".join(sorted(self.families)))
+            raise changed_kind_error(value, " and ".join(sorted(self.families)))
         unseen.append(value)
         return self.new_code
 
@@ -107,45 +107,48 @@ def _is_far_above(share: float, expected: float, n_rows: int) -> bool:
     divergence = share * math.log(share / expected)
     if share < 1:
         divergence += (1 - share) * math.log((1 - share) / (1 - expected))
-    return math.exp(-n_rows * divergence) < _UNLIKELY  # Chernoff's bound on that chance
+    return math.exp(-n_rows * divergence) < _SIGNIFICANCE  # Chernoff's bound on that chance
 
 
 def learn_categories(
-    column: CodedColumn, entries: Entries, counted: NDArray[np.bool_] | None
+    column: CodedColumn, values_by_code: ValuesByCode, has_weight: NDArray[np.bool_] | None
 ) -> tuple[Categories, NDArray[Any]]:
-    """Return a training column's levels and codes. Only `counted` rows have any weight."""
+    """Return a training column's levels and codes. Only `has_weight` rows have any weight."""
     if column.is_ordered:  # a level that these rows lack still has its rank
-        ranked = [level for level in dict.fromkeys(map(plain, column.values)) if level is not None]
+        ranked = [value for value in dict.fromkeys(map(plain, column.values)) if value is not None]
         categories = Categories(ranked, is_ordered=True)
         return categories, categories.encode(column, [])
 
-    present = set(entries.values())
+    present = set(values_by_code.values())
     weightless: set[Any] = set()
-    if counted is not None:
-        weighed = {entries[code] for code in used_codes(column.codes[counted], len(column.values))}
-        present, weightless = weighed, present - weighed - {None}
-    levels = _sorted(present - {None})
-    places = _places(levels)
-    numbers = {code: places.get(value, math.nan) for code, value in entries.items()}
-    codes = _recode(column, numbers, len(levels))
-    rare_share = _rare_share(codes, counted) if len(levels) > POOLED_CATEGORIES else 0.0
-    return Categories(levels, False, rare_share > 0, _sorted(weightless), rare_share), codes
+    if has_weight is not None:
+        weighted = {
+            values_by_code[code]
+            for code in used_codes(column.codes[has_weight], len(column.values))
+        }
+        present, weightless = weighted, present - weighted - {None}
+    values = _sorted(present - {None})
+    codes_by_value = _codes_by_value(values)
+    numbers = {code: codes_by_value.get(value, math.nan) for code, value in values_by_code.items()}
+    codes = _recode(column, numbers, len(values))
+    rare_share = _rare_share(codes, has_weight) if len(values) > POOLED_CATEGORIES else 0.0
+    return Categories(values, False, rare_share > 0, _sorted(weightless), rare_share), codes
 
 
-def _places(levels: list[Any]) -> dict[Any, float]:
-    return dict(zip(levels, range(len(levels)), strict=True))
+def _codes_by_value(values: list[Any]) -> dict[Any, float]:
+    return dict(zip(values, range(len(values)), strict=True))
 
 
-def _sorted(levels: set[Any]) -> list[Any]:
+def _sorted(values: set[Any]) -> list[Any]:
     """Sort by kind and then by value. Other objects may have no order, so go by their text."""
-    if set(map(type, levels)) <= {str}:
-        return sorted(levels)
+    if set(map(type, values)) <= {str}:
+        return sorted(values)
 
-    def key(level: Any) -> tuple[Kind, Any]:
-        family = kind_of(level).family
-        return family, repr(level) if family is Kind.OBJECT else level
+    def key(value: Any) -> tuple[Kind, Any]:
+        family = kind_of(value).family
+        return family, repr(value) if family is Kind.OBJECT else value
 
-    return sorted(levels, key=key)
+    return sorted(values, key=key)
 
 
 def _recode(column: CodedColumn, codes: dict[int, float], n_categories: int) -> NDArray[Any]:
@@ -154,10 +157,10 @@ def _recode(column: CodedColumn, codes: dict[int, float], n_categories: int) -> 
     return column.recode(codes, np.uint8 if n_categories < 256 else np.int32)
 
 
-def _rare_share(codes: NDArray[Any], counted: NDArray[np.bool_] | None) -> float:
+def _rare_share(codes: NDArray[Any], has_weight: NDArray[np.bool_] | None) -> float:
     """Return the share of the rows with a value whose category is rare."""
-    if counted is not None:
-        codes = codes[counted]
+    if has_weight is not None:
+        codes = codes[has_weight]
     if codes.dtype.kind == "f":
         codes = codes[~np.isnan(codes)].astype(np.intp)
     return share_of_rare(np.bincount(codes))

@@ -21,15 +21,15 @@ ctypedef fused Code:
     int64_t
 
 
-cdef bint mark(const Code* codes, Py_ssize_t n_rows, uint8_t* used, size_t n_values) noexcept:
+cdef bint mark_used(const Code* codes, Py_ssize_t n_rows, uint8_t* used, size_t n_values) noexcept:
     """Set `used[code + 1]` for each code. Return False at one that is out of range."""
-    cdef size_t place
+    cdef size_t index
     cdef Py_ssize_t row
     for row in range(n_rows):
-        place = <size_t>codes[row] + 1
-        if place > n_values:
+        index = <size_t>codes[row] + 1
+        if index > n_values:
             return False
-        used[place] = 1
+        used[index] = 1
     return True
 
 
@@ -38,35 +38,35 @@ def used_codes(column, Py_ssize_t n_values):
     cdef cnp.ndarray codes = cnp.PyArray_FROM_OF(column, cnp.NPY_ARRAY_CARRAY_RO)
     cdef bytearray memory = bytearray(n_values + 1)
     cdef uint8_t* used = memory
-    cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(codes), n_rows = cnp.PyArray_SIZE(codes), place
+    cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(codes), n_rows = cnp.PyArray_SIZE(codes), index
     cdef bint valid = cnp.PyArray_ISSIGNED(codes) and (
-        mark(<const int8_t*>codes.data, n_rows, used, n_values) if size == 1
-        else mark(<const int16_t*>codes.data, n_rows, used, n_values) if size == 2
-        else mark(<const int32_t*>codes.data, n_rows, used, n_values) if size == 4
-        else mark(<const int64_t*>codes.data, n_rows, used, n_values)
+        mark_used(<const int8_t*>codes.data, n_rows, used, n_values) if size == 1
+        else mark_used(<const int16_t*>codes.data, n_rows, used, n_values) if size == 2
+        else mark_used(<const int32_t*>codes.data, n_rows, used, n_values) if size == 4
+        else mark_used(<const int64_t*>codes.data, n_rows, used, n_values)
     )
     if not valid:
         raise ValueError("A categorical column has codes outside its list of categories.")
-    return [place - 1 for place in range(n_values + 1) if used[place]]
+    return [index - 1 for index in range(n_values + 1) if used[index]]
 
 
 def factorize(list items):
     """Return the distinct items as they first appear, and each one's place; -1 for NaN."""
-    cdef dict places = {}
+    cdef dict code_of = {}
     cdef PyObject* known
     cdef Py_ssize_t row
     result = np.empty(len(items), np.int32)
     cdef int32_t[::1] codes = result
     for row in range(len(codes)):
         item = items[row]
-        known = PyDict_GetItemWithError(places, item)
+        known = PyDict_GetItemWithError(code_of, item)
         if known != NULL:
             codes[row] = <object>known
         elif isinstance(item, float) and isnan(PyFloat_AS_DOUBLE(item)):
             codes[row] = -1  # or else each NaN would be a value of its own
         else:
-            codes[row] = places.setdefault(item, len(places))
-    return list(places), result
+            codes[row] = code_of.setdefault(item, len(code_of))
+    return list(code_of), result
 
 
 def exact_floats(list items, set others):

@@ -11,12 +11,12 @@ from fasttree._inputs.errors import ColumnError
 from fasttree._inputs.numbers import LARGEST_EXACT_INTEGER, as_numbers
 from fasttree._inputs.text import parse_times
 from fasttree._inputs.times import array_microseconds
-from fasttree._inputs.values import TIME_KINDS, Kind, Time, plain, unusable
+from fasttree._inputs.values import TIME_KINDS, Kind, Time, plain, unusable_value_error
 
-SHORT_ROWS = 2048
+MAX_ROWS_TO_COPY = 2048
 """A column of so few is copied by its library sooner than Python can make a view of it."""
 
-Entries = dict[int, Any]
+ValuesByCode = dict[int, Any]
 """The plain value of each code that a column uses; None where that is missing."""
 
 
@@ -28,7 +28,7 @@ class CodedColumn(NamedTuple):
     is_categorical: bool = False  # by its dtype, as plain text is not
     is_ordered: bool = False
 
-    def entries(self) -> Entries:
+    def entries(self) -> ValuesByCode:
         values = [*self.values, None]
         return {
             code: value if type(value := values[code]) is str else plain(value)
@@ -48,20 +48,20 @@ class CodedColumn(NamedTuple):
     def coded(self) -> CodedColumn:
         return self
 
-    def parse_times(self, entries: Entries) -> NumericColumn | None:
+    def parse_times(self, values_by_code: ValuesByCode) -> NumericColumn | None:
         """Return the column as times, if its values are all ISO 8601 text of one kind."""
-        first = next((value for value in entries.values() if value is not None), None)
+        first = next((value for value in values_by_code.values() if value is not None), None)
         if not isinstance(first, str) or parse_times([first]) is None:
             return None
-        texts = {code: value for code, value in entries.items() if value is not None}
+        texts = {code: value for code, value in values_by_code.items() if value is not None}
         if set(map(type, texts.values())) != {str} or not (found := parse_times([*texts.values()])):
             return None
         by_code = np.zeros(len(self.values) + 1, np.int64)
         is_missing = np.ones(len(by_code), bool)
         codes = np.fromiter(texts, np.intp, len(texts))
         by_code[codes], is_missing[codes] = found[1], False
-        holes = is_missing.take(self.codes) if len(texts) < len(entries) else None
-        return NumericColumn(by_code.take(self.codes), found[0], holes)
+        missing = is_missing.take(self.codes) if len(texts) < len(values_by_code) else None
+        return NumericColumn(by_code.take(self.codes), found[0], missing)
 
 
 class NumericColumn(NamedTuple):
@@ -69,24 +69,24 @@ class NumericColumn(NamedTuple):
 
     values: NDArray[Any]
     kind: Kind
-    holes: NDArray[np.bool_] | None = None  # beside any NaN
+    missing: NDArray[np.bool_] | None = None  # beside any NaN
 
     def numbers(self) -> NDArray[Any]:
         """Return what the core reads, sharing memory where it can."""
         numbers = as_numbers(self.values, "X")
-        return numbers if self.holes is None else np.where(self.holes, np.nan, numbers)
+        return numbers if self.missing is None else np.where(self.missing, np.nan, numbers)
 
-    def known(self) -> NDArray[Any]:
-        return self.values if self.holes is None else self.values[~self.holes]
+    def non_missing(self) -> NDArray[Any]:
+        return self.values if self.missing is None else self.values[~self.missing]
 
     def is_empty(self) -> bool:
-        known = self.known()
-        return not len(known) or bool(known[0] != known[0] and np.isnan(known).all())
+        present = self.non_missing()
+        return not len(present) or bool(present[0] != present[0] and np.isnan(present).all())
 
     def coded(self) -> CodedColumn:
         distinct, codes = np.unique(self.values, return_inverse=True)
-        if self.holes is not None:
-            codes[self.holes] = -1
+        if self.missing is not None:
+            codes[self.missing] = -1
         values = distinct.tolist()
         if self.kind in TIME_KINDS:
             values = [Time(self.kind, value) for value in values]
@@ -96,15 +96,17 @@ class NumericColumn(NamedTuple):
 Column = CodedColumn | NumericColumn
 
 
-def from_array(array: NDArray[Any], holes: NDArray[np.bool_] | None = None) -> Column:
-    """Read a vector of any dtype. Only one of numbers or booleans may come with `holes`."""
-    letter = array.dtype.kind
-    if letter in "biuf":
-        kind = Kind.BOOLEAN if letter == "b" else Kind.NUMBER
-        return NumericColumn(array, kind, holes if holes is not None and holes.any() else None)
-    if letter in "mM":
+def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Column:
+    """Read a vector of any dtype. Only one of numbers or booleans may come with `missing`."""
+    dtype_kind = array.dtype.kind
+    if dtype_kind in "biuf":
+        kind = Kind.BOOLEAN if dtype_kind == "b" else Kind.NUMBER
+        return NumericColumn(
+            array, kind, missing if missing is not None and missing.any() else None
+        )
+    if dtype_kind in "mM":
         return from_times(array, has_zone=False)
-    if letter == "c":
+    if dtype_kind == "c":
         raise ColumnError("is complex. Complex data not supported: pass its real part or size.")
     return from_objects(array.tolist())
 
@@ -112,8 +114,8 @@ def from_array(array: NDArray[Any], holes: NDArray[np.bool_] | None = None) -> C
 def from_times(times: NDArray[Any], has_zone: bool) -> NumericColumn:
     """Read datetime64 or timedelta64 values. Those that have a time zone are given in UTC."""
     kind = Kind.DURATION if times.dtype.kind == "m" else Kind.INSTANT if has_zone else Kind.DATE
-    holes = np.isnat(times)
-    return NumericColumn(array_microseconds(times), kind, holes if holes.any() else None)
+    missing = np.isnat(times)
+    return NumericColumn(array_microseconds(times), kind, missing if missing.any() else None)
 
 
 def from_decimals(rounded: NDArray[np.float64], exact: Callable[[], list[Any]]) -> Column:
@@ -130,5 +132,5 @@ def from_objects(items: list[Any]) -> Column:
     try:
         return CodedColumn(*factorize(items))
     except TypeError:
-        odd = next((item for item in items if not isinstance(item, Hashable)), items[0])
-        raise unusable(odd) from None
+        unhashable = next((item for item in items if not isinstance(item, Hashable)), items[0])
+        raise unusable_value_error(unhashable) from None

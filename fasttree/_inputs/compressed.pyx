@@ -14,8 +14,8 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    STRETCH = 4096  # of indices, between chances to give up
-    RUN = 256  # of lines, that are passed over together if all are empty
+    INDEX_BATCH = 4096  # of indices, between chances to give up
+    LINE_BATCH = 256  # of lines, that are passed over together if all are empty
 
 ctypedef fused Real:
     float
@@ -29,17 +29,17 @@ ctypedef fused Start:
 def are_sound(const int32_t[::1] indices, const int64_t[::1] starts, uint32_t length, in_order):
     """Say whether each line has distinct indices within it, given our own copy of its start."""
     cdef Py_ssize_t n_lines = len(starts) - 1, line
-    cdef bint sound = starts[0] == 0 and starts[n_lines] == len(indices), increasing
+    cdef bint valid = starts[0] == 0 and starts[n_lines] == len(indices), increasing
     with nogil:
         for line in range(n_lines):
-            sound &= starts[line] <= starts[line + 1]
-        increasing = sound and are_increasing(indices, starts, length)
-    if increasing or in_order or not sound:
+            valid &= starts[line] <= starts[line + 1]
+        increasing = valid and are_increasing(indices, starts, length)
+    if increasing or in_order or not valid:
         return increasing
     cdef int32_t[::1] last_lines = np.zeros(length, np.int32)
     with nogil:
-        sound = are_distinct(<const uint32_t*>&indices[0], starts, length, &last_lines[0])
-    return sound
+        valid = are_distinct(<const uint32_t*>&indices[0], starts, length, &last_lines[0])
+    return valid
 
 
 cdef bint are_increasing(
@@ -47,18 +47,18 @@ cdef bint are_increasing(
 ) noexcept nogil:
     """One loop over all lines vectorises. The falls from one line to the next are then excused."""
     cdef Py_ssize_t n_stored = len(indices), n_lines = len(starts) - 1, first = 1, line, i
-    cdef uint32_t n_falls = 0
-    cdef bint strays = n_stored and <uint32_t>indices[0] >= length
-    while first < n_stored and n_falls < n_lines:
-        for i in range(first, min(first + STRETCH, n_stored)):
-            strays |= <uint32_t>indices[i] >= length
-            n_falls += indices[i] <= indices[i - 1]
-        first += STRETCH
+    cdef uint32_t n_descents = 0
+    cdef bint out_of_range = n_stored and <uint32_t>indices[0] >= length
+    while first < n_stored and n_descents < n_lines:
+        for i in range(first, min(first + INDEX_BATCH, n_stored)):
+            out_of_range |= <uint32_t>indices[i] >= length
+            n_descents += indices[i] <= indices[i - 1]
+        first += INDEX_BATCH
     for line in range(1, n_lines):
         i = starts[line]
         if 0 < i < n_stored:
-            n_falls -= (indices[i] <= indices[i - 1]) & (i != starts[line - 1])
-    return n_falls == 0 and not strays
+            n_descents -= (indices[i] <= indices[i - 1]) & (i != starts[line - 1])
+    return n_descents == 0 and not out_of_range
 
 
 cdef bint are_distinct(
@@ -82,7 +82,7 @@ cdef bint mark_lines(
     """Write each line's number where it starts. Of those that start at one place, the last wins."""
     cdef Py_ssize_t previous = 0, line = 0, start, end
     while line <= n_lines:
-        end = min(line + RUN, n_lines + 1)
+        end = min(line + LINE_BATCH, n_lines + 1)
         if memcmp(starts + line, starts + line + 1, (end - line - 1) * sizeof(Start)) == 0:
             line = end - 1
         while line < end:
@@ -94,28 +94,28 @@ cdef bint mark_lines(
     return starts[0] == 0 and previous == n_stored
 
 
-cdef bint find_places(int32_t[::1] indices, int64_t* places, uint32_t length) noexcept nogil:
+cdef bint find_offsets(int32_t[::1] indices, int64_t* offsets, uint32_t length) noexcept nogil:
     """Find where the values with each index start, once they are sorted by it."""
     cdef Py_ssize_t i
     for i in range(len(indices)):
         if <uint32_t>indices[i] >= length:
             return False
-        places[indices[i] + 1] += 1
+        offsets[indices[i] + 1] += 1
     for i in range(length):
-        places[i + 1] += places[i]
+        offsets[i + 1] += offsets[i]
     return True
 
 
-cdef void deal_out(
-    const Real* values, int32_t[::1] indices, const int32_t* lines, int64_t* places,
+cdef void scatter(
+    const Real* values, int32_t[::1] indices, const int32_t* lines, int64_t* offsets,
     void* new_values, int32_t* new_indices,
 ) noexcept nogil:
-    cdef Py_ssize_t place, i
+    cdef Py_ssize_t offset, i
     cdef int32_t line = 0
     for i in range(len(indices)):
-        line, place = max(line, lines[i]), places[indices[i]]
-        places[indices[i]] = place + 1
-        (<Real*>new_values)[place], new_indices[place] = values[i], line
+        line, offset = max(line, lines[i]), offsets[indices[i]]
+        offsets[indices[i]] = offset + 1
+        (<Real*>new_values)[offset], new_indices[offset] = values[i], line
 
 
 def transposed(cnp.ndarray data, indices, cnp.ndarray indptr, uint32_t length):
@@ -124,21 +124,21 @@ def transposed(cnp.ndarray data, indices, cnp.ndarray indptr, uint32_t length):
     All are contiguous: floats, 32-bit indices, and starts of 32 or 64 bits.
     """
     cdef Py_ssize_t n_stored = len(data), n_lines = len(indptr) - 1
-    cdef int32_t[::1] own = indices.copy(), lines = np.zeros(n_stored + 1, np.int32)
+    cdef int32_t[::1] own_indices = indices.copy(), lines = np.zeros(n_stored + 1, np.int32)
     cdef cnp.ndarray new_data = np.empty_like(data), new_indices = np.empty(n_stored, np.int32)
     cdef cnp.ndarray new_starts = np.zeros(<Py_ssize_t>length + 2, np.int64)
     # Each new line's start lies one place late, and moves on to its end as the line fills.
-    cdef int64_t* places = <int64_t*>new_starts.data + 1
-    cdef int32_t* found = <int32_t*>new_indices.data
-    cdef bint sound
+    cdef int64_t* offsets = <int64_t*>new_starts.data + 1
+    cdef int32_t* new_index_data = <int32_t*>new_indices.data
+    cdef bint valid
     with nogil:
         if cnp.PyArray_ITEMSIZE(indptr) == 8:
-            sound = mark_lines(<const int64_t*>indptr.data, n_lines, &lines[0], n_stored)
+            valid = mark_lines(<const int64_t*>indptr.data, n_lines, &lines[0], n_stored)
         else:
-            sound = mark_lines(<const int32_t*>indptr.data, n_lines, &lines[0], n_stored)
-        sound = sound and len(own) == n_stored and find_places(own, places, length)
-        if sound and cnp.PyArray_ITEMSIZE(data) == 8:
-            deal_out(<const double*>data.data, own, &lines[0], places, new_data.data, found)
-        elif sound:
-            deal_out(<const float*>data.data, own, &lines[0], places, new_data.data, found)
-    return (new_data, new_indices, new_starts[:<Py_ssize_t>length + 1]) if sound else None
+            valid = mark_lines(<const int32_t*>indptr.data, n_lines, &lines[0], n_stored)
+        valid = valid and len(own_indices) == n_stored and find_offsets(own_indices, offsets, length)
+        if valid and cnp.PyArray_ITEMSIZE(data) == 8:
+            scatter(<const double*>data.data, own_indices, &lines[0], offsets, new_data.data, new_index_data)
+        elif valid:
+            scatter(<const float*>data.data, own_indices, &lines[0], offsets, new_data.data, new_index_data)
+    return (new_data, new_indices, new_starts[:<Py_ssize_t>length + 1]) if valid else None

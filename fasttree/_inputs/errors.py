@@ -30,12 +30,12 @@ def listing(values: Sequence[object]) -> str:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Point at the user's own call, however deep this is below it."""
-    warnings.warn(message, category, stacklevel=_callers_level())
+    warnings.warn(message, category, stacklevel=_user_stacklevel())
 
 
-def _callers_level() -> int:
+def _user_stacklevel() -> int:
     """Return the `stacklevel` of the first caller outside this package."""
-    frame, level = sys._getframe(1), 1
+    frame, stacklevel = sys._getframe(1), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("fasttree."):
-        frame, level = frame.f_back, level + 1
-    return level
+        frame, stacklevel = frame.f_back, stacklevel + 1
+    return stacklevel

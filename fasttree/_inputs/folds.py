@@ -11,7 +11,7 @@ from fasttree._inputs.weights import Weights
 
 Rows = NDArray[np.intp]
 
-_HEAVY = 5  # times the mean weight
+_HEAVY_FACTOR = 5  # times the mean weight
 
 
 class Fold(NamedTuple):
@@ -48,7 +48,7 @@ def deal_folds(
     """Shuffle the rows and deal them out class by class, so that each fold gets its share."""
     rows = _shuffled(labels, weights, n_rows, seed)
     if labels is not None and weights is not None:
-        rows = _without_dominant(rows, labels[rows], weights[rows], n_folds)
+        rows = _without_heavy_rare_classes(rows, labels[rows], weights[rows], n_folds)
     n_folds = min(n_folds, len(rows)) if len(rows) > 1 else 0
     return [Fold(np.sort(rows[fold::n_folds])) for fold in range(n_folds)]
 
@@ -77,10 +77,12 @@ def _shuffled(labels: NDArray[Any] | None, weights: Weights | None, n_rows: int,
     return rows
 
 
-def _without_dominant(rows: Rows, labels: NDArray[Any], weights: Weights, n_folds: int) -> Rows:
+def _without_heavy_rare_classes(
+    rows: Rows, labels: NDArray[Any], weights: Weights, n_folds: int
+) -> Rows:
     """A heavy class that not every fold can have is only trained on: it would drown the rest."""
     counts = np.bincount(labels)
-    is_heavy = np.bincount(labels, weights) > _HEAVY * weights.mean() * counts
+    is_heavy = np.bincount(labels, weights) > _HEAVY_FACTOR * weights.mean() * counts
     return np.extract(~(is_heavy & (counts < n_folds))[labels], rows)
 
 

@@ -35,11 +35,11 @@ class Frame(NamedTuple):
     read: Callable[[Any], Column] = from_array
     numbers: Callable[[], list[NDArray[Any]] | None] = lambda: None
     """Reads all columns at once, if they are plain numbers: as one matrix, or one for each."""
-    sparse: Callable[[Sequence[int]], SparseFrame | None] = lambda _places: None
+    sparse: Callable[[Sequence[int]], SparseFrame | None] = lambda _positions: None
     """Reads some columns without their zeros, if they are numbers that the library holds so."""
 
 
-class _Native:
+class _NativeFrame:
     """A library's own frame, which is split into columns only if one is read."""
 
     def __init__(self, reader: Any, frame: Any) -> None:
@@ -49,15 +49,15 @@ class _Native:
     def _columns(self) -> Any:
         return self._reader.split(self._frame)
 
-    def read(self, place: int) -> Any:
-        return self._reader.read(self._columns[place])
+    def read(self, position: int) -> Any:
+        return self._reader.read(self._columns[position])
 
     def numbers(self) -> Any:
         return self._reader.numbers(self._frame)
 
-    def sparse(self, places: Sequence[int]) -> Any:
+    def sparse(self, positions: Sequence[int]) -> Any:
         read = getattr(self._reader, "sparse", None)  # only pandas has sparse columns
-        return read and read([self._columns[place] for place in places])
+        return read and read([self._columns[position] for position in positions])
 
 
 def as_frame(X: Any) -> Frame | None:
@@ -65,7 +65,7 @@ def as_frame(X: Any) -> Frame | None:
     if (opened := _open(X)) is None:
         return None
     reader, X = opened
-    names, native = reader.names(X), _Native(reader, X)
+    names, native = reader.names(X), _NativeFrame(reader, X)
     check_distinct(names)
     return Frame(names, X.shape, range(len(names)), native.read, native.numbers, native.sparse)
 

@@ -27,26 +27,28 @@ def should_match_by_position(fitted: Sequence[Hashable], given: Sequence[Hashabl
     both plausible.
     """
     is_generated = (
-        _are_generated(given) or _follow(given, *_ARROW_NUMBERING) or _follow(given, "", 1)
+        _are_generated(given)
+        or _are_numbered(given, *_ARROW_NUMBERING)
+        or _are_numbered(given, "", 1)
     )
     if (is_generated or _are_generated(fitted)) and set(fitted) == set(given):
-        raise _ambiguous(fitted, given)
+        raise _ambiguity_error(fitted, given)
     if (
         not are_named(given)
         or (_are_generated(fitted) and _are_generated(given))
-        or all(_follow(names, *_ARROW_NUMBERING) for names in (fitted, given))
+        or all(_are_numbered(names, *_ARROW_NUMBERING) for names in (fitted, given))
     ):
         return True
     if _has_longer_numbering(fitted, given):
-        raise _ambiguous(fitted, given)
+        raise _ambiguity_error(fitted, given)
     return False
 
 
 def _are_generated(names: Sequence[Hashable]) -> bool:
-    return not are_named(names) or any(_follow(names, *each) for each in _NUMBERINGS)
+    return not are_named(names) or any(_are_numbered(names, *each) for each in _NUMBERINGS)
 
 
-def _follow(names: Sequence[Hashable], prefix: str, first: int) -> bool:
+def _are_numbered(names: Sequence[Hashable], prefix: str, first: int) -> bool:
     """Say whether the names count up from `first`. Without a prefix, they may be integers."""
     return all(str(name) == f"{prefix}{number}" for number, name in enumerate(names, first))
 
@@ -57,13 +59,13 @@ def _has_longer_numbering(fitted: Sequence[Hashable], given: Sequence[Hashable])
     A new column anywhere but at the end would then have renumbered the features after it.
     """
     for prefix, first in (*_NUMBERINGS, ("", 1)):
-        if _follow(fitted, prefix, first):
+        if _are_numbered(fitted, prefix, first):
             names = set(map(str, given))
             return f"{prefix}{first + len(fitted)}" in names and f"{prefix}{first - 1}" not in names
     return False
 
 
-def _ambiguous(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> ValueError:
+def _ambiguity_error(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> ValueError:
     return ValueError(
         f"X has the columns {listing(given)}, but fit saw {listing(fitted)}. It is ambiguous "
         "whether these numbers are names or positions. To match features by name, select only the "

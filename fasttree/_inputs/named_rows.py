@@ -21,9 +21,9 @@ def open_row(row: Any) -> tuple[Sequence[Hashable] | None, list[Any]]:
     return _names(row), list(row)
 
 
-def is_renamed(name: Hashable, place: int) -> bool:
+def is_placeholder_name(name: Hashable, position: int) -> bool:
     """A named tuple calls a field by its place if its name is no identifier."""
-    return name == f"_{place}"
+    return name == f"_{position}"
 
 
 def frame_of_rows(X: Any) -> Frame | None:
@@ -33,9 +33,9 @@ def frame_of_rows(X: Any) -> Frame | None:
     check_distinct(names)
     rows = [_as_mapping(row) for row in X]
     for number, row in enumerate(rows):
-        if odd := row.keys() ^ rows[0].keys():
+        if unshared := row.keys() ^ rows[0].keys():
             raise ValueError(
-                f"Rows 0 and {number} of X differ in the columns {listing(sorted(odd, key=str))}. "
+                f"Rows 0 and {number} of X differ in the columns {listing(sorted(unshared, key=str))}. "
                 "Give every row the same names, with None where a value is missing."
             )
     columns = [[row[name] for row in rows] for name in names]
@@ -52,8 +52,8 @@ def _names(row: Any) -> Sequence[Hashable] | None:
 def _column_names(row: Any) -> Sequence[Hashable] | None:
     """Only text names a column: a window cut from a series is labelled by its times or rows."""
     names = _names(row) if len(getattr(row, "shape", ())) <= 1 else None
-    for place, name in enumerate(names or ()):
-        if not isinstance(name, str) or is_renamed(name, place):
+    for position, name in enumerate(names or ()):
+        if not isinstance(name, str) or is_placeholder_name(name, position):
             return None
     return names
 

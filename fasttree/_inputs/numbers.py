@@ -96,7 +96,7 @@ def _as_number(item: object, name: str) -> float:
         raise TypeError(f"{name} holds {item!r}, and numbers are needed: {error}") from error
 
 
-def first_merged_column(original: NDArray[Any]) -> int | None:
+def first_collision_column(original: NDArray[Any]) -> int | None:
     """Find a column of a matrix with distinct values that are equal as float64."""
     if original.dtype.kind in "iu" and original.dtype.itemsize == 8:
         if (

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from fasttree._core.train.growing import SparseColumns
 from fasttree._inputs import arrow_columns
-from fasttree._inputs.columns import SHORT_ROWS, CodedColumn, Column, from_array, from_times
+from fasttree._inputs.columns import MAX_ROWS_TO_COPY, CodedColumn, Column, from_array, from_times
 from fasttree._inputs.frames import SparseFrame
 from fasttree._inputs.numbers import as_numbers
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _NUMBERS = np.typecodes["AllInteger"] + "fd"
-_MOST_STORED = 0.25  # the share of a frame's values, for it to be read as sparse
+_MAX_DENSITY = 0.25  # the share of a frame's values, for it to be read as sparse
 
 
 def names(frame: Any) -> list[Any]:
@@ -25,7 +25,7 @@ def numbers(frame: Any) -> list[NDArray[Any]] | None:
     dtypes = set(frame.dtypes.to_numpy())
     if not all(isinstance(dtype, np.dtype) and dtype.char in _NUMBERS for dtype in dtypes):
         return None
-    if len(frame) <= SHORT_ROWS:
+    if len(frame) <= MAX_ROWS_TO_COPY:
         return [as_numbers(frame.to_numpy(np.float64), "X")]
     return [as_numbers(np.asarray(array), "X")[:, np.newaxis] for array in split(frame)]
 
@@ -36,7 +36,7 @@ def sparse(arrays: list[Any]) -> SparseFrame | None:
         return None
     n_rows = len(arrays[0])
     n_stored = sum(array.npoints if _omits_zeros(array) else n_rows for array in arrays)
-    if n_stored > _MOST_STORED * n_rows * len(arrays):
+    if n_stored > _MAX_DENSITY * n_rows * len(arrays):
         return None
     stored = [array.sp_values if _omits_zeros(array) else np.asarray(array) for array in arrays]
     if any(isinstance(array, pd.Categorical) for array in arrays) or not all(
@@ -49,7 +49,7 @@ def sparse(arrays: list[Any]) -> SparseFrame | None:
     ]
     data, indices = np.concatenate(stored, dtype=np.float64), np.concatenate(rows, dtype=np.int32)
     indptr = np.cumsum([0, *map(len, stored)], dtype=np.int64)
-    booleans = [place for place, values in enumerate(stored) if values.dtype == bool]
+    booleans = [position for position, values in enumerate(stored) if values.dtype == bool]
     return SparseFrame(SparseColumns(data, indices, indptr, n_rows), booleans)
 
 

@@ -19,9 +19,9 @@ from fasttree._inputs.columns import (
 _WIDER_THAN_NUMPY = ("Int128", "UInt128")
 _NUMBERS = {pl.Float32, pl.Float64, pl.Int8, pl.Int16, pl.Int32, pl.Int64}
 _NUMBERS |= {pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
-_SINGLE_ROWS = 8  # Python reads these sooner than it makes a view of each column
-_STACKED_ROWS = 128  # and NumPy copies these sooner than it reshapes each view
-_FEW_ROWS = 1000  # Python reads these sooner than Polars starts a query
+_MAX_ROWS_AS_TUPLES = 8  # Python reads these sooner than it makes a view of each column
+_MAX_ROWS_TO_STACK = 128  # and NumPy copies these sooner than it reshapes each view
+_MAX_ROWS_AS_LIST = 1000  # Python reads these sooner than Polars starts a query
 
 
 def names(frame: Any) -> list[str]:
@@ -32,10 +32,10 @@ def numbers(frame: Any) -> list[NDArray[Any]] | None:
     if not _NUMBERS.issuperset(map(type, frame.dtypes)):
         return None
     # The frame's own `to_numpy` runs on Polars' threads, and so hangs after a fork.
-    if len(frame) <= _SINGLE_ROWS:
+    if len(frame) <= _MAX_ROWS_AS_TUPLES:
         return [np.array(frame.rows(), np.float64)]
     vectors = _vectors(frame)
-    if len(frame) <= _STACKED_ROWS:
+    if len(frame) <= _MAX_ROWS_TO_STACK:
         return [np.concatenate(vectors, dtype=np.float64).reshape(len(vectors), -1).T]
     return [vector[:, np.newaxis] for vector in vectors]
 
@@ -76,20 +76,20 @@ def read(column: Any) -> Column:
 
 
 def _dictionary(column: Any) -> tuple[list[Any], NDArray[np.int32]]:
-    if len(column) <= _FEW_ROWS:
+    if len(column) <= _MAX_ROWS_AS_LIST:
         return factorize(column.to_list())
     if isinstance(column.dtype, pl.String):
         # From 1.32, a plain cast would leave these values in the list that all columns share.
-        own_list = [pl.Categories.random()] if hasattr(pl, "Categories") else []
-        column = column.cast(pl.Categorical(*own_list))
+        own_categories = [pl.Categories.random()] if hasattr(pl, "Categories") else []
+        column = column.cast(pl.Categorical(*own_categories))
     # The codes may point into a long shared list, so read each value from a row that has it.
     codes = _physical(column)
     rows = np.full(codes.max() + 2, -1, np.int32)
     rows[codes] = np.arange(len(codes), dtype=np.int32)
     used = np.flatnonzero(rows[:-1] >= 0)
-    places = np.full_like(rows, -1)
-    places[used] = np.arange(len(used))
-    return [column[row] for row in rows[used].tolist()], places.take(codes)
+    new_codes = np.full_like(rows, -1)
+    new_codes[used] = np.arange(len(used))
+    return [column[row] for row in rows[used].tolist()], new_codes.take(codes)
 
 
 def _physical(column: Any) -> NDArray[np.int64]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._inputs.columns import CodedColumn, Column, Entries, NumericColumn
+from fasttree._inputs.columns import CodedColumn, Column, NumericColumn, ValuesByCode
 from fasttree._inputs.errors import ColumnError
 from fasttree._inputs.text import parse_number, parse_time
 from fasttree._inputs.values import TIME_KINDS, Kind, kind_of
@@ -28,14 +28,14 @@ class NumericEncoding(NamedTuple):
         ):
             return column.numbers()
         coded = column.coded()
-        entries = coded.entries()
-        times = coded.parse_times(entries) if self.kind in TIME_KINDS else None
+        values_by_code = coded.entries()
+        times = coded.parse_times(values_by_code) if self.kind in TIME_KINDS else None
         if times is not None and times.kind is self.kind:
             return times.numbers()
-        return self.encode_entries(coded, entries)
+        return self.encode_coded(coded, values_by_code)
 
-    def encode_entries(self, column: CodedColumn, entries: Entries) -> NDArray[Any]:
-        numbers = {code: self.encode_one(value, []) for code, value in entries.items()}
+    def encode_coded(self, column: CodedColumn, values_by_code: ValuesByCode) -> NDArray[Any]:
+        numbers = {code: self.encode_one(value, []) for code, value in values_by_code.items()}
         return column.recode(numbers, np.float64)
 
     def encode_one(self, value: Any, unseen: list[Any]) -> float:
@@ -45,7 +45,7 @@ class NumericEncoding(NamedTuple):
         if isinstance(value, str):
             value = self._parsed(value)
         if kind_of(value).family is not self.kind.family:
-            raise changed_kind(value, self.kind)
+            raise changed_kind_error(value, self.kind)
         try:
             return float(value)
         except OverflowError:
@@ -62,7 +62,7 @@ class NumericEncoding(NamedTuple):
 NUMBERS = NumericEncoding(Kind.NUMBER)
 
 
-def changed_kind(value: Any, before: str) -> ColumnError:
+def changed_kind_error(value: Any, before: str) -> ColumnError:
     return ColumnError(
         f"holds {kind_of(value)}, such as {value!r}, but in fit it held {before}. "
         "Convert it to what it was."

@@ -13,7 +13,7 @@ from fasttree._inputs.errors import ColumnError, listing, warn
 from fasttree._inputs.frames import check_distinct
 from fasttree._inputs.inference import Encoding
 from fasttree._inputs.matching import are_named, should_match_by_position
-from fasttree._inputs.named_rows import is_renamed, open_row
+from fasttree._inputs.named_rows import is_placeholder_name, open_row
 from fasttree._inputs.scales import NUMBERS, NumericEncoding
 from fasttree._inputs.values import TIME_KINDS, Kind, plain
 
@@ -52,7 +52,11 @@ class Schema:
 
     @property
     def categories(self) -> dict[int, Categories]:
-        return {at: each for at, each in self.encodings.items() if isinstance(each, Categories)}
+        return {
+            position: each
+            for position, each in self.encodings.items()
+            if isinstance(each, Categories)
+        }
 
     def count_categories(self) -> NDArray[np.int32]:
         """Return the number of levels of each column, or 0 if its values have an order."""
@@ -63,14 +67,16 @@ class Schema:
 
     def covers(self, other: Schema) -> bool:
         """Say whether a table of the other schema can be read by this one with nothing lost."""
-        places = {other.name(position): position for position in range(other.n_columns)}
-        return len(places) == self.n_columns and all(
-            self.name(at) in places
-            and _covers(self.encoding(at), other.encoding(places[self.name(at)]))
-            for at in range(self.n_columns)
+        indices = {other.name(position): position for position in range(other.n_columns)}
+        return len(indices) == self.n_columns and all(
+            self.name(position) in indices
+            and _covers(self.encoding(position), other.encoding(indices[self.name(position)]))
+            for position in range(self.n_columns)
         )
 
-    def locate(self, names: Sequence[Hashable] | None, width: int, owner: str) -> Sequence[int]:
+    def locate(
+        self, names: Sequence[Hashable] | None, width: int, model_name: str
+    ) -> Sequence[int]:
         """Find each column in other data: by name if both sides have names, else by position."""
         if (
             self.names is not None
@@ -79,22 +85,24 @@ class Schema:
             and not should_match_by_position(self.names, names)
         ):
             check_distinct(names)
-            places = {name: place for place, name in enumerate(names)}
-            if not (absent := [name for name in self.names if name not in places]):
-                return [places[name] for name in self.names]
+            indices = {name: index for index, name in enumerate(names)}
+            if not (absent := [name for name in self.names if name not in indices]):
+                return [indices[name] for name in self.names]
             if self.has_names:
-                raise _lacking(absent, owner)
+                raise _absent_features_error(absent, model_name)
         if width != self.n_columns:
             raise ValueError(
-                f"X has {width} features, but {owner} is expecting {self.n_columns} features "
+                f"X has {width} features, but {model_name} is expecting {self.n_columns} features "
                 "as input. Pass the columns that it was fitted on."
             )
         return range(width)
 
-    def warn_if_unnamed(self, names: Sequence[Hashable] | None, owner: str) -> None:
+    def warn_if_unnamed(self, names: Sequence[Hashable] | None, model_name: str) -> None:
         """Nothing can check the order of such columns. Users filter on scikit-learn's wording."""
         if self.text_names is not None and not are_named(names):
-            warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
+            warn(
+                f"X does not have valid feature names, but {model_name} was fitted with feature names"
+            )
 
     def row_shortcuts(self) -> dict[Hashable, dict[Any, float] | None]:
         """Return what `predict_one` needs to encode a dict without calling `arrange_row`.
@@ -103,8 +111,13 @@ class Schema:
         encoding. Names that need the check in `arrange_row` become keys that no dict has.
         """
         positions = range(self.n_columns)
-        keys = [object() if self._has_shuffled_numbers else self.name(at) for at in positions]
-        return {_interned(key): _shortcut(self.encoding(at)) for at, key in enumerate(keys)}
+        keys = [
+            object() if self._has_shuffled_numbers else self.name(position)
+            for position in positions
+        ]
+        return {
+            _interned(key): _shortcut(self.encoding(position)) for position, key in enumerate(keys)
+        }
 
     def arrange_row(self, row: Any) -> list[Any]:
         """Return the values of any kind of row, in the order of the columns."""
@@ -117,7 +130,7 @@ class Schema:
             if not (absent := [name for name in wanted if name not in row]):
                 return [row[name] for name in wanted]
             if self.has_names:
-                raise _lacking(absent, "the model")
+                raise _absent_features_error(absent, "the model")
             raise ValueError(
                 "The model was fitted on columns without names. Pass the row as a list, or as a "
                 "mapping from each column's position."
@@ -125,9 +138,10 @@ class Schema:
         names, values = open_row(row)
         if names is not None and len(names) == self.n_columns:
             names = [
-                self.name(at) if is_renamed(name, at) else name for at, name in enumerate(names)
+                self.name(position) if is_placeholder_name(name, position) else name
+                for position, name in enumerate(names)
             ]
-        return [values[place] for place in self.locate(names, len(values), "the model")]
+        return [values[index] for index in self.locate(names, len(values), "the model")]
 
     def encode_value(self, position: int, value: Any, on_unseen: str) -> float:
         encoding, unseen = self.encoding(position), list[Any]()
@@ -152,9 +166,9 @@ def _covers(encoding: Encoding, other: Encoding) -> bool:
     return other in (encoding, NumericEncoding(Kind.NOTHING))
 
 
-def _lacking(absent: Sequence[Hashable], owner: str) -> ValueError:
+def _absent_features_error(absent: Sequence[Hashable], model_name: str) -> ValueError:
     return ValueError(
-        f"X lacks {len(absent)} of the columns that {owner} was fitted on: {listing(absent)}. "
+        f"X lacks {len(absent)} of the columns that {model_name} was fitted on: {listing(absent)}. "
         "Add them, with None where a value is missing, or mend their names."
     )
 
@@ -166,5 +180,5 @@ def _interned(name: Hashable) -> Hashable:
 
 def _shortcut(encoding: Encoding) -> dict[Any, float] | None:
     if isinstance(encoding, Categories):
-        return {level: float(code) for level, code in encoding.codes.items()}
+        return {category: float(code) for category, code in encoding.codes.items()}
     return None if encoding.takes_numbers else {}

@@ -68,7 +68,7 @@ def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8]:
     directions = np.zeros(schema.n_columns, np.int8)
     directions[positions] = given
     constrained = directions * schema.count_categories()
-    if unordered := [schema.name(at) for at in constrained.nonzero()[0].tolist()]:
+    if unordered := [schema.name(position) for position in constrained.nonzero()[0].tolist()]:
         raise ValueError(
             "Categorical features cannot have monotonic constraints unless they are ordered. "
             f"In monotonic_cst give 0 to the column(s) {listing(unordered)}, or use an ordered "
@@ -117,10 +117,10 @@ def _positions(chosen: list[Any], names: Sequence[Hashable] | None, parameter: s
             f"{parameter} names columns, but those of X have no names. "
             "Pass a data frame, or give the columns by position."
         )
-    places = {name: place for place, name in enumerate(names)}
-    if strangers := [name for name in chosen if name not in places]:
+    position_of = {name: position for position, name in enumerate(names)}
+    if unknown := [name for name in chosen if name not in position_of]:
         raise ValueError(
-            f"{parameter} names columns that X lacks: {listing(strangers)}. "
+            f"{parameter} names columns that X lacks: {listing(unknown)}. "
             f"The columns of X are {listing(names)}."
         )
-    return [places[name] for name in chosen]
+    return [position_of[name] for name in chosen]

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from fasttree._core.train.growing import SparseColumns
 from fasttree._inputs.compressed import are_sound, transposed
-from fasttree._inputs.inference import merged_values
-from fasttree._inputs.numbers import as_numbers, first_merged_column
+from fasttree._inputs.inference import collision_error
+from fasttree._inputs.numbers import as_numbers, first_collision_column
 
 _LARGEST_INDEX = 2**31 - 1
 _INDEX_TYPES = (np.dtype(np.int32), np.dtype(np.int64))
@@ -44,7 +44,7 @@ def is_sparse(X: Any) -> bool:
     return hasattr(X, "tocsc")
 
 
-def not_numeric(name: object) -> SparseCategoriesError:
+def not_numeric_error(name: object) -> SparseCategoriesError:
     return SparseCategoriesError(
         f"Categorical features not supported with sparse input, nor are dates, and column "
         f"{name!r} is one of those. Pass a data frame or X.toarray(), or one-hot encode it."
@@ -52,15 +52,15 @@ def not_numeric(name: object) -> SparseCategoriesError:
 
 
 def read_sparse_columns(X: Any) -> SparseColumns:
-    arrays = _read_directly(X, "csc", trusted=True)
-    if arrays is None or first_merged_column(X.data[:, np.newaxis]) is not None:
+    arrays = _read_directly(X, "csc", for_training=True)
+    if arrays is None or first_collision_column(X.data[:, np.newaxis]) is not None:
         matrix = _canonical_copy(X, "csc")
-        _check_merging(matrix)
+        _check_collisions(matrix)
         arrays = _arrays(matrix)
     data, indices, indptr = arrays
     data = data.astype(np.float64)
-    if (holes := np.isnan(data)).any():
-        position = int(indptr.searchsorted(holes.argmax(), "right")) - 1
+    if (missing := np.isnan(data)).any():
+        position = int(indptr.searchsorted(missing.argmax(), "right")) - 1
         raise ValueError(
             f"Input X contains NaN, first in column {position}, and a sparse training table "
             "cannot have missing values. Fill them in, or pass X.toarray()."
@@ -69,7 +69,7 @@ def read_sparse_columns(X: Any) -> SparseColumns:
 
 
 def read_sparse_rows(X: Any) -> SparseRows:
-    arrays = _read_directly(X, "csr", trusted=False)
+    arrays = _read_directly(X, "csr", for_training=False)
     return SparseRows(*(arrays or _arrays(_canonical_copy(X, "csr"))))
 
 
@@ -79,10 +79,10 @@ def rows_from_columns(columns: SparseColumns) -> SparseRows:
     return SparseRows(*arrays)
 
 
-def _read_directly(X: Any, layout: str, trusted: bool) -> _Arrays | None:
+def _read_directly(X: Any, layout: str, for_training: bool) -> _Arrays | None:
     """Read CSR or CSC without SciPy. Return None for other formats, damage or repeated entries.
 
-    Indices that are to be `trusted` come sorted, and in memory that the caller cannot write.
+    Indices that are to be `for_training` come sorted, and in memory that the caller cannot write.
     """
     if getattr(X, "format", None) not in ("csr", "csc") or max(X.shape) > _LARGEST_INDEX:
         return None
@@ -94,15 +94,15 @@ def _read_directly(X: Any, layout: str, trusted: bool) -> _Arrays | None:
         and X.indices.dtype in _INDEX_TYPES
     ):
         return None
-    data, indices = _entries(X)
+    data, indices = _data_and_indices(X)
     if X.format == layout:
-        arrays = data, indices.copy() if trusted else indices, X.indptr.astype(np.int64)
-    elif turned := transposed(data, indices, _plain(X.indptr), length):
-        arrays, length = turned, n_lines
+        arrays = data, indices.copy() if for_training else indices, X.indptr.astype(np.int64)
+    elif converted := transposed(data, indices, _contiguous(X.indptr), length):
+        arrays, length = converted, n_lines
     else:
         return None
     # Lines that were turned over are sorted, so there any other order means a repeat.
-    return arrays if are_sound(*arrays[1:], length, trusted or X.format != layout) else None
+    return arrays if are_sound(*arrays[1:], length, for_training or X.format != layout) else None
 
 
 def _canonical_copy(X: Any, layout: str) -> Any:
@@ -121,23 +121,25 @@ def _canonical_copy(X: Any, layout: str) -> Any:
 
 
 def _arrays(matrix: Any) -> _Arrays:
-    return *_entries(matrix), matrix.indptr.astype(np.int64)
+    return *_data_and_indices(matrix), matrix.indptr.astype(np.int64)
 
 
-def _entries(matrix: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
+def _data_and_indices(matrix: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
     """Return floats and 32-bit indices, with no copy if it has them."""
     data, indices = as_numbers(matrix.data, "X"), matrix.indices
     if indices.dtype != np.int32:  # clipped, so that no wild index wraps round to a sound one
         indices = indices.clip(-1, _LARGEST_INDEX).astype(np.int32)
-    return _plain(data) if data.dtype.kind == "f" else data.astype(np.float64), _plain(indices)
+    return _contiguous(data) if data.dtype.kind == "f" else data.astype(np.float64), _contiguous(
+        indices
+    )
 
 
-def _plain(vector: NDArray[Any]) -> NDArray[Any]:
+def _contiguous(vector: NDArray[Any]) -> NDArray[Any]:
     return np.ascontiguousarray(as_numbers(vector, "X"))
 
 
-def _check_merging(matrix: Any) -> None:
-    if first_merged_column(matrix.data[:, np.newaxis]) is not None:
+def _check_collisions(matrix: Any) -> None:
+    if first_collision_column(matrix.data[:, np.newaxis]) is not None:
         for position, stored in enumerate(np.split(matrix.data, matrix.indptr[1:-1])):
-            if first_merged_column(stored[:, np.newaxis]) is not None:
-                raise merged_values().naming(position)
+            if first_collision_column(stored[:, np.newaxis]) is not None:
+                raise collision_error().naming(position)

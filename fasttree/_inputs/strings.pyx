@@ -44,7 +44,7 @@ cdef inline Key key_of(
     return key
 
 
-cdef inline bint same(const Key* one, const Key* other, const uint8_t* data) noexcept nogil:
+cdef inline bint are_equal(const Key* one, const Key* other, const uint8_t* data) noexcept nogil:
     if (one.head ^ other.head) | (one.tail ^ other.tail) | <uint64_t>(one.length ^ other.length):
         return False
     return one.length <= 2 * WORD or memcmp(data + one.start, data + other.start, one.length) == 0
@@ -66,7 +66,7 @@ cdef encode(const Offset[::1] offsets, const uint8_t[::1] text):
             return None
         key = key_of(data, size, start, end - start)
         slot = (key.head * 0x9E3779B97F4A7C15ULL + key.tail * 0xBF58476D1CE4E5B9ULL) >> 52
-        while slots[slot] and not same(&keys[slots[slot]], &key, data):
+        while slots[slot] and not are_equal(&keys[slots[slot]], &key, data):
             slot = (slot + 1) % SLOTS
             n_probes += 1
             if n_probes > 2 * row + SLOTS:

@@ -9,24 +9,24 @@ from fasttree._core.predict.traversal import stack_columns
 from fasttree._core.train.growing import MAX_COLUMNS, MAX_ROWS, SparseColumns
 from fasttree._inputs import sparse
 from fasttree._inputs.categories import Categories
-from fasttree._inputs.columns import SHORT_ROWS
+from fasttree._inputs.columns import MAX_ROWS_TO_COPY
 from fasttree._inputs.compressed import are_sound
 from fasttree._inputs.errors import ColumnError
 from fasttree._inputs.frames import Frame, as_frame
-from fasttree._inputs.inference import Encoding, learn_column, merged_values
+from fasttree._inputs.inference import Encoding, collision_error, learn_column
 from fasttree._inputs.named_rows import frame_of_rows
 from fasttree._inputs.numbers import (
     LARGEST_EXACT_INTEGER,
     as_items,
     as_numbers,
-    first_merged_column,
+    first_collision_column,
 )
 from fasttree._inputs.scales import NUMBERS, NumericEncoding
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import declared_categorical
 from fasttree._inputs.values import Kind
 
-_SMALL_VALUES = 1 << 18  # of a training frame that may be copied to save time
+_MAX_VALUES_TO_COPY = 1 << 18  # of a training frame that may be copied to save time
 
 Blocks = list[NDArray[Any]]
 """Matrices of numbers that make up a table, side by side."""
@@ -74,47 +74,57 @@ def learn_table(
         return _learn_frame(table, declared, weights, dense)
     if not isinstance(table, np.ndarray):
         if declared:
-            raise sparse.not_numeric(min(declared))
+            raise sparse.not_numeric_error(min(declared))
         return Schema(n_columns, None, {}), sparse.read_sparse_columns(table)
     if declared:
         return _learn_frame(by_column(table), declared, weights, dense)
-    if (merged := first_merged_column(table)) is not None:
-        raise merged_values().naming(merged)
+    if (position := first_collision_column(table)) is not None:
+        raise collision_error().naming(position)
     return Schema(n_columns, None, {}), [as_numbers(table, "X")]
 
 
 def read_table(
-    X: Any, schema: Schema, owner: str, on_unseen: str, n_unseen: NDArray[np.int64] | None = None
+    X: Any,
+    schema: Schema,
+    model_name: str,
+    on_unseen: str,
+    n_unseen: NDArray[np.int64] | None = None,
 ) -> Blocks | sparse.SparseRows:
     """Return the numbers of a table, by the schema of a fitted model.
 
     `n_unseen` gets the number of rows with a new level, by column.
     """
     table = open_table(X)
-    numbers = _read_opened(table, schema, owner, on_unseen, n_unseen)
-    schema.warn_if_unnamed(table.names if isinstance(table, Frame) else None, owner)
+    numbers = _read_opened(table, schema, model_name, on_unseen, n_unseen)
+    schema.warn_if_unnamed(table.names if isinstance(table, Frame) else None, model_name)
     return numbers
 
 
-def read_dense_table(X: Any, schema: Schema, owner: str) -> Blocks:
+def read_dense_table(X: Any, schema: Schema, model_name: str) -> Blocks:
     """Return the numbers of a training table that is no SciPy matrix, and warn of nothing."""
     table = open_table(X)
     if isinstance(table, Frame):
-        table = table._replace(sparse=lambda _places: None)
-    return cast(Blocks, _read_opened(table, schema, owner, "ignore", None))
+        table = table._replace(sparse=lambda _positions: None)
+    return cast(Blocks, _read_opened(table, schema, model_name, "ignore", None))
 
 
 def _read_opened(
-    table: Table, schema: Schema, owner: str, on_unseen: str, n_unseen: NDArray[np.int64] | None
+    table: Table,
+    schema: Schema,
+    model_name: str,
+    on_unseen: str,
+    n_unseen: NDArray[np.int64] | None,
 ) -> Blocks | sparse.SparseRows:
     if isinstance(table, Frame):
-        return _read_frame(table, schema, owner, on_unseen, n_unseen)
+        return _read_frame(table, schema, model_name, on_unseen, n_unseen)
     if isinstance(table, np.ndarray) and not schema.takes_numbers:
-        return _read_frame(by_column(table), schema, owner, on_unseen, n_unseen)
+        return _read_frame(by_column(table), schema, model_name, on_unseen, n_unseen)
     if not schema.takes_numbers:
-        first = next(at for at, each in schema.encodings.items() if not each.takes_numbers)
-        raise sparse.not_numeric(schema.name(first))
-    schema.locate(None, table.shape[1], owner)
+        first = next(
+            position for position, each in schema.encodings.items() if not each.takes_numbers
+        )
+        raise sparse.not_numeric_error(schema.name(first))
+    schema.locate(None, table.shape[1], model_name)
     if isinstance(table, np.ndarray):
         return [as_numbers(table, "X")]
     return sparse.read_sparse_rows(table)
@@ -128,13 +138,13 @@ def _learn_frame(
         return Schema(frame.shape[1], names, {}), [matrix]
     if not (declared or dense) and (found := _learn_sparse_frame(frame)) is not None:
         return found
-    counted = None if weights is None or weights.all() else weights > 0
+    has_weight = None if weights is None or weights.all() else weights > 0
     encodings: dict[int, Encoding] = {}
     blocks = []
     for position, column in enumerate(frame.columns):
         is_declared = None if declared is None else position in declared
         try:
-            encoding, numbers = learn_column(frame.read(column), is_declared, counted)
+            encoding, numbers = learn_column(frame.read(column), is_declared, has_weight)
         except ColumnError as error:
             raise error.naming(position if names is None else names[position]) from None
         if encoding != NUMBERS:
@@ -157,29 +167,37 @@ def _learn_sparse_frame(frame: Frame) -> tuple[Schema, SparseColumns] | None:
 
 
 def _read_frame(
-    frame: Frame, schema: Schema, owner: str, on_unseen: str, n_unseen: NDArray[np.int64] | None
+    frame: Frame,
+    schema: Schema,
+    model_name: str,
+    on_unseen: str,
+    n_unseen: NDArray[np.int64] | None,
 ) -> Blocks | sparse.SparseRows:
-    places = schema.locate(frame.names, frame.shape[1], owner)
-    is_whole = schema.takes_numbers and len(places) == frame.shape[1]
-    if is_whole and (whole := frame.numbers()):
-        if isinstance(places, range):
-            return whole
-        return [whole[0][:, places]] if len(whole) == 1 else [whole[place] for place in places]
-    if schema.takes_numbers and (found := frame.sparse(places)):
+    indices = schema.locate(frame.names, frame.shape[1], model_name)
+    uses_all_columns = schema.takes_numbers and len(indices) == frame.shape[1]
+    if uses_all_columns and (matrices := frame.numbers()):
+        if isinstance(indices, range):
+            return matrices
+        return (
+            [matrices[0][:, indices]]
+            if len(matrices) == 1
+            else [matrices[index] for index in indices]
+        )
+    if schema.takes_numbers and (found := frame.sparse(indices)):
         return sparse.rows_from_columns(found.columns)
     blocks = []
-    for position, place in enumerate(places):
-        name = schema.name(position) if frame.names is None else frame.names[place]
+    for position, index in enumerate(indices):
+        name = schema.name(position) if frame.names is None else frame.names[index]
         unseen: list[Any] = []
         try:
-            column, encoding = frame.read(frame.columns[place]), schema.encoding(position)
+            column, encoding = frame.read(frame.columns[index]), schema.encoding(position)
             numbers = encoding.encode(column, unseen)
         except ColumnError as error:
             raise error.naming(name) from None
         if unseen and isinstance(encoding, Categories):
             encoding.report_unseen(name, unseen, numbers, on_unseen)
         if n_unseen is not None and isinstance(encoding, Categories):
-            n_unseen[position] = encoding.count_new(column, numbers, bool(unseen))
+            n_unseen[position] = encoding.count_unseen_rows(column, numbers, bool(unseen))
         blocks.append(numbers[:, np.newaxis])
     return blocks
 
@@ -187,7 +205,11 @@ def _read_frame(
 def _plain_matrix(frame: Frame) -> NDArray[Any] | None:
     """Return a small frame of numbers, if surely no column is empty or was rounded."""
     n_rows, n_columns = frame.shape
-    if n_rows > SHORT_ROWS or n_rows * n_columns > _SMALL_VALUES or not (blocks := frame.numbers()):
+    if (
+        n_rows > MAX_ROWS_TO_COPY
+        or n_rows * n_columns > _MAX_VALUES_TO_COPY
+        or not (blocks := frame.numbers())
+    ):
         return None
     matrix = stack_columns(blocks, 0, n_rows)
     largest = np.fmax(np.fmax.reduce(matrix), -np.fmin.reduce(matrix))  # NaN in an empty column

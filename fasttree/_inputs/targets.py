@@ -18,7 +18,7 @@ Labels = tuple[NDArray[Any], NDArray[np.uint32]]
 
 def read_values(y: Any, n_rows: int) -> NDArray[np.float64]:
     """Return a new row-major matrix of finite targets."""
-    values = as_numbers(_as_matrix(as_array(_joined(y), "y"), n_rows), "y").astype(
+    values = as_numbers(_as_matrix(as_array(_frame_as_array(y), "y"), n_rows), "y").astype(
         np.float64, order="C"
     )
     _require_finite(values)
@@ -41,8 +41,8 @@ def check_counts(values: NDArray[np.float64], weights: NDArray[np.float64] | Non
 
 def check_squares(values: NDArray[Any], weights: NDArray[np.float64] | None, use: str) -> None:
     """Check targets for a use that reports losses in their unit, squared."""
-    counted = values if weights is None else values[weights > 0]
-    half_range = float((counted.max(axis=0) / 2 - counted.min(axis=0) / 2).max())
+    weighted = values if weights is None else values[weights > 0]
+    half_range = float((weighted.max(axis=0) / 2 - weighted.min(axis=0) / 2).max())
     if half_range and not 1e-100 < half_range < 1e150:
         raise ValueError(
             f"y ranges over {2 * half_range:.1e}, and {use} needs a range from 1e-99 to 1e150, "
@@ -52,19 +52,19 @@ def check_squares(values: NDArray[Any], weights: NDArray[np.float64] | None, use
 
 def read_labels(y: Any, n_rows: int) -> tuple[list[NDArray[Any]], NDArray[np.uint32]]:
     """Return each output's sorted classes, and a new matrix of the rows' places among them."""
-    if type(y) is not np.ndarray and (text := _code_text_series(y, n_rows)) is not None:
+    if type(y) is not np.ndarray and (text := _encode_text_series(y, n_rows)) is not None:
         return [text[0]], text[1][:, np.newaxis]
-    labels = _as_matrix(as_items(_joined(y), "y"), n_rows)
+    labels = _as_matrix(as_items(_frame_as_array(y), "y"), n_rows)
     if labels.shape[1] == 1:
-        only, codes = _code(labels[:, 0])
-        classes, places = [only], codes[:, np.newaxis]
+        only, codes = _encode(labels[:, 0])
+        classes, indices = [only], codes[:, np.newaxis]
     else:
-        outputs = [_code(column) for column in labels.T]
+        outputs = [_encode(column) for column in labels.T]
         classes = [each for each, _ in outputs]
-        places = np.column_stack([codes for _, codes in outputs])
+        indices = np.column_stack([codes for _, codes in outputs])
     if labels.dtype.kind == "O" and isinstance(y, list | tuple):
-        classes = _in_numpys_dtype(classes)
-    return classes, places
+        classes = _with_inferred_dtype(classes)
+    return classes, indices
 
 
 def label_list(classes: NDArray[Any]) -> list[Any]:
@@ -72,7 +72,7 @@ def label_list(classes: NDArray[Any]) -> list[Any]:
     return list(classes) if classes.dtype.kind in "mM" else list(classes.tolist())
 
 
-def _joined(y: Any) -> Any:
+def _frame_as_array(y: Any) -> Any:
     """Convert a frame a column at a time, and leave all else as it is.
 
     As a whole, pandas would make objects of nullable integers, and Polars hang after a fork.
@@ -84,7 +84,7 @@ def _joined(y: Any) -> Any:
     return np.stack(columns, axis=1, dtype=None if are_alike else object)
 
 
-def _in_numpys_dtype(classes: list[NDArray[Any]]) -> list[NDArray[Any]]:
+def _with_inferred_dtype(classes: list[NDArray[Any]]) -> list[NDArray[Any]]:
     """Give the labels of a list the dtype that NumPy would, unless that changes any."""
     labels = [label for each in classes for label in each]
     typed = np.array(labels)
@@ -93,39 +93,39 @@ def _in_numpys_dtype(classes: list[NDArray[Any]]) -> list[NDArray[Any]]:
     return [each.astype(typed.dtype) for each in classes]
 
 
-def _code_text_series(y: Any, n_rows: int) -> Labels | None:
+def _encode_text_series(y: Any, n_rows: int) -> Labels | None:
     """Use the library's own dictionary, which spares making a string of each row."""
     try:
         column = read_series(y)
         if not isinstance(column, CodedColumn) or len(column.codes) != n_rows:
             return None
-        entries = column.entries()
+        values_by_code = column.entries()
     except ColumnError:
         return None
-    if not all(code >= 0 and type(column.values[code]) is str for code in entries):
+    if not all(code >= 0 and type(column.values[code]) is str for code in values_by_code):
         return None
-    return _in_order(column, entries, np.dtype(object))
+    return _sort_classes(column, values_by_code, np.dtype(object))
 
 
-def _code(labels: NDArray[Any]) -> Labels:
+def _encode(labels: NDArray[Any]) -> Labels:
     if labels.dtype.kind in "OUST":
-        return _code_objects(labels)
+        return _encode_objects(labels)
     if labels.dtype.kind == "c":
         raise ValueError("Complex data not supported: pass the labels of y as strings.")
     if labels.dtype.kind not in "biu":
         _require_finite(labels)
     if labels.dtype.kind == "f" and (fractional := labels != np.floor(labels)).any():
-        raise _continuous(labels[fractional.argmax()].item())
+        raise _continuous_labels_error(labels[fractional.argmax()].item())
     if labels.dtype.kind in "biuf":
         labels = labels.copy()  # or a write after this check could ask for gigabytes of counts
         lowest, highest = int(labels.min()), int(labels.max())
         if highest - lowest <= len(labels) + 256 and max(-lowest, highest) < 2**31:
-            return _code_close_numbers(labels, lowest)
-    classes, places = np.unique(labels, return_inverse=True)
-    return classes, places.astype(np.uint32)
+            return _encode_small_range(labels, lowest)
+    classes, indices = np.unique(labels, return_inverse=True)
+    return classes, indices.astype(np.uint32)
 
 
-def _code_close_numbers(labels: NDArray[Any], lowest: int) -> Labels:
+def _encode_small_range(labels: NDArray[Any], lowest: int) -> Labels:
     offsets = labels.astype(np.intp)
     if lowest:
         offsets -= lowest
@@ -136,13 +136,15 @@ def _code_close_numbers(labels: NDArray[Any], lowest: int) -> Labels:
     return classes, offsets.astype(np.uint32)
 
 
-def _code_objects(labels: NDArray[Any]) -> Labels:
+def _encode_objects(labels: NDArray[Any]) -> Labels:
     items = labels.tolist()
     try:
         column = CodedColumn(*factorize(items))
         if column.codes.min() < 0 or any(map(is_missing, column.values)):
-            raise _missing(next(row for row, item in enumerate(items) if is_missing(item)), "NaN")
-        classes, codes = _in_order(column, dict(enumerate(column.values)), labels.dtype)
+            raise _missing_target_error(
+                next(row for row, item in enumerate(items) if is_missing(item)), "NaN"
+            )
+        classes, codes = _sort_classes(column, dict(enumerate(column.values)), labels.dtype)
     except (TypeError, OverflowError) as error:  # the latter, of times in far-apart units
         kinds = ", ".join(sorted({type(item).__name__ for item in items}))
         raise ValueError(
@@ -151,14 +153,14 @@ def _code_objects(labels: NDArray[Any]) -> Labels:
         ) from error
     for label in column.values:
         if isinstance(label, numbers.Real) and label % 1 != 0:
-            raise _continuous(label)
+            raise _continuous_labels_error(label)
     return classes, codes
 
 
-def _in_order(column: CodedColumn, labels: dict[int, Any], dtype: np.dtype[Any]) -> Labels:
+def _sort_classes(column: CodedColumn, labels: dict[int, Any], dtype: np.dtype[Any]) -> Labels:
     ordered = sorted(set(labels.values()))
-    places = {label: place for place, label in enumerate(ordered)}
-    codes = column.recode({code: places[label] for code, label in labels.items()}, np.uint32)
+    indices = {label: index for index, label in enumerate(ordered)}
+    codes = column.recode({code: indices[label] for code, label in labels.items()}, np.uint32)
     classes = np.fromiter(ordered, object, len(ordered)).astype(dtype)
     return classes, codes.astype(np.uint32, copy=False)
 
@@ -179,18 +181,20 @@ def _as_matrix(y: NDArray[Any], n_rows: int) -> NDArray[Any]:
 def _require_finite(values: NDArray[Any]) -> None:
     finite = np.isfinite(values)
     if not finite.all():
-        place = np.unravel_index(finite.argmin(), finite.shape)
-        raise _missing(int(place[0]), "NaN" if is_missing(values[place]) else "infinity")
+        index = np.unravel_index(finite.argmin(), finite.shape)
+        raise _missing_target_error(
+            int(index[0]), "NaN" if is_missing(values[index]) else "infinity"
+        )
 
 
-def _missing(row: int, what: str) -> ValueError:
+def _missing_target_error(row: int, what: str) -> ValueError:
     return ValueError(
         f"y contains {what}, first in row {row}. Every row needs a target: drop the rows "
         "without one, or fill them in."
     )
 
 
-def _continuous(label: object) -> ValueError:
+def _continuous_labels_error(label: object) -> ValueError:
     return ValueError(
         f"Unknown label type: continuous. y holds fractions such as {label}. Use "
         "DecisionTreeRegressor, or if these are classes, pass them as strings."

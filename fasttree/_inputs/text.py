@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from fasttree._inputs.times import moments_microseconds
+from fasttree._inputs.times import datetimes_microseconds
 from fasttree._inputs.values import Kind, Time
 
 _ISO_CLOCK = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
@@ -81,10 +81,10 @@ _AMOUNT = (
     rf"(?:[)+]|[,./]?-(?!\S))?(?:\s?(?P<unit>{_UNIT}))?"
 )
 
-_LEAST_SHARE = 0.9  # of a column's distinct values, for it to be nearly all of one kind
-_MOST_UNITS = 3  # such as g, oz and lb. More endings suggest labels, such as the seats 12a to 12f
-_SAMPLED = 200  # distinct values
-_LONGEST = 64  # characters in a date or an amount
+_MIN_SHARE = 0.9  # of a column's distinct values, for it to be nearly all of one kind
+_MAX_UNITS = 3  # such as g, oz and lb. More endings suggest labels, such as the seats 12a to 12f
+_SAMPLE_SIZE = 200  # distinct values
+_MAX_LENGTH = 64  # characters in a date or an amount
 
 
 def parse_number(text: str) -> int | float | None:
@@ -108,7 +108,7 @@ def parse_times(texts: Sequence[str]) -> tuple[Kind, list[int]] | None:
     elif min(map(len, texts)) == len("2024-03"):
         texts = [text + "yyyy-mm-01"[len(text) :] for text in texts]
     try:
-        return kind, moments_microseconds(list(map(dt.datetime.fromisoformat, texts)))
+        return kind, datetimes_microseconds(list(map(dt.datetime.fromisoformat, texts)))
     except ValueError:  # such as the 30th of February
         return None
 
@@ -131,32 +131,32 @@ def are_seasons(values: Sequence[Any]) -> bool:
 
 def may_be_quantities(values: Sequence[Any]) -> bool:
     """Rule out by a sample, which errs with a chance under 1e-40, most columns of many labels."""
-    if len(values) <= 10 * _SAMPLED:
+    if len(values) <= 10 * _SAMPLE_SIZE:
         return True
     from random import Random
 
-    sample = Random(0).sample(values, _SAMPLED)
+    sample = Random(0).sample(values, _SAMPLE_SIZE)
     recognisers = re.compile(_ANY_TIME, re.IGNORECASE).fullmatch, _match_amount
     texts = [value.strip() for value in sample if isinstance(value, str)]
     n_labels = sum(
-        len(text) > _LONGEST
+        len(text) > _MAX_LENGTH
         or (parse_number(text) is None and not any(each(text) for each in recognisers))
         for text in texts
     )
-    return n_labels < _SAMPLED / 2
+    return n_labels < _SAMPLE_SIZE / 2
 
 
-def exceptions_to_numbers(values: Sequence[Any]) -> list[str] | None:
+def find_non_numbers(values: Sequence[Any]) -> list[str] | None:
     """If nearly all values are numbers or spell them, return the others."""
-    return _exceptions(values, lambda text: parse_number(text) is not None)
+    return _find_others(values, lambda text: parse_number(text) is not None)
 
 
-def exceptions_to_times(values: Sequence[Any]) -> list[str] | None:
+def find_non_times(values: Sequence[Any]) -> list[str] | None:
     """If nearly all values look like dates or times, in any format, return the others."""
-    return _exceptions(values, re.compile(_ANY_TIME, re.IGNORECASE).fullmatch)
+    return _find_others(values, re.compile(_ANY_TIME, re.IGNORECASE).fullmatch)
 
 
-def exceptions_to_amounts(values: Sequence[Any]) -> list[str] | None:
+def find_non_amounts(values: Sequence[Any]) -> list[str] | None:
     """If nearly all values look like amounts, such as $4,802 or 12 kg, return the others."""
     units = Counter[str]()
 
@@ -165,9 +165,9 @@ def exceptions_to_amounts(values: Sequence[Any]) -> list[str] | None:
             units[_without_si_prefix(unit.lower())] += 1
         return found is not None
 
-    others = _exceptions(values, is_amount)
-    n_in_other_units = sum(count for _, count in units.most_common()[_MOST_UNITS:])
-    return others if n_in_other_units <= (1 - _LEAST_SHARE) * len(values) else None
+    others = _find_others(values, is_amount)
+    n_in_other_units = sum(count for _, count in units.most_common()[_MAX_UNITS:])
+    return others if n_in_other_units <= (1 - _MIN_SHARE) * len(values) else None
 
 
 def _match_amount(text: str) -> re.Match[str] | None:
@@ -186,12 +186,12 @@ def _without_si_prefix(unit: str) -> str:
     return unit[-1] if unit[:-1] in ("k", "m", "g", "t", "ki", "mi", "gi", "ti") else unit
 
 
-def _exceptions(values: Sequence[Any], is_usual: Callable[[str], object]) -> list[str] | None:
+def _find_others(values: Sequence[Any], matches: Callable[[str], object]) -> list[str] | None:
     """Return the text among the values that is not usual, or None once there is too much."""
-    others, most = [], len(values) - _LEAST_SHARE * len(values)
+    others, max_others = [], len(values) - _MIN_SHARE * len(values)
     for value in values:
-        if isinstance(value, str) and not (len(value) <= _LONGEST and is_usual(value.strip())):
+        if isinstance(value, str) and not (len(value) <= _MAX_LENGTH and matches(value.strip())):
             others.append(value)
-            if len(others) > most:
+            if len(others) > max_others:
                 return None
     return others

@@ -19,22 +19,24 @@ _TICKS_PER_MICROSECOND = {"ns": 10**3, "ps": 10**6, "fs": 10**9, "as": 10**12}
 
 def array_microseconds(times: NDArray[Any]) -> NDArray[Any]:
     """Count the microseconds of datetime64 or timedelta64 values. NaT gives any number."""
-    letter, (unit, _) = times.dtype.kind, np.datetime_data(times.dtype)
+    dtype_kind, (unit, _) = times.dtype.kind, np.datetime_data(times.dtype)
     if ticks := _TICKS_PER_MICROSECOND.get(unit):
         # Divide as integers: NumPy's cast overflows at the earliest dates, and floats round.
-        counts = times.astype(f"{letter}8[{unit}]", copy=False).view(np.int64)
+        counts = times.astype(f"{dtype_kind}8[{unit}]", copy=False).view(np.int64)
         whole = counts // ticks
-        return whole + counts % ticks / ticks if letter == "m" else whole  # a latency may be tiny
+        return (
+            whole + counts % ticks / ticks if dtype_kind == "m" else whole
+        )  # a latency may be tiny
     try:
-        converted = times.astype(f"{letter}8[us]", copy=False)
+        converted = times.astype(f"{dtype_kind}8[us]", copy=False)
         if converted is not times:
             _check_round_trip(times, converted)
     except OverflowError:
-        raise _too_long() from None
+        raise _out_of_range_error() from None
     return converted.view(np.int64)
 
 
-def _too_long() -> ColumnError:
+def _out_of_range_error() -> ColumnError:
     return ColumnError("holds times beyond 290,000 years. Check the unit that they were read with.")
 
 
@@ -48,18 +50,18 @@ def date_microseconds(date: dt.date) -> int:
     """Count from the start of 1970: in UTC, if the date has a time zone."""
     if not isinstance(date, dt.datetime):
         return (date - _EPOCH.date()) // _MICROSECOND
-    return moments_microseconds([date])[0]
+    return datetimes_microseconds([date])[0]
 
 
-def moments_microseconds(moments: list[dt.datetime]) -> list[int]:
+def datetimes_microseconds(datetimes: list[dt.datetime]) -> list[int]:
     """Do the same for datetimes of which all have a time zone, or none."""
-    epoch = _EPOCH if moments[0].tzinfo is None else _UTC_EPOCH
-    return [(moment - epoch) // _MICROSECOND for moment in moments]
+    epoch = _EPOCH if datetimes[0].tzinfo is None else _UTC_EPOCH
+    return [(each - epoch) // _MICROSECOND for each in datetimes]
 
 
 def duration_microseconds(duration: dt.timedelta) -> int:
     if abs(microseconds := duration // _MICROSECOND) >= 2**63:
-        raise _too_long()
+        raise _out_of_range_error()
     return microseconds
 
 
@@ -68,20 +70,20 @@ def clock_microseconds(time: dt.time) -> int:
     return date_microseconds(dt.datetime.combine(_EPOCH, time, tzinfo=None))
 
 
-def word_date(microseconds: int) -> str:
-    day, rest = divmod(microseconds * 1000, DAY)
+def format_date(microseconds: int) -> str:
+    day, remainder = divmod(microseconds * 1000, DAY)
     date = str(np.datetime64(day, "D"))
-    return f"{date} {word_clock(rest)}" if rest else date
+    return f"{date} {format_clock(remainder)}" if remainder else date
 
 
-def word_duration(nanoseconds: int) -> str:
-    days, rest = divmod(abs(nanoseconds), DAY)
-    parts = [f"{days} day{'' if days == 1 else 's'}"] if days or not rest else []
-    text = " ".join([*parts, word_clock(rest)] if rest else parts)
+def format_duration(nanoseconds: int) -> str:
+    days, remainder = divmod(abs(nanoseconds), DAY)
+    parts = [f"{days} day{'' if days == 1 else 's'}"] if days or not remainder else []
+    text = " ".join([*parts, format_clock(remainder)] if remainder else parts)
     return f"-{text}" if nanoseconds < 0 else text
 
 
-def word_clock(nanoseconds: int) -> str:
+def format_clock(nanoseconds: int) -> str:
     seconds, fraction = divmod(nanoseconds, SECOND)
     text = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
     return f"{text}.{fraction:09}".rstrip("0") if fraction else text

@@ -50,10 +50,10 @@ class Time:
         whole, fraction = divmod(self.microseconds, 1)
         nanoseconds = int(whole) * 1000 + round(fraction * 1000)
         if self.kind is Kind.DURATION:
-            return times.word_duration(nanoseconds)
+            return times.format_duration(nanoseconds)
         if self.kind is Kind.CLOCK:
-            return times.word_clock(nanoseconds)
-        return times.word_date(int(self.microseconds)) + " UTC" * (self.kind is Kind.INSTANT)
+            return times.format_clock(nanoseconds)
+        return times.format_date(int(self.microseconds)) + " UTC" * (self.kind is Kind.INSTANT)
 
 
 _KINDS = {str: Kind.TEXT, int: Kind.NUMBER, float: Kind.NUMBER, bool: Kind.BOOLEAN}
@@ -76,7 +76,7 @@ def plain(value: Any) -> Any:
     try:
         hash(value)
     except TypeError:
-        raise unusable(value) from None
+        raise unusable_value_error(value) from None
     if is_missing(value):
         return None
     if isinstance(value, dt.date | dt.timedelta | dt.time | np.datetime64 | np.timedelta64):
@@ -96,10 +96,10 @@ def plain(value: Any) -> Any:
     return value
 
 
-def unusable(value: object, mend: str = "drop it") -> ColumnError:
+def unusable_value_error(value: object, other_fix: str = "drop it") -> ColumnError:
     return ColumnError(
         f"holds {value!r}, of type {type(value).__name__}. Each value in that argument must be a "
-        f"string, a number, a date or missing: convert the column, or {mend}."
+        f"string, a number, a date or missing: convert the column, or {other_fix}."
     )
 
 

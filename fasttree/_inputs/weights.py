@@ -17,7 +17,7 @@ _MAX_TOTAL = 1e300
 def read_weights(sample_weight: Any, n_rows: int) -> Weights | None:
     """Return a new array of weights, or None if every row counts once."""
     weights = read_any_weights(sample_weight, n_rows)
-    return None if weights is None else _usable(weights, "sample_weight")
+    return None if weights is None else _checked(weights, "sample_weight")
 
 
 def read_any_weights(sample_weight: Any, n_rows: int) -> Weights | None:
@@ -32,9 +32,9 @@ def read_any_weights(sample_weight: Any, n_rows: int) -> Weights | None:
         )
     weights = np.empty(n_rows)
     weights[:] = given
-    if (bad := _first_bad(weights)) is not None:
+    if (invalid := _first_invalid(weights)) is not None:
         raise ValueError(
-            f"sample_weight is {weights[bad]} in row {bad}, and weights must be finite and not "
+            f"sample_weight is {weights[invalid]} in row {invalid}, and weights must be finite and not "
             "negative. To leave a row out, give it 0."
         )
     return weights
@@ -50,9 +50,11 @@ def weigh_classes(
     if class_weight is None:
         return weights
     factors = class_factors(
-        class_weight, classes, lambda at: _class_totals(codes[:, at], weights, len(classes[at]))
+        class_weight,
+        classes,
+        lambda output: _class_totals(codes[:, output], weights, len(classes[output])),
     )
-    return _usable(apply_factors(factors, codes, weights), "class_weight")
+    return _checked(apply_factors(factors, codes, weights), "class_weight")
 
 
 def class_factors(
@@ -62,7 +64,7 @@ def class_factors(
     factors = []
     for output, given in enumerate(_by_output(class_weight, len(classes))):
         if isinstance(given, Mapping):
-            factors.append(_listed_factors(given, classes[output]))
+            factors.append(_factors_from_dict(given, classes[output]))
         else:
             totals = totals_of(output)
             share = totals.sum() / np.count_nonzero(totals)
@@ -75,8 +77,8 @@ def apply_factors(
 ) -> Weights:
     combined = np.ones(len(codes)) if weights is None else weights
     with np.errstate(over="ignore", invalid="ignore"):
-        for by_class, places in zip(factors, codes.T, strict=True):
-            combined = combined * by_class[places]
+        for by_class, class_indices in zip(factors, codes.T, strict=True):
+            combined = combined * by_class[class_indices]
     return combined
 
 
@@ -101,32 +103,32 @@ def _class_totals(
     return np.bincount(codes[order], weights[order], n_classes).astype(np.float64)
 
 
-def _listed_factors(class_weight: Mapping[Any, Any], classes: NDArray[Any]) -> Weights:
+def _factors_from_dict(class_weight: Mapping[Any, Any], classes: NDArray[Any]) -> Weights:
     labels = label_list(classes)
     unlisted = [label for label in labels if label not in class_weight]
     # A fold may lack a listed class. Only with an unlisted class too is that likely a slip.
     if unlisted and len(labels) - len(unlisted) < len(class_weight):
-        strangers = [key for key in class_weight if key not in labels]
+        unknown = [key for key in class_weight if key not in labels]
         raise ValueError(
-            f"class_weight has the keys {strangers}, which are not in y, and none for the "
+            f"class_weight has the keys {unknown}, which are not in y, and none for the "
             f"classes {unlisted}. Use the labels of y as keys."
         )
     listed = np.fromiter((class_weight.get(label, 1) for label in labels), object, len(labels))
     factors = as_numbers(listed, "class_weight").astype(np.float64)
-    if (bad := _first_bad(factors)) is not None:
+    if (invalid := _first_invalid(factors)) is not None:
         raise ValueError(
-            f"class_weight is {factors[bad]} for the class {labels[bad]!r}, and weights must be "
+            f"class_weight is {factors[invalid]} for the class {labels[invalid]!r}, and weights must be "
             "finite and not negative. To leave a class out, give it 0."
         )
     return factors
 
 
-def _first_bad(weights: Weights) -> int | None:
-    good = (weights >= 0) & (weights < np.inf)
-    return None if good.all() else int(good.argmin())
+def _first_invalid(weights: Weights) -> int | None:
+    is_valid = (weights >= 0) & (weights < np.inf)
+    return None if is_valid.all() else int(is_valid.argmin())
 
 
-def _usable(weights: Weights, name: str) -> Weights | None:
+def _checked(weights: Weights, name: str) -> Weights | None:
     check_total(weights, name)
     return None if (weights == 1).all() else weights
 

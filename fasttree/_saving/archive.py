@@ -43,47 +43,47 @@ def write_file(content: bytes, path: str | os.PathLike[str]) -> None:
         raise ValueError(
             f"{os.fspath(path)!r} is not a regular file. Give the model a file of its own."
         )
-    draft = target.with_name(f".fasttree-{uuid.uuid4().hex}.tmp")
+    temporary = target.with_name(f".fasttree-{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             if target.exists():
-                _copy_access(target, draft)
+                _copy_access(target, temporary)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
-def _copy_access(target: Path, draft: Path) -> None:
+def _copy_access(target: Path, temporary: Path) -> None:
     """Give the new file the old one's owner, group, mode and access control list."""
-    old, new = target.stat(), draft.stat()
+    old, new = target.stat(), temporary.stat()
     if old.st_uid != new.st_uid:
         with suppress(PermissionError):  # only root may give a file away
-            shutil.chown(draft, user=old.st_uid)
+            shutil.chown(temporary, user=old.st_uid)
     if old.st_gid != new.st_gid:
         try:
-            shutil.chown(draft, group=old.st_gid)
+            shutil.chown(temporary, group=old.st_gid)
         except PermissionError:
             if (old.st_mode >> 3 ^ old.st_mode) & 0o7:  # the group has rights of its own
                 message = "The file's group cannot be kept, so save under another name"
                 raise PermissionError(errno.EPERM, message) from None
-    shutil.copystat(target, draft)
+    shutil.copystat(target, temporary)
 
 
 def write_stream(content: bytes, file: IO[bytes]) -> None:
     """An unbuffered file may take only a part, and a buffered one fail only when it is flushed."""
-    rest: Any = content
-    while len(rest):
-        n_written: int | None = file.write(rest)
+    remaining: Any = content
+    while len(remaining):
+        n_written: int | None = file.write(remaining)
         if n_written is None and not isinstance(file, io.RawIOBase):
             break  # an object that does not count what it takes
         if not n_written:
             raise OSError(errno.EIO, "The file took only a part of the model")
-        rest = memoryview(rest)[n_written:]
+        remaining = memoryview(remaining)[n_written:]
     if hasattr(file, "flush"):
         file.flush()
 
@@ -126,9 +126,9 @@ def read_stream(file: IO[bytes]) -> Any:
 
 
 def _read_members(file: IO[bytes]) -> dict[str, bytes]:
-    opening = file.read(4)
-    require(opening, "it is empty")
-    require(opening == b"PK\x03\x04", "it was not written by fasttree.save")
+    magic = file.read(4)
+    require(magic, "it is empty")
+    require(magic == b"PK\x03\x04", "it was not written by fasttree.save")
     size = file.seek(0, os.SEEK_END)
     file.seek(max(size - _END_BYTES, 0))
     require(file.read(4) == b"PK\x05\x06", "it is cut short, or has something added")

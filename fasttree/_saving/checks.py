@@ -25,17 +25,17 @@ def from_untrusted_state(
 ) -> FittedState:
     _check_task(state, criteria, classifies)
     _check_storage(state["trees"], state["sizes"], max_trees)
-    learned = from_state(state)
-    _check_schema(learned.schema)
-    for tree in learned.trees:
+    fitted = from_state(state)
+    _check_schema(fitted.schema)
+    for tree in fitted.trees:
         _check_structure(tree)
         _check_spreading(tree, spreads)
         _check_statistics(tree)
     all_trees = TreeArrays(**state["trees"])
-    _check_questions(all_trees, learned.schema)
-    _check_sums(all_trees, learned.schema)
-    _check_levels(all_trees, learned.schema)
-    return learned
+    _check_splits(all_trees, fitted.schema)
+    _check_oblique_splits(all_trees, fitted.schema)
+    _check_split_categories(all_trees, fitted.schema)
+    return fitted
 
 
 def _check_task(state: State, criteria: tuple[str, ...], classifies: bool) -> None:
@@ -94,10 +94,10 @@ def _check_schema(schema: Schema) -> None:
     for column, encoding in schema.encodings.items():
         require(type(column) is int and 0 <= column < schema.n_columns, "a column is out of range")
         if isinstance(encoding, Categories):
-            levels, weightless = encoding.values, encoding.weightless
+            categories, weightless = encoding.values, encoding.weightless
             require(
-                type(levels) is type(weightless) is list
-                and len({*levels, *weightless} - {None}) == len(levels) + len(weightless),
+                type(categories) is type(weightless) is list
+                and len({*categories, *weightless} - {None}) == len(categories) + len(weightless),
                 "the levels of a column are not distinct",
             )
             require(0 < encoding.rare_share <= 1, "a share of rare categories is out of range")
@@ -156,24 +156,24 @@ def _check_multiway_nodes(tree: Tree) -> None:
     starts, to_part = starts_of(arrays.test_sizes), joined[children]
     shifts = np.zeros(len(children), np.intp)
     shifts[to_part] = starts[2 * np.searchsorted(tested, children[to_part])] - starts[:-1][to_part]
-    again = np.arange(len(arrays.levels)) + shifts.repeat(arrays.test_sizes)
+    repeated = np.arange(len(arrays.levels)) + shifts.repeat(arrays.test_sizes)
     require(
-        np.array_equal(arrays.levels[again], arrays.levels),
+        np.array_equal(arrays.levels[repeated], arrays.levels),
         "the parts of a multiway node list different levels",
     )
 
 
 def _check_statistics(tree: Tree) -> None:
     arrays = tree.arrays
-    n_described = tree.node_count if tree.criterion == "absolute_error" else tree.n_leaves
+    n_with_values = tree.node_count if tree.criterion == "absolute_error" else tree.n_leaves
     require(
         (len(arrays.weight), len(arrays.means))
-        == ((0, 0) if tree.class_counts else (tree.n_leaves, n_described * tree.n_outputs)),
+        == ((0, 0) if tree.class_counts else (tree.n_leaves, n_with_values * tree.n_outputs)),
         "the arrays of a tree differ in length",
     )
     weights = arrays.spread if tree.class_counts else arrays.weight
     with np.errstate(all="ignore"):
-        is_sound = (
+        is_valid = (
             arrays.n_rows.min() > 0
             and arrays.n_rows.sum() <= MAX_ROWS
             and (weights > 0).all()
@@ -183,12 +183,12 @@ def _check_statistics(tree: Tree) -> None:
     has_classes = not tree.class_counts or value.any(axis=2).all()
     is_padding = np.arange(tree.max_n_classes) >= tree.n_classes[:, np.newaxis]
     require(
-        is_sound and np.isfinite(value).all() and has_classes and not value[:, is_padding].any(),
+        is_valid and np.isfinite(value).all() and has_classes and not value[:, is_padding].any(),
         "a leaf has an impossible size, weight or value",
     )
 
 
-def _check_questions(arrays: TreeArrays, schema: Schema) -> None:
+def _check_splits(arrays: TreeArrays, schema: Schema) -> None:
     """Each split and test has to make sense for its column, or it could not be put in words."""
     lowest, highest = np.full(schema.n_columns, -np.inf), np.full(schema.n_columns, np.inf)
     for column, encoding in schema.encodings.items():
@@ -198,26 +198,28 @@ def _check_questions(arrays: TreeArrays, schema: Schema) -> None:
             lowest[column], highest[column] = -(2.0**63), 2.0**63
     n_categories = schema.count_categories()
 
-    def suit(feature: NDArray[Any], threshold: NDArray[Any], margin: NDArray[Any]) -> bool:
+    def are_valid(feature: NDArray[Any], threshold: NDArray[Any], margin: NDArray[Any]) -> bool:
         in_range = (lowest[feature] <= threshold) & (threshold < highest[feature])
-        is_cut = (in_range | (threshold == np.inf)) & (margin >= 0) & (margin < np.inf)
-        return bool(np.where(n_categories[feature] > 0, np.isnan(threshold), is_cut).all())
+        is_threshold = (in_range | (threshold == np.inf)) & (margin >= 0) & (margin < np.inf)
+        return bool(np.where(n_categories[feature] > 0, np.isnan(threshold), is_threshold).all())
 
-    is_tested = arrays.kinds[arrays.kinds > 0] & KINDS["has_tests"] > 0
+    has_tests = arrays.kinds[arrays.kinds > 0] & KINDS["has_tests"] > 0
     is_split = arrays.test_flags & FLAGS["surrogate"] == 0
     require(
-        suit(arrays.feature, arrays.threshold, arrays.margin)
-        and suit(arrays.test_feature, arrays.test_threshold, arrays.test_margin)
-        and not np.isnan(arrays.threshold[~is_tested]).any()
-        and np.array_equal(arrays.feature[is_tested], arrays.test_feature[is_split])
+        are_valid(arrays.feature, arrays.threshold, arrays.margin)
+        and are_valid(arrays.test_feature, arrays.test_threshold, arrays.test_margin)
+        and not np.isnan(arrays.threshold[~has_tests]).any()
+        and np.array_equal(arrays.feature[has_tests], arrays.test_feature[is_split])
         and ((arrays.test_agreement >= 0) & (arrays.test_agreement <= 1)).all(),
         "a split does not suit its column",
     )
 
 
-def _check_sums(arrays: TreeArrays, schema: Schema) -> None:
+def _check_oblique_splits(arrays: TreeArrays, schema: Schema) -> None:
     is_summable = np.ones(schema.n_columns, bool)
-    is_summable[[at for at, each in schema.encodings.items() if not each.takes_numbers]] = False
+    is_summable[[column for column, each in schema.encodings.items() if not each.takes_numbers]] = (
+        False
+    )
     require(
         is_summable[arrays.term_feature].all()
         and np.isfinite(arrays.term_weight).all()
@@ -226,12 +228,12 @@ def _check_sums(arrays: TreeArrays, schema: Schema) -> None:
     )
 
 
-def _check_levels(arrays: TreeArrays, schema: Schema) -> None:
+def _check_split_categories(arrays: TreeArrays, schema: Schema) -> None:
     n_categories = schema.count_categories()
     sides = np.arange(len(arrays.test_sizes)).repeat(arrays.test_sizes)
-    levels = arrays.levels.astype(np.int64)
+    categories = arrays.levels.astype(np.int64)
     require(
-        ((levels >= 0) & (levels < n_categories[arrays.test_feature][sides // 2])).all()
-        and ((np.diff(levels) > 0) | (np.diff(sides) > 0)).all(),
+        ((categories >= 0) & (categories < n_categories[arrays.test_feature][sides // 2])).all()
+        and ((np.diff(categories) > 0) | (np.diff(sides) > 0)).all(),
         "a split lists levels that are unknown or out of order",
     )

@@ -28,6 +28,6 @@ def check_version(state: dict[str, Any]) -> None:
         )
 
 
-def require(condition: object, otherwise: str) -> None:
+def require(condition: object, reason: str) -> None:
     if not condition:
-        raise ModelFileError(otherwise)
+        raise ModelFileError(reason)

@@ -44,7 +44,7 @@ def _zone_name(time: Any) -> str | None:
     return name if offsets == {time.utcoffset()} else None
 
 
-def _as_clock(read: Callable[[str], Any]) -> Codec:
+def _zoned_codec(read: Callable[[str], Any]) -> Codec:
     """What a clock showed, and in which named zone; any other zone is kept as its offset."""
 
     def parts(time: Any) -> list[Any]:
@@ -58,7 +58,7 @@ def _as_clock(read: Callable[[str], Any]) -> Codec:
     return Codec(parts, build)
 
 
-def _as_text(build: Callable[[str], Any]) -> Codec:
+def _text_codec(build: Callable[[str], Any]) -> Codec:
     return Codec(lambda value: [str(value)], lambda text: build(str(text)))
 
 
@@ -73,13 +73,13 @@ _CODECS = {
     "builtins.tuple": Codec(list, lambda *items: items),
     "builtins.dict": Codec(lambda mapping: list(map(list, mapping.items())), lambda *a: dict(a)),
     "builtins.bytes": Codec(lambda value: [value.hex()], bytes.fromhex),
-    "builtins.float": _as_text(float),
-    "decimal.Decimal": _as_text(Decimal),
+    "builtins.float": _text_codec(float),
+    "decimal.Decimal": _text_codec(Decimal),
     "fractions.Fraction": Codec(lambda v: [*v.as_integer_ratio()], lambda n, d: Fraction(n, d)),
-    "uuid.UUID": _as_text(UUID),
-    "datetime.date": _as_text(dt.date.fromisoformat),
-    "datetime.time": _as_clock(dt.time.fromisoformat),
-    "datetime.datetime": _as_clock(dt.datetime.fromisoformat),
+    "uuid.UUID": _text_codec(UUID),
+    "datetime.date": _text_codec(dt.date.fromisoformat),
+    "datetime.time": _zoned_codec(dt.time.fromisoformat),
+    "datetime.datetime": _zoned_codec(dt.datetime.fromisoformat),
     "datetime.timedelta": Codec(lambda v: [v.days, v.seconds, v.microseconds], dt.timedelta),
     "numpy.datetime64": Codec(lambda value: [np.array([value])], lambda array: array[0]),
     "numpy.timedelta64": Codec(lambda value: [np.array([value])], lambda array: array[0]),
@@ -87,8 +87,8 @@ _CODECS = {
         lambda array: [array.dtype.kind, array.tolist()],
         lambda kind, items: np.fromiter(items, object).astype({"O": "O", "T": "T"}[kind]),
     ),
-    "pandas.Timestamp": _as_clock(lambda text: _pandas().Timestamp(text)),
-    "pandas.Timedelta": _as_text(lambda text: _pandas().Timedelta(text)),
+    "pandas.Timestamp": _zoned_codec(lambda text: _pandas().Timestamp(text)),
+    "pandas.Timedelta": _text_codec(lambda text: _pandas().Timedelta(text)),
     "pandas.Period": Codec(
         lambda period: [period.ordinal, period.freqstr],
         lambda ordinal, unit: _pandas().Period(ordinal=ordinal, freq=unit),
@@ -98,7 +98,7 @@ _CODECS = {
         lambda left, right, closed: _pandas().Interval(left, right, closed),
     ),
     "fasttree.Time": Codec(lambda time: [time.kind.name.lower(), time.microseconds], _time),
-    "fasttree.UnsavedFolds": _as_text(UnsavedFolds),
+    "fasttree.UnsavedFolds": _text_codec(UnsavedFolds),
 }
 
 
@@ -112,7 +112,7 @@ def to_json(value: Any, arrays: dict[str, NDArray[Any]], path: str = "") -> Any:
     if kind is list:
         if set(map(type, value)) <= {str, int}:
             return value
-        return [to_json(item, arrays, f"{path}{place}/") for place, item in enumerate(value)]
+        return [to_json(item, arrays, f"{path}{index}/") for index, item in enumerate(value)]
     if kind is dict and all(type(key) is str and key.isidentifier() for key in value):
         return {key: to_json(item, arrays, f"{path}{key}/") for key, item in value.items()}
     if isinstance(value, np.ndarray) and value.dtype.kind not in "OT":

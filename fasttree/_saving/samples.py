@@ -15,9 +15,9 @@ _NO_SOURCE = -1  # of a tree that was put into the forest from elsewhere
 
 def samples_state(samples: list[TreeSample | None]) -> State:
     sources = {id(sample.source): sample.source for sample in samples if sample}
-    places = {key: place for place, key in enumerate(sources)}
+    index_of = {key: index for index, key in enumerate(sources)}
     numbers = [
-        (places[id(sample.source)], sample.seed, sample.n_draws) if sample else (_NO_SOURCE, 0, 0)
+        (index_of[id(sample.source)], sample.seed, sample.n_draws) if sample else (_NO_SOURCE, 0, 0)
         for sample in samples
     ]
     state = {"sources": [each._asdict() for each in sources.values()], "draws": np.array(numbers)}
@@ -31,13 +31,13 @@ def samples_from(state: State, trees: list[Tree]) -> list[TreeSample | None]:
     sources = [SampleSource(**each) for each in state["sources"]]
     samples: list[TreeSample | None] = []
     end = 0
-    for tree, (place, seed, n_draws) in zip(trees, state["draws"].tolist(), strict=True):
+    for tree, (index, seed, n_draws) in zip(trees, state["draws"].tolist(), strict=True):
         kept = []
-        if place != _NO_SOURCE and sources[place].targets is not None:
+        if index != _NO_SOURCE and sources[index].targets is not None:
             start, end = end, end + int(tree.arrays.n_rows.sum())
             kept = [narrowed(state[name][start:end]) for name in ("rows", "weights")]
         samples.append(
-            None if place == _NO_SOURCE else TreeSample(sources[place], seed, n_draws, *kept)
+            None if index == _NO_SOURCE else TreeSample(sources[index], seed, n_draws, *kept)
         )
     return samples
 
@@ -45,12 +45,12 @@ def samples_from(state: State, trees: list[Tree]) -> list[TreeSample | None]:
 def are_sound_samples(state: State, trees: list[Tree]) -> bool:
     draws = state["draws"]
     return (
-        all(_is_sound_source(SampleSource(**each), trees[0].n_outputs) for each in state["sources"])
+        all(_is_valid_source(SampleSource(**each), trees[0].n_outputs) for each in state["sources"])
         and draws.dtype.kind == "i"
         and (draws >= (_NO_SOURCE, 0, 0)).all()
         and (draws[:, 1] < 2**32).all()
         and ("rows" not in state or is_vector(state["rows"], "ui"))
-        and all(map(_is_sound_sample, samples_from(state, trees), trees, strict=True))
+        and all(map(_is_valid_sample, samples_from(state, trees), trees, strict=True))
     )
 
 
@@ -61,7 +61,7 @@ def _are_weights(weights: Any, count: int) -> bool:
         return bool((weights >= 0).all() and 0 < weights.sum(dtype=np.float64) < np.inf)
 
 
-def _is_sound_source(source: SampleSource, n_outputs: int) -> bool:
+def _is_valid_source(source: SampleSource, n_outputs: int) -> bool:
     targets = source.targets
     return (
         is_count(source.n_rows, MAX_ROWS)
@@ -78,7 +78,7 @@ def _is_sound_source(source: SampleSource, n_outputs: int) -> bool:
     )
 
 
-def _is_sound_sample(sample: TreeSample | None, tree: Tree) -> bool:
+def _is_valid_sample(sample: TreeSample | None, tree: Tree) -> bool:
     if sample is None:
         return True
     n_rows, rows, weights = sample.source.n_rows, sample.rows, sample.weights

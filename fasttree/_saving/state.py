@@ -25,21 +25,23 @@ class FittedState(NamedTuple):
     trees: list[Tree]  # of one task
 
 
-def is_count(value: Any, most: int) -> bool:
-    return type(value) is int and 1 <= value <= most
+def is_count(value: Any, maximum: int) -> bool:
+    return type(value) is int and 1 <= value <= maximum
 
 
 def is_vector(value: Any, kinds: str) -> bool:
     return type(value) is np.ndarray and value.ndim == 1 and value.dtype.kind in kinds
 
 
-def to_state(learned: FittedState) -> State:
-    by_name = zip(TreeArrays._fields, *(tree.arrays for tree in learned.trees), strict=True)
+def to_state(fitted: FittedState) -> State:
+    by_name = zip(TreeArrays._fields, *(tree.arrays for tree in fitted.trees), strict=True)
     used = {name: arrays for name, *arrays in by_name if any(map(len, arrays))}
     sizes = np.array([list(map(len, arrays)) for arrays in used.values()]).T
-    categories = learned.schema.categories
-    return shared_state(learned.schema, learned.classes, learned.trees[0].task) | {
-        "rare_shares": {at: each.rare_share for at, each in categories.items() if each.is_pooled},
+    categories = fitted.schema.categories
+    return shared_state(fitted.schema, fitted.classes, fitted.trees[0].task) | {
+        "rare_shares": {
+            column: each.rare_share for column, each in categories.items() if each.is_pooled
+        },
         "sizes": sizes.astype(np.min_scalar_type(sizes.max())),
         "trees": {name: np.concatenate(arrays) for name, arrays in used.items()},
     }
@@ -86,8 +88,8 @@ def from_state(state: State) -> FittedState:
     )
     ends = state["sizes"].cumsum(axis=0, dtype=np.int64).T
     parts = [
-        np.split(array, places[:-1])
-        for array, places in zip(state["trees"].values(), ends, strict=True)
+        np.split(array, tree_ends[:-1])
+        for array, tree_ends in zip(state["trees"].values(), ends, strict=True)
     ]
     trees = [
         Tree(TreeArrays(**dict(zip(state["trees"], map(narrowed, arrays), strict=True))), task)

@@ -10,8 +10,8 @@ from forged_files import (
     TABLE,
     as_member,
     forged,
+    json_slots,
     members_of,
-    places_in,
     use_if_it_loads,
 )
 
@@ -32,13 +32,13 @@ def literal(draws, depth=0):
 
 def edit_header(draws, members):
     header = json.loads(members["model.json"])
-    places = list(places_in(header))
-    holder, key = draws.one_of(places)
+    slots = list(json_slots(header))
+    holder, key = draws.one_of(slots)
     edit = draws.below(4)
     if edit == 0:
         del holder[key]
     elif edit == 1:
-        other, other_key = draws.one_of(places)
+        other, other_key = draws.one_of(slots)
         holder[key] = json.loads(json.dumps(other[other_key]))
     else:
         holder[key] = literal(draws)
@@ -50,16 +50,16 @@ def edit_array(draws, members):
     array = np.load(io.BytesIO(members[name]))
     if not array.size:
         return
-    place, other, edit = draws.below(array.size), draws.below(array.size), draws.below(8)
+    index, other, edit = draws.below(array.size), draws.below(array.size), draws.below(8)
     with suppress(ValueError, TypeError, OverflowError):  # not every dtype takes every edit
         if edit < 2:
-            array.flat[place] = np.array(draws.number()).astype(array.dtype)
+            array.flat[index] = np.array(draws.number()).astype(array.dtype)
         elif edit < 4:
-            array.reshape(-1).view(np.uint8)[place * array.itemsize] ^= 1 << other % 8
+            array.reshape(-1).view(np.uint8)[index * array.itemsize] ^= 1 << other % 8
         elif edit == 4:
-            array.flat[[place, other]] = array.flat[[other, place]]
+            array.flat[[index, other]] = array.flat[[other, index]]
         elif edit == 5:
-            array = np.resize(array, draws.one_of([place, array.size + 1, (1, array.size)]))
+            array = np.resize(array, draws.one_of([index, array.size + 1, (1, array.size)]))
         else:
             array = array.astype(draws.one_of(["u1", "u2", "i4", "u8", "f2", "f4", "f8", "M8[D]"]))
     members[name] = as_member(array)

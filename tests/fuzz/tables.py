@@ -60,19 +60,19 @@ def column(draws, n_rows):
 
     def value():
         stray = draws.below(16)
-        place = draws.below(len(FAMILIES) + 5) if stray == 15 else family
+        index = draws.below(len(FAMILIES) + 5) if stray == 15 else family
         if stray == 14:
             return None
-        if place < 5:
-            return draws.number() if place > 2 else draws.below(5)
-        return draws.one_of(FAMILIES[place - 5])
+        if index < 5:
+            return draws.number() if index > 2 else draws.below(5)
+        return draws.one_of(FAMILIES[index - 5])
 
     values = [value() for _ in range(1 + draws.below(6))]
     return [values[row % len(values)] for row in range(n_rows)]
 
 
 def table(draws, n_rows, n_columns):
-    columns = {f"c{place}": column(draws, n_rows) for place in range(n_columns)}
+    columns = {f"c{index}": column(draws, n_rows) for index in range(n_columns)}
     rows, form = list(zip(*columns.values(), strict=True)), draws.below(8)
     if form == 0:
         return rows

@@ -75,8 +75,8 @@ def use_if_it_loads(content):
     assert len(predicted) == len(TABLE)
 
 
-def places_in(value):
+def json_slots(value):
     if isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value)):
             yield value, key
-            yield from places_in(value[key])
+            yield from json_slots(value[key])

@@ -159,7 +159,7 @@ def test_category_order_and_column_order_do_not_matter(frame):
     assert model.categories_ == [["ash", "oak"], None]
 
 
-def test_arrow_chunks_may_have_more_levels_than_their_indices_hold():
+def test_arrow_chunks_may_have_more_categories_than_their_indices_hold():
     parts = [[None, *(f"{part}{number}" for number in range(100))] * 10 for part in "ab"]
     chunks = [pa.array(part, pa.dictionary(pa.int8(), pa.string())) for part in parts]
     assert_identical(
@@ -201,7 +201,7 @@ def test_a_record_batch_is_a_frame():
     assert_identical(fit(pa.record_batch({"x": TEXT})), fit(pa.table({"x": TEXT})))
 
 
-def test_an_ordered_level_that_fit_lacked_keeps_its_rank():
+def test_an_ordered_category_that_fit_lacked_keeps_its_rank():
     order = ["xs", "s", "m", "l", "xl"]
     table = pd.DataFrame({"x": pd.Categorical(["s", "l", "l"], order, ordered=True)})
     model = fit(table, [0, 1, 1])
@@ -282,9 +282,9 @@ def test_a_category_that_no_row_uses_is_not_unseen():
     assert model.predict(pd.DataFrame({"x": pd.Categorical(["b"], ["z", "b"])})) == [1]
 
 
-def test_a_new_level_joins_the_pooled_ones():
-    levels = ["common"] * 100 + [f"rare{number}" for number in range(40)]
-    model = fit(pd.DataFrame({"x": levels}), [0] * 100 + [1] * 40)
+def test_a_new_category_joins_the_pooled_ones():
+    categories = ["common"] * 100 + [f"rare{number}" for number in range(40)]
+    model = fit(pd.DataFrame({"x": categories}), [0] * 100 + [1] * 40)
     assert_array_equal(model.predict(pd.DataFrame({"x": ["new", "rare3", None]})), [1, 1, 0])
     assert model.predict_one({"x": "new"}) == 1
 
@@ -309,15 +309,15 @@ def test_a_pooled_column_warns_if_far_more_rows_are_new_than_were_rare(frame):
         model.predict(frame({"shop": [name.upper() for name in SHOPS]}))
 
 
-def test_new_ids_are_no_surprise():
+def test_new_ids_give_no_warning():
     ids = pd.DataFrame({"id": [f"A-{number}" for number in range(2000)]})
     model = fit(ids[:1000], np.arange(1000.0))
     assert_array_equal(model.predict(ids[1000:]), [499.5] * 1000)
 
 
-def test_levels_of_weightless_rows_do_not_count():
-    levels = ["m", "n", "n", *(f"a{number}" for number in range(40))]
-    table, y = pd.DataFrame({"x": levels}), np.arange(43) > 0
+def test_categories_of_rows_with_zero_weight_do_not_count():
+    categories = ["m", "n", "n", *(f"a{number}" for number in range(40))]
+    table, y = pd.DataFrame({"x": categories}), np.arange(43) > 0
     model = DecisionTreeClassifier(on_unseen="error").fit(table, y, np.arange(43) < 3)
     assert_identical(model, DecisionTreeClassifier().fit(table[:3], y[:3]))
     assert_array_equal(model.predict(table), y)
@@ -342,9 +342,9 @@ def test_a_float_matrix_is_not_taken_for_codes(values):
 
 @any_library
 @pytest.mark.parametrize("values", [TEXT, WHOLE, DAYS])
-@pytest.mark.parametrize("hole", [None, np.nan])
-def test_a_column_of_holes_suits_any_kind(frame, values, hole):
-    full, empty = frame({"x": values}), frame({"x": [hole] * 5})
+@pytest.mark.parametrize("missing_value", [None, np.nan])
+def test_a_column_of_missing_values_suits_any_kind(frame, values, missing_value):
+    full, empty = frame({"x": values}), frame({"x": [missing_value] * 5})
     assert_array_equal(fit(full).predict(empty), [4] * 5)
     assert_array_equal(fit(empty).predict(full), [6] * 5)
 
@@ -433,8 +433,8 @@ def test_a_sparse_frame_gives_the_model_of_the_dense_one(kind):
     sparse, dense = (pd.get_dummies(table, columns=["id"], sparse=flag) for flag in (True, False))
     model, twin = small(kind).fit(sparse, y), small(kind).fit(dense, y)
     assert saved(model) == saved(twin)
-    holes = sparse.assign(size=sparse["size"].mask(y > 1)).iloc[:, ::-1]
-    assert_array_equal(model.predict(holes), model.predict(dense.assign(size=holes["size"])))
+    missing = sparse.assign(size=sparse["size"].mask(y > 1)).iloc[:, ::-1]
+    assert_array_equal(model.predict(missing), model.predict(dense.assign(size=missing["size"])))
 
 
 @pytest.mark.parametrize("fill", [np.nan, 5.0])

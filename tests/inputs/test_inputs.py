@@ -62,14 +62,16 @@ def test_any_form_of_a_table_gives_the_same_tree(table):
     assert_array_equal(clean.predict_proba(table), clean.predict_proba(X))
 
 
-@pytest.mark.parametrize("hole", [None, pd.NA, pd.NaT, np.float32("nan"), Decimal("NaN"), "masked"])
-def test_every_kind_of_hole_is_missing(hole):
-    holes = X == 3
+@pytest.mark.parametrize(
+    "missing_value", [None, pd.NA, pd.NaT, np.float32("nan"), Decimal("NaN"), "masked"]
+)
+def test_every_kind_of_missing_value_is_recognised(missing_value):
+    missing = X == 3
     table = X.astype(object)
-    table[holes] = hole
-    if isinstance(hole, str):
-        table = np.ma.masked_array(X.astype(int), holes)
-    assert_identical(fit(table), fit(np.where(holes, np.nan, X)))
+    table[missing] = missing_value
+    if isinstance(missing_value, str):
+        table = np.ma.masked_array(X.astype(int), missing)
+    assert_identical(fit(table), fit(np.where(missing, np.nan, X)))
 
 
 def test_large_tables_are_predicted_in_parts():
@@ -91,13 +93,13 @@ def test_unsorted_and_repeated_sparse_entries_are_summed_in_a_copy(layout):
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc"])
-@pytest.mark.parametrize("place", [0, 1, -1])
+@pytest.mark.parametrize("index", [0, 1, -1])
 @pytest.mark.parametrize("part", ["indices", "indptr"])
 @pytest.mark.parametrize(("value", "dtype"), [(10**6, "i4"), (-1, "i4"), (2**32 + 1, "i8")])
-def test_damaged_sparse_indices_are_refused(layout, place, part, value, dtype):
+def test_damaged_sparse_indices_are_refused(layout, index, part, value, dtype):
     table = sparse.csr_array(X).asformat(layout)
     setattr(table, part, getattr(table, part).astype(dtype))
-    getattr(table, part)[place] = value
+    getattr(table, part)[index] = value
     for use in (fit, fit().predict):
         with pytest.raises(ValueError, match="X is a damaged sparse matrix"):
             use(table)

@@ -20,7 +20,9 @@ NUMBERED = {
     "pandas": pd.DataFrame,
     "as text": lambda values: pd.DataFrame(values).rename(columns=str),
     "polars": pl.DataFrame,
-    "pyarrow": lambda values: pa.table({f"f{at}": each for at, each in enumerate(values.T)}),
+    "pyarrow": lambda values: pa.table(
+        {f"f{position}": each for position, each in enumerate(values.T)}
+    ),
 }
 
 
@@ -122,7 +124,7 @@ BOTH_FIXES = r"different orders(?=.*\.loc\[\w+\.index\])(?=.*\.to_numpy\(\))"
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_rows_out_of_step_are_refused(kind):
+def test_rows_in_different_orders_are_refused(kind):
     model = small(kind).fit(SORTED, y.loc[SORTED.index])
     assert_identical(model, small(kind).fit(SORTED, y.loc[SORTED.index].to_numpy()))
     for use in (model.fit, model.score):
@@ -166,7 +168,7 @@ USES = {
 
 
 @pytest.mark.parametrize("use", USES.values(), ids=USES)
-def test_all_that_takes_rows_and_targets_refuses_them_out_of_step(use):
+def test_all_that_takes_rows_and_targets_refuses_different_orders(use):
     with pytest.raises(ValueError, match=BOTH_FIXES):
         use(SORTED, y)
 

@@ -118,7 +118,7 @@ VALUES = {
 
 
 @pytest.mark.parametrize("kind", VALUES)
-def test_labels_levels_and_names_keep_their_types(kind):
+def test_labels_categories_and_names_keep_their_types(kind):
     values = np.fromiter(VALUES[kind], object)
     X = pd.DataFrame({0: pd.Series(values, dtype=object), 1: [0, 0]})
     X.columns = pd.Index(values, dtype=object, tupleize_cols=False)

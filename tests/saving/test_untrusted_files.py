@@ -12,8 +12,8 @@ from forged_files import (
     FILES,
     as_member,
     forged,
+    json_slots,
     members_of,
-    places_in,
     refused,
     use_if_it_loads,
     zipped,
@@ -52,17 +52,17 @@ def test_forged_arrays(content, data):
     name = data.draw(st.sampled_from([name for name in members if name.endswith(".npy")]))
     array = np.load(io.BytesIO(members[name]))
     assume(array.size)
-    place = data.draw(st.integers(0, array.size - 1))
+    index = data.draw(st.integers(0, array.size - 1))
     change = data.draw(st.sampled_from(["set", "set", "set", "swap", "drop", "retype"]))
     with np.errstate(all="ignore"):
         if change == "set":
             extremes = st.sampled_from([np.nan, np.inf, -np.inf, 1e308, 5e-324, 2.0**31 - 1])
             value = data.draw(st.integers(-2, 17) | extremes)
-            array.flat[place] = np.array(value).astype(array.dtype)
+            array.flat[index] = np.array(value).astype(array.dtype)
         elif change == "swap":
-            array.flat[[place, place // 2]] = array.flat[[place // 2, place]]
+            array.flat[[index, index // 2]] = array.flat[[index // 2, index]]
         elif change == "drop":
-            array = np.delete(array, place)
+            array = np.delete(array, index)
         elif array.dtype.kind != "U":
             array = array.astype(data.draw(st.sampled_from(["u1", "i4", "i8", "f4", "?", "U3"])))
     use_if_it_loads(forged(members | {name: as_member(array)}))
@@ -73,8 +73,8 @@ def test_forged_arrays(content, data):
 def test_forged_headers(content, data):
     members = members_of(content)
     header = json.loads(members["model.json"])
-    places = list(places_in(header))
-    holder, key = places[data.draw(st.integers(0, len(places) - 1))]
+    slots = list(json_slots(header))
+    holder, key = slots[data.draw(st.integers(0, len(slots) - 1))]
     odd = [None, True, -1, 0, 1, 3, 2**40, 0.5, "", "date", "poisson", [], [[]], [0, 0], {}]
     if (choice := data.draw(st.integers(0, len(odd)))) < len(odd):
         holder[key] = odd[choice]
