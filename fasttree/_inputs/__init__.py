@@ -1,1 +1,1 @@
-"""Users' tables, targets and weights, checked and turned into arrays for the core."""
+"""Validation of X, y and sample weights, and their conversion to arrays for the core."""

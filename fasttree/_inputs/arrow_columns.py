@@ -1,4 +1,4 @@
-"""Reading the columns of PyArrow, which is imported late as pandas may come without it."""
+"""Reading PyArrow columns. PyArrow is imported lazily, because pandas can run without it."""
 
 from typing import Any
 
@@ -58,7 +58,7 @@ def read(column: Any) -> Column:
         return from_array(filled.to_numpy(), column.is_null().to_numpy())
     if types.is_integer(dtype) or types.is_floating(dtype) or types.is_boolean(dtype):
         return from_array(column.to_numpy())
-    if types.is_decimal(dtype):  # by way of text, which rounds as Python does
+    if types.is_decimal(dtype):  # a cast through text rounds as Python does
         return from_decimals(
             column.cast("large_string").cast("float64").to_numpy(), column.to_pylist
         )
@@ -68,7 +68,8 @@ def read(column: Any) -> Column:
 
 
 def _encode_few_strings(column: Any) -> tuple[list[Any], Any] | None:
-    # The offsets of plain strings could overflow if their chunks were joined as they are.
+    """Dictionary-encode strings with `encode_few`. Return None if Arrow should do it instead."""
+    # Joining chunks could overflow the 32-bit offsets of `string`, hence the cast.
     array = (
         column.chunk(0) if column.num_chunks == 1 else column.cast("large_string").combine_chunks()
     )
@@ -90,13 +91,13 @@ def _dictionary(column: Any) -> tuple[list[Any], NDArray[Any]]:
 
     try:
         array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    except ArrowInvalid:  # it cannot merge dictionaries that hold a null or outgrow their indices
+    except ArrowInvalid:  # the dictionaries hold a null, or together overflow their index type
         return _concatenate_dictionaries(column.chunks)
     return array.dictionary.to_pylist(), _codes(array)
 
 
 def _concatenate_dictionaries(chunks: list[Any]) -> tuple[list[Any], NDArray[Any]]:
-    """Put the chunks' dictionaries end to end."""
+    """Join the chunks' dictionaries without removing repeats, and shift the codes to match."""
     values: list[Any] = []
     parts = []
     for chunk in chunks:

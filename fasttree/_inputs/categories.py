@@ -1,4 +1,7 @@
-"""Columns of categories, which are matched by value and never by a library's codes."""
+"""The encoding of categorical columns.
+
+Categories are matched by value, never by the codes of a data frame library.
+"""
 
 import math
 from collections.abc import Collection, Hashable
@@ -16,11 +19,11 @@ from fasttree._inputs.scales import changed_kind_error
 from fasttree._inputs.values import Kind, kind_of, plain
 
 _EXACT_IN_FLOAT32 = 2**24
-_SIGNIFICANCE = 1e-3  # a chance below which new categories are not put down to luck
+_SIGNIFICANCE = 1e-3  # of the test that a pooled column has too many unseen categories
 
 
 class Categories:
-    """The levels of a column. A level's code is its place among them."""
+    """The categories of one column. A category's code is its index in `values`."""
 
     takes_numbers = False
 
@@ -34,12 +37,15 @@ class Categories:
     ) -> None:
         self.values = values
         self.is_ordered = is_ordered
-        self.is_pooled = is_pooled  # so a new level is one more rare one
-        self.weightless = weightless  # new to the tree, but no surprise to the user
-        self.rare_share = rare_share  # of the training rows, if it is pooled
+        # Training pooled the rare categories, so an unseen category counts as one more rare one.
+        self.is_pooled = is_pooled
+        # Categories found only in rows of zero weight. They are encoded as unseen, without warning.
+        self.weightless = weightless
+        self.rare_share = rare_share  # the share of training rows in rare categories, if pooled
 
     @property
     def new_code(self) -> float:
+        """The code of an unseen category: one past the last if pooled, and otherwise NaN."""
         return len(self.values) if self.is_pooled else math.nan
 
     @cached_property
@@ -51,12 +57,13 @@ class Categories:
         return {kind_of(value).family for value in self.codes}
 
     def encode(self, column: Column, unseen: list[Any]) -> NDArray[Any]:
+        """Return the code of each row, and add any unseen categories to `unseen`."""
         coded = column.coded()
         codes = {code: self.encode_one(value, unseen) for code, value in coded.entries().items()}
         return _recode(coded, codes, len(self.values))
 
     def count_unseen_rows(self, column: Column, numbers: NDArray[Any], has_unseen: bool) -> int:
-        """Count the rows of an encoded column whose level is not among these."""
+        """Count the rows whose category is not in `values`. `numbers` is the encoded column."""
         if self.is_pooled:
             return int(np.count_nonzero(numbers == self.new_code))
         if not (has_unseen or self.weightless):
@@ -66,7 +73,7 @@ class Categories:
         return int(np.count_nonzero(coded.recode(is_new, np.uint8)))
 
     def encode_one(self, value: Any, unseen: list[Any]) -> float:
-        """Return the code for a plain value, and add it to `unseen` if the user should know."""
+        """Return the code of a plain value, and add the value to `unseen` if fit did not see it."""
         if (code := self.codes.get(value)) is not None:
             return code
         if value is None:
@@ -79,10 +86,10 @@ class Categories:
     def report_unseen(
         self, name: Hashable, unseen: list[Any], codes: NDArray[Any], on_unseen: str
     ) -> None:
-        """Warn or raise, given a column's new categories and the codes of all its rows."""
+        """Warn or raise as `on_unseen` says. `codes` has the codes of all the column's rows."""
         if on_unseen == "ignore":
             return
-        found = f"Column {name!r} of X has categories that fit did not see: {listing(unseen)}."
+        found = f"Feature {name!r} of X has categories that fit did not see: {listing(unseen)}."
         treatment = "rare categories" if self.is_pooled else "missing"
         if on_unseen != "warn":
             raise ValueError(
@@ -93,28 +100,34 @@ class Categories:
             share = int(np.count_nonzero(codes == self.new_code)) / n_known
             if not _is_far_above(share, self.rare_share, n_known):
                 return
-            found += f" That is {share:.0%} of its values, where {self.rare_share:.2%} were rare."
+            found += (
+                f" They make up {share:.0%} of its values, but only {self.rare_share:.2%} of its "
+                "training values were in rare categories."
+            )
         warn(
-            f"{found} They are treated as {treatment}; on_unseen='ignore' does so quietly.",
+            f"{found} They are treated as {treatment}. Set on_unseen='ignore' to silence this.",
             UnseenCategoryWarning,
         )
 
 
 def _is_far_above(share: float, expected: float, n_rows: int) -> bool:
-    """Say whether a share of some rows exceeds the expected one by much, and not by chance."""
+    """Say whether a share of `n_rows` rows is far above the expected one, beyond chance."""
     if share <= expected + min(expected + 0.05, 0.25):
         return False
     divergence = share * math.log(share / expected)
     if share < 1:
         divergence += (1 - share) * math.log((1 - share) / (1 - expected))
-    return math.exp(-n_rows * divergence) < _SIGNIFICANCE  # Chernoff's bound on that chance
+    return math.exp(-n_rows * divergence) < _SIGNIFICANCE  # the Chernoff bound
 
 
 def learn_categories(
     column: CodedColumn, values_by_code: ValuesByCode, has_weight: NDArray[np.bool_] | None
 ) -> tuple[Categories, NDArray[Any]]:
-    """Return a training column's levels and codes. Only `has_weight` rows have any weight."""
-    if column.is_ordered:  # a level that these rows lack still has its rank
+    """Return a training column's categories, and the code of each row.
+
+    `has_weight` marks the rows with a positive sample weight, and is None if all have one.
+    """
+    if column.is_ordered:  # keep the categories that no training row has, since they have a rank
         ranked = [value for value in dict.fromkeys(map(plain, column.values)) if value is not None]
         categories = Categories(ranked, is_ordered=True)
         return categories, categories.encode(column, [])
@@ -140,7 +153,7 @@ def _codes_by_value(values: list[Any]) -> dict[Any, float]:
 
 
 def _sorted(values: set[Any]) -> list[Any]:
-    """Sort by kind and then by value. Other objects may have no order, so go by their text."""
+    """Sort by kind and then by value. Arbitrary objects may have no order, so use their repr."""
     if set(map(type, values)) <= {str}:
         return sorted(values)
 
@@ -152,13 +165,14 @@ def _sorted(values: set[Any]) -> list[Any]:
 
 
 def _recode(column: CodedColumn, codes: dict[int, float], n_categories: int) -> NDArray[Any]:
+    """Return each row's code, as a float only if some are NaN."""
     if math.isnan(sum(codes.values())):
         return column.recode(codes, np.float32 if n_categories < _EXACT_IN_FLOAT32 else np.float64)
     return column.recode(codes, np.uint8 if n_categories < 256 else np.int32)
 
 
 def _rare_share(codes: NDArray[Any], has_weight: NDArray[np.bool_] | None) -> float:
-    """Return the share of the rows with a value whose category is rare."""
+    """Return the share of the non-missing rows that are in rare categories."""
     if has_weight is not None:
         codes = codes[has_weight]
     if codes.dtype.kind == "f":
@@ -167,5 +181,5 @@ def _rare_share(codes: NDArray[Any], has_weight: NDArray[np.bool_] | None) -> fl
 
 
 def share_of_rare(counts: NDArray[Any]) -> float:
-    """Take the number of rows in each category."""
+    """Return the share of rows in rare categories, given the row count of each category."""
     return float(counts[counts < RARE_ROWS].sum() / counts.sum())

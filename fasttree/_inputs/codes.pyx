@@ -1,4 +1,4 @@
-"""Loops over a column that NumPy has no quick way to do."""
+"""Loops for encoding a column, for which NumPy has no fast function."""
 
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.float cimport PyFloat_AS_DOUBLE
@@ -34,7 +34,7 @@ cdef bint mark_used(const Code* codes, Py_ssize_t n_rows, uint8_t* used, size_t 
 
 
 def used_codes(column, Py_ssize_t n_values):
-    """Return the sorted codes that occur in a column of signed codes, -1 among them."""
+    """Return the sorted codes that occur in a column of signed codes, including -1 if it does."""
     cdef cnp.ndarray codes = cnp.PyArray_FROM_OF(column, cnp.NPY_ARRAY_CARRAY_RO)
     cdef bytearray memory = bytearray(n_values + 1)
     cdef uint8_t* used = memory
@@ -51,7 +51,7 @@ def used_codes(column, Py_ssize_t n_values):
 
 
 def factorize(list items):
-    """Return the distinct items as they first appear, and each one's place; -1 for NaN."""
+    """Return the distinct items in order of appearance, and each item's code. NaN gets -1."""
     cdef dict code_of = {}
     cdef PyObject* known
     cdef Py_ssize_t row
@@ -70,7 +70,11 @@ def factorize(list items):
 
 
 def exact_floats(list items, set others):
-    """Return an array if each item is a float, None, or a modest number of the other types."""
+    """Convert the items to float64, or return None if that could merge distinct integers.
+
+    Each item must be a float, None, or a number of a type in `others` that is below 2**53 in size.
+    Any other item gives None.
+    """
     cdef Py_ssize_t row
     result = np.empty(len(items))
     cdef double[::1] numbers = result

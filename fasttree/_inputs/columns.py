@@ -1,4 +1,4 @@
-"""The two forms in which a column is read, whichever library holds it."""
+"""The two forms that a column of any library is read into: coded and numeric."""
 
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
@@ -14,21 +14,25 @@ from fasttree._inputs.times import array_microseconds
 from fasttree._inputs.values import TIME_KINDS, Kind, Time, plain, unusable_value_error
 
 MAX_ROWS_TO_COPY = 2048
-"""A column of so few is copied by its library sooner than Python can make a view of it."""
+"""Up to this many rows, a library copies a frame faster than Python makes views of its columns."""
 
 ValuesByCode = dict[int, Any]
-"""The plain value of each code that a column uses; None where that is missing."""
+"""The plain value of each code that occurs in a column. A missing value is None."""
 
 
 class CodedColumn(NamedTuple):
-    """A list of values, and each row's place in it. Values may be unused, repeated or missing."""
+    """A dictionary-encoded column: a list of values, and each row's index into it.
+
+    The list may have unused, repeated or missing values.
+    """
 
     values: list[Any]
     codes: NDArray[np.signedinteger[Any]]  # -1 is missing
-    is_categorical: bool = False  # by its dtype, as plain text is not
+    is_categorical: bool = False  # whether the dtype is categorical, which a string dtype is not
     is_ordered: bool = False
 
     def entries(self) -> ValuesByCode:
+        """Return the plain value of each code that occurs in the column."""
         values = [*self.values, None]
         return {
             code: value if type(value := values[code]) is str else plain(value)
@@ -36,10 +40,11 @@ class CodedColumn(NamedTuple):
         }
 
     def recode(self, numbers: dict[int, float], dtype: DTypeLike) -> NDArray[Any]:
-        """Return each row's number, given one for each code in use."""
+        """Replace each row's code by its number. `numbers` must have every code that occurs."""
         codes, replacements = list(numbers), list(numbers.values())
         if codes == replacements and self.codes.itemsize == 1 and codes[0] >= 0:
-            return self.codes.astype(np.uint8)  # not a view: a fit reads levels twice
+            # Copy: training reads the codes twice, and the caller could change a view in between.
+            return self.codes.astype(np.uint8)
         table = np.zeros(len(self.values) + 1, dtype)
         table[codes] = replacements
         recoded: NDArray[Any] = table.take(self.codes)
@@ -65,14 +70,14 @@ class CodedColumn(NamedTuple):
 
 
 class NumericColumn(NamedTuple):
-    """A number for each row, still exact. Times are microseconds."""
+    """A column of numbers, not yet rounded to float64. Times are given in microseconds."""
 
     values: NDArray[Any]
     kind: Kind
-    missing: NDArray[np.bool_] | None = None  # beside any NaN
+    missing: NDArray[np.bool_] | None = None  # a mask; NaN in `values` is missing too
 
     def numbers(self) -> NDArray[Any]:
-        """Return what the core reads, sharing memory where it can."""
+        """Return the values as the core reads them, without a copy if possible."""
         numbers = as_numbers(self.values, "X")
         return numbers if self.missing is None else np.where(self.missing, np.nan, numbers)
 
@@ -97,7 +102,7 @@ Column = CodedColumn | NumericColumn
 
 
 def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Column:
-    """Read a vector of any dtype. Only one of numbers or booleans may come with `missing`."""
+    """Read a vector of any dtype. `missing` is allowed only for numbers and booleans."""
     dtype_kind = array.dtype.kind
     if dtype_kind in "biuf":
         kind = Kind.BOOLEAN if dtype_kind == "b" else Kind.NUMBER
@@ -107,7 +112,9 @@ def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
     if dtype_kind in "mM":
         return from_times(array, has_zone=False)
     if dtype_kind == "c":
-        raise ColumnError("is complex. Complex data not supported: pass its real part or size.")
+        raise ColumnError(
+            "is complex. Complex data not supported: pass its real part or its magnitude."
+        )
     return from_objects(array.tolist())
 
 
@@ -119,7 +126,7 @@ def from_times(times: NDArray[Any], has_zone: bool) -> NumericColumn:
 
 
 def from_decimals(rounded: NDArray[np.float64], exact: Callable[[], list[Any]]) -> Column:
-    """Take the floats, unless they are so large that whole numbers could have merged."""
+    """Read decimals as floats, unless they are so large that distinct integers could collide."""
     is_large = (np.abs(rounded) >= LARGEST_EXACT_INTEGER).any()
     return from_objects(exact()) if is_large else NumericColumn(rounded, Kind.NUMBER)
 

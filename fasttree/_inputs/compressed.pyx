@@ -1,7 +1,8 @@
-"""The arrays of CSR and CSC matrices, checked and turned over without SciPy's overhead.
+"""Validation and transposition of CSR and CSC matrices, without SciPy's overhead.
 
-A line is a row of the one or a column of the other, and has `length` places. These loops only tell
-a sound matrix from any other. It is left to SciPy to mend that, or to say what is wrong with it.
+A line is a row of a CSR matrix or a column of a CSC matrix. Its indices must be below `length`.
+These loops only tell a valid matrix from any other. The caller passes any other to SciPy, which
+repairs it or says what is wrong with it.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
@@ -14,8 +15,8 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    INDEX_BATCH = 4096  # of indices, between chances to give up
-    LINE_BATCH = 256  # of lines, that are passed over together if all are empty
+    INDEX_BATCH = 4096  # indices that are checked between two chances to stop early
+    LINE_BATCH = 256  # lines that are skipped together if all are empty
 
 ctypedef fused Real:
     float
@@ -27,7 +28,10 @@ ctypedef fused Start:
 
 
 def are_sound(const int32_t[::1] indices, const int64_t[::1] starts, uint32_t length, in_order):
-    """Say whether each line has distinct indices within it, given our own copy of its start."""
+    """Say whether each line's indices are in range and distinct, and with `in_order`, sorted.
+
+    `starts` must be a private copy, which no other thread can change.
+    """
     cdef Py_ssize_t n_lines = len(starts) - 1, line
     cdef bint valid = starts[0] == 0 and starts[n_lines] == len(indices), increasing
     with nogil:
@@ -45,7 +49,11 @@ def are_sound(const int32_t[::1] indices, const int64_t[::1] starts, uint32_t le
 cdef bint are_increasing(
     const int32_t[::1] indices, const int64_t[::1] starts, uint32_t length
 ) noexcept nogil:
-    """One loop over all lines vectorises. The falls from one line to the next are then excused."""
+    """Say whether each line's indices are in range and strictly increasing.
+
+    One loop counts the descents in all lines, so that it vectorises. The descents from the end of
+    one line to the start of the next are then subtracted.
+    """
     cdef Py_ssize_t n_stored = len(indices), n_lines = len(starts) - 1, first = 1, line, i
     cdef uint32_t n_descents = 0
     cdef bint out_of_range = n_stored and <uint32_t>indices[0] >= length
@@ -64,7 +72,10 @@ cdef bint are_increasing(
 cdef bint are_distinct(
     const uint32_t* indices, const int64_t[::1] starts, uint32_t length, int32_t* last_lines
 ) noexcept nogil:
-    """`last_lines` has the last line that had each index, counting from 1."""
+    """Say whether each line's indices are in range and distinct.
+
+    `last_lines` starts as zeros, and records the last line that had each index, counting from 1.
+    """
     cdef Py_ssize_t line, i
     cdef uint32_t index
     for line in range(1, len(starts)):
@@ -79,7 +90,7 @@ cdef bint are_distinct(
 cdef bint mark_lines(
     const Start* starts, Py_ssize_t n_lines, int32_t* lines, Py_ssize_t n_stored
 ) noexcept nogil:
-    """Write each line's number where it starts. Of those that start at one place, the last wins."""
+    """Write each line's number at its start offset. An empty line is overwritten by the next."""
     cdef Py_ssize_t previous = 0, line = 0, start, end
     while line <= n_lines:
         end = min(line + LINE_BATCH, n_lines + 1)
@@ -95,7 +106,7 @@ cdef bint mark_lines(
 
 
 cdef bint find_offsets(int32_t[::1] indices, int64_t* offsets, uint32_t length) noexcept nogil:
-    """Find where the values with each index start, once they are sorted by it."""
+    """Find the start offset of each line of the transposed matrix."""
     cdef Py_ssize_t i
     for i in range(len(indices)):
         if <uint32_t>indices[i] >= length:
@@ -119,26 +130,27 @@ cdef void scatter(
 
 
 def transposed(cnp.ndarray data, indices, cnp.ndarray indptr, uint32_t length):
-    """Return the sorted arrays of the other format, or None if these are damaged.
+    """Convert CSR to CSC or the reverse, with sorted indices. Return None for a damaged matrix.
 
-    All are contiguous: floats, 32-bit indices, and starts of 32 or 64 bits.
+    The arguments must be contiguous: float data, 32-bit indices, and a 32- or 64-bit `indptr`.
     """
     cdef Py_ssize_t n_stored = len(data), n_lines = len(indptr) - 1
-    cdef int32_t[::1] own_indices = indices.copy(), lines = np.zeros(n_stored + 1, np.int32)
+    cdef int32_t[::1] copied = indices.copy(), lines = np.zeros(n_stored + 1, np.int32)
     cdef cnp.ndarray new_data = np.empty_like(data), new_indices = np.empty(n_stored, np.int32)
     cdef cnp.ndarray new_starts = np.zeros(<Py_ssize_t>length + 2, np.int64)
-    # Each new line's start lies one place late, and moves on to its end as the line fills.
+    # Line i's write offset is kept in new_starts[i + 1]. Once the line is full, that offset is
+    # the start of line i + 1.
     cdef int64_t* offsets = <int64_t*>new_starts.data + 1
-    cdef int32_t* new_index_data = <int32_t*>new_indices.data
+    cdef int32_t* index_out = <int32_t*>new_indices.data
     cdef bint valid
     with nogil:
         if cnp.PyArray_ITEMSIZE(indptr) == 8:
             valid = mark_lines(<const int64_t*>indptr.data, n_lines, &lines[0], n_stored)
         else:
             valid = mark_lines(<const int32_t*>indptr.data, n_lines, &lines[0], n_stored)
-        valid = valid and len(own_indices) == n_stored and find_offsets(own_indices, offsets, length)
+        valid = valid and len(copied) == n_stored and find_offsets(copied, offsets, length)
         if valid and cnp.PyArray_ITEMSIZE(data) == 8:
-            scatter(<const double*>data.data, own_indices, &lines[0], offsets, new_data.data, new_index_data)
+            scatter(<const double*>data.data, copied, &lines[0], offsets, new_data.data, index_out)
         elif valid:
-            scatter(<const float*>data.data, own_indices, &lines[0], offsets, new_data.data, new_index_data)
+            scatter(<const float*>data.data, copied, &lines[0], offsets, new_data.data, index_out)
     return (new_data, new_indices, new_starts[:<Py_ssize_t>length + 1]) if valid else None

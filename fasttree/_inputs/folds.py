@@ -11,11 +11,11 @@ from fasttree._inputs.weights import Weights
 
 Rows = NDArray[np.intp]
 
-_HEAVY_FACTOR = 5  # times the mean weight
+_HEAVY_FACTOR = 5  # a class is heavy if its mean sample weight is over this many times the mean
 
 
 class Fold(NamedTuple):
-    """Both parts have rows, and all of those have weight."""
+    """The rows of one fold. Neither part is empty, and every row has a positive sample weight."""
 
     held_out: Rows
     training: Rows | None = None  # None for all other rows
@@ -30,7 +30,7 @@ class Fold(NamedTuple):
 
 
 class UnsavedFolds:
-    """Stands in a loaded model for a splitter or a list of folds, which a file does not hold."""
+    """The `cv` of a loaded model, if it was a splitter or a list, which files cannot hold."""
 
     def __init__(self, description: str) -> None:
         self.description = description
@@ -45,7 +45,7 @@ class UnsavedFolds:
 def deal_folds(
     n_folds: int, labels: NDArray[Any] | None, weights: Weights | None, n_rows: int, seed: int
 ) -> list[Fold]:
-    """Shuffle the rows and deal them out class by class, so that each fold gets its share."""
+    """Split the rows into shuffled folds, stratified by class if there are labels."""
     rows = _shuffled(labels, weights, n_rows, seed)
     if labels is not None and weights is not None:
         rows = _without_heavy_rare_classes(rows, labels[rows], weights[rows], n_folds)
@@ -56,23 +56,24 @@ def deal_folds(
 def hold_out(
     count: int, labels: NDArray[Any] | None, weights: Weights | None, n_rows: int, seed: int
 ) -> Rows:
-    """Draw so many rows, with a fair share of each class. Training keeps a row of every class."""
+    """Draw `count` validation rows, stratified by class. Every class keeps a training row."""
     rows = _shuffled(labels, weights, n_rows, seed)
     spare = rows[1:] if labels is None else rows[1:][labels[rows[1:]] == labels[rows[:-1]]]
     if count > len(spare):
         raise ValueError(
-            f"validation_fraction holds out {count} of n_samples={len(rows)}, and only "
-            f"{len(spare)} can be spared. Lower it, or set early_stopping=False."
+            f"validation_fraction holds out {count} of n_samples={len(rows)} rows, but only "
+            f"{len(spare)} can be spared from training. Lower validation_fraction, or set "
+            "early_stopping=False."
         )
     return np.sort(spare[(2 * np.arange(count) + 1) * len(spare) // (2 * count)])
 
 
 def _shuffled(labels: NDArray[Any] | None, weights: Weights | None, n_rows: int, seed: int) -> Rows:
-    """Return the rows of any weight, class by class."""
+    """Return the rows of positive weight, grouped by class and shuffled within each class."""
     rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
     np.random.default_rng(seed).shuffle(rows)
     if labels is not None:
-        narrow = labels.astype(np.min_scalar_type(labels.max()))  # which NumPy sorts by radix
+        narrow = labels.astype(np.min_scalar_type(labels.max()))  # small integers get a radix sort
         rows = rows[narrow[rows].argsort(kind="stable")]
     return rows
 
@@ -80,14 +81,17 @@ def _shuffled(labels: NDArray[Any] | None, weights: Weights | None, n_rows: int,
 def _without_heavy_rare_classes(
     rows: Rows, labels: NDArray[Any], weights: Weights, n_folds: int
 ) -> Rows:
-    """A heavy class that not every fold can have is only trained on: it would drown the rest."""
+    """Drop the rows of heavily weighted classes that have fewer rows than there are folds.
+
+    Such rows are never held out, because their errors would outweigh all others.
+    """
     counts = np.bincount(labels)
     is_heavy = np.bincount(labels, weights) > _HEAVY_FACTOR * weights.mean() * counts
     return np.extract(~(is_heavy & (counts < n_folds))[labels], rows)
 
 
 def read_folds(cv: Any, X: Any, y: Any, weights: Weights | None, n_rows: int) -> list[Fold]:
-    """Take a splitter, or pairs of row numbers or of masks."""
+    """Read `cv`: a splitter, or pairs of training and held-out rows as indices or masks."""
     folds = []
     for number, pair in enumerate(_pairs(cv, X, y)):
         parts = list(pair) if np.iterable(pair) else []
@@ -99,7 +103,7 @@ def read_folds(cv: Any, X: Any, y: Any, weights: Weights | None, n_rows: int) ->
     if not folds:
         raise ValueError(
             "cv gives no fold with both training and held-out rows of positive weight. "
-            "If it is a generator, it has been used up: pass a list."
+            "If cv is a generator, it may be exhausted, so pass a list instead."
         )
     return folds
 
@@ -134,7 +138,7 @@ def _read_rows(given: Any, fold: int, weights: Weights | None, n_rows: int) -> R
     if len(outside := rows[(rows < 0) | (rows >= n_rows)]):
         raise ValueError(
             f"Fold {fold} of cv has the row {outside[0]}, but X has {n_rows} rows. "
-            "Give positions from 0, and not the labels of an index."
+            "Give row positions that count from 0, not index labels."
         )
     rows = rows.astype(np.intp)
     return rows if weights is None else rows[weights[rows] > 0]

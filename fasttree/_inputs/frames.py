@@ -1,6 +1,9 @@
-"""Data frames and series. Narwhals recognises them, and a module for each library reads them.
+"""Data frames and series of any library.
 
-Those modules call the library's own dictionary encoding, which narwhals does not offer.
+Narwhals recognises the library. A reader module for each library then reads the columns with its
+own dictionary encoding, which narwhals does not offer. A reader has four functions: `names` lists
+the column names, `split` returns the native columns, `read` converts one of them to a `Column`, and
+`numbers` reads a whole frame if it holds only plain numbers.
 """
 
 import importlib
@@ -23,11 +26,11 @@ class SparseFrame(NamedTuple):
     """The columns of a frame as a CSC matrix, which may hold NaN."""
 
     columns: SparseColumns
-    booleans: list[int]  # which of them hold those
+    booleans: list[int]  # the positions of the boolean columns
 
 
 class Frame(NamedTuple):
-    """Columns that are read on demand, so that those which a model ignores cost nothing."""
+    """A table whose columns are read on demand, so that unused columns cost nothing."""
 
     names: Sequence[Hashable] | None
     shape: tuple[int, int]
@@ -36,7 +39,7 @@ class Frame(NamedTuple):
     numbers: Callable[[], list[NDArray[Any]] | None] = lambda: None
     """Reads all columns at once, if they are plain numbers: as one matrix, or one for each."""
     sparse: Callable[[Sequence[int]], SparseFrame | None] = lambda _positions: None
-    """Reads some columns without their zeros, if they are numbers that the library holds so."""
+    """Reads the given columns as a sparse matrix, if the library stores them as sparse numbers."""
 
 
 class _NativeFrame:
@@ -77,7 +80,7 @@ def split_frame(data: Any) -> list[Any]:
 
 
 def _open(X: Any) -> tuple[Any, Any] | None:
-    """Return the module that reads a data frame, and the frame for it."""
+    """Return the reader module for a data frame and the frame to give it, or else None."""
     kind = type(X)
     if not hasattr(kind, "columns"):
         return None
@@ -99,7 +102,7 @@ def _wrap_frame(X: Any) -> Any:
         check_distinct(list(getattr(X, "column_names", X.columns)))
         raise
     if isinstance(frame, nw.LazyFrame):
-        raise TypeError("X is a lazy frame. Collect it first.")
+        raise TypeError("X is a lazy frame. Collect it first, with X.collect().")
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
@@ -128,7 +131,7 @@ def check_distinct(names: Sequence[Hashable]) -> None:
 
 
 def _reader_for(wrapped: Any) -> tuple[Any, Any]:
-    """Return a module that reads columns, and the data for it. Rarer libraries go by pandas."""
+    """Return the reader module and the data to give it. Other libraries convert to pandas."""
     library = wrapped.implementation.value
     if library in _READERS:
         return _reader(library), wrapped.to_native()

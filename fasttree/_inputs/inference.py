@@ -1,4 +1,4 @@
-"""Deciding what a training column is, and refusing those that could be two things."""
+"""Inferring the encoding of a training column, and refusing ambiguous columns."""
 
 from itertools import filterfalse
 from typing import Any
@@ -24,20 +24,17 @@ from fasttree._inputs.values import Kind, kind_of, unusable_value_error
 
 Encoding = NumericEncoding | Categories
 
-_DECLARE = "declare it categorical, by its dtype or in categorical_features"
+_DECLARE = "declare it categorical with its dtype or with categorical_features"
 
-# Text that would make useless categories: how to recognise it, what it is, and how to convert it.
+# Text that would make useless categories: the function that recognises it, and for the message,
+# what it is and how to convert it.
 _REFUSED_TEXT = (
-    (
-        find_non_numbers,
-        "numbers",
-        "numbers, as pandas.to_numeric(column, errors='coerce') does",
-    ),
-    (find_non_times, "dates or times", "those, as pandas.to_datetime does given their format"),
+    (find_non_numbers, "numbers", "with pandas.to_numeric(column, errors='coerce')"),
+    (find_non_times, "dates or times", "with pandas.to_datetime or pandas.to_timedelta"),
     (
         find_non_amounts,
         "amounts",
-        "numbers: remove any units, or pass thousands and decimal to pandas.read_csv",
+        "to numbers: remove any units, or pass thousands and decimal to pandas.read_csv",
     ),
 )
 
@@ -45,9 +42,10 @@ _REFUSED_TEXT = (
 def learn_column(
     column: Column, declared: bool | None, has_weight: NDArray[np.bool_] | None
 ) -> tuple[Encoding, NDArray[Any]]:
-    """Return a column's encoding and its numbers.
+    """Return a training column's encoding and its encoded values.
 
-    `declared` says whether it is categorical; None leaves that to its dtype and values.
+    `declared` says whether the user made it categorical. None leaves that to its dtype and values.
+    `has_weight` marks the rows with a positive sample weight, and is None if all have one.
     """
     if isinstance(column, NumericColumn) and not declared:
         return _encoding_of_numeric_column(column), column.numbers()
@@ -69,7 +67,7 @@ def learn_column(
 def learn_times(
     column: CodedColumn, values_by_code: ValuesByCode
 ) -> tuple[NumericEncoding, NDArray[Any]] | None:
-    """Read a column of ISO 8601 text. Return None for any other."""
+    """Encode a column of ISO 8601 text as times. Return None for any other column."""
     if (times := column.parse_times(values_by_code)) is None:
         return None
     # One value is no evidence of seasons here: a Dask partition may hold only April 2003.
@@ -80,10 +78,11 @@ def learn_times(
 
 
 def collision_error() -> ColumnError:
+    """Return the error for distinct values that become equal as float64."""
     return ColumnError(
-        "has distinct values that are equal as float64, the type of thresholds. Subtract an "
-        "offset, such as its minimum, or convert it with astype(float) to accept that; or if "
-        f"they are labels, {_DECLARE}."
+        "has distinct values that are equal as float64, so no threshold can separate them. To keep "
+        "them apart, subtract an offset such as the minimum. To accept the rounding, convert it "
+        f"with astype(float). If the values are labels, {_DECLARE}."
     )
 
 
@@ -102,7 +101,10 @@ def _families(values: list[Any]) -> set[Kind]:
 
 
 def _is_text(values: list[Any]) -> bool:
-    """Say whether distinct values are text, perhaps with numbers among it."""
+    """Say whether distinct values are text, possibly mixed with numbers.
+
+    Raise if the text spells quantities.
+    """
     if _families(values) - {Kind.NUMBER} != {Kind.TEXT}:
         return False
     if len(values) > POOLED_CATEGORIES and may_be_quantities(values):
@@ -111,15 +113,18 @@ def _is_text(values: list[Any]) -> bool:
 
 
 def _refuse_quantities(values: list[Any]) -> None:
-    """As categories they would have no order, and new rows would mostly have new ones."""
+    """Raise if nearly all values spell numbers, dates or amounts.
+
+    As categories they would lose their order, and most new rows would have unseen ones.
+    """
     for find_others, what, conversion in _REFUSED_TEXT:
         if (others := find_others(values)) is not None:
             example = next(filterfalse(set(others).__contains__, values))
             apart = f", apart from {listing(sorted(others))}" if others else ""
             raise ColumnError(
-                f"is text with {len(values):,} distinct values, all {what} such as {example!r}"
-                f"{apart}. If that is what they are, convert it to {conversion}. "
-                f"If they are labels, {_DECLARE}."
+                f"is text, but its {len(values):,} distinct values look like {what} such as "
+                f"{example!r}{apart}. As categories they would lose their order. If they are "
+                f"{what}, convert it {conversion}. If they are labels, {_DECLARE}."
             )
 
 
@@ -128,7 +133,7 @@ def _is_non_numeric_text(value: Any) -> bool:
 
 
 def _numeric_encoding_of_values(values: list[Any]) -> NumericEncoding:
-    """Return the scale of distinct values that are not to be categories."""
+    """Return the encoding of a column that is not categorical, given its distinct values."""
     families = _families(values)
     if not families:
         return NumericEncoding(Kind.NOTHING)
@@ -146,8 +151,8 @@ def _numeric_encoding_of_values(values: list[Any]) -> NumericEncoding:
         )
     if texts := list(filter(_is_non_numeric_text, values)):
         raise ColumnError(
-            f"holds text such as {texts[0]!r}, but is not among the categorical_features. "
-            "Add it to them, pass categorical_features='from_dtype', or convert it to numbers."
+            f"holds text such as {texts[0]!r}, but is not listed in categorical_features. Add it "
+            "to that list, pass categorical_features='from_dtype', or convert it to numbers."
         )
     numbers = {parse_number(value) if isinstance(value, str) else value for value in values}
     if len({NUMBERS.encode_one(number, []) for number in numbers}) < len(numbers):

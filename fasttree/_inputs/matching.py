@@ -1,4 +1,4 @@
-"""Pairing features by their names, and rows by their index labels."""
+"""Matching features by their column names, and checking rows by their index labels."""
 
 from collections.abc import Hashable, Sequence
 from itertools import combinations
@@ -101,7 +101,8 @@ def check_row_order(**arguments: Any) -> None:
 
 
 def has_row_labels(data: Any) -> bool:
-    return hasattr(type(data), "iloc") and hasattr(type(data), "to_numpy")  # which Dask's lack
+    """Recognise a pandas frame or series. Dask's have no `to_numpy`."""
+    return hasattr(type(data), "iloc") and hasattr(type(data), "to_numpy")
 
 
 def _are_reordered(index: Any, other: Any) -> bool:

@@ -15,14 +15,14 @@ def open_row(row: Any) -> tuple[Sequence[Hashable] | None, list[Any]]:
     is_flat = len(getattr(row, "shape", ())) <= 1 and not isinstance(row, str | bytes | Set)
     if not is_flat or not np.iterable(row):
         raise TypeError(
-            f"row must be one mapping or flat sequence of values, which this "
-            f"{type(row).__name__} is not. For a table, call predict."
+            "row must be one mapping or flat sequence of values, but it is a "
+            f"{type(row).__name__}. To predict several rows, call predict."
         )
     return _names(row), list(row)
 
 
 def is_placeholder_name(name: Hashable, position: int) -> bool:
-    """A named tuple calls a field by its place if its name is no identifier."""
+    """Recognise the name that a named tuple gives to a field whose own name is no identifier."""
     return name == f"_{position}"
 
 
@@ -35,8 +35,9 @@ def frame_of_rows(X: Any) -> Frame | None:
     for number, row in enumerate(rows):
         if unshared := row.keys() ^ rows[0].keys():
             raise ValueError(
-                f"Rows 0 and {number} of X differ in the columns {listing(sorted(unshared, key=str))}. "
-                "Give every row the same names, with None where a value is missing."
+                f"Rows 0 and {number} of X differ in the columns "
+                f"{listing(sorted(unshared, key=str))}. Give every row the same keys. Use None for "
+                "a missing value."
             )
     columns = [[row[name] for row in rows] for name in names]
     return Frame(names, (len(rows), len(names)), columns, from_objects)
@@ -50,7 +51,10 @@ def _names(row: Any) -> Sequence[Hashable] | None:
 
 
 def _column_names(row: Any) -> Sequence[Hashable] | None:
-    """Only text names a column: a window cut from a series is labelled by its times or rows."""
+    """Return a row's names if all are strings.
+
+    Other labels do not name features: a window cut from a series is labelled by times or rows.
+    """
     names = _names(row) if len(getattr(row, "shape", ())) <= 1 else None
     for position, name in enumerate(names or ()):
         if not isinstance(name, str) or is_placeholder_name(name, position):

@@ -1,4 +1,4 @@
-"""Anything that holds numbers, as an array that the core can read."""
+"""Conversion of array-likes to arrays of numbers that the core can read."""
 
 import numbers
 from typing import Any
@@ -12,11 +12,11 @@ LARGEST_EXACT_INTEGER = 2**53
 
 
 def as_array(data: Any, name: str) -> NDArray[Any]:
-    """Convert without judging the items. Masked items become missing values."""
+    """Convert to an array of any dtype. Masked items become missing values."""
     if type(data) is np.ndarray:
         return data
     if hasattr(data, "toarray"):
-        raise DataError(f"{name} is sparse, and a dense array is needed. Pass {name}.toarray().")
+        raise DataError(f"{name} is sparse, but a dense array is needed. Pass {name}.toarray().")
     if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         if data.dtype.kind in "mM":
             return np.where(np.ma.getmaskarray(data), np.array("NaT", data.dtype), data.data)
@@ -25,13 +25,13 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
     try:
         return np.asarray(data)
     except ValueError as error:
-        raise ValueError(f"{name} is not an array: give every row the same length.") from error
+        raise ValueError(f"{name} is not rectangular. Give every row the same length.") from error
 
 
 def as_items(data: Any, name: str) -> NDArray[Any]:
-    """Convert as `as_array` does, but keep the items of lists as objects where NumPy alters them.
+    """Convert to an array, keeping a list's items as objects if NumPy would alter them.
 
-    It makes text of a number or NaN beside text, and rounds a large integer beside a float.
+    NumPy turns a number or NaN beside text into text, and rounds a large integer beside a float.
     """
     array = as_array(data, name)
     if not isinstance(data, list | tuple) or array.dtype.kind in "biuO" or array.dtype.names:
@@ -55,7 +55,10 @@ def is_missing(item: Any) -> bool:
 
 
 def as_numbers(array: NDArray[Any], name: str) -> NDArray[Any]:
-    """Return aligned, native integers, booleans, float32 or float64; a copy only if need be."""
+    """Return an aligned, native array of integers, booleans, float32 or float64.
+
+    The array is copied only if necessary.
+    """
     dtype = array.dtype
     if dtype.kind in "biu" or dtype.char in "fd":
         if dtype.isnative and array.flags.aligned:
@@ -66,9 +69,11 @@ def as_numbers(array: NDArray[Any], name: str) -> NDArray[Any]:
     if dtype.kind == "O":
         return _objects_as_numbers(array, name)
     if dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: pass the real part of {name}, or its size.")
+        raise ValueError(
+            f"Complex data not supported: pass the real part of {name}, or its magnitude."
+        )
     what = "text" if dtype.kind in "UST" else f"values of type {dtype}"
-    raise ValueError(f"{name} holds {what}, and numbers are needed. Convert or encode it first.")
+    raise ValueError(f"{name} holds {what}, but numbers are needed. Convert or encode it first.")
 
 
 def _objects_as_numbers(array: NDArray[Any], name: str) -> NDArray[np.float64]:
@@ -85,7 +90,7 @@ def _objects_as_numbers(array: NDArray[Any], name: str) -> NDArray[np.float64]:
 def _as_number(item: object, name: str) -> float:
     if isinstance(item, str | bytes):
         raise ValueError(
-            f"{name} holds text such as {item!r}, and numbers are needed. "
+            f"{name} holds text such as {item!r}, but numbers are needed. "
             "Convert or encode it first."
         )
     if np.ndim(item) == 0 and is_missing(item):  # type: ignore[arg-type]
@@ -93,11 +98,11 @@ def _as_number(item: object, name: str) -> float:
     try:
         return float(item)  # type: ignore[arg-type]
     except TypeError as error:
-        raise TypeError(f"{name} holds {item!r}, and numbers are needed: {error}") from error
+        raise TypeError(f"{name} holds {item!r}, but numbers are needed: {error}") from error
 
 
 def first_collision_column(original: NDArray[Any]) -> int | None:
-    """Find a column of a matrix with distinct values that are equal as float64."""
+    """Return the first column whose distinct values become equal as float64, if there is one."""
     if original.dtype.kind in "iu" and original.dtype.itemsize == 8:
         if (
             max(int(original.max(initial=0)), -int(original.min(initial=0)))

@@ -1,4 +1,4 @@
-"""Reading the columns of pandas."""
+"""Reading pandas columns."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from fasttree._inputs.numbers import as_numbers
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _NUMBERS = np.typecodes["AllInteger"] + "fd"
-_MAX_DENSITY = 0.25  # the share of a frame's values, for it to be read as sparse
+_MAX_DENSITY = 0.25  # a frame that stores a larger share of its values is read as dense
 
 
 def names(frame: Any) -> list[Any]:
@@ -31,7 +31,10 @@ def numbers(frame: Any) -> list[NDArray[Any]] | None:
 
 
 def sparse(arrays: list[Any]) -> SparseFrame | None:
-    """Dense columns may be among them, as `get_dummies(frame, sparse=True)` leaves its numbers."""
+    """Read columns as a sparse matrix, or return None if they are not sparse numbers.
+
+    Some may be dense: `get_dummies(frame, sparse=True)` leaves the numeric columns as they are.
+    """
     if pd.arrays.SparseArray not in set(map(type, arrays)):
         return None
     n_rows = len(arrays[0])

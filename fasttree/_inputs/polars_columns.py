@@ -1,4 +1,4 @@
-"""Reading the columns of Polars."""
+"""Reading Polars columns."""
 
 from typing import Any
 
@@ -19,9 +19,9 @@ from fasttree._inputs.columns import (
 _WIDER_THAN_NUMPY = ("Int128", "UInt128")
 _NUMBERS = {pl.Float32, pl.Float64, pl.Int8, pl.Int16, pl.Int32, pl.Int64}
 _NUMBERS |= {pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
-_MAX_ROWS_AS_TUPLES = 8  # Python reads these sooner than it makes a view of each column
-_MAX_ROWS_TO_STACK = 128  # and NumPy copies these sooner than it reshapes each view
-_MAX_ROWS_AS_LIST = 1000  # Python reads these sooner than Polars starts a query
+_MAX_ROWS_AS_TUPLES = 8  # reading so few rows is faster than making a view of each column
+_MAX_ROWS_TO_STACK = 128  # copying so few rows is faster than reshaping each column's view
+_MAX_ROWS_AS_LIST = 1000  # Python encodes so few rows faster than Polars starts a query
 
 
 def names(frame: Any) -> list[str]:
@@ -62,7 +62,7 @@ def read(column: Any) -> Column:
         return CodedColumn(*_dictionary(column))
     if isinstance(dtype, pl.Datetime | pl.Date | pl.Duration):
         return from_times(column.to_numpy(), getattr(dtype, "time_zone", None) is not None)
-    if isinstance(dtype, pl.Decimal):  # by way of text, which rounds as Python does
+    if isinstance(dtype, pl.Decimal):  # a cast through text rounds as Python does
         return from_decimals(column.cast(pl.String).cast(pl.Float64).to_numpy(), column.to_list)
     if dtype.is_float():
         return from_array(column.to_numpy())
@@ -79,7 +79,7 @@ def _dictionary(column: Any) -> tuple[list[Any], NDArray[np.int32]]:
     if len(column) <= _MAX_ROWS_AS_LIST:
         return factorize(column.to_list())
     if isinstance(column.dtype, pl.String):
-        # From 1.32, a plain cast would leave these values in the list that all columns share.
+        # Since Polars 1.32, a plain cast would add these values to the global list of categories.
         own_categories = [pl.Categories.random()] if hasattr(pl, "Categories") else []
         column = column.cast(pl.Categorical(*own_categories))
     # The codes may point into a long shared list, so read each value from a row that has it.
@@ -93,7 +93,10 @@ def _dictionary(column: Any) -> tuple[list[Any], NDArray[np.int32]]:
 
 
 def _physical(column: Any) -> NDArray[np.int64]:
-    """Polars' `fill_null(-1)` would run on its threads, and so hang after a fork."""
+    """Return the codes of a categorical column, with -1 for null.
+
+    Polars' `fill_null(-1)` would run on its threads, and so hang after a fork.
+    """
     codes = column.to_physical()
     if not codes.null_count():
         return np.asarray(codes.to_numpy(), np.int64)

@@ -1,4 +1,4 @@
-"""Columns of quantities: numbers, booleans and times."""
+"""The encoding of columns that are not categorical: numbers, booleans and times."""
 
 import math
 from typing import Any, NamedTuple
@@ -16,10 +16,11 @@ class NumericEncoding(NamedTuple):
     """How the values of a column become the numbers that thresholds are compared with."""
 
     kind: Kind
-    parses_text: bool = False  # it came to fit as text, and was not to be categorical
+    parses_text: bool = False  # whether fit parsed the column from text
 
     @property
     def takes_numbers(self) -> bool:
+        """Whether a column of plain numbers can be used as it is."""
         return self.kind in (Kind.NUMBER, Kind.BOOLEAN, Kind.NOTHING)
 
     def encode(self, column: Column, unseen: list[Any]) -> NDArray[Any]:
@@ -39,8 +40,8 @@ class NumericEncoding(NamedTuple):
         return column.recode(numbers, np.float64)
 
     def encode_one(self, value: Any, unseen: list[Any]) -> float:
-        """Return the number for a plain value. No quantity is ever `unseen`."""
-        if value is None or self.kind is Kind.NOTHING:  # the tree never reads such a column
+        """Return the number for a plain value. Only `Categories` ever adds to `unseen`."""
+        if value is None or self.kind is Kind.NOTHING:  # no split uses an empty column
             return math.nan
         if isinstance(value, str):
             value = self._parsed(value)
@@ -52,7 +53,10 @@ class NumericEncoding(NamedTuple):
             raise ColumnError("holds a number too large for float64. Rescale it.") from None
 
     def _parsed(self, text: str) -> Any:
-        """ISO 8601 has only one reading, so any column of times may come as text."""
+        """Parse text if this column allows it, and otherwise return it unchanged.
+
+        Any column of times allows ISO 8601, because that has only one reading.
+        """
         if self.kind in TIME_KINDS:
             return parse_time(text) or text
         number = parse_number(text) if self.parses_text else None
@@ -65,5 +69,5 @@ NUMBERS = NumericEncoding(Kind.NUMBER)
 def changed_kind_error(value: Any, before: str) -> ColumnError:
     return ColumnError(
         f"holds {kind_of(value)}, such as {value!r}, but in fit it held {before}. "
-        "Convert it to what it was."
+        "Convert it to the type that it had in fit."
     )

@@ -1,4 +1,4 @@
-"""The columns that a model was fitted on, and finding them in other data."""
+"""The features that a model was fitted on, and how to find them in new data."""
 
 import sys
 from collections.abc import Hashable, Mapping, Sequence
@@ -19,14 +19,14 @@ from fasttree._inputs.values import TIME_KINDS, Kind, plain
 
 
 class Schema:
-    """Each column's name and encoding. The columns of an array have no names."""
+    """The name and encoding of each training column. `names` is None for an array."""
 
     def __init__(
         self, n_columns: int, names: tuple[Hashable, ...] | None, encodings: dict[int, Encoding]
     ) -> None:
         self.n_columns = n_columns
         self.names = names
-        self.encodings = encodings  # by position, for all but plain numbers
+        self.encodings = encodings  # by position; columns of plain numbers are left out
         self.takes_numbers = not encodings or all(each.takes_numbers for each in encodings.values())
 
     def name(self, position: int) -> Hashable:
@@ -59,14 +59,14 @@ class Schema:
         }
 
     def count_categories(self) -> NDArray[np.int32]:
-        """Return the number of levels of each column, or 0 if its values have an order."""
+        """Return each column's number of categories, or 0 if it is numeric or ordered."""
         n_categories = np.zeros(self.n_columns, np.int32)
         for position, categories in self.categories.items():
             n_categories[position] = 0 if categories.is_ordered else len(categories.values)
         return n_categories
 
     def covers(self, other: Schema) -> bool:
-        """Say whether a table of the other schema can be read by this one with nothing lost."""
+        """Say whether this schema can encode the other's training table without losing anything."""
         indices = {other.name(position): position for position in range(other.n_columns)}
         return len(indices) == self.n_columns and all(
             self.name(position) in indices
@@ -77,7 +77,10 @@ class Schema:
     def locate(
         self, names: Sequence[Hashable] | None, width: int, model_name: str
     ) -> Sequence[int]:
-        """Find each column in other data: by name if both sides have names, else by position."""
+        """Return the index of each feature among the columns of new data.
+
+        Features are matched by name if both sides have names, and otherwise by position.
+        """
         if (
             self.names is not None
             and names is not None
@@ -93,15 +96,19 @@ class Schema:
         if width != self.n_columns:
             raise ValueError(
                 f"X has {width} features, but {model_name} is expecting {self.n_columns} features "
-                "as input. Pass the columns that it was fitted on."
+                "as input. Pass the features that it was fitted on, in the same order."
             )
         return range(width)
 
     def warn_if_unnamed(self, names: Sequence[Hashable] | None, model_name: str) -> None:
-        """Nothing can check the order of such columns. Users filter on scikit-learn's wording."""
+        """Warn if fit saw names and the new data has none, so their order cannot be checked.
+
+        The wording is scikit-learn's, because users' warning filters match it.
+        """
         if self.text_names is not None and not are_named(names):
             warn(
-                f"X does not have valid feature names, but {model_name} was fitted with feature names"
+                f"X does not have valid feature names, but {model_name} was fitted with "
+                "feature names"
             )
 
     def row_shortcuts(self) -> dict[Hashable, dict[Any, float] | None]:
@@ -110,20 +117,18 @@ class Schema:
         Each feature's name maps to the codes of its known values, or to None if numbers need no
         encoding. Names that need the check in `arrange_row` become keys that no dict has.
         """
-        positions = range(self.n_columns)
-        keys = [
-            object() if self._has_shuffled_numbers else self.name(position)
-            for position in positions
-        ]
+        keys = list(map(self.name, range(self.n_columns)))
+        if self._has_shuffled_numbers:
+            keys = [object() for _ in keys]
         return {
             _interned(key): _shortcut(self.encoding(position)) for position, key in enumerate(keys)
         }
 
     def arrange_row(self, row: Any) -> list[Any]:
-        """Return the values of any kind of row, in the order of the columns."""
-        if isinstance(row, Mapping):  # its order is an accident, so only its keys can count
+        """Return the values of one row in the order of the training columns."""
+        if isinstance(row, Mapping):  # always matched by key, since its order means nothing
             wanted = [self.name(position) for position in range(self.n_columns)]
-            if not self.has_names and self.n_columns in row:  # so the numbers may have shifted
+            if not self.has_names and self.n_columns in row:  # the keys may have shifted
                 self.locate(None, len(row), "the model")
             if self._has_shuffled_numbers and len(row) == self.n_columns:
                 self.locate(list(row), len(row), "the model")  # refuses dict(enumerate(values))
@@ -132,8 +137,8 @@ class Schema:
             if self.has_names:
                 raise _absent_features_error(absent, "the model")
             raise ValueError(
-                "The model was fitted on columns without names. Pass the row as a list, or as a "
-                "mapping from each column's position."
+                "The model was fitted on features without names. Pass the row as a list, or as a "
+                "mapping whose keys are the features' positions."
             )
         names, values = open_row(row)
         if names is not None and len(names) == self.n_columns:
@@ -169,12 +174,12 @@ def _covers(encoding: Encoding, other: Encoding) -> bool:
 def _absent_features_error(absent: Sequence[Hashable], model_name: str) -> ValueError:
     return ValueError(
         f"X lacks {len(absent)} of the columns that {model_name} was fitted on: {listing(absent)}. "
-        "Add them, with None where a value is missing, or mend their names."
+        "Check the column names. If a feature is unknown, add it with None as its value."
     )
 
 
 def _interned(name: Hashable) -> Hashable:
-    """Keys that are written in a program are interned, and so then match by identity."""
+    """Intern a name, so that a dict lookup matches it to a string literal by identity."""
     return sys.intern(name) if type(name) is str else name
 
 

@@ -1,4 +1,4 @@
-"""The parameters that name columns: `categorical_features` and the constraints."""
+"""The parameters that refer to features: `categorical_features` and the constraints."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral, Real
@@ -24,8 +24,8 @@ def declared_categorical(
     if all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != n_columns:
             raise ValueError(
-                f"categorical_features as a boolean mask must have shape ({n_columns},), one item "
-                f"for each column of X, but it has {len(items)}."
+                f"categorical_features as a boolean mask must have shape ({n_columns},), but it "
+                f"has {len(items)} items. Give one item for each feature."
             )
         if hasattr(categorical_features, "keys") and names is not None:
             by_name = dict(categorical_features)  # such as `frame.nunique() < 10`
@@ -47,7 +47,7 @@ def declared_categorical(
 
 
 def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8]:
-    """Return -1, 0 or 1 for each column."""
+    """Return the monotonic constraint of each column: -1, 0 or 1."""
     if hasattr(monotonic_cst, "keys") and not _is_numbered_series(monotonic_cst):
         by_name = dict(monotonic_cst)
         numbered = schema.names is None and not any(isinstance(key, str) for key in by_name)
@@ -58,12 +58,13 @@ def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8]:
         if len(given) != schema.n_columns:
             raise ValueError(
                 f"monotonic_cst has shape {len(given)} but the input data X has "
-                f"{schema.n_columns} features. Give one for each, or a dict by column name."
+                f"{schema.n_columns} features. Give one constraint for each feature, or a dict "
+                "keyed by feature name."
             )
     if not all(isinstance(item, Real | np.bool_) and item in (-1, 0, 1) for item in given):
         raise ValueError(
-            "monotonic_cst must be None or an array-like of -1, 0 or 1, or a dict of those by "
-            f"column name. Got [{', '.join(map(str, given))}]."
+            "monotonic_cst must be None or an array-like of -1, 0 or 1, or a dict that maps "
+            f"feature names to them. Got [{', '.join(map(str, given))}]."
         )
     directions = np.zeros(schema.n_columns, np.int8)
     directions[positions] = given
@@ -71,8 +72,8 @@ def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8]:
     if unordered := [schema.name(position) for position in constrained.nonzero()[0].tolist()]:
         raise ValueError(
             "Categorical features cannot have monotonic constraints unless they are ordered. "
-            f"In monotonic_cst give 0 to the column(s) {listing(unordered)}, or use an ordered "
-            "dtype."
+            f"In monotonic_cst give 0 to the column(s) {listing(unordered)}, or give them an "
+            "ordered categorical dtype."
         )
     return directions
 
@@ -88,7 +89,7 @@ def read_interactions(interaction_cst: Any, schema: Schema) -> Interactions:
             isinstance(item, Integral) and 0 <= int(item) < schema.n_columns for item in group
         ):
             raise ValueError(
-                "Each group of interaction_cst must be column names, or indices in "
+                "Each group of interaction_cst must hold feature names, or indices in "
                 f"[0, n_features - 1], and X has {schema.n_columns} features. Got {listing(group)}."
             )
         groups.append(list(map(int, group)))
@@ -97,7 +98,10 @@ def read_interactions(interaction_cst: Any, schema: Schema) -> Interactions:
 
 
 def _are_names(items: list[Any], names: Sequence[Hashable] | None) -> bool:
-    """An integer is a position. Any other label of a column is a name, as a MultiIndex's tuple."""
+    """Say whether the items are column names.
+
+    An integer is always a position. Any other label is a name, such as a tuple of a MultiIndex.
+    """
     labels = set(names or ())
     return all(
         isinstance(item, Hashable)
@@ -114,13 +118,13 @@ def _is_numbered_series(labelled: Any) -> bool:
 def _positions(chosen: list[Any], names: Sequence[Hashable] | None, parameter: str) -> list[int]:
     if names is None:
         raise ValueError(
-            f"{parameter} names columns, but those of X have no names. "
-            "Pass a data frame, or give the columns by position."
+            f"{parameter} refers to features by name, but the columns of X have no names. "
+            "Pass a data frame, or give the features by position."
         )
     position_of = {name: position for position, name in enumerate(names)}
     if unknown := [name for name in chosen if name not in position_of]:
         raise ValueError(
-            f"{parameter} names columns that X lacks: {listing(unknown)}. "
+            f"{parameter} names features that X lacks: {listing(unknown)}. "
             f"The columns of X are {listing(names)}."
         )
     return [position_of[name] for name in chosen]

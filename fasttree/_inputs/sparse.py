@@ -17,7 +17,10 @@ _Arrays = tuple[NDArray[Any], NDArray[np.int32], NDArray[np.int64]]
 
 
 class SparseRows(NamedTuple):
-    """A CSR matrix with distinct indices in any order. All but `indptr` may be the caller's."""
+    """A CSR matrix whose rows have distinct indices, in any order.
+
+    `data` and `indices` may share the caller's memory. `indptr` never does.
+    """
 
     data: NDArray[np.floating[Any]]
     indices: NDArray[np.int32]
@@ -46,8 +49,8 @@ def is_sparse(X: Any) -> bool:
 
 def not_numeric_error(name: object) -> SparseCategoriesError:
     return SparseCategoriesError(
-        f"Categorical features not supported with sparse input, nor are dates, and column "
-        f"{name!r} is one of those. Pass a data frame or X.toarray(), or one-hot encode it."
+        f"Categorical features not supported with sparse input, nor are dates. Feature {name!r} is "
+        "one of these. Pass a data frame or X.toarray(), or one-hot encode the feature."
     )
 
 
@@ -62,7 +65,7 @@ def read_sparse_columns(X: Any) -> SparseColumns:
     if (missing := np.isnan(data)).any():
         position = int(indptr.searchsorted(missing.argmax(), "right")) - 1
         raise ValueError(
-            f"Input X contains NaN, first in column {position}, and a sparse training table "
+            f"Input X contains NaN, first in column {position}. A sparse training matrix "
             "cannot have missing values. Fill them in, or pass X.toarray()."
         )
     return SparseColumns(data, indices, indptr, X.shape[0])
@@ -75,14 +78,15 @@ def read_sparse_rows(X: Any) -> SparseRows:
 
 def rows_from_columns(columns: SparseColumns) -> SparseRows:
     if (arrays := transposed(*columns)) is None:
-        raise ValueError("X has a damaged sparse column. Build it anew.")
+        raise ValueError("X has a damaged sparse column. Rebuild it.")
     return SparseRows(*arrays)
 
 
 def _read_directly(X: Any, layout: str, for_training: bool) -> _Arrays | None:
-    """Read CSR or CSC without SciPy. Return None for other formats, damage or repeated entries.
+    """Read CSR or CSC without SciPy. Return None for other formats, damage or duplicate entries.
 
-    Indices that are to be `for_training` come sorted, and in memory that the caller cannot write.
+    Training does not check indices again, so `for_training` gives them sorted and in a private
+    copy.
     """
     if getattr(X, "format", None) not in ("csr", "csc") or max(X.shape) > _LARGEST_INDEX:
         return None
@@ -101,12 +105,16 @@ def _read_directly(X: Any, layout: str, for_training: bool) -> _Arrays | None:
         arrays, length = converted, n_lines
     else:
         return None
-    # Lines that were turned over are sorted, so there any other order means a repeat.
+    # Transposing sorts the indices, so after it, any that do not increase are duplicates.
     return arrays if are_sound(*arrays[1:], length, for_training or X.format != layout) else None
 
 
 def _canonical_copy(X: Any, layout: str) -> Any:
-    """SciPy's conversions trust the indices as our kernels do, and its checks work in place."""
+    """Return a checked copy in the given layout, with duplicate entries summed.
+
+    The check comes first because SciPy's conversions trust the indices. It is made on a copy
+    because it works in place.
+    """
     try:
         matrix = X.copy()
         if hasattr(matrix, "indptr"):
@@ -114,7 +122,7 @@ def _canonical_copy(X: Any, layout: str) -> Any:
             if (np.diff(matrix.indptr) < 0).any():  # which SciPy skips if nothing is stored
                 raise ValueError("indptr must not decrease")
     except ValueError as error:
-        raise ValueError(f"X is a damaged sparse matrix: {error}. Build it anew.") from error
+        raise ValueError(f"X is a damaged sparse matrix: {error}. Rebuild it.") from error
     matrix = matrix.asformat(layout)
     matrix.sum_duplicates()
     return matrix
@@ -125,9 +133,9 @@ def _arrays(matrix: Any) -> _Arrays:
 
 
 def _data_and_indices(matrix: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    """Return floats and 32-bit indices, with no copy if it has them."""
+    """Return the data as floats and the indices as int32, copying only if necessary."""
     data, indices = as_numbers(matrix.data, "X"), matrix.indices
-    if indices.dtype != np.int32:  # clipped, so that no wild index wraps round to a sound one
+    if indices.dtype != np.int32:  # clip, so that a huge index cannot wrap to a valid one
         indices = indices.clip(-1, _LARGEST_INDEX).astype(np.int32)
     return _contiguous(data) if data.dtype.kind == "f" else data.astype(np.float64), _contiguous(
         indices

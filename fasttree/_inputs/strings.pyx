@@ -1,7 +1,7 @@
 """Dictionary encoding of Arrow strings.
 
-Categories are mostly short, so two words identify one. That is three times as quick as
-Arrow's own encoder, which would take longer than growing the tree.
+Categories are mostly short, so two 64-bit words identify one. Comparing them is three times as
+fast as Arrow's own encoder, which would take longer than growing the tree.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
@@ -20,7 +20,7 @@ ctypedef fused Offset:
 
 
 cdef struct Key:
-    uint64_t head, tail  # all of a string of up to two words
+    uint64_t head, tail  # the first and last 8 bytes, which cover a string of up to 16
     int64_t start, length
 
 
@@ -51,7 +51,7 @@ cdef inline bint are_equal(const Key* one, const Key* other, const uint8_t* data
 
 
 cdef encode(const Offset[::1] offsets, const uint8_t[::1] text):
-    cdef Key keys[MAX_DISTINCT + 1]  # from 1
+    cdef Key keys[MAX_DISTINCT + 1]  # indexed from 1, because 0 marks an empty slot
     cdef int32_t slots[SLOTS]
     cdef const uint8_t* data = &text[0]
     cdef int64_t size = len(text), start, end, n_probes = 0
@@ -84,9 +84,10 @@ cdef encode(const Offset[::1] offsets, const uint8_t[::1] text):
 
 
 def encode_few(offsets, text):
-    """Return the distinct strings and each row's place among them.
+    """Return the distinct strings and each row's index into them.
 
-    Return None if they are many, or alike at both ends: those are better left to Arrow.
+    Return None if there are many distinct strings, or many that start and end alike. Arrow's
+    encoder is better for those.
     """
     if offsets.itemsize == 8:
         return encode[int64_t](offsets, text)

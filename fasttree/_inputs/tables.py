@@ -1,4 +1,4 @@
-"""The table `X`: its schema at fit, and its columns by that schema afterwards."""
+"""The table `X`: learning its schema in `fit`, and encoding new data by that schema."""
 
 from typing import Any, cast
 
@@ -26,7 +26,7 @@ from fasttree._inputs.schema import Schema
 from fasttree._inputs.selection import declared_categorical
 from fasttree._inputs.values import Kind
 
-_MAX_VALUES_TO_COPY = 1 << 18  # of a training frame that may be copied to save time
+_MAX_VALUES_TO_COPY = 1 << 18  # a training frame up to this size is copied whole, which is faster
 
 Blocks = list[NDArray[Any]]
 """Matrices of numbers that make up a table, side by side."""
@@ -36,7 +36,7 @@ Table = Any
 
 
 def open_table(X: Any) -> Table:
-    """Check the shape of any table, without reading its values."""
+    """Convert X to a `Table` and check its shape. A frame's values are not read yet."""
     if type(X) is np.ndarray:
         table: Table = X
     elif sparse.is_sparse(X):
@@ -56,14 +56,14 @@ def open_table(X: Any) -> Table:
 def open_training_table(X: Any) -> Table:
     table = open_table(X)
     if (n_rows := table.shape[0]) > MAX_ROWS:
-        raise ValueError(f"X has {n_rows:,} rows, and the limit is {MAX_ROWS:,}. Pass a sample.")
+        raise ValueError(f"X has {n_rows:,} rows, but the limit is {MAX_ROWS:,}. Fit on a sample.")
     return table
 
 
 def learn_table(
     table: Table, categorical_features: Any, weights: NDArray[np.float64] | None, dense: bool
 ) -> tuple[Schema, Blocks | SparseColumns]:
-    """Return the schema of an opened table, and its numbers.
+    """Return the schema of an opened training table, and its encoded values.
 
     With `dense`, a frame's sparse columns are made dense.
     """
@@ -90,9 +90,9 @@ def read_table(
     on_unseen: str,
     n_unseen: NDArray[np.int64] | None = None,
 ) -> Blocks | sparse.SparseRows:
-    """Return the numbers of a table, by the schema of a fitted model.
+    """Encode X by the schema of a fitted model.
 
-    `n_unseen` gets the number of rows with a new level, by column.
+    If `n_unseen` is given, it receives each column's number of rows with an unseen category.
     """
     table = open_table(X)
     numbers = _read_opened(table, schema, model_name, on_unseen, n_unseen)
@@ -101,7 +101,7 @@ def read_table(
 
 
 def read_dense_table(X: Any, schema: Schema, model_name: str) -> Blocks:
-    """Return the numbers of a training table that is no SciPy matrix, and warn of nothing."""
+    """Encode a training table that is not a SciPy matrix, without any warnings."""
     table = open_table(X)
     if isinstance(table, Frame):
         table = table._replace(sparse=lambda _positions: None)
@@ -154,7 +154,10 @@ def _learn_frame(
 
 
 def _learn_sparse_frame(frame: Frame) -> tuple[Schema, SparseColumns] | None:
-    """Missing values, and integers that float64 may have rounded, are left to the dense reader."""
+    """Read a sparse training frame, or return None to have it read as dense.
+
+    Only the dense reader handles missing values, and integers that float64 may have rounded.
+    """
     if (found := frame.sparse(range(frame.shape[1]))) is None:
         return None
     data, indices, indptr, n_rows = found.columns
@@ -203,7 +206,10 @@ def _read_frame(
 
 
 def _plain_matrix(frame: Frame) -> NDArray[Any] | None:
-    """Return a small frame of numbers, if surely no column is empty or was rounded."""
+    """Return a small frame of numbers as one matrix, or None to have it read by column.
+
+    A column that is empty, or that float64 may have rounded, needs the checks of `learn_column`.
+    """
     n_rows, n_columns = frame.shape
     if (
         n_rows > MAX_ROWS_TO_COPY
@@ -217,6 +223,7 @@ def _plain_matrix(frame: Frame) -> NDArray[Any] | None:
 
 
 def by_column(matrix: Any) -> Frame:
+    """Wrap a matrix as a frame without names, so that each column gets its own encoding."""
     return Frame(None, matrix.shape, matrix.T)
 
 
@@ -224,7 +231,7 @@ def _check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) == 1 and shape[0]:
         raise ValueError(
             f"X must have rows and columns, but is a 1D array of {shape[0]} values. Reshape "
-            "your data: X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
+            "your data: X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one row."
         )
     if len(shape) != 2:
         raise ValueError(
@@ -240,5 +247,5 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         )
     if n_columns > MAX_COLUMNS:
         raise ValueError(
-            f"X has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Select fewer."
+            f"X has {n_columns:,} columns, but the limit is {MAX_COLUMNS:,}. Select fewer features."
         )

@@ -13,7 +13,7 @@ from fasttree._inputs.frames import read_series, split_frame
 from fasttree._inputs.numbers import as_array, as_items, as_numbers, is_missing
 
 Labels = tuple[NDArray[Any], NDArray[np.uint32]]
-"""The sorted classes of one output, and a new array of each row's place among them."""
+"""The sorted classes of one output, and a new array of each row's class index."""
 
 
 def read_values(y: Any, n_rows: int) -> NDArray[np.float64]:
@@ -29,29 +29,29 @@ def check_counts(values: NDArray[np.float64], weights: NDArray[np.float64] | Non
     """Check the targets of the Poisson criterion."""
     if values.min() < 0:
         raise ValueError(
-            f"Some values of y are negative, such as {values.min()}, and the Poisson criterion "
-            "is for counts and rates. Choose another criterion."
+            f"Some values of y are negative, such as {values.min()}. The Poisson criterion needs "
+            "counts or rates. Correct those values, or choose another criterion."
         )
     if not (values if weights is None else values[weights > 0]).any(axis=0).all():
         raise ValueError(
-            "The weighted sum of y is not positive, which the Poisson criterion needs of each "
-            "output. Choose another criterion."
+            "The weighted sum of y is not positive. The Poisson criterion needs a positive sum for "
+            "each output. Choose another criterion."
         )
 
 
 def check_squares(values: NDArray[Any], weights: NDArray[np.float64] | None, use: str) -> None:
-    """Check targets for a use that reports losses in their unit, squared."""
+    """Check that float64 can hold the squared errors of y. `use` names what needs them."""
     weighted = values if weights is None else values[weights > 0]
     half_range = float((weighted.max(axis=0) / 2 - weighted.min(axis=0) / 2).max())
     if half_range and not 1e-100 < half_range < 1e150:
         raise ValueError(
-            f"y ranges over {2 * half_range:.1e}, and {use} needs a range from 1e-99 to 1e150, "
+            f"y ranges over {2 * half_range:.1e}, but {use} needs a range from 1e-99 to 1e150, "
             "so that float64 can hold its square. Rescale y."
         )
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[list[NDArray[Any]], NDArray[np.uint32]]:
-    """Return each output's sorted classes, and a new matrix of the rows' places among them."""
+    """Return each output's sorted classes, and a new matrix of each row's class indices."""
     if type(y) is not np.ndarray and (text := _encode_text_series(y, n_rows)) is not None:
         return [text[0]], text[1][:, np.newaxis]
     labels = _as_matrix(as_items(_frame_as_array(y), "y"), n_rows)
@@ -68,14 +68,15 @@ def read_labels(y: Any, n_rows: int) -> tuple[list[NDArray[Any]], NDArray[np.uin
 
 
 def label_list(classes: NDArray[Any]) -> list[Any]:
-    """Return the classes as Python's own objects, apart from times, which could become integers."""
+    """Return the classes as Python objects. Times stay NumPy's, or they could become integers."""
     return list(classes) if classes.dtype.kind in "mM" else list(classes.tolist())
 
 
 def _frame_as_array(y: Any) -> Any:
-    """Convert a frame a column at a time, and leave all else as it is.
+    """Convert a data frame column by column, and return anything else unchanged.
 
-    As a whole, pandas would make objects of nullable integers, and Polars hang after a fork.
+    Converting it whole would turn pandas' nullable integers into objects, and would make Polars
+    hang after a fork.
     """
     if not (columns := [np.asarray(column) for column in split_frame(y)]):
         return y
@@ -85,7 +86,7 @@ def _frame_as_array(y: Any) -> Any:
 
 
 def _with_inferred_dtype(classes: list[NDArray[Any]]) -> list[NDArray[Any]]:
-    """Give the labels of a list the dtype that NumPy would, unless that changes any."""
+    """Give classes that came from a list the dtype that NumPy infers, unless that alters any."""
     labels = [label for each in classes for label in each]
     typed = np.array(labels)
     if typed.ndim != 1 or list(typed) != labels:
@@ -94,7 +95,10 @@ def _with_inferred_dtype(classes: list[NDArray[Any]]) -> list[NDArray[Any]]:
 
 
 def _encode_text_series(y: Any, n_rows: int) -> Labels | None:
-    """Use the library's own dictionary, which spares making a string of each row."""
+    """Encode a series of strings with its library's dictionary, or return None for any other y.
+
+    This avoids making a Python string for each row.
+    """
     try:
         column = read_series(y)
         if not isinstance(column, CodedColumn) or len(column.codes) != n_rows:
@@ -117,7 +121,8 @@ def _encode(labels: NDArray[Any]) -> Labels:
     if labels.dtype.kind == "f" and (fractional := labels != np.floor(labels)).any():
         raise _continuous_labels_error(labels[fractional.argmax()].item())
     if labels.dtype.kind in "biuf":
-        labels = labels.copy()  # or a write after this check could ask for gigabytes of counts
+        # Copy, or a write by another thread after the range check could make bincount huge.
+        labels = labels.copy()
         lowest, highest = int(labels.min()), int(labels.max())
         if highest - lowest <= len(labels) + 256 and max(-lowest, highest) < 2**31:
             return _encode_small_range(labels, lowest)
@@ -126,6 +131,7 @@ def _encode(labels: NDArray[Any]) -> Labels:
 
 
 def _encode_small_range(labels: NDArray[Any], lowest: int) -> Labels:
+    """Encode whole numbers that lie close together by counting them, which needs no sort."""
     offsets = labels.astype(np.intp)
     if lowest:
         offsets -= lowest
@@ -145,7 +151,7 @@ def _encode_objects(labels: NDArray[Any]) -> Labels:
                 next(row for row, item in enumerate(items) if is_missing(item)), "NaN"
             )
         classes, codes = _sort_classes(column, dict(enumerate(column.values)), labels.dtype)
-    except (TypeError, OverflowError) as error:  # the latter, of times in far-apart units
+    except (TypeError, OverflowError) as error:  # times in very different units overflow
         kinds = ", ".join(sorted({type(item).__name__ for item in items}))
         raise ValueError(
             f"The labels in y cannot be sorted: their types are {kinds}. "
@@ -189,13 +195,14 @@ def _require_finite(values: NDArray[Any]) -> None:
 
 def _missing_target_error(row: int, what: str) -> ValueError:
     return ValueError(
-        f"y contains {what}, first in row {row}. Every row needs a target: drop the rows "
-        "without one, or fill them in."
+        f"y contains {what}, first in row {row}. Every row needs a finite target, so drop "
+        "such rows or fill in their targets."
     )
 
 
 def _continuous_labels_error(label: object) -> ValueError:
     return ValueError(
-        f"Unknown label type: continuous. y holds fractions such as {label}. Use "
-        "DecisionTreeRegressor, or if these are classes, pass them as strings."
+        f"Unknown label type: continuous. y holds fractions such as {label}. To predict a "
+        "quantity, use a regressor such as DecisionTreeRegressor. If the values are classes, pass "
+        "them as strings."
     )

@@ -1,4 +1,8 @@
-"""Text that spells something else: a number, a date or an amount."""
+"""Text that spells a number, a date or an amount, as a CSV reader may leave it.
+
+Numbers and ISO 8601 times have one reading, so they can be parsed. Other dates and amounts are only
+recognised, so that `fit` can refuse to treat them as categories.
+"""
 
 import datetime as dt
 import re
@@ -52,7 +56,8 @@ _ANY_TIME = (
     r"|p(?:\d+[ymwd]){0,3}t(?:[\d.]+[hms]){1,3}"  # PT2H15M
 )
 
-# Only a list can tell SEK 4801 from SKU 1042. Before cents or grouped digits, any short word does.
+# Only a list can tell SEK 4801 from SKU 1042. Before a number with cents or with grouped digits,
+# any short capitalised word counts as a currency.
 _CURRENCY_CODES = (
     "AED|ARS|AUD|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|JPY|KES|KRW|MXN"
     "|MYR|NGN|NOK|NZD|PHP|PKR|PLN|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
@@ -81,10 +86,10 @@ _AMOUNT = (
     rf"(?:[)+]|[,./]?-(?!\S))?(?:\s?(?P<unit>{_UNIT}))?"
 )
 
-_MIN_SHARE = 0.9  # of a column's distinct values, for it to be nearly all of one kind
+_MIN_SHARE = 0.9  # a column is refused if this share of its distinct values are quantities
 _MAX_UNITS = 3  # such as g, oz and lb. More endings suggest labels, such as the seats 12a to 12f
 _SAMPLE_SIZE = 200  # distinct values
-_MAX_LENGTH = 64  # characters in a date or an amount
+_MAX_LENGTH = 64  # longer text is never a date or an amount
 
 
 def parse_number(text: str) -> int | float | None:
@@ -130,7 +135,10 @@ def are_seasons(values: Sequence[Any]) -> bool:
 
 
 def may_be_quantities(values: Sequence[Any]) -> bool:
-    """Rule out by a sample, which errs with a chance under 1e-40, most columns of many labels."""
+    """Return False if a random sample shows that many of the distinct values are labels.
+
+    This spares matching every value of a long column. The chance of a wrong False is under 1e-40.
+    """
     if len(values) <= 10 * _SAMPLE_SIZE:
         return True
     from random import Random
@@ -147,17 +155,20 @@ def may_be_quantities(values: Sequence[Any]) -> bool:
 
 
 def find_non_numbers(values: Sequence[Any]) -> list[str] | None:
-    """If nearly all values are numbers or spell them, return the others."""
+    """Return the values that are not numbers, or None if there are too many of them."""
     return _find_others(values, lambda text: parse_number(text) is not None)
 
 
 def find_non_times(values: Sequence[Any]) -> list[str] | None:
-    """If nearly all values look like dates or times, in any format, return the others."""
+    """Return the values that do not look like dates or times, or None if there are too many."""
     return _find_others(values, re.compile(_ANY_TIME, re.IGNORECASE).fullmatch)
 
 
 def find_non_amounts(values: Sequence[Any]) -> list[str] | None:
-    """If nearly all values look like amounts, such as $4,802 or 12 kg, return the others."""
+    """Return the values that do not look like amounts, or None if there are too many.
+
+    Amounts are such as $4,802 or 12 kg. A column with many different units also gives None.
+    """
     units = Counter[str]()
 
     def is_amount(text: str) -> bool:
@@ -187,7 +198,7 @@ def _without_si_prefix(unit: str) -> str:
 
 
 def _find_others(values: Sequence[Any], matches: Callable[[str], object]) -> list[str] | None:
-    """Return the text among the values that is not usual, or None once there is too much."""
+    """Return the strings that do not match, or None as soon as there are too many of them."""
     others, max_others = [], len(values) - _MIN_SHARE * len(values)
     for value in values:
         if isinstance(value, str) and not (len(value) <= _MAX_LENGTH and matches(value.strip())):

@@ -1,4 +1,4 @@
-"""Dates and durations of any unit as microseconds, and those as text."""
+"""Conversion of dates, times and durations to microseconds, and back to text."""
 
 import datetime as dt
 from typing import Any
@@ -18,15 +18,14 @@ _TICKS_PER_MICROSECOND = {"ns": 10**3, "ps": 10**6, "fs": 10**9, "as": 10**12}
 
 
 def array_microseconds(times: NDArray[Any]) -> NDArray[Any]:
-    """Count the microseconds of datetime64 or timedelta64 values. NaT gives any number."""
+    """Convert datetime64 or timedelta64 values to microseconds. NaT gives an arbitrary number."""
     dtype_kind, (unit, _) = times.dtype.kind, np.datetime_data(times.dtype)
     if ticks := _TICKS_PER_MICROSECOND.get(unit):
         # Divide as integers: NumPy's cast overflows at the earliest dates, and floats round.
         counts = times.astype(f"{dtype_kind}8[{unit}]", copy=False).view(np.int64)
         whole = counts // ticks
-        return (
-            whole + counts % ticks / ticks if dtype_kind == "m" else whole
-        )  # a latency may be tiny
+        # A duration keeps its fraction of a microsecond, since that may be all there is of it.
+        return whole + counts % ticks / ticks if dtype_kind == "m" else whole
     try:
         converted = times.astype(f"{dtype_kind}8[us]", copy=False)
         if converted is not times:
@@ -37,24 +36,24 @@ def array_microseconds(times: NDArray[Any]) -> NDArray[Any]:
 
 
 def _out_of_range_error() -> ColumnError:
-    return ColumnError("holds times beyond 290,000 years. Check the unit that they were read with.")
+    return ColumnError("holds times beyond 290,000 years. Check the unit of its dtype.")
 
 
 def _check_round_trip(times: NDArray[Any], converted: NDArray[Any]) -> None:
-    """Older versions of NumPy wrap around without a word."""
+    """Raise if a cast overflowed, which older versions of NumPy do not report."""
     if not np.array_equal(converted.astype(times.dtype), times, equal_nan=True):
         raise OverflowError
 
 
 def date_microseconds(date: dt.date) -> int:
-    """Count from the start of 1970: in UTC, if the date has a time zone."""
+    """Return the microseconds since 1970-01-01. A time zone is converted to UTC."""
     if not isinstance(date, dt.datetime):
         return (date - _EPOCH.date()) // _MICROSECOND
     return datetimes_microseconds([date])[0]
 
 
 def datetimes_microseconds(datetimes: list[dt.datetime]) -> list[int]:
-    """Do the same for datetimes of which all have a time zone, or none."""
+    """Return the microseconds since 1970-01-01. Either all or none must have a time zone."""
     epoch = _EPOCH if datetimes[0].tzinfo is None else _UTC_EPOCH
     return [(each - epoch) // _MICROSECOND for each in datetimes]
 
@@ -66,7 +65,7 @@ def duration_microseconds(duration: dt.timedelta) -> int:
 
 
 def clock_microseconds(time: dt.time) -> int:
-    """Count from midnight, as the clock reads."""
+    """Return the microseconds since midnight, ignoring any time zone."""
     return date_microseconds(dt.datetime.combine(_EPOCH, time, tzinfo=None))
 
 

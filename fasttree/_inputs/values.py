@@ -1,4 +1,4 @@
-"""Single values, in one plain form whichever library they came from."""
+"""Plain values: one Python form for a single value, whichever library it came from."""
 
 import datetime as dt
 import numbers
@@ -28,7 +28,7 @@ class Kind(StrEnum):
 
     @property
     def family(self) -> Kind:
-        """Kinds of one family can stand in for each other."""
+        """The kind that this one is interchangeable with. Booleans count as numbers."""
         return Kind.NUMBER if self is Kind.BOOLEAN else self
 
 
@@ -46,7 +46,7 @@ class Time:
         return float(self.microseconds)
 
     def __repr__(self) -> str:
-        """Write it with no more digits than it has."""
+        """Format the time without trailing zeros in its fraction of a second."""
         whole, fraction = divmod(self.microseconds, 1)
         nanoseconds = int(whole) * 1000 + round(fraction * 1000)
         if self.kind is Kind.DURATION:
@@ -65,9 +65,10 @@ def kind_of(value: object) -> Kind:
 
 
 def plain(value: Any) -> Any:
-    """Return None if it is missing; else a str, bool, int, float or `Time` where one fits.
+    """Convert a value to None if it is missing, or else to a str, bool, int, float or `Time`.
 
-    Values that mean the same come out equal: 3.0 and 3, or a day and its midnight.
+    Values that mean the same become equal, such as 3.0 and 3, or a date and its midnight. Any other
+    hashable object is returned as it is.
     """
     if value is None or type(value) in (str, int, bool):
         return value
@@ -99,7 +100,7 @@ def plain(value: Any) -> Any:
 def unusable_value_error(value: object, other_fix: str = "drop it") -> ColumnError:
     return ColumnError(
         f"holds {value!r}, of type {type(value).__name__}. Each value in that argument must be a "
-        f"string, a number, a date or missing: convert the column, or {other_fix}."
+        f"string, a number, a date or missing. Either convert the feature, or {other_fix}."
     )
 
 

@@ -1,4 +1,4 @@
-"""Row weights, from `sample_weight` and `class_weight`."""
+"""Sample weights, from `sample_weight` and `class_weight`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -15,13 +15,13 @@ _MAX_TOTAL = 1e300
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Weights | None:
-    """Return a new array of weights, or None if every row counts once."""
+    """Return a new array of sample weights, or None if all are 1."""
     weights = read_any_weights(sample_weight, n_rows)
     return None if weights is None else _checked(weights, "sample_weight")
 
 
 def read_any_weights(sample_weight: Any, n_rows: int) -> Weights | None:
-    """Read those of a part of the rows, which may all be zero."""
+    """Read sample weights without checking their sum, which may be 0 in a Dask partition."""
     if sample_weight is None:
         return None
     given = as_numbers(as_array(sample_weight, "sample_weight"), "sample_weight")
@@ -34,8 +34,8 @@ def read_any_weights(sample_weight: Any, n_rows: int) -> Weights | None:
     weights[:] = given
     if (invalid := _first_invalid(weights)) is not None:
         raise ValueError(
-            f"sample_weight is {weights[invalid]} in row {invalid}, and weights must be finite and not "
-            "negative. To leave a row out, give it 0."
+            f"sample_weight is {weights[invalid]} in row {invalid}. Sample weights must be finite "
+            "and not negative. To leave a row out, give it 0."
         )
     return weights
 
@@ -46,7 +46,7 @@ def weigh_classes(
     codes: NDArray[np.integer[Any]],
     weights: Weights | None,
 ) -> Weights | None:
-    """Multiply each row's weight by that of its class in each output."""
+    """Multiply each row's sample weight by the weight of its class in each output."""
     if class_weight is None:
         return weights
     factors = class_factors(
@@ -60,7 +60,10 @@ def weigh_classes(
 def class_factors(
     class_weight: Any, classes: list[NDArray[Any]], totals_of: Callable[[int], Weights]
 ) -> list[Weights]:
-    """Return the weight of each class by output, given a way to get an output's totals."""
+    """Return the class weights of each output.
+
+    `totals_of(output)` gives the total sample weight of each class, which "balanced" needs.
+    """
     factors = []
     for output, given in enumerate(_by_output(class_weight, len(classes))):
         if isinstance(given, Mapping):
@@ -89,7 +92,7 @@ def _by_output(class_weight: Any, n_outputs: int) -> list[Any]:
     if len(listed) != n_outputs:
         raise ValueError(
             "The number of elements in class_weight should match number of outputs. "
-            f"Pass a list with a dict for each of the {n_outputs}, or 'balanced'."
+            f"Pass a list with a dict for each of the {n_outputs} outputs, or 'balanced'."
         )
     return listed
 
@@ -106,19 +109,20 @@ def _class_totals(
 def _factors_from_dict(class_weight: Mapping[Any, Any], classes: NDArray[Any]) -> Weights:
     labels = label_list(classes)
     unlisted = [label for label in labels if label not in class_weight]
-    # A fold may lack a listed class. Only with an unlisted class too is that likely a slip.
+    # A key that is not in y is no error by itself, because a fold may lack a class. It is likely
+    # a mistake only if some class also has no key.
     if unlisted and len(labels) - len(unlisted) < len(class_weight):
         unknown = [key for key in class_weight if key not in labels]
         raise ValueError(
-            f"class_weight has the keys {unknown}, which are not in y, and none for the "
+            f"class_weight has the keys {unknown}, which are not in y. It has no key for the "
             f"classes {unlisted}. Use the labels of y as keys."
         )
     listed = np.fromiter((class_weight.get(label, 1) for label in labels), object, len(labels))
     factors = as_numbers(listed, "class_weight").astype(np.float64)
     if (invalid := _first_invalid(factors)) is not None:
         raise ValueError(
-            f"class_weight is {factors[invalid]} for the class {labels[invalid]!r}, and weights must be "
-            "finite and not negative. To leave a class out, give it 0."
+            f"class_weight is {factors[invalid]} for the class {labels[invalid]!r}. Class weights "
+            "must be finite and not negative. To leave a class out, give it 0."
         )
     return factors
 
@@ -129,6 +133,7 @@ def _first_invalid(weights: Weights) -> int | None:
 
 
 def _checked(weights: Weights, name: str) -> Weights | None:
+    """Check the sum of the weights, and return None if all are 1."""
     check_total(weights, name)
     return None if (weights == 1).all() else weights
 

@@ -1,4 +1,4 @@
-"""The file: an uncompressed ZIP of one JSON header, NumPy arrays, and their digest."""
+"""The model file: an uncompressed ZIP of a JSON header, NumPy arrays and their checksum."""
 
 import errno
 import hashlib
@@ -41,7 +41,7 @@ def write_file(content: bytes, path: str | os.PathLike[str]) -> None:
     target = Path(path).resolve()  # a link keeps pointing at the model
     if target.exists() and not target.is_file():
         raise ValueError(
-            f"{os.fspath(path)!r} is not a regular file. Give the model a file of its own."
+            f"{os.fspath(path)!r} is not a regular file. Pass the path of a file to write."
         )
     temporary = target.with_name(f".fasttree-{uuid.uuid4().hex}.tmp")
     try:
@@ -69,20 +69,24 @@ def _copy_access(target: Path, temporary: Path) -> None:
             shutil.chown(temporary, group=old.st_gid)
         except PermissionError:
             if (old.st_mode >> 3 ^ old.st_mode) & 0o7:  # the group has rights of its own
-                message = "The file's group cannot be kept, so save under another name"
+                message = "Cannot keep the group of the existing file, so save under another name"
                 raise PermissionError(errno.EPERM, message) from None
     shutil.copystat(target, temporary)
 
 
 def write_stream(content: bytes, file: IO[bytes]) -> None:
-    """An unbuffered file may take only a part, and a buffered one fail only when it is flushed."""
+    """Write all the content and flush it.
+
+    An unbuffered file may accept only a part of a write. A buffered file may fail only when it is
+    flushed.
+    """
     remaining: Any = content
     while len(remaining):
         n_written: int | None = file.write(remaining)
         if n_written is None and not isinstance(file, io.RawIOBase):
-            break  # an object that does not count what it takes
+            break  # a file-like object whose write returns no count
         if not n_written:
-            raise OSError(errno.EIO, "The file took only a part of the model")
+            raise OSError(errno.EIO, "The file accepted only part of the model")
         remaining = memoryview(remaining)[n_written:]
     if hasattr(file, "flush"):
         file.flush()
@@ -93,7 +97,7 @@ def to_bytes(state: dict[str, Any]) -> bytes:
     header = json.dumps(to_json(state, arrays), allow_nan=False).encode()
     if len(header) > MAX_HEADER_BYTES or len(arrays) + 2 > MAX_MEMBERS:
         raise ValueError(
-            f"This model has too many names, levels or outputs to save: the limits are "
+            "This model has too many feature names, categories or outputs to save. The limits are "
             f"{MAX_HEADER_BYTES:,} bytes of text and {MAX_MEMBERS:,} arrays. Use pickle."
         )
     return join_members(
@@ -117,10 +121,10 @@ def join_members(members: Mapping[str, bytes]) -> bytes:
 
 
 def read_stream(file: IO[bytes]) -> Any:
-    """Nothing that the file claims is believed, and nothing unpacks to more than its size."""
+    """Read the state from an untrusted file. No member can unpack to more than the file's size."""
     members = _read_members(file)
     digest = members.pop(DIGEST, None)
-    check_version(json.loads(members[HEADER]))  # first, as all else may have changed
+    check_version(json.loads(members[HEADER]))  # first: a newer format may differ in anything
     require(digest == _digest(members), "its contents do not match their checksum")
     return from_json(members.pop(HEADER), lambda name: _read_array(members.pop(name)))
 
@@ -131,7 +135,7 @@ def _read_members(file: IO[bytes]) -> dict[str, bytes]:
     require(magic == b"PK\x03\x04", "it was not written by fasttree.save")
     size = file.seek(0, os.SEEK_END)
     file.seek(max(size - _END_BYTES, 0))
-    require(file.read(4) == b"PK\x05\x06", "it is cut short, or has something added")
+    require(file.read(4) == b"PK\x05\x06", "it is truncated, or has something added at the end")
     with zipfile.ZipFile(file) as archive:
         entries = archive.infolist()
         require(HEADER in archive.namelist(), "it was not written by fasttree.save")

@@ -1,4 +1,4 @@
-"""Whether the state from a file is one that `fit` could have left."""
+"""Validation of the state in an untrusted file: it must be one that `fit` could have produced."""
 
 from typing import Any
 
@@ -23,6 +23,11 @@ _MAX_WEIGHT = 1e301
 def from_untrusted_state(
     state: State, criteria: tuple[str, ...], classifies: bool, max_trees: int, spreads: bool
 ) -> FittedState:
+    """Build the fitted state, or raise ModelFileError.
+
+    The other arguments describe the estimator. `spreads` says whether it sends a row with a missing
+    value down every branch.
+    """
     _check_task(state, criteria, classifies)
     _check_storage(state["trees"], state["sizes"], max_trees)
     fitted = from_state(state)
@@ -61,7 +66,7 @@ def _check_task(state: State, criteria: tuple[str, ...], classifies: bool) -> No
             and n_outputs == 1
             and all(len(each) == 2 for each in classes)
         ),
-        "its monotonic directions do not suit it",
+        "its monotonic constraints do not fit its features or classes",
     )
 
 
@@ -89,26 +94,30 @@ def _check_schema(schema: Schema) -> None:
     names = schema.names
     require(
         names is None or len(names) == len(set(names)) == schema.n_columns,
-        "it does not have one name for each column",
+        "it does not have one name for each feature",
     )
     for column, encoding in schema.encodings.items():
-        require(type(column) is int and 0 <= column < schema.n_columns, "a column is out of range")
+        require(
+            type(column) is int and 0 <= column < schema.n_columns, "an encoding has no feature"
+        )
         if isinstance(encoding, Categories):
             categories, weightless = encoding.values, encoding.weightless
             require(
                 type(categories) is type(weightless) is list
                 and len({*categories, *weightless} - {None}) == len(categories) + len(weightless),
-                "the levels of a column are not distinct",
+                "the categories of a feature are not distinct",
             )
             require(0 < encoding.rare_share <= 1, "a share of rare categories is out of range")
         else:
-            require(encoding.kind not in (Kind.TEXT, Kind.OBJECT), "a column has no scale")
+            require(
+                encoding.kind not in (Kind.TEXT, Kind.OBJECT), "a feature has no valid encoding"
+            )
 
 
 def _check_structure(tree: Tree) -> None:
     arrays = tree.arrays
     kinds, flags = arrays.kinds, arrays.test_flags
-    Router(arrays, tree.n_features)  # which checks all that prediction relies on
+    Router(arrays, tree.n_features)  # it validates everything that prediction relies on
     require(
         (kinds <= sum(KINDS.values()) * (kinds & KINDS["is_split"])).all()
         and (flags <= sum(FLAGS.values())).all()
@@ -126,7 +135,7 @@ def _check_structure(tree: Tree) -> None:
 
 
 def _check_spreading(tree: Tree, spreads: bool) -> None:
-    """Only C4.5 and ID3 spread rows."""
+    """Check that only C4.5 and ID3 trees have multiway nodes and fractional rows."""
     arrays, is_split = tree.arrays, tree.arrays.kinds > 0
     require(
         np.array_equal(tree.has_kind("spreads_missing"), is_split & spreads)
@@ -139,11 +148,11 @@ def _check_spreading(tree: Tree, spreads: bool) -> None:
 
 
 def _check_multiway_nodes(tree: Tree) -> None:
-    """A split on categories has a branch for each level."""
+    """Check that the binary nodes that store a multiway split give each category one branch."""
     arrays = tree.arrays
     tested, joined = np.flatnonzero(tree.has_kind("has_tests")), tree.is_joined
     children = np.column_stack([tested + 1, tree.right[tested]]).ravel()
-    n_categories = np.ones(tree.node_count, np.intp)  # that lead to each node
+    n_categories = np.ones(tree.node_count, np.intp)  # how many lead to each node
     n_categories[tested] = arrays.test_sizes.reshape(-1, 2).sum(axis=1)
     n_categories[~joined] = 1
     require(
@@ -152,7 +161,7 @@ def _check_multiway_nodes(tree: Tree) -> None:
         and np.array_equal(tree.feature[joined], tree.feature[tree.parents[joined]]),
         "the parts of a multiway node do not fit together",
     )
-    # A part lists again the very levels that lead to it.
+    # A joined node must list exactly the categories that its parent sends to it.
     starts, to_part = starts_of(arrays.test_sizes), joined[children]
     shifts = np.zeros(len(children), np.intp)
     shifts[to_part] = starts[2 * np.searchsorted(tested, children[to_part])] - starts[:-1][to_part]
@@ -189,7 +198,7 @@ def _check_statistics(tree: Tree) -> None:
 
 
 def _check_splits(arrays: TreeArrays, schema: Schema) -> None:
-    """Each split and test has to make sense for its column, or it could not be put in words."""
+    """Check that each threshold is valid for its column, so that the split can be displayed."""
     lowest, highest = np.full(schema.n_columns, -np.inf), np.full(schema.n_columns, np.inf)
     for column, encoding in schema.encodings.items():
         if isinstance(encoding, Categories):
@@ -211,20 +220,19 @@ def _check_splits(arrays: TreeArrays, schema: Schema) -> None:
         and not np.isnan(arrays.threshold[~has_tests]).any()
         and np.array_equal(arrays.feature[has_tests], arrays.test_feature[is_split])
         and ((arrays.test_agreement >= 0) & (arrays.test_agreement <= 1)).all(),
-        "a split does not suit its column",
+        "a split is not valid for its feature",
     )
 
 
 def _check_oblique_splits(arrays: TreeArrays, schema: Schema) -> None:
     is_summable = np.ones(schema.n_columns, bool)
-    is_summable[[column for column, each in schema.encodings.items() if not each.takes_numbers]] = (
-        False
-    )
+    for column, encoding in schema.encodings.items():
+        is_summable[column] = encoding.takes_numbers
     require(
         is_summable[arrays.term_feature].all()
         and np.isfinite(arrays.term_weight).all()
         and arrays.term_share.all(),
-        "a sum has a column or a weight that cannot be added",
+        "an oblique split has an invalid feature or coefficient",
     )
 
 
@@ -235,5 +243,5 @@ def _check_split_categories(arrays: TreeArrays, schema: Schema) -> None:
     require(
         ((categories >= 0) & (categories < n_categories[arrays.test_feature][sides // 2])).all()
         and ((np.diff(categories) > 0) | (np.diff(sides) > 0)).all(),
-        "a split lists levels that are unknown or out of order",
+        "a split lists categories that are unknown or out of order",
     )

@@ -1,7 +1,7 @@
-"""Labels, levels, names and parameters as JSON, with their types.
+"""Class labels, categories, feature names and parameters as JSON that keeps their types.
 
-A value that JSON lacks is written as {"$": tag, "value": parts}. A file can name only the tags
-below, and never a module or a class.
+A value of a type that JSON lacks is written as {"$": tag, "value": parts}. A file can name
+only the tags below, and never a module or a class.
 """
 
 import datetime as dt
@@ -23,6 +23,8 @@ from fasttree._inputs.values import Kind, Time
 
 
 class Codec(NamedTuple):
+    """How to take a value apart into simpler values, and how to build it from them."""
+
     parts: Callable[[Any], list[Any]]
     build: Callable[..., Any]
 
@@ -45,7 +47,7 @@ def _zone_name(time: Any) -> str | None:
 
 
 def _zoned_codec(read: Callable[[str], Any]) -> Codec:
-    """What a clock showed, and in which named zone; any other zone is kept as its offset."""
+    """Store a time as its local reading and its zone's name, or else with its UTC offset."""
 
     def parts(time: Any) -> list[Any]:
         zone = _zone_name(time)
@@ -103,7 +105,10 @@ _CODECS = {
 
 
 def to_json(value: Any, arrays: dict[str, NDArray[Any]], path: str = "") -> Any:
-    """Return what `json` can write. Arrays are set aside, named by their place in the value."""
+    """Convert a value to what `json` can write.
+
+    Arrays are moved to `arrays`, each named after its path within the value.
+    """
     if isinstance(value, np.generic) and value.dtype.kind in "biufSU":
         value = value.item()
     kind = type(value)
@@ -122,7 +127,7 @@ def to_json(value: Any, arrays: dict[str, NDArray[Any]], path: str = "") -> Any:
     if tag not in _CODECS:
         raise TypeError(
             f"The model holds {value!r}, of type {kind.__name__}, which only pickle can save. "
-            "Before fit, convert such labels, categories or column names to text or numbers."
+            "Before fit, convert such labels, categories or feature names to text or numbers."
         )
     return {"$": tag, "value": to_json(_CODECS[tag].parts(value), arrays, path)}
 

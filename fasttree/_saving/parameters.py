@@ -1,4 +1,4 @@
-"""Parameters as a file keeps them."""
+"""Estimator parameters in the form that a file stores."""
 
 from collections.abc import Collection, Mapping
 from numbers import Integral
@@ -10,7 +10,7 @@ from fasttree._inputs.folds import UnsavedFolds
 
 
 def plain_parameter(name: str, value: Any) -> Any:
-    """Return a parameter without the objects that it came in."""
+    """Convert a parameter to plain values. What a file cannot hold is replaced."""
     if name == "cv" and not isinstance(value, Integral | UnsavedFolds):
         return UnsavedFolds(repr(value) if hasattr(value, "split") else "a list of folds")
     if name == "scoring" and callable(value):
@@ -18,7 +18,7 @@ def plain_parameter(name: str, value: Any) -> Any:
     if name == "oob_score":
         return bool(value)
     if isinstance(value, np.random.RandomState | np.random.Generator):
-        return None  # its state has moved on, so it could not repeat the fit either
+        return None  # fit advanced its state, so saving it would not reproduce the fit
     if isinstance(value, np.ndarray):
         return value.tolist()
     if isinstance(value, Mapping):

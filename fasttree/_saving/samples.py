@@ -1,4 +1,4 @@
-"""The samples of a forest's trees as plain values and arrays, and the checks of those."""
+"""The training samples of a forest's trees as plain values and arrays, and their validation."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from fasttree._model.samples import MAX_DRAWS, SampleSource, TreeSample
 from fasttree._model.tree import Tree
 from fasttree._saving.state import State, is_count, is_vector
 
-_NO_SOURCE = -1  # of a tree that was put into the forest from elsewhere
+_NO_SOURCE = -1  # marks a tree that the user added to the forest, which has no sample
 
 
 def samples_state(samples: list[TreeSample | None]) -> State:

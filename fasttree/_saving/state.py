@@ -18,11 +18,11 @@ State = dict[str, Any]
 
 
 class FittedState(NamedTuple):
-    """What every fitted model has."""
+    """The fitted state that every estimator has."""
 
     schema: Schema
-    classes: list[NDArray[Any]]  # by output; none in regression
-    trees: list[Tree]  # of one task
+    classes: list[NDArray[Any]]  # one array for each output; empty in regression
+    trees: list[Tree]  # all with the same `Task`
 
 
 def is_count(value: Any, maximum: int) -> bool:
@@ -48,7 +48,7 @@ def to_state(fitted: FittedState) -> State:
 
 
 def shared_state(schema: Schema, classes: list[NDArray[Any]], task: Task) -> State:
-    """Return what all the trees of a model have to agree on."""
+    """Return the part of the state that all the trees of a model share."""
     return {
         "n_columns": schema.n_columns,
         "names": None if schema.names is None else list(schema.names),
@@ -81,7 +81,7 @@ def from_state(state: State) -> FittedState:
         None if names is None else tuple(names),
         {each["column"]: _encoding(each, rare_shares) for each in state["encodings"]},
     )
-    # A booster has classes, but its trees predict quantities.
+    # A boosted classifier has classes, but its trees are regression trees.
     counts = () if state["criterion"] == "squared_error" else tuple(map(len, classes))
     task = Task(
         schema.n_columns, state["n_outputs"], counts, state["criterion"], state["directions"]
@@ -106,5 +106,5 @@ def _encoding(state: State, rare_shares: dict[int, float]) -> Encoding:
         bool(state["ordered"]),
         bool(state["pooled"]),
         state["weightless"],
-        rare_shares.get(state["column"], 1.0),  # if it is unknown, no share of new ones is too high
+        rare_shares.get(state["column"], 1.0),  # if absent, 1 turns off the warning about unseen
     )

@@ -31,5 +31,5 @@ class Draws:
 
 def quietly(trial, data):
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # odd values overflow, and odd levels are unseen
+        warnings.simplefilter("ignore")  # odd values overflow, and odd categories are unseen
         return trial(Draws(data))

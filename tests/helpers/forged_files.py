@@ -1,6 +1,7 @@
 """Saved models, and ways to forge their files."""
 
 import io
+import re
 import warnings
 import zipfile
 
@@ -58,7 +59,7 @@ def use_if_it_loads(content):
     except ModelFileError:
         return
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # a forged model may overflow, or lack a level
+        warnings.simplefilter("ignore")  # a forged model may overflow, or lack a category
         assert len(model.feature_importances_) == model.n_features_in_
         for each in estimators_of(model):
             assert export_text(each, max_depth=None, show_weights=True)
@@ -68,14 +69,15 @@ def use_if_it_loads(content):
             assert (each.tree_.children_left[each.tree_.apply(rows)] == -1).all()
         try:
             predicted = model.predict(TABLE)
-        except ValueError as error:  # its columns are no longer the table's
-            predicted = TABLE if "olumn" in str(error) else None
+        except ValueError as error:  # the forged features may no longer match the table
+            predicted = TABLE if re.search("column|feature", str(error), re.IGNORECASE) else None
         else:
             use_forest(model)
     assert len(predicted) == len(TABLE)
 
 
 def json_slots(value):
+    """Yield the container and the key of every item in a JSON value, at any depth."""
     if isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value)):
             yield value, key

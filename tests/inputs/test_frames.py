@@ -37,7 +37,7 @@ def column_of(series):
 
 
 def fit(table, y=None, **parameters):
-    """By default each row has a target of its own, so the tree parts all distinct values."""
+    """By default each row has a target of its own, so the tree separates all distinct values."""
     y = np.arange(len(table)) ** 2 if y is None else y
     return DecisionTreeRegressor(**parameters).fit(table, y)
 
@@ -261,7 +261,7 @@ def test_without_categorical_features_everything_is_a_number():
     assert model.is_categorical_ is None
     assert_identical(model, fit(table.astype(float)))
     assert_array_equal(model.predict(table), [0, 1, 4])
-    with pytest.raises(ValueError, match=r"Column 'c' of X holds text such as 'x'.*Add it"):
+    with pytest.raises(ValueError, match=r"Feature 'c' of X holds text such as 'x'.*Add it"):
         fit(table.assign(c=["1", "x", "x"]), categorical_features=["a"])
 
 
@@ -330,13 +330,13 @@ def test_categories_of_rows_with_zero_weight_do_not_count():
 )
 def test_a_column_must_keep_its_kind(frame, before, after):
     model = fit(frame({"x": before}), on_unseen="ignore")
-    with pytest.raises(ValueError, match=r"Column 'x' of X holds .*, but in fit it held"):
+    with pytest.raises(ValueError, match=r"Feature 'x' of X holds .*, but in fit it held"):
         model.predict(frame({"x": after}))
 
 
 @pytest.mark.parametrize("values", [TEXT, DAYS])
 def test_a_float_matrix_is_not_taken_for_codes(values):
-    with pytest.raises(ValueError, match="Column 'x' of X holds numbers"):
+    with pytest.raises(ValueError, match="Feature 'x' of X holds numbers"):
         fit(pd.DataFrame({"x": values})).predict(np.zeros((1, 1)))
 
 
@@ -393,13 +393,13 @@ def test_integers_that_float64_would_merge_are_ambiguous(ids):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (pl.DataFrame({"x": [[1], [2]]}), r"Column 'x' of X holds \[1\], of type list"),
-        (pd.DataFrame({"x": [DAYS[0], "?"]}), "Column 'x' of X mixes dates.* and text"),
+        (pl.DataFrame({"x": [[1], [2]]}), r"Feature 'x' of X holds \[1\], of type list"),
+        (pd.DataFrame({"x": [DAYS[0], "?"]}), "Feature 'x' of X mixes dates.* and text"),
         (
             pd.DataFrame({"x": [(1,), (2,)]}),
-            "Column 'x' of X holds .* of type tuple.*declare it categorical",
+            "Feature 'x' of X holds .* of type tuple.*declare it categorical",
         ),
-        (column_of(np.array([0, 10**18], "M8[s]")), "Column 0 of X holds times beyond"),
+        (column_of(np.array([0, 10**18], "M8[s]")), "Feature 0 of X holds times beyond"),
         (pl.LazyFrame({"x": [1, 2]}), "lazy frame. Collect"),
     ],
 )

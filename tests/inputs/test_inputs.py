@@ -1,4 +1,4 @@
-"""Arrays, sparse matrices, targets and weights: any form works, and bad ones name the mend."""
+"""Arrays, sparse matrices, targets and weights: any form works, or the error gives the fix."""
 
 from decimal import Decimal
 from fractions import Fraction
@@ -152,10 +152,10 @@ def test_a_sparse_table_is_never_made_dense():
 
 
 def test_sparse_tables_hold_only_numbers():
-    with pytest.raises(ValueError, match=r"sparse.*column 2.*toarray"):
+    with pytest.raises(ValueError, match=r"sparse.*Feature 2.*toarray"):
         DecisionTreeClassifier(categorical_features=[2]).fit(sparse.csr_array(X), Y)
     model = DecisionTreeClassifier(categorical_features=[2]).fit(X, Y)
-    with pytest.raises(ValueError, match=r"sparse.*column 2.*toarray"):
+    with pytest.raises(ValueError, match=r"sparse.*Feature 2.*toarray"):
         model.predict(sparse.csr_array(X))
 
 
@@ -199,11 +199,11 @@ BAD_TABLES = {
     "X has no columns": X[:, :0],
     "same length": [[1, 2], [3]],
     "Complex data.*real part": X[:2] + 1j,
-    "Column 1 of X.*dict.*convert": np.array([[1, {}], [2, 3]], object),
-    "Column 0 of X.*too large.*Rescale": [[10**400], [1]],
-    "Column 1 of X.*equal as float64.*offset": np.array([[0, 0], BIG]).T,
-    "Column 1 of X.*equal as float64": [[0.5, BIG[0]], [0.5, BIG[1]]],
-    "Column 0 of X.*equal as float64": sparse.csr_array(np.array([BIG]).T),
+    "Feature 1 of X.*dict.*convert": np.array([[1, {}], [2, 3]], object),
+    "Feature 0 of X.*too large.*Rescale": [[10**400], [1]],
+    "Feature 1 of X.*equal as float64.*offset": np.array([[0, 0], BIG]).T,
+    "Feature 1 of X.*equal as float64": [[0.5, BIG[0]], [0.5, BIG[1]]],
+    "Feature 0 of X.*equal as float64": sparse.csr_array(np.array([BIG]).T),
     "X contains NaN, first in column 1.*Fill": sparse.csr_array([[0, np.nan], [1, 0]]),
     "1,073,741,824 rows.*sample": np.broadcast_to(0.0, (2**30, 1)),
     "1,073,741,825 rows.*sample": np.broadcast_to("text", (2**30 + 1, 1)),

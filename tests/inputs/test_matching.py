@@ -1,4 +1,4 @@
-"""Features and rows are paired rightly, or the caller hears of it."""
+"""Features and rows are matched correctly, or the caller gets an error or a warning."""
 
 import numpy as np
 import pandas as pd

@@ -73,7 +73,7 @@ def test_other_text_is_no_date_after_fit():
     model = ft.DecisionTreeRegressor().fit(pd.DataFrame({"day": ISO["days"][0]}), Y)
     for value in ("3/4/2024", "2024-02-30", "2024-03-04T10:00Z"):
         with pytest.raises(
-            ValueError, match=r"Column 'day' of X holds .* but in fit it held dates"
+            ValueError, match=r"Feature 'day' of X holds .* but in fit it held dates"
         ):
             model.predict(pd.DataFrame({"day": [value]}))
 
@@ -125,7 +125,7 @@ QUANTITIES = {
 @pytest.mark.parametrize("form", QUANTITIES)
 def test_other_dates_and_amounts_are_refused_with_both_fixes(form):
     table, y = pd.DataFrame({"x": QUANTITIES[form]}), np.arange(len(QUANTITIES[form]))
-    with pytest.raises(ValueError, match=r"Column 'x' of X is text.*convert it.*declare it categ"):
+    with pytest.raises(ValueError, match=r"Feature 'x' of X is text.*convert it.*declare it categ"):
         ft.DecisionTreeRegressor().fit(table, y)
     assert ft.DecisionTreeRegressor(categorical_features=["x"]).fit(table, y).is_categorical_.all()
 
