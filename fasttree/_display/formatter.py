@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
+from fasttree._core.train.growing import POOLED_CATEGORIES
 from fasttree._display.naming import name_classes, name_columns
 from fasttree._display.numerals import (
     format_category,
@@ -18,6 +20,7 @@ from fasttree._inputs.inference import Encoding
 from fasttree._inputs.scales import NUMBERS
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import TIME_KINDS, Kind, Time
+from fasttree._model.categories import needed_categories, unlike_new
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree
 
@@ -32,6 +35,7 @@ class Style(NamedTuple):
     at_most: str = "<="
     most_items: int = 2**31  # in a list of levels or terms; the others are counted
     most_surrogates: int = 2**31
+    hides_unneeded: bool = False  # see `SplitFormatter.without_unneeded`
 
 
 class SplitFormatter:
@@ -44,17 +48,40 @@ class SplitFormatter:
         feature_names: Iterable[Any] | None = None,
         class_names: Iterable[Any] | None = None,
     ) -> None:
-        self.style = style
+        self.model, self.style = model, style
         self.schema: Schema = model._schema
         self.columns = name_columns(feature_names, model)
         self.classes = name_classes(class_names, model)  # by output; none in regression
+
+    @cached_property
+    def needed(self) -> dict[int, set[int]]:
+        """For each categorical column, the codes of the categories that affect a prediction."""
+        needed = needed_categories(self.model._fitted_state().trees, self.schema)
+        return {column: set(codes) for column, codes in needed.items()}
+
+    def without_unneeded(self, test: Test) -> Test:
+        """Return an equivalent test that lists only categories that affect a prediction.
+
+        Categories may be private, such as email addresses. The test is returned unchanged if its
+        column has few categories, because a condition is easier to read with both sides listed.
+        """
+        if not (self.style.hides_unneeded and test.categories):
+            return test
+        codes = range(len(self.schema.categories[test.feature].values))
+        if len(codes) <= POOLED_CATEGORIES or self.needed[test.feature].issuperset(test.categories):
+            return test
+        # All unneeded categories go where an unseen one goes, so they are all on one side.
+        others_left = not self.needed[test.feature].issuperset(test.left_categories)
+        listed = tuple(sorted(unlike_new(test, others_left, codes)))
+        left, right = ((), listed) if others_left else (listed, ())
+        return test._replace(left_categories=left, right_categories=right, others_left=others_left)
 
     def branches(self, tree: Tree, node: int) -> tuple[str, ...]:
         """Return the condition of each branch, and say which takes missing values, if one does.
 
         They are mentioned if the node has surrogates, or had missing values in training.
         """
-        split, *surrogates = tree.tests_at(node)
+        split, *surrogates = map(self.without_unneeded, tree.tests_at(node))
         sides = self.sides(split, tree.spreads_missing)
         if tree.spreads_missing:
             return sides

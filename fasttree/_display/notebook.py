@@ -11,7 +11,9 @@ from fasttree._display.formatter import ROOT_TITLE, SplitFormatter, Style
 from fasttree._display.numerals import word_count
 from fasttree._model.tree import LEAF, Tree
 
-_STYLE = Style(at_most="\N{LESS-THAN OR EQUAL TO}", most_items=4, most_surrogates=0)
+_STYLE = Style(
+    at_most="\N{LESS-THAN OR EQUAL TO}", most_items=4, most_surrogates=0, hides_unneeded=True
+)
 _MOST_NODES = 60
 _MOST_DEPTH = 5
 _OPEN_DEPTH = 2

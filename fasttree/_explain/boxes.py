@@ -40,7 +40,7 @@ class Boxes:
         check_at_least(max_depth=(self.max_depth, 0), precision=(options.precision, 0))
         check_choice("label", options.label, "all", "root", "none")
         class_names = None if isinstance(options.class_names, bool) else options.class_names
-        style = style._replace(decimals=options.precision)
+        style = style._replace(decimals=options.precision, hides_unneeded=True)
         self.formatter = SplitFormatter(model, style, options.feature_names, class_names)
 
     def is_open(self, node: int) -> bool:

@@ -6,6 +6,7 @@ import re
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from shown_models import LABELS, SHOWN, X, awkward, every_tree, fitted, with_holes
 
@@ -137,6 +138,20 @@ def test_typing_a_row_highlights_its_path(page):
     assert page.text("#answer").startswith("Cannot read")
     page.all("#clear")[0].click()
     assert not page.all(".node.on-path")
+
+
+@pytest.mark.parametrize("is_ordered", [False, True])
+def test_any_other_category_goes_where_the_unnamed_ones_do(page, is_ordered):
+    frame = pd.DataFrame({"shop": [f"shop {n % 50:02}" for n in range(1000)], "x": 0.0})
+    y = frame["shop"] == "shop 49"
+    frame["shop"] = pd.Categorical(frame["shop"], ordered=is_ordered)
+    model = ft.DecisionTreeClassifier().fit(frame, y)
+    page.show(model, frame, y)
+    choices = [option.text for option in page.all("#row option")]
+    assert choices == ["", *["shop 48"] * is_ordered, "shop 49", "any other"]
+    assert [text for _, text in page.run("return content.map.axes[0].ticks")] == choices[1:]
+    page.all("#row select")[0].send_keys("any other")
+    assert page.text("#answer").endswith(f"False, from leaf {model.apply(frame)[0]}")
 
 
 def test_hovering_links_the_tree_and_the_map(page):

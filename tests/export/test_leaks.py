@@ -51,6 +51,52 @@ def test_ensembles_leave_rare_categories_out(model, export):
     assert "secret" not in EXPORTS[export](model.fit(X.drop(columns="unused"), y))
 
 
+DISPLAYS = {
+    "page": lambda model, X: ft.export_html(model),
+    "map": lambda model, X: ft.export_html(model, X, show_rows=500),
+    "graphviz": lambda model, X: ft.export_graphviz(model),
+    "notebook": lambda model, X: model._repr_html_(),
+}
+
+
+def addresses_in(text):
+    return set(re.findall(r"u\d+@secret\.org", text))
+
+
+@pytest.mark.parametrize("display", DISPLAYS)
+def test_a_display_names_one_side_of_a_feature_that_is_large_but_not_pooled(display):
+    X = pd.DataFrame({"mail": [f"u{n % 3000}@secret.org" for n in range(30_000)], "x": 0})
+    model = ft.DecisionTreeClassifier().fit(X, X["mail"] == "u1@secret.org")
+    assert addresses_in(DISPLAYS[display](model, X)) == {"u1@secret.org"}
+    assert "mail != u1@secret.org" in DISPLAYS[display](model, X)
+
+
+@pytest.mark.parametrize("display", DISPLAYS)
+@pytest.mark.parametrize("n_rare", [0, 30])
+@pytest.mark.parametrize(
+    "model",
+    [
+        ft.DecisionTreeClassifier(max_depth=2),
+        ft.DecisionTreeClassifier(max_depth=1, missing="surrogate"),
+        ft.ExtraTreeClassifier(max_depth=2, random_state=0),
+    ],
+    ids=repr,
+)
+def test_a_display_names_no_more_categories_than_c_needs(model, n_rare, display):
+    rng = np.random.default_rng(0)
+    users = np.r_[np.arange(2000) % 40, 100 + np.arange(n_rare)]
+    X = pd.DataFrame({"mail": [f"u{n}@secret.org" for n in users]})
+    X["x"] = (users < 5) + rng.normal(size=len(X)) / 9
+    model.fit(X, X["x"] > 0.5 if model.missing == "learn" else X["x"] > 0.9)
+    assert addresses_in(DISPLAYS[display](model, X)) <= addresses_in(ft.export_c(model))
+
+
+def test_a_display_names_both_sides_of_a_small_feature():
+    X = pd.DataFrame({"mail": [f"u{n % 5}@secret.org" for n in range(100)]})
+    model = ft.DecisionTreeClassifier().fit(X, X["mail"] == "u1@secret.org")
+    assert addresses_in(ft.export_graphviz(model)) == set(X["mail"])
+
+
 @every_model
 def test_a_category_that_is_left_out_gets_the_answers_of_a_new_one(kind):
     model = fitted(kind)

@@ -20,8 +20,7 @@ from fasttree._explain.axes import Axis, choose_columns, make_axis
 from fasttree._explain.page.scores import describe_scores
 from fasttree._explain.rows import read_sample
 from fasttree._inputs.categories import Categories
-from fasttree._inputs.schema import Schema
-from fasttree._model.categories import category_tests, needed_categories
+from fasttree._model.categories import category_tests
 from fasttree._model.pruning import pruning_path
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import LEAF, Floats, Tree
@@ -48,7 +47,7 @@ def describe_page(
     chosen = choose_columns(model, formatter, columns) if has_map else []
     importances = model.feature_importances_
     used = sorted(tree.questions.columns().union(chosen), key=lambda c: (-importances[c], c))
-    nodes, named = np.flatnonzero(~tree.is_joined), _named_categories(tree, formatter.schema)
+    nodes, named = np.flatnonzero(~tree.is_joined), _named_categories(tree, formatter)
     path = pruning_path(tree, model._pruning_cost)
     steps = np.zeros(tree.node_count, int)
     steps[tree.splits] = path.steps + 1
@@ -78,31 +77,35 @@ def _numbers(values: Any) -> list[Any]:
     return [x if x - x == 0 else names[str(x)] for x in np.asarray(values, float).tolist()]
 
 
-def _named_categories(tree: Tree, schema: Schema) -> Named:
-    """Return those that affect an answer, and the others that a split's condition may show."""
-    named = {column: set(codes) for column, codes in needed_categories([tree], schema).items()}
-    by_column = schema.categories
-    for test, _ in category_tests(tree, schema):
+def _named_categories(tree: Tree, formatter: SplitFormatter) -> Named:
+    """Return the categories that affect a prediction, and any others that a condition shows.
+
+    In a column with many categories, the only others are the thresholds of an ordered column.
+    """
+    named = {column: set(codes) for column, codes in formatter.needed.items()}
+    by_column = formatter.schema.categories
+    for test, _ in category_tests(tree, formatter.schema):
         categories = by_column[test.feature]
-        if categories.is_pooled:  # whose conditions list only the side that takes no others
-            continue
-        if not categories.is_ordered:
-            named[test.feature].update(test.categories)
-        elif len(categories.values) <= POOLED_CATEGORIES:
-            named[test.feature].update(range(len(categories.values)))
-        elif test.threshold < len(categories.values):
+        count = len(categories.values)
+        if count <= POOLED_CATEGORIES:
+            named[test.feature].update(range(count) if categories.is_ordered else test.categories)
+        elif test.threshold < count:
             named[test.feature].add(int(test.threshold))
     return named
 
 
 def _describe_column(formatter: SplitFormatter, column: int, named: Named) -> Content:
-    """Levels are listed by code. A pooled column has one more, for all that are not named."""
+    """Categories are listed by code. One more code stands for all those that are not named."""
     encoding = formatter.schema.encoding(column)
     described: Content = {"name": formatter.columns[column]}
     if isinstance(encoding, Categories) or is_boolean(encoding):
         levels = {code: formatter.value(column, code) for code in sorted(named.get(column, (0, 1)))}
-        if isinstance(encoding, Categories) and encoding.is_pooled:
-            levels[len(encoding.values)] = OTHER_CATEGORIES
+        if isinstance(encoding, Categories):
+            other_code = len(encoding.values)
+            if encoding.is_pooled or len(levels) < other_code:
+                levels[other_code] = OTHER_CATEGORIES
+            if not encoding.is_pooled:  # the tree treats an unnamed category as a missing value
+                described["codeAsMissing"] = other_code
         return described | {"levels": levels}
     return described | {"kind": encoding.kind.name.lower()}
 
@@ -131,7 +134,7 @@ def _describe_nodes(
             continue
         children, tests = tree.branches(node), tree.tests_at(node)
         titles |= zip(children, formatter.branches(tree, node), strict=True)
-        described = [_describe_test(test, places) for test in tests]
+        described = [_describe_test(formatter.without_unneeded(test), places) for test in tests]
         if tree.spreads_missing and "levels" in described[0]:
             levels = [[code] for code in tests[0].categories]
             described[0] |= {"levels": levels, "others": None}
@@ -170,7 +173,7 @@ def _describe_map(
     rows, targets, total = read_sample(model, data[0], data[1], max(n_shown, _AXIS_ROWS))
     for column, categories in formatter.schema.categories.items():
         is_named = np.isin(rows[:, column], list(named[column])) | np.isnan(rows[:, column])
-        rows[~is_named, column] = categories.new_code  # which gives the same answers
+        rows[~is_named, column] = len(categories.values)  # the code of "any other"
     axes = [make_axis(formatter, column, rows[:, column]) for column in used]
     typical = [_typical(rows[:, axis.column], axis) for axis in axes]
     return {

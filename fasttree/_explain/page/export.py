@@ -10,7 +10,7 @@ from fasttree._inputs.matching import check_row_order
 
 MAX_NODES = 200_000
 
-_STYLE = Style(at_most="\N{LESS-THAN OR EQUAL TO}", most_items=30)
+_STYLE = Style(at_most="\N{LESS-THAN OR EQUAL TO}", most_items=30, hides_unneeded=True)
 _SCRIPTS = ("model.js", "outline.js", "map.js", "panels.js", "main.js")
 
 

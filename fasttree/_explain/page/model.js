@@ -47,7 +47,7 @@ function pathTo(node) {
 function branchBy(test, row) {
   let value = test.terms ? 0 : row[test.column];
   if (test.terms) for (const [column, weight] of test.terms) value += weight * row[column];
-  if (Number.isNaN(value)) return NaN;
+  if (Number.isNaN(value) || (!test.terms && value === columns[test.column].codeAsMissing)) return NaN;
   if (test.branches) return test.branches.get(value) ?? test.others ?? undefined;
   return value > test.threshold ? 1 - test.low : test.low;
 }
