@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.boosters import BaseBooster
 from fasttree._explain.subjects import fitted_model
+from fasttree._export.float32 import float64_columns
 from fasttree._inputs.schema import Schema
 from fasttree._model.objectives import Link
 from fasttree._model.split_tests import Test
@@ -28,6 +29,11 @@ class Formula(NamedTuple):
     start: Floats
     divisor: float
     link: Link
+    has_random_cuts: bool  # if not, each threshold is midway between two training values
+
+    def float64_columns(self) -> set[int]:
+        """Return the columns whose thresholds show that they were not fitted on float32."""
+        return float64_columns(self.trees, are_midpoints=not self.has_random_cuts)
 
     @property
     def n_trees_per_round(self) -> int:
@@ -53,7 +59,8 @@ def formula_of(model: Any) -> Formula:
     if len(trees) > 1 and max(np.abs(each).max() for each in answers) > _HUGE:
         answers = [each * _SHRINK for each in answers]
         start, divisor = start * _SHRINK, divisor * _SHRINK
-    return Formula(schema, classes, trees, answers, start, divisor, link)
+    has_random_cuts = getattr(model, "_splitter", None) == "random"
+    return Formula(schema, classes, trees, answers, start, divisor, link, has_random_cuts)
 
 
 def refuse(formula: Formula, target: str, *, sums: bool = False) -> None:

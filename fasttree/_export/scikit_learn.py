@@ -36,13 +36,14 @@ def to_sklearn(model: Any) -> Any:
             "trees cannot take as they are. Encode it as numbers, and fit again."
         )
     if isinstance(model, SingleTree):
-        twin = _tree(model, formula, formula.trees[0])
+        twin = _tree(model, formula, formula.trees[0], formula.float64_columns())
     elif isinstance(model, BaseBooster):
         twin = _booster(model, formula)
     else:
         twin = _unfitted(model, "sklearn.ensemble")
         members = zip(model.estimators_, formula.trees, strict=True)
-        twin.estimators_ = [_tree(member, formula, tree) for member, tree in members]
+        columns = formula.float64_columns()
+        twin.estimators_ = [_tree(member, formula, tree, columns) for member, tree in members]
         twin.n_estimators, twin.estimator_ = len(formula.trees), twin.estimator
     if schema.text_names is not None:
         twin.feature_names_in_ = model.feature_names_in_
@@ -72,10 +73,9 @@ def _unfitted(model: Any, module: str) -> Any:
     return twin
 
 
-def _tree(model: Any, formula: Formula, tree: Tree) -> Any:
-    cuts_at_random = getattr(model, "splitter", None) == "random"
-    thresholds = narrowed_thresholds(tree, are_midpoints=not cuts_at_random)
-    _require_float32(tree, thresholds[tree.splits], formula, cuts_at_random)
+def _tree(model: Any, formula: Formula, tree: Tree, float64_columns: set[int]) -> Any:
+    thresholds = narrowed_thresholds(tree, float64_columns)
+    _require_float32(tree, thresholds[tree.splits], formula)
     twin = _unfitted(model, "sklearn.tree")
     # Fitting one row makes a tree of this version's own make, whose state is then replaced.
     stump = optional("sklearn.tree", "scikit-learn").DecisionTreeRegressor()
@@ -105,7 +105,7 @@ def _filled(dtype: Any, fields: dict[str, NDArray[Any]]) -> NDArray[Any]:
     return nodes
 
 
-def _require_float32(tree: Tree, moved: Floats, formula: Formula, cuts_at_random: bool) -> None:
+def _require_float32(tree: Tree, moved: Floats, formula: Formula) -> None:
     """The training values beside a threshold have to stay on their sides as float32.
 
     A random cut may land beside a value by chance, so there most cuts of a column have to fail.
@@ -116,10 +116,10 @@ def _require_float32(tree: Tree, moved: Floats, formula: Formula, cuts_at_random
     with np.errstate(all="ignore"):
         below, above = narrowed = beside.astype(np.float32).astype(np.float64)
         holds = (below <= moved) & (moved < above) & np.isfinite(narrowed).all(axis=0)
-        if cuts_at_random:  # where only one of the two is a training value
+        if formula.has_random_cuts:  # where only one of the two is a training value
             holds |= are_float32(beside, np.abs(thresholds) + margins).any(axis=0) & (margins > 0)
     fails = ~holds & (thresholds < np.inf)
-    if cuts_at_random:
+    if formula.has_random_cuts:
         fails &= (np.bincount(columns, fails) > np.bincount(columns) / 2)[columns]
     if len(failing := np.flatnonzero(fails)):
         name = formula.schema.name(columns[failing[0]].item())

@@ -143,6 +143,24 @@ def test_scikit_learn_keeps_short_decimals_on_their_side(kind, scale, decimals, 
     assert_array_equal(to_sklearn(forest).apply(X), forest.apply(X))
 
 
+@pytest.mark.parametrize("kind", [ft.RandomForestRegressor, ft.ExtraTreesRegressor])
+def test_scikit_learn_keeps_decimals_of_seven_digits_on_their_side(kind):
+    rng = np.random.default_rng(0)
+    X = (12345 + rng.normal(size=(2000, 2))).round(2)
+    forest = kind(5, random_state=0).fit(X[:200], rng.normal(size=200))
+    assert_array_equal(to_sklearn(forest).apply(X), forest.apply(X))
+
+
+def test_scikit_learn_keeps_training_values_that_are_one_float32_apart_on_their_side():
+    rng = np.random.default_rng(0)
+    for low in rng.uniform(1, 2, 50).astype(np.float32):
+        X = np.float64([[low], [low + 2 * np.spacing(low)]]) - [[0], [0.7 * np.spacing(low)]]
+        X[0] -= 0.45 * np.spacing(low)
+        assert_array_equal(
+            to_sklearn(ft.DecisionTreeClassifier().fit(X, [0, 1])).predict(X), [0, 1]
+        )
+
+
 def test_an_old_scikit_learn_is_named(monkeypatch):
     monkeypatch.setattr(sklearn, "__version__", "1.8.2")
     with pytest.raises(ImportError, match=r"needs scikit-learn 1\.9 or later, and this is 1\.8\.2"):

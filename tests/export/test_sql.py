@@ -140,6 +140,38 @@ def test_a_real_that_lies_on_a_threshold(database, dtype, categorical):
 
 
 @pytest.mark.parametrize(
+    ("centre", "scale", "decimals"), [(12345, 1, 2), (12345, 1, 9), (4e7, 999, 0)]
+)
+@pytest.mark.parametrize(
+    "model",
+    [
+        ft.RandomForestRegressor(5, random_state=0),
+        ft.ExtraTreesRegressor(5, random_state=0),
+        ft.RandomForestRegressor(5, splitter="oblique", random_state=0),
+        ft.HistGradientBoostingRegressor(max_iter=10),
+    ],
+    ids=repr,
+)
+def test_reals_of_more_than_six_digits(database, model, centre, scale, decimals):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(centre + scale * rng.normal(size=(700, 2)), columns=["a", "b"])
+    frame = frame.round(decimals)
+    model.fit(frame[:200], rng.normal(size=200) + 3 * (frame[:200].sum(axis=1) > 2 * centre))
+    for sql_type in ("REAL", "DOUBLE PRECISION"):
+        database.load(frame[200:], sql_type)
+        read_back = pd.DataFrame({name: database.select(name) for name in frame})
+        assert_allclose(ask(database, model), model.predict(read_back), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "x", [np.arange(100), np.arange(100) / 4, np.random.default_rng(0).random(100, np.float32)]
+)
+def test_postgresql_asks_for_a_columns_type_only_if_it_matters(x):
+    model = ft.DecisionTreeRegressor().fit(x[:, np.newaxis], range(100))
+    assert "pg_typeof" not in export_sql(model, dialect="postgresql")
+
+
+@pytest.mark.parametrize(
     "texts",
     [
         ["2024-01-31", "2024-02-01", "2024-02-02", None],

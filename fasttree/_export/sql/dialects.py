@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._export.float32 import real_threshold
 from fasttree._export.formula import ExportError
 from fasttree._inputs.values import Kind
 
@@ -71,6 +72,10 @@ class Dialect:
         """Read a column of numbers where a float32 and the decimal that it prints as differ."""
         return self.quantity(column, Kind.NUMBER)
 
+    def decimal_threshold(self, column: str, threshold: float) -> str:
+        """Write a threshold for a column of numbers that was fitted on float64."""
+        return self.number(threshold)
+
     def among(self, value: str, literals: list[str]) -> str:
         return f"{value} IN ({', '.join(literals)})"
 
@@ -127,8 +132,17 @@ class PostgreSql(Dialect):
     def as_decimal(self, column: str) -> str:
         """Clients get a `real` as the decimal that it prints as, so the model sees that too."""
         printed, exact = self.double(f"CAST({column} AS TEXT)"), self.double(column)
+        return self.known(self._if_real(column, printed, exact))
+
+    def decimal_threshold(self, column: str, threshold: float) -> str:
+        """Give a `real` column a threshold of its own, but only if that changes a value's side."""
+        if (moved := real_threshold(threshold)) == threshold:
+            return self.number(threshold)
+        return self._if_real(column, self.number(moved), self.number(threshold))
+
+    def _if_real(self, column: str, then: str, otherwise: str) -> str:
         is_real = f"pg_typeof({column}) = CAST('real' AS regtype)"
-        return self.known(f"CASE WHEN {is_real} THEN {printed} ELSE {exact} END")
+        return f"CASE WHEN {is_real} THEN {then} ELSE {otherwise} END"
 
     def _microseconds(self, column: str, kind: Kind) -> str:
         return f"EXTRACT(EPOCH FROM {column}) * 1000000"

@@ -44,8 +44,7 @@ def export_sql(
     formula = formula_of(model)
     names = name_columns(feature_names, model, spell=str)
     spelling = DIALECTS[dialect].for_size(sum(tree.n_leaves for tree in formula.trees))
-    cuts_at_random = getattr(model, "_splitter", None) == "random"
-    writer = _Writer(formula, Conditions(spelling, formula.schema, names, cuts_at_random))
+    writer = _Writer(formula, Conditions(spelling, formula, names))
     if output == "leaf":
         return writer.case(formula.trees[0], list(map(str, only_tree(model).leaves)))
     index = _output_index(formula, target_output)

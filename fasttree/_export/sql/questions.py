@@ -6,11 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from fasttree._export.float32 import are_float32, lies_on_decimal
-from fasttree._export.formula import ExportError
+from fasttree._export.float32 import are_float32
+from fasttree._export.formula import ExportError, Formula
 from fasttree._export.sql.dialects import Dialect
 from fasttree._inputs.scales import NumericEncoding
-from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import TIME_KINDS, Kind, kind_of
 from fasttree._model.categories import new_goes_left, unlike_new
 from fasttree._model.split_tests import Test
@@ -24,11 +23,14 @@ Reaching = dict[int, Collection[int]]
 
 
 class Conditions:
-    def __init__(
-        self, dialect: Dialect, schema: Schema, names: list[str], cuts_at_random: bool
-    ) -> None:
-        self.dialect, self.schema, self.names = dialect, schema, names
-        self.categories, self.cuts_at_random = schema.categories, cuts_at_random
+    def __init__(self, dialect: Dialect, formula: Formula, names: list[str]) -> None:
+        self.dialect, self.schema, self.names = dialect, formula.schema, names
+        self.categories, self.cuts_at_random = self.schema.categories, formula.has_random_cuts
+        self.float64_columns = {
+            column
+            for column in formula.float64_columns()
+            if getattr(self.schema.encoding(column), "kind", None) is Kind.NUMBER
+        }
         self.value = cache(self._value)
         self.n_listed, self._most_listed = 0, _FREELY_LISTED
         self._keys: dict[bytes, str] = {}
@@ -47,7 +49,7 @@ class Conditions:
                 "numbers, or use export_c."
             )
 
-    def _value(self, column: int, as_decimal: bool = False) -> str:
+    def _value(self, column: int) -> str:
         """Read a column: as text if its levels are, and else as a double."""
         dialect, name, encoding = self.dialect, self.names[column], self.schema.encoding(column)
         if self._keys.setdefault(dialect.name_key(name), name) != name or not name:
@@ -59,12 +61,7 @@ class Conditions:
         if isinstance(encoding, NumericEncoding):
             if encoding.parses_text and encoding.kind in TIME_KINDS:
                 quoted = dialect.parse_time(quoted, encoding.kind)
-            is_decimal = as_decimal and encoding.kind is Kind.NUMBER
-            return (
-                dialect.as_decimal(quoted)
-                if is_decimal
-                else dialect.quantity(quoted, encoding.kind)
-            )
+            return dialect.quantity(quoted, encoding.kind)
         kind, *others = set(map(kind_of, encoding.values))
         if others or kind is Kind.OBJECT:
             raise ExportError(
@@ -108,15 +105,28 @@ class Conditions:
         if self._has_categories(test):
             return self._takes_category(test, side)
         dialect = self.dialect
+        threshold = dialect.number(test.threshold)
         if test.terms:
-            terms = (f"{dialect.number(w)} * {self.value(column)}" for column, w in test.terms)
+            terms = (
+                f"{dialect.number(w)} * {self._term_value(column)}" for column, w in test.terms
+            )
             value = dialect.known(f"({' + '.join(terms)})")
         else:
-            value = self.value(test.feature, lies_on_decimal(test.threshold))
+            value = self.value(test.feature)
+            if test.feature in self.float64_columns:
+                quoted = dialect.name(self.names[test.feature])
+                threshold = dialect.decimal_threshold(quoted, test.threshold)
             if self._needs_nanoseconds(test):
                 raise self._too_fine(test.feature)
         sign = "<=" if test.low_left == (side == 0) else ">"
-        return f"{value} {sign} {dialect.number(test.threshold)}"
+        return f"{value} {sign} {threshold}"
+
+    def _term_value(self, column: int) -> str:
+        """Read a column for a sum, where no threshold can make up for the rounding of a `real`."""
+        value = self.value(column)  # which also checks the column's name
+        if column not in self.float64_columns:
+            return value
+        return self.dialect.as_decimal(self.dialect.name(self.names[column]))
 
     def _has_categories(self, test: Test) -> bool:
         return test.feature in self.categories and not test.terms
