@@ -92,6 +92,13 @@ def test_instants_and_durations(database, times):
         assert_fits(database, model, frame, range(4))
 
 
+@pytest.mark.parametrize("texts", [["09:00", "12:30"], ["2024-01-01T09:00Z", "2024-01-02T09:00Z"]])
+def test_sqlite_refuses_times_that_were_text_by_the_name_of_the_feature(texts):
+    model = ft.DecisionTreeClassifier().fit(pd.DataFrame({"slot": texts}), [0, 1])
+    with pytest.raises(ExportError, match=r"^Feature 'slot' holds .* no standard form"):
+        export_sql(model)
+
+
 def test_nan_is_missing(database):
     model = ft.DecisionTreeRegressor().fit([[np.nan], [1], [2], [8], [9]], [0, 0, 0, 5, 5])
     database.load(pd.DataFrame({"x": [np.inf]}))

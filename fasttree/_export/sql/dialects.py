@@ -1,13 +1,14 @@
 """What differs between databases: quoting, numbers, and reading a column as a double."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from fasttree._export.float32 import real_threshold
 from fasttree._export.formula import ExportError
-from fasttree._inputs.values import Kind
+from fasttree._inputs.values import TIME_KINDS, Kind
 
 _TIME_TYPES = {Kind.DATE: "TIMESTAMP", Kind.INSTANT: "TIMESTAMPTZ", Kind.CLOCK: "TIME"}
 
@@ -20,6 +21,7 @@ class Dialect:
     most_spread_steps = 100_000  # in all paths of a tree that spreads rows, times its classes
     greatest, least = "GREATEST", "LEAST"
     true, false = "TRUE", "FALSE"
+    time_kinds: Collection[Kind] = TIME_KINDS  # the kinds of time that the database can read
     binary_collation: str  # under which only equal text is equal
 
     def for_size(self, n_leaves: int) -> Dialect:
@@ -153,6 +155,7 @@ class Sqlite(Dialect):
     most_leaves = 250_000  # which it prepares in seconds
     greatest, least = "MAX", "MIN"
     true, false = "1", "0"  # since TRUE would read a column of that name
+    time_kinds = (Kind.DATE,)
     binary_collation = "BINARY"
 
     def for_size(self, n_leaves: int) -> Dialect:
@@ -189,11 +192,6 @@ class Sqlite(Dialect):
 
     def _microseconds(self, column: str, kind: Kind) -> str:
         """`strftime` alone would round to milliseconds."""
-        if kind is not Kind.DATE:
-            raise ExportError(
-                f"The column {column} holds {kind}, for which SQLite has no standard form. "
-                "Fit on that column as a number."
-            )
         fraction = f"ROUND(CAST('0' || SUBSTR({column}, 20, 7) AS REAL) * 1000000)"
         return f"strftime('%s', SUBSTR({column}, 1, 19)) * 1000000 + CAST({fraction} AS INTEGER)"
 

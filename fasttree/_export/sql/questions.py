@@ -59,6 +59,7 @@ class Conditions:
             )
         quoted = dialect.name(name)
         if isinstance(encoding, NumericEncoding):
+            self._check_time_kind(name, encoding.kind)
             if encoding.parses_text and encoding.kind in TIME_KINDS:
                 quoted = dialect.parse_time(quoted, encoding.kind)
             return dialect.quantity(quoted, encoding.kind)
@@ -68,6 +69,7 @@ class Conditions:
                 f"The levels of {name!r} are of mixed or special types, which no column of a "
                 "database has. Fit on their text."
             )
+        self._check_time_kind(name, kind)
         if kind is Kind.TEXT:
             return dialect.as_text(quoted)
         if all(type(level) is int for level in encoding.values):  # which may exceed a double's
@@ -78,6 +80,13 @@ class Conditions:
         if kind is Kind.NUMBER and not are_float32(numbers, np.abs(numbers)).all():
             return dialect.as_decimal(quoted)
         return dialect.quantity(quoted, kind)
+
+    def _check_time_kind(self, name: str, kind: Kind) -> None:
+        if kind in TIME_KINDS and kind not in self.dialect.time_kinds:
+            raise ExportError(
+                f"Feature {name!r} holds {kind}, for which {self.dialect.title} has no standard "
+                "form. Convert the feature to numbers and fit again, or use another dialect."
+            )
 
     def _too_fine(self, column: int) -> ExportError:
         return ExportError(
