@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fasttree._display.colours import PALETTE, class_colour
-from fasttree._display.facts import count_leaves
 from fasttree._display.formatter import ROOT_TITLE, SplitFormatter, Style
 from fasttree._display.numerals import word_count
+from fasttree._display.tree_properties import count_leaves
 from fasttree._model.tree import LEAF, Tree
 
 _STYLE = Style(

@@ -8,7 +8,7 @@ from typing import IO, Any
 from fasttree._display.colours import node_fills
 from fasttree._display.formatter import ROOT_TITLE, Style
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.boxes import Boxes, Options
+from fasttree._explain.node_labels import Boxes, Options
 from fasttree._model.tree import LEAF
 
 _LINE_WIDTH = 36

@@ -12,7 +12,7 @@ from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.explanation import Explanation, Explanations, plain_prediction
-from fasttree._explain.guide import Guide
+from fasttree._explain.paths import Guide
 from fasttree._explain.rows import dense_rows
 from fasttree._explain.shap import credit_columns
 from fasttree._explain.subjects import (

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.conditions import Clerk, Condition, Record
-from fasttree._explain.observed import observed_means, observed_rates
+from fasttree._explain.leaf_statistics import observed_means, observed_rates
 from fasttree._explain.rows import read_rows
 from fasttree._explain.subjects import (
     as_plain,

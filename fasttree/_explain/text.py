@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._display.facts import has_spread_rows
 from fasttree._display.formatter import SPREAD_NOTE, SplitFormatter, Style, by_output
 from fasttree._display.numerals import word_amounts, word_count
+from fasttree._display.tree_properties import has_spread_rows
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.subjects import check_at_least, only_tree
 from fasttree._model.tree import LEAF, Tree

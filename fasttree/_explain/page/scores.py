@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.tree.losses import regression_losses
-from fasttree._display.facts import has_spread_rows, is_weighted
 from fasttree._display.numerals import word_count
+from fasttree._display.tree_properties import has_spread_rows, is_weighted
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.rows import read_rows, spread_sample
 from fasttree._model.losses import held_out_losses, training_losses

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fasttree._display.colours import FAINT, INK, PALETTE
-from fasttree._display.facts import is_weighted
 from fasttree._display.naming import name_columns
 from fasttree._display.numerals import shortened, word_count
+from fasttree._display.tree_properties import is_weighted
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.plots.canvas import axes_or_new, plain

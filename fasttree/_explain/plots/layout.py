@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from fasttree._display.formatter import ROOT_TITLE
-from fasttree._explain.boxes import Boxes
+from fasttree._explain.node_labels import Boxes
 from fasttree._model.tree import LEAF
 
 PADDING = 0.45

@@ -8,7 +8,7 @@ from typing import Any
 from fasttree._display.colours import FAINT, INK, node_fills
 from fasttree._display.formatter import Style
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.boxes import Boxes, Options
+from fasttree._explain.node_labels import Boxes, Options
 from fasttree._explain.plots.canvas import given_axes, plain, pyplot
 from fasttree._explain.plots.layout import LINE, PADDING, Layout, Measure, lay_out
 

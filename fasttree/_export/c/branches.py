@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fasttree._export.c.literals import Labels, c_number
-from fasttree._export.c.questions import Tests
+from fasttree._export.c.split_tests import Tests
 from fasttree._model.tree import LEAF, Tree
 
 _BRANCH_WALK = """

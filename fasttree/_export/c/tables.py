@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fasttree._export.c.literals import Labels, c_array, c_number
-from fasttree._export.c.questions import Tests
+from fasttree._export.c.split_tests import Tests
 from fasttree._model.tree import Tree
 
 _SPLITS = """

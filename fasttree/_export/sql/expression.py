@@ -8,8 +8,8 @@ import numpy as np
 from fasttree._display.naming import name_columns
 from fasttree._explain.subjects import check_choice, class_place, only_tree
 from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, formula_of
+from fasttree._export.sql.conditions import Conditions, Reaching
 from fasttree._export.sql.dialects import DIALECTS
-from fasttree._export.sql.questions import Conditions, Reaching
 from fasttree._model.tree import LEAF, Tree
 
 _LONGEST_SUM = 500  # databases take an expression 1,000 deep, and each term is a level

@@ -3,9 +3,9 @@
 import re
 from typing import Any, NamedTuple
 
-from fasttree._display.facts import count_leaves, has_spread_rows
 from fasttree._display.formatter import SPREAD_NOTE, SplitFormatter, Style, by_output
 from fasttree._display.numerals import trimmed, word_count, word_number, word_share
+from fasttree._display.tree_properties import count_leaves, has_spread_rows
 from fasttree._explain.subjects import check_at_least, check_choice, only_tree
 from fasttree._model.tree import LEAF
 
