@@ -12,17 +12,19 @@ PALETTE = (
     *("#332288", "#999933", "#882255", "#44aa99", "#ddcc77", "#aa4499", "#117733", "#777777"),
 )
 INK, FAINT = "#1a1a1a", "#8a8a8a"
-_STRONGEST = 0.55  # of a tint, on which ink still reads well
+_MAX_TINT = 0.55  # of a tint, on which ink still reads well
 
 
-def class_colour(place: int) -> str:
-    return PALETTE[place % len(PALETTE)]
+def class_colour(class_index: int) -> str:
+    return PALETTE[class_index % len(PALETTE)]
 
 
-def tints(places: Any, strengths: Any) -> Floats:
+def tints(class_indices: Any, strengths: Any) -> Floats:
     """Return red, green and blue for classes, from white at a strength of 0."""
     full = np.array([list(bytes.fromhex(colour[1:])) for colour in PALETTE]) / 255
-    mixed: Floats = 1 - _STRONGEST * np.expand_dims(strengths, -1) * (1 - full[places % len(full)])
+    mixed: Floats = 1 - _MAX_TINT * np.expand_dims(strengths, -1) * (
+        1 - full[class_indices % len(full)]
+    )
     return mixed
 
 

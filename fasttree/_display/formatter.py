@@ -9,11 +9,11 @@ from fasttree._core.train.growing import POOLED_CATEGORIES
 from fasttree._display.naming import name_classes, name_columns
 from fasttree._display.numerals import (
     format_category,
+    format_number,
+    format_percent,
+    format_significant,
     round_time,
-    trimmed,
-    word_figure,
-    word_number,
-    word_share,
+    trim_zeros,
 )
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.inference import Encoding
@@ -33,8 +33,8 @@ class Style(NamedTuple):
     decimals: int = 2  # the fewest
     aligned: bool = False  # keep trailing zeros, and pad ">" to the width of "<="
     at_most: str = "<="
-    most_items: int = 2**31  # in a list of levels or terms; the others are counted
-    most_surrogates: int = 2**31
+    max_items: int = 2**31  # in a list of levels or terms; the others are counted
+    max_surrogates: int = 2**31
     hides_unneeded: bool = False  # see `SplitFormatter.without_unneeded`
 
 
@@ -87,49 +87,54 @@ class SplitFormatter:
             return sides
         (left, right), missing_left = sides, tree.missing_go_to_left[node]
         if surrogates:
-            return f"{left} {self.if_missing(surrogates, bool(missing_left))}", right
-        if not tree.saw_missing[node] or asks_if_missing(_simplified(split, self.encoding(split))):
+            return f"{left} {self.surrogate_note(surrogates, bool(missing_left))}", right
+        if not tree.saw_missing[node] or tests_missingness(
+            _without_empty_others(split, self.encoding(split))
+        ):
             return left, right
         return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
 
     def sides(self, test: Test, multiway: bool = False) -> tuple[str, ...]:
         """Return what sends a known value left, and right; or down each branch of C4.5."""
-        name, encoding = self.subject(test), self.encoding(test)
-        test = _simplified(test, encoding)
+        name, encoding = self.operand(test), self.encoding(test)
+        test = _without_empty_others(test, encoding)
         sides: Iterable[str]
         if multiway and math.isnan(test.threshold):
             sides, in_order = (
                 (f"= {self.value(test.feature, code)}" for code in test.categories),
                 True,
             )
-        elif asks_if_missing(test):
+        elif tests_missingness(test):
             sides = "is not missing", "is missing"
             in_order = (
                 test.low_left if test.threshold == math.inf else _takes_categories(test, True)
             )
         elif math.isnan(test.threshold):
-            sides, in_order = self._subsets(test), True
+            sides, in_order = self._category_sides(test), True
         elif is_boolean(encoding):
             sides, in_order = ("is False", "is True"), test.low_left
         else:
-            bound, above = self.bound(test, multiway), "> " if self.style.aligned else ">"
+            bound, above = (
+                self.format_threshold(test, multiway),
+                "> " if self.style.aligned else ">",
+            )
             sides, in_order = (f"{self.style.at_most} {bound}", f"{above} {bound}"), test.low_left
         return tuple(f"{name} {side}" for side in sides)[:: 1 if in_order else -1]
 
     def encoding(self, test: Test) -> Encoding:
         return NUMBERS if test.terms else self.schema.encoding(test.feature)
 
-    def subject(self, test: Test) -> str:
+    def operand(self, test: Test) -> str:
         """Name the column or the sum. Weights are short decimals, and are written in full."""
         if not test.terms:
             return self.columns[test.feature]
         signed = [
-            f"{'-' if weight < 0 else '+'} {word_number(abs(weight), 2, 0)}*{self.columns[feature]}"
+            f"{'-' if weight < 0 else '+'} {format_number(abs(weight), 2, 0)}*{self.columns[feature]}"
             for feature, weight in test.terms
         ]
-        return self._listed(signed, len(signed), " ").removeprefix("+ ")
+        return self._join_items(signed, len(signed), " ").removeprefix("+ ")
 
-    def bound(self, test: Test, rounds_up: bool = False) -> str:
+    def format_threshold(self, test: Test, rounds_up: bool = False) -> str:
         """Write a threshold. C4.5's is a training value, and so can only be rounded up."""
         encoding = self.encoding(test)
         if isinstance(encoding, Categories):
@@ -137,8 +142,8 @@ class SplitFormatter:
         if encoding.kind in TIME_KINDS:
             return repr(round_time(encoding.kind, test.threshold, 0 if rounds_up else test.margin))
         least = test.threshold if rounds_up else -math.inf
-        number = word_number(test.threshold, self.style.decimals, test.margin, least)
-        return number if self.style.aligned else trimmed(number)
+        number = format_number(test.threshold, self.style.decimals, test.margin, least)
+        return number if self.style.aligned else trim_zeros(number)
 
     def value(self, column: int, number: float) -> str:
         """Write an encoded value as the user had it."""
@@ -150,89 +155,96 @@ class SplitFormatter:
             return format_category(encoding.values[int(number)]) if is_known else "a new level"
         if encoding.kind in TIME_KINDS:
             return repr(Time(encoding.kind, number))
-        return str(bool(number)) if is_boolean(encoding) else trimmed(repr(float(number)))
+        return str(bool(number)) if is_boolean(encoding) else trim_zeros(repr(float(number)))
 
-    def near_value(self, test: Test, number: float) -> str:
+    def rounded_value(self, test: Test, number: float) -> str:
         """Write a value to about six digits, or to as many as keep it on its side of a test."""
         if self.encoding(test) != NUMBERS or not math.isfinite(number):
             return self.value(test.feature, number) if not test.terms else str(number)
         tolerance = 1e-6 * abs(number)
         if math.isfinite(test.threshold):
             tolerance = min(tolerance, abs(number - test.threshold) - test.margin)
-        return trimmed(word_number(number, 0, tolerance))
+        return trim_zeros(format_number(number, 0, tolerance))
 
-    def levels(self, column: int, codes: Sequence[int]) -> str:
-        shown = [self.value(column, code) for code in codes[: self.style.most_items + 1]]
-        return f"{{{self._listed(shown, len(codes), ', ')}}}"
+    def category_set(self, column: int, codes: Sequence[int]) -> str:
+        shown = [self.value(column, code) for code in codes[: self.style.max_items + 1]]
+        return f"{{{self._join_items(shown, len(codes), ', ')}}}"
 
-    def _listed(self, items: list[str], count: int, separator: str) -> str:
-        most = self.style.most_items
-        if count > most + 1:
-            items = [*items[:most], f"\N{HORIZONTAL ELLIPSIS} {count - most:,} more"]
+    def _join_items(self, items: list[str], count: int, separator: str) -> str:
+        limit = self.style.max_items
+        if count > limit + 1:
+            items = [*items[:limit], f"\N{HORIZONTAL ELLIPSIS} {count - limit:,} more"]
         return separator.join(items)
 
-    def among(self, column: int, codes: Sequence[int], holds: bool = True) -> str:
+    def category_condition(self, column: int, codes: Sequence[int], holds: bool = True) -> str:
         if len(codes) == 1 and not self.style.aligned:
             return f"{'=' if holds else '!='} {self.value(column, codes[0])}"
-        return f"{'in' if holds else 'not in'} {self.levels(column, codes)}"
+        return f"{'in' if holds else 'not in'} {self.category_set(column, codes)}"
 
-    def _subsets(self, test: Test) -> tuple[str, str]:
+    def _category_sides(self, test: Test) -> tuple[str, str]:
         """The side that takes any unlisted levels is worded by what it does not take."""
         left, right, others_left = test.left_categories, test.right_categories, test.others_left
         return (
-            self.among(test.feature, right if others_left else left, not others_left),
-            self.among(
+            self.category_condition(test.feature, right if others_left else left, not others_left),
+            self.category_condition(
                 test.feature, left if others_left is False else right, others_left is not False
             ),
         )
 
-    def if_missing(self, surrogates: list[Test], otherwise: bool, side: int = 0) -> str:
+    def surrogate_note(self, surrogates: list[Test], otherwise: bool, side: int = 0) -> str:
         """Say when a row without the split's value takes a side."""
-        steps = [self._surrogate(test, side) for test in surrogates[: self.style.most_surrogates]]
+        steps = [
+            self._format_surrogate(test, side) for test in surrogates[: self.style.max_surrogates]
+        ]
         steps += ["\N{HORIZONTAL ELLIPSIS}"] * (len(steps) < len(surrogates))
         return f"[if missing: {', else '.join([*steps, 'yes' if otherwise else 'no'])}]"
 
-    def _surrogate(self, test: Test, side: int) -> str:
+    def _format_surrogate(self, test: Test, side: int) -> str:
         """Word one side; and the other too, if some levels are on neither and so pass on."""
-        words = self.sides(test)[side]
+        text = self.sides(test)[side]
         passes_on = test.others_left is None and not _lists_all(test, self.encoding(test))
         if test.right_categories and passes_on:
             others = test.left_categories if side else test.right_categories
-            words += f" rather than {self.levels(test.feature, others)}"
-        return f"{words} ({word_share(test.agreement)})"
+            text += f" rather than {self.category_set(test.feature, others)}"
+        return f"{text} ({format_percent(test.agreement)})"
 
-    def answer(self, value: Any) -> tuple[str, str]:
+    def prediction_parts(self, value: Any) -> tuple[str, str]:
         """Word a `value` of a tree: its classes and their shares; or its amounts, and nothing."""
         if not self.classes:
-            return by_output([word_figure(x) for x in value[:, 0].tolist()]), ""
+            return join_outputs([format_significant(x) for x in value[:, 0].tolist()]), ""
         labels = [names[shares.argmax()] for names, shares in zip(self.classes, value, strict=True)]
-        return by_output(labels), by_output([word_share(shares.max()) for shares in value])
+        return join_outputs(labels), join_outputs(
+            [format_percent(shares.max()) for shares in value]
+        )
 
-    def clipping(self, tree: Tree, node: int, separator: str = ", ") -> str:
+    def clipping_note(self, tree: Tree, node: int, separator: str = ", ") -> str:
         """If a monotonic constraint moved a node's value, say what its training rows show."""
         if tree.task.directions is None:
             return ""
-        place = tree.value[node, 0].argmax()
-        value, observed = tree.value[node, 0, place], tree.summary.observed[node, 0, place]
+        class_index = tree.value[node, 0].argmax()
+        value, observed = (
+            tree.value[node, 0, class_index],
+            tree.summary.observed[node, 0, class_index],
+        )
         if math.isclose(value, observed):
             return ""
-        amount = word_share(observed) if self.classes else word_figure(float(observed))
+        amount = format_percent(observed) if self.classes else format_significant(float(observed))
         return f"{separator}constrained from {amount}"
 
-    def headline(self, value: Any) -> str:
-        answer, shares = self.answer(value)
+    def format_prediction(self, value: Any) -> str:
+        answer, shares = self.prediction_parts(value)
         return f"{answer} ({shares})" if shares else answer
 
 
-def by_output(words: list[str]) -> str:
-    return words[0] if len(words) == 1 else f"[{', '.join(words)}]"
+def join_outputs(texts: list[str]) -> str:
+    return texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
 
 
 def is_boolean(encoding: Encoding) -> bool:
     return not isinstance(encoding, Categories) and encoding.kind is Kind.BOOLEAN
 
 
-def _simplified(test: Test, encoding: Encoding) -> Test:
+def _without_empty_others(test: Test, encoding: Encoding) -> Test:
     """Drop the side for other levels if there are none."""
     return test._replace(others_left=None) if _lists_all(test, encoding) else test
 
@@ -241,7 +253,7 @@ def _lists_all(test: Test, encoding: Encoding) -> bool:
     return isinstance(encoding, Categories) and len(test.categories) == len(encoding.values)
 
 
-def asks_if_missing(test: Test) -> bool:
+def tests_missingness(test: Test) -> bool:
     if math.isnan(test.threshold):
         return not (_takes_categories(test, left=True) and _takes_categories(test, left=False))
     return test.threshold == math.inf

@@ -7,17 +7,17 @@ import numpy as np
 
 from fasttree._display.colours import PALETTE, class_colour
 from fasttree._display.formatter import ROOT_TITLE, SplitFormatter, Style
-from fasttree._display.numerals import word_count
+from fasttree._display.numerals import format_count
 from fasttree._display.tree_properties import count_leaves
 from fasttree._model.tree import LEAF, Tree
 
 _STYLE = Style(
-    at_most="\N{LESS-THAN OR EQUAL TO}", most_items=4, most_surrogates=0, hides_unneeded=True
+    at_most="\N{LESS-THAN OR EQUAL TO}", max_items=4, max_surrogates=0, hides_unneeded=True
 )
-_MOST_NODES = 60
-_MOST_DEPTH = 5
+_MAX_NODES = 60
+_MAX_DEPTH = 5
 _OPEN_DEPTH = 2
-_MOST_COLUMNS = 8
+_MAX_COLUMNS = 8
 _FAINT = "opacity:.7"
 
 
@@ -25,11 +25,11 @@ def notebook_view(model: Any) -> str:
     formatter = SplitFormatter(model, _STYLE)
     trees = model._fitted_state().trees
     if hasattr(model, "tree_"):
-        size = f"{word_count(trees[0].n_leaves, 'leaf', 'leaves')}, depth {trees[0].max_depth}"
-        body = _node(trees[0], formatter, 0, ROOT_TITLE, _MOST_NODES)
+        size = f"{format_count(trees[0].n_leaves, 'leaf', 'leaves')}, depth {trees[0].max_depth}"
+        body = _node(trees[0], formatter, 0, ROOT_TITLE, _MAX_NODES)
     else:
         n_leaves = sum(tree.n_leaves for tree in trees)
-        size = f"{word_count(len(trees), 'tree')}, {word_count(n_leaves, 'leaf', 'leaves')}"
+        size = f"{format_count(len(trees), 'tree')}, {format_count(n_leaves, 'leaf', 'leaves')}"
         body = _importances(model.feature_importances_, formatter)
     return (
         '<div style="font:13px/1.7 system-ui,sans-serif;text-align:left">'
@@ -47,24 +47,24 @@ def _bar(parts: list[tuple[str, float]]) -> str:
     )
 
 
-def _node(tree: Tree, formatter: SplitFormatter, node: int, title: str, room: int) -> str:
-    """`room` is the number of nodes that this subtree may show, so the recursion is shallow."""
+def _node(tree: Tree, formatter: SplitFormatter, node: int, title: str, max_nodes: int) -> str:
+    """`max_nodes` is the number of nodes that this subtree may show, so the recursion is shallow."""
     parts = [(class_colour(n), x) for n, x in enumerate(tree.value[node, 0]) if x >= 0.005]
-    facts = formatter.headline(tree.value[node]) + formatter.clipping(tree, node)
-    facts += f", {word_count(tree.n_rows[node], 'row')}"
+    summary = formatter.format_prediction(tree.value[node]) + formatter.clipping_note(tree, node)
+    summary += f", {format_count(tree.n_rows[node], 'row')}"
     line = escape(title) + (_bar(parts) if formatter.classes else ": ")
-    line += f'<span style="{_FAINT}">{escape(facts)}</span>'
+    line += f'<span style="{_FAINT}">{escape(summary)}</span>'
     if tree.right[node] == LEAF:
         return f'<div style="padding-left:1.1em">{line}</div>'
     children = tree.branches(node)
-    shown = min(len(children), room) if tree.depths[node] < _MOST_DEPTH and room > 1 else 0
+    shown = min(len(children), max_nodes) if tree.depths[node] < _MAX_DEPTH and max_nodes > 1 else 0
     titles = formatter.branches(tree, node) if shown else ()
     inner = [
-        _node(tree, formatter, child, words, (room - shown) // shown)
-        for child, words in zip(children[:shown], titles, strict=False)
+        _node(tree, formatter, child, condition, (max_nodes - shown) // shown)
+        for child, condition in zip(children[:shown], titles, strict=False)
     ]
     if hidden := children[shown:]:
-        count = word_count(count_leaves(tree, hidden), "more leaf", "more leaves")
+        count = format_count(count_leaves(tree, hidden), "more leaf", "more leaves")
         inner.append(f'<div style="padding-left:1.1em;{_FAINT}">&hellip; {count}</div>')
     return (
         f"<details{' open' * bool(tree.depths[node] < _OPEN_DEPTH and len(children) <= 8)}>"
@@ -76,9 +76,9 @@ def _node(tree: Tree, formatter: SplitFormatter, node: int, title: str, room: in
 
 def _importances(shares: Any, formatter: SplitFormatter) -> str:
     lines = (
-        f"<div>{_bar([(PALETTE[0], shares[at] / shares.max())])}{escape(formatter.columns[at])} "
-        f'<span style="{_FAINT}">{shares[at]:.1%} of the gain</span></div>'
-        for at in np.argsort(-shares, kind="stable")[:_MOST_COLUMNS]
-        if shares[at]
+        f"<div>{_bar([(PALETTE[0], shares[column] / shares.max())])}{escape(formatter.columns[column])} "
+        f'<span style="{_FAINT}">{shares[column]:.1%} of the gain</span></div>'
+        for column in np.argsort(-shares, kind="stable")[:_MAX_COLUMNS]
+        if shares[column]
     )
     return "".join(lines)

@@ -7,7 +7,9 @@ from fasttree._inputs.text import parse_number
 from fasttree._inputs.times import DAY, SECOND
 from fasttree._inputs.values import Kind, Time
 
-_CLEARANCE = 0.99  # the error of a printed number must be clearly, not just barely, tolerable
+_TOLERANCE_FACTOR = (
+    0.99  # the error of a printed number must be clearly, not just barely, tolerable
+)
 
 _ROUND_TIMES = (DAY, 3600 * SECOND, 60 * SECOND, *(10**digits for digits in range(9, -1, -1)))
 
@@ -24,22 +26,24 @@ def round_time(kind: Kind, threshold: float, margin: float) -> Time:
     return Time(kind, microseconds + nanoseconds / 1000 if has_fraction else microseconds)
 
 
-def format_category(level: object) -> str:
+def format_category(category: object) -> str:
     """Quote text that could be taken for a number, for several levels or for none."""
-    if not isinstance(level, str):
-        return word_name(level)
+    if not isinstance(category, str):
+        return word_name(category)
     is_clear = (
-        level not in ("", "missing") and level == level.strip() and not set(level) & set(",{}")
+        category not in ("", "missing")
+        and category == category.strip()
+        and not set(category) & set(",{}")
     )
-    return word_name(level) if is_clear and parse_number(level) is None else repr(level)
+    return word_name(category) if is_clear and parse_number(category) is None else repr(category)
 
 
-def word_share(share: float) -> str:
+def format_percent(share: float) -> str:
     """Write a percentage, which is 100 only for the whole."""
     return f"{100 if share == 1 else min(round(100 * share), 99)}%"
 
 
-def word_number(value: float, decimals: int, tolerance: float, least: float = -math.inf) -> str:
+def format_number(value: float, decimals: int, tolerance: float, minimum: float = -math.inf) -> str:
     """Write a number with `decimals`, or with as many more as bring it within the tolerance.
 
     Sizes that would need a long run of zeros get an exponent.
@@ -49,8 +53,8 @@ def word_number(value: float, decimals: int, tolerance: float, least: float = -m
     style = "f" if value == 0 or 1e-6 <= abs(value) < 1e16 else "e"
     while True:
         text = f"{value:z.{decimals}{style}}"
-        is_near = abs(float(text) - value) < tolerance * _CLEARANCE
-        if float(text) == value or (is_near and float(text) >= least):
+        is_near = abs(float(text) - value) < tolerance * _TOLERANCE_FACTOR
+        if float(text) == value or (is_near and float(text) >= minimum):
             return text
         decimals += 1
 
@@ -60,32 +64,32 @@ def word_name(name: object) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
 
 
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}\N{HORIZONTAL ELLIPSIS}"
+def shorten(text: str, max_length: int) -> str:
+    return text if len(text) <= max_length else f"{text[: max_length - 1]}\N{HORIZONTAL ELLIPSIS}"
 
 
-def word_amounts(amounts: Iterable[float], decimals: int) -> str:
-    return f"[{', '.join(word_amount(amount, decimals) for amount in amounts)}]"
+def format_amounts(amounts: Iterable[float], decimals: int) -> str:
+    return f"[{', '.join(format_amount(amount, decimals) for amount in amounts)}]"
 
 
-def word_amount(amount: float, decimals: int) -> str:
+def format_amount(amount: float, decimals: int) -> str:
     """Round as asked, unless that would show an amount as zero."""
     vanishes = abs(amount) <= 0.5 * 10.0**-decimals
-    return word_number(float(amount), decimals, abs(amount) / 20 if vanishes else math.inf)
+    return format_number(float(amount), decimals, abs(amount) / 20 if vanishes else math.inf)
 
 
-def word_count(count: float, noun: str, plural: str = "", separator: str = ",") -> str:
+def format_count(count: float, noun: str, plural: str = "", separator: str = ",") -> str:
     """Only rows that C4.5 has spread come in fractions."""
     number = f"{count:{separator}.2f}".removesuffix(".00")
     return f"{number} {noun if number == '1' else plural or noun + 's'}"
 
 
-def trimmed(number: str) -> str:
+def trim_zeros(number: str) -> str:
     """Drop the zeros that end a fraction."""
     digits, mark, exponent = number.partition("e")
     return (digits.rstrip("0").rstrip(".") if "." in digits else digits) + mark + exponent
 
 
-def word_figure(amount: float) -> str:
+def format_significant(amount: float) -> str:
     """Write five significant digits or more."""
-    return trimmed(word_number(amount, 0, 1e-5 * abs(amount)))
+    return trim_zeros(format_number(amount, 0, 1e-5 * abs(amount)))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree._display.formatter import OTHER_CATEGORIES, SplitFormatter, is_boolean
-from fasttree._display.numerals import shortened, trimmed, word_number
+from fasttree._display.numerals import format_number, shorten, trim_zeros
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.errors import listing
 from fasttree._inputs.times import DAY, SECOND
@@ -14,10 +14,10 @@ from fasttree._inputs.values import TIME_KINDS
 from fasttree._model.tree import Floats
 
 _TAIL = 0.01  # of the rows, which may be drawn on each edge rather than beyond it
-_MARGIN = 0.04
+_PADDING = 0.04
 _BAND = 0.07  # of an axis, for its missing values
-_MOST_LEVELS = 24
-_LONGEST_TICK = 18
+_MAX_CATEGORIES = 24
+_MAX_TICK_LENGTH = 18
 _TIME_UNITS = [unit // 1000 for unit in (DAY, 3600 * SECOND, 60 * SECOND, SECOND)]
 
 
@@ -31,7 +31,7 @@ class Axis(NamedTuple):
     band: float
     ticks: list[tuple[float, str]]
 
-    def place(self, values: Floats) -> Floats:
+    def position(self, values: Floats) -> Floats:
         """A level without a slot gets NaN."""
         if self.categories:
             slots = {code: slot for slot, code in enumerate(self.categories)}
@@ -41,19 +41,19 @@ class Axis(NamedTuple):
         shares = np.clip((known / 2 - self.low / 2) / (self.high / 2 - self.low / 2), 0, 1)
         return np.where(np.isnan(values), self.band / 2, self.band + (1 - self.band) * shares)
 
-    def value(self, places: Floats) -> Floats:
-        shares = (places - self.band) / (1 - self.band)
+    def value(self, positions: Floats) -> Floats:
+        shares = (positions - self.band) / (1 - self.band)
         known = self.low * (1 - shares) + self.high * shares
         if self.categories:
             known = np.take(self.categories, np.rint(known).astype(int), mode="clip")
         return np.where(shares < 0, np.nan, known)
 
     def scatter(self, values: Floats, rng: Any) -> Floats:
-        """As `place`, but spread over the slot or band, so that the rows there can be seen."""
+        """As `position`, but spread over the slot or band, so that the rows there can be seen."""
         slot = (1 - self.band) / len(self.categories) if self.categories else 0
-        room = np.where(np.isnan(values), self.band, slot)
+        width = np.where(np.isnan(values), self.band, slot)
         jitter: Floats = rng.uniform(-0.36, 0.36, len(values))
-        return self.place(values) + room * jitter
+        return self.position(values) + width * jitter
 
 
 def make_axis(formatter: SplitFormatter, column: int, values: Floats) -> Axis:
@@ -61,10 +61,13 @@ def make_axis(formatter: SplitFormatter, column: int, values: Floats) -> Axis:
     band = _BAND * bool(np.isnan(values).any())
     if len(finite) and (isinstance(encoding, Categories) or is_boolean(encoding)):
         codes, counts = np.unique(finite.astype(int), return_counts=True)
-        categories = sorted(codes[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]].tolist())
-        axis, marks = Axis(column, -0.5, len(categories) - 0.5, categories, band, []), categories
+        categories = sorted(codes[np.argsort(-counts, kind="stable")[:_MAX_CATEGORIES]].tolist())
+        axis, tick_values = (
+            Axis(column, -0.5, len(categories) - 0.5, categories, band, []),
+            categories,
+        )
         n_known = len(encoding.values) if isinstance(encoding, Categories) else 2
-        words = [
+        labels = [
             formatter.value(column, code) if code < n_known else OTHER_CATEGORIES
             for code in categories
         ]
@@ -72,14 +75,16 @@ def make_axis(formatter: SplitFormatter, column: int, values: Floats) -> Axis:
         low, high = _span(finite)
         axis = Axis(column, low, high, [], band, [])
         is_time = not isinstance(encoding, Categories) and encoding.kind in TIME_KINDS
-        marks, step = _round_marks(low, high, is_time, bool((finite % 1 == 0).all()))
-        words = [
-            formatter.value(column, mark) if is_time else trimmed(word_number(mark, 0, step / 100))
-            for mark in marks
+        tick_values, step = _round_ticks(low, high, is_time, bool((finite % 1 == 0).all()))
+        labels = [
+            formatter.value(column, value)
+            if is_time
+            else trim_zeros(format_number(value, 0, step / 100))
+            for value in tick_values
         ]
     if axis.categories:
-        words = [shortened(word, _LONGEST_TICK) for word in words]
-    ticks = list(zip(axis.place(np.array(marks, float)).tolist(), words, strict=True))
+        labels = [shorten(label, _MAX_TICK_LENGTH) for label in labels]
+    ticks = list(zip(axis.position(np.array(tick_values, float)).tolist(), labels, strict=True))
     return axis._replace(ticks=[(band / 2, "missing")] * (band > 0) + ticks)
 
 
@@ -87,15 +92,17 @@ def _span(values: Floats) -> tuple[float, float]:
     """A long tail is cut, if it would take most of the axis."""
     if not len(values):
         return 0.0, 1.0
-    least, low, high, most = np.quantile(values, [0, _TAIL, 1 - _TAIL, 1], method="nearest") / 4
-    if low == high or most - least <= 2 * (high - low):
-        low, high = least, most
-    margin = _MARGIN * (high - low) or abs(low) / 8 or 0.125
+    minimum, low, high, maximum = (
+        np.quantile(values, [0, _TAIL, 1 - _TAIL, 1], method="nearest") / 4
+    )
+    if low == high or maximum - minimum <= 2 * (high - low):
+        low, high = minimum, maximum
+    padding = _PADDING * (high - low) or abs(low) / 8 or 0.125
     limit = np.finfo(float).max / 4
-    return 4 * float(max(low - margin, -limit)), 4 * float(min(high + margin, limit))
+    return 4 * float(max(low - padding, -limit)), 4 * float(min(high + padding, limit))
 
 
-def _round_marks(low: float, high: float, is_time: bool, is_whole: bool) -> tuple[list[Any], float]:
+def _round_ticks(low: float, high: float, is_time: bool, is_whole: bool) -> tuple[list[Any], float]:
     wanted = (high / 2 - low / 2) / 3
     unit = next((each for each in _TIME_UNITS if is_time and each <= wanted), 1)
     power = 10.0 ** math.floor(math.log10(max(wanted / unit, 1.0 if is_whole else 1e-300)))
@@ -110,12 +117,12 @@ def choose_columns(model: Any, formatter: SplitFormatter, columns: Any) -> list[
         raise ValueError("A map needs two columns, and this model has one.")
     if columns is None:
         return sorted(np.argsort(-model.feature_importances_, kind="stable")[:2].tolist())
-    places: dict[Any, int] = {at: at for at in range(schema.n_columns)}
-    places |= {name: at for at, name in enumerate(formatter.columns)}
-    places |= {schema.name(at): at for at in range(schema.n_columns)}
+    indices: dict[Any, int] = {index: index for index in range(schema.n_columns)}
+    indices |= {name: index for index, name in enumerate(formatter.columns)}
+    indices |= {schema.name(index): index for index in range(schema.n_columns)}
     wanted = [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
-    if strangers := [column for column in wanted if column not in places]:
-        raise ValueError(f"columns has {listing(strangers)}, which the model does not have.")
-    if len(wanted) != 2 or places[wanted[0]] == places[wanted[1]]:
+    if unknown := [column for column in wanted if column not in indices]:
+        raise ValueError(f"columns has {listing(unknown)}, which the model does not have.")
+    if len(wanted) != 2 or indices[wanted[0]] == indices[wanted[1]]:
         raise ValueError(f"columns must be two different columns. Got {columns!r} instead.")
-    return [places[column] for column in wanted]
+    return [indices[column] for column in wanted]

@@ -8,7 +8,7 @@ from typing import IO, Any
 from fasttree._display.colours import node_fills
 from fasttree._display.formatter import ROOT_TITLE, Style
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.node_labels import Boxes, Options
+from fasttree._explain.node_labels import LabelOptions, NodeLabels
 from fasttree._model.tree import LEAF
 
 _LINE_WIDTH = 36
@@ -48,16 +48,16 @@ def export_graphviz(
         Write "less than or equal" as one sign.
     fontname : str
     """
-    options = Options(
+    options = LabelOptions(
         max_depth, feature_names, class_names, label, impurity, node_ids, proportion, precision
     )
     at_most = "\N{LESS-THAN OR EQUAL TO}" if special_characters else "<="
-    style = Style(at_most=at_most, most_items=12, most_surrogates=2)
-    boxes = Boxes(decision_tree, options, style, _LINE_WIDTH)
+    style = Style(at_most=at_most, max_items=12, max_surrogates=2)
+    labels = NodeLabels(decision_tree, options, style, _LINE_WIDTH)
     if not isinstance(fontname, str) or not re.fullmatch(r"[\w ,.:=+-]+", fontname):
         # Graphviz would copy it into SVG as it is.
         raise ValueError(f"fontname must be the name of a font. Got {fontname!r} instead.")
-    shown = dict(_shown_nodes(boxes))
+    shown = dict(_shown_nodes(labels))
     styles = ["filled"] * filled + ["rounded"] * rounded
     font = _quoted([fontname])
     lines = [
@@ -66,20 +66,24 @@ def export_graphviz(
         f'node [shape=box, style="{", ".join(styles)}", color="black", fontname={font}] ;',
     ]
     last_rank = []
-    for (node, title), fill in zip(shown.items(), node_fills(boxes.tree, list(shown)), strict=True):
-        text = _quoted([*boxes.wrapped(title), *boxes.facts(node)])
+    for (node, title), fill in zip(
+        shown.items(), node_fills(labels.tree, list(shown)), strict=True
+    ):
+        text = _quoted([*labels.wrapped(title), *labels.statistics(node)])
         lines.append(f"{node} [label={text}" + f', fillcolor="{fill}"' * filled + "] ;")
         if node:
-            lines.append(f"{boxes.tree.owners[node]} -> {node} ;")
-        if boxes.tree.right[node] == LEAF:
+            lines.append(f"{labels.tree.owners[node]} -> {node} ;")
+        if labels.tree.right[node] == LEAF:
             last_rank.append(str(node))
-        elif not boxes.is_open(node):
-            lines.append(f"cut{node} [label={_quoted(boxes.cut([node]))}, style=dashed] ;")
+        elif not labels.shows_children(node):
+            lines.append(
+                f"cut{node} [label={_quoted(labels.omitted_text([node]))}, style=dashed] ;"
+            )
             lines.append(f"{node} -> cut{node} [style=dashed] ;")
             last_rank.append(f"cut{node}")
     if leaves_parallel:
         lines.append(f"{{rank=same ; {' ; '.join(last_rank)}}} ;")
-    if note := boxes.note():
+    if note := labels.note():
         lines.append(f"label={_quoted([note])} ;")
     dot = "\n".join([*lines, "}\n"])
 
@@ -93,13 +97,13 @@ def export_graphviz(
     return None
 
 
-def _shown_nodes(boxes: Boxes) -> Iterator[tuple[int, str]]:
-    waiting = [(0, ROOT_TITLE)]
-    while waiting:
-        node, title = waiting.pop()
+def _shown_nodes(labels: NodeLabels) -> Iterator[tuple[int, str]]:
+    stack = [(0, ROOT_TITLE)]
+    while stack:
+        node, title = stack.pop()
         yield node, title
-        if boxes.is_open(node):
-            waiting += reversed(boxes.branches(node).items())
+        if labels.shows_children(node):
+            stack += reversed(labels.branches(node).items())
 
 
 def _quoted(lines: list[str]) -> str:

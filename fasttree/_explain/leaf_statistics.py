@@ -11,16 +11,21 @@ _Z = 1.959963984540054  # the normal quantile of a 95% interval
 
 
 def observed_rates(
-    leaves: NDArray[np.intp], counts: NDArray[Any], labels: NDArray[Any], places: NDArray[np.intp]
+    leaves: NDArray[np.intp],
+    counts: NDArray[Any],
+    labels: NDArray[Any],
+    target_classes: NDArray[np.intp],
 ) -> dict[str, Floats]:
     """The interval is Wilson's, which holds for small leaves and for rates near 0 or 1."""
-    places = np.append(places, 0)
-    hits = np.bincount(leaves, labels == places[leaves], len(counts))
-    totals = np.bincount(labels + 1, minlength=places.max() + 2)[places + 1]
+    target_classes = np.append(target_classes, 0)
+    hits = np.bincount(leaves, labels == target_classes[leaves], len(counts))
+    totals = np.bincount(labels + 1, minlength=target_classes.max() + 2)[target_classes + 1]
     with np.errstate(all="ignore"):
         rate = hits / counts
-        reach = _Z * np.sqrt(hits * (1 - rate) + _Z**2 / 4)
-        low, high = ((hits + _Z**2 / 2 + each) / (counts + _Z**2) for each in (-reach, reach))
+        half_width = _Z * np.sqrt(hits * (1 - rate) + _Z**2 / 4)
+        low, high = (
+            (hits + _Z**2 / 2 + each) / (counts + _Z**2) for each in (-half_width, half_width)
+        )
         return {
             "rate": rate,
             "rate_low": np.clip(low, 0, rate),
@@ -37,12 +42,17 @@ def observed_means(
         mean = np.bincount(leaves, values / counts[leaves], len(counts))
         mean[counts == 0] = np.nan
         squares = np.bincount(leaves, (values - mean[leaves]) ** 2, len(counts))
-        reach = _student(counts - 1.0) * np.sqrt(squares / (counts - 1) / counts)
+        half_width = _student_quantile(counts - 1.0) * np.sqrt(squares / (counts - 1) / counts)
         lift = mean / (values.mean() if values.min() >= 0 else np.nan)
-    return {"mean": mean, "mean_low": mean - reach, "mean_high": mean + reach, "lift": lift}
+    return {
+        "mean": mean,
+        "mean_low": mean - half_width,
+        "mean_high": mean + half_width,
+        "lift": lift,
+    }
 
 
-def _student(freedom: Floats) -> Floats:
+def _student_quantile(freedom: Floats) -> Floats:
     """Return the quantile of Student's t for a 95% interval, by Fisher's series, to 1%."""
     terms = [_Z, (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96]
     terms.append((3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384)

@@ -3,21 +3,23 @@
 import re
 from typing import Any, NamedTuple
 
-from fasttree._display.formatter import SPREAD_NOTE, SplitFormatter, Style, by_output
-from fasttree._display.numerals import trimmed, word_count, word_number, word_share
+from fasttree._display.formatter import SPREAD_NOTE, SplitFormatter, Style, join_outputs
+from fasttree._display.numerals import format_count, format_number, format_percent, trim_zeros
 from fasttree._display.tree_properties import count_leaves, has_spread_rows
-from fasttree._explain.subjects import check_at_least, check_choice, only_tree
+from fasttree._explain.subjects import check_at_least, check_choice, single_tree
 from fasttree._model.tree import LEAF
 
 _LISTED_CLASSES = 5  # with more, a box names only the heaviest
-_FACT_WIDTH = 40
+_STATISTICS_WIDTH = 40
 _LONGEST_WORD = 60
 
 # A comparison stays with its number, a sign with its term, and an ellipsis with its count.
-_PIECES = re.compile(rf"\u2026 [\d,]+ more\S*|(?:(?:<=|!=|[\u2264>=+-]) )?\S{{1,{_LONGEST_WORD}}}")
+_UNBREAKABLE = re.compile(
+    rf"\u2026 [\d,]+ more\S*|(?:(?:<=|!=|[\u2264>=+-]) )?\S{{1,{_LONGEST_WORD}}}"
+)
 
 
-class Options(NamedTuple):
+class LabelOptions(NamedTuple):
     """As scikit-learn names them."""
 
     max_depth: int | None
@@ -30,11 +32,11 @@ class Options(NamedTuple):
     precision: int
 
 
-class Boxes:
+class NodeLabels:
     """A box opens with the condition that leads to it, and goes on with the rows that meet that."""
 
-    def __init__(self, model: Any, options: Options, style: Style, width: int) -> None:
-        self.tree = only_tree(model, "decision_tree")
+    def __init__(self, model: Any, options: LabelOptions, style: Style, width: int) -> None:
+        self.tree = single_tree(model, "decision_tree")
         self.options, self.width = options, width
         self.max_depth = self.tree.max_depth if options.max_depth is None else options.max_depth
         check_at_least(max_depth=(self.max_depth, 0), precision=(options.precision, 0))
@@ -43,7 +45,7 @@ class Boxes:
         style = style._replace(decimals=options.precision, hides_unneeded=True)
         self.formatter = SplitFormatter(model, style, options.feature_names, class_names)
 
-    def is_open(self, node: int) -> bool:
+    def shows_children(self, node: int) -> bool:
         """Say whether `max_depth` lets a node's children show."""
         return bool(self.tree.right[node] != LEAF and self.tree.depths[node] < self.max_depth)
 
@@ -53,32 +55,37 @@ class Boxes:
 
     def wrapped(self, text: str, width: int = 0) -> list[str]:
         lines = [""]
-        for piece in _PIECES.findall(text):
-            if lines[-1] and len(lines[-1]) + 1 + len(piece) > (width or self.width):
-                lines.append(piece)
+        for token in _UNBREAKABLE.findall(text):
+            if lines[-1] and len(lines[-1]) + 1 + len(token) > (width or self.width):
+                lines.append(token)
             else:
-                lines[-1] = f"{lines[-1]} {piece}".lstrip()
+                lines[-1] = f"{lines[-1]} {token}".lstrip()
         return lines
 
-    def facts(self, node: int) -> list[str]:
+    def statistics(self, node: int) -> list[str]:
         tree, options = self.tree, self.options
-        facts = {}
+        statistics = {}
         if options.impurity:
-            facts[tree.criterion] = self._number(tree.impurity[node])
-        facts["samples"] = trimmed(f"{tree.n_rows[node]:.2f}")
+            statistics[tree.criterion] = self._number(tree.impurity[node])
+        statistics["samples"] = trim_zeros(f"{tree.n_rows[node]:.2f}")
         if options.proportion:
-            facts["samples"] = f"{tree.n_rows[node] / tree.n_rows[0]:.1%}"
+            statistics["samples"] = f"{tree.n_rows[node] / tree.n_rows[0]:.1%}"
         if not self.formatter.classes:
-            facts["value"] = by_output(list(map(self._number, tree.value[node, :, 0])))
+            statistics["value"] = join_outputs(list(map(self._number, tree.value[node, :, 0])))
         elif tree.max_n_classes <= _LISTED_CLASSES:
-            facts["value"] = by_output([self._weights(node, n) for n in range(tree.n_outputs)])
+            statistics["value"] = join_outputs(
+                [self._weights(node, n) for n in range(tree.n_outputs)]
+            )
         if self.formatter.classes:
-            facts["class"] = self.formatter.headline(tree.value[node])
+            statistics["class"] = self.formatter.format_prediction(tree.value[node])
         is_labelled = options.label == "all" or (options.label == "root" and node == 0)
         lines = [f"{'node ' * is_labelled}#{node}"] * options.node_ids
-        lines += [f"{name} = {fact}" if is_labelled else fact for name, fact in facts.items()]
-        lines += filter(None, [self.formatter.clipping(tree, node, separator="")])
-        return [part for line in lines for part in self.wrapped(line, _FACT_WIDTH)]
+        lines += [
+            f"{name} = {statistic}" if is_labelled else statistic
+            for name, statistic in statistics.items()
+        ]
+        lines += filter(None, [self.formatter.clipping_note(tree, node, separator="")])
+        return [part for line in lines for part in self.wrapped(line, _STATISTICS_WIDTH)]
 
     def _weights(self, node: int, output: int) -> str:
         names = self.formatter.classes[output]
@@ -92,15 +99,15 @@ class Boxes:
             return f"{amount:.{self.options.precision}e}"
         decimals = min(self.options.precision, max(6 - len(f"{abs(amount):.0f}"), 0))
         tolerance = abs(amount) * 10.0 ** (1 - self.options.precision) / 2
-        return trimmed(word_number(float(amount), decimals, tolerance))
+        return trim_zeros(format_number(float(amount), decimals, tolerance))
 
-    def cut(self, nodes: list[int], branches: bool = False) -> list[str]:
+    def omitted_text(self, nodes: list[int], branches: bool = False) -> list[str]:
         """Word what is left out: the subtrees below a node, or some of its branches."""
         if not branches:
-            return ["(...)", word_count(count_leaves(self.tree, nodes), "leaf", "leaves")]
+            return ["(...)", format_count(count_leaves(self.tree, nodes), "leaf", "leaves")]
         share = self.tree.summary.weight[nodes].sum() / self.tree.summary.weight[0]
-        more = word_count(len(nodes), "more branch", "more branches")
-        return ["(...)", more, f"{word_share(share)} of all rows"]
+        more = format_count(len(nodes), "more branch", "more branches")
+        return ["(...)", more, f"{format_percent(share)} of all rows"]
 
     def note(self) -> str:
         return SPREAD_NOTE * has_spread_rows(self.tree)

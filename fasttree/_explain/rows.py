@@ -13,7 +13,7 @@ from fasttree._model.prediction import count_rows, float_rows, take_rows
 from fasttree._model.tree import Floats
 
 
-class Sample(NamedTuple):
+class SampledRows(NamedTuple):
     rows: Floats
     targets: NDArray[Any] | None  # of the first output
     total: int  # the rows that it was drawn from
@@ -23,14 +23,14 @@ def read_rows(model: Model, X: Any) -> Floats:
     return dense_rows(model._read_table(X), model.n_features_in_)
 
 
-def read_sample(model: Model, X: Any, y: Any, most: int) -> Sample:
+def read_sample(model: Model, X: Any, y: Any, max_rows: int) -> SampledRows:
     check_row_order(X=X, y=y)
     table = model._read_table(X)
     total = count_rows(table)
-    drawn = spread_sample(total, most)
+    drawn = sample_indices(total, max_rows)
     rows = dense_rows(take_rows(table, drawn), model.n_features_in_)
     targets = None if y is None else model._read_known_targets(y, total)[drawn, 0]
-    return Sample(rows, targets, total)
+    return SampledRows(rows, targets, total)
 
 
 def dense_rows(table: Blocks | SparseRows, n_columns: int) -> Floats:
@@ -42,6 +42,6 @@ def dense_rows(table: Blocks | SparseRows, n_columns: int) -> Floats:
     return rows
 
 
-def spread_sample(n_rows: int, most: int) -> NDArray[np.intp]:
+def sample_indices(n_rows: int, max_rows: int) -> NDArray[np.intp]:
     """Return some rows in a shuffled order that is the same on every run."""
-    return np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False)
+    return np.random.default_rng(0).choice(n_rows, min(n_rows, max_rows), replace=False)

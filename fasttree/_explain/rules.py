@@ -8,18 +8,18 @@ from numpy.typing import NDArray
 
 from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.conditions import Clerk, Condition, Record
+from fasttree._explain.conditions import Condition, ConditionWriter, Record
 from fasttree._explain.leaf_statistics import observed_means, observed_rates
 from fasttree._explain.rows import read_rows
 from fasttree._explain.subjects import (
-    as_plain,
-    class_place,
-    only_tree,
+    class_index,
+    single_tree,
+    to_json_value,
 )
 from fasttree._inputs.matching import check_row_order
 from fasttree._model.tree import LEAF, Floats, Tree
 
-Columns = dict[str, list[Any]]
+Fields = dict[str, list[Any]]
 """Fields of the rules, each with an item for each leaf."""
 
 
@@ -50,46 +50,50 @@ def export_rules(
     feature_names : sequence or dict, optional
         Other names for the columns, in the text.
     """
-    tree = only_tree(model)
+    tree = single_tree(model)
     if X is None and y is not None:
         raise ValueError("y needs X, the rows that it belongs to.")
     check_row_order(X=X, y=y)
-    clerk = Clerk(SplitFormatter(model, Style(), feature_names), tree.spreads_missing)
-    targets = _target_places(model, target_class)
-    conditions = list(_conditions_by_leaf(tree, clerk))
-    fields: Columns = {
+    writer = ConditionWriter(SplitFormatter(model, Style(), feature_names), tree.spreads_missing)
+    targets = _target_classes(model, target_class)
+    conditions = list(_conditions_by_leaf(tree, writer))
+    fields: Fields = {
         "leaf": tree.leaves.tolist(),
         "rule": [" and ".join(each["text"] for each in path) or "always" for path in conditions],
-        **_by_output([_predicted(model, output, places) for output, places in enumerate(targets)]),
-        "support": [as_plain(int(n) if n.is_integer() else n) for n in tree.n_rows[tree.leaves]],
+        **_merge_outputs(
+            [_prediction_fields(model, output, classes) for output, classes in enumerate(targets)]
+        ),
+        "support": [
+            to_json_value(int(n) if n.is_integer() else n) for n in tree.n_rows[tree.leaves]
+        ],
         "weight": tree.weighted_n_node_samples[tree.leaves].tolist(),
     }
     if X is not None:
         leaves = tree.leaf_places[model.apply(X)]
-        meets = _have_branches(model, X, leaves)
+        meets = _meets_leaf_rule(model, X, leaves)
         leaves = np.where(meets, leaves, tree.n_leaves)  # one more place, for rows with no rule
         counts = np.bincount(leaves, minlength=tree.n_leaves + 1)
         fields["count"] = counts[:-1].tolist()
     if y is not None:
         observed = [
             observed_means(leaves, counts, column)
-            if places is None
-            else observed_rates(leaves, counts, column, places)
-            for column, places in zip(
+            if classes is None
+            else observed_rates(leaves, counts, column, classes)
+            for column, classes in zip(
                 model._read_known_targets(y, len(leaves)).T, targets, strict=True
             )
         ]
-        fields |= _by_output(
-            [{key: _listed(x[:-1]) for key, x in each.items()} for each in observed]
+        fields |= _merge_outputs(
+            [{key: _json_numbers(x[:-1]) for key, x in each.items()} for each in observed]
         )
     fields["conditions"] = conditions
     return [dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True)]
 
 
-def _conditions_by_leaf(tree: Tree, clerk: Clerk) -> Iterator[list[Record]]:
-    waiting: list[tuple[int, dict[Any, tuple[Condition, Record]]]] = [(0, {})]
-    while waiting:
-        node, path = waiting.pop()
+def _conditions_by_leaf(tree: Tree, writer: ConditionWriter) -> Iterator[list[Record]]:
+    stack: list[tuple[int, dict[Any, tuple[Condition, Record]]]] = [(0, {})]
+    while stack:
+        node, path = stack.pop()
         if tree.right[node] == LEAF:
             yield [dict(record) for _, record in path.values()]
             continue
@@ -99,15 +103,18 @@ def _conditions_by_leaf(tree: Tree, clerk: Clerk) -> Iterator[list[Record]]:
         before = path[key][0] if key in path else Condition(split)
         if tree.spreads_missing and split.left_categories:
             heaviest, saw_missing = tree.missing_branch(node), bool(tree.saw_missing[node])
-            levels = zip(split.categories, children, strict=True)
-            after = [before.by_level(level, n == heaviest, saw_missing) for level, n in levels]
+            categories = zip(split.categories, children, strict=True)
+            after = [
+                before.by_category(category, n == heaviest, saw_missing)
+                for category, n in categories
+            ]
         else:
             after = [before.by_branch(tree, node, tests, side) for side in range(2)]
         for child, condition in zip(children[::-1], after[::-1], strict=True):
-            waiting.append((child, path | {key: (condition, clerk.record(condition))}))
+            stack.append((child, path | {key: (condition, writer.record(condition))}))
 
 
-def _have_branches(model: SingleTree, X: Any, leaves: NDArray[np.intp]) -> NDArray[np.bool_]:
+def _meets_leaf_rule(model: SingleTree, X: Any, leaves: NDArray[np.intp]) -> NDArray[np.bool_]:
     """Tell the rows whose levels are those of their leaf. C4.5 may have no branch for one."""
     tree, meets = model.tree_, np.ones(len(leaves), bool)
     columns = np.unique(tree.arrays.test_feature).tolist() if tree.spreads_missing else []
@@ -116,13 +123,13 @@ def _have_branches(model: SingleTree, X: Any, leaves: NDArray[np.intp]) -> NDArr
         wanted = np.full(tree.node_count, np.nan)
         for node in np.flatnonzero((tree.feature == column) & ~tree.is_joined).tolist():
             split = tree.tests_at(node)[0]
-            for level, child in zip(split.categories, tree.branches(node), strict=True):
-                wanted[child : tree.ends[child]] = level
+            for category, child in zip(split.categories, tree.branches(node), strict=True):
+                wanted[child : tree.ends[child]] = category
         meets &= ~(np.abs(rows[:, column] - wanted[tree.leaves][leaves]) > 0)
     return meets
 
 
-def _target_places(model: SingleTree, target_class: Any) -> list[NDArray[np.intp] | None]:
+def _target_classes(model: SingleTree, target_class: Any) -> list[NDArray[np.intp] | None]:
     """By output and leaf: the class to report on. Regression has None."""
     tree = model.tree_
     if target_class is None:
@@ -131,18 +138,18 @@ def _target_places(model: SingleTree, target_class: Any) -> list[NDArray[np.intp
     labels = target_class if tree.n_outputs > 1 else [target_class]
     if not isinstance(labels, list | tuple | np.ndarray) or len(labels) != tree.n_outputs:
         raise ValueError(f"target_class must have a class for each of {tree.n_outputs} outputs.")
-    return [np.full(tree.n_leaves, class_place(model, x, n)) for n, x in enumerate(labels)]
+    return [np.full(tree.n_leaves, class_index(model, x, n)) for n, x in enumerate(labels)]
 
 
-def _predicted(model: SingleTree, output: int, places: NDArray[np.intp] | None) -> Columns:
+def _prediction_fields(model: SingleTree, output: int, classes: NDArray[np.intp] | None) -> Fields:
     tree = model.tree_
-    reported = tree.leaves, output, 0 if places is None else places
-    fields: Columns = {"prediction": tree.value[reported].tolist()}
-    if places is not None:
-        labels = list(map(as_plain, model._classes[output]))
+    reported = tree.leaves, output, 0 if classes is None else classes
+    fields: Fields = {"prediction": tree.value[reported].tolist()}
+    if classes is not None:
+        labels = list(map(to_json_value, model._classes[output]))
         fields = {
-            "prediction": [labels[place] for place in tree.value[tree.leaves, output].argmax(1)],
-            "target_class": [labels[place] for place in places],
+            "prediction": [labels[index] for index in tree.value[tree.leaves, output].argmax(1)],
+            "target_class": [labels[index] for index in classes],
             "probability": fields["prediction"],
         }
     if tree.task.directions is not None:
@@ -150,13 +157,13 @@ def _predicted(model: SingleTree, output: int, places: NDArray[np.intp] | None) 
     return fields
 
 
-def _listed(numbers: Floats) -> list[float | None]:
+def _json_numbers(numbers: Floats) -> list[float | None]:
     """JSON has no NaN, so what cannot be worked out is None."""
     listed: list[float | None] = np.where(np.isfinite(numbers), numbers, None).tolist()  # type: ignore[call-overload]
     return listed
 
 
-def _by_output(outputs: list[Columns]) -> Columns:
+def _merge_outputs(outputs: list[Fields]) -> Fields:
     if len(outputs) == 1:
         return outputs[0]
     return {

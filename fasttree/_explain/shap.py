@@ -28,7 +28,7 @@ def shap_values(model: Model, X: Any) -> tuple[Any, Any]:
     """
     model = fitted_model(model)._pinned()
     rows = dense_rows(model._read_table(X), model.n_features_in_)
-    values, expected = credit_columns(model, rows)
+    values, expected = column_contributions(model, rows)
     if model.n_outputs_ > 1 and model._classes:
         return model._by_output(values), model._by_output(expected)  # type: ignore[attr-defined]
     if len(expected) == 1 and (isinstance(model, BaseBooster) or not model._classes):
@@ -36,7 +36,7 @@ def shap_values(model: Model, X: Any) -> tuple[Any, Any]:
     return values, expected
 
 
-def credit_columns(model: Model, rows: Floats) -> tuple[Floats, Floats]:
+def column_contributions(model: Model, rows: Floats) -> tuple[Floats, Floats]:
     """Return the values by row, column and output, and the mean of each output."""
     trees = model._fitted_state().trees
     if any(tree.is_oblique for tree in trees):

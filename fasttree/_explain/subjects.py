@@ -20,7 +20,7 @@ def fitted_model(model: Any) -> Model:
     return model
 
 
-def only_tree(model: Any, argument: str = "model") -> Tree:
+def single_tree(model: Any, argument: str = "model") -> Tree:
     if isinstance(model, SingleTree):
         return model.tree_
     advice = "From a pipeline or a search, pass the tree inside it."
@@ -31,9 +31,9 @@ def only_tree(model: Any, argument: str = "model") -> Tree:
 
 
 def check_at_least(**arguments: tuple[Any, int]) -> None:
-    for name, (value, least) in arguments.items():
-        if not isinstance(value, Integral) or value < least:
-            raise ValueError(f"{name} must be an int of at least {least}. Got {value!r} instead.")
+    for name, (value, minimum) in arguments.items():
+        if not isinstance(value, Integral) or value < minimum:
+            raise ValueError(f"{name} must be an int of at least {minimum}. Got {value!r} instead.")
 
 
 def check_choice(name: str, value: Any, *choices: str) -> None:
@@ -43,16 +43,16 @@ def check_choice(name: str, value: Any, *choices: str) -> None:
         )
 
 
-def class_place(model: Model, label: Any, output: int = 0) -> int:
+def class_index(model: Model, label: Any, output: int = 0) -> int:
     labels = model._classes[output] if model._classes else ()
-    places = [place for place, known in enumerate(labels) if known == label]
-    if not places:
+    indices = [index for index, known in enumerate(labels) if known == label]
+    if not indices:
         known = f"its classes are {list(labels.tolist())}" if len(labels) else "it is a regressor"  # type: ignore[union-attr]
         raise ValueError(f"target_class={label!r} is not a class of the model: {known}.")
-    return places[0]
+    return indices[0]
 
 
-def as_plain(value: Any) -> Any:
+def to_json_value(value: Any) -> Any:
     """Return a label, level or name as what JSON can hold: as it is, or else as its text."""
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()

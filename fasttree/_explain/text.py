@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._display.formatter import SPREAD_NOTE, SplitFormatter, Style, by_output
-from fasttree._display.numerals import word_amounts, word_count
+from fasttree._display.formatter import SPREAD_NOTE, SplitFormatter, Style, join_outputs
+from fasttree._display.numerals import format_amounts, format_count
 from fasttree._display.tree_properties import has_spread_rows
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.subjects import check_at_least, only_tree
+from fasttree._explain.subjects import check_at_least, single_tree
 from fasttree._model.tree import LEAF, Tree
 
 
@@ -42,7 +42,7 @@ def export_text(
     show_weights : bool
         Show the weight of each class in each leaf.
     """
-    tree = only_tree(decision_tree, "decision_tree")
+    tree = single_tree(decision_tree, "decision_tree")
     max_depth = tree.max_depth if max_depth is None else max_depth
     check_at_least(max_depth=(max_depth, 0), spacing=(spacing, 1), decimals=(decimals, 0))
     formatter = SplitFormatter(
@@ -50,25 +50,25 @@ def export_text(
     )
 
     lines = []
-    waiting: list[tuple[int, int, str | None]] = [(0, 0, None)]  # node, depth and its condition
-    while waiting:
-        node, depth, condition = waiting.pop()
+    stack: list[tuple[int, int, str | None]] = [(0, 0, None)]  # node, depth and its condition
+    while stack:
+        node, depth, condition = stack.pop()
         if condition is not None:
             lines.append(_indented(condition, depth - 1, spacing))
         if tree.right[node] == LEAF:
-            leaf = _word_leaf(tree, node, formatter, show_weights)
+            leaf = _format_leaf(tree, node, formatter, show_weights)
             lines.append(_indented(leaf, depth, spacing))
         elif depth > max_depth:
-            stub = f"truncated branch of depth {_levels(tree, node)}"
+            stub = f"truncated branch of depth {_subtree_depth(tree, node)}"
             lines.append(_indented(stub, depth, spacing))
         else:
             conditions = formatter.branches(tree, node)
             branches = zip(tree.branches(node), conditions, strict=True)
-            waiting += [(child, depth + 1, words) for child, words in branches][::-1]
+            stack += [(child, depth + 1, text) for child, text in branches][::-1]
     if has_spread_rows(tree):
         lines.append(f"{SPREAD_NOTE}\n")
     if (directions := tree.task.directions) is not None:
-        lines.append(_word_directions(directions, formatter.columns, formatter.classes))
+        lines.append(_format_constraints(directions, formatter.columns, formatter.classes))
     return "".join(lines)
 
 
@@ -76,26 +76,26 @@ def _indented(text: str, depth: int, spacing: int) -> str:
     return f"{('|' + ' ' * spacing) * depth}|{'-' * spacing} {text}\n"
 
 
-def _levels(tree: Tree, node: int) -> int:
+def _subtree_depth(tree: Tree, node: int) -> int:
     return int(tree.depths[node : tree.ends[node]].max() - tree.depths[node]) + 1
 
 
-def _word_leaf(tree: Tree, node: int, formatter: SplitFormatter, show_weights: bool) -> str:
-    rows, decimals = word_count(tree.n_rows[node], "row", separator=""), formatter.style.decimals
-    clipping = formatter.clipping(tree, node)
+def _format_leaf(tree: Tree, node: int, formatter: SplitFormatter, show_weights: bool) -> str:
+    rows, decimals = format_count(tree.n_rows[node], "row", separator=""), formatter.style.decimals
+    clipping = formatter.clipping_note(tree, node)
     if not formatter.classes:
-        return f"value: {word_amounts(tree.value[node, :, 0], decimals)} ({rows}{clipping})"
-    labels, shares = formatter.answer(tree.value[node])
+        return f"value: {format_amounts(tree.value[node, :, 0], decimals)} ({rows}{clipping})"
+    labels, shares = formatter.prediction_parts(tree.value[node])
     text = f"class: {labels} ({rows}, {shares}{clipping})"
     if not show_weights:
         return text
     observed = tree.summary.observed[node] * tree.summary.weight[node]
     by_class = zip(formatter.classes, observed, strict=True)
-    weights = [word_amounts(padded[: len(names)], decimals) for names, padded in by_class]
-    return f"weights: {by_output(weights)} {text}"
+    weights = [format_amounts(padded[: len(names)], decimals) for names, padded in by_class]
+    return f"weights: {join_outputs(weights)} {text}"
 
 
-def _word_directions(
+def _format_constraints(
     directions: NDArray[np.int8], columns: list[str], classes: list[list[str]]
 ) -> str:
     subject = f"the probability of class {classes[0][1]}" if classes else "the value"

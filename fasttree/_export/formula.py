@@ -25,7 +25,7 @@ class Formula(NamedTuple):
     schema: Schema
     classes: list[NDArray[Any]]  # by output; none in regression
     trees: list[Tree]  # copies, so that the model keeps nothing that is worked out here
-    answers: list[Floats]  # by tree and leaf. Narrower than `start`, they take turns among it
+    leaf_values: list[Floats]  # by tree and leaf. Narrower than `start`, they take turns among it
     start: Floats
     divisor: float
     link: Link
@@ -37,7 +37,7 @@ class Formula(NamedTuple):
 
     @property
     def n_trees_per_round(self) -> int:
-        return len(self.start) // int(self.answers[0].shape[1])
+        return len(self.start) // int(self.leaf_values[0].shape[1])
 
     @property
     def n_outputs(self) -> int:
@@ -48,35 +48,35 @@ class Formula(NamedTuple):
         return self.trees[0].spreads_missing
 
 
-def formula_of(model: Any) -> Formula:
+def to_formula(model: Any) -> Formula:
     schema, classes, trees = fitted_model(model)._fitted_state()
     trees = [tree.scratch() for tree in trees]
-    answers = [tree.leaf_values() for tree in trees]
-    start, divisor = np.zeros(answers[0].shape[1]), float(len(trees))
+    leaf_values = [tree.leaf_values() for tree in trees]
+    start, divisor = np.zeros(leaf_values[0].shape[1]), float(len(trees))
     link: Link = "identity"
     if isinstance(model, BaseBooster):
         start, divisor, link = model._boosted.start, 1.0, model._objective.link
-    if len(trees) > 1 and max(np.abs(each).max() for each in answers) > _HUGE:
-        answers = [each * _SHRINK for each in answers]
+    if len(trees) > 1 and max(np.abs(each).max() for each in leaf_values) > _HUGE:
+        leaf_values = [each * _SHRINK for each in leaf_values]
         start, divisor = start * _SHRINK, divisor * _SHRINK
     has_random_cuts = getattr(model, "_splitter", None) == "random"
-    return Formula(schema, classes, trees, answers, start, divisor, link, has_random_cuts)
+    return Formula(schema, classes, trees, leaf_values, start, divisor, link, has_random_cuts)
 
 
-def refuse(formula: Formula, target: str, *, sums: bool = False) -> None:
+def check_splits_supported(formula: Formula, target: str, *, sums: bool = False) -> None:
     """Refuse the routes that other libraries lack; `sums` lets oblique splits pass."""
-    lacking = {
+    unsupported = {
         "send a row with a missing value down all branches, as C4.5 and ID3 do": (
             formula.spreads_missing
         ),
         "follow surrogate splits": any(tree.has_surrogates for tree in formula.trees),
         "split on a sum of columns": not sums and any(tree.is_oblique for tree in formula.trees),
     }
-    for what, is_needed in lacking.items():
+    for what, is_needed in unsupported.items():
         if is_needed:
             raise ExportError(f"{target} has no way to {what}. export_c takes every model.")
 
 
-def listed_side(test: Test) -> tuple[tuple[int, ...], bool]:
+def listed_categories(test: Test) -> tuple[tuple[int, ...], bool]:
     """Return the levels of the side that takes no others, and whether that is the right."""
     return (test.right_categories, True) if test.others_left else (test.left_categories, False)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.single import SingleTree
 from fasttree._export.float32 import are_float32, narrowed_thresholds
-from fasttree._export.formula import ExportError, Formula, formula_of, refuse
+from fasttree._export.formula import ExportError, Formula, check_splits_supported, to_formula
 from fasttree._model.tree import LEAF, Floats, Tree
 from fasttree._optional import optional
 
-_OWN_MEANINGS = {"categorical_features", "monotonic_cst", "interaction_cst", "ccp_alpha", "n_jobs"}
+_NOT_COPIED = {"categorical_features", "monotonic_cst", "interaction_cst", "ccp_alpha", "n_jobs"}
 
 _OLDEST = (1, 9)
 
@@ -26,28 +26,30 @@ def to_sklearn(model: Any) -> Any:
     every value of up to six significant digits on its side.
     """
     _check_version()
-    formula = formula_of(model)
-    refuse(formula, "scikit-learn")
+    formula = to_formula(model)
+    check_splits_supported(formula, "scikit-learn")
     schema = formula.schema
     if not schema.takes_numbers:
-        first = next(at for at, each in schema.encodings.items() if not each.takes_numbers)
+        first = next(index for index, each in schema.encodings.items() if not each.takes_numbers)
         raise ExportError(
             f"The column {schema.name(first)!r} holds categories or times, which scikit-learn's "
             "trees cannot take as they are. Encode it as numbers, and fit again."
         )
     if isinstance(model, SingleTree):
-        twin = _tree(model, formula, formula.trees[0], formula.float64_columns())
+        converted = _tree(model, formula, formula.trees[0], formula.float64_columns())
     elif isinstance(model, BaseBooster):
-        twin = _booster(model, formula)
+        converted = _booster(model, formula)
     else:
-        twin = _unfitted(model, "sklearn.ensemble")
-        members = zip(model.estimators_, formula.trees, strict=True)
+        converted = _unfitted(model, "sklearn.ensemble")
+        pairs = zip(model.estimators_, formula.trees, strict=True)
         columns = formula.float64_columns()
-        twin.estimators_ = [_tree(member, formula, tree, columns) for member, tree in members]
-        twin.n_estimators, twin.estimator_ = len(formula.trees), twin.estimator
+        converted.estimators_ = [
+            _tree(estimator, formula, tree, columns) for estimator, tree in pairs
+        ]
+        converted.n_estimators, converted.estimator_ = len(formula.trees), converted.estimator
     if schema.text_names is not None:
-        twin.feature_names_in_ = model.feature_names_in_
-    return twin
+        converted.feature_names_in_ = model.feature_names_in_
+    return converted
 
 
 def _check_version() -> None:
@@ -61,26 +63,28 @@ def _check_version() -> None:
 
 def _unfitted(model: Any, module: str) -> Any:
     """Give it the parameters that mean the same there, and the attributes of every model."""
-    kinds = optional(module, "scikit-learn")
+    namespace = optional(module, "scikit-learn")
     names = (kind.__name__ for kind in type(model).__mro__)
-    twin = getattr(kinds, next((n for n in names if hasattr(kinds, n)), "DecisionTreeClassifier"))()
-    shared = twin.get_params(deep=False).keys() & model.get_params().keys() - _OWN_MEANINGS
-    twin.set_params(**{name: getattr(model, name) for name in shared})
+    converted = getattr(
+        namespace, next((n for n in names if hasattr(namespace, n)), "DecisionTreeClassifier")
+    )()
+    shared = converted.get_params(deep=False).keys() & model.get_params().keys() - _NOT_COPIED
+    converted.set_params(**{name: getattr(model, name) for name in shared})
     for name in ("n_features_in_", "n_outputs_", "classes_", "n_classes_", "max_features_"):
         if name in vars(model):
-            setattr(twin, name, deepcopy(getattr(model, name)))
-    twin.is_categorical_ = twin._preprocessor = None
-    return twin
+            setattr(converted, name, deepcopy(getattr(model, name)))
+    converted.is_categorical_ = converted._preprocessor = None
+    return converted
 
 
 def _tree(model: Any, formula: Formula, tree: Tree, float64_columns: set[int]) -> Any:
     thresholds = narrowed_thresholds(tree, float64_columns)
     _require_float32(tree, thresholds[tree.splits], formula)
-    twin = _unfitted(model, "sklearn.tree")
+    converted = _unfitted(model, "sklearn.tree")
     # Fitting one row makes a tree of this version's own make, whose state is then replaced.
     stump = optional("sklearn.tree", "scikit-learn").DecisionTreeRegressor()
     kind, arguments, state = stump.fit(np.zeros((1, tree.n_features)), [0]).tree_.__reduce__()
-    twin.tree_ = kind(tree.n_features, tree.n_classes, tree.n_outputs, *arguments[3:])
+    converted.tree_ = kind(tree.n_features, tree.n_classes, tree.n_outputs, *arguments[3:])
     fields: dict[str, Any] = {
         "left_child": tree.children_left,
         "right_child": tree.children_right,
@@ -94,8 +98,8 @@ def _tree(model: Any, formula: Formula, tree: Tree, float64_columns: set[int]) -
     }
     nodes = _filled(state["nodes"].dtype, fields)
     shape = {"max_depth": tree.max_depth, "node_count": tree.node_count}
-    twin.tree_.__setstate__(state | shape | {"nodes": nodes, "values": tree.value.copy()})
-    return twin
+    converted.tree_.__setstate__(state | shape | {"nodes": nodes, "values": tree.value.copy()})
+    return converted
 
 
 def _filled(dtype: Any, fields: dict[str, NDArray[Any]]) -> NDArray[Any]:
@@ -112,12 +116,14 @@ def _require_float32(tree: Tree, moved: Floats, formula: Formula) -> None:
     """
     thresholds, margins = tree.threshold[tree.splits], tree.margin[tree.splits]
     columns = tree.feature[tree.splits]
-    beside = thresholds + np.outer([-1, 1], margins)
+    neighbours = thresholds + np.outer([-1, 1], margins)
     with np.errstate(all="ignore"):
-        below, above = narrowed = beside.astype(np.float32).astype(np.float64)
+        below, above = narrowed = neighbours.astype(np.float32).astype(np.float64)
         holds = (below <= moved) & (moved < above) & np.isfinite(narrowed).all(axis=0)
         if formula.has_random_cuts:  # where only one of the two is a training value
-            holds |= are_float32(beside, np.abs(thresholds) + margins).any(axis=0) & (margins > 0)
+            holds |= are_float32(neighbours, np.abs(thresholds) + margins).any(axis=0) & (
+                margins > 0
+            )
     fails = ~holds & (thresholds < np.inf)
     if formula.has_random_cuts:
         fails &= (np.bincount(columns, fails) > np.bincount(columns) / 2)[columns]
@@ -132,33 +138,36 @@ def _require_float32(tree: Tree, moved: Floats, formula: Formula) -> None:
 
 def _booster(model: Any, formula: Formula) -> Any:
     """Its inner parts come from a fit on a few rows, and then get this model's trees."""
-    twin = _unfitted(model, "sklearn.ensemble")
-    given, n_labels = twin.get_params(), len(formula.classes[0]) if formula.classes else 2
+    converted = _unfitted(model, "sklearn.ensemble")
+    given, n_labels = converted.get_params(), len(formula.classes[0]) if formula.classes else 2
     if n_labels == 1:
         raise ExportError("scikit-learn's boosters need two classes, and this one saw only one.")
     plain = {"max_iter": 1, "early_stopping": False, "warm_start": False, "verbose": 0}
-    twin.set_params(**plain, **dict.fromkeys(given.keys() & {"class_weight", "random_state"}))
-    twin.fit(np.zeros((n_labels, formula.schema.n_columns)), np.arange(n_labels) + 1)
-    twin.set_params(**given)
+    converted.set_params(**plain, **dict.fromkeys(given.keys() & {"class_weight", "random_state"}))
+    converted.fit(np.zeros((n_labels, formula.schema.n_columns)), np.arange(n_labels) + 1)
+    converted.set_params(**given)
     if formula.classes:
-        twin.classes_ = twin._label_encoder.classes_ = formula.classes[0].copy()
-    sample = twin._predictors[0][0]
+        converted.classes_ = converted._label_encoder.classes_ = formula.classes[0].copy()
+    template = converted._predictors[0][0]
     predictors = [
-        _predictor(sample, *pair) for pair in zip(formula.trees, formula.answers, strict=True)
+        _predictor(template, *pair) for pair in zip(formula.trees, formula.leaf_values, strict=True)
     ]
     n_trees_per_round = formula.n_trees_per_round
-    twin._predictors = [
-        predictors[at : at + n_trees_per_round]
-        for at in range(0, len(predictors), n_trees_per_round)
+    converted._predictors = [
+        predictors[index : index + n_trees_per_round]
+        for index in range(0, len(predictors), n_trees_per_round)
     ]
-    twin._baseline_prediction = formula.start[np.newaxis].copy()
-    twin.train_score_, twin.validation_score_ = model.train_score_, model.validation_score_
-    return twin
+    converted._baseline_prediction = formula.start[np.newaxis].copy()
+    converted.train_score_, converted.validation_score_ = (
+        model.train_score_,
+        model.validation_score_,
+    )
+    return converted
 
 
-def _predictor(sample: Any, tree: Tree, answers: Floats) -> Any:
+def _predictor(template: Any, tree: Tree, leaf_values: Floats) -> Any:
     fields = {
-        "value": answers[tree.leaf_places, 0] * (tree.right == LEAF),
+        "value": leaf_values[tree.leaf_places, 0] * (tree.right == LEAF),
         "count": tree.n_node_samples,
         "feature_idx": np.maximum(tree.feature, 0),
         "num_threshold": tree.threshold,
@@ -168,6 +177,6 @@ def _predictor(sample: Any, tree: Tree, answers: Floats) -> Any:
         "depth": tree.depths,
         "is_leaf": tree.right == LEAF,
     }
-    predictor = copy(sample)
-    predictor.nodes = _filled(sample.nodes.dtype, fields)
+    predictor = copy(template)
+    predictor.nodes = _filled(template.nodes.dtype, fields)
     return predictor

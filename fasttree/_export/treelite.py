@@ -2,7 +2,12 @@
 
 from typing import Any
 
-from fasttree._export.formula import ExportError, formula_of, listed_side, refuse
+from fasttree._export.formula import (
+    ExportError,
+    check_splits_supported,
+    listed_categories,
+    to_formula,
+)
 from fasttree._model.tree import LEAF, Floats, Tree
 from fasttree._optional import optional
 
@@ -19,8 +24,8 @@ def export_treelite(model: Any) -> Any:
 
     It takes a matrix of numbers. A category is its place in `categories_`, and NaN is missing.
     """
-    formula = formula_of(model)
-    refuse(formula, "Treelite")
+    formula = to_formula(model)
+    check_splits_supported(formula, "Treelite")
     parts = optional("treelite.model_builder", "treelite")
     n_trees, n_trees_per_round, n_outputs = (
         len(formula.trees),
@@ -53,13 +58,13 @@ def export_treelite(model: Any) -> Any:
         postprocessor=parts.PostProcessorFunc(name=_POSTPROCESSORS[formula.link]),
         base_scores=formula.start.tolist(),
     )
-    for tree, answers in zip(formula.trees, formula.answers, strict=True):
-        _add_tree(builder, tree, answers)
+    for tree, leaf_values in zip(formula.trees, formula.leaf_values, strict=True):
+        _add_tree(builder, tree, leaf_values)
     return builder.commit()
 
 
-def _add_tree(builder: Any, tree: Tree, answers: Floats) -> None:
-    leaves = iter((answers if answers.shape[1] > 1 else answers[:, 0]).tolist())
+def _add_tree(builder: Any, tree: Tree, leaf_values: Floats) -> None:
+    leaves = iter((leaf_values if leaf_values.shape[1] > 1 else leaf_values[:, 0]).tolist())
     builder.start_tree()
     for node, right in enumerate(tree.right.tolist()):
         builder.start_node(node)
@@ -72,9 +77,12 @@ def _add_tree(builder: Any, tree: Tree, answers: Floats) -> None:
             if test.others_left is None:
                 builder.numerical_test(test.feature, test.threshold, opname="<=", **routes)
             else:
-                levels, is_right = listed_side(test)
+                categories, is_right = listed_categories(test)
                 builder.categorical_test(
-                    test.feature, category_list=levels, category_list_right_child=is_right, **routes
+                    test.feature,
+                    category_list=categories,
+                    category_list_right_child=is_right,
+                    **routes,
                 )
         builder.end_node()
     builder.end_tree()

@@ -83,7 +83,7 @@ def assert_legible(annotations):
 
 @every_tree
 @pytest.mark.parametrize("size", [None, (9, 6)])
-def test_a_drawn_tree_is_legible_and_marks_what_it_cuts(kind, size):
+def test_a_drawn_tree_is_legible_and_marks_what_it_omits(kind, size):
     model, _ = fitted(kind)
     annotations = ft.plot_tree(model, ax=size and pyplot.subplots(figsize=size)[1])
     assert_legible(annotations)
@@ -108,7 +108,7 @@ def test_very_deep_and_very_wide_trees_are_drawn():
     assert len(wide._repr_html_()) < 100_000
 
 
-def test_the_regions_of_two_columns_are_the_models_own():
+def test_the_regions_of_two_features_are_the_models_own():
     rows = np.random.default_rng(0).uniform(size=(200, 2))
     model = ft.DecisionTreeRegressor(max_depth=3).fit(rows, rows[:, 0] * rows[:, 1])
     mesh, *_ = (ax := ft.plot_regions(model, rows)).collections

@@ -91,7 +91,7 @@ def test_the_page_sends_rows_where_the_model_does(page, kind):
 
 
 @pytest.mark.parametrize("kind", ["classes", "values", "oblique", "surrogates", "id3"])
-def test_the_alpha_slider_gives_the_figures_of_the_pruned_model(page, kind):
+def test_the_alpha_slider_gives_the_scores_of_the_pruned_model(page, kind):
     model, y = fitted(kind)
     training, held_out = (X, y), (with_holes(), y[:150])
     page.show(model, *training, X_val=held_out[0], y_val=held_out[1])
@@ -104,7 +104,7 @@ def test_the_alpha_slider_gives_the_figures_of_the_pruned_model(page, kind):
     assert page.picture() != before
 
 
-def test_the_depth_slider_gives_the_figures_of_a_shallower_fit(page):
+def test_the_depth_slider_gives_the_scores_of_a_shallower_fit(page):
     model, training, held_out = (
         ft.DecisionTreeClassifier(),
         (X[:300], LABELS[:300]),

@@ -121,7 +121,7 @@ def test_bad_arguments_are_named():
 
 
 @every_tree
-def test_an_explanation_has_the_models_own_answer(kind):
+def test_an_explanation_has_the_models_own_prediction(kind):
     model, rows = fitted(kind)[0], with_holes()
     found = explain(model, rows)
     assert_array_equal([each.prediction for each in found], model.predict(rows))
@@ -134,7 +134,7 @@ def test_an_explanation_has_the_models_own_answer(kind):
     assert explain(model, rows.iloc[3].to_dict()) == explain(model, rows.iloc[3]) == found[3:4]
 
 
-def test_an_explanation_in_words():
+def test_an_explanation_as_text():
     frame = pd.DataFrame({"age": [20, 25, 35, 40, 50, None], "town": list("aabbba")})
     model = ft.DecisionTreeClassifier().fit(frame[["age"]], list("nnyyyn"))
     assert str(explain(model, pd.DataFrame({"age": [36.5, None]}))) == (
@@ -153,12 +153,12 @@ def test_an_explanation_in_words():
 def test_the_printed_value_meets_the_printed_condition():
     model = ft.DecisionTreeClassifier().fit([[0.0], [2 / 3]], [0, 1])
     for value in (0.331, 0.3333333, 1 / 3, 0.33333334, 0.334):
-        words = explain(model, [[value]])[0].conditions[0]
-        sign, bound, shown = re.fullmatch(r"\S+ (\S+) (\S+) \(it is (\S+)\)", words).groups()
+        text = explain(model, [[value]])[0].conditions[0]
+        sign, bound, shown = re.fullmatch(r"\S+ (\S+) (\S+) \(it is (\S+)\)", text).groups()
         assert (float(shown) <= float(bound)) == (sign == "<=") == (value <= 1 / 3)
 
 
-def test_c45_lists_every_leaf_that_a_row_with_holes_reached():
+def test_c45_lists_every_leaf_that_a_row_with_missing_values_reached():
     model, rows = fitted("c45")[0], with_holes()
     found = explain(model, rows)
     assert max(len(each.paths) for each in found) > 3
@@ -169,7 +169,7 @@ def test_c45_lists_every_leaf_that_a_row_with_holes_reached():
 
 @pytest.mark.parametrize("kind", [ft.RandomForestClassifier, ft.HistGradientBoostingClassifier])
 @pytest.mark.parametrize("y", [LABELS, VALUES > 10], ids=["three", "two"])
-def test_many_trees_are_explained_by_their_columns(kind, y):
+def test_many_trees_are_explained_by_their_features(kind, y):
     model = kind(random_state=0).fit(X, y)
     values = ft.shap_values(model, X[:20])[0]
     values = np.stack([-values, values], axis=2) if values.ndim == 2 else values
@@ -182,7 +182,7 @@ def test_many_trees_are_explained_by_their_columns(kind, y):
         assert f"{X.columns[np.abs(own).argmax()]} is " in str(each).splitlines()[1]
 
 
-def test_a_level_without_a_branch_meets_no_rule():
+def test_a_category_without_a_branch_meets_no_rule():
     frame = pd.DataFrame({"a": list("p" * 10 + "q" * 20), "b": list("wwwwxxxyyy" + "wxyz" * 5)})
     model = ft.C45Classifier().fit(frame, [0] * 4 + [1] * 6 + [2] * 20)
     rules = export_rules(model, pd.DataFrame({"a": ["p", "p"], "b": ["z", "x"]}), [1, 1])
@@ -191,6 +191,6 @@ def test_a_level_without_a_branch_meets_no_rule():
     ]
 
 
-def test_small_answers_keep_their_digits():
+def test_small_predictions_keep_their_digits():
     model = ft.DecisionTreeRegressor().fit([[0], [1]], [0.006, 0.014])
     assert [str(each).split(",")[0] for each in explain(model, [[0], [1]])] == ["0.006", "0.014"]

@@ -102,7 +102,7 @@ def test_several_outputs_of_classes_give_lists():
         ("HistGradientBoostingRegressor", 0, {"max_iter": 5, "max_leaf_nodes": 8}),
     ],
 )
-def test_values_and_shapes_are_those_of_shap_on_scikit_learns_twin(name, n_classes, parameters):
+def test_values_and_shapes_are_those_of_shap_on_scikit_learns_model(name, n_classes, parameters):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         shap = pytest.importorskip("shap")
@@ -110,8 +110,8 @@ def test_values_and_shapes_are_those_of_shap_on_scikit_learns_twin(name, n_class
     rows = rng.integers(0, 100, (3000, 6)).astype(np.float32)
     y = rows[:, 0] * rows[:, 1] / 50 + rows[:, 2:] @ [1, 0.7, 0.4, 0] + rng.normal(size=3000) * 20
     y = np.digitize(y, [130, 170][: n_classes - 1]) if n_classes else y
-    twin = getattr(sklearn.tree, name, None) or getattr(sklearn.ensemble, name)
-    explainer = shap.TreeExplainer(twin(**parameters).fit(rows, y))
+    converted = getattr(sklearn.tree, name, None) or getattr(sklearn.ensemble, name)
+    explainer = shap.TreeExplainer(converted(**parameters).fit(rows, y))
     values, expected = shap_values(getattr(ft, name)(**parameters).fit(rows, y), rows[:200])
     tolerance = 1e-5 if "Boosting" in name else 1e-9  # its gradients are float32
     assert_allclose(values, explainer.shap_values(rows[:200]), atol=tolerance, strict=True)

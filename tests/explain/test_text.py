@@ -48,7 +48,7 @@ def times(*texts, unit="M8[us]"):
         (pd.cut([1, 7], [0, 5, 10]), "(0, 5]"),
     ],
 )
-def test_a_threshold_is_printed_in_the_columns_own_terms(x, bound):
+def test_a_threshold_is_printed_in_the_features_own_terms(x, bound):
     assert conditions(x) == [f"x <= {bound}", f"x >  {bound}"]
 
 
@@ -75,7 +75,7 @@ def test_a_threshold_is_printed_in_the_columns_own_terms(x, bound):
         ),
     ],
 )
-def test_both_sides_are_worded(x, y, expected):
+def test_both_sides_are_described(x, y, expected):
     assert set(conditions(x, y)) == expected
 
 
@@ -93,7 +93,7 @@ def test_each_condition_stands_above_its_own_rows():
             assert f"class: {y[row]}" in leaf
 
 
-def test_one_side_takes_the_levels_that_the_node_did_not_see():
+def test_one_side_takes_the_categories_that_the_node_did_not_see():
     table = pd.DataFrame({"n": [0, 0, 0, 1, 1], "x": [*"aabac"]})
     text = export_text(DecisionTreeRegressor().fit(table, [0, 0, 1, 9, 9]))
     assert "|--- x not in {b}\n|   |   |--- value: [0.00] (2 rows)" in text
@@ -110,7 +110,7 @@ def test_surrogates_are_listed_in_order():
     )
 
 
-def test_a_surrogate_that_knows_only_some_levels_lists_both_sides():
+def test_a_surrogate_that_knows_only_some_categories_lists_both_sides():
     table = pd.DataFrame({"x": [0, 0, 0, 0, 1, 1, 1, None], "kind": [*"bbbbaabc"]})
     model = DecisionTreeClassifier(missing="surrogate").fit(table, [0, 0, 0, 0, 1, 1, 1, 0])
     assert export_text(model).splitlines()[0] == (

@@ -7,7 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from exported_models import every_model, fitted, trying_rows
+from exported_models import boundary_rows, every_model, fitted
 from numpy.ctypeslib import ndpointer
 from numpy.testing import assert_allclose, assert_array_equal
 from shown_models import AWKWARD, awkward
@@ -76,9 +76,9 @@ class Compiled:
 
 @every_model
 @pytest.mark.parametrize("form", ["branches", "tables"])
-def test_c_gives_the_models_answers(compiled, monkeypatch, kind, form):
-    monkeypatch.setattr(source, "_MOST_BRANCHED_NODES", 0 if form == "tables" else 10**6)
-    model, frame = fitted(kind), trying_rows(kind)
+def test_c_gives_the_models_predictions(compiled, monkeypatch, kind, form):
+    monkeypatch.setattr(source, "_MAX_BRANCHED_NODES", 0 if form == "tables" else 10**6)
+    model, frame = fitted(kind), boundary_rows(kind)
     program = compiled(model)
     rows, expected = program.encode(frame), model.predict(frame).reshape(len(frame), -1)
     outputs = program.fill("predict_outputs", rows, model.n_outputs_)
@@ -102,8 +102,8 @@ def test_awkward_names_stay_text(compiled):
     program = compiled(model.fit(frame, y), "my_model")
     assert_array_equal(model.classes_[program.predict(program.encode(frame)).astype(int)], y)
     for table, texts in (("columns", list(frame)), ("classes", sorted(AWKWARD))):
-        words = (ctypes.c_char_p * 4).in_dll(program.library, f"my_model_{table}")
-        assert [word.decode() for word in words] == texts
+        text = (ctypes.c_char_p * 4).in_dll(program.library, f"my_model_{table}")
+        assert [word.decode() for word in text] == texts
     with pytest.raises(ValueError, match="prefix"):
         ft.export_c(model, "a; b")
 
@@ -123,9 +123,11 @@ def test_extremes(compiled, model, x, y):
     assert_allclose(compiled(model.fit(rows, y)).predict(rows), y, rtol=1e-12)
 
 
-@pytest.mark.parametrize("levels", [[3, "3"], [3, "3.0"], [True, "True"]])
-def test_categories_that_are_spelled_alike_are_refused(levels):
-    model = ft.DecisionTreeRegressor(categorical_features=[0]).fit([[x] for x in levels], [0, 1])
+@pytest.mark.parametrize("categories", [[3, "3"], [3, "3.0"], [True, "True"]])
+def test_categories_that_are_spelled_alike_are_refused(categories):
+    model = ft.DecisionTreeRegressor(categorical_features=[0]).fit(
+        [[x] for x in categories], [0, 1]
+    )
     with pytest.raises(ft.ExportError, match="cannot tell"):
         ft.export_c(model)
 

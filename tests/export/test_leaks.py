@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from exported_models import every_model, fitted, trying_rows
+from exported_models import boundary_rows, every_model, fitted
 from numpy.testing import assert_array_equal
 
 import fasttree as ft
@@ -98,10 +98,10 @@ def test_a_display_names_both_sides_of_a_small_feature():
 
 
 @every_model
-def test_a_category_that_is_left_out_gets_the_answers_of_a_new_one(kind):
+def test_a_category_that_is_left_out_gets_the_predictions_of_a_new_one(kind):
     model = fitted(kind)
     schema, _, trees = model._fitted_state()
-    rows = read_rows(model, trying_rows(kind))
+    rows = read_rows(model, boundary_rows(kind))
     expected = model._values_of(rows)
     for column, codes in needed_categories(trees, schema).items():
         is_kept = np.isin(rows[:, column], codes) | np.isnan(rows[:, column])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn.tree
-from exported_models import SPREADING, by_output, every_model, fitted, trying_rows
+from exported_models import SPREADING, boundary_rows, by_output, every_model, fitted
 from fresh_python import run_python
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx_runtimes import run_onnx
@@ -18,8 +18,8 @@ from fasttree._explain.rows import read_rows
 
 
 @every_model
-def test_treelite_gives_the_models_answers(kind):
-    model, frame, gtil = fitted(kind), trying_rows(kind), pytest.importorskip("treelite.gtil")
+def test_treelite_gives_the_models_predictions(kind):
+    model, frame, gtil = fitted(kind), boundary_rows(kind), pytest.importorskip("treelite.gtil")
     if kind in (*SPREADING, "surrogates", "oblique", "oblique forest"):
         with pytest.raises(ExportError, match="Treelite has no way"):
             export_treelite(model)
@@ -51,25 +51,25 @@ def test_treelite_gives_the_models_answers(kind):
         (ft.HistGradientBoostingRegressor("poisson", max_iter=5), "poisson"),
     ],
 )
-def test_scikit_learn_gives_the_models_answers(model, criterion):
+def test_scikit_learn_gives_the_models_predictions(model, criterion):
     X, y = mixed_table(criterion, 600)
     frame = pd.DataFrame(X[:, :10], dtype=np.float32).add_prefix("x")
     y = np.array(list("abcd"))[y] if criterion == "gini" else y
     model.set_params(random_state=0).fit(frame[:400], y[:400])
-    twin = pickle.loads(pickle.dumps(to_sklearn(model)))
-    assert type(twin).__name__ == type(model).__name__
-    assert type(twin).__module__.startswith("sklearn.")
+    converted = pickle.loads(pickle.dumps(to_sklearn(model)))
+    assert type(converted).__name__ == type(model).__name__
+    assert type(converted).__module__.startswith("sklearn.")
     frame[500:] = frame[500:].mask(np.random.default_rng(0).random((100, 10)) < 0.2)
     if criterion == "gini":
-        assert_array_equal(twin.predict(frame), model.predict(frame))
-        assert_allclose(twin.predict_proba(frame), model.predict_proba(frame), rtol=1e-12)
+        assert_array_equal(converted.predict(frame), model.predict(frame))
+        assert_allclose(converted.predict_proba(frame), model.predict_proba(frame), rtol=1e-12)
     else:
-        assert_allclose(twin.predict(frame), model.predict(frame), rtol=1e-12)
+        assert_allclose(converted.predict(frame), model.predict(frame), rtol=1e-12)
     if hasattr(model, "apply"):
-        assert_array_equal(twin.apply(frame), model.apply(frame))
-        assert_allclose(twin.feature_importances_, model.feature_importances_, atol=1e-9)
+        assert_array_equal(converted.apply(frame), model.apply(frame))
+        assert_allclose(converted.feature_importances_, model.feature_importances_, atol=1e-9)
     if hasattr(model, "tree_"):
-        assert sklearn.tree.export_text(twin).startswith("|--- feature_")
+        assert sklearn.tree.export_text(converted).startswith("|--- feature_")
 
 
 def test_scikit_learn_takes_several_outputs():
@@ -124,11 +124,11 @@ def test_scikit_learn_is_refused_a_booster_of_one_class():
         to_sklearn(ft.HistGradientBoostingClassifier().fit([[0], [1]], [0, 0]))
 
 
-def test_random_cuts_are_refused_only_if_float32_is_too_coarse_for_the_column():
+def test_random_cuts_are_refused_only_if_float32_is_too_coarse_for_the_feature():
     X = np.random.default_rng(0).uniform(-124, -114, (20_000, 1)).round(2)
     forest = ft.ExtraTreesRegressor(10, random_state=0)
-    twin = to_sklearn(forest.fit(X, np.sin(X[:, 0])))
-    assert_allclose(twin.predict(X), forest.predict(X))
+    converted = to_sklearn(forest.fit(X, np.sin(X[:, 0])))
+    assert_allclose(converted.predict(X), forest.predict(X))
     with pytest.raises(ExportError, match="float32"):
         to_sklearn(forest.fit(X + 1e9, np.sin(X[:, 0])))
 

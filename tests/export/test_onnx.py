@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from exported_models import SPREADING, by_output, every_model, fitted, trying_rows
+from exported_models import SPREADING, boundary_rows, by_output, every_model, fitted
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx_runtimes import every_runtime, run_onnx
 from shown_models import awkward
@@ -14,8 +14,8 @@ from fasttree import ExportError, export_onnx
 
 @every_model
 @every_runtime
-def test_onnx_gives_the_models_answers(runtime, kind):
-    model, frame = fitted(kind), trying_rows(kind)
+def test_onnx_gives_the_models_predictions(runtime, kind):
+    model, frame = fitted(kind), boundary_rows(kind)
     if kind in (*SPREADING, "surrogates"):
         with pytest.raises(ExportError, match="ONNX has no way"):
             export_onnx(model)

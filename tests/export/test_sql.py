@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from databases import open_database
-from exported_models import every_model, fitted, trying_rows
+from exported_models import boundary_rows, every_model, fitted
 from numpy.testing import assert_allclose, assert_array_equal
 from shown_models import VALUES, X, awkward, with_holes
 
@@ -18,32 +18,32 @@ def database(request):
         yield opened
 
 
-def ask(database, model, output="predict", **options):
+def run_sql(database, model, output="predict", **options):
     return database.select(export_sql(model, output, database.dialect, **options))
 
 
 def assert_fits(database, model, frame, y):
     database.load(frame)
-    assert_array_equal(ask(database, model.fit(frame, y)), y)
+    assert_array_equal(run_sql(database, model.fit(frame, y)), y)
 
 
 @every_model
-def test_sql_gives_the_models_answers(database, kind):
-    model, frame = fitted(kind), trying_rows(kind)
+def test_sql_gives_the_models_predictions(database, kind):
+    model, frame = fitted(kind), boundary_rows(kind)
     database.load(frame)
     last, expected = model.n_outputs_ - 1, model.predict(frame).reshape(len(frame), -1)[:, -1]
     if hasattr(model, "tree_"):
-        assert_array_equal(ask(database, model, "leaf"), model.apply(frame))
+        assert_array_equal(run_sql(database, model, "leaf"), model.apply(frame))
     if kind in ("c45", "id3") and database.dialect == "duckdb":
         with pytest.raises(ExportError, match="too many such routes"):
-            ask(database, model)
+            run_sql(database, model)
     elif not hasattr(model, "classes_"):
-        assert_allclose(ask(database, model, target_output=last), expected, rtol=1e-12)
+        assert_allclose(run_sql(database, model, target_output=last), expected, rtol=1e-12)
     else:
-        assert_array_equal(ask(database, model, target_output=last), expected)
+        assert_array_equal(run_sql(database, model, target_output=last), expected)
         shares = model.predict_proba(frame)[-1] if last else model.predict_proba(frame)
         for label, own in zip(model._classes[-1][:2], shares.T, strict=False):
-            found = ask(database, model, "proba", target_class=label, target_output=last)
+            found = run_sql(database, model, "proba", target_class=label, target_output=last)
             assert_allclose(found, own, rtol=1e-12)
 
 
@@ -67,11 +67,11 @@ def test_a_very_deep_tree_and_very_many_trees(database):
 
 
 @pytest.mark.parametrize(
-    "levels",
+    "categories",
     [[1, 2**60, 2**60 + 1], [0.1, 0.2, 0.3], [True, False], pd.date_range("2020", periods=3)],
 )
-def test_levels_that_are_not_text(database, levels):
-    frame = pd.DataFrame({"x": levels})
+def test_categories_that_are_not_text(database, categories):
+    frame = pd.DataFrame({"x": categories})
     model = ft.DecisionTreeRegressor(categorical_features=["x"])
     assert_fits(database, model, frame, np.arange(len(frame)) % 2)
 
@@ -103,7 +103,7 @@ def test_nan_is_missing(database):
     model = ft.DecisionTreeRegressor().fit([[np.nan], [1], [2], [8], [9]], [0, 0, 0, 5, 5])
     database.load(pd.DataFrame({"x": [np.inf]}))
     database.connection.execute("UPDATE t SET x = x - x")
-    assert ask(database, model, feature_names=["x"]) == [0]
+    assert run_sql(database, model, feature_names=["x"]) == [0]
 
 
 @pytest.mark.parametrize("missing", ["learn", "surrogate"])
@@ -111,7 +111,7 @@ def test_columns_named_true_and_false_change_nothing(database, missing):
     frame = with_holes().assign(true=0, false=1)
     model = ft.DecisionTreeClassifier(missing=missing, on_unseen="ignore").fit(X, VALUES > 10)
     database.load(frame)
-    assert_array_equal(ask(database, model), model.predict(frame))
+    assert_array_equal(run_sql(database, model), model.predict(frame))
 
 
 def test_a_collation_that_ignores_case_merges_no_categories(database):
@@ -122,7 +122,7 @@ def test_a_collation_that_ignores_case_merges_no_categories(database):
     database.load(frame, f"TEXT COLLATE {collation}")
     assert all(database.select("x = UPPER(x)"))
     y = [0, 1, 2, 3, 1, 0] * 2
-    assert_array_equal(ask(database, ft.DecisionTreeRegressor().fit(frame, y)), y)
+    assert_array_equal(run_sql(database, ft.DecisionTreeRegressor().fit(frame, y)), y)
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "postgresql"])
@@ -143,7 +143,7 @@ def test_a_real_that_lies_on_a_threshold(database, dtype, categorical):
     model.fit(frame[1::2], range(15))
     # DuckDB hands out a REAL as the float32 that it is, and the others as the decimal.
     database.load(frame, "DOUBLE" if database.dialect == "duckdb" else "REAL")
-    assert_array_equal(ask(database, model), model.predict(frame))
+    assert_array_equal(run_sql(database, model), model.predict(frame))
 
 
 @pytest.mark.parametrize(
@@ -167,7 +167,7 @@ def test_reals_of_more_than_six_digits(database, model, centre, scale, decimals)
     for sql_type in ("REAL", "DOUBLE PRECISION"):
         database.load(frame[200:], sql_type)
         read_back = pd.DataFrame({name: database.select(name) for name in frame})
-        assert_allclose(ask(database, model), model.predict(read_back), rtol=1e-12)
+        assert_allclose(run_sql(database, model), model.predict(read_back), rtol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -191,10 +191,10 @@ def test_dates_that_were_fitted_as_text(database, texts):
     model = ft.DecisionTreeRegressor()
     assert_fits(database, model, frame, range(4))
     database.load(frame.apply(pd.to_datetime, format="ISO8601"))
-    assert_array_equal(ask(database, model), range(4))
+    assert_array_equal(run_sql(database, model), range(4))
 
 
-def test_what_cannot_be_said_is_refused():
+def test_what_sql_cannot_express_is_refused():
     frame = pd.DataFrame({"a": [0, 0, 1], "A": [0, 1, 0], "b": ["x", 1, "x"]})
     with pytest.raises(ExportError, match="cannot tell the column"):
         export_sql(ft.DecisionTreeRegressor().fit(frame[["a", "A"]], [0, 1, 2]))

@@ -29,7 +29,7 @@ class Database:
             '"' + name.replace('"', '""') + f'" {t}' for name, t in zip(frame, types, strict=True)
         )
         self.connection.execute("DROP TABLE IF EXISTS t")
-        self.connection.execute(f"CREATE TABLE t (place BIGINT, {', '.join(columns)})")
+        self.connection.execute(f"CREATE TABLE t (row_id BIGINT, {', '.join(columns)})")
         values = [
             self.plain(x)
             for n, row in enumerate(frame.astype(object).to_numpy())
@@ -48,7 +48,7 @@ class Database:
         return value.item() if hasattr(value, "item") else value
 
     def select(self, expression):
-        found = self.connection.execute(f"SELECT {expression} FROM t ORDER BY place")
+        found = self.connection.execute(f"SELECT {expression} FROM t ORDER BY row_id")
         return [row[0] for row in found.fetchall()]
 
 

@@ -38,7 +38,7 @@ def fitted(kind):
 
 
 @functools.cache
-def trying_rows(kind):
+def boundary_rows(kind):
     """Rows at and next to each threshold, with holes, infinities and unseen levels."""
     trees, rng = fitted(kind)._fitted_state().trees, np.random.default_rng(0)
     parts = [X.astype({"flag": "boolean"}), with_holes()]

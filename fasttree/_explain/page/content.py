@@ -28,9 +28,9 @@ from fasttree._model.tree import LEAF, Floats, Tree
 Content = dict[str, Any]
 
 _AXIS_ROWS = 2000  # that the ranges of the axes are taken from
-_MOST_SHOWN_ROWS = 20_000
+_MAX_SHOWN_ROWS = 20_000
 
-Named = dict[int, set[int]]
+NamedCategories = dict[int, set[int]]
 """By categorical column: the codes of the categories that the page may name."""
 
 
@@ -77,7 +77,7 @@ def _numbers(values: Any) -> list[Any]:
     return [x if x - x == 0 else names[str(x)] for x in np.asarray(values, float).tolist()]
 
 
-def _named_categories(tree: Tree, formatter: SplitFormatter) -> Named:
+def _named_categories(tree: Tree, formatter: SplitFormatter) -> NamedCategories:
     """Return the categories that affect a prediction, and any others that a condition shows.
 
     In a column with many categories, the only others are the thresholds of an ordered column.
@@ -94,37 +94,40 @@ def _named_categories(tree: Tree, formatter: SplitFormatter) -> Named:
     return named
 
 
-def _describe_column(formatter: SplitFormatter, column: int, named: Named) -> Content:
+def _describe_column(formatter: SplitFormatter, column: int, named: NamedCategories) -> Content:
     """Categories are listed by code. One more code stands for all those that are not named."""
     encoding = formatter.schema.encoding(column)
     described: Content = {"name": formatter.columns[column]}
     if isinstance(encoding, Categories) or is_boolean(encoding):
-        levels = {code: formatter.value(column, code) for code in sorted(named.get(column, (0, 1)))}
+        names = {code: formatter.value(column, code) for code in sorted(named.get(column, (0, 1)))}
         if isinstance(encoding, Categories):
             other_code = len(encoding.values)
-            if encoding.is_pooled or len(levels) < other_code:
-                levels[other_code] = OTHER_CATEGORIES
+            if encoding.is_pooled or len(names) < other_code:
+                names[other_code] = OTHER_CATEGORIES
             if not encoding.is_pooled:  # the tree treats an unnamed category as a missing value
                 described["codeAsMissing"] = other_code
-        return described | {"levels": levels}
+        return described | {"categories": names}
     return described | {"kind": encoding.kind.name.lower()}
 
 
-def _describe_test(test: Test, places: dict[int, int]) -> Content:
-    described: Content = {"column": places[test.feature]}
+def _describe_test(test: Test, page_columns: dict[int, int]) -> Content:
+    described: Content = {"column": page_columns[test.feature]}
     if test.terms:
-        described["terms"] = [[places[feature], weight] for feature, weight in test.terms]
+        described["terms"] = [[page_columns[feature], weight] for feature, weight in test.terms]
     if test.threshold == test.threshold:
         return described | {
             "threshold": _numbers([test.threshold])[0],
             "low": int(not test.low_left),
         }
     others = None if test.others_left is None else int(not test.others_left)
-    return described | {"levels": [test.left_categories, test.right_categories], "others": others}
+    return described | {
+        "categories": [test.left_categories, test.right_categories],
+        "others": others,
+    }
 
 
 def _describe_nodes(
-    tree: Tree, formatter: SplitFormatter, nodes: NDArray[np.intp], places: dict[int, int]
+    tree: Tree, formatter: SplitFormatter, nodes: NDArray[np.intp], page_columns: dict[int, int]
 ) -> Content:
     titles = {0: ROOT_TITLE}
     splits: list[Content | None] = []
@@ -134,10 +137,12 @@ def _describe_nodes(
             continue
         children, tests = tree.branches(node), tree.tests_at(node)
         titles |= zip(children, formatter.branches(tree, node), strict=True)
-        described = [_describe_test(formatter.without_unneeded(test), places) for test in tests]
-        if tree.spreads_missing and "levels" in described[0]:
-            levels = [[code] for code in tests[0].categories]
-            described[0] |= {"levels": levels, "others": None}
+        described = [
+            _describe_test(formatter.without_unneeded(test), page_columns) for test in tests
+        ]
+        if tree.spreads_missing and "categories" in described[0]:
+            categories = [[code] for code in tests[0].categories]
+            described[0] |= {"categories": categories, "others": None}
         splits.append({"tests": described, "missing": children.index(tree.missing_branch(node))})
     values = tree.value[nodes, 0]
     return {
@@ -145,8 +150,8 @@ def _describe_nodes(
         "parent": np.append(-1, nodes.searchsorted(tree.owners[nodes[1:]])).tolist(),
         "title": [titles[node] for node in nodes.tolist()],
         "answer": [
-            " ".join(formatter.answer(tree.value[node])[::-1]).strip()
-            + formatter.clipping(tree, node)
+            " ".join(formatter.prediction_parts(tree.value[node])[::-1]).strip()
+            + formatter.clipping_note(tree, node)
             for node in nodes.tolist()
         ],
         "rows": np.round(tree.n_rows[nodes], 2).tolist(),
@@ -158,18 +163,18 @@ def _describe_nodes(
 
 
 def _sparse_shares(shares: Floats) -> list[list[float]]:
-    return [[place, share] for place, share in enumerate(shares.tolist()) if share]
+    return [[index, share] for index, share in enumerate(shares.tolist()) if share]
 
 
 def _describe_map(
     model: SingleTree,
     formatter: SplitFormatter,
     used: list[int],
-    named: Named,
+    named: NamedCategories,
     data: Any,
     show_rows: int,
 ) -> Content:
-    n_shown = min(show_rows, _MOST_SHOWN_ROWS)
+    n_shown = min(show_rows, _MAX_SHOWN_ROWS)
     rows, targets, total = read_sample(model, data[0], data[1], max(n_shown, _AXIS_ROWS))
     for column, categories in formatter.schema.categories.items():
         is_named = np.isin(rows[:, column], list(named[column])) | np.isnan(rows[:, column])

@@ -5,12 +5,12 @@ from typing import Any
 
 from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.subjects import check_at_least, only_tree
+from fasttree._explain.subjects import check_at_least, single_tree
 from fasttree._inputs.matching import check_row_order
 
 MAX_NODES = 200_000
 
-_STYLE = Style(at_most="\N{LESS-THAN OR EQUAL TO}", most_items=30, hides_unneeded=True)
+_STYLE = Style(at_most="\N{LESS-THAN OR EQUAL TO}", max_items=30, hides_unneeded=True)
 _SCRIPTS = ("model.js", "outline.js", "map.js", "panels.js", "main.js")
 
 
@@ -48,7 +48,7 @@ def export_html(
 
     from fasttree._explain.page.content import describe_page
 
-    tree = only_tree(model)
+    tree = single_tree(model)
     if tree.node_count > MAX_NODES:
         raise ValueError(
             f"This tree has {tree.node_count:,} nodes, and a page takes {MAX_NODES:,}. Prune it."

@@ -2,7 +2,7 @@
 
 const sliders = { depth: byId("depth"), alpha: byId("alpha") };
 const outline = new Outline(redraw);
-const form = new RowForm(followRow);
+const form = new RowForm(onRowChange);
 const map = content.map && new RegionMap((leaf) => outline.hover(leaf), pickLeaf);
 
 function redraw() {
@@ -15,35 +15,35 @@ function pickLeaf(leaf) {
   if (leaf >= 0) outline.select(leaf);
 }
 
-function followRow() {
+function onRowChange() {
   state.typed = form.read();
   state.arrivals = state.typed ? arrivalsOf(state.typed).sort((one, other) => other[1] - one[1]) : [];
   for (const [node] of state.arrivals.slice(0, FIRST_LINES)) outline.reveal(node);
   outline.list();
   if (state.typed) outline.scrollTo(state.arrivals[0][0]);
   form.showAnswer();
-  map?.survey();
+  map?.update();
   redraw();
 }
 
-function followSliders() {
+function onSliderChange() {
   const alpha = Number(content.alphas[sliders.alpha.value]);
   byId("depth-shown").value = sliders.depth.value;
   byId("alpha-shown").value = String(Number(alpha.toPrecision(3)));
   sliders.alpha.setAttribute("aria-valuetext", byId("alpha-shown").value);
   state.hovered = -1;
-  showFigures(pruneTo(Number(sliders.depth.value), Number(sliders.alpha.value)));
-  followRow();
+  showScores(pruneTo(Number(sliders.depth.value), Number(sliders.alpha.value)));
+  onRowChange();
 }
 
 document.title = byId("title").textContent = content.title;
 sliders.depth.max = depths.reduce((a, b) => Math.max(a, b));
 sliders.depth.value = sliders.depth.max;
 sliders.alpha.max = content.alphas.length - 1;
-for (const slider of Object.values(sliders)) slider.addEventListener("input", followSliders);
+for (const slider of Object.values(sliders)) slider.addEventListener("input", onSliderChange);
 addEventListener("resize", () => {
-  map?.survey();
+  map?.update();
   redraw();
 });
 showLegend();
-followSliders();
+onSliderChange();

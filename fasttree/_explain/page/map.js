@@ -15,19 +15,19 @@ function rampColour(value) {
 
 function regionColour(leaf) {
   if (!classes) return rampColour(nodes.value[leaf]).map((part) => 255 - 0.75 * (255 - part));
-  const [place, share] = likeliest([[leaf, 1]]);
-  return rgbOf(classColour(place)).map((part) => 255 - (0.06 + 0.38 * share ** 3) * (255 - part));
+  const [classIndex, share] = mostProbableClass([[leaf, 1]]);
+  return rgbOf(classColour(classIndex)).map((part) => 255 - (0.06 + 0.38 * share ** 3) * (255 - part));
 }
 
 /** These two follow `Axis` in axes.py. */
-function valueAt(axis, place) {
-  const share = (place - axis.band) / (1 - axis.band);
+function valueAt(axis, position) {
+  const share = (position - axis.band) / (1 - axis.band);
   const value = axis.low * (1 - share) + axis.high * share;
   if (share < 0) return NaN;
   return axis.categories.length ? axis.categories[Math.min(Math.round(value), axis.categories.length - 1)] : value;
 }
 
-function placeOf(axis, value, jitter) {
+function positionOf(axis, value, jitter) {
   if (Number.isNaN(value)) return axis.band * (0.5 + jitter);
   if (axis.categories.length) value = axis.categories.includes(value) ? axis.categories.indexOf(value) + jitter : NaN;
   const share = (value / 2 - axis.low / 2) / (axis.high / 2 - axis.low / 2);
@@ -56,20 +56,20 @@ class RegionMap {
     const column = Number(this.pickers[n].value);
     if (column === this.chosen[1 - n]) this.pickers[1 - n].value = this.chosen[n];
     this.chosen = this.pickers.map((picker) => Number(picker.value));
-    this.survey();
+    this.update();
     this.draw();
   }
 
   /** Find the leaf of every cell and of every row. */
-  survey() {
+  update() {
     const { canvas } = this;
     this.axes = this.chosen.map((column) => content.map.axes[column]);
     canvas.width = canvas.clientWidth * devicePixelRatio;
     canvas.height = canvas.clientHeight * devicePixelRatio;
-    const pen = (this.pen = canvas.getContext("2d"));
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = "12px system-ui, sans-serif";
-    const [across, up] = this.axes.map((axis) => axis.ticks.map(([, text]) => pen.measureText(text).width));
+    const context = (this.context = canvas.getContext("2d"));
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.font = "12px system-ui, sans-serif";
+    const [across, up] = this.axes.map((axis) => axis.ticks.map(([, text]) => context.measureText(text).width));
     this.left = Math.max(0, ...up) + 30;
     this.slants = (Math.max(0, ...across) + 8) * across.length > canvas.clientWidth - this.left;
     const bottom = this.slants ? 0.75 * Math.max(...across) + 38 : 42;
@@ -93,19 +93,19 @@ class RegionMap {
 
   describe(row) {
     const held = columns.flatMap((column, at) => {
-      return this.chosen.includes(at) ? [] : [`${column.name} = ${wordValue(column, row[at])}`];
+      return this.chosen.includes(at) ? [] : [`${column.name} = ${formatValue(column, row[at])}`];
     });
-    const more = held.length > 4 ? ` and ${counted(held.length - 4, "more column")}` : "";
+    const more = held.length > 4 ? ` and ${formatCount(held.length - 4, "more column")}` : "";
     const slice = held.length ? `Regions are for ${held.slice(0, 4).join(", ")}${more}${state.typed ? ", as typed" : "; type a row to change that"}. ` : "";
     const sample = this.rows.length < content.map.total ? `${this.rows.length.toLocaleString("en")} of ` : "";
-    const dots = this.rows.length ? `Dots are ${sample}${counted(content.map.total, "row")}.` : "";
+    const dots = this.rows.length ? `Dots are ${sample}${formatCount(content.map.total, "row")}.` : "";
     byId("map-note").textContent = slice + dots;
   }
 
   pointOf(row, number) {
-    const [x, y] = [0.7548777, 0.5698403].map((turn, n) => {
-      const jitter = number && 0.72 * (((number * turn) % 1) - 0.5);
-      return placeOf(this.axes[n], row[this.chosen[n]], jitter);
+    const [x, y] = [0.7548777, 0.5698403].map((stride, n) => {
+      const jitter = number && 0.72 * (((number * stride) % 1) - 0.5);
+      return positionOf(this.axes[n], row[this.chosen[n]], jitter);
     });
     return [this.left + x * this.width * CELL, 6 + (1 - y) * this.height * CELL];
   }
@@ -118,14 +118,14 @@ class RegionMap {
 
   draw() {
     const focus = state.hovered >= 0 ? state.hovered : state.selected;
-    this.pen.clearRect(0, 0, this.canvas.clientWidth, this.canvas.clientHeight);
+    this.context.clearRect(0, 0, this.canvas.clientWidth, this.canvas.clientHeight);
     this.drawRegions(focus);
     this.drawRows(focus);
     this.drawAxes();
   }
 
   drawRegions(focus) {
-    const { cells, width, pen } = this;
+    const { cells, width, context } = this;
     const image = new ImageData(width, this.height);
     const colours = new Map();
     cells.forEach((leaf, at) => {
@@ -139,47 +139,47 @@ class RegionMap {
       for (let part = 0; part < 3; part++) image.data[4 * at + part] = shade * colour[part];
       image.data[4 * at + 3] = isIn || isRim ? 255 : 90;
     });
-    const sheet = Object.assign(element("canvas"), { width, height: this.height });
-    sheet.getContext("2d").putImageData(image, 0, 0);
-    pen.imageSmoothingEnabled = false;
-    pen.drawImage(sheet, this.left, 6, width * CELL, this.height * CELL);
+    const buffer = Object.assign(element("canvas"), { width, height: this.height });
+    buffer.getContext("2d").putImageData(image, 0, 0);
+    context.imageSmoothingEnabled = false;
+    context.drawImage(buffer, this.left, 6, width * CELL, this.height * CELL);
   }
 
   drawRows(focus) {
-    const { pen } = this;
+    const { context } = this;
     const { targets } = content.map;
     const dot = ([x, y], radius) => {
-      pen.beginPath();
-      pen.arc(x, y, radius, 0, 2 * Math.PI);
+      context.beginPath();
+      context.arc(x, y, radius, 0, 2 * Math.PI);
     };
-    pen.strokeStyle = classes ? "#fff" : "#555";
-    pen.lineWidth = 0.5;
+    context.strokeStyle = classes ? "#fff" : "#555";
+    context.lineWidth = 0.5;
     for (const isIn of [false, true]) {
-      pen.globalAlpha = isIn ? 1 : 0.12;
+      context.globalAlpha = isIn ? 1 : 0.12;
       this.points.forEach((point, n) => {
         if (isWithin(this.leaves[n], focus) !== isIn) return;
         const isKnown = targets && (!classes || targets[n] >= 0);
-        pen.fillStyle = !isKnown ? "#777" : classes ? classColour(targets[n]) : `rgb(${rampColour(targets[n])})`;
+        context.fillStyle = !isKnown ? "#777" : classes ? classColour(targets[n]) : `rgb(${rampColour(targets[n])})`;
         dot(point, this.rows.length > 500 ? 2.4 : 3.4);
-        pen.fill();
-        pen.stroke();
+        context.fill();
+        context.stroke();
       });
     }
     if (state.typed && this.chosen.every((at, n) => this.axes[n].band || !Number.isNaN(state.typed[at]))) {
       dot(this.pointOf(state.typed, 0), 7);
-      Object.assign(pen, { strokeStyle: "#1a1a1a", lineWidth: 2.5 }).stroke();
+      Object.assign(context, { strokeStyle: "#1a1a1a", lineWidth: 2.5 }).stroke();
     }
   }
 
   drawAxes() {
-    const { pen, left } = this;
+    const { context, left } = this;
     const [width, height] = [this.width * CELL, this.height * CELL];
-    const write = (text, x, y, align, turn = 0) => {
-      pen.save();
-      pen.translate(x, y);
-      pen.rotate(turn);
-      Object.assign(pen, { textAlign: align, textBaseline: "middle", fillStyle: "#1a1a1a" }).fillText(text, 0, 0);
-      pen.restore();
+    const write = (text, x, y, align, angle = 0) => {
+      context.save();
+      context.translate(x, y);
+      context.rotate(angle);
+      Object.assign(context, { textAlign: align, textBaseline: "middle", fillStyle: "#1a1a1a" }).fillText(text, 0, 0);
+      context.restore();
     };
     for (const [at, text] of this.axes[0].ticks) {
       write(text, left + at * width, height + 17, this.slants ? "right" : "center", this.slants ? -0.75 : 0);
@@ -187,8 +187,8 @@ class RegionMap {
     for (const [at, text] of this.axes[1].ticks) write(text, left - 6, 6 + (1 - at) * height, "right");
     write(columns[this.chosen[0]].name, left + width / 2, this.canvas.clientHeight - 9, "center");
     write(columns[this.chosen[1]].name, 9, 6 + height / 2, "center", -Math.PI / 2);
-    pen.fillStyle = "#fff";
-    if (this.axes[0].band) pen.fillRect(left + this.axes[0].band * width - 1.5, 6, 3, height);
-    if (this.axes[1].band) pen.fillRect(left, 4.5 + (1 - this.axes[1].band) * height, width, 3);
+    context.fillStyle = "#fff";
+    if (this.axes[0].band) context.fillRect(left + this.axes[0].band * width - 1.5, 6, 3, height);
+    if (this.axes[1].band) context.fillRect(left, 4.5 + (1 - this.axes[1].band) * height, width, 3);
   }
 }

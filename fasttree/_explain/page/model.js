@@ -15,10 +15,10 @@ for (let node = nNodes - 1; node > 0; node--) {
 }
 for (const test of nodes.split.flatMap((split) => split?.tests ?? [])) {
   test.threshold = Number(test.threshold);
-  test.branches = test.levels && new Map(test.levels.flatMap((codes, n) => codes.map((c) => [c, n])));
+  test.branches = test.categories && new Map(test.categories.flatMap((codes, n) => codes.map((c) => [c, n])));
 }
 
-const owners = new Int32Array(nNodes); // each node itself, or the leaf that it is pruned into
+const prunedInto = new Int32Array(nNodes); // each node itself, or the leaf that it is pruned into
 const isLeaf = new Uint8Array(nNodes);
 
 /** Prune at a depth and at a place among the alphas, where 0 prunes nothing. Return the leaves. */
@@ -26,9 +26,9 @@ function pruneTo(depth, step) {
   const leaves = [];
   for (let node = 0; node < nNodes; node++) {
     const parent = nodes.parent[node];
-    owners[node] = node && isLeaf[owners[parent]] ? owners[parent] : node;
+    prunedInto[node] = node && isLeaf[prunedInto[parent]] ? prunedInto[parent] : node;
     isLeaf[node] = depths[node] >= depth || nodes.step[node] <= (step && step + 1);
-    if (isLeaf[node] && owners[node] === node) leaves.push(node);
+    if (isLeaf[node] && prunedInto[node] === node) leaves.push(node);
   }
   return leaves;
 }
@@ -68,15 +68,15 @@ function leafOf(row) {
 function arrivalsOf(row) {
   if (!content.spreads) return [[leafOf(row), 1]];
   const arrivals = [];
-  const waiting = [[0, 1]];
-  while (waiting.length) {
-    const [node, share] = waiting.pop();
+  const stack = [[0, 1]];
+  while (stack.length) {
+    const [node, share] = stack.pop();
     const branch = isLeaf[node] ? undefined : branchBy(nodes.split[node].tests[0], row);
     if (branch === undefined) arrivals.push([node, share]);
-    else if (branch >= 0) waiting.push([children[node][branch], share]);
+    else if (branch >= 0) stack.push([children[node][branch], share]);
     else {
       for (const child of children[node]) {
-        waiting.push([child, (share * nodes.weight[child]) / nodes.weight[node]]);
+        stack.push([child, (share * nodes.weight[child]) / nodes.weight[node]]);
       }
     }
   }
@@ -84,20 +84,20 @@ function arrivalsOf(row) {
 }
 
 /** Return the class with the highest mean share over some arrivals, and that share. */
-function likeliest(arrivals) {
+function mostProbableClass(arrivals) {
   const shares = new Float64Array(classes.length);
   for (const [node, part] of arrivals) {
-    for (const [place, share] of nodes.value[owners[node]]) shares[place] += part * share;
+    for (const [classIndex, share] of nodes.value[prunedInto[node]]) shares[classIndex] += part * share;
   }
-  const place = shares.reduce((best, share, at) => (share > shares[best] ? at : best), 0);
-  return [place, shares[place]];
+  const classIndex = shares.reduce((best, share, index) => (share > shares[best] ? index : best), 0);
+  return [classIndex, shares[classIndex]];
 }
 
 function scoreOf(score, leaves) {
   let loss = leaves.reduce((sum, leaf) => sum + score.losses[leaf], 0);
   for (const [label, reached, shares, count] of score.spread ?? []) {
-    const [place] = likeliest(reached.map((node, n) => [node, shares[n]]));
-    if (place !== label) loss += count * score.spreadShare;
+    const [classIndex] = mostProbableClass(reached.map((node, n) => [node, shares[n]]));
+    if (classIndex !== label) loss += count * score.spreadShare;
   }
   return 1 - loss;
 }
@@ -110,8 +110,8 @@ function shareOfRange(value) {
   return Math.min(Math.max(share || 0, 0), 1);
 }
 
-function classColour(place) {
-  return content.palette[place % content.palette.length];
+function classColour(classIndex) {
+  return content.palette[classIndex % content.palette.length];
 }
 
 /** Make an element. Text only ever becomes a text node. */
@@ -126,11 +126,11 @@ function byId(id) {
   return document.getElementById(id);
 }
 
-function counted(count, noun, plural = `${noun}s`) {
+function formatCount(count, noun, plural = `${noun}s`) {
   return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
 }
 
-function percent(share, digits = 1) {
+function formatPercent(share, digits = 1) {
   return `${(100 * share).toFixed(digits)}%`;
 }
 

@@ -148,7 +148,7 @@ class Outline {
       titleOf(node),
       sharesBar(node),
       element("span", "answer", nodes.answer[node]),
-      element("span", "rows", counted(nodes.rows[node], "row")),
+      element("span", "rows", formatCount(nodes.rows[node], "row")),
     );
     Object.assign(line, { id: `node-${node}`, title: `${nodes.title[node]}: ${nodes.answer[node]}` });
     line.dataset.node = node;
@@ -170,9 +170,9 @@ function titleOf(node) {
 function sharesBar(node) {
   const parts = classes ? nodes.value[node] : [[0, shareOfRange(nodes.value[node])]];
   const bar = element("span", "shares");
-  for (const [place, share] of parts.filter(([, share]) => share > 0.004)) {
+  for (const [classIndex, share] of parts.filter(([, share]) => share > 0.004)) {
     const part = bar.appendChild(element("span"));
-    Object.assign(part.style, { width: percent(share), background: classColour(place) });
+    Object.assign(part.style, { width: formatPercent(share), background: classColour(classIndex) });
   }
   return bar;
 }

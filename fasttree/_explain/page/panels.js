@@ -11,12 +11,12 @@ function swatch(colour) {
 function showLegend() {
   const ends = [lowestValue, highestValue];
   const items = classes
-    ? classes.map((name, place) => element("li", "", swatch(classColour(place)), name))
-    : ends.map((value) => element("li", "", swatch(`rgb(${rampColour(value)})`), wordNumber(value)));
+    ? classes.map((name, classIndex) => element("li", "", swatch(classColour(classIndex)), name))
+    : ends.map((value) => element("li", "", swatch(`rgb(${rampColour(value)})`), formatNumber(value)));
   byId("legend").append(...items, ...content.notes.map((note) => element("li", "faint", note)));
 }
 
-function showFigures(leaves) {
+function showScores(leaves) {
   const figure = (id, name, value, basis = "") => {
     const number = Object.assign(element("b", "", value), { id });
     return element("div", "", element("dt", "", name), element("dd", "", number, " ", element("small", "", basis)));
@@ -25,15 +25,15 @@ function showFigures(leaves) {
     figure("leaves", "Leaves", leaves.length.toLocaleString("en")),
     ...content.scores.map((score, n) => {
       const value = scoreOf(score, leaves);
-      return figure(`score-${n}`, score.name, classes ? percent(value) : value.toFixed(3), score.basis);
+      return figure(`score-${n}`, score.name, classes ? formatPercent(value) : value.toFixed(3), score.basis);
     }),
   );
 }
 
 function showDetails(node) {
   const kind = isLeaf[node] ? "Leaf" : "Node";
-  const share = percent(nodes.weight[node] / nodes.weight[0]);
-  const facts = `${counted(nodes.rows[node], "training row")}, ${share} of the weight; ${content.criterion} ${nodes.impurity[node]}`;
+  const share = formatPercent(nodes.weight[node] / nodes.weight[0]);
+  const summary = `${formatCount(nodes.rows[node], "training row")}, ${share} of the weight; ${content.criterion} ${nodes.impurity[node]}`;
   const steps = pathTo(node).slice(1).map((above) => element("li", "", nodes.title[above]));
   const shares = (classes ? nodes.value[node] : []).toSorted((one, other) => other[1] - one[1]);
   byId("details").replaceChildren(
@@ -41,33 +41,33 @@ function showDetails(node) {
       "div",
       "",
       element("p", "", element("b", "", `${kind} ${nodes.id[node]}: ${nodes.answer[node]}`)),
-      element("p", "faint", facts),
+      element("p", "faint", summary),
       element("ol", "", ...steps),
     ),
     element(
       "div",
       "",
-      ...shares.map(([place, part]) => element("div", "", swatch(classColour(place)), `${percent(part)} ${classes[place]}`)),
+      ...shares.map(([classIndex, part]) => element("div", "", swatch(classColour(classIndex)), `${formatPercent(part)} ${classes[classIndex]}`)),
     ),
   );
 }
 
-function wordNumber(value) {
+function formatNumber(value) {
   return String(Number(value.toPrecision(6)));
 }
 
 /** Times are microseconds, from 1970 for dates. */
-function wordValue(column, value) {
+function formatValue(column, value) {
   if (Number.isNaN(value)) return "missing";
-  if (column.levels) return column.levels[value] ?? "a new level";
-  if (column.kind === "duration") return `${wordNumber(value / 1e6)} s`;
-  if (!(column.kind in HINTS)) return wordNumber(value);
+  if (column.categories) return column.categories[value] ?? "a new level";
+  if (column.kind === "duration") return `${formatNumber(value / 1e6)} s`;
+  if (!(column.kind in HINTS)) return formatNumber(value);
   const text = new Date(value / 1000).toJSON() ?? "";
   return column.kind === "clock" ? text.slice(11, 19) : text.slice(0, 19).replace("T00:00:00", "").replace("T", " ");
 }
 
 function parseValue(column, text) {
-  if (column.levels || !(column.kind in HINTS)) return Number(text);
+  if (column.categories || !(column.kind in HINTS)) return Number(text);
   if (column.kind === "duration") return Number(text) * 1e6;
   if (column.kind === "clock") text = `1970-01-01 ${text.padStart(text.indexOf(":") === 1 ? text.length + 1 : 0, "0")}`;
   const [, day, time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[ T]([\d:.]+))?(?: ?UTC|Z)?$/.exec(text) ?? [];
@@ -77,10 +77,10 @@ function parseValue(column, text) {
 class RowForm {
   constructor(onChange) {
     this.fields = columns.map((column) => {
-      const field = element(column.levels ? "select" : "input");
-      if (column.levels) {
+      const field = element(column.categories ? "select" : "input");
+      if (column.categories) {
         field.append(new Option("", ""));
-        for (const [code, level] of Object.entries(column.levels)) field.append(new Option(level, code));
+        for (const [code, name] of Object.entries(column.categories)) field.append(new Option(name, code));
       } else field.placeholder = HINTS[column.kind] ?? "";
       byId("row").append(Object.assign(element("label", "", column.name, field), { title: column.name }));
       return field;
@@ -100,7 +100,7 @@ class RowForm {
     const row = texts.map((text, at) => (text ? parseValue(columns[at], text) : NaN));
     const isBad = texts.map((text, at) => Boolean(text) && Number.isNaN(row[at]));
     this.fields.forEach((field, at) => field.setAttribute("aria-invalid", isBad[at]));
-    this.unread = columns[isBad.indexOf(true)]?.name;
+    this.invalidName = columns[isBad.indexOf(true)]?.name;
     return texts.some(Boolean) && !isBad.includes(true) ? row : null;
   }
 
@@ -109,15 +109,15 @@ class RowForm {
     const answer = byId("answer");
     if (!arrivals.length) {
       const hint = "Type values to see their path. Blank ones are missing.";
-      answer.replaceChildren(element("span", "faint", this.unread ? `Cannot read ${this.unread}.` : hint));
+      answer.replaceChildren(element("span", "faint", this.invalidName ? `Cannot read ${this.invalidName}.` : hint));
     } else if (arrivals.length === 1) {
       const [[node]] = arrivals;
-      const place = `${isLeaf[node] ? "leaf" : "node"} ${nodes.id[node]}`;
-      answer.replaceChildren(element("b", "", nodes.answer[node]), `, from ${place}`);
+      const where = `${isLeaf[node] ? "leaf" : "node"} ${nodes.id[node]}`;
+      answer.replaceChildren(element("b", "", nodes.answer[node]), `, from ${where}`);
     } else {
-      const [place, share] = likeliest(arrivals);
-      const words = `${percent(share, 0)} ${classes[place]}`;
-      answer.replaceChildren(element("b", "", words), `, as the mean of ${arrivals.length} leaves`);
+      const [classIndex, share] = mostProbableClass(arrivals);
+      const text = `${formatPercent(share, 0)} ${classes[classIndex]}`;
+      answer.replaceChildren(element("b", "", text), `, as the mean of ${arrivals.length} leaves`);
     }
   }
 }

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.tree.losses import regression_losses
-from fasttree._display.numerals import word_count
+from fasttree._display.numerals import format_count
 from fasttree._display.tree_properties import has_spread_rows, is_weighted
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.rows import read_rows, spread_sample
+from fasttree._explain.rows import read_rows, sample_indices
 from fasttree._model.losses import held_out_losses, training_losses
 from fasttree._model.tree import Floats, Tree
 
 Score = dict[str, Any]
 
-_UNKNOWN = "Plotted rows'"
-_MOST_ARRIVALS = 300_000  # of rows that C4.5 spreads; beyond it, a sample stands for them
+_UNKNOWN_ROWS = "Plotted rows'"
+_MAX_ARRIVALS = 300_000  # of rows that C4.5 spreads; beyond it, a sample stands for them
 
 
 def describe_scores(
@@ -33,16 +33,18 @@ def describe_scores(
     elif tree.criterion == "squared_error" and 0 < tree.impurity[0] < np.inf:
         training = {"losses": tree.impurity_losses() / tree.impurity[0]}
     if training is not None:
-        basis = "by weight, " * is_weighted(tree) + f"on {word_count(round(tree.n_rows[0]), 'row')}"
+        basis = (
+            "by weight, " * is_weighted(tree) + f"on {format_count(round(tree.n_rows[0]), 'row')}"
+        )
         training["basis"] = basis
     others: list[Score] = []
     if rows[1] is not None:
         given = _score_rows(model, nodes, *rows)
-        role = _role_of(model, rows[0])
-        if role == "Training":
+        label = _label_rows(model, rows[0])
+        if label == "Training":
             training = given
         else:
-            others.append(given | {"name": role})
+            others.append(given | {"name": label})
     if held_out[0] is not None:
         name = "Validation" if any(each["name"] == "Held-out" for each in others) else "Held-out"
         others.append(_score_rows(model, nodes, *held_out) | {"name": name})
@@ -54,7 +56,7 @@ def describe_scores(
     ]
 
 
-def _role_of(model: SingleTree, X: Any) -> str:
+def _label_rows(model: SingleTree, X: Any) -> str:
     """Training rows fill each leaf just as they did.
 
     Rows that include them fill each leaf more, and a part of them fills each less.
@@ -66,13 +68,15 @@ def _role_of(model: SingleTree, X: Any) -> str:
         counts, filled = model.predict_proba(X).sum(axis=0), filled @ tree.shares[tree.leaves]  # type: ignore[attr-defined]
     if np.allclose(counts, filled, rtol=1e-8, atol=1e-6):
         return "Training"
-    return _UNKNOWN if (counts >= filled).all() or (counts <= filled + 1e-6).all() else "Held-out"
+    return (
+        _UNKNOWN_ROWS if (counts >= filled).all() or (counts <= filled + 1e-6).all() else "Held-out"
+    )
 
 
 def _score_rows(model: SingleTree, nodes: NDArray[np.intp], X: Any, y: Any) -> Score:
     tree, leaves = model.tree_, model.apply(X)
     targets = model._read_known_targets(y, len(leaves))
-    score: Score = {"basis": f"on {word_count(len(leaves), 'row')}"}
+    score: Score = {"basis": f"on {format_count(len(leaves), 'row')}"}
     if not tree.class_counts:
         return score | {"losses": _unexplained(tree, leaves, targets)}
     targets = np.where(targets < 0, tree.max_n_classes, targets)
@@ -92,8 +96,8 @@ def _unexplained(tree: Tree, leaves: NDArray[np.intp], targets: Floats) -> Float
     """Each output counts by its own variance, as in `score`."""
     with np.errstate(all="ignore"):
         unit = np.abs(targets).max(axis=0)
-        spreads = (targets / unit).std(axis=0) * unit
-        means, targets = tree.value[:, :, 0] / spreads, targets / spreads
+        deviations = (targets / unit).std(axis=0) * unit
+        means, targets = tree.value[:, :, 0] / deviations, targets / deviations
     shares = np.full(len(leaves), 1 / targets.size)
     return regression_losses(tree.parents, means, leaves, targets, shares, "squared_error")
 
@@ -106,10 +110,10 @@ def _spread_rows(
     is_whole &= ~np.isnan(rows[:, np.unique(tree.arrays.feature)]).any(axis=1)
     others = np.flatnonzero(~is_whole)
     routes, n_arrivals = Counter[tuple[Any, ...]](), 0
-    for row in others[spread_sample(len(others), len(others))]:
+    for row in others[sample_indices(len(others), len(others))]:
         reached, shares = zip(*tree.spreader.reach(rows[row]), strict=True)
         routes[int(targets[row, 0]), tuple(nodes.searchsorted(reached).tolist()), shares] += 1
-        if (n_arrivals := n_arrivals + len(shares)) > _MOST_ARRIVALS:
+        if (n_arrivals := n_arrivals + len(shares)) > _MAX_ARRIVALS:
             break
     share = len(others) / max(routes.total(), 1) / len(rows)
     listed = [[*route, count] for route, count in sorted(routes.items())]

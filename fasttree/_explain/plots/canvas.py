@@ -5,7 +5,7 @@ from typing import Any
 from fasttree._display.colours import FAINT
 
 # Matplotlib's own font has no Chinese, Japanese or Korean. Each system has one of these.
-_WIDE_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
+_CJK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 
 
 def pyplot() -> Any:
@@ -35,10 +35,10 @@ def axes_or_new(ax: Any, width: float, height: float) -> Any:
     return ax
 
 
-def plain() -> dict[str, Any]:
+def plain_text_style() -> dict[str, Any]:
     """Return the properties of a text that is not to be read as mathematics or TeX."""
     from matplotlib import font_manager, rcParams
 
     installed = font_manager.get_font_names()
-    families = [*rcParams["font.family"], *(name for name in _WIDE_FONTS if name in installed)]
+    families = [*rcParams["font.family"], *(name for name in _CJK_FONTS if name in installed)]
     return {"parse_math": False, "usetex": False, "fontfamily": families}

@@ -7,16 +7,16 @@ import numpy as np
 
 from fasttree._display.colours import FAINT, INK, PALETTE
 from fasttree._display.naming import name_columns
-from fasttree._display.numerals import shortened, word_count
+from fasttree._display.numerals import format_count, shorten
 from fasttree._display.tree_properties import is_weighted
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.plots.canvas import axes_or_new, plain
+from fasttree._explain.plots.canvas import axes_or_new, plain_text_style
 from fasttree._explain.rows import read_rows
 from fasttree._explain.subjects import (
     check_at_least,
     fitted_model,
-    only_tree,
+    single_tree,
 )
 from fasttree._inputs.matching import check_row_order
 from fasttree._model.losses import held_out_losses, training_losses
@@ -40,7 +40,7 @@ def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = N
     with the choice marked. Any other tree shows the training loss of its own subtrees. `X` and `y`
     add the loss of those on held-out rows.
     """
-    tree = only_tree(model)
+    tree = single_tree(model)
     if (X is None) != (y is None):
         raise ValueError("X and y go together.")
     check_row_order(X=X, y=y)
@@ -60,7 +60,7 @@ def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = N
     for (name, (sizes, losses)), colour, dash in zip(curves.items(), PALETTE, ("--", "-", "-.")):  # noqa: B905
         marker = "o" if len(sizes) <= _MARKED_POINTS else ""
         ax.plot(sizes, losses, dash, color=colour, marker=marker, markersize=3.5, label=name)
-    chosen = word_count(tree.n_leaves, "leaf", "leaves")
+    chosen = format_count(tree.n_leaves, "leaf", "leaves")
     if results is not None:
         band = (results["test_loss"] + sign * results["std_error"] for sign in (-1, 1))
         label = "one standard error"
@@ -72,9 +72,11 @@ def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = N
     ax.set(
         xscale="log", xlabel="leaves", ylabel=_LOSSES[scoring] + ", by weight" * is_weighted(tree)
     )
-    most = max(sizes.max() for sizes, _ in curves.values())
-    steps = (1, 2, 5) if is_wide and most < 2000 else (1,)
-    ticks = [step * 10**power for power in range(10) for step in steps if step * 10**power <= most]
+    max_leaves = max(sizes.max() for sizes, _ in curves.values())
+    steps = (1, 2, 5) if is_wide and max_leaves < 2000 else (1,)
+    ticks = [
+        step * 10**power for power in range(10) for step in steps if step * 10**power <= max_leaves
+    ]
     ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     ax.minorticks_off()
     ax.grid(color=FAINT, alpha=0.2)
@@ -115,20 +117,20 @@ def plot_importances(
     check_at_least(max_columns=(max_columns, 1))
     given: Any = model.feature_importances_ if importances is None else importances
     if hasattr(given, "keys") and list(given.keys()) != list(range(len(names))):  # by name
-        fitted = [model._schema.name(at) for at in range(len(names))]
+        fitted = [model._schema.name(column) for column in range(len(names))]
         given = [given.get(key, given.get(name)) for key, name in zip(fitted, names, strict=True)]
     amounts = np.asarray(given, np.float64)
     if amounts.shape != (len(names),) or not np.isfinite(amounts).all():
         raise ValueError(f"importances must be a finite number for each of {len(names)} columns.")
     order = np.argsort(-amounts, kind="stable")
     shown = order[amounts[order] != 0][:max_columns] if amounts.any() else order[:max_columns]
-    word = "{:.1%}" if importances is None else "{:.3g}"
+    template = "{:.1%}" if importances is None else "{:.3g}"
 
     ax = axes_or_new(ax, 7, 1.3 + 0.28 * len(shown))
     bars = ax.barh(range(len(shown)), amounts[shown], color=PALETTE[0], height=0.7)
-    ax.bar_label(bars, list(map(word.format, amounts[shown])), padding=3)
-    labels = [shortened(names[at], _LONGEST_NAME) for at in shown]
-    ax.set_yticks(range(len(shown)), labels, **plain())
+    ax.bar_label(bars, list(map(template.format, amounts[shown])), padding=3)
+    labels = [shorten(names[column], _LONGEST_NAME) for column in shown]
+    ax.set_yticks(range(len(shown)), labels, **plain_text_style())
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.margins(x=0.13)
     ax.set_xticks([])
@@ -136,7 +138,9 @@ def plot_importances(
     ax.set_title("Share of the gain" if importances is None else "Importance", loc="left")
     if len(others := np.setdiff1d(order, shown)):
         total = (
-            f"{word.format(amounts[others].sum())} in all" if amounts[others].any() else "unused"
+            f"{template.format(amounts[others].sum())} in all"
+            if amounts[others].any()
+            else "unused"
         )
-        ax.set_xlabel(f"{word_count(len(others), 'other column')}: {total}", loc="left")
+        ax.set_xlabel(f"{format_count(len(others), 'other column')}: {total}", loc="left")
     return ax

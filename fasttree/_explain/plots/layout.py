@@ -5,14 +5,14 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from fasttree._display.formatter import ROOT_TITLE
-from fasttree._explain.node_labels import Boxes
+from fasttree._explain.node_labels import NodeLabels
 from fasttree._model.tree import LEAF
 
 PADDING = 0.45
 LINE = 1.2
-_ACROSS = 0.9  # between boxes
-_DOWN = 2.2
-_MOST_BOXES = 400  # of a tree that is cut to fit
+_COLUMN_GAP = 0.9  # between boxes
+_ROW_GAP = 2.2
+_MAX_BOXES = 400  # of a tree that is cut to fit
 
 Measure = Callable[[str], float]
 """The width of a line of text."""
@@ -51,7 +51,9 @@ def _arrange(root: Box) -> Layout:
         joint: list[tuple[float, float]] = []
         for child in box.children:
             outline = outlines.pop(child)
-            gaps = (one[1] - other[0] + _ACROSS for one, other in zip(joint, outline, strict=False))
+            gaps = (
+                one[1] - other[0] + _COLUMN_GAP for one, other in zip(joint, outline, strict=False)
+            )
             child.offset = max(gaps, default=0.0)
             moved = [(left + child.offset, right + child.offset) for left, right in outline]
             joint = [((a or b)[0], (b or a)[1]) for a, b in zip_longest(joint, moved)]
@@ -66,46 +68,48 @@ def _arrange(root: Box) -> Layout:
             box.top = top
             for child in box.children:
                 child.x = box.x + child.offset
-        top += max(box.height for box in row) + _DOWN
-    return Layout(boxes, root.x + max(right for _, right in outlines[root]), top - _DOWN)
+        top += max(box.height for box in row) + _ROW_GAP
+    return Layout(boxes, root.x + max(right for _, right in outlines[root]), top - _ROW_GAP)
 
 
-def lay_out(words: Boxes, measure: Measure, width: float, height: float) -> Layout:
+def lay_out(labels: NodeLabels, measure: Measure, width: float, height: float) -> Layout:
     """Open nodes level by level and heaviest first, for as long as the drawing stays in bounds."""
-    weight = words.tree.weighted_n_node_samples
+    weight = labels.tree.weighted_n_node_samples
     is_bounded = width < float("inf")
 
-    def closed(node: int, title: str) -> Box:
-        box = Box(node, words.wrapped(title), words.facts(node), measure)
-        if words.tree.right[node] != LEAF:
-            box.children = [Box(None, [], words.cut([node]), measure)]
+    def collapsed(node: int, title: str) -> Box:
+        box = Box(node, labels.wrapped(title), labels.statistics(node), measure)
+        if labels.tree.right[node] != LEAF:
+            box.children = [Box(None, [], labels.omitted_text([node]), measure)]
         return box
 
     def fits() -> bool:
         layout = _arrange(root)
-        return layout.width <= width and layout.height <= height and len(layout.boxes) < _MOST_BOXES
+        return layout.width <= width and layout.height <= height and len(layout.boxes) < _MAX_BOXES
 
-    def open_up(box: Box, node: int) -> bool:
+    def expand(box: Box, node: int) -> bool:
         """A node of many branches may show only its heaviest. Return whether it shows all."""
-        titles, mark = words.branches(node), box.children
+        titles, placeholder = labels.branches(node), box.children
         by_weight = sorted(titles, key=lambda child: -weight[child])
-        most = min(len(titles), int(width / 6) + 2) if is_bounded else len(titles)
-        made = {child: closed(child, titles[child]) for child in by_weight[:most]}
-        for count in range(most, 1, -1):
+        max_children = min(len(titles), int(width / 6) + 2) if is_bounded else len(titles)
+        made = {child: collapsed(child, titles[child]) for child in by_weight[:max_children]}
+        for count in range(max_children, 1, -1):
             box.children = [made[child] for child in sorted(by_weight[:count])]
             if by_weight[count:]:
-                box.children.append(Box(None, [], words.cut(by_weight[count:], True), measure))
+                box.children.append(
+                    Box(None, [], labels.omitted_text(by_weight[count:], True), measure)
+                )
             if not is_bounded or fits() or (node == 0 and count == 2):
                 return count == len(titles)
-        box.children = mark
+        box.children = placeholder
         return False
 
-    root, is_whole = closed(0, ROOT_TITLE), True
+    root, is_whole = collapsed(0, ROOT_TITLE), True
     row = [root]
     while row:
         openable = [(box.node, box) for box in row if box.node is not None]
         for node, box in sorted(openable, key=lambda pair: -weight[pair[0]]):
-            if words.is_open(node):
-                is_whole &= open_up(box, node)
+            if labels.shows_children(node):
+                is_whole &= expand(box, node)
         row = [child for box in row for child in box.children]
     return _arrange(root)._replace(is_whole=is_whole)

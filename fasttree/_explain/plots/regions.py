@@ -9,7 +9,7 @@ from fasttree._display.colours import FAINT, INK, class_colour, class_tints
 from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._estimators.models import Model
 from fasttree._explain.axes import Axis, choose_columns, make_axis
-from fasttree._explain.plots.canvas import axes_or_new, plain
+from fasttree._explain.plots.canvas import axes_or_new, plain_text_style
 from fasttree._explain.rows import read_sample
 from fasttree._explain.subjects import (
     fitted_model,
@@ -19,11 +19,11 @@ from fasttree._model.tree import Floats, Tree
 _DRAWN_ROWS = 3000
 _DRAWN_VALUES = 10_000_000  # which may lower that
 _AVERAGED_ROWS = 100
-_MOST_VISITS = 40_000_000  # of a row to a tree, which may lower that
-_MOST_CUTS = 120  # along an axis
-_OBLIQUE_CUTS = 300
-_MOST_OUTLINED = 80  # regions
-_MOST_NAMED = 20  # classes
+_MAX_VISITS = 40_000_000  # of a row to a tree, which may lower that
+_MAX_EDGES = 120  # along an axis
+_OBLIQUE_EDGES = 300
+_MAX_OUTLINED_REGIONS = 80  # regions
+_MAX_LEGEND_CLASSES = 20  # classes
 _MARKERS = "os^Dv<>P"
 
 
@@ -51,26 +51,26 @@ def plot_regions(
     """
     formatter = SplitFormatter(fitted_model(model), Style(), feature_names, class_names)
     chosen = choose_columns(model, formatter, columns)
-    most = min(_DRAWN_ROWS, _DRAWN_VALUES // model.n_features_in_ + 1)
-    rows, targets, total = read_sample(model, X, y, most)
+    max_rows = min(_DRAWN_ROWS, _DRAWN_VALUES // model.n_features_in_ + 1)
+    rows, targets, total = read_sample(model, X, y, max_rows)
     trees = model._fitted_state().trees
     axes = [make_axis(formatter, column, rows[:, column]) for column in chosen]
     edges = [_edges(axis, trees) for axis in axes]
     used = {column for tree in trees for column in tree.scratch().questions.columns()}
-    n_averaged = _MOST_VISITS // (len(edges[0]) * len(edges[1]) * (len(trees) + len(rows[0]) // 8))
+    n_averaged = _MAX_VISITS // (len(edges[0]) * len(edges[1]) * (len(trees) + len(rows[0]) // 8))
     n_averaged = min(max(n_averaged, 8), _AVERAGED_ROWS) if used - set(chosen) else 1
-    answers = _mean_answers(model, rows[:n_averaged], axes, edges)
+    predictions = _mean_predictions(model, rows[:n_averaged], axes, edges)
 
     ax = axes_or_new(ax, 8.5, 6)
     rng = np.random.default_rng(0)
     points = [axis.scatter(rows[:, axis.column], rng) for axis in axes]
     dots = {"s": float(np.clip(9000 / len(rows), 9, 30)), "linewidths": 0.35, "clip_on": False}
     if formatter.classes:
-        _draw_classes(ax, formatter.classes[0], edges, answers, points, targets, dots)
+        _draw_classes(ax, formatter.classes[0], edges, predictions, points, targets, dots)
     else:
-        _draw_values(ax, edges, answers[:, :, 0], points, targets, dots)
+        _draw_values(ax, edges, predictions[:, :, 0], points, targets, dots)
     if len(trees) == 1 and not trees[0].is_oblique:
-        _outline(ax, edges, answers)
+        _outline(ax, edges, predictions)
     _label(ax, formatter, axes)
     title = "Prediction" + ", averaged over the other columns" * (n_averaged > 1)
     if len(rows) < total:
@@ -84,26 +84,29 @@ def _edges(axis: Axis, trees: list[Tree]) -> Floats:
     if axis.categories:
         inner = np.linspace(axis.band, 1, len(axis.categories) + 1)
     elif any(tree.is_oblique for tree in trees):
-        inner = np.linspace(axis.band, 1, _OBLIQUE_CUTS if len(trees) == 1 else _MOST_CUTS)
+        inner = np.linspace(axis.band, 1, _OBLIQUE_EDGES if len(trees) == 1 else _MAX_EDGES)
     else:
-        cuts = [t.arrays.threshold[t.arrays.feature == axis.column] for t in trees]
-        cuts += [t.arrays.test_threshold[t.arrays.test_feature == axis.column] for t in trees]
-        inner = np.unique(axis.place(np.concatenate(cuts, dtype=float)))
-        inner = inner if len(inner) <= _MOST_CUTS else np.linspace(axis.band, 1, _MOST_CUTS)
+        thresholds = [t.arrays.threshold[t.arrays.feature == axis.column] for t in trees]
+        thresholds += [t.arrays.test_threshold[t.arrays.test_feature == axis.column] for t in trees]
+        inner = np.unique(axis.position(np.concatenate(thresholds, dtype=float)))
+        inner = inner if len(inner) <= _MAX_EDGES else np.linspace(axis.band, 1, _MAX_EDGES)
     return np.union1d([0, axis.band, 1], inner)
 
 
-def _mean_answers(model: Model, rows: Floats, axes: list[Axis], edges: list[Floats]) -> Floats:
+def _mean_predictions(model: Model, rows: Floats, axes: list[Axis], edges: list[Floats]) -> Floats:
     """Return the first output's answer by row and column of cells, and by class."""
-    middles = [axis.value((at[1:] + at[:-1]) / 2) for axis, at in zip(axes, edges, strict=True)]
+    middles = [
+        axis.value((position[1:] + position[:-1]) / 2)
+        for axis, position in zip(axes, edges, strict=True)
+    ]
     strip = rows.repeat(len(middles[0]), axis=0)
     strip[:, axes[0].column] = np.tile(middles[0], len(rows))
-    answers = []
+    predictions = []
     for value in middles[1]:
         strip[:, axes[1].column] = value
         found = model._values_of(strip)[:, 0].reshape(len(rows), len(middles[0]), -1)
-        answers.append((found / len(rows)).sum(axis=0))
-    return np.array(answers)
+        predictions.append((found / len(rows)).sum(axis=0))
+    return np.array(predictions)
 
 
 def _draw_classes(
@@ -114,27 +117,27 @@ def _draw_classes(
 
     colours = class_tints(shares.reshape(-1, shares.shape[2])).reshape(*shares.shape[:2], 3)
     ax.pcolormesh(*edges, 1 - 0.75 * (1 - colours), rasterized=True)
-    places = np.full(len(points[0]), -1) if targets is None else targets
-    counts = np.bincount(places + 1, minlength=len(names) + 1)
+    classes = np.full(len(points[0]), -1) if targets is None else targets
+    counts = np.bincount(classes + 1, minlength=len(names) + 1)
     # One collection, in shuffled order, so that no class covers another.
-    inks = [class_colour(place) if place >= 0 else FAINT for place in places.tolist()]
+    dot_colours = [class_colour(index) if index >= 0 else FAINT for index in classes.tolist()]
     styles = [MarkerStyle(marker) for marker in _MARKERS]
     shapes = [style.get_path().transformed(style.get_transform()) for style in styles]
-    dots = ax.scatter(*points, color=inks, edgecolors="white", **dots)
-    dots.set_paths([shapes[max(place, 0) % len(shapes)] for place in places.tolist()])
-    seen = np.union1d(places[places >= 0], shares.argmax(axis=2))
-    named = np.sort(seen[np.argsort(-counts[seen + 1], kind="stable")[:_MOST_NAMED]])
+    dots = ax.scatter(*points, color=dot_colours, edgecolors="white", **dots)
+    dots.set_paths([shapes[max(index, 0) % len(shapes)] for index in classes.tolist()])
+    seen = np.union1d(classes[classes >= 0], shares.argmax(axis=2))
+    named = np.sort(seen[np.argsort(-counts[seen + 1], kind="stable")[:_MAX_LEGEND_CLASSES]])
     keys = [Line2D([], [], color=class_colour(n), marker=_marker(n), linestyle="") for n in named]
     title = f"{len(named)} of {len(seen)} classes" if len(named) < len(seen) else None
     legend = ax.legend(
         keys, ["?"] * len(keys), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, title=title
     )
-    for text, place in zip(legend.get_texts(), named, strict=True):
-        text.set(text=names[place], **plain())
+    for text, index in zip(legend.get_texts(), named, strict=True):
+        text.set(text=names[index], **plain_text_style())
 
 
-def _marker(place: int) -> str:
-    return _MARKERS[place % len(_MARKERS)]
+def _marker(index: int) -> str:
+    return _MARKERS[index % len(_MARKERS)]
 
 
 def _draw_values(ax: Any, edges: Any, means: Floats, points: Any, targets: Any, dots: Any) -> None:
@@ -150,23 +153,31 @@ def _draw_values(ax: Any, edges: Any, means: Floats, points: Any, targets: Any, 
     )
 
 
-def _outline(ax: Any, edges: list[Floats], answers: Floats) -> None:
-    if len(np.unique(answers.reshape(-1, answers.shape[2]), axis=0)) > _MOST_OUTLINED:
+def _outline(ax: Any, edges: list[Floats], predictions: Floats) -> None:
+    if (
+        len(np.unique(predictions.reshape(-1, predictions.shape[2]), axis=0))
+        > _MAX_OUTLINED_REGIONS
+    ):
         return
     across, up = edges
     line = {"colors": INK, "linewidth": 0.5, "alpha": 0.45, "zorder": 1}
-    row, column = np.nonzero((answers[:, 1:] != answers[:, :-1]).any(axis=2))
+    row, column = np.nonzero((predictions[:, 1:] != predictions[:, :-1]).any(axis=2))
     ax.vlines(across[column + 1], up[row], up[row + 1], **line)
-    row, column = np.nonzero((answers[1:] != answers[:-1]).any(axis=2))
+    row, column = np.nonzero((predictions[1:] != predictions[:-1]).any(axis=2))
     ax.hlines(up[row + 1], across[column], across[column + 1], **line)
 
 
 def _label(ax: Any, formatter: SplitFormatter, axes: list[Axis]) -> None:
-    is_crowded = sum(len(words) + 2 for _, words in axes[0].ticks) > 60
+    is_crowded = sum(len(text) + 2 for _, text in axes[0].ticks) > 60
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    for side, axis, turn in zip((ax.xaxis, ax.yaxis), axes, (slant, {}), strict=True):
-        side.set_ticks([at for at, _ in axis.ticks], [w for _, w in axis.ticks], **plain(), **turn)
-        side.set_label_text(formatter.columns[axis.column], **plain())
+    for side, axis, rotation in zip((ax.xaxis, ax.yaxis), axes, (slant, {}), strict=True):
+        side.set_ticks(
+            [position for position, _ in axis.ticks],
+            [w for _, w in axis.ticks],
+            **plain_text_style(),
+            **rotation,
+        )
+        side.set_label_text(formatter.columns[axis.column], **plain_text_style())
     for divide, axis in zip((ax.axvline, ax.axhline), axes, strict=True):
         if axis.band:
             divide(axis.band, color="white", linewidth=3, zorder=1.5)

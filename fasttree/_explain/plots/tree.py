@@ -8,15 +8,15 @@ from typing import Any
 from fasttree._display.colours import FAINT, INK, node_fills
 from fasttree._display.formatter import Style
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.node_labels import Boxes, Options
-from fasttree._explain.plots.canvas import given_axes, plain, pyplot
+from fasttree._explain.node_labels import LabelOptions, NodeLabels
+from fasttree._explain.plots.canvas import given_axes, plain_text_style, pyplot
 from fasttree._explain.plots.layout import LINE, PADDING, Layout, Measure, lay_out
 
-_STYLE = Style(most_items=4, most_surrogates=1)
+_STYLE = Style(max_items=4, max_surrogates=1)
 _LINE_WIDTH = 26
-_FONT, _LEAST_FONT, _MOST_FONT = 9.0, 7.0, 14.0
+_FONT, _MIN_FONT, _MAX_FONT = 9.0, 7.0, 14.0
 _WHOLE_SIZE = (24 * 72, 14 * 72)  # in points: a new figure grows so far to show a whole tree
-_CUT_SIZE = (16 * 72, 10 * 72)
+_PARTIAL_SIZE = (16 * 72, 10 * 72)
 _LARGEST_SIDE = 200 * 72  # of a figure that Matplotlib can still save
 _BORDER = 1.5  # in units of the font's size, with room for a note
 
@@ -63,30 +63,30 @@ def plot_tree(
         By default the current ones if they are blank, or else a new figure of a size to suit.
     fontsize : float, optional
     """
-    options = Options(
+    options = LabelOptions(
         max_depth, feature_names, class_names, label, impurity, node_ids, proportion, precision
     )
-    words = Boxes(decision_tree, options, _STYLE, _LINE_WIDTH)
+    labels = NodeLabels(decision_tree, options, _STYLE, _LINE_WIDTH)
     ax, measure = given_axes(ax), _measurer()
 
     def fitted(size: Any, font: float) -> Layout:
         room = [side / font - 2 * _BORDER for side in size]
-        return lay_out(words, measure, *(room if max_depth is None else (math.inf, math.inf)))
+        return lay_out(labels, measure, *(room if max_depth is None else (math.inf, math.inf)))
 
     if ax is None:
         layout = fitted(_WHOLE_SIZE, font := fontsize or _FONT)
-        layout = layout if layout.is_whole else fitted(_CUT_SIZE, font)
+        layout = layout if layout.is_whole else fitted(_PARTIAL_SIZE, font)
         sides = [max(layout.width, 30) + 2 * _BORDER, layout.height + 2 * _BORDER]
         font = min(font, _LARGEST_SIDE / max(sides))
         size = [side * font for side in sides]
         ax = pyplot().figure(figsize=[side / 72 for side in size]).add_axes((0, 0, 1, 1))
     else:
         size = (ax.get_window_extent().size * 72 / ax.figure.dpi).tolist()
-        layout = fitted(size, fontsize or _LEAST_FONT)
+        layout = fitted(size, fontsize or _MIN_FONT)
         filling = min(
             size[0] / (layout.width + 2 * _BORDER), size[1] / (layout.height + 2 * _BORDER)
         )
-        font = fontsize or min(filling, _MOST_FONT)
+        font = fontsize or min(filling, _MAX_FONT)
     if ax.has_data() or ax.texts:
         ax.clear()
     ax.set_axis_off()
@@ -94,7 +94,7 @@ def plot_tree(
     width, height = max(width, layout.width), max(height, layout.height)
     ax.set_xlim((layout.width - width) / 2, (layout.width + width) / 2)
     ax.set_ylim((layout.height + height) / 2, (layout.height - height) / 2)
-    return _draw(ax, words, layout, font, filled, rounded)
+    return _draw(ax, labels, layout, font, filled, rounded)
 
 
 def _measurer() -> Measure:
@@ -102,7 +102,7 @@ def _measurer() -> Measure:
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
-    families = plain()["fontfamily"]
+    families = plain_text_style()["fontfamily"]
 
     @cache
     def measure(line: str) -> float:
@@ -114,18 +114,18 @@ def _measurer() -> Measure:
 
 
 def _draw(
-    ax: Any, words: Boxes, layout: Layout, font: float, filled: bool, rounded: bool
+    ax: Any, labels: NodeLabels, layout: Layout, font: float, filled: bool, rounded: bool
 ) -> list[Any]:
     from matplotlib.collections import LineCollection
     from matplotlib.patches import FancyBboxPatch
 
     nodes = [box.node for box in layout.boxes if box.node is not None]
-    fills = dict(zip(nodes, node_fills(words.tree, nodes), strict=True)) if filled else {}
-    text = plain() | {"size": font, "ha": "center", "va": "center", "color": INK}
+    fills = dict(zip(nodes, node_fills(labels.tree, nodes), strict=True)) if filled else {}
+    text = plain_text_style() | {"size": font, "ha": "center", "va": "center", "color": INK}
     text |= {"linespacing": 1.15, "annotation_clip": False}
     annotations = []
     for box in layout.boxes:
-        is_cut = box.node is None
+        is_placeholder = box.node is None
         ax.add_patch(
             FancyBboxPatch(
                 (box.x - box.width / 2, box.top),
@@ -133,8 +133,8 @@ def _draw(
                 box.height,
                 "round,pad=0,rounding_size=0.5" if rounded else "square,pad=0",
                 facecolor=fills.get(box.node, "white"),  # type: ignore[arg-type]
-                edgecolor=FAINT if is_cut or box.children else INK,
-                linestyle="--" if is_cut else "-",
+                edgecolor=FAINT if is_placeholder or box.children else INK,
+                linestyle="--" if is_placeholder else "-",
                 linewidth=font / 11,
                 clip_on=False,
             )
@@ -151,6 +151,6 @@ def _draw(
         for bend in [child.top - 1]
     ]
     ax.add_collection(LineCollection(edges, colors=FAINT, linewidths=font / 11), autolim=False)
-    if note := words.note():
+    if note := labels.note():
         ax.annotate(note, (layout.width / 2, layout.height + _BORDER / 2), **text)
     return annotations

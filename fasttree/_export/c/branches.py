@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from fasttree._export.c.literals import Labels, c_number
-from fasttree._export.c.split_tests import Tests
+from fasttree._export.c.literals import AnswerRows, c_number
+from fasttree._export.c.split_tests import TestTable
 from fasttree._model.tree import LEAF, Tree
 
 _BRANCH_WALK = """
@@ -18,10 +18,10 @@ static void $_find(size_t first, size_t count, const double *row, size_t *labels
 """
 
 
-def as_branches(trees: list[Tree], labels: list[Labels]) -> str:
-    tests, functions = Tests(), []
-    for number, (tree, own) in enumerate(zip(trees, labels, strict=True)):
-        body = "".join(f"{line}\n" for line in _branch_lines(tree, own, tests))
+def as_branches(trees: list[Tree], answer_rows: list[AnswerRows]) -> str:
+    tests, functions = TestTable(), []
+    for number, (tree, rows) in enumerate(zip(trees, answer_rows, strict=True)):
+        body = "".join(f"{line}\n" for line in _branch_lines(tree, rows, tests))
         functions.append(f"\nstatic size_t $_tree_{number}(const double *row) {{\n{body}}}\n")
     cases = (
         f"        case {n}: labels[i] = $_tree_{n}(row); break;\n" for n in range(1, len(trees))
@@ -29,7 +29,7 @@ def as_branches(trees: list[Tree], labels: list[Labels]) -> str:
     return "".join([tests.source(), *functions, _BRANCH_WALK % "".join(cases)])
 
 
-def _branch_lines(tree: Tree, labels: Labels, tests: Tests) -> Iterator[str]:
+def _branch_lines(tree: Tree, answer_rows: AnswerRows, tests: TestTable) -> Iterator[str]:
     """Each left subtree returns, so the right one follows it with no `else`."""
     depth = 1
     if tree.node_count == 1:
@@ -40,14 +40,14 @@ def _branch_lines(tree: Tree, labels: Labels, tests: Tests) -> Iterator[str]:
             yield f"{indent}if ({_goes_left(tree, node, tests)}) {{"
             depth += 1
             continue
-        yield f"{indent}return {labels[tree.leaf_places[node]]};"
+        yield f"{indent}return {answer_rows[tree.leaf_places[node]]};"
         if depth := depth - 1:
             yield f"{'    ' * depth}}}"
 
 
-def _goes_left(tree: Tree, node: int, tests: Tests) -> str:
+def _goes_left(tree: Tree, node: int, tests: TestTable) -> str:
     missing_left = bool(tree.missing_go_to_left[node])
     if tree.questions.is_tested[node]:
-        return f"!$_side({tests.place(tree, node)}, row, {int(not missing_left)})"
+        return f"!$_side({tests.index_of(tree, node)}, row, {int(not missing_left)})"
     value, threshold = f"row[{tree.feature[node]}]", c_number(tree.threshold[node])
     return f"!({value} > {threshold})" if missing_left else f"{value} <= {threshold}"

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-Labels = NDArray[np.intp]
+AnswerRows = NDArray[np.intp]
 """By leaf: the number of its row in the table of answers."""
 
 _PLAIN = frozenset(range(32, 127)) - set(b'"\\?')  # "??" would open a trigraph

@@ -8,12 +8,12 @@ import numpy as np
 from fasttree._export.c.branches import as_branches
 from fasttree._export.c.literals import c_array, c_bytes, c_number, c_string
 from fasttree._export.c.tables import as_spreading_tables, as_tables
-from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, formula_of
+from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, to_formula
 from fasttree._model.categories import needed_categories
 
-_MOST_BRANCHED_NODES = 4096  # of a model; compilers are slow on more
+_MAX_BRANCHED_NODES = 4096  # of a model; compilers are slow on more
 _GROUP = 16  # trees that a row goes down together
-_MOST_BRANCHED_DEPTH = 100  # C99 allows blocks to nest 127 deep
+_MAX_BRANCHED_DEPTH = 100  # C99 allows blocks to nest 127 deep
 
 _HEADER = """/* A model exported by fasttree. Do not compile it with -ffast-math, which drops NaN.
  *
@@ -105,7 +105,7 @@ static double $_exp(double x) {{
 }}
 """
 
-_HIGHEST = """const double *own = sums + output * $_N_CLASSES;
+_ARGMAX = """const double *own = sums + output * $_N_CLASSES;
         size_t best = 0, i;
         for (i = 1; i < $_N_CLASSES; i++) best = own[i] > own[best] ? i : best;
         outputs[output] = (double)best;"""
@@ -141,7 +141,7 @@ def export_c(model: Any, prefix: str = "fasttree") -> str:
     """
     if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z]\w*", prefix, re.ASCII):
         raise ValueError(f"prefix must be a name in C that starts with a letter. Got {prefix!r}.")
-    formula = formula_of(model)
+    formula = to_formula(model)
     sizes = {
         "N_COLUMNS": formula.schema.n_columns,
         "N_OUTPUTS": formula.n_outputs,
@@ -149,46 +149,46 @@ def export_c(model: Any, prefix: str = "fasttree") -> str:
         "N_TREES": len(formula.trees),
         "GROUP": _GROUP,
         "N_SUMS": len(formula.start),
-        "ANSWER_WIDTH": formula.answers[0].shape[1],
+        "ANSWER_WIDTH": formula.leaf_values[0].shape[1],
     }
     constants = ",\n       ".join(f"$_{name} = {size}" for name, size in sizes.items())
     header = _HEADER % (constants, _PROBA * bool(formula.classes))
     logic = _CODE + _trees(formula) + _predictions(formula)
     # The users' words stay out of the text that the prefix is put into.
-    return header.replace("$", prefix) + _words(formula, prefix) + logic.replace("$", prefix)
+    return header.replace("$", prefix) + _name_tables(formula, prefix) + logic.replace("$", prefix)
 
 
-def _words(formula: Formula, prefix: str) -> str:
+def _name_tables(formula: Formula, prefix: str) -> str:
     schema = formula.schema
-    names = (str(schema.name(at)) for at in range(schema.n_columns))
+    names = (str(schema.name(column)) for column in range(schema.n_columns))
     tables = [c_array(f"const char *const {prefix}_columns", map(c_string, names), 1)]
     if formula.classes:
         width = max(map(len, formula.classes))
         labels = [
-            c_string(str(classes[place])) if place < len(classes) else "NULL"
+            c_string(str(classes[index])) if index < len(classes) else "NULL"
             for classes in formula.classes
-            for place in range(width)
+            for index in range(width)
         ]
         tables.append(c_array(f"const char *const {prefix}_classes", labels, 1))
-    return "\n" + "".join(tables) + _levels(formula, prefix)
+    return "\n" + "".join(tables) + _category_tables(formula, prefix)
 
 
-def _spellings(name: Any, levels: list[Any], needed: list[int]) -> list[tuple[str, int]]:
+def _spellings(name: Any, categories: list[Any], needed: list[int]) -> list[tuple[str, int]]:
     """Return the text for each needed category, and its code, in the order of `strcmp`."""
     is_needed, codes = set(needed), dict[str, int]()
-    for code, level in enumerate(levels):
-        for text in [str(level), *[f"{level}.0"] * (type(level) is int)]:
+    for code, category in enumerate(categories):
+        for text in [str(category), *[f"{category}.0"] * (type(category) is int)]:
             if (other := codes.setdefault(text, code)) != code and is_needed & {code, other}:
                 raise ExportError(
-                    f"C takes categories as text, and cannot tell {level!r} from "
-                    f"{levels[other]!r} in the column {name!r}. Give its values one type."
+                    f"C takes categories as text, and cannot tell {category!r} from "
+                    f"{categories[other]!r} in the column {name!r}. Give its values one type."
                 )
     # C has no way to pass text with a NUL in it.
     pairs = [(text, code) for text, code in codes.items() if code in is_needed and "\0" not in text]
     return sorted(pairs, key=lambda pair: c_bytes(pair[0]))
 
 
-def _levels(formula: Formula, prefix: str) -> str:
+def _category_tables(formula: Formula, prefix: str) -> str:
     schema = formula.schema
     needed = needed_categories(formula.trees, schema)
     by_column: list[list[tuple[str, int]]] = [[] for _ in range(schema.n_columns)]
@@ -196,15 +196,15 @@ def _levels(formula: Formula, prefix: str) -> str:
     for column, categories in schema.categories.items():
         by_column[column] = _spellings(schema.name(column), categories.values, needed[column])
         new_codes[column] = categories.new_code
-    spelt = [pair for pairs in by_column for pair in pairs]
+    spellings = [pair for pairs in by_column for pair in pairs]
     firsts = np.cumsum([0, *map(len, by_column)]).tolist()
     return (
         "\n/* The levels that affect an answer and their codes, and the code of any other. */\n"
         + c_array(f"const size_t {prefix}_first_levels", firsts, 20)
         + c_array(
-            f"const char *const {prefix}_levels", [c_string(t) for t, _ in spelt] or ['""'], 1
+            f"const char *const {prefix}_levels", [c_string(t) for t, _ in spellings] or ['""'], 1
         )
-        + c_array(f"const double {prefix}_level_codes", (code for _, code in spelt), 20)
+        + c_array(f"const double {prefix}_level_codes", (code for _, code in spellings), 20)
         + c_array(f"const double {prefix}_new_codes", map(c_number, new_codes), 20)
     )
 
@@ -212,26 +212,26 @@ def _levels(formula: Formula, prefix: str) -> str:
 def _trees(formula: Formula) -> str:
     """Leaves that answer alike share a row of the table of answers."""
     trees, first = formula.trees, formula.trees[0]
-    parts = formula.answers + [first.shares[first.splits]] * formula.spreads_missing
+    parts = formula.leaf_values + [first.shares[first.splits]] * formula.spreads_missing
     stacked = np.concatenate(parts)
     as_bytes = stacked.view(f"V{stacked.shape[1] * 8}").ravel()
-    _, places, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
-    labels = np.split(inverse, np.cumsum(list(map(len, parts)))[:-1])
+    _, first_indices, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
+    answer_rows = np.split(inverse, np.cumsum(list(map(len, parts)))[:-1])
     source = "\n" + c_array("static const double $_start", map(c_number, formula.start))
     source += c_array(
-        "static const double $_answers", map(c_number, stacked[places].ravel().tolist())
+        "static const double $_answers", map(c_number, stacked[first_indices].ravel().tolist())
     )
     if formula.spreads_missing:
-        return source + as_spreading_tables(first, *labels)
-    is_small = sum(tree.node_count for tree in trees) <= _MOST_BRANCHED_NODES and all(
-        tree.max_depth <= _MOST_BRANCHED_DEPTH for tree in trees
+        return source + as_spreading_tables(first, *answer_rows)
+    is_small = sum(tree.node_count for tree in trees) <= _MAX_BRANCHED_NODES and all(
+        tree.max_depth <= _MAX_BRANCHED_DEPTH for tree in trees
     )
-    return source + (as_branches if is_small else as_tables)(trees, labels) + _ADD_TREES
+    return source + (as_branches if is_small else as_tables)(trees, answer_rows) + _ADD_TREES
 
 
 def _predictions(formula: Formula) -> str:
     link = formula.link
-    output = _HIGHEST if formula.classes and link != "logistic" else _OUTPUT[link]
+    output = _ARGMAX if formula.classes and link != "logistic" else _OUTPUT[link]
     source = _EXP * (link in ("exp", "logistic")) + _PREDICT % (c_number(formula.divisor), output)
     if formula.classes:
         source += "\nvoid $_predict_proba(const double *row, double *probabilities) {\n"

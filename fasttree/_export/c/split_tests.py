@@ -48,31 +48,31 @@ static int $_side(int32_t place, const double *row, int otherwise) {
 """
 
 
-class Tests:
+class TestTable:
     """The tests of all trees. Splits that ask the same share them."""
 
     def __init__(self) -> None:
-        self.places: dict[tuple[Test, ...], int] = {}
+        self.indices: dict[tuple[Test, ...], int] = {}
         self.records: list[str] = []
-        self.levels: list[int] = []
+        self.categories: list[int] = []
         self.terms: list[tuple[int, float]] = []
 
-    def place(self, tree: Tree, node: int) -> int:
-        tests = tuple(_essence(test, tree.spreads_missing) for test in tree.tests_at(node))
-        if tests not in self.places:
-            self.places[tests] = len(self.records)
+    def index_of(self, tree: Tree, node: int) -> int:
+        tests = tuple(_canonical(test, tree.spreads_missing) for test in tree.tests_at(node))
+        if tests not in self.indices:
+            self.indices[tests] = len(self.records)
             for number, test in enumerate(tests, 1):
                 self._add(test, number == len(tests))
-        return self.places[tests]
+        return self.indices[tests]
 
     def _add(self, test: Test, is_last: bool) -> None:
-        has_levels = math.isnan(test.threshold)
-        fields = [c_number(0 if has_levels else test.threshold), test.feature]
-        fields += [len(self.terms), len(test.terms), len(self.levels)]
-        fields += [len(test.left_categories) if has_levels else -1, len(test.right_categories)]
+        has_categories = math.isnan(test.threshold)
+        fields = [c_number(0 if has_categories else test.threshold), test.feature]
+        fields += [len(self.terms), len(test.terms), len(self.categories)]
+        fields += [len(test.left_categories) if has_categories else -1, len(test.right_categories)]
         fields += [int(not test.low_left), -1 if test.others_left is None else 1 - test.others_left]
         self.records.append(f"{{{', '.join(map(str, [*fields, int(is_last)]))}}}")
-        self.levels += test.categories
+        self.categories += test.categories
         self.terms += test.terms
 
     def source(self) -> str:
@@ -81,14 +81,16 @@ class Tests:
         return _TESTS % "".join(
             [
                 c_array("static const $_test $_tests", self.records, 1),
-                c_array("static const int32_t $_test_levels", self.levels, 20),
-                c_array("static const int32_t $_term_columns", (at for at, _ in self.terms), 20),
+                c_array("static const int32_t $_test_levels", self.categories, 20),
+                c_array(
+                    "static const int32_t $_term_columns", (column for column, _ in self.terms), 20
+                ),
                 c_array("static const double $_term_weights", (c_number(w) for _, w in self.terms)),
             ]
         )
 
 
-def _essence(test: Test, is_multiway: bool) -> Test:
+def _canonical(test: Test, is_multiway: bool) -> Test:
     """Keep only what decides a side. All NaN become one object, which equals itself in a tuple."""
     threshold = math.nan if math.isnan(test.threshold) else test.threshold
     test = test._replace(threshold=threshold, margin=0.0, agreement=1.0)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._export.c.literals import Labels, c_array, c_number
-from fasttree._export.c.split_tests import Tests
+from fasttree._export.c.literals import AnswerRows, c_array, c_number
+from fasttree._export.c.split_tests import TestTable
 from fasttree._model.tree import Tree
 
 _SPLITS = """
@@ -99,31 +99,31 @@ static void $_add_trees(const double *row, double *sums) {
 _IF_MULTIWAY = "else if (link & 2) right = $_side((int32_t)(link >> 2), row, -1);\n            "
 
 
-def as_tables(trees: list[Tree], labels: list[Labels]) -> str:
-    tests, tables = _split_tables(trees, labels)
+def as_tables(trees: list[Tree], answer_rows: list[AnswerRows]) -> str:
+    tests, tables = _split_tables(trees, answer_rows)
     return tests.source() + tables + _TABLE_WALK % (_IF_TESTED * bool(tests.records))
 
 
-def as_spreading_tables(tree: Tree, labels: Labels, split_labels: Labels) -> str:
+def as_spreading_tables(tree: Tree, answer_rows: AnswerRows, split_answer_rows: AnswerRows) -> str:
     """These end in `$_add_trees`, where the others end in `$_find`."""
-    tests, tables = _split_tables([tree], [labels])
+    tests, tables = _split_tables([tree], [answer_rows])
     more = c_array("static const double $_left_shares", map(c_number, tree.left_shares))
     more += c_array("static const int32_t $_split_columns", tree.arrays.feature.tolist(), 20)
-    more += c_array("static const uint32_t $_split_labels", split_labels.tolist(), 20)
+    more += c_array("static const uint32_t $_split_labels", split_answer_rows.tolist(), 20)
     walk = _SPREAD % (more, tree.router.depth + 1, _IF_MULTIWAY * bool(tests.records))
     return tests.source() + tables + walk
 
 
-def _split_tables(trees: list[Tree], labels: list[Labels]) -> tuple[Tests, str]:
-    tests, links = Tests(), []
+def _split_tables(trees: list[Tree], answer_rows: list[AnswerRows]) -> tuple[TestTable, str]:
+    tests, links = TestTable(), []
     for tree in trees:
         splits, kinds = tree.splits, tree.arrays.kinds
-        asked = tree.arrays.feature.astype(np.int64) << 2
+        operands = tree.arrays.feature.astype(np.int64) << 2
         for split in np.flatnonzero(tree.questions.is_tested[splits]):
-            asked[split] = tests.place(tree, int(splits[split])) << 2 | 2
+            operands[split] = tests.index_of(tree, int(splits[split])) << 2 | 2
         n_left = (tree.right[splits] - splits - 2) // 2
         goes_right = ~tree.has_kind("sends_missing_left")[kinds > 0]
-        links.append(n_left.astype(np.int64) << 32 | asked | goes_right)
+        links.append(n_left.astype(np.int64) << 32 | operands | goes_right)
     thresholds: Any = np.concatenate([tree.arrays.threshold for tree in trees], dtype=np.float64)
     thresholds[np.isnan(thresholds)] = 0
     firsts = np.cumsum([0, *map(len, links)])
@@ -132,6 +132,6 @@ def _split_tables(trees: list[Tree], labels: list[Labels]) -> tuple[Tests, str]:
             c_array("static const uint64_t $_first_splits", firsts.tolist(), 12),
             c_array("static const uint64_t $_links", np.concatenate(links).tolist()),
             c_array("static const double $_thresholds", map(c_number, thresholds.tolist())),
-            c_array("static const uint32_t $_labels", np.concatenate(labels).tolist(), 20),
+            c_array("static const uint32_t $_labels", np.concatenate(answer_rows).tolist(), 20),
         ]
     )

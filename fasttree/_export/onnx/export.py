@@ -6,7 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._display.naming import name_columns
-from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, formula_of, refuse
+from fasttree._export.formula import (
+    MAX_EXPONENT,
+    ExportError,
+    Formula,
+    check_splits_supported,
+    to_formula,
+)
 from fasttree._export.onnx.graph import Graph
 from fasttree._export.onnx.trees import FIRST_MEMBER, apply_trees
 from fasttree._inputs.categories import Categories
@@ -23,9 +29,9 @@ def export_onnx(model: Any) -> Any:
     for each column, by its name: of strings for text, with "" for a missing value, and else of
     doubles. The output is "prediction", and for classes also "probabilities".
     """
-    formula = formula_of(model)
-    refuse(formula, "ONNX", sums=True)
-    schema, names = formula.schema, name_columns(None, model, spell=str)
+    formula = to_formula(model)
+    check_splits_supported(formula, "ONNX", sums=True)
+    schema, names = formula.schema, name_columns(None, model, to_text=str)
     categories = schema.categories
     if categories and (len(set(names)) < len(names) or not all(names)):
         raise ExportError("ONNX needs a name for each column, and no two alike as text.")
@@ -33,10 +39,10 @@ def export_onnx(model: Any) -> Any:
     if categories:
         needed = needed_categories(formula.trees, schema)
         columns = [
-            _codes(graph, name, categories[at], needed[at])
-            if at in categories
+            _codes(graph, name, categories[column], needed[column])
+            if column in categories
             else graph.input(name, np.float64, 1)
-            for at, name in enumerate(names)
+            for column, name in enumerate(names)
         ]
         rows = graph.apply("Concat", *columns, axis=1)
     else:
@@ -54,21 +60,23 @@ def export_onnx(model: Any) -> Any:
 
 def _codes(graph: Graph, name: str, categories: Categories, needed: list[int]) -> str:
     """Add the input of a categorical column. Only the `needed` categories are looked up."""
-    levels, kinds = categories.values, {kind_of(level).family for level in categories.values}
+    values, kinds = categories.values, {kind_of(value).family for value in categories.values}
     new, missing = len(needed), len(needed) + 1  # places in the table of codes
     codes = np.array([*needed, categories.new_code, np.nan], np.float64)
     codes += 0 if categories.is_ordered else FIRST_MEMBER
-    is_exact = not any(type(level) is int and abs(level) > _EXACT_INTEGERS for level in levels)
+    is_exact = not any(
+        type(category) is int and abs(category) > _EXACT_INTEGERS for category in values
+    )
     if len(kinds) > 1 or Kind.OBJECT in kinds or not is_exact:
         raise ExportError(f"No ONNX input can hold the levels of {name!r}. Fit on their text.")
     if kinds == {Kind.TEXT}:
-        if "" in levels and categories.is_pooled:
+        if "" in values and categories.is_pooled:
             raise ExportError(f"ONNX has '' for a missing value, but that is a level of {name!r}.")
-        places = {"": missing} | {levels[code]: place for place, code in enumerate(needed)}
-        keys = {"keys_strings": list(places), "values_int64s": list(places.values())}
+        indices = {"": missing} | {values[code]: index for index, code in enumerate(needed)}
+        keys = {"keys_strings": list(indices), "values_int64s": list(indices.values())}
         found = graph.apply("LabelEncoder", graph.input(name, object, 1), default_int64=new, **keys)
     else:
-        numbers = [float(levels[code]) for code in needed] or [0.0]  # which then stands for new
+        numbers = [float(values[code]) for code in needed] or [0.0]  # which then stands for new
         found = graph.apply(
             "LabelEncoder",
             graph.input(name, np.float64, 1),
@@ -82,14 +90,14 @@ def _codes(graph: Graph, name: str, categories: Categories, needed: list[int]) -
 
 def _sums(graph: Graph, formula: Formula, rows: str) -> str:
     """A leaf of ONNX gives one number. For several, it gives the row of a table to look up."""
-    trees, answers = formula.trees, formula.answers
-    if answers[0].shape[1] == 1:
+    trees, leaf_values = formula.trees, formula.leaf_values
+    if leaf_values[0].shape[1] == 1:
         total = apply_trees(
-            graph, rows, trees, [each[:, 0] for each in answers], formula.n_trees_per_round
+            graph, rows, trees, [each[:, 0] for each in leaf_values], formula.n_trees_per_round
         )
         total = graph.apply("Add", total, formula.start)
     else:
-        distinct = [np.unique(each, axis=0, return_inverse=True) for each in answers]
+        distinct = [np.unique(each, axis=0, return_inverse=True) for each in leaf_values]
         by_leaf = [own.ravel().astype(np.float64) for _, own in distinct]
         labels = apply_trees(graph, rows, trees, by_leaf, len(trees))
         labels = graph.apply("Cast", labels, to=graph.onnx.TensorProto.INT64)

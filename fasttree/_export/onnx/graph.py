@@ -25,12 +25,12 @@ class Graph:
         self.inputs: list[Any] = []
         self.outputs: list[Any] = []
 
-    def _free(self, name: str) -> str:
+    def _unused_name(self, name: str) -> str:
         while name in self.taken:
             name += "_"
         return name
 
-    def _described(self, name: str, dtype: Any, width: int | None) -> Any:
+    def _value_info(self, name: str, dtype: Any, width: int | None) -> Any:
         helper = self.onnx.helper
         shape = ["rows"] if width is None else ["rows", width]
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
@@ -41,15 +41,15 @@ class Graph:
 
     def constant(self, values: Any) -> str:
         self.constants.append(tensor := self.tensor(values))
-        tensor.name = name = self._free(f"constant {next(self.numbers)}")
+        tensor.name = name = self._unused_name(f"constant {next(self.numbers)}")
         return name
 
     def input(self, name: str, dtype: Any, width: int) -> str:
-        self.inputs.append(self._described(name, dtype, width))
+        self.inputs.append(self._value_info(name, dtype, width))
         return name
 
     def apply(self, operator: str, *operands: Any, **attributes: Any) -> str:
-        name = self._free(f"{operator} {next(self.numbers)}")
+        name = self._unused_name(f"{operator} {next(self.numbers)}")
         names = [each if isinstance(each, str) else self.constant(each) for each in operands]
         domain = "ai.onnx.ml" * (operator in _MACHINE_LEARNING)
         node = self.onnx.helper.make_node(operator, names, [name], domain=domain, **attributes)
@@ -57,8 +57,10 @@ class Graph:
         return name
 
     def output(self, name: str, value: str, dtype: Any, width: int | None = None) -> None:
-        self.nodes.append(self.onnx.helper.make_node("Identity", [value], [self._free(name)]))
-        self.outputs.append(self._described(self._free(name), dtype, width))
+        self.nodes.append(
+            self.onnx.helper.make_node("Identity", [value], [self._unused_name(name)])
+        )
+        self.outputs.append(self._value_info(self._unused_name(name), dtype, width))
 
     def model(self) -> Any:
         helper = self.onnx.helper

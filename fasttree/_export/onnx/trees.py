@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._export.formula import ExportError, listed_side
+from fasttree._export.formula import ExportError, listed_categories
 from fasttree._export.onnx.graph import Graph
 from fasttree._model.split_tests import Term
 from fasttree._model.tree import LEAF, Floats, Tree
@@ -67,18 +67,21 @@ def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str
             columns[node] = sums.setdefault(test.terms, tree.n_features + len(sums))
             thresholds[node] = test.threshold
             continue
-        levels, is_right = listed_side(test)
+        categories, is_right = listed_categories(test)
         thresholds[node] = FIRST_MEMBER - 1  # which stands for an empty set, as ONNX has none
-        if levels:
+        if categories:
             modes[node] = _MEMBER
-            members[node] = [*(code + FIRST_MEMBER for code in levels), np.nan]  # NaN ends a set
+            members[node] = [
+                *(code + FIRST_MEMBER for code in categories),
+                np.nan,
+            ]  # NaN ends a set
         if is_right:
             children[:, node], missing_true[node] = children[::-1, node], ~missing_true[node]
 
     is_leaf = tree.right == LEAF
     splits = _true_side_first(children, is_leaf) if members else tree.splits.tolist()
-    places = first_leaf + tree.leaf_places
-    places[splits] = first_node + np.arange(len(splits))
+    onnx_ids = first_leaf + tree.leaf_places
+    onnx_ids[splits] = first_node + np.arange(len(splits))
     true, false = children[:, (splits := splits or [0])]
     return {
         "nodes_featureids": columns[splits],
@@ -86,20 +89,20 @@ def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str
         "nodes_modes": modes[splits],
         "membership_values": [member for node in splits for member in members.get(node, ())],
         "nodes_missing_value_tracks_true": missing_true[splits],
-        "nodes_truenodeids": places[true],
+        "nodes_truenodeids": onnx_ids[true],
         "nodes_trueleafs": is_leaf[true],
-        "nodes_falsenodeids": places[false] + (tree.node_count == 1),
+        "nodes_falsenodeids": onnx_ids[false] + (tree.node_count == 1),
         "nodes_falseleafs": is_leaf[false],
     }
 
 
 def _true_side_first(children: NDArray[np.intp], is_leaf: NDArray[np.bool_]) -> list[int]:
     """List the splits in the order in which the reference evaluator hands out their sets."""
-    splits, waiting, pairs = [], [0], children[::-1].T.tolist()
-    while waiting:
-        if not is_leaf[node := waiting.pop()]:
+    splits, stack, pairs = [], [0], children[::-1].T.tolist()
+    while stack:
+        if not is_leaf[node := stack.pop()]:
             splits.append(node)
-            waiting += pairs[node]
+            stack += pairs[node]
     return splits
 
 
@@ -112,8 +115,8 @@ def _with_sums(graph: Graph, rows: str, sums: Sums, n_columns: int) -> str:
         )
     padded = graph.apply("Pad", rows, np.array([0, 0, 0, 1]))  # a column of zeros, for short sums
     total = None
-    for place in range(max(map(len, sums))):
-        terms = [terms[place] if place < len(terms) else Term(n_columns, 0.0) for terms in sums]
+    for index in range(max(map(len, sums))):
+        terms = [terms[index] if index < len(terms) else Term(n_columns, 0.0) for terms in sums]
         columns, weights = map(np.array, zip(*terms, strict=True))
         products = graph.apply("Mul", graph.apply("Gather", padded, columns, axis=1), weights)
         total = products if total is None else graph.apply("Add", total, products)

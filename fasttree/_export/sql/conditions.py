@@ -15,36 +15,36 @@ from fasttree._model.categories import new_goes_left, unlike_new
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree
 
-_FREELY_LISTED = 250_000  # categories in one expression
-_LISTED_PER_ITEM = 16  # and so many more for each node and stored category of its trees
+_BASE_CATEGORY_LIMIT = 250_000  # categories in one expression
+_CATEGORIES_PER_ITEM = 16  # and so many more for each node and stored category of its trees
 
-Reaching = dict[int, Collection[int]]
+ReachingCategories = dict[int, Collection[int]]
 """By column: the known categories that can reach a node, where splits above have barred some."""
 
 
 class Conditions:
     def __init__(self, dialect: Dialect, formula: Formula, names: list[str]) -> None:
         self.dialect, self.schema, self.names = dialect, formula.schema, names
-        self.categories, self.cuts_at_random = self.schema.categories, formula.has_random_cuts
+        self.categories, self.has_random_cuts = self.schema.categories, formula.has_random_cuts
         self.float64_columns = {
             column
             for column in formula.float64_columns()
             if getattr(self.schema.encoding(column), "kind", None) is Kind.NUMBER
         }
         self.value = cache(self._value)
-        self.n_listed, self._most_listed = 0, _FREELY_LISTED
+        self.n_listed, self._max_listed = 0, _BASE_CATEGORY_LIMIT
         self._keys: dict[bytes, str] = {}
 
-    def make_room(self, tree: Tree) -> None:
+    def raise_limit_for(self, tree: Tree) -> None:
         """Allow for the categories of a tree that is about to be spelled out."""
-        self._most_listed += _LISTED_PER_ITEM * (tree.node_count + len(tree.arrays.levels))
+        self._max_listed += _CATEGORIES_PER_ITEM * (tree.node_count + len(tree.arrays.levels))
 
     def count_listed(self, n_categories: int) -> None:
         """Refuse an expression as soon as it grows out of proportion to its trees."""
         self.n_listed += n_categories
-        if self.n_listed > self._most_listed:
+        if self.n_listed > self._max_listed:
             raise ExportError(
-                f"This expression would list categories over {self._most_listed:,} times, since "
+                f"This expression would list categories over {self._max_listed:,} times, since "
                 "each split has to repeat them. Fit on fewer categories, pass ordered ones as "
                 "numbers, or use export_c."
             )
@@ -62,7 +62,7 @@ class Conditions:
             self._check_time_kind(name, encoding.kind)
             if encoding.parses_text and encoding.kind in TIME_KINDS:
                 quoted = dialect.parse_time(quoted, encoding.kind)
-            return dialect.quantity(quoted, encoding.kind)
+            return dialect.as_number(quoted, encoding.kind)
         kind, *others = set(map(kind_of, encoding.values))
         if others or kind is Kind.OBJECT:
             raise ExportError(
@@ -72,14 +72,16 @@ class Conditions:
         self._check_time_kind(name, kind)
         if kind is Kind.TEXT:
             return dialect.as_text(quoted)
-        if all(type(level) is int for level in encoding.values):  # which may exceed a double's
-            return dialect.whole(quoted)
+        if all(
+            type(category) is int for category in encoding.values
+        ):  # which may exceed a double's
+            return dialect.as_integer(quoted)
         numbers = np.array(list(map(float, encoding.values)))
         if kind is Kind.DURATION and (numbers % 1).any():
-            raise self._too_fine(column)
+            raise self._nanoseconds_error(column)
         if kind is Kind.NUMBER and not are_float32(numbers, np.abs(numbers)).all():
             return dialect.as_decimal(quoted)
-        return dialect.quantity(quoted, kind)
+        return dialect.as_number(quoted, kind)
 
     def _check_time_kind(self, name: str, kind: Kind) -> None:
         if kind in TIME_KINDS and kind not in self.dialect.time_kinds:
@@ -88,45 +90,45 @@ class Conditions:
                 "form. Convert the feature to numbers and fit again, or use another dialect."
             )
 
-    def _too_fine(self, column: int) -> ExportError:
+    def _nanoseconds_error(self, column: int) -> ExportError:
         return ExportError(
             f"The model tells apart durations in {self.names[column]!r} that {self.dialect.title} "
             "cannot, since it keeps whole microseconds. Fit on that column as a number."
         )
 
-    def among(self, column: int, codes: Iterable[int]) -> str:
+    def category_condition(self, column: int, codes: Iterable[int]) -> str:
         """This is NULL only for a missing value."""
         value, dialect = self.value(column), self.dialect
-        levels = [self.categories[column].values[code] for code in sorted(codes)]
-        self.count_listed(len(levels))
+        categories = [self.categories[column].values[code] for code in sorted(codes)]
+        self.count_listed(len(categories))
         listed = [
             dialect.text(x)
             if isinstance(x, str)
             else str(int(x))
             if isinstance(x, int)
             else dialect.number(float(x))
-            for x in levels
+            for x in categories
         ]
-        return dialect.among(value, listed) if listed else f"{value} <> {value}"
+        return dialect.is_in(value, listed) if listed else f"{value} <> {value}"
 
-    def takes(self, test: Test, side: int) -> str:
+    def sends_to(self, test: Test, side: int) -> str:
         """Say whether a test sends a row to a side."""
         if self._has_categories(test):
-            return self._takes_category(test, side)
+            return self._sends_category_to(test, side)
         dialect = self.dialect
         threshold = dialect.number(test.threshold)
         if test.terms:
             terms = (
                 f"{dialect.number(w)} * {self._term_value(column)}" for column, w in test.terms
             )
-            value = dialect.known(f"({' + '.join(terms)})")
+            value = dialect.nan_to_null(f"({' + '.join(terms)})")
         else:
             value = self.value(test.feature)
             if test.feature in self.float64_columns:
                 quoted = dialect.name(self.names[test.feature])
                 threshold = dialect.decimal_threshold(quoted, test.threshold)
             if self._needs_nanoseconds(test):
-                raise self._too_fine(test.feature)
+                raise self._nanoseconds_error(test.feature)
         sign = "<=" if test.low_left == (side == 0) else ">"
         return f"{value} {sign} {threshold}"
 
@@ -147,24 +149,24 @@ class Conditions:
             return False
         below, above = (round(test.threshold + sign * test.margin, 4) for sign in (-1, 1))
         holds = math.ceil(below) <= test.threshold, test.threshold < math.floor(above)
-        return not (any if self.cuts_at_random else all)(holds)
+        return not (any if self.has_random_cuts else all)(holds)
 
-    def _takes_category(self, test: Test, side: int) -> str:
+    def _sends_category_to(self, test: Test, side: int) -> str:
         """A level that `fit` never saw is missing, unless the column's rare levels are pooled."""
         dialect, categories, column = self.dialect, self.categories[test.feature], test.feature
         codes = range(len(categories.values))
         if categories.is_pooled and test.others_left is not None:
-            listed = self.among(column, unlike_new(test, test.others_left, codes))
+            listed = self.category_condition(column, unlike_new(test, test.others_left, codes))
             return f"{'NOT ' * (test.others_left == (side == 0))}{listed}"
         yes, no = (
-            self.among(column, unlike_new(test, is_left, codes))
+            self.category_condition(column, unlike_new(test, is_left, codes))
             for is_left in (side == 1, side == 0)
         )
         return f"CASE WHEN {yes} THEN {dialect.true} WHEN {no} THEN {dialect.false} END"
 
-    def leads_to(
-        self, tree: Tree, node: int, side: int, reaching: Reaching
-    ) -> tuple[str, Reaching, Reaching]:
+    def branch_condition(
+        self, tree: Tree, node: int, side: int, reaching: ReachingCategories
+    ) -> tuple[str, ReachingCategories, ReachingCategories]:
         """Say, for a WHEN, whether a node sends a row to a side, as `apply` does.
 
         Also return the categories that reach that side, and the other.
@@ -172,23 +174,23 @@ class Conditions:
         *earlier, last = tree.tests_at(node)
         missing_left = bool(tree.missing_go_to_left[node])
         takes_missing = missing_left == (side == 0)
-        steps = [self.takes(test, side) for test in earlier]
+        steps = [self.sends_to(test, side) for test in earlier]
         categories = self.categories[last.feature] if self._has_categories(last) else None
         if categories is None or new_goes_left(last, categories, missing_left) != missing_left:
-            steps += [self.takes(last, side), *[self.dialect.true] * takes_missing]
-            return _first_known(steps), reaching, reaching
+            steps += [self.sends_to(last, side), *[self.dialect.true] * takes_missing]
+            return _coalesce(steps), reaching, reaching
 
         # Only the categories that part from missing values and new ones have to be listed.
         column = last.feature
         codes = reaching.get(column, range(len(categories.values)))
         listed = unlike_new(last, missing_left, codes)
-        among = self.among(column, listed)
-        steps.append(f"({among}) IS NOT {self.dialect.true}" if takes_missing else among)
+        is_listed = self.category_condition(column, listed)
+        steps.append(f"({is_listed}) IS NOT {self.dialect.true}" if takes_missing else is_listed)
         if earlier or categories.is_pooled:
-            return _first_known(steps), reaching, reaching
+            return _coalesce(steps), reaching, reaching
         apart, along = (reaching | {column: each} for each in (listed, set(codes) - listed))
         return (steps[0], along, apart) if takes_missing else (steps[0], apart, along)
 
 
-def _first_known(conditions: list[str]) -> str:
+def _coalesce(conditions: list[str]) -> str:
     return conditions[0] if len(conditions) == 1 else f"COALESCE({', '.join(conditions)})"

@@ -17,8 +17,8 @@ class Dialect:
     """What most databases share."""
 
     title: str
-    most_leaves = 2_000_000  # that one expression spells out, counting each time
-    most_spread_steps = 100_000  # in all paths of a tree that spreads rows, times its classes
+    max_leaves = 2_000_000  # that one expression spells out, counting each time
+    max_path_steps = 100_000  # in all paths of a tree that spreads rows, times its classes
     greatest, least = "GREATEST", "LEAST"
     true, false = "TRUE", "FALSE"
     time_kinds: Collection[Kind] = TIME_KINDS  # the kinds of time that the database can read
@@ -38,10 +38,10 @@ class Dialect:
     def text(self, text: str) -> str:
         return self._quoted(text, "'")
 
-    def _quoted(self, text: str, mark: str) -> str:
+    def _quoted(self, text: str, quote: str) -> str:
         if "\0" in text:
             raise ExportError(f"{text!r} holds a NUL character, which SQL cannot spell.")
-        return mark + text.replace(mark, 2 * mark) + mark
+        return quote + text.replace(quote, 2 * quote) + quote
 
     def number(self, value: float) -> str:
         if math.isinf(value):
@@ -62,7 +62,7 @@ class Dialect:
     def double(self, expression: str) -> str:
         return f"CAST({expression} AS DOUBLE PRECISION)"
 
-    def known(self, double: str) -> str:
+    def nan_to_null(self, double: str) -> str:
         """Make NaN, which would be above all numbers, as missing as NULL."""
         return f"NULLIF({double}, 'NaN')"
 
@@ -72,25 +72,25 @@ class Dialect:
 
     def as_decimal(self, column: str) -> str:
         """Read a column of numbers where a float32 and the decimal that it prints as differ."""
-        return self.quantity(column, Kind.NUMBER)
+        return self.as_number(column, Kind.NUMBER)
 
     def decimal_threshold(self, column: str, threshold: float) -> str:
         """Write a threshold for a column of numbers that was fitted on float64."""
         return self.number(threshold)
 
-    def among(self, value: str, literals: list[str]) -> str:
+    def is_in(self, value: str, literals: list[str]) -> str:
         return f"{value} IN ({', '.join(literals)})"
 
-    def whole(self, column: str) -> str:
+    def as_integer(self, column: str) -> str:
         """Read a column of integers, which may be stored as floats, in full."""
-        return f"CASE WHEN {self.known(self.double(column))} IS NOT NULL THEN {column} END"
+        return f"CASE WHEN {self.nan_to_null(self.double(column))} IS NOT NULL THEN {column} END"
 
-    def quantity(self, column: str, kind: Kind) -> str:
+    def as_number(self, column: str, kind: Kind) -> str:
         """Read a column as the number that thresholds are compared with."""
         if kind is Kind.BOOLEAN:
             return self.double(f"CAST({column} AS INTEGER)")
         if kind in (Kind.NUMBER, Kind.NOTHING):
-            return self.known(self.double(column))
+            return self.nan_to_null(self.double(column))
         return self.double(self._microseconds(column, kind))
 
     def parse_time(self, column: str, kind: Kind) -> str:
@@ -110,9 +110,9 @@ class Dialect:
 class DuckDb(Dialect):
     title = "DuckDB"
     binary_collation = '"binary"'
-    most_spread_steps = 400  # since its planning grows with their square, or faster
+    max_path_steps = 400  # since its planning grows with their square, or faster
 
-    def among(self, value: str, literals: list[str]) -> str:
+    def is_in(self, value: str, literals: list[str]) -> str:
         """It would plan a join for each long IN, which takes minutes for a large tree."""
         return f"list_contains([{', '.join(literals)}], {value})"
 
@@ -134,7 +134,7 @@ class PostgreSql(Dialect):
     def as_decimal(self, column: str) -> str:
         """Clients get a `real` as the decimal that it prints as, so the model sees that too."""
         printed, exact = self.double(f"CAST({column} AS TEXT)"), self.double(column)
-        return self.known(self._if_real(column, printed, exact))
+        return self.nan_to_null(self._if_real(column, printed, exact))
 
     def decimal_threshold(self, column: str, threshold: float) -> str:
         """Give a `real` column a threshold of its own, but only if that changes a value's side."""
@@ -152,7 +152,7 @@ class PostgreSql(Dialect):
 
 class Sqlite(Dialect):
     title = "SQLite"
-    most_leaves = 250_000  # which it prepares in seconds
+    max_leaves = 250_000  # which it prepares in seconds
     greatest, least = "MAX", "MIN"
     true, false = "1", "0"  # since TRUE would read a column of that name
     time_kinds = (Kind.DATE,)
@@ -176,15 +176,15 @@ class Sqlite(Dialect):
             if abs(value) < 1e6 and round(value * 10**digits) / 10**digits == value:
                 return f"({round(value * 10**digits)} / {10**digits}.0)"
         fraction, exponent = math.frexp(value)
-        whole, part = divmod(abs(exponent - 53), 62)
+        n_whole, part = divmod(abs(exponent - 53), 62)
         sign = "/" if exponent < 53 else "*"
-        factors = [f" {sign} {1 << bits}" for bits in [part, *[62] * whole]]
+        factors = [f" {sign} {1 << bits}" for bits in [part, *[62] * n_whole]]
         return f"({int(fraction * 2**53)} * 1.0{''.join(factors)})"
 
     def double(self, expression: str) -> str:
         return f"CAST({expression} AS REAL)"
 
-    def known(self, double: str) -> str:
+    def nan_to_null(self, double: str) -> str:
         return double  # SQLite has NULL for NaN
 
     def _time_from(self, text: str, kind: Kind) -> str:
@@ -206,10 +206,10 @@ class LargeSqlite(Sqlite):
     def number(self, value: float) -> str:
         return f"IFNULL({super().number(value)}, 0)"
 
-    def among(self, value: str, literals: list[str]) -> str:
+    def is_in(self, value: str, literals: list[str]) -> str:
         """It makes a table of a longer list."""
         is_short = len(literals) <= 2
-        return super().among(value, [f"IFNULL({x}, 0)" for x in literals] if is_short else literals)
+        return super().is_in(value, [f"IFNULL({x}, 0)" for x in literals] if is_short else literals)
 
 
 DIALECTS = {"sqlite": Sqlite(), "duckdb": DuckDb(), "postgresql": PostgreSql()}
