@@ -1,1 +1,1 @@
-"""What all displays share: its splits in words, names, colours, and the notebook view."""
+"""What all displays share: text for splits and numbers, names, colours, and the notebook view."""

@@ -6,13 +6,13 @@ import numpy as np
 
 from fasttree._model.tree import Floats, Tree
 
-# Okabe and Ito's seven, and then Paul Tol's muted ones. A class has its colour in every display.
+# Okabe and Ito's seven colours, then Paul Tol's muted ones. Every display colours a class alike.
 PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
     *("#332288", "#999933", "#882255", "#44aa99", "#ddcc77", "#aa4499", "#117733", "#777777"),
 )
 INK, FAINT = "#1a1a1a", "#8a8a8a"
-_MAX_TINT = 0.55  # of a tint, on which ink still reads well
+_MAX_TINT = 0.55  # the strongest tint on which dark text is still easy to read
 
 
 def class_colour(class_index: int) -> str:
@@ -20,7 +20,7 @@ def class_colour(class_index: int) -> str:
 
 
 def tints(class_indices: Any, strengths: Any) -> Floats:
-    """Return red, green and blue for classes, from white at a strength of 0."""
+    """Return the RGB colours of classes, mixed with white. A strength of 0 gives white."""
     full = np.array([list(bytes.fromhex(colour[1:])) for colour in PALETTE]) / 255
     mixed: Floats = 1 - _MAX_TINT * np.expand_dims(strengths, -1) * (
         1 - full[class_indices % len(full)]
@@ -29,13 +29,13 @@ def tints(class_indices: Any, strengths: Any) -> Floats:
 
 
 def class_tints(shares: Floats) -> Floats:
-    """The likeliest class's colour, paler the closer the next one is."""
+    """Return each row's colour: its most probable class's, paler the closer the runner-up is."""
     top_two = np.sort(np.c_[np.zeros(len(shares)), shares], axis=1)[:, -2:]
     return tints(shares.argmax(axis=1), 0.15 + 0.85 * (1 - top_two[:, 0] / top_two[:, 1]))
 
 
 def node_fills(tree: Tree, nodes: list[int]) -> list[str]:
-    """By the first output. Values run from white to blue, over these nodes."""
+    """Return each node's hex colour, by the first output. Regression runs from white to blue."""
     values = tree.value[nodes, 0]
     if tree.class_counts:
         fills = class_tints(values)

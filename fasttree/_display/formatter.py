@@ -1,4 +1,4 @@
-"""Splits and nodes in words, for every way of showing a tree."""
+"""Splits and predictions as text, for every display of a tree."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -30,16 +30,18 @@ OTHER_CATEGORIES = "any other"
 
 
 class Style(NamedTuple):
-    decimals: int = 2  # the fewest
+    """How one display formats its conditions."""
+
+    decimals: int = 2  # the minimum; a threshold may get more
     aligned: bool = False  # keep trailing zeros, and pad ">" to the width of "<="
     at_most: str = "<="
-    max_items: int = 2**31  # in a list of levels or terms; the others are counted
+    max_items: int = 2**31  # categories or terms in a list; any more are only counted
     max_surrogates: int = 2**31
     hides_unneeded: bool = False  # see `SplitFormatter.without_unneeded`
 
 
 class SplitFormatter:
-    """Words the trees of one model."""
+    """Formats the splits, values and predictions of one model's trees."""
 
     def __init__(
         self,
@@ -51,7 +53,7 @@ class SplitFormatter:
         self.model, self.style = model, style
         self.schema: Schema = model._schema
         self.columns = name_columns(feature_names, model)
-        self.classes = name_classes(class_names, model)  # by output; none in regression
+        self.classes = name_classes(class_names, model)  # by output; empty in regression
 
     @cached_property
     def needed(self) -> dict[int, set[int]]:
@@ -77,9 +79,9 @@ class SplitFormatter:
         return test._replace(left_categories=left, right_categories=right, others_left=others_left)
 
     def branches(self, tree: Tree, node: int) -> tuple[str, ...]:
-        """Return the condition of each branch, and say which takes missing values, if one does.
+        """Return the condition of each branch of a node.
 
-        They are mentioned if the node has surrogates, or had missing values in training.
+        The conditions mention missing values if the node has surrogates, or had any in training.
         """
         split, *surrogates = map(self.without_unneeded, tree.tests_at(node))
         sides = self.sides(split, tree.spreads_missing)
@@ -95,7 +97,7 @@ class SplitFormatter:
         return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
 
     def sides(self, test: Test, multiway: bool = False) -> tuple[str, ...]:
-        """Return what sends a known value left, and right; or down each branch of C4.5."""
+        """Return the left and right condition of a test, or one for each multiway branch."""
         name, encoding = self.operand(test), self.encoding(test)
         test = _without_empty_others(test, encoding)
         sides: Iterable[str]
@@ -125,17 +127,17 @@ class SplitFormatter:
         return NUMBERS if test.terms else self.schema.encoding(test.feature)
 
     def operand(self, test: Test) -> str:
-        """Name the column or the sum. Weights are short decimals, and are written in full."""
+        """Return the column's name, or an oblique split's sum with its exact weights."""
         if not test.terms:
             return self.columns[test.feature]
-        signed = [
-            f"{'-' if weight < 0 else '+'} {format_number(abs(weight), 2, 0)}*{self.columns[feature]}"
-            for feature, weight in test.terms
-        ]
+        signed = []
+        for feature, weight in test.terms:
+            sign = "-" if weight < 0 else "+"
+            signed.append(f"{sign} {format_number(abs(weight), 2, 0)}*{self.columns[feature]}")
         return self._join_items(signed, len(signed), " ").removeprefix("+ ")
 
     def format_threshold(self, test: Test, rounds_up: bool = False) -> str:
-        """Write a threshold. C4.5's is a training value, and so can only be rounded up."""
+        """Format a threshold. In C4.5 it is a training value, so it may only be rounded up."""
         encoding = self.encoding(test)
         if isinstance(encoding, Categories):
             return format_category(encoding.values[math.floor(test.threshold)])
@@ -146,7 +148,7 @@ class SplitFormatter:
         return number if self.style.aligned else trim_zeros(number)
 
     def value(self, column: int, number: float) -> str:
-        """Write an encoded value as the user had it."""
+        """Format an encoded value as the user passed it: a category, time, boolean or number."""
         encoding = self.schema.encoding(column)
         if math.isnan(number):
             return "missing"
@@ -158,7 +160,7 @@ class SplitFormatter:
         return str(bool(number)) if is_boolean(encoding) else trim_zeros(repr(float(number)))
 
     def rounded_value(self, test: Test, number: float) -> str:
-        """Write a value to about six digits, or to as many as keep it on its side of a test."""
+        """Format a value with about six digits, or as many as keep it on its side of a test."""
         if self.encoding(test) != NUMBERS or not math.isfinite(number):
             return self.value(test.feature, number) if not test.terms else str(number)
         tolerance = 1e-6 * abs(number)
@@ -182,7 +184,7 @@ class SplitFormatter:
         return f"{'in' if holds else 'not in'} {self.category_set(column, codes)}"
 
     def _category_sides(self, test: Test) -> tuple[str, str]:
-        """The side that takes any unlisted levels is worded by what it does not take."""
+        """Return both conditions. A side that takes unlisted categories is written as "not in"."""
         left, right, others_left = test.left_categories, test.right_categories, test.others_left
         return (
             self.category_condition(test.feature, right if others_left else left, not others_left),
@@ -192,7 +194,7 @@ class SplitFormatter:
         )
 
     def surrogate_note(self, surrogates: list[Test], otherwise: bool, side: int = 0) -> str:
-        """Say when a row without the split's value takes a side."""
+        """Describe how the surrogates decide whether a row with a missing value takes `side`."""
         steps = [
             self._format_surrogate(test, side) for test in surrogates[: self.style.max_surrogates]
         ]
@@ -200,7 +202,7 @@ class SplitFormatter:
         return f"[if missing: {', else '.join([*steps, 'yes' if otherwise else 'no'])}]"
 
     def _format_surrogate(self, test: Test, side: int) -> str:
-        """Word one side; and the other too, if some levels are on neither and so pass on."""
+        """Format one side of a surrogate. If it skips some categories, list its other side too."""
         text = self.sides(test)[side]
         passes_on = test.others_left is None and not _lists_all(test, self.encoding(test))
         if test.right_categories and passes_on:
@@ -209,7 +211,7 @@ class SplitFormatter:
         return f"{text} ({format_percent(test.agreement)})"
 
     def prediction_parts(self, value: Any) -> tuple[str, str]:
-        """Word a `value` of a tree: its classes and their shares; or its amounts, and nothing."""
+        """Format a node's `value` as its classes and their percentages, or its values and ""."""
         if not self.classes:
             return join_outputs([format_significant(x) for x in value[:, 0].tolist()]), ""
         labels = [names[shares.argmax()] for names, shares in zip(self.classes, value, strict=True)]
@@ -218,7 +220,7 @@ class SplitFormatter:
         )
 
     def clipping_note(self, tree: Tree, node: int, separator: str = ", ") -> str:
-        """If a monotonic constraint moved a node's value, say what its training rows show."""
+        """If a monotonic constraint clipped a node's value, describe the value before that."""
         if tree.task.directions is None:
             return ""
         class_index = tree.value[node, 0].argmax()
@@ -237,6 +239,7 @@ class SplitFormatter:
 
 
 def join_outputs(texts: list[str]) -> str:
+    """Return the text of a single output as it is, and those of several as a list."""
     return texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
 
 
@@ -245,7 +248,7 @@ def is_boolean(encoding: Encoding) -> bool:
 
 
 def _without_empty_others(test: Test, encoding: Encoding) -> Test:
-    """Drop the side for other levels if there are none."""
+    """Drop the side for unlisted categories, if the test lists every category."""
     return test._replace(others_left=None) if _lists_all(test, encoding) else test
 
 
@@ -254,6 +257,7 @@ def _lists_all(test: Test, encoding: Encoding) -> bool:
 
 
 def tests_missingness(test: Test) -> bool:
+    """Say whether a test sends all known values one way, and so only separates missing ones."""
     if math.isnan(test.threshold):
         return not (_takes_categories(test, left=True) and _takes_categories(test, left=False))
     return test.threshold == math.inf

@@ -26,7 +26,8 @@ def _names(
     if isinstance(given, Mapping):
         if unknown := given.keys() - set(fitted):
             raise ValueError(
-                f"{argument} renames {listing(list(unknown))}, which the model does not have."
+                f"{argument} renames {listing(list(unknown))}, which the model does not have. "
+                f"The keys must be among {listing(list(fitted))}."
             )
         given = [given.get(name, name) for name in fitted]
     elif given is not None and not np.iterable(given):
@@ -45,7 +46,9 @@ def name_classes(given: Iterable[Any] | None, model: Any) -> list[list[str]]:
         return [_names("class_names", given, model.classes_)]
     by_output = model.classes_ if given is None else list(given)
     if len(by_output) != model.n_outputs_ or not all(map(_is_list_or_dict, by_output)):
-        raise ValueError(f"class_names must have a list for each of {model.n_outputs_} outputs.")
+        raise ValueError(
+            f"class_names must have a list for each of the model's {model.n_outputs_} outputs."
+        )
     return [_names("class_names", *pair) for pair in zip(by_output, model.classes_, strict=True)]
 
 

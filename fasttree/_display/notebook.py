@@ -48,7 +48,7 @@ def _bar(parts: list[tuple[str, float]]) -> str:
 
 
 def _node(tree: Tree, formatter: SplitFormatter, node: int, title: str, max_nodes: int) -> str:
-    """`max_nodes` is the number of nodes that this subtree may show, so the recursion is shallow."""
+    """Return the HTML of a subtree, with at most `max_nodes` nodes below its root."""
     parts = [(class_colour(n), x) for n, x in enumerate(tree.value[node, 0]) if x >= 0.005]
     summary = formatter.format_prediction(tree.value[node]) + formatter.clipping_note(tree, node)
     summary += f", {format_count(tree.n_rows[node], 'row')}"
@@ -75,10 +75,10 @@ def _node(tree: Tree, formatter: SplitFormatter, node: int, title: str, max_node
 
 
 def _importances(shares: Any, formatter: SplitFormatter) -> str:
-    lines = (
-        f"<div>{_bar([(PALETTE[0], shares[column] / shares.max())])}{escape(formatter.columns[column])} "
-        f'<span style="{_FAINT}">{shares[column]:.1%} of the gain</span></div>'
-        for column in np.argsort(-shares, kind="stable")[:_MAX_COLUMNS]
-        if shares[column]
-    )
+    lines = []
+    for column in np.argsort(-shares, kind="stable")[:_MAX_COLUMNS]:
+        if share := shares[column]:
+            bar, name = _bar([(PALETTE[0], share / shares.max())]), formatter.columns[column]
+            gain = f'<span style="{_FAINT}">{share:.1%} of the gain</span>'
+            lines.append(f"<div>{bar}{escape(name)} {gain}</div>")
     return "".join(lines)

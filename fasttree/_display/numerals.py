@@ -1,4 +1,4 @@
-"""Single numbers, levels and names in words."""
+"""Formatting single numbers, times, categories and names."""
 
 import math
 from collections.abc import Iterable
@@ -7,9 +7,7 @@ from fasttree._inputs.text import parse_number
 from fasttree._inputs.times import DAY, SECOND
 from fasttree._inputs.values import Kind, Time
 
-_TOLERANCE_FACTOR = (
-    0.99  # the error of a printed number must be clearly, not just barely, tolerable
-)
+_TOLERANCE_FACTOR = 0.99  # keeps a printed number clearly inside its tolerance
 
 _ROUND_TIMES = (DAY, 3600 * SECOND, 60 * SECOND, *(10**digits for digits in range(9, -1, -1)))
 
@@ -27,7 +25,7 @@ def round_time(kind: Kind, threshold: float, margin: float) -> Time:
 
 
 def format_category(category: object) -> str:
-    """Quote text that could be taken for a number, for several levels or for none."""
+    """Format a category. Quote text that could be read as a number, a list or a missing value."""
     if not isinstance(category, str):
         return word_name(category)
     is_clear = (
@@ -39,14 +37,14 @@ def format_category(category: object) -> str:
 
 
 def format_percent(share: float) -> str:
-    """Write a percentage, which is 100 only for the whole."""
+    """Format a fraction as a whole percentage. Only exactly 1 is shown as 100%."""
     return f"{100 if share == 1 else min(round(100 * share), 99)}%"
 
 
 def format_number(value: float, decimals: int, tolerance: float, minimum: float = -math.inf) -> str:
-    """Write a number with `decimals`, or with as many more as bring it within the tolerance.
+    """Format a number with `decimals`, or with as many more as bring it within `tolerance`.
 
-    Sizes that would need a long run of zeros get an exponent.
+    It is not rounded to less than `minimum`. Very large and very small numbers get an exponent.
     """
     if not math.isfinite(value):
         return str(value)
@@ -73,13 +71,13 @@ def format_amounts(amounts: Iterable[float], decimals: int) -> str:
 
 
 def format_amount(amount: float, decimals: int) -> str:
-    """Round as asked, unless that would show an amount as zero."""
+    """Format a number with `decimals`, or with more if it would show as zero."""
     vanishes = abs(amount) <= 0.5 * 10.0**-decimals
     return format_number(float(amount), decimals, abs(amount) / 20 if vanishes else math.inf)
 
 
 def format_count(count: float, noun: str, plural: str = "", separator: str = ",") -> str:
-    """Only rows that C4.5 has spread come in fractions."""
+    """Format a count and its noun. A count has decimals only if C4.5 has divided rows."""
     number = f"{count:{separator}.2f}".removesuffix(".00")
     return f"{number} {noun if number == '1' else plural or noun + 's'}"
 
@@ -91,5 +89,5 @@ def trim_zeros(number: str) -> str:
 
 
 def format_significant(amount: float) -> str:
-    """Write five significant digits or more."""
+    """Format a number with at least five significant digits."""
     return trim_zeros(format_number(amount, 0, 1e-5 * abs(amount)))

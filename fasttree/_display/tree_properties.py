@@ -1,4 +1,4 @@
-"""What several displays ask of a tree."""
+"""Properties of a tree that several displays need."""
 
 import numpy as np
 
@@ -15,5 +15,5 @@ def has_spread_rows(tree: Tree) -> bool:
 
 
 def count_leaves(tree: Tree, nodes: list[int]) -> int:
-    """Count those of some subtrees that do not overlap."""
+    """Count the leaves under some nodes, none of which may be below another."""
     return int((tree.ends[nodes] - nodes + 1).sum()) // 2

@@ -1,1 +1,1 @@
-"""Showing a fitted tree to people."""
+"""Showing and explaining a fitted model: text, rules, Shapley values, plots and the page."""

@@ -1,4 +1,4 @@
-"""Two columns of a table as the axes of a map."""
+"""The axes of a map of two columns, which `plot_regions` and the page share."""
 
 import math
 from typing import Any, NamedTuple
@@ -13,9 +13,9 @@ from fasttree._inputs.times import DAY, SECOND
 from fasttree._inputs.values import TIME_KINDS
 from fasttree._model.tree import Floats
 
-_TAIL = 0.01  # of the rows, which may be drawn on each edge rather than beyond it
+_TAIL = 0.01  # the fraction of rows at each end that may be drawn on the edge
 _PADDING = 0.04
-_BAND = 0.07  # of an axis, for its missing values
+_BAND = 0.07  # the fraction of an axis that shows missing values
 _MAX_CATEGORIES = 24
 _MAX_TICK_LENGTH = 18
 _TIME_UNITS = [unit // 1000 for unit in (DAY, 3600 * SECOND, 60 * SECOND, SECOND)]
@@ -27,12 +27,12 @@ class Axis(NamedTuple):
     column: int
     low: float
     high: float
-    categories: list[int]  # the codes that have a slot; none if the column is a quantity
+    categories: list[int]  # the codes that have a slot on the axis; empty for a numeric column
     band: float
     ticks: list[tuple[float, str]]
 
     def position(self, values: Floats) -> Floats:
-        """A level without a slot gets NaN."""
+        """Return the position of each value. A category without a slot gets NaN."""
         if self.categories:
             slots = {code: slot for slot, code in enumerate(self.categories)}
             known = np.array([slots.get(value, np.nan) for value in values.tolist()])
@@ -42,6 +42,7 @@ class Axis(NamedTuple):
         return np.where(np.isnan(values), self.band / 2, self.band + (1 - self.band) * shares)
 
     def value(self, positions: Floats) -> Floats:
+        """Return the encoded value at each position."""
         shares = (positions - self.band) / (1 - self.band)
         known = self.low * (1 - shares) + self.high * shares
         if self.categories:
@@ -49,7 +50,7 @@ class Axis(NamedTuple):
         return np.where(shares < 0, np.nan, known)
 
     def scatter(self, values: Floats, rng: Any) -> Floats:
-        """As `position`, but spread over the slot or band, so that the rows there can be seen."""
+        """Return positions with jitter inside each slot or band, so that rows do not overlap."""
         slot = (1 - self.band) / len(self.categories) if self.categories else 0
         width = np.where(np.isnan(values), self.band, slot)
         jitter: Floats = rng.uniform(-0.36, 0.36, len(values))
@@ -89,7 +90,7 @@ def make_axis(formatter: SplitFormatter, column: int, values: Floats) -> Axis:
 
 
 def _span(values: Floats) -> tuple[float, float]:
-    """A long tail is cut, if it would take most of the axis."""
+    """Return the range of an axis. Long tails are left out if they would take most of it."""
     if not len(values):
         return 0.0, 1.0
     minimum, low, high, maximum = (
@@ -111,10 +112,10 @@ def _round_ticks(low: float, high: float, is_time: bool, is_whole: bool) -> tupl
 
 
 def choose_columns(model: Any, formatter: SplitFormatter, columns: Any) -> list[int]:
-    """Take two names or positions; or by default, the two columns of most importance."""
+    """Return the indices of the two given columns, or by default of the two most important."""
     schema = formatter.schema
     if schema.n_columns < 2:
-        raise ValueError("A map needs two columns, and this model has one.")
+        raise ValueError("A plot of regions needs two features, but this model has only one.")
     if columns is None:
         return sorted(np.argsort(-model.feature_importances_, kind="stable")[:2].tolist())
     indices: dict[Any, int] = {index: index for index in range(schema.n_columns)}
@@ -122,7 +123,10 @@ def choose_columns(model: Any, formatter: SplitFormatter, columns: Any) -> list[
     indices |= {schema.name(index): index for index in range(schema.n_columns)}
     wanted = [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
     if unknown := [column for column in wanted if column not in indices]:
-        raise ValueError(f"columns has {listing(unknown)}, which the model does not have.")
+        raise ValueError(
+            f"columns has {listing(unknown)}, which the model does not have. "
+            "Pass the names or indices of two of its features."
+        )
     if len(wanted) != 2 or indices[wanted[0]] == indices[wanted[1]]:
-        raise ValueError(f"columns must be two different columns. Got {columns!r} instead.")
+        raise ValueError(f"columns must name two different features. Got {columns!r} instead.")
     return [indices[column] for column in wanted]

@@ -1,4 +1,4 @@
-"""All that a path asks of one column or sum, as one condition."""
+"""The conditions of a rule. All splits of a path on one column or sum merge into one."""
 
 import math
 import sys
@@ -14,26 +14,28 @@ Record = dict[str, Any]
 
 
 class SurrogateRoute(NamedTuple):
-    """How the surrogates of one split send a row without its value along the path."""
+    """How one split's surrogates decide whether a row with a missing value follows the path."""
 
     surrogates: list[Test]
     side: int
-    otherwise: bool
-    was_taken: bool  # by any training row
+    otherwise: bool  # whether a row that no surrogate can decide follows the path
+    was_taken: bool  # whether the split had missing values in training
 
 
 class Condition(NamedTuple):
+    """What a path requires of one column, or of one oblique sum."""
+
     operand: Test  # any test of the column or sum
-    lower: Test | None = None  # whose threshold a value has to exceed
-    upper: Test | None = None  # and not to exceed
-    allowed: frozenset[int] | None = None  # None for any level
+    lower: Test | None = None  # a value must be above this test's threshold
+    upper: Test | None = None  # a value must be at most this test's threshold
+    allowed: frozenset[int] | None = None  # category codes; None allows all
     excluded: frozenset[int] = frozenset()
-    takes_missing: bool = True  # if all its detours do
+    takes_missing: bool = True  # a missing value must also pass every surrogate route
     surrogate_routes: tuple[SurrogateRoute, ...] = ()
     saw_missing: bool = False
 
     def by_side(self, test: Test, side: int) -> Condition:
-        """Narrow it to the known values that a test sends one way."""
+        """Narrow the condition to the known values that a test sends to `side`."""
         if math.isnan(test.threshold):
             own, others = (test.left_categories, test.right_categories)[:: -1 if side else 1]
             if test.others_left == (side == 0):
@@ -46,7 +48,7 @@ class Condition(NamedTuple):
         return self._replace(upper=test) if is_tighter else self
 
     def by_branch(self, tree: Tree, node: int, tests: list[Test], side: int) -> Condition:
-        """Narrow it to what a split that is not multiway sends to one side."""
+        """Narrow the condition to one side of a binary split, including its missing values."""
         takes_missing = bool(tree.missing_go_to_left[node]) == (side == 0)
         saw_missing = bool(tree.saw_missing[node])
         narrowed = self.by_side(tests[0], side)
@@ -57,6 +59,7 @@ class Condition(NamedTuple):
         return narrowed._replace(surrogate_routes=(*self.surrogate_routes, route))
 
     def by_category(self, category: int, is_heaviest: bool, saw_missing: bool) -> Condition:
+        """Narrow the condition to one branch of a multiway split."""
         return self._replace(
             allowed=frozenset([category]),
             takes_missing=self.takes_missing and is_heaviest,
@@ -65,7 +68,7 @@ class Condition(NamedTuple):
 
 
 class ConditionWriter:
-    """Writes conditions as records of plain values, each with its text."""
+    """Converts conditions to the dicts that `export_rules` returns."""
 
     def __init__(self, formatter: SplitFormatter, spreads_missing: bool) -> None:
         self.formatter = formatter
@@ -126,7 +129,7 @@ class ConditionWriter:
         return f"({known} or missing)"
 
     def _known_text(self, condition: Condition, name: str) -> str | None:
-        """Return None if no value passes, and nothing if all do."""
+        """Describe the known values that pass. Return None if none does, and "" if all do."""
         formatter, low, high = self.formatter, condition.lower, condition.upper
         encoding, column = formatter.encoding(condition.operand), condition.operand.feature
         if _takes_no_value(condition):
@@ -152,7 +155,7 @@ def _takes_no_value(condition: Condition) -> bool:
 
 
 def _shortest_listing(condition: Condition, categories: Categories) -> tuple[str, list[int]]:
-    """Return "in" or "not in", whichever has the shorter list and says the same."""
+    """Return "in" or "not in" and its codes, choosing the shorter list where both are exact."""
     count, low, high = len(categories.values), condition.lower, condition.upper
     if categories.is_ordered:
         first, last = low.threshold if low else -1, high.threshold if high else count

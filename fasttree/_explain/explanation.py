@@ -4,30 +4,55 @@ from typing import Any, NamedTuple
 
 from fasttree._display.numerals import format_count
 from fasttree._estimators.models import Model
-from fasttree._explain.subjects import (
-    to_json_value,
-)
+from fasttree._explain.subjects import to_json_value
 from fasttree._model.tree import Floats
 
 _SHOWN_ROWS = 10
 
 
 class LeafPath(NamedTuple):
-    """One way down a tree."""
+    """The path from the root to one leaf that a row reached.
 
-    leaf: int  # or a node of C4.5 that has no branch for the row's level
-    share: float  # of the row
+    Attributes
+    ----------
+    leaf : int
+        The id of the leaf. In C4.5, it may be a node that has no branch for the row's category.
+    share : float
+        The fraction of the row that went there. Only C4.5 and ID3 divide a row.
+    conditions : list of str
+        The conditions on the path, starting at the root.
+    """
+
+    leaf: int
+    share: float
     conditions: list[str]
 
 
 class Explanation(NamedTuple):
-    """Why one row got its answer. `print` shows it in words."""
+    """Why the model made its prediction for one row. It prints as text.
+
+    Attributes
+    ----------
+    prediction : label, float or list
+        The predicted label or value. With several outputs, a list of them.
+    leaf : int or None
+        The id of the row's leaf, as `apply` returns it. None for a forest or a boosted model.
+    conditions : list of str
+        For a single tree, the conditions on the path to `leaf`.
+    paths : list of LeafPath
+        For a single tree, the path to each leaf that the row reached, largest share first.
+    contributions : dict
+        For a forest or a boosted model, the Shapley values that are not zero, by feature. The
+        largest in magnitude comes first.
+    text : str
+        The text that the explanation prints as.
+    """
 
     prediction: Any
-    leaf: int | None  # as `apply` gives it; None for many trees
-    conditions: list[str]  # on the way there
-    paths: list[LeafPath]  # to every leaf that the row reached, heaviest first
-    contributions: dict[Any, float]  # for many trees: Shapley values by column, largest first
+    leaf: int | None
+    conditions: list[str]
+    paths: list[LeafPath]
+    contributions: dict[Any, float]
     text: str
 
     def __repr__(self) -> str:
@@ -35,7 +60,7 @@ class Explanation(NamedTuple):
 
 
 class Explanations(list[Explanation]):
-    """One for each row."""
+    """A list with one `Explanation` for each row. Its `repr` shows only the first rows."""
 
     def __str__(self) -> str:
         return "\n\n".join(f"Row {number}: {each.text}" for number, each in enumerate(self))
@@ -46,6 +71,7 @@ class Explanations(list[Explanation]):
 
 
 def json_prediction(model: Model, value: Floats) -> Any:
+    """Return the label or value that `value` predicts, or a list of them for several outputs."""
     predictions = value[:, 0].tolist()
     if model._classes:
         by_class = zip(model._classes, value.argmax(axis=1), strict=True)

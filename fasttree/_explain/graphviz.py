@@ -33,20 +33,63 @@ def export_graphviz(
     precision: int = 3,
     fontname: str = "helvetica",
 ) -> str | None:
-    """Return a tree as DOT text, or write that to `out_file`.
+    """Describe a drawing of a tree in Graphviz's DOT language.
 
-    Each box opens with the condition that leads to it. The arguments are those of `plot_tree`, and:
+    Each box starts with the condition that leads to it.
 
     Parameters
     ----------
-    out_file : path or text file, optional
-    leaves_parallel : bool
-        Put all leaves in the last rank.
-    rotate : bool
-        Go from left to right.
-    special_characters : bool
-        Write "less than or equal" as one sign.
-    fontname : str
+    decision_tree : estimator
+        A fitted single tree, such as a `DecisionTreeClassifier` or one of a forest's `estimators_`.
+    out_file : path or text file, default=None
+        Where to write the DOT text. With None, the text is returned.
+    max_depth : int, default=None
+        Show only the nodes down to this depth. None shows the whole tree.
+    feature_names : sequence or dict, default=None
+        Names to show for the features: one for each, or a dict from the model's names to yours.
+        By default, the names seen in `fit`, or "feature_0" and so on.
+    class_names : sequence, dict or bool, default=None
+        Names to show for the classes: one for each of `classes_`, or a dict from labels to names.
+        With several outputs, pass a list with one such item for each output. A bool has no effect.
+    label : {"all", "root", "none"}, default="all"
+        Which boxes label their numbers, as in "samples = 10".
+    filled : bool, default=True
+        Whether to colour each box by its class or value.
+    leaves_parallel : bool, default=False
+        Whether to align all leaves at the end of the tree.
+    impurity : bool, default=True
+        Whether to show each node's impurity.
+    node_ids : bool, default=False
+        Whether to show each node's id.
+    proportion : bool, default=False
+        Whether to show fractions of the rows and of the classes, instead of counts.
+    rotate : bool, default=False
+        Whether to draw the tree from left to right.
+    rounded : bool, default=False
+        Whether to round the corners of the boxes.
+    special_characters : bool, default=False
+        Whether to write "<=" as one character.
+    precision : int, default=3
+        The number of decimals. A threshold gets more if it needs them to separate the rows.
+    fontname : str, default="helvetica"
+        The name of the font.
+
+    Returns
+    -------
+    dot : str or None
+        The DOT text, or None if it was written to `out_file`.
+
+    Raises
+    ------
+    TypeError
+        If `decision_tree` is not a single tree.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> tree = fasttree.DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> fasttree.export_graphviz(tree).splitlines()[0]
+    'digraph Tree {'
     """
     options = LabelOptions(
         max_depth, feature_names, class_names, label, impurity, node_ids, proportion, precision
@@ -55,8 +98,10 @@ def export_graphviz(
     style = Style(at_most=at_most, max_items=12, max_surrogates=2)
     labels = NodeLabels(decision_tree, options, style, _LINE_WIDTH)
     if not isinstance(fontname, str) or not re.fullmatch(r"[\w ,.:=+-]+", fontname):
-        # Graphviz would copy it into SVG as it is.
-        raise ValueError(f"fontname must be the name of a font. Got {fontname!r} instead.")
+        # Graphviz copies the name into SVG without escaping it.
+        raise ValueError(
+            f"fontname must be the name of a font, such as 'helvetica'. Got {fontname!r} instead."
+        )
     shown = dict(_shown_nodes(labels))
     styles = ["filled"] * filled + ["rounded"] * rounded
     font = _quoted([fontname])
@@ -107,7 +152,7 @@ def _shown_nodes(labels: NodeLabels) -> Iterator[tuple[int, str]]:
 
 
 def _quoted(lines: list[str]) -> str:
-    """Graphviz reads backslashes and HTML entities even in a plain label."""
+    """Quote a label. Graphviz reads backslashes and HTML entities in it, so both are escaped."""
     escaped = (
         line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
     )

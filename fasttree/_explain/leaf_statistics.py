@@ -1,4 +1,4 @@
-"""What is observed among the rows of each leaf, with 95% intervals."""
+"""The rate of a class, or the mean target, among the rows in each leaf, with 95% intervals."""
 
 from typing import Any
 
@@ -16,7 +16,10 @@ def observed_rates(
     labels: NDArray[Any],
     target_classes: NDArray[np.intp],
 ) -> dict[str, Floats]:
-    """The interval is Wilson's, which holds for small leaves and for rates near 0 or 1."""
+    """Return the rate of each leaf's target class, with its interval, lift and recall.
+
+    The interval is Wilson's, which is reliable for small leaves and for rates near 0 or 1.
+    """
     target_classes = np.append(target_classes, 0)
     hits = np.bincount(leaves, labels == target_classes[leaves], len(counts))
     totals = np.bincount(labels + 1, minlength=target_classes.max() + 2)[target_classes + 1]
@@ -38,6 +41,7 @@ def observed_rates(
 def observed_means(
     leaves: NDArray[np.intp], counts: NDArray[Any], values: Floats
 ) -> dict[str, Floats]:
+    """Return the mean target of each leaf, with its interval and lift."""
     with np.errstate(all="ignore"):
         mean = np.bincount(leaves, values / counts[leaves], len(counts))
         mean[counts == 0] = np.nan
@@ -53,7 +57,7 @@ def observed_means(
 
 
 def _student_quantile(freedom: Floats) -> Floats:
-    """Return the quantile of Student's t for a 95% interval, by Fisher's series, to 1%."""
+    """Return Student's t for a 95% interval. Fisher's series gives it to within 1%."""
     terms = [_Z, (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96]
     terms.append((3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384)
     series = sum(term / freedom**power for power, term in enumerate(terms))

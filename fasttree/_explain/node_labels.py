@@ -1,4 +1,4 @@
-"""What a node's box says, in a drawing by Graphviz or by Matplotlib."""
+"""The text in each node's box, for drawings by Graphviz and by Matplotlib."""
 
 import re
 from typing import Any, NamedTuple
@@ -9,18 +9,18 @@ from fasttree._display.tree_properties import count_leaves, has_spread_rows
 from fasttree._explain.subjects import check_at_least, check_choice, single_tree
 from fasttree._model.tree import LEAF
 
-_LISTED_CLASSES = 5  # with more, a box names only the heaviest
+_LISTED_CLASSES = 5  # with more classes, a box names only the predicted one
 _STATISTICS_WIDTH = 40
 _LONGEST_WORD = 60
 
-# A comparison stays with its number, a sign with its term, and an ellipsis with its count.
+# A line never breaks after a comparison or a sign, or inside the count of omitted items.
 _UNBREAKABLE = re.compile(
     rf"\u2026 [\d,]+ more\S*|(?:(?:<=|!=|[\u2264>=+-]) )?\S{{1,{_LONGEST_WORD}}}"
 )
 
 
 class LabelOptions(NamedTuple):
-    """As scikit-learn names them."""
+    """The arguments that `plot_tree` and `export_graphviz` share."""
 
     max_depth: int | None
     feature_names: Any
@@ -33,7 +33,7 @@ class LabelOptions(NamedTuple):
 
 
 class NodeLabels:
-    """A box opens with the condition that leads to it, and goes on with the rows that meet that."""
+    """Writes the label of each node: the condition that leads to it, and then its statistics."""
 
     def __init__(self, model: Any, options: LabelOptions, style: Style, width: int) -> None:
         self.tree = single_tree(model, "decision_tree")
@@ -94,7 +94,7 @@ class NodeLabels:
         return f"[{', '.join(map(self._number, amounts))}]"
 
     def _number(self, amount: float) -> str:
-        """Large numbers lose the decimals that nobody reads, and small ones get more."""
+        """Format a statistic, with fewer decimals if it is large and more if it is small."""
         if 1e7 <= abs(amount) < float("inf"):
             return f"{amount:.{self.options.precision}e}"
         decimals = min(self.options.precision, max(6 - len(f"{abs(amount):.0f}"), 0))
@@ -102,7 +102,7 @@ class NodeLabels:
         return trim_zeros(format_number(float(amount), decimals, tolerance))
 
     def omitted_text(self, nodes: list[int], branches: bool = False) -> list[str]:
-        """Word what is left out: the subtrees below a node, or some of its branches."""
+        """Describe what is left out: the subtree of a node or, with `branches`, some branches."""
         if not branches:
             return ["(...)", format_count(count_leaves(self.tree, nodes), "leaf", "leaves")]
         share = self.tree.summary.weight[nodes].sum() / self.tree.summary.weight[0]

@@ -1,4 +1,4 @@
-"""A row's way down one tree, in words."""
+"""Explaining a single tree's prediction by the conditions on the row's path."""
 
 import math
 from typing import Any
@@ -14,12 +14,13 @@ _SHOWN_PATHS = 8
 
 
 class PathExplainer:
-    """Follows rows down one tree."""
+    """Explains the rows of one tree, and caches the condition of each branch."""
 
     def __init__(self, model: SingleTree, formatter: SplitFormatter) -> None:
         self.model, self.formatter = model, formatter
         self.tree: Tree = model.tree_
-        self.steps: dict[int, tuple[list[Test], int, str]] = {}  # by child
+        # For each child: its parent's tests, the index of its branch, and that branch's condition.
+        self.steps: dict[int, tuple[list[Test], int, str]] = {}
 
     def explain(self, row: Floats, value: Floats, leaf: int) -> Explanation:
         tree, numbers = self.tree, row.data
@@ -28,9 +29,8 @@ class PathExplainer:
         paths.sort(key=lambda path: -path.share)
         lines = [self.formatter.format_prediction(value)]
         if len(paths) == 1:
-            lines[0] += (
-                f"{self.formatter.clipping_note(tree, leaf)}, from {self._describe_node(paths[0].leaf)}"
-            )
+            lines[0] += self.formatter.clipping_note(tree, leaf)
+            lines[0] += f", from {self._describe_node(paths[0].leaf)}"
             lines += [f"  {condition}" for condition in paths[0].conditions]
         else:
             lines[0] += f", as the mean of {len(paths):,} leaves"
@@ -66,7 +66,7 @@ class PathExplainer:
         return conditions[::-1]
 
     def _step(self, row: Any, child: int) -> str:
-        """Say why the row took the branch into a node."""
+        """Say why the row took the branch that leads to `child`."""
         tree, formatter, node = self.tree, self.formatter, int(self.tree.owners[child])
         if child not in self.steps:
             tests = tree.tests_at(node)

@@ -1,4 +1,4 @@
-"""`explain`: why a row got its answer."""
+"""`explain`: why a model made each prediction."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,10 +15,7 @@ from fasttree._explain.explanation import Explanation, Explanations, json_predic
 from fasttree._explain.paths import PathExplainer
 from fasttree._explain.rows import dense_rows
 from fasttree._explain.shap import column_contributions
-from fasttree._explain.subjects import (
-    fitted_model,
-    to_json_value,
-)
+from fasttree._explain.subjects import fitted_model, to_json_value
 from fasttree._model.prediction import count_rows, take_rows
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import Floats
@@ -36,13 +33,48 @@ def explain(
     feature_names: Iterable[Any] | None = None,
     class_names: Iterable[Any] | None = None,
 ) -> Explanations:
-    """Return a list that says why each row got its answer, and that prints as text.
+    """Say why a model made its prediction for each row.
 
-    For a tree, an item has the row's `prediction`, its `leaf` and the `conditions` that led there;
-    `paths` also has any other leaves that C4.5 sent part of the row to. For a forest or a booster,
-    it has the `contributions` of the columns, which are Shapley values.
+    A single tree is explained by the conditions on the row's path. A forest or a boosted model is
+    explained by the Shapley value of each feature.
 
-    `X` is a table, or one row as `predict_one` takes it.
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest or boosted model of fasttree.
+    X : table of shape (n_rows, n_features), or one row
+        The rows to explain. A single row may have any form that `predict_one` accepts.
+    feature_names : sequence or dict, default=None
+        Names to show for the features: one for each, or a dict from the model's names to yours.
+        By default, the names seen in `fit`, or "feature_0" and so on.
+    class_names : sequence or dict, default=None
+        Names to show for the classes: one for each of `classes_`, or a dict from labels to names.
+        With several outputs, pass a list with one such item for each output.
+
+    Returns
+    -------
+    explanations : list
+        One item for each row. The list and its items print as text. An item has these attributes:
+
+        - `prediction`: the predicted label or value.
+        - `leaf`: for a single tree, the id of the row's leaf.
+        - `conditions`: for a single tree, the conditions on the path to that leaf, as text.
+        - `paths`: for a single tree, each leaf that the row reached. C4.5 can reach several.
+        - `contributions`: for a forest or a boosted model, a dict of Shapley values by feature.
+        - `text`: the text that the item prints as.
+
+    Raises
+    ------
+    ValueError
+        If the model is a forest with oblique splits.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> tree = fasttree.DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> print(fasttree.explain(tree, [[3]], feature_names=["width"]))
+    Row 0: small (100%), from leaf 1 with 2 training rows
+      width <= 5 (it is 3)
     """
     model = fitted_model(model)._pinned()
     formatter = SplitFormatter(model, _STYLE, feature_names, class_names)
@@ -64,7 +96,7 @@ def explain(
 
 
 def _row_batches(model: Model, X: Any) -> Iterator[Floats]:
-    """Yield dense matrices, so few rows at a time that a sparse table stays small."""
+    """Yield the rows as dense matrices, in batches, so that a sparse table takes little memory."""
     if _is_one_row(X):
         yield model._one_row.ask(X, model.on_unseen, np.copy)
         return
@@ -90,13 +122,10 @@ def _explain_by_contributions(
     contributions: Floats,
     expected: Floats,
 ) -> Explanation:
-    """Credit the columns with the first output: its value, or the class that it predicts."""
+    """Explain the first output by Shapley values: of its value, or of the predicted class."""
     class_index = int(value[0].argmax())
-    if len(expected) < value.shape[1]:
-        contributions, expected = (
-            np.c_[-contributions, contributions],
-            np.r_[-expected, expected],
-        )  # log odds
+    if len(expected) < value.shape[1]:  # the first class's log odds are minus the second's
+        contributions, expected = (np.c_[-contributions, contributions], np.r_[-expected, expected])
     amounts, start = contributions[:, class_index], expected[class_index]
     order = [
         int(column) for column in np.argsort(-np.abs(amounts), kind="stable") if amounts[column]

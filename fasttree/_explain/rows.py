@@ -1,4 +1,4 @@
-"""Reading the rows that are shown with a model, as its trees see them."""
+"""Reading the user's rows as the encoded matrix that the trees see."""
 
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from fasttree._model.tree import Floats
 class SampledRows(NamedTuple):
     rows: Floats
     targets: NDArray[Any] | None  # of the first output
-    total: int  # the rows that it was drawn from
+    total: int  # the number of rows before sampling
 
 
 def read_rows(model: Model, X: Any) -> Floats:
@@ -24,6 +24,7 @@ def read_rows(model: Model, X: Any) -> Floats:
 
 
 def read_sample(model: Model, X: Any, y: Any, max_rows: int) -> SampledRows:
+    """Encode a random sample of at most `max_rows` rows, and their targets."""
     check_row_order(X=X, y=y)
     table = model._read_table(X)
     total = count_rows(table)
@@ -43,5 +44,5 @@ def dense_rows(table: Blocks | SparseRows, n_columns: int) -> Floats:
 
 
 def sample_indices(n_rows: int, max_rows: int) -> NDArray[np.intp]:
-    """Return some rows in a shuffled order that is the same on every run."""
+    """Return at most `max_rows` row indices, in a shuffled order that is the same on every run."""
     return np.random.default_rng(0).choice(n_rows, min(n_rows, max_rows), replace=False)

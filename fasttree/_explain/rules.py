@@ -11,11 +11,7 @@ from fasttree._estimators.single import SingleTree
 from fasttree._explain.conditions import Condition, ConditionWriter, Record
 from fasttree._explain.leaf_statistics import observed_means, observed_rates
 from fasttree._explain.rows import read_rows
-from fasttree._explain.subjects import (
-    class_index,
-    single_tree,
-    to_json_value,
-)
+from fasttree._explain.subjects import class_index, single_tree, to_json_value
 from fasttree._inputs.matching import check_row_order
 from fasttree._model.tree import LEAF, Floats, Tree
 
@@ -31,28 +27,59 @@ def export_rules(
     *,
     feature_names: Iterable[Any] | None = None,
 ) -> list[Record]:
-    """Return a dict of plain values for each leaf, ready for a data frame or JSON.
-
-    Each has the `leaf`, the `rule` as text, its `conditions` merged by column, the `prediction`,
-    and its `support` in training rows. For classes, `probability` is what the leaf says of its
-    `target_class`. Under monotonic constraints, `unconstrained` is that share, or the leaf's
-    value, as the training rows have it.
+    """Describe each leaf of a tree as a rule, and optionally measure the rules on some rows.
 
     Parameters
     ----------
-    X, y : optional
-        Rows, from training or new. `X` adds each rule's `count` of them. `y` adds what is observed
-        among those: the `rate` of the target class with its 95% interval, `lift` and `recall`; or
-        in regression the `mean`, its interval and `lift`.
-    target_class : optional
-        The class that all rules report on. By default each takes the one that it predicts. With
-        several outputs, a list.
-    feature_names : sequence or dict, optional
-        Other names for the columns, in the text.
+    model : estimator
+        A fitted single tree, such as a `DecisionTreeClassifier` or one of a forest's `estimators_`.
+    X : table of shape (n_rows, n_features), default=None
+        Training rows or new rows, on which to measure the rules.
+    y : array-like of shape (n_rows,) or (n_rows, n_outputs), default=None
+        The targets of `X`.
+    target_class : label or list of labels, default=None
+        The class that every rule reports on. By default, each rule reports on the class that it
+        predicts. With several outputs, pass a list with one class for each output.
+    feature_names : sequence or dict, default=None
+        Names to show for the features: one for each, or a dict from the model's names to yours.
+        By default, the names seen in `fit`, or "feature_0" and so on.
+
+    Returns
+    -------
+    rules : list of dict
+        One dict for each leaf, which `pandas.DataFrame` and `json.dumps` accept. Its keys are:
+
+        - "leaf" and "prediction": the leaf's id, and what it predicts.
+        - "rule" and "conditions": the rule as text, and as a list of exact conditions.
+        - "support" and "weight": the number of training rows, and their total sample weight.
+        - In classification, "target_class" and the "probability" that the leaf gives it.
+        - With `monotonic_cst`, "unconstrained": the probability or value before it was clipped.
+        - With `X`, "count": the number of rows that meet the rule.
+        - With `y` in classification, "rate", "rate_low", "rate_high", "lift" and "recall".
+        - With `y` in regression, "mean", "mean_low", "mean_high" and "lift".
+
+        The keys that end in "_low" and "_high" bound a 95% interval. A value that cannot be
+        computed is None. With several outputs, a value that depends on the output is a list.
+
+    Raises
+    ------
+    TypeError
+        If `model` is not a single tree.
+    ValueError
+        If `y` is passed without `X`, or `target_class` is not a class of the model.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> tree = fasttree.DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> for rule in fasttree.export_rules(tree, feature_names=["width"]):
+    ...     print(rule["rule"], rule["prediction"], rule["support"])
+    width <= 5 small 2
+    width > 5 large 1
     """
     tree = single_tree(model)
     if X is None and y is not None:
-        raise ValueError("y needs X, the rows that it belongs to.")
+        raise ValueError("y was passed without X. Pass the rows of these targets as X.")
     check_row_order(X=X, y=y)
     writer = ConditionWriter(SplitFormatter(model, Style(), feature_names), tree.spreads_missing)
     targets = _target_classes(model, target_class)
@@ -71,7 +98,7 @@ def export_rules(
     if X is not None:
         leaves = tree.leaf_places[model.apply(X)]
         meets = _meets_leaf_rule(model, X, leaves)
-        leaves = np.where(meets, leaves, tree.n_leaves)  # one more place, for rows with no rule
+        leaves = np.where(meets, leaves, tree.n_leaves)  # an extra index for rows with no rule
         counts = np.bincount(leaves, minlength=tree.n_leaves + 1)
         fields["count"] = counts[:-1].tolist()
     if y is not None:
@@ -115,7 +142,7 @@ def _conditions_by_leaf(tree: Tree, writer: ConditionWriter) -> Iterator[list[Re
 
 
 def _meets_leaf_rule(model: SingleTree, X: Any, leaves: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """Tell the rows whose levels are those of their leaf. C4.5 may have no branch for one."""
+    """Say which rows meet their leaf's rule. In C4.5, one whose category has no branch does not."""
     tree, meets = model.tree_, np.ones(len(leaves), bool)
     columns = np.unique(tree.arrays.test_feature).tolist() if tree.spreads_missing else []
     rows = read_rows(model, X) if columns else np.empty(0)
@@ -130,14 +157,17 @@ def _meets_leaf_rule(model: SingleTree, X: Any, leaves: NDArray[np.intp]) -> NDA
 
 
 def _target_classes(model: SingleTree, target_class: Any) -> list[NDArray[np.intp] | None]:
-    """By output and leaf: the class to report on. Regression has None."""
+    """Return the index of the class to report on, by output and leaf, or None in regression."""
     tree = model.tree_
     if target_class is None:
         majorities = tree.value[tree.leaves].argmax(axis=2).T
         return list(majorities) if tree.class_counts else [None] * tree.n_outputs
     labels = target_class if tree.n_outputs > 1 else [target_class]
     if not isinstance(labels, list | tuple | np.ndarray) or len(labels) != tree.n_outputs:
-        raise ValueError(f"target_class must have a class for each of {tree.n_outputs} outputs.")
+        raise ValueError(
+            f"The model has {tree.n_outputs} outputs. Pass target_class as a list with one class "
+            "for each output."
+        )
     return [np.full(tree.n_leaves, class_index(model, x, n)) for n, x in enumerate(labels)]
 
 
@@ -158,12 +188,13 @@ def _prediction_fields(model: SingleTree, output: int, classes: NDArray[np.intp]
 
 
 def _json_numbers(numbers: Floats) -> list[float | None]:
-    """JSON has no NaN, so what cannot be worked out is None."""
+    """Convert numbers to a list. JSON has no NaN or infinity, so these become None."""
     listed: list[float | None] = np.where(np.isfinite(numbers), numbers, None).tolist()  # type: ignore[call-overload]
     return listed
 
 
 def _merge_outputs(outputs: list[Fields]) -> Fields:
+    """Combine the fields of several outputs, so that each leaf has a list for each field."""
     if len(outputs) == 1:
         return outputs[0]
     return {

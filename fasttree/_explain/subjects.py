@@ -1,4 +1,4 @@
-"""Checking what is to be shown: a model, and the arguments that go with it."""
+"""Checks of the model and the arguments that the displays and exports take."""
 
 from numbers import Integral
 from typing import Any
@@ -14,7 +14,7 @@ def fitted_model(model: Any) -> Model:
     if not isinstance(model, Model):
         raise TypeError(
             f"model must be one of fasttree's estimators, not {type(model).__name__}. "
-            "From a pipeline or a search, pass the model inside it."
+            "If it is a pipeline or a search, pass the fitted estimator inside it."
         )
     _ = model._schema  # raises before `fit`
     return model
@@ -23,14 +23,17 @@ def fitted_model(model: Any) -> Model:
 def single_tree(model: Any, argument: str = "model") -> Tree:
     if isinstance(model, SingleTree):
         return model.tree_
-    advice = "From a pipeline or a search, pass the tree inside it."
+    advice = "If it is a pipeline or a search, pass the fitted tree inside it."
     if isinstance(model, Model):
-        advice = "For many trees there are explain, shap_values and plot_importances; and each of "
-        advice += "a forest's estimators_ is a tree."
+        advice = (
+            "For a model with many trees, use explain, shap_values or plot_importances. "
+            "To show one tree of a forest, pass an item of its estimators_."
+        )
     raise TypeError(f"{argument} must be a fasttree tree, not {type(model).__name__}. {advice}")
 
 
 def check_at_least(**arguments: tuple[Any, int]) -> None:
+    """Check integer arguments. Each is passed as ``name=(value, minimum)``."""
     for name, (value, minimum) in arguments.items():
         if not isinstance(value, Integral) or value < minimum:
             raise ValueError(f"{name} must be an int of at least {minimum}. Got {value!r} instead.")
@@ -47,13 +50,15 @@ def class_index(model: Model, label: Any, output: int = 0) -> int:
     labels = model._classes[output] if model._classes else ()
     indices = [index for index, known in enumerate(labels) if known == label]
     if not indices:
-        known = f"its classes are {list(labels.tolist())}" if len(labels) else "it is a regressor"  # type: ignore[union-attr]
-        raise ValueError(f"target_class={label!r} is not a class of the model: {known}.")
+        advice = "The model is a regressor, so leave target_class out."
+        if isinstance(labels, np.ndarray):
+            advice = f"Pass one of {labels.tolist()}."
+        raise ValueError(f"target_class={label!r} is not a class of the model. {advice}")
     return indices[0]
 
 
 def to_json_value(value: Any) -> Any:
-    """Return a label, level or name as what JSON can hold: as it is, or else as its text."""
+    """Return a label, category or name as it is if JSON can hold it, and otherwise as text."""
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
     is_plain = isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value))

@@ -24,23 +24,47 @@ def export_text(
     decimals: int = 2,
     show_weights: bool = False,
 ) -> str:
-    """Return the rules of a fitted tree, one line for each branch and leaf.
+    """Return a fitted tree as text, with one line for each branch and leaf.
 
     Parameters
     ----------
-    decision_tree : a fitted model of one tree
-    feature_names, class_names : sequence or dict, optional
-        By default, the names that the model was fitted with; a dict replaces some of those.
-        With several outputs, `class_names` has an item for each.
-    max_depth : int or None
-        Splits below this depth are summed up in one line. None shows all.
-    spacing : int
-        The width of each level's indent.
-    decimals : int
-        The fewest decimals. A threshold gets more if it needs them to part the training rows
-        as the tree does, and a mean if it would show as zero.
-    show_weights : bool
-        Show the weight of each class in each leaf.
+    decision_tree : estimator
+        A fitted single tree, such as a `DecisionTreeClassifier` or one of a forest's `estimators_`.
+    feature_names : sequence or dict, default=None
+        Names to show for the features: one for each, or a dict from the model's names to yours.
+        By default, the names seen in `fit`, or "feature_0" and so on.
+    class_names : sequence or dict, default=None
+        Names to show for the classes: one for each of `classes_`, or a dict from labels to names.
+        With several outputs, pass a list with one such item for each output.
+    max_depth : int or None, default=10
+        The depth to show. A deeper subtree is summarised in one line. None shows the whole tree.
+    spacing : int, default=3
+        The width of an indent.
+    decimals : int, default=2
+        The number of decimals. A threshold gets more if it needs them to separate the training
+        rows, and a value gets more if it would show as zero.
+    show_weights : bool, default=False
+        Whether to show the total sample weight of each class in a leaf.
+
+    Returns
+    -------
+    text : str
+        The tree, ready to print.
+
+    Raises
+    ------
+    TypeError
+        If `decision_tree` is not a single tree.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> tree = fasttree.DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> print(fasttree.export_text(tree, feature_names=["width"]), end="")
+    |--- width <= 5.00
+    |   |--- class: small (2 rows, 100%)
+    |--- width >  5.00
+    |   |--- class: large (1 row, 100%)
     """
     tree = single_tree(decision_tree, "decision_tree")
     max_depth = tree.max_depth if max_depth is None else max_depth

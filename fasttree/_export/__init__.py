@@ -1,1 +1,1 @@
-"""Models in other languages and libraries. Each gives the model's own answers, or is refused."""
+"""Exports to other languages and libraries. Each predicts as the model does, or raises."""

@@ -1,4 +1,4 @@
-"""Any model as one formula: start, add each tree's answer in order, divide, and apply a link."""
+"""Any model as one formula: add each tree's leaf value to a start, divide, and apply a link."""
 
 from typing import Any, NamedTuple
 
@@ -13,19 +13,28 @@ from fasttree._model.objectives import Link
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import Floats, Tree
 
-MAX_EXPONENT = 700  # as prediction limits it
-_HUGE, _SHRINK = 1e298, 2.0**-32  # as `Adder` keeps sums from overflowing
+MAX_EXPONENT = 700  # `predict` clips an exponent to this size
+_HUGE, _SHRINK = 1e298, 2.0**-32  # `predict` scales huge leaf values down, to keep sums finite
 
 
 class ExportError(ValueError):
-    """The target has no means to give this model's answers."""
+    """Raised if the format of an export cannot express the model.
+
+    The message says what the format lacks, and what to do instead. It is a `ValueError`.
+    """
 
 
 class Formula(NamedTuple):
+    """What an export needs of a model: ``link((start + the trees' leaf values) / divisor)``.
+
+    `start` has one sum for each class or output. A tree adds to all of the sums, except in boosting
+    with several trees per round, where each tree of a round adds to the sum of its own class.
+    """
+
     schema: Schema
-    classes: list[NDArray[Any]]  # by output; none in regression
-    trees: list[Tree]  # copies, so that the model keeps nothing that is worked out here
-    leaf_values: list[Floats]  # by tree and leaf. Narrower than `start`, they take turns among it
+    classes: list[NDArray[Any]]  # one array for each output; empty in regression
+    trees: list[Tree]  # copies, so that an export leaves no cached arrays in the model
+    leaf_values: list[Floats]  # for each tree, a matrix with one row for each leaf
     start: Floats
     divisor: float
     link: Link
@@ -64,19 +73,22 @@ def to_formula(model: Any) -> Formula:
 
 
 def check_splits_supported(formula: Formula, target: str, *, sums: bool = False) -> None:
-    """Refuse the routes that other libraries lack; `sums` lets oblique splits pass."""
+    """Raise if the model has splits that `target` lacks. `sums=True` allows oblique splits."""
     unsupported = {
         "send a row with a missing value down all branches, as C4.5 and ID3 do": (
             formula.spreads_missing
         ),
         "follow surrogate splits": any(tree.has_surrogates for tree in formula.trees),
-        "split on a sum of columns": not sums and any(tree.is_oblique for tree in formula.trees),
+        "split on a sum of features, as oblique splits do": not sums
+        and any(tree.is_oblique for tree in formula.trees),
     }
     for what, is_needed in unsupported.items():
         if is_needed:
-            raise ExportError(f"{target} has no way to {what}. export_c takes every model.")
+            raise ExportError(
+                f"{target} has no way to {what}. Use export_c, which supports every kind of split."
+            )
 
 
 def listed_categories(test: Test) -> tuple[tuple[int, ...], bool]:
-    """Return the levels of the side that takes no others, and whether that is the right."""
+    """Return the categories of the side that takes no unlisted ones, and if it is the right."""
     return (test.right_categories, True) if test.others_left else (test.left_categories, False)

@@ -1,4 +1,4 @@
-"""`to_sklearn`. Its nodes differ between versions, so they are filled by the names of fields."""
+"""`to_sklearn`. The layout of scikit-learn's nodes varies, so they are filled by field name."""
 
 import re
 from copy import copy, deepcopy
@@ -20,10 +20,36 @@ _OLDEST = (1, 9)
 
 
 def to_sklearn(model: Any) -> Any:
-    """Return scikit-learn's estimator of the same name, with this model's trees in it.
+    """Convert a model to the scikit-learn estimator of the same name, already fitted.
 
-    Its trees and forests narrow their input to float32, so their thresholds are chosen to keep
-    every value of up to six significant digits on its side.
+    scikit-learn's trees and forests round their input to float32. Their thresholds are chosen so
+    that a value stays on its side if it prints the same as float32. That holds for every value of
+    up to six significant digits, and for most of seven.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest or boosted model of fasttree.
+
+    Returns
+    -------
+    estimator : scikit-learn estimator
+        A fitted estimator with the same trees.
+
+    Raises
+    ------
+    ExportError
+        If the model is C4.5 or ID3, has surrogate or oblique splits, or has a feature of categories
+        or times. Also if float32 cannot distinguish the training values beside a threshold.
+    ImportError
+        If scikit-learn 1.9 or later is not installed.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> tree = fasttree.DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> fasttree.to_sklearn(tree).predict([[3], [7]]).tolist()
+    ['small', 'large']
     """
     _check_version()
     formula = to_formula(model)
@@ -32,8 +58,8 @@ def to_sklearn(model: Any) -> Any:
     if not schema.takes_numbers:
         first = next(index for index, each in schema.encodings.items() if not each.takes_numbers)
         raise ExportError(
-            f"The column {schema.name(first)!r} holds categories or times, which scikit-learn's "
-            "trees cannot take as they are. Encode it as numbers, and fit again."
+            f"Feature {schema.name(first)!r} holds categories or times, but scikit-learn's trees "
+            "take only numbers. Encode the feature as numbers, and fit again."
         )
     if isinstance(model, SingleTree):
         converted = _tree(model, formula, formula.trees[0], formula.float64_columns())
@@ -57,12 +83,12 @@ def _check_version() -> None:
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST:
         raise ImportError(
             f"to_sklearn needs scikit-learn {'.'.join(map(str, _OLDEST))} or later, and this is "
-            f"{version}: pip install --upgrade scikit-learn"
+            f"{version}. Run: pip install --upgrade scikit-learn"
         )
 
 
 def _unfitted(model: Any, module: str) -> Any:
-    """Give it the parameters that mean the same there, and the attributes of every model."""
+    """Make the estimator without trees. It gets the parameters that mean the same in both."""
     namespace = optional(module, "scikit-learn")
     names = (kind.__name__ for kind in type(model).__mro__)
     converted = getattr(
@@ -81,7 +107,7 @@ def _tree(model: Any, formula: Formula, tree: Tree, float64_columns: set[int]) -
     thresholds = narrowed_thresholds(tree, float64_columns)
     _require_float32(tree, thresholds[tree.splits], formula)
     converted = _unfitted(model, "sklearn.tree")
-    # Fitting one row makes a tree of this version's own make, whose state is then replaced.
+    # A fit on one row gives a `tree_` in the installed version's layout, whose state is replaced.
     stump = optional("sklearn.tree", "scikit-learn").DecisionTreeRegressor()
     kind, arguments, state = stump.fit(np.zeros((1, tree.n_features)), [0]).tree_.__reduce__()
     converted.tree_ = kind(tree.n_features, tree.n_classes, tree.n_outputs, *arguments[3:])
@@ -110,9 +136,10 @@ def _filled(dtype: Any, fields: dict[str, NDArray[Any]]) -> NDArray[Any]:
 
 
 def _require_float32(tree: Tree, moved: Floats, formula: Formula) -> None:
-    """The training values beside a threshold have to stay on their sides as float32.
+    """Raise unless the training values beside each threshold stay on their sides as float32.
 
-    A random cut may land beside a value by chance, so there most cuts of a column have to fail.
+    A random cut may land next to a value by chance. With random cuts, a column is therefore refused
+    only if most of its cuts fail.
     """
     thresholds, margins = tree.threshold[tree.splits], tree.margin[tree.splits]
     columns = tree.feature[tree.splits]
@@ -120,7 +147,7 @@ def _require_float32(tree: Tree, moved: Floats, formula: Formula) -> None:
     with np.errstate(all="ignore"):
         below, above = narrowed = neighbours.astype(np.float32).astype(np.float64)
         holds = (below <= moved) & (moved < above) & np.isfinite(narrowed).all(axis=0)
-        if formula.has_random_cuts:  # where only one of the two is a training value
+        if formula.has_random_cuts:  # only one of the two neighbours is a training value
             holds |= are_float32(neighbours, np.abs(thresholds) + margins).any(axis=0) & (
                 margins > 0
             )
@@ -130,18 +157,21 @@ def _require_float32(tree: Tree, moved: Floats, formula: Formula) -> None:
     if len(failing := np.flatnonzero(fails)):
         name = formula.schema.name(columns[failing[0]].item())
         raise ExportError(
-            f"scikit-learn narrows values to float32, which cannot tell apart those of column "
-            f"{name!r} beside {thresholds[failing[0]].item()!r}. Subtract an offset from the "
-            "column or convert it to float32, and fit again."
+            f"scikit-learn rounds its input to float32, which cannot distinguish the values of "
+            f"feature {name!r} near {thresholds[failing[0]].item()!r}. Subtract an offset from the "
+            "feature or convert it to float32, and fit again."
         )
 
 
 def _booster(model: Any, formula: Formula) -> Any:
-    """Its inner parts come from a fit on a few rows, and then get this model's trees."""
+    """Fit a boosted model on a few rows to create its private parts, then replace its trees."""
     converted = _unfitted(model, "sklearn.ensemble")
     given, n_labels = converted.get_params(), len(formula.classes[0]) if formula.classes else 2
     if n_labels == 1:
-        raise ExportError("scikit-learn's boosters need two classes, and this one saw only one.")
+        raise ExportError(
+            "scikit-learn's boosted classifier needs at least two classes, but this model has one. "
+            "Fit on rows of two or more classes."
+        )
     plain = {"max_iter": 1, "early_stopping": False, "warm_start": False, "verbose": 0}
     converted.set_params(**plain, **dict.fromkeys(given.keys() & {"class_weight", "random_state"}))
     converted.fit(np.zeros((n_labels, formula.schema.n_columns)), np.arange(n_labels) + 1)

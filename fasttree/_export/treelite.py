@@ -20,9 +20,34 @@ _POSTPROCESSORS = {
 
 
 def export_treelite(model: Any) -> Any:
-    """Return a `treelite.Model` of float64 thresholds and leaves.
+    """Convert a model to a Treelite model with float64 thresholds and leaves.
 
-    It takes a matrix of numbers. A category is its place in `categories_`, and NaN is missing.
+    The Treelite model predicts on a matrix of numbers. Pass a category as its index in
+    `categories_`, and a missing value as NaN.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest or boosted model of fasttree.
+
+    Returns
+    -------
+    treelite_model : treelite.Model
+        The Treelite model.
+
+    Raises
+    ------
+    ExportError
+        If the model is C4.5 or ID3, or has surrogate splits or oblique splits.
+    ImportError
+        If the treelite package is not installed.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> tree = fasttree.DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> fasttree.export_treelite(tree).num_tree
+    1
     """
     formula = to_formula(model)
     check_splits_supported(formula, "Treelite")
@@ -33,7 +58,10 @@ def export_treelite(model: Any) -> Any:
         formula.n_outputs,
     )
     if formula.divisor not in (1, n_trees):
-        raise ExportError("Treelite's sum of these trees would overflow. Rescale the targets.")
+        raise ExportError(
+            "The leaf values are so large that their sum would overflow in Treelite. "
+            "Divide y by a constant, and fit again."
+        )
     n_classes = len(formula.start) // n_outputs
     task = "kMultiClf" if n_classes > 1 else "kBinaryClf" if formula.classes else "kRegressor"
     builder = parts.ModelBuilder(

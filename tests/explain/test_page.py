@@ -55,7 +55,7 @@ class Page:
     def slide(self, name, *keys):
         self.all(f"#{name}")[0].send_keys(*keys)
 
-    def figures(self):
+    def scores(self):
         numbers = [float(each.text.replace(",", "").rstrip("%")) for each in self.all("#figures b")]
         return pytest.approx(numbers, abs=0.051 if "%" in self.text("#figures") else 0.00051)
 
@@ -69,7 +69,7 @@ def page(browser, tmp_path):
     assert browser.get_log("browser") == []
 
 
-def figures_of(model, *tables):
+def scores_of(model, *tables):
     unit = 100 if hasattr(model, "classes_") else 1
     return [model.get_n_leaves(), *(unit * model.score(*table) for table in tables)]
 
@@ -96,11 +96,11 @@ def test_the_alpha_slider_gives_the_scores_of_the_pruned_model(page, kind):
     training, held_out = (X, y), (with_holes(), y[:150])
     page.show(model, *training, X_val=held_out[0], y_val=held_out[1])
     assert re.search("Training.*Held-out", page.text("#figures"), re.DOTALL)
-    assert figures_of(model, training, held_out) == page.figures()
+    assert scores_of(model, training, held_out) == page.scores()
     before = page.picture()
     page.slide("alpha", Keys.END, *[Keys.ARROW_LEFT] * 2)
     pruned = model.prune(page.run("return content.alphas.at(-3)"))
-    assert figures_of(pruned, training, held_out) == page.figures()
+    assert scores_of(pruned, training, held_out) == page.scores()
     assert page.picture() != before
 
 
@@ -113,8 +113,7 @@ def test_the_depth_slider_gives_the_scores_of_a_shallower_fit(page):
     page.show(model.fit(*training), *held_out)
     page.slide("depth", Keys.HOME, *[Keys.ARROW_RIGHT] * 2)
     assert (
-        figures_of(model.set_params(max_depth=2).fit(*training), training, held_out)
-        == page.figures()
+        scores_of(model.set_params(max_depth=2).fit(*training), training, held_out) == page.scores()
     )
     assert len(page.all(".node")) == 7
     assert "Held-out" in page.text("#figures")

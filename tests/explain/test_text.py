@@ -11,7 +11,7 @@ from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, NotFittedErr
 
 
 def conditions(x, y=(0, 1), **parameters):
-    """Return the wording of the two sides of a stump."""
+    """Return the conditions of the two sides of a stump."""
     model = DecisionTreeClassifier(max_depth=1, **parameters).fit(pd.DataFrame({"x": x}), y)
     return [line.removeprefix("|--- ") for line in export_text(model).splitlines()[::2]]
 

@@ -102,8 +102,8 @@ def test_awkward_names_stay_text(compiled):
     program = compiled(model.fit(frame, y), "my_model")
     assert_array_equal(model.classes_[program.predict(program.encode(frame)).astype(int)], y)
     for table, texts in (("columns", list(frame)), ("classes", sorted(AWKWARD))):
-        text = (ctypes.c_char_p * 4).in_dll(program.library, f"my_model_{table}")
-        assert [word.decode() for word in text] == texts
+        strings = (ctypes.c_char_p * 4).in_dll(program.library, f"my_model_{table}")
+        assert [each.decode() for each in strings] == texts
     with pytest.raises(ValueError, match="prefix"):
         ft.export_c(model, "a; b")
 

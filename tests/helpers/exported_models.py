@@ -39,7 +39,7 @@ def fitted(kind):
 
 @functools.cache
 def boundary_rows(kind):
-    """Rows at and next to each threshold, with holes, infinities and unseen levels."""
+    """Rows at and next to each threshold, with missing values, infinities and unseen categories."""
     trees, rng = fitted(kind)._fitted_state().trees, np.random.default_rng(0)
     parts = [X.astype({"flag": "boolean"}), with_holes()]
     for name in ("size", "count", "day"):

@@ -49,7 +49,7 @@ SHOWN = [text.replace("\n", "\\n") for text in AWKWARD]
 
 
 def awkward(kind=ft.DecisionTreeClassifier):
-    """The texts are the names of the columns, their levels and the classes."""
+    """The texts are the names of the features, their categories and the classes."""
     codes = np.random.default_rng(0).integers(0, 4, (300, 4))
     frame = pd.DataFrame(np.array(AWKWARD)[codes], columns=AWKWARD)
     y = np.array(AWKWARD)[

@@ -1,1 +1,1 @@
-"""The interactive page: its content, which Python works out, and its markup, styles and scripts."""
+"""The interactive page: its content, which Python computes, and its markup, style and scripts."""

@@ -1,4 +1,8 @@
-"""What the page shows, as plain values. Its nodes are those that a reader sees, in preorder."""
+"""The content of the page, as values for JSON.
+
+The page numbers its nodes in preorder, and a multiway split is one node. It numbers only the
+columns that it uses, most important first.
+"""
 
 import math
 from typing import Any
@@ -27,7 +31,7 @@ from fasttree._model.tree import LEAF, Floats, Tree
 
 Content = dict[str, Any]
 
-_AXIS_ROWS = 2000  # that the ranges of the axes are taken from
+_AXIS_ROWS = 2000  # the size of the sample that sets the ranges of the axes
 _MAX_SHOWN_ROWS = 20_000
 
 NamedCategories = dict[int, set[int]]
@@ -72,7 +76,7 @@ def describe_page(
 
 
 def _numbers(values: Any) -> list[Any]:
-    """JSON has no NaN or infinity, and the scripts read them from their names."""
+    """Convert numbers for JSON, which has no NaN or infinity. These become JavaScript's names."""
     names = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
     return [x if x - x == 0 else names[str(x)] for x in np.asarray(values, float).tolist()]
 
@@ -191,7 +195,7 @@ def _describe_map(
 
 
 def _typical(values: Floats, axis: Axis) -> float:
-    """Return the commonest category, or the median, rounded so that it is no row's own value."""
+    """Return the commonest category, or the median. Rounding avoids revealing a row's value."""
     known = np.sort(values[~np.isnan(values)])
     if axis.categories:
         return float(np.bincount(known.astype(int)).argmax())

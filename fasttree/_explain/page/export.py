@@ -26,22 +26,53 @@ def export_html(
     class_names: Iterable[Any] | None = None,
     show_rows: int = 0,
 ) -> str:
-    """Return one interactive page that shows a tree, and needs no network.
+    """Return an interactive HTML page for exploring a tree. The page needs no network.
 
     Parameters
     ----------
-    X, y : optional
-        Rows to score, whose ranges are also the axes of a map of two columns. The page holds only
-        totals of them, unless `show_rows` asks for more.
-    X_val, y_val : optional
+    model : estimator
+        A fitted single tree, such as a `DecisionTreeClassifier` or one of a forest's `estimators_`.
+    X : table of shape (n_rows, n_features), default=None
+        Training rows or held-out rows. Their ranges set the axes of a map of two features. The page
+        holds only their totals and ranges, unless you pass `show_rows`.
+    y : array-like of shape (n_rows,) or (n_rows, n_outputs), default=None
+        The targets of `X`. With them, the page scores the tree on `X`.
+    X_val : table of shape (n_val_rows, n_features), default=None
         Held-out rows, which are only scored.
-    columns : two names or positions, optional
-        The map's first axes. By default, the two columns of most importance.
-    feature_names, class_names : sequence or dict, optional
-        As for `export_text`.
-    show_rows : int
+    y_val : array-like of shape (n_val_rows,) or (n_val_rows, n_outputs), default=None
+        The targets of `X_val`.
+    columns : pair of names or indices, default=None
+        The two features that the map shows at first. By default, the two most important ones.
+    feature_names : sequence or dict, default=None
+        Names to show for the features: one for each, or a dict from the model's names to yours.
+        By default, the names seen in `fit`, or "feature_0" and so on.
+    class_names : sequence or dict, default=None
+        Names to show for the classes: one for each of `classes_`, or a dict from labels to names.
+        With several outputs, pass a list with one such item for each output.
+    show_rows : int, default=0
         How many rows of `X` to draw as dots on the map, up to 20,000. The page then holds their
-        targets and their values in the columns that the tree uses, so share it as you would those.
+        targets, and their values of the features that the tree or the map uses. Share such a page
+        only with people who may see those rows.
+
+    Returns
+    -------
+    html : str
+        The whole page. Save it as UTF-8.
+
+    Raises
+    ------
+    TypeError
+        If `model` is not a single tree.
+    ValueError
+        If the tree has more than 200,000 nodes.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> X, y = [[1, 0], [2, 1], [8, 0], [9, 1]], ["small", "small", "large", "large"]
+    >>> tree = fasttree.DecisionTreeClassifier().fit(X, y)
+    >>> fasttree.export_html(tree, X, y).splitlines()[0]
+    '<!DOCTYPE html>'
     """
     import json
     from importlib.resources import files
@@ -51,13 +82,16 @@ def export_html(
     tree = single_tree(model)
     if tree.node_count > MAX_NODES:
         raise ValueError(
-            f"This tree has {tree.node_count:,} nodes, and a page takes {MAX_NODES:,}. Prune it."
+            f"This tree has {tree.node_count:,} nodes, but export_html takes at most "
+            f"{MAX_NODES:,}. Prune the tree, or fit it with max_leaf_nodes."
         )
-    if (X is None and y is not None) or (X_val is None) != (y_val is None):
-        raise ValueError("y needs X, and X_val and y_val go together.")
+    if X is None and y is not None:
+        raise ValueError("y was passed without X. Pass the rows of these targets as X.")
+    if (X_val is None) != (y_val is None):
+        raise ValueError("Only one of X_val and y_val was passed. Pass both, or neither.")
     check_at_least(show_rows=(show_rows, 0))
     if show_rows and X is None:
-        raise ValueError("show_rows needs X, the rows to show.")
+        raise ValueError("show_rows was passed without X. Pass the rows to show as X.")
     check_row_order(X=X, y=y)
     check_row_order(X_val=X_val, y_val=y_val)
     formatter = SplitFormatter(model, _STYLE, feature_names, class_names)
@@ -66,7 +100,7 @@ def export_html(
     def read(name: str) -> str:
         return files(__package__).joinpath(name).read_text("utf-8")
 
-    # No text of the user's is ever markup: scripts read it from JSON that has no "<" in it.
+    # The user's text cannot become markup, because it is only in JSON with every "<" escaped.
     parts = {
         "style": read("page.css"),
         "script": "\n".join(map(read, _SCRIPTS)),

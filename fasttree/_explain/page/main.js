@@ -1,4 +1,4 @@
-// Ties the panels together.
+// Creates the panels, and updates them when a slider or the typed row changes.
 
 const sliders = { depth: byId("depth"), alpha: byId("alpha") };
 const outline = new Outline(redraw);

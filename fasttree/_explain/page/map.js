@@ -1,4 +1,4 @@
-// The regions of two columns, with the rows on top. Other columns are held at one row's values.
+// The map of predictions over two columns. The other columns are held at one row's values.
 
 const CELL = 2; // pixels
 const RAMP = [[255, 247, 217], [65, 182, 196], [12, 44, 132]]; // light to dark
@@ -19,7 +19,7 @@ function regionColour(leaf) {
   return rgbOf(classColour(classIndex)).map((part) => 255 - (0.06 + 0.38 * share ** 3) * (255 - part));
 }
 
-/** These two follow `Axis` in axes.py. */
+/** `valueAt` and `positionOf` mirror the methods of `Axis` in axes.py. */
 function valueAt(axis, position) {
   const share = (position - axis.band) / (1 - axis.band);
   const value = axis.low * (1 - share) + axis.high * share;
@@ -60,7 +60,7 @@ class RegionMap {
     this.draw();
   }
 
-  /** Find the leaf of every cell and of every row. */
+  /** Lay out the map again, and find the leaf of every grid square and every row. */
   update() {
     const { canvas } = this;
     this.axes = this.chosen.map((column) => content.map.axes[column]);

@@ -1,11 +1,11 @@
-// The tree as the sliders leave it, and where rows go in it. Nodes are numbered in preorder.
+// The tree as the sliders prune it, and the routing of rows. Nodes are numbered in preorder.
 
 const content = JSON.parse(document.getElementById("content").textContent);
 const { nodes, classes, columns } = content;
 const nNodes = nodes.id.length;
 const children = nodes.id.map(() => []);
 const depths = new Int32Array(nNodes);
-const ends = Int32Array.from(nodes.id, (_, node) => node + 1); // of each node's subtree
+const ends = Int32Array.from(nodes.id, (_, node) => node + 1); // the index after each subtree
 for (let node = 1; node < nNodes; node++) {
   children[nodes.parent[node]].push(node);
   depths[node] = depths[nodes.parent[node]] + 1;
@@ -21,7 +21,7 @@ for (const test of nodes.split.flatMap((split) => split?.tests ?? [])) {
 const prunedInto = new Int32Array(nNodes); // each node itself, or the leaf that it is pruned into
 const isLeaf = new Uint8Array(nNodes);
 
-/** Prune at a depth and at a place among the alphas, where 0 prunes nothing. Return the leaves. */
+/** Prune to a depth and to an index of the alphas, where 0 prunes nothing. Return the leaves. */
 function pruneTo(depth, step) {
   const leaves = [];
   for (let node = 0; node < nNodes; node++) {
@@ -43,7 +43,7 @@ function pathTo(node) {
   return path.reverse();
 }
 
-/** Return a test's branch for a row; undefined for a level that it has none for; NaN if missing. */
+/** Return a row's branch: NaN for a missing value, and undefined for a category with no branch. */
 function branchBy(test, row) {
   let value = test.terms ? 0 : row[test.column];
   if (test.terms) for (const [column, weight] of test.terms) value += weight * row[column];
@@ -64,7 +64,7 @@ function leafOf(row) {
   return node;
 }
 
-/** Return each node where a row ends, with its share. Only C4.5 and ID3 have several. */
+/** Return a row's arrivals: pairs of a final node and a share. Only C4.5 and ID3 give several. */
 function arrivalsOf(row) {
   if (!content.spreads) return [[leafOf(row), 1]];
   const arrivals = [];
@@ -114,7 +114,7 @@ function classColour(classIndex) {
   return content.palette[classIndex % content.palette.length];
 }
 
-/** Make an element. Text only ever becomes a text node. */
+/** Make an element. A string becomes a text node, so it is never read as markup. */
 function element(tag, className = "", ...parts) {
   const made = document.createElement(tag);
   made.className = className;

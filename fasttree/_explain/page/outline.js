@@ -20,7 +20,7 @@ class Outline {
     this.openTop();
   }
 
-  /** Open as many whole levels as make a short list. */
+  /** Unfold the tree to the greatest depth that shows at most FIRST_LINES lines. */
   openTop() {
     let level = [0];
     for (let count = 1; level.length; ) {
@@ -42,7 +42,7 @@ class Outline {
     for (const above of pathTo(nodes.parent[node])) this.isOpen[above] = 1;
   }
 
-  /** Find the lines again, after a fold or a slider has changed them. */
+  /** List the visible nodes again, after a fold or a slider has changed them. */
   list() {
     this.lines = [];
     for (let node = 0; node < nNodes; node = this.shows(node) ? node + 1 : ends[node]) {
@@ -160,7 +160,7 @@ class Outline {
   }
 }
 
-/** A title that is too long loses its middle, since its end tells it from its sibling's. */
+/** A long title is shortened in the middle, because its end distinguishes it from its sibling's. */
 function titleOf(node) {
   const title = nodes.title[node];
   const [end] = /( [\u2264>] \S+)?( or missing)?$/.exec(title);

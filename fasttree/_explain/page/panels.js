@@ -1,4 +1,4 @@
-// The figures, the legend, a node's details, and the form for a row.
+// The scores, the legend, a node's details, and the form for a row.
 
 const HINTS = { date: "2020-12-31 18:00", instant: "2020-12-31 18:00 UTC", clock: "18:30", duration: "seconds" };
 

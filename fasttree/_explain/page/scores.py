@@ -17,13 +17,13 @@ from fasttree._model.tree import Floats, Tree
 Score = dict[str, Any]
 
 _UNKNOWN_ROWS = "Plotted rows'"
-_MAX_ARRIVALS = 300_000  # of rows that C4.5 spreads; beyond it, a sample stands for them
+_MAX_ARRIVALS = 300_000  # pairs of a C4.5 row and a leaf; beyond this, the rows are sampled
 
 
 def describe_scores(
     model: SingleTree, nodes: NDArray[np.intp], rows: Any, held_out: Any
 ) -> list[Score]:
-    """A score is 1 less the losses of the leaves. The first is that of training."""
+    """Describe each score, with training first. A score is 1 minus the losses of the leaves."""
     tree = model.tree_
     measure = "accuracy" if tree.class_counts else "R\N{SUPERSCRIPT TWO}"
     measure += " by output" * (tree.n_outputs > 1)
@@ -57,14 +57,15 @@ def describe_scores(
 
 
 def _label_rows(model: SingleTree, X: Any) -> str:
-    """Training rows fill each leaf just as they did.
+    """Label rows as training rows, held-out rows or unknown, by how many reach each leaf.
 
-    Rows that include them fill each leaf more, and a part of them fills each less.
+    Training rows match the tree's counts. If no count is lower, or none is higher, the rows could
+    be a superset or a subset of the training rows, and so are unknown.
     """
     tree = model.tree_
     counts = np.bincount(tree.leaf_places[model.apply(X)], minlength=tree.n_leaves)
     filled = tree.n_rows[tree.leaves]
-    if has_spread_rows(tree):  # then by class, since rows are spread
+    if has_spread_rows(tree):  # C4.5 divides rows among leaves, so compare class totals
         counts, filled = model.predict_proba(X).sum(axis=0), filled @ tree.shares[tree.leaves]  # type: ignore[attr-defined]
     if np.allclose(counts, filled, rtol=1e-8, atol=1e-6):
         return "Training"
@@ -93,7 +94,7 @@ def _score_rows(model: SingleTree, nodes: NDArray[np.intp], X: Any, y: Any) -> S
 
 
 def _unexplained(tree: Tree, leaves: NDArray[np.intp], targets: Floats) -> Floats:
-    """Each output counts by its own variance, as in `score`."""
+    """Return each node's squared error as a share of the variance, averaged over the outputs."""
     with np.errstate(all="ignore"):
         unit = np.abs(targets).max(axis=0)
         deviations = (targets / unit).std(axis=0) * unit
@@ -105,7 +106,10 @@ def _unexplained(tree: Tree, leaves: NDArray[np.intp], targets: Floats) -> Float
 def _spread_rows(
     tree: Tree, nodes: NDArray[np.intp], rows: Floats, targets: NDArray[Any]
 ) -> tuple[Score, Floats]:
-    """Count the rows that reach several leaves, by class and route. Only the others get weight."""
+    """Count the rows that C4.5 does not send to one leaf, by class and route.
+
+    The page scores these rows itself. The returned weights are 0 for them, and 1 for the others.
+    """
     is_whole = (tree.predict(rows) == tree.shares[tree.apply(rows)]).all(axis=1)
     is_whole &= ~np.isnan(rows[:, np.unique(tree.arrays.feature)]).any(axis=1)
     others = np.flatnonzero(~is_whole)

@@ -1,10 +1,10 @@
-"""Finding axes to draw on, and keeping users' words plain."""
+"""Finding the axes to draw on, and the style that draws the user's text literally."""
 
 from typing import Any
 
 from fasttree._display.colours import FAINT
 
-# Matplotlib's own font has no Chinese, Japanese or Korean. Each system has one of these.
+# Matplotlib's own font has no Chinese, Japanese or Korean. These are common fonts that do.
 _CJK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 
 
@@ -13,13 +13,14 @@ def pyplot() -> Any:
         from matplotlib import pyplot
     except ImportError as error:
         raise ImportError(
-            'Plots need Matplotlib: pip install matplotlib, or fasttree\'s extra "plot".'
+            "Plots need Matplotlib, which is not installed. Run pip install matplotlib, or install "
+            'fasttree with its extra "plot".'
         ) from error
     return pyplot
 
 
 def given_axes(ax: Any) -> Any:
-    """Return the axes that were passed, or the blank ones that were just made, or None."""
+    """Return `ax` if it was passed, or else the current axes if they are empty, or else None."""
     if ax is not None or not pyplot().get_fignums():
         return ax
     current = pyplot().gca()
@@ -36,7 +37,7 @@ def axes_or_new(ax: Any, width: float, height: float) -> Any:
 
 
 def plain_text_style() -> dict[str, Any]:
-    """Return the properties of a text that is not to be read as mathematics or TeX."""
+    """Return the text properties that stop Matplotlib from reading text as mathematics or TeX."""
     from matplotlib import font_manager, rcParams
 
     installed = font_manager.get_font_names()

@@ -13,11 +13,7 @@ from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.plots.canvas import axes_or_new, plain_text_style
 from fasttree._explain.rows import read_rows
-from fasttree._explain.subjects import (
-    check_at_least,
-    fitted_model,
-    single_tree,
-)
+from fasttree._explain.subjects import check_at_least, fitted_model, single_tree
 from fasttree._inputs.matching import check_row_order
 from fasttree._model.losses import held_out_losses, training_losses
 from fasttree._model.pruning import SubtreeSequence, pruning_path
@@ -34,15 +30,45 @@ _LONGEST_NAME = 40
 
 
 def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = None) -> Any:
-    """Draw the loss against the size of the tree, and return the Matplotlib axes.
+    """Plot the loss against the number of leaves, as a tree is pruned.
 
-    After ``ccp_alpha="cv"``, that is the training and the cross-validated loss of every candidate,
-    with the choice marked. Any other tree shows the training loss of its own subtrees. `X` and `y`
-    add the loss of those on held-out rows.
+    After a fit with ``ccp_alpha="cv"``, the plot shows the training loss and the cross-validated
+    loss of every candidate, and marks the chosen one. For any other tree, it shows the training
+    loss of the tree's own subtrees.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted single tree, such as a `DecisionTreeClassifier` or one of a forest's `estimators_`.
+    X : table of shape (n_rows, n_features), default=None
+        Held-out rows. With `y`, they add a curve of their loss.
+    y : array-like of shape (n_rows,) or (n_rows, n_outputs), default=None
+        The targets of `X`.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, the current axes if they are empty, or else a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    TypeError
+        If `model` is not a single tree.
+    ValueError
+        If only one of `X` and `y` is passed.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> tree = fasttree.DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> fasttree.plot_pruning(tree).get_ylabel()
+    'error rate'
     """
     tree = single_tree(model)
     if (X is None) != (y is None):
-        raise ValueError("X and y go together.")
+        raise ValueError("Only one of X and y was passed. Pass both, or neither.")
     check_row_order(X=X, y=y)
     results = getattr(model, "cv_results_", None)
     scoring = tree.criterion
@@ -85,14 +111,14 @@ def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = N
 
 
 def _held_out_curve(model: SingleTree, path: SubtreeSequence, X: Any, y: Any, scoring: str) -> Any:
-    """Rows count by their class's weight, as in training."""
+    """Return the number of leaves and the loss of each subtree, with the class weights of `fit`."""
     tree, leaves = model.tree_, model.apply(X)
     targets, weights = model._read_held_out(y, None, len(leaves))
     if not tree.spreads_missing:
         return path.n_leaves(), path.totals(
             held_out_losses(tree, leaves, targets, weights, scoring)
         )
-    # A row may reach several leaves, so some of the subtrees have to predict it.
+    # In C4.5 a row may reach several leaves, so a sample of the subtrees is scored by predicting.
     rows = read_rows(model, X)
     steps = np.unique(len(path.alphas) - np.geomspace(1, len(path.alphas), _MARKED_POINTS).round())
     subtrees = [path.subtree(alpha) for alpha in path.alphas[steps.astype(int)]]
@@ -108,10 +134,41 @@ def plot_importances(
     feature_names: Iterable[Any] | None = None,
     ax: Any = None,
 ) -> Any:
-    """Draw a bar for each of the most important columns, and return the Matplotlib axes.
+    """Draw a bar for each of the most important features.
 
-    `importances` replaces `feature_importances_` by a number for each column, in order or by name,
-    such as a forest's `oob_importances`.
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest or boosted model of fasttree.
+    importances : array-like of shape (n_features,), dict or Series, default=None
+        A number for each feature, in order or by name, such as the result of `oob_importances`.
+        By default, the model's `feature_importances_`.
+    max_columns : int, default=20
+        The maximum number of bars.
+    feature_names : sequence or dict, default=None
+        Names to show for the features: one for each, or a dict from the model's names to yours.
+        By default, the names seen in `fit`, or "feature_0" and so on.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, the current axes if they are empty, or else a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If `importances` does not have a finite number for each feature.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> X, y = [[1, 0], [2, 1], [8, 0], [9, 1]], ["small", "small", "large", "large"]
+    >>> tree = fasttree.DecisionTreeClassifier().fit(X, y)
+    >>> ax = fasttree.plot_importances(tree, feature_names=["width", "height"])
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['width']
     """
     names = name_columns(feature_names, fitted_model(model))
     check_at_least(max_columns=(max_columns, 1))
@@ -121,7 +178,9 @@ def plot_importances(
         given = [given.get(key, given.get(name)) for key, name in zip(fitted, names, strict=True)]
     amounts = np.asarray(given, np.float64)
     if amounts.shape != (len(names),) or not np.isfinite(amounts).all():
-        raise ValueError(f"importances must be a finite number for each of {len(names)} columns.")
+        raise ValueError(
+            f"importances must have a finite number for each of the model's {len(names)} features."
+        )
     order = np.argsort(-amounts, kind="stable")
     shown = order[amounts[order] != 0][:max_columns] if amounts.any() else order[:max_columns]
     template = "{:.1%}" if importances is None else "{:.3g}"

@@ -1,4 +1,4 @@
-"""Which boxes of a tree fit in a drawing, and where they go. Sizes are in units of the font's."""
+"""Which boxes of a tree fit in a drawing, and where. Sizes are multiples of the font size."""
 
 from collections.abc import Callable
 from itertools import zip_longest
@@ -10,26 +10,26 @@ from fasttree._model.tree import LEAF
 
 PADDING = 0.45
 LINE = 1.2
-_COLUMN_GAP = 0.9  # between boxes
+_COLUMN_GAP = 0.9
 _ROW_GAP = 2.2
-_MAX_BOXES = 400  # of a tree that is cut to fit
+_MAX_BOXES = 400  # in a drawing without `max_depth`
 
 Measure = Callable[[str], float]
 """The width of a line of text."""
 
 
 class Box:
-    """A node, or the mark of a cut."""
+    """The box of a node or, if `node` is None, a placeholder for what is left out."""
 
     def __init__(
         self, node: int | None, title: list[str], lines: list[str], measure: Measure
     ) -> None:
         self.node, self.n_title_lines = node, len(title)
-        self.lines = [*title, "", *lines] if title else lines  # a rule runs along the blank one
+        self.lines = [*title, "", *lines] if title else lines  # the blank line holds a divider
         self.width = max(map(measure, self.lines)) + 2 * PADDING
         self.height = len(self.lines) * LINE + 2 * PADDING
         self.children: list[Box] = []
-        self.offset = 0.0  # of its middle from its parent's
+        self.offset = 0.0  # horizontal distance from the parent's centre to this box's
         self.x = self.top = 0.0
 
 
@@ -73,7 +73,7 @@ def _arrange(root: Box) -> Layout:
 
 
 def lay_out(labels: NodeLabels, measure: Measure, width: float, height: float) -> Layout:
-    """Open nodes level by level and heaviest first, for as long as the drawing stays in bounds."""
+    """Expand nodes by depth, heaviest first, while the drawing fits in `width` and `height`."""
     weight = labels.tree.weighted_n_node_samples
     is_bounded = width < float("inf")
 
@@ -88,7 +88,7 @@ def lay_out(labels: NodeLabels, measure: Measure, width: float, height: float) -
         return layout.width <= width and layout.height <= height and len(layout.boxes) < _MAX_BOXES
 
     def expand(box: Box, node: int) -> bool:
-        """A node of many branches may show only its heaviest. Return whether it shows all."""
+        """Show as many of a node's heaviest branches as fit, and return whether all do."""
         titles, placeholder = labels.branches(node), box.children
         by_weight = sorted(titles, key=lambda child: -weight[child])
         max_children = min(len(titles), int(width / 6) + 2) if is_bounded else len(titles)

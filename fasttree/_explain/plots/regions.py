@@ -11,19 +11,17 @@ from fasttree._estimators.models import Model
 from fasttree._explain.axes import Axis, choose_columns, make_axis
 from fasttree._explain.plots.canvas import axes_or_new, plain_text_style
 from fasttree._explain.rows import read_sample
-from fasttree._explain.subjects import (
-    fitted_model,
-)
+from fasttree._explain.subjects import fitted_model
 from fasttree._model.tree import Floats, Tree
 
 _DRAWN_ROWS = 3000
-_DRAWN_VALUES = 10_000_000  # which may lower that
+_DRAWN_VALUES = 10_000_000  # a wide table has fewer rows drawn, to stay under this
 _AVERAGED_ROWS = 100
-_MAX_VISITS = 40_000_000  # of a row to a tree, which may lower that
-_MAX_EDGES = 120  # along an axis
+_MAX_VISITS = 40_000_000  # of a row to a tree; fewer rows are averaged to stay near this
+_MAX_EDGES = 120  # of the grid, along one axis
 _OBLIQUE_EDGES = 300
-_MAX_OUTLINED_REGIONS = 80  # regions
-_MAX_LEGEND_CLASSES = 20  # classes
+_MAX_OUTLINED_REGIONS = 80
+_MAX_LEGEND_CLASSES = 20
 _MARKERS = "os^Dv<>P"
 
 
@@ -37,17 +35,48 @@ def plot_regions(
     class_names: Iterable[Any] | None = None,
     ax: Any = None,
 ) -> Any:
-    """Draw how a model parts two columns, with the rows on top, and return the Matplotlib axes.
+    """Plot a model's predictions over two features, with rows of `X` drawn on top.
 
-    If the model uses further columns, its answer is averaged over their values in some of the rows.
-    With several outputs, the first is shown.
+    If the model uses further features, the prediction is averaged over the values that they have
+    in up to 100 rows of `X`. With several outputs, the plot shows the first.
 
     Parameters
     ----------
-    columns : two names or positions, optional
-        By default, the two of most importance.
-    feature_names, class_names : sequence or dict, optional
-        As for `export_text`.
+    model : estimator
+        A fitted tree, forest or boosted model of fasttree.
+    X : table of shape (n_rows, n_features)
+        Rows that set the ranges of the axes. Up to 3,000 of them are drawn.
+    y : array-like of shape (n_rows,) or (n_rows, n_outputs), default=None
+        The targets of `X`, which colour the rows.
+    columns : pair of names or indices, default=None
+        The two features to plot. By default, the two most important ones.
+    feature_names : sequence or dict, default=None
+        Names to show for the features: one for each, or a dict from the model's names to yours.
+        By default, the names seen in `fit`, or "feature_0" and so on.
+    class_names : sequence or dict, default=None
+        Names to show for the classes: one for each of `classes_`, or a dict from labels to names.
+        With several outputs, pass a list with one such item for each output.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, the current axes if they are empty, or else a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If the model has only one feature, or `columns` does not name two of its features.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> X, y = [[1, 0], [2, 1], [8, 0], [9, 1]], ["small", "small", "large", "large"]
+    >>> tree = fasttree.DecisionTreeClassifier().fit(X, y)
+    >>> ax = fasttree.plot_regions(tree, X, y, feature_names=["width", "height"])
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('width', 'height')
     """
     formatter = SplitFormatter(fitted_model(model), Style(), feature_names, class_names)
     chosen = choose_columns(model, formatter, columns)
@@ -80,7 +109,7 @@ def plot_regions(
 
 
 def _edges(axis: Axis, trees: list[Tree]) -> Floats:
-    """Cut an axis at the thresholds themselves, unless they are too many or slanted."""
+    """Return the grid's edges on an axis: the thresholds, unless they are too many or oblique."""
     if axis.categories:
         inner = np.linspace(axis.band, 1, len(axis.categories) + 1)
     elif any(tree.is_oblique for tree in trees):
@@ -94,7 +123,7 @@ def _edges(axis: Axis, trees: list[Tree]) -> Floats:
 
 
 def _mean_predictions(model: Model, rows: Floats, axes: list[Axis], edges: list[Floats]) -> Floats:
-    """Return the first output's answer by row and column of cells, and by class."""
+    """Return the first output's mean prediction, by the grid's row and column, and by class."""
     middles = [
         axis.value((position[1:] + position[:-1]) / 2)
         for axis, position in zip(axes, edges, strict=True)
@@ -119,7 +148,7 @@ def _draw_classes(
     ax.pcolormesh(*edges, 1 - 0.75 * (1 - colours), rasterized=True)
     classes = np.full(len(points[0]), -1) if targets is None else targets
     counts = np.bincount(classes + 1, minlength=len(names) + 1)
-    # One collection, in shuffled order, so that no class covers another.
+    # The dots are one collection in shuffled order, so that no class covers another.
     dot_colours = [class_colour(index) if index >= 0 else FAINT for index in classes.tolist()]
     styles = [MarkerStyle(marker) for marker in _MARKERS]
     shapes = [style.get_path().transformed(style.get_transform()) for style in styles]
@@ -154,6 +183,7 @@ def _draw_values(ax: Any, edges: Any, means: Floats, points: Any, targets: Any, 
 
 
 def _outline(ax: Any, edges: list[Floats], predictions: Floats) -> None:
+    """Draw the borders between regions, unless there are too many regions."""
     if (
         len(np.unique(predictions.reshape(-1, predictions.shape[2]), axis=0))
         > _MAX_OUTLINED_REGIONS

@@ -15,8 +15,8 @@ from fasttree._explain.plots.layout import LINE, PADDING, Layout, Measure, lay_o
 _STYLE = Style(max_items=4, max_surrogates=1)
 _LINE_WIDTH = 26
 _FONT, _MIN_FONT, _MAX_FONT = 9.0, 7.0, 14.0
-_WHOLE_SIZE = (24 * 72, 14 * 72)  # in points: a new figure grows so far to show a whole tree
-_PARTIAL_SIZE = (16 * 72, 10 * 72)
+_WHOLE_SIZE = (24 * 72, 14 * 72)  # in points: the largest new figure for a whole tree
+_PARTIAL_SIZE = (16 * 72, 10 * 72)  # the largest new figure for a tree that does not fit whole
 _LARGEST_SIDE = 200 * 72  # of a figure that Matplotlib can still save
 _BORDER = 1.5  # in units of the font's size, with room for a note
 
@@ -37,31 +37,58 @@ def plot_tree(
     ax: Any = None,
     fontsize: float | None = None,
 ) -> list[Any]:
-    """Draw a tree, and return the Matplotlib annotation of each box.
+    """Draw a tree with Matplotlib.
 
-    Each box opens with the condition that leads to it. Dashed boxes mark what is left out.
+    Each box starts with the condition that leads to it. Dashed boxes count what is left out.
 
     Parameters
     ----------
-    max_depth : int, optional
-        Show all nodes down to this depth. By default, as many as can be read.
-    feature_names, class_names : sequence or dict, optional
-        As for `export_text`.
-    label : {"all", "root", "none"}
-        Which boxes name their figures.
-    filled : bool
-        Colour boxes by their class and its lead, or by their value.
-    impurity, node_ids : bool
-        Show those.
-    proportion : bool
-        Show shares of the rows and of the classes, in place of counts.
-    rounded : bool
-        Round the corners.
-    precision : int
-        The decimals of figures. A threshold gets more if it needs them.
-    ax : Matplotlib axes, optional
-        By default the current ones if they are blank, or else a new figure of a size to suit.
-    fontsize : float, optional
+    decision_tree : estimator
+        A fitted single tree, such as a `DecisionTreeClassifier` or one of a forest's `estimators_`.
+    max_depth : int, default=None
+        Show all nodes down to this depth. By default, show as many as fit at a readable size.
+    feature_names : sequence or dict, default=None
+        Names to show for the features: one for each, or a dict from the model's names to yours.
+        By default, the names seen in `fit`, or "feature_0" and so on.
+    class_names : sequence, dict or bool, default=None
+        Names to show for the classes: one for each of `classes_`, or a dict from labels to names.
+        With several outputs, pass a list with one such item for each output. A bool has no effect.
+    label : {"all", "root", "none"}, default="all"
+        Which boxes label their numbers, as in "samples = 10".
+    filled : bool, default=True
+        Whether to colour each box by its class or value.
+    impurity : bool, default=True
+        Whether to show each node's impurity.
+    node_ids : bool, default=False
+        Whether to show each node's id.
+    proportion : bool, default=False
+        Whether to show fractions of the rows and of the classes, instead of counts.
+    rounded : bool, default=False
+        Whether to round the corners of the boxes.
+    precision : int, default=3
+        The number of decimals. A threshold gets more if it needs them to separate the rows.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, the current axes if they are empty, or else a new figure.
+    fontsize : float, default=None
+        The size of the text, in points. By default, it is chosen to fit the axes.
+
+    Returns
+    -------
+    annotations : list of matplotlib.text.Annotation
+        The text of each box.
+
+    Raises
+    ------
+    TypeError
+        If `decision_tree` is not a single tree.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> tree = fasttree.DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> annotations = fasttree.plot_tree(tree, feature_names=["width"])
+    >>> [each.get_text().splitlines()[0] for each in annotations]
+    ['all rows', 'width <= 5', 'width > 5']
     """
     options = LabelOptions(
         max_depth, feature_names, class_names, label, impurity, node_ids, proportion, precision

@@ -1,1 +1,1 @@
-"""A model as one C99 file. In the C of these modules, `$` stands for the prefix."""
+"""A model as one C99 file. In these modules' C templates, `$` stands for the prefix."""

@@ -30,7 +30,7 @@ def as_branches(trees: list[Tree], answer_rows: list[AnswerRows]) -> str:
 
 
 def _branch_lines(tree: Tree, answer_rows: AnswerRows, tests: TestTable) -> Iterator[str]:
-    """Each left subtree returns, so the right one follows it with no `else`."""
+    """Yield a tree's C. Every left subtree returns, so the right one needs no `else`."""
     depth = 1
     if tree.node_count == 1:
         yield "    (void)row;"

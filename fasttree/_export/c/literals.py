@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 AnswerRows = NDArray[np.intp]
-"""By leaf: the number of its row in the table of answers."""
+"""For each leaf, the index of its row in the C table `$_answers`."""
 
 _PLAIN = frozenset(range(32, 127)) - set(b'"\\?')  # "??" would open a trigraph
 _NAMED = {"inf": "HUGE_VAL", "-inf": "-HUGE_VAL", "nan": "NAN"}
@@ -27,8 +27,8 @@ def c_string(text: str) -> str:
 
 
 def c_array(declaration: str, items: Iterable[object], per_line: int = 8) -> str:
-    """C has no empty array, so one without items gets a zero."""
-    words, lines = map(str, items), []
-    while line := ", ".join(islice(words, per_line)):
+    """Declare an array. C has no empty arrays, so an array without items gets one zero."""
+    texts, lines = map(str, items), []
+    while line := ", ".join(islice(texts, per_line)):
         lines.append(f"    {line},\n")
     return f"{declaration}[] = {{\n{''.join(lines) or '    0'}}};\n"

@@ -11,8 +11,8 @@ from fasttree._export.c.tables import as_spreading_tables, as_tables
 from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, to_formula
 from fasttree._model.categories import needed_categories
 
-_MAX_BRANCHED_NODES = 4096  # of a model; compilers are slow on more
-_GROUP = 16  # trees that a row goes down together
+_MAX_BRANCHED_NODES = 4096  # a larger model is written as tables, which compile faster
+_GROUP = 16  # the number of trees that a row traverses together
 _MAX_BRANCHED_DEPTH = 100  # C99 allows blocks to nest 127 deep
 
 _HEADER = """/* A model exported by fasttree. Do not compile it with -ffast-math, which drops NaN.
@@ -133,14 +133,41 @@ _PROBABILITIES = {
 
 
 def export_c(model: Any, prefix: str = "fasttree") -> str:
-    """Return one C99 file that predicts as a model does, and needs only the standard library.
+    """Return the source of one C99 file that predicts as the model does.
 
-    It offers ``double fasttree_predict(const double *row)``, which gives the value or the index
-    of the class; ``fasttree_predict_proba``; and ``fasttree_code`` for categories. Its first
-    lines describe them all. `prefix` replaces "fasttree" in every name.
+    The file needs only the standard library, and its first lines describe its functions.
+    ``fasttree_predict`` takes an array with a double for each feature, and returns the value or the
+    index of the class. ``fasttree_predict_proba`` writes a classifier's probabilities, and
+    ``fasttree_code`` turns a category into its number.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest or boosted model of fasttree.
+    prefix : str, default="fasttree"
+        The start of every name in the file. It must be a C identifier that starts with a letter.
+
+    Returns
+    -------
+    source : str
+        The C source. Link it with ``-lm``, and compile it without ``-ffast-math``.
+
+    Raises
+    ------
+    ExportError
+        If two categories of a feature have the same spelling, as 3 and "3" do.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> tree = fasttree.DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> "double size_predict(const double *row);" in fasttree.export_c(tree, prefix="size")
+    True
     """
     if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z]\w*", prefix, re.ASCII):
-        raise ValueError(f"prefix must be a name in C that starts with a letter. Got {prefix!r}.")
+        raise ValueError(
+            f"prefix must be a C identifier that starts with a letter. Got {prefix!r} instead."
+        )
     formula = to_formula(model)
     sizes = {
         "N_COLUMNS": formula.schema.n_columns,
@@ -154,11 +181,12 @@ def export_c(model: Any, prefix: str = "fasttree") -> str:
     constants = ",\n       ".join(f"$_{name} = {size}" for name, size in sizes.items())
     header = _HEADER % (constants, _PROBA * bool(formula.classes))
     logic = _CODE + _trees(formula) + _predictions(formula)
-    # The users' words stay out of the text that the prefix is put into.
+    # The name tables are written apart, because a user's name may contain "$".
     return header.replace("$", prefix) + _name_tables(formula, prefix) + logic.replace("$", prefix)
 
 
 def _name_tables(formula: Formula, prefix: str) -> str:
+    """Write the arrays with the names of the columns, the classes and the categories."""
     schema = formula.schema
     names = (str(schema.name(column)) for column in range(schema.n_columns))
     tables = [c_array(f"const char *const {prefix}_columns", map(c_string, names), 1)]
@@ -180,8 +208,9 @@ def _spellings(name: Any, categories: list[Any], needed: list[int]) -> list[tupl
         for text in [str(category), *[f"{category}.0"] * (type(category) is int)]:
             if (other := codes.setdefault(text, code)) != code and is_needed & {code, other}:
                 raise ExportError(
-                    f"C takes categories as text, and cannot tell {category!r} from "
-                    f"{categories[other]!r} in the column {name!r}. Give its values one type."
+                    f"The C code takes categories as text, so it cannot tell {category!r} from "
+                    f"{categories[other]!r} in feature {name!r}. Convert the feature's values to "
+                    "one type, and fit again."
                 )
     # C has no way to pass text with a NUL in it.
     pairs = [(text, code) for text, code in codes.items() if code in is_needed and "\0" not in text]
@@ -210,7 +239,7 @@ def _category_tables(formula: Formula, prefix: str) -> str:
 
 
 def _trees(formula: Formula) -> str:
-    """Leaves that answer alike share a row of the table of answers."""
+    """Write the trees. Leaves with equal values share a row of the table `$_answers`."""
     trees, first = formula.trees, formula.trees[0]
     parts = formula.leaf_values + [first.shares[first.splits]] * formula.spreads_missing
     stacked = np.concatenate(parts)

@@ -1,4 +1,4 @@
-"""Splits on categories or sums, and surrogates, as a table that one C function reads."""
+"""Categorical splits, oblique splits and surrogates, as a table that one C function reads."""
 
 import math
 
@@ -49,7 +49,7 @@ static int $_side(int32_t place, const double *row, int otherwise) {
 
 
 class TestTable:
-    """The tests of all trees. Splits that ask the same share them."""
+    """The tests of all trees. Nodes with equal tests share their records."""
 
     def __init__(self) -> None:
         self.indices: dict[tuple[Test, ...], int] = {}
@@ -58,6 +58,7 @@ class TestTable:
         self.terms: list[tuple[int, float]] = []
 
     def index_of(self, tree: Tree, node: int) -> int:
+        """Return the index of a node's first record, and add its records if they are new."""
         tests = tuple(_canonical(test, tree.spreads_missing) for test in tree.tests_at(node))
         if tests not in self.indices:
             self.indices[tests] = len(self.records)
@@ -91,7 +92,10 @@ class TestTable:
 
 
 def _canonical(test: Test, is_multiway: bool) -> Test:
-    """Keep only what decides a side. All NaN become one object, which equals itself in a tuple."""
+    """Keep only the fields that decide a side, so that equivalent tests compare equal.
+
+    Every NaN becomes the one object `math.nan`, because tuples compare by identity first.
+    """
     threshold = math.nan if math.isnan(test.threshold) else test.threshold
     test = test._replace(threshold=threshold, margin=0.0, agreement=1.0)
     if is_multiway or test.others_left is None:

@@ -1,4 +1,4 @@
-"""A large model's trees, or one of C4.5, as tables and a walk over them."""
+"""A large model or a C4.5 tree as C tables, with the code that traverses them."""
 
 from typing import Any
 
@@ -100,12 +100,13 @@ _IF_MULTIWAY = "else if (link & 2) right = $_side((int32_t)(link >> 2), row, -1)
 
 
 def as_tables(trees: list[Tree], answer_rows: list[AnswerRows]) -> str:
+    """Write the tables of some trees, and the function `$_find` that finds a row's leaves."""
     tests, tables = _split_tables(trees, answer_rows)
     return tests.source() + tables + _TABLE_WALK % (_IF_TESTED * bool(tests.records))
 
 
 def as_spreading_tables(tree: Tree, answer_rows: AnswerRows, split_answer_rows: AnswerRows) -> str:
-    """These end in `$_add_trees`, where the others end in `$_find`."""
+    """Write the tables of a C4.5 or ID3 tree, and its own version of `$_add_trees`."""
     tests, tables = _split_tables([tree], [answer_rows])
     more = c_array("static const double $_left_shares", map(c_number, tree.left_shares))
     more += c_array("static const int32_t $_split_columns", tree.arrays.feature.tolist(), 20)

@@ -23,18 +23,49 @@ _EXACT_INTEGERS = 2**53
 
 
 def export_onnx(model: Any) -> Any:
-    """Return an `onnx.ModelProto`, which works in doubles.
+    """Convert a model to an ONNX model that computes in doubles.
 
-    A model without categories takes one matrix, "X". Any other takes an input of shape (rows, 1)
-    for each column, by its name: of strings for text, with "" for a missing value, and else of
-    doubles. The output is "prediction", and for classes also "probabilities".
+    A model without categorical features has one input, the matrix "X". A model with categorical
+    features has one input of shape (n_rows, 1) for each feature, under the feature's name. A
+    feature of text takes strings, with "" for a missing value. Any other feature takes doubles.
+
+    The outputs are "prediction" and, for a classifier, "probabilities". If a classifier has
+    several outputs, these names end in "_0", "_1" and so on.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest or boosted model of fasttree.
+
+    Returns
+    -------
+    onnx_model : onnx.ModelProto
+        The ONNX model. It needs onnxruntime 1.21 or later.
+
+    Raises
+    ------
+    ExportError
+        If the model is C4.5 or ID3, has surrogate splits or over 10,000 distinct oblique sums, or
+        has categories that no ONNX input can hold.
+    ImportError
+        If the onnx package is not installed.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> tree = fasttree.DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> [output.name for output in fasttree.export_onnx(tree).graph.output]
+    ['prediction', 'probabilities']
     """
     formula = to_formula(model)
     check_splits_supported(formula, "ONNX", sums=True)
     schema, names = formula.schema, name_columns(None, model, to_text=str)
     categories = schema.categories
     if categories and (len(set(names)) < len(names) or not all(names)):
-        raise ExportError("ONNX needs a name for each column, and no two alike as text.")
+        raise ExportError(
+            "ONNX needs a distinct name for each feature, but some names are empty or have the "
+            "same text. Rename the features, and fit again."
+        )
     graph = Graph(set(names) if categories else {"X"})
     if categories:
         needed = needed_categories(formula.trees, schema)
@@ -61,22 +92,28 @@ def export_onnx(model: Any) -> Any:
 def _codes(graph: Graph, name: str, categories: Categories, needed: list[int]) -> str:
     """Add the input of a categorical column. Only the `needed` categories are looked up."""
     values, kinds = categories.values, {kind_of(value).family for value in categories.values}
-    new, missing = len(needed), len(needed) + 1  # places in the table of codes
+    new, missing = len(needed), len(needed) + 1  # their indices in `codes`
     codes = np.array([*needed, categories.new_code, np.nan], np.float64)
     codes += 0 if categories.is_ordered else FIRST_MEMBER
     is_exact = not any(
         type(category) is int and abs(category) > _EXACT_INTEGERS for category in values
     )
     if len(kinds) > 1 or Kind.OBJECT in kinds or not is_exact:
-        raise ExportError(f"No ONNX input can hold the levels of {name!r}. Fit on their text.")
+        raise ExportError(
+            f"No ONNX input can hold the categories of feature {name!r}, which are of mixed types, "
+            "objects or integers beyond 2**53. Convert the feature to text, and fit again."
+        )
     if kinds == {Kind.TEXT}:
         if "" in values and categories.is_pooled:
-            raise ExportError(f"ONNX has '' for a missing value, but that is a level of {name!r}.")
+            raise ExportError(
+                f"Feature {name!r} has the category '', which its ONNX input reserves for a "
+                "missing value. Rename that category, and fit again."
+            )
         indices = {"": missing} | {values[code]: index for index, code in enumerate(needed)}
         keys = {"keys_strings": list(indices), "values_int64s": list(indices.values())}
         found = graph.apply("LabelEncoder", graph.input(name, object, 1), default_int64=new, **keys)
     else:
-        numbers = [float(values[code]) for code in needed] or [0.0]  # which then stands for new
+        numbers = [float(values[code]) for code in needed] or [0.0]  # the keys may not be empty
         found = graph.apply(
             "LabelEncoder",
             graph.input(name, np.float64, 1),
@@ -89,7 +126,10 @@ def _codes(graph: Graph, name: str, categories: Categories, needed: list[int]) -
 
 
 def _sums(graph: Graph, formula: Formula, rows: str) -> str:
-    """A leaf of ONNX gives one number. For several, it gives the row of a table to look up."""
+    """Add the nodes that compute the formula's sums.
+
+    An ONNX leaf holds one number. If a leaf needs several, that number is a row of a lookup table.
+    """
     trees, leaf_values = formula.trees, formula.leaf_values
     if leaf_values[0].shape[1] == 1:
         total = apply_trees(
@@ -102,7 +142,7 @@ def _sums(graph: Graph, formula: Formula, rows: str) -> str:
         labels = apply_trees(graph, rows, trees, by_leaf, len(trees))
         labels = graph.apply("Cast", labels, to=graph.onnx.TensorProto.INT64)
         total = graph.constant(formula.start)
-        for number, (table, _) in enumerate(distinct):  # in order, so that classes tie alike
+        for number, (table, _) in enumerate(distinct):  # in order, so ties match `predict`
             own = graph.apply("Gather", labels, np.int64(number), axis=1)
             total = graph.apply("Add", total, graph.apply("Gather", table, own))
     return graph.apply("Div", total, np.float64(formula.divisor))
@@ -114,8 +154,8 @@ def _exp(graph: Graph, raw: str) -> str:
 
 
 def _add_classes(graph: Graph, formula: Formula, sums: str) -> None:
-    """With several outputs, the names end in the number of each."""
-    if formula.link == "logistic":  # as a logit for each class
+    """Add a classifier's outputs. With several outputs, each name ends in the output's index."""
+    if formula.link == "logistic":  # give the first class a logit of 0
         sums = graph.apply("Pad", sums, np.array([0, 1, 0, 0]))
     width = max(map(len, formula.classes))
     for output, classes in enumerate(formula.classes):
@@ -128,7 +168,7 @@ def _add_classes(graph: Graph, formula: Formula, sums: str) -> None:
 
 
 def _labels(classes: NDArray[Any]) -> NDArray[Any]:
-    """Numbers stay numbers, also where they are held as objects."""
+    """Return the labels as an array for ONNX. Numbers stay numbers, even in an object array."""
     typed = np.array(classes.tolist()) if classes.dtype.kind == "O" else classes
     if typed.ndim == 1 and typed.dtype.kind in "biuf" and typed.tolist() == classes.tolist():
         return typed

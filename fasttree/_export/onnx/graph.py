@@ -14,7 +14,7 @@ _MACHINE_LEARNING = ("TreeEnsemble", "LabelEncoder")
 
 
 class Graph:
-    """Operands are the names of values, or arrays that become constants."""
+    """Builds an ONNX graph. An operand is the name of a value, or an array to add as a constant."""
 
     def __init__(self, taken: Collection[str]) -> None:
         self.onnx = optional("onnx", "onnx")

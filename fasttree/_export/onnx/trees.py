@@ -11,8 +11,8 @@ from fasttree._export.onnx.graph import Graph
 from fasttree._model.split_tests import Term
 from fasttree._model.tree import LEAF, Floats, Tree
 
-MAX_SUMS = 10_000  # each is a column of the matrix that the trees read
-FIRST_MEMBER = 1  # unordered categories count from this: the reference evaluator ends a set at 0
+MAX_SUMS = 10_000  # each oblique sum is computed for every row, as an extra column
+FIRST_MEMBER = 1  # added to unordered codes, because the reference evaluator ends a set at a 0
 
 _AT_MOST, _MEMBER = 0, 6  # modes of a node
 _SPARE_LEAVES = 2
@@ -24,11 +24,11 @@ Sums = dict[tuple[Term, ...], int]
 def apply_trees(
     graph: Graph, rows: str, trees: list[Tree], by_leaf: list[Floats], n_targets: int
 ) -> str:
-    """Each tree adds its leaf's number to a target, in turn.
+    """Add a `TreeEnsemble` node, in which tree i adds its leaf's number to target i % `n_targets`.
 
-    ONNX numbers leaves and splits apart. Its reference evaluator, and onnxruntime up to 1.29,
-    misread a root whose two children have the same number. So spare leaves come first, which
-    keeps every leaf's number above that of its root's other child, and a lone leaf is doubled.
+    ONNX numbers leaves and splits separately. Its reference evaluator, and onnxruntime up to 1.29,
+    misread a root whose two children have the same number. Spare leaves therefore come first, so
+    that a leaf's number is above that of its root's other child. A tree of one leaf gets a copy.
     """
     fields: dict[str, list[Any]] = defaultdict(list)
     sums: Sums = {}
@@ -56,7 +56,7 @@ def apply_trees(
 
 
 def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str, Any]:
-    """A lone leaf gets a split that leads to it or to its copy."""
+    """Return a tree's node attributes. A tree of one leaf gets a split to the leaf and a copy."""
     children = np.array([tree.children_left, tree.children_right]).clip(min=0)  # true, then false
     columns, thresholds = np.maximum(tree.feature, 0), tree.threshold.copy()
     missing_true = tree.missing_go_to_left.astype(bool)
@@ -68,7 +68,7 @@ def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str
             thresholds[node] = test.threshold
             continue
         categories, is_right = listed_categories(test)
-        thresholds[node] = FIRST_MEMBER - 1  # which stands for an empty set, as ONNX has none
+        thresholds[node] = FIRST_MEMBER - 1  # no code passes this; ONNX has no empty set
         if categories:
             modes[node] = _MEMBER
             members[node] = [
@@ -97,7 +97,7 @@ def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str
 
 
 def _true_side_first(children: NDArray[np.intp], is_leaf: NDArray[np.bool_]) -> list[int]:
-    """List the splits in the order in which the reference evaluator hands out their sets."""
+    """List the splits in the order in which the reference evaluator assigns their category sets."""
     splits, stack, pairs = [], [0], children[::-1].T.tolist()
     while stack:
         if not is_leaf[node := stack.pop()]:
@@ -107,11 +107,11 @@ def _true_side_first(children: NDArray[np.intp], is_leaf: NDArray[np.bool_]) -> 
 
 
 def _with_sums(graph: Graph, rows: str, sums: Sums, n_columns: int) -> str:
-    """Add a term to all sums at a time, since a matrix product would round otherwise."""
+    """Append the oblique sums to the rows, term by term. A matrix product rounds differently."""
     if len(sums) > MAX_SUMS:
         raise ExportError(
-            f"ONNX would work out all {len(sums):,} oblique splits for every row, and the limit is "
-            f"{MAX_SUMS:,}. Fit a smaller model, or use export_c."
+            f"The model's oblique splits have {len(sums):,} distinct sums, but export_onnx takes "
+            f"at most {MAX_SUMS:,}. Fit a smaller model, or use export_c."
         )
     padded = graph.apply("Pad", rows, np.array([0, 0, 0, 1]))  # a column of zeros, for short sums
     total = None

@@ -1,4 +1,4 @@
-"""A tree's tests as conditions that are true, false, or NULL where they cannot place a row."""
+"""A tree's tests as SQL conditions. One is NULL if its test cannot decide a row's side."""
 
 import math
 from collections.abc import Collection, Iterable
@@ -15,14 +15,16 @@ from fasttree._model.categories import new_goes_left, unlike_new
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree
 
-_BASE_CATEGORY_LIMIT = 250_000  # categories in one expression
-_CATEGORIES_PER_ITEM = 16  # and so many more for each node and stored category of its trees
+_BASE_CATEGORY_LIMIT = 250_000  # how many categories any expression may list
+_CATEGORIES_PER_ITEM = 16  # the limit grows by this for each node and each stored category
 
 ReachingCategories = dict[int, Collection[int]]
-"""By column: the known categories that can reach a node, where splits above have barred some."""
+"""The codes that can reach a node, for each column in which splits above it exclude some."""
 
 
 class Conditions:
+    """Writes the conditions of one expression, and limits how many categories they list."""
+
     def __init__(self, dialect: Dialect, formula: Formula, names: list[str]) -> None:
         self.dialect, self.schema, self.names = dialect, formula.schema, names
         self.categories, self.has_random_cuts = self.schema.categories, formula.has_random_cuts
@@ -36,26 +38,26 @@ class Conditions:
         self._keys: dict[bytes, str] = {}
 
     def raise_limit_for(self, tree: Tree) -> None:
-        """Allow for the categories of a tree that is about to be spelled out."""
+        """Raise the limit on listed categories, for a tree that is about to be written."""
         self._max_listed += _CATEGORIES_PER_ITEM * (tree.node_count + len(tree.arrays.levels))
 
     def count_listed(self, n_categories: int) -> None:
-        """Refuse an expression as soon as it grows out of proportion to its trees."""
+        """Count categories that were listed, and raise as soon as they exceed the limit."""
         self.n_listed += n_categories
         if self.n_listed > self._max_listed:
             raise ExportError(
-                f"This expression would list categories over {self._max_listed:,} times, since "
-                "each split has to repeat them. Fit on fewer categories, pass ordered ones as "
-                "numbers, or use export_c."
+                f"This expression would list categories over {self._max_listed:,} times, because "
+                "every split lists its categories again. Fit on fewer categories, convert ordered "
+                "categories to numbers, or use export_c."
             )
 
     def _value(self, column: int) -> str:
-        """Read a column: as text if its levels are, and else as a double."""
+        """Return the SQL that reads a column: as text, as an integer or as a double."""
         dialect, name, encoding = self.dialect, self.names[column], self.schema.encoding(column)
         if self._keys.setdefault(dialect.name_key(name), name) != name or not name:
             raise ExportError(
-                f"{dialect.title} cannot tell the column {name!r} from another, or from none. "
-                "Give the columns other names with feature_names."
+                f"{dialect.title} cannot tell the column {name!r} from another, or the name is "
+                "empty. Pass feature_names to give each column a distinct name."
             )
         quoted = dialect.name(name)
         if isinstance(encoding, NumericEncoding):
@@ -66,15 +68,13 @@ class Conditions:
         kind, *others = set(map(kind_of, encoding.values))
         if others or kind is Kind.OBJECT:
             raise ExportError(
-                f"The levels of {name!r} are of mixed or special types, which no column of a "
-                "database has. Fit on their text."
+                f"The categories of feature {name!r} are of mixed types or are objects, which a "
+                "database column cannot hold. Convert the feature to text, and fit again."
             )
         self._check_time_kind(name, kind)
         if kind is Kind.TEXT:
             return dialect.as_text(quoted)
-        if all(
-            type(category) is int for category in encoding.values
-        ):  # which may exceed a double's
+        if all(type(value) is int for value in encoding.values):  # a double could round these
             return dialect.as_integer(quoted)
         numbers = np.array(list(map(float, encoding.values)))
         if kind is Kind.DURATION and (numbers % 1).any():
@@ -92,12 +92,13 @@ class Conditions:
 
     def _nanoseconds_error(self, column: int) -> ExportError:
         return ExportError(
-            f"The model tells apart durations in {self.names[column]!r} that {self.dialect.title} "
-            "cannot, since it keeps whole microseconds. Fit on that column as a number."
+            f"The model distinguishes durations in feature {self.names[column]!r} that "
+            f"{self.dialect.title} cannot, because it keeps whole microseconds. Convert the "
+            "feature to numbers, and fit again."
         )
 
     def category_condition(self, column: int, codes: Iterable[int]) -> str:
-        """This is NULL only for a missing value."""
+        """Test whether a column has one of some categories. This is NULL for a missing value."""
         value, dialect = self.value(column), self.dialect
         categories = [self.categories[column].values[code] for code in sorted(codes)]
         self.count_listed(len(categories))
@@ -112,7 +113,7 @@ class Conditions:
         return dialect.is_in(value, listed) if listed else f"{value} <> {value}"
 
     def sends_to(self, test: Test, side: int) -> str:
-        """Say whether a test sends a row to a side."""
+        """Return the condition that a test sends a row to `side`: 0 for left, 1 for right."""
         if self._has_categories(test):
             return self._sends_category_to(test, side)
         dialect = self.dialect
@@ -143,7 +144,7 @@ class Conditions:
         return test.feature in self.categories and not test.terms
 
     def _needs_nanoseconds(self, test: Test) -> bool:
-        """Say whether a training duration could cross the threshold by being cut or rounded."""
+        """Say whether rounding to microseconds could move a training value past the threshold."""
         encoding = self.schema.encoding(test.feature)
         if encoding != NumericEncoding(Kind.DURATION) or math.isinf(test.threshold):
             return False
@@ -152,7 +153,7 @@ class Conditions:
         return not (any if self.has_random_cuts else all)(holds)
 
     def _sends_category_to(self, test: Test, side: int) -> str:
-        """A level that `fit` never saw is missing, unless the column's rare levels are pooled."""
+        """Test a category. An unseen one counts as missing, unless the column is pooled."""
         dialect, categories, column = self.dialect, self.categories[test.feature], test.feature
         codes = range(len(categories.values))
         if categories.is_pooled and test.others_left is not None:
@@ -167,9 +168,9 @@ class Conditions:
     def branch_condition(
         self, tree: Tree, node: int, side: int, reaching: ReachingCategories
     ) -> tuple[str, ReachingCategories, ReachingCategories]:
-        """Say, for a WHEN, whether a node sends a row to a side, as `apply` does.
+        """Return the condition for a WHEN that a node sends a row to `side`, as `apply` does.
 
-        Also return the categories that reach that side, and the other.
+        Also return the categories that can reach that side, and those that can reach the other.
         """
         *earlier, last = tree.tests_at(node)
         missing_left = bool(tree.missing_go_to_left[node])
@@ -180,7 +181,7 @@ class Conditions:
             steps += [self.sends_to(last, side), *[self.dialect.true] * takes_missing]
             return _coalesce(steps), reaching, reaching
 
-        # Only the categories that part from missing values and new ones have to be listed.
+        # Missing values and unseen categories go the same way, so only the other side is listed.
         column = last.feature
         codes = reaching.get(column, range(len(categories.values)))
         listed = unlike_new(last, missing_left, codes)

@@ -14,25 +14,25 @@ _TIME_TYPES = {Kind.DATE: "TIMESTAMP", Kind.INSTANT: "TIMESTAMPTZ", Kind.CLOCK: 
 
 
 class Dialect:
-    """What most databases share."""
+    """The SQL that most databases share. Subclasses override what differs."""
 
     title: str
-    max_leaves = 2_000_000  # that one expression spells out, counting each time
-    max_path_steps = 100_000  # in all paths of a tree that spreads rows, times its classes
+    max_leaves = 2_000_000  # in one expression, counting a leaf each time that it is written
+    max_path_steps = 100_000  # for C4.5: the total length of all paths, times the classes
     greatest, least = "GREATEST", "LEAST"
     true, false = "TRUE", "FALSE"
     time_kinds: Collection[Kind] = TIME_KINDS  # the kinds of time that the database can read
-    binary_collation: str  # under which only equal text is equal
+    binary_collation: str  # the collation that compares text exactly
 
     def for_size(self, n_leaves: int) -> Dialect:
-        """Return the form of this dialect that suits a model of so many leaves."""
+        """Return the variant of this dialect that suits a model with `n_leaves`."""
         return self
 
     def name(self, name: str) -> str:
         return self._quoted(name, '"')
 
     def name_key(self, name: str) -> bytes:
-        """Names with equal keys are one column to the database."""
+        """Return a key that is equal for names that the database treats as one column."""
         return name.encode(errors="replace").lower()
 
     def text(self, text: str) -> str:
@@ -40,14 +40,17 @@ class Dialect:
 
     def _quoted(self, text: str, quote: str) -> str:
         if "\0" in text:
-            raise ExportError(f"{text!r} holds a NUL character, which SQL cannot spell.")
+            raise ExportError(
+                f"{text!r} contains a NUL character, which SQL does not allow. "
+                "Remove the character from the data, and fit again."
+            )
         return quote + text.replace(quote, 2 * quote) + quote
 
     def number(self, value: float) -> str:
         if math.isinf(value):
             return self.double(f"'{'-' * (value < 0)}Infinity'")
         text = repr(float(value))
-        return text if "e" in text else f"{text}e0"  # or it would be a decimal
+        return text if "e" in text else f"{text}e0"  # without an exponent, the type is DECIMAL
 
     def label(self, label: Any) -> str:
         label = (
@@ -63,15 +66,15 @@ class Dialect:
         return f"CAST({expression} AS DOUBLE PRECISION)"
 
     def nan_to_null(self, double: str) -> str:
-        """Make NaN, which would be above all numbers, as missing as NULL."""
+        """Turn NaN into NULL. The database would otherwise order NaN above all numbers."""
         return f"NULLIF({double}, 'NaN')"
 
     def as_text(self, column: str) -> str:
-        """The column's own collation may ignore case or accents, which the model does not."""
+        """Read a column as exact text. Its own collation might ignore case or accents."""
         return f"CAST({column} AS TEXT) COLLATE {self.binary_collation}"
 
     def as_decimal(self, column: str) -> str:
-        """Read a column of numbers where a float32 and the decimal that it prints as differ."""
+        """Read a column of numbers as the database's clients receive them."""
         return self.as_number(column, Kind.NUMBER)
 
     def decimal_threshold(self, column: str, threshold: float) -> str:
@@ -82,7 +85,7 @@ class Dialect:
         return f"{value} IN ({', '.join(literals)})"
 
     def as_integer(self, column: str) -> str:
-        """Read a column of integers, which may be stored as floats, in full."""
+        """Read a column of integers without rounding them. It may be stored as floats."""
         return f"CASE WHEN {self.nan_to_null(self.double(column))} IS NOT NULL THEN {column} END"
 
     def as_number(self, column: str, kind: Kind) -> str:
@@ -94,7 +97,7 @@ class Dialect:
         return self.double(self._microseconds(column, kind))
 
     def parse_time(self, column: str, kind: Kind) -> str:
-        """Make times of a column that may hold them as ISO 8601 text."""
+        """Convert a column to times. It may hold times already, or ISO 8601 text."""
         text = f"TRIM(CAST({column} AS TEXT))"
         if kind is Kind.DATE:  # a month stands for its first day
             text = f"{text} || SUBSTR('yyyy-mm-01', LENGTH({text}) + 1)"
@@ -110,10 +113,10 @@ class Dialect:
 class DuckDb(Dialect):
     title = "DuckDB"
     binary_collation = '"binary"'
-    max_path_steps = 400  # since its planning grows with their square, or faster
+    max_path_steps = 400  # DuckDB's planning time is at least quadratic in the steps
 
     def is_in(self, value: str, literals: list[str]) -> str:
-        """It would plan a join for each long IN, which takes minutes for a large tree."""
+        """Avoid IN. DuckDB plans a join for each long IN, which takes minutes for a large tree."""
         return f"list_contains([{', '.join(literals)}], {value})"
 
     def _microseconds(self, column: str, kind: Kind) -> str:
@@ -128,11 +131,11 @@ class PostgreSql(Dialect):
         return name.encode(errors="replace")[:63]
 
     def text(self, text: str) -> str:
-        """A setting decides what a backslash means, except after an E."""
+        """Quote text. A backslash depends on a server setting, except in an E'...' string."""
         return "E" * ("\\" in text) + super().text(text.replace("\\", "\\\\"))
 
     def as_decimal(self, column: str) -> str:
-        """Clients get a `real` as the decimal that it prints as, so the model sees that too."""
+        """Read a `real` as the decimal that it prints as, which is what clients receive."""
         printed, exact = self.double(f"CAST({column} AS TEXT)"), self.double(column)
         return self.nan_to_null(self._if_real(column, printed, exact))
 
@@ -152,7 +155,7 @@ class PostgreSql(Dialect):
 
 class Sqlite(Dialect):
     title = "SQLite"
-    max_leaves = 250_000  # which it prepares in seconds
+    max_leaves = 250_000  # SQLite prepares this many in seconds
     greatest, least = "MAX", "MIN"
     true, false = "1", "0"  # since TRUE would read a column of that name
     time_kinds = (Kind.DATE,)
@@ -162,11 +165,11 @@ class Sqlite(Dialect):
         return self if n_leaves <= 500 else LargeSqlite()
 
     def name(self, name: str) -> str:
-        """In double quotes, a name that the table lacks would silently be text."""
+        """Quote with backticks. In double quotes, an unknown name would silently become text."""
         return self._quoted(name, "`")
 
     def number(self, value: float) -> str:
-        """SQLite may misread the last bit of a decimal, but divides integers exactly as we do."""
+        """Write an exact number. SQLite may misread a decimal's last bit, but not a quotient's."""
         if math.isinf(value):
             return f"{'-' * (value < 0)}9e999"
         top, bottom = value.as_integer_ratio()
@@ -191,15 +194,15 @@ class Sqlite(Dialect):
         return text
 
     def _microseconds(self, column: str, kind: Kind) -> str:
-        """`strftime` alone would round to milliseconds."""
+        """Read the fraction of a second apart, because SQLite rounds it to milliseconds."""
         fraction = f"ROUND(CAST('0' || SUBSTR({column}, 20, 7) AS REAL) * 1000000)"
         return f"strftime('%s', SUBSTR({column}, 1, 19)) * 1000000 + CAST({fraction} AS INTEGER)"
 
 
 class LargeSqlite(Sqlite):
-    """Writes each constant as the call of a function.
+    """SQLite for large models, which wraps each constant in a function call.
 
-    To prepare a statement, SQLite compares each other constant with all earlier ones, which takes
+    To prepare a statement, SQLite compares each bare constant with all earlier ones. That takes
     quadratic time.
     """
 
@@ -207,7 +210,7 @@ class LargeSqlite(Sqlite):
         return f"IFNULL({super().number(value)}, 0)"
 
     def is_in(self, value: str, literals: list[str]) -> str:
-        """It makes a table of a longer list."""
+        """Wrap only the constants of a short list. SQLite builds a table for a longer one."""
         is_short = len(literals) <= 2
         return super().is_in(value, [f"IFNULL({x}, 0)" for x in literals] if is_short else literals)
 

@@ -12,7 +12,7 @@ from fasttree._export.sql.conditions import Conditions, ReachingCategories
 from fasttree._export.sql.dialects import DIALECTS
 from fasttree._model.tree import LEAF, Tree
 
-_MAX_SUM_TERMS = 500  # databases take an expression 1,000 deep, and each term is a level
+_MAX_SUM_TERMS = 500  # databases limit an expression's depth to 1,000, and each term adds one
 _MAX_ARGUMENTS = 100
 
 
@@ -25,19 +25,48 @@ def export_sql(
     target_output: int | None = None,
     feature_names: Iterable[Any] | None = None,
 ) -> str:
-    """Return one SQL expression over the model's columns, for a SELECT.
+    """Return one SQL expression that predicts as the model does, for use in a SELECT.
+
+    The expression treats NULL and NaN as missing values.
 
     Parameters
     ----------
-    output : {"predict", "proba", "leaf"}
-        The prediction, the probability of `target_class`, or a single tree's leaf id.
-    dialect : {"sqlite", "duckdb", "postgresql"}
-    target_class : optional
-        Of two classes, the second by default.
-    target_output : int, optional
-        Which of several outputs to give.
-    feature_names : sequence or dict, optional
-        The columns' names in the database. By default those of `fit`, or feature_0 and so on.
+    model : estimator
+        A fitted tree, forest or boosted model of fasttree.
+    output : {"predict", "proba", "leaf"}, default="predict"
+        What the expression gives: the class or value, the probability of `target_class`, or the id
+        of the leaf in a single tree.
+    dialect : {"sqlite", "duckdb", "postgresql"}, default="sqlite"
+        The database that will run the expression.
+    target_class : label, default=None
+        The class whose probability "proba" gives. With two classes, the default is the second.
+        With more, you must name one.
+    target_output : int, default=None
+        The index of the output to predict. It is required if the model has several outputs.
+    feature_names : sequence or dict, default=None
+        The names of the columns in the database: one for each feature, or a dict from the model's
+        names to yours. By default, the names seen in `fit`, or "feature_0" and so on.
+
+    Returns
+    -------
+    expression : str
+        The SQL expression.
+
+    Raises
+    ------
+    ExportError
+        If the expression would be too large, or the database cannot represent a feature.
+    ValueError
+        If `target_class` or `target_output` is needed, but is missing or unknown.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> tree = fasttree.DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> print(fasttree.export_sql(tree, feature_names=["width"]))
+    CASE
+    WHEN COALESCE(CAST(`width` AS REAL) <= 5.0, 1) THEN 'small'
+    ELSE 'large' END
     """
     check_choice("output", output, "predict", "proba", "leaf")
     check_choice("dialect", dialect, *DIALECTS)
@@ -51,9 +80,13 @@ def export_sql(
     if output == "predict":
         return writer.label(output_index) if formula.classes else writer.value(output_index)
     if not formula.classes:
-        raise ValueError("output='proba' is for classifiers.")
+        raise ValueError(
+            "output='proba' needs a classifier. For a regressor, use output='predict'."
+        )
     if target_class is None and len(formula.classes[output_index]) != 2:
-        raise ValueError("output='proba' needs a target_class, unless there are two classes.")
+        raise ValueError(
+            "output='proba' gives the probability of one class. Name that class with target_class."
+        )
     index = 1 if target_class is None else class_index(model, target_class, output_index)
     return writer.probability(output_index, index)
 
@@ -62,24 +95,27 @@ def _output_index(formula: Formula, given: int | None) -> int:
     output_index = 0 if given is None and formula.n_outputs == 1 else given
     if output_index not in range(formula.n_outputs):
         raise ValueError(
-            "An expression gives one output. "
-            f"Pass target_output, from 0 to {formula.n_outputs - 1}."
+            "An SQL expression predicts one output. "
+            f"Pass target_output as an index from 0 to {formula.n_outputs - 1}."
         )
     return int(output_index)  # type: ignore[arg-type]
 
 
 class _Writer:
+    """Writes the expression for a model's value, label or probability."""
+
     def __init__(self, formula: Formula, conditions: Conditions) -> None:
         self.formula, self.conditions, self.dialect = formula, conditions, conditions.dialect
 
     def _check_size(self, n_leaves: int) -> None:
         if n_leaves > (limit := self.dialect.max_leaves):
             raise ExportError(
-                f"This expression would spell out {n_leaves:,} leaves, and the limit for "
+                f"This expression would contain {n_leaves:,} leaves, and the limit for "
                 f"{self.dialect.title} is {limit:,}. Fit a smaller model, or use export_c."
             )
 
     def case(self, tree: Tree, by_leaf: Sequence[str]) -> str:
+        """Write a tree as a CASE expression whose results are `by_leaf`."""
         self._check_size(tree.n_leaves)
         self.conditions.raise_limit_for(tree)
         return self._subtree(tree, by_leaf, 0, {})
@@ -87,7 +123,7 @@ class _Writer:
     def _subtree(
         self, tree: Tree, by_leaf: Sequence[str], node: int, reaching: ReachingCategories
     ) -> str:
-        """Only the smaller side nests, so n leaves nest log n deep, however deep the tree is."""
+        """Write a subtree. Only the smaller child nests, so n leaves nest at most log2(n) deep."""
         clauses = []
         while tree.right[node] != LEAF:
             children = node + 1, int(tree.right[node])
@@ -102,7 +138,7 @@ class _Writer:
         return "\n".join(["CASE", *clauses, f"ELSE {last} END"]) if clauses else last
 
     def _sum(self, index: int) -> str:
-        """Add in the order of prediction, so that classes tie here exactly as they do there."""
+        """Write one of the formula's sums. It adds in the order of `predict`, so ties match."""
         formula, dialect = self.formula, self.dialect
         if formula.spreads_missing:
             return _add_terms(list(self._spread_terms(formula.trees[0], index)))
@@ -120,17 +156,18 @@ class _Writer:
         return total if formula.divisor == 1 else f"({total} / {dialect.number(formula.divisor)})"
 
     def _spread_terms(self, tree: Tree, index: int) -> Iterator[str]:
-        """C4.5 may send a row to any leaves, so each has a term: its share times its answer."""
+        """Yield a term for each leaf of C4.5: the row's share in it, times its probability."""
         conditions, number = self.conditions, self.dialect.number
         n_steps = tree.depths[tree.leaves].sum() * tree.max_n_classes
         if n_steps > self.dialect.max_path_steps:
             raise ExportError(
-                "C4.5 and ID3 send a row with missing values to many leaves, and this tree has "
+                "C4.5 and ID3 send a row with missing values along many routes, and this tree has "
                 f"too many such routes for {self.dialect.title}. Use export_c, or output='leaf'."
             )
         left_shares = dict(zip(tree.splits.tolist(), tree.left_shares.tolist(), strict=True))
         conditions.raise_limit_for(tree)
-        stack = [(0, [self.dialect.double("1")], 0)]  # with the categories that the factors list
+        # Each item has a node, the factors on its path, and how many categories those list.
+        stack = [(0, [self.dialect.double("1")], 0)]
         yield self.dialect.double("0")
         while stack:
             node, factors, n_listed = stack.pop()
@@ -172,6 +209,7 @@ class _Writer:
         )
 
     def _sums(self, output_index: int, n_copies: int) -> list[str]:
+        """Write the sum of each class of an output. The caller uses each `n_copies` times."""
         formula, count = self.formula, len(self.formula.classes[output_index])
         n_leaves = sum(tree.n_leaves for tree in formula.trees)
         self._check_size(n_copies * n_leaves * count // formula.n_trees_per_round)
