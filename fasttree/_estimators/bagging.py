@@ -28,7 +28,7 @@ def grow_forest(
 ) -> list[tuple[Tree, TreeSample]]:
     """Return the trees that follow the earlier ones, up to `n_estimators`."""
     training = fit_data.training
-    source = _source(forest, fit_data, earlier)
+    source = _sample_source(forest, fit_data, earlier)
     n_draws = 0
     if forest.bootstrap:
         n_draws = count_draws(forest.max_samples, training.weights, source.n_rows)
@@ -45,7 +45,7 @@ def grow_forest(
             return weigh_classes("balanced", fit_data.classes, training.targets, weights)  # type: ignore[arg-type]
         return weights
 
-    def tend(number: int, grow: Callable[[TreeJob], GrownArrays]) -> tuple[Tree, TreeSample]:
+    def grow_one(number: int, grow: Callable[[TreeJob], GrownArrays]) -> tuple[Tree, TreeSample]:
         sample = TreeSample(source, seeds[number], n_draws)
         params = fit_data.params._replace(seed=sample.seed)
         grown = grow(TreeJob(params, weigh(sample.seed), keeps_rows=source.targets is not None))
@@ -59,12 +59,12 @@ def grow_forest(
 
     shared = training._replace(weights=None) if n_draws and not balances else training
     with progress(forest.verbose, len(seeds), "tree") as advance:
-        return grow_trees(shared, fit_data.params, len(seeds), tend, forest.n_jobs)
+        return grow_trees(shared, fit_data.params, len(seeds), grow_one, forest.n_jobs)
 
 
 def member_seeds(forest: Any, n_earlier: int) -> list[int]:
     """A longer sequence starts with a shorter one, so warm starts give the trees of one fit."""
-    sequence = np.random.SeedSequence(draw_seed(forest.random_state, samples=True))
+    sequence = np.random.SeedSequence(draw_seed(forest.random_state, is_random=True))
     return list(sequence.generate_state(int(forest.n_estimators))[n_earlier:].tolist())
 
 
@@ -73,7 +73,9 @@ def finish_member(forest: Any, grown: GrownArrays, task: Task) -> Tree:
     return Tree(tree.arrays, task)  # without what pruning worked out
 
 
-def _source(forest: Any, fit_data: FitData, earlier: list[TreeSample | None]) -> SampleSource:
+def _sample_source(
+    forest: Any, fit_data: FitData, earlier: list[TreeSample | None]
+) -> SampleSource:
     targets, weights = fit_data.training.targets, fit_data.training.weights
     source = SampleSource(
         len(targets),

@@ -85,51 +85,51 @@ class HistGradientBoostingClassifier(Classifier, BaseBooster):
         on_unseen: OnUnseen = "warn",
         n_jobs: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())
 
     def _read_validation(
         self, y: Any, weights: Weights | None, n_rows: int, fit_data: FitData
     ) -> tuple[NDArray[Any], Weights | None]:
-        places = place_labels(y, fit_data.classes, n_rows)
-        if (places < 0).any():
-            raise ValueError(f"y_val has a class that y lacks, first in row {places.argmin()}.")
-        return places[:, 0], weigh_classes(self.class_weight, fit_data.classes, places, weights)
+        indices = place_labels(y, fit_data.classes, n_rows)
+        if (indices < 0).any():
+            raise ValueError(f"y_val has a class that y lacks, first in row {indices.argmin()}.")
+        return indices[:, 0], weigh_classes(self.class_weight, fit_data.classes, indices, weights)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest class of each row."""
-        model = self._twin or self  # `_pinned`, less a call that one row would feel
-        places = model._places(X)
-        labels: NDArray[Any] = model.classes_[places]
+        model = self._snapshot or self  # `_pinned`, less a call that one row would feel
+        indices = model._predict_indices(X)
+        labels: NDArray[Any] = model.classes_[indices]
         return labels
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each class."""
-        model = self._twin or self
+        model = self._snapshot or self
         raw = model._raw(X)
         return model._objective.predict(raw)
 
     def decision_function(self, X: Any) -> Floats:
         """Return the log odds of ``classes_[1]``; or for more classes, a logit for each."""
-        model = self._twin or self
+        model = self._snapshot or self
         return _decisions(model._raw(X))
 
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
-        model = self._twin or self
-        place = _likeliest(model._raw_of_one(row))[0]
-        return model._one_row.labels[place]
+        model = self._snapshot or self
+        index = _most_probable(model._raw_of_one(row))[0]
+        return model._one_row.labels[index]
 
     def predict_proba_one(self, row: Any) -> Floats:
         """Return one row's probability of each class, in the order of `classes_`."""
-        model = self._twin or self
+        model = self._snapshot or self
         raw = model._raw_of_one(row)
-        shares: Floats = model._objective.predict(raw)[0]
-        return shares
+        probabilities: Floats = model._objective.predict(raw)[0]
+        return probabilities
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Yield `predict` after each round."""
         model = self._pinned()
-        return (model.classes_[_likeliest(raw)] for raw in model._stages(X))
+        return (model.classes_[_most_probable(raw)] for raw in model._stages(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """Yield `predict_proba` after each round."""
@@ -141,16 +141,16 @@ class HistGradientBoostingClassifier(Classifier, BaseBooster):
         model = self._pinned()
         return map(_decisions, model._stages(X))
 
-    def _places(self, X: Any) -> NDArray[np.intp]:
-        return _likeliest(self._raw(X))
+    def _predict_indices(self, X: Any) -> NDArray[np.intp]:
+        return _most_probable(self._raw(X))
 
 
 def _decisions(raw: Floats) -> Floats:
     return raw[:, 0] if raw.shape[1] == 1 else raw
 
 
-def _likeliest(raw: Floats) -> NDArray[np.intp]:
-    places: NDArray[np.intp] = (
+def _most_probable(raw: Floats) -> NDArray[np.intp]:
+    indices: NDArray[np.intp] = (
         (raw[:, 0] > 0).astype(np.intp) if raw.shape[1] == 1 else raw.argmax(1)
     )
-    return places
+    return indices

@@ -17,7 +17,7 @@ from fasttree._model.tree import Floats
 
 Loss = Literal["squared_error", "absolute_error", "quantile", "poisson", "gamma"]
 
-_LARGEST = 1e250  # so that sums of weighted errors stay finite
+_MAX_TARGET = 1e250  # so that sums of weighted errors stay finite
 
 
 class HistGradientBoostingRegressor(Regressor, BaseBooster):
@@ -65,17 +65,17 @@ class HistGradientBoostingRegressor(Regressor, BaseBooster):
         on_unseen: OnUnseen = "warn",
         n_jobs: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())
 
     def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
-        return Targets(self._checked(read_values(y, n_rows), weights), [], weights)
+        return Targets(self._checked_targets(read_values(y, n_rows), weights), [], weights)
 
     def _read_validation(
         self, y: Any, weights: Weights | None, n_rows: int, fit_data: FitData
     ) -> tuple[NDArray[Any], Weights | None]:
-        return self._checked(read_outputs(y, 1, n_rows), weights)[:, 0], weights
+        return self._checked_targets(read_outputs(y, 1, n_rows), weights)[:, 0], weights
 
-    def _checked(self, values: Floats, weights: Weights | None) -> Floats:
+    def _checked_targets(self, values: Floats, weights: Weights | None) -> Floats:
         if self.loss == "poisson":
             check_counts(values, weights)
         if self.loss == "gamma" and values.min() <= 0:
@@ -83,19 +83,19 @@ class HistGradientBoostingRegressor(Regressor, BaseBooster):
                 f"loss='gamma' needs strictly positive y, but y has {values.min()}. "
                 "For targets with zeros, choose 'poisson'."
             )
-        if np.abs(values).max() > _LARGEST:
-            raise ValueError(f"Boosting takes targets of up to {_LARGEST}. Rescale y.")
+        if np.abs(values).max() > _MAX_TARGET:
+            raise ValueError(f"Boosting takes targets of up to {_MAX_TARGET}. Rescale y.")
         return values
 
     def predict(self, X: Any) -> Floats:
         """Return the value for each row."""
-        model = self._twin or self  # `_pinned`, less a call that one row would feel
+        model = self._snapshot or self  # `_pinned`, less a call that one row would feel
         raw = model._raw(X)
         return model._objective.predict(raw)
 
     def predict_one(self, row: Any) -> float:
         """Return the value for one row: a mapping by column name, or a sequence of values."""
-        model = self._twin or self
+        model = self._snapshot or self
         raw = model._raw_of_one(row)
         return float(model._objective.predict(raw)[0])
 

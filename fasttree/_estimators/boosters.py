@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.train.growing import TreeParams
-from fasttree._estimators.agreement import check_warm_start
 from fasttree._estimators.base import SetByFit
+from fasttree._estimators.compatibility import check_warm_start
 from fasttree._estimators.models import FitData, FitSetup, Model
-from fasttree._estimators.parameters import BOOSTING, MAX_TREES, Seed
+from fasttree._estimators.parameters import BOOSTING_CONSTRAINTS, MAX_TREES, Seed
 from fasttree._estimators.progress import progress
 from fasttree._estimators.stopping import EarlyStopper
 from fasttree._estimators.tree_params import count_leaves, draw_seed
@@ -29,7 +29,7 @@ InteractionCst = Literal["pairwise", "no_interactions"] | Iterable[Iterable[Any]
 EarlyStopping = bool | Literal["auto"]
 Scoring = str | Callable[..., float] | None
 
-_STOPPING_ROWS = 10_000  # more, and "auto" stops early
+_AUTO_STOPPING_ROWS = 10_000  # more, and "auto" stops early
 _SEED_STEP = 0x9E3779B1  # from a round's seeds to the next's, beyond any number of classes
 
 
@@ -37,12 +37,12 @@ class BaseBooster(Model):
     """Fitting, and the methods that do not depend on the kind of target."""
 
     _max_trees = MAX_TREES
-    _own_checks: ClassVar[dict[str, Any]] = BOOSTING
-    _takes_outputs = False
+    _own_constraints: ClassVar[dict[str, Any]] = BOOSTING_CONSTRAINTS
+    _multi_output = False
     _criterion_name = "loss"
     _tree_criteria = ("squared_error",)
     _extra_names = ("do_early_stopping_", "train_score_", "validation_score_")
-    _derived_names = (*Model._derived_names, "_boosted", "_objective", "_origin")
+    _derived_names = (*Model._derived_names, "_boosted", "_objective", "_loss_and_seed")
 
     loss: str
     learning_rate: float
@@ -67,8 +67,8 @@ class BaseBooster(Model):
     validation_score_: Floats
     _boosted: BoostedTrees = SetByFit()  # type: ignore[assignment]
     _objective: Objective
-    _origin: State  # the loss, quantile and seed that the trees were grown by
-    _known: tuple[object, Floats] | None = None  # a table whose raw predictions are at hand
+    _loss_and_seed: State  # the loss, quantile and seed that the trees were grown by
+    _cached_raw: tuple[object, Floats] | None = None  # a table whose raw predictions are at hand
 
     def fit(
         self,
@@ -86,11 +86,13 @@ class BaseBooster(Model):
         column. The other three are rows to judge early stopping by, in place of a part of those.
         """
         fit_data = self._read_fit_data(X, y, sample_weight)
-        setup, origin, boosting = self._prepare(fit_data.setup)
+        setup, loss_and_seed, boosting = self._prepare(fit_data.setup)
         fit_data, objective = fit_data._replace(task=setup.task), boosting.objective
         given = Validation(X_val, y_val, sample_weight_val)
         stops = self._stops_early(len(fit_data.training.targets), given)
-        fit_data, watched = choose_validation(self, fit_data, X, given, origin["seed"], stops)
+        fit_data, eval_sets = choose_validation(
+            self, fit_data, X, given, loss_and_seed["seed"], stops
+        )
 
         training = fit_data.training
         if self._is_warm:
@@ -99,8 +101,8 @@ class BaseBooster(Model):
         else:
             trees, start = [], objective.start(training.targets[:, 0], training.weights)
             raw = starting_raw(start, len(training.targets))
-        extras = origin | {"start": start, "do_early_stopping_": stops}
-        stopper = EarlyStopper(self, setup, watched, objective, extras, trees)
+        extras = loss_and_seed | {"start": start, "do_early_stopping_": stops}
+        stopper = EarlyStopper(self, setup, eval_sets, objective, extras, trees)
         with open_rounds(training, setup.params, setup.task, boosting, raw, self.n_jobs) as rounds:
             self._boost(setup, rounds, stopper, extras, trees)
         return self
@@ -108,14 +110,14 @@ class BaseBooster(Model):
     def _prepare(self, setup: FitSetup) -> tuple[FitSetup, State, BoostingParams]:
         """Whatever the loss, the trees are regression trees."""
         task = setup.task._replace(class_counts=(), criterion="squared_error")
-        origin = self._choose_origin(setup := setup._replace(task=task))
+        loss_and_seed = self._choose_loss_and_seed(setup := setup._replace(task=task))
         boosting = BoostingParams(
-            _objective_of(origin, setup.classes),
+            _objective_of(loss_and_seed, setup.classes),
             float(self.learning_rate),
             float(self.l2_regularization),
             read_interactions(self.interaction_cst, setup.schema),
         )
-        return setup, origin, boosting
+        return setup, loss_and_seed, boosting
 
     def _boost(
         self, setup: FitSetup, rounds: Any, stopper: EarlyStopper, extras: State, trees: list[Tree]
@@ -126,14 +128,14 @@ class BaseBooster(Model):
             stopper.begin(rounds)
             for number in range(first, end):
                 trees += (added := rounds.add_round(extras["seed"] + number * _SEED_STEP))
-                is_done = stopper.has_stalled(rounds, added)
+                is_done = stopper.should_stop(rounds, added)
                 advance(1, stopper.note)
                 if is_done:
                     break
-        learned = FittedState(setup.schema, setup.classes, stopper.best_trees())
-        self._adopt(learned, extras | stopper.scores())
+        fitted = FittedState(setup.schema, setup.classes, stopper.best_trees())
+        self._adopt(fitted, extras | stopper.scores())
 
-    def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> TreeParams:
+    def _resolve_params(self, n_rows: int, schema: Schema, directions: Any) -> TreeParams:
         return TreeParams(
             criterion="newton",
             max_depth=min(int(self.max_depth or n_rows), n_rows),
@@ -148,36 +150,41 @@ class BaseBooster(Model):
             max_bins=int(self.max_bins),
         )
 
-    def _choose_origin(self, setup: FitSetup) -> State:
+    def _choose_loss_and_seed(self, setup: FitSetup) -> State:
         """A warm start keeps the seed, and so the same rows held out."""
         quantile = getattr(self, "quantile", None) if self.loss == "quantile" else None
         if self.loss == "quantile" and quantile is None:
             raise ValueError("loss='quantile' needs a quantile from 0 to 1, such as quantile=0.9.")
-        origin = {"loss": str(self.loss), "quantile": None if quantile is None else float(quantile)}
-        n_trees_per_round = _objective_of(origin, setup.classes).n_raws
+        loss_and_seed = {
+            "loss": str(self.loss),
+            "quantile": None if quantile is None else float(quantile),
+        }
+        n_trees_per_round = _objective_of(loss_and_seed, setup.classes).n_raws
         if int(self.max_iter) * n_trees_per_round > MAX_TREES:
             raise ValueError(
                 f"max_iter={self.max_iter} with {n_trees_per_round} tree(s) a round asks for more "
                 f"than {MAX_TREES:,} trees. Lower it."
             )
         if not self._is_warm:
-            return origin | {"seed": draw_seed(self.random_state, samples=self.max_features < 1)}
+            return loss_and_seed | {
+                "seed": draw_seed(self.random_state, is_random=self.max_features < 1)
+            }
         before = shared_state(self._schema, self._classes, self._boosted.trees[0].task)
         after = shared_state(setup.schema, setup.classes, setup.task)
-        check_warm_start(before | self._origin, after | origin)
+        check_warm_start(before | self._loss_and_seed, after | loss_and_seed)
         if self.max_iter < self.n_iter_:
             raise ValueError(
                 f"With warm_start, max_iter={self.max_iter} must be at least the "
                 f"n_iter_={self.n_iter_} rounds that the model has."
             )
-        return self._origin
+        return self._loss_and_seed
 
     def _stops_early(self, n_rows: int, given: Validation) -> bool:
         is_given = given.X is not None
         if is_given != (given.y is not None) or (given.weights is not None and not is_given):
             raise ValueError("X_val and y_val go together, and sample_weight_val needs both.")
         if isinstance(self.early_stopping, str):
-            return is_given or n_rows > _STOPPING_ROWS
+            return is_given or n_rows > _AUTO_STOPPING_ROWS
         if is_given and not self.early_stopping:
             raise ValueError(
                 "X_val is for early stopping, but early_stopping is False. Set it to True."
@@ -191,8 +198,8 @@ class BaseBooster(Model):
         raise NotImplementedError
 
     def _raw(self, X: Any) -> Floats:
-        if self._known is not None and X is self._known[0]:
-            return self._known[1].copy()
+        if self._cached_raw is not None and X is self._cached_raw[0]:
+            return self._cached_raw[1].copy()
         boosted = self._boosted
         if type(X) is np.ndarray and X.ndim == 2 and len(X) <= boosted.quick_rows:
             quick = boosted.adder.total(X, self._quick_rows)
@@ -230,9 +237,9 @@ class BaseBooster(Model):
         return FittedState(self._schema, self._classes, self._boosted.trees)
 
     def _extras(self) -> State:
-        return super()._extras() | self._origin | {"start": self._boosted.start}
+        return super()._extras() | self._loss_and_seed | {"start": self._boosted.start}
 
-    def _are_sound(self, extras: State, learned: FittedState) -> bool:
+    def _are_valid_extras(self, extras: State, fitted: FittedState) -> bool:
         start = extras["start"]
         return (
             extras.keys() == {*self._extra_names, "loss", "quantile", "seed", "start"}
@@ -241,25 +248,27 @@ class BaseBooster(Model):
             and extras["seed"] >= 0
             and type(extras["do_early_stopping_"]) is bool
             and all(is_vector(extras[name], "f") for name in (*self._extra_names[1:], "start"))
-            and len(start) == _objective_of(extras, learned.classes).n_raws
+            and len(start) == _objective_of(extras, fitted.classes).n_raws
             and bool(np.isfinite(start).all())
-            and len(learned.trees) % len(start) == 0
-            and learned.trees[0].n_outputs == 1
-            and not any(tree.has_surrogates or tree.is_oblique for tree in learned.trees)
+            and len(fitted.trees) % len(start) == 0
+            and fitted.trees[0].n_outputs == 1
+            and not any(tree.has_surrogates or tree.is_oblique for tree in fitted.trees)
         )
 
-    def _adopt(self, learned: FittedState, extras: State) -> None:
-        origin = {name: extras[name] for name in ("loss", "quantile", "seed")}
+    def _adopt(self, fitted: FittedState, extras: State) -> None:
+        loss_and_seed = {name: extras[name] for name in ("loss", "quantile", "seed")}
         self._set_fitted(
-            self._derive(learned)
+            self._derived_attributes(fitted)
             | self._extras_in(extras)
             | {
-                "_boosted": BoostedTrees(learned.trees, extras["start"].astype(np.float64)),
-                "_objective": _objective_of(origin, learned.classes),
-                "_origin": origin,
+                "_boosted": BoostedTrees(fitted.trees, extras["start"].astype(np.float64)),
+                "_objective": _objective_of(loss_and_seed, fitted.classes),
+                "_loss_and_seed": loss_and_seed,
             }
         )
 
 
-def _objective_of(origin: State, classes: list[NDArray[Any]]) -> Objective:
-    return objective_named(origin["loss"], origin["quantile"], len(classes[0]) if classes else 0)
+def _objective_of(loss_and_seed: State, classes: list[NDArray[Any]]) -> Objective:
+    return objective_named(
+        loss_and_seed["loss"], loss_and_seed["quantile"], len(classes[0]) if classes else 0
+    )

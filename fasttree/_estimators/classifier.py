@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from fasttree._estimators.parameters import (
     Alpha,
     CategoricalFeatures,
+    CvRule,
     Folds,
     MaxFeatures,
     Missing,
     MonotonicCst,
     OnUnseen,
-    Rule,
     Seed,
     Splitter,
 )
@@ -33,14 +33,14 @@ class TreeClassifier(Classifier, SingleTree):
     def _read_held_out(
         self, y: Any, weights: Weights | None, n_rows: int
     ) -> tuple[NDArray[Any], Weights | None]:
-        places = self._read_known_targets(y, n_rows)
-        is_known = (places >= 0).all(axis=1)  # any other row is wrong under every subtree
+        indices = self._read_known_targets(y, n_rows)
+        is_known = (indices >= 0).all(axis=1)  # any other row is wrong under every subtree
         if not is_known.any():
             raise ValueError("No row of y has a class that fit saw. Give y the labels of fit.")
         if self.class_weight is not None:
             known = np.where(is_known, 1.0 if weights is None else weights, 0.0)
-            weights = weigh_classes(self.class_weight, self._classes, np.maximum(places, 0), known)
-        return np.where(places < 0, self.tree_.max_n_classes, places), weights
+            weights = weigh_classes(self.class_weight, self._classes, np.maximum(indices, 0), known)
+        return np.where(indices < 0, self.tree_.max_n_classes, indices), weights
 
     def simplify(self) -> Self:
         """Return a new estimator in which each subtree that predicts one class is a leaf.
@@ -53,35 +53,35 @@ class TreeClassifier(Classifier, SingleTree):
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Return the heaviest class in each row's leaf, in a column for each of several outputs."""
-        model = self._twin or self  # `_pinned`, less a call that one row would feel
-        places = model._places(X)
-        return labels_at(model.classes_, places)
+        model = self._snapshot or self  # `_pinned`, less a call that one row would feel
+        indices = model._predict_indices(X)
+        return labels_at(model.classes_, indices)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Return the weighted share of each class in each row's leaf.
 
         That is an array of shape (n_rows, n_classes), or with several outputs a list of them.
         """
-        model = self._twin or self
+        model = self._snapshot or self
         tree = model.tree_
-        shares = model._answer(X, tree, tree.shares)
-        return shares if model.n_outputs_ == 1 else model._by_output(shares)
+        probabilities = model._answer(X, tree, tree.shares)
+        return probabilities if model.n_outputs_ == 1 else model._by_output(probabilities)
 
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
-        model = self._twin or self
+        model = self._snapshot or self
         tree = model.tree_
         answer = model._one_row.predict(row, model.on_unseen, tree)
         return answer if model.n_outputs_ == 1 else labels_at(model.classes_, answer[np.newaxis])[0]
 
     def predict_proba_one(self, row: Any) -> Any:
         """Return one row's share of each class, in the order of `classes_`."""
-        model = self._twin or self
+        model = self._snapshot or self
         tree = model.tree_
-        shares = model._one_row.shares(row, model.on_unseen, tree)
-        return shares if model.n_outputs_ == 1 else model._by_output(shares)
+        probabilities = model._one_row.shares(row, model.on_unseen, tree)
+        return probabilities if model.n_outputs_ == 1 else model._by_output(probabilities)
 
-    def _places(self, X: Any) -> NDArray[np.int64]:
+    def _predict_indices(self, X: Any) -> NDArray[np.int64]:
         tree = self.tree_
         return self._answer(X, tree, tree.majorities)
 
@@ -186,12 +186,12 @@ class DecisionTreeClassifier(TreeClassifier, DecisionTree):
         on_unseen: OnUnseen = "warn",
         ccp_cost: Cost = "impurity",
         cv: Folds = 5,
-        cv_rule: Rule = "1se",
+        cv_rule: CvRule = "1se",
         cv_scoring: CvScoring = "brier",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())
 
 
 class ExtraTreeClassifier(DecisionTreeClassifier):
@@ -220,9 +220,9 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
         on_unseen: OnUnseen = "warn",
         ccp_cost: Cost = "impurity",
         cv: Folds = 5,
-        cv_rule: Rule = "1se",
+        cv_rule: CvRule = "1se",
         cv_scoring: CvScoring = "brier",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())

@@ -29,7 +29,7 @@ def make_folds(cv: Any, X: Any, y: Any, fit_data: FitData) -> list[Fold]:
     return deal_folds(int(cv), labels, training.weights, n_rows, fit_data.params.seed)
 
 
-def grow_validated(
+def grow_with_cv(
     estimator: Any, fit_data: FitData, folds: list[Fold]
 ) -> tuple[Tree, float, Results]:
     """Return the pruned tree, its alpha and the scores of all alphas."""
@@ -43,7 +43,7 @@ def grow_validated(
     if not training.n_classes:
         check_squares(training.targets, training.weights, "ccp_alpha='cv'")
 
-    def tend(number: int, grow: Callable[[TreeJob], GrownArrays]) -> SubtreeSequence | Trial:
+    def grow_one(number: int, grow: Callable[[TreeJob], GrownArrays]) -> SubtreeSequence | Trial:
         result: SubtreeSequence | Trial
         if number == 0:  # the largest goes first
             result = pruning_path(
@@ -51,7 +51,7 @@ def grow_validated(
             )
         else:
             fold = folds[number - 1]
-            tree = Tree(pack(grow(_plan(estimator, training, params, fold))), task)
+            tree = Tree(pack(grow(_fold_job(estimator, training, params, fold))), task)
             weights = None if training.weights is None else training.weights[fold.held_out]
             leaves = leaves_of(tree.router, rows, fold.held_out)
             targets = training.targets.take(fold.held_out, axis=0)
@@ -60,17 +60,17 @@ def grow_validated(
         return result
 
     with progress(estimator.verbose, len(folds) + 1, "tree") as advance:
-        grown: list[Any] = grow_trees(training, params, len(folds) + 1, tend, estimator.n_jobs)
+        grown: list[Any] = grow_trees(training, params, len(folds) + 1, grow_one, estimator.n_jobs)
     path, *trials = grown
     results = score_path(path, trials, scoring)
     alpha = choose_alpha(results, estimator.cv_rule)
     return path.subtree(alpha), alpha, results
 
 
-def _plan(estimator: Any, training: TrainingSet, params: TreeParams, fold: Fold) -> TreeJob:
+def _fold_job(estimator: Any, training: TrainingSet, params: TreeParams, fold: Fold) -> TreeJob:
     weights = copy(training.weights)
-    times = fold.multiplicities(len(training.targets))
-    if fold.training is not None and times.max() > 1:
-        weights = times * (1.0 if weights is None else weights)
-    params = params._replace(**resolve_sizes(estimator, int(np.count_nonzero(times))))
-    return TreeJob(params, weights, (times > 0).view(np.uint8))
+    counts = fold.multiplicities(len(training.targets))
+    if fold.training is not None and counts.max() > 1:
+        weights = counts * (1.0 if weights is None else weights)
+    params = params._replace(**resolve_sizes(estimator, int(np.count_nonzero(counts))))
+    return TreeJob(params, weights, (counts > 0).view(np.uint8))

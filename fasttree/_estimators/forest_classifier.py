@@ -9,7 +9,7 @@ from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeCla
 from fasttree._estimators.forests import Forest, OobScore
 from fasttree._estimators.models import FitData
 from fasttree._estimators.parameters import (
-    SUBSAMPLE_WEIGHTING,
+    FOREST_CLASS_WEIGHT,
     CategoricalFeatures,
     MaxFeatures,
     MonotonicCst,
@@ -26,8 +26,8 @@ ForestClassWeight = ClassWeight | Literal["balanced_subsample"]
 
 
 class ForestClassifier(Classifier, Forest):
-    _own_checks: ClassVar[dict[str, Any]] = Forest._own_checks | {
-        "class_weight": SUBSAMPLE_WEIGHTING
+    _own_constraints: ClassVar[dict[str, Any]] = Forest._own_constraints | {
+        "class_weight": FOREST_CLASS_WEIGHT
     }
     _oob_name = "oob_decision_function_"
     _extra_names = ("oob_score_", _oob_name)
@@ -42,31 +42,31 @@ class ForestClassifier(Classifier, Forest):
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class of the highest mean share, in a column for each of several outputs."""
         model = self._pinned()
-        places = model._places(X)
-        return labels_at(model.classes_, places)
+        indices = model._predict_indices(X)
+        return labels_at(model.classes_, indices)
 
     def predict_proba(self, X: Any) -> Any:
         """Return the mean of the trees' shares of each class; for several outputs, a list."""
         model = self._pinned()
-        shares = model._mean(X)
-        return shares if model.n_outputs_ == 1 else model._by_output(shares)
+        probabilities = model._mean(X)
+        return probabilities if model.n_outputs_ == 1 else model._by_output(probabilities)
 
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
         model = self._pinned()
-        places = heaviest(model._mean_of_one(row), model.n_outputs_)
+        indices = heaviest(model._mean_of_one(row), model.n_outputs_)
         if model.n_outputs_ == 1:
-            return model._one_row.labels[places[0]]
-        return labels_at(model.classes_, places)[0]
+            return model._one_row.labels[indices[0]]
+        return labels_at(model.classes_, indices)[0]
 
     def predict_proba_one(self, row: Any) -> Any:
         """Return one row's share of each class, in the order of `classes_`."""
         model = self._pinned()
-        shares = model._mean_of_one(row)[0]
-        return shares if model.n_outputs_ == 1 else model._by_output(shares)
+        probabilities = model._mean_of_one(row)[0]
+        return probabilities if model.n_outputs_ == 1 else model._by_output(probabilities)
 
-    def _places(self, X: Any) -> NDArray[np.intp]:
-        ensemble = self._current()
+    def _predict_indices(self, X: Any) -> NDArray[np.intp]:
+        ensemble = self._current_ensemble()
         if (quick := self._quick_mean(ensemble, X)) is not None:
             return heaviest(quick, self.n_outputs_)
         return ensemble.heaviest_classes(self._read_table(X), self.n_jobs)
@@ -74,12 +74,12 @@ class ForestClassifier(Classifier, Forest):
     def _compare_out_of_bag(self, means: Floats, fit_data: FitData) -> tuple[Floats, Any, Any]:
         codes: Any = fit_data.training.targets
         classes: Any = fit_data.classes
-        places, shaped = heaviest(means, len(classes)), means
+        indices, shaped = heaviest(means, len(classes)), means
         if len(classes) == 1:
             classes, codes = classes[0], codes[:, 0]
         else:
             shaped = means.reshape(len(means), len(classes), -1).transpose(0, 2, 1).copy()
-        return shaped, labels_at(classes, codes), labels_at(classes, places)
+        return shaped, labels_at(classes, codes), labels_at(classes, indices)
 
     def _default_score(self, y: Any, predicted: Any, weights: Weights | None) -> float:
         return float(np.average((y == predicted).reshape(len(y), -1).all(axis=1), weights=weights))
@@ -146,7 +146,7 @@ class RandomForestClassifier(ForestClassifier):
         max_bins: int | None = None,
         on_unseen: OnUnseen = "warn",
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())
 
 
 class ExtraTreesClassifier(ForestClassifier):
@@ -180,4 +180,4 @@ class ExtraTreesClassifier(ForestClassifier):
         max_bins: int | None = None,
         on_unseen: OnUnseen = "warn",
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())

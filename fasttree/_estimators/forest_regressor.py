@@ -34,7 +34,7 @@ class ForestRegressor(Regressor, Forest):
     def predict(self, X: Any) -> Floats:
         """Return the mean of the trees' values, in a column for each of several outputs."""
         model = self._pinned()
-        return _by_row(model._mean(X))
+        return _squeeze_outputs(model._mean(X))
 
     def predict_one(self, row: Any) -> Any:
         """Return the value for one row: a mapping by column name, or a sequence of values."""
@@ -54,29 +54,33 @@ class ForestRegressor(Regressor, Forest):
             Without the second axis for one output, and without the last for a single number.
         """
         model = self._pinned()
-        ensemble = model._current()
+        ensemble = model._current_ensemble()
         if ensemble.trees[0].task.directions is not None:
             raise ValueError(
                 "predict_quantiles cannot keep to monotonic_cst, which bounds only the means of "
                 "the leaves. Fit the forest without it, or for a monotonic quantile use "
                 "HistGradientBoostingRegressor(loss='quantile')."
             )
-        levels = as_numbers(as_array(quantiles, "quantiles"), "quantiles").astype(np.float64)
-        if levels.ndim > 1 or not ((levels >= 0) & (levels <= 1)).all():
+        requested = as_numbers(as_array(quantiles, "quantiles"), "quantiles").astype(np.float64)
+        if requested.ndim > 1 or not ((requested >= 0) & (requested <= 1)).all():
             raise ValueError(
                 f"quantiles must be a number or a list of numbers from 0 to 1. Got {quantiles!r}."
             )
-        found = ensemble.quantiles(model._read_table(X), levels.ravel(), model.n_jobs)
-        return _by_row(found if levels.ndim else found[:, :, 0])
+        found = ensemble.quantiles(model._read_table(X), requested.ravel(), model.n_jobs)
+        return _squeeze_outputs(found if requested.ndim else found[:, :, 0])
 
     def _compare_out_of_bag(self, means: Floats, fit_data: FitData) -> tuple[Floats, Any, Any]:
-        return _by_row(means), _by_row(fit_data.training.targets), _by_row(means)
+        return (
+            _squeeze_outputs(means),
+            _squeeze_outputs(fit_data.training.targets),
+            _squeeze_outputs(means),
+        )
 
     def _default_score(self, y: Any, predicted: Any, weights: Weights | None) -> float:
         return r_squared(y, predicted, weights)
 
 
-def _by_row(by_output: NDArray[Any]) -> NDArray[Any]:
+def _squeeze_outputs(by_output: NDArray[Any]) -> NDArray[Any]:
     """Drop the axis of outputs if there is only one."""
     return by_output[:, 0] if by_output.shape[1] == 1 else by_output
 
@@ -122,7 +126,7 @@ class RandomForestRegressor(ForestRegressor):
         on_unseen: OnUnseen = "warn",
         keep_targets: bool = False,
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())
 
 
 class ExtraTreesRegressor(ForestRegressor):
@@ -156,4 +160,4 @@ class ExtraTreesRegressor(ForestRegressor):
         on_unseen: OnUnseen = "warn",
         keep_targets: bool = False,
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.agreement import check_warm_start, difference
 from fasttree._estimators.bagging import grow_forest
 from fasttree._estimators.base import SetByFit
+from fasttree._estimators.compatibility import check_warm_start, first_difference
 from fasttree._estimators.models import FitData, FitSetup, Model
-from fasttree._estimators.parameters import AMOUNT, MAX_TREES, Seed, Splitter
+from fasttree._estimators.parameters import MAX_TREES, NON_NEGATIVE, Seed, Splitter
 from fasttree._estimators.trees import DecisionTree
 from fasttree._inputs.errors import warn
 from fasttree._inputs.matching import check_row_order
@@ -31,7 +31,7 @@ class Forest(Model):
     """Fitting, and the methods that do not depend on the kind of target."""
 
     _max_trees = MAX_TREES
-    _own_checks: ClassVar[dict[str, Any]] = {"ccp_alpha": AMOUNT}
+    _own_constraints: ClassVar[dict[str, Any]] = {"ccp_alpha": NON_NEGATIVE}
     _member: ClassVar[type[DecisionTree]]
     _oob_name: ClassVar[str]
     _derived_names = (*Model._derived_names, "estimators_", "_ensemble")
@@ -70,13 +70,13 @@ class Forest(Model):
     def _grown_members(
         self, setup: FitSetup, trees: list[Tree], samples: list[TreeSample | None]
     ) -> list[Any]:
-        learned = FittedState(setup.schema, setup.classes, trees)
-        return self._make_members(learned, samples, setup.params.max_features)
+        fitted = FittedState(setup.schema, setup.classes, trees)
+        return self._make_members(fitted, samples, setup.params.max_features)
 
     def _attributes_of(self, source: FitSetup | FittedState, members: list[Any]) -> dict[str, Any]:
         ensemble = _ensemble_of(members)
-        learned = FittedState(source.schema, source.classes, ensemble.trees)
-        return self._derive(learned) | {"estimators_": members, "_ensemble": ensemble}
+        fitted = FittedState(source.schema, source.classes, ensemble.trees)
+        return self._derived_attributes(fitted) | {"estimators_": members, "_ensemble": ensemble}
 
     @property
     def _splitter(self) -> Splitter:
@@ -97,7 +97,7 @@ class Forest(Model):
                 f"With warm_start, n_estimators={self.n_estimators} must be at least the "
                 f"{len(members)} trees that the forest has."
             )
-        before = shared_state(self._schema, self._classes, self._current().trees[0].task)
+        before = shared_state(self._schema, self._classes, self._current_ensemble().trees[0].task)
         check_warm_start(before, shared_state(setup.schema, setup.classes, setup.task))
         if self.n_estimators == len(members):
             warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
@@ -114,19 +114,19 @@ class Forest(Model):
         return {name: getattr(self, name) for name in shared - {"class_weight", "verbose"}}
 
     def _make_members(
-        self, learned: FittedState, samples: list[TreeSample | None], max_features: int
+        self, fitted: FittedState, samples: list[TreeSample | None], max_features: int
     ) -> list[Any]:
         parameters = self._member_parameters()
         extras = {"max_features_": max_features, "ccp_alpha_": float(parameters["ccp_alpha"])}
         members = []
-        for tree, sample in zip(learned.trees, samples, strict=True):
+        for tree, sample in zip(fitted.trees, samples, strict=True):
             member = self._member(**parameters | {"random_state": sample and sample.seed})
-            member._adopt(learned._replace(trees=[tree]), extras)
+            member._adopt(fitted._replace(trees=[tree]), extras)
             vars(member)["_sample"] = sample
             members.append(member)
         return members
 
-    def _current(self) -> BaggedTrees:
+    def _current_ensemble(self) -> BaggedTrees:
         """Users slice, extend and edit `estimators_`, and the forest is whatever it then holds."""
         trees = [member.tree_ for member in self.estimators_]
         ensemble = self._ensemble
@@ -136,13 +136,13 @@ class Forest(Model):
             ours = shared_state(self._schema, self._classes, trees[0].task)
             for member in self.estimators_:
                 theirs = shared_state(member._schema, member._classes, member.tree_.task)
-                if change := difference(ours, theirs):
+                if change := first_difference(ours, theirs):
                     raise ValueError(f"The trees in estimators_ must have the forest's {change}.")
             ensemble = self._ensemble = _ensemble_of(self.estimators_)
         return ensemble
 
     def _mean(self, X: Any) -> Floats:
-        ensemble = self._current()
+        ensemble = self._current_ensemble()
         quick = self._quick_mean(ensemble, X)
         return ensemble.total(self._read_table(X), self.n_jobs) if quick is None else quick
 
@@ -151,22 +151,26 @@ class Forest(Model):
         return ensemble.adder.total(X, min(self._quick_rows, ensemble.quick_rows))
 
     def _mean_of_one(self, row: Any) -> Floats:
-        adder = self._current().adder
+        adder = self._current_ensemble().adder
         means: Floats = self._one_row.ask(row, self.on_unseen, lambda rows: adder.total(rows, 1))
         return means
 
     def _values_of(self, rows: Floats) -> Floats:
-        return self._current().total([rows], self.n_jobs).reshape(len(rows), self.n_outputs_, -1)
+        return (
+            self._current_ensemble()
+            .total([rows], self.n_jobs)
+            .reshape(len(rows), self.n_outputs_, -1)
+        )
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the id of each row's leaf, in a column for each tree."""
         model = self._pinned()
-        return model._current().leaves(model._read_table(X), model.n_jobs)
+        return model._current_ensemble().leaves(model._read_table(X), model.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
         """Return the trees' CSR matrices of rows by nodes side by side, and where each starts."""
         model = self._pinned()
-        trees = model._current().trees
+        trees = model._current_ensemble().trees
         paths = list(map(Tree.path_matrix, trees, model.apply(X).T, strict=True))
         from scipy.sparse import hstack
 
@@ -179,7 +183,7 @@ class Forest(Model):
         """
         check_row_order(X=X, y=y)
         model = self._pinned()
-        ensemble, table = model._current(), model._read_table(X)
+        ensemble, table = model._current_ensemble(), model._read_table(X)
         targets = model._read_known_targets(y, count_rows(table))
         return permutation_importances(ensemble, table, targets, model.n_jobs)
 
@@ -219,12 +223,12 @@ class Forest(Model):
     @property
     def feature_importances_(self) -> Floats:
         """The mean of the trees' importances, as shares."""
-        return self._current().feature_importances()
+        return self._current_ensemble().feature_importances()
 
     @property
     def estimators_samples_(self) -> list[NDArray[np.int32]]:
         """The rows that each tree drew, in rising order and as often as it drew them."""
-        samples = [sample for sample in self._current().samples if sample is not None]
+        samples = [sample for sample in self._current_ensemble().samples if sample is not None]
         if len(samples) < len(self.estimators_):
             raise AttributeError("estimators_ has a tree from Dask, or one that no forest grew.")
         counts = map(BootstrapSampler(samples), samples)
@@ -243,28 +247,28 @@ class Forest(Model):
         return iter(self.estimators_)
 
     def _fitted_state(self) -> FittedState:
-        return FittedState(self._schema, self._classes, self._current().trees)
+        return FittedState(self._schema, self._classes, self._current_ensemble().trees)
 
     def _extras(self) -> State:
         return super()._extras() | {
             "max_features": self.estimators_[0].max_features_,
-            "samples": samples_state(self._current().samples),
+            "samples": samples_state(self._current_ensemble().samples),
         }
 
-    def _are_sound(self, extras: State, learned: FittedState) -> bool:
+    def _are_valid_extras(self, extras: State, fitted: FittedState) -> bool:
         means = extras.get(self._oob_name, np.zeros(1))
         return (
             extras.keys() <= {*self._extra_names, "max_features", "samples"}
-            and is_count(extras["max_features"], learned.schema.n_columns)
+            and is_count(extras["max_features"], fitted.schema.n_columns)
             and type(means) is np.ndarray
             and means.dtype == np.float64
-            and are_sound_samples(extras["samples"], learned.trees)
+            and are_sound_samples(extras["samples"], fitted.trees)
         )
 
-    def _adopt(self, learned: FittedState, extras: State) -> None:
-        samples = samples_from(extras["samples"], learned.trees)
-        members = self._make_members(learned, samples, extras["max_features"])
-        self._set_fitted(self._attributes_of(learned, members) | self._extras_in(extras))
+    def _adopt(self, fitted: FittedState, extras: State) -> None:
+        samples = samples_from(extras["samples"], fitted.trees)
+        members = self._make_members(fitted, samples, extras["max_features"])
+        self._set_fitted(self._attributes_of(fitted, members) | self._extras_in(extras))
 
 
 def _sample_of(member: Any) -> TreeSample | None:

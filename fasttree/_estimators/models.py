@@ -14,7 +14,7 @@ from fasttree._estimators.parameters import (
     check_parameters,
 )
 from fasttree._estimators.scores import place_labels, read_outputs
-from fasttree._estimators.tree_params import resolve_directions, resolve_rules
+from fasttree._estimators.tree_params import resolve_directions, resolve_tree_params
 from fasttree._inputs.errors import DataError
 from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.schema import Schema
@@ -74,15 +74,15 @@ class FitData(NamedTuple):
 class Model(Estimator):
     """A fitted model is a `FittedState` and a few extra attributes, from which the rest follow."""
 
-    __slots__ = ("_twin",)  # in `vars` it would make a cycle, and models would be freed late
+    __slots__ = ("_snapshot",)  # in `vars` it would make a cycle, and models would be freed late
 
     _criteria: ClassVar[tuple[str, ...]]
     _criterion_name: ClassVar[str] = "criterion"  # the parameter that names one of them
     _tree_criteria: ClassVar[tuple[str, ...]] = ()  # what its trees record instead, if not that
     _max_trees: ClassVar[int]
-    _takes_outputs: ClassVar[bool] = True  # more than one
+    _multi_output: ClassVar[bool] = True  # more than one
     _spreads_missing: ClassVar[bool] = False
-    _own_checks: ClassVar[dict[str, Any]] = {}  # of parameters, in place of the usual ones
+    _own_constraints: ClassVar[dict[str, Any]] = {}  # of parameters, in place of the usual ones
     _extra_names: ClassVar[tuple[str, ...]]
     _derived_names: ClassVar[tuple[str, ...]] = (
         *("n_features_in_", "n_outputs_", "classes_", "n_classes_"),
@@ -101,14 +101,14 @@ class Model(Estimator):
     _schema: Schema = SetByFit()  # type: ignore[assignment]
     _one_row: RowPredictor
     _quick_rows: int  # 0 if even a float matrix has to be encoded, or warned about
-    _twin: Self | None  # see `_pinned`
+    _snapshot: Self | None  # see `_pinned`
 
     def __new__(cls, *_: Any, **__: Any) -> Self:
         model = super().__new__(cls)
-        model._twin = None
+        model._snapshot = None
         return model
 
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+    def _store_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the `locals()` of an `__init__`."""
         for name, value in arguments.items():
             if name != "self":
@@ -125,8 +125,8 @@ class Model(Estimator):
         targets, classes, weights = self._read_targets(
             y, read_weights(sample_weight, n_rows), n_rows
         )
-        needer = self._dense_for()
-        dense = needer is not None
+        dense_reason = self._dense_reason()
+        dense = dense_reason is not None
         schema, numbers = learn_table(table, self.categorical_features, weights, dense)
         if (
             self._is_warm
@@ -136,13 +136,13 @@ class Model(Estimator):
             schema = self._schema  # so that codes mean what they do to the earlier trees
             numbers = read_dense_table(X, schema, type(self).__name__)
         _, _, params, task = self._setup(schema, classes, targets.shape[1], n_rows)
-        if not isinstance(numbers, list) and needer:
+        if not isinstance(numbers, list) and dense_reason:
             raise DataError(
-                f"X is sparse, and {needer} needs a dense table. Pass X.toarray(). Decision trees "
+                f"X is sparse, and {dense_reason} needs a dense table. Pass X.toarray(). Decision trees "
                 "and forests take sparse input as it is, under their default max_bins and splitter."
             )
         if (
-            not self._takes_outputs
+            not self._multi_output
             and len(getattr(y, "shape", None) or np.asarray(y, object).shape) == 2
         ):
             warn_of_column_vector()
@@ -154,13 +154,13 @@ class Model(Estimator):
     def _setup(
         self, schema: Schema, classes: list[NDArray[Any]], n_outputs: int, n_rows: int
     ) -> FitSetup:
-        if n_outputs > 1 and not self._takes_outputs:
+        if n_outputs > 1 and not self._multi_output:
             raise ValueError(
                 f"y should be a 1d array, but has {n_outputs} columns. Fit a model for each."
             )
         counts = tuple(map(len, classes))
         directions = resolve_directions(self.monotonic_cst, schema, n_outputs, counts)
-        params = self._resolve_rules(n_rows, schema, directions)
+        params = self._resolve_params(n_rows, schema, directions)
         task = Task(schema.n_columns, n_outputs, counts, params.criterion, directions)
         return FitSetup(schema, classes, params, task)
 
@@ -168,10 +168,10 @@ class Model(Estimator):
     def _is_warm(self) -> bool:
         return bool(getattr(self, "warm_start", False)) and self.__sklearn_is_fitted__()
 
-    def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> TreeParams:
-        return resolve_rules(self, n_rows, schema, directions)
+    def _resolve_params(self, n_rows: int, schema: Schema, directions: Any) -> TreeParams:
+        return resolve_tree_params(self, n_rows, schema, directions)
 
-    def _dense_for(self) -> str | None:
+    def _dense_reason(self) -> str | None:
         """Name what needs a dense table to fit on, if anything does."""
         if getattr(self, "max_bins", None) is not None:
             return "binning"
@@ -179,10 +179,10 @@ class Model(Estimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = self._dense_for() is None
-        tags.target_tags.multi_output = self._takes_outputs
+        tags.input_tags.sparse = self._dense_reason() is None
+        tags.target_tags.multi_output = self._multi_output
         if tags.classifier_tags is not None:
-            tags.classifier_tags.multi_label = self._takes_outputs
+            tags.classifier_tags.multi_label = self._multi_output
         return tags
 
     def _read_table(self, X: Any) -> Blocks | SparseRows:
@@ -215,13 +215,13 @@ class Model(Estimator):
     def _extras_in(self, state: dict[str, Any]) -> dict[str, Any]:
         return {name: state[name] for name in self._extra_names if name in state}
 
-    def _are_sound(self, extras: dict[str, Any], learned: FittedState) -> bool:
+    def _are_valid_extras(self, extras: dict[str, Any], fitted: FittedState) -> bool:
         """Say whether extras from a file are such as `fit` leaves."""
         raise NotImplementedError
 
-    def _derive(self, learned: FittedState) -> dict[str, Any]:
+    def _derived_attributes(self, fitted: FittedState) -> dict[str, Any]:
         """Return the attributes that follow from what was learned."""
-        schema, classes, trees = learned
+        schema, classes, trees = fitted
         attributes = {
             "n_features_in_": schema.n_columns,
             "n_outputs_": trees[0].n_outputs,
@@ -235,37 +235,39 @@ class Model(Estimator):
             attributes |= {"classes_": classes, "n_classes_": trees[0].n_classes}
         return attributes
 
-    def _adopt(self, learned: FittedState, extras: dict[str, Any]) -> None:
-        self._set_fitted(self._derive(learned) | extras)
+    def _adopt(self, fitted: FittedState, extras: dict[str, Any]) -> None:
+        self._set_fitted(self._derived_attributes(fitted) | extras)
 
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
         state = dict(vars(self))
         for name in (*self._extra_names, "_sample"):  # the last, of a tree from a forest
             state.pop(name, None)
-        self._take_state(state | attributes)
+        self._replace_vars(state | attributes)
 
-    def _take_state(self, state: dict[str, Any]) -> None:
+    def _replace_vars(self, state: dict[str, Any]) -> None:
         """Replace `vars(self)`, and leave the old one whole to any call that has it pinned."""
-        twin: Any = object.__new__(type(self))
-        twin._twin, twin.__dict__ = None, state
-        self._twin, self.__dict__ = twin, state
+        snapshot: Any = object.__new__(type(self))
+        snapshot._snapshot, snapshot.__dict__ = None, state
+        self._snapshot, self.__dict__ = snapshot, state
 
     def _pinned(self) -> Self:
         """Return this model as it is fitted now, for a call that another thread's fit may overlap.
 
         The twin shares `vars(self)` until the next fit, and so sees all that users set.
         """
-        return self if self._twin is None else self._twin
+        return self if self._snapshot is None else self._snapshot
 
     def __getstate__(self) -> dict[str, Any]:
         model = self._pinned()
         state = dict(vars(model))
         if not model.__sklearn_is_fitted__():
             return version_state() | {"parameters": state}
-        fitted = {*self._derived_names, *self._extra_names, "_sample"}
+        fitted_names = {*self._derived_names, *self._extra_names, "_sample"}
         return {
             **version_state(),
-            "parameters": {name: value for name, value in state.items() if name not in fitted},
+            "parameters": {
+                name: value for name, value in state.items() if name not in fitted_names
+            },
             "attributes": model._extras(),
             **to_state(model._fitted_state()),
         }
@@ -275,13 +277,13 @@ class Model(Estimator):
             check_version(state)
         except ModelFileError as error:
             raise ModelFileError(f"Cannot unpickle this model: {error}.") from None
-        self._take_state(vars(self) | self._defaults() | state["parameters"])
+        self._replace_vars(vars(self) | self._defaults() | state["parameters"])
         if "trees" in state:
             self._adopt(from_state(state), state["attributes"])
 
     def __copy__(self) -> Any:
         other = object.__new__(type(self))
-        other._take_state(dict(vars(self)))
+        other._replace_vars(dict(vars(self)))
         return other
 
     def _repr_html_(self) -> str | None:
@@ -310,12 +312,12 @@ class Model(Estimator):
     @property
     def is_categorical_(self) -> NDArray[np.bool_] | None:
         """Whether each column is categorical, ordered or not; None if none is."""
-        mask = np.array([levels is not None for levels in self.categories_])
+        mask = np.array([categories is not None for categories in self.categories_])
         return mask if mask.any() else None
 
     @property
     def categories_(self) -> list[list[Any] | None]:
         """Each column's levels in the order of their codes, or None if it has none."""
         schema = self._schema
-        levels = {position: list(each.values) for position, each in schema.categories.items()}
-        return [levels.get(position) for position in range(schema.n_columns)]
+        categories = {position: list(each.values) for position, each in schema.categories.items()}
+        return [categories.get(position) for position in range(schema.n_columns)]

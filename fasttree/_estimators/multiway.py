@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fasttree._core.train.growing import TrainingSet, TreeParams
 from fasttree._core.train.multiway import MultiwayParams, grow_multiway
 from fasttree._estimators.classifier import TreeClassifier
-from fasttree._estimators.parameters import MULTIWAY, CategoricalFeatures, OnUnseen
+from fasttree._estimators.parameters import MULTIWAY_CONSTRAINTS, CategoricalFeatures, OnUnseen
 from fasttree._estimators.progress import progress
 from fasttree._inputs.schema import Schema
 from fasttree._model.arrays import pack
@@ -20,9 +20,9 @@ from fasttree._saving.state import FittedState
 class MultiwayClassifier(TreeClassifier):
     """A branch for each level of a category, and missing values that go down all branches."""
 
-    _own_checks: ClassVar[dict[str, Any]] = MULTIWAY
+    _own_constraints: ClassVar[dict[str, Any]] = MULTIWAY_CONSTRAINTS
     _tree_criteria = ("entropy",)
-    _takes_outputs = False
+    _multi_output = False
     _spreads_missing = True
     _extra_names = ()
 
@@ -35,25 +35,25 @@ class MultiwayClassifier(TreeClassifier):
         A weight of 3 acts as three rows. Weights that average under 1 are scaled to average 1.
         """
         fit_data = self._read_fit_data(X, y, sample_weight)
-        training = _without_weightless(fit_data.training)
+        training = _drop_zero_weights(fit_data.training)
         with progress(self.verbose, len(training.targets), "row") as advance:
-            grown = grow_multiway(training, self._multiway_rules(), self.n_jobs, advance)
+            grown = grow_multiway(training, self._multiway_params(), self.n_jobs, advance)
         self._adopt(
             FittedState(fit_data.schema, fit_data.classes, [Tree(pack(grown), fit_data.task)]), {}
         )
         return self
 
-    def _multiway_rules(self) -> MultiwayParams:
+    def _multiway_params(self) -> MultiwayParams:
         raise NotImplementedError
 
-    def _resolve_rules(self, n_rows: int, schema: Schema, directions: Any) -> TreeParams:
+    def _resolve_params(self, n_rows: int, schema: Schema, directions: Any) -> TreeParams:
         return TreeParams("entropy", n_rows, 2, 1, 0.0, 0.0, schema.n_columns, None, seed=0)
 
-    def _dense_for(self) -> str | None:
+    def _dense_reason(self) -> str | None:
         return type(self).__name__
 
-    def _are_sound(self, extras: dict[str, Any], learned: FittedState) -> bool:
-        return not extras and learned.trees[0].n_outputs == 1
+    def _are_valid_extras(self, extras: dict[str, Any], fitted: FittedState) -> bool:
+        return not extras and fitted.trees[0].n_outputs == 1
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Floats:
         """Return the share of each class, as a mean over the leaves that each row reaches."""
@@ -69,21 +69,21 @@ class MultiwayClassifier(TreeClassifier):
         model = self._pinned()
         spreader = model.tree_.spreader
         found = model._one_row.ask(row, model.on_unseen, lambda one: spreader.total(one, 1))
-        shares: Floats = found[0]
-        return shares
+        probabilities: Floats = found[0]
+        return probabilities
 
     def predict_one(self, row: Any) -> Any:
         """Return the class of one row: a mapping by column name, or a sequence of values."""
         model = self._pinned()
-        place = model.predict_proba_one(row).argmax()
-        return model._one_row.labels[place]
+        index = model.predict_proba_one(row).argmax()
+        return model._one_row.labels[index]
 
-    def _places(self, X: Any) -> NDArray[Any]:
-        places: NDArray[np.intp] = self.predict_proba(X).argmax(axis=1)
-        return places
+    def _predict_indices(self, X: Any) -> NDArray[Any]:
+        indices: NDArray[np.intp] = self.predict_proba(X).argmax(axis=1)
+        return indices
 
 
-def _without_weightless(training: TrainingSet) -> TrainingSet:
+def _drop_zero_weights(training: TrainingSet) -> TrainingSet:
     """Such rows must not even offer their values as thresholds."""
     if training.weights is None or training.weights.all():
         return training
@@ -129,9 +129,9 @@ class C45Classifier(MultiwayClassifier):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())
 
-    def _multiway_rules(self) -> MultiwayParams:
+    def _multiway_params(self) -> MultiwayParams:
         return MultiwayParams(
             is_id3=False,
             min_rows=float(min(self.min_samples_leaf, 2**1000)),
@@ -156,9 +156,9 @@ class ID3Classifier(MultiwayClassifier):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())
 
-    def _multiway_rules(self) -> MultiwayParams:
+    def _multiway_params(self) -> MultiwayParams:
         return MultiwayParams(is_id3=True, min_rows=1)
 
     def prune(self, ccp_alpha: float) -> Self:

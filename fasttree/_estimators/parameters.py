@@ -23,11 +23,11 @@ Missing = Literal["learn", "surrogate"]
 OnUnseen = Literal["warn", "ignore", "error"]
 Alpha = float | Literal["cv"]
 Folds = int | FoldSplitter | Iterable[tuple[Any, Any]]
-Rule = Literal["1se", "min"]
+CvRule = Literal["1se", "min"]
 
 MAX_TREES = 2**20
 
-Allowed = tuple[Callable[[Any], bool], str]
+Constraint = tuple[Callable[[Any], bool], str]
 """A test of a parameter's value, and the same in words."""
 
 
@@ -50,8 +50,8 @@ def _is_fraction(value: Any) -> bool:
     return not is_int(value) and _is_real(value, 0, 1) and value > 0
 
 
-def _is_word(value: Any, *words: str) -> bool:
-    return isinstance(value, str) and value in words
+def _is_option(value: Any, *options: str) -> bool:
+    return isinstance(value, str) and value in options
 
 
 def _is_seed(value: Any) -> bool:
@@ -72,7 +72,7 @@ def _is_groups(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(map(_is_selection, value))
 
 
-def _is_weighting(value: Any) -> bool:
+def _is_class_weight(value: Any) -> bool:
     listed = value if isinstance(value, list | tuple) else [value]
     return all(isinstance(each, Mapping) for each in listed)
 
@@ -83,23 +83,23 @@ def _makes_folds(value: Any) -> bool:
     return hasattr(value, "split") or isinstance(value, Iterable | UnsavedFolds)
 
 
-def _one_of(*words: str) -> Allowed:
-    return lambda value: _is_word(value, *words), " or ".join(map(repr, words))
+def _one_of(*options: str) -> Constraint:
+    return lambda value: _is_option(value, *options), " or ".join(map(repr, options))
 
 
-AMOUNT: Allowed = (
+NON_NEGATIVE: Constraint = (
     lambda v: _is_real(v, 0, math.inf) and v < math.inf,
     "a finite float of at least 0",
 )
-_FLAG: Allowed = (lambda v: isinstance(v, bool | np.bool_), "True or False")
-_BINS: Allowed = (lambda v: is_int(v, 2) and v <= 255, "an int from 2 to 255")
-_COUNT: Allowed = (lambda v: is_int(v, 1), "an int of at least 1")
-SUBSAMPLE_WEIGHTING: Allowed = (
-    lambda v: v is None or _is_word(v, "balanced", "balanced_subsample") or _is_weighting(v),
+_FLAG: Constraint = (lambda v: isinstance(v, bool | np.bool_), "True or False")
+_BINS: Constraint = (lambda v: is_int(v, 2) and v <= 255, "an int from 2 to 255")
+_COUNT: Constraint = (lambda v: is_int(v, 1), "an int of at least 1")
+FOREST_CLASS_WEIGHT: Constraint = (
+    lambda v: v is None or _is_option(v, "balanced", "balanced_subsample") or _is_class_weight(v),
     "None, 'balanced', 'balanced_subsample', a dict from class to weight, or a list of such dicts",
 )
 
-_ALLOWED: dict[str, Allowed] = {
+_CONSTRAINTS: dict[str, Constraint] = {
     "splitter": _one_of("best", "random", "oblique"),
     "max_depth": (lambda v: v is None or is_int(v, 1), "None or an int of at least 1"),
     "min_samples_split": (
@@ -112,12 +112,15 @@ _ALLOWED: dict[str, Allowed] = {
     ),
     "min_weight_fraction_leaf": (lambda v: _is_real(v, 0, 0.5), "a float in [0, 0.5]"),
     "max_features": (
-        lambda v: v is None or is_int(v, 1) or _is_fraction(v) or _is_word(v, "sqrt", "log2"),
+        lambda v: v is None or is_int(v, 1) or _is_fraction(v) or _is_option(v, "sqrt", "log2"),
         "None, an int of at least 1, a float in (0, 1], 'sqrt' or 'log2'",
     ),
     "max_leaf_nodes": (lambda v: v is None or is_int(v, 2), "None or an int of at least 2"),
-    "min_impurity_decrease": AMOUNT,
-    "ccp_alpha": (lambda v: _is_word(v, "cv") or AMOUNT[0](v), f"'cv' or {AMOUNT[1]}"),
+    "min_impurity_decrease": NON_NEGATIVE,
+    "ccp_alpha": (
+        lambda v: _is_option(v, "cv") or NON_NEGATIVE[0](v),
+        f"'cv' or {NON_NEGATIVE[1]}",
+    ),
     "ccp_cost": _one_of("impurity", "error"),
     "cv": (
         lambda v: is_int(v, 2) or _makes_folds(v),
@@ -131,14 +134,14 @@ _ALLOWED: dict[str, Allowed] = {
         "None, an array-like with -1, 0 or 1 for each column, or a dict of those by column name",
     ),
     "categorical_features": (
-        lambda v: v is None or _is_word(v, "from_dtype") or _is_selection(v),
+        lambda v: v is None or _is_option(v, "from_dtype") or _is_selection(v),
         "'from_dtype', None, or a list of column names, of indices or of booleans",
     ),
     "missing": _one_of("learn", "surrogate"),
     "max_surrogates": (lambda v: is_int(v, 0), "an int of at least 0"),
     "on_unseen": _one_of("warn", "ignore", "error"),
     "class_weight": (
-        lambda v: v is None or _is_word(v, "balanced") or _is_weighting(v),
+        lambda v: v is None or _is_option(v, "balanced") or _is_class_weight(v),
         "None, 'balanced', a dict from class to weight, or a list of such dicts",
     ),
     "random_state": (
@@ -148,7 +151,7 @@ _ALLOWED: dict[str, Allowed] = {
     "n_estimators": (lambda v: is_int(v, 1) and v <= MAX_TREES, f"an int from 1 to {MAX_TREES}"),
     "bootstrap": _FLAG,
     "max_samples": (
-        lambda v: v is None or (AMOUNT[0](v) and v > 0),
+        lambda v: v is None or (NON_NEGATIVE[0](v) and v > 0),
         "None, an int of at least 1 or a float above 0",
     ),
     "oob_score": (lambda v: _FLAG[0](v) or callable(v), "True, False or a function"),
@@ -159,19 +162,19 @@ _ALLOWED: dict[str, Allowed] = {
     "verbose": (lambda v: is_int(v, 0) or isinstance(v, np.bool_), "an int of at least 0"),
 }
 
-BOOSTING: dict[str, Allowed] = {
+BOOSTING_CONSTRAINTS: dict[str, Constraint] = {
     "quantile": (lambda v: v is None or _is_real(v, 0, 1), "None or a float from 0 to 1"),
-    "learning_rate": (lambda v: AMOUNT[0](v) and v > 0, "a finite float above 0"),
+    "learning_rate": (lambda v: NON_NEGATIVE[0](v) and v > 0, "a finite float above 0"),
     "max_iter": _COUNT,
     "min_samples_leaf": _COUNT,
-    "l2_regularization": AMOUNT,
+    "l2_regularization": NON_NEGATIVE,
     "max_features": (_is_fraction, "a float in (0, 1]"),
     "max_bins": _BINS,
     "interaction_cst": (
-        lambda v: v is None or _is_word(v, "pairwise", "no_interactions") or _is_groups(v),
+        lambda v: v is None or _is_option(v, "pairwise", "no_interactions") or _is_groups(v),
         "None, 'pairwise', 'no_interactions' or a list of lists of columns",
     ),
-    "early_stopping": (lambda v: _FLAG[0](v) or _is_word(v, "auto"), "True, False or 'auto'"),
+    "early_stopping": (lambda v: _FLAG[0](v) or _is_option(v, "auto"), "True, False or 'auto'"),
     "scoring": (
         lambda v: v is None or isinstance(v, str) or callable(v),
         "'loss', None, a scikit-learn scorer or its name",
@@ -181,11 +184,11 @@ BOOSTING: dict[str, Allowed] = {
         "None, an int of at least 1 or a float in (0, 1)",
     ),
     "n_iter_no_change": _COUNT,
-    "tol": AMOUNT,
+    "tol": NON_NEGATIVE,
 }
 
 
-MULTIWAY: dict[str, Allowed] = {
+MULTIWAY_CONSTRAINTS: dict[str, Constraint] = {
     "confidence": (lambda v: _is_real(v, 0, 0.5) and v > 0, "a float in (0, 0.5]"),
     "min_samples_leaf": _COUNT,
     "prune": _FLAG,
@@ -196,13 +199,13 @@ MULTIWAY: dict[str, Allowed] = {
 def check_parameters(estimator: Any) -> None:
     values = vars(estimator)
     criteria = {estimator._criterion_name: _one_of(*estimator._criteria)}
-    for name, (allows, allowed) in (criteria | _ALLOWED | estimator._own_checks).items():
+    for name, (allows, allowed) in (criteria | _CONSTRAINTS | estimator._own_constraints).items():
         if name in values and not allows(values[name]):
             raise _invalid(estimator, name, values[name], allowed)
 
 
 def check_parameter(estimator: Any, name: str, value: Any) -> None:
-    allows, allowed = _ALLOWED[name]
+    allows, allowed = _CONSTRAINTS[name]
     if not allows(value):
         raise _invalid(estimator, name, value, allowed)
 

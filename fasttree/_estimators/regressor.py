@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from fasttree._estimators.parameters import (
     Alpha,
     CategoricalFeatures,
+    CvRule,
     Folds,
     MaxFeatures,
     Missing,
     MonotonicCst,
     OnUnseen,
-    Rule,
     Seed,
     Splitter,
 )
@@ -59,11 +59,11 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
         max_surrogates: int = 5,
         on_unseen: OnUnseen = "warn",
         cv: Folds = 5,
-        cv_rule: Rule = "1se",
+        cv_rule: CvRule = "1se",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())
 
     def _read_held_out(
         self, y: Any, weights: Weights | None, n_rows: int
@@ -75,13 +75,13 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Return the value of each row's leaf, in a column for each of several outputs."""
-        model = self._twin or self  # `_pinned`, less a call that one row would feel
+        model = self._snapshot or self  # `_pinned`, less a call that one row would feel
         tree = model.tree_
         return model._answer(X, tree, tree.means)
 
     def predict_one(self, row: Any) -> Any:
         """Return the value for one row: a mapping by column name, or a sequence of values."""
-        model = self._twin or self
+        model = self._snapshot or self
         tree = model.tree_
         return model._one_row.predict(row, model.on_unseen, tree)
 
@@ -110,8 +110,8 @@ class ExtraTreeRegressor(DecisionTreeRegressor):
         max_surrogates: int = 5,
         on_unseen: OnUnseen = "warn",
         cv: Folds = 5,
-        cv_rule: Rule = "1se",
+        cv_rule: CvRule = "1se",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._keep_parameters(locals())
+        self._store_parameters(locals())

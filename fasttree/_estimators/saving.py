@@ -17,7 +17,7 @@ from fasttree._saving.errors import ModelFileError, require, version_state
 from fasttree._saving.parameters import plain_parameter
 from fasttree._saving.state import to_state
 
-Place = str | os.PathLike[str] | IO[bytes]
+PathOrFile = str | os.PathLike[str] | IO[bytes]
 
 _ESTIMATORS: dict[str, type[Model]] = {
     kind.__name__: kind
@@ -38,7 +38,7 @@ _ESTIMATORS: dict[str, type[Model]] = {
 }
 
 
-def save(model: Model, path: Place) -> None:
+def save(model: Model, path: PathOrFile) -> None:
     """Write a fitted model to one file, which every later version of fasttree can `load`.
 
     Parameters
@@ -55,9 +55,9 @@ def save(model: Model, path: Place) -> None:
             f"{type(model).__name__}. From a pipeline or a search pass the model inside it, and "
             "for a subclass use pickle."
         )
-    _check_place(path, "write")
+    _check_path(path, "write")
     model = model._pinned()
-    learned = model._fitted_state()
+    fitted = model._fitted_state()
     check_parameters(model)
     state = {
         **version_state(),
@@ -66,7 +66,7 @@ def save(model: Model, path: Place) -> None:
             name: plain_parameter(name, value) for name, value in model.get_params().items()
         },
         "attributes": model._extras(),
-        **to_state(learned),
+        **to_state(fitted),
     }
     content = archive.to_bytes(state)
     try:  # before a good file is replaced by one that would not open
@@ -79,7 +79,7 @@ def save(model: Model, path: Place) -> None:
         archive.write_stream(content, path)
 
 
-def _check_place(path: Place, method: str) -> None:
+def _check_path(path: PathOrFile, method: str) -> None:
     is_binary = hasattr(path, method) and not isinstance(path, io.TextIOBase)
     if not (is_binary or isinstance(path, str | os.PathLike)):
         raise TypeError(
@@ -88,7 +88,7 @@ def _check_place(path: Place, method: str) -> None:
         )
 
 
-def load(path: Place) -> Any:
+def load(path: PathOrFile) -> Any:
     """Return the model that `save` wrote. The file need not be trusted: it cannot run code.
 
     Raises
@@ -96,7 +96,7 @@ def load(path: Place) -> Any:
     ModelFileError
         If the file is not a model, is damaged, or has a later version of the format.
     """
-    _check_place(path, "read")
+    _check_path(path, "read")
     if not isinstance(path, str | os.PathLike):
         return _load(io.BytesIO(path.read()), "the rest of this open file")
     with open(path, "rb") as file:
@@ -116,15 +116,17 @@ def _load(file: IO[bytes], name: str) -> Model:
         )
         vars(model).update(state["parameters"])
         check_parameters(model)
-        learned = checks.from_untrusted_state(
+        fitted = checks.from_untrusted_state(
             state,
             model._tree_criteria or model._criteria,
             model._estimator_type == "classifier",
             model._max_trees,
             model._spreads_missing,
         )
-        require(model._are_sound(state["attributes"], learned), "its attributes are impossible")
-        model._adopt(learned, state["attributes"])
+        require(
+            model._are_valid_extras(state["attributes"], fitted), "its attributes are impossible"
+        )
+        model._adopt(fitted, state["attributes"])
     except ModelFileError as error:
         raise ModelFileError(f"Cannot load {name}: {error}.") from None
     except ImportError, MemoryError:

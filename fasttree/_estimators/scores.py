@@ -13,8 +13,8 @@ def accuracy(
     y: Any, classes: list[NDArray[Any]], predicted: NDArray[Any], sample_weight: Any
 ) -> float:
     """Score predictions that are given as places in each output's `classes`."""
-    places = place_labels(y, classes, len(predicted))
-    correct = (places == predicted.reshape(places.shape)).all(axis=1)
+    indices = place_labels(y, classes, len(predicted))
+    correct = (indices == predicted.reshape(indices.shape)).all(axis=1)
     return float(np.average(correct, weights=read_weights(sample_weight, len(predicted))))
 
 
@@ -31,7 +31,9 @@ def place_labels(y: Any, classes: list[NDArray[Any]], n_rows: int) -> NDArray[np
     labels, codes = read_labels(y, n_rows)
     _check_outputs(len(labels), len(classes))
     outputs = zip(labels, classes, codes.T, strict=True)
-    return np.column_stack([_places(given, known)[column] for given, known, column in outputs])
+    return np.column_stack(
+        [_class_indices(given, known)[column] for given, known, column in outputs]
+    )
 
 
 def read_outputs(y: Any, n_outputs: int, n_rows: int) -> NDArray[np.float64]:
@@ -48,15 +50,15 @@ def _check_outputs(given: int, fitted: int) -> None:
         )
 
 
-def _places(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
+def _class_indices(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
     """Return each label's place among the classes, or -1."""
     if isinstance(labels[0], str | bytes) != isinstance(classes[0], str | bytes):
         raise ValueError(
             f"y has labels such as {labels[0]!r}, but the model's are such as {classes[0]!r}. "
             "Give y the type that it had in fit."
         )
-    place = {label: code for code, label in enumerate(classes)}
-    return np.array([place.get(label, -1) for label in labels])
+    index_of = {label: code for code, label in enumerate(classes)}
+    return np.array([index_of.get(label, -1) for label in labels])
 
 
 def _r_squared(

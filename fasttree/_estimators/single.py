@@ -27,8 +27,8 @@ class SingleTree(Model):
     def _fitted_state(self) -> FittedState:
         return FittedState(self._schema, self._classes, [self.tree_])
 
-    def _derive(self, learned: FittedState) -> dict[str, Any]:
-        return super()._derive(learned) | {"tree_": learned.trees[0]}
+    def _derived_attributes(self, fitted: FittedState) -> dict[str, Any]:
+        return super()._derived_attributes(fitted) | {"tree_": fitted.trees[0]}
 
     @property
     def _pruning_cost(self) -> str:
@@ -69,14 +69,14 @@ class SingleTree(Model):
 
     def _with_tree(self, tree: Tree) -> Self:
         """Return a twin that shares nothing that can change."""
-        twin = copy.copy(self)
+        other = copy.copy(self)
         for name in ("random_state", "class_weight", "monotonic_cst", "categorical_features"):
             if name in vars(self):
-                setattr(twin, name, copy.deepcopy(getattr(self, name)))
+                setattr(other, name, copy.deepcopy(getattr(self, name)))
         extras = self._extras()
         extras.pop("cv_results_", None)
-        twin._adopt(FittedState(self._schema, copy.deepcopy(self._classes), [tree]), extras)
-        return twin
+        other._adopt(FittedState(self._schema, copy.deepcopy(self._classes), [tree]), extras)
+        return other
 
     def _answer(self, X: Any, tree: Tree, answers: NDArray[Any] | None) -> NDArray[Any]:
         """Return each row's entry in a table of answers by node; with None, its leaf's id."""

@@ -22,7 +22,7 @@ class EarlyStopper:
         self,
         estimator: Any,
         setup: FitSetup,
-        watch: Watch,
+        eval_sets: Watch,
         objective: Objective,
         extras: State,
         trees: list[Tree],
@@ -30,11 +30,13 @@ class EarlyStopper:
         self._estimator, self._setup, self._objective = estimator, setup, objective
         self._extras, self._trees = extras, trees
         self._is_on = extras["do_early_stopping_"]
-        self._watched = {name: each for name, each in watch._asdict().items() if each is not None}
+        self._eval_sets = {
+            name: each for name, each in eval_sets._asdict().items() if each is not None
+        }
         self._raw: dict[str, Floats] = {}
         self._scores: dict[str, list[float]] = {"training": [], "validation": []}
-        self._judge = "training" if watch.validation is None else "validation"
-        self._first_choice = 0  # among the scores, for the best round
+        self._judge = "training" if eval_sets.validation is None else "validation"
+        self._first_candidate = 0  # among the scores, for the best round
         self.note = ""
         if trees:
             self._scores["training"] += estimator.train_score_.tolist()
@@ -42,7 +44,7 @@ class EarlyStopper:
 
     def begin(self, rounds: Rounds) -> None:
         start = self._extras["start"]
-        for name, rows in self._watched.items():
+        for name, rows in self._eval_sets.items():
             self._raw[name] = (
                 BoostedTrees(self._trees, start).raw_by_turn(rows.table, self._estimator.n_jobs)
                 if self._trees
@@ -55,15 +57,15 @@ class EarlyStopper:
         # Otherwise it goes on from the round that was kept, and tries the later ones again.
         n_rounds = len(self._trees) // len(start)
         matching = (
-            place
-            for place in (n_rounds, _first_best(earlier, 0))
-            if place < len(earlier) and math.isclose(earlier[place], now[self._judge])
+            index
+            for index in (n_rounds, _first_best(earlier, 0))
+            if index < len(earlier) and math.isclose(earlier[index], now[self._judge])
         )
         n_scores = next(matching, -1) + 1
         self._scores = {name: scores[:n_scores] for name, scores in self._scores.items()}
         if not n_scores:
             self._record(now)
-        self._first_choice = len(self._scores[self._judge]) - bool(n_rounds)
+        self._first_candidate = len(self._scores[self._judge]) - bool(n_rounds)
 
     def best_trees(self) -> list[Tree]:
         """Return the trees up to the round with the best score.
@@ -73,14 +75,14 @@ class EarlyStopper:
         if not self._is_on:
             return self._trees
         scores = self._scores[self._judge]
-        n_worse = len(scores) - 1 - _first_best(scores, self._first_choice)
+        n_worse = len(scores) - 1 - _first_best(scores, self._first_candidate)
         return self._trees[: len(self._trees) - n_worse * len(self._extras["start"])]
 
-    def has_stalled(self, rounds: Rounds, added: list[Tree]) -> bool:
+    def should_stop(self, rounds: Rounds, added: list[Tree]) -> bool:
         """Score a new round. Say whether the last few all failed to beat the one before them."""
         if not self._is_on:
             return False
-        for name, rows in self._watched.items():
+        for name, rows in self._eval_sets.items():
             add_trees(added, rows.table, self._raw[name], self._estimator.n_jobs)
         self._record(self._measure(rounds))
         scores, patience = self._scores[self._judge], int(self._estimator.n_iter_no_change)
@@ -102,7 +104,7 @@ class EarlyStopper:
     def _measure(self, rounds: Rounds) -> dict[str, float]:
         by_loss = self._estimator.scoring == "loss"
         scores = {"training": -rounds.loss()} if by_loss else {}
-        for name, rows in self._watched.items():
+        for name, rows in self._eval_sets.items():
             if by_loss:
                 loss, weight = total_loss(
                     self._objective, rows.targets, self._raw[name], rows.weights
@@ -110,7 +112,7 @@ class EarlyStopper:
                 scores[name] = -loss / weight
             else:
                 model = self._model_so_far()
-                model._known = rows.X, self._raw[name].T  # so it need not predict them again
+                model._cached_raw = rows.X, self._raw[name].T  # so it need not predict them again
                 scores[name] = ask_scorer(model, rows)
         return scores
 
@@ -127,5 +129,7 @@ class EarlyStopper:
 
 def _first_best(scores: list[float], start: int) -> int:
     """Return the place of the first highest score from `start` on. NaN counts as the lowest."""
-    places = range(start, len(scores))
-    return max(places, key=lambda at: (not math.isnan(scores[at]), scores[at]), default=start)
+    indices = range(start, len(scores))
+    return max(
+        indices, key=lambda index: (not math.isnan(scores[index]), scores[index]), default=start
+    )

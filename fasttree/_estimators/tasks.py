@@ -34,7 +34,7 @@ class Classifier(Model):
     def _class_weight(self) -> Any:
         return self.class_weight
 
-    def _places(self, X: Any) -> NDArray[np.integer[Any]]:
+    def _predict_indices(self, X: Any) -> NDArray[np.integer[Any]]:
         """Return the place of each row's class: a row of them, if there are several outputs."""
         raise NotImplementedError
 
@@ -44,40 +44,42 @@ class Classifier(Model):
     def predict_log_proba(self, X: Any) -> Any:
         """Return the logarithm of `predict_proba`, which is -inf for an absent class."""
         model = self._pinned()
-        shares = model.predict_proba(X)
+        probabilities = model.predict_proba(X)
         with np.errstate(divide="ignore"):
-            return np.log(shares) if model.n_outputs_ == 1 else list(map(np.log, shares))
+            return (
+                np.log(probabilities) if model.n_outputs_ == 1 else list(map(np.log, probabilities))
+            )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. A row is right if all its outputs are."""
         check_row_order(X=X, y=y, sample_weight=sample_weight)
         model = self._pinned()
-        places = model._places(X)
-        return accuracy(y, model._classes, places, sample_weight)
+        indices = model._predict_indices(X)
+        return accuracy(y, model._classes, indices, sample_weight)
 
-    def _by_output(self, shares: NDArray[np.float64]) -> list[NDArray[np.float64]]:
-        padded = np.split(shares, self.n_outputs_, axis=-1)
+    def _by_output(self, probabilities: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+        padded = np.split(probabilities, self.n_outputs_, axis=-1)
         return [each[..., :count] for each, count in zip(padded, self.n_classes_, strict=True)]
 
 
-def labels_at(classes: Any, places: NDArray[np.integer[Any]]) -> NDArray[Any]:
+def labels_at(classes: Any, indices: NDArray[np.integer[Any]]) -> NDArray[Any]:
     """Take `classes_`, and places as `Classifier._places` gives them."""
-    if places.ndim == 1:
-        labels: NDArray[Any] = classes[places]
+    if indices.ndim == 1:
+        labels: NDArray[Any] = classes[indices]
         return labels
-    return np.column_stack([each[column] for each, column in zip(classes, places.T, strict=True)])
+    return np.column_stack([each[column] for each, column in zip(classes, indices.T, strict=True)])
 
 
 class Regressor(Model):
     _estimator_type = "regressor"
     _criteria = get_args(ValueCriterion)
 
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        super()._keep_parameters(_renamed(arguments))
+    def _store_parameters(self, arguments: dict[str, Any]) -> None:
+        super()._store_parameters(_replace_friedman_mse(arguments))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters by name. They are checked at the next `fit`."""
-        return super().set_params(**_renamed(params))
+        return super().set_params(**_replace_friedman_mse(params))
 
     def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
         values = read_values(y, n_rows)
@@ -94,7 +96,7 @@ class Regressor(Model):
         return r_squared(y, self.predict(X), sample_weight)
 
 
-def _renamed(parameters: dict[str, Any]) -> dict[str, Any]:
+def _replace_friedman_mse(parameters: dict[str, Any]) -> dict[str, Any]:
     """Replace the old name as soon as it is given, as `clone` wants parameters to stay put."""
     criterion = parameters.get("criterion")
     if not isinstance(criterion, str) or criterion != "friedman_mse":

@@ -28,7 +28,7 @@ def resolve_directions(
     return directions if directions.any() and n_classes != (1,) else None
 
 
-def resolve_rules(
+def resolve_tree_params(
     estimator: Any, n_rows: int, schema: Schema, directions: NDArray[np.int8] | None
 ) -> TreeParams:
     """Turn checked parameters into plain numbers."""
@@ -43,18 +43,22 @@ def resolve_rules(
         min_impurity_decrease=float(estimator.min_impurity_decrease),
         max_features=max_features,
         max_leaf_nodes=count_leaves(estimator.max_leaf_nodes, n_rows),
-        seed=draw_seed(estimator.random_state, samples=random_cuts or max_features < n_columns),
+        seed=draw_seed(estimator.random_state, is_random=random_cuts or max_features < n_columns),
         random_cuts=random_cuts,
         monotonic=directions,
         max_bins=None if estimator.max_bins is None else int(estimator.max_bins),
         max_surrogates=min(int(estimator.max_surrogates), n_columns - 1)
         if has_surrogates
         else None,
-        oblique_columns=_summable(schema, directions) if estimator._splitter == "oblique" else None,
+        oblique_columns=_oblique_columns(schema, directions)
+        if estimator._splitter == "oblique"
+        else None,
     )
 
 
-def _summable(schema: Schema, directions: NDArray[np.int8] | None) -> NDArray[np.int32] | None:
+def _oblique_columns(
+    schema: Schema, directions: NDArray[np.int8] | None
+) -> NDArray[np.int32] | None:
     """Return the columns that an oblique split may add up: plain numbers with no constraint."""
     allowed = np.ones(schema.n_columns, bool) if directions is None else directions == 0
     for column, encoding in schema.encodings.items():
@@ -90,11 +94,11 @@ def _count_features(max_features: Any, n_columns: int) -> int:
     return min(max(count, 1), n_columns)
 
 
-def draw_seed(random_state: Any, samples: bool) -> int:
+def draw_seed(random_state: Any, is_random: bool) -> int:
     """With no `random_state`, ties fall the same way each time, but samples stay random."""
     if is_int(random_state):
         return int(random_state) % 2**64
-    if random_state is None and not samples:
+    if random_state is None and not is_random:
         return 0
     source = np.random if random_state is None else random_state
     return int.from_bytes(source.bytes(8), "little")

@@ -10,10 +10,10 @@ from fasttree._core.train.growing import GrownArrays, grow_tree
 from fasttree._estimators.models import FitSetup
 from fasttree._estimators.parameters import (
     Alpha,
+    CvRule,
     Folds,
     MaxFeatures,
     Missing,
-    Rule,
     Seed,
     Splitter,
 )
@@ -54,7 +54,7 @@ class DecisionTree(SingleTree):
     min_impurity_decrease: float
     ccp_alpha: Alpha
     cv: Folds
-    cv_rule: Rule
+    cv_rule: CvRule
     max_bins: int | None
     missing: Missing
     max_surrogates: int
@@ -80,11 +80,11 @@ class DecisionTree(SingleTree):
         """
         fit_data = self._read_fit_data(X, y, sample_weight)
         if isinstance(self.ccp_alpha, str):
-            from fasttree._estimators.cross_validation import grow_validated, make_folds
+            from fasttree._estimators.cross_validation import grow_with_cv, make_folds
 
             folds = make_folds(self.cv, X, y, fit_data)
-            tree, alpha, results = grow_validated(self, fit_data, folds)
-            self._adopt_pruned(fit_data.setup, tree, ccp_alpha_=alpha, cv_results_=results)
+            tree, alpha, results = grow_with_cv(self, fit_data, folds)
+            self._set_pruned_tree(fit_data.setup, tree, ccp_alpha_=alpha, cv_results_=results)
         else:
             with progress(self.verbose, len(fit_data.training.targets), "row") as advance:
                 grown = grow_tree(fit_data.training, fit_data.params, self.n_jobs, advance)
@@ -94,9 +94,9 @@ class DecisionTree(SingleTree):
     def _adopt_grown(self, setup: FitSetup, grown: GrownArrays) -> None:
         alpha = float(self.ccp_alpha)
         tree = prune(Tree(pack(grown), setup.task), alpha, self._pruning_cost)
-        self._adopt_pruned(setup, tree, ccp_alpha_=alpha)
+        self._set_pruned_tree(setup, tree, ccp_alpha_=alpha)
 
-    def _adopt_pruned(self, setup: FitSetup, tree: Tree, **extras: Any) -> None:
+    def _set_pruned_tree(self, setup: FitSetup, tree: Tree, **extras: Any) -> None:
         extras["max_features_"] = setup.params.max_features
         self._adopt(FittedState(setup.schema, setup.classes, [tree]), extras)
 
@@ -104,13 +104,13 @@ class DecisionTree(SingleTree):
     def _splitter(self) -> Splitter:
         return self.splitter
 
-    def _are_sound(self, extras: dict[str, Any], learned: FittedState) -> bool:
+    def _are_valid_extras(self, extras: dict[str, Any], fitted: FittedState) -> bool:
         from fasttree._model.validation import RESULT_NAMES
 
         results = extras.get("cv_results_", dict.fromkeys(RESULT_NAMES, np.zeros(1)))
         return (
             extras.keys() <= set(self._extra_names)
-            and is_count(extras["max_features_"], learned.schema.n_columns)
+            and is_count(extras["max_features_"], fitted.schema.n_columns)
             and type(extras["ccp_alpha_"]) is float
             and extras["ccp_alpha_"] >= 0
             and tuple(results) == RESULT_NAMES

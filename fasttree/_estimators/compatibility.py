@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree._saving.state import State
 
-_IN_WORDS = {
+_DESCRIPTIONS = {
     "n_columns": "number of columns",
     "names": "column names",
     "encodings": "kinds of column and categories",
@@ -15,7 +15,7 @@ _IN_WORDS = {
 }
 
 
-def difference(one: State, other: State) -> str | None:
+def first_difference(one: State, other: State) -> str | None:
     """Name the first thing in which two `shared_state` differ."""
 
     def plain(value: Any) -> Any:
@@ -24,11 +24,11 @@ def difference(one: State, other: State) -> str | None:
         return value.tolist() if isinstance(value, np.ndarray) else value
 
     changed = (name for name in one if plain(one[name]) != plain(other[name]))
-    return next((_IN_WORDS.get(name, name) for name in changed), None)
+    return next((_DESCRIPTIONS.get(name, name) for name in changed), None)
 
 
 def check_warm_start(before: State, after: State) -> None:
-    if change := difference(after, before):
+    if change := first_difference(after, before):
         raise ValueError(
             f"With warm_start, new trees must have the {change} of the earlier ones. "
             "Keep the settings and the columns, with rows of each class and no new category. "
