@@ -94,13 +94,15 @@ def count_draws(max_samples: Any, weights: Weights | None, n_rows: int) -> int:
     wanted = int(max_samples) if isinstance(max_samples, Integral) else float(max_samples) * total
     if wanted > max(MAX_DRAWS, n_rows):
         raise ValueError(
-            f"max_samples={max_samples} asks for {wanted:.3g} draws for each tree, and the limit "
-            f"is {max(MAX_DRAWS, n_rows):,}. A float is a share of the total weight: pass an int."
+            f"max_samples={max_samples} asks each tree to draw {wanted:.3g} rows, but the limit "
+            f"is {max(MAX_DRAWS, n_rows):,}. A float is a fraction of the total sample weight. "
+            "Pass a number of rows within the limit, as an int."
         )
     n_draws = max(int(wanted), 1)
     if not isinstance(max_samples, Integral) and n_draws < max(_FEW_DRAWS, n_rows ** (1 / 3)):
         warn(
-            f"max_samples={max_samples} is a share of the total weight, {total:g}, and so gives "
-            f"each tree only {n_draws} row(s). Pass the number of rows as an int."
+            f"max_samples={max_samples} gives each tree only {n_draws} row(s). A float is a "
+            f"fraction of the total sample weight, which is {total:g}. To draw more rows, pass "
+            "their number as an int."
         )
     return n_draws

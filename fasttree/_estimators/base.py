@@ -31,8 +31,11 @@ def _not_fitted(message: str) -> NotFittedError:
 def warn_of_column_vector() -> None:
     """As scikit-learn does, and with its class if that is loaded."""
     category = getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
-    message = "A column-vector y was passed when a 1d array was expected. It is taken as that."
-    warn(message, category)
+    warn(
+        "A column-vector y was passed when a 1d array was expected. Its one column is used as the "
+        "target. To avoid this warning, pass numpy.ravel(y).",
+        category,
+    )
 
 
 class SetByFit:

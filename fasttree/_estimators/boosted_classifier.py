@@ -92,7 +92,11 @@ class HistGradientBoostingClassifier(Classifier, BaseBooster):
     ) -> tuple[NDArray[Any], Weights | None]:
         indices = place_labels(y, fit_data.classes, n_rows)
         if (indices < 0).any():
-            raise ValueError(f"y_val has a class that y lacks, first in row {indices.argmin()}.")
+            raise ValueError(
+                f"y_val has a class that does not occur in y, first in row {indices.argmin()}. "
+                "Remove such rows from the validation set, or add rows of that class to the "
+                "training set."
+            )
         return indices[:, 0], weigh_classes(self.class_weight, fit_data.classes, indices, weights)
 
     def predict(self, X: Any) -> NDArray[Any]:

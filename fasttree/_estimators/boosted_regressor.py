@@ -80,11 +80,14 @@ class HistGradientBoostingRegressor(Regressor, BaseBooster):
             check_counts(values, weights)
         if self.loss == "gamma" and values.min() <= 0:
             raise ValueError(
-                f"loss='gamma' needs strictly positive y, but y has {values.min()}. "
-                "For targets with zeros, choose 'poisson'."
+                "loss='gamma' needs strictly positive targets, but the smallest target is "
+                f"{values.min()}. If the targets are zero or positive, use loss='poisson'."
             )
         if np.abs(values).max() > _MAX_TARGET:
-            raise ValueError(f"Boosting takes targets of up to {_MAX_TARGET}. Rescale y.")
+            raise ValueError(
+                f"y has a value that is too large for boosting. The limit is {_MAX_TARGET} in "
+                "absolute value. Rescale y."
+            )
         return values
 
     def predict(self, X: Any) -> Floats:

@@ -154,7 +154,10 @@ class BaseBooster(Model):
         """A warm start keeps the seed, and so the same rows held out."""
         quantile = getattr(self, "quantile", None) if self.loss == "quantile" else None
         if self.loss == "quantile" and quantile is None:
-            raise ValueError("loss='quantile' needs a quantile from 0 to 1, such as quantile=0.9.")
+            raise ValueError(
+                "loss='quantile' needs a quantile to predict, but quantile is None. Pass a "
+                "number from 0 to 1, such as quantile=0.9."
+            )
         loss_and_seed = {
             "loss": str(self.loss),
             "quantile": None if quantile is None else float(quantile),
@@ -162,8 +165,9 @@ class BaseBooster(Model):
         n_trees_per_round = _objective_of(loss_and_seed, setup.classes).n_raws
         if int(self.max_iter) * n_trees_per_round > MAX_TREES:
             raise ValueError(
-                f"max_iter={self.max_iter} with {n_trees_per_round} tree(s) a round asks for more "
-                f"than {MAX_TREES:,} trees. Lower it."
+                f"max_iter={self.max_iter} asks for too many trees. Each round adds "
+                f"{n_trees_per_round} tree(s), and a model can hold {MAX_TREES:,}. Lower "
+                "max_iter."
             )
         if not self._is_warm:
             return loss_and_seed | {
@@ -174,20 +178,25 @@ class BaseBooster(Model):
         check_warm_start(before | self._loss_and_seed, after | loss_and_seed)
         if self.max_iter < self.n_iter_:
             raise ValueError(
-                f"With warm_start, max_iter={self.max_iter} must be at least the "
-                f"n_iter_={self.n_iter_} rounds that the model has."
+                f"With warm_start=True, max_iter must be at least the {self.n_iter_} rounds that "
+                f"the model already has, but it is {self.max_iter}. Raise max_iter, or set "
+                "warm_start=False to fit a new model."
             )
         return self._loss_and_seed
 
     def _stops_early(self, n_rows: int, given: Validation) -> bool:
         is_given = given.X is not None
         if is_given != (given.y is not None) or (given.weights is not None and not is_given):
-            raise ValueError("X_val and y_val go together, and sample_weight_val needs both.")
+            raise ValueError(
+                "The validation set is incomplete. Pass both X_val and y_val, or neither. Pass "
+                "sample_weight_val only together with both."
+            )
         if isinstance(self.early_stopping, str):
             return is_given or n_rows > _AUTO_STOPPING_ROWS
         if is_given and not self.early_stopping:
             raise ValueError(
-                "X_val is for early stopping, but early_stopping is False. Set it to True."
+                "X_val is used only for early stopping, but early_stopping is False. Set "
+                "early_stopping=True, or leave out X_val and y_val."
             )
         return bool(self.early_stopping)
 

@@ -36,7 +36,10 @@ class TreeClassifier(Classifier, SingleTree):
         indices = self._read_known_targets(y, n_rows)
         is_known = (indices >= 0).all(axis=1)  # any other row is wrong under every subtree
         if not is_known.any():
-            raise ValueError("No row of y has a class that fit saw. Give y the labels of fit.")
+            raise ValueError(
+                "No row of y has a class that fit saw, so there is nothing to prune by. Pass y "
+                "with the labels that are in classes_."
+            )
         if self.class_weight is not None:
             known = np.where(is_known, 1.0 if weights is None else weights, 0.0)
             weights = weigh_classes(self.class_weight, self._classes, np.maximum(indices, 0), known)

@@ -7,9 +7,9 @@ import numpy as np
 from fasttree._saving.state import State
 
 _DESCRIPTIONS = {
-    "n_columns": "number of columns",
-    "names": "column names",
-    "encodings": "kinds of column and categories",
+    "n_columns": "number of features",
+    "names": "feature names",
+    "encodings": "feature types and categories",
     "n_outputs": "number of outputs",
     "directions": "monotonic_cst",
 }
@@ -30,7 +30,7 @@ def first_difference(one: State, other: State) -> str | None:
 def check_warm_start(before: State, after: State) -> None:
     if change := first_difference(after, before):
         raise ValueError(
-            f"With warm_start, new trees must have the {change} of the earlier ones. "
-            "Keep the settings and the columns, with rows of each class and no new category. "
-            "Or set warm_start=False."
+            f"With warm_start=True, the new trees must have the same {change} as the earlier "
+            "trees. Keep the parameters and the features of the earlier fit. Pass rows of every "
+            "class, and no new category. To fit a new model instead, set warm_start=False."
         )

@@ -57,8 +57,9 @@ class ForestRegressor(Regressor, Forest):
         ensemble = model._current_ensemble()
         if ensemble.trees[0].task.directions is not None:
             raise ValueError(
-                "predict_quantiles cannot keep to monotonic_cst, which bounds only the means of "
-                "the leaves. Fit the forest without it, or for a monotonic quantile use "
+                "predict_quantiles does not work on a forest with monotonic_cst. The constraint "
+                "applies only to the means of the leaves, so the quantiles could violate it. Fit "
+                "the forest without monotonic_cst. For a monotonic quantile, use "
                 "HistGradientBoostingRegressor(loss='quantile')."
             )
         requested = as_numbers(as_array(quantiles, "quantiles"), "quantiles").astype(np.float64)

@@ -84,9 +84,15 @@ class Forest(Model):
 
     def _check_bootstrap(self) -> None:
         if not self.bootstrap and self.max_samples is not None:
-            raise ValueError("max_samples needs bootstrap=True. Set that, or max_samples=None.")
+            raise ValueError(
+                "max_samples is the size of each tree's bootstrap, but bootstrap is False. Set "
+                "bootstrap=True, or max_samples=None."
+            )
         if not self.bootstrap and self.oob_score:
-            raise ValueError("Out of bag estimation only available if bootstrap=True.")
+            raise ValueError(
+                "Out of bag estimation only available if bootstrap=True. Without a bootstrap, "
+                "every tree is trained on every row. Set bootstrap=True, or oob_score=False."
+            )
 
     def _warm_members(self, setup: FitSetup) -> list[Any]:
         if not (self._is_warm and self.estimators_):
@@ -94,13 +100,17 @@ class Forest(Model):
         members = list(self.estimators_)
         if self.n_estimators < len(members):
             raise ValueError(
-                f"With warm_start, n_estimators={self.n_estimators} must be at least the "
-                f"{len(members)} trees that the forest has."
+                f"With warm_start=True, n_estimators must be at least the {len(members)} trees "
+                f"that the forest already has, but it is {self.n_estimators}. Raise n_estimators, "
+                "or set warm_start=False to fit a new forest."
             )
         before = shared_state(self._schema, self._classes, self._current_ensemble().trees[0].task)
         check_warm_start(before, shared_state(setup.schema, setup.classes, setup.task))
         if self.n_estimators == len(members):
-            warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
+            warn(
+                "Warm-start fitting without increasing n_estimators does not fit new trees. "
+                "Raise n_estimators, or set warm_start=False to fit a new forest."
+            )
         return members
 
     @property
@@ -132,12 +142,17 @@ class Forest(Model):
         ensemble = self._ensemble
         if trees != ensemble.trees:
             if not trees:
-                raise ValueError("estimators_ is empty. Fit the forest again.")
+                raise ValueError(
+                    "estimators_ is empty, so the forest has no trees. Fit the forest again."
+                )
             ours = shared_state(self._schema, self._classes, trees[0].task)
             for member in self.estimators_:
                 theirs = shared_state(member._schema, member._classes, member.tree_.task)
                 if change := first_difference(ours, theirs):
-                    raise ValueError(f"The trees in estimators_ must have the forest's {change}.")
+                    raise ValueError(
+                        f"Every tree in estimators_ must have the same {change} as the forest, "
+                        "but one does not. Remove that tree, or fit the forest again."
+                    )
             ensemble = self._ensemble = _ensemble_of(self.estimators_)
         return ensemble
 
@@ -194,9 +209,9 @@ class Forest(Model):
         scored = ~np.isnan(means[:, 0])
         if not scored.all():
             warn(
-                f"Some inputs do not have OOB scores: every tree drew {np.sum(~scored)} of the "
-                "rows, which get NaN and are left out of oob_score_. Fit more trees, or lower "
-                "max_samples."
+                f"Some inputs do not have OOB scores, because every tree drew {np.sum(~scored)} "
+                f"of the rows. Those rows get NaN in {self._oob_name}, and are left out of "
+                "oob_score_. Raise n_estimators, or lower max_samples."
             )
         if weights is not None:
             scored &= weights > 0
@@ -230,7 +245,11 @@ class Forest(Model):
         """The rows that each tree drew, in rising order and as often as it drew them."""
         samples = [sample for sample in self._current_ensemble().samples if sample is not None]
         if len(samples) < len(self.estimators_):
-            raise AttributeError("estimators_ has a tree from Dask, or one that no forest grew.")
+            raise AttributeError(
+                "estimators_samples_ is not available, because the forest has no record of the "
+                "rows that one of its trees drew. That tree was fitted on Dask, or outside a "
+                "forest."
+            )
         counts = map(BootstrapSampler(samples), samples)
         return [np.arange(len(each), dtype=np.int32).repeat(each.astype(int)) for each in counts]
 

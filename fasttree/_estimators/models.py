@@ -138,8 +138,9 @@ class Model(Estimator):
         _, _, params, task = self._setup(schema, classes, targets.shape[1], n_rows)
         if not isinstance(numbers, list) and dense_reason:
             raise DataError(
-                f"X is sparse, and {dense_reason} needs a dense table. Pass X.toarray(). Decision trees "
-                "and forests take sparse input as it is, under their default max_bins and splitter."
+                f"X is sparse, but {dense_reason} needs a dense table. Pass X.toarray(). To keep "
+                "X sparse, use a decision tree or a forest with the default max_bins and "
+                "splitter."
             )
         if (
             not self._multi_output
@@ -156,7 +157,8 @@ class Model(Estimator):
     ) -> FitSetup:
         if n_outputs > 1 and not self._multi_output:
             raise ValueError(
-                f"y should be a 1d array, but has {n_outputs} columns. Fit a model for each."
+                f"y should be a 1d array, but it has {n_outputs} columns. {type(self).__name__} "
+                "predicts only one output. Fit a separate model for each column of y."
             )
         counts = tuple(map(len, classes))
         directions = resolve_directions(self.monotonic_cst, schema, n_outputs, counts)
@@ -174,7 +176,7 @@ class Model(Estimator):
     def _dense_reason(self) -> str | None:
         """Name what needs a dense table to fit on, if anything does."""
         if getattr(self, "max_bins", None) is not None:
-            return "binning"
+            return "binning (max_bins)"
         return "splitter='oblique'" if getattr(self, "splitter", None) == "oblique" else None
 
     def __sklearn_tags__(self) -> Any:
@@ -305,7 +307,8 @@ class Model(Estimator):
         names = self._schema.text_names
         if names is None:
             raise AttributeError(
-                "feature_names_in_ is set by fitting on a frame with named columns."
+                "This model has no feature_names_in_. That attribute is set only if fit is given "
+                "a data frame whose column names are all strings."
             )
         return np.array(names, object)
 

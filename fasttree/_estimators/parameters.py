@@ -131,11 +131,11 @@ _CONSTRAINTS: dict[str, Constraint] = {
     "cv_scoring": _one_of("brier", "error"),
     "monotonic_cst": (
         lambda v: v is None or (_is_collection(v) and not isinstance(v, Set)),
-        "None, an array-like with -1, 0 or 1 for each column, or a dict of those by column name",
+        "None, an array-like with -1, 0 or 1 for each feature, or a dict of those by feature name",
     ),
     "categorical_features": (
         lambda v: v is None or _is_option(v, "from_dtype") or _is_selection(v),
-        "'from_dtype', None, or a list of column names, of indices or of booleans",
+        "'from_dtype', None, or a list of feature names, of indices or of booleans",
     ),
     "missing": _one_of("learn", "surrogate"),
     "max_surrogates": (lambda v: is_int(v, 0), "an int of at least 0"),
@@ -172,7 +172,7 @@ BOOSTING_CONSTRAINTS: dict[str, Constraint] = {
     "max_bins": _BINS,
     "interaction_cst": (
         lambda v: v is None or _is_option(v, "pairwise", "no_interactions") or _is_groups(v),
-        "None, 'pairwise', 'no_interactions' or a list of lists of columns",
+        "None, 'pairwise', 'no_interactions' or a list of lists of features",
     ),
     "early_stopping": (lambda v: _FLAG[0](v) or _is_option(v, "auto"), "True, False or 'auto'"),
     "scoring": (

@@ -49,7 +49,10 @@ class MetadataConsumer:
             )
         known = self._metadata_of(method)
         if unknown := [name for name in aliases if name not in known]:
-            raise TypeError(f"{method} takes the metadata {known}, and not {unknown}.")
+            raise TypeError(
+                f"set_{method}_request got {unknown}, which {method} does not take as metadata. "
+                f"Use only the names {known}."
+            )
         new = ((method, name, alias) for name, alias in aliases.items() if alias != UNCHANGED)
         requests = Requests((*self._metadata_request.made, *new))
         self._routing_with(requests)  # so that a bad alias is refused now

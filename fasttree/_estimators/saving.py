@@ -51,9 +51,10 @@ def save(model: Model, path: PathOrFile) -> None:
 
     if type(model) not in _ESTIMATORS.values():
         raise TypeError(
-            f"save takes one of fasttree's own estimators and then a path, not a "
-            f"{type(model).__name__}. From a pipeline or a search pass the model inside it, and "
-            "for a subclass use pickle."
+            "save(model, path) needs one of fasttree's own estimators as its model, but got a "
+            f"{type(model).__name__}. For a pipeline or a parameter search, pass the fitted "
+            "estimator inside it. A subclass of an estimator cannot be saved, so for a subclass "
+            "use pickle."
         )
     _check_path(path, "write")
     model = model._pinned()
@@ -70,9 +71,12 @@ def save(model: Model, path: PathOrFile) -> None:
     }
     content = archive.to_bytes(state)
     try:  # before a good file is replaced by one that would not open
-        _load(io.BytesIO(content), "it again")
+        _load(io.BytesIO(content), "the new file")
     except ModelFileError as error:
-        raise ValueError(f"This model cannot be saved, so use pickle. {error}") from error
+        raise ValueError(
+            "This model cannot be saved, because load would reject the file. Use pickle instead. "
+            f"{error}"
+        ) from error
     if isinstance(path, str | os.PathLike):
         archive.write_file(content, path)
     else:
@@ -83,8 +87,8 @@ def _check_path(path: PathOrFile, method: str) -> None:
     is_binary = hasattr(path, method) and not isinstance(path, io.TextIOBase)
     if not (is_binary or isinstance(path, str | os.PathLike)):
         raise TypeError(
-            f"path must be a file's name or a file that is open in binary mode, not a "
-            f"{type(path).__name__}. Wrap bytes in io.BytesIO."
+            "path must be a file path or a file that is open in binary mode, but it is a "
+            f"{type(path).__name__}. If you have bytes, wrap them in io.BytesIO."
         )
 
 

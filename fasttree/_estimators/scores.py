@@ -45,8 +45,8 @@ def read_outputs(y: Any, n_outputs: int, n_rows: int) -> NDArray[np.float64]:
 def _check_outputs(given: int, fitted: int) -> None:
     if given != fitted:
         raise ValueError(
-            f"y has {given} output(s), but the model predicts {fitted}. "
-            "Give y the columns that it had in fit."
+            f"y has {given} output(s), but the model predicts {fitted}. Pass y with one column "
+            "for each output that fit saw."
         )
 
 
@@ -54,8 +54,8 @@ def _class_indices(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.in
     """Return each label's place among the classes, or -1."""
     if isinstance(labels[0], str | bytes) != isinstance(classes[0], str | bytes):
         raise ValueError(
-            f"y has labels such as {labels[0]!r}, but the model's are such as {classes[0]!r}. "
-            "Give y the type that it had in fit."
+            f"y has labels such as {labels[0]!r}, but the model has classes such as "
+            f"{classes[0]!r}. Convert y to the type of the labels that fit saw."
         )
     index_of = {label: code for code, label in enumerate(classes)}
     return np.array([index_of.get(label, -1) for label in labels])

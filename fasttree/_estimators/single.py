@@ -38,8 +38,8 @@ class SingleTree(Model):
         tree = self.tree_
         if isinstance(ccp_alpha, str):
             raise ValueError(
-                f"prune takes a number, not {ccp_alpha!r}. To choose one by cross-validation, "
-                "fit a decision tree with ccp_alpha='cv'."
+                f"prune needs a number as ccp_alpha, but got {ccp_alpha!r}. To choose the number "
+                "by cross-validation, fit a decision tree with ccp_alpha='cv'."
             )
         check_parameter(self, "ccp_alpha", ccp_alpha)
         if hasattr(self, "ccp_cost"):

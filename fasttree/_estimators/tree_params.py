@@ -21,8 +21,8 @@ def resolve_directions(
     if n_outputs > 1 or sum(n_classes) > 2:
         task = "multiple outputs" if n_outputs > 1 else "multiclass classification"
         raise ValueError(
-            f"Monotonicity constraints are not supported with {task}. Leave out monotonic_cst, or "
-            "fit a tree for each output or class."
+            f"Monotonicity constraints are not supported with {task}. Set monotonic_cst=None, or "
+            "fit a separate model for each output or class."
         )
     directions = read_directions(monotonic_cst, schema)
     return directions if directions.any() and n_classes != (1,) else None

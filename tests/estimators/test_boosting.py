@@ -390,11 +390,11 @@ def test_a_constant_target(loss):
         ({"interaction_cst": [[0, 9]]}, {}, "interaction_cst"),
         ({"early_stopping": True, "validation_fraction": 4}, {}, "can be spared"),
         ({"early_stopping": False}, {"X_val": np.eye(4), "y_val": range(4)}, "early_stopping is"),
-        ({}, {"X_val": np.eye(4)}, "go together"),
+        ({}, {"X_val": np.eye(4)}, "both X_val and y_val"),
         ({}, {"y": np.eye(4)}, "1d array"),
         ({}, {"X": csr_array(np.eye(4))}, "sparse"),
         ({"warm_start": True, "max_iter": 1}, {}, "at least"),
-        ({"warm_start": True, "loss": "poisson"}, {}, "the loss of the earlier"),
+        ({"warm_start": True, "loss": "poisson"}, {}, "same loss as the earlier"),
     ],
 )
 def test_bad_input_is_named_and_changes_nothing(parameters, arguments, message):

@@ -314,7 +314,7 @@ def test_a_warm_start_on_other_rows_keeps_each_trees_own_sample():
     ("change", "message"),
     [
         (lambda X, y: (X.assign(tree="teak"), y), "categories"),
-        (lambda X, y: (X.add_prefix("my "), y), "column names"),
+        (lambda X, y: (X.add_prefix("my "), y), "feature names"),
         (lambda X, y: (X, y + 1), "classes"),
     ],
 )
@@ -351,7 +351,7 @@ def test_the_forest_is_whatever_its_list_of_trees_holds():
     for each in (model, copy.deepcopy(model)):
         assert_allclose(each.predict(X), expected)
     model.estimators_ += ExtraTreesRegressor(1).fit(X[:, :3], y).estimators_
-    with pytest.raises(ValueError, match="number of columns"):
+    with pytest.raises(ValueError, match="number of features"):
         model.predict(X)
 
 
