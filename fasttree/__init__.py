@@ -70,8 +70,8 @@ __all__ = [
     "to_sklearn",
 ]
 
-# Showing and exporting are imported on first use, which keeps `import fasttree` quick.
-_HOMES = {
+# The module that defines each name. Importing these on first use keeps `import fasttree` quick.
+_LAZY_MODULES = {
     "export_graphviz": "_explain.graphviz",
     "export_html": "_explain.page.export",
     "plot_importances": "_explain.plots.charts",
@@ -94,10 +94,10 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name == "monitor":
         return import_module("fasttree.monitor")
-    if name not in _HOMES:
+    if name not in _LAZY_MODULES:
         raise AttributeError(f"module 'fasttree' has no attribute {name!r}")
-    return getattr(import_module(f"fasttree.{_HOMES[name]}"), name)
+    return getattr(import_module(f"fasttree.{_LAZY_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *_LAZY_MODULES})

@@ -20,13 +20,16 @@ from fasttree._model.pruning import prune
 from fasttree._model.samples import MAX_DRAWS, SampleSource, TreeSample, checksum_of
 from fasttree._model.tree import Task, Tree
 
-_FEW_DRAWS = 10
+_FEW_DRAWS = 10  # a float `max_samples` that gives fewer rows always causes a warning
 
 
 def grow_forest(
     forest: Any, fit_data: FitData, earlier: list[TreeSample | None]
 ) -> list[tuple[Tree, TreeSample]]:
-    """Return the trees that follow the earlier ones, up to `n_estimators`."""
+    """Grow the trees that the forest still needs to reach `n_estimators`.
+
+    `earlier` has the sample of each tree that a warm start keeps.
+    """
     training = fit_data.training
     source = _sample_source(forest, fit_data, earlier)
     n_draws = 0
@@ -63,19 +66,24 @@ def grow_forest(
 
 
 def member_seeds(forest: Any, n_earlier: int) -> list[int]:
-    """A longer sequence starts with a shorter one, so warm starts give the trees of one fit."""
+    """Return a seed for each tree after the first `n_earlier`.
+
+    A tree's seed does not depend on `n_estimators`, so warm starts give the trees of a single fit.
+    """
     sequence = np.random.SeedSequence(draw_seed(forest.random_state, is_random=True))
     return list(sequence.generate_state(int(forest.n_estimators))[n_earlier:].tolist())
 
 
 def finish_member(forest: Any, grown: GrownArrays, task: Task) -> Tree:
+    """Pack and prune one of the forest's trees."""
     tree = prune(Tree(pack(grown), task), float(forest.ccp_alpha))
-    return Tree(tree.arrays, task)  # without what pruning worked out
+    return Tree(tree.arrays, task)  # a new Tree drops the arrays that pruning cached
 
 
 def _sample_source(
     forest: Any, fit_data: FitData, earlier: list[TreeSample | None]
 ) -> SampleSource:
+    """Describe the training rows. On unchanged rows, share the earlier trees' description."""
     targets, weights = fit_data.training.targets, fit_data.training.weights
     source = SampleSource(
         len(targets),
@@ -88,6 +96,7 @@ def _sample_source(
 
 
 def count_draws(max_samples: Any, weights: Weights | None, n_rows: int) -> int:
+    """Return the number of rows that each bootstrap draws."""
     if max_samples is None:
         return n_rows
     total = n_rows if weights is None else float(weights.sum())

@@ -19,17 +19,20 @@ class NotFittedError(ValueError, AttributeError):
 
 
 @cache
-def _joint_error(theirs: type[Exception]) -> type[NotFittedError]:
-    return type("NotFittedError", (NotFittedError, theirs), {"__module__": "fasttree"})
+def _joint_error(sklearn_error: type[Exception]) -> type[NotFittedError]:
+    """Return a subclass of both our `NotFittedError` and scikit-learn's."""
+    return type("NotFittedError", (NotFittedError, sklearn_error), {"__module__": "fasttree"})
 
 
 def _not_fitted(message: str) -> NotFittedError:
-    theirs = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
-    return NotFittedError(message) if theirs is None else _joint_error(theirs)(message)
+    sklearn_error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
+    return (
+        NotFittedError(message) if sklearn_error is None else _joint_error(sklearn_error)(message)
+    )
 
 
 def warn_of_column_vector() -> None:
-    """As scikit-learn does, and with its class if that is loaded."""
+    """Warn of a `y` of shape (n_rows, 1), with scikit-learn's warning class if that is imported."""
     category = getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
     warn(
         "A column-vector y was passed when a 1d array was expected. Its one column is used as the "
@@ -39,7 +42,10 @@ def warn_of_column_vector() -> None:
 
 
 class SetByFit:
-    """Stands in for an attribute until `fit` sets it, and costs nothing afterwards."""
+    """A class attribute that raises `NotFittedError` when an unfitted estimator reads it.
+
+    `fit` sets an instance attribute of the same name, which hides it at no cost to later reads.
+    """
 
     def __get__(self, estimator: object, owner: type) -> Any:
         if estimator is None:

@@ -1,4 +1,4 @@
-"""Gradient boosting for classes."""
+"""Gradient boosting for classification."""
 
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -101,7 +101,7 @@ class HistGradientBoostingClassifier(Classifier, BaseBooster):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest class of each row."""
-        model = self._snapshot or self  # `_pinned`, less a call that one row would feel
+        model = self._snapshot or self  # `_pinned()`, inlined for speed on one row
         indices = model._predict_indices(X)
         labels: NDArray[Any] = model.classes_[indices]
         return labels

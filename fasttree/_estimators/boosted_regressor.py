@@ -1,4 +1,4 @@
-"""Gradient boosting for quantities."""
+"""Gradient boosting for regression."""
 
 from collections.abc import Iterator
 from typing import Any, Literal, get_args
@@ -92,7 +92,7 @@ class HistGradientBoostingRegressor(Regressor, BaseBooster):
 
     def predict(self, X: Any) -> Floats:
         """Return the value for each row."""
-        model = self._snapshot or self  # `_pinned`, less a call that one row would feel
+        model = self._snapshot or self  # `_pinned()`, inlined for speed on one row
         raw = model._raw(X)
         return model._objective.predict(raw)
 

@@ -29,8 +29,9 @@ InteractionCst = Literal["pairwise", "no_interactions"] | Iterable[Iterable[Any]
 EarlyStopping = bool | Literal["auto"]
 Scoring = str | Callable[..., float] | None
 
-_AUTO_STOPPING_ROWS = 10_000  # more, and "auto" stops early
-_SEED_STEP = 0x9E3779B1  # from a round's seeds to the next's, beyond any number of classes
+_AUTO_STOPPING_ROWS = 10_000  # early_stopping="auto" is on for more rows than this
+# The gap between the seeds of two rounds. It leaves room for a seed for each class's tree.
+_SEED_STEP = 0x9E3779B1
 
 
 class BaseBooster(Model):
@@ -67,8 +68,8 @@ class BaseBooster(Model):
     validation_score_: Floats
     _boosted: BoostedTrees = SetByFit()  # type: ignore[assignment]
     _objective: Objective
-    _loss_and_seed: State  # the loss, quantile and seed that the trees were grown by
-    _cached_raw: tuple[object, Floats] | None = None  # a table whose raw predictions are at hand
+    _loss_and_seed: State  # the "loss", "quantile" and "seed" of the fitted trees
+    _cached_raw: tuple[object, Floats] | None = None  # a scorer's X, and its raw predictions
 
     def fit(
         self,
@@ -108,7 +109,10 @@ class BaseBooster(Model):
         return self
 
     def _prepare(self, setup: FitSetup) -> tuple[FitSetup, State, BoostingParams]:
-        """Whatever the loss, the trees are regression trees."""
+        """Return the setup of the trees, the loss and seed, and the boosting parameters.
+
+        The trees are regression trees, whatever the loss.
+        """
         task = setup.task._replace(class_counts=(), criterion="squared_error")
         loss_and_seed = self._choose_loss_and_seed(setup := setup._replace(task=task))
         boosting = BoostingParams(
@@ -122,7 +126,7 @@ class BaseBooster(Model):
     def _boost(
         self, setup: FitSetup, rounds: Any, stopper: EarlyStopper, extras: State, trees: list[Tree]
     ) -> None:
-        """Extend the trees until the stopper or `max_iter` ends it, and adopt the best rounds."""
+        """Add rounds until early stopping or `max_iter`, and store the rounds to keep."""
         first, end = len(trees) // len(extras["start"]), int(self.max_iter)
         with progress(self.verbose, end - first, "round") as advance:
             stopper.begin(rounds)
@@ -151,7 +155,10 @@ class BaseBooster(Model):
         )
 
     def _choose_loss_and_seed(self, setup: FitSetup) -> State:
-        """A warm start keeps the seed, and so the same rows held out."""
+        """Return the loss, quantile and seed of this fit, and check that a warm start is valid.
+
+        A warm start keeps the earlier seed, so that it holds out the same validation rows.
+        """
         quantile = getattr(self, "quantile", None) if self.loss == "quantile" else None
         if self.loss == "quantile" and quantile is None:
             raise ValueError(
@@ -203,10 +210,11 @@ class BaseBooster(Model):
     def _read_validation(
         self, y: Any, weights: Weights | None, n_rows: int, fit_data: FitData
     ) -> tuple[NDArray[Any], Weights | None]:
-        """Return a given set's targets as the lesson has its own, and their weights."""
+        """Return `y_val`, encoded like the training targets, and the validation weights."""
         raise NotImplementedError
 
     def _raw(self, X: Any) -> Floats:
+        """Return the raw predictions, with a column for each tree of a round."""
         if self._cached_raw is not None and X is self._cached_raw[0]:
             return self._cached_raw[1].copy()
         boosted = self._boosted
@@ -235,11 +243,12 @@ class BaseBooster(Model):
 
     @property
     def n_trees_per_iteration_(self) -> int:
+        """The number of trees in each round."""
         return len(self._boosted.start)
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's share of the gain of all splits."""
+        """Each feature's fraction of the total gain of all splits."""
         return self._boosted.feature_importances()
 
     def _fitted_state(self) -> FittedState:

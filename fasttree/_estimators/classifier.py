@@ -28,13 +28,13 @@ CvScoring = Literal["brier", "error"]
 
 
 class TreeClassifier(Classifier, SingleTree):
-    """What a classification tree can do, however it was grown."""
+    """The methods that all single classification trees share: CART, C4.5 and ID3."""
 
     def _read_held_out(
         self, y: Any, weights: Weights | None, n_rows: int
     ) -> tuple[NDArray[Any], Weights | None]:
         indices = self._read_known_targets(y, n_rows)
-        is_known = (indices >= 0).all(axis=1)  # any other row is wrong under every subtree
+        is_known = (indices >= 0).all(axis=1)  # an unknown class is wrong in every subtree
         if not is_known.any():
             raise ValueError(
                 "No row of y has a class that fit saw, so there is nothing to prune by. Pass y "
@@ -56,7 +56,7 @@ class TreeClassifier(Classifier, SingleTree):
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Return the heaviest class in each row's leaf, in a column for each of several outputs."""
-        model = self._snapshot or self  # `_pinned`, less a call that one row would feel
+        model = self._snapshot or self  # `_pinned()`, inlined for speed on one row
         indices = model._predict_indices(X)
         return labels_at(model.classes_, indices)
 

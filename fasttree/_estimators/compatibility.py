@@ -1,4 +1,4 @@
-"""Whether trees from different fits can be of one model."""
+"""Checking that trees from different fits can belong to one model."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from fasttree._saving.state import State
 
+# How messages name the keys of `shared_state`. Other keys are shown as they are.
 _DESCRIPTIONS = {
     "n_columns": "number of features",
     "names": "feature names",
@@ -16,7 +17,7 @@ _DESCRIPTIONS = {
 
 
 def first_difference(one: State, other: State) -> str | None:
-    """Name the first thing in which two `shared_state` differ."""
+    """Describe the first item in which two results of `shared_state` differ, or return None."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, list) and value and isinstance(value[0], np.ndarray):

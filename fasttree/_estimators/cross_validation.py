@@ -1,4 +1,4 @@
-"""`ccp_alpha="cv"`: growing the tree and one for each fold from the same encoded columns."""
+"""`ccp_alpha="cv"`: growing the full tree and each fold's tree from columns encoded once."""
 
 from collections.abc import Callable
 from copy import copy
@@ -45,7 +45,7 @@ def grow_with_cv(
 
     def grow_one(number: int, grow: Callable[[TreeJob], GrownArrays]) -> SubtreeSequence | Trial:
         result: SubtreeSequence | Trial
-        if number == 0:  # the largest goes first
+        if number == 0:  # the full tree takes longest, so it starts first
             result = pruning_path(
                 Tree(pack(grow(TreeJob(params, copy(training.weights)))), task), cost
             )
@@ -68,6 +68,7 @@ def grow_with_cv(
 
 
 def _fold_job(estimator: Any, training: TrainingSet, params: TreeParams, fold: Fold) -> TreeJob:
+    """Return the job for one fold's tree. Repeats of a row in the fold multiply its weight."""
     weights = copy(training.weights)
     counts = fold.multiplicities(len(training.targets))
     if fold.training is not None and counts.max() > 1:

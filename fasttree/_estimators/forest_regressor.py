@@ -82,7 +82,7 @@ class ForestRegressor(Regressor, Forest):
 
 
 def _squeeze_outputs(by_output: NDArray[Any]) -> NDArray[Any]:
-    """Drop the axis of outputs if there is only one."""
+    """Drop the axis of the outputs if there is only one output."""
     return by_output[:, 0] if by_output.shape[1] == 1 else by_output
 
 

@@ -32,8 +32,8 @@ class Forest(Model):
 
     _max_trees = MAX_TREES
     _own_constraints: ClassVar[dict[str, Any]] = {"ccp_alpha": NON_NEGATIVE}
-    _member: ClassVar[type[DecisionTree]]
-    _oob_name: ClassVar[str]
+    _member: ClassVar[type[DecisionTree]]  # the class of the items of `estimators_`
+    _oob_name: ClassVar[str]  # the attribute that holds the out-of-bag predictions
     _derived_names = (*Model._derived_names, "estimators_", "_ensemble")
 
     n_estimators: int
@@ -80,7 +80,7 @@ class Forest(Model):
 
     @property
     def _splitter(self) -> Splitter:
-        return getattr(self, "splitter", "random")  # which extra trees have no choice of
+        return getattr(self, "splitter", "random")  # extra trees have no `splitter` parameter
 
     def _check_bootstrap(self) -> None:
         if not self.bootstrap and self.max_samples is not None:
@@ -95,6 +95,7 @@ class Forest(Model):
             )
 
     def _warm_members(self, setup: FitSetup) -> list[Any]:
+        """Return the fitted trees that this fit keeps. Only a warm start keeps any."""
         if not (self._is_warm and self.estimators_):
             return []
         members = list(self.estimators_)
@@ -115,8 +116,8 @@ class Forest(Model):
 
     @property
     def estimator_(self) -> Any:
-        """An unfitted tree with the parameters that the forest gives its own."""
-        _ = self.estimators_  # raises before `fit`
+        """An unfitted tree with the parameters that the forest's trees share."""
+        _ = self.estimators_  # raises NotFittedError before `fit`
         return self._member(**self._member_parameters())
 
     def _member_parameters(self) -> dict[str, Any]:
@@ -126,6 +127,7 @@ class Forest(Model):
     def _make_members(
         self, fitted: FittedState, samples: list[TreeSample | None], max_features: int
     ) -> list[Any]:
+        """Wrap each tree in a fitted single-tree estimator, for `estimators_`."""
         parameters = self._member_parameters()
         extras = {"max_features_": max_features, "ccp_alpha_": float(parameters["ccp_alpha"])}
         members = []
@@ -137,7 +139,7 @@ class Forest(Model):
         return members
 
     def _current_ensemble(self) -> BaggedTrees:
-        """Users slice, extend and edit `estimators_`, and the forest is whatever it then holds."""
+        """Return the ensemble of the trees now in `estimators_`, which users may have edited."""
         trees = [member.tree_ for member in self.estimators_]
         ensemble = self._ensemble
         if trees != ensemble.trees:
@@ -162,7 +164,7 @@ class Forest(Model):
         return ensemble.total(self._read_table(X), self.n_jobs) if quick is None else quick
 
     def _quick_mean(self, ensemble: BaggedTrees, X: Any) -> Floats | None:
-        """Return None unless `X` is a short matrix of floats."""
+        """Return the trees' mean prediction if `X` is a short matrix of floats, or else None."""
         return ensemble.adder.total(X, min(self._quick_rows, ensemble.quick_rows))
 
     def _mean_of_one(self, row: Any) -> Floats:
@@ -229,7 +231,7 @@ class Forest(Model):
         }
 
     def _compare_out_of_bag(self, means: Floats, fit_data: FitData) -> tuple[Floats, Any, Any]:
-        """Return the means as users get them, the targets, and what the means predict."""
+        """Return the out-of-bag means in their public shape, the targets and the predictions."""
         raise NotImplementedError
 
     def _default_score(self, y: Any, predicted: Any, weights: Weights | None) -> float:
@@ -237,12 +239,12 @@ class Forest(Model):
 
     @property
     def feature_importances_(self) -> Floats:
-        """The mean of the trees' importances, as shares."""
+        """The mean of the trees' importances, scaled to sum to 1."""
         return self._current_ensemble().feature_importances()
 
     @property
     def estimators_samples_(self) -> list[NDArray[np.int32]]:
-        """The rows that each tree drew, in rising order and as often as it drew them."""
+        """For each tree, the sorted indices of its training rows, repeated as often as drawn."""
         samples = [sample for sample in self._current_ensemble().samples if sample is not None]
         if len(samples) < len(self.estimators_):
             raise AttributeError(

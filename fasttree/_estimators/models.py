@@ -1,4 +1,4 @@
-"""What every model made of trees shares: its training data, its columns and its saved state."""
+"""What all estimators share: reading the training data, and holding the fitted state."""
 
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -36,15 +36,15 @@ from fasttree._saving.state import FittedState, from_state, to_state
 
 
 class Targets(NamedTuple):
-    """`y` and the weights as the core takes them."""
+    """`y` and the sample weights, in the form that the core takes."""
 
     matrix: NDArray[np.uint32] | NDArray[np.float64]
-    classes: list[NDArray[Any]]  # by output; none in regression
+    classes: list[NDArray[Any]]  # for each output; empty in regression
     weights: Weights | None
 
 
 class FitSetup(NamedTuple):
-    """What is settled before any tree grows."""
+    """Everything about a fit that is known before any tree grows, apart from the data."""
 
     schema: Schema
     classes: list[NDArray[Any]]
@@ -53,7 +53,7 @@ class FitSetup(NamedTuple):
 
 
 class FitData(NamedTuple):
-    """The arguments of `fit`, checked and read."""
+    """The arguments of `fit`, validated and encoded."""
 
     schema: Schema
     classes: list[NDArray[Any]]
@@ -72,17 +72,24 @@ class FitData(NamedTuple):
 
 
 class Model(Estimator):
-    """A fitted model is a `FittedState` and a few extra attributes, from which the rest follow."""
+    """The base of all estimators.
 
-    __slots__ = ("_snapshot",)  # in `vars` it would make a cycle, and models would be freed late
+    A fitted model consists of a `FittedState` (schema, classes and trees) and *extras*, the fitted
+    values that cannot be computed from that state. Files and pickles store both. All other fitted
+    attributes are *derived* from them, after a fit and after loading.
+    """
 
-    _criteria: ClassVar[tuple[str, ...]]
-    _criterion_name: ClassVar[str] = "criterion"  # the parameter that names one of them
-    _tree_criteria: ClassVar[tuple[str, ...]] = ()  # what its trees record instead, if not that
-    _max_trees: ClassVar[int]
-    _multi_output: ClassVar[bool] = True  # more than one
-    _spreads_missing: ClassVar[bool] = False
-    _own_constraints: ClassVar[dict[str, Any]] = {}  # of parameters, in place of the usual ones
+    # The snapshot refers to `vars(self)`. Stored there, it would form a reference cycle, and a
+    # model's memory would wait for the garbage collector.
+    __slots__ = ("_snapshot",)
+
+    _criteria: ClassVar[tuple[str, ...]]  # the valid values of the criterion or loss
+    _criterion_name: ClassVar[str] = "criterion"  # the parameter that takes one of `_criteria`
+    _tree_criteria: ClassVar[tuple[str, ...]] = ()  # the trees' criteria, if not `_criteria`
+    _max_trees: ClassVar[int]  # `load` rejects a file with more trees
+    _multi_output: ClassVar[bool] = True  # whether `y` may have several columns
+    _spreads_missing: ClassVar[bool] = False  # whether a missing value goes down every branch
+    _own_constraints: ClassVar[dict[str, Any]] = {}  # added to or replacing `_CONSTRAINTS`
     _extra_names: ClassVar[tuple[str, ...]]
     _derived_names: ClassVar[tuple[str, ...]] = (
         *("n_features_in_", "n_outputs_", "classes_", "n_classes_"),
@@ -100,7 +107,9 @@ class Model(Estimator):
     n_outputs_: int
     _schema: Schema = SetByFit()  # type: ignore[assignment]
     _one_row: RowPredictor
-    _quick_rows: int  # 0 if even a float matrix has to be encoded, or warned about
+    # A float matrix of up to this many rows is predicted without `read_table`. The value is 0 if
+    # such a matrix needs encoding, or a warning about its missing feature names.
+    _quick_rows: int
     _snapshot: Self | None  # see `_pinned`
 
     def __new__(cls, *_: Any, **__: Any) -> Self:
@@ -109,7 +118,7 @@ class Model(Estimator):
         return model
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store the `locals()` of an `__init__`."""
+        """Store each parameter as an attribute, given the `locals()` of an `__init__`."""
         for name, value in arguments.items():
             if name != "self":
                 setattr(self, name, value)
@@ -133,7 +142,7 @@ class Model(Estimator):
             and (isinstance(numbers, list) or schema.names not in (None, self._schema.names))
             and self._schema.covers(schema)
         ):
-            schema = self._schema  # so that codes mean what they do to the earlier trees
+            schema = self._schema  # new trees must use the earlier trees' category codes
             numbers = read_dense_table(X, schema, type(self).__name__)
         _, _, params, task = self._setup(schema, classes, targets.shape[1], n_rows)
         if not isinstance(numbers, list) and dense_reason:
@@ -174,7 +183,7 @@ class Model(Estimator):
         return resolve_tree_params(self, n_rows, schema, directions)
 
     def _dense_reason(self) -> str | None:
-        """Name what needs a dense table to fit on, if anything does."""
+        """Name the setting or estimator that needs dense training data, or return None."""
         if getattr(self, "max_bins", None) is not None:
             return "binning (max_bins)"
         return "splitter='oblique'" if getattr(self, "splitter", None) == "oblique" else None
@@ -191,18 +200,21 @@ class Model(Estimator):
         return read_table(X, self._schema, type(self).__name__, self.on_unseen)
 
     def _read_known_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
-        """Return a column for each output: of values, or of places among the classes, or -1."""
+        """Read a `y` that is passed after `fit`, as a matrix with a column for each output.
+
+        For a classifier, the matrix holds indices into the classes, and -1 for an unknown label.
+        """
         if classes := self._classes:
             return place_labels(y, classes, n_rows)
         return read_outputs(y, self.n_outputs_, n_rows)
 
     def _values_of(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Answer encoded rows as `Tree.value` does nodes: by row, output and class."""
+        """Predict encoded rows, in the layout of `Tree.value`: (n_rows, n_outputs, n_classes)."""
         raise NotImplementedError
 
     @property
     def _classes(self) -> list[NDArray[Any]]:
-        """By output; none in regression."""
+        """The class labels of each output. The list is empty in regression."""
         if "classes_" not in vars(self):
             return []
         classes = vars(self)["classes_"]
@@ -218,11 +230,11 @@ class Model(Estimator):
         return {name: state[name] for name in self._extra_names if name in state}
 
     def _are_valid_extras(self, extras: dict[str, Any], fitted: FittedState) -> bool:
-        """Say whether extras from a file are such as `fit` leaves."""
+        """Return whether the extras in an untrusted file could have come from `fit`."""
         raise NotImplementedError
 
     def _derived_attributes(self, fitted: FittedState) -> dict[str, Any]:
-        """Return the attributes that follow from what was learned."""
+        """Return the fitted attributes that can be computed from the fitted state."""
         schema, classes, trees = fitted
         attributes = {
             "n_features_in_": schema.n_columns,
@@ -238,24 +250,27 @@ class Model(Estimator):
         return attributes
 
     def _adopt(self, fitted: FittedState, extras: dict[str, Any]) -> None:
+        """Make this estimator the fitted model that the state and the extras describe."""
         self._set_fitted(self._derived_attributes(fitted) | extras)
 
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
+        """Replace the attributes of any earlier fit, in one step."""
         state = dict(vars(self))
-        for name in (*self._extra_names, "_sample"):  # the last, of a tree from a forest
+        for name in (*self._extra_names, "_sample"):  # a forest's trees have `_sample`
             state.pop(name, None)
         self._replace_vars(state | attributes)
 
     def _replace_vars(self, state: dict[str, Any]) -> None:
-        """Replace `vars(self)`, and leave the old one whole to any call that has it pinned."""
+        """Replace `vars(self)`. Calls that hold the old snapshot keep the old attributes."""
         snapshot: Any = object.__new__(type(self))
         snapshot._snapshot, snapshot.__dict__ = None, state
         self._snapshot, self.__dict__ = snapshot, state
 
     def _pinned(self) -> Self:
-        """Return this model as it is fitted now, for a call that another thread's fit may overlap.
+        """Return a snapshot of the current fit, which a refit on another thread cannot change.
 
-        The twin shares `vars(self)` until the next fit, and so sees all that users set.
+        The snapshot shares `vars(self)` until the next fit, so it sees attributes that users set.
+        Methods that must be fast on one row write `self._snapshot or self`, to save this call.
         """
         return self if self._snapshot is None else self._snapshot
 
@@ -289,7 +304,7 @@ class Model(Estimator):
         return other
 
     def _repr_html_(self) -> str | None:
-        """For notebooks."""
+        """Show a fitted model in a notebook."""
         from fasttree._display.notebook import notebook_view
 
         return notebook_view(self) if self.__sklearn_is_fitted__() else None
@@ -303,7 +318,7 @@ class Model(Estimator):
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
-        """The names of the columns, if `X` had names and all were strings."""
+        """The feature names, if `X` had column names and all were strings."""
         names = self._schema.text_names
         if names is None:
             raise AttributeError(
@@ -314,13 +329,13 @@ class Model(Estimator):
 
     @property
     def is_categorical_(self) -> NDArray[np.bool_] | None:
-        """Whether each column is categorical, ordered or not; None if none is."""
+        """A mask of the categorical features, ordered or not. None if there are none."""
         mask = np.array([categories is not None for categories in self.categories_])
         return mask if mask.any() else None
 
     @property
     def categories_(self) -> list[list[Any] | None]:
-        """Each column's levels in the order of their codes, or None if it has none."""
+        """Each feature's categories in the order of their codes, or None if not categorical."""
         schema = self._schema
         categories = {position: list(each.values) for position, each in schema.categories.items()}
         return [categories.get(position) for position in range(schema.n_columns)]

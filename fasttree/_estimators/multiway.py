@@ -18,7 +18,7 @@ from fasttree._saving.state import FittedState
 
 
 class MultiwayClassifier(TreeClassifier):
-    """A branch for each level of a category, and missing values that go down all branches."""
+    """A tree with a branch for each category. Missing values go down every branch."""
 
     _own_constraints: ClassVar[dict[str, Any]] = MULTIWAY_CONSTRAINTS
     _tree_criteria = ("entropy",)
@@ -84,7 +84,7 @@ class MultiwayClassifier(TreeClassifier):
 
 
 def _drop_zero_weights(training: TrainingSet) -> TrainingSet:
-    """Such rows must not even offer their values as thresholds."""
+    """Remove the rows of weight 0, so that their values cannot become thresholds."""
     if training.weights is None or training.weights.all():
         return training
     rows = np.flatnonzero(training.weights)

@@ -14,7 +14,8 @@ class FoldSplitter(Protocol):
     def split(self, X: Any, y: Any, /) -> Iterable[Any]: ...
 
 
-type Seed = int | np.random.RandomState | np.random.Generator | None  # lazy, as the import is slow
+# A `type` statement is evaluated lazily, which avoids the slow import of `numpy.random`.
+type Seed = int | np.random.RandomState | np.random.Generator | None
 Splitter = Literal["best", "random", "oblique"]
 MaxFeatures = float | Literal["sqrt", "log2"] | None
 MonotonicCst = Iterable[int] | Mapping[Any, int] | None
@@ -28,7 +29,7 @@ CvRule = Literal["1se", "min"]
 MAX_TREES = 2**20
 
 Constraint = tuple[Callable[[Any], bool], str]
-"""A test of a parameter's value, and the same in words."""
+"""A test of a parameter's value, and a description of the valid values for the error message."""
 
 
 class InvalidParameterError(ValueError, TypeError):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def progress(verbose: int, total: int, unit: str) -> Iterator[Callable[..., object]]:
-    """Give a function that any thread may call to advance the bar, with a note if it likes."""
+    """Yield `advance(steps, note="")`, which moves the bar. Any thread may call it."""
     if not verbose:
         yield lambda _steps, _note="": None
         return
@@ -22,5 +22,5 @@ def progress(verbose: int, total: int, unit: str) -> Iterator[Callable[..., obje
                 bar.update(steps)
 
         yield advance
-        if unit != "round":  # of which early stopping leaves some out
+        if unit != "round":  # after early stopping, the bar should show the rounds that ran
             bar.update(total - bar.n)

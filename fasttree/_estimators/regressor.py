@@ -75,7 +75,7 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Return the value of each row's leaf, in a column for each of several outputs."""
-        model = self._snapshot or self  # `_pinned`, less a call that one row would feel
+        model = self._snapshot or self  # `_pinned()`, inlined for speed on one row
         tree = model.tree_
         return model._answer(X, tree, tree.means)
 

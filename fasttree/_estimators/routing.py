@@ -9,7 +9,7 @@ _NOT_METADATA = ("X", "y", "check_input")
 
 
 class Requests(NamedTuple):
-    """What a user has asked for, as plain values: a pickle needs no scikit-learn to open."""
+    """A user's metadata requests, as plain values, so that unpickling needs no scikit-learn."""
 
     made: tuple[tuple[str, str, Alias], ...] = ()  # method, argument and alias, oldest first
 
@@ -18,7 +18,7 @@ class Requests(NamedTuple):
 
 
 class MetadataConsumer:
-    """The routing methods of an estimator. Each imports scikit-learn."""
+    """The metadata routing methods of an estimator. Calling one imports scikit-learn."""
 
     _metadata_request = Requests()  # `sklearn.base.clone` carries over an attribute of this name
 
@@ -55,7 +55,7 @@ class MetadataConsumer:
             )
         new = ((method, name, alias) for name, alias in aliases.items() if alias != UNCHANGED)
         requests = Requests((*self._metadata_request.made, *new))
-        self._routing_with(requests)  # so that a bad alias is refused now
+        self._routing_with(requests)  # raises for an invalid alias, before anything is stored
         self._metadata_request = requests
         return self
 
@@ -76,7 +76,7 @@ class MetadataConsumer:
         for method in _METHODS:
             wanted = getattr(routing, method)
             wanted.requests.update(dict.fromkeys(self._metadata_of(method)))
-            # From 1.10, scikit-learn's estimators take weights unless told otherwise.
+            # From scikit-learn 1.10, estimators request sample weights by default.
             if "sample_weight" in wanted.requests and hasattr(wanted, "add_auto_request"):
                 wanted.add_auto_request(*wanted.requests)
         for method, name, alias in requests.made:

@@ -1,4 +1,4 @@
-"""`save` and `load`. What they need is imported on first use."""
+"""`save` and `load`. The modules for the file format are imported on first use."""
 
 import io
 import os
@@ -70,7 +70,7 @@ def save(model: Model, path: PathOrFile) -> None:
         **to_state(fitted),
     }
     content = archive.to_bytes(state)
-    try:  # before a good file is replaced by one that would not open
+    try:  # never replace a good file with one that `load` would reject
         _load(io.BytesIO(content), "the new file")
     except ModelFileError as error:
         raise ValueError(
@@ -135,7 +135,7 @@ def _load(file: IO[bytes], name: str) -> Model:
         raise ModelFileError(f"Cannot load {name}: {error}.") from None
     except ImportError, MemoryError:
         raise
-    except Exception as error:  # a file can make the parsers raise nearly anything
+    except Exception as error:  # a damaged file can make the parsers raise almost anything
         raise ModelFileError(
             f"Cannot load {name}: it is damaged ({type(error).__name__}: {str(error)[:200]})."
         ) from error

@@ -1,4 +1,4 @@
-"""Comparing the `y` of other rows with what a fitted model predicts."""
+"""Accuracy and R squared, and reading a `y` that is passed after `fit`."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from fasttree._inputs.weights import Weights, read_weights
 def accuracy(
     y: Any, classes: list[NDArray[Any]], predicted: NDArray[Any], sample_weight: Any
 ) -> float:
-    """Score predictions that are given as places in each output's `classes`."""
+    """Score predictions that are given as indices into each output's `classes`."""
     indices = place_labels(y, classes, len(predicted))
     correct = (indices == predicted.reshape(indices.shape)).all(axis=1)
     return float(np.average(correct, weights=read_weights(sample_weight, len(predicted))))
@@ -27,7 +27,7 @@ def r_squared(y: Any, predicted: NDArray[np.float64], sample_weight: Any) -> flo
 
 
 def place_labels(y: Any, classes: list[NDArray[Any]], n_rows: int) -> NDArray[np.intp]:
-    """Return a matrix of each label's place among its output's classes, or -1."""
+    """Return each label's index among its output's classes, or -1, in a column for each output."""
     labels, codes = read_labels(y, n_rows)
     _check_outputs(len(labels), len(classes))
     outputs = zip(labels, classes, codes.T, strict=True)
@@ -51,7 +51,7 @@ def _check_outputs(given: int, fitted: int) -> None:
 
 
 def _class_indices(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
-    """Return each label's place among the classes, or -1."""
+    """Return each label's index in `classes`, or -1 for an unknown label."""
     if isinstance(labels[0], str | bytes) != isinstance(classes[0], str | bytes):
         raise ValueError(
             f"y has labels such as {labels[0]!r}, but the model has classes such as "
@@ -64,14 +64,17 @@ def _class_indices(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.in
 def _r_squared(
     values: NDArray[np.float64], predicted: NDArray[np.float64], weights: Weights | None
 ) -> float:
-    """Follow scikit-learn: NaN for one row, and for a constant target 1 if it is met, else 0."""
+    """Return R squared for one output, with scikit-learn's special cases.
+
+    A single row gives NaN. A constant target gives 1 if it is predicted exactly, and 0 otherwise.
+    """
     if len(values) < 2:
         return float("nan")
     if weights is not None:
         values, predicted, weights = (array[weights > 0] for array in (values, predicted, weights))
     if values.min() == values.max():
         return float((predicted == values).all())
-    exponent = np.frexp(np.abs(values).max())[1]  # squares must neither overflow nor vanish
+    exponent = np.frexp(np.abs(values).max())[1]  # rescaling keeps the squares in range
     values, predicted = np.ldexp(values, -exponent), np.ldexp(predicted, -exponent)
     error = np.average((values - predicted) ** 2, weights=weights)
     variance = np.average((values - np.average(values, weights=weights)) ** 2, weights=weights)

@@ -1,4 +1,4 @@
-"""What every model of one tree can do, however that was grown."""
+"""The methods that all estimators with a single tree share: CART, C4.5 and ID3."""
 
 import copy
 from typing import Any, Self
@@ -65,10 +65,11 @@ class SingleTree(Model):
     def _read_held_out(
         self, y: Any, weights: Weights | None, n_rows: int
     ) -> tuple[NDArray[Any], Weights | None]:
+        """Return the targets and weights of held-out rows, as `held_out_losses` takes them."""
         raise NotImplementedError
 
     def _with_tree(self, tree: Tree) -> Self:
-        """Return a twin that shares nothing that can change."""
+        """Return a copy of the estimator with another tree. The two share no mutable state."""
         other = copy.copy(self)
         for name in ("random_state", "class_weight", "monotonic_cst", "categorical_features"):
             if name in vars(self):
@@ -79,7 +80,7 @@ class SingleTree(Model):
         return other
 
     def _answer(self, X: Any, tree: Tree, answers: NDArray[Any] | None) -> NDArray[Any]:
-        """Return each row's entry in a table of answers by node; with None, its leaf's id."""
+        """Return `answers[leaf]` for each row's leaf, or the leaf's id if `answers` is None."""
         quick = tree.router.answer(X, answers, self._quick_rows)
         if quick is not None:
             return quick
@@ -109,5 +110,5 @@ class SingleTree(Model):
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        """Each column's share of the fall in impurity; zeros if there is none."""
+        """Each feature's fraction of the total decrease in impurity. All 0 if there is none."""
         return self.tree_.compute_feature_importances()

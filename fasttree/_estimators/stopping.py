@@ -1,4 +1,4 @@
-"""Early stopping: the scores round by round, and when to stop."""
+"""Early stopping: scoring each round, and deciding when to stop."""
 
 import copy
 import math
@@ -16,7 +16,10 @@ from fasttree._saving.state import FittedState, State
 
 
 class EarlyStopper:
-    """Keeps the scores, in which higher is better. `trees` is the list that the fit extends."""
+    """Records the score after each round. Higher is better, so a loss is negated.
+
+    `trees` is the list that the fit appends to. It starts with the trees of a warm start.
+    """
 
     def __init__(
         self,
@@ -35,14 +38,16 @@ class EarlyStopper:
         }
         self._raw: dict[str, Floats] = {}
         self._scores: dict[str, list[float]] = {"training": [], "validation": []}
+        # The name of the scores that decide when to stop.
         self._judge = "training" if eval_sets.validation is None else "validation"
-        self._first_candidate = 0  # among the scores, for the best round
-        self.note = ""
+        self._first_candidate = 0  # the index of the first score that may be chosen as the best
+        self.note = ""  # the latest score, for the progress bar
         if trees:
             self._scores["training"] += estimator.train_score_.tolist()
             self._scores["validation"] += estimator.validation_score_.tolist()
 
     def begin(self, rounds: Rounds) -> None:
+        """Record the score before the first new round."""
         start = self._extras["start"]
         for name, rows in self._eval_sets.items():
             self._raw[name] = (
@@ -53,8 +58,9 @@ class EarlyStopper:
         if not self._is_on:
             return
         now, earlier = self._measure(rounds), self._scores[self._judge]
-        # A warm start can bring other rows or another scoring, and old scores then say nothing.
-        # Otherwise it goes on from the round that was kept, and tries the later ones again.
+        # A warm start keeps the earlier scores up to the last round that the model kept, and
+        # trains the later rounds again. If the model no longer gets its recorded score, the rows
+        # or the scoring have changed, and all earlier scores are dropped.
         n_rounds = len(self._trees) // len(start)
         matching = (
             index
@@ -70,7 +76,7 @@ class EarlyStopper:
     def best_trees(self) -> list[Tree]:
         """Return the trees up to the round with the best score.
 
-        A model keeps at least one round, and all those that a warm start began with.
+        A model keeps at least one round, and every round that a warm start began with.
         """
         if not self._is_on:
             return self._trees
@@ -79,7 +85,11 @@ class EarlyStopper:
         return self._trees[: len(self._trees) - n_worse * len(self._extras["start"])]
 
     def should_stop(self, rounds: Rounds, added: list[Tree]) -> bool:
-        """Score a new round. Say whether the last few all failed to beat the one before them."""
+        """Score the round that added these trees, and return whether training should stop.
+
+        It stops if none of the last `n_iter_no_change` scores exceeds the score just before
+        them by more than `tol`.
+        """
         if not self._is_on:
             return False
         for name, rows in self._eval_sets.items():
@@ -87,7 +97,7 @@ class EarlyStopper:
         self._record(self._measure(rounds))
         scores, patience = self._scores[self._judge], int(self._estimator.n_iter_no_change)
         tolerance = float(self._estimator.tol)
-        if self._estimator.scoring == "loss":  # or small targets would stop at once
+        if self._estimator.scoring == "loss":  # an absolute tol would stop tiny losses at once
             tolerance *= min(1.0, abs(scores[0]))
         return len(scores) > patience and not any(
             score > scores[-patience - 1] + tolerance for score in scores[-patience:]
@@ -112,11 +122,12 @@ class EarlyStopper:
                 scores[name] = -loss / weight
             else:
                 model = self._model_so_far()
-                model._cached_raw = rows.X, self._raw[name].T  # so it need not predict them again
+                model._cached_raw = rows.X, self._raw[name].T  # saves the scorer a prediction
                 scores[name] = ask_scorer(model, rows)
         return scores
 
     def _model_so_far(self) -> Any:
+        """Return a fitted copy of the estimator with the current trees, for a scorer."""
         setup, model = self._setup, copy.copy(self._estimator)
         trees = self._trees or [Tree.of_zero(setup.task)] * self._objective.n_raws
         model._adopt(FittedState(setup.schema, setup.classes, list(trees)), self._extras)
@@ -128,7 +139,7 @@ class EarlyStopper:
 
 
 def _first_best(scores: list[float], start: int) -> int:
-    """Return the place of the first highest score from `start` on. NaN counts as the lowest."""
+    """Return the index of the first highest score from `start` on. NaN counts as the lowest."""
     indices = range(start, len(scores))
     return max(
         indices, key=lambda index: (not math.isnan(scores[index]), scores[index]), default=start

@@ -1,4 +1,4 @@
-"""What all classifiers share, and all regressors, whether they have one tree or many."""
+"""The base classes of all classifiers and all regressors, of one tree or many."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self, get_args
@@ -35,7 +35,7 @@ class Classifier(Model):
         return self.class_weight
 
     def _predict_indices(self, X: Any) -> NDArray[np.integer[Any]]:
-        """Return the place of each row's class: a row of them, if there are several outputs."""
+        """Return the index of each row's predicted class. Several outputs get a column each."""
         raise NotImplementedError
 
     def predict_proba(self, X: Any) -> Any:
@@ -58,12 +58,13 @@ class Classifier(Model):
         return accuracy(y, model._classes, indices, sample_weight)
 
     def _by_output(self, probabilities: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+        """Split concatenated probabilities into an array for each output, without padding."""
         padded = np.split(probabilities, self.n_outputs_, axis=-1)
         return [each[..., :count] for each, count in zip(padded, self.n_classes_, strict=True)]
 
 
 def labels_at(classes: Any, indices: NDArray[np.integer[Any]]) -> NDArray[Any]:
-    """Take `classes_`, and places as `Classifier._places` gives them."""
+    """Return the labels in `classes_` at indices from `Classifier._predict_indices`."""
     if indices.ndim == 1:
         labels: NDArray[Any] = classes[indices]
         return labels
@@ -97,7 +98,11 @@ class Regressor(Model):
 
 
 def _replace_friedman_mse(parameters: dict[str, Any]) -> dict[str, Any]:
-    """Replace the old name as soon as it is given, as `clone` wants parameters to stay put."""
+    """Replace the deprecated criterion "friedman_mse" with "squared_error", and warn.
+
+    Both `__init__` and `set_params` do this, because `clone` fails if the constructor changes a
+    value that the estimator holds.
+    """
     criterion = parameters.get("criterion")
     if not isinstance(criterion, str) or criterion != "friedman_mse":
         return parameters

@@ -1,4 +1,4 @@
-"""Checked parameters as the plain numbers that the core takes, for a table of some size."""
+"""Turning an estimator's validated parameters into the core's `TreeParams`."""
 
 import math
 from typing import Any
@@ -15,7 +15,7 @@ from fasttree._inputs.selection import read_directions
 def resolve_directions(
     monotonic_cst: Any, schema: Schema, n_outputs: int, n_classes: tuple[int, ...]
 ) -> NDArray[np.int8] | None:
-    """Return each column's direction, or None if nothing is constrained."""
+    """Return each column's monotonic direction (-1, 0 or 1), or None if none is constrained."""
     if monotonic_cst is None:
         return None
     if n_outputs > 1 or sum(n_classes) > 2:
@@ -31,7 +31,7 @@ def resolve_directions(
 def resolve_tree_params(
     estimator: Any, n_rows: int, schema: Schema, directions: NDArray[np.int8] | None
 ) -> TreeParams:
-    """Turn checked parameters into plain numbers."""
+    """Return the `TreeParams` of a CART tree or a forest, for a table of `n_rows` rows."""
     n_columns = schema.n_columns
     max_features = _count_features(estimator.max_features, n_columns)
     random_cuts = estimator._splitter == "random"
@@ -59,7 +59,10 @@ def resolve_tree_params(
 def _oblique_columns(
     schema: Schema, directions: NDArray[np.int8] | None
 ) -> NDArray[np.int32] | None:
-    """Return the columns that an oblique split may add up: plain numbers with no constraint."""
+    """Return the columns that an oblique split may sum, or None if there are fewer than two.
+
+    A column qualifies if it holds numbers or booleans, and has no monotonic constraint.
+    """
     allowed = np.ones(schema.n_columns, bool) if directions is None else directions == 0
     for column, encoding in schema.encodings.items():
         allowed[column] &= encoding.takes_numbers
@@ -67,7 +70,7 @@ def _oblique_columns(
 
 
 def resolve_sizes(estimator: Any, n_rows: int) -> dict[str, Any]:
-    """Return the rules that may be given as a share of the rows."""
+    """Return the size limits that depend on the number of rows, as ints."""
 
     def rows(size: Any) -> int:
         return min(int(size) if is_int(size) else math.ceil(float(size) * n_rows), n_rows + 1)
@@ -80,7 +83,7 @@ def resolve_sizes(estimator: Any, n_rows: int) -> dict[str, Any]:
 
 
 def count_leaves(max_leaves: Any, n_rows: int) -> int | None:
-    """A limit that no tree can exceed is none, which spares it best-first growth."""
+    """Return the leaf limit, or None if no tree could exceed it. None avoids best-first growth."""
     return None if max_leaves is None or max_leaves >= n_rows else int(max_leaves)
 
 
@@ -95,7 +98,11 @@ def _count_features(max_features: Any, n_columns: int) -> int:
 
 
 def draw_seed(random_state: Any, is_random: bool) -> int:
-    """With no `random_state`, ties fall the same way each time, but samples stay random."""
+    """Return the seed of a fit. `is_random` says whether the fit draws rows, columns or cuts.
+
+    With `random_state=None`, a fit that draws none of them gets a fixed seed, so that it breaks
+    ties the same way on every run.
+    """
     if is_int(random_state):
         return int(random_state) % 2**64
     if random_state is None and not is_random:

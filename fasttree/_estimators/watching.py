@@ -1,4 +1,4 @@
-"""The rows that judge early stopping, and asking a scorer about them."""
+"""The sets of rows that early stopping scores after each round."""
 
 import math
 from numbers import Integral
@@ -17,11 +17,11 @@ from fasttree._inputs.weights import Weights, read_weights
 from fasttree._model.boosted import as_one_matrix
 from fasttree._model.prediction import count_rows, take_rows
 
-SCORED_ROWS = 10_000  # of the training rows, by a scorer
+SCORED_ROWS = 10_000  # the most training rows that a scorer is given
 
 
 class Validation(NamedTuple):
-    """Rows as the user holds them."""
+    """`X_val`, `y_val` and `sample_weight_val`, as the user passed them."""
 
     X: Any
     y: Any
@@ -29,23 +29,25 @@ class Validation(NamedTuple):
 
 
 class Watched(NamedTuple):
-    """Rows that are scored after each round."""
+    """An encoded set of rows that is scored after each round."""
 
     table: Blocks | SparseRows
     targets: NDArray[Any]
     weights: Weights | None
-    X: Any  # as the user holds it, if a scorer needs that
+    X: Any  # the same rows of the user's table, if a scorer needs them
 
 
 class Watch(NamedTuple):
+    """The sets that one fit scores. The training loss needs no set of its own."""
+
     validation: Watched | None = None
-    training: Watched | None = None  # a sample, if there is a scorer
+    training: Watched | None = None  # a sample of the training rows, only for a scorer
 
 
 def choose_validation(
     estimator: Any, fit_data: FitData, X: Any, given: Validation, seed: int, stops: bool
 ) -> tuple[FitData, Watch]:
-    """Return the lesson with no weight on any rows that are held out, and what to score."""
+    """Return the fit data, in which held-out rows have a weight of 0, and the sets to score."""
     if not stops:
         return fit_data, Watch()
     training, has_scorer = fit_data.training, estimator.scoring != "loss"
@@ -55,8 +57,8 @@ def choose_validation(
 
     def part(rows: NDArray[np.intp]) -> Watched:
         table = as_one_matrix(take_rows(fit_data.rows(), rows))
-        own = rows_of(X, rows) if has_scorer else None
-        return Watched(table, targets[rows], None if weights is None else weights[rows], own)
+        user_rows = rows_of(X, rows) if has_scorer else None
+        return Watched(table, targets[rows], None if weights is None else weights[rows], user_rows)
 
     validation, remaining = None, weights
     if given.X is not None:
@@ -78,9 +80,8 @@ def choose_validation(
     if has_scorer:
         rows = np.arange(len(targets)) if remaining is None else np.flatnonzero(remaining)
         sample = part(np.sort(np.random.default_rng(seed).permutation(rows)[:SCORED_ROWS]))
-    return fit_data._replace(training=training._replace(weights=remaining)), Watch(
-        validation, sample
-    )
+    fit_data = fit_data._replace(training=training._replace(weights=remaining))
+    return fit_data, Watch(validation, sample)
 
 
 def count_held_out(size: float, n_rows: int) -> int:
@@ -88,6 +89,7 @@ def count_held_out(size: float, n_rows: int) -> int:
 
 
 def ask_scorer(model: Any, rows: Watched) -> float:
+    """Score a model on one set of rows with its `scoring` parameter."""
     from sklearn.metrics import check_scoring
 
     y = model._classes[0][rows.targets] if model._classes else rows.targets
@@ -96,6 +98,7 @@ def ask_scorer(model: Any, rows: Watched) -> float:
 
 
 def rows_of(X: Any, rows: NDArray[np.intp]) -> Any:
-    from sklearn.utils import _safe_indexing  # which is documented, despite its name
+    """Select rows of the user's `X`, and keep its type."""
+    from sklearn.utils import _safe_indexing  # documented API, despite the underscore
 
     return _safe_indexing(X, rows)

@@ -26,7 +26,7 @@ def booster(loss, **parameters):
     return HistGradientBoostingRegressor(loss, quantile=0.8, **parameters)
 
 
-def their_twin(model):
+def sklearn_equivalent(model):
     kind = getattr(sklearn.ensemble, type(model).__name__)
     return kind(
         **{name: value for name, value in model.get_params().items() if name in kind().get_params()}
@@ -79,18 +79,20 @@ def test_the_model_is_that_of_scikit_learn(loss, weighted, parameters):
     X, y, weights = few_values(loss)
     weights = weights if weighted else None
     ours = booster(loss, max_iter=6, **parameters).fit(X, y, weights)
-    assert_allclose(raw_of(ours, X), raw_of(their_twin(ours).fit(X, y, weights), X), atol=1e-5)
+    assert_allclose(
+        raw_of(ours, X), raw_of(sklearn_equivalent(ours).fit(X, y, weights), X), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("loss", ["absolute_error", "quantile"])
 def test_a_leaf_takes_the_quantile_of_its_residuals(loss):
     X, y, weights = few_values(loss)
     model = booster(loss, max_iter=1, learning_rate=1.0).fit(X, y, weights)
-    predicted, level = model.predict(X), 0.8 if loss == "quantile" else 0.5
+    predicted, quantile = model.predict(X), 0.8 if loss == "quantile" else 0.5
     assert len(np.unique(predicted)) > 20
     for value in np.unique(predicted):
         rows = predicted == value
-        expected = np.quantile(y[rows], level, weights=weights[rows], method="inverted_cdf")
+        expected = np.quantile(y[rows], quantile, weights=weights[rows], method="inverted_cdf")
         assert value == pytest.approx(expected)
 
 
@@ -145,12 +147,12 @@ def test_stages_are_the_models_of_fewer_rounds(loss):
     y = np.array(["a", "b", "c"])[y]
     model = booster(loss, max_iter=4).fit(X, y)
     stages = zip(model.staged_predict(X), model.staged_predict_proba(X), strict=True)
-    for n_rounds, (labels, shares) in enumerate(stages, 1):
+    for n_rounds, (labels, probabilities) in enumerate(stages, 1):
         shorter = booster(loss, max_iter=n_rounds).fit(X, y)
         assert_array_equal(labels, shorter.predict(X))
-        assert_array_equal(shares, shorter.predict_proba(X))
-    assert_allclose(model.predict_proba_one(X[0]), shares[0])
-    assert_allclose(shares.sum(axis=1), 1)
+        assert_array_equal(probabilities, shorter.predict_proba(X))
+    assert_allclose(model.predict_proba_one(X[0]), probabilities[0])
+    assert_allclose(probabilities.sum(axis=1), 1)
 
 
 @every_loss
@@ -188,7 +190,7 @@ def test_rounding_the_derivatives_loses_nothing(case):
     ours = booster("binary" if y.dtype == bool else "squared_error", max_iter=40)
     ours.set_params(early_stopping=False, l2_regularization=1.0)
     losses = []
-    for model in (ours, their_twin(ours)):
+    for model in (ours, sklearn_equivalent(ours)):
         model.fit(X[::2], y[::2], weights[::2])
         if y.dtype == bool:
             losses.append(log_loss(truth[1::2], model.predict_proba(X[1::2])))
@@ -208,7 +210,7 @@ def test_rare_classes_do_not_make_it_diverge():
 
 
 @pytest.mark.parametrize("loss", [each for each in LOSSES if each != "multiclass"])
-def test_monotonic_columns(loss):
+def test_monotonic_constraints(loss):
     X, y = table(loss)
     X = pd.DataFrame(np.nan_to_num(X), columns=list("abcdefghijkl"))
     model = booster(loss, max_iter=30, monotonic_cst={"a": 1, "b": -1}).fit(X, y)
@@ -232,7 +234,7 @@ def test_interactions_by_name_and_with_categories():
     )
 
 
-def test_a_column_of_many_levels_helps_only_if_it_holds_something():
+def test_a_feature_of_many_categories_helps_only_if_it_is_informative():
     rng = np.random.default_rng(0)
     x, code, noise = rng.normal(size=40_000), *rng.integers(0, 1000, (2, 40_000))
     y = x + rng.normal(size=1000)[code] + rng.normal(size=40_000)
@@ -246,7 +248,7 @@ def test_a_column_of_many_levels_helps_only_if_it_holds_something():
     assert error(["x", "noise"]) < 1.03 * error(["x"])
 
 
-def test_importances_are_shares_of_the_gain():
+def test_importances_are_fractions_of_the_gain():
     X = np.random.default_rng(0).integers(0, 2, (20_000, 3))
     model = booster("squared_error").fit(X, X @ [1, 2, 0])
     assert_allclose(model.feature_importances_, [0.2, 0.8, 0], atol=0.01)
@@ -313,10 +315,14 @@ def test_a_given_validation_set_is_scored_after_each_round(scoring):
         sample_weight_val=weights,
     )
     metric = {
-        "loss": lambda shares: -log_loss(y[:1000], shares, sample_weight=weights),
-        None: lambda shares: np.average((shares > 0.5) == y[:1000], weights=weights),
-    }.get(scoring, lambda shares: roc_auc_score(y[:1000], shares, sample_weight=weights))
-    expected = [metric(shares[:, 1]) for shares in model.staged_predict_proba(X[:1000])]
+        "loss": lambda probabilities: -log_loss(y[:1000], probabilities, sample_weight=weights),
+        None: lambda probabilities: np.average((probabilities > 0.5) == y[:1000], weights=weights),
+    }.get(
+        scoring, lambda probabilities: roc_auc_score(y[:1000], probabilities, sample_weight=weights)
+    )
+    expected = [
+        metric(probabilities[:, 1]) for probabilities in model.staged_predict_proba(X[:1000])
+    ]
     assert_allclose(model.validation_score_[1:], expected)
     assert len(model.train_score_) == 6
 

@@ -36,13 +36,13 @@ def assert_scored_as_by_refits(model, X, y, weights, folds):
     alphas = results["ccp_alpha"]
     assert len(alphas) > 5
     by_fold = np.empty((len(folds), len(alphas)))
-    for place, middle in enumerate([*np.sqrt(alphas[:-1] * alphas[1:]), 1e100]):
-        refit = clone(model).set_params(ccp_alpha=alphas[place]).fit(X, y, weights)
-        assert refit.get_n_leaves() == results["n_leaves"][place]
-        assert loss_of(refit, X, y, weights) == pytest.approx(results["train_loss"][place])
+    for index, middle in enumerate([*np.sqrt(alphas[:-1] * alphas[1:]), 1e100]):
+        refit = clone(model).set_params(ccp_alpha=alphas[index]).fit(X, y, weights)
+        assert refit.get_n_leaves() == results["n_leaves"][index]
+        assert loss_of(refit, X, y, weights) == pytest.approx(results["train_loss"][index])
         for number, (training, held_out) in enumerate(folds):
             refit.set_params(ccp_alpha=middle).fit(X[training], y[training], weights[training])
-            by_fold[number, place] = loss_of(refit, X[held_out], y[held_out], weights[held_out])
+            by_fold[number, index] = loss_of(refit, X[held_out], y[held_out], weights[held_out])
     fold_weights = [weights[held_out].sum() for _, held_out in folds]
     assert_allclose(results["test_loss"], np.average(by_fold, axis=0, weights=fold_weights))
     assert_identical(model, clone(model).set_params(ccp_alpha=model.ccp_alpha_).fit(X, y, weights))
@@ -112,7 +112,7 @@ def test_a_rule_is_found_under_noise(seed):
     assert model.score(fresh, (fresh[:, :3] > 0.3).all(axis=1)) >= 0.985
 
 
-def test_folds_share_out_each_class_and_leave_out_weightless_rows():
+def test_folds_are_stratified_and_leave_out_rows_of_weight_zero():
     labels, weights = np.repeat([0, 1, 2, 3], [500, 7, 1, 10]), np.repeat([1.0, 0.0], [508, 10])
     folds = deal_folds(5, labels, weights, len(labels), seed=0)
     assert sorted(np.concatenate([fold.held_out for fold in folds])) == list(range(508))

@@ -138,10 +138,10 @@ def test_any_form_of_a_table_gives_the_same_forest(criterion, family):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize("holes", [[], [np.nan]])
-def test_a_large_batch_is_exact_at_and_beside_every_threshold(dtype, holes):
+@pytest.mark.parametrize("missing", [[], [np.nan]])
+def test_a_large_batch_is_exact_at_and_beside_every_threshold(dtype, missing):
     rng = np.random.default_rng(0)
-    values = [-np.inf, -1e300, -1, -1e-320, 0, 1e-320, 1e-40, 1, 1 + 1e-15, 1e39, np.inf, *holes]
+    values = [-np.inf, -1e300, -1, -1e-320, 0, 1e-320, 1e-40, 1, 1 + 1e-15, 1e39, np.inf, *missing]
     X = rng.choice([*values, *(1.8e9 + np.arange(9))], (500, 2))
     model = forest("squared_error", n_estimators=3).fit(X, rng.normal(size=500))
     cuts = np.concatenate([each.tree_.arrays.threshold for each in model])
@@ -172,8 +172,8 @@ def test_paths_lie_side_by_side():
 def test_rows_are_drawn_in_proportion_to_their_weights():
     weights = np.array([0, 1, 0, 0, 5, 0.25, 10, 3, 0])
     model = forest("squared_error", max_samples=2000).fit(np.eye(9), range(9), weights)
-    shares = counts_of(model, 9).sum(axis=0) / 200_000
-    assert_allclose(shares, weights / weights.sum(), rtol=0.05)
+    fractions = counts_of(model, 9).sum(axis=0) / 200_000
+    assert_allclose(fractions, weights / weights.sum(), rtol=0.05)
     assert_allclose(counts_of(model.fit(np.eye(9), range(9)), 9).mean(axis=0), 2000 / 9, rtol=0.03)
 
 
@@ -258,16 +258,20 @@ def test_quantiles_are_of_the_targets_in_a_rows_leaves(family, parameters):
     model = forest("squared_error", family, n_estimators=7, keep_targets=True, **parameters)
     model.fit(X[:300], y, weights)
     counts = counts_of(model, 300) if model.bootstrap else np.tile(weights, (7, 1))
-    levels, trained = [0.95, 0, 0.3141, 1], model.apply(X[:300]).T
-    found = model.predict_quantiles(X[300:], levels)
+    quantiles, trained = [0.95, 0, 0.3141, 1], model.apply(X[:300]).T
+    found = model.predict_quantiles(X[300:], quantiles)
     for leaves, quantiles, mean in zip(
         model.apply(X[300:]), found, model.predict(X[300:]), strict=True
     ):
-        shares = counts * (trained == leaves[:, np.newaxis])
-        shares = (shares / shares.sum(axis=1, keepdims=True)).mean(axis=0)
-        assert_allclose(shares @ y, mean)
+        fractions = counts * (trained == leaves[:, np.newaxis])
+        fractions = (fractions / fractions.sum(axis=1, keepdims=True)).mean(axis=0)
+        assert_allclose(fractions @ y, mean)
         expected = np.quantile(
-            y[shares > 0], levels, axis=0, weights=shares[shares > 0], method="inverted_cdf"
+            y[fractions > 0],
+            quantiles,
+            axis=0,
+            weights=fractions[fractions > 0],
+            method="inverted_cdf",
         )
         assert_array_equal(quantiles, expected.T)
 
@@ -381,14 +385,14 @@ def test_bad_parameters_are_named(parameters):
         RandomForestClassifier(**parameters).fit([[0], [1]], [0, 1])
 
 
-def test_a_share_of_a_tiny_total_weight_is_warned_of():
+def test_a_fraction_of_a_tiny_total_weight_is_warned_of():
     with pytest.warns(UserWarning, match="only 1 row"):
         RandomForestRegressor(2, max_samples=0.5).fit(np.eye(50), range(50), np.full(50, 0.02))
 
 
 @both_families
 @pytest.mark.parametrize("limit", [{"min_samples_leaf": 4}, {"min_weight_fraction_leaf": 0.002}])
-def test_a_leaf_minimum_gives_trees_of_scikit_learns_size(family, limit):
+def test_min_samples_leaf_gives_trees_of_scikit_learns_size(family, limit):
     rng = np.random.default_rng(0)
     X = np.hstack([np.eye(30)[rng.zipf(1.5, 3000) % 30] for _ in range(4)])
     y = X @ rng.normal(size=120) + rng.normal(size=3000) > 0

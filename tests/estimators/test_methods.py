@@ -28,8 +28,8 @@ def walk(tree, row):
 def gain(tree, node):
     """Return how much a split lowers the impurity of the whole tree."""
     nodes = [node, tree.children_left[node], tree.children_right[node]]
-    shares = tree.weighted_n_node_samples[nodes] / tree.weighted_n_node_samples[0]
-    return shares * tree.impurity[nodes] @ [1, -1, -1]
+    fractions = tree.weighted_n_node_samples[nodes] / tree.weighted_n_node_samples[0]
+    return fractions * tree.impurity[nodes] @ [1, -1, -1]
 
 
 def splits(tree):
@@ -43,18 +43,18 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("holes", ["none", "late", "many"])
+@pytest.mark.parametrize("missing", ["none", "late", "many"])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(("max_depth", "n_columns"), [(1, 1), (4, 3), (7, 40), (9, 5), (None, 20)])
-def test_batches_of_any_size_and_layout_follow_a_plain_walk(max_depth, n_columns, dtype, holes):
+def test_batches_of_any_size_and_layout_follow_a_plain_walk(max_depth, n_columns, dtype, missing):
     rng = np.random.default_rng(0)
     X = rng.integers(0, 40, (3000, n_columns)) / 10
     X[rng.random(X.shape) < 0.02] = np.nan
     model = DecisionTreeRegressor(max_depth=max_depth, n_jobs=2).fit(X, rng.normal(size=len(X)))
 
     distinct = (rng.integers(0, 80, (500, n_columns)) / 20).astype(dtype)  # thresholds included
-    first_hole = {"none": 500, "late": 250, "many": 0}[holes]
-    distinct[first_hole:][rng.random((500 - first_hole, n_columns)) < 0.2] = np.nan
+    first_missing = {"none": 500, "late": 250, "many": 0}[missing]
+    distinct[first_missing:][rng.random((500 - first_missing, n_columns)) < 0.2] = np.nan
     leaves = np.array([walk(model.tree_, row)[-1] for row in distinct])
     for size in (1, 2, 4, 5, 63, 64, 65, 127, 128, 129, 257, 2048, 2049, 32_769, 66_001):
         picks = np.arange(size) % 500
@@ -77,22 +77,22 @@ def test_decision_path(criterion):
 
 
 @pytest.mark.parametrize("n_classes", [2, 7])
-def test_probabilities_are_the_weighted_shares_of_a_leaf(n_classes):
+def test_probabilities_are_the_weighted_class_fractions_of_a_leaf(n_classes):
     X, codes = mixed_table("gini", 500, n_classes=n_classes)
     labels = np.array(list("gfedcba"))[codes]
     weights = np.random.default_rng(0).random(500)
     model = DecisionTreeClassifier(max_depth=6).fit(X, labels, weights)
     leaves = model.apply(X)
     totals = (leaves[:, np.newaxis] == leaves) * weights @ (labels[:, np.newaxis] == model.classes_)
-    shares = totals / totals.sum(axis=1, keepdims=True)
-    assert (shares == 0).any()
-    assert_allclose(model.predict_proba(X), shares)
-    assert_allclose(np.exp(model.predict_log_proba(X)), shares)
-    assert_array_equal(model.predict(X), model.classes_[shares.argmax(axis=1)])
+    fractions = totals / totals.sum(axis=1, keepdims=True)
+    assert (fractions == 0).any()
+    assert_allclose(model.predict_proba(X), fractions)
+    assert_allclose(np.exp(model.predict_log_proba(X)), fractions)
+    assert_array_equal(model.predict(X), model.classes_[fractions.argmax(axis=1)])
 
 
 @every_criterion
-def test_importances_are_shares_of_the_fall_in_impurity(criterion):
+def test_importances_are_fractions_of_the_decrease_in_impurity(criterion):
     X, y = mixed_table(criterion, 500)
     model = estimator(criterion, max_depth=5).fit(X, y, np.random.default_rng(0).random(500))
     falls = np.zeros(X.shape[1])
@@ -155,10 +155,10 @@ def test_pickling(criterion, duplicate):
     X, y = mixed_table(criterion, 400)
     model = estimator(criterion, max_depth=6).fit(X[:300], y[:300])
     predictions = model.predict(X)
-    twin = duplicate(model)
-    assert_identical(twin, model)
-    assert twin.get_params() == model.get_params()
-    assert_array_equal(twin.predict(X), predictions)
+    copied = duplicate(model)
+    assert_identical(copied, model)
+    assert copied.get_params() == model.get_params()
+    assert_array_equal(copied.predict(X), predictions)
 
 
 @pytest.mark.parametrize(

@@ -100,9 +100,9 @@ def test_a_model_without_names_goes_by_position(row):
 
 def test_copies_and_refits_answer_for_their_own_tree(model):
     before = model.predict_one(RECORDS[0])
-    twins = pickle.loads(pickle.dumps(model)), copy.copy(model), copy.deepcopy(model)
+    copies = pickle.loads(pickle.dumps(model)), copy.copy(model), copy.deepcopy(model)
     assert model.fit(FRAME[["age"]], ["other"] * 80).predict_one(RECORDS[0]) == "other"
-    assert [twin.predict_one(RECORDS[0]) for twin in twins] == [before] * 3
+    assert [other.predict_one(RECORDS[0]) for other in copies] == [before] * 3
 
 
 def test_an_unseen_category_follows_on_unseen(model):

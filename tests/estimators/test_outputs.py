@@ -26,11 +26,11 @@ def test_a_classifier_answers_as_scikit_learn_does(labels):
     assert_array_equal(ours.predict(X), theirs.predict(X), strict=True)
     assert_array_equal(ours.predict_one(X[0]), theirs.predict(X)[0])
     for output in range(2):
-        shares = theirs.predict_proba(X)[output]
+        probabilities = theirs.predict_proba(X)[output]
         assert_array_equal(ours.classes_[output], theirs.classes_[output], strict=True)
-        assert_allclose(ours.predict_proba(X)[output], shares, strict=True)
-        assert_allclose(np.exp(ours.predict_log_proba(X)[output]), shares)
-        assert_allclose(ours.predict_proba_one(X[0])[output], shares[0], strict=True)
+        assert_allclose(ours.predict_proba(X)[output], probabilities, strict=True)
+        assert_allclose(np.exp(ours.predict_log_proba(X)[output]), probabilities)
+        assert_allclose(ours.predict_proba_one(X[0])[output], probabilities[0], strict=True)
 
 
 def test_a_regressor_answers_as_scikit_learn_does():

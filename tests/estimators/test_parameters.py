@@ -112,8 +112,8 @@ def test_monotonic_constraints_need_one_quantity(y, task):
 def test_monotonic_constraints_go_by_name(directions):
     model = DecisionTreeClassifier(monotonic_cst=directions).fit(FRAME, Y)
     assert_identical(model, DecisionTreeClassifier(monotonic_cst=[1, -1, 0]).fit(FRAME, Y))
-    shares = [model.predict_proba(FRAME.assign(a=a))[:, 1] for a in np.linspace(0, 1, 20)]
-    assert np.diff(shares, axis=0).min() >= 0 < np.diff(shares, axis=0).max()
+    probabilities = [model.predict_proba(FRAME.assign(a=a))[:, 1] for a in np.linspace(0, 1, 20)]
+    assert np.diff(probabilities, axis=0).min() >= 0 < np.diff(probabilities, axis=0).max()
 
 
 @pytest.mark.parametrize(

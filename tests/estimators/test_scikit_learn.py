@@ -69,7 +69,7 @@ with warnings.catch_warnings():
     )
 
 
-def their_twin(model):
+def sklearn_equivalent(model):
     ours, defaults = model.get_params(), type(model)().get_params()
     changed = {name: value for name, value in ours.items() if value != defaults[name]}
     return getattr(sklearn.tree, type(model).__name__)(**changed)
@@ -112,7 +112,7 @@ def test_the_same_tree_where_nothing_ties(criterion, limit):
     X, y, weights = tie_free_table(criterion)
     # Several columns can cut off the same one or two rows.
     ours = estimator(criterion, **{"min_samples_leaf": 5} | limit).fit(X, y, weights)
-    theirs = their_twin(ours).fit(X, y, weights)
+    theirs = sklearn_equivalent(ours).fit(X, y, weights)
     order = preorder(theirs.tree_)
     assert len(order) > 10
     for name in ("feature", "threshold", "n_node_samples"):
@@ -127,14 +127,14 @@ def test_the_same_tree_where_nothing_ties(criterion, limit):
 @every_criterion
 def test_clone_keeps_the_parameters_and_drops_the_fit(criterion):
     model = estimator(criterion, max_depth=2, n_jobs=1).fit(*tie_free_table(criterion, 50))
-    twin = clone(model)
-    assert twin.get_params() == model.get_params()
-    assert is_regressor(twin) == (criterion in REGRESSION) != is_classifier(twin)
+    cloned = clone(model)
+    assert cloned.get_params() == model.get_params()
+    assert is_regressor(cloned) == (criterion in REGRESSION) != is_classifier(cloned)
     check_is_fitted(model)
     with pytest.raises(sklearn.exceptions.NotFittedError):
-        check_is_fitted(twin)
+        check_is_fitted(cloned)
     with pytest.raises(sklearn.exceptions.NotFittedError):
-        twin.predict([[0] * 5])
+        cloned.predict([[0] * 5])
 
 
 @every_criterion
@@ -146,7 +146,7 @@ def test_a_search_over_a_pipeline(criterion):
         GridSearchCV(
             make_pipeline(StandardScaler(), tree), {f"{step}__max_depth": [1, 3, 4]}, cv=3
         ).fit(X, y, **{f"{step}__sample_weight": weights})
-        for tree in (model, their_twin(model))
+        for tree in (model, sklearn_equivalent(model))
     )
     assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
     assert_allclose(ours.predict(X), theirs.predict(X))
@@ -160,7 +160,7 @@ def test_estimator_checks(estimator, check):
 @every_criterion
 def test_the_tags_are_those_of_scikit_learns_trees(criterion):
     model = estimator(criterion)
-    assert get_tags(model) == get_tags(their_twin(model))
+    assert get_tags(model) == get_tags(sklearn_equivalent(model))
 
 
 def test_a_pipeline_can_draw_itself():
@@ -181,7 +181,7 @@ def test_meta_estimators_answer_as_with_scikit_learns_trees(criterion, wrap, met
     X, y, _ = tie_free_table(criterion)
     model = estimator(criterion, max_depth=2, min_samples_leaf=100)
     answers = []
-    for tree in (model, their_twin(model)):
+    for tree in (model, sklearn_equivalent(model)):
         seed = {} if wrap is CalibratedClassifierCV else {"random_state": 0, "n_estimators": 8}
         answers.append(getattr(wrap(tree, **seed).fit(X, y), method)(X))
     assert_allclose(*answers, atol=1e-6)
@@ -191,7 +191,7 @@ def test_meta_estimators_answer_as_with_scikit_learns_trees(criterion, wrap, met
 def test_inspection_answers_as_with_scikit_learns_trees(criterion):
     X, y, weights = tie_free_table(criterion)
     ours = estimator(criterion, max_depth=3).fit(X, y, weights)
-    theirs = their_twin(ours).fit(X, y, weights)
+    theirs = sklearn_equivalent(ours).fit(X, y, weights)
     assert_allclose(
         partial_dependence(ours, X, [0]).average,
         partial_dependence(theirs, X, [0], method="brute").average,
@@ -228,16 +228,16 @@ def test_weights_are_routed_as_requested(criterion, fit, score):
 @every_criterion
 def test_the_default_requests_are_those_of_scikit_learns_trees(criterion):
     model = estimator(criterion)
-    ours, theirs = get_routing_for_object(model), get_routing_for_object(their_twin(model))
+    ours, theirs = get_routing_for_object(model), get_routing_for_object(sklearn_equivalent(model))
     assert (ours.fit.requests, ours.score.requests) == (theirs.fit.requests, theirs.score.requests)
 
 
 @pytest.mark.usefixtures("routing")
 def test_a_clone_has_requests_of_its_own():
     model = DecisionTreeClassifier().set_fit_request(sample_weight="first")
-    twin = clone(model)
+    cloned = clone(model)
     model.set_fit_request(sample_weight="second")
-    assert twin.get_metadata_routing().fit.requests == {"sample_weight": "first"}
+    assert cloned.get_metadata_routing().fit.requests == {"sample_weight": "first"}
     assert model.get_metadata_routing().fit.requests == {"sample_weight": "second"}
 
 

@@ -17,11 +17,14 @@ from support import KINDS, saved, small
 import fasttree as ft
 
 TRACED = ("fasttree._estimators", "fasttree._explain.shap", "fasttree._explain.reasons")
-MOST_STEPS = 30  # by which every call has read its table and its trees
+MAX_LINES = 30  # every call reads its table and its trees within this many lines
 
 
-def fit_datas():
-    """Two fits that share no order of columns, codes of levels or classes, but take one table."""
+def two_training_sets():
+    """Return two training sets, and a table that a model of either can predict.
+
+    The sets differ in the order of their features, their category codes and their classes.
+    """
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"size": rng.normal(size=90), "tree": rng.choice(["elm", "oak", "yew"], 90)})
     other = X[["tree", "size"]].assign(tree=np.where(X.index < 9, "ash", X["tree"]))
@@ -37,7 +40,7 @@ def plain(answer):
     return np.asarray(answer).tolist()
 
 
-def questions(model, X):
+def prediction_calls(model, X):
     """Every way to ask the model for an answer, by name."""
     row, y = X.iloc[0].to_dict(), np.resize([1, 2, 3, 4, 7, 8], len(X))
     asked = {
@@ -50,14 +53,14 @@ def questions(model, X):
     for name in dir(type(model)):
         if name.startswith(("predict", "staged_", "decision_", "apply")):
             arguments = [row] if name.endswith("_one") else [X]
-            levels = [0.5] if name == "predict_quantiles" else []
-            asked[name] = partial(getattr(model, name), *arguments, *levels)
+            quantiles = [0.5] if name == "predict_quantiles" else []
+            asked[name] = partial(getattr(model, name), *arguments, *quantiles)
     return asked
 
 
 def answers_of_both_fits(model):
-    *fits, X = fit_datas()
-    asked, answers = questions(model, X), []
+    *fits, X = two_training_sets()
+    asked, answers = prediction_calls(model, X), []
     for fit in fits:
         model.fit(*fit)
         answers.append({name: plain(ask()) for name, ask in asked.items()})
@@ -65,7 +68,7 @@ def answers_of_both_fits(model):
 
 
 def interrupted(ask, step, interruption):
-    """Answer, but first run `interruption` at that line of those that the estimators run."""
+    """Call `ask`, and run `interruption` before line number `step` of the traced code."""
     steps = itertools.count()
 
     def trace(frame, event, _):
@@ -87,7 +90,7 @@ def test_a_refit_at_any_line_leaves_an_answer_whole(kind):
     model = small(kind)
     (first, second), asked, allowed = answers_of_both_fits(model)
     for name, ask in asked.items():
-        for step in range(MOST_STEPS):
+        for step in range(MAX_LINES):
             model.fit(*first)
             answer, was_reached = interrupted(ask, step, partial(model.fit, *second))
             assert answer in allowed[name], (name, step)

@@ -63,7 +63,7 @@ def as_written(value):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if EXAMPLE.search(PAGES[page])], ids=lambda page: page.stem
 )
-def test_examples_run_in_turn_and_print_what_is_shown(page, tmp_path, monkeypatch):
+def test_examples_run_in_order_and_print_what_is_shown(page, tmp_path, monkeypatch):
     code, shown = map("".join, zip(*EXAMPLE.findall(PAGES[page]), strict=True))
     monkeypatch.setenv("MPLBACKEND", "Agg")
     assert run_python(f"import os; os.chdir({str(tmp_path)!r})\n{code}").strip() == shown.strip()

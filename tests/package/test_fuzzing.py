@@ -19,7 +19,7 @@ def test_random_bytes_get_past_the_checks_but_not_always(trial):
     assert 10 < sum(passed) < 190
 
 
-def test_the_parts_of_a_multiway_node_must_list_the_same_levels():
+def test_the_splits_of_a_multiway_node_must_list_the_same_categories():
     members = members_of(FILES["c45"])
     levels = np.load(io.BytesIO(members["trees/levels.npy"]))
     levels[14] = 0

@@ -28,16 +28,16 @@ def test_a_small_forest_of_many_classes_predicts_in_little_memory(kind):
     X, y = np.random.default_rng(0).normal(size=(20_000, 4)), np.arange(20_000) % 10_000
     model = kind(5, max_depth=4, random_state=0).fit(X, y)
     assert megabytes_for(lambda: model.predict(X[:1])) < 10
-    assert megabytes_for(lambda: model.predict(X[:12_000])) < 200  # where all shares take 960
-    shares = sum(tree.predict_proba(X[:40]) for tree in model) / 5
-    assert_array_equal(model.predict_proba(X[:40]), shares)
+    assert megabytes_for(lambda: model.predict(X[:12_000])) < 200  # all probabilities take 960
+    probabilities = sum(tree.predict_proba(X[:40]) for tree in model) / 5
+    assert_array_equal(model.predict_proba(X[:40]), probabilities)
 
 
 def test_many_classes_in_one_of_several_outputs():
     X, y = np.random.default_rng(0).normal(size=(900, 4)), np.arange(900)[:, None] % [300, 2]
     model = ft.RandomForestClassifier(3, min_samples_leaf=2, random_state=0).fit(X, y)
-    for output, shares in enumerate(model.predict_proba(X)):
-        assert_allclose(shares, sum(tree.predict_proba(X)[output] for tree in model) / 3)
+    for output, probabilities in enumerate(model.predict_proba(X)):
+        assert_allclose(probabilities, sum(tree.predict_proba(X)[output] for tree in model) / 3)
 
 
 def test_a_sparse_frame_is_not_made_dense():
@@ -68,7 +68,7 @@ def test_categories_times_classes_take_room_only_for_the_pairs_that_occur():
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 @pytest.mark.parametrize("weights", [None, "fractional"])
 def test_many_classes_split_many_categories_alike_in_every_search(criterion, weights):
-    """Categories below 60 have only classes below 50, so the root has to part them there."""
+    """Categories below 60 have only classes below 50, so the root has to split them there."""
     rng = np.random.default_rng(0)
     categories = np.arange(2400) % 120
     y = rng.integers(50, size=2400) + 50 * (categories >= 60)

@@ -47,7 +47,7 @@ def capped(spare_megabytes):
 
 def fit_under_rising_caps():
     """Each fit runs out at a later point than the last, until one ends."""
-    # Or glibc would keep what one fit frees, and the next would need no more.
+    # Otherwise glibc keeps the memory that one fit frees, and the next fit needs none.
     ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 16)
     X, y = mixed_table("gini", 60_000)
     for model in HUNGRY:
@@ -81,7 +81,7 @@ class MallocInfo(ctypes.Structure):
 
 
 def in_use():
-    """Return the bytes that malloc has lent, and the number of Python's own small blocks."""
+    """Return the bytes that malloc has allocated, and the number of Python's own small blocks."""
     gc.collect()
     report = ctypes.CDLL(None).mallinfo2
     report.restype = MallocInfo
@@ -114,7 +114,7 @@ def fit_often(n_fits):
 @pytest.mark.skipif(not hasattr(ctypes.pythonapi, "mallinfo2"), reason="needs glibc 2.33")
 def test_ten_thousand_fits_and_predictions_leak_nothing():
     n_bytes, n_blocks = map(int, run_apart(fit_often, 10_000).split())
-    # Each case runs 625 times, and malloc lends at least 32 bytes.
+    # Each case runs 625 times, and malloc allocates at least 32 bytes.
     assert n_bytes < 625 * 32
     assert n_blocks < 625
 

@@ -38,7 +38,7 @@ def scribble(array, rng):
 
 @contextmanager
 def scribbled(arrays):
-    """Spoil and restore them all the while, so that a check passes and what follows is misled."""
+    """Keep corrupting and restoring the arrays, so that they change after a check passes."""
     done, rng = threading.Event(), np.random.default_rng(0)
     originals = [array.copy() for array in arrays]
 
@@ -98,7 +98,7 @@ def test_writing_to_the_input_during_a_call(form):
 
 
 def arrays_in(tree):
-    """Those that it keeps and those that it has derived, with their protection lifted."""
+    """Return a tree's stored and derived arrays, made writable."""
     kept = [each if isinstance(each, tuple) else [each] for each in vars(tree).values()]
     arrays = [each for group in kept for each in group if isinstance(each, np.ndarray)]
     for array in arrays:
@@ -118,13 +118,13 @@ def write_to_trees():
         calls += [(getattr(model, name, None), X) for name in ("predict_proba", "decision_path")]
         calls += [(getattr(model, "prune", None), 0.01), (getattr(model, "simplify", None),)]
         for was_used in (False, True):
-            for place in range(40):
+            for index in range(40):
                 tree = model.fit(X, y)._fitted_state().trees[0]
                 if was_used:
                     count_answers(*calls)
-                if place >= len(arrays := arrays_in(tree)):
+                if index >= len(arrays := arrays_in(tree)):
                     break
-                scribble(arrays[place], rng)
+                scribble(arrays[index], rng)
                 n_answers += count_answers(*calls)
     print(n_answers)
 

@@ -31,5 +31,5 @@ CALLS = {
 def test_a_warning_points_at_the_call(words):
     with pytest.warns(Warning, match=words) as caught:
         CALLS[words]()
-    places = [(warning.filename, warning.lineno) for warning in caught]
-    assert places == [(__file__, CALLS[words].__code__.co_firstlineno)]
+    locations = [(warning.filename, warning.lineno) for warning in caught]
+    assert locations == [(__file__, CALLS[words].__code__.co_firstlineno)]
