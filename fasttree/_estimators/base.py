@@ -9,9 +9,19 @@ from fasttree._inputs.errors import warn
 
 
 class NotFittedError(ValueError, AttributeError):
-    """Raised when a model is used before `fit`.
+    """Raised when an estimator is used before `fit`.
 
-    If scikit-learn is loaded, what is raised is an instance of its `NotFittedError` too.
+    It is a `ValueError` and an `AttributeError`. If scikit-learn has been imported, the raised
+    error is also an instance of scikit-learn's `NotFittedError`.
+
+    Examples
+    --------
+    >>> from fasttree import DecisionTreeClassifier, NotFittedError
+    >>> try:
+    ...     DecisionTreeClassifier().predict([[1]])
+    ... except NotFittedError as error:
+    ...     print(error)
+    This DecisionTreeClassifier is not fitted yet. Call fit(X, y) first.
     """
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -71,11 +81,33 @@ class Estimator(MetadataConsumer):
         }
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters by name."""
+        """Return the estimator's parameters.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Ignored, because no parameter is itself an estimator.
+
+        Returns
+        -------
+        dict
+            The value of each parameter, by name.
+        """
         return {name: getattr(self, name) for name in self._defaults()}
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters by name. They are checked at the next `fit`."""
+        """Set parameters by name. The next `fit` checks their values.
+
+        Parameters
+        ----------
+        **params
+            The new values. A name that is not a parameter raises a `ValueError`.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
         for name in params:
             if name not in self._defaults():
                 raise ValueError(

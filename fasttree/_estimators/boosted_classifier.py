@@ -6,7 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._estimators import descriptions
 from fasttree._estimators.boosters import BaseBooster, EarlyStopping, InteractionCst, Scoring
+from fasttree._estimators.docstrings import fill_docstring
 from fasttree._estimators.models import FitData
 from fasttree._estimators.parameters import CategoricalFeatures, MonotonicCst, OnUnseen, Seed
 from fasttree._estimators.scores import place_labels
@@ -15,45 +17,32 @@ from fasttree._inputs.weights import Weights, weigh_classes
 from fasttree._model.tree import Floats
 
 
+@fill_docstring(descriptions.BOOSTED_CLASSIFIER)
 class HistGradientBoostingClassifier(Classifier, BaseBooster):
-    """Gradient-boosted trees on binned columns: one a round for two classes, else one a class.
+    """Histogram-based gradient boosting for classification.
+
+    Training runs in rounds, each of which corrects the errors of the rounds before it. A round
+    adds one tree, or one tree for each class if there are three or more classes.
+    `X` may hold text, categories, dates and missing values, with no encoder or imputer.
 
     Parameters
     ----------
-    learning_rate : float
-        The share of its Newton step that each leaf takes.
-    max_iter : int
-        The most rounds.
-    max_leaf_nodes, max_depth, min_samples_leaf : int
-        The size of each tree, which makes its best splits first. The first two may be None.
-    l2_regularization : float
-        Added to the hessian of each leaf.
-    max_features : float
-        The share of the columns to draw at each node.
-    max_bins : int
-        From 2 to 255, besides one for missing values. It does not limit categories.
-    interaction_cst : "pairwise", "no_interactions" or lists of columns, optional
-        The groups of columns, by position or name, that may share a path. Those in no group make
-        one more.
-    warm_start : bool
-        Keep the fitted rounds, and add more up to `max_iter`.
-    early_stopping : bool or "auto"
-        "auto" stops early above 10,000 rows, or if `fit` is given `X_val`.
-    scoring : "loss", a scikit-learn scorer or its name, or None
-        What to stop by. None is `score`.
-    validation_fraction : float, int or None
-        The rows to hold out for that. None judges by the training rows.
-    n_iter_no_change, tol : int, float
-        Stop when so many rounds have not raised the score by this much, and keep the best round.
-
-    The other parameters are those of `DecisionTreeClassifier`.
+    {parameters}
 
     Attributes
     ----------
-    n_iter_, n_trees_per_iteration_ : int
-    do_early_stopping_ : bool
-    train_score_, validation_score_ : ndarray
-        With early stopping, the score at the start and after each round. A loss is negated.
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import HistGradientBoostingClassifier
+    >>> X = [[size] for size in range(100)]
+    >>> y = ["small"] * 50 + ["large"] * 50
+    >>> model = HistGradientBoostingClassifier(max_iter=20).fit(X, y)
+    >>> model.predict([[10], [90]]).tolist()
+    ['small', 'large']
+    >>> model.n_iter_
+    20
     """
 
     _criteria = ("log_loss",)
@@ -100,48 +89,139 @@ class HistGradientBoostingClassifier(Classifier, BaseBooster):
         return indices[:, 0], weigh_classes(self.class_weight, fit_data.classes, indices, weights)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the likeliest class of each row."""
+        """Predict the most probable class of each row.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The class labels.
+        """
         model = self._snapshot or self  # `_pinned()`, inlined for speed on one row
         indices = model._predict_indices(X)
         labels: NDArray[Any] = model.classes_[indices]
         return labels
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each class."""
+        """Predict the class probabilities of each row.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The probabilities, in the order of `classes_`.
+        """
         model = self._snapshot or self
         raw = model._raw(X)
         return model._objective.predict(raw)
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the log odds of ``classes_[1]``; or for more classes, a logit for each."""
+        """Return the raw scores of each row, before they are turned into probabilities.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            With two classes, the log odds of ``classes_[1]``. With more, a score for each class.
+            The softmax of those scores is `predict_proba`.
+        """
         model = self._snapshot or self
         return _decisions(model._raw(X))
 
     def predict_one(self, row: Any) -> Any:
-        """Return the class of one row: a mapping by column name, or a sequence of values."""
+        """Predict the class of one row, without the cost of building a table for it.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            The row's values, by feature name or in the order that `fit` saw. Every feature must
+            be present. Pass None for a missing value.
+
+        Returns
+        -------
+        object
+            The class label, as a Python object.
+        """
         model = self._snapshot or self
         index = _most_probable(model._raw_of_one(row))[0]
         return model._one_row.labels[index]
 
     def predict_proba_one(self, row: Any) -> Floats:
-        """Return one row's probability of each class, in the order of `classes_`."""
+        """Predict one row's class probabilities, without the cost of building a table for it.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            The row's values, by feature name or in the order that `fit` saw. Every feature must
+            be present. Pass None for a missing value.
+
+        Returns
+        -------
+        ndarray of shape (n_classes,)
+            The probabilities, in the order of `classes_`.
+        """
         model = self._snapshot or self
         raw = model._raw_of_one(row)
         probabilities: Floats = model._objective.predict(raw)[0]
         return probabilities
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
-        """Yield `predict` after each round."""
+        """Yield the predicted classes after each round that the model kept.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Yields
+        ------
+        ndarray of shape (n_rows,)
+            The result of `predict` with the rounds so far.
+        """
         model = self._pinned()
         return (model.classes_[_most_probable(raw)] for raw in model._stages(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
-        """Yield `predict_proba` after each round."""
+        """Yield the class probabilities after each round that the model kept.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Yields
+        ------
+        ndarray of shape (n_rows, n_classes)
+            The result of `predict_proba` with the rounds so far.
+        """
         model = self._pinned()
         return (model._objective.predict(raw) for raw in model._stages(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
-        """Yield `decision_function` after each round."""
+        """Yield the raw scores after each round that the model kept.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Yields
+        ------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            The result of `decision_function` with the rounds so far.
+        """
         model = self._pinned()
         return map(_decisions, model._stages(X))
 

@@ -6,7 +6,9 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._estimators import descriptions
 from fasttree._estimators.boosters import BaseBooster, EarlyStopping, InteractionCst, Scoring
+from fasttree._estimators.docstrings import fill_docstring
 from fasttree._estimators.models import FitData, Targets
 from fasttree._estimators.parameters import CategoricalFeatures, MonotonicCst, OnUnseen, Seed
 from fasttree._estimators.scores import read_outputs
@@ -20,18 +22,30 @@ Loss = Literal["squared_error", "absolute_error", "quantile", "poisson", "gamma"
 _MAX_TARGET = 1e250  # so that sums of weighted errors stay finite
 
 
+@fill_docstring(descriptions.BOOSTED_REGRESSOR)
 class HistGradientBoostingRegressor(Regressor, BaseBooster):
-    """Gradient-boosted regression trees on binned columns.
+    """Histogram-based gradient boosting for regression.
+
+    Training runs in rounds. Each round adds one tree, which corrects the errors of the trees
+    before it.
+    `X` may hold text, categories, dates and missing values, with no encoder or imputer.
 
     Parameters
     ----------
-    loss : {"squared_error", "absolute_error", "quantile", "poisson", "gamma"}
-        The last two add up the logarithm of the prediction. "poisson" needs targets of at least
-        0, and "gamma" positive ones.
-    quantile : float, optional
-        The one to predict, under ``loss="quantile"``.
+    {parameters}
 
-    The other parameters and the attributes are those of `HistGradientBoostingClassifier`.
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import HistGradientBoostingRegressor
+    >>> X = [[size] for size in range(100)]
+    >>> y = [10] * 50 + [30] * 50
+    >>> model = HistGradientBoostingRegressor().fit(X, y)
+    >>> model.predict([[10], [90]]).round(1).tolist()
+    [10.0, 30.0]
     """
 
     _criteria = get_args(Loss)
@@ -91,18 +105,52 @@ class HistGradientBoostingRegressor(Regressor, BaseBooster):
         return values
 
     def predict(self, X: Any) -> Floats:
-        """Return the value for each row."""
+        """Predict the target of each row.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The predicted values.
+        """
         model = self._snapshot or self  # `_pinned()`, inlined for speed on one row
         raw = model._raw(X)
         return model._objective.predict(raw)
 
     def predict_one(self, row: Any) -> float:
-        """Return the value for one row: a mapping by column name, or a sequence of values."""
+        """Predict the target of one row, without the cost of building a table for it.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            The row's values, by feature name or in the order that `fit` saw. Every feature must
+            be present. Pass None for a missing value.
+
+        Returns
+        -------
+        float
+            The predicted value.
+        """
         model = self._snapshot or self
         raw = model._raw_of_one(row)
         return float(model._objective.predict(raw)[0])
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
-        """Yield `predict` after each round."""
+        """Yield the predictions after each round that the model kept.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Yields
+        ------
+        ndarray of shape (n_rows,)
+            The result of `predict` with the rounds so far.
+        """
         model = self._pinned()
         return (model._objective.predict(raw) for raw in model._stages(X))

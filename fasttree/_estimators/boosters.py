@@ -81,10 +81,30 @@ class BaseBooster(Model):
         y_val: Any = None,
         sample_weight_val: Any = None,
     ) -> Self:
-        """Add trees round by round. If that fails or is interrupted, the estimator stays as it was.
+        """Add trees round by round, until `max_iter` or early stopping ends the training.
 
-        `X`, `y` and `sample_weight` are as for a single tree, but `X` is dense and `y` has one
-        column. The other three are rows to judge early stopping by, in place of a part of those.
+        If `fit` fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (n_rows, n_features)
+            The training rows. Features may be numbers, booleans, text, categories, dates or
+            durations. None, NaN, NaT and null are missing values. `X` must be dense.
+        y : array-like of shape (n_rows,)
+            Class labels of one sortable type for a classifier, or finite numbers for a regressor.
+        sample_weight : array-like of shape (n_rows,), default=None
+            The weight of each row. None gives all rows the same weight.
+        X_val : data frame or array-like of shape (n_val_rows, n_features), default=None
+            Validation rows for early stopping. If they are given, no training rows are held out.
+        y_val : array-like of shape (n_val_rows,), default=None
+            The targets of `X_val`. Pass both or neither.
+        sample_weight_val : array-like of shape (n_val_rows,), default=None
+            The weight of each row of `X_val`. None gives all rows the same weight.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         fit_data = self._read_fit_data(X, y, sample_weight)
         setup, loss_and_seed, boosting = self._prepare(fit_data.setup)

@@ -5,6 +5,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._estimators import descriptions
+from fasttree._estimators.docstrings import fill_docstring
 from fasttree._estimators.parameters import (
     Alpha,
     CategoricalFeatures,
@@ -46,24 +48,54 @@ class TreeClassifier(Classifier, SingleTree):
         return np.where(indices < 0, self.tree_.max_n_classes, indices), weights
 
     def simplify(self) -> Self:
-        """Return a new estimator in which each subtree that predicts one class is a leaf.
+        """Return the tree without the splits that change no predicted class.
 
-        Probabilities become those of the merged leaves. `predict` gives the same classes, unless
-        C4.5 or ID3 spreads a row over several leaves.
+        Each subtree whose leaves all predict the same class becomes one leaf, and the
+        probabilities become those of the merged leaves. `predict` gives the same classes as
+        before. The exception is a row that C4.5 or ID3 sends to several leaves.
+
+        Returns
+        -------
+        estimator
+            A new, fitted estimator of the same class. The original stays as it was.
         """
         model = self._pinned()
         return model._with_tree(simplify(model.tree_))
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
-        """Return the heaviest class in each row's leaf, in a column for each of several outputs."""
+        """Predict the most probable class of each row.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+        check_input : bool, default=True
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_outputs)
+            The class labels.
+        """
         model = self._snapshot or self  # `_pinned()`, inlined for speed on one row
         indices = model._predict_indices(X)
         return labels_at(model.classes_, indices)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
-        """Return the weighted share of each class in each row's leaf.
+        """Predict the class probabilities: the weighted fraction of each class in a row's leaf.
 
-        That is an array of shape (n_rows, n_classes), or with several outputs a list of them.
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+        check_input : bool, default=True
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or list of ndarrays
+            The probabilities, in the order of `classes_`. With several outputs, a list with one
+            array for each.
         """
         model = self._snapshot or self
         tree = model.tree_
@@ -71,14 +103,39 @@ class TreeClassifier(Classifier, SingleTree):
         return probabilities if model.n_outputs_ == 1 else model._by_output(probabilities)
 
     def predict_one(self, row: Any) -> Any:
-        """Return the class of one row: a mapping by column name, or a sequence of values."""
+        """Predict the class of one row, without the cost of building a table for it.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            The row's values, by feature name or in the order that `fit` saw. Every feature must
+            be present. Pass None for a missing value.
+
+        Returns
+        -------
+        object or ndarray
+            The class label, as a Python object. With several outputs, an array of labels.
+        """
         model = self._snapshot or self
         tree = model.tree_
         answer = model._one_row.predict(row, model.on_unseen, tree)
         return answer if model.n_outputs_ == 1 else labels_at(model.classes_, answer[np.newaxis])[0]
 
     def predict_proba_one(self, row: Any) -> Any:
-        """Return one row's share of each class, in the order of `classes_`."""
+        """Predict one row's class probabilities, without the cost of building a table for it.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            The row's values, by feature name or in the order that `fit` saw. Every feature must
+            be present. Pass None for a missing value.
+
+        Returns
+        -------
+        ndarray of shape (n_classes,), or list of ndarrays
+            The probabilities, in the order of `classes_`. With several outputs, a list with one
+            array for each.
+        """
         model = self._snapshot or self
         tree = model.tree_
         probabilities = model._one_row.shares(row, model.on_unseen, tree)
@@ -89,78 +146,31 @@ class TreeClassifier(Classifier, SingleTree):
         return self._answer(X, tree, tree.majorities)
 
 
+@fill_docstring(descriptions.TREE_CLASSIFIER)
 class DecisionTreeClassifier(TreeClassifier, DecisionTree):
-    """An exact classification tree (CART).
+    """A classification tree (CART).
+
+    By default the tree is exact: it tries every threshold of each feature.
+    `X` may hold text, categories, dates and missing values, with no encoder or imputer.
 
     Parameters
     ----------
-    criterion : {"gini", "entropy", "log_loss"}
-        The impurity to lower. The last two are the same.
-    splitter : {"best", "random", "oblique"}
-        Try every cut of each column; one random cut of each; or also weighted sums of columns.
-    max_depth : int, optional
-        The most splits on any path.
-    min_samples_split, min_samples_leaf : int or float
-        The fewest rows in a node that is split, and in a leaf. A float is a share of all rows.
-    min_weight_fraction_leaf : float
-        The least share of the total weight in a leaf.
-    max_features : int, float or {"sqrt", "log2"}, optional
-        How many columns to draw at each node. If all are constant, one more is drawn.
-    random_state : int, RandomState or Generator, optional
-        Seeds those draws, and the choice between columns that split equally well.
-    max_leaf_nodes : int, optional
-        Make the best splits first, and stop at this many leaves.
-    min_impurity_decrease : float
-        The least fall in impurity, times the node's share of the weight, for a split.
-    class_weight : dict, list of dicts or "balanced", optional
-        Multiplies the weights of each class. "balanced" gives all classes one total weight.
-        Several outputs take a dict each.
-    ccp_alpha : float or "cv"
-        Prune each subtree that lowers the cost by no more than this for each added leaf.
-        "cv" chooses it by cross-validation.
-    ccp_cost : {"impurity", "error"}
-        That cost. "error" is the share of the weight that is misclassified.
-    cv : int, splitter or list of pairs
-        A number of shuffled folds, stratified by class; a scikit-learn splitter; or the
-        training and the held-out rows of each fold.
-    cv_rule : {"1se", "min"}
-        Take the smallest tree within a standard error of the best, or the best.
-    cv_scoring : {"brier", "error"}
-        The loss on held-out rows: the squared error of the probabilities, or misclassification.
-    monotonic_cst : array-like or dict by column name, optional
-        1 or -1 for a column makes the probability of ``classes_[1]`` never fall, or never rise,
-        as that column rises.
-    categorical_features : "from_dtype", names, indices, a mask or None
-        The columns to split by sets of levels. By default, those of text or a categorical dtype.
-    max_bins : int, optional
-        From 2 to 255: first put each column into so many quantile bins, and cut only between them.
-    missing : {"learn", "surrogate"}
-        Learn a side for missing values at each split, or route them by other columns.
-    max_surrogates : int
-        The most surrogate splits to keep at a node.
-    on_unseen : {"warn", "ignore", "error"}
-        What a category that `fit` did not see brings about. The first two treat it as missing,
-        or as rare in a column whose rare categories were pooled.
-    n_jobs : int, optional
-        Threads for `fit` and for large predictions. None uses every available core, up to
-        ``OMP_NUM_THREADS``. It never changes a result.
-    verbose : int
-        Above 0, `fit` shows a progress bar.
+    {parameters}
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes_,)
-        The labels, sorted. With several outputs, a list of such arrays.
-    tree_ : Tree
-        The nodes, as arrays.
-    n_classes_ : int
-        With several outputs, an array.
-    n_features_in_, n_outputs_, max_features_ : int
-    ccp_alpha_ : float
-        The alpha that the tree is pruned at.
-    cv_results_ : dict of arrays
-        After ``ccp_alpha="cv"``: each candidate's "ccp_alpha", "n_leaves", "train_loss",
-        "test_loss", and the "std_error" of its difference to the best.
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import DecisionTreeClassifier
+    >>> X = [["sunny", 30], ["sunny", 18], ["rainy", 17], ["rainy", None]]
+    >>> y = ["out", "out", "home", "home"]
+    >>> tree = DecisionTreeClassifier(max_depth=2).fit(X, y)
+    >>> tree.predict([["rainy", 12], ["sunny", 25]]).tolist()
+    ['home', 'out']
+    >>> tree.get_n_leaves()
+    2
     """
 
     ccp_cost: Cost
@@ -197,8 +207,29 @@ class DecisionTreeClassifier(TreeClassifier, DecisionTree):
         self._store_parameters(locals())
 
 
+@fill_docstring(descriptions.TREE_CLASSIFIER)
 class ExtraTreeClassifier(DecisionTreeClassifier):
-    """A `DecisionTreeClassifier` that by default tries random cuts of a few columns."""
+    """An extremely randomised classification tree.
+
+    This is a `DecisionTreeClassifier` with other defaults. Each node draws a few features, and
+    tries one random split of each. `ExtraTreesClassifier` averages many such trees.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import ExtraTreeClassifier
+    >>> X, y = [[1], [2], [8], [9]], ["small", "small", "large", "large"]
+    >>> tree = ExtraTreeClassifier(random_state=0).fit(X, y)
+    >>> tree.predict([[0], [10]]).tolist()
+    ['small', 'large']
+    """
 
     def __init__(
         self,

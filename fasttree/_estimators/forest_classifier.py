@@ -5,7 +5,9 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._estimators import descriptions
 from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
+from fasttree._estimators.docstrings import fill_docstring
 from fasttree._estimators.forests import Forest, OobScore
 from fasttree._estimators.models import FitData
 from fasttree._estimators.parameters import (
@@ -40,19 +42,54 @@ class ForestClassifier(Classifier, Forest):
         return None if self.bootstrap else "balanced"
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the class of the highest mean share, in a column for each of several outputs."""
+        """Predict the class of each row: the one with the highest mean probability.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_outputs)
+            The class labels.
+        """
         model = self._pinned()
         indices = model._predict_indices(X)
         return labels_at(model.classes_, indices)
 
     def predict_proba(self, X: Any) -> Any:
-        """Return the mean of the trees' shares of each class; for several outputs, a list."""
+        """Predict the class probabilities of each row, as the mean over the trees.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or list of ndarrays
+            The probabilities, in the order of `classes_`. With several outputs, a list with one
+            array for each.
+        """
         model = self._pinned()
         probabilities = model._mean(X)
         return probabilities if model.n_outputs_ == 1 else model._by_output(probabilities)
 
     def predict_one(self, row: Any) -> Any:
-        """Return the class of one row: a mapping by column name, or a sequence of values."""
+        """Predict the class of one row, without the cost of building a table for it.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            The row's values, by feature name or in the order that `fit` saw. Every feature must
+            be present. Pass None for a missing value.
+
+        Returns
+        -------
+        object or ndarray
+            The class label, as a Python object. With several outputs, an array of labels.
+        """
         model = self._pinned()
         indices = heaviest(model._mean_of_one(row), model.n_outputs_)
         if model.n_outputs_ == 1:
@@ -60,7 +97,20 @@ class ForestClassifier(Classifier, Forest):
         return labels_at(model.classes_, indices)[0]
 
     def predict_proba_one(self, row: Any) -> Any:
-        """Return one row's share of each class, in the order of `classes_`."""
+        """Predict one row's class probabilities, without the cost of building a table for it.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            The row's values, by feature name or in the order that `fit` saw. Every feature must
+            be present. Pass None for a missing value.
+
+        Returns
+        -------
+        ndarray of shape (n_classes,), or list of ndarrays
+            The probabilities, in the order of `classes_`. With several outputs, a list with one
+            array for each.
+        """
         model = self._pinned()
         probabilities = model._mean_of_one(row)[0]
         return probabilities if model.n_outputs_ == 1 else model._by_output(probabilities)
@@ -85,36 +135,32 @@ class ForestClassifier(Classifier, Forest):
         return float(np.average((y == predicted).reshape(len(y), -1).all(axis=1), weights=weights))
 
 
+@fill_docstring(descriptions.FOREST_CLASSIFIER, tree="DecisionTreeClassifier")
 class RandomForestClassifier(ForestClassifier):
-    """Classification trees, each grown on a bootstrap and trying a few columns at each node.
+    """A random forest for classification.
+
+    By default each tree is grown on a bootstrap of the rows, and each node chooses its split from
+    a random subset of the features. The forest averages the trees' class probabilities.
+    `X` may hold text, categories, dates and missing values, with no encoder or imputer.
 
     Parameters
     ----------
-    n_estimators : int
-        The number of trees.
-    bootstrap : bool
-        Grow each tree on rows drawn with replacement, with chances in proportion to their weights.
-    max_samples : int or float, optional
-        How many to draw. A float is a share of the total weight, and None is the number of rows.
-    oob_score : bool or callable
-        Score each training row by the trees that did not draw it: by accuracy, or by a function
-        of the true and the predicted labels.
-    warm_start : bool
-        Keep the fitted trees, and add more up to `n_estimators`.
-    class_weight : dict, list of dicts, "balanced" or "balanced_subsample", optional
-        Multiplies the weights of each class. The last balances each tree's own bootstrap.
-    random_state : int, RandomState or Generator, optional
-        Seeds all draws. None gives another forest each time.
-
-    The other parameters are those of `DecisionTreeClassifier`.
+    {parameters}
 
     Attributes
     ----------
-    estimators_ : list of DecisionTreeClassifier
-        Fitted trees, which take the forest's columns and predict its labels.
-    oob_score_ : float
-    oob_decision_function_ : ndarray of shape (n_rows, n_classes) or (n_rows, n_classes, n_outputs)
-        With `oob_score`. A row that every tree drew has NaN.
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import RandomForestClassifier
+    >>> X = [[size] for size in range(40)]
+    >>> y = ["small"] * 20 + ["large"] * 20
+    >>> forest = RandomForestClassifier(oob_score=True, random_state=0).fit(X, y)
+    >>> forest.predict([[3], [35]]).tolist()
+    ['small', 'large']
+    >>> forest.oob_score_ > 0.9
+    True
     """
 
     _member = DecisionTreeClassifier
@@ -149,8 +195,31 @@ class RandomForestClassifier(ForestClassifier):
         self._store_parameters(locals())
 
 
+@fill_docstring(descriptions.FOREST_CLASSIFIER, tree="ExtraTreeClassifier")
 class ExtraTreesClassifier(ForestClassifier):
-    """As `RandomForestClassifier`, but with one random cut of each column, and no bootstrap."""
+    """A forest of extremely randomised trees for classification.
+
+    Each node draws some features, and tries one random split of each. By default every tree is
+    grown on all rows. The forest averages the trees' class probabilities.
+    `X` may hold text, categories, dates and missing values, with no encoder or imputer.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import ExtraTreesClassifier
+    >>> X = [[size] for size in range(40)]
+    >>> y = ["small"] * 20 + ["large"] * 20
+    >>> forest = ExtraTreesClassifier(n_estimators=20, random_state=0).fit(X, y)
+    >>> forest.predict([[3], [35]]).tolist()
+    ['small', 'large']
+    """
 
     _member = ExtraTreeClassifier
 

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._estimators import descriptions
+from fasttree._estimators.docstrings import fill_docstring
 from fasttree._estimators.forests import Forest, OobScore
 from fasttree._estimators.models import FitData
 from fasttree._estimators.parameters import (
@@ -32,26 +34,60 @@ class ForestRegressor(Regressor, Forest):
     oob_prediction_: Floats
 
     def predict(self, X: Any) -> Floats:
-        """Return the mean of the trees' values, in a column for each of several outputs."""
+        """Predict the target of each row, as the mean over the trees.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_outputs)
+            The predicted values.
+        """
         model = self._pinned()
         return _squeeze_outputs(model._mean(X))
 
     def predict_one(self, row: Any) -> Any:
-        """Return the value for one row: a mapping by column name, or a sequence of values."""
+        """Predict the target of one row, without the cost of building a table for it.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            The row's values, by feature name or in the order that `fit` saw. Every feature must
+            be present. Pass None for a missing value.
+
+        Returns
+        -------
+        float or ndarray
+            The predicted value. With several outputs, an array with one value for each.
+        """
         model = self._pinned()
         means = model._mean_of_one(row)
         return means.item() if model.n_outputs_ == 1 else means[0]
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> Floats:
-        """Return quantiles of the training targets that share each row's leaves.
+        """Predict quantiles of the target, for example for a prediction interval.
 
-        The forest has to be fitted with ``keep_targets=True``. Each tree has an equal say, which
-        the rows in its leaf share by their weight. A quantile is always one of those targets.
+        The forest must have been fitted with ``keep_targets=True``, and without `monotonic_cst`.
+
+        The quantiles are those of the training targets in the leaves that a row reaches. Each
+        tree has the same total weight, which is divided among the training rows of its leaf in
+        proportion to their weights. A quantile is always one of those targets.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+        quantiles : float or array-like of shape (n_quantiles,)
+            The quantiles to predict, each from 0 to 1.
 
         Returns
         -------
         ndarray of shape (n_rows, n_outputs, n_quantiles)
-            Without the second axis for one output, and without the last for a single number.
+            The second axis is dropped if there is one output. The last axis is dropped if
+            `quantiles` is a single number.
         """
         model = self._pinned()
         ensemble = model._current_ensemble()
@@ -86,16 +122,32 @@ def _squeeze_outputs(by_output: NDArray[Any]) -> NDArray[Any]:
     return by_output[:, 0] if by_output.shape[1] == 1 else by_output
 
 
+@fill_docstring(descriptions.FOREST_REGRESSOR, tree="DecisionTreeRegressor")
 class RandomForestRegressor(ForestRegressor):
-    """Regression trees, each grown on a bootstrap.
+    """A random forest for regression.
+
+    By default each tree is grown on a bootstrap of the rows. The forest averages the trees'
+    predictions. With ``keep_targets=True`` it can also predict quantiles.
+    `X` may hold text, categories, dates and missing values, with no encoder or imputer.
 
     Parameters
     ----------
-    keep_targets : bool
-        Keep the training targets, and which of them are in each leaf, for `predict_quantiles`.
+    {parameters}
 
-    The other parameters and the attributes are those of `RandomForestClassifier` and
-    `DecisionTreeRegressor`. `oob_score` gives R squared, and sets `oob_prediction_`.
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import RandomForestRegressor
+    >>> X = [[size] for size in range(40)]
+    >>> y = [10] * 20 + [30] * 20
+    >>> forest = RandomForestRegressor(keep_targets=True, random_state=0).fit(X, y)
+    >>> forest.predict([[3], [35]]).tolist()
+    [10.0, 30.0]
+    >>> forest.predict_quantiles([[19.4]], [0.05, 0.95]).tolist()
+    [[10.0, 30.0]]
     """
 
     _member = DecisionTreeRegressor
@@ -130,8 +182,31 @@ class RandomForestRegressor(ForestRegressor):
         self._store_parameters(locals())
 
 
+@fill_docstring(descriptions.FOREST_REGRESSOR, tree="ExtraTreeRegressor")
 class ExtraTreesRegressor(ForestRegressor):
-    """As `RandomForestRegressor`, but with one random cut of each column, and no bootstrap."""
+    """A forest of extremely randomised trees for regression.
+
+    Each node tries one random split of each feature that it draws. By default every tree is grown
+    on all rows. The forest averages the trees' predictions.
+    `X` may hold text, categories, dates and missing values, with no encoder or imputer.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import ExtraTreesRegressor
+    >>> X = [[size] for size in range(40)]
+    >>> y = [10] * 20 + [30] * 20
+    >>> forest = ExtraTreesRegressor(n_estimators=20, random_state=0).fit(X, y)
+    >>> forest.predict([[3], [35]]).tolist()
+    [10.0, 30.0]
+    """
 
     _member = ExtraTreeRegressor
 

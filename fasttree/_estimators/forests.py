@@ -48,10 +48,25 @@ class Forest(Model):
     _ensemble: BaggedTrees
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees. If that fails or is interrupted, the estimator stays as it was.
+        """Grow the trees of the forest.
 
-        `X` and `y` are as for a single tree. With `bootstrap`, a row's weight is its chance of
-        being drawn; without, it counts as in a single tree.
+        If `fit` fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows. Features may be numbers, booleans, text, categories, dates or
+            durations. None, NaN, NaT and null are missing values.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            Class labels of one sortable type for a classifier, or finite numbers for a regressor.
+        sample_weight : array-like of shape (n_rows,), default=None
+            The weight of each row. With ``bootstrap=True``, a row's chance of being drawn is
+            proportional to its weight. Otherwise each tree is fitted with these weights.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         fit_data = self._read_fit_data(X, y, sample_weight)
         self._check_bootstrap()
@@ -180,12 +195,37 @@ class Forest(Model):
         )
 
     def apply(self, X: Any) -> NDArray[np.intp]:
-        """Return the id of each row's leaf, in a column for each tree."""
+        """Return the id of the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows, with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_trees)
+            The leaf ids, which are indices into the arrays of each tree's `tree_`.
+        """
         model = self._pinned()
         return model._current_ensemble().leaves(model._read_table(X), model.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
-        """Return the trees' CSR matrices of rows by nodes side by side, and where each starts."""
+        """Return the nodes that each row passes through in each tree. This method needs SciPy.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows, with the features that `fit` saw.
+
+        Returns
+        -------
+        paths : CSR matrix of shape (n_rows, n_nodes)
+            A 1 for each node on a row's paths. The columns hold the nodes of one tree after
+            another.
+        offsets : ndarray of shape (n_trees + 1,)
+            The nodes of tree ``i`` are the columns ``offsets[i]:offsets[i + 1]``.
+        """
         model = self._pinned()
         trees = model._current_ensemble().trees
         paths = list(map(Tree.path_matrix, trees, model.apply(X).T, strict=True))
@@ -194,9 +234,25 @@ class Forest(Model):
         return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
 
     def oob_importances(self, X: Any, y: Any) -> Floats:
-        """Return how much shuffling each column raises a tree's loss on the rows it left out.
+        """Return the permutation importance of each feature, measured on out-of-bag rows.
 
-        `X` and `y` are those of `fit`. The loss is the error rate, or the mean squared error.
+        A tree's out-of-bag rows are the training rows that it did not draw, so the forest needs
+        ``bootstrap=True``. Unlike `feature_importances_`, these importances do not favour
+        features with many distinct values.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows that were passed to `fit`, in the same order.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            The targets that were passed to `fit`, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+            How much shuffling each feature raises a tree's loss on its out-of-bag rows, averaged
+            over the trees. The loss is the error rate for a classifier, and the mean squared
+            error for a regressor.
         """
         check_row_order(X=X, y=y)
         model = self._pinned()

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from fasttree._core.train.growing import TrainingSet, TreeParams
 from fasttree._core.train.multiway import MultiwayParams, grow_multiway
+from fasttree._estimators import descriptions
 from fasttree._estimators.classifier import TreeClassifier
+from fasttree._estimators.docstrings import fill_docstring
 from fasttree._estimators.parameters import MULTIWAY_CONSTRAINTS, CategoricalFeatures, OnUnseen
 from fasttree._estimators.progress import progress
 from fasttree._inputs.schema import Schema
@@ -29,10 +31,25 @@ class MultiwayClassifier(TreeClassifier):
     class_weight = monotonic_cst = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree. If that fails or is interrupted, the estimator stays as it was.
+        """Grow the tree.
 
-        `X` and `y` are as for `DecisionTreeClassifier`, but `X` is dense and `y` has one column.
-        A weight of 3 acts as three rows. Weights that average under 1 are scaled to average 1.
+        If `fit` fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (n_rows, n_features)
+            The training rows. Features may be numbers, booleans, text, categories, dates or
+            durations. None, NaN, NaT and null are missing values. `X` must be dense.
+        y : array-like of shape (n_rows,)
+            Class labels of one sortable type.
+        sample_weight : array-like of shape (n_rows,), default=None
+            The weight of each row. A weight of 3 acts like three copies of the row. If the
+            positive weights average less than 1, they are first scaled to average 1.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         fit_data = self._read_fit_data(X, y, sample_weight)
         training = _drop_zero_weights(fit_data.training)
@@ -56,7 +73,22 @@ class MultiwayClassifier(TreeClassifier):
         return not extras and fitted.trees[0].n_outputs == 1
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Floats:
-        """Return the share of each class, as a mean over the leaves that each row reaches."""
+        """Predict the class probabilities of each row.
+
+        A row with a missing value reaches several leaves, and gets their weighted average.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+        check_input : bool, default=True
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The probabilities, in the order of `classes_`.
+        """
         model = self._pinned()
         spreader = model.tree_.spreader
         quick = spreader.total(X, model._quick_rows)
@@ -65,7 +97,19 @@ class MultiwayClassifier(TreeClassifier):
         )
 
     def predict_proba_one(self, row: Any) -> Floats:
-        """Return one row's share of each class, in the order of `classes_`."""
+        """Predict one row's class probabilities, without the cost of building a table for it.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            The row's values, by feature name or in the order that `fit` saw. Every feature must
+            be present. Pass None for a missing value.
+
+        Returns
+        -------
+        ndarray of shape (n_classes,)
+            The probabilities, in the order of `classes_`.
+        """
         model = self._pinned()
         spreader = model.tree_.spreader
         found = model._one_row.ask(row, model.on_unseen, lambda one: spreader.total(one, 1))
@@ -73,7 +117,19 @@ class MultiwayClassifier(TreeClassifier):
         return probabilities
 
     def predict_one(self, row: Any) -> Any:
-        """Return the class of one row: a mapping by column name, or a sequence of values."""
+        """Predict the class of one row, without the cost of building a table for it.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            The row's values, by feature name or in the order that `fit` saw. Every feature must
+            be present. Pass None for a missing value.
+
+        Returns
+        -------
+        object
+            The class label, as a Python object.
+        """
         model = self._pinned()
         index = model.predict_proba_one(row).argmax()
         return model._one_row.labels[index]
@@ -95,21 +151,32 @@ def _drop_zero_weights(training: TrainingSet) -> TrainingSet:
     )
 
 
+@fill_docstring(descriptions.C45)
 class C45Classifier(MultiwayClassifier):
-    """Quinlan's C4.5, release 8.
+    """Quinlan's C4.5 classification tree, release 8.
+
+    The tree chooses its splits by gain ratio, and is pruned by an estimate of its errors.
+    An unordered categorical feature gets one branch for each category. Any other feature is split
+    in two at a threshold. A row with a missing value goes down every branch, as fractions of a row.
 
     Parameters
     ----------
-    confidence : float
-        Above 0 and at most 0.5. Lower values expect more errors of small leaves, and prune more.
-    min_samples_leaf : int
-        The fewest rows that two of a node's branches must have. Weights count as rows.
-    prune : bool
-        Prune by expected errors. Subtrees that do not lower the training error go regardless.
-    subtree_raising : bool
-        Let pruning replace a node by its heaviest branch, and not only by a leaf.
+    {parameters}
 
-    The other parameters and the attributes are those of `DecisionTreeClassifier`.
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import C45Classifier
+    >>> X = [["sunny"], ["sunny"], ["cloudy"], ["cloudy"], ["rainy"], ["rainy"]]
+    >>> y = ["swim", "swim", "walk", "walk", "read", "read"]
+    >>> tree = C45Classifier().fit(X, y)
+    >>> tree.get_depth(), tree.get_n_leaves()
+    (1, 3)
+    >>> tree.predict([["rainy"]]).tolist()
+    ['read']
     """
 
     confidence: float
@@ -141,11 +208,32 @@ class C45Classifier(MultiwayClassifier):
         )
 
 
+@fill_docstring(descriptions.ID3)
 class ID3Classifier(MultiwayClassifier):
-    """Quinlan's ID3: the split of highest information gain, down to pure leaves of any size.
+    """Quinlan's ID3 classification tree.
 
-    Numbers and missing values are handled too. The parameters and the attributes are those of
-    `DecisionTreeClassifier`.
+    The tree chooses its splits by information gain, allows leaves of one row, and is not pruned.
+    An unordered categorical feature gets one branch for each category. Any other feature is split
+    in two at a threshold. A row with a missing value goes down every branch, as fractions of a row.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import ID3Classifier
+    >>> X = [["sunny"], ["sunny"], ["cloudy"], ["cloudy"], ["rainy"], ["rainy"]]
+    >>> y = ["swim", "swim", "walk", "walk", "read", "read"]
+    >>> tree = ID3Classifier().fit(X, y)
+    >>> tree.get_depth(), tree.get_n_leaves()
+    (1, 3)
+    >>> tree.predict([["rainy"]]).tolist()
+    ['read']
     """
 
     def __init__(
@@ -162,5 +250,19 @@ class ID3Classifier(MultiwayClassifier):
         return MultiwayParams(is_id3=True, min_rows=1)
 
     def prune(self, ccp_alpha: float) -> Self:
-        """Return a new estimator without the nodes that gain no more than this for each leaf."""
+        """Return the tree after cost-complexity pruning, without fitting again.
+
+        Pruning keeps the subtree that minimises the weighted mean entropy of its leaves, plus
+        `ccp_alpha` times the number of leaves.
+
+        Parameters
+        ----------
+        ccp_alpha : float
+            The cost of each leaf, at least 0. Higher values prune more.
+
+        Returns
+        -------
+        estimator
+            A new, fitted estimator of the same class. The original stays as it was.
+        """
         return self._pinned()._pruned(ccp_alpha)

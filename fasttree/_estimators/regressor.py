@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._estimators import descriptions
+from fasttree._estimators.docstrings import fill_docstring
 from fasttree._estimators.parameters import (
     Alpha,
     CategoricalFeatures,
@@ -23,19 +25,29 @@ from fasttree._inputs.targets import check_counts
 from fasttree._inputs.weights import Weights
 
 
+@fill_docstring(descriptions.TREE_REGRESSOR)
 class DecisionTreeRegressor(Regressor, DecisionTree):
-    """An exact regression tree (CART).
+    """A regression tree (CART).
+
+    By default the tree is exact: it tries every threshold of each feature.
+    `X` may hold text, categories, dates and missing values, with no encoder or imputer.
+    With ``ccp_alpha="cv"``, held-out rows are scored by `criterion`.
 
     Parameters
     ----------
-    criterion : {"squared_error", "absolute_error", "poisson"}
-        The impurity to lower. Leaves predict the weighted median under "absolute_error", and
-        else the weighted mean. "poisson" needs targets of at least 0.
-    monotonic_cst : array-like or dict by column name, optional
-        1 or -1 for a column makes the prediction never fall, or never rise, as that column rises.
+    {parameters}
 
-    The other parameters and the attributes are those of `DecisionTreeClassifier`, apart from
-    the ones about classes. Cross-validation scores by the criterion.
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import DecisionTreeRegressor
+    >>> X, y = [[1], [2], [8], [9], [None]], [10, 12, 30, 32, 31]
+    >>> tree = DecisionTreeRegressor(max_depth=1).fit(X, y)
+    >>> tree.predict([[3], [7], [None]]).tolist()
+    [11.0, 31.0, 31.0]
     """
 
     def __init__(
@@ -74,20 +86,66 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
         return values, weights
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
-        """Return the value of each row's leaf, in a column for each of several outputs."""
+        """Predict the target of each row, which is the value of the row's leaf.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+        check_input : bool, default=True
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_outputs)
+            The predicted values.
+        """
         model = self._snapshot or self  # `_pinned()`, inlined for speed on one row
         tree = model.tree_
         return model._answer(X, tree, tree.means)
 
     def predict_one(self, row: Any) -> Any:
-        """Return the value for one row: a mapping by column name, or a sequence of values."""
+        """Predict the target of one row, without the cost of building a table for it.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            The row's values, by feature name or in the order that `fit` saw. Every feature must
+            be present. Pass None for a missing value.
+
+        Returns
+        -------
+        float or ndarray
+            The predicted value. With several outputs, an array with one value for each.
+        """
         model = self._snapshot or self
         tree = model.tree_
         return model._one_row.predict(row, model.on_unseen, tree)
 
 
+@fill_docstring(descriptions.TREE_REGRESSOR)
 class ExtraTreeRegressor(DecisionTreeRegressor):
-    """A `DecisionTreeRegressor` that by default tries one random cut of each column."""
+    """An extremely randomised regression tree.
+
+    This is a `DecisionTreeRegressor` with other defaults. Each node tries one random split of
+    each feature. `ExtraTreesRegressor` averages many such trees.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from fasttree import ExtraTreeRegressor
+    >>> X, y = [[1], [2], [8], [9]], [10, 12, 30, 32]
+    >>> tree = ExtraTreeRegressor(random_state=0).fit(X, y)
+    >>> tree.predict([[0], [10]]).tolist()
+    [10.0, 32.0]
+    """
 
     def __init__(
         self,

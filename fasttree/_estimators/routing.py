@@ -23,19 +23,51 @@ class MetadataConsumer:
     _metadata_request = Requests()  # `sklearn.base.clone` carries over an attribute of this name
 
     def get_metadata_routing(self) -> Any:
-        """Return scikit-learn's `MetadataRequest` for this estimator."""
+        """Return the metadata that this estimator requests. This method needs scikit-learn.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRequest
+            The requests of `fit` and `score`.
+        """
         return self._routing_with(self._metadata_request)
 
     def set_fit_request(self, **aliases: Alias) -> Self:
-        """Say what a meta-estimator does with an argument of `fit`, such as `sample_weight`.
+        """Say which metadata a meta-estimator, such as a pipeline, passes on to `fit`.
 
-        True passes it on, False withholds it, None makes it an error, and a string passes on
-        the metadata of that name instead.
+        This method needs ``sklearn.set_config(enable_metadata_routing=True)``.
+
+        Parameters
+        ----------
+        **aliases : bool, str or None
+            A request for each argument of `fit` that you name, such as ``sample_weight=True``.
+            True passes the metadata on, and False does not. None makes it an error to provide
+            the metadata. A string passes on the metadata that is provided under that name.
+
+        Returns
+        -------
+        self
+            The estimator.
         """
         return self._request("fit", aliases)
 
     def set_score_request(self, **aliases: Alias) -> Self:
-        """Do for `score` what `set_fit_request` does for `fit`."""
+        """Say which metadata a meta-estimator, such as a pipeline, passes on to `score`.
+
+        This method needs ``sklearn.set_config(enable_metadata_routing=True)``.
+
+        Parameters
+        ----------
+        **aliases : bool, str or None
+            A request for each argument of `score` that you name, such as ``sample_weight=True``.
+            True passes the metadata on, and False does not. None makes it an error to provide
+            the metadata. A string passes on the metadata that is provided under that name.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
         return self._request("score", aliases)
 
     def _request(self, method: str, aliases: dict[str, Alias]) -> Self:

@@ -39,13 +39,40 @@ _ESTIMATORS: dict[str, type[Model]] = {
 
 
 def save(model: Model, path: PathOrFile) -> None:
-    """Write a fitted model to one file, which every later version of fasttree can `load`.
+    """Write a fitted model to a file, which `load` reads on any platform and in any later version.
+
+    The file holds categories, thresholds and leaf values from the training data. Share it only
+    with people who may see that data.
 
     Parameters
     ----------
-    model : a fitted fasttree estimator
-    path : str, path or binary file
-        A file of that name is replaced in one step, so a failure leaves the old one whole.
+    model : estimator
+        A fitted fasttree estimator. Use pickle for a subclass or a pipeline.
+    path : str, path-like or binary file
+        Where to write the model. An existing file at this path is replaced in one step, so a
+        failure leaves it intact.
+
+    Raises
+    ------
+    NotFittedError
+        If the model is not fitted.
+    TypeError
+        If the model is not one of fasttree's own estimators. Also if a class label, category or
+        feature name has a type that the file cannot hold, such as an `Enum`.
+
+    Notes
+    -----
+    The file cannot hold every Python object. A random generator as `random_state` is saved as
+    None. A function as `oob_score` is saved as True, and a function as `scoring` as "loss". A
+    splitter or a list of folds as `cv` must be set again before the next cross-validation.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> model = fasttree.DecisionTreeClassifier().fit([[1], [8]], ["small", "large"])
+    >>> fasttree.save(model, "sizes.fasttree")
+    >>> fasttree.load("sizes.fasttree").predict_one([7])
+    'large'
     """
     from fasttree._saving import archive
 
@@ -93,12 +120,34 @@ def _check_path(path: PathOrFile, method: str) -> None:
 
 
 def load(path: PathOrFile) -> Any:
-    """Return the model that `save` wrote. The file need not be trusted: it cannot run code.
+    """Read a model that `save` wrote.
+
+    Unlike unpickling, `load` never runs code from the file, and it checks everything that it reads.
+
+    Parameters
+    ----------
+    path : str, path-like or binary file
+        The file to read. An open file is read from its current position to its end.
+
+    Returns
+    -------
+    estimator
+        The fitted estimator, of the class that was saved.
 
     Raises
     ------
     ModelFileError
-        If the file is not a model, is damaged, or has a later version of the format.
+        If the file is not a model file, is damaged, or has a newer version of the format.
+
+    Examples
+    --------
+    >>> import io
+    >>> import fasttree
+    >>> model = fasttree.DecisionTreeRegressor(max_depth=1).fit([[1], [8]], [10, 30])
+    >>> file = io.BytesIO()
+    >>> fasttree.save(model, file)
+    >>> fasttree.load(io.BytesIO(file.getvalue()))
+    DecisionTreeRegressor(max_depth=1)
     """
     _check_path(path, "read")
     if not isinstance(path, str | os.PathLike):

@@ -47,11 +47,25 @@ class SingleTree(Model):
         return self._with_tree(prune(tree, float(ccp_alpha), self._pruning_cost))
 
     def prune_reduced_error(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Return a new estimator with the smallest subtree that does best on these rows.
+        """Return the smallest subtree that has the lowest loss on held-out rows.
 
-        The rows should be ones that `fit` did not see. A classifier is judged by its errors,
-        weighted by `class_weight` too, and a regressor by its criterion. Nodes keep the values
-        that they had in training.
+        A classifier's loss is its error rate, weighted by `sample_weight` and any `class_weight`.
+        A regressor's loss is its `criterion`. Each row is scored at the leaf that `apply` returns
+        for it. The remaining nodes keep their training statistics.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            Rows that `fit` did not see.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            The true targets of those rows.
+        sample_weight : array-like of shape (n_rows,), default=None
+            The weight of each row. None gives all rows the same weight.
+
+        Returns
+        -------
+        estimator
+            A new, fitted estimator of the same class. The original stays as it was.
         """
         check_row_order(X=X, y=y, sample_weight=sample_weight)
         model = self._pinned()
@@ -90,22 +104,64 @@ class SingleTree(Model):
         return self.tree_.predict(rows).reshape(len(rows), self.n_outputs_, -1)
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
-        """Return the id of each row's leaf."""
+        """Return the id of the leaf that each row reaches.
+
+        In C4.5 and ID3, a row with a missing value follows the branch with the most sample weight.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows, with the features that `fit` saw.
+        check_input : bool, default=True
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The leaf ids, which are indices into the arrays of `tree_`.
+        """
         model = self._pinned()
         return model._answer(X, model.tree_, None)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
-        """Return a SciPy CSR matrix with a 1 for each node that a row passes through."""
+        """Return the nodes that each row passes through. This method needs SciPy.
+
+        In C4.5 and ID3, a row with a missing value follows the branch with the most sample weight.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows, with the features that `fit` saw.
+        check_input : bool, default=True
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        CSR matrix of shape (n_rows, n_nodes)
+            A 1 for each node on a row's path from the root to its leaf.
+        """
         model = self._pinned()
         tree = model.tree_
         return tree.path_matrix(model._answer(X, tree, None))
 
     def get_depth(self) -> int:
-        """Return the number of splits on the longest path."""
+        """Return the depth of the tree.
+
+        Returns
+        -------
+        int
+            The number of splits on the longest path from the root to a leaf.
+        """
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
-        """Return the number of leaves."""
+        """Return the number of leaves.
+
+        Returns
+        -------
+        int
+            The number of leaves, which is 1 for a tree without splits.
+        """
         return self.tree_.n_leaves
 
     @property

@@ -42,7 +42,18 @@ class Classifier(Model):
         raise NotImplementedError
 
     def predict_log_proba(self, X: Any) -> Any:
-        """Return the logarithm of `predict_proba`, which is -inf for an absent class."""
+        """Predict the natural logarithm of the class probabilities.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or list of ndarrays
+            The logarithm of `predict_proba`, in the same shape. A probability of 0 gives -inf.
+        """
         model = self._pinned()
         probabilities = model.predict_proba(X)
         with np.errstate(divide="ignore"):
@@ -51,7 +62,23 @@ class Classifier(Model):
             )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy. A row is right if all its outputs are."""
+        """Return the accuracy of the predictions for `X`.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            The true class labels.
+        sample_weight : array-like of shape (n_rows,), default=None
+            The weight of each row. None gives all rows the same weight.
+
+        Returns
+        -------
+        float
+            The weighted fraction of the rows that are predicted right. With several outputs, a
+            row counts only if all its outputs are right.
+        """
         check_row_order(X=X, y=y, sample_weight=sample_weight)
         model = self._pinned()
         indices = model._predict_indices(X)
@@ -79,7 +106,18 @@ class Regressor(Model):
         super()._store_parameters(_replace_friedman_mse(arguments))
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters by name. They are checked at the next `fit`."""
+        """Set parameters by name. The next `fit` checks their values.
+
+        Parameters
+        ----------
+        **params
+            The new values. A name that is not a parameter raises a `ValueError`.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
         return super().set_params(**_replace_friedman_mse(params))
 
     def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
@@ -92,7 +130,23 @@ class Regressor(Model):
         raise NotImplementedError
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the coefficient of determination, R squared, averaged over the outputs."""
+        """Return the coefficient of determination, R squared, of the predictions for `X`.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows to predict, with the features that `fit` saw.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            The true targets.
+        sample_weight : array-like of shape (n_rows,), default=None
+            The weight of each row. None gives all rows the same weight.
+
+        Returns
+        -------
+        float
+            R squared, averaged over the outputs. Perfect predictions get 1, and predicting the
+            mean of `y` gets 0. A single row gives NaN.
+        """
         check_row_order(X=X, y=y, sample_weight=sample_weight)
         return r_squared(y, self.predict(X), sample_weight)
 

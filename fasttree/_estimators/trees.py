@@ -27,7 +27,15 @@ from fasttree._saving.state import FittedState, is_count, is_vector
 
 
 class PruningPath(dict[str, NDArray[np.float64]]):
-    """Two arrays, to be read by key or as attributes."""
+    """The result of `cost_complexity_pruning_path`: two arrays, by key or as attributes.
+
+    Attributes
+    ----------
+    ccp_alphas : ndarray
+        0, and then each alpha at which the tree gets smaller.
+    impurities : ndarray
+        The cost of the tree at each of those alphas.
+    """
 
     @property
     def ccp_alphas(self) -> NDArray[np.float64]:
@@ -64,19 +72,27 @@ class DecisionTree(SingleTree):
     cv_results_: dict[str, NDArray[Any]]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
-        """Grow the tree. If that fails or is interrupted, the estimator stays as it was.
+        """Grow the tree, and prune it if `ccp_alpha` says so.
+
+        If `fit` fails or is interrupted, the estimator stays as it was.
 
         Parameters
         ----------
-        X : data frame, array-like or sparse matrix of shape (n_rows, n_columns)
-            Numbers, booleans, text, categories, dates and durations. None, NaN, NaT and null
-            are missing values.
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows. Features may be numbers, booleans, text, categories, dates or
+            durations. None, NaN, NaT and null are missing values.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
-            Class labels of any sortable type, or finite numbers.
-        sample_weight : array-like of shape (n_rows,), optional
-            A weight of 3 acts as three such rows, and a weight of 0 as none.
-        check_input : bool
-            Ignored, here and in the other methods: the checks are too quick to skip.
+            Class labels of one sortable type for a classifier, or finite numbers for a regressor.
+        sample_weight : array-like of shape (n_rows,), default=None
+            The weight of each row. A weight of 3 acts like three copies of the row, except for
+            `min_samples_split` and `min_samples_leaf`. A weight of 0 leaves the row out.
+        check_input : bool, default=True
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         fit_data = self._read_fit_data(X, y, sample_weight)
         if isinstance(self.ccp_alpha, str):
@@ -121,10 +137,26 @@ class DecisionTree(SingleTree):
     def cost_complexity_pruning_path(
         self, X: Any, y: Any, sample_weight: Any = None
     ) -> PruningPath:
-        """Return the `ccp_alphas` at which the tree for this data shrinks, and its `impurities`.
+        """Grow a full tree, and return the alphas at which pruning makes it smaller.
 
-        Under ``ccp_cost="error"`` those are the shares of the weight that it misclassifies.
         The estimator itself is neither fitted nor changed.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows, as for `fit`.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            The targets, as for `fit`.
+        sample_weight : array-like of shape (n_rows,), default=None
+            The weight of each row. None gives all rows the same weight.
+
+        Returns
+        -------
+        dict
+            Two arrays, which you can also read as attributes. "ccp_alphas" holds 0, and then each
+            alpha at which the tree gets smaller. "impurities" holds the tree's cost at each alpha.
+            The cost is the weighted mean impurity of the leaves. With ``ccp_cost="error"`` it is
+            the fraction of the sample weight that is misclassified.
         """
         unpruned = copy.copy(self)
         unpruned.ccp_alpha = 0.0
@@ -135,9 +167,19 @@ class DecisionTree(SingleTree):
         return PruningPath(ccp_alphas=path.alphas, impurities=costs)
 
     def prune(self, ccp_alpha: float) -> Self:
-        """Return a new estimator with the tree that a fit with this `ccp_alpha` would give.
+        """Return the tree that a fit with this `ccp_alpha` would give, without fitting again.
 
-        Nothing is refitted, so an alpha below this tree's own `ccp_alpha_` changes nothing.
+        Pruned splits cannot be restored, so an alpha below `ccp_alpha_` changes nothing.
+
+        Parameters
+        ----------
+        ccp_alpha : float
+            The cost of each leaf, at least 0. Higher values prune more.
+
+        Returns
+        -------
+        estimator
+            A new, fitted estimator of the same class. The original stays as it was.
         """
         model = self._pinned()
         pruned = model._pruned(ccp_alpha)
