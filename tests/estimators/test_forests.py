@@ -258,8 +258,8 @@ def test_quantiles_are_of_the_targets_in_a_rows_leaves(family, parameters):
     model = forest("squared_error", family, n_estimators=7, keep_targets=True, **parameters)
     model.fit(X[:300], y, weights)
     counts = counts_of(model, 300) if model.bootstrap else np.tile(weights, (7, 1))
-    quantiles, trained = [0.95, 0, 0.3141, 1], model.apply(X[:300]).T
-    found = model.predict_quantiles(X[300:], quantiles)
+    requested, trained = [0.95, 0, 0.3141, 1], model.apply(X[:300]).T
+    found = model.predict_quantiles(X[300:], requested)
     for leaves, quantiles, mean in zip(
         model.apply(X[300:]), found, model.predict(X[300:]), strict=True
     ):
@@ -268,7 +268,7 @@ def test_quantiles_are_of_the_targets_in_a_rows_leaves(family, parameters):
         assert_allclose(fractions @ y, mean)
         expected = np.quantile(
             y[fractions > 0],
-            quantiles,
+            requested,
             axis=0,
             weights=fractions[fractions > 0],
             method="inverted_cdf",
