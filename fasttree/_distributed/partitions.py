@@ -89,7 +89,7 @@ def open_partitions(X: Any, y: Any, weights: Any, client: Any, trusts_cuts: bool
     in_doubt = [
         name
         for name, column in given.items()
-        if column.ndim and needs_labels(table, history_of(sources.get(name, column)), column)
+        if column.ndim and needs_labels(table, history_of(sources.get(name, column)))
     ]
     lengths = cache(partial(_lengths, X, partitions, client))
     for name, column in given.items():
