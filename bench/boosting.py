@@ -122,11 +122,11 @@ def run(folder: Path | None, real: Tables, max_rows: int) -> None:
     print_means(report.ratios)
 
     if folder and "flights" in real and LIGHTGBM in peers:
-        _many_levels(_frames(folder, "flights", real["flights"](), []))
+        _many_categories(_frames(folder, "flights", real["flights"](), []))
     _one_tree(min(max_rows, 1_000_000), [peer for peer in peers if peer is not SCIKIT_LEARN])
 
 
-def _many_levels(table: Table) -> None:
+def _many_categories(table: Table) -> None:
     report = Report("Boosting: flights with tailnum", ["Library", "Fit", "Loss"])
     runs = interleaved([library.fitter(table, n_jobs=1) for library in (OURS, LIGHTGBM)])
     for library, each in zip((OURS, LIGHTGBM), runs, strict=True):

@@ -21,10 +21,10 @@ def main() -> None:
     )
     for panel, group in zip(panels, GROUPS, strict=True):
         rows = table_under(group)
-        for turn, (label, (column, colour)) in enumerate(SERIES.items()):
-            places = [number + 0.4 * turn - 0.2 for number in range(len(rows))]
+        for index, (label, (column, colour)) in enumerate(SERIES.items()):
+            positions = [number + 0.4 * index - 0.2 for number in range(len(rows))]
             ratios = [float(row[column].removesuffix("x")) for row in rows]
-            panel.barh(places, ratios, 0.4, color=colour, label=label)
+            panel.barh(positions, ratios, 0.4, color=colour, label=label)
         panel.set_yticks(range(len(rows)), [row[0] for row in rows])
         panel.set(title=group, xlabel="Times as fast as scikit-learn's fit", axisbelow=True)
         panel.invert_yaxis()

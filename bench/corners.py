@@ -119,7 +119,7 @@ def _words(n_rows: int, n_columns: int) -> Table:
     return replace(synthetic(n_rows, 16, 2), X=X, y=y)
 
 
-def _served() -> Iterator[tuple[str, Table, int]]:
+def _prediction_tables() -> Iterator[tuple[str, Table, int]]:
     """Yield tables to predict, and how many of their rows to fit."""
     table = synthetic(10_000, 16, 3)
     for name, X in _containers(table.X).items():
@@ -135,7 +135,7 @@ def _served() -> Iterator[tuple[str, Table, int]]:
 def _predictions() -> None:
     headings = ["Case", "Model", "Rows", "fasttree", "scikit-learn", "Ratio"]
     report = Report("Corners: predict", headings)
-    for name, table, n_fitted in _served():
+    for name, table, n_fitted in _prediction_tables():
         X, y = table.X, table.y
         for family in _FAMILIES:
             if family == "HistGradientBoosting" and name.startswith(("CSR", "CSC")):

@@ -90,14 +90,14 @@ def run(max_rows: int, real: Tables) -> None:
     peers = installed(SCIKIT_LEARN, INTELEX, YDF)
     if SCIKIT_LEARN not in peers:
         return
-    uses: list[tuple[str, dict[str, float]]] = []
+    predictions: list[tuple[str, dict[str, float]]] = []
     groups = [
-        _fit(f"Random forests, {title}", tables, peers, "RandomForest", uses)
+        _fit(f"Random forests, {title}", tables, peers, "RandomForest", predictions)
         for title, tables in (("continuous columns", continuous), ("real tables", real))
         if tables
     ]
     print_means({f"All, {name}": [x for each in groups for x in each[name]] for name in groups[0]})
-    _report_uses(uses)
+    _report_prediction(predictions)
     _fit("Extra trees", continuous | real, [SCIKIT_LEARN], "ExtraTrees", None)
     _threads({name: load for name, load in continuous.items() if name.startswith("50,000")} | real)
 
@@ -107,7 +107,7 @@ def _fit(
     tables: Tables,
     peers: list[Library],
     family: str,
-    uses: list[tuple[str, dict[str, float]]] | None,
+    predictions: list[tuple[str, dict[str, float]]] | None,
 ) -> dict[str, list[float]]:
     """Return the ratios by peer. The models are also put to use, since they take long to fit."""
     headings = ["Table", "Trees", "fasttree", "Score"]
@@ -124,14 +124,14 @@ def _fit(
         if others := [each.seconds for each in runs[2:]]:
             report.ratio("the fastest other peer", min(others) / runs[0].seconds)
         report.row(cells)
-        if uses is not None:
+        if predictions is not None:
             models = {lib: each.result for lib, each in zip(libraries, runs, strict=True)}
-            uses.append((name, _use(table, models)))
+            predictions.append((name, _measure_prediction(table, models)))
     print_means(report.ratios)
     return report.ratios
 
 
-def _use(table: Table, models: dict[Library, Any]) -> dict[str, float]:
+def _measure_prediction(table: Table, models: dict[Library, Any]) -> dict[str, float]:
     """Return our times, and the peers' times and sizes over ours."""
     ours, theirs = models[OURS], models[SCIKIT_LEARN]
     batch = table.X[np.random.default_rng(0).integers(len(table.X), size=BATCH_ROWS)]
@@ -172,12 +172,12 @@ def _memory(model: Any, batch: np.ndarray) -> tuple[int, int]:
     return fitted, serving
 
 
-def _report_uses(uses: list[tuple[str, dict[str, float]]]) -> None:
+def _report_prediction(predictions: list[tuple[str, dict[str, float]]]) -> None:
     peers = [SCIKIT_LEARN.name, INTELEX.name, "onnxruntime"]
     columns = ["batch", *peers, "row", "One row", "File", "Memory", "In use"]
     title = f"Random forests: predicting {BATCH_ROWS:,} rows and one row; and size"
     report = Report(title, ["Table", *columns])
-    for name, found in uses:
+    for name, found in predictions:
         cells = [name]
         for column in columns:
             word = duration if column in ("batch", "row") else partial(report.ratio, column)

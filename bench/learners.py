@@ -43,9 +43,9 @@ def c45(folder: Path | None, real_tables: Tables, synthetic: Tables) -> None:
 
 def oblique(folder: Path, max_rows: int) -> None:
     """On every table that has only numeric columns."""
-    rivals = [(forests.OURS, "oblique"), (forests.OURS, "best")]
-    rivals += [(peer, "oblique") for peer in installed(forests.YDF)]
-    names = ["Oblique", "Plain", "ydf"][: len(rivals)]
+    contenders = [(forests.OURS, "oblique"), (forests.OURS, "best")]
+    contenders += [(peer, "oblique") for peer in installed(forests.YDF)]
+    names = ["Oblique", "Plain", "ydf"][: len(contenders)]
     headings = ["Table", *(each for name in names for each in (name, "Score")), "Ratio"]
     report = Report(f"Oblique forests of {OBLIQUE_TREES} trees", headings)
     scores = []
@@ -60,13 +60,13 @@ def oblique(folder: Path, max_rows: int) -> None:
             table.X, table.y = table.X[::step].copy(), table.y[::step].copy()
             fitters = [
                 library.fitter(table, None, splitter=splitter, **changes)
-                for library, splitter in rivals
+                for library, splitter in contenders
             ]
             if trial == 0:
                 runs = interleaved(fitters)
             models = [fit() for fit in fitters] if trial else [each.result for each in runs]
             by_fold.append(
-                [lib.score(m, table) for (lib, _), m in zip(rivals, models, strict=True)]
+                [lib.score(m, table) for (lib, _), m in zip(contenders, models, strict=True)]
             )
         scores.append(list(map(statistics.mean, zip(*by_fold, strict=True))))
         cells = [name]

@@ -30,18 +30,18 @@ def interleaved(
     Each timing spans `repeats` calls, for those too quick to time singly.
     """
     measurements = [first_call(call) for call in calls]
-    spent = [measurement.seconds for measurement in measurements]
+    elapsed = [measurement.seconds for measurement in measurements]
     for _ in range(ROUNDS):
         for i, call in enumerate(calls):
             stop = min(
-                spent[i] + min(SECONDS_PER_ROUND, seconds_per_call / ROUNDS), seconds_per_call
+                elapsed[i] + min(SECONDS_PER_ROUND, seconds_per_call / ROUNDS), seconds_per_call
             )
-            while spent[i] < stop:
+            while elapsed[i] < stop:
                 start = time.perf_counter()
                 for _ in range(repeats):
                     call()
                 seconds = time.perf_counter() - start
-                spent[i] += seconds
+                elapsed[i] += seconds
                 measurements[i].seconds = min(measurements[i].seconds, seconds / repeats)
     return measurements
 

@@ -21,7 +21,7 @@ BATCH_ROWS = 200_000
 MAX_COMPILED_NODES = 10_000  # tl2cgen's C for a larger tree takes minutes to compile
 
 
-class _Alone(list[Any]):
+class _ForestOfOne(list[Any]):
     """A tree, as a forest of one. Of classes it gives the shares, as the compiled peers do."""
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -49,11 +49,11 @@ def predict(tables: Tables) -> None:
         for depth, max_depth in DEPTHS.items():
             models = [library.fitter(table, max_depth)() for library in (FASTTREE, SCIKIT_LEARN)]
             calls = {
-                name: partial(_Alone([model]).predict, batch)
+                name: partial(_ForestOfOne([model]).predict, batch)
                 for name, model in zip(["fasttree", SCIKIT_LEARN.name], models, strict=True)
             }
             if find_spec("onnxruntime") and find_spec("onnx"):
-                calls["onnxruntime"] = onnx_call(_Alone(models[1:]), batch)
+                calls["onnxruntime"] = onnx_call(_ForestOfOne(models[1:]), batch)
             if find_spec("tl2cgen") and models[0].tree_.node_count <= MAX_COMPILED_NODES:
                 calls["tl2cgen"] = _tl2cgen_call(models[0], batch)
             runs = interleaved(list(calls.values()))

@@ -8,10 +8,10 @@ import numpy as np
 from fasttree._distributed.boosters import fit_booster
 from fasttree._distributed.cart import fit_tree
 from fasttree._distributed.cluster import open_cluster
+from fasttree._distributed.dataset import Dataset
 from fasttree._distributed.forests import fit_forest
-from fasttree._distributed.opening import Opening
-from fasttree._distributed.partitions import OtherCutsError, open_partitions
-from fasttree._distributed.prediction import answer_lazily
+from fasttree._distributed.partitions import LengthMismatchError, open_partitions
+from fasttree._distributed.prediction import predict_lazily
 from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.forests import Forest
 from fasttree._estimators.models import Model
@@ -53,15 +53,15 @@ def fit[Fitted: Model](
     partitions = partial(open_partitions, X, y, sample_weight, client)
     with open_cluster(client) as cluster:
         try:
-            opening = Opening(estimator, partitions(trusts_cuts=True), cluster)
-        except OtherCutsError:
-            opening = Opening(estimator, partitions(trusts_cuts=False), cluster)
+            dataset = Dataset(estimator, partitions(assume_same_lengths=True), cluster)
+        except LengthMismatchError:
+            dataset = Dataset(estimator, partitions(assume_same_lengths=False), cluster)
         if isinstance(estimator, BaseBooster):
-            fit_booster(estimator, opening)
+            fit_booster(estimator, dataset)
         elif isinstance(estimator, Forest):
-            fit_forest(estimator, opening)
+            fit_forest(estimator, dataset)
         elif isinstance(estimator, DecisionTree):
-            fit_tree(estimator, opening)
+            fit_tree(estimator, dataset)
     return estimator
 
 
@@ -97,7 +97,7 @@ def predict(model: Any, X: Any) -> Any:
     classes = model._classes
     dtype = np.concatenate([each[:1] for each in classes]).dtype if classes else np.dtype(float)
     columns = list(range(model.n_outputs_)) if model.n_outputs_ > 1 else None
-    return answer_lazily(model, "predict", X, dtype, columns)
+    return predict_lazily(model, "predict", X, dtype, columns)
 
 
 def predict_proba(model: Any, X: Any) -> Any:
@@ -106,4 +106,4 @@ def predict_proba(model: Any, X: Any) -> Any:
     classes = model._classes
     if len(classes) != 1:
         raise TypeError("predict_proba takes a classifier of one output.")
-    return answer_lazily(model, "predict_proba", X, np.dtype(float), list(classes[0]))
+    return predict_lazily(model, "predict_proba", X, np.dtype(float), list(classes[0]))

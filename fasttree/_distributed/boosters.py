@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._distributed.binning import Quota
-from fasttree._distributed.opening import Opening
+from fasttree._distributed.binning import RowCounts
+from fasttree._distributed.dataset import Dataset
 from fasttree._distributed.rounds import ShardRounds
 from fasttree._distributed.shard_set import ShardSet
 from fasttree._distributed.shards import Shard
@@ -23,23 +23,23 @@ from fasttree._estimators.watching import (
 from fasttree._inputs.targets import check_squares
 from fasttree._model.rounds import limit_steps
 
-_SCORED_HELD_ROWS = 100_000  # a scorer takes all its rows at once, on one worker
+_SCORED_HELD_OUT_ROWS = 100_000  # a scorer takes all its rows at once, on one worker
 
 
-def fit_booster(booster: BaseBooster, opening: Opening) -> None:
-    setup, origin, boosting = booster._prepare(opening.setup)
-    objective, (values, weights) = boosting.objective, opening.totals[0]
-    stops = booster._stops_early(opening.n_rows, Validation(None, None, None))
+def fit_booster(booster: BaseBooster, dataset: Dataset) -> None:
+    setup, origin, boosting = booster._prepare(dataset.setup)
+    objective, (values, weights) = boosting.objective, dataset.totals[0]
+    stops = booster._stops_early(dataset.n_rows, Validation(None, None, None))
     if stops and booster.loss == "squared_error":
         check_squares(values, None, "early stopping")
     y = np.arange(len(values)) if setup.classes else values
     trees, start = [], objective.start(y, weights)
     if booster._is_warm:
         trees, start = list(booster._boosted.trees), booster._boosted.start
-    quotas = _quotas(booster, opening) if stops else None
-    shard_set = opening.open_shard_set(quotas, origin["seed"], (trees, start) if trees else None)
+    row_counts = _row_counts(booster, dataset) if stops else None
+    shard_set = dataset.build_shards(row_counts, origin["seed"], (trees, start) if trees else None)
     steps = limit_steps(
-        boosting, weights.sum() / opening.n_counted, lambda: objective.start(y, weights)
+        boosting, weights.sum() / dataset.n_nonzero, lambda: objective.start(y, weights)
     )
     rounds = ShardRounds(
         shard_set,
@@ -48,8 +48,8 @@ def fit_booster(booster: BaseBooster, opening: Opening) -> None:
         setup.params,
         setup.task,
         start,
-        opening.n_partitions,
-        opening.is_weighted,
+        dataset.n_partitions,
+        dataset.is_weighted,
     )
     extras = origin | {"start": start, "do_early_stopping_": stops}
     stopper = ShardEarlyStopper(booster, setup, Watch(), objective, extras, trees)
@@ -58,22 +58,22 @@ def fit_booster(booster: BaseBooster, opening: Opening) -> None:
     booster._boost(setup, rounds, stopper, extras, trees)
 
 
-def _quotas(booster: BaseBooster, opening: Opening) -> dict[int, Quota]:
+def _row_counts(booster: BaseBooster, dataset: Dataset) -> dict[int, RowCounts]:
     """Share each number of rows among the partitions, by their rows of any weight."""
-    ends = np.cumsum([0, *(counted for _, counted in opening.sizes.values())])
+    ends = np.cumsum([0, *(n_nonzero for _, n_nonzero in dataset.sizes.values())])
 
-    def shares(count: int) -> list[int]:
+    def share_out(count: int) -> list[int]:
         return list(map(int, np.diff(ends * min(count, ends[-1]) // ends[-1])))
 
     fraction, has_scorer = booster.validation_fraction, booster.scoring != "loss"
-    n_held = 0 if fraction is None else count_held_out(fraction, int(ends[-1]))
-    if n_held >= ends[-1]:
+    n_held_out = 0 if fraction is None else count_held_out(fraction, int(ends[-1]))
+    if n_held_out >= ends[-1]:
         raise _too_few_rows()
-    counts = n_held, has_scorer * _SCORED_HELD_ROWS, has_scorer * SCORED_ROWS
+    counts = n_held_out, has_scorer * _SCORED_HELD_OUT_ROWS, has_scorer * SCORED_ROWS
     return {
-        number: Quota(n_rows, *own)
+        number: RowCounts(n_rows, *own)
         for (number, (n_rows, _)), *own in zip(
-            opening.sizes.items(), *map(shares, counts), strict=True
+            dataset.sizes.items(), *map(share_out, counts), strict=True
         )
     }
 
@@ -87,33 +87,42 @@ def _too_few_rows() -> ValueError:
 
 class ShardEarlyStopper(EarlyStopper):
     def watch(self, shard_set: ShardSet) -> None:
-        self._cluster, has_held = shard_set.cluster, self._estimator.validation_fraction is not None
-        self._judge = "validation" if has_held else "training"
+        self._cluster, has_held_out = (
+            shard_set.cluster,
+            self._estimator.validation_fraction is not None,
+        )
+        self._judge = "validation" if has_held_out else "training"
         if self._estimator.scoring != "loss":
-            parts = [self._cluster.task(_shown_in, shard) for shard in shard_set.shards]
-            self._shown = self._cluster.run([self._cluster.task(_join_shown, *parts)], [])[0][0]
+            parts = [self._cluster.task(_scored_rows_in, shard) for shard in shard_set.shards]
+            self._scored = self._cluster.run([self._cluster.task(_join_scored, *parts)], [])[0][0]
 
     def _measure(self, rounds: Any) -> dict[str, float]:
         if self._estimator.scoring == "loss":
-            loss, held_loss = rounds.losses()
-            scores = {"training": -loss} | ({} if held_loss is None else {"validation": -held_loss})
+            loss, held_out_loss = rounds.losses()
+            scores = {"training": -loss} | (
+                {} if held_out_loss is None else {"validation": -held_out_loss}
+            )
         else:
-            task = self._cluster.task(_score_shown, self._model_so_far(), self._shown)
+            task = self._cluster.task(_score, self._model_so_far(), self._scored)
             scores = self._cluster.run([], [task])[1][0]
         if self._judge not in scores:
             raise _too_few_rows()
         return scores
 
 
-def _shown_in(shard: Shard) -> list[tuple[int, dict[str, Watched]]]:
-    return [(part.number, part.shown) for part in shard.parts]
+def _scored_rows_in(shard: Shard) -> list[tuple[int, dict[str, Watched]]]:
+    return [(part.number, part.scored) for part in shard.parts]
 
 
-def _join_shown(*by_shard: list[tuple[int, dict[str, Watched]]]) -> dict[str, Watched]:
-    shown = [own for _, own in sorted((p for parts in by_shard for p in parts), key=lambda p: p[0])]
+def _join_scored(*by_shard: list[tuple[int, dict[str, Watched]]]) -> dict[str, Watched]:
+    scored = [
+        own for _, own in sorted((p for parts in by_shard for p in parts), key=lambda p: p[0])
+    ]
     joined = {}
-    for name in {name for own in shown for name in own}:
-        _, targets, weights, tables = zip(*(own[name] for own in shown if name in own), strict=True)
+    for name in {name for own in scored for name in own}:
+        _, targets, weights, tables = zip(
+            *(own[name] for own in scored if name in own), strict=True
+        )
         joined[name] = Watched(
             [],
             np.concatenate(targets),
@@ -131,7 +140,7 @@ def _stacked(tables: Any) -> Any:
     return concat(list(tables))
 
 
-def _score_shown(model: BaseBooster, shown: dict[str, Watched]) -> dict[str, float]:
+def _score(model: BaseBooster, scored: dict[str, Watched]) -> dict[str, float]:
     model = copy.copy(model)
     model.n_jobs = 1
-    return {name: ask_scorer(model, rows) for name, rows in shown.items()}
+    return {name: ask_scorer(model, rows) for name, rows in scored.items()}

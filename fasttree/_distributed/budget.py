@@ -9,8 +9,8 @@ import numpy as np
 
 class Budget(NamedTuple):
     histogram_bytes: int = 32 << 20  # from one shard in one exchange
-    kept_bytes: int = 128 << 20  # of histograms that the driver keeps to subtract from
-    parcel_bytes: int = 16 << 20  # of the rows whose subtrees one task grows
+    cached_bytes: int = 128 << 20  # of histograms that the driver keeps to subtract from
+    subtree_bytes: int = 16 << 20  # of the rows whose subtrees one task grows
     shard_bytes: int = 512 << 20
     forest_bytes: int = 128 << 20  # in one shard, for the trees that grow at once
     fan_in: int = 8  # results that one task merges
@@ -19,9 +19,9 @@ class Budget(NamedTuple):
 BUDGET = Budget()
 
 
-def batches(sizes: Sequence[int], most: float, fewest: int) -> list[list[int]]:
-    """Share items out evenly, in enough batches that each holds about `most` or less."""
-    n_batches = min(len(sizes), fewest * math.ceil(max(sum(sizes), 1) / most / fewest))
+def balanced_batches(sizes: Sequence[int], max_size: float, multiple: int) -> list[list[int]]:
+    """Share items out evenly, in enough batches that each holds about `max_size` or less."""
+    n_batches = min(len(sizes), multiple * math.ceil(max(sum(sizes), 1) / max_size / multiple))
     filled: list[list[int]] = [[] for _ in range(n_batches)]
     totals = np.zeros(n_batches)
     for item in np.argsort(sizes, kind="stable")[::-1].tolist():
@@ -30,7 +30,7 @@ def batches(sizes: Sequence[int], most: float, fewest: int) -> list[list[int]]:
     return [sorted(batch) for batch in filled]
 
 
-def evened(
+def balance_workers(
     holdings: Sequence[tuple[int, list[int]]], sizes: Sequence[int]
 ) -> list[tuple[int, list[int]]]:
     """Given each worker's threads and items, move items until no move spares the busiest.
@@ -38,12 +38,12 @@ def evened(
     Every exchange waits for that one.
     """
     threads = np.array([n_threads for n_threads, _ in holdings])
-    held = [list(items) for _, items in holdings]
-    loads = np.array([sum(sizes[item] for item in items) for items in held])
+    assigned = [list(items) for _, items in holdings]
+    loads = np.array([sum(sizes[item] for item in items) for items in assigned])
     while True:
         busiest, idlest = np.argmax(loads / threads), np.argmin(loads / threads)
-        size = sizes[held[busiest][-1]]
+        size = sizes[assigned[busiest][-1]]
         if (loads[idlest] + size) / threads[idlest] >= loads[busiest] / threads[busiest]:
-            return list(zip(threads.tolist(), held, strict=True))
-        held[idlest].append(held[busiest].pop())
+            return list(zip(threads.tolist(), assigned, strict=True))
+        assigned[idlest].append(assigned[busiest].pop())
         loads[[busiest, idlest]] += -size, size

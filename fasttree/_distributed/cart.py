@@ -12,22 +12,22 @@ from fasttree._core.train.growing import (
     load_engine,
 )
 from fasttree._distributed import budget
-from fasttree._distributed.growth import DriverNode, Growth, Histogram
-from fasttree._distributed.measures import Extent, Patch, count_classes
-from fasttree._distributed.opening import Opening
-from fasttree._distributed.shard_set import Request, ShardSet, together
-from fasttree._distributed.subtrees import Order, grow_subtrees
-from fasttree._distributed.work import init_roots
+from fasttree._distributed.dataset import Dataset
+from fasttree._distributed.growth import DriverGrower, DriverNode, Histogram
+from fasttree._distributed.remote_rows import RemoteRows, RowRanges, count_classes
+from fasttree._distributed.shard_set import Routine, ShardSet, in_parallel
+from fasttree._distributed.shard_state import init_roots
+from fasttree._distributed.subtrees import SubtreeJob, grow_subtrees
 from fasttree._estimators.trees import DecisionTree
 from fasttree._model.tree import Task
 
 _ROWS_PER_SPLIT = 8  # about, in a tree that is grown to its end
 
 
-def fit_tree(tree: DecisionTree, opening: Opening) -> None:
-    shard_set, setup = opening.open_shard_set(), opening.setup
-    shard_set.do(init_roots, n_trees=1)
-    (grown,) = grow_trees(shard_set, [setup.params], setup.task, opening.is_weighted)
+def fit_tree(tree: DecisionTree, dataset: Dataset) -> None:
+    shard_set, setup = dataset.build_shards(), dataset.setup
+    shard_set.queue_step(init_roots, n_trees=1)
+    (grown,) = grow_trees(shard_set, [setup.params], setup.task, dataset.is_weighted)
     tree._adopt_grown(setup, grown)
 
 
@@ -36,23 +36,25 @@ def grow_trees(
 ) -> list[GrownArrays]:
     """Grow a tree from each root that the shards have."""
     trees = [
-        CartGrowth(shard_set, number, len(params), own, task, is_weighted)
+        CartDriverGrower(shard_set, number, len(params), own, task, is_weighted)
         for number, own in enumerate(params)
     ]
-    shard_set.pursue(together(tree.grow() for tree in trees))
-    handed = [
+    shard_set.run_routine(in_parallel(tree.grow() for tree in trees))
+    gathered = [
         (tree, driver_node)
         for tree in trees
         for driver_node in tree.root.walk()
-        if driver_node.is_handed_over
+        if driver_node.is_gathered
     ]
-    subtrees = grow_subtrees(shard_set, [tree.order(driver_node) for tree, driver_node in handed])
-    for (_, driver_node), (arrays, weight) in zip(handed, subtrees, strict=True):
+    subtrees = grow_subtrees(
+        shard_set, [tree.subtree_job(driver_node) for tree, driver_node in gathered]
+    )
+    for (_, driver_node), (arrays, weight) in zip(gathered, subtrees, strict=True):
         driver_node.arrays, driver_node.weight = arrays, weight
     return [tree.to_arrays() for tree in trees]
 
 
-def new_planner(
+def new_driver_context(
     shard_set: ShardSet,
     params: TreeParams,
     task: Task,
@@ -64,7 +66,7 @@ def new_planner(
     )
 
 
-class CartGrowth(Growth):
+class CartDriverGrower(DriverGrower):
     _root_stats: RootStats
 
     def __init__(
@@ -77,28 +79,28 @@ class CartGrowth(Growth):
         is_weighted: bool,
     ) -> None:
         super().__init__(shard_set, number, n_at_once, params, task)
-        self.needs_scatter = not task.class_counts
+        self.needs_deviations = not task.class_counts
         self._is_weighted = is_weighted
         self._row_bytes = task.n_features + 8 * (task.n_outputs + is_weighted)
 
-    def grow(self) -> Request[None]:
-        patch = Patch(self.task, self.number, (self.number,))
-        extent = yield from patch.extent()
-        scale, origins, varies = yield from patch.finest_scale(extent, extent.is_whole)
-        self._root_stats = RootStats((yield from patch.weight(extent)), scale)
-        planner = new_planner(
+    def grow(self) -> Routine[None]:
+        rows = RemoteRows(self.task, self.number, (self.number,))
+        ranges = yield from rows.ranges()
+        scale, origins, varies = yield from rows.finest_scale(ranges, ranges.is_whole)
+        self._root_stats = RootStats((yield from rows.weight(ranges)), scale)
+        context = new_driver_context(
             self.shard_set, self.params, self.task, self._root_stats, self._is_weighted
         )
-        self.root = root = DriverNode(self.number, planner.root(self.params.seed, extent.n_rows))
-        root.is_handed_over = self.hands_over(root)
-        if not root.is_handed_over:
+        self.root = root = DriverNode(self.number, context.root(self.params.seed, ranges.n_rows))
+        root.is_gathered = self.should_gather(root)
+        if not root.is_gathered:
             root.remote.rescale(scale, origins)
-            histogram = yield from self._recount(root)
+            histogram = yield from self._rebuild_stats(root)
             if varies and root.remote.may_split:
                 yield from self.search(root, histogram)
         yield from self.grow_below_root()
 
-    def hands_over(self, driver_node: DriverNode) -> bool:
+    def should_gather(self, driver_node: DriverNode) -> bool:
         """Compare the bytes of a node's rows with those of the histograms below it.
 
         Best-first growth has to know the gains below a node, so it keeps all but a root.
@@ -112,12 +114,12 @@ class CartGrowth(Growth):
             params.max_leaf_nodes or math.inf,
         )
         histograms = n_splits * self.histogram_bytes() * len(self.shard_set.shards)
-        return bool(remote.count * self._row_bytes <= min(histograms, budget.BUDGET.parcel_bytes))
+        return bool(remote.count * self._row_bytes <= min(histograms, budget.BUDGET.subtree_bytes))
 
-    def order(self, driver_node: DriverNode) -> Order:
+    def subtree_job(self, driver_node: DriverNode) -> SubtreeJob:
         remote = driver_node.remote
         subtree_root = SubtreeRoot(remote.depth, remote.bounds, remote.scale, remote.origins)
-        return Order(
+        return SubtreeJob(
             self.number,
             driver_node.key,
             remote.count * self._row_bytes,
@@ -126,28 +128,30 @@ class CartGrowth(Growth):
             *((self._root_stats, subtree_root) if remote.depth else (None, None)),
         )
 
-    def settle(self, driver_node: DriverNode, histogram: Histogram) -> Request[Histogram | None]:
+    def refine_scale(
+        self, driver_node: DriverNode, histogram: Histogram
+    ) -> Routine[Histogram | None]:
         if driver_node is self.root or not driver_node.remote.is_coarse:
             return histogram
-        patch = self.patch(driver_node)
-        extent: Extent = yield from patch.extent()
-        scale, origins, varies = yield from patch.finest_scale(
-            extent, driver_node.remote.scale["whole"]
+        rows = self.rows_in(driver_node)
+        ranges: RowRanges = yield from rows.ranges()
+        scale, origins, varies = yield from rows.finest_scale(
+            ranges, driver_node.remote.scale["whole"]
         )
         if not varies:
             return None
         driver_node.remote.rescale(scale, origins)
-        return (yield from self._recount(driver_node))
+        return (yield from self._rebuild_stats(driver_node))
 
-    def _recount(self, driver_node: DriverNode) -> Request[Histogram]:
-        histogram = yield from self.count(driver_node)
-        self.weigh(driver_node, histogram)
-        yield from self.scatter(driver_node)
+    def _rebuild_stats(self, driver_node: DriverNode) -> Routine[Histogram]:
+        histogram = yield from self.build_histogram(driver_node)
+        self.set_stats_from(driver_node, histogram)
+        yield from self.add_deviations(driver_node)
         return histogram
 
-    def describe(self, driver_node: DriverNode) -> Request[tuple[GrownArrays, float]]:
+    def leaf_arrays(self, driver_node: DriverNode) -> Routine[tuple[GrownArrays, float]]:
         if self.n_classes:
-            return self.patch(driver_node).leaf_of_classes(
+            return self.rows_in(driver_node).leaf_of_classes(
                 driver_node.remote.stats, driver_node.remote.scale
             )
-        return self.patch(driver_node).leaf_of_values(self._is_weighted)
+        return self.rows_in(driver_node).leaf_of_values(self._is_weighted)

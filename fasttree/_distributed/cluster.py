@@ -16,10 +16,10 @@ from dask.task_spec import Task, TaskRef
 
 from fasttree._core.threads import available_cores
 from fasttree._distributed import budget
-from fasttree._distributed.arrival import aligned, call_aligned
+from fasttree._distributed.alignment import aligned, call_aligned
 from fasttree._distributed.partitions import delayed_once
 
-Held = Any
+ResultRef = Any
 """A result that stays where it was computed, or a task that will give one."""
 
 
@@ -45,12 +45,12 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self._graph.clear()
 
-    def task(self, function: Callable[..., Any], *arguments: Any) -> Held:
+    def task(self, function: Callable[..., Any], *arguments: Any) -> ResultRef:
         key = f"fasttree-{function.__name__}-{self._name}", next(self._numbers)
         self._graph[key] = Task(key, call_aligned, function, *arguments)
         return TaskRef(key)
 
-    def merge(self, function: Callable[..., Any], parts: Sequence[Held]) -> Held:
+    def merge(self, function: Callable[..., Any], parts: Sequence[ResultRef]) -> ResultRef:
         """Merge neighbours a few at a time, so that no worker takes in all of them."""
         step = budget.BUDGET.fan_in
         while len(parts) > 1:
@@ -59,21 +59,23 @@ class Cluster:
             ]
         return parts[0]
 
-    def run(self, keep: Sequence[Held], fetch: Sequence[Held]) -> tuple[list[Held], list[Any]]:
+    def run(
+        self, keep: Sequence[ResultRef], fetch: Sequence[ResultRef]
+    ) -> tuple[list[ResultRef], list[Any]]:
         """Return results for later tasks, and results for the driver."""
         graph, self._graph = self._graph, {}
         results = self._get(graph, [task.key for task in (*keep, *fetch)])
         return list(results[: len(keep)]), self._fetch(results[len(keep) :])
 
-    def compute(self, delayed: Sequence[Any]) -> list[Held]:
+    def compute(self, delayed: Sequence[Any]) -> list[ResultRef]:
         return list(dask.compute(*delayed))
 
-    def as_delayed(self, result: Held) -> Any:
+    def as_delayed(self, result: ResultRef) -> Any:
         return delayed_once(result)
 
     def join(
-        self, function: Callable[..., Any], parts: list[Held], groups: Sequence[Sequence[int]]
-    ) -> list[Held]:
+        self, function: Callable[..., Any], parts: list[ResultRef], groups: Sequence[Sequence[int]]
+    ) -> list[ResultRef]:
         """Join each group of results. `parts` is emptied on the way, which frees them."""
         joined = []
         for group in groups:
@@ -82,15 +84,15 @@ class Cluster:
                 parts[each] = None
         return joined
 
-    def group(self, parts: Sequence[Held]) -> list[tuple[int, list[int]]]:
+    def group(self, parts: Sequence[ResultRef]) -> list[tuple[int, list[int]]]:
         """Return each worker's threads, and which of some results it holds."""
         return [(self.n_threads, list(range(len(parts))))]
 
-    def _get(self, graph: dict[Any, Task], keys: list[Any]) -> Sequence[Held]:
-        results: Sequence[Held] = (get_scheduler() or dask.threaded.get)(graph, keys)
+    def _get(self, graph: dict[Any, Task], keys: list[Any]) -> Sequence[ResultRef]:
+        results: Sequence[ResultRef] = (get_scheduler() or dask.threaded.get)(graph, keys)
         return results
 
-    def _fetch(self, results: Sequence[Held]) -> list[Any]:
+    def _fetch(self, results: Sequence[ResultRef]) -> list[Any]:
         return list(results)
 
 
@@ -111,15 +113,15 @@ class RemoteCluster(Cluster):
         for future in list(self._futures):
             future.release()
 
-    def compute(self, delayed: Sequence[Any]) -> list[Held]:
+    def compute(self, delayed: Sequence[Any]) -> list[ResultRef]:
         futures = self._client.compute(list(delayed))
         self._futures.update(futures)
         return list(futures)
 
-    def as_delayed(self, result: Held) -> Any:
+    def as_delayed(self, result: ResultRef) -> Any:
         return result
 
-    def group(self, parts: Sequence[Held]) -> list[tuple[int, list[int]]]:
+    def group(self, parts: Sequence[ResultRef]) -> list[tuple[int, list[int]]]:
         for part in sys.modules["distributed"].as_completed(parts, loop=self._client.loop):
             if part.status != "finished":
                 part.result()  # which raises
@@ -131,10 +133,10 @@ class RemoteCluster(Cluster):
             for worker, numbers in by_worker.items()
         ]
 
-    def _get(self, graph: dict[Any, Task], keys: list[Any]) -> Sequence[Held]:
-        futures: Sequence[Held] = self._client.get(graph, keys, sync=False)
+    def _get(self, graph: dict[Any, Task], keys: list[Any]) -> Sequence[ResultRef]:
+        futures: Sequence[ResultRef] = self._client.get(graph, keys, sync=False)
         self._futures.update(futures)
         return futures
 
-    def _fetch(self, results: Sequence[Held]) -> list[Any]:
+    def _fetch(self, results: Sequence[ResultRef]) -> list[Any]:
         return list(map(aligned, self._client.gather(results)))

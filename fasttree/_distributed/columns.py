@@ -20,14 +20,14 @@ from fasttree._inputs.values import Kind
 _EMPTY = NumericEncoding(Kind.NOTHING)
 
 
-class Levels(NamedTuple):
+class CategoryCounts(NamedTuple):
     """A column that may be categories without an order. Only all partitions together can tell."""
 
     counts: Counter[Any]  # of the rows that have any weight
     declared: bool | None
 
 
-Finding = Encoding | Levels
+ColumnSummary = Encoding | CategoryCounts
 
 
 @contextmanager
@@ -38,36 +38,36 @@ def naming_column(position: int, names: Sequence[Hashable] | None) -> Iterator[N
         raise error.naming(position if names is None else names[position]) from None
 
 
-def find_column(
-    column: Column, declared: bool | None, counted: NDArray[np.bool_] | None
-) -> tuple[Finding, NDArray[Any] | None]:
+def summarize_column(
+    column: Column, declared: bool | None, has_weight: NDArray[np.bool_] | None
+) -> tuple[ColumnSummary, NDArray[Any] | None]:
     """Return what a partition knows of a column, and its numbers if they have an order."""
     if declared is None and isinstance(column, CodedColumn) and column.is_categorical:
         declared = True
     if not (declared or (declared is None and isinstance(column, CodedColumn))):
-        return learn_column(column, declared, counted)
+        return learn_column(column, declared, has_weight)
     coded = column.coded()
     entries = coded.entries()
     if not declared and (times := learn_times(coded, entries)):
         return times
     entries = {code: value for code, value in entries.items() if value is not None}
     if coded.is_ordered or not (declared or any(isinstance(v, str) for v in entries.values())):
-        return learn_column(coded, declared, counted)
-    codes = coded.codes if counted is None else coded.codes[counted]
+        return learn_column(coded, declared, has_weight)
+    codes = coded.codes if has_weight is None else coded.codes[has_weight]
     rows = np.bincount(codes.astype(np.intp) + 1, minlength=len(coded.values) + 1)[1:].tolist()
     counts: Counter[Any] = Counter()
     for code, value in entries.items():
         counts[value] += rows[code]
-    return Levels(counts, declared) if counts else _EMPTY, None
+    return CategoryCounts(counts, declared) if counts else _EMPTY, None
 
 
-def merge_findings(findings: Sequence[Finding]) -> Finding:
-    first, *others = [each for each in findings if each != _EMPTY] or [_EMPTY]
+def merge_column_summaries(column_summaries: Sequence[ColumnSummary]) -> ColumnSummary:
+    first, *others = [each for each in column_summaries if each != _EMPTY] or [_EMPTY]
     for other in others:
-        if isinstance(first, Levels) and isinstance(other, Levels):
+        if isinstance(first, CategoryCounts) and isinstance(other, CategoryCounts):
             counts = first.counts.copy()
             counts.update(other.counts)
-            first = Levels(counts, first.declared or other.declared)
+            first = CategoryCounts(counts, first.declared or other.declared)
         elif isinstance(first, Categories) and isinstance(other, Categories):
             if first.values != other.values:
                 raise ColumnError(
@@ -88,28 +88,34 @@ def merge_findings(findings: Sequence[Finding]) -> Finding:
     return first
 
 
-def _family(finding: Finding) -> Kind:
-    if isinstance(finding, NumericEncoding):
-        return finding.kind.family
-    return Kind.TEXT if isinstance(finding, Levels) else Kind.OBJECT
+def _family(column_summary: ColumnSummary) -> Kind:
+    if isinstance(column_summary, NumericEncoding):
+        return column_summary.kind.family
+    return Kind.TEXT if isinstance(column_summary, CategoryCounts) else Kind.OBJECT
 
 
-def schema_of(findings: Sequence[Finding], names: tuple[Hashable, ...] | None) -> Schema:
+def schema_of(
+    column_summaries: Sequence[ColumnSummary], names: tuple[Hashable, ...] | None
+) -> Schema:
     encodings = {}
-    for position, finding in enumerate(findings):
+    for position, column_summary in enumerate(column_summaries):
         with naming_column(position, names):
-            encoding = _learn_levels(finding) if isinstance(finding, Levels) else finding
+            encoding = (
+                _learn_categories(column_summary)
+                if isinstance(column_summary, CategoryCounts)
+                else column_summary
+            )
         if encoding != NUMBERS:
             encodings[position] = encoding
-    return Schema(len(findings), names, encodings)
+    return Schema(len(column_summaries), names, encodings)
 
 
-def _learn_levels(levels: Levels) -> Encoding:
+def _learn_categories(categories: CategoryCounts) -> Encoding:
     """A few rows of each level are enough to tell the rare ones, and those of no weight."""
-    counts = np.array(list(levels.counts.values()))
+    counts = np.array(list(categories.counts.values()))
     codes = np.arange(len(counts)).repeat(counts.clip(1, RARE_ROWS))
     encoding, _ = learn_column(
-        CodedColumn(list(levels.counts), codes), levels.declared, counts[codes] > 0
+        CodedColumn(list(categories.counts), codes), categories.declared, counts[codes] > 0
     )
     if isinstance(encoding, Categories) and encoding.is_pooled:
         encoding.rare_share = share_of_rare(counts)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.train.growing import GrownArrays, TreeParams
-from fasttree._distributed import budget, questions
-from fasttree._distributed.measures import Patch, count_classes
-from fasttree._distributed.shard_set import Request, ShardSet, together
+from fasttree._distributed import budget, queries
+from fasttree._distributed.remote_rows import RemoteRows, count_classes
+from fasttree._distributed.shard_set import Routine, ShardSet, in_parallel
 from fasttree._model.tree import Task
 
 Histogram = NDArray[np.int64]
@@ -25,7 +25,7 @@ class DriverNode:
     remote: Any  # the engine's node
     path: tuple[int, ...] = ()  # its sides from the root, which sort as its rows would lie
     has_split: bool = False
-    is_handed_over: bool = False
+    is_gathered: bool = False
     histogram: Histogram | None = None
     children: tuple[DriverNode, ...] = ()
     is_leaf: bool = True  # even if it has children, which best-first growth did not get to
@@ -45,11 +45,11 @@ class DriverNode:
                 waiting += driver_node.children[::-1]
 
 
-class Growth:
+class DriverGrower:
     """One of `n_at_once` trees that share their exchanges. A subclass opens its root."""
 
     root: DriverNode
-    needs_scatter = False  # to search a node
+    needs_deviations = False  # to search a node
 
     def __init__(
         self, shard_set: ShardSet, number: int, n_at_once: int, params: TreeParams, task: Task
@@ -58,52 +58,56 @@ class Growth:
         self.n_classes = count_classes(task)
         self._n_at_once = n_at_once
 
-    def patch(self, driver_node: DriverNode) -> Patch:
-        return Patch(self.task, self.number, driver_node.keys())
+    def rows_in(self, driver_node: DriverNode) -> RemoteRows:
+        return RemoteRows(self.task, self.number, driver_node.keys())
 
-    def hands_over(self, driver_node: DriverNode) -> bool:
+    def should_gather(self, driver_node: DriverNode) -> bool:
         return False
 
-    def settle(self, driver_node: DriverNode, histogram: Histogram) -> Request[Histogram | None]:
+    def refine_scale(
+        self, driver_node: DriverNode, histogram: Histogram
+    ) -> Routine[Histogram | None]:
         """Return the histogram to search a node by, or None if it is pure."""
         yield from ()
         return histogram
 
-    def describe(self, driver_node: DriverNode) -> Request[tuple[GrownArrays, float]]:
+    def leaf_arrays(self, driver_node: DriverNode) -> Routine[tuple[GrownArrays, float]]:
         """Return a leaf's statistics, and its weight."""
         raise NotImplementedError
 
-    def grow_below_root(self) -> Request[None]:
-        most_splits = self.params.max_leaf_nodes and self.params.max_leaf_nodes - 1
+    def grow_below_root(self) -> Routine[None]:
+        max_splits = self.params.max_leaf_nodes and self.params.max_leaf_nodes - 1
         open_nodes = [self.root] if self.root.has_split else []
         while open_nodes:
             size = 2 * self._n_at_once * self.histogram_bytes()
-            n_buds = max(1, budget.BUDGET.histogram_bytes // size)
-            batch, open_nodes = open_nodes[-n_buds:], open_nodes[:-n_buds]
-            yield from together(map(self._expand, batch))
-            if most_splits:  # the last split's children need no search
+            batch_size = max(1, budget.BUDGET.histogram_bytes // size)
+            batch, open_nodes = open_nodes[-batch_size:], open_nodes[:-batch_size]
+            yield from in_parallel(map(self._expand, batch))
+            if max_splits:  # the last split's children need no search
                 open_nodes = [
-                    each for each in self._best(most_splits - 1)[::-1] if not each.children
+                    each
+                    for each in self._best_first_splits(max_splits - 1)[::-1]
+                    if not each.children
                 ]
             else:
                 open_nodes += [
                     child for open_node in batch for child in open_node.children if child.has_split
                 ]
         for driver_node in (
-            self._best(most_splits) if most_splits else self.root.walk(all_splits=True)
+            self._best_first_splits(max_splits) if max_splits else self.root.walk(all_splits=True)
         ):
             if driver_node.has_split:
                 driver_node.is_leaf = False
-                self._divide(driver_node)
+                self._create_children(driver_node)
         for driver_node in self.root.walk(all_splits=True):
             self._drop_histogram(driver_node)
-        leaves = [each for each in self.root.walk() if each.is_leaf and not each.is_handed_over]
-        yield from together(map(self._finish, leaves))
+        leaves = [each for each in self.root.walk() if each.is_leaf and not each.is_gathered]
+        yield from in_parallel(map(self._finish_leaf, leaves))
 
     def histogram_bytes(self) -> int:
         return int(self.shard_set.n_bins.sum() * self.root.remote.stats.nbytes)
 
-    def _best(self, n_splits: int) -> list[DriverNode]:
+    def _best_first_splits(self, n_splits: int) -> list[DriverNode]:
         """Return the splits that best-first growth takes, of those that are known so far.
 
         Expanding all of them at once takes an exchange for each level, not for each split.
@@ -117,70 +121,75 @@ class Growth:
                     heapq.heappush(heap, (-child.remote.gain, child.path, child))
         return best
 
-    def _divide(self, driver_node: DriverNode) -> None:
+    def _create_children(self, driver_node: DriverNode) -> None:
         if not driver_node.children:
             column, sides, remotes = driver_node.remote.divide()
-            keys = self.shard_set.divide(driver_node.key, column, sides)
+            keys = self.shard_set.queue_split(driver_node.key, column, sides)
             path = driver_node.path if self.params.max_leaf_nodes else ()
             driver_node.children = tuple(
                 DriverNode(keys[i], remotes[i], (*path, i)) for i in range(2)
             )
 
-    def _expand(self, parent: DriverNode) -> Request[None]:
+    def _expand(self, parent: DriverNode) -> Routine[None]:
         """Count the smaller child, and give the larger the rest of the parent's histogram."""
-        self._divide(parent)
+        self._create_children(parent)
         searched = []
         for child in parent.children:
             if child.remote.may_split and not child.remote.is_pure:
-                child.is_handed_over = self.hands_over(child)
-                searched += [child] * (not child.is_handed_over)
+                child.is_gathered = self.should_gather(child)
+                searched += [child] * (not child.is_gathered)
         small, large = sorted(parent.children, key=lambda child: child.remote.count)
-        whole = self._drop_histogram(parent)
-        counted = [small] if large in searched and whole is not None else searched
-        found, _ = yield from together(
-            [together(map(self.count, counted)), together(map(self.scatter, searched))]
+        parent_histogram = self._drop_histogram(parent)
+        built = [small] if large in searched and parent_histogram is not None else searched
+        found, _ = yield from in_parallel(
+            [
+                in_parallel(map(self.build_histogram, built)),
+                in_parallel(map(self.add_deviations, searched)),
+            ]
         )
-        histograms: dict[DriverNode, Any] = dict(zip(counted, found, strict=True))
+        histograms: dict[DriverNode, Any] = dict(zip(built, found, strict=True))
         if large in searched and large not in histograms:
-            histograms[large] = whole - histograms[small]
-        yield from together(self.search(child, histograms[child]) for child in searched)
+            histograms[large] = parent_histogram - histograms[small]
+        yield from in_parallel(self.search(child, histograms[child]) for child in searched)
 
-    def count(self, driver_node: DriverNode) -> Request[Histogram]:
+    def build_histogram(self, driver_node: DriverNode) -> Routine[Histogram]:
         remote, n_bins = driver_node.remote, self.shard_set.n_bins
         arguments = self.n_classes, remote.scale, remote.origins, n_bins
         histogram: Histogram = (
-            yield from self.patch(driver_node).ask(questions.histogram, *arguments)
+            yield from self.rows_in(driver_node).ask(queries.histogram, *arguments)
         ).sums
         return histogram
 
-    def weigh(self, driver_node: DriverNode, histogram: Histogram) -> None:
+    def set_stats_from(self, driver_node: DriverNode, histogram: Histogram) -> None:
         """Every column's bins hold all the rows."""
         by_bin = histogram.reshape(self.shard_set.n_bins.sum(), -1)
         driver_node.remote.set_stats(by_bin[: self.shard_set.n_bins[0]].sum(axis=0))
 
-    def scatter(self, driver_node: DriverNode) -> Request[None]:
-        if self.needs_scatter:
+    def add_deviations(self, driver_node: DriverNode) -> Routine[None]:
+        if self.needs_deviations:
             remote = driver_node.remote
             arguments = remote.scale, remote.origins, remote.means
-            squares, peaks = yield from self.patch(driver_node).ask(questions.scatter, *arguments)
-            for output, pair in enumerate(peaks.reshape(-1, 2)):
+            squares, maxima = yield from self.rows_in(driver_node).ask(
+                queries.deviations, *arguments
+            )
+            for output, pair in enumerate(maxima.reshape(-1, 2)):
                 remote.add_deviations(output, squares[output], *pair)
 
-    def search(self, driver_node: DriverNode, counted: Histogram) -> Request[None]:
-        histogram = yield from self.settle(driver_node, counted)
+    def search(self, driver_node: DriverNode, built: Histogram) -> Routine[None]:
+        histogram = yield from self.refine_scale(driver_node, built)
         driver_node.has_split = histogram is not None and driver_node.remote.search(histogram)
-        has_room = self.shard_set.kept_bytes + counted.nbytes <= budget.BUDGET.kept_bytes
+        has_room = self.shard_set.cached_bytes + built.nbytes <= budget.BUDGET.cached_bytes
         if histogram is not None and driver_node.has_split and has_room:
             driver_node.histogram = histogram.copy()  # or it would keep its whole exchange
-            self.shard_set.kept_bytes += histogram.nbytes
+            self.shard_set.cached_bytes += histogram.nbytes
 
     def _drop_histogram(self, driver_node: DriverNode) -> Histogram | None:
         histogram, driver_node.histogram = driver_node.histogram, None
-        self.shard_set.kept_bytes -= 0 if histogram is None else histogram.nbytes
+        self.shard_set.cached_bytes -= 0 if histogram is None else histogram.nbytes
         return histogram
 
-    def _finish(self, leaf: DriverNode) -> Request[None]:
-        statistics, leaf.weight = yield from self.describe(leaf)
+    def _finish_leaf(self, leaf: DriverNode) -> Routine[None]:
+        statistics, leaf.weight = yield from self.leaf_arrays(leaf)
         leaf.arrays = statistics | {
             "kinds": np.zeros(1, np.uint8),
             "n_rows": np.array([leaf.remote.count]),
@@ -196,8 +205,8 @@ class Growth:
                     driver_node.remote.describe(left > right),
                     left + right,
                 )
-        pieces: dict[str, list[NDArray[Any]]] = {}
+        by_name: dict[str, list[NDArray[Any]]] = {}
         for driver_node in driver_nodes:
             for name, array in (driver_node.arrays or {}).items():
-                pieces.setdefault(name, []).append(array.ravel())
-        return {name: np.concatenate(arrays) for name, arrays in pieces.items()}
+                by_name.setdefault(name, []).append(array.ravel())
+        return {name: np.concatenate(arrays) for name, arrays in by_name.items()}

@@ -20,7 +20,7 @@ from fasttree._inputs.numbers import as_items
 from fasttree._inputs.sparse import is_sparse
 
 
-class OtherCutsError(Exception):
+class LengthMismatchError(Exception):
     """A column that seemed to be cut where `X` is, and is not."""
 
 
@@ -35,7 +35,7 @@ class Partition:
         return int(sum(map(sizeof, vars(self).values())))
 
     @property
-    def is_cut_alike(self) -> bool:
+    def has_equal_lengths(self) -> bool:
         columns = self.y, self.sample_weight
         return all(len(column) == len(self) for column in columns if np.ndim(column))
 
@@ -58,7 +58,7 @@ def is_frame(collection: Any) -> bool:
     return hasattr(type(collection), "map_partitions")  # a delayed value has any attribute
 
 
-def by_rows(X: Any) -> Any:
+def as_row_partitioned(X: Any) -> Any:
     """Return a table whose partitions have all its columns."""
     if not (isinstance(X, da.Array) or (is_frame(X) and hasattr(X, "divisions"))):
         raise TypeError(
@@ -70,12 +70,14 @@ def by_rows(X: Any) -> Any:
     return X if is_frame(X) else X.rechunk({1: -1})
 
 
-def open_partitions(X: Any, y: Any, weights: Any, client: Any, trusts_cuts: bool) -> list[Any]:
+def open_partitions(
+    X: Any, y: Any, weights: Any, client: Any, assume_same_lengths: bool
+) -> list[Any]:
     """Return a delayed `Partition` for each of `X`. Rows pair up by position, as in memory.
 
-    With `trusts_cuts`, collections of as many partitions are taken to be cut alike.
+    With `assume_same_lengths`, collections of as many partitions are taken to be cut alike.
     """
-    X = by_rows(X)
+    X = as_row_partitioned(X)
     if is_sparse(X._meta) or hasattr(X._meta, "todense"):
         raise DataError("X is sparse, and fasttree.dask needs a dense table.")
     if y is None:
@@ -83,23 +85,29 @@ def open_partitions(X: Any, y: Any, weights: Any, client: Any, trusts_cuts: bool
     given = {"y": y} if weights is None else {"y": y, "sample_weight": weights}
     named = {name: each for name, each in given.items() if _names_columns(X, name, each)}
     given = {name: _as_column(given[name], name, client) for name in given if name not in named}
-    alike = {name: each for name, each in given.items() if trusts_cuts and _are_alike(X, each)}
-    partitions, sources = _join(X, alike)
+    joined = {
+        name: each
+        for name, each in given.items()
+        if assume_same_lengths and _have_same_divisions(X, each)
+    }
+    partitions, sources = _join(X, joined)
     table = history_of(sources["X"])
-    in_doubt = [
+    unproven = [
         name
         for name, column in given.items()
         if column.ndim and needs_labels(table, history_of(sources.get(name, column)))
     ]
     lengths = cache(partial(_lengths, X, partitions, client))
     for name, column in given.items():
-        if name not in alike:
-            blocks = _cut_like(X, len(partitions), lengths, name, column, client, trusts_cuts)
+        if name not in joined:
+            blocks = _partition_like(
+                X, len(partitions), lengths, name, column, client, assume_same_lengths
+            )
             partitions = list(
                 map(dask.delayed(partial(_add_column, name)), partitions, blocks, strict=True)
             )
-    if named or in_doubt:
-        finish = partial(_finish, named, in_doubt, is_frame(X) and X.known_divisions)
+    if named or unproven:
+        finish = partial(_check_and_select, named, unproven, is_frame(X) and X.known_divisions)
         partitions = list(map(dask.delayed(finish), partitions))
     return partitions
 
@@ -118,14 +126,14 @@ def _names_columns(X: Any, argument: str, given: Any) -> bool:
     return isinstance(given, kinds) and given in columns
 
 
-def _cut_like(
+def _partition_like(
     X: Any,
     n_partitions: int,
     lengths: Callable[[], tuple[int, ...]],
     name: str,
     column: Any,
     client: Any,
-    trusts_cuts: bool,
+    assume_same_lengths: bool,
 ) -> list[Any]:
     """Return a block of a column for each partition of `X`."""
     if not column.ndim:
@@ -135,18 +143,22 @@ def _cut_like(
         spans = pairwise(np.cumsum([0, *lengths()]))
         return [delayed_once(_rows_between(column, *span)) for span in spans]
     blocks = _blocks(column)
-    if len(blocks) == n_partitions and trusts_cuts and _known_lengths(X) == _known_lengths(column):
+    if (
+        len(blocks) == n_partitions
+        and assume_same_lengths
+        and _known_lengths(X) == _known_lengths(column)
+    ):
         return blocks
-    return _recut(name, blocks, _lengths(column, blocks, client), lengths())
+    return _repartition(name, blocks, _lengths(column, blocks, client), lengths())
 
 
-def _finish(
-    named: dict[str, Any], in_doubt: list[str], has_divisions: bool, partition: Partition
+def _check_and_select(
+    named: dict[str, Any], unproven: list[str], has_divisions: bool, partition: Partition
 ) -> Partition:
     """Check the columns whose order is in doubt, and take the named ones out of `X`."""
     X = partition.X
-    if len(partition) and partition.is_cut_alike:
-        for name in in_doubt:
+    if len(partition) and partition.has_equal_lengths:
+        for name in unproven:
             require_labels(X, getattr(partition, name), has_divisions)
     for each in named.values():
         X = X.drop(columns=each, errors="ignore")
@@ -166,7 +178,7 @@ def _as_column(column: Any, name: str, client: Any) -> Any:
     return column if is_frame(column) else column.rechunk(dict.fromkeys(range(1, column.ndim), -1))
 
 
-def _are_alike(X: Any, column: Any) -> bool:
+def _have_same_divisions(X: Any, column: Any) -> bool:
     return is_frame(X) and is_frame(column) and bool(X.divisions == column.divisions)
 
 
@@ -212,16 +224,18 @@ def _lengths(collection: Any, blocks: list[Any], client: Any) -> tuple[int, ...]
     return known or tuple(dask.compute(*map(dask.delayed(len), blocks), scheduler=client))
 
 
-def _recut(
-    name: str, blocks: list[Any], own: tuple[int, ...], wanted: tuple[int, ...]
+def _repartition(
+    name: str, blocks: list[Any], lengths: tuple[int, ...], wanted: tuple[int, ...]
 ) -> list[Any]:
-    _check_length(name, sum(own), sum(wanted))
-    starts, cuts = np.cumsum([0, *own]), []
+    _check_length(name, sum(lengths), sum(wanted))
+    starts, repartitioned = np.cumsum([0, *lengths]), []
     for start, end in pairwise(np.cumsum([0, *wanted])):
         overlaps = range(starts.searchsorted(start, "right") - 1, starts.searchsorted(end))
         spans = [(max(start - starts[at], 0), end - starts[at]) for at in overlaps]
-        cuts.append(dask.delayed(partial(_splice, spans))(*(blocks[at] for at in overlaps)))
-    return cuts
+        repartitioned.append(
+            dask.delayed(partial(_splice, spans))(*(blocks[at] for at in overlaps))
+        )
+    return repartitioned
 
 
 def _splice(spans: list[tuple[int, int]], *blocks: Any) -> Any:

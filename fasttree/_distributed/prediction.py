@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._distributed.partitions import by_rows, delayed_once, is_frame
+from fasttree._distributed.partitions import as_row_partitioned, delayed_once, is_frame
 from fasttree._inputs.matching import are_named
 from fasttree._inputs.schema import Schema
 
 
-def answer_lazily(model: Any, method: str, X: Any, dtype: Any, columns: list[Any] | None) -> Any:
-    X, model = by_rows(X), copy.copy(model)  # which a later refit cannot change
+def predict_lazily(model: Any, method: str, X: Any, dtype: Any, columns: list[Any] | None) -> Any:
+    X, model = as_row_partitioned(X), copy.copy(model)  # which a later refit cannot change
     names, owner = list(X.columns) if is_frame(X) else None, type(model).__name__
     model._schema.locate(names, X.shape[1], owner)
     model._schema.warn_if_unnamed(names, owner)
@@ -19,22 +19,28 @@ def answer_lazily(model: Any, method: str, X: Any, dtype: Any, columns: list[Any
         model._schema = Schema(model.n_features_in_, None, model._schema.encodings)
     model.n_jobs = model.n_jobs or 1  # Dask's threads share the partitions
     shared = delayed_once(model)
-    meta = _answer(X._meta, model, method, dtype, columns)
+    meta = _predict_partition(X._meta, model, method, dtype, columns)
     if is_frame(X):
-        return X.map_partitions(_answer, shared, method, dtype, columns, meta=meta)
+        return X.map_partitions(_predict_partition, shared, method, dtype, columns, meta=meta)
     if columns is None:
-        return X.map_blocks(_answer, shared, method, dtype, columns, meta=meta, drop_axis=1)
+        return X.map_blocks(
+            _predict_partition, shared, method, dtype, columns, meta=meta, drop_axis=1
+        )
     chunks = X.chunks[0], (len(columns),)
-    return X.map_blocks(_answer, shared, method, dtype, columns, meta=meta, chunks=chunks)
+    return X.map_blocks(
+        _predict_partition, shared, method, dtype, columns, meta=meta, chunks=chunks
+    )
 
 
-def _answer(X: Any, model: Any, method: str, dtype: Any, columns: list[Any] | None) -> Any:
+def _predict_partition(
+    X: Any, model: Any, method: str, dtype: Any, columns: list[Any] | None
+) -> Any:
     shape = (0,) if columns is None else (0, len(columns))
-    answers = getattr(model, method)(X) if X.shape[0] else np.empty(shape, dtype)
+    predictions = getattr(model, method)(X) if X.shape[0] else np.empty(shape, dtype)
     if not hasattr(X, "index"):
-        return answers
+        return predictions
     is_text = all(isinstance(label, str) for each in model._classes for label in each)
     dtype = "string" if is_text and dtype.kind in "OU" else dtype  # which Parquet can write
     if columns is None:
-        return X._constructor_sliced(answers, X.index, dtype, "prediction")
-    return X._constructor(answers, X.index, columns, dtype)
+        return X._constructor_sliced(predictions, X.index, dtype, "prediction")
+    return X._constructor(predictions, X.index, columns, dtype)

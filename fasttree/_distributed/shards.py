@@ -10,7 +10,7 @@ from fasttree._estimators.watching import Watched
 from fasttree._model.tree import Floats
 
 BYTE_CATEGORIES = 255  # a column of more is wide: its codes, with that of missing values, need more
-_TURNED_ROWS = 4096  # at a time, which stay in the cache
+_TRANSPOSED_ROWS = 4096  # at a time, which stay in the cache
 
 
 class Binning(NamedTuple):
@@ -21,22 +21,22 @@ class Binning(NamedTuple):
     extremes: Floats  # the lowest and then the highest value, by column and code
 
 
-class Part(NamedTuple):
+class ShardPartition(NamedTuple):
     """What a shard keeps apart by partition, so that the grouping of those changes no result."""
 
     number: int
     n_rows: int
-    held: Watched | None
-    held_raw: Floats | None
-    shown: dict[str, Watched]
+    held_out: Watched | None
+    held_out_raw: Floats | None
+    scored: dict[str, Watched]
 
 
 class Shard(NamedTuple):
     """Training rows, all of some weight."""
 
-    parts: list[Part]
+    parts: list[ShardPartition]
     codes: NDArray[np.uint8]  # by row and column
-    wide: dict[int, NDArray[np.int32]]  # by wide column, its codes
+    wide_codes: dict[int, NDArray[np.int32]]  # by wide column, its codes
     targets: NDArray[Any]  # by output and row
     weights: Floats | None
     raw: Floats | None  # by turn and row: what the earlier trees predict
@@ -45,12 +45,12 @@ class Shard(NamedTuple):
 
     def column(self, column: int) -> NDArray[Any]:
         by_column = self.codes.T if self.by_column is None else self.by_column
-        return self.wide.get(column, by_column[column])
+        return self.wide_codes.get(column, by_column[column])
 
     def weights_in(self, span: slice) -> Floats | None:
         return None if self.weights is None else self.weights[span]
 
-    def spans(self) -> list[tuple[Part, slice]]:
+    def spans(self) -> list[tuple[ShardPartition, slice]]:
         ends = np.cumsum([part.n_rows for part in self.parts]).tolist()
         return [
             (part, slice(end - part.n_rows, end))
@@ -65,7 +65,10 @@ def join_shards(*shards: Shard) -> Shard:
     return Shard(
         [part for shard in shards for part in shard.parts],
         joined(lambda shard: shard.codes),
-        {at: np.concatenate([shard.wide[at] for shard in shards]) for at in shards[0].wide},
+        {
+            at: np.concatenate([shard.wide_codes[at] for shard in shards])
+            for at in shards[0].wide_codes
+        },
         joined(lambda shard: shard.targets, 1),
         joined(lambda shard: shard.weights),
         joined(lambda shard: shard.raw, 1),
@@ -76,8 +79,10 @@ def join_shards(*shards: Shard) -> Shard:
 def join_with_columns(*shards: Shard) -> Shard:
     shard = join_shards(*shards)
     by_column = np.empty(shard.codes.shape[::-1], np.uint8)
-    for start in range(0, len(shard.codes), _TURNED_ROWS):
-        by_column[:, start : start + _TURNED_ROWS] = shard.codes[start : start + _TURNED_ROWS].T
+    for start in range(0, len(shard.codes), _TRANSPOSED_ROWS):
+        by_column[:, start : start + _TRANSPOSED_ROWS] = shard.codes[
+            start : start + _TRANSPOSED_ROWS
+        ].T
     return shard._replace(by_column=by_column)
 
 

@@ -16,11 +16,11 @@ from fasttree._core.train.growing import (
 )
 from fasttree._distributed import budget
 from fasttree._distributed.shard_set import ShardSet
+from fasttree._distributed.shard_state import ShardRows, ShardState
 from fasttree._distributed.shards import Binning, Shard
-from fasttree._distributed.work import Rows, Work
 
 
-class Order(NamedTuple):
+class SubtreeJob(NamedTuple):
     """A node, and all that a grower needs to go on from it."""
 
     tree: int
@@ -32,67 +32,73 @@ class Order(NamedTuple):
     subtree_root: SubtreeRoot | None
 
 
-class Parcel(NamedTuple):
+class GatheredRows(NamedTuple):
     codes: NDArray[np.uint8]
-    wide: dict[int, NDArray[np.int32]]
+    wide_codes: dict[int, NDArray[np.int32]]
     targets: NDArray[Any]  # by row and output
     weights: NDArray[np.float64] | None
 
 
-def grow_subtrees(shard_set: ShardSet, orders: Sequence[Order]) -> list[tuple[GrownArrays, float]]:
+def grow_subtrees(
+    shard_set: ShardSet, jobs: Sequence[SubtreeJob]
+) -> list[tuple[GrownArrays, float]]:
     """Return each one's arrays and weight. Only a batch or two for each thread is under way."""
     cluster = shard_set.cluster
     results: dict[int, tuple[GrownArrays, float]] = {}
-    sizes = [order.n_bytes for order in orders]
-    waiting = budget.batches(sizes, budget.BUDGET.parcel_bytes, cluster.n_threads)
+    sizes = [job.n_bytes for job in jobs]
+    waiting = budget.balanced_batches(sizes, budget.BUDGET.subtree_bytes, cluster.n_threads)
     while waiting:
         wave, waiting = waiting[: 2 * cluster.n_threads], waiting[2 * cluster.n_threads :]
-        places, tasks = shard_set.places(), []
+        pairs, tasks = shard_set.shards_with_states(), []
         for batch in wave:
-            own = [orders[number] for number in batch]
-            nodes = [(order.tree, order.key) for order in own]
-            parcels = [cluster.task(pack_parcels, *place, nodes) for place in places]
-            tasks.append(cluster.task(grow_parcels, shard_set.binning, own, *parcels))
+            batch_jobs = [jobs[number] for number in batch]
+            nodes = [(job.tree, job.key) for job in batch_jobs]
+            by_shard = [cluster.task(gather_rows, *pair, nodes) for pair in pairs]
+            tasks.append(cluster.task(grow_gathered, shard_set.binning, batch_jobs, *by_shard))
         for batch, grown in zip(wave, shard_set.run(tasks), strict=True):
             results.update(zip(batch, grown, strict=True))
-    return [results[number] for number in range(len(orders))]
+    return [results[number] for number in range(len(jobs))]
 
 
-def pack_parcels(shard: Shard, work: Work, nodes: Sequence[tuple[int, int]]) -> list[Parcel]:
-    parcels = []
+def gather_rows(
+    shard: Shard, state: ShardState, nodes: Sequence[tuple[int, int]]
+) -> list[GatheredRows]:
+    gathered = []
     for tree, key in nodes:
-        rows = Rows(shard, work, tree, [key])
-        wide = {column: rows.take(codes) for column, codes in shard.wide.items()}
-        codes = shard.codes.take(rows.index, axis=0)
-        parcels.append(Parcel(codes, wide, np.column_stack(rows.targets), rows.weights))
-    return parcels
+        rows = ShardRows(shard, state, tree, [key])
+        wide_codes = {column: rows.take(codes) for column, codes in shard.wide_codes.items()}
+        codes = shard.codes.take(rows.row_ids, axis=0)
+        gathered.append(
+            GatheredRows(codes, wide_codes, np.column_stack(rows.targets), rows.weights)
+        )
+    return gathered
 
 
-def grow_parcels(
-    binning: Binning, orders: Sequence[Order], *by_shard: list[Parcel]
+def grow_gathered(
+    binning: Binning, jobs: Sequence[SubtreeJob], *by_shard: list[GatheredRows]
 ) -> list[tuple[GrownArrays, float]]:
-    return [
-        _grow(binning, order, parcels) for order, *parcels in zip(orders, *by_shard, strict=True)
-    ]
+    return [_grow(binning, job, rows) for job, *rows in zip(jobs, *by_shard, strict=True)]
 
 
-def _grow(binning: Binning, order: Order, parcels: Sequence[Parcel]) -> tuple[GrownArrays, float]:
-    codes = np.concatenate([parcel.codes for parcel in parcels])
+def _grow(
+    binning: Binning, job: SubtreeJob, by_shard: Sequence[GatheredRows]
+) -> tuple[GrownArrays, float]:
+    codes = np.concatenate([gathered.codes for gathered in by_shard])
     table: list[NDArray[Any]] = []
     for column, n_categories in enumerate(binning.n_categories.tolist()):
         values = codes[:, column]
-        if column in parcels[0].wide:
-            values = np.concatenate([parcel.wide[column] for parcel in parcels])
+        if column in by_shard[0].wide_codes:
+            values = np.concatenate([gathered.wide_codes[column] for gathered in by_shard])
         table.append(
             (np.where(values < n_categories, values, np.nan) if n_categories else values)[:, None]
         )
-    targets = np.concatenate([parcel.targets for parcel in parcels])
-    weights = [parcel.weights for parcel in parcels if parcel.weights is not None]
+    targets = np.concatenate([gathered.targets for gathered in by_shard])
+    weights = [gathered.weights for gathered in by_shard if gathered.weights is not None]
     training = TrainingSet(
         table,
         binning.n_categories,
         targets,
-        order.class_counts,
+        job.class_counts,
         np.concatenate(weights) if weights else None,
     )
-    return grow_binned(training, codes, binning, order.params, order.root_stats, order.subtree_root)
+    return grow_binned(training, codes, binning, job.params, job.root_stats, job.subtree_root)

@@ -12,7 +12,7 @@ import pytest
 from distributed import Client, LocalCluster, wait
 from distributed.sizeof import safe_sizeof
 from numpy.testing import assert_array_equal
-from partitioned import budgeted, coarse_frame, cut
+from partitioned import budgeted, coarse_frame, partitioned
 from sklearn.base import clone
 from support import assert_identical, saved
 
@@ -86,10 +86,10 @@ def test_the_current_client_grows_the_local_tree_and_predicts(client):
     X, y = coarse_frame("gini")
     fetches = []
     with budgeted("subtrees"), on_each_fetch(lambda number, _: fetches.append(number)):
-        model = fit(ft.DecisionTreeClassifier(), cut(X), cut(y))
+        model = fit(ft.DecisionTreeClassifier(), partitioned(X), partitioned(y))
     assert fetches
     assert_identical(model, ft.DecisionTreeClassifier().fit(X, y))
-    assert_array_equal(predict(model, cut(X)).compute(), y)
+    assert_array_equal(predict(model, partitioned(X)).compute(), y)
     assert keys_left(client) == []
 
 
@@ -105,9 +105,9 @@ def test_killing_a_worker_changes_nothing(client, model):
             os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
 
     with budgeted("subtrees"):
-        expected = fit(clone(model), cut(X), y, client=client)
+        expected = fit(clone(model), partitioned(X), y, client=client)
         with on_each_fetch(kill):
-            found = fit(clone(model), cut(X), y, client=client)
+            found = fit(clone(model), partitioned(X), y, client=client)
     client.wait_for_workers(2)
     assert killed[0] not in client.run(os.getpid).values()
     assert saved(found) == saved(expected)
@@ -116,7 +116,7 @@ def test_killing_a_worker_changes_nothing(client, model):
 @pytest.mark.parametrize("moment", [0, 1, 4])
 def test_an_interrupted_fit_frees_its_memory_and_leaves_the_data(client, moment):
     X, y = coarse_frame("squared_error")
-    kept = cut(X[["tenths", "holes"]].to_numpy()).persist()
+    kept = partitioned(X[["tenths", "missing"]].to_numpy()).persist()
     wait(kept)
 
     def interrupt(number, _results):
@@ -134,7 +134,7 @@ def test_an_interrupted_fit_frees_its_memory_and_leaves_the_data(client, moment)
 def test_an_error_on_a_worker_reaches_the_caller_and_frees_the_memory(client):
     X, y = coarse_frame("squared_error")
     with pytest.raises(ValueError, match="y contains NaN") as caught:
-        fit(ft.DecisionTreeRegressor(), cut(X), np.where(y > 3, np.nan, y))
+        fit(ft.DecisionTreeRegressor(), partitioned(X), np.where(y > 3, np.nan, y))
     assert keys_left(client) == []
     assert "partition 6" in caught.value.__notes__[0]
 
@@ -156,6 +156,8 @@ def test_inputs_that_are_cut_differently_leave_no_error_in_the_logs(client):
 
     X, y = coarse_frame("gini")
     before = errors()
-    model = fit(ft.DecisionTreeClassifier(), cut(X, (100,)), cut(pd.Series(y), (200,)))
+    model = fit(
+        ft.DecisionTreeClassifier(), partitioned(X, (100,)), partitioned(pd.Series(y), (200,))
+    )
     assert_identical(model, ft.DecisionTreeClassifier().fit(X, y))
     assert errors() == before

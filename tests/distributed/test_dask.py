@@ -10,13 +10,13 @@ import pandas as pd
 import pytest
 from fresh_python import run_python
 from numpy.testing import assert_allclose, assert_array_equal
-from partitioned import BUDGETS, budgeted, coarse_frame, cut
+from partitioned import BUDGETS, budgeted, coarse_frame, partitioned
 from scipy.sparse import csr_array
 from sklearn.base import clone
 from support import INSTRUCTION_SETS, assert_identical, estimator, forest, mixed_table, saved, tuned
 
 import fasttree as ft
-from fasttree._distributed.budget import evened
+from fasttree._distributed.budget import balance_workers
 from fasttree.dask import fit, predict, predict_proba
 
 CRITERIA = ["gini", "entropy", "squared_error", "poisson"]
@@ -36,27 +36,32 @@ def _three_shards():
 
 def fit_both(model, X, y, weights=None):
     """Return the model from partitions, and the one from memory."""
-    spread = fit(clone(model), cut(X), cut(y), None if weights is None else cut(weights))
-    return spread, clone(model).fit(X, y, weights)
+    distributed = fit(
+        clone(model),
+        partitioned(X),
+        partitioned(y),
+        None if weights is None else partitioned(weights),
+    )
+    return distributed, clone(model).fit(X, y, weights)
 
 
 def assert_fits_alike(model, X, y, weights=None):
-    spread, local = fit_both(model, X, y, weights)
-    assert_identical(spread, local)
-    assert_array_equal(spread.predict(X), local.predict(X), strict=True)
+    distributed, local = fit_both(model, X, y, weights)
+    assert_identical(distributed, local)
+    assert_array_equal(distributed.predict(X), local.predict(X), strict=True)
     if hasattr(model, "cv"):
-        assert saved(spread) == saved(local)
+        assert saved(distributed) == saved(local)
 
 
-@pytest.mark.parametrize("way", BUDGETS)
+@pytest.mark.parametrize("budget", BUDGETS)
 @pytest.mark.parametrize("weights", WEIGHTS)
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_a_tree_is_the_local_one_to_the_bit(criterion, weights, way):
-    with budgeted(way):
+def test_a_tree_is_the_local_one_to_the_bit(criterion, weights, budget):
+    with budgeted(budget):
         assert_fits_alike(estimator(criterion), *coarse_frame(criterion), WEIGHTS[weights])
 
 
-@pytest.mark.parametrize("way", ["histograms", "subtrees"])
+@pytest.mark.parametrize("budget", ["histograms", "subtrees"])
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 @pytest.mark.parametrize(
     "parameters",
@@ -72,41 +77,41 @@ def test_a_tree_is_the_local_one_to_the_bit(criterion, weights, way):
         {"splitter": "random", "max_features": 3},
         {"ccp_alpha": 0.004},
         {"monotonic_cst": {"tenths": 1, "far": 1, "size": -1}},
-        {"categorical_features": ["few", "many", "wide", "far", "holes", "flag"]},
+        {"categorical_features": ["few", "many", "wide", "far", "missing", "flag"]},
     ],
     ids=str,
 )
-def test_each_parameter_means_what_it_does_in_memory(parameters, criterion, way):
+def test_each_parameter_means_what_it_does_in_memory(parameters, criterion, budget):
     X, y = coarse_frame(criterion, n_classes=2)
     X = X.drop(columns="size") if "categorical_features" in parameters else X
     y = np.where(RNG.random(len(y)) < 0.2, y[::-1], y)
-    with budgeted(way):
+    with budgeted(budget):
         assert_fits_alike(estimator(criterion, random_state=3, **parameters), X, y)
 
 
-@pytest.mark.parametrize("way", ["histograms", "subtrees"])
+@pytest.mark.parametrize("budget", ["histograms", "subtrees"])
 @pytest.mark.parametrize("weights", ["none", "skewed"])
 @pytest.mark.parametrize("criterion", ["gini", "squared_error", "poisson"])
-def test_several_outputs(criterion, weights, way):
+def test_several_outputs(criterion, weights, budget):
     X, y = coarse_frame(criterion)
     y = np.column_stack([y, np.roll(coarse_frame(criterion, n_classes=2)[1], 100)])
-    with budgeted(way):
+    with budgeted(budget):
         assert_fits_alike(estimator(criterion, min_samples_leaf=2), X, y, WEIGHTS[weights])
 
 
-@pytest.mark.parametrize("way", ["histograms", "subtrees"])
+@pytest.mark.parametrize("budget", ["histograms", "subtrees"])
 @pytest.mark.parametrize("class_weight", ["balanced", {"a": 0, "b": 0.3}, {"c": 2}])
-def test_class_weights(class_weight, way):
-    with budgeted(way):
+def test_class_weights(class_weight, budget):
+    with budgeted(budget):
         assert_fits_alike(estimator("gini", class_weight=class_weight), *coarse_frame("gini"))
 
 
-@pytest.mark.parametrize("way", ["histograms", "subtrees"])
-def test_an_outlier_does_not_blunt_the_other_targets(way):
+@pytest.mark.parametrize("budget", ["histograms", "subtrees"])
+def test_an_outlier_does_not_blunt_the_other_targets(budget):
     X, y = coarse_frame("squared_error")
     y = 1e8 + y * 1e-3
     y[[5, 300]] = 1e30, -1e15
-    with budgeted(way):
+    with budgeted(budget):
         assert_fits_alike(estimator("squared_error"), X, y)
 
 
@@ -116,10 +121,10 @@ def test_every_instruction_set(instruction_set):
         assert_fits_alike(estimator("squared_error"), *coarse_frame("squared_error"))
 
 
-@pytest.mark.parametrize("way", BUDGETS)
-def test_a_very_deep_tree(way):
+@pytest.mark.parametrize("budget", BUDGETS)
+def test_a_very_deep_tree(budget):
     x = np.arange(450)
-    with budgeted(way):
+    with budgeted(budget):
         assert_fits_alike(estimator("gini"), np.c_[x % 250, x // 250], x % 2)
 
 
@@ -138,10 +143,10 @@ def test_a_rare_value_that_no_sample_holds_has_its_own_bin():
 
 
 @pytest.mark.parametrize("splitter", ["best", "random"])
-@pytest.mark.parametrize("way", ["histograms", "subtrees"])
-def test_a_small_table_gets_the_bins_that_it_would_in_memory(way, splitter):
+@pytest.mark.parametrize("budget", ["histograms", "subtrees"])
+def test_a_small_table_gets_the_bins_that_it_would_in_memory(budget, splitter):
     model = estimator("squared_error", max_bins=16, splitter=splitter, random_state=0)
-    with budgeted(way):
+    with budgeted(budget):
         assert_fits_alike(model, *mixed_table("squared_error", 600))
 
 
@@ -159,9 +164,9 @@ def test_a_forest_without_a_bootstrap_is_the_local_one(criterion, family):
 def test_a_bootstrap_is_of_all_rows_and_the_same_for_any_shards(parameters):
     (X, y), forests = coarse_frame("gini"), []
     model = forest("gini", n_estimators=5, **parameters)
-    for way, n_threads in zip(BUDGETS, [1, 2, 3, 7], strict=True):
-        with budgeted(way), dask.config.set(num_workers=n_threads):
-            forests.append(fit(clone(model), cut(X), y, np.where(y == "a", 5.0, 1.0)))
+    for budget, n_threads in zip(BUDGETS, [1, 2, 3, 7], strict=True):
+        with budgeted(budget), dask.config.set(num_workers=n_threads):
+            forests.append(fit(clone(model), partitioned(X), y, np.where(y == "a", 5.0, 1.0)))
     assert len(set(map(saved, forests))) == 1
     roots = np.array([each.tree_.value[0, 0] for each in forests[0]])
     shares = [0.25] * 4 if "class_weight" in parameters else [0.625, 0.125, 0.125, 0.125]
@@ -187,9 +192,9 @@ def test_a_booster_is_the_local_one_but_for_rounding(criterion, n_classes, param
     X, y = coarse_frame(criterion, n_classes=n_classes)
     kind = ft.HistGradientBoostingClassifier if n_classes else ft.HistGradientBoostingRegressor
     settings = {"max_iter": 4, "max_leaf_nodes": 9, "random_state": 0} | parameters
-    spread, local = fit_both(kind(**settings), X, y, WEIGHTS[weights])
-    assert_allclose(spread._raw(X), local._raw(X), atol=1e-9)
-    assert_allclose(spread.feature_importances_, local.feature_importances_, atol=1e-9)
+    distributed, local = fit_both(kind(**settings), X, y, WEIGHTS[weights])
+    assert_allclose(distributed._raw(X), local._raw(X), atol=1e-9)
+    assert_allclose(distributed.feature_importances_, local.feature_importances_, atol=1e-9)
 
 
 @pytest.mark.parametrize("scoring", ["loss", "roc_auc"])
@@ -202,18 +207,18 @@ def test_early_stopping(scoring, validation_fraction):
     )  # fmt: skip
     for n_threads in (1, 4):
         with dask.config.set(num_workers=n_threads):
-            boosters.append(fit(clone(model), cut(X), y))
-    spread, local = boosters[0], model.fit(X, y)
-    assert saved(spread) == saved(boosters[1])
-    scores = spread.validation_score_ if validation_fraction else spread.train_score_
-    assert spread.n_iter_ == scores.argmax() < len(scores) < 30
+            boosters.append(fit(clone(model), partitioned(X), y))
+    distributed, local = boosters[0], model.fit(X, y)
+    assert saved(distributed) == saved(boosters[1])
+    scores = distributed.validation_score_ if validation_fraction else distributed.train_score_
+    assert distributed.n_iter_ == scores.argmax() < len(scores) < 30
     if validation_fraction is None:
-        assert_allclose(spread.train_score_, local.train_score_)
+        assert_allclose(distributed.train_score_, local.train_score_)
     else:
         assert_allclose(
-            spread.validation_score_[[0, -1]], local.validation_score_[[0, -1]], atol=0.2
+            distributed.validation_score_[[0, -1]], local.validation_score_[[0, -1]], atol=0.2
         )
-        assert 478 <= spread._boosted.trees[0].n_node_samples[0] <= 483
+        assert 478 <= distributed._boosted.trees[0].n_node_samples[0] <= 483
 
 
 @pytest.mark.parametrize(
@@ -225,9 +230,9 @@ def test_early_stopping(scoring, validation_fraction):
 )
 def test_a_warm_start_gives_the_trees_of_one_fit(model, size):
     X, y = coarse_frame("squared_error")
-    whole = fit(clone(model).set_params(**{size: 5}), cut(X), y)
-    warm = fit(clone(model).set_params(warm_start=True, **{size: 2}), cut(X), y)
-    fit(warm.set_params(**{size: 5}), cut(X[X.columns[::-1]]), y)
+    whole = fit(clone(model).set_params(**{size: 5}), partitioned(X), y)
+    warm = fit(clone(model).set_params(warm_start=True, **{size: 2}), partitioned(X), y)
+    fit(warm.set_params(**{size: 5}), partitioned(X[X.columns[::-1]]), y)
     assert_allclose(warm.predict(X), whole.predict(X), atol=1e-9)
 
 
@@ -242,9 +247,9 @@ def test_a_warm_start_gives_the_trees_of_one_fit(model, size):
 def test_continuous_columns_score_as_in_memory(model):
     X, y = mixed_table("squared_error", 40_000)
     order = X[:30_000, 0].argsort()
-    spread = fit(clone(model), da.from_array(X[order], (5000, 5)), y[order])
+    distributed = fit(clone(model), da.from_array(X[order], (5000, 5)), y[order])
     local = model.fit(X[order], y[order])
-    scores = [each.score(X[30_000:], y[30_000:]) for each in (spread, local)]
+    scores = [each.score(X[30_000:], y[30_000:]) for each in (distributed, local)]
     assert scores[0] == pytest.approx(scores[1], abs=0.01)
 
 
@@ -258,11 +263,15 @@ def test_rows_pair_up_however_each_collection_is_cut(tmp_path):
     for given in [
         (read[list(X)], read.y, read.weight),
         (shuffled[list(X)], shuffled.y, shuffled.weight),
-        (read[list(X)], cut(y), pd.Series(weights)),
+        (read[list(X)], partitioned(y), pd.Series(weights)),
         (read[list(X)], read.y, dask.delayed(weights)),
-        (cut(X, (100,)), cut(pd.Series(y), (200,)), cut(pd.Series(weights), (100,))),
-        (cut(X), read.y.astype("category"), read.weight.values),
-        (read[list(X)].astype({"few": "category"}), y.tolist(), cut(pd.Series(weights))),
+        (
+            partitioned(X, (100,)),
+            partitioned(pd.Series(y), (200,)),
+            partitioned(pd.Series(weights), (100,)),
+        ),
+        (partitioned(X), read.y.astype("category"), read.weight.values),
+        (read[list(X)].astype({"few": "category"}), y.tolist(), partitioned(pd.Series(weights))),
     ]:
         assert_identical(fit(estimator("gini"), *given), local)
 
@@ -295,7 +304,7 @@ def test_a_shuffle_runs_once_for_all_inputs_or_they_are_refused():
         (X.persist(), y),
         (X, y.compute()),
         (merged.map_partitions(lambda part: part[["x"]]), y),
-        (cut(table, ()), cut(table.x[::-1], ())),
+        (partitioned(table, ()), partitioned(table.x[::-1], ())),
     ]:
         with pytest.raises(ValueError, match="different orders"):
             fit(model, *given)
@@ -331,7 +340,7 @@ def test_a_column_must_be_of_one_kind_in_all_partitions():
         dask.config.set({"dataframe.convert-string": False}),
         pytest.raises(ValueError, match="'a' of X holds numbers and text"),
     ):
-        fit(ft.DecisionTreeRegressor(), cut(mixed), np.arange(450))
+        fit(ft.DecisionTreeRegressor(), partitioned(mixed), np.arange(450))
 
 
 def test_bad_input_is_named_and_leaves_the_estimator_as_it_was():
@@ -340,14 +349,14 @@ def test_bad_input_is_named_and_leaves_the_estimator_as_it_was():
     before = saved(model)
     for given, message in [
         ((X, y), "Dask array"),
-        ((cut(X).map_blocks(csr_array), y), "sparse"),
-        ((cut(X), y[1:]), "449 values"),
-        ((cut(X), np.where(y == 260, np.nan, y)), "(?s)row 6.*partition 5"),
-        ((cut(X), y - 1), "negative"),
-        ((cut(X), y, 0), "every weight is zero"),
-        ((cut(X), y, -y), "sample_weight is -"),
-        ((cut(X)[:0], y[:0]), "no rows"),
-        ((cut(X).map_blocks(lambda x: RNG.integers(200, size=x.shape)), y), "changed"),
+        ((partitioned(X).map_blocks(csr_array), y), "sparse"),
+        ((partitioned(X), y[1:]), "449 values"),
+        ((partitioned(X), np.where(y == 260, np.nan, y)), "(?s)row 6.*partition 5"),
+        ((partitioned(X), y - 1), "negative"),
+        ((partitioned(X), y, 0), "every weight is zero"),
+        ((partitioned(X), y, -y), "sample_weight is -"),
+        ((partitioned(X)[:0], y[:0]), "no rows"),
+        ((partitioned(X).map_blocks(lambda x: RNG.integers(200, size=x.shape)), y), "changed"),
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
             fit(model, *given)
@@ -359,17 +368,19 @@ def test_prediction_is_lazy_and_by_partition(model, tmp_path):
     X, y = coarse_frame("gini")
     X.index += 1000
     model.fit(X, y)
-    frame = cut(X[X.columns[::-1]])
+    frame = partitioned(X[X.columns[::-1]])
     classes, shares = predict(model, frame), predict_proba(model, frame)
     expected = model.predict(X), model.predict_proba(X)
-    model.fit(numbers := X[["tenths", "holes"]].to_numpy(), np.c_[y, y[::-1]])
+    model.fit(numbers := X[["tenths", "missing"]].to_numpy(), np.c_[y, y[::-1]])
     assert classes.npartitions == frame.npartitions
     classes.to_frame().to_parquet(tmp_path)
     assert classes.compute().to_dict() == dict(zip(X.index, expected[0], strict=True))
     assert_array_equal(shares.compute()[list("abcd")], expected[1])
-    assert_array_equal(predict(model, cut(numbers).rechunk({1: 1})), model.predict(numbers))
+    assert_array_equal(predict(model, partitioned(numbers).rechunk({1: 1})), model.predict(numbers))
     model.fit(numbers, y)
-    assert_array_equal(predict(model, cut(numbers)).compute(), model.predict(numbers), strict=True)
+    assert_array_equal(
+        predict(model, partitioned(numbers)).compute(), model.predict(numbers), strict=True
+    )
     with pytest.raises(ValueError, match="expecting 2"):
         predict(model, frame)
 
@@ -392,6 +403,6 @@ def test_without_dask_the_command_to_install_it_is_given():
     ],
 )
 def test_partitions_are_evened_out_among_workers(threads, sizes, loads):
-    holdings = evened([(threads[0], [0, 1, 2, 3, 4]), (threads[1], [5])], sizes)
+    holdings = balance_workers([(threads[0], [0, 1, 2, 3, 4]), (threads[1], [5])], sizes)
     assert sorted(item for _, items in holdings for item in items) == list(range(6))
     assert [sum(sizes[item] for item in items) for _, items in holdings] == loads

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from partitioned import cut
+from partitioned import partitioned
 from support import assert_identical
 
 import fasttree as ft
@@ -86,8 +86,8 @@ def test_rows_that_from_pandas_sorted_are_not_paired_with_unsorted_ones():
     for unsorted in (y, y.to_numpy(), da.from_array(y.to_numpy())):
         for form in (X, X.persist(), X.values):
             assert_refused(form, unsorted)
-    assert_refused(X, cut(y))
-    assert_refused(X.persist(), cut(y))
+    assert_refused(X, partitioned(y))
+    assert_refused(X.persist(), partitioned(y))
     assert_refused(da.from_array(table[["x"]].to_numpy()), dd.from_pandas(y, 4))
     assert n_leaves(X, y.sort_index()) == n_leaves(X, dd.from_pandas(y, 3)) == 2
     assert n_leaves(dd.from_pandas(table[["x"]], 4, sort=False), y.to_numpy()) == 2
@@ -113,7 +113,7 @@ def test_resetting_the_index_does_not_hide_a_sort_by_from_pandas():
     X, y = dd.from_pandas(table[["x"]], 4).reset_index(drop=True), table["y"]
     for unsorted in (y.to_numpy(), y.reset_index(drop=True), dd.from_pandas(y, 4, sort=False)):
         assert_refused(X.persist(), unsorted)
-    assert_refused(dd.from_pandas(table[["x"]], 4).values, cut(y))
+    assert_refused(dd.from_pandas(table[["x"]], 4).values, partitioned(y))
 
 
 def test_row_numbers_with_gaps_do_not_prove_an_order():
@@ -147,17 +147,17 @@ def test_a_frame_that_was_persisted_as_read_takes_a_target_in_memory(from_csv, t
 
 
 def test_a_frame_that_was_made_from_an_array_takes_a_target_in_memory():
-    X = dd.from_dask_array(cut(TABLE[["x"]].to_numpy(), (500,)), columns=["x"])
+    X = dd.from_dask_array(partitioned(TABLE[["x"]].to_numpy(), (500,)), columns=["x"])
     assert n_leaves(X, TABLE["y"].to_numpy()) == 2
 
 
 def test_labels_in_another_order_are_found_across_partitions():
-    assert_refused(cut(TABLE[["x"]].sort_values("x")), TABLE["y"])
-    assert_refused(cut(TABLE[["x"]]), cut(TABLE["y"][::-1], (1000,)))
+    assert_refused(partitioned(TABLE[["x"]].sort_values("x")), TABLE["y"])
+    assert_refused(partitioned(TABLE[["x"]]), partitioned(TABLE["y"][::-1], (1000,)))
 
 
 def test_dropped_names_are_warned_of_once():
     model = ft.DecisionTreeClassifier().fit(TABLE[["x"]], TABLE["y"])
     with pytest.warns(UserWarning, match="valid feature names"):
-        predicted = predict(model, cut(TABLE[["x"]].to_numpy()))
+        predicted = predict(model, partitioned(TABLE[["x"]].to_numpy()))
     assert_array_equal(predicted.compute(), TABLE["y"])

@@ -12,9 +12,14 @@ from support import REGRESSION
 from fasttree._distributed import budget
 
 BUDGETS = {
-    "histograms": {"parcel_bytes": 1},
-    "subtrees": {"parcel_bytes": 3000},
-    "cramped": {"parcel_bytes": 1500, "histogram_bytes": 1, "kept_bytes": 0, "shard_bytes": 80_000},
+    "histograms": {"subtree_bytes": 1},
+    "subtrees": {"subtree_bytes": 3000},
+    "cramped": {
+        "subtree_bytes": 1500,
+        "histogram_bytes": 1,
+        "cached_bytes": 0,
+        "shard_bytes": 80_000,
+    },
     "default": {},
 }
 
@@ -25,7 +30,7 @@ def budgeted(name):
     return mock.patch.object(budget, "BUDGET", budget.BUDGET._replace(**BUDGETS[name], fan_in=3))
 
 
-def cut(data, sizes=UNEVEN):
+def partitioned(data, sizes=UNEVEN):
     """The last partition takes the rest."""
     sizes = (*sizes, len(data) - sum(sizes))
     if isinstance(data, np.ndarray):
@@ -44,13 +49,13 @@ def coarse_frame(criterion, n_rows=600, seed=0, n_classes=4):
         {
             "constant": 7.0,
             "tenths": normal[0].round(1),
-            "holes": np.where(normal[0] + normal[1] > 1, np.nan, (normal[2] * 3).round()),
+            "missing": np.where(normal[0] + normal[1] > 1, np.nan, (normal[2] * 3).round()),
             "flag": normal[3] > 0,
             "far": 10**15 + (normal[4] * 9).astype(int),
             "few": np.array(["ash", "elm", "oak", "yew", None])[(signal // 2).astype(int) % 5],
             "many": [f"level {int(x * 12)}" for x in normal[5]],
             "wide": [f"id {x}" for x in rng.integers(400, size=n_rows) * (normal[6] > -1)],
-            "size": pd.cut(normal[7], 4, labels=["S", "M", "L", "XL"]),
+            "size": pd.partitioned(normal[7], 4, labels=["S", "M", "L", "XL"]),
             "day": np.datetime64("2020-01-01") + (normal[1] * 5).astype("m8[D]"),
             "empty": np.nan,
         }

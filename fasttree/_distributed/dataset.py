@@ -8,13 +8,20 @@ import dask
 import numpy as np
 
 from fasttree._core.train.growing import MAX_ROWS
-from fasttree._distributed.arrival import call_aligned
-from fasttree._distributed.binning import Quota, Reading, bin_partition, binning_of, count_edges
-from fasttree._distributed.budget import batches, evened
-from fasttree._distributed.cluster import Cluster, Held
-from fasttree._distributed.partitions import OtherCutsError, delayed_once
-from fasttree._distributed.questions import Answer, Question, by_partition
+from fasttree._distributed.alignment import call_aligned
+from fasttree._distributed.binning import (
+    ReadParams,
+    RowCounts,
+    bin_partition,
+    binning_of,
+    count_edges,
+)
+from fasttree._distributed.budget import balance_workers, balanced_batches
+from fasttree._distributed.cluster import Cluster, ResultRef
+from fasttree._distributed.partitions import LengthMismatchError, delayed_once
+from fasttree._distributed.queries import Query, Reply, by_partition
 from fasttree._distributed.shard_set import ShardSet
+from fasttree._distributed.shard_state import ShardRows
 from fasttree._distributed.shards import (
     BYTE_CATEGORIES,
     extremes_of,
@@ -22,45 +29,44 @@ from fasttree._distributed.shards import (
     join_with_columns,
     widest_extremes,
 )
-from fasttree._distributed.survey import (
-    Brief,
-    Headcount,
-    OtherCuts,
-    Totals,
+from fasttree._distributed.summaries import (
+    LengthMismatch,
+    RowSummary,
+    SummaryParams,
+    TargetTotals,
     choose_edges,
-    conclude,
-    merge_surveys,
-    survey_partition,
+    finish_summary,
+    merge_summaries,
+    summarize_partition,
 )
-from fasttree._distributed.work import Rows
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.targets import read_labels
 from fasttree._inputs.weights import check_total, class_factors
 from fasttree._model.tree import Floats
 
-_WORK_BYTES = 48  # a row, for each tree of a round
+_STATE_BYTES = 48  # a row, for each tree of a round
 
 
-class Opening:
+class Dataset:
     """A surveyed table. `totals` have the classes, with their class weights applied."""
 
-    _edges: Held
+    _edges: ResultRef
 
     def __init__(self, estimator: Any, partitions: list[Any], cluster: Cluster) -> None:
         self._partitions, self._cluster, self.n_partitions = partitions, cluster, len(partitions)
         has_classes = estimator._estimator_type == "classifier"
         class_weight = estimator._class_weight() if has_classes else None
         max_bins = int(estimator.max_bins or BYTE_CATEGORIES)
-        brief = Brief(
+        params = SummaryParams(
             has_classes, class_weight, estimator.categorical_features, max_bins, len(partitions)
         )
-        headcount, schema = self._survey(brief)
+        row_summary, schema = self._summarize(params)
         if estimator._is_warm and estimator._schema.covers(schema):
             schema = estimator._schema  # so that codes mean what they do to the earlier trees
-            self._survey(brief._replace(schema=schema))
-        self.sizes = headcount.sizes
-        self.n_rows, self.n_counted = np.sum(list(headcount.sizes.values()), axis=0).tolist()
-        self.totals, n_outputs = headcount.totals, len(headcount.totals)
+            self._summarize(params._replace(schema=schema))
+        self.sizes = row_summary.sizes
+        self.n_rows, self.n_nonzero = np.sum(list(row_summary.sizes.values()), axis=0).tolist()
+        self.totals, n_outputs = row_summary.totals, len(row_summary.totals)
         if self.n_rows * n_outputs > MAX_ROWS:
             raise ValueError(
                 f"y has {self.n_rows * n_outputs:,} values, and the limit is {MAX_ROWS:,}. "
@@ -74,70 +80,72 @@ class Opening:
         else:
             values = np.column_stack([each.values for each in self.totals])
             estimator._read_targets(values, self.totals[0].weights, len(values))
-        self._has_weights = headcount.is_weighted
-        self.is_weighted = headcount.is_weighted or bool(self._factors)
+        self._has_weights = row_summary.is_weighted
+        self.is_weighted = row_summary.is_weighted or bool(self._factors)
         setup = estimator._setup(schema, classes, n_outputs, self.n_rows)
         self.setup = setup._replace(params=setup.params._replace(max_bins=max_bins))
 
-    def _survey(self, brief: Brief) -> tuple[Headcount, Schema]:
+    def _summarize(self, params: SummaryParams) -> tuple[RowSummary, Schema]:
         cluster = self._cluster
-        surveys = cluster.compute(
+        summaries = cluster.compute(
             [
-                dask.delayed(partial(survey_partition, brief, number))(partition)
+                dask.delayed(partial(summarize_partition, params, number))(partition)
                 for number, partition in enumerate(self._partitions)
             ]
         )
-        whole = cluster.merge(merge_surveys, surveys)
+        whole = cluster.merge(merge_summaries, summaries)
         edges = cluster.task(choose_edges, whole)
-        (self._edges,), (found,) = cluster.run([edges], [cluster.task(conclude, whole)])
-        if isinstance(found, OtherCuts):
-            raise OtherCutsError
-        headcount, schema = found
-        return headcount, schema
+        (self._edges,), (found,) = cluster.run([edges], [cluster.task(finish_summary, whole)])
+        if isinstance(found, LengthMismatch):
+            raise LengthMismatchError
+        row_summary, schema = found
+        return row_summary, schema
 
     def _weigh_classes(self, class_weight: Any) -> list[Any]:
         """Merge the partitions' classes, and return them."""
         classes = []
         totals: list[Any] = []
         for values, weights in self.totals:
-            (labels,), places = read_labels(values, len(values))
+            (labels,), codes = read_labels(values, len(values))
             classes.append(labels)
-            totals.append(np.bincount(places[:, 0], weights))
+            totals.append(np.bincount(codes[:, 0], weights))
         if class_weight is not None:
             self._factors = class_factors(class_weight, classes, totals.__getitem__)
             with np.errstate(over="ignore"):
                 totals = list(map(np.multiply, totals, self._factors, strict=True))
-            check_total(totals[0] * bool(self.n_counted), "class_weight")
-        self.totals = list(map(Totals, classes, totals, strict=True))
+            check_total(totals[0] * bool(self.n_nonzero), "class_weight")
+        self.totals = list(map(TargetTotals, classes, totals, strict=True))
         return classes
 
-    def open_shard_set(
-        self, quotas: Mapping[int, Quota] | None = None, seed: int = 0, earlier: Any = None
+    def build_shards(
+        self, row_counts: Mapping[int, RowCounts] | None = None, seed: int = 0, earlier: Any = None
     ) -> ShardSet:
         """Bin each partition where it lies, and join those of a worker into a few shards."""
         cluster, (schema, classes, _, task) = self._cluster, self.setup
-        quotas = quotas or {number: Quota(n_rows) for number, (n_rows, _) in self.sizes.items()}
-        reading = Reading(schema, classes, self._factors, self._has_weights, seed, earlier)
-        shared = delayed_once(reading), cluster.as_delayed(self._edges)
-        pieces = cluster.compute(
+        row_counts = row_counts or {
+            number: RowCounts(n_rows) for number, (n_rows, _) in self.sizes.items()
+        }
+        params = ReadParams(schema, classes, self._factors, self._has_weights, seed, earlier)
+        shared = delayed_once(params), cluster.as_delayed(self._edges)
+        binned = cluster.compute(
             [
-                dask.delayed(partial(call_aligned, bin_partition, number, quota))(
+                dask.delayed(partial(call_aligned, bin_partition, number, counts))(
                     self._partitions[number], *shared
                 )
-                for number, quota in quotas.items()
+                for number, counts in row_counts.items()
             ]
         )
-        sizes = np.array([self.sizes[number][1] for number in quotas])
-        row_bytes = schema.n_columns + _WORK_BYTES * task.n_outputs
+        sizes = np.array([self.sizes[number][1] for number in row_counts])
+        row_bytes = schema.n_columns + _STATE_BYTES * task.n_outputs
         groups = [
-            [numbers[place] for place in batch]
-            for n_threads, numbers in evened(cluster.group(pieces), sizes.tolist())
-            for batch in batches(
+            [numbers[position] for position in batch]
+            for n_threads, numbers in balance_workers(cluster.group(binned), sizes.tolist())
+            for batch in balanced_batches(
                 sizes[numbers].tolist(), cluster.shard_bytes / row_bytes, n_threads
             )
         ]
         has_room = len(groups) <= cluster.n_threads  # else the shards may have to spill
-        shards = cluster.join(join_with_columns if has_room else join_shards, pieces, groups)
+        shards = cluster.join(join_with_columns if has_room else join_shards, binned, groups)
         extremes = cluster.merge(
             widest_extremes, [cluster.task(extremes_of, each) for each in shards]
         )
@@ -145,16 +153,16 @@ class Opening:
         binning = binning_of(schema.count_categories(), *found)
         return ShardSet(cluster, shards, [int(sizes[group].sum()) for group in groups], binning)
 
-    def weigh_partitions(self, shard_set: ShardSet) -> dict[int, float]:
+    def partition_weights(self, shard_set: ShardSet) -> dict[int, float]:
         """Return the weight of each partition that has any."""
-        peaks = shard_set.ask([Question(_weights, 0, (), (self.n_partitions,))])[0].peaks
-        return {number: weight for number, weight in enumerate(peaks.tolist()) if weight > 0}
+        maxima = shard_set.ask([Query(_total_weights, 0, (), (self.n_partitions,))])[0].maxima
+        return {number: weight for number, weight in enumerate(maxima.tolist()) if weight > 0}
 
 
-def _weights(rows: Rows, n_partitions: int) -> Answer:
+def _total_weights(rows: ShardRows, n_partitions: int) -> Reply:
     weights = rows.shard.weights
 
-    def total(_place: int, span: slice) -> Any:
+    def total(_position: int, span: slice) -> Any:
         return span.stop - span.start if weights is None else weights[span].sum()
 
-    return Answer(peaks=by_partition(rows.shard, n_partitions, total))
+    return Reply(maxima=by_partition(rows.shard, n_partitions, total))
