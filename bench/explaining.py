@@ -20,7 +20,7 @@ MODELS = {  # the parameters, and how many rows are explained
 
 
 def _for_shap(model: Any) -> dict[str, Any]:
-    """A booster's trees take turns, so each is given a column for its own class."""
+    """A booster has a tree per class in each round, so each tree fills only its class's column."""
     trees, n_trees_per_round = (
         model._fitted_state().trees,
         getattr(model, "n_trees_per_iteration_", 0),

@@ -11,7 +11,7 @@ from bench.tables import Table
 
 
 class Library:
-    """One with scikit-learn's interface."""
+    """A library with scikit-learn's interface."""
 
     def __init__(self, name: str, module: str, **parameters: Any) -> None:
         self.name = name

@@ -12,7 +12,7 @@ from typing import Any
 
 ROUNDS = 5
 SECONDS_PER_ROUND = 0.1  # a quick call is repeated for this long
-SECONDS_PER_CALL = 6.0  # a slow call sits out the later rounds once it has had this long
+SECONDS_PER_CALL = 6.0  # a slow call skips the later rounds once it has run this long
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Measurement:
 def interleaved(
     calls: Sequence[Callable[[], Any]], repeats: int = 1, seconds_per_call: float = SECONDS_PER_CALL
 ) -> list[Measurement]:
-    """Run the calls in turn, round after round, so that a noisy spell slows them all.
+    """Run the calls in turn, round after round, so that background load slows them all.
 
     Each timing spans `repeats` calls, for those too quick to time singly.
     """

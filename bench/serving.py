@@ -22,7 +22,7 @@ MAX_COMPILED_NODES = 10_000  # tl2cgen's C for a larger tree takes minutes to co
 
 
 class _ForestOfOne(list[Any]):
-    """A tree, as a forest of one. Of classes it gives the shares, as the compiled peers do."""
+    """A tree as a forest of one. A classifier returns probabilities, as the compiled peers do."""
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return getattr(self[0], "predict_proba", self[0].predict)(X)

@@ -1,4 +1,4 @@
-"""What is measured."""
+"""The suites that time the fit of a single tree, and the import."""
 
 import os
 import statistics

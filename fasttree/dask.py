@@ -34,20 +34,47 @@ _REFUSED = {
 def fit[Fitted: Model](
     estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, client: Any = None
 ) -> Fitted:
-    """Fit a tree, forest or booster on binned partitions, and return it.
+    """Fit a tree, forest or boosted model on a Dask array or data frame.
 
-    If that fails or is interrupted, the estimator stays as it was.
+    Features are always binned, and `max_bins=None` means 255. If the fit fails or is interrupted,
+    the estimator stays as it was.
 
     Parameters
     ----------
-    X : Dask array or data frame
-        It is read a partition at a time: twice, or three times to learn where it is cut.
-    y, sample_weight : column names, Dask collections, or arrays in memory
-        A name takes that column of the data frame `X`, which is then no feature. That is always
-        safe, and `y` may be a list of names. Otherwise rows pair up with those of `X` by position,
-        and inputs that Dask may have put in different orders are refused.
-    client : distributed.Client, optional
-        By default the current one; if there is none, Dask's local scheduler does the work.
+    estimator : fasttree estimator
+        The decision tree, forest or boosting estimator to fit. C4.5 and ID3 are not supported.
+    X : Dask array or data frame of shape (n_samples, n_features)
+        The training data. It is read two or three times, and must give the same rows each time.
+    y : column name, list of column names, Dask collection or array-like
+        The targets. A name selects a column of the frame `X`, which is then not used as a feature.
+        Naming the column is always safe. Any other `y` is paired with the rows of `X` by position.
+    sample_weight : column name, Dask collection, array-like or float, default=None
+        The weight of each row, paired with `X` in the same way as `y`. None means equal weights.
+    client : distributed.Client, default=None
+        The client to run on. None means the current client, or Dask's local scheduler if there
+        is no client.
+
+    Returns
+    -------
+    estimator : fasttree estimator
+        The estimator that was passed in, now fitted.
+
+    Raises
+    ------
+    ValueError
+        If Dask may have put the rows of the inputs in different orders, or if a parameter of the
+        estimator needs all rows in one place.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> import pandas as pd
+    >>> import fasttree.dask
+    >>> table = pd.DataFrame({"size": [1, 2, 8, 9], "label": ["small", "small", "big", "big"]})
+    >>> frame = dd.from_pandas(table, npartitions=2)
+    >>> model = fasttree.dask.fit(fasttree.DecisionTreeClassifier(), frame, "label")
+    >>> int(model.get_n_leaves())
+    2
     """
     _check(estimator)
     partitions = partial(open_partitions, X, y, sample_weight, client)
@@ -89,9 +116,31 @@ def _is_refused(name: str, value: Any) -> bool:
 
 
 def predict(model: Any, X: Any) -> Any:
-    """Return the predictions, lazily: an array for an array, and a series for a data frame.
+    """Predict the class or value of each row of a Dask array or data frame, lazily.
 
-    Several outputs give a column each.
+    Parameters
+    ----------
+    model : fasttree estimator
+        A fitted model, which may have been fitted in memory.
+    X : Dask array or data frame of shape (n_samples, n_features)
+        The rows to predict. If the model has feature names, a frame's columns are matched by name.
+
+    Returns
+    -------
+    predictions : Dask array, series or data frame
+        An array if `X` is an array, and otherwise a series with the index of `X`. A model with
+        several outputs gives an array or frame with a column for each output.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> import pandas as pd
+    >>> import fasttree.dask
+    >>> table = pd.DataFrame({"size": [1, 2, 8, 9], "label": ["small", "small", "big", "big"]})
+    >>> frame = dd.from_pandas(table, npartitions=2)
+    >>> model = fasttree.dask.fit(fasttree.DecisionTreeClassifier(), frame, "label")
+    >>> fasttree.dask.predict(model, frame[["size"]]).compute().tolist()
+    ['small', 'small', 'big', 'big']
     """
     model = fitted_model(model)
     classes = model._classes
@@ -101,7 +150,32 @@ def predict(model: Any, X: Any) -> Any:
 
 
 def predict_proba(model: Any, X: Any) -> Any:
-    """Return the probabilities of a classifier of one output, lazily, with a column a class."""
+    """Predict the class probabilities of each row of a Dask array or data frame, lazily.
+
+    Parameters
+    ----------
+    model : fasttree classifier
+        A fitted classifier with one output, which may have been fitted in memory.
+    X : Dask array or data frame of shape (n_samples, n_features)
+        The rows to predict. If the model has feature names, a frame's columns are matched by name.
+
+    Returns
+    -------
+    probabilities : Dask array or data frame of shape (n_samples, n_classes)
+        The columns are in the order of `model.classes_`. If `X` is a frame, the result is a frame
+        with the index of `X` and the classes as its column names.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> import pandas as pd
+    >>> import fasttree.dask
+    >>> table = pd.DataFrame({"size": [1, 2, 8, 9], "label": ["small", "small", "big", "big"]})
+    >>> frame = dd.from_pandas(table, npartitions=2)
+    >>> model = fasttree.dask.fit(fasttree.DecisionTreeClassifier(), frame, "label")
+    >>> fasttree.dask.predict_proba(model, frame[["size"]])["big"].compute().tolist()
+    [0.0, 0.0, 1.0, 1.0]
+    """
     model = fitted_model(model)
     classes = model._classes
     if len(classes) != 1:

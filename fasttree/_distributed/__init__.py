@@ -1,4 +1,4 @@
-"""Training on Dask: the driver chooses splits, from what the shards of rows report."""
+"""Training on Dask: the driver chooses splits from histograms that the workers build."""
 
 from fasttree._optional import optional
 

@@ -1,4 +1,4 @@
-"""Arrays from another process lie anywhere in their message, and kernels need them aligned."""
+"""Realigning arrays from another process, since the engine's kernels need aligned memory."""
 
 from collections.abc import Callable
 from functools import partial

@@ -14,7 +14,7 @@ _SAMPLED_ROWS = 1 << 13, 1 << 17  # at least, and at most
 
 
 class BinSample(NamedTuple):
-    sample: Floats  # by column and row; NaN in a nominal column
+    sample: Floats  # by column and row; NaN in a categorical column
     sample_weights: Floats  # the weight that each of its rows stands for
     distinct: list[Floats | None]  # by column: all its values, if each can have a bin
     max_bins: int
@@ -31,7 +31,7 @@ def sample_partition(
     max_bins: int,
     n_partitions: int,
 ) -> BinSample:
-    """`rows` are those of any weight."""
+    """Sample the given `rows`, which are the partition's rows of nonzero weight."""
     size = min(len(rows), max(_sample_size(len(columns)) // n_partitions, _SAMPLED_ROWS[0] // 2))
     ends = np.arange(size + 1) * len(rows) // max(size, 1)
     sampled = rows[np.random.default_rng(0).integers(ends[:-1], ends[1:])]
@@ -78,7 +78,7 @@ def edges_of(bin_sample: BinSample) -> NDArray[np.uint64]:
         if few is None:
             order = values.argsort()
             values, sample_weights = values[order], bin_sample.sample_weights[order]
-            if np.isnan(values[0]):  # the sample missed them all, so they share one bin
+            if np.isnan(values[0]):  # the sample has only missing values, so use one bin
                 values, sample_weights = np.zeros(1), np.ones(1)
         else:
             values, sample_weights = few, np.ones(len(few))

@@ -1,4 +1,4 @@
-"""The second reading of the table, which turns each partition into a shard."""
+"""The second pass over the data, which bins each partition into a shard."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -26,14 +26,14 @@ class ReadParams(NamedTuple):
 
     schema: Schema
     classes: list[NDArray[Any]]
-    factors: list[Floats]  # by output and class, if there are class weights
+    factors: list[Floats]  # the class weights, by output and class; empty if there are none
     is_weighted: bool
-    seed: int = 0  # of the rows that are held out
-    earlier: Any = None  # the trees and start of a booster that is to go on
+    seed: int = 0  # for choosing the held-out rows
+    earlier: Any = None  # in a warm start, the booster's trees and initial prediction
 
 
 class RowCounts(NamedTuple):
-    """How many of one partition's rows there are, are held out, and are shown to a scorer."""
+    """A partition's number of rows, and how many of them to hold out or to pass to a scorer."""
 
     n_rows: int
     n_held_out: int = 0
@@ -78,7 +78,7 @@ def bin_partition(
     codes, wide_codes, extremes = _bin_table(
         _take_rows(table, nonzero), params.schema.count_categories(), edges
     )
-    if len(held_out):  # which were coded too, since a bin may have no others
+    if len(held_out):  # held-out rows were binned too, since a bin may hold no other row
         training = np.flatnonzero(is_kept[nonzero])
         codes, wide_codes = (
             codes[training],
@@ -103,8 +103,8 @@ def _take_rows(table: Blocks, rows: NDArray[np.intp]) -> Blocks:
 
 def _data_changed() -> ValueError:
     return ValueError(
-        "The data changed between its two readings. Persist it, or give a seed to whatever is "
-        "random in it."
+        "The data changed between the two times that fit read it. Persist it, or seed every "
+        "random step that produces it."
     )
 
 
@@ -125,7 +125,7 @@ def _read_targets(
 def _hold_out(
     params: ReadParams, count: int, targets: NDArray[Any], weights: Floats | None, number: int
 ) -> NDArray[np.intp]:
-    """Training keeps a row of each class that the partition has."""
+    """Choose the validation rows, leaving a training row of each class in the partition."""
     if count:
         nonzero = targets if weights is None else targets[weights > 0]
         count = min(count, len(nonzero) - (len(np.unique(nonzero)) if params.classes else 1))

@@ -59,7 +59,7 @@ def fit_booster(booster: BaseBooster, dataset: Dataset) -> None:
 
 
 def _row_counts(booster: BaseBooster, dataset: Dataset) -> dict[int, RowCounts]:
-    """Share each number of rows among the partitions, by their rows of any weight."""
+    """Divide the held-out and scored rows among partitions, by their rows of nonzero weight."""
     ends = np.cumsum([0, *(n_nonzero for _, n_nonzero in dataset.sizes.values())])
 
     def share_out(count: int) -> list[int]:
@@ -80,7 +80,7 @@ def _row_counts(booster: BaseBooster, dataset: Dataset) -> dict[int, RowCounts]:
 
 def _too_few_rows() -> ValueError:
     return ValueError(
-        "The partitions cannot spare the rows for validation_fraction. Lower it, or set "
+        "The partitions have too few rows to hold out validation_fraction. Lower it, or set "
         "early_stopping=False."
     )
 

@@ -1,4 +1,4 @@
-"""The sizes that bound the memory of a fit. None changes the model, and the tests try them."""
+"""The sizes that bound the memory of a fit. None of them changes the model."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,10 @@ BUDGET = Budget()
 
 
 def balanced_batches(sizes: Sequence[int], max_size: float, multiple: int) -> list[list[int]]:
-    """Share items out evenly, in enough batches that each holds about `max_size` or less."""
+    """Divide items evenly into batches of about `max_size` or less, and return their indices.
+
+    The number of batches is a multiple of `multiple`, if there are enough items.
+    """
     n_batches = min(len(sizes), multiple * math.ceil(max(sum(sizes), 1) / max_size / multiple))
     filled: list[list[int]] = [[] for _ in range(n_batches)]
     totals = np.zeros(n_batches)
@@ -33,9 +36,9 @@ def balanced_batches(sizes: Sequence[int], max_size: float, multiple: int) -> li
 def balance_workers(
     holdings: Sequence[tuple[int, list[int]]], sizes: Sequence[int]
 ) -> list[tuple[int, list[int]]]:
-    """Given each worker's threads and items, move items until no move spares the busiest.
+    """Move items off the busiest worker while that helps, since every exchange waits for it.
 
-    Every exchange waits for that one.
+    `holdings` and the result have each worker's number of threads and the indices of its items.
     """
     threads = np.array([n_threads for n_threads, _ in holdings])
     assigned = [list(items) for _, items in holdings]

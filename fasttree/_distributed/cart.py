@@ -21,7 +21,7 @@ from fasttree._distributed.subtrees import SubtreeJob, grow_subtrees
 from fasttree._estimators.trees import DecisionTree
 from fasttree._model.tree import Task
 
-_ROWS_PER_SPLIT = 8  # about, in a tree that is grown to its end
+_ROWS_PER_SPLIT = 8  # a rough average in a fully grown tree
 
 
 def fit_tree(tree: DecisionTree, dataset: Dataset) -> None:
@@ -101,9 +101,9 @@ class CartDriverGrower(DriverGrower):
         yield from self.grow_below_root()
 
     def should_gather(self, driver_node: DriverNode) -> bool:
-        """Compare the bytes of a node's rows with those of the histograms below it.
+        """Gather a node if its rows take fewer bytes than the histograms of its subtree would.
 
-        Best-first growth has to know the gains below a node, so it keeps all but a root.
+        Best-first growth needs the gains below every node, so it gathers only a root.
         """
         params, remote = self.params, driver_node.remote
         if params.max_leaf_nodes and remote.depth:

@@ -31,13 +31,13 @@ def open_cluster(client: Any) -> Cluster:
 
 
 class Cluster:
-    """Dask's local scheduler. Tasks are gathered into a graph, until `run`."""
+    """Dask's local scheduler. `task` adds to a graph, and `run` computes the graph."""
 
     def __init__(self) -> None:
         self._graph: dict[Any, Task] = {}
         self._name, self._numbers = uuid.uuid4().hex, count()
         self.n_threads: int = dask.config.get("num_workers", None) or available_cores()
-        self.shard_bytes = budget.BUDGET.shard_bytes // 8  # since joining one takes a copy
+        self.shard_bytes = budget.BUDGET.shard_bytes // 8  # joining a shard copies it
 
     def __enter__(self) -> Self:
         return self
@@ -62,7 +62,7 @@ class Cluster:
     def run(
         self, keep: Sequence[ResultRef], fetch: Sequence[ResultRef]
     ) -> tuple[list[ResultRef], list[Any]]:
-        """Return results for later tasks, and results for the driver."""
+        """Run the graph. Return references to the results of `keep`, and the values of `fetch`."""
         graph, self._graph = self._graph, {}
         results = self._get(graph, [task.key for task in (*keep, *fetch)])
         return list(results[: len(keep)]), self._fetch(results[len(keep) :])
@@ -85,7 +85,7 @@ class Cluster:
         return joined
 
     def group(self, parts: Sequence[ResultRef]) -> list[tuple[int, list[int]]]:
-        """Return each worker's threads, and which of some results it holds."""
+        """Return each worker's number of threads, and the indices of the results that it holds."""
         return [(self.n_threads, list(range(len(parts))))]
 
     def _get(self, graph: dict[Any, Task], keys: list[Any]) -> Sequence[ResultRef]:
@@ -97,7 +97,7 @@ class Cluster:
 
 
 class RemoteCluster(Cluster):
-    """However a fit ends, its results are freed: an error's traceback would keep them."""
+    """A Dask client. Its futures are released on exit, or a traceback could keep them alive."""
 
     def __init__(self, client: Any) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The schema of a table whose partitions may each lack a level, or any value at all."""
+"""Inferring the schema of a table whose partitions may each lack some categories, or all values."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -21,9 +21,9 @@ _EMPTY = NumericEncoding(Kind.NOTHING)
 
 
 class CategoryCounts(NamedTuple):
-    """A column that may be categories without an order. Only all partitions together can tell."""
+    """The values of a column that may be categorical. Its encoding depends on all partitions."""
 
-    counts: Counter[Any]  # of the rows that have any weight
+    counts: Counter[Any]  # for each value, its number of rows of nonzero weight
     declared: bool | None
 
 
@@ -41,7 +41,7 @@ def naming_column(position: int, names: Sequence[Hashable] | None) -> Iterator[N
 def summarize_column(
     column: Column, declared: bool | None, has_weight: NDArray[np.bool_] | None
 ) -> tuple[ColumnSummary, NDArray[Any] | None]:
-    """Return what a partition knows of a column, and its numbers if they have an order."""
+    """Return a partition's summary of a column, and the column's numbers if it is ordered."""
     if declared is None and isinstance(column, CodedColumn) and column.is_categorical:
         declared = True
     if not (declared or (declared is None and isinstance(column, CodedColumn))):
@@ -71,12 +71,12 @@ def merge_column_summaries(column_summaries: Sequence[ColumnSummary]) -> ColumnS
         elif isinstance(first, Categories) and isinstance(other, Categories):
             if first.values != other.values:
                 raise ColumnError(
-                    "is ordered, but its partitions list different levels. Give all one dtype."
+                    "is ordered, but its partitions list different categories. Give them one dtype."
                 )
         elif _family(first) is not _family(other):
             kinds = " and ".join(sorted({_family(first), _family(other)}))
             raise ColumnError(
-                f"holds {kinds} in different partitions. Give all one dtype, or if its values are "
+                f"holds {kinds} in different partitions. Give them one dtype, or if the values are "
                 "labels, name it in categorical_features."
             )
         elif (
@@ -111,7 +111,7 @@ def schema_of(
 
 
 def _learn_categories(categories: CategoryCounts) -> Encoding:
-    """A few rows of each level are enough to tell the rare ones, and those of no weight."""
+    """Infer an encoding from a few rows per category, enough to find rare and zero-weight ones."""
     counts = np.array(list(categories.counts.values()))
     codes = np.arange(len(counts)).repeat(counts.clip(1, RARE_ROWS))
     encoding, _ = learn_column(

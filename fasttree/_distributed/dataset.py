@@ -1,4 +1,4 @@
-"""From Dask's collections to what a learner needs: the outline of its model, and binned shards."""
+"""The two passes over Dask's collections: one sets up the fit, and one builds the shards."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -44,11 +44,11 @@ from fasttree._inputs.targets import read_labels
 from fasttree._inputs.weights import check_total, class_factors
 from fasttree._model.tree import Floats
 
-_STATE_BYTES = 48  # a row, for each tree of a round
+_STATE_BYTES = 48  # per row, for each tree of a boosting round
 
 
 class Dataset:
-    """A surveyed table. `totals` have the classes, with their class weights applied."""
+    """The training data after the first pass. `totals` include any class weights."""
 
     _edges: ResultRef
 
@@ -62,7 +62,7 @@ class Dataset:
         )
         row_summary, schema = self._summarize(params)
         if estimator._is_warm and estimator._schema.covers(schema):
-            schema = estimator._schema  # so that codes mean what they do to the earlier trees
+            schema = estimator._schema  # new trees must use the earlier trees' category codes
             self._summarize(params._replace(schema=schema))
         self.sizes = row_summary.sizes
         self.n_rows, self.n_nonzero = np.sum(list(row_summary.sizes.values()), axis=0).tolist()
@@ -102,7 +102,7 @@ class Dataset:
         return row_summary, schema
 
     def _weigh_classes(self, class_weight: Any) -> list[Any]:
-        """Merge the partitions' classes, and return them."""
+        """Merge the partitions' classes, apply the class weights, and return the classes."""
         classes = []
         totals: list[Any] = []
         for values, weights in self.totals:
@@ -120,7 +120,7 @@ class Dataset:
     def build_shards(
         self, row_counts: Mapping[int, RowCounts] | None = None, seed: int = 0, earlier: Any = None
     ) -> ShardSet:
-        """Bin each partition where it lies, and join those of a worker into a few shards."""
+        """Bin each partition on its worker, and join each worker's partitions into shards."""
         cluster, (schema, classes, _, task) = self._cluster, self.setup
         row_counts = row_counts or {
             number: RowCounts(n_rows) for number, (n_rows, _) in self.sizes.items()
@@ -154,7 +154,7 @@ class Dataset:
         return ShardSet(cluster, shards, [int(sizes[group].sum()) for group in groups], binning)
 
     def partition_weights(self, shard_set: ShardSet) -> dict[int, float]:
-        """Return the weight of each partition that has any."""
+        """Return the total sample weight of each partition whose total is positive."""
         maxima = shard_set.ask([Query(_total_weights, 0, (), (self.n_partitions,))])[0].maxima
         return {number: weight for number, weight in enumerate(maxima.tolist()) if weight > 0}
 

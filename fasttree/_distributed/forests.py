@@ -1,4 +1,4 @@
-"""Forests on shards: several trees at once, each on rows that the shards draw."""
+"""Forests on shards. Several trees grow at once, and each shard draws its own bootstrap rows."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -63,7 +63,7 @@ def _grow_forest(forest: Any, dataset: Dataset, seeds: list[int]) -> list[Tree]:
 
 
 def _draws_by_partition(n_draws: int, weights: Mapping[int, float], seed: int) -> dict[int, int]:
-    """Draw each row's partition here, so that the whole is one bootstrap of all rows."""
+    """Divide the draws among partitions at random, which gives one bootstrap of all rows."""
     shares = np.array(list(weights.values()))
     counts = np.random.default_rng(seed).multinomial(n_draws, shares / shares.sum())
     return dict(zip(weights, counts.tolist(), strict=True))

@@ -19,25 +19,25 @@ Histogram = NDArray[np.int64]
 
 @dataclass(eq=False)
 class DriverNode:
-    """A node on the driver. In the end it has children, or its `arrays` and `weight`."""
+    """A node on the driver. When growth ends, it has children, or its `arrays` and `weight`."""
 
     key: int
     remote: Any  # the engine's node
-    path: tuple[int, ...] = ()  # its sides from the root, which sort as its rows would lie
+    path: tuple[int, ...] = ()  # the sides taken from the root; breaks ties between gains
     has_split: bool = False
     is_gathered: bool = False
     histogram: Histogram | None = None
     children: tuple[DriverNode, ...] = ()
-    is_leaf: bool = True  # even if it has children, which best-first growth did not get to
+    is_leaf: bool = True  # stays True if best-first growth tries the split but does not take it
     arrays: GrownArrays | None = None
     weight: float = 0.0
 
     def keys(self) -> tuple[int, ...]:
-        """Return those under which the shards hold its rows."""
+        """Return the keys under which the shards hold this node's rows."""
         return tuple(each.key for each in self.walk(all_splits=True) if not each.children)
 
     def walk(self, all_splits: bool = False) -> Iterator[DriverNode]:
-        """In preorder."""
+        """Yield the subtree in preorder. `all_splits` includes splits that were only tried."""
         waiting = [self]
         while waiting:
             yield (driver_node := waiting.pop())
@@ -46,10 +46,10 @@ class DriverNode:
 
 
 class DriverGrower:
-    """One of `n_at_once` trees that share their exchanges. A subclass opens its root."""
+    """Grows one of `n_at_once` trees that share their exchanges. A subclass creates the root."""
 
     root: DriverNode
-    needs_deviations = False  # to search a node
+    needs_deviations = False  # whether the split search needs a node's squared deviations
 
     def __init__(
         self, shard_set: ShardSet, number: int, n_at_once: int, params: TreeParams, task: Task
@@ -62,12 +62,13 @@ class DriverGrower:
         return RemoteRows(self.task, self.number, driver_node.keys())
 
     def should_gather(self, driver_node: DriverNode) -> bool:
+        """Return whether one worker should gather the node's rows and grow its subtree."""
         return False
 
     def refine_scale(
         self, driver_node: DriverNode, histogram: Histogram
     ) -> Routine[Histogram | None]:
-        """Return the histogram to search a node by, or None if it is pure."""
+        """Return the node's histogram, in a finer scale if needed, or None if it is pure."""
         yield from ()
         return histogram
 
@@ -110,7 +111,7 @@ class DriverGrower:
     def _best_first_splits(self, n_splits: int) -> list[DriverNode]:
         """Return the splits that best-first growth takes, of those that are known so far.
 
-        Expanding all of them at once takes an exchange for each level, not for each split.
+        Expanding all of them at once takes an exchange for each depth, not for each split.
         """
         heap = [(0.0, self.root.path, self.root)] * self.root.has_split
         best: list[DriverNode] = []
@@ -131,7 +132,7 @@ class DriverGrower:
             )
 
     def _expand(self, parent: DriverNode) -> Routine[None]:
-        """Count the smaller child, and give the larger the rest of the parent's histogram."""
+        """Search both children. The larger one's histogram comes from subtraction if possible."""
         self._create_children(parent)
         searched = []
         for child in parent.children:
@@ -161,7 +162,7 @@ class DriverGrower:
         return histogram
 
     def set_stats_from(self, driver_node: DriverNode, histogram: Histogram) -> None:
-        """Every column's bins hold all the rows."""
+        """Sum the first column's bins, which hold every row of the node."""
         by_bin = histogram.reshape(self.shard_set.n_bins.sum(), -1)
         driver_node.remote.set_stats(by_bin[: self.shard_set.n_bins[0]].sum(axis=0))
 
@@ -180,7 +181,7 @@ class DriverGrower:
         driver_node.has_split = histogram is not None and driver_node.remote.search(histogram)
         has_room = self.shard_set.cached_bytes + built.nbytes <= budget.BUDGET.cached_bytes
         if histogram is not None and driver_node.has_split and has_room:
-            driver_node.histogram = histogram.copy()  # or it would keep its whole exchange
+            driver_node.histogram = histogram.copy()  # a view would keep all replies alive
             self.shard_set.cached_bytes += histogram.nbytes
 
     def _drop_histogram(self, driver_node: DriverNode) -> Histogram | None:
@@ -196,7 +197,7 @@ class DriverGrower:
         }
 
     def to_arrays(self) -> GrownArrays:
-        """Every array is in preorder, so a tree's are its nodes' end to end."""
+        """Concatenate the arrays of the nodes and gathered subtrees in preorder."""
         driver_nodes = list(self.root.walk())
         for driver_node in reversed(driver_nodes):
             if not driver_node.is_leaf:

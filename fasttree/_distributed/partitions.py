@@ -21,7 +21,7 @@ from fasttree._inputs.sparse import is_sparse
 
 
 class LengthMismatchError(Exception):
-    """A column that seemed to be cut where `X` is, and is not."""
+    """`y` or the weights have as many partitions as `X`, but of other lengths."""
 
 
 class Partition:
@@ -45,7 +45,7 @@ def naming_partition(number: int) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError) as error:
-        error.add_note(f"This is in partition {number}, and rows count from its start.")
+        error.add_note(f"The error is in partition {number}. Row numbers count from its start.")
         raise
 
 
@@ -75,7 +75,7 @@ def open_partitions(
 ) -> list[Any]:
     """Return a delayed `Partition` for each of `X`. Rows pair up by position, as in memory.
 
-    With `assume_same_lengths`, collections of as many partitions are taken to be cut alike.
+    `assume_same_lengths` pairs inputs with equally many partitions without counting their rows.
     """
     X = as_row_partitioned(X)
     if is_sparse(X._meta) or hasattr(X._meta, "todense"):
@@ -155,7 +155,7 @@ def _partition_like(
 def _check_and_select(
     named: dict[str, Any], unproven: list[str], has_divisions: bool, partition: Partition
 ) -> Partition:
-    """Check the columns whose order is in doubt, and take the named ones out of `X`."""
+    """Check the labels of the inputs whose order is unproven, and take named columns out of `X`."""
     X = partition.X
     if len(partition) and partition.has_equal_lengths:
         for name in unproven:
@@ -209,7 +209,7 @@ def _add_column(name: str, partition: Partition, column: Any) -> Partition:
 
 
 def _blocks(collection: Any) -> list[Any]:
-    """They may be fewer than its partitions, since Dask joins small files."""
+    """Return the delayed partitions. They may be fewer than `npartitions`: Dask joins small files."""
     blocks = collection.to_delayed()
     return list(blocks if is_frame(collection) else blocks.ravel())
 

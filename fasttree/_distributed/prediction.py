@@ -1,4 +1,4 @@
-"""A fitted model's answers, a partition at a time."""
+"""Lazy prediction, one partition at a time."""
 
 import copy
 from typing import Any
@@ -11,7 +11,7 @@ from fasttree._inputs.schema import Schema
 
 
 def predict_lazily(model: Any, method: str, X: Any, dtype: Any, columns: list[Any] | None) -> Any:
-    X, model = as_row_partitioned(X), copy.copy(model)  # which a later refit cannot change
+    X, model = as_row_partitioned(X), copy.copy(model)  # a later refit must not change the result
     names, owner = list(X.columns) if is_frame(X) else None, type(model).__name__
     model._schema.locate(names, X.shape[1], owner)
     model._schema.warn_if_unnamed(names, owner)
@@ -40,7 +40,7 @@ def _predict_partition(
     if not hasattr(X, "index"):
         return predictions
     is_text = all(isinstance(label, str) for each in model._classes for label in each)
-    dtype = "string" if is_text and dtype.kind in "OU" else dtype  # which Parquet can write
+    dtype = "string" if is_text and dtype.kind in "OU" else dtype  # Parquet can write this dtype
     if columns is None:
         return X._constructor_sliced(predictions, X.index, dtype, "prediction")
     return X._constructor(predictions, X.index, columns, dtype)

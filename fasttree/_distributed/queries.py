@@ -1,4 +1,4 @@
-"""What the driver asks of a node's rows. Over the shards, sums add up and the top peak wins."""
+"""What the driver asks about a node's rows, and how the shards' replies are merged."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -13,6 +13,11 @@ from fasttree._model.tree import Floats
 
 
 class Reply(NamedTuple):
+    """A shard's reply. Merging adds up the integer `sums` and takes the largest of the `maxima`.
+
+    A minimum is sent negated. Neither operation depends on how rows are grouped into shards.
+    """
+
     sums: Any = ()  # of integers
     maxima: Any = ()
 
@@ -25,11 +30,11 @@ class Query(NamedTuple):
 
 
 class PackedReplies(NamedTuple):
-    """Answers end to end, which travel and merge as three arrays."""
+    """Concatenated replies, which are sent and merged as three arrays."""
 
     sums: NDArray[np.int64]
     maxima: Floats
-    ends: NDArray[np.intp]  # by answer, in those two
+    ends: NDArray[np.intp]  # where each reply ends in `sums` and in `maxima`
 
     def replies(self) -> list[Reply]:
         sums, maxima = (np.split(self[field], self.ends[:-1, field]) for field in range(2))
@@ -57,7 +62,7 @@ def merge_replies(first: PackedReplies, *others: PackedReplies) -> PackedReplies
 
 
 def weight_range(rows: ShardRows) -> Reply:
-    """The rows and their whole weights; the heaviest, and whether any is not whole."""
+    """Sums: the rows and their rounded weights. Maxima: the weight, and whether it is fractional."""
     weights, count = rows.weights, len(rows.row_ids)
     if weights is None:
         return Reply([count, count], [1, False])
@@ -66,12 +71,12 @@ def weight_range(rows: ShardRows) -> Reply:
 
 
 def target_range(rows: ShardRows) -> Reply:
-    """By output: the lowest target, negated, and the highest."""
+    """Return each output's lowest target, negated, and its highest."""
     return Reply(maxima=[[-y.min(initial=np.inf), y.max(initial=-np.inf)] for y in rows.targets])
 
 
 def lowest_target_of_heaviest(rows: ShardRows, heaviest: float) -> Reply:
-    """By output, negated."""
+    """Return each output's lowest target among the rows of the largest weight, negated."""
     is_heavy = rows.weights == heaviest
     return Reply(maxima=[-y.min(initial=np.inf, where=is_heavy) for y in rows.targets])
 
@@ -89,7 +94,7 @@ def histogram(
     origins: Sequence[float],
     n_bins: NDArray[np.int32],
 ) -> Reply:
-    """By bin of each column, output and class."""
+    """Return the cells by bin of each column, then by output and class."""
     ends, by_output = n_bins.cumsum(), []
     for shard_node in rows.shard_nodes(n_classes, scale, origins):
         by_output.append(bins := shard_node.build_histogram(n_bins))
@@ -108,7 +113,7 @@ def deviations(
 
 
 def _terms(rows: ShardRows, output: int | None, draft: Any) -> Any:
-    """Those of a moment of an output; with None, the weights."""
+    """Return the terms of one output's next moment, or the weights if `output` is None."""
     if output is None:
         return rows.weights
     return load_engine().terms_of_moment(draft, rows.targets[output], rows.weights)
@@ -123,7 +128,7 @@ def limbs(rows: ShardRows, output: int | None, draft: Any, largest: float, n_ter
 
 
 def by_partition(shard: Shard, n_partitions: int, measure: Callable[[int, slice], Any]) -> Floats:
-    """Return peaks that merge into a row for each partition. An empty one's stays -infinity."""
+    """Return maxima that merge into one row per partition. An empty partition's row stays -inf."""
     measured = [measure(position, span) for position, (_, span) in enumerate(shard.spans())]
     maxima = np.full((n_partitions, np.size(measured[0])), -np.inf)
     maxima[[part.number for part in shard.parts]] = np.reshape(measured, (len(measured), -1))

@@ -1,4 +1,4 @@
-"""The scales and sums of a node's rows, to the bit as the local grower has them."""
+"""The scales and sums of a node's rows on all shards, equal bit for bit to a fit in memory."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -17,18 +17,18 @@ class RowRanges(NamedTuple):
     n_rows: int
     whole_weight: int
     heaviest: float
-    is_whole: bool  # so that its weights can count as repeats
-    lowest: Any  # by output, like the next; empty for classes
+    is_whole: bool  # whether the weights are integers that can count as repeated rows
+    lowest: Any  # the lowest target of each output; empty in classification
     highest: Any
 
 
 def count_classes(task: Task) -> int:
-    """Return the most of any output, as the engine takes it: 0 in regression."""
+    """Return the largest number of classes of any output, or 0 in regression."""
     return max(task.class_counts, default=0)
 
 
 class RemoteRows(NamedTuple):
-    """The rows of some nodes of one tree."""
+    """The driver's view of the rows in some nodes of one tree. Its methods query the shards."""
 
     task: Task
     tree: int
@@ -80,14 +80,14 @@ class RemoteRows(NamedTuple):
     def total(
         self, count: int, output: int | None = None, draft: Any = None, largest: float | None = None
     ) -> Routine[float]:
-        """Sum the terms of a moment of an output; or with None, the weights."""
+        """Sum the terms of one output's next moment, or the weights if `output` is None."""
         if largest is None:
             largest = (yield from self.ask(queries.largest_term, output, draft)).maxima[0]
         limbs = (yield from self.ask(queries.limbs, output, draft, largest, count)).sums
         return float(load_engine().total_of_limbs(*limbs, largest, count))
 
     def leaf_of_classes(self, stats: Any, scale: ScaleFields) -> Routine[tuple[GrownArrays, float]]:
-        """Return the leaf's statistics, and its weight. `stats` is in that scale."""
+        """Return the leaf's statistics, and its weight. `stats` is in `scale`."""
         if not scale["whole"]:
             scale, origins, _ = yield from self.finest_scale((yield from self.ranges()), False)
             words = (yield from self.ask(queries.stats, self.n_classes, scale, origins)).sums

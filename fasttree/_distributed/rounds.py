@@ -27,7 +27,10 @@ from fasttree._model.tree import Floats, Task, Tree
 
 
 class ShardRounds:
-    """The twin of `Rounds`. Float sums are taken by partition, so no grouping changes them."""
+    """The distributed form of `Rounds`.
+
+    Floats are summed by partition, so the grouping of partitions into shards changes no result.
+    """
 
     def __init__(
         self,
@@ -106,7 +109,7 @@ class NewtonDriverGrower(DriverGrower):
         yield from self.grow_below_root()
 
     def leaf_arrays(self, driver_node: DriverNode) -> Routine[tuple[GrownArrays, float]]:
-        """Cells round the hessians coarsely, so a leaf's are summed again."""
+        """Sum the leaf's hessians again, since its cells hold them only coarsely rounded."""
         count = hessians = driver_node.remote.count
         if self._has_hessians:
             hessians = yield from self.rows_in(driver_node).total(count, largest=self._heaviest)
@@ -140,7 +143,7 @@ def _compute_derivatives(shard: Shard, state: ShardState, objective: Objective) 
 
 
 def _derivative_ranges(rows: ShardRows, n_partitions: int) -> Reply:
-    """The rows; the largest gradient and hessian, and each partition's total of those."""
+    """Sums: the rows. Maxima: the largest gradient and hessian, and each partition's hessian sum."""
     gradients, hessians = rows.state.gradients[rows.tree], rows.state.weights[rows.tree]
     largest = np.maximum(gradients.max(initial=0), -gradients.min(initial=0))
     if hessians is None:
@@ -174,7 +177,7 @@ def _add_round(
 
 
 def _losses(rows: ShardRows, objective: Objective, n_partitions: int) -> Reply:
-    """By partition: the loss and weight of its training rows, and of those that it holds out."""
+    """Return each partition's loss and weight, for its training rows and its held-out rows."""
     shard, state = rows.shard, rows.state
 
     def totals(position: int, span: slice) -> list[float]:

@@ -1,4 +1,4 @@
-"""The driver's hold on the shards, and the exchanges in which it puts questions to them."""
+"""The driver's handle on the shards, and the exchanges in which it queries them."""
 
 from collections.abc import Generator, Iterable, Sequence
 from functools import partial
@@ -14,10 +14,11 @@ from fasttree._distributed.shard_state import NodeSplit, ShardState, Step, apply
 from fasttree._distributed.shards import Binning
 
 type Routine[Result] = Generator[list[Query], list[Reply], Result]
-"""Work on the driver that stops for answers, so that many can share an exchange."""
+"""Driver code that yields queries and receives replies, so that many can share an exchange."""
 
 
 def in_parallel(routines: Iterable[Routine[Any]]) -> Routine[list[Any]]:
+    """Advance the routines together, sending all their queries in one exchange."""
     waiting: dict[int, tuple[Routine[Any], Any]] = {
         number: (routine, None) for number, routine in enumerate(routines)
     }
@@ -39,7 +40,7 @@ def in_parallel(routines: Iterable[Routine[Any]]) -> Routine[list[Any]]:
 
 
 class ShardSet:
-    """Steps wait here until the next exchange, and travel with its questions."""
+    """The shards and their states. Steps are queued, and sent with the next exchange's queries."""
 
     def __init__(
         self, cluster: Cluster, shards: list[ResultRef], sizes: list[int], binning: Binning
@@ -49,7 +50,7 @@ class ShardSet:
         self.n_bins: NDArray[np.int32] = binning.n_known + np.int32(1)
         self.cached_bytes = 0  # of the histograms on the driver
         self._states: list[ResultRef] = [ShardState({})] * len(shards)
-        self._has_pending_states = False  # so the works are tasks that have yet to run
+        self._has_pending_states = False  # whether `_states` are tasks that have yet to run
         self._steps: list[Step] = []
         self._splits: list[NodeSplit] = []
         self._keys = count(1 << 32)
@@ -81,7 +82,7 @@ class ShardSet:
         return replies
 
     def shards_with_states(self) -> list[tuple[ResultRef, ResultRef]]:
-        """Return each shard and its work after all the steps, for tasks that `run` will fetch."""
+        """Return each shard with its state after the queued steps, as arguments for tasks."""
         self._queue_splits()
         if self._steps:
             steps, self._steps = self._steps, []

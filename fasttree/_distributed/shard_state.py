@@ -1,6 +1,6 @@
-"""A shard's place in the trees that are growing.
+"""The state of the growing trees on one shard.
 
-Each step makes a new `ShardState` and changes no old one, so Dask can repeat whatever a lost worker did.
+Each step returns a new `ShardState` and changes no old one, so Dask can repeat a lost step.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,18 +19,18 @@ ScaleFields = dict[str, Any]
 
 
 class ShardState(NamedTuple):
-    rows: dict[int, RowIds]  # by the key of a node. A root's is the number of its tree
+    rows: dict[int, RowIds]  # by node key; a root's key is the index of its tree
     weights: Sequence[NDArray[Any] | None] = ()  # by tree; in boosting, the hessians
 
     # In boosting, by tree.
     gradients: Sequence[Floats] = ()  # until they are rounded into cells
     cells: Sequence[NDArray[np.int64]] = ()
     raw: Any = None
-    held_out_raw: Sequence[Floats | None] = ()  # by part
+    held_out_raw: Sequence[Floats | None] = ()  # by partition
 
 
 class ShardRows:
-    """Those of a shard that lie in some nodes of one tree."""
+    """The rows of one shard that are in some nodes of one tree."""
 
     def __init__(self, shard: Shard, state: ShardState, tree: int, keys: Sequence[int]) -> None:
         self.shard, self.state, self.tree, self._keys = shard, state, tree, keys
@@ -47,7 +47,7 @@ class ShardRows:
 
     @cached_property
     def targets(self) -> list[NDArray[Any]]:
-        """By output."""
+        """The rows' targets, with an array for each output."""
         taken = list(map(self.take, self.shard.targets))
         return taken if taken[0].dtype.kind == "f" else [each.astype(np.uint32) for each in taken]
 
@@ -60,7 +60,7 @@ class ShardRows:
     def shard_nodes(
         self, n_classes: int, scale: ScaleFields, origins: Sequence[float]
     ) -> list[Any]:
-        """One for each output."""
+        """Return the engine's view of these rows, one for each output."""
         shard_node, codes = load_engine().ShardNode, self.shard.codes
         if self.state.cells:
             return [shard_node(codes, self.row_ids, self.state.cells[self.tree], None, 0, scale)]

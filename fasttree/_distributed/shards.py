@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from fasttree._estimators.watching import Watched
 from fasttree._model.tree import Floats
 
-BYTE_CATEGORIES = 255  # a column of more is wide: its codes, with that of missing values, need more
-_TRANSPOSED_ROWS = 4096  # at a time, which stay in the cache
+BYTE_CATEGORIES = 255  # a column with more categories is "wide": its codes do not fit in a byte
+_TRANSPOSED_ROWS = 4096  # rows transposed at a time, few enough to stay in the cache
 
 
 class Binning(NamedTuple):
-    """By column. The code after the known ones is that of missing values."""
+    """The bins of every column. Missing values have the code that follows the `n_known` others."""
 
     n_categories: NDArray[np.int32]  # 0 if it is ordered
     n_known: NDArray[np.int32]
@@ -22,7 +22,7 @@ class Binning(NamedTuple):
 
 
 class ShardPartition(NamedTuple):
-    """What a shard keeps apart by partition, so that the grouping of those changes no result."""
+    """What a shard keeps for each partition, so that grouping partitions changes no result."""
 
     number: int
     n_rows: int
@@ -32,16 +32,16 @@ class ShardPartition(NamedTuple):
 
 
 class Shard(NamedTuple):
-    """Training rows, all of some weight."""
+    """Binned training rows. Rows of zero weight are left out."""
 
     parts: list[ShardPartition]
     codes: NDArray[np.uint8]  # by row and column
     wide_codes: dict[int, NDArray[np.int32]]  # by wide column, its codes
     targets: NDArray[Any]  # by output and row
     weights: Floats | None
-    raw: Floats | None  # by turn and row: what the earlier trees predict
+    raw: Floats | None  # in a warm start, the raw predictions by class and row
     extremes: Floats  # as in `Binning`
-    by_column: NDArray[np.uint8] | None = None  # a copy of the codes, to part rows by quickly
+    by_column: NDArray[np.uint8] | None = None  # transposed codes, which split nodes faster
 
     def column(self, column: int) -> NDArray[Any]:
         by_column = self.codes.T if self.by_column is None else self.by_column

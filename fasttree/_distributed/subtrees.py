@@ -1,4 +1,4 @@
-"""Subtrees of few rows, which one worker gathers and grows: histograms would take more bytes."""
+"""Small subtrees, which one worker gathers and grows since histograms would take more bytes."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -21,14 +21,14 @@ from fasttree._distributed.shards import Binning, Shard
 
 
 class SubtreeJob(NamedTuple):
-    """A node, and all that a grower needs to go on from it."""
+    """A node, with everything that is needed to grow its subtree."""
 
     tree: int
     key: int
     n_bytes: int
     params: TreeParams
     class_counts: tuple[int, ...]
-    root_stats: RootStats | None  # None for a root, like the next
+    root_stats: RootStats | None  # this and `subtree_root` are None for a tree's root
     subtree_root: SubtreeRoot | None
 
 
@@ -42,7 +42,7 @@ class GatheredRows(NamedTuple):
 def grow_subtrees(
     shard_set: ShardSet, jobs: Sequence[SubtreeJob]
 ) -> list[tuple[GrownArrays, float]]:
-    """Return each one's arrays and weight. Only a batch or two for each thread is under way."""
+    """Return each subtree's arrays and weight. At most two batches per thread run at once."""
     cluster = shard_set.cluster
     results: dict[int, tuple[GrownArrays, float]] = {}
     sizes = [job.n_bytes for job in jobs]

@@ -1,4 +1,4 @@
-"""The first reading of the table: its size, schema, targets and the edges of its bins."""
+"""The first pass over the data, which finds its size, schema, targets and bin edges."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
@@ -29,7 +29,7 @@ from fasttree._model.tree import Floats
 
 
 class SummaryParams(NamedTuple):
-    """What a survey needs to know of the estimator."""
+    """What the first pass needs to know about the estimator."""
 
     has_classes: bool
     class_weight: Any
@@ -40,7 +40,7 @@ class SummaryParams(NamedTuple):
 
 
 class TargetTotals(NamedTuple):
-    """Of one output: its sorted classes or a few values, and the weight that each stands for."""
+    """One output's classes, or a few representative targets, with the total weight of each."""
 
     values: NDArray[Any]
     weights: Floats
@@ -49,16 +49,16 @@ class TargetTotals(NamedTuple):
 class RowSummary(NamedTuple):
     """What the driver learns of the rows."""
 
-    sizes: dict[int, tuple[int, int]]  # by partition that has rows: all, and those of any weight
+    sizes: dict[int, tuple[int, int]]  # by nonempty partition: all rows, nonzero-weight rows
     totals: list[TargetTotals]
     is_weighted: bool
     label_checksums: Counter[str]  # see `compare_labels`
 
 
 class LengthMismatch:
-    """Stands for a survey where `y` or the weights proved not to be cut where `X` is.
+    """Replaces a summary if a partition of `y` or the weights differs in length from that of `X`.
 
-    It is no error, since workers would log that, and the fit goes on.
+    It is not an exception, since workers would log one although the fit recovers.
     """
 
 
@@ -95,7 +95,7 @@ def summarize_partition(
 def _summarize_targets(
     params: SummaryParams, y: Any, weights: Floats | None, n_rows: int
 ) -> tuple[list[TargetTotals], NDArray[np.bool_] | None]:
-    """Also return which rows have any weight, unless all do."""
+    """Return each output's totals, and a mask of the rows of nonzero weight (None if all are)."""
     has_weight = np.ones(n_rows, bool) if weights is None else weights > 0
     if not params.has_classes:
         totals = [_summarize_values(values, weights) for values in read_values(y, n_rows).T]
@@ -117,7 +117,7 @@ def _summarize_targets(
 
 
 def _summarize_values(values: Floats, weights: Floats | None) -> TargetTotals:
-    """The extremes are for the estimator's checks, and weigh nothing."""
+    """Return the mean with all the weight, and the extremes for the estimator's checks."""
     total = len(values) if weights is None else weights.sum()
     mean = Objective().start(values, weights)[0] if total else values[0]
     return TargetTotals(np.array([values.min(), values.max(), mean]), np.array([0.0, 0, total]))

@@ -149,7 +149,7 @@ def test_what_reaches_the_driver_does_not_grow_with_the_rows(client):
     assert bytes_for(1_000_000) < 1.2 * bytes_for(100_000) < 300_000
 
 
-def test_inputs_that_are_cut_differently_leave_no_error_in_the_logs(client):
+def test_inputs_that_are_partitioned_differently_leave_no_error_in_the_logs(client):
     def errors():
         logs = client.get_worker_logs().values()
         return [line for log in logs for level, line in log if level == "ERROR"]

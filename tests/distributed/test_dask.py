@@ -107,7 +107,7 @@ def test_class_weights(class_weight, budget):
 
 
 @pytest.mark.parametrize("budget", ["histograms", "subtrees"])
-def test_an_outlier_does_not_blunt_the_other_targets(budget):
+def test_an_outlier_does_not_cost_the_other_targets_precision(budget):
     X, y = coarse_frame("squared_error")
     y = 1e8 + y * 1e-3
     y[[5, 300]] = 1e30, -1e15
@@ -253,7 +253,7 @@ def test_continuous_columns_score_as_in_memory(model):
     assert scores[0] == pytest.approx(scores[1], abs=0.01)
 
 
-def test_rows_pair_up_however_each_collection_is_cut(tmp_path):
+def test_rows_pair_up_however_each_collection_is_partitioned(tmp_path):
     X, y = coarse_frame("gini")
     X, weights = X.drop(columns="size"), WEIGHTS["whole"]
     local = estimator("gini").fit(X, y, weights)
@@ -402,7 +402,7 @@ def test_without_dask_the_command_to_install_it_is_given():
         ((1, 1), [0, 0, 0, 0, 90, 1], [90, 1]),
     ],
 )
-def test_partitions_are_evened_out_among_workers(threads, sizes, loads):
+def test_partitions_are_balanced_among_workers(threads, sizes, loads):
     holdings = balance_workers([(threads[0], [0, 1, 2, 3, 4]), (threads[1], [5])], sizes)
     assert sorted(item for _, items in holdings for item in items) == list(range(6))
     assert [sum(sizes[item] for item in items) for _, items in holdings] == loads

@@ -1,4 +1,4 @@
-"""Tables in partitions, and the ways to force the hand of a fit on Dask."""
+"""Partitioned tables, and memory budgets that force each strategy of a fit on Dask."""
 
 from unittest import mock
 
@@ -31,7 +31,7 @@ def budgeted(name):
 
 
 def partitioned(data, sizes=UNEVEN):
-    """The last partition takes the rest."""
+    """Return a Dask collection with partitions of the given sizes, and one for the other rows."""
     sizes = (*sizes, len(data) - sum(sizes))
     if isinstance(data, np.ndarray):
         return da.from_array(data, (sizes, *data.shape[1:]))
@@ -41,7 +41,10 @@ def partitioned(data, sizes=UNEVEN):
 
 
 def coarse_frame(criterion, n_rows=600, seed=0, n_classes=4):
-    """Every value can have a bin. It is sorted by target, so partitions lack classes and levels."""
+    """Return a table with a bin for every value.
+
+    It is sorted by target, so its partitions lack some classes and categories.
+    """
     rng = np.random.default_rng(seed)
     normal = rng.normal(size=(8, n_rows))
     signal = normal.T @ rng.uniform(0.3, 1, 8) + rng.normal(size=n_rows)
