@@ -209,7 +209,7 @@ def _add_column(name: str, partition: Partition, column: Any) -> Partition:
 
 
 def _blocks(collection: Any) -> list[Any]:
-    """Return the delayed partitions. They may be fewer than `npartitions`: Dask joins small files."""
+    """Return the delayed partitions. Dask joins small files, so `npartitions` may be more."""
     blocks = collection.to_delayed()
     return list(blocks if is_frame(collection) else blocks.ravel())
 

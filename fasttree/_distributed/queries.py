@@ -62,7 +62,7 @@ def merge_replies(first: PackedReplies, *others: PackedReplies) -> PackedReplies
 
 
 def weight_range(rows: ShardRows) -> Reply:
-    """Sums: the rows and their rounded weights. Maxima: the weight, and whether it is fractional."""
+    """Return the row count and rounded total weight; the top weight, and if any is fractional."""
     weights, count = rows.weights, len(rows.row_ids)
     if weights is None:
         return Reply([count, count], [1, False])

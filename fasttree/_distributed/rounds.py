@@ -143,7 +143,7 @@ def _compute_derivatives(shard: Shard, state: ShardState, objective: Objective) 
 
 
 def _derivative_ranges(rows: ShardRows, n_partitions: int) -> Reply:
-    """Sums: the rows. Maxima: the largest gradient and hessian, and each partition's hessian sum."""
+    """Return the row count; the largest gradient and hessian, and hessian sums by partition."""
     gradients, hessians = rows.state.gradients[rows.tree], rows.state.weights[rows.tree]
     largest = np.maximum(gradients.max(initial=0), -gradients.min(initial=0))
     if hessians is None:

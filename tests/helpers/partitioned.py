@@ -58,7 +58,7 @@ def coarse_frame(criterion, n_rows=600, seed=0, n_classes=4):
             "few": np.array(["ash", "elm", "oak", "yew", None])[(signal // 2).astype(int) % 5],
             "many": [f"level {int(x * 12)}" for x in normal[5]],
             "wide": [f"id {x}" for x in rng.integers(400, size=n_rows) * (normal[6] > -1)],
-            "size": pd.partitioned(normal[7], 4, labels=["S", "M", "L", "XL"]),
+            "size": pd.cut(normal[7], 4, labels=["S", "M", "L", "XL"]),
             "day": np.datetime64("2020-01-01") + (normal[1] * 5).astype("m8[D]"),
             "empty": np.nan,
         }
