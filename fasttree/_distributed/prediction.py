@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._distributed.pairing import history_of
 from fasttree._distributed.partitions import as_row_partitioned, delayed_once, is_frame
 from fasttree._inputs.matching import are_named
 from fasttree._inputs.schema import Schema
@@ -12,6 +13,12 @@ from fasttree._inputs.schema import Schema
 
 def predict_lazily(model: Any, method: str, X: Any, dtype: Any, columns: list[Any] | None) -> Any:
     X, model = as_row_partitioned(X), copy.copy(model)  # a later refit must not change the result
+    if history_of(X).shuffles:
+        raise ValueError(
+            "X runs a local shuffle, as after merge or set_index, which gives a new order of rows "
+            "each time. The predictions would not line up with the columns of X. Call X.persist() "
+            "first, or pass shuffle_method='tasks' to the operation that shuffles."
+        )
     names, owner = list(X.columns) if is_frame(X) else None, type(model).__name__
     model._schema.locate(names, X.shape[1], owner)
     model._schema.warn_if_unnamed(names, owner)

@@ -47,7 +47,7 @@ cdef CriterionTraits TRAITS[<int>N_CRITERIA]
 
 
 cdef set_traits(CriterionKind kind, int target_power, str traits):
-    names = traits.children_gain()
+    names = traits.split()
     TRAITS[<int>kind] = CriterionTraits(
         target_power, "medians" in names, "derivatives" in names, "counts" in names,
         "float" in names, "quantized" in names, "histogram" in names, "subsets" in names,
