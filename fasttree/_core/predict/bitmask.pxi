@@ -6,7 +6,7 @@
 # at once.
 #
 # Provides: Stencils
-# Uses: descent, densify
+# Uses: matrix, densify
 
 cdef extern from "simd/bytes.h" nogil:
     ctypedef int8_t Bytes

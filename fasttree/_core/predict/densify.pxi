@@ -6,7 +6,7 @@
 # most sparse rows share long paths of zeros and so read neighbouring cells.
 #
 # Provides: spell, Speller
-# Uses: descent
+# Uses: matrix, layout, descent
 
 cdef enum:
     SPELLED_CELLS = 1 << 16  # of a block, which then stays in the second-level cache

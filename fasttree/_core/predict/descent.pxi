@@ -1,63 +1,12 @@
 # The kernels that send rows down a tree. Included by traversal.pyx.
 #
-# Provides: BLOCK, STRIDE, CACHE_LINE, MISSING_RIGHT, MASKED, TESTED, QUIET_NAN, Real, Fork, Test,
-#     Layout, Matrix, Census, value_at, step, find_leaf, find_leaves, answer_rows
-# Uses: monitoring
+# Provides: BLOCK, STRIDE, step, find_leaf, find_leaves, answer_rows
+# Uses: hints, matrix, layout, counting
 
 cdef enum:
     BLOCK = 128  # rows that descend together, so that their cache misses overlap
     STRIDE = 4  # levels between checks for rows that have arrived
     FEW = 4  # so few rows go one by one
-    CACHE_LINE = 64
-
-cdef enum:
-    # The kind of a fork.
-    MISSING_RIGHT = 1
-    MASKED = 2  # its threshold has a bit for each level that goes right; the last for all above
-    TESTED = 4  # its threshold is the place of its first test
-
-cdef uint64_t QUIET_NAN = 0x7FF8000000000000ULL
-
-ctypedef fused Real:
-    float
-    double
-
-
-cdef union Threshold:
-    double value
-    uint64_t bits  # in a leaf: a NaN, which no value exceeds, holding the leaf's label
-
-
-cdef struct Fork:
-    # Siblings are adjacent. A leaf is its own left child, so a row there steps on the spot.
-    Threshold threshold
-    uint32_t column
-    uint32_t left
-
-
-cdef struct Test:
-    const int32_t* levels
-    const int32_t* columns  # of its terms, if it asks about a sum
-    const double* weights
-    double threshold
-    int32_t n_left, n_right, n_terms, column
-    uint8_t flags
-    bint last  # of its node
-
-
-cdef struct Layout:
-    Fork* forks
-    uint8_t* kinds  # by fork
-    Test* tests  # NULL if every split is a plain threshold
-    int32_t depth  # of the deepest tree
-    uint32_t* roots  # by tree
-    Py_ssize_t root_step  # 0 sends many rows down the first tree, and 1 each down the next
-
-
-cdef struct Matrix:
-    const char* data
-    Py_ssize_t n_rows, n_columns, row_stride, column_stride
-    bint is_cached  # so that nothing is worth fetching ahead
 
 
 cdef struct Block:
@@ -72,16 +21,6 @@ cdef struct Lookahead:
     # The memory of the next block, as equal strips, to fetch while this block descends.
     const char* strip
     Py_ssize_t n_strips, strip_stride, strip_bytes, strips_per_level
-
-
-cdef struct Census:
-    const int32_t* places  # two for each node, among the counts
-    int64_t* counts
-    int64_t* missing  # by column
-
-
-cdef inline double value_at(const Real* row, Py_ssize_t stride, Py_ssize_t column) noexcept nogil:
-    return (<const Real*>(<const char*>row + column * stride))[0]
 
 
 cdef inline double value_for(const Test* test, const Real* row, Py_ssize_t stride) noexcept nogil:

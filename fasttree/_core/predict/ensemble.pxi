@@ -3,7 +3,7 @@
 # Every row adds its trees' answers in their order, so no grouping of rows changes a result.
 #
 # Provides: Adder
-# Uses: descent, densify, quantized_nodes
+# Uses: hints, matrix, layout, descent, densify, quantized_nodes
 
 cdef enum:
     FEW_ROWS = 24  # fewer go one by one, each down many trees at once

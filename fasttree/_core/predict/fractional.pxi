@@ -4,7 +4,7 @@
 # weight. A row with a level that the node has no branch for gets the node's own answer.
 #
 # Provides: Junction, has_branch, Spreader
-# Uses: descent, densify
+# Uses: hints, matrix, layout, descent, densify
 
 cdef struct Junction:
     # What a fork does not say of a split.

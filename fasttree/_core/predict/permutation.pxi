@@ -4,7 +4,7 @@
 # asked. The work is thus that of a few paths, however many columns there are.
 #
 # Provides: swap_columns
-# Uses: descent, densify
+# Uses: layout, descent, densify, single_tree
 
 cdef struct Swaps:
     int32_t* found  # each a row, a column and a leaf

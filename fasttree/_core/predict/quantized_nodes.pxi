@@ -4,7 +4,7 @@
 # step reads and spares it floating point. Where two are equal, the exact fork takes the step.
 #
 # Provides: Sketch, Sketched, sketch_tree, sketch_rows, find_sketched_leaves
-# Uses: descent
+# Uses: hints, matrix, layout, descent
 
 cdef enum:
     MISSING_KEY = 0

@@ -12,7 +12,7 @@
 # (o - z) / f. A node thus costs as much as its depth, and not the square of that.
 #
 # Provides: most_columns_on_a_path, add_shapley_values
-# Uses: descent, fractional
+# Uses: layout, descent, fractional
 
 cdef enum:
     SHAPLEY_ROWS = 64  # that go through the tree together

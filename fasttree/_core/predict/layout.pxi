@@ -1,0 +1,259 @@
+# The layout of trees in memory that the prediction kernels read.
+#
+# The arrays may come from an untrusted file. They are checked while they are copied, so the kernels
+# need no bounds checks.
+#
+# Provides: MISSING_RIGHT, MASKED, TESTED, Fork, Test, Layout, Trees
+# Uses: nothing
+
+# The kinds of a node and the flags of a test, for Python.
+KINDS = {
+    "is_split": IS_SPLIT,
+    "sends_missing_left": SENDS_MISSING_LEFT,
+    "saw_missing": SAW_MISSING,
+    "has_tests": HAS_TESTS,
+    "spreads_missing": SPREADS_MISSING,
+    "joined": JOINED,
+}
+FLAGS = {
+    "others_left": OTHERS_LEFT,
+    "others_right": OTHERS_RIGHT,
+    "low_right": LOW_RIGHT,
+    "surrogate": SURROGATE,
+}
+
+cdef enum:
+    # The kind of a fork.
+    MISSING_RIGHT = 1
+    MASKED = 2  # its threshold has a bit for each level that goes right; the last for all above
+    TESTED = 4  # its threshold is the place of its first test
+
+cdef uint64_t QUIET_NAN = 0x7FF8000000000000ULL
+
+cdef union Threshold:
+    double value
+    uint64_t bits  # in a leaf: a NaN, which no value exceeds, holding the leaf's label
+
+
+cdef struct Fork:
+    # Siblings are adjacent. A leaf is its own left child, so a row there steps on the spot.
+    Threshold threshold
+    uint32_t column
+    uint32_t left
+
+
+cdef struct Test:
+    const int32_t* levels
+    const int32_t* columns  # of its terms, if it asks about a sum
+    const double* weights
+    double threshold
+    int32_t n_left, n_right, n_terms, column
+    uint8_t flags
+    bint last  # of its node
+
+
+cdef struct Layout:
+    Fork* forks
+    uint8_t* kinds  # by fork
+    Test* tests  # NULL if every split is a plain threshold
+    int32_t depth  # of the deepest tree
+    uint32_t* roots  # by tree
+    Py_ssize_t root_step  # 0 sends many rows down the first tree, and 1 each down the next
+
+
+cdef int fit_test(Fork* fork, const Test* tests, int32_t place) noexcept:
+    """Make a fork ask a test, as a mask if that can hold it. Return the fork's kind."""
+    cdef const Test* test = &tests[place]
+    cdef bint fits = (
+        test.last and isnan(test.threshold) and test.flags & (OTHERS_LEFT | OTHERS_RIGHT)
+    )
+    cdef uint64_t mask = 0 if test.flags & OTHERS_LEFT else ~<uint64_t>0, bit
+    cdef int32_t i
+    for i in range(test.n_left + test.n_right):
+        fits = fits and 0 <= test.levels[i] < 63
+        bit = <uint64_t>1 << (test.levels[i] & 63)
+        mask = mask & ~bit if i < test.n_left else mask | bit
+    fork.threshold.bits = mask if fits else place
+    return MASKED if fits else TESTED
+
+
+cdef class Trees:
+    """Trees in the layout that prediction reads. It keeps its own copy, checked when made.
+
+    Each leaf has a label: its id, unless `labels` gives an array by leaf for each tree.
+    """
+
+    cdef list memory
+    cdef Layout tree
+    cdef Layout narrow  # for sparse rows, once some come: its columns are places in `asked`
+    cdef const int32_t[::1] asked
+    cdef int32_t* depths  # by tree
+    cdef Py_ssize_t n_tests, most_terms
+    cdef readonly Py_ssize_t n_trees, n_nodes, n_columns
+
+    cdef lay_out(self, list trees, Py_ssize_t n_columns, labels):
+        cdef Py_ssize_t n_nodes = sum([len(arrays.kinds) for arrays in trees]), first_test
+        cdef Py_ssize_t n_tests = sum([len(arrays.test_flags) for arrays in trees])
+        if not (0 < n_nodes < 2.0**32 and n_tests < 2.0**31):
+            raise ValueError("A model can have from 1 to 2**32 - 1 nodes.")
+        self.memory = []
+        self.n_columns = n_columns
+        self.tree.forks = <Fork*>self.allocate(n_nodes * sizeof(Fork))
+        self.tree.kinds = <uint8_t*>self.allocate(n_nodes)
+        self.tree.roots = <uint32_t*>self.allocate(len(trees) * sizeof(uint32_t))
+        self.depths = <int32_t*>self.allocate(len(trees) * sizeof(int32_t))
+        if n_tests:
+            self.tree.tests = <Test*>self.allocate(n_tests * sizeof(Test))
+        for arrays in trees:
+            first_test = self.n_tests
+            if len(arrays.test_flags):
+                self.lay_out_tests(
+                    arrays.test_feature.astype(np.int32),
+                    arrays.test_threshold.astype(np.float64),
+                    arrays.test_flags.astype(np.uint8),
+                    arrays.test_sizes.astype(np.int32),
+                    arrays.levels.astype(np.int32),
+                )
+            if len(arrays.term_counts) or len(arrays.term_feature):
+                self.lay_out_terms(
+                    arrays.term_counts.astype(np.int32),
+                    arrays.term_feature.astype(np.int32),
+                    arrays.term_weight.astype(np.float64),
+                    first_test,
+                )
+            self.lay_out_nodes(
+                arrays.kinds.astype(np.uint8),
+                arrays.feature.astype(np.int32),
+                np.asarray(arrays.threshold, np.float64),
+                None if labels is None else labels[self.n_trees],
+                first_test,
+            )
+
+    cdef void* allocate(self, Py_ssize_t size) except NULL:
+        cdef cnp.ndarray array = np.empty(size, np.uint8)
+        self.memory.append(array)
+        return array.data
+
+    cdef lay_out_tests(
+        self,
+        const int32_t[::1] feature,
+        const double[::1] threshold,
+        const uint8_t[::1] flags,
+        const int32_t[::1] sizes,
+        const int32_t[::1] levels,
+    ):
+        cdef Py_ssize_t count = len(flags), i
+        cdef int64_t first, middle, end = 0
+        if not (count == len(threshold) == len(feature) and len(sizes) == 2 * count):
+            raise ValueError("The arrays of a tree's tests must have one item for each.")
+        self.memory.append(levels)
+        for i in range(count):
+            first, middle = end, end + sizes[2 * i]
+            end = middle + sizes[2 * i + 1]
+            if not (
+                0 <= first <= middle <= end <= len(levels) and 0 <= feature[i] < self.n_columns
+            ):
+                raise ValueError("A test of this tree lies outside its columns or levels.")
+            self.tree.tests[self.n_tests + i] = Test(
+                &levels[first], NULL, NULL, threshold[i], middle - first, end - middle, 0,
+                feature[i], flags[i], i + 1 == count or not flags[i + 1] & SURROGATE,
+            )
+        self.n_tests += count
+
+    cdef lay_out_terms(
+        self,
+        const int32_t[::1] counts,
+        const int32_t[::1] feature,
+        const double[::1] weight,
+        Py_ssize_t first_test,
+    ):
+        cdef Py_ssize_t node = 0, first = 0, place
+        cdef Test* test
+        if not (
+            len(counts) == sum([self.tree.tests[i].last for i in range(first_test, self.n_tests)])
+            and np.sum(counts, dtype=np.int64) == len(feature) == len(weight) > 0
+            and np.min(counts) >= 0
+            and 0 <= np.min(feature) <= np.max(feature) < self.n_columns
+        ):
+            raise ValueError("The terms of this tree do not fit its tests or its columns.")
+        self.memory += [feature, weight]
+        for place in range(first_test, self.n_tests):
+            test = &self.tree.tests[place]
+            if place == first_test or self.tree.tests[place - 1].last:
+                test.columns, test.weights = &feature[first], &weight[first]
+                test.n_terms = counts[node]
+                self.most_terms = max(self.most_terms, test.n_terms)
+                first += counts[node]
+                node += 1
+
+    cdef lay_out_nodes(
+        self,
+        const uint8_t[::1] kinds,
+        const int32_t[::1] feature,
+        const double[::1] threshold,
+        const int32_t[::1] labels,
+        Py_ssize_t test,
+    ):
+        cdef Py_ssize_t n_nodes = len(kinds), n_splits = n_nodes // 2, n_waiting = 0, node
+        if not (
+            n_nodes % 2
+            and n_splits == len(feature) == len(threshold)
+            and (labels is None or len(labels) == n_splits + 1)
+        ):
+            raise ValueError("The arrays of a tree must have one item for each split.")
+
+        # Nodes come in preorder. Right children wait with their place and depth.
+        cdef uint32_t[:, ::1] waiting = np.empty((n_splits + 1, 2), np.uint32)
+        cdef uint32_t root = self.n_nodes, place = root
+        cdef int32_t split = 0, depth = 0, deepest = 0
+        cdef Fork* fork
+        for node in range(n_nodes):
+            fork = &self.tree.forks[place]
+            deepest = max(deepest, depth)
+            if kinds[node] & IS_SPLIT:
+                if split == n_splits or not 0 <= feature[split] < self.n_columns:
+                    break
+                fork.threshold.value = threshold[split]
+                fork.column = feature[split]
+                self.tree.kinds[place] = 0 if kinds[node] & SENDS_MISSING_LEFT else MISSING_RIGHT
+                if kinds[node] & HAS_TESTS:
+                    if test == self.n_tests:
+                        break
+                    self.tree.kinds[place] |= fit_test(fork, self.tree.tests, test)
+                    while not self.tree.tests[test].last:
+                        test += 1
+                    test += 1
+                fork.left = place = root + 2 * split + 1
+                split += 1
+                depth += 1
+                waiting[n_waiting, 0] = place + 1
+                waiting[n_waiting, 1] = depth
+                n_waiting += 1
+                continue
+            fork.threshold.bits = QUIET_NAN | (node if labels is None else labels[node - split])
+            fork.column = self.tree.kinds[place] = 0
+            fork.left = place
+            if n_waiting == 0:
+                if node + 1 < n_nodes or test < self.n_tests:
+                    break
+                self.tree.roots[self.n_trees], self.depths[self.n_trees] = root, deepest
+                self.tree.depth = max(self.tree.depth, deepest)
+                self.n_nodes += n_nodes
+                self.n_trees += 1
+                return
+            n_waiting -= 1
+            place, depth = waiting[n_waiting, 0], waiting[n_waiting, 1]
+        raise ValueError("These arrays are not a tree in preorder.")
+
+    @property
+    def depth(self):
+        return self.tree.depth
+
+    cdef bint reads(self, cnp.ndarray rows, Py_ssize_t max_rows) noexcept:
+        return (
+            rows.ndim == 2
+            and 0 < rows.shape[0] <= max_rows
+            and rows.shape[1] == self.n_columns
+            and cnp.PyArray_TYPE(rows) in (cnp.NPY_DOUBLE, cnp.NPY_FLOAT)
+            and cnp.PyArray_ISBEHAVED_RO(rows)
+        )

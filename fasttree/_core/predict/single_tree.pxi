@@ -1,0 +1,87 @@
+# Prediction with one tree, for dense and sparse rows.
+#
+# Provides: Router
+# Uses: matrix, layout, counting, descent, densify
+
+cdef enum:
+    MAX_QUICK_ROWS = 2048  # answered without giving up the GIL
+
+
+cdef inline Py_ssize_t bytes_per_row(cnp.ndarray array) noexcept:
+    return cnp.PyArray_ITEMSIZE(array) * (array.shape[1] if array.ndim == 2 else 1)
+
+
+cdef class Router(Trees):
+    """One tree, which answers a row with its leaf's id, or from a table by node."""
+
+    def __cinit__(self, arrays, Py_ssize_t n_columns):
+        self.lay_out([arrays], n_columns, None)
+
+    cdef cnp.ndarray blank_answers(self, Py_ssize_t n_rows, cnp.ndarray table):
+        cdef cnp.npy_intp shape[2]
+        shape[0] = n_rows
+        if table is None:
+            return cnp.PyArray_SimpleNew(1, shape, cnp.NPY_INTP)
+        if not (
+            1 <= table.ndim <= 2
+            and table.shape[0] == self.n_nodes
+            and cnp.PyArray_TYPE(table) in (cnp.NPY_DOUBLE, cnp.NPY_INT64)
+            and cnp.PyArray_ISCARRAY_RO(table)
+        ):
+            raise ValueError("A table of answers has a row of 64-bit numbers for each node.")
+        shape[1] = table.shape[table.ndim - 1]
+        return cnp.PyArray_SimpleNew(table.ndim, shape, cnp.PyArray_TYPE(table))
+
+    cdef void fill(
+        self, Matrix matrix, bint doubles, const char* table, Py_ssize_t size, char* answers,
+        const Census* census,
+    ) noexcept nogil:
+        if doubles:
+            answer_rows(self.tree, <const double*>NULL, matrix, table, size, answers, census)
+        else:
+            answer_rows(self.tree, <const float*>NULL, matrix, table, size, answers, census)
+
+    def answer(self, rows, cnp.ndarray table, Py_ssize_t max_rows):
+        """Return, for each row, its leaf's row of the table; or with no table, the leaf's id.
+
+        Return None instead unless `rows` is a plain float matrix of the right width, with
+        1 to `max_rows` rows. That makes the usual call quick to check.
+        """
+        if not cnp.PyArray_CheckExact(rows) or not self.reads(<cnp.ndarray>rows, max_rows):
+            return None
+        return self.answer_matrix(<cnp.ndarray>rows, table, NULL)
+
+    cdef cnp.ndarray answer_matrix(
+        self, cnp.ndarray array, cnp.ndarray table, const Census* census
+    ):
+        cdef Matrix matrix = matrix_of(array)
+        cdef bint doubles = cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE
+        cdef cnp.ndarray answers = self.blank_answers(matrix.n_rows, table)
+        cdef const char* source = NULL if table is None else table.data
+        cdef char* target = answers.data
+        cdef Py_ssize_t size = bytes_per_row(answers)
+        if matrix.n_rows <= MAX_QUICK_ROWS:
+            self.fill(matrix, doubles, source, size, target, census)
+        else:
+            with nogil:
+                self.fill(matrix, doubles, source, size, target, census)
+        return answers
+
+    def leaf(self, cnp.ndarray row not None):
+        """Return the leaf of a float64 matrix of one row."""
+        if not (self.reads(row, 1) and cnp.PyArray_TYPE(row) == cnp.NPY_DOUBLE):
+            raise ValueError("A row is a float64 matrix, as wide as the tree's table.")
+        return find_leaf(self.tree, <const double*>row.data, row.strides[1])
+
+    def answer_sparse(self, data, indices, indptr, cnp.ndarray table):
+        """As `answer`, for the arrays of a CSR matrix."""
+        cdef Speller rows = spell(self, (data, indices, indptr), BLOCK)
+        cdef cnp.ndarray answers = self.blank_answers(rows.n_rows, table)
+        cdef const char* source = NULL if table is None else table.data
+        cdef Py_ssize_t size = bytes_per_row(answers)
+        cdef char* target
+        with nogil:
+            while rows.advance():
+                target = answers.data + rows.first * size
+                answer_rows(self.narrow, <double*>NULL, rows.block, source, size, target, NULL)
+        return answers
