@@ -9,15 +9,15 @@ from typing import Any, Self
 from fasttree import __version__
 from fasttree._estimators.models import Model
 from fasttree._explain.subjects import check_at_least, fitted_model
-from fasttree._monitoring.calls import answer_row, answer_table, span_attributes
+from fasttree._monitoring.calls import call_with_row, call_with_table, span_attributes
 from fasttree._monitoring.collector import collector_of
-from fasttree._monitoring.ledger import Ledger
+from fasttree._monitoring.metrics import ModelMetrics
 from fasttree._optional import optional
 
 __all__ = ["Monitored", "instrument"]
 
-_OF_TABLES = ("predict", "predict_proba", "predict_log_proba", "decision_function", "apply")
-_OF_ROWS = ("predict_one", "predict_proba_one")
+_TABLE_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function", "apply")
+_ROW_METHODS = ("predict_one", "predict_proba_one")
 
 
 def instrument(
@@ -58,19 +58,19 @@ class Monitored:
         self._trace = optional("opentelemetry.trace", "opentelemetry-api")
         self._tracer = self._trace.get_tracer("fasttree", __version__, tracer_provider)
         self._collector = collector_of(registry)
-        self._ledger = self._open_ledger(model)
+        self._metrics = self._reset_metrics(model)
 
     def __getattr__(self, name: str) -> Any:
         if "model" not in vars(self) or (name[:2] == "__" and not name.startswith("__sklearn")):
             raise AttributeError(name)
         found = getattr(self.model, name)
-        if name not in (*_OF_TABLES, *_OF_ROWS):
+        if name not in (*_TABLE_METHODS, *_ROW_METHODS):
             return found
-        work = answer_table if name in _OF_TABLES else answer_row
+        call = call_with_table if name in _TABLE_METHODS else call_with_row
 
         @functools.wraps(found)  # scikit-learn's scorers go by a method's name
         def monitored(X: Any = None, *, row: Any = None, check_input: bool = True) -> Any:
-            return self._call(name, work, X if row is None else row)
+            return self._call(name, call, X if row is None else row)
 
         return monitored
 
@@ -94,29 +94,31 @@ class Monitored:
             "A monitored model cannot be pickled. Pickle its .model, and wrap that again."
         )
 
-    def _open_ledger(self, model: Model) -> Ledger:
+    def _reset_metrics(self, model: Model) -> ModelMetrics:
         schema, _, trees = model._fitted_state()
-        self._collector.ledgers[self.name] = ledger = Ledger(trees[0], schema, self._max_leaves)
-        return ledger
+        self._collector.models[self.name] = metrics = ModelMetrics(
+            trees[0], schema, self._max_leaves
+        )
+        return metrics
 
-    def _call(self, method: str, work: Callable[..., Any], X: Any) -> Any:
-        model, ledger = copy.copy(self.model), self._ledger  # which no refit can then change
-        if model._fitted_state().trees[0] is not ledger.source:
-            ledger = self._ledger = self._open_ledger(model)
+    def _call(self, method: str, call: Callable[..., Any], X: Any) -> Any:
+        model, metrics = copy.copy(self.model), self._metrics  # which no refit can then change
+        if model._fitted_state().trees[0] is not metrics.source:
+            metrics = self._metrics = self._reset_metrics(model)
         # An error's message may quote a row, so a span gets only its type.
         with self._tracer.start_as_current_span(
             f"fasttree.{method}", record_exception=False, set_status_on_exception=False
         ) as span:
-            start, counts = time.perf_counter_ns(), ledger.blank()
+            start, counts = time.perf_counter_ns(), metrics.new_counts()
             try:
-                answer, leaf = work(model, method, X, ledger, counts)
+                answer, leaf = call(model, method, X, metrics, counts)
             except Exception as error:
                 span.set_status(self._trace.StatusCode.ERROR)
                 span.set_attributes({"tree.model": self.name, "error.type": type(error).__name__})
                 raise
-            ledger.add(counts, time.perf_counter_ns() - start)
+            metrics.add(counts, time.perf_counter_ns() - start)
             if span.is_recording():
                 span.set_attributes(
-                    {"tree.model": self.name} | span_attributes(ledger, counts, leaf)
+                    {"tree.model": self.name} | span_attributes(metrics, counts, leaf)
                 )
         return answer

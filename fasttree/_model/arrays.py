@@ -55,8 +55,8 @@ def pack(arrays: dict[str, NDArray[Any]]) -> TreeArrays:
 
 
 def unpack_spread(arrays: TreeArrays, shape: tuple[int, ...]) -> NDArray[np.float64]:
-    others = np.asarray(arrays.spread, np.float64)
-    return restore_zeros(arrays.spread_marks, others, math.prod(shape)).reshape(shape)
+    nonzeros = np.asarray(arrays.spread, np.float64)
+    return restore_zeros(arrays.spread_marks, nonzeros, math.prod(shape)).reshape(shape)
 
 
 def starts_of(sizes: NDArray[Any]) -> NDArray[np.intp]:
@@ -66,11 +66,11 @@ def starts_of(sizes: NDArray[Any]) -> NDArray[np.intp]:
     return starts
 
 
-def places_in_spread(arrays: TreeArrays) -> NDArray[np.intp]:
+def spread_indices(arrays: TreeArrays) -> NDArray[np.intp]:
     """Return where each item of `spread` lies in the whole matrix, without making that."""
     used = np.flatnonzero(arrays.spread_marks)
     which, bits = np.unpackbits(
         arrays.spread_marks[used, np.newaxis], 1, bitorder="little"
     ).nonzero()
-    places: NDArray[np.intp] = 8 * used[which] + bits
-    return places
+    indices: NDArray[np.intp] = 8 * used[which] + bits
+    return indices

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.predict.traversal import Adder
+from fasttree._core.predict.traversal import EnsemblePredictor
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
-from fasttree._model.arrays import places_in_spread, starts_of
+from fasttree._model.arrays import spread_indices, starts_of
 from fasttree._model.ensemble import Ensemble
 from fasttree._model.importances import as_shares
 from fasttree._model.prediction import answer_table
@@ -17,7 +17,7 @@ from fasttree._model.quantiles import LeafTargets
 from fasttree._model.samples import TreeSample
 from fasttree._model.tree import Floats, Tree
 
-_MOST_DENSE_CLASSES = 256  # with more, a leaf lists only the classes that it has
+_MAX_DENSE_CLASSES = 256  # with more, a leaf lists only the classes that it has
 
 
 class BaggedTrees(Ensemble):
@@ -28,19 +28,21 @@ class BaggedTrees(Ensemble):
         self.samples = samples
 
     @cached_property
-    def adder(self) -> Adder:
+    def adder(self) -> EnsemblePredictor:
         first = self.trees[0]
         start = np.zeros(first.n_outputs * first.max_n_classes)
-        if first.max_n_classes <= _MOST_DENSE_CLASSES:
-            return self._make_adder(start, divisor=len(self.trees))
+        if first.max_n_classes <= _MAX_DENSE_CLASSES:
+            return self._make_predictor(start, divisor=len(self.trees))
         ends = np.cumsum([tree.n_leaves for tree in self.trees])
         labels = np.split(np.arange(ends[-1], dtype=np.int32), ends[:-1])
         shares, columns, sizes = map(
             np.concatenate, zip(*map(_sparse_shares, self.trees), strict=True)
         )
-        answers = shares, columns, starts_of(sizes)
+        leaf_values = shares, columns, starts_of(sizes)
         arrays = [tree.arrays for tree in self.trees]
-        return Adder(arrays, first.n_features, labels, answers, 0, start, len(self.trees))
+        return EnsemblePredictor(
+            arrays, first.n_features, labels, leaf_values, 0, start, len(self.trees)
+        )
 
     @cached_property
     def neighbours(self) -> LeafTargets:
@@ -55,14 +57,16 @@ class BaggedTrees(Ensemble):
         """Return a column of leaf ids for each tree."""
         return self._in_parts(table, self._leaves_of_part, n_jobs)
 
-    def quantiles(self, table: Blocks | SparseRows, levels: Floats, n_jobs: int | None) -> Floats:
+    def quantiles(
+        self, table: Blocks | SparseRows, quantiles: Floats, n_jobs: int | None
+    ) -> Floats:
         """Return an array by row, output and quantile."""
         neighbours = self.neighbours
 
-        def answer(rows: Any) -> Floats:
-            return neighbours.quantiles(self._leaves_of_part(rows), levels)
+        def predict(rows: Any) -> Floats:
+            return neighbours.quantiles(self._leaves_of_part(rows), quantiles)
 
-        return self._in_parts(table, answer, n_jobs, neighbours.targets_per_leaf)
+        return self._in_parts(table, predict, n_jobs, neighbours.targets_per_leaf)
 
     def _leaves_of_part(self, rows: Any) -> NDArray[np.intp]:
         table = rows if isinstance(rows, SparseRows) else [rows]
@@ -77,14 +81,14 @@ class BaggedTrees(Ensemble):
 def heaviest(shares: Floats, n_outputs: int) -> NDArray[np.intp]:
     """Return the place of each row's likeliest class: a row of them, for several outputs."""
     by_class = shares if n_outputs == 1 else shares.reshape(len(shares), n_outputs, -1)
-    places: NDArray[np.intp] = by_class.argmax(-1)
-    return places
+    indices: NDArray[np.intp] = by_class.argmax(-1)
+    return indices
 
 
 def _sparse_shares(tree: Tree) -> tuple[Floats, NDArray[np.intp], NDArray[np.intp]]:
     """Return `leaf_values` without its zeros: the shares, their columns, and each leaf's count."""
-    places, weights = places_in_spread(tree.arrays), tree.arrays.spread.astype(np.float64)
-    leaves, columns = np.divmod(places, tree.n_outputs * tree.max_n_classes)
-    outputs = places // tree.max_n_classes  # of all leaves in turn
+    indices, weights = spread_indices(tree.arrays), tree.arrays.spread.astype(np.float64)
+    leaves, columns = np.divmod(indices, tree.n_outputs * tree.max_n_classes)
+    outputs = indices // tree.max_n_classes  # of all leaves in turn
     shares = weights / np.bincount(outputs, weights)[outputs]
     return shares, columns, np.bincount(leaves, minlength=tree.n_leaves)

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.predict.traversal import HAS_BYTE_VECTORS, Adder, Stencils
+from fasttree._core.predict.traversal import HAS_BYTE_VECTORS, BitmaskPredictor, EnsemblePredictor
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
+from fasttree._model.bitmask import MAX_LEAVES, make_bitmask_predictor
 from fasttree._model.ensemble import Ensemble
 from fasttree._model.importances import as_shares
 from fasttree._model.prediction import answer_table, count_rows, float_rows
-from fasttree._model.stencils import MAX_LEAVES, make_stencils
 from fasttree._model.tree import Floats, Tree
 
-_STENCILLED_ROWS = 128  # fewer do not repay laying the trees out a second way
+_MIN_BITMASK_ROWS = 128  # fewer do not repay laying the trees out a second way
 
 
 class BoostedTrees(Ensemble):
@@ -28,7 +28,7 @@ class BoostedTrees(Ensemble):
             HAS_BYTE_VECTORS and max(tree.n_leaves for tree in trees) <= MAX_LEAVES
         )
         if self.has_small_trees:
-            self.quick_rows = _STENCILLED_ROWS - 1
+            self.quick_rows = _MIN_BITMASK_ROWS - 1
             self.visit_cost = 0.15
 
     @property
@@ -36,20 +36,20 @@ class BoostedTrees(Ensemble):
         return len(self.trees) // len(self.start)
 
     @cached_property
-    def adder(self) -> Adder:
-        return self._make_adder(self.start, divisor=1)
+    def adder(self) -> EnsemblePredictor:
+        return self._make_predictor(self.start, divisor=1)
 
     @cached_property
-    def stencils(self) -> Stencils:
-        return make_stencils(self.trees, self.start)
+    def bitmask_predictor(self) -> BitmaskPredictor:
+        return make_bitmask_predictor(self.trees, self.start)
 
     def total(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
-        if not (self.has_small_trees and count_rows(table) >= _STENCILLED_ROWS):
+        if not (self.has_small_trees and count_rows(table) >= _MIN_BITMASK_ROWS):
             return super().total(table, n_jobs)
-        stencils = self.stencils
+        bitmask_predictor = self.bitmask_predictor
         if isinstance(table, SparseRows):
-            return self._in_parts(table, lambda rows: stencils.total_sparse(*rows), n_jobs)
-        return self._in_parts(table, stencils.total, n_jobs)
+            return self._in_parts(table, lambda rows: bitmask_predictor.total_sparse(*rows), n_jobs)
+        return self._in_parts(table, bitmask_predictor.total, n_jobs)
 
     def raw_by_turn(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
         """Return `total` in the form that `add_trees` adds to."""
@@ -90,6 +90,6 @@ def add_trees(
 ) -> None:
     """Add a round's trees to raw predictions that have a row for each."""
     for tree, sums in zip(trees, raw, strict=True):
-        passing = tree.scratch()
-        by_node = tree.leaf_values()[passing.leaf_places, 0]
-        sums += answer_table(passing.router, table, by_node, n_jobs)
+        scratch = tree.scratch()
+        by_node = tree.leaf_values()[scratch.leaf_places, 0]
+        sums += answer_table(scratch.router, table, by_node, n_jobs)

@@ -20,8 +20,8 @@ def category_tests(tree: Tree, schema: Schema) -> Iterator[tuple[Test, bool | No
     That is None if it passes them on to a surrogate, or down all branches.
     """
     categories = schema.categories
-    is_asked = np.isin(tree.feature, list(categories)) | tree.questions.is_tested
-    for node in np.flatnonzero(is_asked).tolist():
+    may_be_categorical = np.isin(tree.feature, list(categories)) | tree.questions.is_tested
+    for node in np.flatnonzero(may_be_categorical).tolist():
         *earlier, last = tree.tests_at(node)
         missing_left = None if tree.spreads_missing else bool(tree.missing_go_to_left[node])
         for test, side in [*((test, None) for test in earlier), (last, missing_left)]:
@@ -31,8 +31,8 @@ def category_tests(tree: Tree, schema: Schema) -> Iterator[tuple[Test, bool | No
 
 def new_goes_left(test: Test, categories: Categories, missing_left: bool | None) -> bool | None:
     """A new category counts as missing, unless the column's rare ones are pooled."""
-    is_placed = categories.is_pooled and test.others_left is not None
-    return test.others_left if is_placed else missing_left
+    has_side = categories.is_pooled and test.others_left is not None
+    return test.others_left if has_side else missing_left
 
 
 def unlike_new(test: Test, new_left: bool | None, among: Collection[int]) -> set[int]:
@@ -49,16 +49,16 @@ def unlike_new(test: Test, new_left: bool | None, among: Collection[int]) -> set
 def needed_categories(trees: list[Tree], schema: Schema) -> dict[int, list[int]]:
     """Return, for each categorical column, the rising codes that the trees' answers depend on."""
     by_column = schema.categories
-    spare = {column: set(range(len(each.values))) for column, each in by_column.items()}
+    unneeded = {column: set(range(len(each.values))) for column, each in by_column.items()}
     for tree in trees if by_column else []:
         for test, missing_left in category_tests(tree, schema):
-            categories, codes = by_column[test.feature], spare[test.feature]
+            categories, codes = by_column[test.feature], unneeded[test.feature]
             if tree.spreads_missing and math.isnan(test.threshold):
                 # A category without a branch gets the node's own answer, as a new pooled one does.
                 codes.difference_update(test.categories if categories.is_pooled else codes.copy())
             else:
                 codes -= unlike_new(test, new_goes_left(test, categories, missing_left), codes)
     return {
-        column: [code for code in range(len(each.values)) if code not in spare[column]]
+        column: [code for code in range(len(each.values)) if code not in unneeded[column]]
         for column, each in by_column.items()
     }

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.predict.traversal import Adder
+from fasttree._core.predict.traversal import EnsemblePredictor
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
-from fasttree._model.prediction import answer_in_parts, count_rows
+from fasttree._model.prediction import count_rows, predict_in_parts
 from fasttree._model.tree import Floats, Tree
 
 _QUICK_VISITS = 50_000  # of a row to a tree; more are worth a second thread
@@ -27,14 +27,14 @@ class Ensemble:
         self.visit_cost = 1.0
 
     @cached_property
-    def adder(self) -> Adder:
+    def adder(self) -> EnsemblePredictor:
         raise NotImplementedError
 
-    def _make_adder(self, start: Floats, divisor: float) -> Adder:
+    def _make_predictor(self, start: Floats, divisor: float) -> EnsemblePredictor:
         """The pure leaves of one class share an answer, as most of a forest's leaves are pure."""
         task = self.trees[0].task
         n_pure = task.class_counts[0] if len(task.class_counts) == 1 else 0
-        answers, labels, n_answers = [np.eye(n_pure)] if n_pure else [], [], n_pure
+        table, labels, n_labels = [np.eye(n_pure)] if n_pure else [], [], n_pure
         for tree in self.trees:
             values = tree.leaf_values()
             label = np.full(len(values), -1, np.int32)
@@ -43,13 +43,13 @@ class Ensemble:
                 is_pure = (np.bincount(leaves)[leaves] == 1) & (values[leaves, classes] == 1)
                 label[leaves[is_pure]] = classes[is_pure]
             mixed = np.flatnonzero(label < 0)
-            label[mixed] = np.arange(n_answers, n_answers + len(mixed))
-            n_answers += len(mixed)
-            answers.append(values[mixed] if n_pure else values)
+            label[mixed] = np.arange(n_labels, n_labels + len(mixed))
+            n_labels += len(mixed)
+            table.append(values[mixed] if n_pure else values)
             labels.append(label)
         arrays = [tree.arrays for tree in self.trees]
-        return Adder(
-            arrays, task.n_features, labels, np.concatenate(answers), n_pure, start, divisor
+        return EnsemblePredictor(
+            arrays, task.n_features, labels, np.concatenate(table), n_pure, start, divisor
         )
 
     def total(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
@@ -62,14 +62,14 @@ class Ensemble:
         return self.adder.total(rows, len(rows))
 
     def _in_parts(
-        self, table: Blocks | SparseRows, answer: Any, n_jobs: int | None, effort: int = 1
+        self, table: Blocks | SparseRows, predict: Any, n_jobs: int | None, effort: int = 1
     ) -> NDArray[Any]:
         # A part has to repay bringing each tree into cache, and still stay there itself.
-        most_rows = max(self.trees[0].node_count, _PART_ROWS)
-        most_rows = min(most_rows, _PART_VISITS // len(self.trees) // effort)
-        most_rows = min(most_rows, _PART_VALUES // self.trees[0].max_n_classes)
+        max_rows = max(self.trees[0].node_count, _PART_ROWS)
+        max_rows = min(max_rows, _PART_VISITS // len(self.trees) // effort)
+        max_rows = min(max_rows, _PART_VALUES // self.trees[0].max_n_classes)
         if not isinstance(table, SparseRows):
-            most_rows = min(most_rows, _PART_VALUES // self.trees[0].n_features)
+            max_rows = min(max_rows, _PART_VALUES // self.trees[0].n_features)
         visits = count_rows(table) * len(self.trees) * effort * self.visit_cost
         useful_threads = int(visits // _QUICK_VISITS)
-        return answer_in_parts(table, answer, max(most_rows, 32), useful_threads, n_jobs)
+        return predict_in_parts(table, predict, max(max_rows, 32), useful_threads, n_jobs)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.tree.losses import class_losses, regression_losses
-from fasttree._core.tree.nodes import sum_up
+from fasttree._core.tree.nodes import sum_over_leaves
 from fasttree._model.tree import Floats, Tree
 
 
@@ -45,5 +45,7 @@ def held_out_losses(
     width = tree.n_outputs * n_labels
     cells = tree.leaf_places[leaves, np.newaxis] * width + np.arange(0, width, n_labels) + targets
     by_leaf: Any = np.bincount(cells.ravel(), shares.repeat(tree.n_outputs), tree.n_leaves * width)
-    held = sum_up(tree.right, by_leaf.reshape(-1, width)).reshape(-1, tree.n_outputs, n_labels)
-    return class_losses(tree.value, held, scoring == "brier")
+    class_weights = sum_over_leaves(tree.right, by_leaf.reshape(-1, width)).reshape(
+        -1, tree.n_outputs, n_labels
+    )
+    return class_losses(tree.value, class_weights, scoring == "brier")

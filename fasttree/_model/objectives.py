@@ -14,7 +14,7 @@ from fasttree._model.tree import Floats
 Targets = NDArray[Any]
 Link = Literal["identity", "exp", "logistic", "softmax"]  # from raw predictions to predictions
 
-_LEAST_SHARE = 1e-15  # of a class that no training row has
+_MIN_SHARE = 1e-15  # of a class that no training row has
 _MAX_EXPONENT = 700.0
 
 
@@ -52,25 +52,27 @@ class Objective:
 
 
 class Quantile(Objective):
-    def __init__(self, level: float, factor: float = 1.0) -> None:
-        self.level = level
+    def __init__(self, quantile: float, factor: float = 1.0) -> None:
+        self.quantile = quantile
         self.factor = factor
 
     def start(self, y: Targets, weights: Floats | None) -> Floats:
-        return np.array([_quantile(y, weights, self.level)])
+        return np.array([_quantile(y, weights, self.quantile)])
 
     def derive(self, y: Targets, raw: Floats, gradients: Floats, hessians: Floats) -> None:
         # A row that is met pulls neither way, or many such would hide those above them.
-        np.multiply(y > raw, self.factor * self.level, out=gradients)
-        gradients -= (y < raw) * (self.factor * (1 - self.level))
+        np.multiply(y > raw, self.factor * self.quantile, out=gradients)
+        gradients -= (y < raw) * (self.factor * (1 - self.quantile))
 
     def losses(self, y: Targets, raw: Floats) -> Floats:
         errors = y - raw[0]
-        losses: Floats = self.factor * np.maximum(self.level * errors, (self.level - 1) * errors)
+        losses: Floats = self.factor * np.maximum(
+            self.quantile * errors, (self.quantile - 1) * errors
+        )
         return losses
 
     def best_step(self, y: Targets, raw: Floats, weights: Floats | None) -> float:
-        return _quantile(y - raw, weights, self.level)
+        return _quantile(y - raw, weights, self.quantile)
 
 
 class Poisson(Objective):
@@ -110,7 +112,7 @@ class Multinomial(Objective):
 
     def start(self, y: Targets, weights: Floats | None) -> Floats:
         totals = np.bincount(y, weights, self.n_classes)
-        logarithms: Floats = np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE))
+        logarithms: Floats = np.log(np.maximum(totals / totals.sum(), _MIN_SHARE))
         logarithms -= logarithms.mean()
         return logarithms
 
@@ -182,18 +184,18 @@ def _mean(y: Targets, weights: Floats | None) -> float:
     return float(origin + np.sum((y - origin) * shares))
 
 
-def _quantile(values: Floats, weights: Floats | None, level: float) -> float:
+def _quantile(values: Floats, weights: Floats | None, quantile: float) -> float:
     """Return the first value with that share at or below it; if exactly so, midway to the next."""
     if weights is None:
-        place = level * len(values)
-        places = np.clip(
-            [math.ceil(place - 1e-9) - 1, math.floor(place + 1e-9)], 0, len(values) - 1
+        index = quantile * len(values)
+        indices = np.clip(
+            [math.ceil(index - 1e-9) - 1, math.floor(index + 1e-9)], 0, len(values) - 1
         )
-        pair = np.partition(values, places)[places]
+        pair = np.partition(values, indices)[indices]
     else:
         order = np.flatnonzero(weights)
         order = order[values[order].argsort()]
         totals = weights[order].cumsum()
-        places = totals.searchsorted(level * totals[-1] * np.array([1 - 1e-12, 1 + 1e-12]))
-        pair = values[order[places.clip(0, len(order) - 1)]]
+        indices = totals.searchsorted(quantile * totals[-1] * np.array([1 - 1e-12, 1 + 1e-12]))
+        pair = values[order[indices.clip(0, len(order) - 1)]]
     return float(pair[0] + (pair[1] / 2 - pair[0] / 2))

@@ -21,7 +21,7 @@ cdef cnp.ndarray row_of(cnp.ndarray table, Py_ssize_t node):
 
 
 @cython.final
-cdef class Served:
+cdef class CachedTree:
     """What is needed of a tree. A whole call has time for only a few attribute look-ups."""
 
     cdef object tree, leaf
@@ -43,8 +43,8 @@ cdef class RowPredictor:
     cdef object schema
     cdef readonly list labels  # of the classes, if there is one output of them
     cdef tuple names, shortcuts  # see `Schema.row_shortcuts`
-    cdef Served served
-    cdef cnp.ndarray spare  # the matrix of the last call
+    cdef CachedTree cached
+    cdef cnp.ndarray spare_matrix  # the matrix of the last call
 
     def __cinit__(self, schema, list labels):
         self.schema = schema
@@ -52,12 +52,12 @@ cdef class RowPredictor:
 
     def predict(self, row, on_unseen, tree):
         """Return a label or a value; for several outputs, an array of places or values."""
-        cdef Served served = self.serve(tree)
-        cdef Py_ssize_t leaf = self.route(row, on_unseen, served)
-        if served.predictions.ndim == 2:
-            return row_of(served.predictions, leaf)
+        cdef CachedTree cached = self.cached_tree(tree)
+        cdef Py_ssize_t leaf = self.route(row, on_unseen, cached)
+        if cached.predictions.ndim == 2:
+            return row_of(cached.predictions, leaf)
         answer = cnp.PyArray_GETITEM(
-            served.predictions, cnp.PyArray_GETPTR1(served.predictions, leaf)
+            cached.predictions, cnp.PyArray_GETPTR1(cached.predictions, leaf)
         )
         if self.labels is None:
             return answer
@@ -66,26 +66,26 @@ cdef class RowPredictor:
 
     def shares(self, row, on_unseen, tree):
         """Return the row's entry in `tree.shares`."""
-        cdef Served served = self.serve(tree)
-        return row_of(served.shares, self.route(row, on_unseen, served))
+        cdef CachedTree cached = self.cached_tree(tree)
+        return row_of(cached.shares, self.route(row, on_unseen, cached))
 
-    cdef inline Served serve(self, tree):
-        cdef Served served = self.served
-        if served is None or served.tree is not tree:
-            self.served = served = Served(tree)
-        return served
+    cdef inline CachedTree cached_tree(self, tree):
+        cdef CachedTree cached = self.cached
+        if cached is None or cached.tree is not tree:
+            self.cached = cached = CachedTree(tree)
+        return cached
 
     def ask(self, row, on_unseen, answer):
         """Return what a function says of the row as a matrix, which it must not keep."""
         cdef cnp.ndarray matrix = self.encode(row, on_unseen)
-        said = answer(matrix)
-        self.spare = matrix
-        return said
+        result = answer(matrix)
+        self.spare_matrix = matrix
+        return result
 
-    cdef Py_ssize_t route(self, row, on_unseen, Served served) except -1:
+    cdef Py_ssize_t route(self, row, on_unseen, CachedTree cached) except -1:
         cdef cnp.ndarray matrix = self.encode(row, on_unseen)
-        leaf = served.leaf(matrix)
-        self.spare = matrix
+        leaf = cached.leaf(matrix)
+        self.spare_matrix = matrix
         return leaf
 
     cdef inline cnp.ndarray encode(self, row, on_unseen):
@@ -96,8 +96,8 @@ cdef class RowPredictor:
             self.names = tuple(pairs)
         shape[0], shape[1] = 1, len(self.names)
         # A call that overlaps this one finds no spare, and makes its own.
-        cdef cnp.ndarray matrix = self.spare
-        self.spare = None
+        cdef cnp.ndarray matrix = self.spare_matrix
+        self.spare_matrix = None
         if matrix is None:
             matrix = cnp.PyArray_SimpleNew(2, shape, cnp.NPY_DOUBLE)
         self.fill(row, <double*>matrix.data, on_unseen)

@@ -19,7 +19,7 @@ Rows = NDArray[np.intp]
 
 _PART_VALUES = 1 << 20
 _ROWS_PER_THREAD = 2_000
-_MOST_UNSCORED = 0.25  # of the weight of a class, or of all rows in regression
+_MAX_UNSCORED = 0.25  # of the weight of a class, or of all rows in regression
 _USUAL_TREES = 100
 
 
@@ -37,7 +37,7 @@ def check_left_out(
     unscored = shares * (1 - (1 - shares) ** n_draws) ** max(n_trees, _USUAL_TREES)
     groups = np.zeros((1, len(shares)), np.intp) if labels is None else labels.T
     if any(
-        (np.bincount(group, unscored) > _MOST_UNSCORED * np.bincount(group, shares)).any()
+        (np.bincount(group, unscored) > _MAX_UNSCORED * np.bincount(group, shares)).any()
         for group in groups
     ):
         raise ValueError(
@@ -72,7 +72,7 @@ def _for_each_tree[Result](
     redraw = BootstrapSampler([sample for _, sample in pairs])
     results: dict[int, Result] = {}
 
-    def run(_member: int, number: int) -> None:
+    def run(_thread: int, number: int) -> None:
         tree, sample = pairs[number]
         results[number] = work(tree.scratch(), sample, np.flatnonzero(redraw(sample) == 0))
 
@@ -108,7 +108,7 @@ def permutation_importances(
     """Return how much a tree's loss rises, on average, when each column is shuffled."""
     n_columns = ensemble.trees[0].n_features
 
-    def rises(tree: Tree, sample: TreeSample, rows: Rows) -> Floats | None:
+    def loss_increases(tree: Tree, sample: TreeSample, rows: Rows) -> Floats | None:
         chances = sample.source.chances
         weights = np.ones(count_rows(table)) if chances is None else chances.astype(np.float64)
         rows = rows[weights[rows] > 0]
@@ -118,7 +118,9 @@ def permutation_importances(
         for start in range(0, len(rows), step):
             part = rows[start : start + step]
             numbers, columns, leaves = swap_columns(
-                tree.router, _spelled(table, part), _spelled(table, donors[start : start + step])
+                tree.router,
+                _kernel_rows(table, part),
+                _kernel_rows(table, donors[start : start + step]),
             ).T
             before = _losses(tree, leaves_of(tree.router, table, part), targets[part])
             after = _losses(tree, leaves, targets.take(part[numbers], axis=0))
@@ -127,7 +129,7 @@ def permutation_importances(
         return totals / weights[rows].sum() if len(rows) else None
 
     total, n_trees = np.zeros(n_columns), 0
-    for each in _for_each_tree(ensemble, targets, rises, n_jobs):
+    for each in _for_each_tree(ensemble, targets, loss_increases, n_jobs):
         if each is not None:
             total, n_trees = total + each, n_trees + 1
     if not n_trees:
@@ -135,7 +137,7 @@ def permutation_importances(
     return total / n_trees
 
 
-def _spelled(table: Blocks | SparseRows, rows: Rows) -> Any:
+def _kernel_rows(table: Blocks | SparseRows, rows: Rows) -> Any:
     part = take_rows(table, rows)
     return part if isinstance(part, SparseRows) else float_rows(part, 0, len(rows))
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.tree.nodes import climb
+from fasttree._core.tree.nodes import trace_paths
 from fasttree._model.arrays import starts_of
 
 Integers = NDArray[np.intp]
@@ -24,7 +24,7 @@ def depths_of(owners: Integers) -> Integers:
 def paths(owners: Integers, depths: Integers, leaves: Integers) -> tuple[Integers, Integers]:
     """Return the nodes from the root to each leaf, end to end, and where each path starts."""
     starts = starts_of(depths[leaves] + 1)
-    return climb(owners, leaves, starts), starts
+    return trace_paths(owners, leaves, starts), starts
 
 
 def path_matrix(owners: Integers, depths: Integers, leaves: Integers) -> Any:

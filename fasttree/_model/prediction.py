@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.predict.traversal import Router, Spreader, Trees, stack_columns
+from fasttree._core.predict.traversal import FractionalPredictor, Router, Trees, stack_columns
 from fasttree._core.threads import Team, count_threads
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
@@ -16,67 +16,67 @@ QUICK_ROWS = 32_768
 """A float matrix of up to this many rows is answered in one call, on the calling thread."""
 
 _CONVERTED_VALUES = 1 << 18  # made float at a time, which stays in cache
-_SPREAD_VISITS = 1 << 27  # of rows to nodes, at most, between chances for Ctrl-C
+_FRACTIONAL_VISITS = 1 << 27  # of rows to nodes, at most, between chances for Ctrl-C
 
 
 def answer_table(
-    router: Router, table: Blocks | SparseRows, answers: NDArray[Any] | None, n_jobs: int | None
+    router: Router, table: Blocks | SparseRows, node_values: NDArray[Any] | None, n_jobs: int | None
 ) -> NDArray[Any]:
     """Return each row's entry in a table of answers by node; with None, its leaf's id."""
     step = part_rows(router, table)
 
-    def answer(rows: Any) -> Any:
+    def predict(rows: Any) -> Any:
         if isinstance(rows, SparseRows):
-            return router.answer_sparse(*rows, answers)
-        return router.answer(rows, answers, step)
+            return router.predict_sparse(*rows, node_values)
+        return router.answer(rows, node_values, step)
 
-    return answer_in_parts(table, answer, step, count_rows(table) // QUICK_ROWS, n_jobs)
+    return predict_in_parts(table, predict, step, count_rows(table) // QUICK_ROWS, n_jobs)
 
 
 def part_rows(router: Router, table: Blocks | SparseRows) -> int:
-    as_it_is = isinstance(table, SparseRows) or _is_float_matrix(table)
-    return QUICK_ROWS // 2 if as_it_is else _rows_in_cache(router)
+    needs_no_copy = isinstance(table, SparseRows) or _is_float_matrix(table)
+    return QUICK_ROWS // 2 if needs_no_copy else _rows_in_cache(router)
 
 
 def spread_table(
-    spreader: Spreader, table: Blocks | SparseRows, n_jobs: int | None
+    spreader: FractionalPredictor, table: Blocks | SparseRows, n_jobs: int | None
 ) -> NDArray[np.float64]:
     """Return each row's mean answer over the nodes that it reaches."""
 
-    def answer(rows: Any) -> Any:
+    def predict(rows: Any) -> Any:
         if isinstance(rows, SparseRows):
             return spreader.total_sparse(*rows)
         return spreader.total(rows, len(rows))
 
-    step = min(_rows_in_cache(spreader), _SPREAD_VISITS // spreader.n_nodes + 1)
-    return answer_in_parts(table, answer, step, count_rows(table) // (QUICK_ROWS // 4), n_jobs)
+    step = min(_rows_in_cache(spreader), _FRACTIONAL_VISITS // spreader.n_nodes + 1)
+    return predict_in_parts(table, predict, step, count_rows(table) // (QUICK_ROWS // 4), n_jobs)
 
 
-def answer_in_parts(
+def predict_in_parts(
     table: Blocks | SparseRows,
-    answer: Callable[[Any], NDArray[Any]],
-    most_rows: int,
+    predict: Callable[[Any], NDArray[Any]],
+    max_rows: int,
     useful_threads: int,
     n_jobs: int | None,
 ) -> NDArray[Any]:
     """Join what a function says of each part of a table: a float matrix, or sparse rows."""
     n_rows = count_rows(table)
     n_threads = count_threads(useful_threads, n_jobs)
-    n_parts = n_threads * math.ceil(n_rows / (n_threads * most_rows))
+    n_parts = n_threads * math.ceil(n_rows / (n_threads * max_rows))
     step = math.ceil(n_rows / n_parts)
 
-    def answer_between(start: int, end: int) -> NDArray[Any]:
+    def predict_between(start: int, end: int) -> NDArray[Any]:
         if isinstance(table, SparseRows):
-            return answer(table.part(start, end))
-        return answer(float_rows(table, start, end))
+            return predict(table.part(start, end))
+        return predict(float_rows(table, start, end))
 
     if n_parts == 1:
-        return answer_between(0, n_rows)
-    sample = answer_between(0, 1)
+        return predict_between(0, n_rows)
+    sample = predict_between(0, 1)
     result = np.empty((n_rows, *sample.shape[1:]), sample.dtype)
 
-    def fill_from(_member: int, start: int) -> None:
-        result[start : start + step] = answer_between(start, start + step)
+    def fill_from(_thread: int, start: int) -> None:
+        result[start : start + step] = predict_between(start, start + step)
 
     with Team(n_threads) as team:
         team.map(fill_from, range(0, n_rows, step))

@@ -39,11 +39,11 @@ class SubtreeSequence(NamedTuple):
 def pruning_path(tree: Tree, cost: str = "impurity") -> SubtreeSequence:
     by_split = split_alphas(tree, cost)
     order = by_split.argsort()
-    rising = np.append(0.0, by_split[order])
-    is_new = rising[1:] > rising[:-1] * _SAME_ALPHA
+    ascending = np.append(0.0, by_split[order])
+    is_new = ascending[1:] > ascending[:-1] * _SAME_ALPHA
     steps = np.empty_like(order)
     steps[order] = is_new.cumsum()
-    return SubtreeSequence(tree, rising[np.append(True, is_new)], steps)
+    return SubtreeSequence(tree, ascending[np.append(True, is_new)], steps)
 
 
 def prune(tree: Tree, ccp_alpha: float, cost: str = "impurity") -> Tree:
@@ -57,8 +57,8 @@ def split_alphas(tree: Tree, cost: str) -> Floats:
 
 def sum_by_step(tree: Tree, losses: Floats, steps: NDArray[np.intp], n_steps: int) -> Floats:
     """Return the sum of a loss over the leaves, after each step has removed its splits."""
-    rises = np.bincount(steps, tree.falls(losses)[tree.splits], n_steps)[:n_steps]
-    totals: Floats = losses[tree.leaves].sum() + rises.cumsum()
+    increases = np.bincount(steps, tree.falls(losses)[tree.splits], n_steps)[:n_steps]
+    totals: Floats = losses[tree.leaves].sum() + increases.cumsum()
     return totals
 
 

@@ -22,7 +22,7 @@ MAX_LOG_STEP = 2.0
 """The most that a leaf adds to a logarithm. A rare class's Newton steps would overshoot."""
 
 _MIN_HESSIAN = 1e-3  # of a leaf, in mean weights
-_LEAST_WEIGHT = 1e-300
+_MIN_WEIGHT = 1e-300
 _PART_VALUES = 1 << 15  # whose derivatives are worked out at a time, in cache
 
 
@@ -54,9 +54,9 @@ class Derivatives:
             if self._hessians is not None:
                 hessians *= self._weights[part]
 
-    def hessians_of(self, turn: int) -> Floats | None:
+    def hessians_of(self, tree_index: int) -> Floats | None:
         """None says that each is 1."""
-        return self._weights if self._hessians is None else self._hessians[turn]
+        return self._weights if self._hessians is None else self._hessians[tree_index]
 
 
 def total_loss(
@@ -81,14 +81,12 @@ def limit_steps(
 
 def newton_steps(grown: GrownArrays, steps: NewtonParams) -> Floats:
     """Take a tree whose `means` and `weight` sum the derivatives by leaf."""
-    newton: Floats = grown["means"].ravel() / (
-        np.maximum(grown["weight"], _LEAST_WEIGHT) + steps.l2
-    )
+    newton: Floats = grown["means"].ravel() / (np.maximum(grown["weight"], _MIN_WEIGHT) + steps.l2)
     return newton.clip(-steps.max_step, steps.max_step)
 
 
 def shrunk_tree(grown: GrownArrays, values: Floats, boosting: BoostingParams, task: Task) -> Tree:
-    weight = np.maximum(grown["weight"], _LEAST_WEIGHT)
+    weight = np.maximum(grown["weight"], _MIN_WEIGHT)
     return Tree(pack(grown | {"weight": weight, "means": values * boosting.learning_rate}), task)
 
 
@@ -112,30 +110,34 @@ class Rounds:
         """Grow a tree for each turn, from the seeds that follow this one."""
         team, trees = self.context.team, {}
 
-        def grow(member: int, turn: int) -> None:
-            trees[turn] = self._add_tree(member, turn, (seed + turn) % 2**64)
+        def grow(thread: int, tree_index: int) -> None:
+            trees[tree_index] = self._add_tree(thread, tree_index, (seed + tree_index) % 2**64)
 
-        turns = range(len(self.raw))
+        tree_indices = range(len(self.raw))
         self._for_parts(self.derivatives.derive)
         if len(self.context.growers) > 1:
-            team.map(grow, turns)
+            team.map(grow, tree_indices)
         else:
-            for turn in turns:
-                grow(0, turn)
-        return [trees[turn] for turn in turns]
+            for tree_index in tree_indices:
+                grow(0, tree_index)
+        return [trees[tree_index] for tree_index in tree_indices]
 
     def _for_parts(self, work: Callable[[slice], object]) -> None:
         parts = self.derivatives.parts
         if len(parts) > 2:
-            self.context.team.map(lambda _member, part: work(part), parts)
+            self.context.team.map(lambda _thread, part: work(part), parts)
         else:
             for part in parts:
                 work(part)
 
-    def _add_tree(self, member: int, turn: int, seed: int) -> Tree:
-        grower, raw, derivatives = self.context.growers[member], self.raw[turn], self.derivatives
+    def _add_tree(self, thread: int, tree_index: int, seed: int) -> Tree:
+        grower, raw, derivatives = (
+            self.context.growers[thread],
+            self.raw[tree_index],
+            self.derivatives,
+        )
         grown = self.context.grow(
-            grower, seed, derivatives.gradients[turn], derivatives.hessians_of(turn)
+            grower, seed, derivatives.gradients[tree_index], derivatives.hessians_of(tree_index)
         )
         if self.boosting.objective.best_step(self.y[:1], raw[:1], None) is None:
             values = newton_steps(grown, self.steps)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.sampling import Urn, draw_evenly
+from fasttree._core.train.sampling import WeightedSampler, draw_uniformly
 from fasttree._model.arrays import Vector
 from fasttree._model.tree import Floats
 
@@ -32,8 +32,8 @@ class SampleSource(NamedTuple):
     def drawer(self) -> Callable[[int, int], Floats]:
         """Return a function from a seed and a number of draws to how often each row is drawn."""
         if self.chances is None:
-            return partial(draw_evenly, n_rows=self.n_rows)
-        return Urn(self.chances).draw
+            return partial(draw_uniformly, n_rows=self.n_rows)
+        return WeightedSampler(self.chances).draw
 
 
 class TreeSample(NamedTuple):

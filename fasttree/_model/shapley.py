@@ -5,13 +5,17 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fasttree._core.predict.traversal import Spreader, add_shapley_values, most_columns_on_a_path
+from fasttree._core.predict.traversal import (
+    FractionalPredictor,
+    add_shapley_values,
+    max_columns_on_a_path,
+)
 from fasttree._core.threads import Team, count_threads
 from fasttree._model.tree import Floats, Tree
 
 _PART_STEPS = 20_000_000  # of a row through a node at one point, between chances for Ctrl-C
 _THREAD_STEPS = 200_000  # fewer are not worth a thread
-_KEPT_VALUES = 1 << 21  # a model with more in its nodes is prepared afresh for each call
+_MAX_CACHED_VALUES = 1 << 21  # a model with more in its nodes is prepared afresh for each call
 
 
 @cache
@@ -21,26 +25,26 @@ def _quadrature(n_points: int) -> tuple[Floats, Floats]:
     return (points + 1) / 2, weights / 2
 
 
-class _Summand:
+class _TreeExplainer:
     """A tree, laid out for the kernel. Of two classes it takes the second."""
 
     def __init__(self, source: Tree, is_boosted: bool) -> None:
         tree = source.scratch()
         if is_boosted:  # whose weights are hessians, so that its rows are counted instead
-            weights, answers = tree.n_rows, tree.leaf_values()[tree.leaf_places]
+            weights, node_values = tree.n_rows, tree.leaf_values()[tree.leaf_places]
         else:
             weights = tree.weighted_n_node_samples
-            answers = tree.shares[:, int(tree.class_counts == (2,)) :]
+            node_values = tree.shares[:, int(tree.class_counts == (2,)) :]
         left_shares = weights[tree.splits + 1] / weights[tree.splits]
-        self.expected: Floats = weights[tree.leaves] / weights[0] @ answers[tree.leaves]
-        self.spreader = Spreader(tree.arrays, tree.n_features, left_shares, answers)
-        self.rule = _quadrature(max(most_columns_on_a_path(self.spreader) + 1, 2) // 2)
+        self.expected: Floats = weights[tree.leaves] / weights[0] @ node_values[tree.leaves]
+        self.predictor = FractionalPredictor(tree.arrays, tree.n_features, left_shares, node_values)
+        self.rule = _quadrature(max(max_columns_on_a_path(self.predictor) + 1, 2) // 2)
         self.steps = (tree.node_count - 1) * len(self.rule[0])
 
     def add(self, rows: Floats, values: Floats, first_output: int, team: Team) -> None:
-        def add_part(_member: int, start: int) -> None:
+        def add_part(_thread: int, start: int) -> None:
             part = slice(start, start + size)
-            add_shapley_values(self.spreader, *self.rule, rows[part], values[part], first_output)
+            add_shapley_values(self.predictor, *self.rule, rows[part], values[part], first_output)
 
         size = len(rows)
         if size * self.steps > _THREAD_STEPS:
@@ -50,7 +54,7 @@ class _Summand:
             add_part(0, 0)
 
 
-_kept: WeakKeyDictionary[Tree, _Summand] = WeakKeyDictionary()
+_explainers: WeakKeyDictionary[Tree, _TreeExplainer] = WeakKeyDictionary()
 
 
 def shapley_values(
@@ -66,12 +70,12 @@ def shapley_values(
     values = np.zeros((*rows.shape, len(expected)))
     with Team(count_threads(len(rows), n_jobs)) as team:
         for number, tree in enumerate(trees):
-            summand = _kept.get(tree) or _Summand(tree, start is not None)
-            if n_nodes * (width + 4) <= _KEPT_VALUES:
-                _kept[tree] = summand
+            explainer = _explainers.get(tree) or _TreeExplainer(tree, start is not None)
+            if n_nodes * (width + 4) <= _MAX_CACHED_VALUES:
+                _explainers[tree] = explainer
             output = 0 if start is None else number % len(start)
-            expected[output : output + len(summand.expected)] += summand.expected
-            summand.add(rows, values, output, team)
+            expected[output : output + len(explainer.expected)] += explainer.expected
+            explainer.add(rows, values, output, team)
     if start is None and len(trees) > 1:
         values /= len(trees)
         expected /= len(trees)

@@ -74,13 +74,13 @@ class SplitTests:
         return starts_of(self.term_counts)
 
     @cached_property
-    def _level_starts(self) -> NDArray[np.intp]:
+    def _category_starts(self) -> NDArray[np.intp]:
         return starts_of(self.arrays.test_sizes)
 
     def columns(self) -> set[int]:
         """Return those that any split, surrogate or sum reads."""
-        asked = self.arrays.feature, self.arrays.test_feature, self.arrays.term_feature
-        return set(np.unique(np.concatenate(asked)).tolist())
+        features = self.arrays.feature, self.arrays.test_feature, self.arrays.term_feature
+        return set(np.unique(np.concatenate(features)).tolist())
 
     def at(self, node: int) -> list[Test]:
         """Return a tested node's split, and then its surrogates, best first."""
@@ -90,19 +90,19 @@ class SplitTests:
         terms = tuple(map(Term, self.arrays.term_feature[own].tolist(), weights, strict=True))
         return [split._replace(terms=terms), *surrogates]
 
-    def _test(self, place: int) -> Test:
+    def _test(self, index: int) -> Test:
         arrays = self.arrays
-        flags = {name for name, bit in FLAGS.items() if arrays.test_flags[place] & bit}
-        first, middle, end = self._level_starts[2 * place : 2 * place + 3]
+        flags = {name for name, bit in FLAGS.items() if arrays.test_flags[index] & bit}
+        first, middle, end = self._category_starts[2 * index : 2 * index + 3]
         return Test(
-            feature=int(arrays.test_feature[place]),
-            threshold=float(arrays.test_threshold[place]),
-            margin=float(arrays.test_margin[place]),
+            feature=int(arrays.test_feature[index]),
+            threshold=float(arrays.test_threshold[index]),
+            margin=float(arrays.test_margin[index]),
             low_left="low_right" not in flags,
             left_categories=tuple(arrays.levels[first:middle].tolist()),
             right_categories=tuple(arrays.levels[middle:end].tolist()),
             others_left="others_left" in flags if flags & {"others_left", "others_right"} else None,
-            agreement=float(arrays.test_agreement[place]),
+            agreement=float(arrays.test_agreement[index]),
         )
 
     def of_nodes(self, kept: NDArray[np.bool_]) -> dict[str, NDArray[Any]]:

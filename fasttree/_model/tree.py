@@ -6,8 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.predict.traversal import FLAGS, KINDS, Router, Spreader
-from fasttree._core.tree.nodes import clip_values, falls_in, link_nodes, merge_up, share_out, sum_up
+from fasttree._core.predict.traversal import FLAGS, KINDS, FractionalPredictor, Router
+from fasttree._core.tree.nodes import (
+    clip_values,
+    link_nodes,
+    loss_decreases,
+    merge_leaf_moments,
+    normalize_class_weights,
+    sum_over_leaves,
+)
 from fasttree._core.tree.packing import narrowed
 from fasttree._inputs.sparse import is_sparse, read_sparse_rows
 from fasttree._model.arrays import TreeArrays, pack, starts_of, unpack_spread
@@ -19,7 +26,7 @@ from fasttree._model.split_tests import SplitTests, Test
 LEAF = -1
 """The child of a leaf."""
 
-_NO_COLUMN = -2  # also a leaf's threshold, as in scikit-learn
+_UNDEFINED = -2  # also a leaf's threshold, as in scikit-learn
 
 Floats = NDArray[np.float64]
 
@@ -104,11 +111,11 @@ class Tree:
 
     def branches(self, node: int) -> list[int]:
         """Return a node's children, of which a multiway node has one for each of its levels."""
-        children, waiting = [], [int(self.right[node]), node + 1]
-        while waiting:
-            child = waiting.pop()
+        children, stack = [], [int(self.right[node]), node + 1]
+        while stack:
+            child = stack.pop()
             if self.is_joined[child]:
-                waiting += [int(self.right[child]), child + 1]
+                stack += [int(self.right[child]), child + 1]
             else:
                 children.append(child)
         return children
@@ -127,7 +134,7 @@ class Tree:
     @cached_property
     def is_joined(self) -> NDArray[np.bool_]:
         """Whether each node is only a further part of a multiway node above it."""
-        return _frozen(self.has_kind("joined"))
+        return _read_only(self.has_kind("joined"))
 
     @property
     def spreads_missing(self) -> bool:
@@ -151,8 +158,8 @@ class Tree:
         return Router(self.arrays, self.n_features)
 
     @cached_property
-    def spreader(self) -> Spreader:
-        return Spreader(self.arrays, self.n_features, self.left_shares, self.shares)
+    def spreader(self) -> FractionalPredictor:
+        return FractionalPredictor(self.arrays, self.n_features, self.left_shares, self.shares)
 
     @property
     def left_shares(self) -> Floats:
@@ -169,16 +176,16 @@ class Tree:
     @cached_property
     def splits(self) -> NDArray[np.intp]:
         """The nodes that are not leaves."""
-        return _frozen(np.flatnonzero(self.right != LEAF))
+        return _read_only(np.flatnonzero(self.right != LEAF))
 
     @cached_property
     def leaves(self) -> NDArray[np.intp]:
-        return _frozen(np.flatnonzero(self.right == LEAF))
+        return _read_only(np.flatnonzero(self.right == LEAF))
 
     @cached_property
     def leaf_places(self) -> NDArray[np.intp]:
         """By node: its place among the leaves, if it is one."""
-        return _frozen(starts_of(self.arrays.kinds == 0)[:-1])
+        return _read_only(starts_of(self.arrays.kinds == 0)[:-1])
 
     def leaf_values(self) -> Floats:
         """Return each leaf's `value` as a row, and keep nothing that it took."""
@@ -186,7 +193,7 @@ class Tree:
         if self.task.directions is not None or self.criterion == "absolute_error":
             values = self.scratch().value[arrays.kinds == 0]
         elif self.class_counts:
-            share_out(values := unpack_spread(arrays, shape), "gini")
+            normalize_class_weights(values := unpack_spread(arrays, shape), "gini")
         else:
             values = arrays.means.astype(np.float64)
         return np.reshape(values, (self.n_leaves, -1))
@@ -195,35 +202,37 @@ class Tree:
         arrays, outputs = self.arrays, self.n_outputs
         if self.class_counts:
             classes = unpack_spread(arrays, (self.n_leaves, outputs * self.max_n_classes))
-            by_node = sum_up(self.right, classes).reshape(self.node_count, outputs, -1)
+            by_node = sum_over_leaves(self.right, classes).reshape(self.node_count, outputs, -1)
             return Sums(np.empty(0), np.empty(0), by_node)
         weight = self._summed(arrays.weight)
         means = arrays.means.astype(np.float64).reshape(-1, outputs)
         spread = unpack_spread(arrays, (len(means), 1 + outputs))
         if len(means) < self.node_count:
-            means, spread = merge_up(self.right, weight, means, spread, self.criterion == "poisson")
+            means, spread = merge_leaf_moments(
+                self.right, weight, means, spread, self.criterion == "poisson"
+            )
         return Sums(weight, means, spread)
 
     def _summed(self, by_leaf: NDArray[Any]) -> Floats:
-        return sum_up(self.right, by_leaf.astype(np.float64)[:, np.newaxis])[:, 0]
+        return sum_over_leaves(self.right, by_leaf.astype(np.float64)[:, np.newaxis])[:, 0]
 
     @cached_property
     def summary(self) -> Summary:
         weight, means, spread = self.sums()
         if self.class_counts:
-            (weight, impurity), observed = share_out(spread, self.criterion), spread
+            (weight, impurity), observed = normalize_class_weights(spread, self.criterion), spread
         else:
             impurity, observed = spread[:, 0].copy(), means[:, :, np.newaxis]
         value = observed
         if (directions := self.task.directions) is not None:
             by_node = self._by_node(directions[self.arrays.feature], 0, np.int8)
             clip_values(self.right, by_node, (value := observed.copy())[:, 0])
-        return Summary(*map(_frozen, (weight, impurity, value, observed)))
+        return Summary(*map(_read_only, (weight, impurity, value, observed)))
 
     def _by_node(self, by_split: NDArray[Any], at_leaves: float, dtype: type) -> NDArray[Any]:
         array: NDArray[Any] = np.full(self.node_count, at_leaves, dtype)
         array[self.splits] = by_split
-        return _frozen(array)
+        return _read_only(array)
 
     @property
     def n_features(self) -> int:
@@ -267,29 +276,29 @@ class Tree:
 
     @cached_property
     def children_left(self) -> NDArray[np.intp]:
-        return _frozen(np.where(self.right == LEAF, LEAF, np.arange(1, self.node_count + 1)))
+        return _read_only(np.where(self.right == LEAF, LEAF, np.arange(1, self.node_count + 1)))
 
     @cached_property
     def children_right(self) -> NDArray[np.intp]:
-        return _frozen(self.right.astype(np.intp))
+        return _read_only(self.right.astype(np.intp))
 
     @cached_property
     def feature(self) -> NDArray[np.intp]:
-        return self._by_node(self.arrays.feature, _NO_COLUMN, np.intp)
+        return self._by_node(self.arrays.feature, _UNDEFINED, np.intp)
 
     @cached_property
     def n_node_samples(self) -> NDArray[np.intp]:
-        return _frozen(np.rint(self.n_rows).astype(np.intp))
+        return _read_only(np.rint(self.n_rows).astype(np.intp))
 
     @cached_property
     def n_rows(self) -> Floats:
         """`n_node_samples`, with the fractions of any rows that were spread over branches."""
-        return _frozen(self._summed(self.arrays.n_rows))
+        return _read_only(self._summed(self.arrays.n_rows))
 
     @cached_property
     def threshold(self) -> Floats:
-        by_node = self._by_node(self.arrays.threshold, _NO_COLUMN, np.float64)
-        return _frozen(np.where(self.questions.term_counts, np.nan, by_node))
+        by_node = self._by_node(self.arrays.threshold, _UNDEFINED, np.float64)
+        return _read_only(np.where(self.questions.term_counts, np.nan, by_node))
 
     @cached_property
     def margin(self) -> Floats:
@@ -304,12 +313,12 @@ class Tree:
 
     @cached_property
     def missing_go_to_left(self) -> NDArray[np.uint8]:
-        return _frozen(self.has_kind("sends_missing_left").astype(np.uint8))
+        return _read_only(self.has_kind("sends_missing_left").astype(np.uint8))
 
     @cached_property
     def saw_missing(self) -> NDArray[np.bool_]:
         """Whether that side was learned, rather than the heavier one."""
-        return _frozen(self.has_kind("saw_missing"))
+        return _read_only(self.has_kind("saw_missing"))
 
     @property
     def weighted_n_node_samples(self) -> Floats:
@@ -336,21 +345,21 @@ class Tree:
     @cached_property
     def majorities(self) -> NDArray[np.int64]:
         """The place of each node's first heaviest class: a row, if there are several outputs."""
-        places: NDArray[np.int64] = self.summary.value.argmax(axis=2).astype(np.int64, copy=False)
-        return _frozen(places[:, 0] if self.n_outputs == 1 else places)
+        indices: NDArray[np.int64] = self.summary.value.argmax(axis=2).astype(np.int64, copy=False)
+        return _read_only(indices[:, 0] if self.n_outputs == 1 else indices)
 
     @cached_property
     def parents(self) -> NDArray[np.intp]:
         """Each node's parent. The root's is -1."""
         parents = np.arange(-1, self.node_count - 1)
         parents[self.right[self.splits]] = self.splits
-        return _frozen(parents)
+        return _read_only(parents)
 
     @cached_property
     def ends(self) -> NDArray[np.intp]:
         """By node: the id after the last of its subtree."""
         n_leaves = self._summed(np.ones(self.n_leaves)).astype(np.intp)
-        return _frozen(np.arange(self.node_count) + 2 * n_leaves - 1)
+        return _read_only(np.arange(self.node_count) + 2 * n_leaves - 1)
 
     @cached_property
     def owners(self) -> NDArray[np.intp]:
@@ -358,12 +367,12 @@ class Tree:
         owners = self.parents.copy()
         while (inner := self.is_joined[owners]).any():  # the root's -1 is a leaf's place
             owners[inner] = owners[owners[inner]]
-        return _frozen(owners)
+        return _read_only(owners)
 
     @cached_property
     def depths(self) -> NDArray[np.intp]:
         """The number of splits above each node. A multiway node counts once."""
-        return _frozen(depths_of(self.owners))
+        return _read_only(depths_of(self.owners))
 
     def compute_node_depths(self) -> NDArray[np.intp]:
         """Return the number of nodes on the path to each node, so 1 for the root."""
@@ -371,7 +380,7 @@ class Tree:
 
     def falls(self, losses: Floats) -> Floats:
         """Return how much each node's split lowers a loss that is given by node."""
-        return falls_in(self.right, losses)
+        return loss_decreases(self.right, losses)
 
     def impurity_losses(self) -> Floats:
         """Return each node's impurity times its share of the weight."""
@@ -397,7 +406,7 @@ class Tree:
         if not is_sparse(X):
             leaves = self.router.answer(np.require(X, np.float64, ["A", "E"]), None, len(X))
         elif X.shape[1:] == (self.n_features,):
-            leaves = self.router.answer_sparse(*read_sparse_rows(X), None)
+            leaves = self.router.predict_sparse(*read_sparse_rows(X), None)
         if leaves is None:
             raise ValueError(f"X must have rows of {self.n_features} columns, not {np.shape(X)}.")
         return leaves
@@ -422,6 +431,6 @@ def _unpickled(arrays: TreeArrays, task: Task) -> Tree:
     return Tree(TreeArrays(*map(narrowed, arrays)), task)  # native and read-only again
 
 
-def _frozen[Array: NDArray[Any]](array: Array) -> Array:
+def _read_only[Array: NDArray[Any]](array: Array) -> Array:
     array.setflags(write=False)
     return array

@@ -43,7 +43,7 @@ def try_fold(
     return Trial(by_split[order], totals, len(leaves) if weights is None else weights.sum())
 
 
-def score_path(path: SubtreeSequence, trials: list[Trial], scoring: str) -> Results:
+def score_path(path: SubtreeSequence, folds: list[Trial], scoring: str) -> Results:
     """Return the size and the losses of each tree that `ccp_alpha` can give."""
     tree = path.tree
     results: Results = {
@@ -64,8 +64,8 @@ def score_path(path: SubtreeSequence, trials: list[Trial], scoring: str) -> Resu
     roots = np.sqrt(results["ccp_alpha"])
     middles = np.append(roots[:-1] * roots[1:], np.inf)
     middles[middles == 0] = -1
-    by_fold = np.array([t.losses[t.alphas.searchsorted(middles, "right")] for t in trials])
-    weights = np.array([trial.weight for trial in trials], np.float64)
+    by_fold = np.array([t.losses[t.alphas.searchsorted(middles, "right")] for t in folds])
+    weights = np.array([fold.weight for fold in folds], np.float64)
     return results | _pool(by_fold.reshape(-1, len(middles)), weights)
 
 

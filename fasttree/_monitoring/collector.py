@@ -9,11 +9,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fasttree._display.numerals import word_name
-from fasttree._monitoring.ledger import LATENCY_BOUNDS, Ledger
+from fasttree._monitoring.metrics import LATENCY_BOUNDS, ModelMetrics
 from fasttree._optional import optional
 
 _DEPTH_BOUNDS = [*range(17), 20, 24, 32, 48, 64, 128, 1024]
-_MOST_COLUMNS = 1000  # with a series each; any others share one
+_MAX_COLUMNS = 1000  # with a series each; any others share one
 
 _collectors: WeakKeyDictionary[Any, Collector] = WeakKeyDictionary()
 _registering = threading.Lock()
@@ -32,7 +32,7 @@ def collector_of(registry: Any) -> Collector:
 
 class Collector:
     def __init__(self) -> None:
-        self.ledgers: dict[str, Ledger] = {}  # by the model's name
+        self.models: dict[str, ModelMetrics] = {}  # by the model's name
 
     def collect(self) -> Iterator[Any]:
         core = optional("prometheus_client.core", "prometheus-client")
@@ -50,26 +50,28 @@ class Collector:
         hits = counter("tree_leaf_node_hit_counter", "Rows by leaf.", labels=["model", "leaf_id"])
         missing = counter("tree_missing_values", "Missing values.", labels=by_column)
         unseen = counter("tree_unseen_categories", "Levels that fit did not see.", labels=by_column)
-        for name, ledger in self.ledgers.copy().items():
-            tally, latencies, total_time, last_time = ledger.snapshot()
-            levels = np.arange(len(tally.depths))
+        for name, metrics in self.models.copy().items():
+            views, latencies, total_time, last_time = metrics.snapshot()
+            all_depths = np.arange(len(views.depths))
             by_bound = np.bincount(
-                np.searchsorted(_DEPTH_BOUNDS, levels), tally.depths, len(_DEPTH_BOUNDS) + 1
+                np.searchsorted(_DEPTH_BOUNDS, all_depths), views.depths, len(_DEPTH_BOUNDS) + 1
             )
-            depths.add_metric([name], _buckets(_DEPTH_BOUNDS, by_bound), int(levels @ tally.depths))
+            depths.add_metric(
+                [name], _buckets(_DEPTH_BOUNDS, by_bound), int(all_depths @ views.depths)
+            )
             last.add_metric([name], last_time)
             latency.add_metric([name], _buckets(LATENCY_BOUNDS, latencies), total_time)
-            leaves = [*map(str, ledger.named_leaves), *["other"] * ledger.has_other_leaves]
-            for leaf, count in zip(leaves, tally.leaves.tolist(), strict=False):
+            leaves = [*map(str, metrics.labelled_leaves), *["other"] * metrics.has_other_leaves]
+            for leaf, count in zip(leaves, views.leaves.tolist(), strict=False):
                 hits.add_metric([name, leaf], count)
-            schema = ledger.schema
+            schema = metrics.schema
             for family, counts, columns in (
-                (missing, tally.missing, range(schema.n_columns)),
-                (unseen, tally.unseen, list(schema.categories)),
+                (missing, views.missing, range(schema.n_columns)),
+                (unseen, views.unseen, list(schema.categories)),
             ):
-                for column in columns[:_MOST_COLUMNS]:
+                for column in columns[:_MAX_COLUMNS]:
                     family.add_metric([name, word_name(schema.name(column))], int(counts[column]))
-                if others := columns[_MOST_COLUMNS:]:
+                if others := columns[_MAX_COLUMNS:]:
                     family.add_metric([name, "other columns"], int(counts[others].sum()))
         yield from (depths, last, latency, hits, missing, unseen)
 

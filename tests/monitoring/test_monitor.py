@@ -23,7 +23,7 @@ from fasttree.monitor import instrument
 HITS, DEPTHS = "tree_leaf_node_hit_counter_total", "tree_leaf_depth_distribution"
 
 
-class Watcher:
+class Telemetry:
     def __init__(self):
         self.registry, self.exporter = CollectorRegistry(), InMemorySpanExporter()
         self.provider = TracerProvider()
@@ -49,8 +49,8 @@ class Watcher:
 
 
 @pytest.fixture
-def watcher():
-    yield (made := Watcher())
+def telemetry():
+    yield (made := Telemetry())
     made.server.socket.shutdown(2)  # which wakes its loop at once
     made.server.shutdown()
     made.server.server_close()
@@ -64,7 +64,7 @@ def counts_of(values):
 
 
 @every_model
-def test_a_wrapped_model_answers_alike_and_counts_each_row_once(kind):
+def test_a_wrapper_predicts_like_its_model_and_counts_each_row_once(kind):
     model, rows, registry = fitted(kind), with_holes(), CollectorRegistry()
     wrapped, n_rows = instrument(model, "m", registry), 0
     for method in ("predict", "predict_proba", "decision_function", "apply", "predict_one"):
@@ -77,51 +77,51 @@ def test_a_wrapped_model_answers_alike_and_counts_each_row_once(kind):
     assert wrapped.n_features_in_ == model.n_features_in_
 
 
-def test_the_metrics_of_a_scrape(watcher):
+def test_the_metrics_of_a_scrape(telemetry):
     model, rows = fitted("classes"), with_holes()
     rows.loc[:9, "tree"], rows.loc[:4, "town"] = "secret", "secret"
-    wrapped = watcher.wrap(model)
+    wrapped = telemetry.wrap(model)
     wrapped.predict(rows[:100])
     for row in rows[100:].to_dict("records") + rows[:3].to_dict("records"):
         wrapped.predict_one(row)
     rows = rows.iloc[[*range(150), 0, 1, 2]]
     leaves = model.apply(rows)
-    assert watcher.values(HITS, "leaf_id") == counts_of(leaves)
+    assert telemetry.values(HITS, "leaf_id") == counts_of(leaves)
     depths = model.tree_.depths[leaves]
-    assert watcher.values(f"{DEPTHS}_sum") == {"m": depths.sum()}
-    assert watcher.values(f"{DEPTHS}_bucket", "le")["6.0"] == (depths <= 6).sum()
-    assert watcher.values("tree_missing_values_total", "column") == rows.isna().sum().to_dict()
-    assert watcher.values("tree_unseen_categories_total", "column") == {"tree": 13, "town": 8}
-    assert watcher.values("tree_prediction_latency_nanoseconds_count") == {"m": 54}
-    assert watcher.values("tree_prediction_time_nanoseconds")["m"] > 0
-    assert "secret" not in watcher.scrape()
+    assert telemetry.values(f"{DEPTHS}_sum") == {"m": depths.sum()}
+    assert telemetry.values(f"{DEPTHS}_bucket", "le")["6.0"] == (depths <= 6).sum()
+    assert telemetry.values("tree_missing_values_total", "column") == rows.isna().sum().to_dict()
+    assert telemetry.values("tree_unseen_categories_total", "column") == {"tree": 13, "town": 8}
+    assert telemetry.values("tree_prediction_latency_nanoseconds_count") == {"m": 54}
+    assert telemetry.values("tree_prediction_time_nanoseconds")["m"] > 0
+    assert "secret" not in telemetry.scrape()
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.float32, csr_array])
-def test_large_batches_on_many_threads_and_a_bound_on_the_labels(watcher, form):
+def test_large_batches_on_many_threads_and_a_bound_on_the_labels(telemetry, form):
     rows = np.random.default_rng(0).normal(size=(70_001, 3)).astype(np.float32).astype(float)
     model = ft.DecisionTreeRegressor(n_jobs=2).fit(rows[:2000], rows[:2000, 0])
     if form is not csr_array:
         rows[::1000, 1] = np.nan
-    wrapped = watcher.wrap(model, max_leaves=10)
+    wrapped = telemetry.wrap(model, max_leaves=10)
     with ThreadPoolExecutor(4) as pool:
         for predicted in pool.map(wrapped.predict, [form(rows)] * 8):
             assert_array_equal(predicted, model.predict(rows))
-    hits = watcher.values(HITS, "leaf_id")
+    hits = telemetry.values(HITS, "leaf_id")
     assert (len(hits), sum(hits.values())) == (11, 8 * len(rows))
     assert (
-        sum(watcher.values("tree_missing_values_total", "column").values())
+        sum(telemetry.values("tree_missing_values_total", "column").values())
         == 8 * np.isnan(rows).sum()
     )
 
 
-def test_one_span_a_call_and_no_values_in_it(watcher):
+def test_one_span_a_call_and_no_values_in_it(telemetry):
     model = fitted("classes")
-    wrapped = watcher.wrap(model)
+    wrapped = telemetry.wrap(model)
     wrapped.predict_one(X.iloc[5]), wrapped.predict(X[5:6]), wrapped.predict_log_proba(X)
     with pytest.raises(ValueError, match="secret"):
         wrapped.predict(X.assign(size="secret"))
-    one, table_of_one, batch, failed = watcher.spans()
+    one, table_of_one, batch, failed = telemetry.spans()
     leaf = model.apply(X)[5]
     assert one.attributes == table_of_one.attributes
     assert one.attributes["tree.leaf_id"] == leaf
@@ -132,21 +132,21 @@ def test_one_span_a_call_and_no_values_in_it(watcher):
     assert "secret" not in failed.to_json()
 
 
-def test_models_share_a_registry_and_a_refit_starts_afresh(watcher):
+def test_models_share_a_registry_and_a_refit_starts_afresh(telemetry):
     model = ft.DecisionTreeClassifier().fit([[0], [1]], [0, 1])
-    first, second = watcher.wrap(model, "a"), watcher.wrap(fitted("forest"), "b")
+    first, second = telemetry.wrap(model, "a"), telemetry.wrap(fitted("forest"), "b")
     first.predict([[0]] * 5), second.predict(X)
     model.fit([[0], [1], [2]], [0, 1, 2])
     assert first.predict([[2], [2]]).tolist() == [2, 2]
-    assert watcher.values(f"{DEPTHS}_count") == {"a": 2, "b": len(X)}
+    assert telemetry.values(f"{DEPTHS}_count") == {"a": 2, "b": len(X)}
 
 
-def test_the_wrapper_stands_in_for_the_model(watcher):
+def test_the_wrapper_stands_in_for_the_model(telemetry):
     rows, labels = np.arange(4.0).reshape(4, 1), [0, 0, 1, 1]
     model = ft.DecisionTreeClassifier().fit(rows, labels[::-1])
-    wrapper = watcher.wrap(model).set_params(max_depth=2).fit(rows, labels)
+    wrapper = telemetry.wrap(model).set_params(max_depth=2).fit(rows, labels)
     wrapper.on_unseen = "error"
     assert (model.on_unseen, model.max_depth) == ("error", 2)
     assert_array_equal(make_pipeline(wrapper).predict(rows), labels)
     assert get_scorer("roc_auc")(wrapper, rows, labels) == 1
-    assert watcher.values(f"{DEPTHS}_count") == {"m": 8}
+    assert telemetry.values(f"{DEPTHS}_count") == {"m": 8}

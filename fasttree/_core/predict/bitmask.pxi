@@ -5,22 +5,22 @@
 # reached it and go right past the leaves on its left. That is a few byte operations for many rows
 # at once.
 #
-# Provides: Stencils
+# Provides: BitmaskPredictor
 # Uses: matrix, densify
 
 cdef extern from "simd/bytes.h" nogil:
     ctypedef int8_t Bytes
     const int BYTE_LANES
-    Bytes spread_byte(int8_t value)
-    Bytes read_bytes(const int8_t* source)
-    Bytes where_above(Bytes one, Bytes other)  # -1 or 0, like the next
-    Bytes where_equal(Bytes one, Bytes other)
+    Bytes broadcast_byte(int8_t value)
+    Bytes load_bytes(const int8_t* source)
+    Bytes bytes_greater(Bytes one, Bytes other)  # -1 or 0, like the next
+    Bytes bytes_equal(Bytes one, Bytes other)
 
 HAS_BYTE_VECTORS = BYTE_LANES > 1  # without which descent is quicker
 
 cdef enum:
-    STENCIL_ROWS = 256
-    STENCIL_VECTORS = 8  # that stay in registers
+    BITMASK_ROWS = 256
+    BITMASK_VECTORS = 8  # that stay in registers
 
 
 cdef struct Ranker:
@@ -32,7 +32,7 @@ cdef struct Ranker:
     int32_t n_planes
 
 
-cdef struct Step:
+cdef struct ByteSplit:
     # Rows at the leaf `first` move on by `jump` if their byte, masked, is above the limit.
     int32_t plane
     int8_t mask, limit, first, jump
@@ -46,13 +46,13 @@ cdef inline int64_t ordered_bits(double value) noexcept nogil:
 
 
 cdef inline void rank_rows(
-    const Ranker* ranker, const Real* _kind, Matrix rows, Py_ssize_t column, int32_t* ranks
+    const Ranker* ranker, const Real* _dtype, Matrix rows, Py_ssize_t column, int32_t* ranks
 ) noexcept nogil:
-    cdef double values[STENCIL_ROWS]
+    cdef double values[BITMASK_ROWS]
     cdef int64_t keys[4]
-    cdef Py_ssize_t places[4]
+    cdef Py_ssize_t positions[4]
     cdef Py_ssize_t top = ranker.missing_rank - 1, start = 0, half, lane, i
-    for i in range(STENCIL_ROWS):
+    for i in range(BITMASK_ROWS):
         values[i] = value_at(
             <const Real*>(rows.data + min(i, rows.n_rows - 1) * rows.row_stride),
             rows.column_stride,
@@ -60,16 +60,16 @@ cdef inline void rank_rows(
         )
     while ranker.keys != NULL and start < rows.n_rows:  # four searches side by side
         for lane in range(4):
-            keys[lane], places[lane] = ordered_bits(values[start + lane]), 0
+            keys[lane], positions[lane] = ordered_bits(values[start + lane]), 0
         half = 1 << ranker.n_steps
         while half > 1:
             half >>= 1
             for lane in range(4):
-                places[lane] += half & -<Py_ssize_t>(
-                    ranker.keys[places[lane] + half - 1] < keys[lane]
+                positions[lane] += half & -<Py_ssize_t>(
+                    ranker.keys[positions[lane] + half - 1] < keys[lane]
                 )
         for lane in range(4):
-            ranks[start + lane] = places[lane]
+            ranks[start + lane] = positions[lane]
         start += 4
     for i in range(rows.n_rows):
         if ranker.keys == NULL:
@@ -77,61 +77,67 @@ cdef inline void rank_rows(
         ranks[i] = ranks[i] if values[i] == values[i] else ranker.missing_rank
 
 
-cdef inline void apply_steps(
-    const Step* steps, Py_ssize_t n_steps, const int8_t* planes, int8_t* found
+cdef inline void apply_splits(
+    const ByteSplit* splits, Py_ssize_t n_splits, const int8_t* planes, int8_t* found
 ) noexcept nogil:
-    cdef Bytes leaves[STENCIL_VECTORS]
+    cdef Bytes leaves[BITMASK_VECTORS]
     cdef Bytes mask, limit, first, jump, moves
     cdef const int8_t* codes
     cdef Py_ssize_t n, i
-    for n in range(STENCIL_VECTORS):
-        leaves[n] = spread_byte(0)
-    for i in range(n_steps):
-        codes = planes + <Py_ssize_t>steps[i].plane * STENCIL_ROWS
-        mask, limit = spread_byte(steps[i].mask), spread_byte(steps[i].limit)
-        first, jump = spread_byte(steps[i].first), spread_byte(steps[i].jump)
-        for n in range(STENCIL_VECTORS):
-            moves = where_above(read_bytes(codes + n * BYTE_LANES) & mask, limit)
-            leaves[n] += moves & where_equal(leaves[n], first) & jump
+    for n in range(BITMASK_VECTORS):
+        leaves[n] = broadcast_byte(0)
+    for i in range(n_splits):
+        codes = planes + <Py_ssize_t>splits[i].plane * BITMASK_ROWS
+        mask, limit = broadcast_byte(splits[i].mask), broadcast_byte(splits[i].limit)
+        first, jump = broadcast_byte(splits[i].first), broadcast_byte(splits[i].jump)
+        for n in range(BITMASK_VECTORS):
+            moves = bytes_greater(load_bytes(codes + n * BYTE_LANES) & mask, limit)
+            leaves[n] += moves & bytes_equal(leaves[n], first) & jump
     memcpy(found, leaves, sizeof(leaves))
 
 
-cdef class Stencils:
+cdef class BitmaskPredictor:
     """Trees of at most 128 leaves, which take turns among the sums of a row.
 
     A column is its number, its sorted thresholds, whether it has levels instead, and its planes.
-    `steps` has a row of five numbers for each split, and `values` a number for each leaf.
+    `splits` has a row of five numbers for each split, and `values` a number for each leaf.
     """
 
     cdef list memory
     cdef Ranker* rankers
-    cdef Step* steps
+    cdef ByteSplit* splits
     cdef const Py_ssize_t[::1] n_splits  # by tree
     cdef const double[::1] values, start
     cdef Py_ssize_t n_rankers, n_planes, n_columns
 
-    def __cinit__(self, list columns, const int32_t[:, ::1] steps, n_splits, values, start):
+    def __cinit__(self, list columns, const int32_t[:, ::1] splits, n_splits, values, start):
         cdef Py_ssize_t i
         self.memory = []
         self.n_splits, self.values, self.start = n_splits.copy(), values.copy(), start.copy()
         self.rankers = <Ranker*>self.keep(np.empty((len(columns) + 1) * sizeof(Ranker), np.uint8))
         for column in columns:
             self.add_ranker(column[0], column[1], column[2], column[3])
-        self.steps = <Step*>self.keep(np.empty((len(steps) + 1) * sizeof(Step), np.uint8))
-        for i in range(len(steps)):
-            self.steps[i] = Step(steps[i, 0], steps[i, 1], steps[i, 2], steps[i, 3], steps[i, 4])
+        self.splits = <ByteSplit*>self.keep(
+            np.empty((len(splits) + 1) * sizeof(ByteSplit), np.uint8)
+        )
+        for i in range(len(splits)):
+            self.splits[i] = ByteSplit(
+                splits[i, 0], splits[i, 1], splits[i, 2], splits[i, 3], splits[i, 4]
+            )
 
     cdef void* keep(self, cnp.ndarray array) except NULL:
         self.memory.append(array)
         return array.data
 
-    cdef add_ranker(self, Py_ssize_t column, const double[::1] thresholds, bint nominal, planes):
+    cdef add_ranker(
+        self, Py_ssize_t column, const double[::1] thresholds, bint is_categorical, planes
+    ):
         cdef Ranker* ranker = &self.rankers[self.n_rankers]
         cdef int64_t* keys = NULL
         cdef int32_t n_steps = int(len(thresholds)).bit_length(), i
         if column < 0:
             raise ValueError("A split of these trees lies outside their columns.")
-        if not nominal:
+        if not is_categorical:
             keys = <int64_t*>self.keep(np.full(1 << n_steps, np.iinfo(np.int64).max))
             for i in range(len(thresholds)):
                 keys[i] = ordered_bits(thresholds[i])
@@ -142,53 +148,53 @@ cdef class Stencils:
         self.n_columns = max(self.n_columns, column + 1)
 
     cdef void make_planes(
-        self, const Real* kind, Matrix rows, bint is_narrow, int8_t* planes
+        self, const Real* dtype, Matrix rows, bint is_compact, int8_t* planes
     ) noexcept nogil:
         """Narrow rows have just the columns of the rankers."""
-        cdef int32_t ranks[STENCIL_ROWS]
+        cdef int32_t ranks[BITMASK_ROWS]
         cdef const Ranker* ranker
         cdef const int8_t* by_rank
         cdef Py_ssize_t n, plane, i
         for n in range(self.n_rankers):
             ranker = &self.rankers[n]
-            rank_rows(ranker, kind, rows, n if is_narrow else ranker.column, ranks)
+            rank_rows(ranker, dtype, rows, n if is_compact else ranker.column, ranks)
             for plane in range(ranker.n_planes):
                 by_rank = ranker.planes + plane * (ranker.missing_rank + 1)
                 for i in range(rows.n_rows):
                     planes[i] = by_rank[ranks[i]]
-                planes += STENCIL_ROWS
+                planes += BITMASK_ROWS
 
     cdef void add_trees(self, const int8_t* planes, Py_ssize_t n_rows, double* sums) noexcept nogil:
         """`sums` has a run of rows for each turn."""
-        cdef int8_t leaves[STENCIL_ROWS]
-        cdef const Step* steps = self.steps
+        cdef int8_t leaves[BITMASK_ROWS]
+        cdef const ByteSplit* splits = self.splits
         cdef const double* values = &self.values[0]
-        cdef double* own
+        cdef double* output_sums
         cdef Py_ssize_t tree, n_splits, first, i
         for tree in range(len(self.n_splits)):
             n_splits, first = self.n_splits[tree], 0
             while first < n_rows:
-                apply_steps(steps, n_splits, planes + first, leaves + first)
-                first += STENCIL_VECTORS * BYTE_LANES
-            own = sums + tree % len(self.start) * STENCIL_ROWS
+                apply_splits(splits, n_splits, planes + first, leaves + first)
+                first += BITMASK_VECTORS * BYTE_LANES
+            output_sums = sums + tree % len(self.start) * BITMASK_ROWS
             for i in range(n_rows):
-                own[i] += values[leaves[i]]
-            steps += n_splits
+                output_sums[i] += values[leaves[i]]
+            splits += n_splits
             values += n_splits + 1
 
     cdef void add_block(
-        self, const Real* kind, Matrix rows, bint is_narrow, int8_t* planes, double[:, ::1] sums,
+        self, const Real* dtype, Matrix rows, bint is_compact, int8_t* planes, double[:, ::1] sums,
         double* totals,
     ) noexcept nogil:
         """Write a row of totals for each row. `planes` and `sums` are room to work in."""
-        cdef Py_ssize_t width = len(self.start), turn, i
-        self.make_planes(kind, rows, is_narrow, planes)
-        for turn in range(width):
-            sums[turn, :] = self.start[turn]
+        cdef Py_ssize_t width = len(self.start), output, i
+        self.make_planes(dtype, rows, is_compact, planes)
+        for output in range(width):
+            sums[output, :] = self.start[output]
         self.add_trees(planes, rows.n_rows, &sums[0, 0])
         for i in range(rows.n_rows):
-            for turn in range(width):
-                totals[i * width + turn] = sums[turn, i]
+            for output in range(width):
+                totals[i * width + output] = sums[output, i]
 
     def total(self, cnp.ndarray rows not None):
         """Return a row of sums for each row of a float matrix."""
@@ -201,35 +207,35 @@ cdef class Stencils:
             raise ValueError("Rows are a float matrix, as wide as the trees' table.")
         cdef Matrix block = matrix_of(rows)
         cdef Py_ssize_t n_rows = block.n_rows, width = len(self.start), first = 0
-        cdef bint doubles = cnp.PyArray_TYPE(rows) == cnp.NPY_DOUBLE
+        cdef bint is_double = cnp.PyArray_TYPE(rows) == cnp.NPY_DOUBLE
         totals = np.empty((n_rows, width))
-        cdef double[:, ::1] by_row = totals, sums = np.empty((width, STENCIL_ROWS))
-        cdef int8_t[::1] planes = np.zeros((self.n_planes + 1) * STENCIL_ROWS, np.int8)
+        cdef double[:, ::1] by_row = totals, sums = np.empty((width, BITMASK_ROWS))
+        cdef int8_t[::1] planes = np.zeros((self.n_planes + 1) * BITMASK_ROWS, np.int8)
         cdef double* target
         with nogil:
             while first < n_rows:
-                block.n_rows = min(STENCIL_ROWS, n_rows - first)
+                block.n_rows = min(BITMASK_ROWS, n_rows - first)
                 target = &by_row[first, 0]
-                if doubles:
+                if is_double:
                     self.add_block(<const double*>NULL, block, False, &planes[0], sums, target)
                 else:
                     self.add_block(<const float*>NULL, block, False, &planes[0], sums, target)
-                first += STENCIL_ROWS
-                block.data += STENCIL_ROWS * block.row_stride
+                first += BITMASK_ROWS
+                block.data += BITMASK_ROWS * block.row_stride
         return totals
 
     def total_sparse(self, data, indices, indptr):
         """As `total`, for the arrays of a CSR matrix."""
-        asked = np.array([self.rankers[n].column for n in range(self.n_rankers)], np.int32)
-        cdef Speller rows = Speller(
-            data, indices, indptr, asked, self.n_columns, STENCIL_ROWS, STENCIL_ROWS
+        used_columns = np.array([self.rankers[n].column for n in range(self.n_rankers)], np.int32)
+        cdef Densifier rows = Densifier(
+            data, indices, indptr, used_columns, self.n_columns, BITMASK_ROWS, BITMASK_ROWS
         )
         totals = np.empty((rows.n_rows, len(self.start)))
-        cdef double[:, ::1] by_row = totals, sums = np.empty((len(self.start), STENCIL_ROWS))
-        cdef int8_t[::1] planes = np.zeros((self.n_planes + 1) * STENCIL_ROWS, np.int8)
+        cdef double[:, ::1] by_row = totals, sums = np.empty((len(self.start), BITMASK_ROWS))
+        cdef int8_t[::1] planes = np.zeros((self.n_planes + 1) * BITMASK_ROWS, np.int8)
         cdef double* target
         with nogil:
             while rows.advance():
-                target = &by_row[rows.first, 0]
+                target = &by_row[rows.first_row, 0]
                 self.add_block(<const double*>NULL, rows.block, True, &planes[0], sums, target)
         return totals

@@ -1,19 +1,19 @@
 # Counting leaves and missing values during prediction, for `fasttree.monitor`.
 #
-# Provides: Census, take_census
+# Provides: Counters, count_block
 # Uses: matrix
 
 cdef enum:
     SUMMED_COLUMNS = 64
 
 
-cdef struct Census:
-    const int32_t* places  # two for each node, among the counts
+cdef struct Counters:
+    const int32_t* count_indices  # two for each node, among the counts
     int64_t* counts
     int64_t* missing  # by column
 
 
-cdef inline bint has_holes(const Real* values, Py_ssize_t count) noexcept nogil:
+cdef inline bint may_have_missing(const Real* values, Py_ssize_t count) noexcept nogil:
     """A NaN stays in any sum, and sums vectorise. Infinities may raise a false alarm."""
     cdef Real sums[16]
     cdef Real total = 0
@@ -29,8 +29,8 @@ cdef inline bint has_holes(const Real* values, Py_ssize_t count) noexcept nogil:
     return total != total
 
 
-cdef inline void count_holes(
-    const Real* _kind, Matrix rows, Py_ssize_t column, int64_t* missing
+cdef inline void count_missing(
+    const Real* _dtype, Matrix rows, Py_ssize_t column, int64_t* missing
 ) noexcept nogil:
     cdef const char* values = rows.data + column * rows.column_stride
     cdef Py_ssize_t n_missing = 0, i
@@ -39,7 +39,9 @@ cdef inline void count_holes(
     missing[column] += n_missing
 
 
-cdef inline void count_holes_by_row(const Real* kind, Matrix rows, int64_t* missing) noexcept nogil:
+cdef inline void count_missing_row_major(
+    const Real* dtype, Matrix rows, int64_t* missing
+) noexcept nogil:
     """Sums along the rows tell which columns are worth counting."""
     cdef Real sums[SUMMED_COLUMNS]
     cdef const Real* values
@@ -53,24 +55,24 @@ cdef inline void count_holes_by_row(const Real* kind, Matrix rows, int64_t* miss
                 sums[column] += values[column]
         for column in range(count):
             if isnan(sums[column]):
-                count_holes(kind, rows, first + column, missing)
+                count_missing(dtype, rows, first + column, missing)
         first += count
 
 
-cdef void take_census(
-    const Real* kind, Matrix rows, const int32_t* leaves, const Census* census
+cdef void count_block(
+    const Real* dtype, Matrix rows, const int32_t* leaves, const Counters* counters
 ) noexcept nogil:
     """Count a block while it is in cache."""
     cdef Py_ssize_t size = sizeof(Real), column, i
     for i in range(rows.n_rows):
-        census.counts[census.places[2 * <Py_ssize_t>leaves[i]]] += 1
-        census.counts[census.places[2 * <Py_ssize_t>leaves[i] + 1]] += 1
+        counters.counts[counters.count_indices[2 * <Py_ssize_t>leaves[i]]] += 1
+        counters.counts[counters.count_indices[2 * <Py_ssize_t>leaves[i] + 1]] += 1
     if rows.column_stride == size and rows.row_stride == rows.n_columns * size:
-        if has_holes(<const Real*>rows.data, rows.n_rows * rows.n_columns):
-            count_holes_by_row(kind, rows, census.missing)
+        if may_have_missing(<const Real*>rows.data, rows.n_rows * rows.n_columns):
+            count_missing_row_major(dtype, rows, counters.missing)
         return
     for column in range(rows.n_columns):
-        if rows.row_stride != size or has_holes(
+        if rows.row_stride != size or may_have_missing(
             <const Real*>(rows.data + column * rows.column_stride), rows.n_rows
         ):
-            count_holes(kind, rows, column, census.missing)
+            count_missing(dtype, rows, column, counters.missing)

@@ -5,83 +5,83 @@
 # costs its stored values and its paths, however wide the table is. Blocks are column-major, since
 # most sparse rows share long paths of zeros and so read neighbouring cells.
 #
-# Provides: spell, Speller
+# Provides: densify, Densifier
 # Uses: matrix, layout, descent
 
 cdef enum:
-    SPELLED_CELLS = 1 << 16  # of a block, which then stays in the second-level cache
-    LEAST_SPELLED_ROWS = 32  # even so, or too few rows would descend together
-    CELLS_PER_VALUE = 8  # that are cleared in the time it takes to find one
+    MAX_BLOCK_VALUES = 1 << 16  # of a block, which then stays in the second-level cache
+    MIN_DENSIFIED_ROWS = 32  # even so, or too few rows would descend together
+    MEMSET_SPEEDUP = 8  # that are cleared in the time it takes to find one
 
 
-cdef inline int32_t renumbered(int32_t column, int32_t* slots, int32_t* n_slots) noexcept:
-    """Number columns as they first appear. `slots` has one more than that, or 0."""
-    if not slots[column]:
-        n_slots[0] += 1
-        slots[column] = n_slots[0]
-    return slots[column] - 1
+cdef inline int32_t renumbered(int32_t column, int32_t* new_numbers, int32_t* n_used) noexcept:
+    """Number columns as they first appear. `new_numbers` has one more than that, or 0."""
+    if not new_numbers[column]:
+        n_used[0] += 1
+        new_numbers[column] = n_used[0]
+    return new_numbers[column] - 1
 
 
-cdef int narrow_down(Trees trees) except -1:
+cdef int build_compact_layout(Trees trees) except -1:
     """Copy the layout, for a table of just the columns that it asks about."""
-    cdef Layout narrow = trees.tree
-    cdef int32_t[::1] slots = np.zeros(trees.n_columns, np.int32)
-    cdef int32_t n_slots = 0
+    cdef Layout compact = trees.tree
+    cdef int32_t[::1] new_numbers = np.zeros(trees.n_columns, np.int32)
+    cdef int32_t n_used = 0
     cdef int32_t* terms
     cdef Test* test
     cdef Py_ssize_t at, i
-    narrow.forks = <Fork*>trees.allocate(trees.n_nodes * sizeof(Fork))
+    compact.nodes = <PackedNode*>trees.allocate(trees.n_nodes * sizeof(PackedNode))
     for at in range(trees.n_nodes):
-        narrow.forks[at] = trees.tree.forks[at]
-        narrow.forks[at].column = renumbered(narrow.forks[at].column, &slots[0], &n_slots)
+        compact.nodes[at] = trees.tree.nodes[at]
+        compact.nodes[at].column = renumbered(compact.nodes[at].column, &new_numbers[0], &n_used)
     if trees.n_tests:
-        narrow.tests = <Test*>trees.allocate(trees.n_tests * sizeof(Test))
+        compact.tests = <Test*>trees.allocate(trees.n_tests * sizeof(Test))
     for at in range(trees.n_tests):
-        test = &narrow.tests[at]
+        test = &compact.tests[at]
         test[0] = trees.tree.tests[at]
-        test.column = renumbered(test.column, &slots[0], &n_slots)
+        test.column = renumbered(test.column, &new_numbers[0], &n_used)
         if test.n_terms:
             terms = <int32_t*>trees.allocate(test.n_terms * sizeof(int32_t))
             for i in range(test.n_terms):
-                terms[i] = renumbered(test.columns[i], &slots[0], &n_slots)
+                terms[i] = renumbered(test.columns[i], &new_numbers[0], &n_used)
             test.columns = terms
-    asked = np.empty(n_slots + 1, np.int32)
-    asked[slots] = np.arange(trees.n_columns)
-    trees.narrow, trees.asked = narrow, asked[1:]
+    used_columns = np.empty(n_used + 1, np.int32)
+    used_columns[new_numbers] = np.arange(trees.n_columns)
+    trees.compact, trees.used_columns = compact, used_columns[1:]
     return 0
 
 
-cdef Speller spell(Trees trees, rows, Py_ssize_t most_rows):
+cdef Densifier densify(Trees trees, rows, Py_ssize_t max_rows):
     """Open the arrays of a CSR matrix for `trees.narrow`."""
-    if trees.narrow.forks == NULL:
-        narrow_down(trees)
-    return Speller(*rows, trees.asked, trees.n_columns, LEAST_SPELLED_ROWS, most_rows)
+    if trees.compact.nodes == NULL:
+        build_compact_layout(trees)
+    return Densifier(*rows, trees.used_columns, trees.n_columns, MIN_DENSIFIED_ROWS, max_rows)
 
 
 @cython.final
-cdef class Speller:
+cdef class Densifier:
     """Hands out the rows of a CSR matrix with distinct indices, as blocks of some columns."""
 
     cdef cnp.ndarray data, indices  # the caller's, so no index is trusted
-    cdef cnp.ndarray starts, cells
+    cdef cnp.ndarray starts, buffer
     cdef cnp.ndarray offsets  # by column, among the cells
     cdef Py_ssize_t n_rows, n_columns, height, stride
     cdef Matrix block
-    cdef Py_ssize_t first  # of its rows
+    cdef Py_ssize_t first_row  # of its rows
 
     def __cinit__(
-        self, data, indices, indptr, const int32_t[::1] asked, Py_ssize_t n_columns,
-        Py_ssize_t least_rows, Py_ssize_t most_rows,
+        self, data, indices, indptr, const int32_t[::1] used_columns, Py_ssize_t n_columns,
+        Py_ssize_t min_rows, Py_ssize_t max_rows,
     ):
-        cdef int kind = cnp.NPY_FLOAT if data.dtype.char == "f" else cnp.NPY_DOUBLE
-        self.data = cnp.PyArray_FROMANY(data, kind, 1, 1, cnp.NPY_ARRAY_CARRAY_RO)
+        cdef int typenum = cnp.NPY_FLOAT if data.dtype.char == "f" else cnp.NPY_DOUBLE
+        self.data = cnp.PyArray_FROMANY(data, typenum, 1, 1, cnp.NPY_ARRAY_CARRAY_RO)
         self.indices = cnp.PyArray_FROMANY(indices, cnp.NPY_INT32, 1, 1, cnp.NPY_ARRAY_CARRAY_RO)
         self.starts = cnp.PyArray_FROMANY(indptr, cnp.NPY_INT64, 1, 1, cnp.NPY_ARRAY_ENSURECOPY)
         self.n_rows, self.n_columns = len(self.starts) - 1, n_columns
         self.check_starts()
 
-        cdef Py_ssize_t width = len(asked), i
-        self.height = min(max(SPELLED_CELLS // max(width, 1), least_rows), most_rows, self.n_rows)
+        cdef Py_ssize_t width = len(used_columns), i
+        self.height = min(max(MAX_BLOCK_VALUES // max(width, 1), min_rows), max_rows, self.n_rows)
         self.stride = self.height
         if self.height >= BLOCK:  # an odd number of lines, or all columns would share a cache set
             self.stride = (self.height + 7) // 8 * 8 | 8
@@ -90,49 +90,49 @@ cdef class Speller:
         # Values that no tree asks about go to a spare column in front, which saves a branch.
         self.offsets = np.zeros(n_columns, np.uint32)
         for i in range(width):
-            (<uint32_t*>self.offsets.data)[asked[i]] = (i + 1) * self.stride
-        self.cells = np.zeros((width + 1) * self.stride)
+            (<uint32_t*>self.offsets.data)[used_columns[i]] = (i + 1) * self.stride
+        self.buffer = np.zeros((width + 1) * self.stride)
         self.block = Matrix(<char*>self.first_column(), 0, width, 8, 8 * self.stride, True)
 
     cdef inline double* first_column(self) noexcept nogil:
-        return <double*>self.cells.data + self.stride
+        return <double*>self.buffer.data + self.stride
 
     cdef check_starts(self):
         cdef const int64_t* starts = <const int64_t*>self.starts.data
         cdef Py_ssize_t n_stored = min(len(self.data), len(self.indices)), i
-        cdef bint sound = self.n_rows >= 0 and starts[0] >= 0 and starts[self.n_rows] <= n_stored
+        cdef bint is_valid = self.n_rows >= 0 and starts[0] >= 0 and starts[self.n_rows] <= n_stored
         for i in range(self.n_rows):
-            sound &= starts[i] <= starts[i + 1]
-        if not sound:
+            is_valid &= starts[i] <= starts[i + 1]
+        if not is_valid:
             raise ValueError("The rows of this sparse matrix lie outside its data.")
 
     cdef inline void scatter(self, const Real* values) noexcept nogil:
         """Write the block's values to their cells; or given NULL, zeros."""
-        cdef const int64_t* starts = <const int64_t*>self.starts.data + self.first
+        cdef const int64_t* starts = <const int64_t*>self.starts.data + self.first_row
         cdef const uint32_t* columns = <const uint32_t*>self.indices.data
         cdef const uint32_t* offsets = <const uint32_t*>self.offsets.data
-        cdef double* cells = <double*>self.cells.data
+        cdef double* buffer = <double*>self.buffer.data
         cdef uint32_t n_columns = self.n_columns, column
         cdef Py_ssize_t row, i
         for row in range(self.block.n_rows):
             for i in range(starts[row], starts[row + 1]):
                 column = columns[i]
                 if column < n_columns:
-                    cells[offsets[column]] = values[i] if values else 0
-            cells += 1
+                    buffer[offsets[column]] = values[i] if values else 0
+            buffer += 1
 
     cdef bint advance(self) noexcept nogil:
         """Put the next rows in `block`. Return False if there are none."""
-        cdef const int64_t* starts = <const int64_t*>self.starts.data + self.first
-        cdef Py_ssize_t n_cells = self.block.n_columns * self.stride
-        if self.first + self.block.n_rows == self.n_rows:
+        cdef const int64_t* starts = <const int64_t*>self.starts.data + self.first_row
+        cdef Py_ssize_t n_values = self.block.n_columns * self.stride
+        if self.first_row + self.block.n_rows == self.n_rows:
             return False
-        if n_cells < CELLS_PER_VALUE * (starts[self.block.n_rows] - starts[0]):
-            memset(self.first_column(), 0, n_cells * sizeof(double))
+        if n_values < MEMSET_SPEEDUP * (starts[self.block.n_rows] - starts[0]):
+            memset(self.first_column(), 0, n_values * sizeof(double))
         else:
             self.scatter(<const double*>NULL)
-        self.first += self.block.n_rows
-        self.block.n_rows = min(self.height, self.n_rows - self.first)
+        self.first_row += self.block.n_rows
+        self.block.n_rows = min(self.height, self.n_rows - self.first_row)
         if cnp.PyArray_TYPE(self.data) == cnp.NPY_DOUBLE:
             self.scatter(<const double*>self.data.data)
         else:

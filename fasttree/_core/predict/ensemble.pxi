@@ -2,18 +2,18 @@
 #
 # Every row adds its trees' answers in their order, so no grouping of rows changes a result.
 #
-# Provides: Adder
+# Provides: EnsemblePredictor
 # Uses: hints, matrix, layout, descent, densify, quantized_nodes
 
 cdef enum:
-    FEW_ROWS = 24  # fewer go one by one, each down many trees at once
-    SKETCHED_ROWS = 256  # fewer are not worth the memory of sketches
-    COLUMNS_PER_TREE = 16  # with more, sketching the rows takes longer than it saves
-    SPELLED_ROWS = 2048  # sparse ones that each tree takes in turn, if they have few columns
-    FEW_COLUMNS = 4  # so short an answer is added sooner than a pure one is told apart
+    MIN_ROWS_BY_TREE = 24  # fewer go one by one, each down many trees at once
+    MIN_QUANTIZED_ROWS = 256  # fewer are not worth the memory of sketches
+    MAX_COLUMNS_PER_TREE = 16  # with more, sketching the rows takes longer than it saves
+    MAX_DENSIFIED_ROWS = 2048  # sparse ones that each tree takes in turn, if they have few columns
+    MAX_SHORT_WIDTH = 4  # so short an answer is added sooner than a pure one is told apart
 
 
-cdef struct Answers:
+cdef struct LeafValues:
     const double* table  # by label
     Py_ssize_t width
     int32_t n_pure  # the first labels stand for a 1 in that column
@@ -21,33 +21,33 @@ cdef struct Answers:
     const int32_t* columns
 
 
-cdef inline void add_answers(
-    Answers answers, const int32_t* labels, Py_ssize_t count, double* sums, Py_ssize_t step
+cdef inline void add_leaf_values(
+    LeafValues leaf_values, const int32_t* labels, Py_ssize_t count, double* sums, Py_ssize_t step
 ) noexcept nogil:
-    cdef Py_ssize_t width = answers.width, i, column, place
-    cdef const double* answer
+    cdef Py_ssize_t width = leaf_values.width, i, column, entry
+    cdef const double* leaf_row
     if width == 1:
         for i in range(count):
-            sums[i * step] += answers.table[labels[i]]
+            sums[i * step] += leaf_values.table[labels[i]]
         return
-    if answers.starts != NULL:
+    if leaf_values.starts != NULL:
         for i in range(count):
-            for place in range(answers.starts[labels[i]], answers.starts[labels[i] + 1]):
-                sums[i * step + answers.columns[place]] += answers.table[place]
+            for entry in range(leaf_values.starts[labels[i]], leaf_values.starts[labels[i] + 1]):
+                sums[i * step + leaf_values.columns[entry]] += leaf_values.table[entry]
         return
     for i in range(count):
-        answer = answers.table + labels[i] * width
+        leaf_row = leaf_values.table + labels[i] * width
         if width == 2:
-            sums[0], sums[1] = sums[0] + answer[0], sums[1] + answer[1]
-        elif width > FEW_COLUMNS and labels[i] < answers.n_pure:
+            sums[0], sums[1] = sums[0] + leaf_row[0], sums[1] + leaf_row[1]
+        elif width > MAX_SHORT_WIDTH and labels[i] < leaf_values.n_pure:
             sums[labels[i]] += 1
         else:
             for column in range(width):
-                sums[column] += answer[column]
+                sums[column] += leaf_row[column]
         sums += step
 
 
-cdef class Adder(Trees):
+cdef class EnsemblePredictor(Trees):
     """Trees whose leaves are labelled with rows of one table of answers.
 
     A row's sums begin as `start`, and end divided by `divisor`. If there are more of them than
@@ -56,41 +56,41 @@ cdef class Adder(Trees):
     The table is a matrix; or for the shares of many classes, the three arrays of a CSR matrix.
     """
 
-    cdef Answers answers
+    cdef LeafValues leaf_values
     cdef const double[::1] start
     cdef double divisor
-    cdef Py_ssize_t width, n_turns
-    cdef Sketch* sketches  # NULL until they are needed
+    cdef Py_ssize_t width, trees_per_round
+    cdef QuantizedNode* quantized  # NULL until they are needed
     cdef int column_bits
-    cdef bint can_sketch
+    cdef bint can_quantize
 
     def __cinit__(
-        self, list trees, Py_ssize_t n_columns, list labels, answers, int32_t n_pure, start,
+        self, list trees, Py_ssize_t n_columns, list labels, leaf_values, int32_t n_pure, start,
         double divisor,
     ):
         if len(labels) != len(trees):
             raise ValueError("Each tree needs labels for its leaves.")
         self.lay_out(trees, n_columns, labels)
         start = np.array(start, np.float64)
-        if isinstance(answers, tuple):
-            n_answers = self.take_sparse(answers, len(start))
+        if isinstance(leaf_values, tuple):
+            n_labels = self.set_sparse_values(leaf_values, len(start))
         else:
-            n_answers = self.take_dense(answers, n_pure, start, &divisor)
-        if not all([0 <= each.min() <= each.max() < n_answers for each in labels]):
+            n_labels = self.set_dense_values(leaf_values, n_pure, start, &divisor)
+        if not all([0 <= each.min() <= each.max() < n_labels for each in labels]):
             raise ValueError("Each leaf needs the label of an answer.")
         self.column_bits = int(n_columns - 1).bit_length()
         largest = max([len(arrays.kinds) for arrays in trees])
-        self.can_sketch = (
+        self.can_quantize = (
             self.tree.tests == NULL
             and largest.bit_length() + 1 + self.column_bits <= 32
-            and n_columns <= COLUMNS_PER_TREE * self.n_trees
+            and n_columns <= MAX_COLUMNS_PER_TREE * self.n_trees
         )
         self.start, self.divisor, self.width = start, divisor, len(start)
-        self.n_turns = self.width // self.answers.width
+        self.trees_per_round = self.width // self.leaf_values.width
 
-    cdef take_dense(self, answers, int32_t n_pure, start, double* divisor):
+    cdef set_dense_values(self, leaf_values, int32_t n_pure, start, double* divisor):
         """Return the number of answers. Huge ones are scaled, with the start and the divisor."""
-        cdef cnp.ndarray table = np.array(answers, np.float64, order="C", ndmin=2)
+        cdef cnp.ndarray table = np.array(leaf_values, np.float64, order="C", ndmin=2)
         if n_pure > table.shape[1]:
             raise ValueError("Each pure answer needs a column.")
         if len(start) != table.shape[1] and (table.shape[1] > 1 or not len(start)):
@@ -100,14 +100,14 @@ cdef class Adder(Trees):
             start *= 2.0**-32
             divisor[0] *= 2.0**-32
         self.memory.append(table)
-        self.answers = Answers(<const double*>table.data, table.shape[1], n_pure, NULL, NULL)
+        self.leaf_values = LeafValues(<const double*>table.data, table.shape[1], n_pure, NULL, NULL)
         return len(table)
 
-    cdef take_sparse(self, tuple answers, Py_ssize_t width):
+    cdef set_sparse_values(self, tuple leaf_values, Py_ssize_t width):
         """Return the number of answers."""
-        cdef cnp.ndarray values = np.array(answers[0], np.float64)
-        cdef cnp.ndarray columns = np.array(answers[1], np.int32)
-        cdef cnp.ndarray starts = np.array(answers[2], np.int64)
+        cdef cnp.ndarray values = np.array(leaf_values[0], np.float64)
+        cdef cnp.ndarray columns = np.array(leaf_values[1], np.int32)
+        cdef cnp.ndarray starts = np.array(leaf_values[2], np.int64)
         if not (
             (np.diff(starts, prepend=0, append=min(len(values), len(columns))) >= 0).all()
             and 0 <= columns.min() <= columns.max() < width
@@ -115,7 +115,7 @@ cdef class Adder(Trees):
         ):
             raise ValueError("The answers are no sound CSR matrix.")
         self.memory += [values, columns, starts]
-        self.answers = Answers(
+        self.leaf_values = LeafValues(
             <const double*>values.data, width, 0, <const int64_t*>starts.data,
             <const int32_t*>columns.data,
         )
@@ -126,82 +126,88 @@ cdef class Adder(Trees):
     ) noexcept nogil:
         cdef int32_t labels[BLOCK]
         cdef Matrix copies = Matrix(<const char*>row, 0, self.n_columns, 0, stride, True)
-        cdef Py_ssize_t n_left = self.n_trees, turn = 0, i
-        cdef bint holes = False
+        cdef Py_ssize_t n_left = self.n_trees, output = 0, i
+        cdef bint has_missing = False
         trees.root_step = 1
         while n_left:
             copies.n_rows = min(BLOCK, n_left)
-            holes = find_leaves(trees, row, copies, holes, labels)
-            if self.n_turns == 1:
-                add_answers(self.answers, labels, copies.n_rows, sums, 0)
-            for i in range(0 if self.n_turns == 1 else copies.n_rows):
-                sums[turn] += self.answers.table[labels[i]]
-                turn = 0 if turn + 1 == self.n_turns else turn + 1
+            has_missing = find_leaves(trees, row, copies, has_missing, labels)
+            if self.trees_per_round == 1:
+                add_leaf_values(self.leaf_values, labels, copies.n_rows, sums, 0)
+            for i in range(0 if self.trees_per_round == 1 else copies.n_rows):
+                sums[output] += self.leaf_values.table[labels[i]]
+                output = 0 if output + 1 == self.trees_per_round else output + 1
             trees.roots += copies.n_rows
             n_left -= copies.n_rows
 
     cdef void add_rows(
-        self, Layout trees, const Real* kind, Matrix matrix, uint32_t* keys, double* sums
+        self, Layout trees, const Real* dtype, Matrix matrix, uint32_t* keys, double* sums
     ) noexcept nogil:
         """Each tree takes all the rows in turn, while it is in cache; by sketches, given `keys`."""
         cdef int32_t labels[BLOCK]
-        cdef Py_ssize_t width = self.width, number, start, count
-        cdef Sketched work = Sketched(trees, NULL, self.column_bits, matrix, Real is double, keys)
+        cdef Py_ssize_t width = self.width, tree_index, output, start, count
+        cdef QuantizedBatch batch = QuantizedBatch(
+            trees, NULL, self.column_bits, matrix, Real is double, keys
+        )
         cdef Matrix rows = matrix
-        cdef bint holes = keys != NULL and sketch_rows(kind, matrix, keys)
-        if matrix.n_rows < FEW_ROWS:
+        cdef bint has_missing = keys != NULL and quantize_rows(dtype, matrix, keys)
+        if matrix.n_rows < MIN_ROWS_BY_TREE:
             for start in range(matrix.n_rows):
                 rows.data = matrix.data + start * matrix.row_stride
                 self.add_row(trees, <Real*>rows.data, rows.column_stride, sums + start * width)
             return
-        for number in range(self.n_trees):
-            work.tree.roots, work.tree.depth = self.tree.roots + number, self.depths[number]
+        for tree_index in range(self.n_trees):
+            batch.tree.roots = self.tree.roots + tree_index
+            batch.tree.depth = self.depths[tree_index]
+            output = tree_index % self.trees_per_round
             start = 0
             if keys != NULL:
-                work.sketches = self.sketches + self.tree.roots[number]
-                self.fetch_sketches(number, matrix.n_rows)
+                batch.quantized = self.quantized + self.tree.roots[tree_index]
+                self.prefetch_quantized(tree_index, matrix.n_rows)
             while start < matrix.n_rows:
                 count = min(BLOCK, matrix.n_rows - start)
                 if keys != NULL:
-                    find_sketched_leaves(&work, start, count, holes, labels)
+                    find_quantized_leaves(&batch, start, count, has_missing, labels)
                 else:
                     rows.data, rows.n_rows = matrix.data + start * matrix.row_stride, count
-                    holes = find_leaves(work.tree, kind, rows, holes, labels)
-                add_answers(
-                    self.answers, labels, count, sums + start * width + number % self.n_turns, width
+                    has_missing = find_leaves(batch.tree, dtype, rows, has_missing, labels)
+                add_leaf_values(
+                    self.leaf_values, labels, count, sums + start * width + output, width
                 )
                 start += BLOCK
 
-    cdef inline Py_ssize_t size_of(self, Py_ssize_t number) noexcept nogil:
-        cdef const uint32_t* root = self.tree.roots + number
-        return (self.n_nodes if number + 1 == self.n_trees else root[1]) - root[0]
+    cdef inline Py_ssize_t node_count_of(self, Py_ssize_t tree_index) noexcept nogil:
+        cdef const uint32_t* root = self.tree.roots + tree_index
+        return (self.n_nodes if tree_index + 1 == self.n_trees else root[1]) - root[0]
 
-    cdef void fetch_sketches(self, Py_ssize_t number, Py_ssize_t n_rows) noexcept nogil:
+    cdef void prefetch_quantized(self, Py_ssize_t tree_index, Py_ssize_t n_rows) noexcept nogil:
         """A tree that these rows will mostly visit comes sooner in one sweep."""
-        cdef Py_ssize_t n_lines = self.size_of(number) * sizeof(Sketch) // CACHE_LINE, line
+        cdef const char* start = <const char*>(self.quantized + self.tree.roots[tree_index])
+        cdef Py_ssize_t n_bytes = self.node_count_of(tree_index) * sizeof(QuantizedNode)
+        cdef Py_ssize_t n_lines = n_bytes // CACHE_LINE, line
         for line in range(n_lines if n_lines < 2 * n_rows else 0):
-            prefetch(<const char*>(self.sketches + self.tree.roots[number]) + line * CACHE_LINE)
+            prefetch(start + line * CACHE_LINE)
 
-    cdef bint sketches_suit(self, Py_ssize_t n_rows) except -1:
+    cdef bint prepare_quantized(self, Py_ssize_t n_rows) except -1:
         """Make the sketches when they are first worth having."""
-        cdef Py_ssize_t number
+        cdef Py_ssize_t tree_index
         cdef Layout tree = self.tree
-        cdef Sketch* sketches
+        cdef QuantizedNode* quantized
         if not (
-            self.can_sketch
-            and n_rows >= SKETCHED_ROWS
+            self.can_quantize
+            and n_rows >= MIN_QUANTIZED_ROWS
             and n_rows * self.n_columns < 2.0**31
         ):
             return False
-        if self.sketches == NULL:
-            sketches = <Sketch*>self.allocate(self.n_nodes * sizeof(Sketch))
-            for number in range(self.n_trees):
-                tree.roots = self.tree.roots + number
-                sketch_tree(tree, self.size_of(number), self.column_bits, sketches)
-            self.sketches = sketches
+        if self.quantized == NULL:
+            quantized = <QuantizedNode*>self.allocate(self.n_nodes * sizeof(QuantizedNode))
+            for tree_index in range(self.n_trees):
+                tree.roots = self.tree.roots + tree_index
+                quantize_tree(tree, self.node_count_of(tree_index), self.column_bits, quantized)
+            self.quantized = quantized
         return True
 
-    cdef cnp.ndarray blank_sums(self, Py_ssize_t n_rows):
+    cdef cnp.ndarray initial_sums(self, Py_ssize_t n_rows):
         cdef cnp.npy_intp shape[2]
         shape[0], shape[1] = n_rows, self.width
         cdef cnp.ndarray sums = cnp.PyArray_SimpleNew(2, shape, cnp.NPY_DOUBLE)
@@ -219,19 +225,19 @@ cdef class Adder(Trees):
 
     def total(self, rows, Py_ssize_t max_rows):
         """Return a row of sums for each row, or None for what `Router.answer` does not take."""
-        if not cnp.PyArray_CheckExact(rows) or not self.reads(<cnp.ndarray>rows, max_rows):
+        if not cnp.PyArray_CheckExact(rows) or not self.accepts(<cnp.ndarray>rows, max_rows):
             return None
         cdef Matrix matrix = matrix_of(<cnp.ndarray>rows)
-        cdef bint doubles = cnp.PyArray_TYPE(<cnp.ndarray>rows) == cnp.NPY_DOUBLE
-        cdef cnp.ndarray sums = self.blank_sums(matrix.n_rows)
+        cdef bint is_double = cnp.PyArray_TYPE(<cnp.ndarray>rows) == cnp.NPY_DOUBLE
+        cdef cnp.ndarray sums = self.initial_sums(matrix.n_rows)
         cdef double* target = <double*>sums.data
-        cdef uint32_t[::1] room
+        cdef uint32_t[::1] key_buffer
         cdef uint32_t* keys = NULL
-        if self.sketches_suit(matrix.n_rows):
-            room = np.empty(matrix.n_rows * matrix.n_columns, np.uint32)
-            keys = &room[0]
+        if self.prepare_quantized(matrix.n_rows):
+            key_buffer = np.empty(matrix.n_rows * matrix.n_columns, np.uint32)
+            keys = &key_buffer[0]
         with nogil:
-            if doubles:
+            if is_double:
                 self.add_rows(self.tree, <const double*>NULL, matrix, keys, target)
             else:
                 self.add_rows(self.tree, <const float*>NULL, matrix, keys, target)
@@ -239,11 +245,11 @@ cdef class Adder(Trees):
 
     def total_sparse(self, data, indices, indptr):
         """As `total`, for the arrays of a CSR matrix. A row is spelled out once for all trees."""
-        cdef Speller rows = spell(self, (data, indices, indptr), SPELLED_ROWS)
-        cdef cnp.ndarray sums = self.blank_sums(rows.n_rows)
+        cdef Densifier rows = densify(self, (data, indices, indptr), MAX_DENSIFIED_ROWS)
+        cdef cnp.ndarray sums = self.initial_sums(rows.n_rows)
         cdef double* target
         with nogil:
             while rows.advance():
-                target = <double*>sums.data + rows.first * self.width
-                self.add_rows(self.narrow, <const double*>NULL, rows.block, NULL, target)
+                target = <double*>sums.data + rows.first_row * self.width
+                self.add_rows(self.compact, <const double*>NULL, rows.block, NULL, target)
         return self.divided(sums)

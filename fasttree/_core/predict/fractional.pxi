@@ -3,174 +3,178 @@
 # A row that lacks a split's value goes down both sides, each with its share of the training
 # weight. A row with a level that the node has no branch for gets the node's own answer.
 #
-# Provides: Junction, has_branch, Spreader
+# Provides: SplitInfo, has_branch, FractionalPredictor
 # Uses: hints, matrix, layout, descent, densify
 
-cdef struct Junction:
+cdef struct SplitInfo:
     # What a fork does not say of a split.
     double left_share
-    uint64_t levels  # that it has branches for, if it is MASKED
-    int32_t node
+    uint64_t categories  # that it has branches for, if it is MASKED
+    int32_t node_id
 
 
-cdef struct Wisp:
+cdef struct RowFraction:
     # A part of a row, on its way down.
     size_t at
     double share
 
 
-cdef struct Arrivals:
-    int32_t* nodes
+cdef struct ReachedNodes:
+    int32_t* node_ids
     double* shares
     Py_ssize_t count
 
 
 cdef inline bint has_branch(
-    Layout tree, size_t at, const Junction* junction, double value
+    Layout tree, size_t at, const SplitInfo* info, double value
 ) noexcept nogil:
-    cdef int32_t level = <int32_t>value if 0 <= value < 2147483647 else -1
+    cdef int32_t category = <int32_t>value if 0 <= value < 2147483647 else -1
     cdef const Test* test
     if tree.kinds[at] & MASKED:
-        return 0 <= level < 63 and junction.levels >> level & 1
-    test = &tree.tests[tree.forks[at].threshold.bits]
+        return 0 <= category < 63 and info.categories >> category & 1
+    test = &tree.tests[tree.nodes[at].threshold.bits]
     return (
-        binary_search(test.levels, test.n_left, level) >= 0
-        or binary_search(test.levels + test.n_left, test.n_right, level) >= 0
+        binary_search(test.categories, test.n_left, category) >= 0
+        or binary_search(test.categories + test.n_left, test.n_right, category) >= 0
     )
 
 
-cdef inline void spread_row(
-    Layout tree, const Junction* junctions, const Real* row, Py_ssize_t stride, Wisp* waiting,
-    Arrivals* arrivals,
+cdef inline void route_fractions(
+    Layout tree, const SplitInfo* split_infos, const Real* row, Py_ssize_t stride,
+    RowFraction* stack, ReachedNodes* reached,
 ) noexcept nogil:
     """List the nodes where a row ends, from left to right."""
-    cdef Wisp wisp = Wisp(0, 1)
-    cdef Py_ssize_t n_waiting = 0
-    cdef const Junction* junction
-    cdef const Fork* fork
+    cdef RowFraction fraction = RowFraction(0, 1)
+    cdef Py_ssize_t stack_size = 0
+    cdef const SplitInfo* info
+    cdef const PackedNode* node
     cdef double value
-    cdef int32_t node
-    arrivals.count = 0
+    cdef int32_t node_id
+    reached.count = 0
     while True:
-        fork = &tree.forks[wisp.at]
-        node = <int32_t>fork.threshold.bits
-        if fork.left != wisp.at:
-            value, junction = value_at(row, stride, fork.column), &junctions[fork.left // 2]
+        node = &tree.nodes[fraction.at]
+        node_id = <int32_t>node.threshold.bits
+        if node.left != fraction.at:
+            value, info = value_at(row, stride, node.column), &split_infos[node.left // 2]
             if unlikely(value != value):
-                waiting[n_waiting] = Wisp(fork.left + 1, wisp.share * (1 - junction.left_share))
-                wisp = Wisp(fork.left, wisp.share * junction.left_share)
-                n_waiting += 1
+                stack[stack_size] = RowFraction(
+                    node.left + 1, fraction.share * (1 - info.left_share)
+                )
+                fraction = RowFraction(node.left, fraction.share * info.left_share)
+                stack_size += 1
                 continue
-            if not tree.kinds[wisp.at] & (MASKED | TESTED):
-                wisp.at = fork.left + (value > fork.threshold.value)
+            if not tree.kinds[fraction.at] & (MASKED | TESTED):
+                fraction.at = node.left + (value > node.threshold.value)
                 continue
-            if has_branch(tree, wisp.at, junction, value):
-                wisp.at = step(tree, wisp.at, row, stride, True)
+            if has_branch(tree, fraction.at, info, value):
+                fraction.at = step(tree, fraction.at, row, stride, True)
                 continue
-            node = junction.node
-        arrivals.nodes[arrivals.count], arrivals.shares[arrivals.count] = node, wisp.share
-        arrivals.count += 1
-        if n_waiting == 0:
+            node_id = info.node_id
+        reached.node_ids[reached.count], reached.shares[reached.count] = node_id, fraction.share
+        reached.count += 1
+        if stack_size == 0:
             return
-        n_waiting -= 1
-        wisp = waiting[n_waiting]
+        stack_size -= 1
+        fraction = stack[stack_size]
 
 
 @cython.final
-cdef class Spreader(Trees):
+cdef class FractionalPredictor(Trees):
     """One tree, with the share of the weight that each split sends left, and answers by node."""
 
-    cdef Junction* junctions
-    cdef const double[:, ::1] answers
-    cdef bint spreads  # else only its shares are of use, for Shapley values
+    cdef SplitInfo* split_infos
+    cdef const double[:, ::1] node_values
+    cdef bint spreads_missing  # else only its shares are of use, for Shapley values
 
-    def __cinit__(self, arrays, Py_ssize_t n_columns, const double[::1] left_shares, answers):
+    def __cinit__(self, arrays, Py_ssize_t n_columns, const double[::1] left_shares, node_values):
         self.lay_out([arrays], n_columns, None)
-        self.answers = np.array(answers, np.float64, order="C")
-        cdef const int64_t[::1] nodes = np.flatnonzero(arrays.kinds & IS_SPLIT).astype(np.int64)
+        self.node_values = np.array(node_values, np.float64, order="C")
+        cdef const int64_t[::1] node_ids = np.flatnonzero(arrays.kinds & IS_SPLIT).astype(np.int64)
         cdef const uint8_t[::1] kinds = arrays.kinds.copy()
         cdef const Test* test = self.tree.tests
         cdef Py_ssize_t split, i
-        if len(left_shares) != len(nodes) or len(self.answers) != self.n_nodes:
+        if len(left_shares) != len(node_ids) or len(self.node_values) != self.n_nodes:
             raise ValueError("A tree needs a share for each split, and an answer for each node.")
-        self.spreads = kinds[0] & SPREADS_MISSING
-        self.junctions = <Junction*>self.allocate(len(nodes) * sizeof(Junction))
-        for split in range(len(nodes)):
-            self.junctions[split] = Junction(left_shares[split], 0, nodes[split])
-            if self.spreads and kinds[nodes[split]] & HAS_TESTS:
+        self.spreads_missing = kinds[0] & SPREADS_MISSING
+        self.split_infos = <SplitInfo*>self.allocate(len(node_ids) * sizeof(SplitInfo))
+        for split in range(len(node_ids)):
+            self.split_infos[split] = SplitInfo(left_shares[split], 0, node_ids[split])
+            if self.spreads_missing and kinds[node_ids[split]] & HAS_TESTS:
                 for i in range(min(test.n_left + test.n_right, 63)):
-                    self.junctions[split].levels |= <uint64_t>1 << (test.levels[i] & 63)
+                    self.split_infos[split].categories |= <uint64_t>1 << (test.categories[i] & 63)
                 test += 1
 
-    cdef Wisp* make_room(self, Arrivals* arrivals) except NULL:
+    cdef RowFraction* allocate_scratch(self, ReachedNodes* reached) except NULL:
         """The caller frees what is returned."""
-        cdef Py_ssize_t n_waiting = self.tree.depth + 1, n_leaves = self.n_nodes // 2 + 1
-        cdef Wisp* waiting = <Wisp*>malloc(n_waiting * sizeof(Wisp) + 12 * n_leaves)
-        if waiting == NULL:
+        cdef Py_ssize_t stack_size = self.tree.depth + 1, n_leaves = self.n_nodes // 2 + 1
+        cdef RowFraction* stack = <RowFraction*>malloc(
+            stack_size * sizeof(RowFraction) + 12 * n_leaves
+        )
+        if stack == NULL:
             raise MemoryError()
-        arrivals.shares = <double*>(waiting + n_waiting)
-        arrivals.nodes = <int32_t*>(arrivals.shares + n_leaves)
-        return waiting
+        reached.shares = <double*>(stack + stack_size)
+        reached.node_ids = <int32_t*>(reached.shares + n_leaves)
+        return stack
 
     cdef void add_rows(
-        self, Layout tree, const Real* _kind, Matrix rows, Wisp* waiting, Arrivals* arrivals,
-        double* sums,
+        self, Layout tree, const Real* _dtype, Matrix rows, RowFraction* stack,
+        ReachedNodes* reached, double* sums,
     ) noexcept nogil:
         cdef const Real* values
-        cdef Py_ssize_t width = self.answers.shape[1], row, n, i
+        cdef Py_ssize_t width = self.node_values.shape[1], row, n, i
         for row in range(rows.n_rows):
             values = <const Real*>(rows.data + row * rows.row_stride)
-            spread_row(tree, self.junctions, values, rows.column_stride, waiting, arrivals)
-            for n in range(arrivals.count):
+            route_fractions(tree, self.split_infos, values, rows.column_stride, stack, reached)
+            for n in range(reached.count):
                 for i in range(width):
-                    sums[i] += arrivals.shares[n] * self.answers[arrivals.nodes[n], i]
+                    sums[i] += reached.shares[n] * self.node_values[reached.node_ids[n], i]
             sums += width
 
-    cdef cnp.ndarray blank_sums(self, Py_ssize_t n_rows):
+    cdef cnp.ndarray initial_sums(self, Py_ssize_t n_rows):
         cdef cnp.npy_intp shape[2]
-        shape[0], shape[1] = n_rows, self.answers.shape[1]
+        shape[0], shape[1] = n_rows, self.node_values.shape[1]
         return cnp.PyArray_ZEROS(2, shape, cnp.NPY_DOUBLE, False)
 
     def total(self, rows, Py_ssize_t max_rows):
         """Return each row's mean answer, or None for what `Router.answer` does not take."""
-        if not cnp.PyArray_CheckExact(rows) or not self.reads(<cnp.ndarray>rows, max_rows):
+        if not cnp.PyArray_CheckExact(rows) or not self.accepts(<cnp.ndarray>rows, max_rows):
             return None
         cdef Matrix matrix = matrix_of(<cnp.ndarray>rows)
-        cdef bint doubles = cnp.PyArray_TYPE(<cnp.ndarray>rows) == cnp.NPY_DOUBLE
-        cdef cnp.ndarray sums = self.blank_sums(matrix.n_rows)
+        cdef bint is_double = cnp.PyArray_TYPE(<cnp.ndarray>rows) == cnp.NPY_DOUBLE
+        cdef cnp.ndarray sums = self.initial_sums(matrix.n_rows)
         cdef double* target = <double*>sums.data
-        cdef Arrivals arrivals
-        cdef Wisp* waiting = self.make_room(&arrivals)
+        cdef ReachedNodes reached
+        cdef RowFraction* stack = self.allocate_scratch(&reached)
         with nogil:
-            if doubles:
-                self.add_rows(self.tree, <const double*>NULL, matrix, waiting, &arrivals, target)
+            if is_double:
+                self.add_rows(self.tree, <const double*>NULL, matrix, stack, &reached, target)
             else:
-                self.add_rows(self.tree, <const float*>NULL, matrix, waiting, &arrivals, target)
-        free(waiting)
+                self.add_rows(self.tree, <const float*>NULL, matrix, stack, &reached, target)
+        free(stack)
         return sums
 
     def total_sparse(self, data, indices, indptr):
         """As `total`, for the arrays of a CSR matrix."""
-        cdef Speller rows = spell(self, (data, indices, indptr), BLOCK)
-        cdef cnp.ndarray sums = self.blank_sums(rows.n_rows)
+        cdef Densifier rows = densify(self, (data, indices, indptr), BLOCK)
+        cdef cnp.ndarray sums = self.initial_sums(rows.n_rows)
         cdef double* target
-        cdef Arrivals arrivals
-        cdef Wisp* waiting = self.make_room(&arrivals)
+        cdef ReachedNodes reached
+        cdef RowFraction* stack = self.allocate_scratch(&reached)
         with nogil:
             while rows.advance():
-                target = <double*>sums.data + rows.first * self.answers.shape[1]
-                self.add_rows(self.narrow, <double*>NULL, rows.block, waiting, &arrivals, target)
-        free(waiting)
+                target = <double*>sums.data + rows.first_row * self.node_values.shape[1]
+                self.add_rows(self.compact, <double*>NULL, rows.block, stack, &reached, target)
+        free(stack)
         return sums
 
     def reach(self, const double[::1] row):
         """Return the nodes where one row ends, and its share at each."""
         if len(row) != self.n_columns:
             raise ValueError("A row must be as wide as the tree's table.")
-        cdef Arrivals arrivals
-        cdef Wisp* waiting = self.make_room(&arrivals)
+        cdef ReachedNodes reached
+        cdef RowFraction* stack = self.allocate_scratch(&reached)
         try:
-            spread_row(self.tree, self.junctions, &row[0], sizeof(double), waiting, &arrivals)
-            return [(arrivals.nodes[n], arrivals.shares[n]) for n in range(arrivals.count)]
+            route_fractions(self.tree, self.split_infos, &row[0], sizeof(double), stack, &reached)
+            return [(reached.node_ids[n], reached.shares[n]) for n in range(reached.count)]
         finally:
-            free(waiting)
+            free(stack)

@@ -3,7 +3,7 @@
 # The arrays may come from an untrusted file. They are checked while they are copied, so the kernels
 # need no bounds checks.
 #
-# Provides: MISSING_RIGHT, MASKED, TESTED, Fork, Test, Layout, Trees
+# Provides: MISSING_RIGHT, MASKED, TESTED, PackedNode, Test, Layout, Trees
 # Uses: nothing
 
 # The kinds of a node and the flags of a test, for Python.
@@ -35,7 +35,7 @@ cdef union Threshold:
     uint64_t bits  # in a leaf: a NaN, which no value exceeds, holding the leaf's label
 
 
-cdef struct Fork:
+cdef struct PackedNode:
     # Siblings are adjacent. A leaf is its own left child, so a row there steps on the spot.
     Threshold threshold
     uint32_t column
@@ -43,7 +43,7 @@ cdef struct Fork:
 
 
 cdef struct Test:
-    const int32_t* levels
+    const int32_t* categories
     const int32_t* columns  # of its terms, if it asks about a sum
     const double* weights
     double threshold
@@ -53,7 +53,7 @@ cdef struct Test:
 
 
 cdef struct Layout:
-    Fork* forks
+    PackedNode* nodes
     uint8_t* kinds  # by fork
     Test* tests  # NULL if every split is a plain threshold
     int32_t depth  # of the deepest tree
@@ -61,19 +61,19 @@ cdef struct Layout:
     Py_ssize_t root_step  # 0 sends many rows down the first tree, and 1 each down the next
 
 
-cdef int fit_test(Fork* fork, const Test* tests, int32_t place) noexcept:
+cdef int attach_test(PackedNode* node, const Test* tests, int32_t index) noexcept:
     """Make a fork ask a test, as a mask if that can hold it. Return the fork's kind."""
-    cdef const Test* test = &tests[place]
+    cdef const Test* test = &tests[index]
     cdef bint fits = (
         test.last and isnan(test.threshold) and test.flags & (OTHERS_LEFT | OTHERS_RIGHT)
     )
     cdef uint64_t mask = 0 if test.flags & OTHERS_LEFT else ~<uint64_t>0, bit
     cdef int32_t i
     for i in range(test.n_left + test.n_right):
-        fits = fits and 0 <= test.levels[i] < 63
-        bit = <uint64_t>1 << (test.levels[i] & 63)
+        fits = fits and 0 <= test.categories[i] < 63
+        bit = <uint64_t>1 << (test.categories[i] & 63)
         mask = mask & ~bit if i < test.n_left else mask | bit
-    fork.threshold.bits = mask if fits else place
+    node.threshold.bits = mask if fits else index
     return MASKED if fits else TESTED
 
 
@@ -85,10 +85,10 @@ cdef class Trees:
 
     cdef list memory
     cdef Layout tree
-    cdef Layout narrow  # for sparse rows, once some come: its columns are places in `asked`
-    cdef const int32_t[::1] asked
+    cdef Layout compact  # for sparse rows, once some come: its columns are places in `used_columns`
+    cdef const int32_t[::1] used_columns
     cdef int32_t* depths  # by tree
-    cdef Py_ssize_t n_tests, most_terms
+    cdef Py_ssize_t n_tests, max_terms
     cdef readonly Py_ssize_t n_trees, n_nodes, n_columns
 
     cdef lay_out(self, list trees, Py_ssize_t n_columns, labels):
@@ -98,7 +98,7 @@ cdef class Trees:
             raise ValueError("A model can have from 1 to 2**32 - 1 nodes.")
         self.memory = []
         self.n_columns = n_columns
-        self.tree.forks = <Fork*>self.allocate(n_nodes * sizeof(Fork))
+        self.tree.nodes = <PackedNode*>self.allocate(n_nodes * sizeof(PackedNode))
         self.tree.kinds = <uint8_t*>self.allocate(n_nodes)
         self.tree.roots = <uint32_t*>self.allocate(len(trees) * sizeof(uint32_t))
         self.depths = <int32_t*>self.allocate(len(trees) * sizeof(int32_t))
@@ -140,22 +140,22 @@ cdef class Trees:
         const double[::1] threshold,
         const uint8_t[::1] flags,
         const int32_t[::1] sizes,
-        const int32_t[::1] levels,
+        const int32_t[::1] categories,
     ):
         cdef Py_ssize_t count = len(flags), i
         cdef int64_t first, middle, end = 0
         if not (count == len(threshold) == len(feature) and len(sizes) == 2 * count):
             raise ValueError("The arrays of a tree's tests must have one item for each.")
-        self.memory.append(levels)
+        self.memory.append(categories)
         for i in range(count):
             first, middle = end, end + sizes[2 * i]
             end = middle + sizes[2 * i + 1]
             if not (
-                0 <= first <= middle <= end <= len(levels) and 0 <= feature[i] < self.n_columns
+                0 <= first <= middle <= end <= len(categories) and 0 <= feature[i] < self.n_columns
             ):
                 raise ValueError("A test of this tree lies outside its columns or levels.")
             self.tree.tests[self.n_tests + i] = Test(
-                &levels[first], NULL, NULL, threshold[i], middle - first, end - middle, 0,
+                &categories[first], NULL, NULL, threshold[i], middle - first, end - middle, 0,
                 feature[i], flags[i], i + 1 == count or not flags[i + 1] & SURROGATE,
             )
         self.n_tests += count
@@ -167,7 +167,7 @@ cdef class Trees:
         const double[::1] weight,
         Py_ssize_t first_test,
     ):
-        cdef Py_ssize_t node = 0, first = 0, place
+        cdef Py_ssize_t node_id = 0, first = 0, index
         cdef Test* test
         if not (
             len(counts) == sum([self.tree.tests[i].last for i in range(first_test, self.n_tests)])
@@ -177,14 +177,14 @@ cdef class Trees:
         ):
             raise ValueError("The terms of this tree do not fit its tests or its columns.")
         self.memory += [feature, weight]
-        for place in range(first_test, self.n_tests):
-            test = &self.tree.tests[place]
-            if place == first_test or self.tree.tests[place - 1].last:
+        for index in range(first_test, self.n_tests):
+            test = &self.tree.tests[index]
+            if index == first_test or self.tree.tests[index - 1].last:
                 test.columns, test.weights = &feature[first], &weight[first]
-                test.n_terms = counts[node]
-                self.most_terms = max(self.most_terms, test.n_terms)
-                first += counts[node]
-                node += 1
+                test.n_terms = counts[node_id]
+                self.max_terms = max(self.max_terms, test.n_terms)
+                first += counts[node_id]
+                node_id += 1
 
     cdef lay_out_nodes(
         self,
@@ -194,7 +194,8 @@ cdef class Trees:
         const int32_t[::1] labels,
         Py_ssize_t test,
     ):
-        cdef Py_ssize_t n_nodes = len(kinds), n_splits = n_nodes // 2, n_waiting = 0, node
+        cdef Py_ssize_t n_nodes = len(kinds), n_splits = n_nodes // 2, stack_size = 0
+        cdef Py_ssize_t node_id, label
         if not (
             n_nodes % 2
             and n_splits == len(feature) == len(threshold)
@@ -203,53 +204,54 @@ cdef class Trees:
             raise ValueError("The arrays of a tree must have one item for each split.")
 
         # Nodes come in preorder. Right children wait with their place and depth.
-        cdef uint32_t[:, ::1] waiting = np.empty((n_splits + 1, 2), np.uint32)
-        cdef uint32_t root = self.n_nodes, place = root
+        cdef uint32_t[:, ::1] stack = np.empty((n_splits + 1, 2), np.uint32)
+        cdef uint32_t root = self.n_nodes, index = root
         cdef int32_t split = 0, depth = 0, deepest = 0
-        cdef Fork* fork
-        for node in range(n_nodes):
-            fork = &self.tree.forks[place]
+        cdef PackedNode* node
+        for node_id in range(n_nodes):
+            node = &self.tree.nodes[index]
             deepest = max(deepest, depth)
-            if kinds[node] & IS_SPLIT:
+            if kinds[node_id] & IS_SPLIT:
                 if split == n_splits or not 0 <= feature[split] < self.n_columns:
                     break
-                fork.threshold.value = threshold[split]
-                fork.column = feature[split]
-                self.tree.kinds[place] = 0 if kinds[node] & SENDS_MISSING_LEFT else MISSING_RIGHT
-                if kinds[node] & HAS_TESTS:
+                node.threshold.value = threshold[split]
+                node.column = feature[split]
+                self.tree.kinds[index] = 0 if kinds[node_id] & SENDS_MISSING_LEFT else MISSING_RIGHT
+                if kinds[node_id] & HAS_TESTS:
                     if test == self.n_tests:
                         break
-                    self.tree.kinds[place] |= fit_test(fork, self.tree.tests, test)
+                    self.tree.kinds[index] |= attach_test(node, self.tree.tests, test)
                     while not self.tree.tests[test].last:
                         test += 1
                     test += 1
-                fork.left = place = root + 2 * split + 1
+                node.left = index = root + 2 * split + 1
                 split += 1
                 depth += 1
-                waiting[n_waiting, 0] = place + 1
-                waiting[n_waiting, 1] = depth
-                n_waiting += 1
+                stack[stack_size, 0] = index + 1
+                stack[stack_size, 1] = depth
+                stack_size += 1
                 continue
-            fork.threshold.bits = QUIET_NAN | (node if labels is None else labels[node - split])
-            fork.column = self.tree.kinds[place] = 0
-            fork.left = place
-            if n_waiting == 0:
-                if node + 1 < n_nodes or test < self.n_tests:
+            label = node_id if labels is None else labels[node_id - split]
+            node.threshold.bits = QUIET_NAN | label
+            node.column = self.tree.kinds[index] = 0
+            node.left = index
+            if stack_size == 0:
+                if node_id + 1 < n_nodes or test < self.n_tests:
                     break
                 self.tree.roots[self.n_trees], self.depths[self.n_trees] = root, deepest
                 self.tree.depth = max(self.tree.depth, deepest)
                 self.n_nodes += n_nodes
                 self.n_trees += 1
                 return
-            n_waiting -= 1
-            place, depth = waiting[n_waiting, 0], waiting[n_waiting, 1]
+            stack_size -= 1
+            index, depth = stack[stack_size, 0], stack[stack_size, 1]
         raise ValueError("These arrays are not a tree in preorder.")
 
     @property
     def depth(self):
         return self.tree.depth
 
-    cdef bint reads(self, cnp.ndarray rows, Py_ssize_t max_rows) noexcept:
+    cdef bint accepts(self, cnp.ndarray rows, Py_ssize_t max_rows) noexcept:
         return (
             rows.ndim == 2
             and 0 < rows.shape[0] <= max_rows

@@ -9,36 +9,36 @@
 cdef struct Swaps:
     int32_t* found  # each a row, a column and a leaf
     Py_ssize_t count
-    int32_t* last_tried  # by column: the row
+    int32_t* last_row_tried  # by column: the row
 
 
 cdef inline void try_swap(
-    Layout tree, double* row, const double* donor, int32_t number, int32_t column, Swaps* swaps
+    Layout tree, double* row, const double* donor, int32_t row_index, int32_t column, Swaps* swaps
 ) noexcept nogil:
-    cdef double own = row[column]
+    cdef double original = row[column]
     cdef int32_t* found = swaps.found + 3 * swaps.count
-    if swaps.last_tried[column] != number:
-        swaps.last_tried[column] = number
+    if swaps.last_row_tried[column] != row_index:
+        swaps.last_row_tried[column] = row_index
         row[column] = donor[column]
-        if row[column] != own:
-            found[0], found[1], found[2] = number, column, find_leaf(tree, row, sizeof(double))
+        if row[column] != original:
+            found[0], found[1], found[2] = row_index, column, find_leaf(tree, row, sizeof(double))
             swaps.count += 1
-        row[column] = own
+        row[column] = original
 
 
 cdef void try_swaps(
-    Layout tree, double* row, const double* donor, int32_t number, Swaps* swaps
+    Layout tree, double* row, const double* donor, int32_t row_index, Swaps* swaps
 ) noexcept nogil:
     cdef uint32_t at = tree.roots[0]
     cdef const Test* test
     cdef int32_t i
     tree.roots = &at
-    while tree.forks[at].left != at:
-        try_swap(tree, row, donor, number, tree.forks[at].column, swaps)
+    while tree.nodes[at].left != at:
+        try_swap(tree, row, donor, row_index, tree.nodes[at].column, swaps)
         if tree.kinds[at] & TESTED:
-            test = &tree.tests[tree.forks[at].threshold.bits]
+            test = &tree.tests[tree.nodes[at].threshold.bits]
             for i in range(test.n_terms):
-                try_swap(tree, row, donor, number, test.columns[i], swaps)
+                try_swap(tree, row, donor, row_index, test.columns[i], swaps)
         at = step(tree, at, row, sizeof(double), tree.tests != NULL)
 
 
@@ -50,28 +50,28 @@ def swap_columns(Router router, rows, donors):
     """
     cdef Layout tree = router.tree
     cdef Py_ssize_t n_columns = router.n_columns, n_rows, i
-    cdef double[:, ::1] own, given
-    cdef Speller own_row = None, donor = None
+    cdef double[:, ::1] original, donor_rows
+    cdef Densifier sparse_row = None, donor = None
     cdef bint sparse = isinstance(rows, tuple)
     if sparse:
-        own_row, donor = spell(router, rows, 1), spell(router, donors, 1)
-        tree, n_rows = router.narrow, min(own_row.n_rows, donor.n_rows)
+        sparse_row, donor = densify(router, rows, 1), densify(router, donors, 1)
+        tree, n_rows = router.compact, min(sparse_row.n_rows, donor.n_rows)
     else:
-        own, given = [np.array(each, np.float64, order="C") for each in (rows, donors)]
-        n_rows = min(len(own), len(given))
-        if not own.shape[1] == given.shape[1] == n_columns:
+        original, donor_rows = [np.array(each, np.float64, order="C") for each in (rows, donors)]
+        n_rows = min(len(original), len(donor_rows))
+        if not original.shape[1] == donor_rows.shape[1] == n_columns:
             raise ValueError("Rows must be as wide as the tree's table.")
-    cdef Py_ssize_t n_asked = min(tree.depth * (1 + router.most_terms), n_columns)
-    found = np.empty((n_rows * n_asked + 1, 3), np.int32)
+    cdef Py_ssize_t max_swaps_per_row = min(tree.depth * (1 + router.max_terms), n_columns)
+    found = np.empty((n_rows * max_swaps_per_row + 1, 3), np.int32)
     cdef int32_t[:, ::1] triples = found
-    cdef int32_t[::1] last_tried = np.full(n_columns, -1, np.int32)
-    cdef Swaps swaps = Swaps(&triples[0, 0], 0, &last_tried[0])
+    cdef int32_t[::1] last_row_tried = np.full(n_columns, -1, np.int32)
+    cdef Swaps swaps = Swaps(&triples[0, 0], 0, &last_row_tried[0])
     with nogil:
         for i in range(n_rows):
             if sparse:
-                try_swaps(tree, own_row.next_row(), donor.next_row(), i, &swaps)
+                try_swaps(tree, sparse_row.next_row(), donor.next_row(), i, &swaps)
             else:
-                try_swaps(tree, &own[i, 0], &given[i, 0], i, &swaps)
+                try_swaps(tree, &original[i, 0], &donor_rows[i, 0], i, &swaps)
     for i in range(swaps.count if sparse else 0):
-        triples[i, 1] = router.asked[triples[i, 1]]
+        triples[i, 1] = router.used_columns[triples[i, 1]]
     return found[:swaps.count]

@@ -10,9 +10,9 @@ include "../train/util/numbers.pxi"
 
 cdef inline Py_ssize_t pop_lowest(uint64_t* word) noexcept nogil:
     """Clear the lowest bit that is set, and return its place."""
-    cdef Py_ssize_t place = bit_length(word[0] & -word[0]) - 1
+    cdef Py_ssize_t index = bit_length(word[0] & -word[0]) - 1
     word[0] &= word[0] - 1
-    return place
+    return index
 
 
 def pool_quantiles(
@@ -29,19 +29,19 @@ def pool_quantiles(
     starts[i + 1], and its shares sum to 1. The caller vouches for all these indices.
     """
     found = np.zeros((len(leaves), len(quantiles)), np.intp)
-    cdef Py_ssize_t[:, ::1] answers = found
+    cdef Py_ssize_t[:, ::1] result = found
     cdef double[::1] pooled = np.zeros(n_ranks)
     # A bit for each rank in the pool spares a sort, and one for each word of those a long scan.
     cdef uint64_t[::1] touched = np.zeros(n_ranks // 64 + 1, np.uint64)
     cdef uint64_t[::1] touched_words = np.zeros(n_ranks // 4096 + 1, np.uint64)
-    cdef double whole = leaves.shape[1] * (1 - 1e-12), below  # less what the sums may lose
-    cdef Py_ssize_t row, tree, place, block, word, rank = 0, n_found
+    cdef double total_share = leaves.shape[1] * (1 - 1e-12), below  # less what the sums may lose
+    cdef Py_ssize_t row, tree, index, block, word, rank = 0, n_found
     with nogil:
         for row in range(len(leaves)):
             for tree in range(leaves.shape[1]):
-                for place in range(starts[leaves[row, tree]], starts[leaves[row, tree] + 1]):
-                    rank = ranks[place]
-                    pooled[rank] += shares[place]
+                for index in range(starts[leaves[row, tree]], starts[leaves[row, tree] + 1]):
+                    rank = ranks[index]
+                    pooled[rank] += shares[index]
                     touched[rank >> 6] |= <uint64_t>1 << (rank & 63)
                     touched_words[rank >> 12] |= <uint64_t>1 << (rank >> 6 & 63)
             below, n_found = 0, 0
@@ -55,12 +55,12 @@ def pool_quantiles(
                         while (
                             n_found < len(quantiles)
                             and quantiles[n_found] < 1
-                            and below >= quantiles[n_found] * whole
+                            and below >= quantiles[n_found] * total_share
                         ):
-                            answers[row, n_found] = rank
+                            result[row, n_found] = rank
                             n_found += 1
-            for place in range(n_found, len(quantiles)):
-                answers[row, place] = rank
+            for index in range(n_found, len(quantiles)):
+                result[row, index] = rank
     return found
 
 
@@ -74,16 +74,16 @@ def merge_ties(
     cdef int64_t[::1] ends = new_starts[1:]
     cdef int32_t[::1] kept_ranks = new_ranks
     cdef double[::1] kept_shares = new_shares
-    cdef int64_t[::1] last_places = np.full(n_ranks, -1, np.int64)  # by rank, among those kept
-    cdef int64_t count = 0, first, place
+    cdef int64_t[::1] last_indices = np.full(n_ranks, -1, np.int64)  # by rank, among those kept
+    cdef int64_t count = 0, first, index
     cdef Py_ssize_t leaf
     with nogil:
         for leaf in range(len(ends)):
             first = count
-            for place in range(starts[leaf], starts[leaf + 1]):
-                if last_places[ranks[place]] < first:
-                    last_places[ranks[place]], kept_ranks[count] = count, ranks[place]
+            for index in range(starts[leaf], starts[leaf + 1]):
+                if last_indices[ranks[index]] < first:
+                    last_indices[ranks[index]], kept_ranks[count] = count, ranks[index]
                     count += 1
-                kept_shares[last_places[ranks[place]]] += shares[place]
+                kept_shares[last_indices[ranks[index]]] += shares[index]
             ends[leaf] = count
     return new_starts, new_ranks[:count].copy(), new_shares[:count].copy()

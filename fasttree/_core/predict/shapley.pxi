@@ -11,17 +11,17 @@
 # at each point, and the sum over leaves up. Each branch then credits its column with the change in
 # (o - z) / f. A node thus costs as much as its depth, and not the square of that.
 #
-# Provides: most_columns_on_a_path, add_shapley_values
+# Provides: max_columns_on_a_path, add_shapley_values
 # Uses: layout, descent, fractional
 
 cdef enum:
     SHAPLEY_ROWS = 64  # that go through the tree together
-    SHAPLEY_CELLS = 1 << 22  # of scratch space, if that means fewer
-    OWN_ANSWER = 2  # as a side: the row has a level that the node has no branch for
+    MAX_SCRATCH_VALUES = 1 << 22  # of scratch space, if that means fewer
+    NO_BRANCH = 2  # as a side: the row has a level that the node has no branch for
     BOTH_SIDES = 3
 
 
-cdef struct Stage:
+cdef struct PathNode:
     # A node on the path, and the branch into it.
     size_t at
     int32_t n_taken, n_branches
@@ -35,203 +35,213 @@ cdef struct Stage:
     uint8_t* is_summed  # by output
 
 
-cdef struct Walk:
-    Stage* stages
-    int32_t* latest  # by column: its last stage on the path
+cdef struct ShapleyState:
+    PathNode* path
+    int32_t* last_split_on  # by column: its last stage on the path
     const double* points
     const double* weights
     Py_ssize_t n_points, n_rows, n_outputs
     const double* rows  # row-major
-    double* credits  # by row, column and output
+    double* contributions  # by row, column and output
     Py_ssize_t n_columns, width
 
 
-cdef void decide_rows(Spreader tree, const Walk* walk, Stage* stage) noexcept nogil:
-    cdef const Fork* fork = &tree.tree.forks[stage.at]
+cdef void route_rows(
+    FractionalPredictor tree, const ShapleyState* state, PathNode* current
+) noexcept nogil:
+    cdef const PackedNode* node = &tree.tree.nodes[current.at]
     cdef const double* row
     cdef Py_ssize_t i
-    stage.n_taken, stage.n_branches = 0, 2
-    for i in range(walk.n_rows):
-        row = walk.rows + i * walk.n_columns
-        stage.sides[i] = step(tree.tree, stage.at, row, 8, tree.tree.tests != NULL) - fork.left
-    for i in range(walk.n_rows if tree.spreads else 0):
-        row = walk.rows + i * walk.n_columns
-        if isnan(row[fork.column]):
-            stage.sides[i] = BOTH_SIDES
-        elif tree.tree.kinds[stage.at] & (MASKED | TESTED) and not has_branch(
-            tree.tree, stage.at, &tree.junctions[fork.left // 2], row[fork.column]
+    current.n_taken, current.n_branches = 0, 2
+    for i in range(state.n_rows):
+        row = state.rows + i * state.n_columns
+        current.sides[i] = step(tree.tree, current.at, row, 8, tree.tree.tests != NULL) - node.left
+    for i in range(state.n_rows if tree.spreads_missing else 0):
+        row = state.rows + i * state.n_columns
+        if isnan(row[node.column]):
+            current.sides[i] = BOTH_SIDES
+        elif tree.tree.kinds[current.at] & (MASKED | TESTED) and not has_branch(
+            tree.tree, current.at, &tree.split_infos[node.left // 2], row[node.column]
         ):
-            stage.sides[i], stage.n_branches = OWN_ANSWER, 3
+            current.sides[i], current.n_branches = NO_BRANCH, 3
 
 
-cdef void enter_branch(const Walk* walk, Stage* stage, uint8_t side, double share) noexcept nogil:
+cdef void enter_branch(
+    const ShapleyState* state, PathNode* current, uint8_t side, double share
+) noexcept nogil:
     """Take the column's old factor out of the products, and put its new one in."""
-    cdef const Stage* above = stage - 1
-    cdef const double* before = walk.stages[stage.earlier].passing
-    cdef Py_ssize_t n_rows = walk.n_rows, point, i
+    cdef const PathNode* parent = current - 1
+    cdef const double* before = state.path[current.earlier].passing
+    cdef Py_ssize_t n_rows = state.n_rows, point, i
     cdef double t, old, if_entering, if_passing
-    stage.earlier_share = walk.stages[stage.earlier].share
-    stage.share = stage.earlier_share * share
+    current.earlier_share = state.path[current.earlier].share
+    current.share = current.earlier_share * share
     for i in range(n_rows):
-        stage.entering[i] = before[i] * (above.sides[i] != BOTH_SIDES)
-        stage.passing[i] = before[i] * (above.sides[i] == side)
-    for point in range(walk.n_points):
-        t = walk.points[point]
-        old = stage.earlier_share * (1 - t) + t
-        if_entering, if_passing = stage.share * (1 - t) / old - share, t / old
+        current.entering[i] = before[i] * (parent.sides[i] != BOTH_SIDES)
+        current.passing[i] = before[i] * (parent.sides[i] == side)
+    for point in range(state.n_points):
+        t = state.points[point]
+        old = current.earlier_share * (1 - t) + t
+        if_entering, if_passing = current.share * (1 - t) / old - share, t / old
         for i in range(n_rows):
-            stage.products[point * n_rows + i] = above.products[point * n_rows + i] * (
-                share + if_entering * stage.entering[i] + if_passing * stage.passing[i]
+            current.products[point * n_rows + i] = parent.products[point * n_rows + i] * (
+                share + if_entering * current.entering[i] + if_passing * current.passing[i]
             )
 
 
-cdef inline void answer_stage(const Walk* walk, Stage* stage, const double* answer) noexcept nogil:
-    cdef Py_ssize_t size = walk.n_points * walk.n_rows, output, i
+cdef inline void set_leaf_sums(
+    const ShapleyState* state, PathNode* current, const double* node_value
+) noexcept nogil:
+    cdef Py_ssize_t size = state.n_points * state.n_rows, output, i
     cdef double value
-    for output in range(walk.n_outputs):
-        value = answer[output]
-        stage.is_summed[output] = value != 0
+    for output in range(state.n_outputs):
+        value = node_value[output]
+        current.is_summed[output] = value != 0
         for i in range(size if value else 0):
-            stage.sums[output * size + i] = value * stage.products[i]
+            current.sums[output * size + i] = value * current.products[i]
 
 
-cdef void credit_branch(const Walk* walk, const Stage* stage, Py_ssize_t output) noexcept nogil:
+cdef void add_branch_contributions(
+    const ShapleyState* state, const PathNode* current, Py_ssize_t output
+) noexcept nogil:
     cdef double by_row[SHAPLEY_ROWS]
-    cdef Py_ssize_t n_rows = walk.n_rows, stride = walk.n_columns * walk.width, point, i
-    cdef const double* sums = stage.sums + output * walk.n_points * n_rows
-    cdef double* credits = walk.credits + stage.column * walk.width + output
+    cdef Py_ssize_t n_rows = state.n_rows, stride = state.n_columns * state.width, point, i
+    cdef const double* sums = current.sums + output * state.n_points * n_rows
+    cdef double* contributions = state.contributions + current.column * state.width + output
     cdef double t, old, if_entering, if_passing
     memset(by_row, 0, n_rows * sizeof(double))
-    for point in range(walk.n_points):
-        t = walk.points[point]
-        old = stage.earlier_share * (1 - t) + t
-        if_entering = -walk.weights[point] / ((1 - t) * old)
-        if_passing = walk.weights[point] / ((1 - t) * (stage.share * (1 - t) + t))
+    for point in range(state.n_points):
+        t = state.points[point]
+        old = current.earlier_share * (1 - t) + t
+        if_entering = -state.weights[point] / ((1 - t) * old)
+        if_passing = state.weights[point] / ((1 - t) * (current.share * (1 - t) + t))
         for i in range(n_rows):
             by_row[i] += sums[point * n_rows + i] * (
-                if_entering * stage.entering[i] + if_passing * stage.passing[i]
+                if_entering * current.entering[i] + if_passing * current.passing[i]
             )
     for i in range(n_rows):
-        credits[i * stride] += by_row[i]
+        contributions[i * stride] += by_row[i]
 
 
-cdef inline void leave_stage(const Walk* walk, Stage* stage) noexcept nogil:
-    cdef Stage* above = stage - 1
-    cdef Py_ssize_t size = walk.n_points * walk.n_rows, output, i
+cdef inline void leave_branch(const ShapleyState* state, PathNode* current) noexcept nogil:
+    cdef PathNode* parent = current - 1
+    cdef Py_ssize_t size = state.n_points * state.n_rows, output, i
     cdef double* target
     cdef const double* sums
-    walk.latest[stage.column] = stage.earlier
-    for output in range(walk.n_outputs):
-        if not stage.is_summed[output]:
+    state.last_split_on[current.column] = current.earlier
+    for output in range(state.n_outputs):
+        if not current.is_summed[output]:
             continue
-        credit_branch(walk, stage, output)
-        target, sums = above.sums + output * size, stage.sums + output * size
-        if above.is_summed[output]:
+        add_branch_contributions(state, current, output)
+        target, sums = parent.sums + output * size, current.sums + output * size
+        if parent.is_summed[output]:
             for i in range(size):
                 target[i] += sums[i]
         else:
             memcpy(target, sums, size * sizeof(double))
-            above.is_summed[output] = True
+            parent.is_summed[output] = True
 
 
-cdef void credit_block(Spreader tree, const Walk* walk) noexcept nogil:
-    cdef Stage* stage = walk.stages
-    cdef const Junction* junction
-    cdef const Fork* fork
+cdef void explain_block(FractionalPredictor tree, const ShapleyState* state) noexcept nogil:
+    cdef PathNode* current = state.path
+    cdef const SplitInfo* info
+    cdef const PackedNode* node
     cdef Py_ssize_t i
     cdef int side
-    for i in range(walk.n_points * walk.n_rows):
-        stage.products[i] = 1
-    for i in range(walk.n_rows):
-        stage.passing[i] = 1
-    stage.at, stage.share = 0, 1
-    decide_rows(tree, walk, stage)
-    memset(stage.is_summed, 0, walk.n_outputs)
-    while stage.n_taken < stage.n_branches or stage != walk.stages:
-        if stage.n_taken == stage.n_branches:
-            leave_stage(walk, stage)
-            stage -= 1
+    for i in range(state.n_points * state.n_rows):
+        current.products[i] = 1
+    for i in range(state.n_rows):
+        current.passing[i] = 1
+    current.at, current.share = 0, 1
+    route_rows(tree, state, current)
+    memset(current.is_summed, 0, state.n_outputs)
+    while current.n_taken < current.n_branches or current != state.path:
+        if current.n_taken == current.n_branches:
+            leave_branch(state, current)
+            current -= 1
             continue
-        fork, side = &tree.tree.forks[stage.at], stage.n_taken
-        junction = &tree.junctions[fork.left // 2]
-        stage.n_taken += 1
-        stage += 1
-        stage.at, stage.column = fork.left + side, fork.column
-        stage.earlier = walk.latest[fork.column]
-        stage.n_taken = stage.n_branches = 0
-        walk.latest[fork.column] = stage - walk.stages
-        if side == OWN_ANSWER:
-            enter_branch(walk, stage, side, 0)
-            answer_stage(walk, stage, &tree.answers[junction.node, 0])
+        node, side = &tree.tree.nodes[current.at], current.n_taken
+        info = &tree.split_infos[node.left // 2]
+        current.n_taken += 1
+        current += 1
+        current.at, current.column = node.left + side, node.column
+        current.earlier = state.last_split_on[node.column]
+        current.n_taken = current.n_branches = 0
+        state.last_split_on[node.column] = current - state.path
+        if side == NO_BRANCH:
+            enter_branch(state, current, side, 0)
+            set_leaf_sums(state, current, &tree.node_values[info.node_id, 0])
             continue
-        enter_branch(walk, stage, side, 1 - junction.left_share if side else junction.left_share)
-        fork = &tree.tree.forks[stage.at]
-        if fork.left == stage.at:
-            answer_stage(walk, stage, &tree.answers[<int32_t>fork.threshold.bits, 0])
+        enter_branch(state, current, side, 1 - info.left_share if side else info.left_share)
+        node = &tree.tree.nodes[current.at]
+        if node.left == current.at:
+            set_leaf_sums(state, current, &tree.node_values[<int32_t>node.threshold.bits, 0])
         else:
-            decide_rows(tree, walk, stage)
-            memset(stage.is_summed, 0, walk.n_outputs)
+            route_rows(tree, state, current)
+            memset(current.is_summed, 0, state.n_outputs)
 
 
-def most_columns_on_a_path(Spreader tree):
+def max_columns_on_a_path(FractionalPredictor tree):
     cdef int32_t[::1] uses = np.zeros(tree.n_columns, np.int32)
-    cdef Py_ssize_t[::1] waiting = np.zeros(2 * tree.tree.depth + 1, np.intp)  # ~ to leave a fork
-    cdef Py_ssize_t n_waiting = 1, n_used = 0, most = 0, at
-    cdef const Fork* fork
-    while n_waiting:
-        n_waiting -= 1
-        at = waiting[n_waiting]
-        fork = &tree.tree.forks[max(at, ~at)]
+    cdef Py_ssize_t[::1] stack = np.zeros(2 * tree.tree.depth + 1, np.intp)  # ~ to leave a fork
+    cdef Py_ssize_t stack_size = 1, n_used = 0, most = 0, at
+    cdef const PackedNode* node
+    while stack_size:
+        stack_size -= 1
+        at = stack[stack_size]
+        node = &tree.tree.nodes[max(at, ~at)]
         if at < 0:
-            uses[fork.column] -= 1
-            n_used -= uses[fork.column] == 0
-        elif fork.left != at:
-            n_used += uses[fork.column] == 0
-            uses[fork.column] += 1
+            uses[node.column] -= 1
+            n_used -= uses[node.column] == 0
+        elif node.left != at:
+            n_used += uses[node.column] == 0
+            uses[node.column] += 1
             most = max(most, n_used)
-            waiting[n_waiting], waiting[n_waiting + 1] = ~at, fork.left
-            waiting[n_waiting + 2] = fork.left + 1
-            n_waiting += 3
+            stack[stack_size], stack[stack_size + 1] = ~at, node.left
+            stack[stack_size + 2] = node.left + 1
+            stack_size += 3
     return most
 
 
 def add_shapley_values(
-    Spreader tree,
+    FractionalPredictor tree,
     const double[::1] points,
     const double[::1] weights,
     const double[:, ::1] rows,
-    double[:, :, ::1] credits,
+    double[:, :, ::1] contributions,
     Py_ssize_t first_output,
 ):
     """Add to the credits by row, column and output, given a quadrature rule on (0, 1)."""
-    cdef Py_ssize_t n_outputs = tree.answers.shape[1], n_stages = tree.tree.depth + 1, start = 0, n
+    cdef Py_ssize_t n_outputs = tree.node_values.shape[1]
+    cdef Py_ssize_t path_size = tree.tree.depth + 1, start = 0, n
     if not (
-        rows.shape[1] == credits.shape[1] == tree.n_columns
-        and len(rows) == len(credits)
-        and 0 <= first_output <= credits.shape[2] - n_outputs
+        rows.shape[1] == contributions.shape[1] == tree.n_columns
+        and len(rows) == len(contributions)
+        and 0 <= first_output <= contributions.shape[2] - n_outputs
         and len(points) == len(weights) > 0
-        and n_stages > 1
+        and path_size > 1
     ):
         raise ValueError("The rows, their credits and the quadrature do not fit this tree.")
     cdef Py_ssize_t by_row = 3 + len(points) * (1 + n_outputs)
-    cdef Py_ssize_t block = max(min(SHAPLEY_CELLS // (by_row * n_stages), SHAPLEY_ROWS), 1)
-    cdef double[:, ::1] scratch = np.empty((n_stages, block * by_row + n_outputs))
-    cdef uint8_t[::1] stages = np.empty(n_stages * sizeof(Stage), np.uint8)
-    cdef int32_t[::1] latest = np.zeros(tree.n_columns, np.int32)
-    cdef Walk walk = Walk(
-        <Stage*>&stages[0], &latest[0], &points[0], &weights[0], len(points), 0, n_outputs, NULL,
-        NULL, tree.n_columns, credits.shape[2],
+    cdef Py_ssize_t block = max(min(MAX_SCRATCH_VALUES // (by_row * path_size), SHAPLEY_ROWS), 1)
+    cdef double[:, ::1] scratch = np.empty((path_size, block * by_row + n_outputs))
+    cdef uint8_t[::1] path = np.empty(path_size * sizeof(PathNode), np.uint8)
+    cdef int32_t[::1] last_split_on = np.zeros(tree.n_columns, np.int32)
+    cdef ShapleyState state = ShapleyState(
+        <PathNode*>&path[0], &last_split_on[0], &points[0], &weights[0], len(points), 0,
+        n_outputs, NULL, NULL, tree.n_columns, contributions.shape[2],
     )
-    cdef Stage* stage
-    for n in range(n_stages):
-        stage = &walk.stages[n]
-        stage.entering, stage.passing = &scratch[n, 0], &scratch[n, block]
-        stage.sides, stage.products = <uint8_t*>&scratch[n, 2 * block], &scratch[n, 3 * block]
-        stage.sums = stage.products + walk.n_points * block
-        stage.is_summed = <uint8_t*>&scratch[n, block * by_row]
+    cdef PathNode* current
+    for n in range(path_size):
+        current = &state.path[n]
+        current.entering, current.passing = &scratch[n, 0], &scratch[n, block]
+        current.sides, current.products = <uint8_t*>&scratch[n, 2 * block], &scratch[n, 3 * block]
+        current.sums = current.products + state.n_points * block
+        current.is_summed = <uint8_t*>&scratch[n, block * by_row]
     with nogil:
         while start < len(rows):
-            walk.n_rows = min(block, len(rows) - start)
-            walk.rows, walk.credits = &rows[start, 0], &credits[start, 0, first_output]
-            credit_block(tree, &walk)
+            state.n_rows = min(block, len(rows) - start)
+            state.rows = &rows[start, 0]
+            state.contributions = &contributions[start, 0, first_output]
+            explain_block(tree, &state)
             start += block

@@ -4,7 +4,7 @@
 # Uses: matrix, layout, counting, descent, densify
 
 cdef enum:
-    MAX_QUICK_ROWS = 2048  # answered without giving up the GIL
+    MAX_ROWS_WITH_GIL = 2048  # answered without giving up the GIL
 
 
 cdef inline Py_ssize_t bytes_per_row(cnp.ndarray array) noexcept:
@@ -17,7 +17,7 @@ cdef class Router(Trees):
     def __cinit__(self, arrays, Py_ssize_t n_columns):
         self.lay_out([arrays], n_columns, None)
 
-    cdef cnp.ndarray blank_answers(self, Py_ssize_t n_rows, cnp.ndarray table):
+    cdef cnp.ndarray allocate_output(self, Py_ssize_t n_rows, cnp.ndarray table):
         cdef cnp.npy_intp shape[2]
         shape[0] = n_rows
         if table is None:
@@ -33,13 +33,13 @@ cdef class Router(Trees):
         return cnp.PyArray_SimpleNew(table.ndim, shape, cnp.PyArray_TYPE(table))
 
     cdef void fill(
-        self, Matrix matrix, bint doubles, const char* table, Py_ssize_t size, char* answers,
-        const Census* census,
+        self, Matrix matrix, bint is_double, const char* table, Py_ssize_t size, char* out,
+        const Counters* counters,
     ) noexcept nogil:
-        if doubles:
-            answer_rows(self.tree, <const double*>NULL, matrix, table, size, answers, census)
+        if is_double:
+            predict_rows(self.tree, <const double*>NULL, matrix, table, size, out, counters)
         else:
-            answer_rows(self.tree, <const float*>NULL, matrix, table, size, answers, census)
+            predict_rows(self.tree, <const float*>NULL, matrix, table, size, out, counters)
 
     def answer(self, rows, cnp.ndarray table, Py_ssize_t max_rows):
         """Return, for each row, its leaf's row of the table; or with no table, the leaf's id.
@@ -47,41 +47,41 @@ cdef class Router(Trees):
         Return None instead unless `rows` is a plain float matrix of the right width, with
         1 to `max_rows` rows. That makes the usual call quick to check.
         """
-        if not cnp.PyArray_CheckExact(rows) or not self.reads(<cnp.ndarray>rows, max_rows):
+        if not cnp.PyArray_CheckExact(rows) or not self.accepts(<cnp.ndarray>rows, max_rows):
             return None
-        return self.answer_matrix(<cnp.ndarray>rows, table, NULL)
+        return self.predict_matrix(<cnp.ndarray>rows, table, NULL)
 
-    cdef cnp.ndarray answer_matrix(
-        self, cnp.ndarray array, cnp.ndarray table, const Census* census
+    cdef cnp.ndarray predict_matrix(
+        self, cnp.ndarray array, cnp.ndarray table, const Counters* counters
     ):
         cdef Matrix matrix = matrix_of(array)
-        cdef bint doubles = cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE
-        cdef cnp.ndarray answers = self.blank_answers(matrix.n_rows, table)
+        cdef bint is_double = cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE
+        cdef cnp.ndarray out = self.allocate_output(matrix.n_rows, table)
         cdef const char* source = NULL if table is None else table.data
-        cdef char* target = answers.data
-        cdef Py_ssize_t size = bytes_per_row(answers)
-        if matrix.n_rows <= MAX_QUICK_ROWS:
-            self.fill(matrix, doubles, source, size, target, census)
+        cdef char* target = out.data
+        cdef Py_ssize_t size = bytes_per_row(out)
+        if matrix.n_rows <= MAX_ROWS_WITH_GIL:
+            self.fill(matrix, is_double, source, size, target, counters)
         else:
             with nogil:
-                self.fill(matrix, doubles, source, size, target, census)
-        return answers
+                self.fill(matrix, is_double, source, size, target, counters)
+        return out
 
     def leaf(self, cnp.ndarray row not None):
         """Return the leaf of a float64 matrix of one row."""
-        if not (self.reads(row, 1) and cnp.PyArray_TYPE(row) == cnp.NPY_DOUBLE):
+        if not (self.accepts(row, 1) and cnp.PyArray_TYPE(row) == cnp.NPY_DOUBLE):
             raise ValueError("A row is a float64 matrix, as wide as the tree's table.")
         return find_leaf(self.tree, <const double*>row.data, row.strides[1])
 
-    def answer_sparse(self, data, indices, indptr, cnp.ndarray table):
+    def predict_sparse(self, data, indices, indptr, cnp.ndarray table):
         """As `answer`, for the arrays of a CSR matrix."""
-        cdef Speller rows = spell(self, (data, indices, indptr), BLOCK)
-        cdef cnp.ndarray answers = self.blank_answers(rows.n_rows, table)
+        cdef Densifier rows = densify(self, (data, indices, indptr), BLOCK)
+        cdef cnp.ndarray out = self.allocate_output(rows.n_rows, table)
         cdef const char* source = NULL if table is None else table.data
-        cdef Py_ssize_t size = bytes_per_row(answers)
+        cdef Py_ssize_t size = bytes_per_row(out)
         cdef char* target
         with nogil:
             while rows.advance():
-                target = answers.data + rows.first * size
-                answer_rows(self.narrow, <double*>NULL, rows.block, source, size, target, NULL)
-        return answers
+                target = out.data + rows.first_row * size
+                predict_rows(self.compact, <double*>NULL, rows.block, source, size, target, NULL)
+        return out

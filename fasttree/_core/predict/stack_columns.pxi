@@ -11,10 +11,10 @@ ctypedef fused Item:
     uint8_t
 
 
-cdef struct Strip:
+cdef struct ColumnSlice:
     # Some rows of a column.
     const char* data  # NULL if NumPy has copied them
-    int kind
+    int dtype
 
 
 cdef inline void convert(const Item* items, Py_ssize_t count, double* target) noexcept nogil:
@@ -23,17 +23,17 @@ cdef inline void convert(const Item* items, Py_ssize_t count, double* target) no
         target[i] = <double>items[i]
 
 
-cdef void convert_strip(Strip strip, Py_ssize_t count, double* target) noexcept nogil:
-    if strip.kind == cnp.NPY_DOUBLE:
-        memcpy(target, strip.data, count * sizeof(double))
-    elif strip.kind == cnp.NPY_FLOAT:
-        convert(<const float*>strip.data, count, target)
-    elif strip.kind == cnp.NPY_INT64:
-        convert(<const int64_t*>strip.data, count, target)
-    elif strip.kind == cnp.NPY_INT32:
-        convert(<const int32_t*>strip.data, count, target)
+cdef void convert_slice(ColumnSlice source, Py_ssize_t count, double* target) noexcept nogil:
+    if source.dtype == cnp.NPY_DOUBLE:
+        memcpy(target, source.data, count * sizeof(double))
+    elif source.dtype == cnp.NPY_FLOAT:
+        convert(<const float*>source.data, count, target)
+    elif source.dtype == cnp.NPY_INT64:
+        convert(<const int64_t*>source.data, count, target)
+    elif source.dtype == cnp.NPY_INT32:
+        convert(<const int32_t*>source.data, count, target)
     else:
-        convert(<const uint8_t*>strip.data, count, target)
+        convert(<const uint8_t*>source.data, count, target)
 
 
 def stack_columns(list blocks, Py_ssize_t start, Py_ssize_t end):
@@ -49,21 +49,21 @@ def stack_columns(list blocks, Py_ssize_t start, Py_ssize_t end):
         width += block.shape[1]
     start, end, _ = slice(start, end).indices(len(blocks[0]))
     cdef cnp.ndarray columns = np.empty((width, end - start))
-    cdef cnp.ndarray memory = np.zeros(width * sizeof(Strip), np.uint8)
-    cdef Strip* strips = <Strip*>memory.data
-    cdef int kind
+    cdef cnp.ndarray memory = np.zeros(width * sizeof(ColumnSlice), np.uint8)
+    cdef ColumnSlice* sources = <ColumnSlice*>memory.data
+    cdef int dtype
     for block in blocks:
-        kind = cnp.PyArray_TYPE(block)
-        if block.shape[1] == 1 and cnp.PyArray_ISCARRAY_RO(block) and kind in (
+        dtype = cnp.PyArray_TYPE(block)
+        if block.shape[1] == 1 and cnp.PyArray_ISCARRAY_RO(block) and dtype in (
             cnp.NPY_DOUBLE, cnp.NPY_FLOAT, cnp.NPY_INT64, cnp.NPY_INT32, cnp.NPY_UINT8
         ):
-            strips[column] = Strip(block.data + start * cnp.PyArray_ITEMSIZE(block), kind)
+            sources[column] = ColumnSlice(block.data + start * cnp.PyArray_ITEMSIZE(block), dtype)
         else:
             columns[column:column + block.shape[1]] = block[start:end].T
         column += block.shape[1]
     cdef double* target = <double*>columns.data
     with nogil:
         for column in range(width):
-            if strips[column].data != NULL:
-                convert_strip(strips[column], end - start, target + column * (end - start))
+            if sources[column].data != NULL:
+                convert_slice(sources[column], end - start, target + column * (end - start))
     return columns.T

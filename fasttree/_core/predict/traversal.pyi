@@ -21,7 +21,7 @@ class Router(Trees):
         self, rows: object, table: NDArray[Any] | None, max_rows: int
     ) -> NDArray[Any] | None: ...
     def leaf(self, row: NDArray[np.float64]) -> int: ...
-    def answer_sparse(
+    def predict_sparse(
         self,
         data: NDArray[Any],
         indices: NDArray[np.int32],
@@ -29,19 +29,21 @@ class Router(Trees):
         table: NDArray[Any] | None,
     ) -> NDArray[Any]: ...
 
-class Surveyor:
-    def __init__(self, router: Router, places: NDArray[np.int32], first_column: int) -> None: ...
-    def answer(
+class CountingPredictor:
+    def __init__(
+        self, router: Router, count_indices: NDArray[np.int32], missing_offset: int
+    ) -> None: ...
+    def predict(
         self, rows: NDArray[Any], table: NDArray[Any] | None, counts: NDArray[np.int64]
     ) -> NDArray[Any]: ...
 
-class Adder(Trees):
+class EnsemblePredictor(Trees):
     def __init__(
         self,
         trees: list[TreeArrays],
         n_columns: int,
         labels: list[NDArray[np.int32]],
-        answers: NDArray[np.float64] | tuple[NDArray[Any], NDArray[Any], NDArray[Any]],
+        leaf_values: NDArray[np.float64] | tuple[NDArray[Any], NDArray[Any], NDArray[Any]],
         n_pure: int,
         start: NDArray[np.float64],
         divisor: float,
@@ -51,13 +53,13 @@ class Adder(Trees):
         self, data: NDArray[Any], indices: NDArray[np.int32], indptr: NDArray[np.int64]
     ) -> NDArray[np.float64]: ...
 
-class Spreader(Trees):
+class FractionalPredictor(Trees):
     def __init__(
         self,
         arrays: TreeArrays,
         n_columns: int,
         left_shares: NDArray[np.float64],
-        answers: NDArray[np.float64],
+        node_values: NDArray[np.float64],
     ) -> None: ...
     def total(self, rows: object, max_rows: int) -> NDArray[np.float64] | None: ...
     def total_sparse(
@@ -65,21 +67,21 @@ class Spreader(Trees):
     ) -> NDArray[np.float64]: ...
     def reach(self, row: NDArray[np.float64]) -> list[tuple[int, float]]: ...
 
-def most_columns_on_a_path(tree: Spreader) -> int: ...
+def max_columns_on_a_path(tree: FractionalPredictor) -> int: ...
 def add_shapley_values(
-    tree: Spreader,
+    tree: FractionalPredictor,
     points: NDArray[np.float64],
     weights: NDArray[np.float64],
     rows: NDArray[np.float64],
-    credits: NDArray[np.float64],
+    contributions: NDArray[np.float64],
     first_output: int,
 ) -> None: ...
 
-class Stencils:
+class BitmaskPredictor:
     def __init__(
         self,
         columns: list[tuple[int, NDArray[np.float64], bool, NDArray[np.int8]]],
-        steps: NDArray[np.int32],
+        splits: NDArray[np.int32],
         n_splits: NDArray[np.intp],
         values: NDArray[np.float64],
         start: NDArray[np.float64],

@@ -5,14 +5,14 @@
 #if defined(__GNUC__)
 #define BYTE_LANES 16
 typedef int8_t Bytes __attribute__((vector_size(BYTE_LANES)));
-static inline Bytes where_above(Bytes a, Bytes b) { return (Bytes)(a > b); }
-static inline Bytes where_equal(Bytes a, Bytes b) { return (Bytes)(a == b); }
+static inline Bytes bytes_greater(Bytes a, Bytes b) { return (Bytes)(a > b); }
+static inline Bytes bytes_equal(Bytes a, Bytes b) { return (Bytes)(a == b); }
 #else
 #define BYTE_LANES 1
 typedef int8_t Bytes;
-static inline Bytes where_above(Bytes a, Bytes b) { return -(a > b); }
-static inline Bytes where_equal(Bytes a, Bytes b) { return -(a == b); }
+static inline Bytes bytes_greater(Bytes a, Bytes b) { return -(a > b); }
+static inline Bytes bytes_equal(Bytes a, Bytes b) { return -(a == b); }
 #endif
 
-static inline Bytes spread_byte(int8_t x) { return x + (Bytes){0}; }
-static inline Bytes read_bytes(const int8_t *p) { Bytes v; memcpy(&v, p, sizeof v); return v; }
+static inline Bytes broadcast_byte(int8_t x) { return x + (Bytes){0}; }
+static inline Bytes load_bytes(const int8_t *p) { Bytes v; memcpy(&v, p, sizeof v); return v; }

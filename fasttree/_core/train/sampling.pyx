@@ -8,7 +8,7 @@ import numpy as np
 include "../train/util/numbers.pxi"
 
 
-def draw_evenly(uint64_t seed, Py_ssize_t n_draws, Py_ssize_t n_rows):
+def draw_uniformly(uint64_t seed, Py_ssize_t n_draws, Py_ssize_t n_rows):
     """Return how often each row is drawn."""
     drawn = np.zeros(n_rows)
     cdef double[::1] counts = drawn
@@ -19,11 +19,11 @@ def draw_evenly(uint64_t seed, Py_ssize_t n_draws, Py_ssize_t n_rows):
     return drawn
 
 
-cdef class Urn:
+cdef class WeightedSampler:
     """Rows with chances in proportion to their weights."""
 
     cdef double[::1] ends  # of each row's stretch of the line from 0 to the number of rows
-    cdef int32_t[::1] guides  # the row at each whole number on that line
+    cdef int32_t[::1] first_rows  # the row at each whole number on that line
 
     def __cinit__(self, weights):
         totals = np.cumsum(weights, dtype=np.float64)
@@ -31,19 +31,19 @@ cdef class Urn:
         if not (np.diff(ends, prepend=0) >= 0).all():
             raise ValueError("Weights must be finite, not negative, and not all zero.")
         self.ends = ends
-        self.guides = ends.searchsorted(np.arange(len(ends)), "right").astype(np.int32)
+        self.first_rows = ends.searchsorted(np.arange(len(ends)), "right").astype(np.int32)
 
     def draw(self, uint64_t seed, Py_ssize_t n_draws):
         """Return how often each row is drawn."""
         cdef Py_ssize_t n_rows = len(self.ends), row, i
         drawn = np.zeros(n_rows)
         cdef double[::1] counts = drawn
-        cdef double place
+        cdef double position
         with nogil:
             for i in range(n_draws):
-                place = min(uniform(~seed, i) * n_rows, n_rows * (1 - 2.0**-52))
-                row = self.guides[<Py_ssize_t>place]
-                while self.ends[row] <= place:
+                position = min(uniform(~seed, i) * n_rows, n_rows * (1 - 2.0**-52))
+                row = self.first_rows[<Py_ssize_t>position]
+                while self.ends[row] <= position:
                     row += 1
                 counts[row] += 1
         return drawn

@@ -45,18 +45,18 @@ def regression_losses(
 
 
 cdef inline double brier_loss(
-    const double* shares, Py_ssize_t n_classes, const double* held, double weight
+    const double* shares, Py_ssize_t n_classes, const double* class_weights, double weight
 ) noexcept nogil:
     cdef double squares = 0, hits = 0
     cdef Py_ssize_t i
     for i in range(n_classes):
         squares += shares[i] * shares[i]
-        hits += shares[i] * held[i]
+        hits += shares[i] * class_weights[i]
     return max(0.0, (weight - hits) + (weight * squares - hits))
 
 
 cdef inline double error_loss(
-    const double* shares, Py_ssize_t n_classes, const double* held, Py_ssize_t n_labels
+    const double* shares, Py_ssize_t n_classes, const double* class_weights, Py_ssize_t n_labels
 ) noexcept nogil:
     cdef double top_share = 0, wrong = 0
     cdef Py_ssize_t top = 0, i
@@ -64,27 +64,31 @@ cdef inline double error_loss(
         top = i if shares[i] > top_share else top
         top_share = max(top_share, shares[i])
     for i in range(n_labels):
-        wrong += held[i] * (i != top)
+        wrong += class_weights[i] * (i != top)
     return wrong
 
 
-def class_losses(const double[:, :, ::1] shares, const double[:, :, ::1] held, bint brier):
+def class_losses(const double[:, :, ::1] shares, const double[:, :, ::1] class_weights, bint brier):
     """Return each node's Brier loss or its error, summed over the outputs.
 
-    `held` is the weight of each class among the rows that reach a node. It may have more
+    `class_weights` is the weight of each class among the rows that reach a node. It may have more
     classes than `shares`, which the tree never predicts.
     """
-    cdef Py_ssize_t n_classes = shares.shape[2], n_labels = held.shape[2], node, output, i
+    cdef Py_ssize_t n_classes = shares.shape[2], n_labels = class_weights.shape[2], node, output, i
     cdef const double* weights
     cdef double weight
-    if len(held) != len(shares) or held.shape[1] != shares.shape[1] or n_labels < n_classes:
+    if (
+        len(class_weights) != len(shares)
+        or class_weights.shape[1] != shares.shape[1]
+        or n_labels < n_classes
+    ):
         raise ValueError("Each node needs a weight for each class of each output.")
     sums = np.zeros(len(shares))
     cdef double[::1] losses = sums
     with nogil:
         for node in range(len(shares)):
             for output in range(shares.shape[1]):
-                weights, weight = &held[node, output, 0], 0
+                weights, weight = &class_weights[node, output, 0], 0
                 for i in range(n_labels):
                     weight += weights[i]
                 if weight and brier:

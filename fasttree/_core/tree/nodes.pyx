@@ -18,7 +18,7 @@ include "../train/criteria/criteria.pxi"
 cdef enum:
     LEAF = -1
 
-cdef double NO_FALL = 1e-13  # of a node's loss; a smaller fall is rounding error
+cdef double MIN_DECREASE = 1e-13  # of a node's loss; a smaller fall is rounding error
 
 
 def link_nodes(const uint8_t[::1] kinds):
@@ -42,24 +42,26 @@ def link_nodes(const uint8_t[::1] kinds):
     return links
 
 
-def climb(const Py_ssize_t[::1] owners, const Py_ssize_t[:] leaves, const Py_ssize_t[::1] starts):
+def trace_paths(
+    const Py_ssize_t[::1] owners, const Py_ssize_t[:] leaves, const Py_ssize_t[::1] starts
+):
     """Return the nodes from the root to each leaf, end to end, given where each path starts."""
     if len(starts) != len(leaves) + 1:
         raise ValueError("Each path needs a start.")
     visited = np.zeros(starts[len(leaves)], np.intp)
     cdef Py_ssize_t[::1] nodes = visited
-    cdef size_t n_nodes = len(owners), n_places = len(nodes), node, place
+    cdef size_t n_nodes = len(owners), n_visited = len(nodes), node, index
     cdef Py_ssize_t row
     with nogil:
         for row in range(len(leaves)):
-            node, place = leaves[row], starts[row + 1] - 1
-            while node < n_nodes and place < n_places:  # which the root's owner, -1, ends
-                nodes[place] = node
-                node, place = owners[node], place - 1
+            node, index = leaves[row], starts[row + 1] - 1
+            while node < n_nodes and index < n_visited:  # which the root's owner, -1, ends
+                nodes[index] = node
+                node, index = owners[node], index - 1
     return visited
 
 
-def sum_up(const int32_t[::1] right, const double[:, ::1] by_leaf):
+def sum_over_leaves(const int32_t[::1] right, const double[:, ::1] by_leaf):
     """Return a row for each node: the sum of its leaves' rows."""
     cdef Py_ssize_t width = by_leaf.shape[1], leaf = len(by_leaf), node, i
     if 2 * leaf - 1 != len(right):
@@ -99,7 +101,7 @@ cdef inline Moments merge_moments(Moments one, Moments other, bint poisson) noex
     )
 
 
-def merge_up(
+def merge_leaf_moments(
     const int32_t[::1] right,
     const double[::1] weight,
     const double[:, ::1] leaf_means,
@@ -144,7 +146,7 @@ cdef inline Moments moments_of(
     return Moments(weight, means[output], spread[1 + output], spread[0])
 
 
-def share_out(double[:, :, ::1] classes, str criterion_name):
+def normalize_class_weights(double[:, :, ::1] classes, str criterion_name):
     """Turn the weights of each node's classes into shares. Return its weight and impurity."""
     cdef Criterion criterion = plain_criterion(CRITERIA[criterion_name])
     cdef Py_ssize_t n_outputs = classes.shape[1], n_classes = classes.shape[2], node, output, i
@@ -169,20 +171,21 @@ def share_out(double[:, :, ::1] classes, str criterion_name):
     return totals
 
 
-def falls_in(const int32_t[::1] right, const double[::1] losses):
+def loss_decreases(const int32_t[::1] right, const double[::1] losses):
     """Return how much each node's split lowers a loss that is given by node."""
     if len(losses) != len(right):
         raise ValueError("A tree needs a loss for each node.")
     by_node = np.zeros(len(right))
-    cdef double[::1] falls = by_node
+    cdef double[::1] decreases = by_node
     cdef Py_ssize_t node
-    cdef double fall
+    cdef double decrease
     with nogil:
         for node in range(len(right) - 1):
-            fall = losses[node] - losses[node + 1] - losses[max(right[node], 0)]
-            fall = fall if fall == fall else INFINITY  # as is the variance of huge targets
-            fall = 0 if fabs(fall) < NO_FALL * losses[node] else fall
-            falls[node] = 0 if right[node] == LEAF else fall
+            decrease = losses[node] - losses[node + 1] - losses[max(right[node], 0)]
+            # The variance of huge targets is infinite, and a difference of infinities is NaN.
+            decrease = decrease if decrease == decrease else INFINITY
+            decrease = 0 if fabs(decrease) < MIN_DECREASE * losses[node] else decrease
+            decreases[node] = 0 if right[node] == LEAF else decrease
     return by_node
 
 
@@ -191,15 +194,15 @@ def clip_values(const int32_t[::1] right, const int8_t[::1] directions, double[:
 
     `directions` are by node. A row of `value` is one prediction, or the shares of two classes.
     """
-    cdef double[:, ::1] waiting = np.empty((len(right), 2))  # the bounds of right children
-    cdef Py_ssize_t last = value.shape[1] - 1, n_waiting = 0, node, side, child
+    cdef double[:, ::1] stack = np.empty((len(right), 2))  # the bounds of right children
+    cdef Py_ssize_t last = value.shape[1] - 1, stack_size = 0, node, side, child
     cdef double bounds[2]
     cdef double values[2]
     bounds[0], bounds[1] = -INFINITY, INFINITY
     for node in range(len(right)):
         if right[node] == LEAF:
-            n_waiting -= n_waiting > 0
-            memcpy(bounds, &waiting[n_waiting, 0], sizeof(bounds))
+            stack_size -= stack_size > 0
+            memcpy(bounds, &stack[stack_size, 0], sizeof(bounds))
             continue
         for side in range(2):
             child = right[node] if side else node + 1
@@ -211,7 +214,7 @@ def clip_values(const int32_t[::1] right, const int8_t[::1] directions, double[:
             if values[side] != value[child, last]:
                 value[child, 0] = 1 - values[side]
                 value[child, last] = values[side]
-        memcpy(&waiting[n_waiting, 0], bounds, sizeof(bounds))
-        narrow_bounds(&waiting[n_waiting, 0], directions[node], 1, values[0], values[1])
+        memcpy(&stack[stack_size, 0], bounds, sizeof(bounds))
+        narrow_bounds(&stack[stack_size, 0], directions[node], 1, values[0], values[1])
         narrow_bounds(bounds, directions[node], 0, values[0], values[1])
-        n_waiting += 1
+        stack_size += 1

@@ -47,21 +47,21 @@ cdef int type_for_floats(const double* values, Py_ssize_t count) noexcept nogil:
 def narrowed(cnp.ndarray array not None):
     """Return numbers as a read-only vector of the smallest type that holds them."""
     cdef bint floats = cnp.PyArray_ISFLOAT(array)
-    cdef int kind = cnp.NPY_UINT8
+    cdef int dtype = cnp.NPY_UINT8
     if array.ndim != 1:
         array = array.ravel()
-    if cnp.PyArray_TYPE(array) != kind:
+    if cnp.PyArray_TYPE(array) != dtype:
         array = cnp.PyArray_FROM_OTF(
             array,
             cnp.NPY_DOUBLE if floats else cnp.NPY_INT32,
             cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST,  # contiguous, aligned and native
         )
         if floats:
-            kind = type_for_floats(<double*>array.data, array.shape[0])
+            dtype = type_for_floats(<double*>array.data, array.shape[0])
         else:
-            kind = type_for_integers(<int32_t*>array.data, array.shape[0])
-    if cnp.PyArray_TYPE(array) != kind:
-        array = cnp.PyArray_Cast(array, kind)
+            dtype = type_for_integers(<int32_t*>array.data, array.shape[0])
+    if cnp.PyArray_TYPE(array) != dtype:
+        array = cnp.PyArray_Cast(array, dtype)
     cnp.PyArray_CLEARFLAGS(array, cnp.NPY_ARRAY_WRITEABLE)
     return array
 
@@ -71,7 +71,7 @@ def drop_zeros(const double[::1] values):
     marks = np.empty((len(values) + 7) // 8, np.uint8)
     kept = np.empty(len(values) + 1)
     cdef uint8_t[::1] bytes_ = marks
-    cdef double[::1] others = kept
+    cdef double[::1] nonzeros = kept
     cdef Py_ssize_t count = 0, byte, bit
     cdef unsigned int bits, present
     with nogil:
@@ -79,27 +79,27 @@ def drop_zeros(const double[::1] values):
             bits = 0
             for bit in range(min(8, len(values) - 8 * byte)):
                 present = bits_of(values[8 * byte + bit]) != 0
-                others[count] = values[8 * byte + bit]
+                nonzeros[count] = values[8 * byte + bit]
                 count += present
                 bits |= present << bit
             bytes_[byte] = bits
     return marks, kept[:count].copy()
 
 
-def restore_zeros(const uint8_t[::1] marks, const double[::1] others, Py_ssize_t size):
+def restore_zeros(const uint8_t[::1] marks, const double[::1] nonzeros, Py_ssize_t size):
     """Undo `drop_zeros`."""
     if len(marks) != (size + 7) // 8:
         raise ValueError("An array without its zeros needs a bit for each value.")
     restored = np.zeros(size)
     cdef double[::1] values = restored
-    cdef Py_ssize_t n_others = len(others), count = 0, i
+    cdef Py_ssize_t n_nonzeros = len(nonzeros), count = 0, i
     cdef int present
     with nogil:
         for i in range(size):
             present = marks[i >> 3] >> (i & 7) & 1
-            if count < n_others:
-                values[i] = others[count] if present else 0
+            if count < n_nonzeros:
+                values[i] = nonzeros[count] if present else 0
             count += present
-    if count != n_others:
+    if count != n_nonzeros:
         raise ValueError("An array without its zeros needs a value for each bit that is set.")
     return restored

@@ -25,33 +25,33 @@ cdef inline Py_ssize_t binary_search(
     const int32_t* items, Py_ssize_t count, int32_t item
 ) noexcept nogil:
     """Find an item among sorted ones, or return -1."""
-    cdef Py_ssize_t place = 0, half
+    cdef Py_ssize_t index = 0, half
     while count > 1:
         half = count // 2
-        place += half * (items[place + half] <= item)
+        index += half * (items[index + half] <= item)
         count -= half
-    return place if count and items[place] == item else -1
+    return index if count and items[index] == item else -1
 
 
 cdef inline int side_by_test(
-    const int32_t* levels,
+    const int32_t* categories,
     Py_ssize_t n_left,
     Py_ssize_t n_right,
     int flags,
     double threshold,
     double value,
 ) noexcept nogil:
-    """If the threshold is NaN, `levels` are those that go left and then right, each sorted."""
-    cdef int32_t level
+    """If the threshold is NaN, `categories` are those that go left and then right, each sorted."""
+    cdef int32_t category
     if value != value:
         return UNDECIDED
     if threshold == threshold:
         return (value > threshold) != ((flags & LOW_RIGHT) != 0)
-    level = <int32_t>value if 0 <= value < 2147483647 else -1
+    category = <int32_t>value if 0 <= value < 2147483647 else -1
     if flags & OTHERS_LEFT:
-        return binary_search(levels + n_left, n_right, level) >= 0
-    if binary_search(levels, n_left, level) >= 0:
+        return binary_search(categories + n_left, n_right, category) >= 0
+    if binary_search(categories, n_left, category) >= 0:
         return 0
-    if flags & OTHERS_RIGHT or binary_search(levels + n_left, n_right, level) >= 0:
+    if flags & OTHERS_RIGHT or binary_search(categories + n_left, n_right, category) >= 0:
         return 1
     return UNDECIDED
