@@ -68,7 +68,7 @@ class Monitored:
             return found
         call = call_with_table if name in _TABLE_METHODS else call_with_row
 
-        @functools.wraps(found)  # scikit-learn's scorers go by a method's name
+        @functools.wraps(found)  # scikit-learn's scorers look at a method's name
         def monitored(X: Any = None, *, row: Any = None, check_input: bool = True) -> Any:
             return self._call(name, call, X if row is None else row)
 
@@ -102,7 +102,8 @@ class Monitored:
         return metrics
 
     def _call(self, method: str, call: Callable[..., Any], X: Any) -> Any:
-        model, metrics = copy.copy(self.model), self._metrics  # which no refit can then change
+        # A shallow copy, so that a refit on another thread cannot change the model during the call.
+        model, metrics = copy.copy(self.model), self._metrics
         if model._fitted_state().trees[0] is not metrics.source:
             metrics = self._metrics = self._reset_metrics(model)
         # An error's message may quote a row, so a span gets only its type.

@@ -1,1 +1,1 @@
-"""Fitted trees."""
+"""Fitted trees and ensembles, and what is computed from them."""

@@ -17,11 +17,11 @@ from fasttree._model.quantiles import LeafTargets
 from fasttree._model.samples import TreeSample
 from fasttree._model.tree import Floats, Tree
 
-_MAX_DENSE_CLASSES = 256  # with more, a leaf lists only the classes that it has
+_MAX_DENSE_CLASSES = 256  # with more classes, leaf values are stored as a sparse matrix
 
 
 class BaggedTrees(Ensemble):
-    """Trees with an equal say, and the rows that each was grown on."""
+    """Trees whose predictions are averaged, and the sample that each was grown on."""
 
     def __init__(self, trees: list[Tree], samples: list[TreeSample | None]) -> None:
         super().__init__(trees)
@@ -49,7 +49,7 @@ class BaggedTrees(Ensemble):
         return LeafTargets(self.trees, self.samples)
 
     def heaviest_classes(self, table: Blocks | SparseRows, n_jobs: int | None) -> NDArray[np.intp]:
-        """Return what `heaviest` makes of `total`, without holding the shares of all rows."""
+        """Return each row's most probable class, without storing the probabilities of all rows."""
         n_outputs = self.trees[0].n_outputs
         return self._in_parts(table, lambda rows: heaviest(self._add(rows), n_outputs), n_jobs)
 
@@ -73,22 +73,22 @@ class BaggedTrees(Ensemble):
         return np.array([answer_table(tree.router, table, None, 1) for tree in self.trees]).T
 
     def feature_importances(self) -> Floats:
-        """Each tree has an equal say."""
+        """Return the mean of the trees' normalised importances, normalised again."""
         by_tree = (tree.scratch().compute_feature_importances() for tree in self.trees)
         return as_shares(sum(by_tree, np.zeros(self.trees[0].n_features)))
 
 
 def heaviest(shares: Floats, n_outputs: int) -> NDArray[np.intp]:
-    """Return the place of each row's likeliest class: a row of them, for several outputs."""
+    """Return the index of each row's most probable class, with a column per output if several."""
     by_class = shares if n_outputs == 1 else shares.reshape(len(shares), n_outputs, -1)
     indices: NDArray[np.intp] = by_class.argmax(-1)
     return indices
 
 
 def _sparse_shares(tree: Tree) -> tuple[Floats, NDArray[np.intp], NDArray[np.intp]]:
-    """Return `leaf_values` without its zeros: the shares, their columns, and each leaf's count."""
+    """Return the nonzero `leaf_values`, their columns, and how many of them each leaf has."""
     indices, weights = spread_indices(tree.arrays), tree.arrays.spread.astype(np.float64)
     leaves, columns = np.divmod(indices, tree.n_outputs * tree.max_n_classes)
-    outputs = indices // tree.max_n_classes  # of all leaves in turn
+    outputs = indices // tree.max_n_classes  # numbers every pair of leaf and output
     shares = weights / np.bincount(outputs, weights)[outputs]
     return shares, columns, np.bincount(leaves, minlength=tree.n_leaves)

@@ -1,4 +1,8 @@
-"""Laying out small trees for `BitmaskPredictor`, which reads each column as a few planes of bytes."""
+"""Building a `BitmaskPredictor`, which reads each column as a few planes of bytes.
+
+A plane is a table from a value's rank, or a category's code, to a byte. A split sends a row right
+if its byte, masked, is above a limit. `_core/predict/bitmask.pxi` describes the kernel.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +13,7 @@ from fasttree._model.tree import Floats, Tree
 MAX_LEAVES = 128
 
 _CUTS_PER_PLANE = 254
-_TESTS_PER_PLANE = 7  # a bit each, below the sign
+_TESTS_PER_PLANE = 7  # a categorical split takes one bit, and the sign bit is not used
 
 Planes = NDArray[np.int8]
 ByteTests = NDArray[np.intp]
@@ -17,7 +21,7 @@ ByteTests = NDArray[np.intp]
 
 
 def make_bitmask_predictor(trees: list[Tree], start: Floats) -> BitmaskPredictor:
-    """The trees have one output and no surrogates."""
+    """Lay out trees that have one output and no surrogates."""
     trees = [tree.scratch() for tree in trees]
     feature = np.concatenate([tree.arrays.feature for tree in trees])
     threshold = np.concatenate([tree.arrays.threshold for tree in trees]).astype(np.float64)
@@ -54,7 +58,11 @@ def make_bitmask_predictor(trees: list[Tree], start: Floats) -> BitmaskPredictor
 def _rank_planes(
     indices: NDArray[np.intp], missing_left: NDArray[np.bool_], n_cuts: int
 ) -> tuple[Planes, ByteTests]:
-    """A plane holds a stretch of the ranks, with missing values below them all or above."""
+    """Return the planes of a numeric column, and the tests of its splits.
+
+    A plane covers a range of 254 cuts. It maps missing values to the lowest byte or to the highest,
+    so a range needs two planes if its splits send missing values to different sides.
+    """
     ranges, limits = np.divmod(indices, _CUTS_PER_PLANE)
     plane_keys, plane_of = np.unique(2 * ranges + missing_left, return_inverse=True)
     ranks = np.arange(n_cuts + 2) - _CUTS_PER_PLANE * (plane_keys[:, np.newaxis] // 2)
@@ -66,7 +74,10 @@ def _rank_planes(
 
 
 def _category_planes(split_nodes: list[tuple[Tree, int]]) -> tuple[Planes, ByteTests]:
-    """A plane has a bit for each of a few splits, set for the levels that go right."""
+    """Return the planes of a categorical column, and the tests of its splits.
+
+    A plane has a bit for each of seven splits, which is set for the categories that go right.
+    """
     tests = [tree.tests_at(node)[0] for tree, node in split_nodes]
     n_categories = max(max(test.categories, default=0) for test in tests) + 1
     plane_of, bits = np.divmod(np.arange(len(tests)), _TESTS_PER_PLANE)

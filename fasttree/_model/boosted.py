@@ -15,11 +15,14 @@ from fasttree._model.importances import as_shares
 from fasttree._model.prediction import answer_table, count_rows, float_rows
 from fasttree._model.tree import Floats, Tree
 
-_MIN_BITMASK_ROWS = 128  # fewer do not repay laying the trees out a second way
+_MIN_BITMASK_ROWS = 128  # a smaller batch does not justify building the bitmask predictor
 
 
 class BoostedTrees(Ensemble):
-    """Trees that take turns adding to each raw prediction. Their values are already shrunk."""
+    """Boosted trees, round after round. Tree i adds to raw prediction i % len(start).
+
+    The leaf values already include the learning rate.
+    """
 
     def __init__(self, trees: list[Tree], start: Floats) -> None:
         super().__init__(trees)
@@ -52,7 +55,7 @@ class BoostedTrees(Ensemble):
         return self._in_parts(table, bitmask_predictor.total, n_jobs)
 
     def raw_by_turn(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
-        """Return `total` in the form that `add_trees` adds to."""
+        """Return raw predictions of shape (trees per round, rows), as `add_trees` takes them."""
         return np.ascontiguousarray(self.total(table, n_jobs).T)
 
     def stages(self, table: Blocks | SparseRows, n_jobs: int | None) -> Iterator[Floats]:
@@ -64,7 +67,10 @@ class BoostedTrees(Ensemble):
             yield raw.T.copy()
 
     def feature_importances(self) -> Floats:
-        """Sum the gains: the spread of each split's two steps, weighted by their hessians."""
+        """Return each feature's share of the total gain.
+
+        A split's gain is the variance between its children's values, weighted by their hessians.
+        """
         largest = max(np.abs(tree.arrays.means).max() for tree in self.trees) or 1.0
         totals = np.zeros(self.trees[0].n_features)
         for tree in self.trees:
@@ -76,19 +82,19 @@ class BoostedTrees(Ensemble):
 
 
 def starting_raw(start: Floats, n_rows: int) -> Floats:
-    """Return the raw predictions before any tree, by turn and row."""
+    """Return the raw predictions before any tree, of shape (trees per round, rows)."""
     return np.tile(start[:, np.newaxis], n_rows)
 
 
 def as_one_matrix(table: Blocks | SparseRows) -> Any:
-    """For a table that many trees are to read one at a time."""
+    """Convert a dense table to one float matrix, so that each tree need not convert it again."""
     return table if isinstance(table, SparseRows) else [float_rows(table, 0, count_rows(table))]
 
 
 def add_trees(
     trees: list[Tree], table: Blocks | SparseRows, raw: Floats, n_jobs: int | None
 ) -> None:
-    """Add a round's trees to raw predictions that have a row for each."""
+    """Add one round's trees to `raw`, which has a row for each tree."""
     for tree, sums in zip(trees, raw, strict=True):
         scratch = tree.scratch()
         by_node = tree.leaf_values()[scratch.leaf_places, 0]

@@ -1,6 +1,7 @@
-"""Which categories make a difference to a tree's answers. Exports hold no others.
+"""Finding the categories that affect a tree's predictions. Exports include only those.
 
-A category that every test sends the same way as a new one can be left out, and be treated as new.
+If every test sends a category the same way as an unseen one, an export can leave the category out
+and treat it as unseen.
 """
 
 import math
@@ -17,7 +18,7 @@ from fasttree._model.tree import Tree
 def category_tests(tree: Tree, schema: Schema) -> Iterator[tuple[Test, bool | None]]:
     """Yield each test of a categorical column, and whether it sends missing values left.
 
-    That is None if it passes them on to a surrogate, or down all branches.
+    The second item is None if missing values go on to a surrogate, or down all branches.
     """
     categories = schema.categories
     may_be_categorical = np.isin(tree.feature, list(categories)) | tree.questions.is_tested
@@ -30,13 +31,16 @@ def category_tests(tree: Tree, schema: Schema) -> Iterator[tuple[Test, bool | No
 
 
 def new_goes_left(test: Test, categories: Categories, missing_left: bool | None) -> bool | None:
-    """A new category counts as missing, unless the column's rare ones are pooled."""
+    """Return whether a test sends an unseen category left, or None if it does not decide.
+
+    An unseen category counts as missing, unless the column's rare categories are pooled.
+    """
     has_side = categories.is_pooled and test.others_left is not None
     return test.others_left if has_side else missing_left
 
 
 def unlike_new(test: Test, new_left: bool | None, among: Collection[int]) -> set[int]:
-    """Return the codes, among some, that a test sends another way than a new category."""
+    """Return the codes in `among` that a test treats differently from an unseen category."""
     if not math.isnan(test.threshold):
         return {code for code in among if ((code <= test.threshold) == test.low_left) != new_left}
     left, right = test.left_categories, test.right_categories
@@ -47,14 +51,15 @@ def unlike_new(test: Test, new_left: bool | None, among: Collection[int]) -> set
 
 
 def needed_categories(trees: list[Tree], schema: Schema) -> dict[int, list[int]]:
-    """Return, for each categorical column, the rising codes that the trees' answers depend on."""
+    """Return the sorted codes that the trees' predictions depend on, by categorical column."""
     by_column = schema.categories
     unneeded = {column: set(range(len(each.values))) for column, each in by_column.items()}
     for tree in trees if by_column else []:
         for test, missing_left in category_tests(tree, schema):
             categories, codes = by_column[test.feature], unneeded[test.feature]
             if tree.spreads_missing and math.isnan(test.threshold):
-                # A category without a branch gets the node's own answer, as a new pooled one does.
+                # A category without a branch gets the node's own value. So does an unseen category,
+                # but only in a pooled column.
                 codes.difference_update(test.categories if categories.is_pooled else codes.copy())
             else:
                 codes -= unlike_new(test, new_goes_left(test, categories, missing_left), codes)

@@ -12,26 +12,31 @@ from fasttree._inputs.tables import Blocks
 from fasttree._model.prediction import count_rows, predict_in_parts
 from fasttree._model.tree import Floats, Tree
 
-_QUICK_VISITS = 50_000  # of a row to a tree; more are worth a second thread
-_PART_VISITS = 8_000_000  # made between chances for Ctrl-C
+_QUICK_VISITS = 50_000  # rows times trees; a larger call is worth a second thread
+_PART_VISITS = 8_000_000  # the most rows times trees between checks for Ctrl-C
 _PART_VALUES = 1 << 22
 _PART_ROWS = 2048
 
 
 class Ensemble:
-    """Trees of one task. What prediction needs of them is laid out on first use."""
+    """The base of forests and boosted models. The compiled predictor is built on first use."""
 
     def __init__(self, trees: list[Tree]) -> None:
         self.trees = trees
-        self.quick_rows = max(_QUICK_VISITS // len(trees), 1)  # for one call of the adder
-        self.visit_cost = 1.0
+        # `quick_rows` is the largest batch to predict in one call, on the calling thread.
+        self.quick_rows = max(_QUICK_VISITS // len(trees), 1)
+        self.visit_cost = 1.0  # the time of one row in one tree, relative to descent
 
     @cached_property
     def adder(self) -> EnsemblePredictor:
         raise NotImplementedError
 
     def _make_predictor(self, start: Floats, divisor: float) -> EnsemblePredictor:
-        """The pure leaves of one class share an answer, as most of a forest's leaves are pure."""
+        """Build the predictor and its table of leaf values.
+
+        All pure leaves of a class share one row of the table, since most leaves of a forest are
+        pure.
+        """
         task = self.trees[0].task
         n_pure = task.class_counts[0] if len(task.class_counts) == 1 else 0
         table, labels, n_labels = [np.eye(n_pure)] if n_pure else [], [], n_pure
@@ -53,7 +58,7 @@ class Ensemble:
         )
 
     def total(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
-        """Return what the adder makes of the trees' `leaf_values` for each row."""
+        """Return each row's combined `leaf_values`: the mean for a forest, the sum for boosting."""
         return self._in_parts(table, self._add, n_jobs)
 
     def _add(self, rows: Any) -> Any:
@@ -64,7 +69,8 @@ class Ensemble:
     def _in_parts(
         self, table: Blocks | SparseRows, predict: Any, n_jobs: int | None, effort: int = 1
     ) -> NDArray[Any]:
-        # A part has to repay bringing each tree into cache, and still stay there itself.
+        # A part must be large enough to justify loading each tree into cache, and small enough to
+        # stay in cache itself.
         max_rows = max(self.trees[0].node_count, _PART_ROWS)
         max_rows = min(max_rows, _PART_VISITS // len(self.trees) // effort)
         max_rows = min(max_rows, _PART_VALUES // self.trees[0].max_n_classes)

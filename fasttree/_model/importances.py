@@ -16,10 +16,10 @@ def as_shares(totals: Floats) -> Floats:
 def gains_from_means(
     means: Floats, weight: Floats, splits: NDArray[np.intp], right: NDArray[np.int32], rescale: bool
 ) -> Floats:
-    """Return each split's fall in squared error, from the gap between its children's means.
+    """Return each split's decrease in squared error, from the difference of its children's means.
 
-    This works where the variances overflow or vanish. With `rescale`, the gains are right only up
-    to a common factor, which keeps them in range too.
+    This works even if the variances overflow or underflow. With `rescale`, all gains are divided by
+    a common factor, which keeps them in range too.
     """
     left = splits + 1
     gaps = means[left] / 2 - means[right] / 2
@@ -32,7 +32,10 @@ def gains_from_means(
 def sum_by_column(
     arrays: TreeArrays, by_split: Floats, n_terms: NDArray[np.intp] | None, n_columns: int
 ) -> Floats:
-    """An oblique split, which has `n_terms` above 0, shares its amount among its terms."""
+    """Sum an amount per split by column.
+
+    An oblique split, whose `n_terms` is above 0, divides its amount among its terms' columns.
+    """
     columns, amounts = arrays.feature, by_split
     if n_terms is not None:
         splits = np.arange(len(n_terms)).repeat(n_terms)

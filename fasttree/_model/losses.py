@@ -1,4 +1,4 @@
-"""What each node of a tree would lose if it were a leaf: in training, or on other rows."""
+"""The loss of each node if it were a leaf, on the training rows or on held-out rows."""
 
 from typing import Any
 
@@ -11,7 +11,10 @@ from fasttree._model.tree import Floats, Tree
 
 
 def training_losses(tree: Tree, scoring: str) -> Floats:
-    """Return each node's "impurity", "error" or "brier" loss, as a part of the tree's mean."""
+    """Return each node's "impurity", "error" or "brier" loss on its training rows.
+
+    The losses are scaled so that their sum over the leaves is the tree's mean loss.
+    """
     if scoring == "impurity" or not tree.class_counts:
         return tree.impurity_losses()
     losses = class_losses(tree.value, tree.sums().spread, scoring == "brier")
@@ -27,10 +30,11 @@ def held_out_losses(
     scoring: str,
     any_unit: bool = False,
 ) -> Floats:
-    """Do the same for rows that reach these leaves. Regression is scored by its criterion.
+    """Return each node's share of the mean loss of held-out rows, given the rows' leaves.
 
-    A label that the tree does not know is given as `tree.max_n_classes`. With `any_unit`, targets
-    are scaled so that their squares neither overflow nor vanish.
+    A regression tree is scored by its criterion. A label that the tree does not know must be coded
+    as `tree.max_n_classes`. With `any_unit`, the targets are rescaled so that their squares neither
+    overflow nor underflow.
     """
     shares = np.full(len(leaves), 1 / len(leaves)) if weights is None else weights / weights.sum()
     shares /= tree.n_outputs

@@ -1,6 +1,7 @@
-"""The losses that boosting lowers.
+"""The loss functions of gradient boosting.
 
-Raw predictions have a row for each tree of a round. A gradient here points downhill.
+Raw predictions have a row for each tree of a round, and a column for each row of the data.
+`gradients` always holds the negative gradients.
 """
 
 import math
@@ -14,20 +15,20 @@ from fasttree._model.tree import Floats
 Targets = NDArray[Any]
 Link = Literal["identity", "exp", "logistic", "softmax"]  # from raw predictions to predictions
 
-_MIN_SHARE = 1e-15  # of a class that no training row has
+_MIN_SHARE = 1e-15  # the prior probability of a class that no training row has
 _MAX_EXPONENT = 700.0
 
 
 class Objective:
-    """Half the squared error."""
+    """Half the squared error, and the base of the other objectives."""
 
-    n_raws = 1
-    has_hessians: ClassVar[bool] = False  # other than the weights
-    link: ClassVar[Link] = "identity"  # what `predict` applies, for exports to apply too
+    n_raws = 1  # the number of trees in a round
+    has_hessians: ClassVar[bool] = False  # if False, a row's hessian is its sample weight
+    link: ClassVar[Link] = "identity"  # the function that `predict` applies; exports apply it too
 
     @property
     def is_logarithmic(self) -> bool:
-        """Whether a raw prediction is a logarithm, so that it has no unit and 10 is a lot."""
+        """Whether raw predictions are logarithms, whose steps can be limited without a unit."""
         return self.link != "identity"
 
     def start(self, y: Targets, weights: Floats | None) -> Floats:
@@ -35,7 +36,7 @@ class Objective:
         return np.array([_mean(y, weights)])
 
     def derive(self, y: Targets, raw: Floats, gradients: Floats, hessians: Floats) -> None:
-        """Write each row's derivatives, before weights."""
+        """Write each row's negative gradient and any hessian, without sample weights."""
         np.subtract(y, raw, out=gradients)
 
     def losses(self, y: Targets, raw: Floats) -> Floats:
@@ -43,11 +44,11 @@ class Objective:
         return errors**2 / 2
 
     def best_step(self, y: Targets, raw: Floats, weights: Floats | None) -> float | None:
-        """Return the value for a leaf of these rows, unless that is the Newton step."""
+        """Return the best value for a leaf of these rows, or None to use the Newton step."""
         return None
 
     def predict(self, raw: Floats) -> Floats:
-        """Take raw predictions by row, which may be overwritten."""
+        """Apply the link to raw predictions of shape (rows, n_raws), which it may overwrite."""
         return raw[:, 0]
 
 
@@ -60,7 +61,8 @@ class Quantile(Objective):
         return np.array([_quantile(y, weights, self.quantile)])
 
     def derive(self, y: Targets, raw: Floats, gradients: Floats, hessians: Floats) -> None:
-        # A row that is met pulls neither way, or many such would hide those above them.
+        # A row that is predicted exactly gets a gradient of 0. Otherwise many such rows would mask
+        # the rows whose targets are higher.
         np.multiply(y > raw, self.factor * self.quantile, out=gradients)
         gradients -= (y < raw) * (self.factor * (1 - self.quantile))
 
@@ -178,14 +180,17 @@ def _exp(raw: Floats, out: Floats | None = None) -> Floats:
 
 
 def _mean(y: Targets, weights: Floats | None) -> float:
-    """Measure from a typical target, so that a constant one comes out exactly."""
+    """Return the weighted mean. It is summed relative to one target, so a constant is exact."""
     origin = y[0 if weights is None else weights.argmax()]
     shares = 1 / len(y) if weights is None else weights / weights.sum()
     return float(origin + np.sum((y - origin) * shares))
 
 
 def _quantile(values: Floats, weights: Floats | None, quantile: float) -> float:
-    """Return the first value with that share at or below it; if exactly so, midway to the next."""
+    """Return the first value whose cumulative weight reaches the quantile.
+
+    If the cumulative weight equals the quantile, return the midpoint of that value and the next.
+    """
     if weights is None:
         index = quantile * len(values)
         indices = np.clip(

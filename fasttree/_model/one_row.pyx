@@ -1,4 +1,4 @@
-"""Encoding one row and handing it to the router, in a few nanoseconds a column."""
+"""The fast path of `predict_one`: encoding one row and finding its leaf."""
 
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.float cimport PyFloat_AS_DOUBLE
@@ -22,7 +22,7 @@ cdef cnp.ndarray row_of(cnp.ndarray table, Py_ssize_t node):
 
 @cython.final
 cdef class CachedTree:
-    """What is needed of a tree. A whole call has time for only a few attribute look-ups."""
+    """The attributes of a tree that a call needs. Looking them up would dominate its time."""
 
     cdef object tree, leaf
     cdef cnp.ndarray predictions, shares
@@ -38,20 +38,20 @@ cdef class CachedTree:
 
 @cython.final
 cdef class RowPredictor:
-    """Encodes the usual rows and values itself, and leaves all else to the schema."""
+    """Predicts single rows. It encodes common types itself, and passes others to the schema."""
 
     cdef object schema
-    cdef readonly list labels  # of the classes, if there is one output of them
+    cdef readonly list labels  # the class labels of a single-output classifier, or None
     cdef tuple names, shortcuts  # see `Schema.row_shortcuts`
     cdef CachedTree cached
-    cdef cnp.ndarray spare_matrix  # the matrix of the last call
+    cdef cnp.ndarray spare_matrix  # the encoded row of the last call, whose memory is reused
 
     def __cinit__(self, schema, list labels):
         self.schema = schema
         self.labels = labels
 
     def predict(self, row, on_unseen, tree):
-        """Return a label or a value; for several outputs, an array of places or values."""
+        """Return a label or a value. For several outputs, return class indices or values."""
         cdef CachedTree cached = self.cached_tree(tree)
         cdef Py_ssize_t leaf = self.route(row, on_unseen, cached)
         if cached.predictions.ndim == 2:
@@ -76,7 +76,7 @@ cdef class RowPredictor:
         return cached
 
     def ask(self, row, on_unseen, answer):
-        """Return what a function says of the row as a matrix, which it must not keep."""
+        """Encode the row as a matrix, and return `answer(matrix)`, which must not keep it."""
         cdef cnp.ndarray matrix = self.encode(row, on_unseen)
         result = answer(matrix)
         self.spare_matrix = matrix
@@ -95,7 +95,7 @@ cdef class RowPredictor:
             self.shortcuts = tuple(pairs.values())
             self.names = tuple(pairs)
         shape[0], shape[1] = 1, len(self.names)
-        # A call that overlaps this one finds no spare, and makes its own.
+        # The spare is taken while in use, so a concurrent call allocates its own matrix.
         cdef cnp.ndarray matrix = self.spare_matrix
         self.spare_matrix = None
         if matrix is None:
@@ -117,7 +117,7 @@ cdef class RowPredictor:
         return 0
 
     cdef bint fill_by_name(self, dict row, double* numbers, on_unseen) except -1:
-        """Return False if a name is absent."""
+        """Encode the values of a dict by feature name. Return False if a name is absent."""
         cdef PyObject* value
         cdef Py_ssize_t column
         for column in range(len(self.names)):

@@ -1,4 +1,4 @@
-"""Judging each tree of a forest on the rows that its bootstrap left out."""
+"""Out-of-bag estimates: evaluating each tree on the rows that its bootstrap sample left out."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -19,17 +19,19 @@ Rows = NDArray[np.intp]
 
 _PART_VALUES = 1 << 20
 _ROWS_PER_THREAD = 2_000
-_MAX_UNSCORED = 0.25  # of the weight of a class, or of all rows in regression
+# the largest tolerated fraction of a class's weight, or of all weight in regression, that no tree
+# leaves out
+_MAX_UNSCORED = 0.25
 _USUAL_TREES = 100
 
 
 def check_left_out(
     chances: NDArray[Any] | None, n_draws: int, n_trees: int, labels: NDArray[Any] | None
 ) -> None:
-    """Refuse weights under which every tree draws the rows that count the most.
+    """Raise if the weights are so uneven that the heavy rows are in every bootstrap sample.
 
-    The rows that are left would give a figure for another population. A forest that merely has
-    few trees leaves rows unscored at random, so it is judged as if it had the usual number.
+    The remaining rows would not represent the data. A forest that only has few trees leaves rows
+    unscored at random, which is harmless, so the check assumes at least `_USUAL_TREES` trees.
     """
     if chances is None:
         return
@@ -42,9 +44,9 @@ def check_left_out(
     ):
         raise ValueError(
             "Out-of-bag estimates would be wrong with these weights. A row's weight is its chance "
-            "of being drawn, so every tree draws the heavy rows and none can judge them. "
+            "of being drawn, so every tree draws the heavy rows and none can be scored on them. "
             + ("" if labels is None else "Use class_weight='balanced_subsample' to weigh classes. ")
-            + "A lower max_samples also helps, or else judge the forest on held-out rows."
+            + "You can lower max_samples, or score the forest on held-out rows."
         )
 
 
@@ -54,7 +56,7 @@ def _for_each_tree[Result](
     work: Callable[[Tree, TreeSample, Rows], Result],
     n_jobs: int | None,
 ) -> Iterator[Result]:
-    """Yield, in order, the work on the left-out rows of each tree that was grown on this data."""
+    """Call `work` on the out-of-bag rows of each tree grown on this data, and yield in order."""
     fingerprint = len(targets), checksum_of(targets)
     pairs = [
         (tree, sample)
@@ -86,7 +88,7 @@ def _for_each_tree[Result](
 def out_of_bag_means(
     ensemble: BaggedTrees, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
 ) -> Floats:
-    """Return each row's mean `leaf_values` over the trees that left it out, or else NaN."""
+    """Return each row's mean `leaf_values` over the trees that left it out, or NaN if none did."""
     shrink = 2.0 ** -len(ensemble.trees).bit_length()  # so that no sum overflows
 
     def predict(tree: Tree, _: TreeSample, rows: Rows) -> tuple[Rows, Floats]:
@@ -105,7 +107,7 @@ def out_of_bag_means(
 def permutation_importances(
     ensemble: BaggedTrees, table: Blocks | SparseRows, targets: NDArray[Any], n_jobs: int | None
 ) -> Floats:
-    """Return how much a tree's loss rises, on average, when each column is shuffled."""
+    """Return the mean increase in a tree's out-of-bag loss when each column is shuffled."""
     n_columns = ensemble.trees[0].n_features
 
     def loss_increases(tree: Tree, sample: TreeSample, rows: Rows) -> Floats | None:
@@ -138,6 +140,7 @@ def permutation_importances(
 
 
 def _kernel_rows(table: Blocks | SparseRows, rows: Rows) -> Any:
+    """Return some rows as a float matrix or as CSR arrays, which `swap_columns` takes."""
     part = take_rows(table, rows)
     return part if isinstance(part, SparseRows) else float_rows(part, 0, len(rows))
 

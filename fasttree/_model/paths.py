@@ -1,4 +1,7 @@
-"""The ways from a root to its nodes. `owners` has the node above each, and -1 for the root."""
+"""Paths from the root. `owners` has each node's parent, and -1 for the root.
+
+A multiway split counts as one node, so the owner of each of its branches is its top node.
+"""
 
 from typing import Any
 
@@ -12,7 +15,7 @@ Integers = NDArray[np.intp]
 
 
 def depths_of(owners: Integers) -> Integers:
-    # Each round doubles how far up every node has counted.
+    # Pointer jumping: each pass doubles the number of ancestors that every node has counted.
     above = np.maximum(owners, 0)
     depths = (owners >= 0).astype(np.intp)
     while above.any():
@@ -22,7 +25,7 @@ def depths_of(owners: Integers) -> Integers:
 
 
 def paths(owners: Integers, depths: Integers, leaves: Integers) -> tuple[Integers, Integers]:
-    """Return the nodes from the root to each leaf, end to end, and where each path starts."""
+    """Return the nodes from the root to each leaf, concatenated, and each path's offset."""
     starts = starts_of(depths[leaves] + 1)
     return trace_paths(owners, leaves, starts), starts
 

@@ -13,16 +13,16 @@ from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 
 QUICK_ROWS = 32_768
-"""A float matrix of up to this many rows is answered in one call, on the calling thread."""
+"""A float matrix of up to this many rows is predicted in one call, on the calling thread."""
 
-_CONVERTED_VALUES = 1 << 18  # made float at a time, which stays in cache
-_FRACTIONAL_VISITS = 1 << 27  # of rows to nodes, at most, between chances for Ctrl-C
+_CONVERTED_VALUES = 1 << 18  # values converted to float at a time, so that they stay in cache
+_FRACTIONAL_VISITS = 1 << 27  # the most rows times nodes between checks for Ctrl-C
 
 
 def answer_table(
     router: Router, table: Blocks | SparseRows, node_values: NDArray[Any] | None, n_jobs: int | None
 ) -> NDArray[Any]:
-    """Return each row's entry in a table of answers by node; with None, its leaf's id."""
+    """Return the item of `node_values` for each row's leaf. If that is None, return leaf ids."""
     step = part_rows(router, table)
 
     def predict(rows: Any) -> Any:
@@ -34,6 +34,7 @@ def answer_table(
 
 
 def part_rows(router: Router, table: Blocks | SparseRows) -> int:
+    """Return how many rows of a table to give the predictor in one call."""
     needs_no_copy = isinstance(table, SparseRows) or _is_float_matrix(table)
     return QUICK_ROWS // 2 if needs_no_copy else _rows_in_cache(router)
 
@@ -41,7 +42,7 @@ def part_rows(router: Router, table: Blocks | SparseRows) -> int:
 def spread_table(
     spreader: FractionalPredictor, table: Blocks | SparseRows, n_jobs: int | None
 ) -> NDArray[np.float64]:
-    """Return each row's mean answer over the nodes that it reaches."""
+    """Return each row's weighted mean of node values, over the nodes that its fractions reach."""
 
     def predict(rows: Any) -> Any:
         if isinstance(rows, SparseRows):
@@ -59,7 +60,11 @@ def predict_in_parts(
     useful_threads: int,
     n_jobs: int | None,
 ) -> NDArray[Any]:
-    """Join what a function says of each part of a table: a float matrix, or sparse rows."""
+    """Call `predict` on parts of a table, on several threads, and concatenate the results.
+
+    A part is a float matrix or sparse rows, and has at most `max_rows` rows. If there are several
+    parts, `predict` is first called on one row to find the shape of its result.
+    """
     n_rows = count_rows(table)
     n_threads = count_threads(useful_threads, n_jobs)
     n_parts = n_threads * math.ceil(n_rows / (n_threads * max_rows))
@@ -102,7 +107,7 @@ def leaves_of(
 def take_rows(table: Blocks | SparseRows, rows: NDArray[np.intp]) -> Blocks | SparseRows:
     if isinstance(table, SparseRows):
         return table.take(rows)
-    # `take` is the quicker, but would first copy the whole of a block with other strides.
+    # `take` is faster than indexing, but it first copies a block that is not C-contiguous.
     return [block.take(rows, 0) if block.flags.c_contiguous else block[rows] for block in table]
 
 
@@ -115,7 +120,7 @@ def _is_float_matrix(blocks: Blocks) -> bool:
 
 
 def float_rows(blocks: Blocks, start: int, end: int) -> NDArray[np.floating[Any]]:
-    """Return some rows of a table as one float matrix; a view if it already is one."""
+    """Return a range of rows as one float matrix. It is a view if the table is such a matrix."""
     if _is_float_matrix(blocks):
         return blocks[0][start:end]
     if len(blocks) == 1:

@@ -1,4 +1,4 @@
-"""Choosing a subtree: by cost and complexity, by a loss on other rows, or by its predictions."""
+"""Pruning: by cost-complexity, by a loss on held-out rows, or by merging equal predictions."""
 
 from typing import NamedTuple
 
@@ -11,15 +11,15 @@ from fasttree._model.losses import training_losses
 from fasttree._model.tree import Floats, Tree
 
 _SAME_ALPHA = 1 + 1e-10  # alphas within this ratio differ by rounding alone
-_NO_GAIN = 1e-12  # of a node's loss; a subtree that saves less ties with a leaf
+_NO_GAIN = 1e-12  # a subtree that saves less than this fraction of a node's loss ties with a leaf
 
 
 class SubtreeSequence(NamedTuple):
-    """The subtrees of least cost plus alpha for each leaf, as alpha rises."""
+    """The pruning path: the subtrees that minimise cost + alpha * leaves, as alpha increases."""
 
     tree: Tree
-    alphas: Floats  # 0, and each at which the tree shrinks
-    steps: NDArray[np.intp]  # by split: the place of the alpha that removes it
+    alphas: Floats  # 0, and then each alpha at which the tree shrinks
+    steps: NDArray[np.intp]  # by split: the index of the alpha that removes it
 
     def totals(self, losses: Floats) -> Floats:
         """Return the sum of a loss over the leaves, at each alpha."""
@@ -30,7 +30,7 @@ class SubtreeSequence(NamedTuple):
         return self.tree.n_leaves - removed
 
     def subtree(self, ccp_alpha: float) -> Tree:
-        """An alpha of 0 keeps even the splits that gain nothing."""
+        """Return the subtree for an alpha. An alpha of 0 keeps even splits that gain nothing."""
         if ccp_alpha == 0:
             return self.tree
         return keep_splits(self.tree, (self.alphas > ccp_alpha * _SAME_ALPHA)[self.steps])

@@ -1,4 +1,4 @@
-"""Quantile regression forests: the training targets in a row's leaves, as its distribution."""
+"""Quantile regression forests, which predict from the training targets in a row's leaves."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ class LeafTargets:
     """The ranks of each leaf's distinct training targets, with their shares of its weight."""
 
     def __init__(self, trees: list[Tree], samples: list[TreeSample | None]) -> None:
-        firsts: dict[int, int] = {}  # where each source's targets start among all
+        firsts: dict[int, int] = {}  # the offset of each source's targets, by the source's id
         targets: list[Floats] = []
         rows, shares, sizes = [], [], []
         for tree, sample in zip(trees, samples, strict=True):
@@ -45,7 +45,7 @@ class LeafTargets:
         self.targets_per_leaf = n_targets // sum(tree.n_leaves for tree in trees)
 
     def quantiles(self, leaves: NDArray[np.intp], quantiles: Floats) -> Floats:
-        """Take each row's leaf ids. Return an array by row, output and quantile."""
+        """Return quantiles by row, output and quantile, given each row's leaf in each tree."""
         order = quantiles.argsort()
         nodes = np.ascontiguousarray(leaves + self._roots, np.int64)
         found = np.empty((len(leaves), len(self._outputs), len(quantiles)))

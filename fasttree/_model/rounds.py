@@ -19,11 +19,12 @@ from fasttree._model.objectives import Objective, Poisson, Targets
 from fasttree._model.tree import Floats, Task, Tree
 
 MAX_LOG_STEP = 2.0
-"""The most that a leaf adds to a logarithm. A rare class's Newton steps would overshoot."""
+"""The largest leaf value under a logarithmic link. Newton steps for a rare class would overshoot.
+"""
 
-_MIN_HESSIAN = 1e-3  # of a leaf, in mean weights
+_MIN_HESSIAN = 1e-3  # the smallest hessian sum of a leaf, in units of the mean sample weight
 _MIN_WEIGHT = 1e-300
-_PART_VALUES = 1 << 15  # whose derivatives are worked out at a time, in cache
+_PART_VALUES = 1 << 15  # derivatives are computed this many at a time, to stay in cache
 
 
 class BoostingParams(NamedTuple):
@@ -34,7 +35,7 @@ class BoostingParams(NamedTuple):
 
 
 class Derivatives:
-    """Those of the weighted loss. Like the raw predictions, they have a row for each turn."""
+    """The negative gradients and hessians of the weighted loss, with a row per tree of a round."""
 
     def __init__(
         self, objective: Objective, y: Targets, weights: Floats | None, raw: Floats
@@ -55,7 +56,7 @@ class Derivatives:
                 hessians *= self._weights[part]
 
     def hessians_of(self, tree_index: int) -> Floats | None:
-        """None says that each is 1."""
+        """Return the hessians for one tree of the round, or None if they are all 1."""
         return self._weights if self._hessians is None else self._hessians[tree_index]
 
 
@@ -73,14 +74,17 @@ def limit_steps(
     boosting: BoostingParams, mean_weight: float, start: Callable[[], Floats]
 ) -> NewtonParams:
     objective, unit = boosting.objective, mean_weight
-    if type(objective) is Poisson:  # whose hessians are in the unit of the targets
+    if type(objective) is Poisson:  # Poisson hessians have the unit of the targets
         unit *= min(1.0, math.exp(start()[0]))
     max_step = MAX_LOG_STEP / boosting.learning_rate if objective.is_logarithmic else math.inf
     return NewtonParams(boosting.l2, max_step, _MIN_HESSIAN * unit)
 
 
 def newton_steps(grown: GrownArrays, steps: NewtonParams) -> Floats:
-    """Take a tree whose `means` and `weight` sum the derivatives by leaf."""
+    """Return each leaf's Newton step.
+
+    `grown` has each leaf's sum of gradients in `means`, and its sum of hessians in `weight`.
+    """
     newton: Floats = grown["means"].ravel() / (np.maximum(grown["weight"], _MIN_WEIGHT) + steps.l2)
     return newton.clip(-steps.max_step, steps.max_step)
 
@@ -91,7 +95,7 @@ def shrunk_tree(grown: GrownArrays, values: Floats, boosting: BoostingParams, ta
 
 
 class Rounds:
-    """Adds trees to the raw predictions of the training rows, which have a row for each turn."""
+    """Grows rounds of trees, and adds them to `raw`, the training rows' raw predictions."""
 
     def __init__(
         self,
@@ -107,7 +111,7 @@ class Rounds:
         self.derivatives = Derivatives(boosting.objective, self.y, self.weights, raw)
 
     def add_round(self, seed: int) -> list[Tree]:
-        """Grow a tree for each turn, from the seeds that follow this one."""
+        """Grow the trees of one round. Tree i uses the seed `seed + i`."""
         team, trees = self.context.team, {}
 
         def grow(thread: int, tree_index: int) -> None:

@@ -12,15 +12,15 @@ from fasttree._core.train.sampling import WeightedSampler, draw_uniformly
 from fasttree._model.arrays import Vector
 from fasttree._model.tree import Floats
 
-MAX_DRAWS = 2**28  # unless there are more rows than that
+MAX_DRAWS = 2**28  # the limit on a bootstrap's size, unless the table has more rows
 
 
 class SampleSource(NamedTuple):
-    """What a forest remembers of one call's training rows. Warm starts can bring several."""
+    """What a forest keeps about the training rows of one `fit`. Warm starts add more sources."""
 
     n_rows: int
     checksum: int  # of the targets
-    chances: Vector | None  # of being drawn, in proportion; None if they are equal
+    chances: Vector | None  # each row's relative probability of being drawn; None if all are equal
     targets: Floats | None  # by row and output, if they are kept
 
     def is_of(self, n_rows: int, checksum: int) -> bool:
@@ -37,22 +37,22 @@ class SampleSource(NamedTuple):
 
 
 class TreeSample(NamedTuple):
-    """One tree's rows. They are drawn again from the seed when they are needed."""
+    """The sample of one tree. A bootstrap is drawn again from its seed when it is needed."""
 
     source: SampleSource
     seed: int
     n_draws: int  # 0 without a bootstrap
-    rows: Vector | None = None  # if targets are kept: those that the tree saw, leaf after leaf
-    weights: Vector | None = None  # of those rows
+    rows: Vector | None = None  # if targets are kept: the tree's training rows, grouped by leaf
+    weights: Vector | None = None  # the weight of each item of `rows`
 
 
 def checksum_of(targets: NDArray[Any]) -> int:
-    """Labels and values of any dtype, on any platform, give the same bytes."""
+    """Return a checksum of the targets that is the same for any dtype and on any platform."""
     return zlib.crc32(np.ascontiguousarray(targets + 0.0, "<f8").data)
 
 
 class BootstrapSampler:
-    """Gives the counts of any sample, and prepares each source once."""
+    """Returns how often a tree's sample has each row. Each source's sampler is built once."""
 
     def __init__(self, samples: list[TreeSample]) -> None:
         sources = {id(sample.source): sample.source for sample in samples}

@@ -13,24 +13,24 @@ from fasttree._core.predict.traversal import (
 from fasttree._core.threads import Team, count_threads
 from fasttree._model.tree import Floats, Tree
 
-_PART_STEPS = 20_000_000  # of a row through a node at one point, between chances for Ctrl-C
-_THREAD_STEPS = 200_000  # fewer are not worth a thread
-_MAX_CACHED_VALUES = 1 << 21  # a model with more in its nodes is prepared afresh for each call
+_PART_STEPS = 20_000_000  # the most rows times nodes times points between checks for Ctrl-C
+_THREAD_STEPS = 200_000  # a tree with fewer steps stays on the calling thread
+_MAX_CACHED_VALUES = 1 << 21  # a model with more node values is laid out again on each call
 
 
 @cache
 def _quadrature(n_points: int) -> tuple[Floats, Floats]:
-    """Gauss's rule on (0, 1), which is exact below twice that degree."""
+    """Return the Gauss-Legendre rule on (0, 1), which is exact below degree 2 * n_points."""
     points, weights = np.polynomial.legendre.leggauss(n_points)
     return (points + 1) / 2, weights / 2
 
 
 class _TreeExplainer:
-    """A tree, laid out for the kernel. Of two classes it takes the second."""
+    """One tree, laid out for the Shapley kernel. With two classes it explains only the second."""
 
     def __init__(self, source: Tree, is_boosted: bool) -> None:
         tree = source.scratch()
-        if is_boosted:  # whose weights are hessians, so that its rows are counted instead
+        if is_boosted:  # a boosted tree's weights are hessians, so its row counts are used instead
             weights, node_values = tree.n_rows, tree.leaf_values()[tree.leaf_places]
         else:
             weights = tree.weighted_n_node_samples
@@ -60,9 +60,10 @@ _explainers: WeakKeyDictionary[Tree, _TreeExplainer] = WeakKeyDictionary()
 def shapley_values(
     trees: list[Tree], rows: Floats, start: Floats | None, n_jobs: int | None
 ) -> tuple[Floats, Floats]:
-    """Return the values by row, column and output, and each output's mean.
+    """Return the Shapley values by row, column and output, and each output's expected value.
 
-    Trees are averaged; or given a `start`, they take turns adding to it, as in boosting.
+    Without `start`, the trees are averaged. With it they are boosted: tree i adds to output i %
+    len(start).
     """
     first, n_nodes = trees[0], sum(tree.node_count for tree in trees)
     width = first.n_outputs * first.max_n_classes

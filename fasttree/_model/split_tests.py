@@ -1,4 +1,4 @@
-"""What a tree's splits ask of a row, read from its arrays."""
+"""The tests of a tree's splits and surrogates, decoded from its arrays."""
 
 import math
 from collections.abc import Sequence
@@ -13,35 +13,40 @@ from fasttree._model.arrays import TreeArrays, starts_of
 
 
 class Term(NamedTuple):
+    """One feature of an oblique split, and its coefficient."""
+
     feature: int
     weight: float
 
 
 class Test(NamedTuple):
-    """One question about a row: a node's split, or a surrogate for it."""
+    """The test that a node's split, or one of its surrogates, applies to a row."""
 
-    feature: int  # of a sum, its first
+    feature: int  # for an oblique split, the first feature of the sum
     threshold: float = math.nan  # NaN for categories
-    margin: float = 0.0
+    margin: float = 0.0  # the distance from the threshold to the nearest training value
     low_left: bool = True  # values up to the threshold go left; only surrogates reverse that
     left_categories: tuple[int, ...] = ()
     right_categories: tuple[int, ...] = ()
-    others_left: bool | None = None  # where unlisted levels go; None treats them as missing
-    agreement: float = 1.0  # with the split, over the rows that have the split's column
-    terms: tuple[Term, ...] = ()  # of the sum that it asks about, added in this order
+    others_left: bool | None = None  # where unlisted categories go; None treats them as missing
+    # A surrogate's agreement with the split, over the rows where the split's feature is not
+    # missing.
+    agreement: float = 1.0
+    terms: tuple[Term, ...] = ()  # the terms of an oblique split, which are added in this order
 
     @property
     def categories(self) -> tuple[int, ...]:
-        """All that it lists. A multiway node has a branch for each, in this order."""
+        """All listed categories. A multiway node has a branch for each, in this order."""
         return self.left_categories + self.right_categories
 
     def value_of(self, row: Sequence[float]) -> float:
         total = 0.0
-        for feature, weight in self.terms:  # and not by `sum`, which rounds otherwise
+        for feature, weight in self.terms:  # the built-in `sum` rounds differently from the kernel
             total += weight * row[feature]
         return total if self.terms else row[self.feature]
 
     def can_place(self, row: Sequence[float]) -> bool:
+        """Return whether the test decides a row's side. If not, the row counts as missing."""
         value = self.value_of(row)
         if math.isnan(self.threshold) and self.others_left is None:
             return value in self.left_categories or value in self.right_categories
@@ -49,7 +54,7 @@ class Test(NamedTuple):
 
 
 class SplitTests:
-    """The tests of the nodes that are more than a threshold on one column."""
+    """The tests of the nodes that have a categorical split, an oblique split or surrogates."""
 
     def __init__(self, arrays: TreeArrays) -> None:
         self.arrays = arrays
@@ -57,13 +62,13 @@ class SplitTests:
 
     @cached_property
     def test_starts(self) -> NDArray[np.intp]:
-        """Where each node's tests start among all, and where the last node's end."""
+        """The index of each node's first test, followed by the total number of tests."""
         is_first = np.append(self.arrays.test_flags & FLAGS["surrogate"] == 0, True)
         return np.flatnonzero(is_first)[starts_of(self.is_tested)]
 
     @cached_property
     def term_counts(self) -> NDArray[np.intp]:
-        """By node."""
+        """The number of terms in each node's oblique split, or 0."""
         counts = np.zeros(len(self.is_tested), np.intp)
         if len(self.arrays.term_counts):
             counts[self.is_tested] = self.arrays.term_counts
@@ -78,7 +83,7 @@ class SplitTests:
         return starts_of(self.arrays.test_sizes)
 
     def columns(self) -> set[int]:
-        """Return those that any split, surrogate or sum reads."""
+        """Return the columns that any split, surrogate or oblique term reads."""
         features = self.arrays.feature, self.arrays.test_feature, self.arrays.term_feature
         return set(np.unique(np.concatenate(features)).tolist())
 

@@ -14,14 +14,14 @@ Results = dict[str, NDArray[Any]]
 
 RESULT_NAMES = ("ccp_alpha", "n_leaves", "train_loss", "test_loss", "std_error")
 
-_SAME_LOSS = 1e-12  # of the root's; a smaller difference is rounding error
+_SAME_LOSS = 1e-12  # a difference below this fraction of the root's loss is rounding error
 
 
 class Trial(NamedTuple):
-    """What is kept of one fold's tree: its held-out loss, as a step function of alpha."""
+    """The held-out loss of one fold's tree, as a step function of alpha."""
 
-    alphas: Floats  # rising
-    losses: Floats  # before any split is removed, and then from each of the alphas on
+    alphas: Floats  # sorted
+    losses: Floats  # the loss of the full tree, and then the loss from each alpha on
     weight: float  # of the held-out rows
 
 
@@ -70,7 +70,10 @@ def score_path(path: SubtreeSequence, folds: list[Trial], scoring: str) -> Resul
 
 
 def _pool(by_fold: Floats, weights: Floats) -> Results:
-    """A hard fold is hard at every alpha, so the error is that of its difference to the best."""
+    """Return the mean loss over the folds at each alpha, and its standard error.
+
+    A hard fold is hard at every alpha, so the error is that of the difference from the best alpha.
+    """
     n_folds = len(weights)
     shares = (weights / weights.sum())[:, np.newaxis]
     mean = (shares * by_fold).sum(axis=0)
@@ -81,7 +84,7 @@ def _pool(by_fold: Floats, weights: Floats) -> Results:
 
 
 def choose_alpha(results: Results, rule: str) -> float:
-    """Return that of the smallest tree that is as good as the best, or within its error."""
+    """Return the alpha of the smallest tree that ties with the best, or is within its error."""
     losses = results["test_loss"]
     slack = _SAME_LOSS * losses[-1] + (results["std_error"] if rule == "1se" else 0)
     return float(results["ccp_alpha"][losses - losses.min() <= slack][-1])

@@ -1,1 +1,1 @@
-"""Counting what a model is asked, and reporting that to Prometheus."""
+"""Counting a model's predictions, and reporting the counts to Prometheus."""

@@ -1,4 +1,4 @@
-"""Answering one call while counting its rows."""
+"""Making one prediction call while counting its rows."""
 
 from typing import Any
 
@@ -13,11 +13,16 @@ from fasttree._monitoring.metrics import Counts, ModelMetrics
 def call_with_table(
     model: Any, method: str, X: Any, metrics: ModelMetrics, counts: Counts
 ) -> tuple[Any, int | None]:
-    """The model is a copy, and is made to use the table that is read here."""
+    """Call a method on a table, and add its rows to `counts`.
+
+    Return the method's result, and the leaf id if the table has one row. `model` must be a copy,
+    because it is patched to reuse the table that is read here.
+    """
     views = metrics.views_of(counts)
     table = read_table(X, model._schema, type(model).__name__, model.on_unseen, views.unseen)
     model._read_table, model._quick_rows = lambda _: table, 0
-    if isinstance(model, SingleTree) and not model._spreads_missing:  # one pass then does both
+    # A single tree predicts and counts in the same descent.
+    if isinstance(model, SingleTree) and not model._spreads_missing:
         vars(model)["_answer"] = lambda _, __, by_node: metrics.predict_and_count(
             table, by_node, counts, model.n_jobs
         )
@@ -33,6 +38,7 @@ def call_with_table(
 def call_with_row(
     model: Any, method: str, row: Any, metrics: ModelMetrics, counts: Counts
 ) -> tuple[Any, int]:
+    """Call a method on one row, and add it to `counts`. Return the result and the leaf id."""
     result = getattr(model, method)(row)
     numbers = model._one_row.ask(row, "ignore", np.copy)
     unseen = metrics.views_of(counts).unseen
@@ -45,7 +51,7 @@ def call_with_row(
 
 
 def _subtract_unseen_from_missing(metrics: ModelMetrics, counts: Counts) -> None:
-    """Unless a column is pooled, its new levels have been counted as missing too."""
+    """Correct the missing counts. Unseen categories are encoded as missing, unless pooled."""
     views = metrics.views_of(counts)
     for column in np.flatnonzero(views.unseen).tolist():
         if not metrics.schema.categories[column].is_pooled:

@@ -1,4 +1,4 @@
-"""Ledgers as Prometheus metrics. They are read when scraped, so a call pays for no labels."""
+"""The Prometheus collector. It reads the counts at each scrape, so a call does no label work."""
 
 import threading
 from collections.abc import Iterator
@@ -13,14 +13,14 @@ from fasttree._monitoring.metrics import LATENCY_BOUNDS, ModelMetrics
 from fasttree._optional import optional
 
 _DEPTH_BOUNDS = [*range(17), 20, 24, 32, 48, 64, 128, 1024]
-_MAX_COLUMNS = 1000  # with a series each; any others share one
+_MAX_COLUMNS = 1000  # the columns after this many share one series
 
 _collectors: WeakKeyDictionary[Any, Collector] = WeakKeyDictionary()
 _registering = threading.Lock()
 
 
 def collector_of(registry: Any) -> Collector:
-    """A registry takes each metric once, so its models share a collector."""
+    """Return a registry's collector. A metric can be registered only once, so models share it."""
     if registry is None:
         registry = optional("prometheus_client", "prometheus-client").REGISTRY
     with _registering:
@@ -49,7 +49,9 @@ class Collector:
         )
         hits = counter("tree_leaf_node_hit_counter", "Rows by leaf.", labels=["model", "leaf_id"])
         missing = counter("tree_missing_values", "Missing values.", labels=by_column)
-        unseen = counter("tree_unseen_categories", "Levels that fit did not see.", labels=by_column)
+        unseen = counter(
+            "tree_unseen_categories", "Categories that fit did not see.", labels=by_column
+        )
         for name, metrics in self.models.copy().items():
             views, latencies, total_time, last_time = metrics.snapshot()
             all_depths = np.arange(len(views.depths))

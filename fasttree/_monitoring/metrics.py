@@ -20,16 +20,20 @@ LATENCY_BOUNDS = [step * 10**power for power in range(3, 10) for step in (1, 3)]
 
 
 class CountViews(NamedTuple):
-    """Views of one array of counts."""
+    """The four parts of one array of counts, as views."""
 
-    leaves: Counts  # by slot; the last is for all leaves that have none of their own
-    depths: Counts
-    missing: Counts  # by column, like the next
-    unseen: Counts
+    leaves: Counts  # one for each of `labelled_leaves`, then one for all other leaves
+    depths: Counts  # by depth
+    missing: Counts  # by column
+    unseen: Counts  # by column
 
 
 class ModelMetrics:
-    """Leaves and depths are those of one tree. Only its heaviest leaves are told apart."""
+    """The counts and latencies of all calls to one model.
+
+    Leaves and depths refer to the tree `source`. Only the `max_leaves` leaves with the most
+    training rows have a counter of their own.
+    """
 
     def __init__(self, source: Tree, schema: Schema, max_leaves: int) -> None:
         self.source, self.schema = source, schema
@@ -59,7 +63,10 @@ class ModelMetrics:
     def predict_and_count(
         self, table: Blocks | SparseRows, node_values: Any, counts: Counts, n_jobs: int | None
     ) -> NDArray[Any]:
-        """Do as `call_with_table` does, and add the rows' leaves, depths and holes to the counts."""
+        """Predict for a table, and add its leaves, depths and missing values to `counts`.
+
+        Return the item of `node_values` for each row's leaf. If that is None, return leaf ids.
+        """
         router, by_part = self.source.router, []
 
         def predict(rows: Any) -> Any:
@@ -73,7 +80,8 @@ class ModelMetrics:
             )
             return leaves if node_values is None else node_values[leaves]
 
-        # The parts are first tried on one row, for the shape of an predict.
+        # With several parts, `predict_in_parts` first predicts one row to learn the result's shape.
+        # The counts of that extra call are dropped.
         step, useful_threads = part_rows(router, table), count_rows(table) // QUICK_ROWS
         found = predict_in_parts(table, predict, step, useful_threads, n_jobs)
         counts += sum(by_part[len(by_part) > 1 :])
@@ -87,7 +95,7 @@ class ModelMetrics:
             self._last_time = nanoseconds
 
     def snapshot(self) -> tuple[CountViews, list[int], int, int]:
-        """Return the counts, the calls by latency, their total time, and that of the last."""
+        """Return the counts, the latency histogram, the total time and the last call's time."""
         with self._lock:
             views = self.views_of(self._counts.copy())
             return views, list(self._latencies), self._total_time, self._last_time

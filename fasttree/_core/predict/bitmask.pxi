@@ -1,9 +1,10 @@
-# Many small trees on many rows, with no descent at all. Included by traversal.pyx.
+# Prediction with many small trees on many rows, by byte masks instead of descent.
 #
-# Each value becomes its rank among the column's thresholds, and that a few bytes, called planes.
-# A row starts at its tree's first leaf, and each split in preorder moves the rows that have
-# reached it and go right past the leaves on its left. That is a few byte operations for many rows
-# at once.
+# Each value is replaced by its rank among its column's thresholds. The rank is looked up in a few
+# tables of bytes, called planes, so that a split is one comparison of a byte. Every row starts at
+# the tree's first leaf. The splits are then applied in preorder: a row that is at a split's first
+# leaf and goes right moves past the leaves of the left subtree. A split thus costs a few vector
+# operations for many rows.
 #
 # Provides: BitmaskPredictor
 # Uses: matrix, densify
@@ -13,34 +14,40 @@ cdef extern from "simd/bytes.h" nogil:
     const int BYTE_LANES
     Bytes broadcast_byte(int8_t value)
     Bytes load_bytes(const int8_t* source)
-    Bytes bytes_greater(Bytes one, Bytes other)  # -1 or 0, like the next
-    Bytes bytes_equal(Bytes one, Bytes other)
+    Bytes bytes_greater(Bytes one, Bytes other)  # -1 in the lanes where it holds, and 0 elsewhere
+    Bytes bytes_equal(Bytes one, Bytes other)  # -1 in the lanes where it holds, and 0 elsewhere
 
-HAS_BYTE_VECTORS = BYTE_LANES > 1  # without which descent is quicker
+HAS_BYTE_VECTORS = BYTE_LANES > 1  # without vectors, descent is faster than this kernel
 
 cdef enum:
-    BITMASK_ROWS = 256
-    BITMASK_VECTORS = 8  # that stay in registers
+    BITMASK_ROWS = 256  # rows in a block
+    BITMASK_VECTORS = 8  # vectors of leaf indices that stay in registers while a tree is applied
 
 
 cdef struct Ranker:
+    # Converts the values of one column to ranks, and the ranks to bytes.
     Py_ssize_t column
-    const int64_t* keys  # of its thresholds, padded to a power of two; NULL for categories
-    int32_t n_steps  # of a search among them
-    int32_t missing_rank  # the last. Before it comes that of unlisted levels, or of the highest
+    # The thresholds as `ordered_bits`, padded to a power of two. NULL for a categorical column.
+    const int64_t* keys
+    int32_t n_steps  # the steps of a binary search in `keys`
+    # The last rank. The rank before it is for unlisted categories, or for values above every
+    # threshold.
+    int32_t missing_rank
     const int8_t* planes  # by plane and rank
     int32_t n_planes
 
 
 cdef struct ByteSplit:
-    # Rows at the leaf `first` move on by `jump` if their byte, masked, is above the limit.
+    # A row at leaf `first` advances by `jump` leaves if its byte in `plane`, masked, is above
+    # `limit`.
     int32_t plane
     int8_t mask, limit, first, jump
 
 
 cdef inline int64_t ordered_bits(double value) noexcept nogil:
+    """Return an integer that sorts as the value does."""
     cdef int64_t bits
-    value += 0.0  # which makes -0 into 0
+    value += 0.0  # turns -0 into 0
     memcpy(&bits, &value, sizeof(bits))
     return bits ^ <int64_t>(<uint64_t>(bits >> 63) >> 1)
 
@@ -58,7 +65,8 @@ cdef inline void rank_rows(
             rows.column_stride,
             column,
         )
-    while ranker.keys != NULL and start < rows.n_rows:  # four searches side by side
+    # four binary searches at once, so that they overlap
+    while ranker.keys != NULL and start < rows.n_rows:
         for lane in range(4):
             keys[lane], positions[lane] = ordered_bits(values[start + lane]), 0
         half = 1 << ranker.n_steps
@@ -97,10 +105,11 @@ cdef inline void apply_splits(
 
 
 cdef class BitmaskPredictor:
-    """Trees of at most 128 leaves, which take turns among the sums of a row.
+    """Predicts with boosted trees of at most 128 leaves. Tree i adds to sum i % len(start).
 
-    A column is its number, its sorted thresholds, whether it has levels instead, and its planes.
-    `splits` has a row of five numbers for each split, and `values` a number for each leaf.
+    Each item of `columns` has a column's index, its sorted thresholds, whether it is categorical,
+    and its planes. `splits` has the five fields of `ByteSplit` for each split, and `values` has the
+    value of each leaf. `fasttree._model.bitmask` builds these arguments.
     """
 
     cdef list memory
@@ -136,7 +145,7 @@ cdef class BitmaskPredictor:
         cdef int64_t* keys = NULL
         cdef int32_t n_steps = int(len(thresholds)).bit_length(), i
         if column < 0:
-            raise ValueError("A split of these trees lies outside their columns.")
+            raise ValueError("A split of these trees has a negative feature index.")
         if not is_categorical:
             keys = <int64_t*>self.keep(np.full(1 << n_steps, np.iinfo(np.int64).max))
             for i in range(len(thresholds)):
@@ -150,7 +159,7 @@ cdef class BitmaskPredictor:
     cdef void make_planes(
         self, const Real* dtype, Matrix rows, bint is_compact, int8_t* planes
     ) noexcept nogil:
-        """Narrow rows have just the columns of the rankers."""
+        """Write the rows' bytes for every plane. Compact rows have only the rankers' columns."""
         cdef int32_t ranks[BITMASK_ROWS]
         cdef const Ranker* ranker
         cdef const int8_t* by_rank
@@ -165,7 +174,7 @@ cdef class BitmaskPredictor:
                 planes += BITMASK_ROWS
 
     cdef void add_trees(self, const int8_t* planes, Py_ssize_t n_rows, double* sums) noexcept nogil:
-        """`sums` has a run of rows for each turn."""
+        """Add every tree to `sums`, which has BITMASK_ROWS items for each tree of a round."""
         cdef int8_t leaves[BITMASK_ROWS]
         cdef const ByteSplit* splits = self.splits
         cdef const double* values = &self.values[0]
@@ -186,7 +195,7 @@ cdef class BitmaskPredictor:
         self, const Real* dtype, Matrix rows, bint is_compact, int8_t* planes, double[:, ::1] sums,
         double* totals,
     ) noexcept nogil:
-        """Write a row of totals for each row. `planes` and `sums` are room to work in."""
+        """Write the totals of each row of a block. `planes` and `sums` are scratch space."""
         cdef Py_ssize_t width = len(self.start), output, i
         self.make_planes(dtype, rows, is_compact, planes)
         for output in range(width):
@@ -197,14 +206,14 @@ cdef class BitmaskPredictor:
                 totals[i * width + output] = sums[output, i]
 
     def total(self, cnp.ndarray rows not None):
-        """Return a row of sums for each row of a float matrix."""
+        """Return the sums of each row of a float matrix."""
         if not (
             rows.ndim == 2
             and rows.shape[1] >= self.n_columns
             and cnp.PyArray_TYPE(rows) in (cnp.NPY_DOUBLE, cnp.NPY_FLOAT)
             and cnp.PyArray_ISBEHAVED_RO(rows)
         ):
-            raise ValueError("Rows are a float matrix, as wide as the trees' table.")
+            raise ValueError("The rows must be a float matrix with one column per feature.")
         cdef Matrix block = matrix_of(rows)
         cdef Py_ssize_t n_rows = block.n_rows, width = len(self.start), first = 0
         cdef bint is_double = cnp.PyArray_TYPE(rows) == cnp.NPY_DOUBLE
@@ -225,7 +234,7 @@ cdef class BitmaskPredictor:
         return totals
 
     def total_sparse(self, data, indices, indptr):
-        """As `total`, for the arrays of a CSR matrix."""
+        """Return the sums of each row of a CSR matrix, given its arrays."""
         used_columns = np.array([self.rankers[n].column for n in range(self.n_rankers)], np.int32)
         cdef Densifier rows = Densifier(
             data, indices, indptr, used_columns, self.n_columns, BITMASK_ROWS, BITMASK_ROWS

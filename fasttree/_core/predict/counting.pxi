@@ -8,13 +8,17 @@ cdef enum:
 
 
 cdef struct Counters:
-    const int32_t* count_indices  # two for each node, among the counts
+    const int32_t* count_indices  # for each node, the indices of two items of `counts`
     int64_t* counts
     int64_t* missing  # by column
 
 
 cdef inline bint may_have_missing(const Real* values, Py_ssize_t count) noexcept nogil:
-    """A NaN stays in any sum, and sums vectorise. Infinities may raise a false alarm."""
+    """Return False only if no value is NaN.
+
+    The test is whether the sum is NaN, because sums vectorise. Infinities of both signs also make
+    the sum NaN.
+    """
     cdef Real sums[16]
     cdef Real total = 0
     cdef Py_ssize_t start, i
@@ -42,7 +46,7 @@ cdef inline void count_missing(
 cdef inline void count_missing_row_major(
     const Real* dtype, Matrix rows, int64_t* missing
 ) noexcept nogil:
-    """Sums along the rows tell which columns are worth counting."""
+    """Count missing values, in only those columns whose sum over the rows is NaN."""
     cdef Real sums[SUMMED_COLUMNS]
     cdef const Real* values
     cdef Py_ssize_t first = 0, count, column, i
@@ -62,7 +66,7 @@ cdef inline void count_missing_row_major(
 cdef void count_block(
     const Real* dtype, Matrix rows, const int32_t* leaves, const Counters* counters
 ) noexcept nogil:
-    """Count a block while it is in cache."""
+    """Count the leaves and missing values of a block of rows, while it is still in cache."""
     cdef Py_ssize_t size = sizeof(Real), column, i
     for i in range(rows.n_rows):
         counters.counts[counters.count_indices[2 * <Py_ssize_t>leaves[i]]] += 1

@@ -1,21 +1,24 @@
-# Sparse rows as dense blocks, so that every kernel reads them as a matrix. Included by
-# traversal.pyx.
+# Converting sparse rows to dense blocks, so that every kernel can read them as a matrix.
 #
-# A block has only the columns that the trees ask about, and is wiped value by value. A row thus
-# costs its stored values and its paths, however wide the table is. Blocks are column-major, since
-# most sparse rows share long paths of zeros and so read neighbouring cells.
+# A block has only the columns that the trees use, and is cleared by zeroing the stored values. The
+# cost of a row therefore depends on its stored values and its paths, not on the table's width.
+# Blocks are column-major, because most sparse rows share long paths of zeros and so read adjacent
+# memory.
 #
 # Provides: densify, Densifier
 # Uses: matrix, layout, descent
 
 cdef enum:
-    MAX_BLOCK_VALUES = 1 << 16  # of a block, which then stays in the second-level cache
-    MIN_DENSIFIED_ROWS = 32  # even so, or too few rows would descend together
-    MEMSET_SPEEDUP = 8  # that are cleared in the time it takes to find one
+    MAX_BLOCK_VALUES = 1 << 16  # a block of this size stays in the second-level cache
+    MIN_DENSIFIED_ROWS = 32  # overrides MAX_BLOCK_VALUES, so that enough rows descend together
+    MEMSET_SPEEDUP = 8  # memset clears this many values in the time of one scattered write
 
 
 cdef inline int32_t renumbered(int32_t column, int32_t* new_numbers, int32_t* n_used) noexcept:
-    """Number columns as they first appear. `new_numbers` has one more than that, or 0."""
+    """Return a column's new number. Columns are numbered in order of first appearance.
+
+    `new_numbers` holds each new number plus 1, or 0 for a column that has not appeared.
+    """
     if not new_numbers[column]:
         n_used[0] += 1
         new_numbers[column] = n_used[0]
@@ -23,7 +26,7 @@ cdef inline int32_t renumbered(int32_t column, int32_t* new_numbers, int32_t* n_
 
 
 cdef int build_compact_layout(Trees trees) except -1:
-    """Copy the layout, for a table of just the columns that it asks about."""
+    """Set `trees.compact`, the layout for a table that has only the columns that the trees use."""
     cdef Layout compact = trees.tree
     cdef int32_t[::1] new_numbers = np.zeros(trees.n_columns, np.int32)
     cdef int32_t n_used = 0
@@ -52,7 +55,7 @@ cdef int build_compact_layout(Trees trees) except -1:
 
 
 cdef Densifier densify(Trees trees, rows, Py_ssize_t max_rows):
-    """Open the arrays of a CSR matrix for `trees.narrow`."""
+    """Return a densifier of a CSR matrix's arrays, whose blocks suit `trees.compact`."""
     if trees.compact.nodes == NULL:
         build_compact_layout(trees)
     return Densifier(*rows, trees.used_columns, trees.n_columns, MIN_DENSIFIED_ROWS, max_rows)
@@ -60,14 +63,14 @@ cdef Densifier densify(Trees trees, rows, Py_ssize_t max_rows):
 
 @cython.final
 cdef class Densifier:
-    """Hands out the rows of a CSR matrix with distinct indices, as blocks of some columns."""
+    """Converts a CSR matrix without duplicate entries to dense blocks of chosen columns."""
 
-    cdef cnp.ndarray data, indices  # the caller's, so no index is trusted
+    cdef cnp.ndarray data, indices  # shared with the caller, so every index is checked on use
     cdef cnp.ndarray starts, buffer
-    cdef cnp.ndarray offsets  # by column, among the cells
+    cdef cnp.ndarray offsets  # where each column of the table starts in `buffer`
     cdef Py_ssize_t n_rows, n_columns, height, stride
     cdef Matrix block
-    cdef Py_ssize_t first_row  # of its rows
+    cdef Py_ssize_t first_row  # the row of the CSR matrix at which `block` starts
 
     def __cinit__(
         self, data, indices, indptr, const int32_t[::1] used_columns, Py_ssize_t n_columns,
@@ -83,11 +86,12 @@ cdef class Densifier:
         cdef Py_ssize_t width = len(used_columns), i
         self.height = min(max(MAX_BLOCK_VALUES // max(width, 1), min_rows), max_rows, self.n_rows)
         self.stride = self.height
-        if self.height >= BLOCK:  # an odd number of lines, or all columns would share a cache set
+        # With an even number of cache lines per column, the columns would share cache sets.
+        if self.height >= BLOCK:
             self.stride = (self.height + 7) // 8 * 8 | 8
         if (width + 1) * <int64_t>self.stride >> 32:
-            raise MemoryError("These trees ask about too many columns to take sparse rows.")
-        # Values that no tree asks about go to a spare column in front, which saves a branch.
+            raise MemoryError("These trees use too many features to predict sparse rows.")
+        # Values of unused columns go to a spare first column, which saves a branch.
         self.offsets = np.zeros(n_columns, np.uint32)
         for i in range(width):
             (<uint32_t*>self.offsets.data)[used_columns[i]] = (i + 1) * self.stride
@@ -104,10 +108,10 @@ cdef class Densifier:
         for i in range(self.n_rows):
             is_valid &= starts[i] <= starts[i + 1]
         if not is_valid:
-            raise ValueError("The rows of this sparse matrix lie outside its data.")
+            raise ValueError("The indptr of this sparse matrix points outside its data.")
 
     cdef inline void scatter(self, const Real* values) noexcept nogil:
-        """Write the block's values to their cells; or given NULL, zeros."""
+        """Write the block's stored values to the buffer. If `values` is NULL, zero them."""
         cdef const int64_t* starts = <const int64_t*>self.starts.data + self.first_row
         cdef const uint32_t* columns = <const uint32_t*>self.indices.data
         cdef const uint32_t* offsets = <const uint32_t*>self.offsets.data
@@ -140,6 +144,6 @@ cdef class Densifier:
         return True
 
     cdef double* next_row(self) noexcept nogil:
-        """Blocks of one row are plain vectors."""
+        """Advance, and return the row as a contiguous vector. The blocks must have one row."""
         self.advance()
         return self.first_column()

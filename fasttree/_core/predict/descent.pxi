@@ -1,16 +1,16 @@
-# The kernels that send rows down a tree. Included by traversal.pyx.
+# Descent: finding the leaf of each row. The rows of a block take each step together.
 #
 # Provides: BLOCK, STEPS_PER_CHECK, step, find_leaf, find_leaves, predict_rows
 # Uses: hints, matrix, layout, counting
 
 cdef enum:
     BLOCK = 128  # rows that descend together, so that their cache misses overlap
-    STEPS_PER_CHECK = 4  # levels between checks for rows that have arrived
-    MAX_UNBLOCKED_ROWS = 4  # so few rows go one by one
+    STEPS_PER_CHECK = 4  # steps between removals of the rows that have reached a leaf
+    MAX_UNBLOCKED_ROWS = 4  # up to this many rows descend one at a time
 
 
 cdef struct Block:
-    # The rows that have yet to arrive.
+    # The rows that are still descending. `at` is the index of each row's current node.
     size_t at[BLOCK]
     const char* rows[BLOCK]
     int32_t row_indices[BLOCK]
@@ -18,7 +18,7 @@ cdef struct Block:
 
 
 cdef struct Prefetcher:
-    # The memory of the next block, as equal strips, to fetch while this block descends.
+    # The memory of the next block, in equal chunks that are prefetched while this block descends.
     const char* chunk
     Py_ssize_t n_chunks, chunk_stride, chunk_bytes, chunks_per_step
 
@@ -52,7 +52,10 @@ cdef int side_by_tests(const Test* test, const Real* row, Py_ssize_t stride) noe
 cdef inline size_t step(
     Layout tree, size_t at, const Real* row, Py_ssize_t stride, bint has_tests
 ) noexcept nogil:
-    """Take one step from a fork of any kind; with `has_tests` false, from a plain one."""
+    """Return the child of node `at` that a row goes to.
+
+    `has_tests` may be false only if every split is a plain threshold.
+    """
     cdef const PackedNode* node = &tree.nodes[at]
     cdef double value = value_at(row, stride, node.column)
     cdef size_t kind = tree.kinds[at], side = value > node.threshold.value, masked
@@ -75,7 +78,7 @@ cdef inline int32_t find_leaf(Layout tree, const Real* row, Py_ssize_t stride) n
 cdef inline void descend(
     Layout tree, Block* block, const Real* _dtype, Py_ssize_t stride, bint has_tests
 ) noexcept nogil:
-    """Move each row down a level."""
+    """Move each row of the block one step down."""
     cdef Py_ssize_t i
     for i in range(block.count):
         block.at[i] = step(tree, block.at[i], <const Real*>block.rows[i], stride, has_tests)
@@ -84,7 +87,10 @@ cdef inline void descend(
 cdef inline bint descend_by_thresholds(
     Layout tree, Block* block, const Real* _dtype, Py_ssize_t stride
 ) noexcept nogil:
-    """Likewise by thresholds alone, which is quicker. Give up and return False at a NaN."""
+    """Move each row one step down by thresholds alone, which is faster than `descend`.
+
+    Return False at the first missing value. The block is then only partly moved.
+    """
     cdef const PackedNode* node
     cdef double value
     cdef Py_ssize_t i
@@ -98,6 +104,7 @@ cdef inline bint descend_by_thresholds(
 
 
 cdef inline void remove_finished_rows(Layout tree, Block* block, int32_t* leaves) noexcept nogil:
+    """Write the leaves of the rows that have reached one, and remove those rows from the block."""
     cdef Py_ssize_t n_kept = 0, i
     cdef size_t at
     for i in range(block.count):
@@ -111,7 +118,7 @@ cdef inline void remove_finished_rows(Layout tree, Block* block, int32_t* leaves
 
 
 cdef inline Prefetcher plan_prefetch(Matrix rows, Py_ssize_t size, int32_t depth) noexcept nogil:
-    """Fetch nothing unless the block is compact, and the tree will read much of it."""
+    """Plan to prefetch the next block if it is dense in memory and a descent reads much of it."""
     cdef Prefetcher prefetcher = Prefetcher(rows.data + rows.n_rows * rows.row_stride, 0, 0, 0, 0)
     cdef Py_ssize_t n_steps = min(depth, 2 * STEPS_PER_CHECK)
     if rows.row_stride == size and rows.n_columns <= 4 * depth:
@@ -138,7 +145,11 @@ cdef inline void prefetch_chunks(Prefetcher* prefetcher) noexcept nogil:
 cdef bint find_leaves(
     Layout tree, const Real* dtype, Matrix rows, bint has_missing, int32_t* leaves
 ) noexcept nogil:
-    """Find the leaves of at most a block of rows. Return whether any so far had holes."""
+    """Write the leaf labels of up to BLOCK rows.
+
+    Return whether a missing value has been met, here or earlier. The caller passes that back as
+    `has_missing`, so that later blocks do not try the loop for complete rows.
+    """
     cdef Py_ssize_t stride = rows.column_stride, i
     cdef int32_t steps_left = tree.depth
     cdef Block block
@@ -182,7 +193,7 @@ cdef void predict_rows(
     Layout tree, const Real* dtype, Matrix matrix, const char* table, Py_ssize_t size, char* out,
     const Counters* counters,
 ) noexcept nogil:
-    """Copy each row's `size` bytes from a table by node; with no table, write its leaf's id."""
+    """Write each row's prediction to `out`: `size` bytes from a table by node, or its leaf id."""
     cdef int32_t leaves[BLOCK]
     cdef Matrix rows = matrix
     cdef bint has_missing = False

@@ -1,29 +1,32 @@
-# The summed answers of many trees. Included by traversal.pyx.
+# Prediction with many trees, by summing their leaf values.
 #
-# Every row adds its trees' answers in their order, so no grouping of rows changes a result.
+# Every row adds its trees in the same order, so the result does not depend on how rows are batched.
 #
 # Provides: EnsemblePredictor
 # Uses: hints, matrix, layout, descent, densify, quantized_nodes
 
 cdef enum:
-    MIN_ROWS_BY_TREE = 24  # fewer go one by one, each down many trees at once
-    MIN_QUANTIZED_ROWS = 256  # fewer are not worth the memory of sketches
-    MAX_COLUMNS_PER_TREE = 16  # with more, sketching the rows takes longer than it saves
-    MAX_DENSIFIED_ROWS = 2048  # sparse ones that each tree takes in turn, if they have few columns
-    MAX_SHORT_WIDTH = 4  # so short an answer is added sooner than a pure one is told apart
+    MIN_ROWS_BY_TREE = 24  # with fewer rows, each row descends many trees at once
+    MIN_QUANTIZED_ROWS = 256  # fewer rows do not justify the memory of quantized nodes
+    MAX_COLUMNS_PER_TREE = 16  # with more columns, quantizing the rows costs more than it saves
+    MAX_DENSIFIED_ROWS = 2048  # the size of a block of sparse rows, if the trees use few columns
+    MAX_SHORT_WIDTH = 4  # adding this many values is faster than testing for a pure leaf
 
 
 cdef struct LeafValues:
     const double* table  # by label
     Py_ssize_t width
-    int32_t n_pure  # the first labels stand for a 1 in that column
-    const int64_t* starts  # NULL, or with the next the arrays of a CSR matrix of `table`'s values
+    int32_t n_pure  # a label below this is a pure leaf, with a 1 in the column of that number
+    # NULL if `table` is dense. Otherwise `table`, `columns` and `starts` are the data, indices and
+    # indptr of a CSR matrix.
+    const int64_t* starts
     const int32_t* columns
 
 
 cdef inline void add_leaf_values(
     LeafValues leaf_values, const int32_t* labels, Py_ssize_t count, double* sums, Py_ssize_t step
 ) noexcept nogil:
+    """Add the values of `count` leaves to rows of `sums` that are `step` items apart."""
     cdef Py_ssize_t width = leaf_values.width, i, column, entry
     cdef const double* leaf_row
     if width == 1:
@@ -48,19 +51,20 @@ cdef inline void add_leaf_values(
 
 
 cdef class EnsemblePredictor(Trees):
-    """Trees whose leaves are labelled with rows of one table of answers.
+    """Predicts with many trees, whose leaf labels are rows of one table, `leaf_values`.
 
-    A row's sums begin as `start`, and end divided by `divisor`. If there are more of them than
-    an answer has, the trees take turns among them.
+    A row's sums begin at `start`, and are divided by `divisor` at the end. If a leaf has one value
+    and there are several sums, as in multiclass boosting, tree i adds to sum i modulo their number.
 
-    The table is a matrix; or for the shares of many classes, the three arrays of a CSR matrix.
+    `leaf_values` is a matrix, or the data, indices and indptr of a CSR matrix. The sparse form is
+    for the probabilities of many classes.
     """
 
     cdef LeafValues leaf_values
     cdef const double[::1] start
     cdef double divisor
     cdef Py_ssize_t width, trees_per_round
-    cdef QuantizedNode* quantized  # NULL until they are needed
+    cdef QuantizedNode* quantized  # NULL until the first large batch
     cdef int column_bits
     cdef bint can_quantize
 
@@ -77,7 +81,7 @@ cdef class EnsemblePredictor(Trees):
         else:
             n_labels = self.set_dense_values(leaf_values, n_pure, start, &divisor)
         if not all([0 <= each.min() <= each.max() < n_labels for each in labels]):
-            raise ValueError("Each leaf needs the label of an answer.")
+            raise ValueError("The label of each leaf must be a row of the leaf values.")
         self.column_bits = int(n_columns - 1).bit_length()
         largest = max([len(arrays.kinds) for arrays in trees])
         self.can_quantize = (
@@ -89,12 +93,15 @@ cdef class EnsemblePredictor(Trees):
         self.trees_per_round = self.width // self.leaf_values.width
 
     cdef set_dense_values(self, leaf_values, int32_t n_pure, start, double* divisor):
-        """Return the number of answers. Huge ones are scaled, with the start and the divisor."""
+        """Store a dense table, and return its number of rows.
+
+        If a sum could overflow, the table, `start` and `divisor` are all scaled down.
+        """
         cdef cnp.ndarray table = np.array(leaf_values, np.float64, order="C", ndmin=2)
         if n_pure > table.shape[1]:
-            raise ValueError("Each pure answer needs a column.")
+            raise ValueError("There are more pure labels than columns of leaf values.")
         if len(start) != table.shape[1] and (table.shape[1] > 1 or not len(start)):
-            raise ValueError("Only trees with answers of one number can take turns.")
+            raise ValueError("Leaves must have one value, or one value for each sum.")
         if max(table.max(), -table.min()) > 1e298:  # so that no sum overflows
             table *= 2.0**-32
             start *= 2.0**-32
@@ -104,7 +111,7 @@ cdef class EnsemblePredictor(Trees):
         return len(table)
 
     cdef set_sparse_values(self, tuple leaf_values, Py_ssize_t width):
-        """Return the number of answers."""
+        """Store a CSR table, and return its number of rows."""
         cdef cnp.ndarray values = np.array(leaf_values[0], np.float64)
         cdef cnp.ndarray columns = np.array(leaf_values[1], np.int32)
         cdef cnp.ndarray starts = np.array(leaf_values[2], np.int64)
@@ -113,7 +120,7 @@ cdef class EnsemblePredictor(Trees):
             and 0 <= columns.min() <= columns.max() < width
             and width > 1
         ):
-            raise ValueError("The answers are no sound CSR matrix.")
+            raise ValueError("The leaf values are not a valid CSR matrix.")
         self.memory += [values, columns, starts]
         self.leaf_values = LeafValues(
             <const double*>values.data, width, 0, <const int64_t*>starts.data,
@@ -124,6 +131,7 @@ cdef class EnsemblePredictor(Trees):
     cdef void add_row(
         self, Layout trees, const Real* row, Py_ssize_t stride, double* sums
     ) noexcept nogil:
+        """Add all trees for one row. A block holds that row once for each of its trees."""
         cdef int32_t labels[BLOCK]
         cdef Matrix copies = Matrix(<const char*>row, 0, self.n_columns, 0, stride, True)
         cdef Py_ssize_t n_left = self.n_trees, output = 0, i
@@ -143,7 +151,11 @@ cdef class EnsemblePredictor(Trees):
     cdef void add_rows(
         self, Layout trees, const Real* dtype, Matrix matrix, uint32_t* keys, double* sums
     ) noexcept nogil:
-        """Each tree takes all the rows in turn, while it is in cache; by sketches, given `keys`."""
+        """Add all trees for all rows. Each tree takes every row while it is in cache.
+
+        If `keys` is not NULL, it is scratch space for the quantized rows, and the descent uses
+        quantized nodes.
+        """
         cdef int32_t labels[BLOCK]
         cdef Py_ssize_t width = self.width, tree_index, output, start, count
         cdef QuantizedBatch batch = QuantizedBatch(
@@ -181,7 +193,7 @@ cdef class EnsemblePredictor(Trees):
         return (self.n_nodes if tree_index + 1 == self.n_trees else root[1]) - root[0]
 
     cdef void prefetch_quantized(self, Py_ssize_t tree_index, Py_ssize_t n_rows) noexcept nogil:
-        """A tree that these rows will mostly visit comes sooner in one sweep."""
+        """Prefetch a whole tree, if there are enough rows to visit most of its nodes."""
         cdef const char* start = <const char*>(self.quantized + self.tree.roots[tree_index])
         cdef Py_ssize_t n_bytes = self.node_count_of(tree_index) * sizeof(QuantizedNode)
         cdef Py_ssize_t n_lines = n_bytes // CACHE_LINE, line
@@ -189,7 +201,7 @@ cdef class EnsemblePredictor(Trees):
             prefetch(start + line * CACHE_LINE)
 
     cdef bint prepare_quantized(self, Py_ssize_t n_rows) except -1:
-        """Make the sketches when they are first worth having."""
+        """Return whether to use quantized nodes for a batch, and build them on first use."""
         cdef Py_ssize_t tree_index
         cdef Layout tree = self.tree
         cdef QuantizedNode* quantized
@@ -224,7 +236,7 @@ cdef class EnsemblePredictor(Trees):
         return sums
 
     def total(self, rows, Py_ssize_t max_rows):
-        """Return a row of sums for each row, or None for what `Router.answer` does not take."""
+        """Return the sums of each row, or None if `accepts` refuses the rows."""
         if not cnp.PyArray_CheckExact(rows) or not self.accepts(<cnp.ndarray>rows, max_rows):
             return None
         cdef Matrix matrix = matrix_of(<cnp.ndarray>rows)
@@ -244,7 +256,7 @@ cdef class EnsemblePredictor(Trees):
         return self.divided(sums)
 
     def total_sparse(self, data, indices, indptr):
-        """As `total`, for the arrays of a CSR matrix. A row is spelled out once for all trees."""
+        """Return the sums of each row of a CSR matrix. A row is densified once for all trees."""
         cdef Densifier rows = densify(self, (data, indices, indptr), MAX_DENSIFIED_ROWS)
         cdef cnp.ndarray sums = self.initial_sums(rows.n_rows)
         cdef double* target

@@ -1,20 +1,21 @@
-# Prediction as in C4.5, where a row may reach several leaves. Included by traversal.pyx.
+# Prediction as in C4.5, where fractions of a row may reach several leaves.
 #
-# A row that lacks a split's value goes down both sides, each with its share of the training
-# weight. A row with a level that the node has no branch for gets the node's own answer.
+# A row whose value is missing at a split goes down both sides, in proportion to their training
+# weights. A row whose category has no branch at a node stops there, and gets that node's value.
 #
 # Provides: SplitInfo, has_branch, FractionalPredictor
 # Uses: hints, matrix, layout, descent, densify
 
 cdef struct SplitInfo:
-    # What a fork does not say of a split.
-    double left_share
-    uint64_t categories  # that it has branches for, if it is MASKED
+    # The facts about a split that `PackedNode` does not hold. A split's index in an array of these
+    # is `node.left // 2`.
+    double left_share  # the fraction of the training weight that went left
+    uint64_t categories  # if the split is MASKED, a bit for each category that has a branch
     int32_t node_id
 
 
 cdef struct RowFraction:
-    # A part of a row, on its way down.
+    # A fraction of a row that has descended to the node at index `at`.
     size_t at
     double share
 
@@ -43,7 +44,7 @@ cdef inline void route_fractions(
     Layout tree, const SplitInfo* split_infos, const Real* row, Py_ssize_t stride,
     RowFraction* stack, ReachedNodes* reached,
 ) noexcept nogil:
-    """List the nodes where a row ends, from left to right."""
+    """Fill `reached` with the nodes where a row's fractions stop, from left to right."""
     cdef RowFraction fraction = RowFraction(0, 1)
     cdef Py_ssize_t stack_size = 0
     cdef const SplitInfo* info
@@ -80,11 +81,15 @@ cdef inline void route_fractions(
 
 @cython.final
 cdef class FractionalPredictor(Trees):
-    """One tree, with the share of the weight that each split sends left, and answers by node."""
+    """Predicts with one tree, as the weighted mean of `node_values` over the nodes a row reaches.
+
+    `left_shares` is the fraction of the training weight that each split sent left. The Shapley
+    kernel also reads its trees from this class.
+    """
 
     cdef SplitInfo* split_infos
     cdef const double[:, ::1] node_values
-    cdef bint spreads_missing  # else only its shares are of use, for Shapley values
+    cdef bint spreads_missing  # false for a CART tree, which is here only for Shapley values
 
     def __cinit__(self, arrays, Py_ssize_t n_columns, const double[::1] left_shares, node_values):
         self.lay_out([arrays], n_columns, None)
@@ -94,7 +99,7 @@ cdef class FractionalPredictor(Trees):
         cdef const Test* test = self.tree.tests
         cdef Py_ssize_t split, i
         if len(left_shares) != len(node_ids) or len(self.node_values) != self.n_nodes:
-            raise ValueError("A tree needs a share for each split, and an answer for each node.")
+            raise ValueError("A tree needs a share for each split, and values for each node.")
         self.spreads_missing = kinds[0] & SPREADS_MISSING
         self.split_infos = <SplitInfo*>self.allocate(len(node_ids) * sizeof(SplitInfo))
         for split in range(len(node_ids)):
@@ -105,7 +110,7 @@ cdef class FractionalPredictor(Trees):
                 test += 1
 
     cdef RowFraction* allocate_scratch(self, ReachedNodes* reached) except NULL:
-        """The caller frees what is returned."""
+        """Allocate the stack and the arrays of `reached` in one block, which the caller frees."""
         cdef Py_ssize_t stack_size = self.tree.depth + 1, n_leaves = self.n_nodes // 2 + 1
         cdef RowFraction* stack = <RowFraction*>malloc(
             stack_size * sizeof(RowFraction) + 12 * n_leaves
@@ -136,7 +141,7 @@ cdef class FractionalPredictor(Trees):
         return cnp.PyArray_ZEROS(2, shape, cnp.NPY_DOUBLE, False)
 
     def total(self, rows, Py_ssize_t max_rows):
-        """Return each row's mean answer, or None for what `Router.answer` does not take."""
+        """Return each row's weighted mean of node values, or None if `accepts` refuses the rows."""
         if not cnp.PyArray_CheckExact(rows) or not self.accepts(<cnp.ndarray>rows, max_rows):
             return None
         cdef Matrix matrix = matrix_of(<cnp.ndarray>rows)
@@ -154,7 +159,7 @@ cdef class FractionalPredictor(Trees):
         return sums
 
     def total_sparse(self, data, indices, indptr):
-        """As `total`, for the arrays of a CSR matrix."""
+        """Return the weighted mean of node values for each row of a CSR matrix."""
         cdef Densifier rows = densify(self, (data, indices, indptr), BLOCK)
         cdef cnp.ndarray sums = self.initial_sums(rows.n_rows)
         cdef double* target
@@ -168,9 +173,9 @@ cdef class FractionalPredictor(Trees):
         return sums
 
     def reach(self, const double[::1] row):
-        """Return the nodes where one row ends, and its share at each."""
+        """Return a pair of node id and fraction for each node where part of one row stops."""
         if len(row) != self.n_columns:
-            raise ValueError("A row must be as wide as the tree's table.")
+            raise ValueError("The row must have one value per feature.")
         cdef ReachedNodes reached
         cdef RowFraction* stack = self.allocate_scratch(&reached)
         try:

@@ -7,4 +7,4 @@ cdef extern from "simd/prefetch.h" nogil:
     void prefetch(const void* address)
 
 cdef extern from * nogil:
-    bint unlikely(bint condition)  # Cython defines it
+    bint unlikely(bint condition)  # a macro that Cython puts in every module

@@ -6,7 +6,7 @@
 # Provides: MISSING_RIGHT, MASKED, TESTED, PackedNode, Test, Layout, Trees
 # Uses: nothing
 
-# The kinds of a node and the flags of a test, for Python.
+# The bits of a node's kind and of a test's flags, by name, for Python code.
 KINDS = {
     "is_split": IS_SPLIT,
     "sends_missing_left": SENDS_MISSING_LEFT,
@@ -23,46 +23,52 @@ FLAGS = {
 }
 
 cdef enum:
-    # The kind of a fork.
+    # The bits in `Layout.kinds`. With neither MASKED nor TESTED, a split is a plain threshold.
     MISSING_RIGHT = 1
-    MASKED = 2  # its threshold has a bit for each level that goes right; the last for all above
-    TESTED = 4  # its threshold is the place of its first test
+    # The threshold is a mask with a bit for each category that goes right. Bit 63 stands for every
+    # code from 63 up.
+    MASKED = 2
+    TESTED = 4  # the threshold is the index of the node's first test
 
 cdef uint64_t QUIET_NAN = 0x7FF8000000000000ULL
 
 cdef union Threshold:
     double value
-    uint64_t bits  # in a leaf: a NaN, which no value exceeds, holding the leaf's label
+    # A mask or a test's index. In a leaf, a NaN whose low 32 bits are the leaf's label.
+    uint64_t bits
 
 
 cdef struct PackedNode:
-    # Siblings are adjacent. A leaf is its own left child, so a row there steps on the spot.
+    # The right child follows the left child. A leaf is its own left child, and no value exceeds its
+    # NaN threshold, so a row that has reached a leaf stays there on further steps.
     Threshold threshold
     uint32_t column
     uint32_t left
 
 
 cdef struct Test:
-    const int32_t* categories
-    const int32_t* columns  # of its terms, if it asks about a sum
+    # A split on categories or on a weighted sum, or a split or surrogate of a node with surrogates.
+    const int32_t* categories  # the `n_left` codes that go left, then the `n_right` that go right
+    const int32_t* columns  # the columns of the weighted sum, if `n_terms` is above 0
     const double* weights
     double threshold
     int32_t n_left, n_right, n_terms, column
     uint8_t flags
-    bint last  # of its node
+    bint last  # no further surrogate follows this test
 
 
 cdef struct Layout:
     PackedNode* nodes
-    uint8_t* kinds  # by fork
+    uint8_t* kinds  # by node
     Test* tests  # NULL if every split is a plain threshold
     int32_t depth  # of the deepest tree
     uint32_t* roots  # by tree
-    Py_ssize_t root_step  # 0 sends many rows down the first tree, and 1 each down the next
+    # 0: every row of a block starts at the first root. 1: row i starts at root i.
+    Py_ssize_t root_step
 
 
 cdef int attach_test(PackedNode* node, const Test* tests, int32_t index) noexcept:
-    """Make a fork ask a test, as a mask if that can hold it. Return the fork's kind."""
+    """Store a test in a node, as a mask if it fits in one. Return MASKED or TESTED."""
     cdef const Test* test = &tests[index]
     cdef bint fits = (
         test.last and isnan(test.threshold) and test.flags & (OTHERS_LEFT | OTHERS_RIGHT)
@@ -78,14 +84,17 @@ cdef int attach_test(PackedNode* node, const Test* tests, int32_t index) noexcep
 
 
 cdef class Trees:
-    """Trees in the layout that prediction reads. It keeps its own copy, checked when made.
+    """The base of the predictors: a checked copy of some trees, in the kernels' layout.
 
-    Each leaf has a label: its id, unless `labels` gives an array by leaf for each tree.
+    A descent returns the label of a leaf. The label is the leaf's node id, unless `lay_out` is
+    given `labels`, which has an array of labels by leaf for each tree.
     """
 
-    cdef list memory
+    cdef list memory  # keeps alive the arrays that the pointers refer to
     cdef Layout tree
-    cdef Layout compact  # for sparse rows, once some come: its columns are places in `used_columns`
+    # A copy of `tree` whose columns are indices into `used_columns`. It is built for the first
+    # sparse input.
+    cdef Layout compact
     cdef const int32_t[::1] used_columns
     cdef int32_t* depths  # by tree
     cdef Py_ssize_t n_tests, max_terms
@@ -145,7 +154,7 @@ cdef class Trees:
         cdef Py_ssize_t count = len(flags), i
         cdef int64_t first, middle, end = 0
         if not (count == len(threshold) == len(feature) and len(sizes) == 2 * count):
-            raise ValueError("The arrays of a tree's tests must have one item for each.")
+            raise ValueError("The arrays of a tree's tests must have one item per test.")
         self.memory.append(categories)
         for i in range(count):
             first, middle = end, end + sizes[2 * i]
@@ -153,7 +162,7 @@ cdef class Trees:
             if not (
                 0 <= first <= middle <= end <= len(categories) and 0 <= feature[i] < self.n_columns
             ):
-                raise ValueError("A test of this tree lies outside its columns or levels.")
+                raise ValueError("A test of this tree has a feature or category out of range.")
             self.tree.tests[self.n_tests + i] = Test(
                 &categories[first], NULL, NULL, threshold[i], middle - first, end - middle, 0,
                 feature[i], flags[i], i + 1 == count or not flags[i + 1] & SURROGATE,
@@ -175,7 +184,7 @@ cdef class Trees:
             and np.min(counts) >= 0
             and 0 <= np.min(feature) <= np.max(feature) < self.n_columns
         ):
-            raise ValueError("The terms of this tree do not fit its tests or its columns.")
+            raise ValueError("The oblique terms of this tree do not fit its tests or its features.")
         self.memory += [feature, weight]
         for index in range(first_test, self.n_tests):
             test = &self.tree.tests[index]
@@ -203,7 +212,8 @@ cdef class Trees:
         ):
             raise ValueError("The arrays of a tree must have one item for each split.")
 
-        # Nodes come in preorder. Right children wait with their place and depth.
+        # The nodes come in preorder. The stack holds the index and depth of each pending right
+        # child.
         cdef uint32_t[:, ::1] stack = np.empty((n_splits + 1, 2), np.uint32)
         cdef uint32_t root = self.n_nodes, index = root
         cdef int32_t split = 0, depth = 0, deepest = 0
@@ -252,6 +262,7 @@ cdef class Trees:
         return self.tree.depth
 
     cdef bint accepts(self, cnp.ndarray rows, Py_ssize_t max_rows) noexcept:
+        """Return whether the kernels can read `rows` in place, and it has 1 to `max_rows` rows."""
         return (
             rows.ndim == 2
             and 0 < rows.shape[0] <= max_rows

@@ -1,5 +1,8 @@
 # A strided view of the rows to predict, in float32 or float64.
 #
+# A kernel's `dtype` argument is a pointer that is never read. Its type selects the specialisation
+# for float32 or float64.
+#
 # Provides: CACHE_LINE, Real, Matrix, matrix_of, value_at
 # Uses: nothing
 
@@ -14,7 +17,7 @@ ctypedef fused Real:
 cdef struct Matrix:
     const char* data
     Py_ssize_t n_rows, n_columns, row_stride, column_stride
-    bint is_cached  # so that nothing is worth fetching ahead
+    bint is_cached  # the rows are already in cache, so prefetching would gain nothing
 
 
 cdef inline Matrix matrix_of(cnp.ndarray rows) noexcept:

@@ -1,4 +1,4 @@
-# Prediction that also counts leaves and missing values. Included by traversal.pyx.
+# Prediction with one tree that also counts leaves and missing values.
 #
 # Provides: CountingPredictor
 # Uses: counting, single_tree
@@ -6,7 +6,11 @@
 
 @cython.final
 cdef class CountingPredictor:
-    """Each leaf adds to two places in an array of counts, and each column's holes to one."""
+    """Predicts with one tree, and adds to an array of counts.
+
+    A row increments the two counts that `count_indices` lists for its leaf. A missing value in
+    column j increments the count at `missing_offset + j`.
+    """
 
     cdef Router router
     cdef const int32_t[:, ::1] count_indices  # by node
@@ -19,10 +23,10 @@ cdef class CountingPredictor:
             count_indices.shape == (router.n_nodes, 2)
             and 0 <= count_indices.min() <= count_indices.max() < missing_offset
         ):
-            raise ValueError("Each node needs two places, before those of the columns.")
+            raise ValueError("Each node needs two indices of counts, both below missing_offset.")
 
     def predict(self, cnp.ndarray rows not None, cnp.ndarray table, int64_t[::1] counts):
-        """As `Router.answer`, for a matrix that it takes."""
+        """Return the row of `table` for each row's leaf, or the leaf ids, and update `counts`."""
         if not (
             self.router.accepts(rows, len(rows))
             and len(counts) >= self.missing_offset + self.router.n_columns

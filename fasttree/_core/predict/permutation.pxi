@@ -1,15 +1,17 @@
-# Where a row would go with one column's value taken from another row. Included by traversal.pyx.
+# The kernel of permutation importance: the leaf that a row reaches when one of its values is
+# replaced by that of another row, the donor.
 #
-# Only the columns that its own path asks about can move it, and only from where they are first
-# asked. The work is thus that of a few paths, however many columns there are.
+# Only a column that is tested on the row's own path can change its leaf, and the descent can resume
+# at the first node that tests it. A row therefore costs a few descents, however many columns there
+# are.
 #
 # Provides: swap_columns
 # Uses: layout, descent, densify, single_tree
 
 cdef struct Swaps:
-    int32_t* found  # each a row, a column and a leaf
+    int32_t* found  # triples of row index, column and leaf
     Py_ssize_t count
-    int32_t* last_row_tried  # by column: the row
+    int32_t* last_row_tried  # by column, so that a row tries each column once
 
 
 cdef inline void try_swap(
@@ -43,9 +45,9 @@ cdef void try_swaps(
 
 
 def swap_columns(Router router, rows, donors):
-    """Return a row's number, a column and the leaf, for each swap that may move a row.
+    """Return a row index, a column and the new leaf, for each swap that may change a row's leaf.
 
-    `rows` and `donors` are both matrices, or both the arrays of CSR ones. The tree must have no
+    `rows` and `donors` are both dense matrices, or both tuples of CSR arrays. The tree must have no
     surrogates.
     """
     cdef Layout tree = router.tree
@@ -60,7 +62,7 @@ def swap_columns(Router router, rows, donors):
         original, donor_rows = [np.array(each, np.float64, order="C") for each in (rows, donors)]
         n_rows = min(len(original), len(donor_rows))
         if not original.shape[1] == donor_rows.shape[1] == n_columns:
-            raise ValueError("Rows must be as wide as the tree's table.")
+            raise ValueError("The rows and the donors must have one column per feature.")
     cdef Py_ssize_t max_swaps_per_row = min(tree.depth * (1 + router.max_terms), n_columns)
     found = np.empty((n_rows * max_swaps_per_row + 1, 3), np.int32)
     cdef int32_t[:, ::1] triples = found

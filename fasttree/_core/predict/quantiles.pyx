@@ -9,7 +9,7 @@ include "../train/util/numbers.pxi"
 
 
 cdef inline Py_ssize_t pop_lowest(uint64_t* word) noexcept nogil:
-    """Clear the lowest bit that is set, and return its place."""
+    """Clear the lowest set bit, and return its index."""
     cdef Py_ssize_t index = bit_length(word[0] & -word[0]) - 1
     word[0] &= word[0] - 1
     return index
@@ -23,18 +23,21 @@ def pool_quantiles(
     Py_ssize_t n_ranks,
     const double[::1] quantiles,
 ):
-    """Return, for each row and rising quantile, the first rank with that share at or below it.
+    """Return the rank of each quantile of the targets in each row's leaves.
 
-    `leaves` has a row's leaf in each tree. Leaf i has the `ranks` and `shares` from starts[i] to
-    starts[i + 1], and its shares sum to 1. The caller vouches for all these indices.
+    That is the first rank whose cumulative share reaches the quantile. `quantiles` must be sorted.
+    `leaves` has each row's leaf in each tree. Leaf i owns the `ranks` and `shares` from starts[i]
+    to starts[i + 1], and its shares sum to 1. No index is checked.
     """
     found = np.zeros((len(leaves), len(quantiles)), np.intp)
     cdef Py_ssize_t[:, ::1] result = found
     cdef double[::1] pooled = np.zeros(n_ranks)
-    # A bit for each rank in the pool spares a sort, and one for each word of those a long scan.
+    # A bit marks each rank that occurs, so the ranks can be read in order without sorting. A second
+    # bit set marks the nonzero words of the first, so that empty stretches are skipped.
     cdef uint64_t[::1] touched = np.zeros(n_ranks // 64 + 1, np.uint64)
     cdef uint64_t[::1] touched_words = np.zeros(n_ranks // 4096 + 1, np.uint64)
-    cdef double total_share = leaves.shape[1] * (1 - 1e-12), below  # less what the sums may lose
+    # Each tree adds a share of 1. The total is lowered a little to allow for rounding.
+    cdef double total_share = leaves.shape[1] * (1 - 1e-12), below
     cdef Py_ssize_t row, tree, index, block, word, rank = 0, n_found
     with nogil:
         for row in range(len(leaves)):
@@ -68,13 +71,14 @@ def merge_ties(
     const int64_t[::1] starts, const int32_t[::1] ranks, const double[::1] shares,
     Py_ssize_t n_ranks,
 ):
-    """Return the same three arrays with each rank once in a leaf, however many rows have it."""
+    """Return `starts`, `ranks` and `shares` with the equal ranks in each leaf merged into one."""
     new_starts = np.zeros(len(starts), np.int64)
     new_ranks, new_shares = np.empty(len(ranks), np.int32), np.zeros(len(ranks))
     cdef int64_t[::1] ends = new_starts[1:]
     cdef int32_t[::1] kept_ranks = new_ranks
     cdef double[::1] kept_shares = new_shares
-    cdef int64_t[::1] last_indices = np.full(n_ranks, -1, np.int64)  # by rank, among those kept
+    # `last_indices` has the latest index of each rank in `kept_ranks`.
+    cdef int64_t[::1] last_indices = np.full(n_ranks, -1, np.int64)
     cdef int64_t count = 0, first, index
     cdef Py_ssize_t leaf
     with nogil:

@@ -1,26 +1,30 @@
-# A coarse copy of plain trees and of rows, for many rows on many trees. Included by traversal.pyx.
+# Descent through 8-byte nodes, for large batches on ensembles whose splits are all thresholds.
 #
-# Values and thresholds become 31-bit integers in the same order, which halves the memory that a
-# step reads and spares it floating point. Where two are equal, the exact fork takes the step.
+# Values and thresholds are quantized to 31-bit integer keys in the same order. That halves the
+# memory that a step reads, and avoids floating point. If a value's key equals the threshold's, the
+# step is taken with the exact node, so the result never changes.
 #
 # Provides: QuantizedNode, QuantizedBatch, quantize_tree, quantize_rows, find_quantized_leaves
 # Uses: hints, matrix, layout, descent
 
 cdef enum:
     MISSING_KEY = 0
-    STEPS_TO_FIRST_CHECK = 8  # levels before the first check for rows that have arrived
+    STEPS_TO_FIRST_CHECK = 8  # steps before finished rows are first removed from a block
 
-cdef uint32_t LEAF_KEY = 0x80000000  # which no value reaches; the leaf's label is below it
+# A leaf's key is this bit plus its label. The keys of all values are lower.
+cdef uint32_t LEAF_KEY = 0x80000000
 
 
 cdef struct QuantizedNode:
-    # Of the fork at the same place.
+    # The quantized form of the `PackedNode` at the same index.
     uint32_t key
-    uint32_t links  # its left child's place in the tree, a bit for MISSING_RIGHT, and its column
+    # From the high bits to the low: the left child's index within the tree, MISSING_RIGHT, and the
+    # column in `column_bits` bits.
+    uint32_t links
 
 
 cdef struct QuantizedBatch:
-    # One tree, and some rows.
+    # One tree and a batch of rows, each in exact and in quantized form.
     Layout tree
     const QuantizedNode* quantized
     int column_bits
@@ -30,7 +34,7 @@ cdef struct QuantizedBatch:
 
 
 cdef inline uint32_t key_of(double value) noexcept nogil:
-    cdef float single = <float>value + <float>0  # which makes -0 into 0
+    cdef float single = <float>value + <float>0  # turns -0 into 0
     cdef int32_t bits
     memcpy(&bits, &single, sizeof(bits))
     return (<uint32_t>(bits ^ (bits >> 31)) ^ (<uint32_t>~bits & LEAF_KEY)) >> 1
@@ -52,7 +56,7 @@ cdef void quantize_tree(
 
 
 cdef bint quantize_rows(const Real* _dtype, Matrix rows, uint32_t* keys) noexcept nogil:
-    """Return whether they have holes."""
+    """Write the key of every value, and return whether any value is missing."""
     cdef Py_ssize_t width = rows.n_columns, row, column
     cdef const Real* values
     cdef double value
@@ -79,7 +83,7 @@ cdef inline void descend_quantized(
     const QuantizedBatch* batch, uint32_t* at, const uint32_t* starts, Py_ssize_t count,
     bint has_missing,
 ) noexcept nogil:
-    """Move each row down a level. `starts` are the places of the rows' keys."""
+    """Move each row one step down. `starts` has the offset of each row in `batch.keys`."""
     cdef const QuantizedNode* quantized = batch.quantized
     cdef const uint32_t* keys = batch.keys
     cdef uint32_t shift = batch.column_bits, mask = (1u << shift) - 1, links, key, limit
@@ -99,7 +103,7 @@ cdef void find_quantized_leaves(
     const QuantizedBatch* batch, Py_ssize_t first, Py_ssize_t n_rows, bint has_missing,
     int32_t* labels,
 ) noexcept nogil:
-    """Find the labels of at most a block of rows."""
+    """Write the leaf labels of up to BLOCK rows, starting at row `first`."""
     cdef uint32_t at[BLOCK]
     cdef uint32_t starts[BLOCK]
     cdef uint8_t row_indices[BLOCK]

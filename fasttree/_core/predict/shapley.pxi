@@ -1,43 +1,48 @@
-# Exact Shapley values, where an unknown column sends a row down both sides by the training
-# weights. Included by traversal.pyx.
+# Exact path-dependent Shapley values: a split on a column outside the coalition sends a row down
+# both sides, in proportion to their training weights.
 #
-# Along a path, a column has the share z of the weight that its splits let through, and o, which is
-# 1 if the row passes them all. The Shapley weights are integrals of t**a * (1 - t)**b, so a leaf
-# gives column i its value times the integral from 0 to 1 of
+# Each column on a path has two numbers. z is the fraction of the weight that the column's splits
+# let through. o is 1 if the row follows all of those splits, and 0 otherwise. The Shapley weights
+# are integrals of t**a * (1 - t)**b, so a leaf gives column i its value times the integral from 0
+# to 1 of
 #
 #     (o_i - z_i) * the product over other columns of f_j(t),   with f = z * (1 - t) + o * t.
 #
-# That is a polynomial, which Gauss's quadrature integrates exactly. A walk carries the product down
-# at each point, and the sum over leaves up. Each branch then credits its column with the change in
-# (o - z) / f. A node thus costs as much as its depth, and not the square of that.
+# The integrand is a polynomial, so Gauss-Legendre quadrature is exact. A depth-first walk carries
+# the product down the tree at each quadrature point, and the sum over leaves back up. Each branch
+# adds the change in (o - z) / f to its column's contribution. The cost of a node is therefore
+# linear in the depth, not quadratic.
 #
 # Provides: max_columns_on_a_path, add_shapley_values
 # Uses: layout, descent, fractional
 
 cdef enum:
-    SHAPLEY_ROWS = 64  # that go through the tree together
-    MAX_SCRATCH_VALUES = 1 << 22  # of scratch space, if that means fewer
-    NO_BRANCH = 2  # as a side: the row has a level that the node has no branch for
+    SHAPLEY_ROWS = 64  # rows that go through the tree together
+    MAX_SCRATCH_VALUES = 1 << 22  # a block has fewer rows if its scratch space would exceed this
+    # Two more values of a side, after 0 for left and 1 for right. NO_BRANCH is for a category that
+    # has no branch at the node, and BOTH_SIDES for a missing value in a C4.5 tree.
+    NO_BRANCH = 2
     BOTH_SIDES = 3
 
 
 cdef struct PathNode:
-    # A node on the path, and the branch into it.
+    # A node on the current path, and the branch that leads into it.
     size_t at
     int32_t n_taken, n_branches
-    int32_t column, earlier  # the stage of the last branch above on that column, or 0
-    double share, earlier_share  # the column's z here, and there
+    int32_t column  # the column that the parent splits on
+    int32_t earlier  # the depth of the previous branch on the same column, or 0
+    double share, earlier_share  # the column's z after this branch, and after `earlier`
     double* entering  # by row: o before this branch, or 0 if the column does not count
-    double* passing  # and o after it
+    double* passing  # by row: o after this branch
     uint8_t* sides  # by row
     double* products  # by point and row
     double* sums  # by output, point and row
-    uint8_t* is_summed  # by output
+    uint8_t* is_summed  # by output: whether `sums` has been written; if not, it counts as zero
 
 
 cdef struct ShapleyState:
     PathNode* path
-    int32_t* last_split_on  # by column: its last stage on the path
+    int32_t* last_split_on  # by column: the depth of its last branch on the path, or 0
     const double* points
     const double* weights
     Py_ssize_t n_points, n_rows, n_outputs
@@ -49,6 +54,7 @@ cdef struct ShapleyState:
 cdef void route_rows(
     FractionalPredictor tree, const ShapleyState* state, PathNode* current
 ) noexcept nogil:
+    """Set the side that each row takes at the current node."""
     cdef const PackedNode* node = &tree.tree.nodes[current.at]
     cdef const double* row
     cdef Py_ssize_t i
@@ -69,7 +75,7 @@ cdef void route_rows(
 cdef void enter_branch(
     const ShapleyState* state, PathNode* current, uint8_t side, double share
 ) noexcept nogil:
-    """Take the column's old factor out of the products, and put its new one in."""
+    """Compute the products below a branch, by replacing its column's factor f."""
     cdef const PathNode* parent = current - 1
     cdef const double* before = state.path[current.earlier].passing
     cdef Py_ssize_t n_rows = state.n_rows, point, i
@@ -124,6 +130,7 @@ cdef void add_branch_contributions(
 
 
 cdef inline void leave_branch(const ShapleyState* state, PathNode* current) noexcept nogil:
+    """Add a finished branch's contributions, and add its sums to those of its parent."""
     cdef PathNode* parent = current - 1
     cdef Py_ssize_t size = state.n_points * state.n_rows, output, i
     cdef double* target
@@ -182,8 +189,10 @@ cdef void explain_block(FractionalPredictor tree, const ShapleyState* state) noe
 
 
 def max_columns_on_a_path(FractionalPredictor tree):
+    """Return the largest number of distinct columns that any path splits on."""
     cdef int32_t[::1] uses = np.zeros(tree.n_columns, np.int32)
-    cdef Py_ssize_t[::1] stack = np.zeros(2 * tree.tree.depth + 1, np.intp)  # ~ to leave a fork
+    # An item of the stack is the index of a node to enter, or its complement (~) to leave it.
+    cdef Py_ssize_t[::1] stack = np.zeros(2 * tree.tree.depth + 1, np.intp)
     cdef Py_ssize_t stack_size = 1, n_used = 0, most = 0, at
     cdef const PackedNode* node
     while stack_size:
@@ -211,7 +220,10 @@ def add_shapley_values(
     double[:, :, ::1] contributions,
     Py_ssize_t first_output,
 ):
-    """Add to the credits by row, column and output, given a quadrature rule on (0, 1)."""
+    """Add a tree's Shapley values to `contributions`, which is by row, column and output.
+
+    `points` and `weights` are a quadrature rule on (0, 1).
+    """
     cdef Py_ssize_t n_outputs = tree.node_values.shape[1]
     cdef Py_ssize_t path_size = tree.tree.depth + 1, start = 0, n
     if not (
@@ -221,7 +233,7 @@ def add_shapley_values(
         and len(points) == len(weights) > 0
         and path_size > 1
     ):
-        raise ValueError("The rows, their credits and the quadrature do not fit this tree.")
+        raise ValueError("The rows, contributions and quadrature rule do not fit this tree.")
     cdef Py_ssize_t by_row = 3 + len(points) * (1 + n_outputs)
     cdef Py_ssize_t block = max(min(MAX_SCRATCH_VALUES // (by_row * path_size), SHAPLEY_ROWS), 1)
     cdef double[:, ::1] scratch = np.empty((path_size, block * by_row + n_outputs))

@@ -4,7 +4,7 @@
 # Uses: matrix, layout, counting, descent, densify
 
 cdef enum:
-    MAX_ROWS_WITH_GIL = 2048  # answered without giving up the GIL
+    MAX_ROWS_WITH_GIL = 2048  # a call for up to this many rows does not release the GIL
 
 
 cdef inline Py_ssize_t bytes_per_row(cnp.ndarray array) noexcept:
@@ -12,7 +12,7 @@ cdef inline Py_ssize_t bytes_per_row(cnp.ndarray array) noexcept:
 
 
 cdef class Router(Trees):
-    """One tree, which answers a row with its leaf's id, or from a table by node."""
+    """Predicts with one tree: the id of each row's leaf, or that leaf's row in a table."""
 
     def __cinit__(self, arrays, Py_ssize_t n_columns):
         self.lay_out([arrays], n_columns, None)
@@ -28,7 +28,7 @@ cdef class Router(Trees):
             and cnp.PyArray_TYPE(table) in (cnp.NPY_DOUBLE, cnp.NPY_INT64)
             and cnp.PyArray_ISCARRAY_RO(table)
         ):
-            raise ValueError("A table of answers has a row of 64-bit numbers for each node.")
+            raise ValueError("The table of values must have a row of 64-bit numbers for each node.")
         shape[1] = table.shape[table.ndim - 1]
         return cnp.PyArray_SimpleNew(table.ndim, shape, cnp.PyArray_TYPE(table))
 
@@ -42,10 +42,10 @@ cdef class Router(Trees):
             predict_rows(self.tree, <const float*>NULL, matrix, table, size, out, counters)
 
     def answer(self, rows, cnp.ndarray table, Py_ssize_t max_rows):
-        """Return, for each row, its leaf's row of the table; or with no table, the leaf's id.
+        """Return the row of `table` for each row's leaf. If `table` is None, return leaf ids.
 
-        Return None instead unless `rows` is a plain float matrix of the right width, with
-        1 to `max_rows` rows. That makes the usual call quick to check.
+        Return None unless `rows` is a float32 or float64 ndarray of the right width, with 1 to
+        `max_rows` rows. Callers try this first, and validate the input only if they get None.
         """
         if not cnp.PyArray_CheckExact(rows) or not self.accepts(<cnp.ndarray>rows, max_rows):
             return None
@@ -70,11 +70,11 @@ cdef class Router(Trees):
     def leaf(self, cnp.ndarray row not None):
         """Return the leaf of a float64 matrix of one row."""
         if not (self.accepts(row, 1) and cnp.PyArray_TYPE(row) == cnp.NPY_DOUBLE):
-            raise ValueError("A row is a float64 matrix, as wide as the tree's table.")
+            raise ValueError("The row must be a float64 matrix with one column per feature.")
         return find_leaf(self.tree, <const double*>row.data, row.strides[1])
 
     def predict_sparse(self, data, indices, indptr, cnp.ndarray table):
-        """As `answer`, for the arrays of a CSR matrix."""
+        """Predict for the arrays of a CSR matrix. `table` means the same as for dense rows."""
         cdef Densifier rows = densify(self, (data, indices, indptr), BLOCK)
         cdef cnp.ndarray out = self.allocate_output(rows.n_rows, table)
         cdef const char* source = NULL if table is None else table.data

@@ -1,4 +1,4 @@
-# The columns of a frame as one matrix. Included by traversal.pyx.
+# Copying the columns of a data frame into one float64 matrix.
 #
 # Provides: stack_columns
 # Uses: nothing
@@ -12,8 +12,8 @@ ctypedef fused Item:
 
 
 cdef struct ColumnSlice:
-    # Some rows of a column.
-    const char* data  # NULL if NumPy has copied them
+    # The rows to copy from one contiguous column.
+    const char* data  # NULL for a column that NumPy has already copied
     int dtype
 
 
@@ -37,15 +37,16 @@ cdef void convert_slice(ColumnSlice source, Py_ssize_t count, double* target) no
 
 
 def stack_columns(list blocks, Py_ssize_t start, Py_ssize_t end):
-    """Return some rows of matrices that lie side by side, as column-major float64.
+    """Return rows `start` to `end` of matrices placed side by side, as column-major float64.
 
-    NumPy would take longer to slice each of many columns than to copy a few hundred of its rows.
+    This is compiled because NumPy takes longer to slice a column than to copy a few hundred of its
+    rows, and a frame can have many columns.
     """
     cdef cnp.ndarray block
     cdef Py_ssize_t width = 0, column = 0
     for block in blocks:
         if block is None or block.ndim != 2 or len(block) != len(blocks[0]):
-            raise ValueError("Blocks are matrices of one height.")
+            raise ValueError("The blocks must be matrices with the same number of rows.")
         width += block.shape[1]
     start, end, _ = slice(start, end).indices(len(blocks[0]))
     cdef cnp.ndarray columns = np.empty((width, end - start))

@@ -1,4 +1,4 @@
-"""Sending rows down a tree."""
+"""The prediction kernels, compiled as one module from the fragments below."""
 
 from libc.math cimport isnan
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t

@@ -1,4 +1,6 @@
-/* Vectors of signed bytes, of a width that every CPU has, and their twin of one lane. */
+/* Vectors of 16 signed bytes, for the bitmask predictor. Every supported CPU has that width, so
+   the prediction module needs only one build. A compiler without vector types gets one lane.
+   A comparison gives -1 in the lanes where it holds, and 0 elsewhere. */
 #include <stdint.h>
 #include <string.h>
 

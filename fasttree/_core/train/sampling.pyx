@@ -20,10 +20,12 @@ def draw_uniformly(uint64_t seed, Py_ssize_t n_draws, Py_ssize_t n_rows):
 
 
 cdef class WeightedSampler:
-    """Rows with chances in proportion to their weights."""
+    """Draws rows with replacement, with probabilities proportional to their weights."""
 
-    cdef double[::1] ends  # of each row's stretch of the line from 0 to the number of rows
-    cdef int32_t[::1] first_rows  # the row at each whole number on that line
+    # Each row owns an interval of [0, n_rows) in proportion to its weight, and ends at its item of
+    # `ends`.
+    cdef double[::1] ends
+    cdef int32_t[::1] first_rows  # the row that owns each integer, where a search starts
 
     def __cinit__(self, weights):
         totals = np.cumsum(weights, dtype=np.float64)

@@ -1,4 +1,4 @@
-"""What each node of a tree would lose on some rows, if it were a leaf."""
+"""The loss of each node of a tree on some rows, if the node were a leaf."""
 
 from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, M_LN2, fabs, log1p, log2
@@ -9,7 +9,8 @@ include "../train/criteria/criteria.pxi"
 
 
 cdef inline double row_loss(CriterionKind kind, double target, double predicted) noexcept nogil:
-    if kind == POISSON:  # a prediction of zero is bad, but must not drown all else in infinity
+    # A prediction of zero is raised a little, as an infinite loss would hide all other losses.
+    if kind == POISSON:
         predicted = max(predicted, max(target * 2.0**-52, DBL_MIN))
         return half_deviance(target - predicted, predicted)
     if kind == ABSOLUTE_ERROR:
@@ -25,7 +26,7 @@ def regression_losses(
     const double[::1] weights,
     str criterion_name,
 ):
-    """Return each node's weighted loss over the rows that pass through it, and all outputs."""
+    """Return each node's weighted loss, summed over the rows that reach it and over the outputs."""
     cdef CriterionKind kind = CRITERIA[criterion_name]
     cdef Py_ssize_t row, node, output
     if not (len(leaves) == len(targets) == len(weights) and means.shape[1] == targets.shape[1]):
@@ -69,10 +70,10 @@ cdef inline double error_loss(
 
 
 def class_losses(const double[:, :, ::1] shares, const double[:, :, ::1] class_weights, bint brier):
-    """Return each node's Brier loss or its error, summed over the outputs.
+    """Return each node's Brier loss or misclassified weight, summed over the outputs.
 
     `class_weights` is the weight of each class among the rows that reach a node. It may have more
-    classes than `shares`, which the tree never predicts.
+    classes than `shares`. The tree never predicts the extra classes.
     """
     cdef Py_ssize_t n_classes = shares.shape[2], n_labels = class_weights.shape[2], node, output, i
     cdef const double* weights

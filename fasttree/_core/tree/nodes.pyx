@@ -1,7 +1,7 @@
-"""The statistics of every node, from those of the leaves.
+"""Computing the statistics of every node from those of the leaves.
 
-`right` is each node's right child, as `link_nodes` gives it. A left child follows its parent,
-so going backwards meets both children first.
+`right` is each node's right child, as `link_nodes` returns it. Nodes are in preorder, so a left
+child follows its parent, and a backward pass visits both children before their parent.
 """
 
 from libc.math cimport INFINITY, M_LN2, fabs, log1p, log2
@@ -18,14 +18,16 @@ include "../train/criteria/criteria.pxi"
 cdef enum:
     LEAF = -1
 
-cdef double MIN_DECREASE = 1e-13  # of a node's loss; a smaller fall is rounding error
+# a decrease below this fraction of a node's loss is rounding error
+cdef double MIN_DECREASE = 1e-13
 
 
 def link_nodes(const uint8_t[::1] kinds):
     """Return each node's right child, or -1, given which nodes are splits in preorder."""
     links = np.empty(len(kinds), np.int32)
     cdef int32_t[::1] right = links
-    cdef int32_t[::1] finished = np.empty(len(kinds) + 2, np.int32)  # the tops of subtrees
+    # `finished` is a stack of the roots of the subtrees that have no parent yet.
+    cdef int32_t[::1] finished = np.empty(len(kinds) + 2, np.int32)
     cdef Py_ssize_t n_finished = 0, node, is_split
     finished[0] = finished[1] = LEAF
     with nogil:
@@ -45,7 +47,7 @@ def link_nodes(const uint8_t[::1] kinds):
 def trace_paths(
     const Py_ssize_t[::1] owners, const Py_ssize_t[:] leaves, const Py_ssize_t[::1] starts
 ):
-    """Return the nodes from the root to each leaf, end to end, given where each path starts."""
+    """Return the nodes from the root to each leaf, concatenated. Path i begins at `starts[i]`."""
     if len(starts) != len(leaves) + 1:
         raise ValueError("Each path needs a start.")
     visited = np.zeros(starts[len(leaves)], np.intp)
@@ -55,7 +57,8 @@ def trace_paths(
     with nogil:
         for row in range(len(leaves)):
             node, index = leaves[row], starts[row + 1] - 1
-            while node < n_nodes and index < n_visited:  # which the root's owner, -1, ends
+            # The root's owner is -1, which is huge as an unsigned number and so ends the loop.
+            while node < n_nodes and index < n_visited:
                 nodes[index] = node
                 node, index = owners[node], index - 1
     return visited
@@ -85,7 +88,7 @@ cdef inline Moments merge_moments(Moments one, Moments other, bint poisson) noex
     if other.weight > one.weight:
         one, other = other, one
     cdef double share = other.weight / weight, major = one.weight / weight
-    # Halves, since the distance between two means can exceed the largest float.
+    # The means are halved first, because their difference can exceed the largest float.
     cdef double half_gap = (other.mean / 2 - one.mean / 2) + (other.residue - one.residue) / 2
     cdef double shift = one.residue + half_gap * (2 * share)
     cdef double mean = one.mean + shift
@@ -108,7 +111,11 @@ def merge_leaf_moments(
     const double[:, ::1] leaf_spread,
     bint poisson,
 ):
-    """Return each node's means, and its spread: the impurity, and then each mean's residue."""
+    """Return each node's means and `spread`, by merging those of the leaves.
+
+    A row of `spread` has the impurity, and then the residue of each mean, which is the part that
+    was lost in rounding the mean.
+    """
     cdef Py_ssize_t n_outputs = leaf_means.shape[1], leaf = len(leaf_means), node, output, i
     if not (
         len(weight) == len(right) == 2 * leaf - 1 == 2 * len(leaf_spread) - 1
@@ -147,7 +154,7 @@ cdef inline Moments moments_of(
 
 
 def normalize_class_weights(double[:, :, ::1] classes, str criterion_name):
-    """Turn the weights of each node's classes into shares. Return its weight and impurity."""
+    """Turn class weights into fractions, in place. Return each node's weight and impurity."""
     cdef Criterion criterion = plain_criterion(CRITERIA[criterion_name])
     cdef Py_ssize_t n_outputs = classes.shape[1], n_classes = classes.shape[2], node, output, i
     totals = np.zeros(len(classes)), np.zeros(len(classes))
@@ -172,7 +179,7 @@ def normalize_class_weights(double[:, :, ::1] classes, str criterion_name):
 
 
 def loss_decreases(const int32_t[::1] right, const double[::1] losses):
-    """Return how much each node's split lowers a loss that is given by node."""
+    """Return each node's loss minus the losses of its children, or 0 for a leaf."""
     if len(losses) != len(right):
         raise ValueError("A tree needs a loss for each node.")
     by_node = np.zeros(len(right))
@@ -190,9 +197,10 @@ def loss_decreases(const int32_t[::1] right, const double[::1] losses):
 
 
 def clip_values(const int32_t[::1] right, const int8_t[::1] directions, double[:, ::1] value):
-    """Hold each node within the bounds that monotonic splits above it set.
+    """Clip each node's value, in place, to the bounds set by the monotonic splits above it.
 
-    `directions` are by node. A row of `value` is one prediction, or the shares of two classes.
+    `directions` has each node's constraint: -1, 0 or 1. A row of `value` is one prediction, or the
+    probabilities of two classes.
     """
     cdef double[:, ::1] stack = np.empty((len(right), 2))  # the bounds of right children
     cdef Py_ssize_t last = value.shape[1] - 1, stack_size = 0, node, side, child

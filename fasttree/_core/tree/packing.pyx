@@ -1,4 +1,4 @@
-"""Smaller forms of a tree's arrays, which give back every bit."""
+"""Lossless compression of a tree's arrays."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
@@ -45,7 +45,7 @@ cdef int type_for_floats(const double* values, Py_ssize_t count) noexcept nogil:
 
 
 def narrowed(cnp.ndarray array not None):
-    """Return numbers as a read-only vector of the smallest type that holds them."""
+    """Return an array as a read-only vector of the smallest dtype that holds it exactly."""
     cdef bint floats = cnp.PyArray_ISFLOAT(array)
     cdef int dtype = cnp.NPY_UINT8
     if array.ndim != 1:
@@ -67,7 +67,7 @@ def narrowed(cnp.ndarray array not None):
 
 
 def drop_zeros(const double[::1] values):
-    """Return a bit for each value, set if it is not zero, and those values."""
+    """Return a bit mask that marks the nonzero values, and the nonzero values themselves."""
     marks = np.empty((len(values) + 7) // 8, np.uint8)
     kept = np.empty(len(values) + 1)
     cdef uint8_t[::1] bytes_ = marks
@@ -89,7 +89,7 @@ def drop_zeros(const double[::1] values):
 def restore_zeros(const uint8_t[::1] marks, const double[::1] nonzeros, Py_ssize_t size):
     """Undo `drop_zeros`."""
     if len(marks) != (size + 7) // 8:
-        raise ValueError("An array without its zeros needs a bit for each value.")
+        raise ValueError("The mask of a packed array must have one bit per item.")
     restored = np.zeros(size)
     cdef double[::1] values = restored
     cdef Py_ssize_t n_nonzeros = len(nonzeros), count = 0, i
@@ -101,5 +101,5 @@ def restore_zeros(const uint8_t[::1] marks, const double[::1] nonzeros, Py_ssize
                 values[i] = nonzeros[count] if present else 0
             count += present
     if count != n_nonzeros:
-        raise ValueError("An array without its zeros needs a value for each bit that is set.")
+        raise ValueError("A packed array must have one value for each set bit of its mask.")
     return restored

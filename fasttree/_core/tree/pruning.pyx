@@ -1,8 +1,9 @@
 """The order in which cost-complexity pruning removes splits.
 
-Splits go in groups: a top split and some of those below it, at an alpha equal to their mean
-gain. Going up the tree, each split absorbs the groups below that would otherwise outlast it.
-A subtree keeps its groups in a skew heap, so the whole takes O(n log n).
+Splits are removed in groups. A group is a split and some of its descendants, and is removed at an
+alpha equal to their mean gain. From the leaves up, each split absorbs the groups below it whose
+alpha is higher than its own. Each subtree keeps its groups in a skew heap, so the total time is O(n
+log n).
 """
 
 from libc.float cimport DBL_MAX
@@ -16,10 +17,10 @@ cdef enum:
 
 
 cdef struct Group:
-    # Stored at the id of its top split.
+    # A group is stored at the node id of its top split.
     double gain, alpha
     int32_t n_splits
-    int32_t below[2]  # in the heap, which has the highest alpha on top
+    int32_t below[2]  # the group's children in the heap, whose root has the highest alpha
 
 
 cdef int32_t merge(Group* groups, int32_t one, int32_t other) noexcept nogil:
@@ -41,7 +42,7 @@ cdef int32_t merge(Group* groups, int32_t one, int32_t other) noexcept nogil:
 cdef void form_group(
     Group* groups, int32_t split, double gain, int32_t heap, bint joined
 ) noexcept nogil:
-    """Leave the split's group on top of what remains of the heap below it."""
+    """Form a split's group, and make it the root of the heap of groups that it does not absorb."""
     cdef Group* group = &groups[split]
     group.gain = group.alpha = gain
     group.n_splits = 1
@@ -51,16 +52,16 @@ cdef void form_group(
         group.alpha = group.gain / group.n_splits
         heap = merge(groups, groups[heap].below[0], groups[heap].below[1])
     if joined:
-        group.alpha = INFINITY  # so that its parent absorbs it, and before any other
+        group.alpha = INFINITY  # so the parent absorbs this group, before any other
     group.below[0] = heap
     group.below[1] = EMPTY
 
 
 def removal_alphas(const int32_t[::1] right, const double[::1] gain, const uint8_t[::1] joined):
-    """Return the least alpha at which each node has no split. A leaf's is 0.
+    """Return the smallest alpha at which each node is no longer split. For a leaf it is 0.
 
-    The nodes must form a tree in preorder. A split that loses more than it gains has an alpha
-    below 0. One that is `joined` goes only with its parent.
+    The nodes must form a tree in preorder. A split with a negative gain can have a negative alpha.
+    A split that is `joined` to a multiway split is removed only together with its parent.
     """
     cdef int32_t n_nodes = len(right), node, one, other
     if n_nodes == 0 or not len(gain) == len(joined) == n_nodes:
@@ -78,7 +79,7 @@ def removal_alphas(const int32_t[::1] right, const double[::1] gain, const uint8
 
         alpha[0] = groups[0].alpha
         for node in range(n_nodes):
-            if right[node] >= 0:  # no split outlasts its parent
+            if right[node] >= 0:  # a split is removed no later than its parent
                 alpha[node + 1] = min(alpha[node], groups[node + 1].alpha)
                 alpha[right[node]] = min(alpha[node], groups[right[node]].alpha)
     return alphas

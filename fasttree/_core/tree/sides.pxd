@@ -4,27 +4,28 @@ from libc.stdint cimport int32_t
 
 
 cdef enum:
-    # The kind of a node. A leaf's is 0.
+    # The bits of a node's kind. The kind of a leaf is 0.
     IS_SPLIT = 1
     SENDS_MISSING_LEFT = 2
-    SAW_MISSING = 4  # so that side was learned, rather than the heavier one
-    HAS_TESTS = 8  # it splits on categories or on a sum of columns, or has surrogates
-    SPREADS_MISSING = 16  # to both sides, in proportion to their weights, as in C4.5
-    JOINED = 32  # it is a further part of its parent, a node of many branches
+    SAW_MISSING = 4  # the side for missing values was learned, and is not just the heavier child
+    HAS_TESTS = 8  # the node splits on categories or on a sum of columns, or has surrogates
+    SPREADS_MISSING = 16  # missing values go to both sides by weight, as in C4.5
+    JOINED = 32  # the node continues the multiway split of its parent
 
-    # The flags of a test. With neither of the first two, other levels count as missing.
+    # The flags of a test. OTHERS_LEFT and OTHERS_RIGHT give the side of the categories that the
+    # test does not list. With neither flag, such categories count as missing.
     OTHERS_LEFT = 1
     OTHERS_RIGHT = 2
     LOW_RIGHT = 4  # values up to the threshold go right
     SURROGATE = 8
 
-    UNDECIDED = 2  # as a side, after 0 for left and 1 for right
+    UNDECIDED = 2  # a test's result if it cannot place a value; 0 is left and 1 is right
 
 
 cdef inline Py_ssize_t binary_search(
     const int32_t* items, Py_ssize_t count, int32_t item
 ) noexcept nogil:
-    """Find an item among sorted ones, or return -1."""
+    """Return the index of an item in a sorted array, or -1 if it is absent."""
     cdef Py_ssize_t index = 0, half
     while count > 1:
         half = count // 2
@@ -41,7 +42,11 @@ cdef inline int side_by_test(
     double threshold,
     double value,
 ) noexcept nogil:
-    """If the threshold is NaN, `categories` are those that go left and then right, each sorted."""
+    """Return the side that a test sends a value to: 0 for left, 1 for right, or UNDECIDED.
+
+    A NaN threshold marks a categorical test. `categories` then has the `n_left` codes that go left,
+    followed by the `n_right` codes that go right. Each list is sorted.
+    """
     cdef int32_t category
     if value != value:
         return UNDECIDED
