@@ -28,20 +28,44 @@ def instrument(
     *,
     max_leaves: int = 200,
 ) -> Monitored:
-    """Return a wrapper that predicts as the model does, and reports on each call.
+    """Wrap a fitted model so that its predictions are reported as metrics and spans.
 
-    The model itself is not changed, and no value of a row is ever reported.
+    The wrapper predicts as the model does. The model is not changed, and no value from a row is
+    ever reported.
 
     Parameters
     ----------
-    name : str, optional
-        The label "model" of its metrics; by default the name of its class. It replaces any earlier
-        model of that name in the registry.
-    registry : prometheus_client.CollectorRegistry, optional
-    tracer_provider : opentelemetry.trace.TracerProvider, optional
-        By default the global ones.
-    max_leaves : int
-        So many leaves, those with the most training rows, are counted under their own id.
+    model : estimator
+        A fitted fasttree estimator.
+    name : str, default=None
+        The value of the label "model" in the metrics. An earlier model of the same name in the
+        registry is replaced. None means the name of the model's class.
+    registry : prometheus_client.CollectorRegistry, default=None
+        The registry for the metrics. None means the global one.
+    tracer_provider : opentelemetry.trace.TracerProvider, default=None
+        The provider of the tracer for the spans. None means the global one.
+    max_leaves : int, default=200
+        The maximum number of leaves that get a counter of their own. They are the leaves with the
+        most training rows. The other leaves share one counter.
+
+    Returns
+    -------
+    Monitored
+        The wrapper.
+
+    Examples
+    --------
+    >>> from prometheus_client import CollectorRegistry
+    >>> from fasttree import DecisionTreeClassifier
+    >>> from fasttree.monitor import instrument
+    >>> tree = DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> registry = CollectorRegistry()
+    >>> model = instrument(tree, name="sizes", registry=registry)
+    >>> model.predict([[0], [7], [9]]).tolist()
+    ['small', 'large', 'large']
+    >>> labels = {"model": "sizes", "leaf_id": "2"}
+    >>> int(registry.get_sample_value("tree_leaf_node_hit_counter_total", labels))
+    2
     """
     check_at_least(max_leaves=(max_leaves, 0))
     name = type(fitted_model(model)).__name__ if name is None else str(name)
@@ -49,7 +73,46 @@ def instrument(
 
 
 class Monitored:
-    """What `instrument` returns. All but its methods of prediction are the model's own."""
+    """A fitted model that reports each prediction call. Create one with `instrument`.
+
+    The wrapper reports `predict`, `predict_proba`, `predict_log_proba`, `decision_function`,
+    `apply`, `predict_one` and `predict_proba_one`. It forwards all other methods and attributes to
+    the model. Threads may share a wrapper.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted fasttree estimator.
+    name : str
+        The value of the label "model" in the metrics. An earlier model of the same name in the
+        registry is replaced.
+    registry : prometheus_client.CollectorRegistry or None
+        The registry for the metrics. None means the global one.
+    tracer_provider : opentelemetry.trace.TracerProvider or None
+        The provider of the tracer for the spans. None means the global one.
+    max_leaves : int
+        The maximum number of leaves that get a counter of their own. They are the leaves with the
+        most training rows. The other leaves share one counter.
+
+    Attributes
+    ----------
+    model : estimator
+        The wrapped model. Pass this, and not the wrapper, to save, pickle, export or explain it.
+    name : str
+        The name of the model in the metrics and spans.
+
+    Examples
+    --------
+    >>> from prometheus_client import CollectorRegistry
+    >>> from fasttree import DecisionTreeClassifier
+    >>> from fasttree.monitor import instrument
+    >>> tree = DecisionTreeClassifier().fit([[1], [2], [8]], ["small", "small", "large"])
+    >>> wrapper = instrument(tree, registry=CollectorRegistry())
+    >>> wrapper.predict_one([9])
+    'large'
+    >>> wrapper.name, wrapper.model is tree
+    ('DecisionTreeClassifier', True)
+    """
 
     def __init__(
         self, model: Model, name: str, registry: Any, tracer_provider: Any, max_leaves: int
@@ -81,11 +144,36 @@ class Monitored:
             super().__setattr__(name, value)
 
     def fit(self, *data: Any, **options: Any) -> Self:
-        """Fit the model again, and go on monitoring it."""
+        """Fit the model again and keep monitoring it. The counts restart at the next prediction.
+
+        Parameters
+        ----------
+        *data : tuple
+            The positional arguments of the model's `fit`, such as `X` and `y`.
+        **options : dict
+            The keyword arguments of the model's `fit`, such as `sample_weight`.
+
+        Returns
+        -------
+        self : Monitored
+            The wrapper.
+        """
         self.model.fit(*data, **options)  # type: ignore[attr-defined]
         return self
 
     def set_params(self, **parameters: Any) -> Self:
+        """Set parameters of the wrapped model.
+
+        Parameters
+        ----------
+        **parameters : dict
+            The new values, by parameter name.
+
+        Returns
+        -------
+        self : Monitored
+            The wrapper.
+        """
         self.model.set_params(**parameters)
         return self
 

@@ -6,29 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.predict.traversal import FLAGS, KINDS, FractionalPredictor, Router
+from fasttree._core.predict.traversal import FractionalPredictor, Router
 from fasttree._core.tree.nodes import (
     clip_values,
-    link_nodes,
-    loss_decreases,
     merge_leaf_moments,
     normalize_class_weights,
     sum_over_leaves,
 )
 from fasttree._core.tree.packing import narrowed
 from fasttree._inputs.sparse import is_sparse, read_sparse_rows
-from fasttree._model.arrays import TreeArrays, pack, starts_of, unpack_spread
+from fasttree._model.arrays import TreeArrays, pack, unpack_spread
 from fasttree._model.importances import as_shares, gains_from_means, sum_by_column
-from fasttree._model.paths import depths_of, path_matrix
 from fasttree._model.prediction import spread_table
-from fasttree._model.split_tests import SplitTests, Test
+from fasttree._model.structure import LEAF, Floats, TreeStructure, read_only
 
-LEAF = -1
-"""The child of a leaf."""
-
-_UNDEFINED = -2  # also a leaf's threshold, as in scikit-learn
-
-Floats = NDArray[np.float64]
+__all__ = ["LEAF", "Floats", "Task", "Tree"]
 
 
 class Task(NamedTuple):
@@ -38,46 +30,81 @@ class Task(NamedTuple):
     n_outputs: int
     class_counts: tuple[int, ...]  # by output; empty in regression
     criterion: str
-    directions: NDArray[np.int8] | None  # by column, if any is monotonic
+    directions: NDArray[np.int8] | None  # the monotonic constraint of each column, if any
 
 
 class Sums(NamedTuple):
     """The statistics that `TreeArrays` has for leaves, with a row for every node."""
 
-    weight: Floats  # empty for classes, like `means`
-    means: Floats
+    weight: Floats  # empty in classification
+    means: Floats  # empty in classification
     spread: Floats  # the weight of each class by output; or the impurity, and each mean's residue
 
 
 class Summary(NamedTuple):
-    """What is shown of each node."""
+    """The statistics of each node, as `Tree` presents them."""
 
     weight: Floats
     impurity: Floats
-    value: Floats  # by node, output and class: its share; or one prediction
-    observed: Floats  # the same in the training rows, before monotonic constraints clip it
+    value: Floats  # by node, output and class: the probability, or in regression the prediction
+    observed: Floats  # `value` before monotonic constraints clip it
 
 
-class Tree:
-    """A binary tree, with the arrays of scikit-learn's `tree_`. All are read-only.
+class Tree(TreeStructure):
+    """The nodes of a fitted tree, as the read-only arrays of scikit-learn's `tree_`.
+
+    You get a tree from the `tree_` attribute of a fitted estimator. Its nodes are numbered in
+    preorder: a node, then its left subtree, then its right subtree.
+
+    Parameters
+    ----------
+    arrays : TreeArrays
+        The stored splits and leaf statistics.
+    task : Task
+        The numbers of features, outputs and classes, the criterion and any monotonic constraints.
 
     Attributes
     ----------
     children_left, children_right : ndarray of shape (node_count,)
-        The ids of a node's children, or -1 for a leaf.
+        The ids of each node's children, or -1 for a leaf.
     feature, threshold : ndarray of shape (node_count,)
-        Rows with ``X[:, feature] <= threshold`` go left. Both are -2 for a leaf, and
-        the threshold is NaN for a split on categories or on a sum of columns.
+        Rows with ``X[:, feature] <= threshold`` go left. Both are -2 for a leaf. The threshold is
+        NaN for a categorical or oblique split, which `tests_at` describes.
+    split_kind : ndarray of shape (node_count,)
+        -1 for a leaf, 0 for a threshold, 1 for a categorical split and 2 for an oblique split.
     missing_go_to_left : ndarray of shape (node_count,)
         1 where missing values go left.
-    value : ndarray of shape (node_count, 1, max_n_classes)
-        The weighted share of each class, or the weighted mean.
-    impurity, n_node_samples, weighted_n_node_samples : ndarray of shape (node_count,)
-        Of the training rows in the node, apart from any of zero weight.
+    is_joined : ndarray of shape (node_count,)
+        True for a node that continues the multiway split of its parent. See `branches`.
+    value : ndarray of shape (node_count, n_outputs, max_n_classes)
+        Each node's class probabilities, or in regression its prediction.
+    impurity : ndarray of shape (node_count,)
+        The impurity of the training rows in each node.
+    n_node_samples, weighted_n_node_samples : ndarray of shape (node_count,)
+        The number and the total weight of the training rows in each node. Rows of zero weight are
+        not counted.
+    node_count, n_leaves : int
+        The number of nodes, and of leaves.
+    max_depth : int
+        The largest number of splits on a path from the root to a leaf.
+    n_features, n_outputs : int
+        The number of features, and of outputs.
+    n_classes : ndarray of shape (n_outputs,)
+        The number of classes of each output, which is 1 in regression.
+    max_n_classes : int
+        The largest item of `n_classes`.
+
+    Examples
+    --------
+    >>> from fasttree import DecisionTreeClassifier
+    >>> tree = DecisionTreeClassifier().fit([[1], [2], [8]], ["a", "a", "b"]).tree_
+    >>> tree.children_left.tolist(), tree.threshold.tolist()
+    ([1, -1, -1], [5.0, -2.0, -2.0])
+    >>> tree.apply([[0], [9]]).tolist()
+    [1, 2]
     """
 
-    # Only these are kept. All else is worked out from them when it is first asked for.
-    arrays: TreeArrays
+    # Only `arrays` and `task` are stored. Every other attribute is derived on first use.
     task: Task
 
     def __init__(self, arrays: TreeArrays, task: Task) -> None:
@@ -91,7 +118,18 @@ class Tree:
 
     @classmethod
     def of_zero(cls, task: Task) -> Tree:
-        """Return a regression tree that adds nothing."""
+        """Return a regression tree of one leaf that predicts 0.
+
+        Parameters
+        ----------
+        task : Task
+            The task of the model, which must have one output.
+
+        Returns
+        -------
+        Tree
+            The new tree.
+        """
         leaf: dict[str, NDArray[Any]] = {"kinds": np.zeros(1, int), "n_rows": np.ones(1, int)}
         leaf |= {"weight": np.ones(1), "means": np.zeros(1), "spread": np.zeros(2)}
         return cls(pack(leaf), task)
@@ -100,95 +138,39 @@ class Tree:
         return _unpickled, (self.arrays, self.task)
 
     def scratch(self) -> Tree:
-        """Return a twin to work on, so that this tree keeps nothing that is worked out there."""
+        """Return a tree that shares these arrays, but caches its derived attributes separately.
+
+        Returns
+        -------
+        Tree
+            A temporary copy. Dropping it frees whatever was computed on it.
+        """
         return Tree(self.arrays, self.task)
-
-    def tests_at(self, node: int) -> list[Test]:
-        """Return a node's split, and then its surrogates, best first."""
-        if self.questions.is_tested[node]:
-            return self.questions.at(node)
-        return [Test(int(self.feature[node]), self.threshold.item(node), self.margin.item(node))]
-
-    def branches(self, node: int) -> list[int]:
-        """Return a node's children, of which a multiway node has one for each of its levels."""
-        children, stack = [], [int(self.right[node]), node + 1]
-        while stack:
-            child = stack.pop()
-            if self.is_joined[child]:
-                stack += [int(self.right[child]), child + 1]
-            else:
-                children.append(child)
-        return children
-
-    def missing_branch(self, node: int) -> int:
-        """Return the child that `apply` gives a missing value, unless a surrogate places it."""
-        while True:
-            node = node + 1 if self.missing_go_to_left[node] else int(self.right[node])
-            if not self.is_joined[node]:
-                return node
-
-    @cached_property
-    def questions(self) -> SplitTests:
-        return SplitTests(self.arrays)
-
-    @cached_property
-    def is_joined(self) -> NDArray[np.bool_]:
-        """Whether each node is only a further part of a multiway node above it."""
-        return _read_only(self.has_kind("joined"))
-
-    @property
-    def spreads_missing(self) -> bool:
-        """Whether a missing value goes down all branches, as in C4.5."""
-        return bool(self.arrays.kinds[0] & KINDS["spreads_missing"])
-
-    @property
-    def is_oblique(self) -> bool:
-        return len(self.arrays.term_feature) > 0
-
-    @property
-    def has_surrogates(self) -> bool:
-        return bool((self.arrays.test_flags & FLAGS["surrogate"]).any())
-
-    def has_kind(self, kind: str) -> NDArray[np.bool_]:
-        marked: NDArray[np.bool_] = self.arrays.kinds & KINDS[kind] != 0
-        return marked
 
     @cached_property
     def router(self) -> Router:
+        """The compiled predictor that sends each row to one leaf."""
         return Router(self.arrays, self.n_features)
 
     @cached_property
     def spreader(self) -> FractionalPredictor:
+        """The compiled predictor that divides a row among branches, as in C4.5."""
         return FractionalPredictor(self.arrays, self.n_features, self.left_shares, self.shares)
 
     @property
     def left_shares(self) -> Floats:
-        """By split: the share of its weight that went left."""
+        """For each split, the fraction of its training weight that went left."""
         weight = self.summary.weight
         return weight[self.splits + 1] / weight[self.splits]
 
-    @cached_property
-    def right(self) -> NDArray[np.int32]:
-        """Each node's right child. Nodes are in preorder, so its left child is the next."""
-        # Kernels index by it, and no flag can make bytes writable again.
-        return np.frombuffer(link_nodes(self.arrays.kinds).tobytes(), np.int32)
-
-    @cached_property
-    def splits(self) -> NDArray[np.intp]:
-        """The nodes that are not leaves."""
-        return _read_only(np.flatnonzero(self.right != LEAF))
-
-    @cached_property
-    def leaves(self) -> NDArray[np.intp]:
-        return _read_only(np.flatnonzero(self.right == LEAF))
-
-    @cached_property
-    def leaf_places(self) -> NDArray[np.intp]:
-        """By node: its place among the leaves, if it is one."""
-        return _read_only(starts_of(self.arrays.kinds == 0)[:-1])
-
     def leaf_values(self) -> Floats:
-        """Return each leaf's `value` as a row, and keep nothing that it took."""
+        """Return the `value` of each leaf, without caching the values of all nodes.
+
+        Returns
+        -------
+        ndarray of shape (n_leaves, n_outputs * max_n_classes)
+            A row for each leaf, in the order of `leaves`.
+        """
         arrays, shape = self.arrays, (self.n_leaves, self.n_outputs, self.max_n_classes)
         if self.task.directions is not None or self.criterion == "absolute_error":
             values = self.scratch().value[arrays.kinds == 0]
@@ -199,6 +181,13 @@ class Tree:
         return np.reshape(values, (self.n_leaves, -1))
 
     def sums(self) -> Sums:
+        """Compute the training statistics of every node from those of the leaves.
+
+        Returns
+        -------
+        Sums
+            The weight of each class; or in regression the weights, means and impurities.
+        """
         arrays, outputs = self.arrays, self.n_outputs
         if self.class_counts:
             classes = unpack_spread(arrays, (self.n_leaves, outputs * self.max_n_classes))
@@ -213,11 +202,9 @@ class Tree:
             )
         return Sums(weight, means, spread)
 
-    def _summed(self, by_leaf: NDArray[Any]) -> Floats:
-        return sum_over_leaves(self.right, by_leaf.astype(np.float64)[:, np.newaxis])[:, 0]
-
     @cached_property
     def summary(self) -> Summary:
+        """The weight, impurity and value of every node."""
         weight, means, spread = self.sums()
         if self.class_counts:
             (weight, impurity), observed = normalize_class_weights(spread, self.criterion), spread
@@ -227,169 +214,102 @@ class Tree:
         if (directions := self.task.directions) is not None:
             by_node = self._by_node(directions[self.arrays.feature], 0, np.int8)
             clip_values(self.right, by_node, (value := observed.copy())[:, 0])
-        return Summary(*map(_read_only, (weight, impurity, value, observed)))
-
-    def _by_node(self, by_split: NDArray[Any], at_leaves: float, dtype: type) -> NDArray[Any]:
-        array: NDArray[Any] = np.full(self.node_count, at_leaves, dtype)
-        array[self.splits] = by_split
-        return _read_only(array)
+        return Summary(*map(read_only, (weight, impurity, value, observed)))
 
     @property
     def n_features(self) -> int:
+        """The number of features in training."""
         return self.task.n_features
 
     @property
     def class_counts(self) -> tuple[int, ...]:
+        """The number of classes of each output. It is empty in regression."""
         return self.task.class_counts
 
     @property
     def criterion(self) -> str:
+        """The name of the criterion that `impurity` measures."""
         return self.task.criterion
 
     @property
-    def node_count(self) -> int:
-        return len(self.arrays.kinds)
-
-    @property
-    def capacity(self) -> int:
-        return self.node_count
-
-    @property
-    def n_leaves(self) -> int:
-        return (self.node_count + 1) // 2
-
-    @property
     def max_depth(self) -> int:
+        """The largest number of splits on a path. A multiway split counts once."""
         return int(self.depths.max()) if self.spreads_missing else self.router.depth
 
     @property
     def n_outputs(self) -> int:
+        """The number of outputs."""
         return self.task.n_outputs
 
     @property
     def max_n_classes(self) -> int:
+        """The largest number of classes of any output, or 1 in regression."""
         return max(self.class_counts, default=1)
 
     @property
     def n_classes(self) -> NDArray[np.intp]:
+        """The number of classes of each output, or 1 for each output in regression."""
         return np.array(self.class_counts or [1] * self.n_outputs, np.intp)
-
-    @cached_property
-    def children_left(self) -> NDArray[np.intp]:
-        return _read_only(np.where(self.right == LEAF, LEAF, np.arange(1, self.node_count + 1)))
-
-    @cached_property
-    def children_right(self) -> NDArray[np.intp]:
-        return _read_only(self.right.astype(np.intp))
-
-    @cached_property
-    def feature(self) -> NDArray[np.intp]:
-        return self._by_node(self.arrays.feature, _UNDEFINED, np.intp)
-
-    @cached_property
-    def n_node_samples(self) -> NDArray[np.intp]:
-        return _read_only(np.rint(self.n_rows).astype(np.intp))
-
-    @cached_property
-    def n_rows(self) -> Floats:
-        """`n_node_samples`, with the fractions of any rows that were spread over branches."""
-        return _read_only(self._summed(self.arrays.n_rows))
-
-    @cached_property
-    def threshold(self) -> Floats:
-        by_node = self._by_node(self.arrays.threshold, _UNDEFINED, np.float64)
-        return _read_only(np.where(self.questions.term_counts, np.nan, by_node))
-
-    @cached_property
-    def margin(self) -> Floats:
-        """A threshold can move less than this and still split the training rows the same."""
-        return self._by_node(self.arrays.margin, 0, np.float64)
-
-    @property
-    def split_kind(self) -> NDArray[np.int8]:
-        """-1 for a leaf, 0 for a threshold, 1 for a set of categories and 2 for a sum."""
-        kinds = np.where(self.questions.term_counts, 2, np.isnan(self.threshold))
-        return np.where(self.right == LEAF, -1, kinds).astype(np.int8)
-
-    @cached_property
-    def missing_go_to_left(self) -> NDArray[np.uint8]:
-        return _read_only(self.has_kind("sends_missing_left").astype(np.uint8))
-
-    @cached_property
-    def saw_missing(self) -> NDArray[np.bool_]:
-        """Whether that side was learned, rather than the heavier one."""
-        return _read_only(self.has_kind("saw_missing"))
 
     @property
     def weighted_n_node_samples(self) -> Floats:
+        """The total sample weight of the training rows in each node."""
         return self.summary.weight
 
     @property
     def impurity(self) -> Floats:
+        """The impurity of the training rows in each node."""
         return self.summary.impurity
 
     @property
     def value(self) -> Floats:
+        """The class probabilities or the predicted value, by node, output and class."""
         return self.summary.value
 
     @cached_property
     def means(self) -> Floats:
-        """What each node of a regression tree predicts: a row, if there are several outputs."""
+        """Each node's prediction in regression, with a column per output if there are several."""
         return self.summary.value[:, 0, 0] if self.n_outputs == 1 else self.summary.value[:, :, 0]
 
     @cached_property
     def shares(self) -> Floats:
-        """A row for each node: `max_n_classes` shares for each output in turn."""
+        """`value` with one row per node, which has `max_n_classes` items for each output."""
         return self.summary.value.reshape(self.node_count, -1)
 
     @cached_property
     def majorities(self) -> NDArray[np.int64]:
-        """The place of each node's first heaviest class: a row, if there are several outputs."""
+        """The index of each node's most probable class, with a column per output if several.
+
+        A tie goes to the first class.
+        """
         indices: NDArray[np.int64] = self.summary.value.argmax(axis=2).astype(np.int64, copy=False)
-        return _read_only(indices[:, 0] if self.n_outputs == 1 else indices)
-
-    @cached_property
-    def parents(self) -> NDArray[np.intp]:
-        """Each node's parent. The root's is -1."""
-        parents = np.arange(-1, self.node_count - 1)
-        parents[self.right[self.splits]] = self.splits
-        return _read_only(parents)
-
-    @cached_property
-    def ends(self) -> NDArray[np.intp]:
-        """By node: the id after the last of its subtree."""
-        n_leaves = self._summed(np.ones(self.n_leaves)).astype(np.intp)
-        return _read_only(np.arange(self.node_count) + 2 * n_leaves - 1)
-
-    @cached_property
-    def owners(self) -> NDArray[np.intp]:
-        """The node that each is a branch of: its parent, or the top of a multiway node."""
-        owners = self.parents.copy()
-        while (inner := self.is_joined[owners]).any():  # the root's -1 is a leaf's place
-            owners[inner] = owners[owners[inner]]
-        return _read_only(owners)
-
-    @cached_property
-    def depths(self) -> NDArray[np.intp]:
-        """The number of splits above each node. A multiway node counts once."""
-        return _read_only(depths_of(self.owners))
-
-    def compute_node_depths(self) -> NDArray[np.intp]:
-        """Return the number of nodes on the path to each node, so 1 for the root."""
-        return self.depths + 1
-
-    def falls(self, losses: Floats) -> Floats:
-        """Return how much each node's split lowers a loss that is given by node."""
-        return loss_decreases(self.right, losses)
+        return read_only(indices[:, 0] if self.n_outputs == 1 else indices)
 
     def impurity_losses(self) -> Floats:
-        """Return each node's impurity times its share of the weight."""
+        """Return each node's weighted impurity.
+
+        Returns
+        -------
+        ndarray of shape (node_count,)
+            The impurity times the node's fraction of the total sample weight.
+        """
         weight, impurity, *_ = self.summary
         losses: Floats = weight / weight[0] * impurity
         return losses
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
-        """Return how much each column's splits lower the impurity."""
+        """Return how much the splits on each feature decrease the impurity.
+
+        Parameters
+        ----------
+        normalize : bool, default=True
+            Whether to scale the importances to sum to 1. If all are 0, they stay 0.
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+            The importance of each feature.
+        """
         splits = self.splits
         if self.criterion == "squared_error" and not 1e-200 < self.impurity[0] < np.inf:
             weight, right = self.summary.weight, self.right[splits]
@@ -401,7 +321,19 @@ class Tree:
         return as_shares(totals) if normalize else totals
 
     def apply(self, X: Any) -> NDArray[np.intp]:
-        """Return the leaf of each row of a matrix, dense or sparse, with categories as codes."""
+        """Return the leaf that each row reaches.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, as numbers. A category is given as its index in the estimator's
+            `categories_`, and a missing value as NaN.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The node id of each row's leaf.
+        """
         leaves = None
         if not is_sparse(X):
             leaves = self.router.answer(np.require(X, np.float64, ["A", "E"]), None, len(X))
@@ -412,7 +344,21 @@ class Tree:
         return leaves
 
     def predict(self, X: Any) -> Floats:
-        """Return the `value` of each row's leaf, less the axis of outputs if there is one."""
+        """Return the `value` of each row's leaf.
+
+        In a C4.5 tree, a row that reaches several nodes gets the weighted mean of their values.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, as numbers. A category is given as its index in the estimator's
+            `categories_`, and a missing value as NaN.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_outputs, max_n_classes)
+            The values. The axis of outputs is left out if there is only one output.
+        """
         values = self.value[self.apply(X)]
         if self.spreads_missing:
             rows = read_sparse_rows(X) if is_sparse(X) else [np.require(X, np.float64, ["A", "E"])]
@@ -420,17 +366,22 @@ class Tree:
         return values[:, 0] if self.n_outputs == 1 else values
 
     def decision_path(self, X: Any) -> Any:
-        return self.path_matrix(self.apply(X))
+        """Return the nodes that each row passes through. This needs SciPy.
 
-    def path_matrix(self, leaves: NDArray[np.intp]) -> Any:
-        """Return a SciPy CSR matrix with a 1 for each node on the way to each leaf."""
-        return path_matrix(self.owners, self.depths, leaves)
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, as numbers. A category is given as its index in the estimator's
+            `categories_`, and a missing value as NaN.
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix of shape (n_samples, node_count)
+            A 1 for each node on a row's path.
+        """
+        return self.path_matrix(self.apply(X))
 
 
 def _unpickled(arrays: TreeArrays, task: Task) -> Tree:
-    return Tree(TreeArrays(*map(narrowed, arrays)), task)  # native and read-only again
-
-
-def _read_only[Array: NDArray[Any]](array: Array) -> Array:
-    array.setflags(write=False)
-    return array
+    # `narrowed` makes the arrays read-only again, and gives them the native byte order.
+    return Tree(TreeArrays(*map(narrowed, arrays)), task)
