@@ -200,7 +200,7 @@ class Monitored:
         ) as span:
             start, counts = time.perf_counter_ns(), metrics.new_counts()
             try:
-                answer, leaf = call(model, method, X, metrics, counts)
+                result, leaf = call(model, method, X, metrics, counts)
             except Exception as error:
                 span.set_status(self._trace.StatusCode.ERROR)
                 span.set_attributes({"tree.model": self.name, "error.type": type(error).__name__})
@@ -210,4 +210,4 @@ class Monitored:
                 span.set_attributes(
                     {"tree.model": self.name} | span_attributes(metrics, counts, leaf)
                 )
-        return answer
+        return result
