@@ -16,12 +16,12 @@ from fasttree._inputs.errors import UnseenCategoryWarning
 from fasttree._saving.errors import ModelFileError
 
 if TYPE_CHECKING:
+    from fasttree._explain.explain import explain
     from fasttree._explain.graphviz import export_graphviz
     from fasttree._explain.page.export import export_html
     from fasttree._explain.plots.charts import plot_importances, plot_pruning
     from fasttree._explain.plots.regions import plot_regions
     from fasttree._explain.plots.tree import plot_tree
-    from fasttree._explain.reasons import explain
     from fasttree._explain.rules import export_rules
     from fasttree._explain.shap import shap_values
     from fasttree._explain.text import export_text
@@ -78,7 +78,7 @@ _LAZY_MODULES = {
     "plot_pruning": "_explain.plots.charts",
     "plot_regions": "_explain.plots.regions",
     "plot_tree": "_explain.plots.tree",
-    "explain": "_explain.reasons",
+    "explain": "_explain.explain",
     "export_rules": "_explain.rules",
     "shap_values": "_explain.shap",
     "export_text": "_explain.text",

@@ -17,7 +17,7 @@ from fasttree._estimators.forests import Forest
 from fasttree._estimators.models import Model
 from fasttree._estimators.parameters import check_parameters
 from fasttree._estimators.trees import DecisionTree
-from fasttree._explain.subjects import fitted_model
+from fasttree._explain.arguments import fitted_model
 
 __all__ = ["fit", "predict", "predict_proba"]
 

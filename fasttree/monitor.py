@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from fasttree import __version__
 from fasttree._estimators.models import Model
-from fasttree._explain.subjects import check_at_least, fitted_model
+from fasttree._explain.arguments import check_at_least, fitted_model
 from fasttree._monitoring.calls import call_with_row, call_with_table, span_attributes
 from fasttree._monitoring.collector import collector_of
 from fasttree._monitoring.metrics import ModelMetrics

@@ -17,10 +17,10 @@ from fasttree._display.numerals import (
 )
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.inference import Encoding
-from fasttree._inputs.scales import NUMBERS
+from fasttree._inputs.numeric_encoding import NUMBERS
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import TIME_KINDS, Kind, Time
-from fasttree._model.categories import needed_categories, unlike_new
+from fasttree._model.categories import differing_from_unseen, needed_categories
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree
 
@@ -74,7 +74,7 @@ class SplitFormatter:
             return test
         # All unneeded categories go where an unseen one goes, so they are all on one side.
         others_left = not self.needed[test.feature].issuperset(test.left_categories)
-        listed = tuple(sorted(unlike_new(test, others_left, codes)))
+        listed = tuple(sorted(differing_from_unseen(test, others_left, codes)))
         left, right = ((), listed) if others_left else (listed, ())
         return test._replace(left_categories=left, right_categories=right, others_left=others_left)
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._display.numerals import word_name
-from fasttree._inputs.errors import listing
+from fasttree._display.numerals import format_name
+from fasttree._inputs.errors import format_values
 
 
 def name_columns(
-    given: Iterable[Any] | None, model: Any, to_text: Callable[[Any], str] = word_name
+    given: Iterable[Any] | None, model: Any, to_text: Callable[[Any], str] = format_name
 ) -> list[str]:
     schema = model._schema
     numbered = [f"feature_{column}" for column in range(schema.n_columns)]
@@ -21,13 +21,13 @@ def _names(
     argument: str,
     given: Iterable[Any] | None,
     fitted: Any,
-    to_text: Callable[[Any], str] = word_name,
+    to_text: Callable[[Any], str] = format_name,
 ) -> list[str]:
     if isinstance(given, Mapping):
         if unknown := given.keys() - set(fitted):
             raise ValueError(
-                f"{argument} renames {listing(list(unknown))}, which the model does not have. "
-                f"The keys must be among {listing(list(fitted))}."
+                f"{argument} renames {format_values(list(unknown))}, which the model does not "
+                f"have. The keys must be among {format_values(list(fitted))}."
             )
         given = [given.get(name, name) for name in fitted]
     elif given is not None and not np.iterable(given):

@@ -27,13 +27,13 @@ def round_time(kind: Kind, threshold: float, margin: float) -> Time:
 def format_category(category: object) -> str:
     """Format a category. Quote text that could be read as a number, a list or a missing value."""
     if not isinstance(category, str):
-        return word_name(category)
+        return format_name(category)
     is_clear = (
         category not in ("", "missing")
         and category == category.strip()
         and not set(category) & set(",{}")
     )
-    return word_name(category) if is_clear and parse_number(category) is None else repr(category)
+    return format_name(category) if is_clear and parse_number(category) is None else repr(category)
 
 
 def format_percent(share: float) -> str:
@@ -57,7 +57,7 @@ def format_number(value: float, decimals: int, tolerance: float, minimum: float 
         decimals += 1
 
 
-def word_name(name: object) -> str:
+def format_name(name: object) -> str:
     """Keep a name on one line, with any control characters spelled out."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
 

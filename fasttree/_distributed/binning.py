@@ -10,8 +10,8 @@ from fasttree._core.threads import Team
 from fasttree._core.train.growing import load_engine
 from fasttree._distributed.partitions import Partition, naming_partition
 from fasttree._distributed.shards import BYTE_CATEGORIES, Binning, Shard, ShardPartition
-from fasttree._estimators.scores import place_labels
-from fasttree._estimators.watching import Watched, rows_of
+from fasttree._estimators.eval_sets import EvalSet, rows_of
+from fasttree._estimators.scores import label_indices
 from fasttree._inputs.folds import hold_out
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.tables import Blocks, read_dense_table
@@ -55,9 +55,9 @@ def bin_partition(
         table = read_dense_table(X, params.schema, "X")
         targets, weights = _read_targets(params, partition, n_rows)
 
-    def to_watched(rows: NDArray[np.intp], own: Any = None) -> Watched:
+    def to_watched(rows: NDArray[np.intp], own: Any = None) -> EvalSet:
         numbers = [] if own is not None else as_one_matrix(_take_rows(table, rows))
-        return Watched(numbers, targets[rows, 0], None if weights is None else weights[rows], own)
+        return EvalSet(numbers, targets[rows, 0], None if weights is None else weights[rows], own)
 
     is_kept = np.ones(n_rows, bool) if weights is None else weights > 0
     held_out = _hold_out(params, counts.n_held_out, targets[:, 0], weights, number)
@@ -71,9 +71,9 @@ def bin_partition(
         if count and len(candidates):
             drawn = np.sort(np.random.default_rng(number).permutation(candidates)[:count])
             scored[name] = to_watched(drawn, rows_of(X, drawn))
-    watched = to_watched(held_out) if len(held_out) else None
+    eval_set = to_watched(held_out) if len(held_out) else None
     info = ShardPartition(
-        number, len(rows), watched, watched and _raw(params, watched.table), scored
+        number, len(rows), eval_set, eval_set and _raw(params, eval_set.table), scored
     )
     codes, wide_codes, extremes = _bin_table(
         _take_rows(table, nonzero), params.schema.count_categories(), edges
@@ -114,7 +114,7 @@ def _read_targets(
     weights = read_any_weights(partition.sample_weight, n_rows) if params.is_weighted else None
     if not params.classes:
         return read_values(partition.y, n_rows), weights
-    labels = place_labels(partition.y, params.classes, n_rows)
+    labels = label_indices(partition.y, params.classes, n_rows)
     if labels.min() < 0:
         raise _data_changed()
     if params.factors:
@@ -140,7 +140,7 @@ def _raw(params: ReadParams, table: Any) -> Floats | None:
         return None
     if not len(table[0]):
         return np.empty((len(params.earlier[1]), 0))
-    return BoostedTrees(*params.earlier).raw_by_turn(table, 1)
+    return BoostedTrees(*params.earlier).raw_by_class(table, 1)
 
 
 def _bin_table(

@@ -11,15 +11,15 @@ from fasttree._distributed.rounds import ShardRounds
 from fasttree._distributed.shard_set import ShardSet
 from fasttree._distributed.shards import Shard
 from fasttree._estimators.boosters import BaseBooster
-from fasttree._estimators.stopping import EarlyStopper
-from fasttree._estimators.watching import (
-    SCORED_ROWS,
-    Validation,
-    Watch,
-    Watched,
-    ask_scorer,
+from fasttree._estimators.eval_sets import (
+    MAX_SCORED_ROWS,
+    EvalSet,
+    EvalSets,
+    ValidationArguments,
+    call_scorer,
     count_held_out,
 )
+from fasttree._estimators.stopping import EarlyStopper
 from fasttree._inputs.targets import check_squares
 from fasttree._model.rounds import limit_steps
 
@@ -29,7 +29,7 @@ _SCORED_HELD_OUT_ROWS = 100_000  # a scorer takes all its rows at once, on one w
 def fit_booster(booster: BaseBooster, dataset: Dataset) -> None:
     setup, origin, boosting = booster._prepare(dataset.setup)
     objective, (values, weights) = boosting.objective, dataset.totals[0]
-    stops = booster._stops_early(dataset.n_rows, Validation(None, None, None))
+    stops = booster._stops_early(dataset.n_rows, ValidationArguments(None, None, None))
     if stops and booster.loss == "squared_error":
         check_squares(values, None, "early stopping")
     y = np.arange(len(values)) if setup.classes else values
@@ -52,9 +52,9 @@ def fit_booster(booster: BaseBooster, dataset: Dataset) -> None:
         dataset.is_weighted,
     )
     extras = origin | {"start": start, "do_early_stopping_": stops}
-    stopper = ShardEarlyStopper(booster, setup, Watch(), objective, extras, trees)
+    stopper = ShardEarlyStopper(booster, setup, EvalSets(), objective, extras, trees)
     if stops:
-        stopper.watch(shard_set)
+        stopper.set_eval_sets(shard_set)
     booster._boost(setup, rounds, stopper, extras, trees)
 
 
@@ -69,7 +69,7 @@ def _row_counts(booster: BaseBooster, dataset: Dataset) -> dict[int, RowCounts]:
     n_held_out = 0 if fraction is None else count_held_out(fraction, int(ends[-1]))
     if n_held_out >= ends[-1]:
         raise _too_few_rows()
-    counts = n_held_out, has_scorer * _SCORED_HELD_OUT_ROWS, has_scorer * SCORED_ROWS
+    counts = n_held_out, has_scorer * _SCORED_HELD_OUT_ROWS, has_scorer * MAX_SCORED_ROWS
     return {
         number: RowCounts(n_rows, *own)
         for (number, (n_rows, _)), *own in zip(
@@ -86,12 +86,12 @@ def _too_few_rows() -> ValueError:
 
 
 class ShardEarlyStopper(EarlyStopper):
-    def watch(self, shard_set: ShardSet) -> None:
+    def set_eval_sets(self, shard_set: ShardSet) -> None:
         self._cluster, has_held_out = (
             shard_set.cluster,
             self._estimator.validation_fraction is not None,
         )
-        self._judge = "validation" if has_held_out else "training"
+        self._deciding_set = "validation" if has_held_out else "training"
         if self._estimator.scoring != "loss":
             parts = [self._cluster.task(_scored_rows_in, shard) for shard in shard_set.shards]
             self._scored = self._cluster.run([self._cluster.task(_join_scored, *parts)], [])[0][0]
@@ -105,16 +105,16 @@ class ShardEarlyStopper(EarlyStopper):
         else:
             task = self._cluster.task(_score, self._model_so_far(), self._scored)
             scores = self._cluster.run([], [task])[1][0]
-        if self._judge not in scores:
+        if self._deciding_set not in scores:
             raise _too_few_rows()
         return scores
 
 
-def _scored_rows_in(shard: Shard) -> list[tuple[int, dict[str, Watched]]]:
+def _scored_rows_in(shard: Shard) -> list[tuple[int, dict[str, EvalSet]]]:
     return [(part.number, part.scored) for part in shard.parts]
 
 
-def _join_scored(*by_shard: list[tuple[int, dict[str, Watched]]]) -> dict[str, Watched]:
+def _join_scored(*by_shard: list[tuple[int, dict[str, EvalSet]]]) -> dict[str, EvalSet]:
     scored = [
         own for _, own in sorted((p for parts in by_shard for p in parts), key=lambda p: p[0])
     ]
@@ -123,7 +123,7 @@ def _join_scored(*by_shard: list[tuple[int, dict[str, Watched]]]) -> dict[str, W
         _, targets, weights, tables = zip(
             *(own[name] for own in scored if name in own), strict=True
         )
-        joined[name] = Watched(
+        joined[name] = EvalSet(
             [],
             np.concatenate(targets),
             None if weights[0] is None else np.concatenate(weights),
@@ -140,7 +140,7 @@ def _stacked(tables: Any) -> Any:
     return concat(list(tables))
 
 
-def _score(model: BaseBooster, scored: dict[str, Watched]) -> dict[str, float]:
+def _score(model: BaseBooster, scored: dict[str, EvalSet]) -> dict[str, float]:
     model = copy.copy(model)
     model.n_jobs = 1
-    return {name: ask_scorer(model, rows) for name, rows in scored.items()}
+    return {name: call_scorer(model, rows) for name, rows in scored.items()}

@@ -28,7 +28,7 @@ def fit_tree(tree: DecisionTree, dataset: Dataset) -> None:
     shard_set, setup = dataset.build_shards(), dataset.setup
     shard_set.queue_step(init_roots, n_trees=1)
     (grown,) = grow_trees(shard_set, [setup.params], setup.task, dataset.is_weighted)
-    tree._adopt_grown(setup, grown)
+    tree._set_grown_tree(setup, grown)
 
 
 def grow_trees(

@@ -13,7 +13,7 @@ from fasttree._inputs.categories import Categories, share_of_rare
 from fasttree._inputs.columns import CodedColumn, Column
 from fasttree._inputs.errors import ColumnError
 from fasttree._inputs.inference import Encoding, learn_column, learn_times
-from fasttree._inputs.scales import NUMBERS, NumericEncoding
+from fasttree._inputs.numeric_encoding import NUMBERS, NumericEncoding
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import Kind
 
@@ -35,7 +35,7 @@ def naming_column(position: int, names: Sequence[Hashable] | None) -> Iterator[N
     try:
         yield
     except ColumnError as error:
-        raise error.naming(position if names is None else names[position]) from None
+        raise error.with_feature_name(position if names is None else names[position]) from None
 
 
 def summarize_column(
@@ -47,7 +47,7 @@ def summarize_column(
     if not (declared or (declared is None and isinstance(column, CodedColumn))):
         return learn_column(column, declared, has_weight)
     coded = column.coded()
-    entries = coded.entries()
+    entries = coded.values_by_code()
     if not declared and (times := learn_times(coded, entries)):
         return times
     entries = {code: value for code, value in entries.items() if value is not None}

@@ -14,7 +14,7 @@ import numpy as np
 from dask.sizeof import sizeof
 
 from fasttree._distributed.pairing import history_of, needs_labels, require_labels
-from fasttree._inputs.errors import DataError, listing
+from fasttree._inputs.errors import DataError, format_values
 from fasttree._inputs.matching import has_row_labels
 from fasttree._inputs.numbers import as_items
 from fasttree._inputs.sparse import is_sparse
@@ -118,7 +118,11 @@ def _names_columns(X: Any, argument: str, given: Any) -> bool:
     if isinstance(given, str) and given not in columns:
         raise ValueError(
             f"{argument}={given!r} names no column of X. "
-            + (f"Its columns are {listing(columns)}." if columns else "Pass a Dask data frame.")
+            + (
+                f"Its columns are {format_values(columns)}."
+                if columns
+                else "Pass a Dask data frame."
+            )
         )
     if argument == "y" and isinstance(given, list) and 0 < len(given) < len(columns):
         return all(isinstance(name, str) and name in columns for name in given)

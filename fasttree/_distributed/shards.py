@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.watching import Watched
+from fasttree._estimators.eval_sets import EvalSet
 from fasttree._model.tree import Floats
 
 BYTE_CATEGORIES = 255  # a column with more categories is "wide": its codes do not fit in a byte
@@ -26,9 +26,9 @@ class ShardPartition(NamedTuple):
 
     number: int
     n_rows: int
-    held_out: Watched | None
+    held_out: EvalSet | None
     held_out_raw: Floats | None
-    scored: dict[str, Watched]
+    scored: dict[str, EvalSet]
 
 
 class Shard(NamedTuple):

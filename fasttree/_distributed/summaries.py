@@ -17,10 +17,10 @@ from fasttree._distributed.columns import (
 )
 from fasttree._distributed.pairing import check_checksums, compare_labels
 from fasttree._distributed.partitions import Partition, naming_partition
+from fasttree._inputs.feature_parameters import declared_categorical
 from fasttree._inputs.frames import Frame
-from fasttree._inputs.scales import NUMBERS
+from fasttree._inputs.numeric_encoding import NUMBERS
 from fasttree._inputs.schema import Schema
-from fasttree._inputs.selection import declared_categorical
 from fasttree._inputs.tables import by_column, learn_table, open_training_table, read_dense_table
 from fasttree._inputs.targets import label_list, read_labels, read_values
 from fasttree._inputs.weights import read_any_weights

@@ -11,7 +11,7 @@ from fasttree._estimators.boosters import BaseBooster, EarlyStopping, Interactio
 from fasttree._estimators.docstrings import fill_docstring
 from fasttree._estimators.models import FitData
 from fasttree._estimators.parameters import CategoricalFeatures, MonotonicCst, OnUnseen, Seed
-from fasttree._estimators.scores import place_labels
+from fasttree._estimators.scores import label_indices
 from fasttree._estimators.tasks import Classifier, ClassWeight
 from fasttree._inputs.weights import Weights, weigh_classes
 from fasttree._model.tree import Floats
@@ -79,7 +79,7 @@ class HistGradientBoostingClassifier(Classifier, BaseBooster):
     def _read_validation(
         self, y: Any, weights: Weights | None, n_rows: int, fit_data: FitData
     ) -> tuple[NDArray[Any], Weights | None]:
-        indices = place_labels(y, fit_data.classes, n_rows)
+        indices = label_indices(y, fit_data.classes, n_rows)
         if (indices < 0).any():
             raise ValueError(
                 f"y_val has a class that does not occur in y, first in row {indices.argmin()}. "

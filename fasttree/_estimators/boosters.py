@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from fasttree._core.train.growing import TreeParams
 from fasttree._estimators.base import SetByFit
 from fasttree._estimators.compatibility import check_warm_start
+from fasttree._estimators.eval_sets import ValidationArguments, choose_validation
 from fasttree._estimators.models import FitData, FitSetup, Model
 from fasttree._estimators.parameters import BOOSTING_CONSTRAINTS, MAX_TREES, Seed
 from fasttree._estimators.progress import progress
 from fasttree._estimators.stopping import EarlyStopper
 from fasttree._estimators.tree_params import count_leaves, draw_seed
-from fasttree._estimators.watching import Validation, choose_validation
+from fasttree._inputs.feature_parameters import read_interactions
 from fasttree._inputs.schema import Schema
-from fasttree._inputs.selection import read_interactions
 from fasttree._inputs.weights import Weights
 from fasttree._model.boosted import BoostedTrees, starting_raw
 from fasttree._model.objectives import Objective, objective_named
@@ -109,7 +109,7 @@ class BaseBooster(Model):
         fit_data = self._read_fit_data(X, y, sample_weight)
         setup, loss_and_seed, boosting = self._prepare(fit_data.setup)
         fit_data, objective = fit_data._replace(task=setup.task), boosting.objective
-        given = Validation(X_val, y_val, sample_weight_val)
+        given = ValidationArguments(X_val, y_val, sample_weight_val)
         stops = self._stops_early(len(fit_data.training.targets), given)
         fit_data, eval_sets = choose_validation(
             self, fit_data, X, given, loss_and_seed["seed"], stops
@@ -118,7 +118,7 @@ class BaseBooster(Model):
         training = fit_data.training
         if self._is_warm:
             trees, start = list(self._boosted.trees), self._boosted.start
-            raw = self._boosted.raw_by_turn(fit_data.rows(), self.n_jobs)
+            raw = self._boosted.raw_by_class(fit_data.rows(), self.n_jobs)
         else:
             trees, start = [], objective.start(training.targets[:, 0], training.weights)
             raw = starting_raw(start, len(training.targets))
@@ -157,7 +157,7 @@ class BaseBooster(Model):
                 if is_done:
                     break
         fitted = FittedState(setup.schema, setup.classes, stopper.best_trees())
-        self._adopt(fitted, extras | stopper.scores())
+        self._set_fitted_state(fitted, extras | stopper.scores())
 
     def _resolve_params(self, n_rows: int, schema: Schema, directions: Any) -> TreeParams:
         return TreeParams(
@@ -211,7 +211,7 @@ class BaseBooster(Model):
             )
         return self._loss_and_seed
 
-    def _stops_early(self, n_rows: int, given: Validation) -> bool:
+    def _stops_early(self, n_rows: int, given: ValidationArguments) -> bool:
         is_given = given.X is not None
         if is_given != (given.y is not None) or (given.weights is not None and not is_given):
             raise ValueError(
@@ -239,14 +239,14 @@ class BaseBooster(Model):
             return self._cached_raw[1].copy()
         boosted = self._boosted
         if type(X) is np.ndarray and X.ndim == 2 and len(X) <= boosted.quick_rows:
-            quick = boosted.adder.total(X, self._quick_rows)
+            quick = boosted.predictor.total(X, self._quick_rows)
             if quick is not None:
                 return quick
         return boosted.total(self._read_table(X), self.n_jobs)
 
     def _raw_of_one(self, row: Any) -> Floats:
-        adder = self._boosted.adder
-        raw: Floats = self._one_row.ask(row, self.on_unseen, lambda rows: adder.total(rows, 1))
+        predictor = self._boosted.predictor
+        raw: Floats = self._one_row.ask(row, self.on_unseen, lambda rows: predictor.total(rows, 1))
         return raw
 
     def _values_of(self, rows: Floats) -> Floats:
@@ -293,7 +293,7 @@ class BaseBooster(Model):
             and not any(tree.has_surrogates or tree.is_oblique for tree in fitted.trees)
         )
 
-    def _adopt(self, fitted: FittedState, extras: State) -> None:
+    def _set_fitted_state(self, fitted: FittedState, extras: State) -> None:
         loss_and_seed = {name: extras[name] for name in ("loss", "quantile", "seed")}
         self._set_fitted(
             self._derived_attributes(fitted)

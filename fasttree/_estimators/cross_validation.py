@@ -11,13 +11,13 @@ from fasttree._core.train.growing import GrownArrays, TrainingSet, TreeJob, Tree
 from fasttree._estimators.models import FitData
 from fasttree._estimators.progress import progress
 from fasttree._estimators.tree_params import resolve_sizes
-from fasttree._inputs.folds import Fold, deal_folds, read_folds
+from fasttree._inputs.folds import Fold, assign_folds, read_folds
 from fasttree._inputs.targets import check_squares
 from fasttree._model.arrays import pack
 from fasttree._model.prediction import leaves_of
 from fasttree._model.pruning import SubtreeSequence, pruning_path
 from fasttree._model.tree import Tree
-from fasttree._model.validation import Results, Trial, choose_alpha, score_path, try_fold
+from fasttree._model.validation import FoldLosses, Results, choose_alpha, score_fold, score_path
 
 
 def make_folds(cv: Any, X: Any, y: Any, fit_data: FitData) -> list[Fold]:
@@ -26,7 +26,7 @@ def make_folds(cv: Any, X: Any, y: Any, fit_data: FitData) -> list[Fold]:
     if not isinstance(cv, Integral):
         return read_folds(cv, X, y, training.weights, n_rows)
     labels = training.targets[:, 0] if training.n_classes else None
-    return deal_folds(int(cv), labels, training.weights, n_rows, fit_data.params.seed)
+    return assign_folds(int(cv), labels, training.weights, n_rows, fit_data.params.seed)
 
 
 def grow_with_cv(
@@ -43,8 +43,10 @@ def grow_with_cv(
     if not training.n_classes:
         check_squares(training.targets, training.weights, "ccp_alpha='cv'")
 
-    def grow_one(number: int, grow: Callable[[TreeJob], GrownArrays]) -> SubtreeSequence | Trial:
-        result: SubtreeSequence | Trial
+    def grow_one(
+        number: int, grow: Callable[[TreeJob], GrownArrays]
+    ) -> SubtreeSequence | FoldLosses:
+        result: SubtreeSequence | FoldLosses
         if number == 0:  # the full tree takes longest, so it starts first
             result = pruning_path(
                 Tree(pack(grow(TreeJob(params, copy(training.weights)))), task), cost
@@ -53,9 +55,9 @@ def grow_with_cv(
             fold = folds[number - 1]
             tree = Tree(pack(grow(_fold_job(estimator, training, params, fold))), task)
             weights = None if training.weights is None else training.weights[fold.held_out]
-            leaves = leaves_of(tree.router, rows, fold.held_out)
+            leaves = leaves_of(tree.predictor, rows, fold.held_out)
             targets = training.targets.take(fold.held_out, axis=0)
-            result = try_fold(tree, leaves, targets, weights, cost, scoring)
+            result = score_fold(tree, leaves, targets, weights, cost, scoring)
         advance(1)
         return result
 

@@ -21,7 +21,7 @@ from fasttree._model.out_of_bag import out_of_bag_means, permutation_importances
 from fasttree._model.prediction import count_rows
 from fasttree._model.samples import BootstrapSampler, TreeSample
 from fasttree._model.tree import Floats, Tree
-from fasttree._saving.samples import are_sound_samples, samples_from, samples_state
+from fasttree._saving.samples import are_valid_samples, samples_from, samples_state
 from fasttree._saving.state import FittedState, State, is_count, shared_state
 
 OobScore = bool | Callable[[Any, Any], float]
@@ -148,7 +148,7 @@ class Forest(Model):
         members = []
         for tree, sample in zip(fitted.trees, samples, strict=True):
             member = self._member(**parameters | {"random_state": sample and sample.seed})
-            member._adopt(fitted._replace(trees=[tree]), extras)
+            member._set_fitted_state(fitted._replace(trees=[tree]), extras)
             vars(member)["_sample"] = sample
             members.append(member)
         return members
@@ -180,11 +180,13 @@ class Forest(Model):
 
     def _quick_mean(self, ensemble: BaggedTrees, X: Any) -> Floats | None:
         """Return the trees' mean prediction if `X` is a short matrix of floats, or else None."""
-        return ensemble.adder.total(X, min(self._quick_rows, ensemble.quick_rows))
+        return ensemble.predictor.total(X, min(self._quick_rows, ensemble.quick_rows))
 
     def _mean_of_one(self, row: Any) -> Floats:
-        adder = self._current_ensemble().adder
-        means: Floats = self._one_row.ask(row, self.on_unseen, lambda rows: adder.total(rows, 1))
+        predictor = self._current_ensemble().predictor
+        means: Floats = self._one_row.ask(
+            row, self.on_unseen, lambda rows: predictor.total(rows, 1)
+        )
         return means
 
     def _values_of(self, rows: Floats) -> Floats:
@@ -339,10 +341,10 @@ class Forest(Model):
             and is_count(extras["max_features"], fitted.schema.n_columns)
             and type(means) is np.ndarray
             and means.dtype == np.float64
-            and are_sound_samples(extras["samples"], fitted.trees)
+            and are_valid_samples(extras["samples"], fitted.trees)
         )
 
-    def _adopt(self, fitted: FittedState, extras: State) -> None:
+    def _set_fitted_state(self, fitted: FittedState, extras: State) -> None:
         samples = samples_from(extras["samples"], fitted.trees)
         members = self._make_members(fitted, samples, extras["max_features"])
         self._set_fitted(self._attributes_of(fitted, members) | self._extras_in(extras))

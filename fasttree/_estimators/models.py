@@ -13,7 +13,7 @@ from fasttree._estimators.parameters import (
     OnUnseen,
     check_parameters,
 )
-from fasttree._estimators.scores import place_labels, read_outputs
+from fasttree._estimators.scores import label_indices, read_outputs
 from fasttree._estimators.tree_params import resolve_directions, resolve_tree_params
 from fasttree._inputs.errors import DataError
 from fasttree._inputs.matching import check_row_order
@@ -205,7 +205,7 @@ class Model(Estimator):
         For a classifier, the matrix holds indices into the classes, and -1 for an unknown label.
         """
         if classes := self._classes:
-            return place_labels(y, classes, n_rows)
+            return label_indices(y, classes, n_rows)
         return read_outputs(y, self.n_outputs_, n_rows)
 
     def _values_of(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -249,7 +249,7 @@ class Model(Estimator):
             attributes |= {"classes_": classes, "n_classes_": trees[0].n_classes}
         return attributes
 
-    def _adopt(self, fitted: FittedState, extras: dict[str, Any]) -> None:
+    def _set_fitted_state(self, fitted: FittedState, extras: dict[str, Any]) -> None:
         """Make this estimator the fitted model that the state and the extras describe."""
         self._set_fitted(self._derived_attributes(fitted) | extras)
 
@@ -296,7 +296,7 @@ class Model(Estimator):
             raise ModelFileError(f"Cannot unpickle this model: {error}.") from None
         self._replace_vars(vars(self) | self._defaults() | state["parameters"])
         if "trees" in state:
-            self._adopt(from_state(state), state["attributes"])
+            self._set_fitted_state(from_state(state), state["attributes"])
 
     def __copy__(self) -> Any:
         other = object.__new__(type(self))

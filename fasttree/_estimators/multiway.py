@@ -14,7 +14,7 @@ from fasttree._estimators.parameters import MULTIWAY_CONSTRAINTS, CategoricalFea
 from fasttree._estimators.progress import progress
 from fasttree._inputs.schema import Schema
 from fasttree._model.arrays import pack
-from fasttree._model.prediction import spread_table, take_rows
+from fasttree._model.prediction import predict_fractional, take_rows
 from fasttree._model.tree import Floats, Tree
 from fasttree._saving.state import FittedState
 
@@ -55,7 +55,7 @@ class MultiwayClassifier(TreeClassifier):
         training = _drop_zero_weights(fit_data.training)
         with progress(self.verbose, len(training.targets), "row") as advance:
             grown = grow_multiway(training, self._multiway_params(), self.n_jobs, advance)
-        self._adopt(
+        self._set_fitted_state(
             FittedState(fit_data.schema, fit_data.classes, [Tree(pack(grown), fit_data.task)]), {}
         )
         return self
@@ -90,10 +90,12 @@ class MultiwayClassifier(TreeClassifier):
             The probabilities, in the order of `classes_`.
         """
         model = self._pinned()
-        spreader = model.tree_.spreader
-        quick = spreader.total(X, model._quick_rows)
+        fractional_predictor = model.tree_.fractional_predictor
+        quick = fractional_predictor.total(X, model._quick_rows)
         return (
-            spread_table(spreader, model._read_table(X), model.n_jobs) if quick is None else quick
+            predict_fractional(fractional_predictor, model._read_table(X), model.n_jobs)
+            if quick is None
+            else quick
         )
 
     def predict_proba_one(self, row: Any) -> Floats:
@@ -111,8 +113,10 @@ class MultiwayClassifier(TreeClassifier):
             The probabilities, in the order of `classes_`.
         """
         model = self._pinned()
-        spreader = model.tree_.spreader
-        found = model._one_row.ask(row, model.on_unseen, lambda one: spreader.total(one, 1))
+        fractional_predictor = model.tree_.fractional_predictor
+        found = model._one_row.ask(
+            row, model.on_unseen, lambda one: fractional_predictor.total(one, 1)
+        )
         probabilities: Floats = found[0]
         return probabilities
 

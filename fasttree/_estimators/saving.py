@@ -179,7 +179,7 @@ def _load(file: IO[bytes], name: str) -> Model:
         require(
             model._are_valid_extras(state["attributes"], fitted), "its attributes are impossible"
         )
-        model._adopt(fitted, state["attributes"])
+        model._set_fitted_state(fitted, state["attributes"])
     except ModelFileError as error:
         raise ModelFileError(f"Cannot load {name}: {error}.") from None
     except ImportError, MemoryError:

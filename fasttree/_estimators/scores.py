@@ -13,7 +13,7 @@ def accuracy(
     y: Any, classes: list[NDArray[Any]], predicted: NDArray[Any], sample_weight: Any
 ) -> float:
     """Score predictions that are given as indices into each output's `classes`."""
-    indices = place_labels(y, classes, len(predicted))
+    indices = label_indices(y, classes, len(predicted))
     correct = (indices == predicted.reshape(indices.shape)).all(axis=1)
     return float(np.average(correct, weights=read_weights(sample_weight, len(predicted))))
 
@@ -26,7 +26,7 @@ def r_squared(y: Any, predicted: NDArray[np.float64], sample_weight: Any) -> flo
     return float(np.mean([_r_squared(*output, weights) for output in outputs]))
 
 
-def place_labels(y: Any, classes: list[NDArray[Any]], n_rows: int) -> NDArray[np.intp]:
+def label_indices(y: Any, classes: list[NDArray[Any]], n_rows: int) -> NDArray[np.intp]:
     """Return each label's index among its output's classes, or -1, in a column for each output."""
     labels, codes = read_labels(y, n_rows)
     _check_outputs(len(labels), len(classes))

@@ -12,7 +12,7 @@ from fasttree._estimators.parameters import check_parameter
 from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.weights import Weights, read_weights
 from fasttree._model.losses import held_out_losses
-from fasttree._model.prediction import answer_table
+from fasttree._model.prediction import predict_table
 from fasttree._model.pruning import prune, prune_by_losses
 from fasttree._model.tree import Floats, Tree
 from fasttree._saving.state import FittedState
@@ -90,15 +90,17 @@ class SingleTree(Model):
                 setattr(other, name, copy.deepcopy(getattr(self, name)))
         extras = self._extras()
         extras.pop("cv_results_", None)
-        other._adopt(FittedState(self._schema, copy.deepcopy(self._classes), [tree]), extras)
+        other._set_fitted_state(
+            FittedState(self._schema, copy.deepcopy(self._classes), [tree]), extras
+        )
         return other
 
     def _answer(self, X: Any, tree: Tree, answers: NDArray[Any] | None) -> NDArray[Any]:
         """Return `answers[leaf]` for each row's leaf, or the leaf's id if `answers` is None."""
-        quick = tree.router.answer(X, answers, self._quick_rows)
+        quick = tree.predictor.answer(X, answers, self._quick_rows)
         if quick is not None:
             return quick
-        return answer_table(tree.router, self._read_table(X), answers, self.n_jobs)
+        return predict_table(tree.predictor, self._read_table(X), answers, self.n_jobs)
 
     def _values_of(self, rows: Floats) -> Floats:
         return self.tree_.predict(rows).reshape(len(rows), self.n_outputs_, -1)

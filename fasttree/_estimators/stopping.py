@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._estimators.eval_sets import EvalSets, call_scorer
 from fasttree._estimators.models import FitSetup
-from fasttree._estimators.watching import Watch, ask_scorer
 from fasttree._model.boosted import BoostedTrees, add_trees, starting_raw
 from fasttree._model.objectives import Objective
 from fasttree._model.rounds import Rounds, total_loss
@@ -25,7 +25,7 @@ class EarlyStopper:
         self,
         estimator: Any,
         setup: FitSetup,
-        eval_sets: Watch,
+        eval_sets: EvalSets,
         objective: Objective,
         extras: State,
         trees: list[Tree],
@@ -39,7 +39,7 @@ class EarlyStopper:
         self._raw: dict[str, Floats] = {}
         self._scores: dict[str, list[float]] = {"training": [], "validation": []}
         # The name of the scores that decide when to stop.
-        self._judge = "training" if eval_sets.validation is None else "validation"
+        self._deciding_set = "training" if eval_sets.validation is None else "validation"
         self._first_candidate = 0  # the index of the first score that may be chosen as the best
         self.note = ""  # the latest score, for the progress bar
         if trees:
@@ -51,13 +51,13 @@ class EarlyStopper:
         start = self._extras["start"]
         for name, rows in self._eval_sets.items():
             self._raw[name] = (
-                BoostedTrees(self._trees, start).raw_by_turn(rows.table, self._estimator.n_jobs)
+                BoostedTrees(self._trees, start).raw_by_class(rows.table, self._estimator.n_jobs)
                 if self._trees
                 else starting_raw(start, len(rows.targets))
             )
         if not self._is_on:
             return
-        now, earlier = self._measure(rounds), self._scores[self._judge]
+        now, earlier = self._measure(rounds), self._scores[self._deciding_set]
         # A warm start keeps the earlier scores up to the last round that the model kept, and
         # trains the later rounds again. If the model no longer gets its recorded score, the rows
         # or the scoring have changed, and all earlier scores are dropped.
@@ -65,13 +65,13 @@ class EarlyStopper:
         matching = (
             index
             for index in (n_rounds, _first_best(earlier, 0))
-            if index < len(earlier) and math.isclose(earlier[index], now[self._judge])
+            if index < len(earlier) and math.isclose(earlier[index], now[self._deciding_set])
         )
         n_scores = next(matching, -1) + 1
         self._scores = {name: scores[:n_scores] for name, scores in self._scores.items()}
         if not n_scores:
             self._record(now)
-        self._first_candidate = len(self._scores[self._judge]) - bool(n_rounds)
+        self._first_candidate = len(self._scores[self._deciding_set]) - bool(n_rounds)
 
     def best_trees(self) -> list[Tree]:
         """Return the trees up to the round with the best score.
@@ -80,7 +80,7 @@ class EarlyStopper:
         """
         if not self._is_on:
             return self._trees
-        scores = self._scores[self._judge]
+        scores = self._scores[self._deciding_set]
         n_worse = len(scores) - 1 - _first_best(scores, self._first_candidate)
         return self._trees[: len(self._trees) - n_worse * len(self._extras["start"])]
 
@@ -95,7 +95,7 @@ class EarlyStopper:
         for name, rows in self._eval_sets.items():
             add_trees(added, rows.table, self._raw[name], self._estimator.n_jobs)
         self._record(self._measure(rounds))
-        scores, patience = self._scores[self._judge], int(self._estimator.n_iter_no_change)
+        scores, patience = self._scores[self._deciding_set], int(self._estimator.n_iter_no_change)
         tolerance = float(self._estimator.tol)
         if self._estimator.scoring == "loss":  # an absolute tol would stop tiny losses at once
             tolerance *= min(1.0, abs(scores[0]))
@@ -106,9 +106,11 @@ class EarlyStopper:
     def _record(self, scores: dict[str, float]) -> None:
         for name, score in scores.items():
             self._scores[name].append(score)
-        last, by_loss = self._scores[self._judge][-1], self._estimator.scoring == "loss"
+        last, by_loss = self._scores[self._deciding_set][-1], self._estimator.scoring == "loss"
         self.note = (
-            f"{self._judge} loss {-last:.5g}" if by_loss else f"{self._judge} score {last:.5g}"
+            f"{self._deciding_set} loss {-last:.5g}"
+            if by_loss
+            else f"{self._deciding_set} score {last:.5g}"
         )
 
     def _measure(self, rounds: Rounds) -> dict[str, float]:
@@ -123,14 +125,14 @@ class EarlyStopper:
             else:
                 model = self._model_so_far()
                 model._cached_raw = rows.X, self._raw[name].T  # saves the scorer a prediction
-                scores[name] = ask_scorer(model, rows)
+                scores[name] = call_scorer(model, rows)
         return scores
 
     def _model_so_far(self) -> Any:
         """Return a fitted copy of the estimator with the current trees, for a scorer."""
         setup, model = self._setup, copy.copy(self._estimator)
         trees = self._trees or [Tree.of_zero(setup.task)] * self._objective.n_raws
-        model._adopt(FittedState(setup.schema, setup.classes, list(trees)), self._extras)
+        model._set_fitted_state(FittedState(setup.schema, setup.classes, list(trees)), self._extras)
         return model
 
     def scores(self) -> State:

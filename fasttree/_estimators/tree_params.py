@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from fasttree._core.train.growing import TreeParams
 from fasttree._estimators.parameters import is_int
+from fasttree._inputs.feature_parameters import read_monotonic_cst
 from fasttree._inputs.schema import Schema
-from fasttree._inputs.selection import read_directions
 
 
 def resolve_directions(
@@ -24,7 +24,7 @@ def resolve_directions(
             f"Monotonicity constraints are not supported with {task}. Set monotonic_cst=None, or "
             "fit a separate model for each output or class."
         )
-    directions = read_directions(monotonic_cst, schema)
+    directions = read_monotonic_cst(monotonic_cst, schema)
     return directions if directions.any() and n_classes != (1,) else None
 
 

@@ -104,17 +104,17 @@ class DecisionTree(SingleTree):
         else:
             with progress(self.verbose, len(fit_data.training.targets), "row") as advance:
                 grown = grow_tree(fit_data.training, fit_data.params, self.n_jobs, advance)
-            self._adopt_grown(fit_data.setup, grown)
+            self._set_grown_tree(fit_data.setup, grown)
         return self
 
-    def _adopt_grown(self, setup: FitSetup, grown: GrownArrays) -> None:
+    def _set_grown_tree(self, setup: FitSetup, grown: GrownArrays) -> None:
         alpha = float(self.ccp_alpha)
         tree = prune(Tree(pack(grown), setup.task), alpha, self._pruning_cost)
         self._set_pruned_tree(setup, tree, ccp_alpha_=alpha)
 
     def _set_pruned_tree(self, setup: FitSetup, tree: Tree, **extras: Any) -> None:
         extras["max_features_"] = setup.params.max_features
-        self._adopt(FittedState(setup.schema, setup.classes, [tree]), extras)
+        self._set_fitted_state(FittedState(setup.schema, setup.classes, [tree]), extras)
 
     @property
     def _splitter(self) -> Splitter:

@@ -8,7 +8,7 @@ import numpy as np
 from fasttree._display.formatter import OTHER_CATEGORIES, SplitFormatter, is_boolean
 from fasttree._display.numerals import format_number, shorten, trim_zeros
 from fasttree._inputs.categories import Categories
-from fasttree._inputs.errors import listing
+from fasttree._inputs.errors import format_values
 from fasttree._inputs.times import DAY, SECOND
 from fasttree._inputs.values import TIME_KINDS
 from fasttree._model.tree import Floats
@@ -124,7 +124,7 @@ def choose_columns(model: Any, formatter: SplitFormatter, columns: Any) -> list[
     wanted = [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
     if unknown := [column for column in wanted if column not in indices]:
         raise ValueError(
-            f"columns has {listing(unknown)}, which the model does not have. "
+            f"columns has {format_values(unknown)}, which the model does not have. "
             "Pass the names or indices of two of its features."
         )
     if len(wanted) != 2 or indices[wanted[0]] == indices[wanted[1]]:

@@ -5,7 +5,7 @@ import sys
 from typing import Any, NamedTuple
 
 from fasttree._display.formatter import SplitFormatter, is_boolean
-from fasttree._explain.subjects import to_json_value
+from fasttree._explain.arguments import to_json_value
 from fasttree._inputs.categories import Categories
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from fasttree._display.numerals import format_count
 from fasttree._estimators.models import Model
-from fasttree._explain.subjects import to_json_value
+from fasttree._explain.arguments import to_json_value
 from fasttree._model.tree import Floats
 
 _SHOWN_ROWS = 10

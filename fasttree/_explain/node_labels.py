@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fasttree._display.formatter import SPREAD_NOTE, SplitFormatter, Style, join_outputs
 from fasttree._display.numerals import format_count, format_number, format_percent, trim_zeros
 from fasttree._display.tree_properties import count_leaves, has_spread_rows
-from fasttree._explain.subjects import check_at_least, check_choice, single_tree
+from fasttree._explain.arguments import check_at_least, check_choice, single_tree
 from fasttree._model.tree import LEAF
 
 _LISTED_CLASSES = 5  # with more classes, a box names only the predicted one

@@ -24,7 +24,7 @@ class PathExplainer:
 
     def explain(self, row: Floats, value: Floats, leaf: int) -> Explanation:
         tree, numbers = self.tree, row.data
-        reached = tree.spreader.reach(row) if tree.spreads_missing else [(leaf, 1.0)]
+        reached = tree.fractional_predictor.reach(row) if tree.spreads_missing else [(leaf, 1.0)]
         paths = [LeafPath(node, share, self._conditions(numbers, node)) for node, share in reached]
         paths.sort(key=lambda path: -path.share)
         lines = [self.formatter.format_prediction(value)]

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._estimators.single import SingleTree
+from fasttree._explain.arguments import class_index, single_tree, to_json_value
 from fasttree._explain.conditions import Condition, ConditionWriter, Record
 from fasttree._explain.leaf_statistics import observed_means, observed_rates
 from fasttree._explain.rows import read_rows
-from fasttree._explain.subjects import class_index, single_tree, to_json_value
 from fasttree._inputs.matching import check_row_order
 from fasttree._model.tree import LEAF, Floats, Tree
 
@@ -96,7 +96,7 @@ def export_rules(
         "weight": tree.weighted_n_node_samples[tree.leaves].tolist(),
     }
     if X is not None:
-        leaves = tree.leaf_places[model.apply(X)]
+        leaves = tree.leaf_indices[model.apply(X)]
         meets = _meets_leaf_rule(model, X, leaves)
         leaves = np.where(meets, leaves, tree.n_leaves)  # an extra index for rows with no rule
         counts = np.bincount(leaves, minlength=tree.n_leaves + 1)

@@ -4,8 +4,8 @@ from typing import Any
 
 from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.models import Model
+from fasttree._explain.arguments import fitted_model
 from fasttree._explain.rows import dense_rows
-from fasttree._explain.subjects import fitted_model
 from fasttree._model.shapley import shapley_values
 from fasttree._model.tree import Floats
 

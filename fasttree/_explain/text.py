@@ -10,7 +10,7 @@ from fasttree._display.formatter import SPREAD_NOTE, SplitFormatter, Style, join
 from fasttree._display.numerals import format_amounts, format_count
 from fasttree._display.tree_properties import has_spread_rows
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.subjects import check_at_least, single_tree
+from fasttree._explain.arguments import check_at_least, single_tree
 from fasttree._model.tree import LEAF, Tree
 
 

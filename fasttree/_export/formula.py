@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._estimators.boosters import BaseBooster
-from fasttree._explain.subjects import fitted_model
+from fasttree._explain.arguments import fitted_model
 from fasttree._export.float32 import float64_columns
 from fasttree._inputs.schema import Schema
 from fasttree._model.objectives import Link

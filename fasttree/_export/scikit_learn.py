@@ -143,12 +143,12 @@ def _require_float32(tree: Tree, moved: Floats, formula: Formula) -> None:
     """
     thresholds, margins = tree.threshold[tree.splits], tree.margin[tree.splits]
     columns = tree.feature[tree.splits]
-    neighbours = thresholds + np.outer([-1, 1], margins)
+    leaf_targets = thresholds + np.outer([-1, 1], margins)
     with np.errstate(all="ignore"):
-        below, above = narrowed = neighbours.astype(np.float32).astype(np.float64)
+        below, above = narrowed = leaf_targets.astype(np.float32).astype(np.float64)
         holds = (below <= moved) & (moved < above) & np.isfinite(narrowed).all(axis=0)
         if formula.has_random_cuts:  # only one of the two neighbours is a training value
-            holds |= are_float32(neighbours, np.abs(thresholds) + margins).any(axis=0) & (
+            holds |= are_float32(leaf_targets, np.abs(thresholds) + margins).any(axis=0) & (
                 margins > 0
             )
     fails = ~holds & (thresholds < np.inf)
@@ -197,7 +197,7 @@ def _booster(model: Any, formula: Formula) -> Any:
 
 def _predictor(template: Any, tree: Tree, leaf_values: Floats) -> Any:
     fields = {
-        "value": leaf_values[tree.leaf_places, 0] * (tree.right == LEAF),
+        "value": leaf_values[tree.leaf_indices, 0] * (tree.right == LEAF),
         "count": tree.n_node_samples,
         "feature_idx": np.maximum(tree.feature, 0),
         "num_threshold": tree.threshold,

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from fasttree._core.train.growing import POOLED_CATEGORIES, RARE_ROWS
 from fasttree._inputs.codes import used_codes
 from fasttree._inputs.columns import CodedColumn, Column, ValuesByCode
-from fasttree._inputs.errors import UnseenCategoryWarning, listing, warn
-from fasttree._inputs.scales import changed_kind_error
+from fasttree._inputs.errors import UnseenCategoryWarning, format_values, warn
+from fasttree._inputs.numeric_encoding import changed_kind_error
 from fasttree._inputs.values import Kind, kind_of, plain
 
 _EXACT_IN_FLOAT32 = 2**24
@@ -59,7 +59,9 @@ class Categories:
     def encode(self, column: Column, unseen: list[Any]) -> NDArray[Any]:
         """Return the code of each row, and add any unseen categories to `unseen`."""
         coded = column.coded()
-        codes = {code: self.encode_one(value, unseen) for code, value in coded.entries().items()}
+        codes = {
+            code: self.encode_one(value, unseen) for code, value in coded.values_by_code().items()
+        }
         return _recode(coded, codes, len(self.values))
 
     def count_unseen_rows(self, column: Column, numbers: NDArray[Any], has_unseen: bool) -> int:
@@ -69,7 +71,7 @@ class Categories:
         if not (has_unseen or self.weightless):
             return 0
         coded, known = column.coded(), {None, *self.values}
-        is_new = {code: float(value not in known) for code, value in coded.entries().items()}
+        is_new = {code: float(value not in known) for code, value in coded.values_by_code().items()}
         return int(np.count_nonzero(coded.recode(is_new, np.uint8)))
 
     def encode_one(self, value: Any, unseen: list[Any]) -> float:
@@ -89,7 +91,9 @@ class Categories:
         """Warn or raise as `on_unseen` says. `codes` has the codes of all the column's rows."""
         if on_unseen == "ignore":
             return
-        found = f"Feature {name!r} of X has categories that fit did not see: {listing(unseen)}."
+        found = (
+            f"Feature {name!r} of X has categories that fit did not see: {format_values(unseen)}."
+        )
         treatment = "rare categories" if self.is_pooled else "missing"
         if on_unseen != "warn":
             raise ValueError(

@@ -31,7 +31,7 @@ class CodedColumn(NamedTuple):
     is_categorical: bool = False  # whether the dtype is categorical, which a string dtype is not
     is_ordered: bool = False
 
-    def entries(self) -> ValuesByCode:
+    def values_by_code(self) -> ValuesByCode:
         """Return the plain value of each code that occurs in the column."""
         values = [*self.values, None]
         return {

@@ -20,7 +20,7 @@ class ColumnError(DataError):
     The message starts with a verb. A caller that knows the feature's name adds it with `naming`.
     """
 
-    def naming(self, name: Hashable) -> ColumnError:
+    def with_feature_name(self, name: Hashable) -> ColumnError:
         """Return the same error with the feature's name in front of the message."""
         return ColumnError(f"Feature {name!r} of X {self}")
 
@@ -47,7 +47,7 @@ class UnseenCategoryWarning(UserWarning):
     """
 
 
-def listing(values: Sequence[object]) -> str:
+def format_values(values: Sequence[object]) -> str:
     """Format the first few values for a message, and count the others."""
     shown = ", ".join(map(repr, values[:_MAX_LISTED]))
     return shown if len(values) <= _MAX_LISTED else f"{shown} and {len(values) - _MAX_LISTED} more"

@@ -42,7 +42,7 @@ class UnsavedFolds:
         return f"<not saved: {self}>"
 
 
-def deal_folds(
+def assign_folds(
     n_folds: int, labels: NDArray[Any] | None, weights: Weights | None, n_rows: int, seed: int
 ) -> list[Fold]:
     """Split the rows into shuffled folds, stratified by class if there are labels."""

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.train.growing import SparseColumns
 from fasttree._inputs.columns import Column, from_array
-from fasttree._inputs.errors import listing
+from fasttree._inputs.errors import format_values
 
 _READERS = {"pandas": "pandas_columns", "polars": "polars_columns", "pyarrow": "arrow_columns"}
 _FRAME_TYPES = {("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")}
@@ -126,7 +126,7 @@ def check_distinct(names: Sequence[Hashable]) -> None:
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise ValueError(
-            f"X has duplicate column names: {listing(repeated)}. Rename or drop them."
+            f"X has duplicate column names: {format_values(repeated)}. Rename or drop them."
         ) from None
 
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from fasttree._core.train.growing import POOLED_CATEGORIES
 from fasttree._inputs.categories import Categories, learn_categories
 from fasttree._inputs.columns import CodedColumn, Column, NumericColumn, ValuesByCode
-from fasttree._inputs.errors import ColumnError, listing
+from fasttree._inputs.errors import ColumnError, format_values
 from fasttree._inputs.numbers import first_collision_column
-from fasttree._inputs.scales import NUMBERS, NumericEncoding
+from fasttree._inputs.numeric_encoding import NUMBERS, NumericEncoding
 from fasttree._inputs.text import (
     are_seasons,
     find_non_amounts,
@@ -50,7 +50,7 @@ def learn_column(
     if isinstance(column, NumericColumn) and not declared:
         return _encoding_of_numeric_column(column), column.numbers()
     coded = column.coded()
-    values_by_code = coded.entries()
+    values_by_code = coded.values_by_code()
     values = [value for value in values_by_code.values() if value is not None]
     if declared is None and (coded.is_categorical or are_seasons(values)):
         declared = True
@@ -120,7 +120,7 @@ def _refuse_quantities(values: list[Any]) -> None:
     for find_others, what, conversion in _REFUSED_TEXT:
         if (others := find_others(values)) is not None:
             example = next(filterfalse(set(others).__contains__, values))
-            apart = f", apart from {listing(sorted(others))}" if others else ""
+            apart = f", apart from {format_values(sorted(others))}" if others else ""
             raise ColumnError(
                 f"is text, but its {len(values):,} distinct values look like {what} such as "
                 f"{example!r}{apart}. As categories they would lose their order. If they are "
@@ -146,7 +146,7 @@ def _numeric_encoding_of_values(values: list[Any]) -> NumericEncoding:
             return NumericEncoding(families.pop())
         examples = list({kind_of(value).family: value for value in values}.values())
         raise ColumnError(
-            f"mixes {' and '.join(sorted(families))}, such as {listing(examples)}. "
+            f"mixes {' and '.join(sorted(families))}, such as {format_values(examples)}. "
             f"Convert it to one type, or {_DECLARE}."
         )
     if texts := list(filter(_is_non_numeric_text, values)):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._inputs.errors import listing
+from fasttree._inputs.errors import format_values
 
 # The prefix and the first number of the names that libraries give to the columns of an array, or
 # of a file without a header. Parquet and Polars turn pandas' numbers into text.
@@ -67,8 +67,9 @@ def _has_longer_numbering(fitted: Sequence[Hashable], given: Sequence[Hashable])
 
 def _ambiguity_error(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> ValueError:
     return ValueError(
-        f"X has the columns {listing(given)}, but fit saw {listing(fitted)}. It is ambiguous "
-        "whether these numbers are names or positions. To match features by name, select only the "
+        f"X has the columns {format_values(given)}, but fit saw {format_values(fitted)}. "
+        "It is ambiguous whether these numbers are names or positions. "
+        "To match features by name, select only the "
         "columns that fit saw, in the same order. To match them by position, pass only the "
         "features' values, as an array or a list."
     )

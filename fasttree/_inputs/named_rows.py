@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttree._inputs.columns import from_objects
-from fasttree._inputs.errors import listing
+from fasttree._inputs.errors import format_values
 from fasttree._inputs.frames import Frame, check_distinct
 
 
@@ -36,8 +36,8 @@ def frame_of_rows(X: Any) -> Frame | None:
         if unshared := row.keys() ^ rows[0].keys():
             raise ValueError(
                 f"Rows 0 and {number} of X differ in the columns "
-                f"{listing(sorted(unshared, key=str))}. Give every row the same keys. Use None for "
-                "a missing value."
+                f"{format_values(sorted(unshared, key=str))}. Give every row the same keys. "
+                "Use None for a missing value."
             )
     columns = [[row[name] for row in rows] for name in names]
     return Frame(names, (len(rows), len(names)), columns, from_objects)

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._inputs.categories import Categories
-from fasttree._inputs.errors import ColumnError, listing, warn
+from fasttree._inputs.errors import ColumnError, format_values, warn
 from fasttree._inputs.frames import check_distinct
 from fasttree._inputs.inference import Encoding
 from fasttree._inputs.matching import are_named, should_match_by_position
 from fasttree._inputs.named_rows import is_placeholder_name, open_row
-from fasttree._inputs.scales import NUMBERS, NumericEncoding
+from fasttree._inputs.numeric_encoding import NUMBERS, NumericEncoding
 from fasttree._inputs.values import TIME_KINDS, Kind, plain
 
 
@@ -153,7 +153,7 @@ class Schema:
         try:
             number = encoding.encode_one(plain(value), unseen)
         except ColumnError as error:
-            raise error.naming(self.name(position)) from None
+            raise error.with_feature_name(self.name(position)) from None
         if unseen and isinstance(encoding, Categories):
             encoding.report_unseen(self.name(position), unseen, np.array([number]), on_unseen)
         return number
@@ -173,7 +173,8 @@ def _covers(encoding: Encoding, other: Encoding) -> bool:
 
 def _absent_features_error(absent: Sequence[Hashable], model_name: str) -> ValueError:
     return ValueError(
-        f"X lacks {len(absent)} of the columns that {model_name} was fitted on: {listing(absent)}. "
+        f"X lacks {len(absent)} of the columns that {model_name} was fitted on: "
+        f"{format_values(absent)}. "
         "Check the column names. If a feature is unknown, add it with None as its value."
     )
 

@@ -150,4 +150,4 @@ def _check_collisions(matrix: Any) -> None:
     if first_collision_column(matrix.data[:, np.newaxis]) is not None:
         for position, stored in enumerate(np.split(matrix.data, matrix.indptr[1:-1])):
             if first_collision_column(stored[:, np.newaxis]) is not None:
-                raise collision_error().naming(position)
+                raise collision_error().with_feature_name(position)

@@ -12,6 +12,7 @@ from fasttree._inputs.categories import Categories
 from fasttree._inputs.columns import MAX_ROWS_TO_COPY
 from fasttree._inputs.compressed import are_sound
 from fasttree._inputs.errors import ColumnError
+from fasttree._inputs.feature_parameters import declared_categorical
 from fasttree._inputs.frames import Frame, as_frame
 from fasttree._inputs.inference import Encoding, collision_error, learn_column
 from fasttree._inputs.named_rows import frame_of_rows
@@ -21,9 +22,8 @@ from fasttree._inputs.numbers import (
     as_numbers,
     first_collision_column,
 )
-from fasttree._inputs.scales import NUMBERS, NumericEncoding
+from fasttree._inputs.numeric_encoding import NUMBERS, NumericEncoding
 from fasttree._inputs.schema import Schema
-from fasttree._inputs.selection import declared_categorical
 from fasttree._inputs.values import Kind
 
 _MAX_VALUES_TO_COPY = 1 << 18  # a training frame up to this size is copied whole, which is faster
@@ -79,7 +79,7 @@ def learn_table(
     if declared:
         return _learn_frame(by_column(table), declared, weights, dense)
     if (position := first_collision_column(table)) is not None:
-        raise collision_error().naming(position)
+        raise collision_error().with_feature_name(position)
     return Schema(n_columns, None, {}), [as_numbers(table, "X")]
 
 
@@ -146,7 +146,7 @@ def _learn_frame(
         try:
             encoding, numbers = learn_column(frame.read(column), is_declared, has_weight)
         except ColumnError as error:
-            raise error.naming(position if names is None else names[position]) from None
+            raise error.with_feature_name(position if names is None else names[position]) from None
         if encoding != NUMBERS:
             encodings[position] = encoding
         blocks.append(numbers[:, np.newaxis])
@@ -196,7 +196,7 @@ def _read_frame(
             column, encoding = frame.read(frame.columns[index]), schema.encoding(position)
             numbers = encoding.encode(column, unseen)
         except ColumnError as error:
-            raise error.naming(name) from None
+            raise error.with_feature_name(name) from None
         if unseen and isinstance(encoding, Categories):
             encoding.report_unseen(name, unseen, numbers, on_unseen)
         if n_unseen is not None and isinstance(encoding, Categories):

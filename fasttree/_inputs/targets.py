@@ -103,7 +103,7 @@ def _encode_text_series(y: Any, n_rows: int) -> Labels | None:
         column = read_series(y)
         if not isinstance(column, CodedColumn) or len(column.codes) != n_rows:
             return None
-        values_by_code = column.entries()
+        values_by_code = column.values_by_code()
     except ColumnError:
         return None
     if not all(code >= 0 and type(column.values[code]) is str for code in values_by_code):

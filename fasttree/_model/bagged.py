@@ -12,7 +12,7 @@ from fasttree._inputs.tables import Blocks
 from fasttree._model.arrays import spread_indices, starts_of
 from fasttree._model.ensemble import Ensemble
 from fasttree._model.importances import as_shares
-from fasttree._model.prediction import answer_table
+from fasttree._model.prediction import predict_table
 from fasttree._model.quantiles import LeafTargets
 from fasttree._model.samples import TreeSample
 from fasttree._model.tree import Floats, Tree
@@ -28,7 +28,7 @@ class BaggedTrees(Ensemble):
         self.samples = samples
 
     @cached_property
-    def adder(self) -> EnsemblePredictor:
+    def predictor(self) -> EnsemblePredictor:
         first = self.trees[0]
         start = np.zeros(first.n_outputs * first.max_n_classes)
         if first.max_n_classes <= _MAX_DENSE_CLASSES:
@@ -45,10 +45,10 @@ class BaggedTrees(Ensemble):
         )
 
     @cached_property
-    def neighbours(self) -> LeafTargets:
+    def leaf_targets(self) -> LeafTargets:
         return LeafTargets(self.trees, self.samples)
 
-    def heaviest_classes(self, table: Blocks | SparseRows, n_jobs: int | None) -> NDArray[np.intp]:
+    def predict_classes(self, table: Blocks | SparseRows, n_jobs: int | None) -> NDArray[np.intp]:
         """Return each row's most probable class, without storing the probabilities of all rows."""
         n_outputs = self.trees[0].n_outputs
         return self._in_parts(table, lambda rows: heaviest(self._add(rows), n_outputs), n_jobs)
@@ -61,16 +61,16 @@ class BaggedTrees(Ensemble):
         self, table: Blocks | SparseRows, quantiles: Floats, n_jobs: int | None
     ) -> Floats:
         """Return an array by row, output and quantile."""
-        neighbours = self.neighbours
+        leaf_targets = self.leaf_targets
 
         def predict(rows: Any) -> Floats:
-            return neighbours.quantiles(self._leaves_of_part(rows), quantiles)
+            return leaf_targets.quantiles(self._leaves_of_part(rows), quantiles)
 
-        return self._in_parts(table, predict, n_jobs, neighbours.targets_per_leaf)
+        return self._in_parts(table, predict, n_jobs, leaf_targets.targets_per_leaf)
 
     def _leaves_of_part(self, rows: Any) -> NDArray[np.intp]:
         table = rows if isinstance(rows, SparseRows) else [rows]
-        return np.array([answer_table(tree.router, table, None, 1) for tree in self.trees]).T
+        return np.array([predict_table(tree.predictor, table, None, 1) for tree in self.trees]).T
 
     def feature_importances(self) -> Floats:
         """Return the mean of the trees' normalised importances, normalised again."""

@@ -27,8 +27,8 @@ def make_bitmask_predictor(trees: list[Tree], start: Floats) -> BitmaskPredictor
     threshold = np.concatenate([tree.arrays.threshold for tree in trees]).astype(np.float64)
     missing_left = np.concatenate([tree.missing_go_to_left[tree.splits] for tree in trees]) > 0
     split_nodes = [(tree, node) for tree in trees for node in tree.splits.tolist()]
-    first_leaves = np.concatenate([tree.leaf_places[tree.splits] for tree in trees])
-    right_leaves = np.concatenate([tree.leaf_places[tree.right[tree.splits]] for tree in trees])
+    first_leaves = np.concatenate([tree.leaf_indices[tree.splits] for tree in trees])
+    right_leaves = np.concatenate([tree.leaf_indices[tree.right[tree.splits]] for tree in trees])
 
     columns, n_planes = [], 0
     byte_tests = np.empty((len(feature), 3), np.intp)

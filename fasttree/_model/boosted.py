@@ -12,7 +12,7 @@ from fasttree._inputs.tables import Blocks
 from fasttree._model.bitmask import MAX_LEAVES, make_bitmask_predictor
 from fasttree._model.ensemble import Ensemble
 from fasttree._model.importances import as_shares
-from fasttree._model.prediction import answer_table, count_rows, float_rows
+from fasttree._model.prediction import count_rows, float_rows, predict_table
 from fasttree._model.tree import Floats, Tree
 
 _MIN_BITMASK_ROWS = 128  # a smaller batch does not justify building the bitmask predictor
@@ -39,7 +39,7 @@ class BoostedTrees(Ensemble):
         return len(self.trees) // len(self.start)
 
     @cached_property
-    def adder(self) -> EnsemblePredictor:
+    def predictor(self) -> EnsemblePredictor:
         return self._make_predictor(self.start, divisor=1)
 
     @cached_property
@@ -54,7 +54,7 @@ class BoostedTrees(Ensemble):
             return self._in_parts(table, lambda rows: bitmask_predictor.total_sparse(*rows), n_jobs)
         return self._in_parts(table, bitmask_predictor.total, n_jobs)
 
-    def raw_by_turn(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
+    def raw_by_class(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
         """Return raw predictions of shape (trees per round, rows), as `add_trees` takes them."""
         return np.ascontiguousarray(self.total(table, n_jobs).T)
 
@@ -97,5 +97,5 @@ def add_trees(
     """Add one round's trees to `raw`, which has a row for each tree."""
     for tree, sums in zip(trees, raw, strict=True):
         scratch = tree.scratch()
-        by_node = tree.leaf_values()[scratch.leaf_places, 0]
-        sums += answer_table(scratch.router, table, by_node, n_jobs)
+        by_node = tree.leaf_values()[scratch.leaf_indices, 0]
+        sums += predict_table(scratch.predictor, table, by_node, n_jobs)

@@ -21,7 +21,7 @@ def category_tests(tree: Tree, schema: Schema) -> Iterator[tuple[Test, bool | No
     The second item is None if missing values go on to a surrogate, or down all branches.
     """
     categories = schema.categories
-    may_be_categorical = np.isin(tree.feature, list(categories)) | tree.questions.is_tested
+    may_be_categorical = np.isin(tree.feature, list(categories)) | tree.split_tests.is_tested
     for node in np.flatnonzero(may_be_categorical).tolist():
         *earlier, last = tree.tests_at(node)
         missing_left = None if tree.spreads_missing else bool(tree.missing_go_to_left[node])
@@ -30,7 +30,7 @@ def category_tests(tree: Tree, schema: Schema) -> Iterator[tuple[Test, bool | No
                 yield test, side
 
 
-def new_goes_left(test: Test, categories: Categories, missing_left: bool | None) -> bool | None:
+def unseen_goes_left(test: Test, categories: Categories, missing_left: bool | None) -> bool | None:
     """Return whether a test sends an unseen category left, or None if it does not decide.
 
     An unseen category counts as missing, unless the column's rare categories are pooled.
@@ -39,7 +39,7 @@ def new_goes_left(test: Test, categories: Categories, missing_left: bool | None)
     return test.others_left if has_side else missing_left
 
 
-def unlike_new(test: Test, new_left: bool | None, among: Collection[int]) -> set[int]:
+def differing_from_unseen(test: Test, new_left: bool | None, among: Collection[int]) -> set[int]:
     """Return the codes in `among` that a test treats differently from an unseen category."""
     if not math.isnan(test.threshold):
         return {code for code in among if ((code <= test.threshold) == test.low_left) != new_left}
@@ -62,7 +62,9 @@ def needed_categories(trees: list[Tree], schema: Schema) -> dict[int, list[int]]
                 # but only in a pooled column.
                 codes.difference_update(test.categories if categories.is_pooled else codes.copy())
             else:
-                codes -= unlike_new(test, new_goes_left(test, categories, missing_left), codes)
+                codes -= differing_from_unseen(
+                    test, unseen_goes_left(test, categories, missing_left), codes
+                )
     return {
         column: [code for code in range(len(each.values)) if code not in unneeded[column]]
         for column, each in by_column.items()

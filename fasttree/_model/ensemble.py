@@ -28,7 +28,7 @@ class Ensemble:
         self.visit_cost = 1.0  # the time of one row in one tree, relative to descent
 
     @cached_property
-    def adder(self) -> EnsemblePredictor:
+    def predictor(self) -> EnsemblePredictor:
         raise NotImplementedError
 
     def _make_predictor(self, start: Floats, divisor: float) -> EnsemblePredictor:
@@ -63,8 +63,8 @@ class Ensemble:
 
     def _add(self, rows: Any) -> Any:
         if isinstance(rows, SparseRows):
-            return self.adder.total_sparse(*rows)
-        return self.adder.total(rows, len(rows))
+            return self.predictor.total_sparse(*rows)
+        return self.predictor.total(rows, len(rows))
 
     def _in_parts(
         self, table: Blocks | SparseRows, predict: Any, n_jobs: int | None, effort: int = 1

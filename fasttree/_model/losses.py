@@ -47,7 +47,7 @@ def held_out_losses(
 
     n_labels = max(tree.max_n_classes, int(targets.max()) + 1)
     width = tree.n_outputs * n_labels
-    cells = tree.leaf_places[leaves, np.newaxis] * width + np.arange(0, width, n_labels) + targets
+    cells = tree.leaf_indices[leaves, np.newaxis] * width + np.arange(0, width, n_labels) + targets
     by_leaf: Any = np.bincount(cells.ravel(), shares.repeat(tree.n_outputs), tree.n_leaves * width)
     class_weights = sum_over_leaves(tree.right, by_leaf.reshape(-1, width)).reshape(
         -1, tree.n_outputs, n_labels

@@ -29,7 +29,7 @@ cdef class CachedTree:
 
     def __cinit__(self, tree):
         self.tree = tree
-        self.leaf = tree.router.leaf
+        self.leaf = tree.predictor.leaf
         self.predictions = cnp.PyArray_GETCONTIGUOUS(
             tree.majorities if tree.class_counts else tree.means
         )

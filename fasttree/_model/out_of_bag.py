@@ -92,7 +92,7 @@ def out_of_bag_means(
     shrink = 2.0 ** -len(ensemble.trees).bit_length()  # so that no sum overflows
 
     def predict(tree: Tree, _: TreeSample, rows: Rows) -> tuple[Rows, Floats]:
-        leaves = tree.leaf_places[leaves_of(tree.router, table, rows)]
+        leaves = tree.leaf_indices[leaves_of(tree.predictor, table, rows)]
         return rows, (tree.leaf_values() * shrink).take(leaves, axis=0)
 
     first = ensemble.trees[0]
@@ -120,11 +120,11 @@ def permutation_importances(
         for start in range(0, len(rows), step):
             part = rows[start : start + step]
             numbers, columns, leaves = swap_columns(
-                tree.router,
+                tree.predictor,
                 _kernel_rows(table, part),
                 _kernel_rows(table, donors[start : start + step]),
             ).T
-            before = _losses(tree, leaves_of(tree.router, table, part), targets[part])
+            before = _losses(tree, leaves_of(tree.predictor, table, part), targets[part])
             after = _losses(tree, leaves, targets.take(part[numbers], axis=0))
             changes = (after - before[numbers]) * weights[part[numbers]]
             totals += np.bincount(columns, changes, n_columns)

@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.predict.traversal import FractionalPredictor, Router, Trees, stack_columns
+from fasttree._core.predict.traversal import (
+    FractionalPredictor,
+    TreePredictor,
+    Trees,
+    stack_columns,
+)
 from fasttree._core.threads import Team, count_threads
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
@@ -19,37 +24,42 @@ _CONVERTED_VALUES = 1 << 18  # values converted to float at a time, so that they
 _FRACTIONAL_VISITS = 1 << 27  # the most rows times nodes between checks for Ctrl-C
 
 
-def answer_table(
-    router: Router, table: Blocks | SparseRows, node_values: NDArray[Any] | None, n_jobs: int | None
+def predict_table(
+    predictor: TreePredictor,
+    table: Blocks | SparseRows,
+    node_values: NDArray[Any] | None,
+    n_jobs: int | None,
 ) -> NDArray[Any]:
     """Return the item of `node_values` for each row's leaf. If that is None, return leaf ids."""
-    step = part_rows(router, table)
+    step = part_rows(predictor, table)
 
     def predict(rows: Any) -> Any:
         if isinstance(rows, SparseRows):
-            return router.predict_sparse(*rows, node_values)
-        return router.answer(rows, node_values, step)
+            return predictor.predict_sparse(*rows, node_values)
+        return predictor.answer(rows, node_values, step)
 
     return predict_in_parts(table, predict, step, count_rows(table) // QUICK_ROWS, n_jobs)
 
 
-def part_rows(router: Router, table: Blocks | SparseRows) -> int:
+def part_rows(predictor: TreePredictor, table: Blocks | SparseRows) -> int:
     """Return how many rows of a table to give the predictor in one call."""
     needs_no_copy = isinstance(table, SparseRows) or _is_float_matrix(table)
-    return QUICK_ROWS // 2 if needs_no_copy else _rows_in_cache(router)
+    return QUICK_ROWS // 2 if needs_no_copy else _rows_in_cache(predictor)
 
 
-def spread_table(
-    spreader: FractionalPredictor, table: Blocks | SparseRows, n_jobs: int | None
+def predict_fractional(
+    fractional_predictor: FractionalPredictor, table: Blocks | SparseRows, n_jobs: int | None
 ) -> NDArray[np.float64]:
     """Return each row's weighted mean of node values, over the nodes that its fractions reach."""
 
     def predict(rows: Any) -> Any:
         if isinstance(rows, SparseRows):
-            return spreader.total_sparse(*rows)
-        return spreader.total(rows, len(rows))
+            return fractional_predictor.total_sparse(*rows)
+        return fractional_predictor.total(rows, len(rows))
 
-    step = min(_rows_in_cache(spreader), _FRACTIONAL_VISITS // spreader.n_nodes + 1)
+    step = min(
+        _rows_in_cache(fractional_predictor), _FRACTIONAL_VISITS // fractional_predictor.n_nodes + 1
+    )
     return predict_in_parts(table, predict, step, count_rows(table) // (QUICK_ROWS // 4), n_jobs)
 
 
@@ -93,14 +103,14 @@ def count_rows(table: Blocks | SparseRows) -> int:
 
 
 def leaves_of(
-    router: Router, table: Blocks | SparseRows, rows: NDArray[np.intp]
+    predictor: TreePredictor, table: Blocks | SparseRows, rows: NDArray[np.intp]
 ) -> NDArray[np.intp]:
     """Return the leaves of some rows, on the calling thread."""
     leaves = np.empty(len(rows), np.intp)
-    step = QUICK_ROWS if isinstance(table, SparseRows) else _rows_in_cache(router)
+    step = QUICK_ROWS if isinstance(table, SparseRows) else _rows_in_cache(predictor)
     for start in range(0, len(rows), step):
         part = take_rows(table, rows[start : start + step])
-        leaves[start : start + step] = answer_table(router, part, None, n_jobs=1)
+        leaves[start : start + step] = predict_table(predictor, part, None, n_jobs=1)
     return leaves
 
 
@@ -111,8 +121,8 @@ def take_rows(table: Blocks | SparseRows, rows: NDArray[np.intp]) -> Blocks | Sp
     return [block.take(rows, 0) if block.flags.c_contiguous else block[rows] for block in table]
 
 
-def _rows_in_cache(router: Trees) -> int:
-    return max(_CONVERTED_VALUES // router.n_columns, 256)
+def _rows_in_cache(predictor: Trees) -> int:
+    return max(_CONVERTED_VALUES // predictor.n_columns, 256)
 
 
 def _is_float_matrix(blocks: Blocks) -> bool:

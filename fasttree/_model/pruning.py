@@ -98,4 +98,4 @@ def keep_splits(tree: Tree, kept: NDArray[np.bool_]) -> Tree:
     }
     if not tree.class_counts:
         pruned |= {"weight": sums.weight[leaves], "means": sums.means[described]}
-    return Tree(pack(pruned | tree.questions.of_nodes(splits)), tree.task)
+    return Tree(pack(pruned | tree.split_tests.of_nodes(splits)), tree.task)

@@ -31,7 +31,7 @@ class _TreeExplainer:
     def __init__(self, source: Tree, is_boosted: bool) -> None:
         tree = source.scratch()
         if is_boosted:  # a boosted tree's weights are hessians, so its row counts are used instead
-            weights, node_values = tree.n_rows, tree.leaf_values()[tree.leaf_places]
+            weights, node_values = tree.n_rows, tree.leaf_values()[tree.leaf_indices]
         else:
             weights = tree.weighted_n_node_samples
             node_values = tree.shares[:, int(tree.class_counts == (2,)) :]

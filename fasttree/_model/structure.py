@@ -43,8 +43,8 @@ class TreeStructure:
             The split, and then its surrogates, best first. Each is a named tuple whose fields
             include `feature`, `threshold`, `left_categories`, `right_categories` and `terms`.
         """
-        if self.questions.is_tested[node]:
-            return self.questions.at(node)
+        if self.split_tests.is_tested[node]:
+            return self.split_tests.at(node)
         return [Test(int(self.feature[node]), self.threshold.item(node), self.margin.item(node))]
 
     def branches(self, node: int) -> list[int]:
@@ -88,7 +88,7 @@ class TreeStructure:
                 return node
 
     @cached_property
-    def questions(self) -> SplitTests:
+    def split_tests(self) -> SplitTests:
         """The decoded tests of categorical splits, oblique splits and surrogates."""
         return SplitTests(self.arrays)
 
@@ -146,7 +146,7 @@ class TreeStructure:
         return read_only(np.flatnonzero(self.right == LEAF))
 
     @cached_property
-    def leaf_places(self) -> NDArray[np.intp]:
+    def leaf_indices(self) -> NDArray[np.intp]:
         """The number of leaves before each node. For a leaf, that is its index in `leaves`."""
         return read_only(starts_of(self.arrays.kinds == 0)[:-1])
 
@@ -202,7 +202,7 @@ class TreeStructure:
     def threshold(self) -> Floats:
         """Each node's threshold: -2 for a leaf, and NaN for a categorical or oblique split."""
         by_node = self._by_node(self.arrays.threshold, _UNDEFINED, np.float64)
-        return read_only(np.where(self.questions.term_counts, np.nan, by_node))
+        return read_only(np.where(self.split_tests.term_counts, np.nan, by_node))
 
     @cached_property
     def margin(self) -> Floats:
@@ -212,7 +212,7 @@ class TreeStructure:
     @property
     def split_kind(self) -> NDArray[np.int8]:
         """By node: -1 for a leaf, 0 for a threshold, 1 for categories, 2 for an oblique split."""
-        kinds = np.where(self.questions.term_counts, 2, np.isnan(self.threshold))
+        kinds = np.where(self.split_tests.term_counts, 2, np.isnan(self.threshold))
         return np.where(self.right == LEAF, -1, kinds).astype(np.int8)
 
     @cached_property

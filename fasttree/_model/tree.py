@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.predict.traversal import FractionalPredictor, Router
+from fasttree._core.predict.traversal import FractionalPredictor, TreePredictor
 from fasttree._core.tree.nodes import (
     clip_values,
     merge_leaf_moments,
@@ -17,7 +17,7 @@ from fasttree._core.tree.packing import narrowed
 from fasttree._inputs.sparse import is_sparse, read_sparse_rows
 from fasttree._model.arrays import TreeArrays, pack, unpack_spread
 from fasttree._model.importances import as_shares, gains_from_means, sum_by_column
-from fasttree._model.prediction import spread_table
+from fasttree._model.prediction import predict_fractional
 from fasttree._model.structure import LEAF, Floats, TreeStructure, read_only
 
 __all__ = ["LEAF", "Floats", "Task", "Tree"]
@@ -148,12 +148,12 @@ class Tree(TreeStructure):
         return Tree(self.arrays, self.task)
 
     @cached_property
-    def router(self) -> Router:
+    def predictor(self) -> TreePredictor:
         """The compiled predictor that sends each row to one leaf."""
-        return Router(self.arrays, self.n_features)
+        return TreePredictor(self.arrays, self.n_features)
 
     @cached_property
-    def spreader(self) -> FractionalPredictor:
+    def fractional_predictor(self) -> FractionalPredictor:
         """The compiled predictor that divides a row among branches, as in C4.5."""
         return FractionalPredictor(self.arrays, self.n_features, self.left_shares, self.shares)
 
@@ -234,7 +234,7 @@ class Tree(TreeStructure):
     @property
     def max_depth(self) -> int:
         """The largest number of splits on a path. A multiway split counts once."""
-        return int(self.depths.max()) if self.spreads_missing else self.router.depth
+        return int(self.depths.max()) if self.spreads_missing else self.predictor.depth
 
     @property
     def n_outputs(self) -> int:
@@ -316,7 +316,7 @@ class Tree(TreeStructure):
             gains = gains_from_means(self.shares, weight, splits, right, normalize)
         else:
             gains = np.maximum(self.falls(self.impurity_losses())[splits], 0)
-        n_terms = self.questions.term_counts[splits] if self.is_oblique else None
+        n_terms = self.split_tests.term_counts[splits] if self.is_oblique else None
         totals = sum_by_column(self.arrays, gains, n_terms, self.n_features)
         return as_shares(totals) if normalize else totals
 
@@ -336,9 +336,9 @@ class Tree(TreeStructure):
         """
         leaves = None
         if not is_sparse(X):
-            leaves = self.router.answer(np.require(X, np.float64, ["A", "E"]), None, len(X))
+            leaves = self.predictor.answer(np.require(X, np.float64, ["A", "E"]), None, len(X))
         elif X.shape[1:] == (self.n_features,):
-            leaves = self.router.predict_sparse(*read_sparse_rows(X), None)
+            leaves = self.predictor.predict_sparse(*read_sparse_rows(X), None)
         if leaves is None:
             raise ValueError(f"X must have rows of {self.n_features} columns, not {np.shape(X)}.")
         return leaves
@@ -362,7 +362,7 @@ class Tree(TreeStructure):
         values = self.value[self.apply(X)]
         if self.spreads_missing:
             rows = read_sparse_rows(X) if is_sparse(X) else [np.require(X, np.float64, ["A", "E"])]
-            return spread_table(self.spreader, rows, n_jobs=1)
+            return predict_fractional(self.fractional_predictor, rows, n_jobs=1)
         return values[:, 0] if self.n_outputs == 1 else values
 
     def decision_path(self, X: Any) -> Any:

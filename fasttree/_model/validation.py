@@ -17,7 +17,7 @@ RESULT_NAMES = ("ccp_alpha", "n_leaves", "train_loss", "test_loss", "std_error")
 _SAME_LOSS = 1e-12  # a difference below this fraction of the root's loss is rounding error
 
 
-class Trial(NamedTuple):
+class FoldLosses(NamedTuple):
     """The held-out loss of one fold's tree, as a step function of alpha."""
 
     alphas: Floats  # sorted
@@ -25,14 +25,14 @@ class Trial(NamedTuple):
     weight: float  # of the held-out rows
 
 
-def try_fold(
+def score_fold(
     tree: Tree,
     leaves: NDArray[np.intp],
     targets: NDArray[Any],
     weights: Floats | None,
     cost: str,
     scoring: str,
-) -> Trial:
+) -> FoldLosses:
     """Score every subtree on the fold's path, given the leaves of its held-out rows."""
     by_split = split_alphas(tree, cost)
     order = by_split.argsort()
@@ -40,10 +40,10 @@ def try_fold(
     steps[order] = np.arange(1, len(order) + 1)
     losses = held_out_losses(tree, leaves, targets, weights, scoring)
     totals = sum_by_step(tree, losses, steps, len(order) + 1)
-    return Trial(by_split[order], totals, len(leaves) if weights is None else weights.sum())
+    return FoldLosses(by_split[order], totals, len(leaves) if weights is None else weights.sum())
 
 
-def score_path(path: SubtreeSequence, folds: list[Trial], scoring: str) -> Results:
+def score_path(path: SubtreeSequence, folds: list[FoldLosses], scoring: str) -> Results:
     """Return the size and the losses of each tree that `ccp_alpha` can give."""
     tree = path.tree
     results: Results = {

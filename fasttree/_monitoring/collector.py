@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fasttree._display.numerals import word_name
+from fasttree._display.numerals import format_name
 from fasttree._monitoring.metrics import LATENCY_BOUNDS, ModelMetrics
 from fasttree._optional import optional
 
@@ -72,7 +72,7 @@ class Collector:
                 (unseen, views.unseen, list(schema.categories)),
             ):
                 for column in columns[:_MAX_COLUMNS]:
-                    family.add_metric([name, word_name(schema.name(column))], int(counts[column]))
+                    family.add_metric([name, format_name(schema.name(column))], int(counts[column]))
                 if others := columns[_MAX_COLUMNS:]:
                     family.add_metric([name, "other columns"], int(counts[others].sum()))
         yield from (depths, last, latency, hits, missing, unseen)

@@ -48,7 +48,7 @@ class ModelMetrics:
         self._count_indices[:, 1] = n_slots + tree.depths
         ends = np.cumsum([n_slots, tree.max_depth + 1, schema.n_columns, schema.n_columns]).tolist()
         self._parts = list(map(slice, [0, *ends[:-1]], ends, strict=True))
-        self._predictor = CountingPredictor(source.router, self._count_indices, ends[1])
+        self._predictor = CountingPredictor(source.predictor, self._count_indices, ends[1])
         self._lock = threading.Lock()
         self._counts = self.new_counts()
         self._latencies = [0] * (len(LATENCY_BOUNDS) + 1)
@@ -67,13 +67,13 @@ class ModelMetrics:
 
         Return the item of `node_values` for each row's leaf. If that is None, return leaf ids.
         """
-        router, by_part = self.source.router, []
+        predictor, by_part = self.source.predictor, []
 
         def predict(rows: Any) -> Any:
             if not isinstance(rows, SparseRows):
                 by_part.append(own := self.new_counts())
                 return self._predictor.predict(rows, node_values, own)
-            leaves = router.predict_sparse(*rows, None)
+            leaves = predictor.predict_sparse(*rows, None)
             missing = self._parts[2].start + rows.indices[np.isnan(rows.data)]
             by_part.append(
                 np.bincount(np.append(self._count_indices[leaves], missing), None, len(counts))
@@ -82,7 +82,7 @@ class ModelMetrics:
 
         # With several parts, `predict_in_parts` first predicts one row to learn the result's shape.
         # The counts of that extra call are dropped.
-        step, useful_threads = part_rows(router, table), count_rows(table) // QUICK_ROWS
+        step, useful_threads = part_rows(predictor, table), count_rows(table) // QUICK_ROWS
         found = predict_in_parts(table, predict, step, useful_threads, n_jobs)
         counts += sum(by_part[len(by_part) > 1 :])
         return found

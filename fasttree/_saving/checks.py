@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.predict.traversal import FLAGS, KINDS, Router
+from fasttree._core.predict.traversal import FLAGS, KINDS, TreePredictor
 from fasttree._core.train.growing import MAX_COLUMNS, MAX_ROWS
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.schema import Schema
@@ -117,7 +117,7 @@ def _check_schema(schema: Schema) -> None:
 def _check_structure(tree: Tree) -> None:
     arrays = tree.arrays
     kinds, flags = arrays.kinds, arrays.test_flags
-    Router(arrays, tree.n_features)  # it validates everything that prediction relies on
+    TreePredictor(arrays, tree.n_features)  # it validates everything that prediction relies on
     require(
         (kinds <= sum(KINDS.values()) * (kinds & KINDS["is_split"])).all()
         and (flags <= sum(FLAGS.values())).all()
@@ -168,7 +168,7 @@ def _check_multiway_nodes(tree: Tree) -> None:
     repeated = np.arange(len(arrays.levels)) + shifts.repeat(arrays.test_sizes)
     require(
         np.array_equal(arrays.levels[repeated], arrays.levels),
-        "the parts of a multiway node list different levels",
+        "the parts of a multiway node list different categories",
     )
 
 

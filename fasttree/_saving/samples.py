@@ -42,7 +42,7 @@ def samples_from(state: State, trees: list[Tree]) -> list[TreeSample | None]:
     return samples
 
 
-def are_sound_samples(state: State, trees: list[Tree]) -> bool:
+def are_valid_samples(state: State, trees: list[Tree]) -> bool:
     draws = state["draws"]
     return (
         all(_is_valid_source(SampleSource(**each), trees[0].n_outputs) for each in state["sources"])

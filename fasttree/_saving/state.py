@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fasttree._core.tree.packing import narrowed
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.inference import Encoding
-from fasttree._inputs.scales import NumericEncoding
+from fasttree._inputs.numeric_encoding import NumericEncoding
 from fasttree._inputs.schema import Schema
 from fasttree._inputs.values import Kind
 from fasttree._model.arrays import TreeArrays

@@ -161,6 +161,8 @@ def test_dropped_names_are_warned_of_once():
     with pytest.warns(UserWarning, match="valid feature names"):
         predicted = predict(model, partitioned(TABLE[["x"]].to_numpy()))
     assert_array_equal(predicted.compute(), TABLE["y"])
+
+
 @every_shuffle
 def test_predictions_line_up_with_their_rows_or_are_refused(frame):
     model = ft.DecisionTreeClassifier().fit(TABLE[["x"]], TABLE["y"])

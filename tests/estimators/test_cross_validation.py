@@ -19,7 +19,7 @@ from support import (
 )
 
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
-from fasttree._inputs.folds import deal_folds
+from fasttree._inputs.folds import assign_folds
 
 
 def loss_of(model, X, y, weights):
@@ -114,7 +114,7 @@ def test_a_rule_is_found_under_noise(seed):
 
 def test_folds_are_stratified_and_leave_out_rows_of_weight_zero():
     labels, weights = np.repeat([0, 1, 2, 3], [500, 7, 1, 10]), np.repeat([1.0, 0.0], [508, 10])
-    folds = deal_folds(5, labels, weights, len(labels), seed=0)
+    folds = assign_folds(5, labels, weights, len(labels), seed=0)
     assert sorted(np.concatenate([fold.held_out for fold in folds])) == list(range(508))
     counts = np.array([np.bincount(labels[fold.held_out], minlength=4) for fold in folds])
     assert np.ptp(counts, axis=0).max() == 1

@@ -16,7 +16,7 @@ from support import KINDS, saved, small
 
 import fasttree as ft
 
-TRACED = ("fasttree._estimators", "fasttree._explain.shap", "fasttree._explain.reasons")
+TRACED = ("fasttree._estimators", "fasttree._explain.shap", "fasttree._explain.explain")
 MAX_LINES = 30  # every call reads its table and its trees within this many lines
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from fresh_python import run_python
 from numpy.testing import assert_allclose
-from shown_models import LABELS, SHOWN, VALUES, X, awkward, every_tree, fitted, with_holes
+from shown_models import LABELS, SHOWN, VALUES, X, awkward, every_tree, fitted, with_missing_values
 
 import fasttree as ft
 
@@ -190,8 +190,8 @@ def test_the_same_rows_give_the_same_pruning_curve_under_class_weights():
 
 def test_the_held_out_curve_of_c45_starts_at_its_score():
     model, y = fitted("c45")
-    held_out = ft.plot_pruning(model, with_holes(), y[:150]).lines[1]
-    assert held_out.get_ydata()[0] == pytest.approx(1 - model.score(with_holes(), y[:150]))
+    held_out = ft.plot_pruning(model, with_missing_values(), y[:150]).lines[1]
+    assert held_out.get_ydata()[0] == pytest.approx(1 - model.score(with_missing_values(), y[:150]))
 
 
 def test_importances_with_names_are_matched_by_them():

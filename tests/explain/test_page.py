@@ -8,7 +8,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from shown_models import LABELS, SHOWN, X, awkward, every_tree, fitted, with_holes
+from shown_models import LABELS, SHOWN, X, awkward, every_tree, fitted, with_missing_values
 
 import fasttree as ft
 from fasttree._explain.rows import read_rows
@@ -82,7 +82,7 @@ def test_the_page_asks_for_nothing_from_outside():
 
 @every_tree
 def test_the_page_sends_rows_where_the_model_does(page, kind):
-    (model, y), rows = fitted(kind), with_holes()
+    (model, y), rows = fitted(kind), with_missing_values()
     page.show(model, X, y)
     names = page.run("return columns.map(column => column.name)")
     encoded = read_rows(model, rows)[:, X.columns.get_indexer(names)]
@@ -93,7 +93,7 @@ def test_the_page_sends_rows_where_the_model_does(page, kind):
 @pytest.mark.parametrize("kind", ["classes", "values", "oblique", "surrogates", "id3"])
 def test_the_alpha_slider_gives_the_scores_of_the_pruned_model(page, kind):
     model, y = fitted(kind)
-    training, held_out = (X, y), (with_holes(), y[:150])
+    training, held_out = (X, y), (with_missing_values(), y[:150])
     page.show(model, *training, X_val=held_out[0], y_val=held_out[1])
     assert re.search("Training.*Held-out", page.text("#figures"), re.DOTALL)
     assert scores_of(model, training, held_out) == page.scores()

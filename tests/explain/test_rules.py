@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
-from shown_models import LABELS, VALUES, X, every_tree, fitted, with_holes
+from shown_models import LABELS, VALUES, X, every_tree, fitted, with_missing_values
 
 import fasttree as ft
 from fasttree import explain, export_rules
@@ -43,7 +43,7 @@ def test_applying_the_rules_reproduces_apply(kind):
     model, _ = fitted(kind)
     rules = json.loads(json.dumps(export_rules(model), allow_nan=False))
     assert len(rules) == model.get_n_leaves()
-    for rows in [X] if model.tree_.spreads_missing else [X, with_holes()]:
+    for rows in [X] if model.tree_.spreads_missing else [X, with_missing_values()]:
         leaves = model.apply(rows)
         for rule in rules:
             met = np.all(
@@ -122,7 +122,7 @@ def test_bad_arguments_are_named():
 
 @every_tree
 def test_an_explanation_has_the_models_own_prediction(kind):
-    model, rows = fitted(kind)[0], with_holes()
+    model, rows = fitted(kind)[0], with_missing_values()
     found = explain(model, rows)
     assert_array_equal([each.prediction for each in found], model.predict(rows))
     assert_array_equal([each.leaf for each in found], model.apply(rows))
@@ -159,7 +159,7 @@ def test_the_printed_value_meets_the_printed_condition():
 
 
 def test_c45_lists_every_leaf_that_a_row_with_missing_values_reached():
-    model, rows = fitted("c45")[0], with_holes()
+    model, rows = fitted("c45")[0], with_missing_values()
     found = explain(model, rows)
     assert max(len(each.paths) for each in found) > 3
     shares = model.tree_.shares

@@ -10,7 +10,7 @@ import sklearn.ensemble
 import sklearn.tree
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
-from shown_models import LABELS, VALUES, X, fitted, with_holes
+from shown_models import LABELS, VALUES, X, fitted, with_missing_values
 
 import fasttree as ft
 from fasttree import shap_values
@@ -54,7 +54,7 @@ def by_definition(tree, row):
 
 @pytest.mark.parametrize("kind", ["classes", "values", "random", "c45", "id3", "one leaf"])
 def test_values_are_those_of_the_definition(kind):
-    model, rows = fitted(kind)[0], with_holes()[:4]
+    model, rows = fitted(kind)[0], with_missing_values()[:4]
     values = shap_values(model, rows)[0].reshape(4, X.shape[1], -1)
     encoded = read_rows(model, rows)
     assert_allclose(values, [by_definition(model.tree_, row) for row in encoded], atol=1e-12)
@@ -77,7 +77,7 @@ def test_values_are_those_of_the_definition(kind):
     ],
 )
 def test_values_sum_to_the_prediction(model, y, method):
-    rows = with_holes()
+    rows = with_missing_values()
     values, expected = shap_values(model.set_params(on_unseen="ignore").fit(X, y), rows)
     predicted = getattr(model, method)(rows)
     assert values.shape == (*rows.shape, *predicted.shape[1:])

@@ -6,7 +6,7 @@ import pytest
 from databases import open_database
 from exported_models import boundary_rows, every_model, fitted
 from numpy.testing import assert_allclose, assert_array_equal
-from shown_models import VALUES, X, awkward, with_holes
+from shown_models import VALUES, X, awkward, with_missing_values
 
 import fasttree as ft
 from fasttree import ExportError, export_sql
@@ -108,7 +108,7 @@ def test_nan_is_missing(database):
 
 @pytest.mark.parametrize("missing", ["learn", "surrogate"])
 def test_columns_named_true_and_false_change_nothing(database, missing):
-    frame = with_holes().assign(true=0, false=1)
+    frame = with_missing_values().assign(true=0, false=1)
     model = ft.DecisionTreeClassifier(missing=missing, on_unseen="ignore").fit(X, VALUES > 10)
     database.load(frame)
     assert_array_equal(run_sql(database, model), model.predict(frame))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shown_models
-from shown_models import LABELS, VALUES, X, with_holes
+from shown_models import LABELS, VALUES, X, with_missing_values
 
 import fasttree as ft
 
@@ -41,7 +41,7 @@ def fitted(kind):
 def boundary_rows(kind):
     """Rows at and next to each threshold, with missing values, infinities and unseen categories."""
     trees, rng = fitted(kind)._fitted_state().trees, np.random.default_rng(0)
-    parts = [X.astype({"flag": "boolean"}), with_holes()]
+    parts = [X.astype({"flag": "boolean"}), with_missing_values()]
     for name in ("size", "count", "day"):
         at = X.columns.get_loc(name)
         cuts = [t.arrays.threshold[t.arrays.feature == at] for t in trees]

@@ -37,7 +37,7 @@ def fitted(kind):
     return estimator(on_unseen="ignore", **parameters).fit(X, y), y
 
 
-def with_holes():
+def with_missing_values():
     """Other rows, with missing values in every column."""
     rng = np.random.default_rng(1)
     rows = pd.DataFrame({name: X[name].sample(150, random_state=rng).array for name in X})

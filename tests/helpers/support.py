@@ -120,7 +120,7 @@ def printed(model):
         return [fasttree.export_text(member, max_depth=None) for member in members]
     texts, lender = [], DecisionTreeRegressor()
     for tree in trees_of(model):
-        lender._adopt(model._fitted_state()._replace(classes=[], trees=[tree]), {})
+        lender._set_fitted_state(model._fitted_state()._replace(classes=[], trees=[tree]), {})
         texts.append(fasttree.export_text(lender, max_depth=None))
     return texts
 

@@ -13,7 +13,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.parser import text_string_to_metric_families
 from scipy.sparse import csr_array
-from shown_models import X, with_holes
+from shown_models import X, with_missing_values
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
 
@@ -65,7 +65,7 @@ def counts_of(values):
 
 @every_model
 def test_a_wrapper_predicts_like_its_model_and_counts_each_row_once(kind):
-    model, rows, registry = fitted(kind), with_holes(), CollectorRegistry()
+    model, rows, registry = fitted(kind), with_missing_values(), CollectorRegistry()
     wrapped, n_rows = instrument(model, "m", registry), 0
     for method in ("predict", "predict_proba", "decision_function", "apply", "predict_one"):
         assert hasattr(wrapped, method) == hasattr(model, method)
@@ -78,7 +78,7 @@ def test_a_wrapper_predicts_like_its_model_and_counts_each_row_once(kind):
 
 
 def test_the_metrics_of_a_scrape(telemetry):
-    model, rows = fitted("classes"), with_holes()
+    model, rows = fitted("classes"), with_missing_values()
     rows.loc[:9, "tree"], rows.loc[:4, "town"] = "secret", "secret"
     wrapped = telemetry.wrap(model)
     wrapped.predict(rows[:100])

@@ -23,7 +23,7 @@ def test_the_splits_of_a_multiway_node_must_list_the_same_categories():
     members = members_of(FILES["c45"])
     levels = np.load(io.BytesIO(members["trees/levels.npy"]))
     levels[14] = 0
-    refused(forged(members | {"trees/levels.npy": as_member(levels)}), "different levels")
+    refused(forged(members | {"trees/levels.npy": as_member(levels)}), "different categories")
 
 
 def test_the_classes_of_all_outputs_must_have_one_type():

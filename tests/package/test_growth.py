@@ -90,7 +90,7 @@ def test_tied_targets_are_pooled_once_for_each_leaf():
     model = ft.RandomForestRegressor(5, keep_targets=True, random_state=0).fit(X, y)
     found = model.predict_quantiles([[-1, 0], [1, -1], [1, 1]], [0.1, 0.9])
     assert_array_equal(found, [[0, 0], [1, 1], [2, 2]])
-    assert model._current_ensemble().neighbours.targets_per_leaf == 1
+    assert model._current_ensemble().leaf_targets.targets_per_leaf == 1
 
 
 @pytest.mark.parametrize("kind", [ft.C45Classifier, ft.ID3Classifier])

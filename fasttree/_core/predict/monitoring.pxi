@@ -12,15 +12,15 @@ cdef class CountingPredictor:
     column j increments the count at `missing_offset + j`.
     """
 
-    cdef Router router
+    cdef TreePredictor predictor
     cdef const int32_t[:, ::1] count_indices  # by node
     cdef Py_ssize_t missing_offset
 
-    def __cinit__(self, Router router not None, count_indices, Py_ssize_t missing_offset):
-        self.router, self.missing_offset = router, missing_offset
+    def __cinit__(self, TreePredictor predictor not None, count_indices, Py_ssize_t missing_offset):
+        self.predictor, self.missing_offset = predictor, missing_offset
         self.count_indices = count_indices = np.array(count_indices, np.int32, order="C")
         if not (
-            count_indices.shape == (router.n_nodes, 2)
+            count_indices.shape == (predictor.n_nodes, 2)
             and 0 <= count_indices.min() <= count_indices.max() < missing_offset
         ):
             raise ValueError("Each node needs two indices of counts, both below missing_offset.")
@@ -28,11 +28,11 @@ cdef class CountingPredictor:
     def predict(self, cnp.ndarray rows not None, cnp.ndarray table, int64_t[::1] counts):
         """Return the row of `table` for each row's leaf, or the leaf ids, and update `counts`."""
         if not (
-            self.router.accepts(rows, len(rows))
-            and len(counts) >= self.missing_offset + self.router.n_columns
+            self.predictor.accepts(rows, len(rows))
+            and len(counts) >= self.missing_offset + self.predictor.n_columns
         ):
             raise ValueError("The rows or the counts do not fit this tree.")
         cdef Counters counters = Counters(
             &self.count_indices[0, 0], &counts[0], &counts[self.missing_offset]
         )
-        return self.router.predict_matrix(rows, table, &counters)
+        return self.predictor.predict_matrix(rows, table, &counters)

@@ -44,26 +44,26 @@ cdef void try_swaps(
         at = step(tree, at, row, sizeof(double), tree.tests != NULL)
 
 
-def swap_columns(Router router, rows, donors):
+def swap_columns(TreePredictor predictor, rows, donors):
     """Return a row index, a column and the new leaf, for each swap that may change a row's leaf.
 
     `rows` and `donors` are both dense matrices, or both tuples of CSR arrays. The tree must have no
     surrogates.
     """
-    cdef Layout tree = router.tree
-    cdef Py_ssize_t n_columns = router.n_columns, n_rows, i
+    cdef Layout tree = predictor.tree
+    cdef Py_ssize_t n_columns = predictor.n_columns, n_rows, i
     cdef double[:, ::1] original, donor_rows
     cdef Densifier sparse_row = None, donor = None
     cdef bint sparse = isinstance(rows, tuple)
     if sparse:
-        sparse_row, donor = densify(router, rows, 1), densify(router, donors, 1)
-        tree, n_rows = router.compact, min(sparse_row.n_rows, donor.n_rows)
+        sparse_row, donor = densify(predictor, rows, 1), densify(predictor, donors, 1)
+        tree, n_rows = predictor.compact, min(sparse_row.n_rows, donor.n_rows)
     else:
         original, donor_rows = [np.array(each, np.float64, order="C") for each in (rows, donors)]
         n_rows = min(len(original), len(donor_rows))
         if not original.shape[1] == donor_rows.shape[1] == n_columns:
             raise ValueError("The rows and the donors must have one column per feature.")
-    cdef Py_ssize_t max_swaps_per_row = min(tree.depth * (1 + router.max_terms), n_columns)
+    cdef Py_ssize_t max_swaps_per_row = min(tree.depth * (1 + predictor.max_terms), n_columns)
     found = np.empty((n_rows * max_swaps_per_row + 1, 3), np.int32)
     cdef int32_t[:, ::1] triples = found
     cdef int32_t[::1] last_row_tried = np.full(n_columns, -1, np.int32)
@@ -75,5 +75,5 @@ def swap_columns(Router router, rows, donors):
             else:
                 try_swaps(tree, &original[i, 0], &donor_rows[i, 0], i, &swaps)
     for i in range(swaps.count if sparse else 0):
-        triples[i, 1] = router.used_columns[triples[i, 1]]
+        triples[i, 1] = predictor.used_columns[triples[i, 1]]
     return found[:swaps.count]

@@ -1,6 +1,6 @@
 # Prediction with one tree, for dense and sparse rows.
 #
-# Provides: Router
+# Provides: TreePredictor
 # Uses: matrix, layout, counting, descent, densify
 
 cdef enum:
@@ -11,7 +11,7 @@ cdef inline Py_ssize_t bytes_per_row(cnp.ndarray array) noexcept:
     return cnp.PyArray_ITEMSIZE(array) * (array.shape[1] if array.ndim == 2 else 1)
 
 
-cdef class Router(Trees):
+cdef class TreePredictor(Trees):
     """Predicts with one tree: the id of each row's leaf, or that leaf's row in a table."""
 
     def __cinit__(self, arrays, Py_ssize_t n_columns):

@@ -15,7 +15,7 @@ class Trees:
     n_columns: int
     depth: int
 
-class Router(Trees):
+class TreePredictor(Trees):
     def __init__(self, arrays: TreeArrays, n_columns: int) -> None: ...
     def answer(
         self, rows: object, table: NDArray[Any] | None, max_rows: int
@@ -31,7 +31,7 @@ class Router(Trees):
 
 class CountingPredictor:
     def __init__(
-        self, router: Router, count_indices: NDArray[np.int32], missing_offset: int
+        self, predictor: TreePredictor, count_indices: NDArray[np.int32], missing_offset: int
     ) -> None: ...
     def predict(
         self, rows: NDArray[Any], table: NDArray[Any] | None, counts: NDArray[np.int64]
@@ -91,5 +91,5 @@ class BitmaskPredictor:
         self, data: NDArray[Any], indices: NDArray[np.int32], indptr: NDArray[np.int64]
     ) -> NDArray[np.float64]: ...
 
-def swap_columns(router: Router, rows: Any, donors: Any) -> NDArray[np.int32]: ...
+def swap_columns(predictor: TreePredictor, rows: Any, donors: Any) -> NDArray[np.int32]: ...
 def stack_columns(blocks: list[NDArray[Any]], start: int, end: int) -> NDArray[np.float64]: ...

@@ -50,7 +50,7 @@ def describe_page(
     has_map = rows[0] is not None and (tree.n_features > 1 or columns is not None)
     chosen = choose_columns(model, formatter, columns) if has_map else []
     importances = model.feature_importances_
-    used = sorted(tree.questions.columns().union(chosen), key=lambda c: (-importances[c], c))
+    used = sorted(tree.split_tests.columns().union(chosen), key=lambda c: (-importances[c], c))
     nodes, named = np.flatnonzero(~tree.is_joined), _named_categories(tree, formatter)
     path = pruning_path(tree, model._pruning_cost)
     steps = np.zeros(tree.node_count, int)

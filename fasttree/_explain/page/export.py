@@ -5,7 +5,7 @@ from typing import Any
 
 from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.subjects import check_at_least, single_tree
+from fasttree._explain.arguments import check_at_least, single_tree
 from fasttree._inputs.matching import check_row_order
 
 MAX_NODES = 200_000

@@ -63,7 +63,7 @@ def _label_rows(model: SingleTree, X: Any) -> str:
     be a superset or a subset of the training rows, and so are unknown.
     """
     tree = model.tree_
-    counts = np.bincount(tree.leaf_places[model.apply(X)], minlength=tree.n_leaves)
+    counts = np.bincount(tree.leaf_indices[model.apply(X)], minlength=tree.n_leaves)
     filled = tree.n_rows[tree.leaves]
     if has_spread_rows(tree):  # C4.5 divides rows among leaves, so compare class totals
         counts, filled = model.predict_proba(X).sum(axis=0), filled @ tree.shares[tree.leaves]  # type: ignore[attr-defined]
@@ -115,7 +115,7 @@ def _spread_rows(
     others = np.flatnonzero(~is_whole)
     routes, n_arrivals = Counter[tuple[Any, ...]](), 0
     for row in others[sample_indices(len(others), len(others))]:
-        reached, shares = zip(*tree.spreader.reach(rows[row]), strict=True)
+        reached, shares = zip(*tree.fractional_predictor.reach(rows[row]), strict=True)
         routes[int(targets[row, 0]), tuple(nodes.searchsorted(reached).tolist()), shares] += 1
         if (n_arrivals := n_arrivals + len(shares)) > _MAX_ARRIVALS:
             break

@@ -11,9 +11,9 @@ from fasttree._display.numerals import format_count, shorten
 from fasttree._display.tree_properties import is_weighted
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
+from fasttree._explain.arguments import check_at_least, fitted_model, single_tree
 from fasttree._explain.plots.canvas import axes_or_new, plain_text_style
 from fasttree._explain.rows import read_rows
-from fasttree._explain.subjects import check_at_least, fitted_model, single_tree
 from fasttree._inputs.matching import check_row_order
 from fasttree._model.losses import held_out_losses, training_losses
 from fasttree._model.pruning import SubtreeSequence, pruning_path

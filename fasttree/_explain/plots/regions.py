@@ -8,10 +8,10 @@ import numpy as np
 from fasttree._display.colours import FAINT, INK, class_colour, class_tints
 from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._estimators.models import Model
+from fasttree._explain.arguments import fitted_model
 from fasttree._explain.axes import Axis, choose_columns, make_axis
 from fasttree._explain.plots.canvas import axes_or_new, plain_text_style
 from fasttree._explain.rows import read_sample
-from fasttree._explain.subjects import fitted_model
 from fasttree._model.tree import Floats, Tree
 
 _DRAWN_ROWS = 3000
@@ -85,7 +85,7 @@ def plot_regions(
     trees = model._fitted_state().trees
     axes = [make_axis(formatter, column, rows[:, column]) for column in chosen]
     edges = [_edges(axis, trees) for axis in axes]
-    used = {column for tree in trees for column in tree.scratch().questions.columns()}
+    used = {column for tree in trees for column in tree.scratch().split_tests.columns()}
     n_averaged = _MAX_VISITS // (len(edges[0]) * len(edges[1]) * (len(trees) + len(rows[0]) // 8))
     n_averaged = min(max(n_averaged, 8), _AVERAGED_ROWS) if used - set(chosen) else 1
     predictions = _mean_predictions(model, rows[:n_averaged], axes, edges)

@@ -40,14 +40,14 @@ def _branch_lines(tree: Tree, answer_rows: AnswerRows, tests: TestTable) -> Iter
             yield f"{indent}if ({_goes_left(tree, node, tests)}) {{"
             depth += 1
             continue
-        yield f"{indent}return {answer_rows[tree.leaf_places[node]]};"
+        yield f"{indent}return {answer_rows[tree.leaf_indices[node]]};"
         if depth := depth - 1:
             yield f"{'    ' * depth}}}"
 
 
 def _goes_left(tree: Tree, node: int, tests: TestTable) -> str:
     missing_left = bool(tree.missing_go_to_left[node])
-    if tree.questions.is_tested[node]:
+    if tree.split_tests.is_tested[node]:
         return f"!$_side({tests.index_of(tree, node)}, row, {int(not missing_left)})"
     value, threshold = f"row[{tree.feature[node]}]", c_number(tree.threshold[node])
     return f"!({value} > {threshold})" if missing_left else f"{value} <= {threshold}"

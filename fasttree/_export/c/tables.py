@@ -111,7 +111,7 @@ def as_spreading_tables(tree: Tree, answer_rows: AnswerRows, split_answer_rows: 
     more = c_array("static const double $_left_shares", map(c_number, tree.left_shares))
     more += c_array("static const int32_t $_split_columns", tree.arrays.feature.tolist(), 20)
     more += c_array("static const uint32_t $_split_labels", split_answer_rows.tolist(), 20)
-    walk = _SPREAD % (more, tree.router.depth + 1, _IF_MULTIWAY * bool(tests.records))
+    walk = _SPREAD % (more, tree.predictor.depth + 1, _IF_MULTIWAY * bool(tests.records))
     return tests.source() + tables + walk
 
 
@@ -120,7 +120,7 @@ def _split_tables(trees: list[Tree], answer_rows: list[AnswerRows]) -> tuple[Tes
     for tree in trees:
         splits, kinds = tree.splits, tree.arrays.kinds
         operands = tree.arrays.feature.astype(np.int64) << 2
-        for split in np.flatnonzero(tree.questions.is_tested[splits]):
+        for split in np.flatnonzero(tree.split_tests.is_tested[splits]):
             operands[split] = tests.index_of(tree, int(splits[split])) << 2 | 2
         n_left = (tree.right[splits] - splits - 2) // 2
         goes_right = ~tree.has_kind("sends_missing_left")[kinds > 0]

@@ -61,7 +61,7 @@ def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str
     columns, thresholds = np.maximum(tree.feature, 0), tree.threshold.copy()
     missing_true = tree.missing_go_to_left.astype(bool)
     modes, members = np.full(tree.node_count, _AT_MOST), dict[int, list[float]]()
-    for node in np.flatnonzero(tree.questions.is_tested).tolist():
+    for node in np.flatnonzero(tree.split_tests.is_tested).tolist():
         test = tree.tests_at(node)[0]
         if test.terms:
             columns[node] = sums.setdefault(test.terms, tree.n_features + len(sums))
@@ -80,7 +80,7 @@ def _nodes(tree: Tree, first_node: int, first_leaf: int, sums: Sums) -> dict[str
 
     is_leaf = tree.right == LEAF
     splits = _true_side_first(children, is_leaf) if members else tree.splits.tolist()
-    onnx_ids = first_leaf + tree.leaf_places
+    onnx_ids = first_leaf + tree.leaf_indices
     onnx_ids[splits] = first_node + np.arange(len(splits))
     true, false = children[:, (splits := splits or [0])]
     return {

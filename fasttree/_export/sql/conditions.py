@@ -9,9 +9,9 @@ import numpy as np
 from fasttree._export.float32 import are_float32
 from fasttree._export.formula import ExportError, Formula
 from fasttree._export.sql.dialects import Dialect
-from fasttree._inputs.scales import NumericEncoding
+from fasttree._inputs.numeric_encoding import NumericEncoding
 from fasttree._inputs.values import TIME_KINDS, Kind, kind_of
-from fasttree._model.categories import new_goes_left, unlike_new
+from fasttree._model.categories import differing_from_unseen, unseen_goes_left
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import Tree
 
@@ -157,10 +157,12 @@ class Conditions:
         dialect, categories, column = self.dialect, self.categories[test.feature], test.feature
         codes = range(len(categories.values))
         if categories.is_pooled and test.others_left is not None:
-            listed = self.category_condition(column, unlike_new(test, test.others_left, codes))
+            listed = self.category_condition(
+                column, differing_from_unseen(test, test.others_left, codes)
+            )
             return f"{'NOT ' * (test.others_left == (side == 0))}{listed}"
         yes, no = (
-            self.category_condition(column, unlike_new(test, is_left, codes))
+            self.category_condition(column, differing_from_unseen(test, is_left, codes))
             for is_left in (side == 1, side == 0)
         )
         return f"CASE WHEN {yes} THEN {dialect.true} WHEN {no} THEN {dialect.false} END"
@@ -177,14 +179,14 @@ class Conditions:
         takes_missing = missing_left == (side == 0)
         steps = [self.sends_to(test, side) for test in earlier]
         categories = self.categories[last.feature] if self._has_categories(last) else None
-        if categories is None or new_goes_left(last, categories, missing_left) != missing_left:
+        if categories is None or unseen_goes_left(last, categories, missing_left) != missing_left:
             steps += [self.sends_to(last, side), *[self.dialect.true] * takes_missing]
             return _coalesce(steps), reaching, reaching
 
         # Missing values and unseen categories go the same way, so only the other side is listed.
         column = last.feature
         codes = reaching.get(column, range(len(categories.values)))
-        listed = unlike_new(last, missing_left, codes)
+        listed = differing_from_unseen(last, missing_left, codes)
         is_listed = self.category_condition(column, listed)
         steps.append(f"({is_listed}) IS NOT {self.dialect.true}" if takes_missing else is_listed)
         if earlier or categories.is_pooled:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttree._display.naming import name_columns
-from fasttree._explain.subjects import check_choice, class_index, single_tree
+from fasttree._explain.arguments import check_choice, class_index, single_tree
 from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, to_formula
 from fasttree._export.sql.conditions import Conditions, ReachingCategories
 from fasttree._export.sql.dialects import DIALECTS
@@ -134,7 +134,7 @@ class _Writer:
             nested = self._subtree(tree, by_leaf, children[side], inner)
             clauses.append(f"WHEN {condition} THEN {nested}")
             node = children[1 - side]
-        last = by_leaf[tree.leaf_places[node]]
+        last = by_leaf[tree.leaf_indices[node]]
         return "\n".join(["CASE", *clauses, f"ELSE {last} END"]) if clauses else last
 
     def _sum(self, index: int) -> str:

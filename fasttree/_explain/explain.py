@@ -11,11 +11,11 @@ from fasttree._display.numerals import format_count
 from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
+from fasttree._explain.arguments import fitted_model, to_json_value
 from fasttree._explain.explanation import Explanation, Explanations, json_prediction
 from fasttree._explain.paths import PathExplainer
 from fasttree._explain.rows import dense_rows
 from fasttree._explain.shap import column_contributions
-from fasttree._explain.subjects import fitted_model, to_json_value
 from fasttree._model.prediction import count_rows, take_rows
 from fasttree._model.split_tests import Test
 from fasttree._model.tree import Floats

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.train.boosting import Interactions
-from fasttree._inputs.errors import listing
+from fasttree._inputs.errors import format_values
 from fasttree._inputs.schema import Schema
 
 
@@ -36,17 +36,17 @@ def declared_categorical(
     if not all(isinstance(item, Integral) and not isinstance(item, bool) for item in items):
         raise ValueError(
             "categorical_features must be an array-like of bool, int or str, all of one type. "
-            f"Got {listing(items)} instead."
+            f"Got {format_values(items)} instead."
         )
     if outside := [int(item) for item in items if not 0 <= item < n_columns]:
         raise ValueError(
             "The indices in categorical_features must be in [0, n_features - 1], and X has "
-            f"{n_columns} features. Got {listing(outside)}."
+            f"{n_columns} features. Got {format_values(outside)}."
         )
     return set(map(int, items))
 
 
-def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8]:
+def read_monotonic_cst(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8]:
     """Return the monotonic constraint of each column: -1, 0 or 1."""
     if hasattr(monotonic_cst, "keys") and not _is_numbered_series(monotonic_cst):
         by_name = dict(monotonic_cst)
@@ -72,7 +72,7 @@ def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8]:
     if unordered := [schema.name(position) for position in constrained.nonzero()[0].tolist()]:
         raise ValueError(
             "Categorical features cannot have monotonic constraints unless they are ordered. "
-            f"In monotonic_cst give 0 to the column(s) {listing(unordered)}, or give them an "
+            f"In monotonic_cst give 0 to the column(s) {format_values(unordered)}, or give them an "
             "ordered categorical dtype."
         )
     return directions
@@ -90,7 +90,8 @@ def read_interactions(interaction_cst: Any, schema: Schema) -> Interactions:
         ):
             raise ValueError(
                 "Each group of interaction_cst must hold feature names, or indices in "
-                f"[0, n_features - 1], and X has {schema.n_columns} features. Got {listing(group)}."
+                f"[0, n_features - 1], and X has {schema.n_columns} features. "
+                f"Got {format_values(group)}."
             )
         groups.append(list(map(int, group)))
     others = set(range(schema.n_columns)).difference(*groups)
@@ -124,7 +125,7 @@ def _positions(chosen: list[Any], names: Sequence[Hashable] | None, parameter: s
     position_of = {name: position for position, name in enumerate(names)}
     if unknown := [name for name in chosen if name not in position_of]:
         raise ValueError(
-            f"{parameter} names features that X lacks: {listing(unknown)}. "
-            f"The columns of X are {listing(names)}."
+            f"{parameter} names features that X lacks: {format_values(unknown)}. "
+            f"The columns of X are {format_values(names)}."
         )
     return [position_of[name] for name in chosen]

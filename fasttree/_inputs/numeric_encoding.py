@@ -29,7 +29,7 @@ class NumericEncoding(NamedTuple):
         ):
             return column.numbers()
         coded = column.coded()
-        values_by_code = coded.entries()
+        values_by_code = coded.values_by_code()
         times = coded.parse_times(values_by_code) if self.kind in TIME_KINDS else None
         if times is not None and times.kind is self.kind:
             return times.numbers()

@@ -17,10 +17,10 @@ from fasttree._inputs.weights import Weights, read_weights
 from fasttree._model.boosted import as_one_matrix
 from fasttree._model.prediction import count_rows, take_rows
 
-SCORED_ROWS = 10_000  # the most training rows that a scorer is given
+MAX_SCORED_ROWS = 10_000  # the most training rows that a scorer is given
 
 
-class Validation(NamedTuple):
+class ValidationArguments(NamedTuple):
     """`X_val`, `y_val` and `sample_weight_val`, as the user passed them."""
 
     X: Any
@@ -28,7 +28,7 @@ class Validation(NamedTuple):
     weights: Any
 
 
-class Watched(NamedTuple):
+class EvalSet(NamedTuple):
     """An encoded set of rows that is scored after each round."""
 
     table: Blocks | SparseRows
@@ -37,28 +37,28 @@ class Watched(NamedTuple):
     X: Any  # the same rows of the user's table, if a scorer needs them
 
 
-class Watch(NamedTuple):
+class EvalSets(NamedTuple):
     """The sets that one fit scores. The training loss needs no set of its own."""
 
-    validation: Watched | None = None
-    training: Watched | None = None  # a sample of the training rows, only for a scorer
+    validation: EvalSet | None = None
+    training: EvalSet | None = None  # a sample of the training rows, only for a scorer
 
 
 def choose_validation(
-    estimator: Any, fit_data: FitData, X: Any, given: Validation, seed: int, stops: bool
-) -> tuple[FitData, Watch]:
+    estimator: Any, fit_data: FitData, X: Any, given: ValidationArguments, seed: int, stops: bool
+) -> tuple[FitData, EvalSets]:
     """Return the fit data, in which held-out rows have a weight of 0, and the sets to score."""
     if not stops:
-        return fit_data, Watch()
+        return fit_data, EvalSets()
     training, has_scorer = fit_data.training, estimator.scoring != "loss"
     targets, weights = training.targets[:, 0], training.weights
     if estimator.loss == "squared_error":
         check_squares(training.targets, weights, "early stopping")
 
-    def part(rows: NDArray[np.intp]) -> Watched:
+    def part(rows: NDArray[np.intp]) -> EvalSet:
         table = as_one_matrix(take_rows(fit_data.rows(), rows))
         user_rows = rows_of(X, rows) if has_scorer else None
-        return Watched(table, targets[rows], None if weights is None else weights[rows], user_rows)
+        return EvalSet(table, targets[rows], None if weights is None else weights[rows], user_rows)
 
     validation, remaining = None, weights
     if given.X is not None:
@@ -68,7 +68,7 @@ def choose_validation(
         given_y, given_weights = estimator._read_validation(
             given.y, given_weights, count_rows(table), fit_data
         )
-        validation = Watched(as_one_matrix(table), given_y, given_weights, given.X)
+        validation = EvalSet(as_one_matrix(table), given_y, given_weights, given.X)
     elif (size := estimator.validation_fraction) is not None:
         n_rows = len(targets) if weights is None else np.count_nonzero(weights)
         count = count_held_out(size, int(n_rows))
@@ -79,16 +79,16 @@ def choose_validation(
     sample = None
     if has_scorer:
         rows = np.arange(len(targets)) if remaining is None else np.flatnonzero(remaining)
-        sample = part(np.sort(np.random.default_rng(seed).permutation(rows)[:SCORED_ROWS]))
+        sample = part(np.sort(np.random.default_rng(seed).permutation(rows)[:MAX_SCORED_ROWS]))
     fit_data = fit_data._replace(training=training._replace(weights=remaining))
-    return fit_data, Watch(validation, sample)
+    return fit_data, EvalSets(validation, sample)
 
 
 def count_held_out(size: float, n_rows: int) -> int:
     return int(size) if isinstance(size, Integral) else math.ceil(float(size) * n_rows)
 
 
-def ask_scorer(model: Any, rows: Watched) -> float:
+def call_scorer(model: Any, rows: EvalSet) -> float:
     """Score a model on one set of rows with its `scoring` parameter."""
     from sklearn.metrics import check_scoring
 
