@@ -106,19 +106,19 @@ class Learner:
         if np.count_nonzero(node.counts) == 1:
             return node
         splits = {c: s for c in range(self.X.shape[1]) if (s := self.best_split(weights, c))}
-        merits = {column: gain for column, (gain, *_) in splits.items()}
+        scores = {column: gain for column, (gain, *_) in splits.items()}
         if not self.id3:
             many = [
                 column
                 for column in self.categorical
                 if len(set(self.X[~np.isnan(self.X[:, column]), column])) >= 0.3 * self.n_rows
             ]
-            gains = [g for c, g in merits.items() if c not in many or len(many) == len(self.X.T)]
+            gains = [g for c, g in scores.items() if c not in many or len(many) == len(self.X.T)]
             least = max(np.mean(gains) - 1e-3, TIE) if gains else np.inf
-            merits = {c: gain / splits[c][1] for c, gain in merits.items() if gain >= least}
-        if merits:
+            scores = {c: gain / splits[c][1] for c, gain in scores.items() if gain >= least}
+        if scores:
             node.column = next(
-                c for c, merit in merits.items() if merit > max(merits.values()) - TIE
+                c for c, score in scores.items() if score > max(scores.values()) - TIE
             )
             node.threshold = splits[node.column][2]
             node.children = {k: self.grow(part) for k, part in self.parts(node, weights).items()}
