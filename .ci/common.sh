@@ -20,7 +20,12 @@ cp -r "$checkout"/{tests,examples,pyproject.toml,.python-version} "$scratch"
 cd "$scratch"
 
 # Build the last commit for a Python, and leave the path of the wheel in $wheel.
+# $FASTTREE_WHEEL names one to use instead, so that several scripts can share a build.
 build_wheel() {
+  if [ -n "${FASTTREE_WHEEL:-}" ]; then
+    wheel=$FASTTREE_WHEEL
+    return
+  fi
   step "A wheel for $("$1" -V)"
   rm -rf builder dist
   "$1" -m venv builder

@@ -154,7 +154,7 @@ class SplitFormatter:
             return "missing"
         if isinstance(encoding, Categories):
             is_known = number < len(encoding.values)
-            return format_category(encoding.values[int(number)]) if is_known else "a new level"
+            return format_category(encoding.values[int(number)]) if is_known else "a new category"
         if encoding.kind in TIME_KINDS:
             return repr(Time(encoding.kind, number))
         return str(bool(number)) if is_boolean(encoding) else trim_zeros(repr(float(number)))

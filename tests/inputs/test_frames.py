@@ -1,7 +1,6 @@
 """Data frames: the same values give the same model in any library, dtype and order."""
 
 import datetime as dt
-import io
 import os
 import pickle
 import signal
@@ -12,20 +11,16 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from frame_libraries import LIBRARIES, any_library, fit
 from fresh_python import run_apart
 from numpy.testing import assert_array_equal
 from support import KINDS, assert_identical, saved, small
 
 from fasttree import (
     DecisionTreeClassifier,
-    DecisionTreeRegressor,
-    UnseenCategoryWarning,
     export_text,
-    load,
 )
 
-LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "pyarrow": pa.table}
-any_library = pytest.mark.parametrize("frame", LIBRARIES.values(), ids=LIBRARIES)
 also_without_names = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
 
@@ -34,12 +29,6 @@ def column_of(series):
         return series[:, np.newaxis]
     library = type(series).__module__.partition(".")[0]
     return LIBRARIES[library]({"x": series})
-
-
-def fit(table, y=None, **parameters):
-    """By default each row has a target of its own, so the tree separates all distinct values."""
-    y = np.arange(len(table)) ** 2 if y is None else y
-    return DecisionTreeRegressor(**parameters).fit(table, y)
 
 
 def in_chunks(values, nulls="mask"):
@@ -263,64 +252,6 @@ def test_without_categorical_features_everything_is_a_number():
     assert_array_equal(model.predict(table), [0, 1, 4])
     with pytest.raises(ValueError, match=r"Feature 'c' of X holds text such as 'x'.*Add it"):
         fit(table.assign(c=["1", "x", "x"]), categorical_features=["a"])
-
-
-@any_library
-def test_unseen_categories_follow_on_unseen(frame):
-    model = fit(frame({"tree": ["ash", "ash", "oak", None]}), [0, 0, 1, 2])
-    later = frame({"tree": ["yew", "oak"]})
-    with pytest.warns(UnseenCategoryWarning, match="'tree'.*'yew'") as caught:
-        assert_array_equal(model.predict(later), [2, 1])
-    assert [warning.filename for warning in caught] == [__file__]
-    assert_array_equal(model.set_params(on_unseen="ignore").predict(later), [2, 1])
-    with pytest.raises(ValueError, match=r"'tree'.*'yew'.*on_unseen"):
-        model.set_params(on_unseen="error").predict(later)
-
-
-def test_a_category_that_no_row_uses_is_not_unseen():
-    model = fit(pd.DataFrame({"x": ["a", "b"]}), on_unseen="error")
-    assert model.predict(pd.DataFrame({"x": pd.Categorical(["b"], ["z", "b"])})) == [1]
-
-
-def test_a_new_category_joins_the_pooled_ones():
-    categories = ["common"] * 100 + [f"rare{number}" for number in range(40)]
-    model = fit(pd.DataFrame({"x": categories}), [0] * 100 + [1] * 40)
-    assert_array_equal(model.predict(pd.DataFrame({"x": ["new", "rare3", None]})), [1, 1, 0])
-    assert model.predict_one({"x": "new"}) == 1
-
-
-SHOPS = [f"shop {letter}{number}" for letter in "abcd" for number in range(10)] * 50 + ["kiosk"]
-
-
-@any_library
-def test_on_unseen_error_refuses_a_new_category_of_a_pooled_column(frame):
-    model = fit(frame({"shop": SHOPS}), on_unseen="error")
-    with pytest.raises(ValueError, match=r"'shop'.*'stall'.*on_unseen"):
-        model.predict(frame({"shop": [*SHOPS, "stall"]}))
-    with pytest.raises(ValueError, match="'stall'"):
-        model.predict_one({"shop": "stall"})
-
-
-@any_library
-def test_a_pooled_column_warns_if_far_more_rows_are_new_than_were_rare(frame):
-    model = load(io.BytesIO(saved(fit(frame({"shop": SHOPS})))))
-    model.predict(frame({"shop": [*SHOPS, *["stall"] * 20]}))
-    with pytest.warns(UnseenCategoryWarning, match=r"'SHOP A0'.*100% of its values.*0\.05%"):
-        model.predict(frame({"shop": [name.upper() for name in SHOPS]}))
-
-
-def test_new_ids_give_no_warning():
-    ids = pd.DataFrame({"id": [f"A-{number}" for number in range(2000)]})
-    model = fit(ids[:1000], np.arange(1000.0))
-    assert_array_equal(model.predict(ids[1000:]), [499.5] * 1000)
-
-
-def test_categories_of_rows_with_zero_weight_do_not_count():
-    categories = ["m", "n", "n", *(f"a{number}" for number in range(40))]
-    table, y = pd.DataFrame({"x": categories}), np.arange(43) > 0
-    model = DecisionTreeClassifier(on_unseen="error").fit(table, y, np.arange(43) < 3)
-    assert_identical(model, DecisionTreeClassifier().fit(table[:3], y[:3]))
-    assert_array_equal(model.predict(table), y)
 
 
 @any_library

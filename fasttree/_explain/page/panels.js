@@ -59,7 +59,7 @@ function formatNumber(value) {
 /** Times are microseconds, from 1970 for dates. */
 function formatValue(column, value) {
   if (Number.isNaN(value)) return "missing";
-  if (column.categories) return column.categories[value] ?? "a new level";
+  if (column.categories) return column.categories[value] ?? "a new category";
   if (column.kind === "duration") return `${formatNumber(value / 1e6)} s`;
   if (!(column.kind in HINTS)) return formatNumber(value);
   const text = new Date(value / 1000).toJSON() ?? "";
