@@ -37,6 +37,7 @@ AVX512 = [
 
 # The vector builds use GCC's and Clang's vector types. cpu.pyx picks one at import.
 X86_BUILDS = not MSVC and "x86_64" in PLATFORM and "arm64" not in PLATFORM
+X86_BUILDS &= not os.environ.get("FASTTREE_PORTABLE_ONLY")  # a quicker build, to check packaging
 BUILDS = {"portable": [], **({"avx2": AVX2, "avx512": AVX512} if X86_BUILDS else {})}
 
 
