@@ -1,7 +1,6 @@
 """Standing in for scikit-learn's trees."""
 
 import pickle
-import warnings
 
 import numpy as np
 import pytest
@@ -38,35 +37,33 @@ DRAWN_OTHERWISE = [
     f"check_sample_weight_equivalence_on_{each}_data" for each in ("dense", "sparse")
 ]
 
-with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", ".* does not inherit from .*BaseEstimator")
-    every_estimator_check = parametrize_with_checks(
-        [
-            DecisionTreeClassifier(),
-            DecisionTreeClassifier(criterion="entropy", splitter="random", class_weight="balanced"),
-            DecisionTreeClassifier(splitter="oblique"),
-            DecisionTreeRegressor(),
-            DecisionTreeRegressor(splitter="oblique"),
-            C45Classifier(),
-            ID3Classifier(),
-            forest("gini", n_estimators=10, splitter="oblique"),
-            forest("squared_error", n_estimators=10, splitter="oblique"),
-            DecisionTreeRegressor(criterion="absolute_error", missing="surrogate"),
-            HistGradientBoostingClassifier(max_iter=20, min_samples_leaf=5),
-            HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=5),
-            *(
-                forest(criterion, family, n_estimators=10)
-                for criterion in ("gini", "squared_error")
-                for family in ("RandomForest", "ExtraTrees")
-            ),
-        ],
-        expected_failed_checks=lambda model: dict.fromkeys(
-            DRAWN_OTHERWISE
-            if model.get_params().keys() & {"max_iter"} or getattr(model, "bootstrap", False)
-            else [],
-            "a weight does not count as rows in a bootstrap, or towards min_samples_leaf",
+every_estimator_check = parametrize_with_checks(
+    [
+        DecisionTreeClassifier(),
+        DecisionTreeClassifier(criterion="entropy", splitter="random", class_weight="balanced"),
+        DecisionTreeClassifier(splitter="oblique"),
+        DecisionTreeRegressor(),
+        DecisionTreeRegressor(splitter="oblique"),
+        C45Classifier(),
+        ID3Classifier(),
+        forest("gini", n_estimators=10, splitter="oblique"),
+        forest("squared_error", n_estimators=10, splitter="oblique"),
+        DecisionTreeRegressor(criterion="absolute_error", missing="surrogate"),
+        HistGradientBoostingClassifier(max_iter=20, min_samples_leaf=5),
+        HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=5),
+        *(
+            forest(criterion, family, n_estimators=10)
+            for criterion in ("gini", "squared_error")
+            for family in ("RandomForest", "ExtraTrees")
         ),
-    )
+    ],
+    expected_failed_checks=lambda model: dict.fromkeys(
+        DRAWN_OTHERWISE
+        if model.get_params().keys() & {"max_iter"} or getattr(model, "bootstrap", False)
+        else [],
+        "a weight does not count as rows in a bootstrap, or towards min_samples_leaf",
+    ),
+)
 
 
 def sklearn_equivalent(model):
