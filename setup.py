@@ -24,7 +24,7 @@ if os.environ.get("FASTTREE_SANITIZE"):
     FLAGS += ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1", "-g1"]
     FLAGS += ["-DFASTTREE_SANITIZE"]
 
-AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
+AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mfma", "-mpopcnt"]
 AVX512 = [
     *AVX2,
     "-mavx512f",

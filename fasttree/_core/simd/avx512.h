@@ -80,11 +80,22 @@ static inline Ints add_where_at_least(Ints sums, int32_t x, Ints v, int32_t leas
         RAW(sums), _mm512_cmpge_epi32_mask(RAW(v), _mm512_set1_epi32(least)),
         RAW(sums), _mm512_set1_epi32(x));
 }
+static inline Ints add_where_any(Ints sums, int32_t x, Ints v, int32_t bits) {
+    return (Ints)_mm512_mask_add_epi32(
+        RAW(sums), test_bits(v, bits), RAW(sums), _mm512_set1_epi32(x));
+}
+static inline Ints blend_by_sign(Ints signs, Ints yes, Ints no) {
+    return blend(negative(signs), yes, no);
+}
 static inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 static inline Floats reciprocal(Floats v) { return _mm512_rcp14_ps(v); }
 static inline Floats masked_max(Mask m, Floats top, Floats v) {
     return _mm512_mask_max_ps(top, m, v, top);
 }
+static inline Floats max_where_odd(Ints flags, Floats top, Floats v) {
+    return masked_max(odd(flags), top, v);
+}
+static inline Floats max_floats(Floats top, Floats v) { return _mm512_max_ps(v, top); }
 static inline float reduce_max(Floats v) { return _mm512_reduce_max_ps(v); }
 
 /* Lanes of 64 bits. */

@@ -7,7 +7,7 @@ cdef extern from *:
     #else
     #define HAS(feature) 0
     #endif
-    #define RUNS_AVX2 (HAS("avx2") && HAS("bmi") && HAS("bmi2") && HAS("popcnt"))
+    #define RUNS_AVX2 (HAS("avx2") && HAS("bmi") && HAS("bmi2") && HAS("fma") && HAS("popcnt"))
     #define RUNS_AVX512 (RUNS_AVX2 && HAS("avx512f") && HAS("avx512bw") && HAS("avx512dq") \
                          && HAS("avx512vl") && HAS("avx512cd") && HAS("avx512vpopcntdq"))
     """

@@ -35,7 +35,7 @@ cdef extern from "simd/vectors.h" nogil:
     Ints load_bytes(const uint8_t* source)  # LANES bytes, one to a lane
     Ints load_as_ints(const double* source, Mask mask)  # `load` for doubles that are whole numbers
     void store(uint32_t* target, Ints values, Mask mask)
-    void store_flags(uint8_t* target, Mask flags, Mask mask)  # stores each flag as a byte, 0 or 1
+    void store_flags(uint8_t* target, Mask flags, Mask mask)  # a byte, 0 or 1, for each first lane
     # table[at] in each lane. It may read PADDING items past the table's end.
     Ints table_lookup(const uint32_t* table, int32_t size, Ints at)
 
@@ -46,12 +46,15 @@ cdef extern from "simd/vectors.h" nogil:
     Mask greater_equal(Floats values, float floor)
 
     Ints blend(Mask mask, Ints yes, Ints no)
+    Ints blend_by_sign(Ints signs, Ints yes, Ints no)  # `yes` where `signs` is negative
     Ints compress(Ints values, Mask mask)  # moves the masked lanes to the front, in order
     Ints shuffle(Ints values, Ints lanes)  # lane i gets values[lanes[i]]
     Ints min_lanes(Ints one, Ints other)
     Ints max_lanes(Ints one, Ints other)
     # Adds `term` to `sums` in the lanes where values >= least.
     Ints add_where_at_least(Ints sums, int32_t term, Ints values, int32_t least)
+    # Adds `term` to `sums` in the lanes that have any of the bits, which must not be negative.
+    Ints add_where_any(Ints sums, int32_t term, Ints values, int32_t bits)
     Ints lanes_before(Mask mask)  # in each lane, how many earlier lanes are in the mask
     Ints popcount_lanes(Ints values)  # counts the bits of each lane, which must not be negative
     Ints prefix_sum(Ints values)  # lane i gets the sum of lanes 0 to i
@@ -65,8 +68,9 @@ cdef extern from "simd/vectors.h" nogil:
     # a * b + c, for estimates only: its rounding depends on the instruction set.
     Floats multiply_add(Floats a, Floats b, Floats c)
     Floats reciprocal(Floats values)  # 1 / values, accurate to at least 14 bits
-    # max(top, values) in the masked lanes, and `top` in the others or where a value is NaN.
-    Floats masked_max(Mask mask, Floats top, Floats values)
+    Floats max_floats(Floats top, Floats values)  # gives `top` where a value is NaN
+    Floats masked_max(Mask mask, Floats top, Floats values)  # `max_floats` in the masked lanes
+    Floats max_where_odd(Ints flags, Floats top, Floats values)  # and in those of odd flags
     float reduce_max(Floats values)
 
     # A vector of the same width holds WIDE_LANES values of 64 bits.
@@ -75,6 +79,7 @@ cdef extern from "simd/vectors.h" nogil:
     const int32_t WIDE_LANES
 
     void add_pair(void* sums, const void* terms)  # adds two 64-bit integers to two others
+    void add_quad(void* sums, const void* terms)  # and four to four others
     Doubles broadcast_double(double value)
     Longs broadcast_long(int64_t value)
     Doubles load_doubles(const double* source)

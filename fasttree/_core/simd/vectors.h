@@ -29,33 +29,17 @@ static inline Floats to_floats(Ints v) { return (Floats)v; }
 static inline Longs less_equal(Doubles v, Doubles limits) { return -(Longs)(v <= limits); }
 #endif
 
-/* Operations for which only AVX-512 has its own version. */
-#if LANES < 16
-static inline void store_flags(uint8_t *p, Mask flags, Mask m) {
-    for (int lane = 0; lane < LANES; lane++)
-        if (m >> lane & 1) p[lane] = flags >> lane & 1;
-}
-static inline Ints add_where_at_least(Ints sums, int32_t x, Ints v, int32_t least) {
-    return sums + (x & (least - 1 - v) >> 31);
-}
-static inline Floats multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
-static inline Floats reciprocal(Floats v) { return 1.0f / v; }
-static inline Mask test_bits(Ints v, int32_t x) { return equal(v & x, 0) ^ ((1u << LANES) - 1); }
-static inline Ints popcount_lanes(Ints v) {
-    v -= v >> 1 & 0x55555555;
-    v = (v & 0x33333333) + (v >> 2 & 0x33333333);
-    v = (v + (v >> 4)) & 0x0F0F0F0F;
-    v += v >> 8;
-    return (v + (v >> 16)) & 63;
-}
-#endif
-
 #if defined(__GNUC__)
 typedef int64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));
 static inline void add_pair(void *p, const void *terms) { *(Pair *)p += *(const Pair *)terms; }
+typedef int64_t Quad __attribute__((vector_size(32), aligned(8), may_alias));
+static inline void add_quad(void *p, const void *terms) { *(Quad *)p += *(const Quad *)terms; }
 #else
 static inline void add_pair(void *p, const void *terms) {
     for (int i = 0; i < 2; i++) ((int64_t *)p)[i] += ((const int64_t *)terms)[i];
+}
+static inline void add_quad(void *p, const void *terms) {
+    for (int i = 0; i < 4; i++) ((int64_t *)p)[i] += ((const int64_t *)terms)[i];
 }
 #endif
 
@@ -81,3 +65,25 @@ static inline Mask first_lanes(int32_t count) {
     return count >= LANES ? ALL_LANES : (1u << count) - 1;
 }
 static inline int first_lane(Mask m) { return count_lanes((m - 1) & ~m); }
+
+/* Operations for which only AVX-512 has its own version. */
+#if LANES < 16
+static inline void store_flags(uint8_t *p, Mask flags, Mask m) {
+    /* The product puts bit i of the flags in byte i. */
+    uint64_t bytes = (flags & 127) * 0x0002040810204081ULL | (uint64_t)(flags >> 7) << 56;
+    bytes &= 0x0101010101010101ULL;
+    if (m == ALL_LANES) memcpy(p, &bytes, LANES);
+    else for (; m; m >>= 1, bytes >>= 8) *p++ = (uint8_t)bytes;
+}
+static inline Ints add_where_at_least(Ints sums, int32_t x, Ints v, int32_t least) {
+    return sums + (x & (least - 1 - v) >> 31);
+}
+static inline Ints add_where_any(Ints sums, int32_t x, Ints v, int32_t bits) {
+    return sums + (x & -(v & bits) >> 31);
+}
+static inline Floats max_where_odd(Ints flags, Floats top, Floats v) {
+    return max_floats(top, floats_of(bits_of(v) | ((flags & 1) - 1))); /* all ones is a NaN */
+}
+static inline Floats reciprocal(Floats v) { return 1.0f / v; }
+static inline Mask test_bits(Ints v, int32_t x) { return equal(v & x, 0) ^ ALL_LANES; }
+#endif

@@ -9,12 +9,14 @@
 
 cdef enum:
     LAST_KEY = 0x7FFFFFFF  # the highest key, which pads the last vector
+    MAX_COUNTED_KEYS = 32  # with one lane, the network is slower than `sort_by_counting`
 
 
 cdef inline Ints compare_exchange(Ints keys, int32_t distance, int32_t upper) noexcept nogil:
     """Order each lane i with lane i ^ distance. Lanes with the bit `upper` get the higher key."""
     cdef Ints others = shuffle(keys, lane_indices() ^ broadcast(distance))
-    return blend(test_bits(lane_indices(), upper), max_lanes(keys, others), min_lanes(keys, others))
+    cdef Ints is_upper = -(lane_indices() & broadcast(upper))
+    return blend_by_sign(is_upper, max_lanes(keys, others), min_lanes(keys, others))
 
 
 cdef inline Ints bitonic_merge(Ints keys, int32_t width) noexcept nogil:
@@ -43,16 +45,36 @@ cdef inline void order_vectors(uint32_t* low, uint32_t* high, bint end_to_end) n
     """Compare two vectors lane by lane, and leave the lower keys in `low`.
 
     With `end_to_end`, the first lane of each vector is compared with the last lane of the other.
+    That leaves the lanes of `high` reversed, which does not matter to the rest of a merge.
     """
     cdef Ints one = load(low, ALL_LANES), other = load(high, ALL_LANES)
-    store(low, min_lanes(one, reverse_lanes(other) if end_to_end else other), ALL_LANES)
-    store(high, max_lanes(reverse_lanes(one) if end_to_end else one, other), ALL_LANES)
+    other = reverse_lanes(other) if end_to_end else other
+    store(low, min_lanes(one, other), ALL_LANES)
+    store(high, max_lanes(one, other), ALL_LANES)
+
+
+cdef inline void sort_by_counting(
+    const uint32_t* keys, int32_t count, uint32_t* target
+) noexcept nogil:
+    """Sort a few keys by counting the lower ones, in a loop that compilers vectorise."""
+    cdef int32_t copy[MAX_COUNTED_KEYS]
+    cdef int32_t n_lower, i, other
+    for i in range(MAX_COUNTED_KEYS):
+        copy[i] = keys[i] if i < count else LAST_KEY
+    for i in range(count):
+        n_lower = 0
+        for other in range(MAX_COUNTED_KEYS):
+            n_lower += copy[other] < copy[i]
+        target[n_lower] = copy[i]
 
 
 cdef void sort_keys(const uint32_t* keys, Py_ssize_t count, uint32_t* target) noexcept nogil:
-    """Sort keys below 2**31. The target is filled to the end of its last vector."""
+    """Sort distinct keys below 2**31. The target is filled to the end of its last vector."""
     cdef Py_ssize_t run = LANES, gap, low = 0, high
     cdef Mask live
+    if LANES == 1 and 4 < count <= MAX_COUNTED_KEYS:
+        sort_by_counting(keys, count, target)
+        return
     while low < count:
         live = first_lanes(count - low)
         store(

@@ -83,7 +83,7 @@ cdef float peak_by_pairs(const Node* node, const SortedIndex* sorted_index) noex
     cdef float baseline = node.filter.n_pairs / node.weight
     cdef int32_t start = 0, length = sorted_index.length
     cdef PairCounts counts
-    cdef Mask live
+    cdef Ints cuts
     counts.sizes = load(node.filter.class_sizes, ALL_LANES)
     counts.passed = counts.carried[0] = broadcast(0)
     counts.carried[1] = broadcast(node.filter.n_pairs)
@@ -93,9 +93,9 @@ cdef float peak_by_pairs(const Node* node, const SortedIndex* sorted_index) noex
     while start <= length:
         gains = (whole - n_before) * (to_floats(counts.pairs[0]) - n_before * baseline)
         gains += n_before * to_floats(counts.pairs[1])
-        gains = masked_max(ALL_LANES, zero, gains) * load_floats(weights + start)
-        live = first_lanes(length - start)
-        peak = masked_max(cuts_among(load(sorted_index.entries + start, live), live), peak, gains)
+        gains = max_floats(zero, gains) * load_floats(weights + start)
+        cuts = cuts_among(load(sorted_index.entries + start, ALL_LANES), length - start)
+        peak = max_where_odd(cuts, peak, gains)
         n_before += broadcast_float(LANES)
         start += LANES
         count_pairs(&counts)

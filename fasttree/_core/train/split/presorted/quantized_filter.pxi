@@ -187,29 +187,33 @@ cdef inline void set_cut_weights(const Node* node) noexcept nogil:
 
 
 cdef inline Floats estimate_cuts(
-    Floats squares, const float* weights, Mask cuts, Floats peak, int32_t start,
+    Floats squares, const float* weights, Ints cuts, Floats peak, int32_t start,
     FilterResult* result,
 ) noexcept nogil:
-    """Widen the span in `result` to the cuts that reach its floor, and return the new peak."""
+    """Widen the span in `result` to the cuts that reach its floor, and return the new peak.
+
+    `cuts` is odd in the lanes that follow a cut.
+    """
     cdef Floats estimates = squares * load_floats(weights + start)
     cdef Mask shortlist
     if result.floor < INFINITY:
-        shortlist = cuts & greater_equal(estimates, <float>result.floor)
+        shortlist = odd(cuts) & greater_equal(estimates, <float>result.floor)
         if shortlist:
             result.first = min(result.first, start + first_lane(shortlist))
             result.last = max(result.last, start + bit_length(shortlist) - 1)
-    return masked_max(cuts, peak, estimates)
+    return max_where_odd(cuts, peak, estimates)
 
 
-cdef inline Mask cuts_among(Ints entries, Mask live) noexcept nogil:
-    """Return the lanes that follow a cut: where a new value starts, or just past the last entry."""
-    return (odd(entries) | (live + 1)) & ALL_LANES
+cdef inline Ints cuts_among(Ints entries, int32_t n_live) noexcept nogil:
+    """Flag the lanes that follow a cut: where a new value starts, or just past the last entry."""
+    cdef Ints past_end = lane_indices() - broadcast(n_live)
+    return blend_by_sign(past_end, entries, (past_end - broadcast(1)) >> 31)
 
 
 cdef inline Ints sums_before(Ints values, Ints* carried) noexcept nogil:
     """Return in each lane the sum of all earlier values. `carried` is the running total."""
     cdef Ints sums = prefix_sum(values), before = carried[0] + sums - values
-    carried[0] += broadcast(last_lane(sums))
+    carried[0] += shuffle(sums, broadcast(LANES - 1))
     return before
 
 
@@ -279,20 +283,20 @@ cdef inline PrefixSums sweep_sums_as(
     cdef const float* weights = node.problem.rows.cut_weight + node.start + passed.rows
     cdef SweepState state = start_sweep_state(node, passed, repeated)
     cdef Floats peak = broadcast_float(-1), squares
+    cdef FilterResult found = result[0]  # a local copy, which stays in registers
+    cdef const uint32_t* first = sorted_index.entries
     cdef int32_t start = 0, length = sorted_index.length
     cdef Ints entries
-    cdef Mask live
     while length - start >= LANES:
-        prefetch_ahead(sorted_index.entries + start)
-        entries = load(sorted_index.entries + start, ALL_LANES)
+        entries = load(first + start, ALL_LANES)
         squares = sum_squares(&state, entries, repeated)
-        peak = estimate_cuts(squares, weights, odd(entries), peak, start, result)
+        peak = estimate_cuts(squares, weights, entries, peak, start, &found)
         start += LANES
-    live = first_lanes(length - start)
-    entries = load(sorted_index.entries + start, live)
+    entries = load(first + start, first_lanes(length - start))
     squares = sum_squares(&state, entries, repeated)
-    peak = estimate_cuts(squares, weights, cuts_among(entries, live), peak, start, result)
-    result.peak = max(result.peak, reduce_max(peak))
+    peak = estimate_cuts(squares, weights, cuts_among(entries, length - start), peak, start, &found)
+    found.peak = max(found.peak, reduce_max(peak))
+    result[0] = found
     return stop_sweep_state(&state, passed.rows + length, repeated)
 
 
@@ -337,7 +341,8 @@ cdef void sweep_quantized_outputs(
                 &carried,
             )
             passed[output] = last_lane(carried)
-        peak = estimate_cuts(squares, weights, cuts_among(entries, live), peak, start, result)
+        entries = cuts_among(entries, sorted_index.length - start)
+        peak = estimate_cuts(squares, weights, entries, peak, start, result)
         positions += broadcast(LANES)
         start += LANES
     result.peak = max(result.peak, reduce_max(peak))
@@ -403,7 +408,7 @@ cdef inline Floats entropy_gains(
         per_share = 1 / node.filter.shares[n]
         gain += x_log2(weight_before, weight_before * per_before * per_share)
         gain += x_log2(weight_after, weight_after * per_after * per_share)
-    return masked_max(ALL_LANES, broadcast_float(0), gain)
+    return max_floats(broadcast_float(0), gain)
 
 
 cdef PrefixSums sweep_quantized_classes(
@@ -442,7 +447,8 @@ cdef PrefixSums sweep_quantized_classes(
             )
             if not rows.repeated:
                 total *= weight_before * weight_after  # `estimate_cuts` divides by this again
-        peak = estimate_cuts(total, weights, cuts_among(entries, live), peak, start, result)
+        entries = cuts_among(entries, length - start)
+        peak = estimate_cuts(total, weights, entries, peak, start, result)
         start += LANES
     result.peak = max(result.peak, reduce_max(peak))
     return stop_sweep_state(&state, passed.rows + length, rows.repeated)

@@ -108,9 +108,7 @@ cdef inline Floats estimate_subsets(
             squares += excess * excess
     else:
         for i in range(row_sets.count):
-            total += blend(
-                test_bits(sets, row_sets.sets[i]), broadcast(row_sets.quantized[i]), broadcast(0)
-            )
+            total = add_where_any(total, row_sets.quantized[i], sets, row_sets.sets[i])
         excess = to_floats(total) - n_passed * node.filter.shares[0]
         squares = excess * excess
     return squares * reciprocal(n_passed * (<float>node.weight - n_passed))
@@ -137,7 +135,7 @@ cdef inline double filter_subsets(
             block = estimate_subsets(node, &row_sets, sets, subsets.members)
         block = masked_max(allowed, disallowed, block)
         store_floats(estimates + start, block)
-        peak = masked_max(ALL_LANES, peak, block)
+        peak = max_floats(peak, block)
         start += LANES
     return reduce_max(peak)
 

@@ -90,7 +90,8 @@ cdef inline uint32_t add_cuts(
         sets = prefix_sum(bits) + broadcast(passed)
         passed = last_lane(sets)
         sets -= bits
-        cuts = cuts_among(entries, live) & ~(equal(sets, 0) | equal(sets, subsets.members))
+        cuts = odd(cuts_among(entries, sorted_index.length - start))
+        cuts &= ~(equal(sets, 0) | equal(sets, subsets.members))
         store(subsets.sets + subsets.count, compress(sets, cuts), ALL_LANES)
         store(subsets.tags + subsets.count, broadcast(tag), ALL_LANES)
         subsets.count += count_lanes(cuts)
