@@ -9,13 +9,17 @@ from numpy.typing import NDArray
 from fasttree._core.predict.traversal import EnsemblePredictor
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
-from fasttree._model.prediction import count_rows, predict_in_parts
+from fasttree._model.prediction import count_rows, predict_in_parts, predict_table
 from fasttree._model.tree import Floats, Tree
 
 _QUICK_VISITS = 50_000  # rows times trees; a larger call is worth a second thread
 _PART_VISITS = 8_000_000  # the most rows times trees between checks for Ctrl-C
 _PART_VALUES = 1 << 22
-_PART_ROWS = 2048
+_PART_ROWS = 8192
+_WIDE_FEATURES = 64  # a wider part is not prefetched, so it should hold only `_CACHED_VALUES`
+_CACHED_VALUES = 1 << 17
+_SORTED_TREES = 20  # with so many trees, rows are sorted by their leaf in the first
+_SORTED_ROWS = 2048  # if there are this many rows, and as many nodes in that tree
 
 
 class Ensemble:
@@ -64,7 +68,18 @@ class Ensemble:
     def _add(self, rows: Any) -> Any:
         if isinstance(rows, SparseRows):
             return self.predictor.total_sparse(*rows)
-        return self.predictor.total(rows, len(rows))
+        if (
+            len(self.trees) < _SORTED_TREES
+            or min(len(rows), self.trees[0].node_count) < _SORTED_ROWS
+        ):
+            return self.predictor.total(rows, len(rows))
+        # Rows that share a leaf of one tree take similar paths in the others. Side by side, they
+        # share cached nodes and wait less for each other.
+        order = predict_table(self.trees[0].predictor, [rows], None, n_jobs=1).argsort()
+        by_leaf = self.predictor.total(rows.take(order, axis=0), len(rows))
+        totals = np.empty_like(by_leaf)
+        totals[order] = by_leaf
+        return totals
 
     def _in_parts(
         self, table: Blocks | SparseRows, predict: Any, n_jobs: int | None, effort: int = 1
@@ -72,6 +87,9 @@ class Ensemble:
         # A part must be large enough to justify loading each tree into cache, and small enough to
         # stay in cache itself.
         max_rows = max(self.trees[0].node_count, _PART_ROWS)
+        if self.trees[0].n_features > _WIDE_FEATURES and not isinstance(table, SparseRows):
+            cached_rows = _CACHED_VALUES // self.trees[0].n_features
+            max_rows = max(self.trees[0].node_count // 4, cached_rows)
         max_rows = min(max_rows, _PART_VISITS // len(self.trees) // effort)
         max_rows = min(max_rows, _PART_VALUES // self.trees[0].max_n_classes)
         if not isinstance(table, SparseRows):

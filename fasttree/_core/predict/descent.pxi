@@ -1,6 +1,6 @@
 # Descent: finding the leaf of each row. The rows of a block take each step together.
 #
-# Provides: BLOCK, STEPS_PER_CHECK, step, find_leaf, find_leaves, predict_rows
+# Provides: BLOCK, step, find_leaf, find_leaves, predict_rows
 # Uses: hints, matrix, layout, counting
 
 cdef enum:

@@ -82,7 +82,7 @@ cdef class EnsemblePredictor(Trees):
             n_labels = self.set_dense_values(leaf_values, n_pure, start, &divisor)
         if not all([0 <= each.min() <= each.max() < n_labels for each in labels]):
             raise ValueError("The label of each leaf must be a row of the leaf values.")
-        self.column_bits = int(n_columns - 1).bit_length()
+        self.column_bits = max(int(n_columns - 1).bit_length(), MIN_COLUMN_BITS)
         largest = max([len(arrays.kinds) for arrays in trees])
         self.can_quantize = (
             self.tree.tests == NULL
@@ -246,7 +246,7 @@ cdef class EnsemblePredictor(Trees):
         cdef uint32_t[::1] key_buffer
         cdef uint32_t* keys = NULL
         if self.prepare_quantized(matrix.n_rows):
-            key_buffer = np.empty(matrix.n_rows * matrix.n_columns, np.uint32)
+            key_buffer = np.empty((matrix.n_rows + TILE_ROWS) * matrix.n_columns, np.uint32)
             keys = &key_buffer[0]
         with nogil:
             if is_double:
