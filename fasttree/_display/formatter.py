@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from fasttree._core.train.growing import POOLED_CATEGORIES
+from fasttree._core.train.settings import POOLED_CATEGORIES
 from fasttree._display.naming import name_classes, name_columns
 from fasttree._display.numerals import (
     format_category,

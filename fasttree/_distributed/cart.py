@@ -4,13 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from fasttree._core.train.growing import (
-    GrownArrays,
-    RootStats,
-    SubtreeRoot,
-    TreeParams,
-    load_engine,
-)
+from fasttree._core.train.growing import GrownArrays, RootStats, SubtreeRoot, load_engine
+from fasttree._core.train.settings import TreeParams
 from fasttree._distributed import budget
 from fasttree._distributed.dataset import Dataset
 from fasttree._distributed.growth import DriverGrower, DriverNode, Histogram

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import RARE_ROWS
+from fasttree._core.train.settings import RARE_ROWS
 from fasttree._inputs.categories import Categories, share_of_rare
 from fasttree._inputs.columns import CodedColumn, Column
 from fasttree._inputs.errors import ColumnError

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import GrownArrays, TreeParams
+from fasttree._core.train.growing import GrownArrays
+from fasttree._core.train.settings import TreeParams
 from fasttree._distributed import budget, queries
 from fasttree._distributed.remote_rows import RemoteRows, count_classes
 from fasttree._distributed.shard_set import Routine, ShardSet, in_parallel

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fasttree._core.train.boosting import NewtonParams, interaction_bits
-from fasttree._core.train.growing import POOLED_CATEGORIES, GrownArrays, TreeParams, load_engine
+from fasttree._core.train.growing import GrownArrays, load_engine
+from fasttree._core.train.settings import POOLED_CATEGORIES, TreeParams
 from fasttree._distributed.cart import new_driver_context
 from fasttree._distributed.growth import DriverGrower, DriverNode
 from fasttree._distributed.queries import Query, Reply, by_partition

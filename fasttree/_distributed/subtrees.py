@@ -6,14 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import (
-    GrownArrays,
-    RootStats,
-    SubtreeRoot,
-    TrainingSet,
-    TreeParams,
-    grow_binned,
-)
+from fasttree._core.train.growing import GrownArrays, RootStats, SubtreeRoot, grow_binned
+from fasttree._core.train.settings import TrainingSet, TreeParams
 from fasttree._distributed import budget
 from fasttree._distributed.shard_set import ShardSet
 from fasttree._distributed.shard_state import ShardRows, ShardState

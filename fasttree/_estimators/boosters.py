@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import TreeParams
+from fasttree._core.train.settings import TreeParams
 from fasttree._estimators.base import SetByFit
 from fasttree._estimators.compatibility import check_warm_start
 from fasttree._estimators.eval_sets import ValidationArguments, choose_validation

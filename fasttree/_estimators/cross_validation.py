@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.train.growing import GrownArrays, TrainingSet, TreeJob, TreeParams, grow_trees
+from fasttree._core.train.growing import GrownArrays, TreeJob, grow_trees
+from fasttree._core.train.settings import TrainingSet, TreeParams
 from fasttree._estimators.models import FitData
 from fasttree._estimators.progress import progress
 from fasttree._estimators.tree_params import resolve_sizes

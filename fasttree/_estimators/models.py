@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import TrainingSet, TreeParams
+from fasttree._core.train.settings import TrainingSet, TreeParams
 from fasttree._estimators.base import Estimator, SetByFit, warn_of_column_vector
 from fasttree._estimators.parameters import (
     CategoricalFeatures,

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import TrainingSet, TreeParams
 from fasttree._core.train.multiway import MultiwayParams, grow_multiway
+from fasttree._core.train.settings import TrainingSet, TreeParams
 from fasttree._estimators import descriptions
 from fasttree._estimators.classifier import TreeClassifier
 from fasttree._estimators.docstrings import fill_docstring

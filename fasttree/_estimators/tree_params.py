@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import TreeParams
+from fasttree._core.train.settings import TreeParams
 from fasttree._estimators.parameters import is_int
 from fasttree._inputs.feature_parameters import read_monotonic_cst
 from fasttree._inputs.schema import Schema

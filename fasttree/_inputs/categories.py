@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import POOLED_CATEGORIES, RARE_ROWS
+from fasttree._core.train.settings import POOLED_CATEGORIES, RARE_ROWS
 from fasttree._inputs.codes import used_codes
 from fasttree._inputs.columns import CodedColumn, Column, ValuesByCode
 from fasttree._inputs.errors import UnseenCategoryWarning, format_values, warn

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import SparseColumns
+from fasttree._core.train.settings import SparseColumns
 from fasttree._inputs.columns import Column, from_array
 from fasttree._inputs.errors import format_values
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import POOLED_CATEGORIES
+from fasttree._core.train.settings import POOLED_CATEGORIES
 from fasttree._inputs.categories import Categories, learn_categories
 from fasttree._inputs.columns import CodedColumn, Column, NumericColumn, ValuesByCode
 from fasttree._inputs.errors import ColumnError, format_values

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import SparseColumns
+from fasttree._core.train.settings import SparseColumns
 from fasttree._inputs import arrow_columns
 from fasttree._inputs.columns import MAX_ROWS_TO_COPY, CodedColumn, Column, from_array, from_times
 from fasttree._inputs.frames import SparseFrame

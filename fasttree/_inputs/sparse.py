@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import SparseColumns
+from fasttree._core.train.settings import SparseColumns
 from fasttree._inputs.compressed import are_sound, transposed
 from fasttree._inputs.inference import collision_error
 from fasttree._inputs.numbers import as_numbers, first_collision_column

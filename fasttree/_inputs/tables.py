@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.predict.traversal import stack_columns
-from fasttree._core.train.growing import MAX_COLUMNS, MAX_ROWS, SparseColumns
+from fasttree._core.train.growing import MAX_COLUMNS, MAX_ROWS
+from fasttree._core.train.settings import SparseColumns
 from fasttree._inputs import sparse
 from fasttree._inputs.categories import Categories
 from fasttree._inputs.columns import MAX_ROWS_TO_COPY

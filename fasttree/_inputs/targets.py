@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._inputs.codes import factorize
+from fasttree._inputs.codes import factorize, used_codes
 from fasttree._inputs.columns import CodedColumn
 from fasttree._inputs.errors import ColumnError
 from fasttree._inputs.frames import read_series, split_frame
@@ -121,25 +121,22 @@ def _encode(labels: NDArray[Any]) -> Labels:
     if labels.dtype.kind == "f" and (fractional := labels != np.floor(labels)).any():
         raise _continuous_labels_error(labels[fractional.argmax()].item())
     if labels.dtype.kind in "biuf":
-        # Copy, or a write by another thread after the range check could make bincount huge.
-        labels = labels.copy()
         lowest, highest = int(labels.min()), int(labels.max())
-        if highest - lowest <= len(labels) + 256 and max(-lowest, highest) < 2**31:
-            return _encode_small_range(labels, lowest)
+        if highest - lowest <= min(len(labels) + 256, 2**30) and max(-lowest, highest) < 2**31:
+            return _encode_small_range(labels, lowest, highest - lowest + 1)
     classes, indices = np.unique(labels, return_inverse=True)
     return classes, indices.astype(np.uint32)
 
 
-def _encode_small_range(labels: NDArray[Any], lowest: int) -> Labels:
-    """Encode whole numbers that lie close together by counting them, which needs no sort."""
-    offsets = labels.astype(np.intp)
-    if lowest:
-        offsets -= lowest
-    present = np.bincount(offsets) > 0
-    classes = (present.nonzero()[0] + lowest).astype(labels.dtype)
-    if len(classes) < len(present):
-        offsets = (present.cumsum() - 1)[offsets]
-    return classes, offsets.astype(np.uint32)
+def _encode_small_range(labels: NDArray[Any], lowest: int, span: int) -> Labels:
+    """Encode whole numbers that lie close together, by marking those present instead of sorting."""
+    offsets = (labels.astype(np.intp) - lowest if lowest else labels).astype(np.uint32)
+    used = np.array(used_codes(offsets.view(np.int32), span))
+    if len(used) < span:
+        indices = np.zeros(span, np.uint32)
+        indices[used] = np.arange(len(used))
+        offsets = indices[offsets]
+    return (used + lowest).astype(labels.dtype), offsets
 
 
 def _encode_objects(labels: NDArray[Any]) -> Labels:

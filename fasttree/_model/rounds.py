@@ -13,7 +13,8 @@ from fasttree._core.train.boosting import (
     NewtonParams,
     open_boosting_context,
 )
-from fasttree._core.train.growing import GrownArrays, TrainingSet, TreeParams
+from fasttree._core.train.growing import GrownArrays
+from fasttree._core.train.settings import TrainingSet, TreeParams
 from fasttree._model.arrays import pack
 from fasttree._model.objectives import Objective, Poisson, Targets
 from fasttree._model.tree import Floats, Task, Tree

@@ -25,6 +25,8 @@ SPREADS = {
     "some ties": lambda normal: (normal * len(normal)).round(),
     "a few close": lambda normal: with_some(normal, 0.3 + 1e-15 * np.arange(7)[::-1]),
     "many close": lambda normal: with_some(normal, 0.3 + 1e-15 * np.arange(60)[::-1]),
+    "decimals": lambda normal: (normal * 300).round() / 100,
+    "many octaves": lambda normal: np.sign(normal) * 2.0 ** (normal * 200),
     "extremes": lambda normal: with_some(normal, [1e300, -1e300, 1e200, -0.0, 0.0, -1e-300]),
 }
 
@@ -36,10 +38,17 @@ def test_each_distinct_value_gets_its_leaf(spread, n_rows):
     distinct, ranks = np.unique(values, return_inverse=True)
     X = values[:, np.newaxis]
     for name in INSTRUCTION_SETS:
-        with tuned(instruction_set=name):
+        with tuned(instruction_set=name, coarse_bins=0):
             model = DecisionTreeRegressor().fit(X, ranks)
         assert model.get_n_leaves() == len(distinct)
         assert_array_equal(model.predict(X), ranks)
+
+
+@pytest.mark.parametrize("spread", ["normal", "two clusters", "decimals", "extremes"])
+def test_a_column_that_is_sorted_in_parts(spread):
+    values = SPREADS[spread](np.random.default_rng(0).normal(size=140_000))
+    X, ranks = values[:, np.newaxis], np.unique(values, return_inverse=True)[1]
+    assert_array_equal(DecisionTreeRegressor().fit(X, ranks).predict(X), ranks)
 
 
 @pytest.mark.parametrize("n_rows", [2000, 20_000])

@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
 from support import EAGER_THREADS, INSTRUCTION_SETS, mixed_table, saved, tuned
 
 from fasttree import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from fasttree._core.train import boosting
+from fasttree._core.train import encoding
 from fasttree._model.paths import paths
 
 LOSSES = ["binary", "multiclass", "squared_error", "absolute_error", "quantile", "poisson", "gamma"]
@@ -115,7 +115,7 @@ def test_threads_bundles_and_instruction_sets_change_nothing(loss, monkeypatch):
             assert_array_equal(
                 raw_of(clone(model).set_params(n_jobs=n_jobs).fit(X, y), X), expected
             )
-    monkeypatch.setattr(boosting, "_BUNDLED_VALUES", 0)
+    monkeypatch.setattr(encoding, "_TWICE_CODED_VALUES", 0)
     assert_array_equal(raw_of(model.fit(X, y), X), expected)
 
 

@@ -20,13 +20,15 @@ CRITERIA = ["gini", "entropy", *REGRESSION]
 SEARCHES = {
     "presorted": {"bin_cost": math.inf, "small_rows": 0},
     "histogram": {"bin_cost": 0.0, "small_rows": 0},
+    "bounded": {"bin_cost": 0.0, "small_rows": 0, "coarse_bins": 3},
     "subsets": {"bin_cost": math.inf},
     "each in turn": {"bin_cost": 0.15, "small_rows": 5},
+    "bounded, then sorted": {"bin_cost": 0.01, "small_rows": 3, "coarse_bins": 20},
 }
 
 # With `max_features` or random cuts, nodes are either handed all columns or gather their own.
 WAYS = [search | {"gathered_share": share} for search in SEARCHES.values() for share in (0, 1)]
-WAYS.append({"gathered_share": 1, "most_gathered": 100})
+WAYS.append({"gathered_share": 1, "most_gathered": 100, "bin_cost": 0.1, "coarse_bins": 4})
 
 KINDS = list(_ESTIMATORS.values())
 

@@ -32,7 +32,7 @@ static inline void store(uint32_t *p, Ints v, Mask m) {
     if (m == 255) _mm256_storeu_si256((__m256i *)p, RAW(v));
     else _mm256_maskstore_epi32((int *)p, sign_bits(m), RAW(v));
 }
-/* Plain loads beat the gather instruction, which is microcoded on AMD's CPUs and many of Intel's. */
+/* Plain loads beat the gather instruction, which is slow on AMD's CPUs and many of Intel's. */
 static inline __m128i lookup_four(const uint32_t *table, __m128i at) {
     uint64_t low = _mm_cvtsi128_si64(at), high = _mm_extract_epi64(at, 1);
     return _mm_setr_epi32(

@@ -6,13 +6,13 @@
 #
 # Provides: Ints, Floats, Mask, LANES, REGISTER_TABLE_SIZE, ALL_LANES, first_lanes, count_lanes,
 #     first_lane, lane_indices, broadcast, last_lane, load, load_bytes, load_as_ints, store,
-#     store_flags, table_lookup, odd, negative, equal, test_bits, greater_equal, blend, compress,
-#     shuffle, min_lanes, max_lanes, add_where_at_least, lanes_before, popcount_lanes, prefix_sum,
-#     to_floats, broadcast_float, bits_of, floats_of, load_floats, store_floats, multiply_add,
-#     reciprocal, masked_max, reduce_max, Doubles, Longs, WIDE_LANES, add_pair, broadcast_double,
-#     broadcast_long, load_doubles, load_longs, store_doubles, store_longs, less_equal,
-#     promote_to_doubles, mask_as_nan, min_skip_nan, max_skip_nan, prefetch, prefetch_ahead,
-#     MAX_WIDE_LANES, PADDING
+#     store_flags, table_lookup, odd, negative, equal, test_bits, greater_equal, blend,
+#     blend_by_sign, compress, shuffle, min_lanes, max_lanes, add_where_at_least, add_where_any,
+#     lanes_before, popcount_lanes, prefix_sum, to_floats, broadcast_float, bits_of, floats_of,
+#     load_floats, store_floats, multiply_add, reciprocal, max_floats, masked_max, max_where_odd,
+#     reduce_max, Doubles, Longs, WIDE_LANES, add_pair, add_quad, broadcast_double, broadcast_long,
+#     load_doubles, load_longs, store_doubles, store_longs, less_equal, promote_to_doubles,
+#     mask_as_nan, min_skip_nan, max_skip_nan, prefetch, prefetch_ahead, MAX_WIDE_LANES, PADDING
 # Uses: nothing
 
 cdef extern from "simd/vectors.h" nogil:

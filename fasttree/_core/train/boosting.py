@@ -9,21 +9,15 @@ from numpy.typing import NDArray
 
 from fasttree._core.threads import Team
 from fasttree._core.train import growing
-from fasttree._core.train.growing import (
-    GrownArrays,
-    TrainingSet,
-    TreeParams,
-    grow_to_completion,
-    load_engine,
-    team_size,
-)
+from fasttree._core.train.encoding import bin_table
+from fasttree._core.train.growing import GrownArrays, grow_to_completion, load_engine, team_size
+from fasttree._core.train.settings import TrainingSet, TreeParams
 
 if TYPE_CHECKING:
     from fasttree._core.train.portable import NewtonGrower
 
 Floats = NDArray[np.float64]
 
-_BUNDLED_VALUES = 1 << 27  # a larger table is not bundled, which takes two more bytes a value
 _WAKING_COST = 12  # threads are woken every round, so each needs this many times the usual work
 
 
@@ -116,9 +110,9 @@ def open_boosting_context(
         return grower.tree_arrays(gradients, hessians)
 
     with Team(team_size(table.n_values * n_at_once // _WAKING_COST, n_jobs)) as team:
-        engine.Binner(table, training.n_categories, training.weights, params.max_bins, team).bin()
+        has_columns = bin_table(engine, table, training, params, team)
         columns = engine.Encoder(table, training.n_categories, 0, 0.0, team).take_bins()
-        if table.n_values <= _BUNDLED_VALUES:
+        if has_columns:
             columns.bundle()
         inner_team = Team(1) if 2 * n_at_once > team.size and n_at_once > 1 else team
         n_growers = 1 if inner_team is team else team.size

@@ -20,10 +20,12 @@ from libc.math cimport (
     copysign,
     expm1,
     fabs,
+    fabsf,
     ldexp,
     log,
     log1p,
     log2,
+    nextafter,
     pow,
     sqrt,
 )
@@ -68,7 +70,9 @@ include "../simd/operations.pxi"
 include "util/numbers.pxi"
 include "util/switches.pxi"
 include "util/memory.pxi"
+include "util/counting_sort.pxi"
 include "util/sorting_network.pxi"
+include "util/sorting.pxi"
 
 # The table, its encoded columns, and the training rows
 include "data/table.pxi"
@@ -78,7 +82,9 @@ include "data/routing.pxi"
 include "data/partition.pxi"
 include "data/byte_codes.pxi"
 include "data/sorting.pxi"
-include "data/distribution_sort.pxi"
+include "data/transposition.pxi"
+include "data/bin_finder.pxi"
+include "data/coarse_bins.pxi"
 include "data/gathering.pxi"
 include "data/bundles.pxi"
 include "data/columns.pxi"
@@ -103,6 +109,7 @@ include "split/choice.pxi"
 # The presorted search
 include "split/presorted/estimates.pxi"
 include "split/presorted/quantized_filter.pxi"
+include "split/presorted/class_filter.pxi"
 include "split/presorted/float_filter.pxi"
 include "split/presorted/pair_filter.pxi"
 include "split/presorted/filter.pxi"
@@ -114,7 +121,16 @@ include "split/presorted/search.pxi"
 include "split/histogram/filter.pxi"
 include "split/histogram/build.pxi"
 include "split/histogram/helpers.pxi"
+include "split/histogram/bounds.pxi"
+include "split/histogram/ranges.pxi"
 include "split/histogram/search.pxi"
+
+# The bounded search, for coarse columns
+include "split/bounded/costs.pxi"
+include "split/bounded/columns.pxi"
+include "split/bounded/search.pxi"
+include "split/bounded/sorting.pxi"
+include "split/bounded/probe.pxi"
 
 # The subset search, for small nodes
 include "split/subsets/subsets.pxi"
@@ -123,6 +139,7 @@ include "split/subsets/search.pxi"
 
 # Searches for nodes that try few of the columns
 include "split/sampled/rank_sorting.pxi"
+include "split/sampled/rank_bins.pxi"
 include "split/sampled/ranks.pxi"
 include "split/sampled/random_splits.pxi"
 include "split/sampled/sparse.pxi"

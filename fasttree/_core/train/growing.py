@@ -5,7 +5,6 @@ of each tree.
 """
 
 import importlib
-import math
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,63 +12,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.simd.cpu import instruction_sets
 from fasttree._core.threads import Team, count_threads
+from fasttree._core.train.encoding import encode
+from fasttree._core.train.settings import TrainingSet, TreeParams, Tuning
 
 if TYPE_CHECKING:
     from fasttree._core.train.portable import Grower, OpenNode, Table
 
 MAX_ROWS = 2**30 - 1  # so that the nodes of a full tree can be numbered in 32 bits too
 MAX_COLUMNS = 2**24
-
-_TYPICAL_NODE_ROWS = 100  # rows in a node; few, because trees on sparse tables are deep
-
-
-POOLED_CATEGORIES = 32  # in a column with more categories, a node pools those that are rare
-RARE_ROWS = 10  # a category with fewer rows in a node is rare there
-
-
-class SparseColumns(NamedTuple):
-    """A CSC matrix with sorted, distinct indices and no NaN."""
-
-    data: NDArray[np.float64]
-    indices: NDArray[np.int32]
-    indptr: NDArray[np.int64]
-    n_rows: int
-
-
-class TrainingSet(NamedTuple):
-    """The data that a tree is grown on. `grow_tree` may overwrite `targets` and `weights`."""
-
-    table: list[NDArray[Any]] | SparseColumns  # dense matrices lie side by side; NaN is missing
-    # By column: 0 if it is ordered, or else the column holds codes from 0 to n_categories - 1.
-    n_categories: NDArray[np.int32]
-    targets: NDArray[np.uint32] | NDArray[np.float64]  # row-major, a column for each output
-    n_classes: tuple[int, ...]  # by output, whose labels are 0, 1, ...; empty in regression
-    weights: NDArray[np.float64] | None
-
-
-class TreeParams(NamedTuple):
-    """The hyperparameters of one tree, with sizes resolved to integers that fit in 32 bits."""
-
-    criterion: str
-    max_depth: int
-    min_samples_split: int
-    min_samples_leaf: int
-    min_weight_fraction_leaf: float
-    min_impurity_decrease: float
-    max_features: int
-    max_leaf_nodes: int | None
-    seed: int
-    random_cuts: bool = False  # try one random cut of each column, not every cut
-    # By column: -1, 0 or 1, the direction of the mean or of the probability of class 1.
-    monotonic: NDArray[np.int8] | None = None
-    # None uses no surrogates, and learns a side for missing values.
-    max_surrogates: int | None = None
-    max_bins: int | None = None  # None searches every threshold
-    oblique_columns: NDArray[np.int32] | None = None  # the columns that oblique splits may add up
-    pooled_categories: int = POOLED_CATEGORIES
-    rare_rows: int = RARE_ROWS
 
 
 class TreeJob(NamedTuple):
@@ -95,19 +46,6 @@ class SubtreeRoot(NamedTuple):
     bounds: list[float]  # the lowest and highest prediction that monotonic constraints allow
     scale: dict[str, Any]  # the scale of the node's parent
     origins: list[float]  # of the parent's scale, by output
-
-
-class Tuning(NamedTuple):
-    """Settings that affect speed and memory but never the tree. The tests vary each of them."""
-
-    instruction_set: str = instruction_sets()[0]
-    bin_cost: float = 1.0  # a factor: 0 forces the histogram search, infinity the presorted search
-    histogram_bytes: int = 60_000_000  # the memory for the pool of histograms
-    small_rows: int = 31  # nodes of up to this many rows use the subset search
-    gathered_share: float = 0.4  # nodes that try a smaller share of the columns gather them
-    most_gathered: int = 1 << 23  # ranks gathered at a time, which bounds the memory of huge nodes
-    values_per_thread: int = 50_000  # a thread is started only for this many values of the table
-    shared_values: int = 400_000  # only a node of this many values is shared among threads
 
 
 TUNING = Tuning()
@@ -187,7 +125,7 @@ def grow_trees[Result](
         results[number] = build_tree(number, grow)
 
     with Team(team_size(table.n_values * n_trees, n_jobs)) as team:
-        columns = _encode(engine, table, training, params, team)
+        columns = encode(engine, table, training, params, TUNING, team, n_trees)
         team.map(work, range(n_trees))
     return [results[number] for number in range(n_trees)]
 
@@ -221,7 +159,7 @@ def _single_tree_grower(
     """Encode a table, and return the grower of the only tree that will use the encoding."""
     n_classes = max(training.n_classes, default=0)
     grower: Grower = engine.CartGrower(
-        _encode(engine, table, training, params, team),
+        encode(engine, table, training, params, TUNING, team),
         _by_output(training.targets, n_classes),
         training.weights,
         None,
@@ -268,58 +206,6 @@ def grow_to_completion(
         _grow_in_parallel(grower, open_nodes[0], team, shared_values)
     elif open_nodes:
         grower.grow_depth_first(0, open_nodes[0])
-
-
-def _encode(
-    engine: Any, table: Table, training: TrainingSet, params: TreeParams, team: Team
-) -> Any:
-    """Return the table's `Columns`, in the encoding that is fastest for these parameters."""
-    if table.sparse:
-        columns = engine.encode_sparse(table)
-        if params.max_surrogates is None and _gathering_is_faster(table, params.max_features):
-            columns.keep_for_gathering()
-        return columns
-    if params.oblique_columns is not None:
-        engine.keep_oblique_values(table)
-    if params.max_bins is not None and not table.is_binned:
-        engine.Binner(table, training.n_categories, training.weights, params.max_bins, team).bin()
-    bin_words = engine.bin_words(max(training.n_classes, default=0), training.weights is not None)
-    max_bins = TUNING.histogram_bytes // (8 * bin_words) // 4  # so that four histograms fit
-    has_medians = params.criterion == "absolute_error"
-    has_surrogates = params.max_surrogates is not None
-    allows_histograms = training.targets.shape[1] == 1 and not (has_medians or has_surrogates)
-    bin_cost = TUNING.bin_cost * (2 + bin_words / 3) if allows_histograms else math.inf
-
-    def encoder(bin_cost: float) -> Any:
-        return engine.Encoder(table, training.n_categories, max_bins, bin_cost, team)
-
-    if params.random_cuts:
-        if TUNING.gathered_share and not (has_medians or has_surrogates):
-            return encoder(math.inf).copy_values()
-        return encoder(math.inf).encode()
-    if has_surrogates or params.max_features >= min(TUNING.gathered_share, 1) * table.n_columns:
-        if bin_cost < math.inf and 0 < (params.max_bins or 0) * table.n_columns <= max_bins:
-            return encoder(bin_cost).take_bins()
-        return encoder(bin_cost).encode()
-    bin_cost *= 1.5  # nodes that gather cannot get a histogram by subtraction
-    if params.max_bins is not None:
-        return encoder(bin_cost).rank_bins()
-    columns = encoder(math.inf).encode()
-    columns.rank(bin_cost)
-    return columns
-
-
-def _gathering_is_faster(table: Table, max_features: int) -> bool:
-    """Return whether nodes of a sparse table should gather columns instead of partitioning all.
-
-    It compares estimates, in nanoseconds, for a typical node.
-    """
-    stored = _TYPICAL_NODE_ROWS * table.n_values / table.n_rows
-    n_indexes = -table.n_columns * math.expm1(-stored / table.n_columns)
-    partitioning = 25 * n_indexes + stored / 2
-    gathering = max_features * (20 + table.n_values / table.n_columns / 2)
-    share = TUNING.gathered_share
-    return max_features < table.n_columns and (share >= 1 or gathering < 2 * share * partitioning)
 
 
 def _by_output(targets: NDArray[Any], n_classes: int) -> NDArray[Any]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from fasttree._core.threads import Team
 from fasttree._core.train import growing
-from fasttree._core.train.growing import GrownArrays, TrainingSet, load_engine, team_size
+from fasttree._core.train.growing import GrownArrays, load_engine, team_size
+from fasttree._core.train.settings import TrainingSet
 
 _SUBTREES_PER_THREAD = 4
 

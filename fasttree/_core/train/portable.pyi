@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from fasttree._core.threads import Team
 from fasttree._core.train.boosting import NewtonParams
-from fasttree._core.train.growing import RootStats, SparseColumns, SubtreeRoot, TreeParams, Tuning
+from fasttree._core.train.growing import RootStats, SubtreeRoot
+from fasttree._core.train.settings import SparseColumns, TreeParams, Tuning
 
 def bin_words(n_classes: int, fractional: bool) -> int: ...
 

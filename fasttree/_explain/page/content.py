@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.growing import POOLED_CATEGORIES
+from fasttree._core.train.settings import POOLED_CATEGORIES
 from fasttree._display.colours import PALETTE
 from fasttree._display.formatter import (
     OTHER_CATEGORIES,

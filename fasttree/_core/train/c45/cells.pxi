@@ -5,7 +5,7 @@
 #
 # Provides: fill_cells
 # Uses: util/numbers, util/memory, data/sorted_index, data/routing, data/gathering,
-#     split/sampled/rank_sorting, split/sampled/ranks, c45/state
+#     split/sampled/rank_sorting, split/sampled/rank_bins, c45/state
 
 cdef enum:
     BINS_PER_FRACTION = 4  # with more bins for each row fraction, sorting is faster

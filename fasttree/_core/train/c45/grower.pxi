@@ -2,9 +2,9 @@
 # scratch space, and owns their memory. train/multiway.py calls it.
 #
 # Provides: MultiwayGrower
-# Uses: simd/operations, util/numbers, util/memory, data/table, data/sorted_index, data/gathering,
-#     data/columns, state/state, split/sampled/ranks, grow/expansion, c45/state, c45/gain_ratio,
-#     c45/growth, c45/arrays
+# Uses: simd/operations, util/numbers, util/memory, util/sorting, data/table, data/sorted_index,
+#     data/gathering, data/columns, state/state, split/sampled/ranks, grow/expansion, c45/state,
+#     c45/gain_ratio, c45/growth, c45/arrays
 
 cdef double MANY_CATEGORIES = 0.3  # a column has many categories if it has this many for each row
 

@@ -5,8 +5,9 @@
 # nearly equal, so a class of tiny weight still counts in full.
 #
 # Provides: CriterionKind, GINI, ENTROPY, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR, NEWTON, CRITERIA,
-#     Criterion, plain_criterion, ClassMix, Moments, xlogx, add_class, mix_weight, mix_loss,
-#     squared_error_gain, half_deviance, poisson_gain, newton_step, newton_leaf_gain, newton_gain
+#     has_bounds, Criterion, plain_criterion, ClassMix, Moments, xlogx, add_class, mix_weight,
+#     mix_loss, squared_error_gain, half_deviance, poisson_gain, newton_step, newton_leaf_gain,
+#     newton_gain
 # Uses: nothing
 
 cdef enum CriterionKind:
@@ -40,27 +41,45 @@ cdef struct CriterionTraits:
     # Gains can be estimated from quantized targets, in sorted indexes and in the subset search.
     bint has_quantized_filter
     bint has_histogram_filter  # one vectorised loop can compute the gains of all bins
+    bint has_bounds  # the gains within a range of rows have an upper bound, from its stats
     bint has_subset_search  # a gain depends only on which rows go to each side
+
+
+cdef enum:
+    # A flag for each trait, in the same order.
+    MEDIANS = 1
+    DERIVATIVES = 2
+    COUNTS = 4
+    FLOAT_FILTER = 8
+    QUANTIZED_FILTER = 16
+    HISTOGRAM_FILTER = 32
+    BOUNDS = 64
+    SUBSETS = 128
 
 
 cdef CriterionTraits TRAITS[<int>N_CRITERIA]
 
 
-cdef set_traits(CriterionKind kind, int target_power, str traits):
-    names = traits.split()
+cdef set_traits(CriterionKind kind, int target_power, int traits):
     TRAITS[<int>kind] = CriterionTraits(
-        target_power, "medians" in names, "derivatives" in names, "counts" in names,
-        "float" in names, "quantized" in names, "histogram" in names, "subsets" in names,
+        target_power, traits & MEDIANS != 0, traits & DERIVATIVES != 0, traits & COUNTS != 0,
+        traits & FLOAT_FILTER != 0, traits & QUANTIZED_FILTER != 0, traits & HISTOGRAM_FILTER != 0,
+        traits & BOUNDS != 0, traits & SUBSETS != 0,
     )
 
 
 # What each criterion supports. The engine refuses one that has no row here.
-set_traits(GINI, 1, "float quantized subsets")
-set_traits(ENTROPY, 1, "float quantized subsets")
-set_traits(SQUARED_ERROR, 2, "float quantized histogram subsets")
-set_traits(POISSON, 1, "counts float subsets")
-set_traits(ABSOLUTE_ERROR, 1, "medians")
-set_traits(NEWTON, 1, "derivatives histogram")
+set_traits(GINI, 1, FLOAT_FILTER | QUANTIZED_FILTER | BOUNDS | SUBSETS)
+set_traits(ENTROPY, 1, FLOAT_FILTER | QUANTIZED_FILTER | BOUNDS | SUBSETS)
+set_traits(SQUARED_ERROR, 2, FLOAT_FILTER | QUANTIZED_FILTER | HISTOGRAM_FILTER | BOUNDS | SUBSETS)
+set_traits(POISSON, 1, COUNTS | FLOAT_FILTER | SUBSETS)
+set_traits(ABSOLUTE_ERROR, 1, MEDIANS)
+set_traits(NEWTON, 1, DERIVATIVES | HISTOGRAM_FILTER)
+
+
+def has_bounds(str criterion):
+    """Return whether the bounded search can serve a criterion."""
+    return TRAITS[<int>CRITERIA[criterion]].has_bounds
 
 
 cdef struct Criterion:

@@ -17,8 +17,8 @@
 #
 # Provides: Count, WeightedCount, Sum, WeightedSum, Cell, MAX_CELL_WORDS, CellKind, COUNT,
 #     WEIGHTED_COUNT, SUM, cell_kind, cell_size, bin_words, row_cell, add_cell, scale_cell, add_row,
-#     repeats_in, weight_of, total_of, ActiveCells, nth_cell, clear_stats, copy_stats, add_stats,
-#     complement, rows_in
+#     repeats_in, weight_of, total_of, square_of, ActiveCells, nth_cell, clear_stats, copy_stats,
+#     add_stats, complement, rows_in
 # Uses: util/numbers, data/rows, criteria/scales
 
 cdef struct Count:
@@ -138,7 +138,7 @@ cdef inline int64_t repeats_in(int64_t rows) noexcept nogil:
 
 cdef inline double weight_of(const Cell* cell, const Scale* scale) noexcept nogil:
     if Cell is Count or Cell is Sum:
-        return <double>repeats_in(cell.rows)
+        return <int32_t>repeats_in(cell.rows)  # which, unlike an int64, vectorises
     else:
         return (cell.weight.high + cell.weight.low * scale.per_limb) * scale.per_limb
 
@@ -151,6 +151,12 @@ cdef inline double total_of(const Cell* cell, const Scale* scale) noexcept nogil
         return cell.total.high + cell.total.low * scale.per_limb
     else:
         return 0
+
+
+cdef inline int64_t square_of(const Cell* cell, const Scale* scale) noexcept nogil:
+    """Return a row's weight times its squared scaled target, in limbs and rounded up."""
+    cdef double total = total_of(cell, scale)
+    return <int64_t>(total * total * scale.per_limb / weight_of(cell, scale)) + 1
 
 
 cdef struct ActiveCells:

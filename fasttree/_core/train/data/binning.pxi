@@ -6,11 +6,12 @@
 # row's bin, so every search works on it unchanged.
 #
 # Provides: cut_sample, Binner
-# Uses: util/numbers, util/memory, data/table, data/byte_codes, data/encoder
+# Uses: util/numbers, util/memory, data/table, data/byte_codes, data/transposition, data/bin_finder,
+#     data/encoder
 
 cdef enum:
     SAMPLED_ROWS = 1 << 17  # the size of the sample from which edges are chosen
-    BINNED_ROWS = 1024  # rows coded at a time: enough to repay loading a column's edges into cache
+    BINNED_ROWS = 2048  # rows coded at a time: enough to repay loading a column's bins into cache
 
 
 cdef Py_ssize_t merge_repeats(
@@ -85,34 +86,11 @@ def cut_sample(const double[::1] values, weights, int max_bins):
     return edges
 
 
-cdef inline void find_bins(
-    const uint64_t* edges, int n_steps, const uint64_t* keys, int32_t count, uint8_t* codes
-) noexcept nogil:
-    """Write the bin of each key, by four branchless binary searches at a time.
-
-    `keys` and `codes` must be padded to a multiple of four.
-    """
-    cdef Py_ssize_t positions[4]
-    cdef Py_ssize_t start = 0, half, lane
-    while start < count:
-        for lane in range(4):
-            positions[lane] = 0
-        half = 1 << n_steps
-        while half > 1:
-            half >>= 1
-            for lane in range(4):
-                positions[lane] += half & -<Py_ssize_t>(
-                    edges[positions[lane] + half - 1] < keys[start + lane]
-                )
-        for lane in range(4):
-            codes[start + lane] = positions[lane]
-        start += 4
-
-
 cdef class Binner:
     """Bins a dense table in place. Rows of zero weight get a code, but do not affect the bins.
 
-    `is_whole` is False if the table is only a part of a distributed one.
+    `is_whole` is False if the table is only a part of a distributed one. `keeps_columns` leaves a
+    column-major copy of the codes, from which a split reads its column faster.
     """
 
     cdef Table table
@@ -123,16 +101,21 @@ cdef class Binner:
     cdef int bin_stride  # a power of two with room for a column's bins and its missing code
     cdef Arena scratch
     cdef BinMapper* bins
-    cdef uint64_t* edges  # by column and bin
-    cdef uint64_t* extremes  # by thread, column and bin: the lowest and the highest key seen
-    cdef uint8_t* pending  # by column: it has yet to be coded
+    cdef BinFinder* finders  # by column
+    cdef char* finder_memory
+    cdef ValueRange* ranges  # by thread, column and bin: of the values seen
+    cdef uint8_t** blocks  # by thread and column: the codes of a block of rows
+    cdef uint8_t* block_codes  # the memory for those, unless the table keeps its columns
+    cdef double* tiles  # by thread: the values of a block of rows, in LINE_COLUMNS columns
+    cdef Py_ssize_t block_rows
+    cdef object pending  # the columns that are being coded
     cdef uint8_t* has_bin_per_value  # by column: each value of its sample has a bin of its own
 
     def __cinit__(
         self, Table table, const int32_t[::1] n_categories, weights, int max_bins, team,
-        bint is_whole=True,
+        bint is_whole=True, bint keeps_columns=False,
     ):
-        cdef Py_ssize_t n_columns = table.n_columns
+        cdef Py_ssize_t n_columns = table.n_columns, column
         if table.sparse or len(n_categories) != n_columns or not 1 < max_bins < N_BYTE_CODES:
             raise ValueError("A dense table has 2 to 255 bins, and each column's categories.")
         self.table, self.n_categories, self.weights, self.team = table, n_categories, weights, team
@@ -142,17 +125,26 @@ cdef class Binner:
         self.max_bins = min(max_bins, table.n_rows) if is_whole else max_bins
         self.bin_stride = 1 << bit_length(self.max_bins)
         self.scratch = Arena(table.memory)
-        self.edges = <uint64_t*>self.scratch.take(n_columns * self.bin_stride, sizeof(uint64_t))
-        self.extremes = <uint64_t*>self.scratch.take(
-            team.size * n_columns * self.bin_stride, 16
+        self.finders = <BinFinder*>self.scratch.take(n_columns, sizeof(BinFinder))
+        self.finder_memory = <char*>self.scratch.take(n_columns * finder_bytes(self.max_bins), 1)
+        self.ranges = <ValueRange*>self.scratch.take(
+            team.size * n_columns * self.bin_stride, sizeof(ValueRange)
         )
-        self.pending = <uint8_t*>self.scratch.take(n_columns, 1)
+        self.blocks = <uint8_t**>self.scratch.take(team.size * n_columns, sizeof(uint8_t*))
+        cdef Py_ssize_t block_rows = max(min(BINNED_ROWS, JOB_VALUES // n_columns), TILE_ROWS)
+        self.block_rows = block_rows = min(block_rows, table.n_rows)
+        self.tiles = <double*>self.scratch.take(
+            team.size * LINE_COLUMNS * block_rows, sizeof(double)
+        )
+        if not keeps_columns:
+            self.block_codes = <uint8_t*>self.scratch.take(team.size * n_columns * block_rows, 1)
         self.has_bin_per_value = <uint8_t*>self.scratch.take(n_columns, 1)
         table.bin_memory = Arena(table.memory)
         table.codes = <uint8_t*>table.bin_memory.take(table.n_values, 1)
+        if keeps_columns:
+            table.column_codes = <uint8_t*>table.bin_memory.take(table.n_values, 1)
         self.bins = <BinMapper*>table.bin_memory.take(n_columns, sizeof(BinMapper))
         cdef double* values = <double*>table.bin_memory.take(n_columns * self.bin_stride, 16)
-        cdef Py_ssize_t column
         for column in range(n_columns):
             self.bins[column] = BinMapper(
                 table.codes + column, n_columns, values, values + self.bin_stride, 0, 0
@@ -161,13 +153,10 @@ cdef class Binner:
 
     def bin(self):
         cdef Py_ssize_t n_columns = self.table.n_columns, column
-        memset(self.pending, True, n_columns)
         memset(self.has_bin_per_value, False, n_columns)
         ordered = [column for column in range(n_columns) if self.n_categories[column] == 0]
-        rows = self.sample_rows(SAMPLED_ROWS)
-        groups = [ordered[at:at + LINE_COLUMNS] for at in range(0, len(ordered), LINE_COLUMNS)]
-        self.team.map(self.choose_edges_of, [(group, rows) for group in groups])
-        self.code_pending()
+        self.choose_from_sample(ordered, SAMPLED_ROWS)
+        self.code_columns(range(n_columns))
 
         # A column with few distinct values should have a bin for each. If its sample missed a
         # value, choose its edges again from all rows.
@@ -175,12 +164,8 @@ cdef class Binner:
             column for column in ordered if self.has_bin_per_value[column] and self.is_lossy(column)
         ]
         if lossy_columns:
-            memset(self.pending, False, n_columns)
-            rows = self.sample_rows(self.table.n_rows)
-            for column in lossy_columns:
-                self.pending[column] = True
-                self.choose_edges_of(0, ([column], rows))
-            self.code_pending()
+            self.choose_from_sample(lossy_columns, self.table.n_rows)
+            self.code_columns(lossy_columns)
         for column in range(n_columns):
             self.table.sources[column].bins = (
                 NULL if self.n_categories[column] else &self.bins[column]
@@ -196,145 +181,158 @@ cdef class Binner:
         cdef Py_ssize_t n_columns = self.table.n_columns, column, code
         if len(edges) != n_columns or not edges.shape[1] == self.bin_stride == N_BYTE_CODES:
             raise ValueError("Each column needs a full row of edges.")
-        memset(self.pending, True, n_columns)
-        memcpy(self.edges, &edges[0, 0], n_columns * N_BYTE_CODES * sizeof(uint64_t))
         for column in range(n_columns):
-            self.bins[column].count = np.argmax(np.equal(edges[column], MISSING_KEY))
-        self.code_pending()
+            n_bins = np.argmax(np.equal(edges[column], MISSING_KEY))
+            self.set_edges(column, &edges[column, 0], n_bins)
+        self.code_columns(range(n_columns))
         extremes = np.full((2, n_columns, N_BYTE_CODES), NAN)
         cdef double[:, :, ::1] values = extremes
         for column in range(n_columns):
             for code in range(self.bins[column].count):
                 values[0, column, code] = self.bins[column].lowest[code]
                 values[1, column, code] = self.bins[column].highest[code]
-        extremes[1, np.isnan(extremes[0])] = NAN
         codes = np.array(<uint8_t[:self.table.n_rows, :n_columns]>self.table.codes)
         return codes, extremes
 
     cdef sample_rows(self, Py_ssize_t size):
-        """Divide the rows of positive weight into `size` equal ranges, and draw one from each."""
-        has_weight = None if self.has_weight is None else np.flatnonzero(self.has_weight)
-        cdef Py_ssize_t n_rows = self.table.n_rows if has_weight is None else len(has_weight)
-        cdef Py_ssize_t first, i
-        size = min(size, n_rows)
-        rows = np.empty(size, np.int32)
-        cdef int32_t[::1] positions = rows
-        for i in range(size):
-            first = i * n_rows // size
-            positions[i] = first + splitmix64(0, i) % ((i + 1) * n_rows // size - first)
-        return rows if has_weight is None else has_weight[rows].astype(np.int32)
+        """Draw up to `size` rows of positive weight, spread evenly over the table."""
+        if self.has_weight is None:
+            return draw_spread_rows(self.table.n_rows, size)
+        rows = np.flatnonzero(self.has_weight).astype(np.uint32)
+        return rows[draw_spread_rows(len(rows), size)]
 
-    def choose_edges_of(self, int _thread_id, tuple job):
-        """Choose the edges of some columns. `job` holds the columns and the sampled rows."""
-        cdef const Py_ssize_t[::1] columns = np.array(job[0], np.intp)
-        cdef const int32_t[::1] rows = job[1]
-        cdef Py_ssize_t count = len(rows), n_distinct, n, i
-        sample = np.empty((len(columns), count), np.uint64)
-        cdef uint64_t[:, ::1] keys = sample
-        cdef double[::1] weights = np.empty(count)
-        cdef uint64_t* edges
-        cdef double value
-        cdef bint weighted = self.weights is not None
+    cdef choose_from_sample(self, list columns, Py_ssize_t size):
+        """Choose the edges of some columns on all threads, from a sample of up to `size` rows."""
+        rows = self.sample_rows(size)
+        cdef Py_ssize_t width = max(min(LINE_COLUMNS, 2 * JOB_VALUES // max(len(rows), 1)), 1)
+        scratch = np.empty((self.team.size, 2 + min(width, len(columns)), len(rows)))
+        self.team.map(
+            self.choose_edges_of,
+            [(columns[at:at + width], rows, scratch) for at in range(0, len(columns), width)],
+        )
+
+    def choose_edges_of(self, int thread_id, tuple job):
+        """`job` holds some columns, the sampled rows, and each thread's scratch space."""
+        cdef const int32_t[::1] columns = np.array(job[0], np.int32)
+        cdef const uint32_t[::1] rows = job[1]
+        cdef Py_ssize_t count = len(rows), n_distinct, n_bins, n
+        scratch = job[2][thread_id]
+        cdef double[::1] weights = scratch[0]
+        cdef uint64_t[::1] keys = scratch[1].view(np.uint64)
+        cdef double[:, ::1] sample = scratch[2:]
+        cdef uint64_t edges[N_BYTE_CODES]
+        cdef bint weighted = self.weights is not None and np.ptp(self.weights[job[1]])
         with nogil:
-            for i in range(count):
-                for n in range(len(columns)):
-                    value = raw_value_at(&self.table.sources[columns[n]], rows[i])
-                    make_keys(&value, 1, &keys[n, i])
+            read_columns(
+                self.table.sources, &columns[0], len(columns), &rows[0], 0, count, &sample[0, 0]
+            )
         for n in range(len(columns)):
-            if weighted and np.ptp(sampled := self.weights[job[1]]):
-                weights = sampled[sample[n].argsort()]
-            else:
-                weighted = False
-            sample[n].sort()
+            if weighted:
+                scratch[0] = self.weights[job[1]][scratch[2 + n].argsort()]
+            scratch[2 + n].sort()
             with nogil:
-                n_distinct = merge_repeats(&keys[n, 0], &weights[0], count, weighted)
+                make_keys(&sample[n, 0], count, &keys[0])
+                n_distinct = merge_repeats(&keys[0], &weights[0], count, weighted)
                 self.has_bin_per_value[columns[n]] = n_distinct <= self.max_bins
-                edges = self.edges + columns[n] * self.bin_stride
-                memset(edges, 255, self.bin_stride * sizeof(uint64_t))
-                self.bins[columns[n]].count = choose_edges(
-                    &keys[n, 0], &weights[0], n_distinct, self.max_bins, edges
-                )
+                n_bins = choose_edges(&keys[0], &weights[0], n_distinct, self.max_bins, edges)
+                self.set_edges(columns[n], edges, n_bins)
         PyErr_CheckSignals()
 
-    cdef code_pending(self):
-        """Code the pending columns on all threads, and set the extremes of their bins."""
-        cdef Py_ssize_t size = self.table.n_columns * self.bin_stride, n_rows = self.table.n_rows, i
-        cdef Py_ssize_t step = max(BINNED_ROWS, JOB_VALUES // self.table.n_columns)
-        for i in range(self.team.size * size):
-            self.extremes[2 * i], self.extremes[2 * i + 1] = MISSING_KEY, 0
-        self.team.map(self.code_rows, [(i, min(i + step, n_rows)) for i in range(0, n_rows, step)])
-        for i in range(size, self.team.size * size):
-            self.extremes[2 * (i % size)] = min(self.extremes[2 * (i % size)], self.extremes[2 * i])
-            self.extremes[2 * (i % size) + 1] = max(
-                self.extremes[2 * (i % size) + 1], self.extremes[2 * i + 1]
-            )
-        for i in range(self.table.n_columns):
-            if self.pending[i] and self.n_categories[i] == 0:
-                self.set_bin_extremes(&self.bins[i], self.extremes + 2 * i * self.bin_stride)
+    cdef void set_edges(self, Py_ssize_t column, const uint64_t* keys, int n_bins) noexcept nogil:
+        cdef double edges[N_BYTE_CODES]
+        cdef int i
+        for i in range(n_bins - 1):
+            edges[i] = value_of_key(keys[i])
+        self.bins[column].count = n_bins
+        init_finder(
+            &self.finders[column], self.finder_memory + column * finder_bytes(self.max_bins),
+            self.max_bins, edges, n_bins,
+        )
 
-    cdef void set_bin_extremes(self, BinMapper* bins, const uint64_t* extremes) noexcept:
+    cdef code_columns(self, columns):
+        """Code some columns on all threads, and set the extremes of their bins."""
+        cdef Py_ssize_t size = self.table.n_columns * self.bin_stride, n_rows = self.table.n_rows, i
+        cdef Py_ssize_t step = max(self.block_rows, JOB_VALUES // self.table.n_columns)
+        self.pending = np.array(columns, np.int32)
+        clear_ranges(self.ranges, self.team.size * size)
+        self.team.map(self.code_rows, [(i, min(i + step, n_rows)) for i in range(0, n_rows, step)])
+        merge_ranges(self.ranges, size, self.team.size)
+        for i in columns:
+            if self.n_categories[i] == 0:
+                self.set_bin_extremes(&self.bins[i], self.ranges + i * self.bin_stride)
+
+    cdef void set_bin_extremes(self, BinMapper* bins, const ValueRange* ranges) noexcept:
         cdef Py_ssize_t code
-        for code in range(bins.count):
-            bins.lowest[code] = value_of_key(extremes[2 * code])
-            bins.highest[code] = value_of_key(extremes[2 * code + 1])
-        bins.lowest[bins.count] = bins.highest[bins.count] = NAN
-        bins.has_missing = extremes[2 * bins.count + 1] == MISSING_KEY
+        for code in range(bins.count + 1):
+            bins.lowest[code] = bins.highest[code] = NAN
+            if code < bins.count and ranges[code].lowest <= ranges[code].highest:
+                bins.lowest[code] = ranges[code].lowest + 0.0
+                bins.highest[code] = ranges[code].highest + 0.0
 
     cdef bint is_lossy(self, Py_ssize_t column) noexcept:
         """Return whether a column's codes fail to tell two of its values apart."""
         cdef const BinMapper* bins = &self.bins[column]
+        cdef ValueRange of_missing = self.ranges[column * self.bin_stride + bins.count]
         cdef Py_ssize_t code
         for code in range(bins.count):
             if bins.lowest[code] < bins.highest[code]:
                 return True
-        return self.extremes[2 * (column * self.bin_stride + bins.count)] < MISSING_KEY
+        return of_missing.lowest <= of_missing.highest
+
+    cdef inline uint8_t* block_of(
+        self, Py_ssize_t thread_id, Py_ssize_t column, Py_ssize_t start
+    ) noexcept nogil:
+        """Return where a thread writes a column's codes for the block of rows from `start`."""
+        if self.block_codes == NULL:
+            return self.table.column_codes + column * self.table.n_rows + start
+        return self.block_codes + (thread_id * self.table.n_columns + column) * self.block_rows
 
     def code_rows(self, Py_ssize_t thread_id, tuple rows):
-        cdef Py_ssize_t start = rows[0], end = rows[1], n_columns = self.table.n_columns, column
-        cdef int32_t count
-        cdef uint64_t* extremes = self.extremes + 2 * thread_id * n_columns * self.bin_stride
+        cdef Py_ssize_t start = rows[0], end = rows[1], n_columns = self.table.n_columns
+        cdef Py_ssize_t count, first, n_read, column, n
+        cdef ValueRange* ranges = self.ranges + thread_id * n_columns * self.bin_stride
+        cdef uint8_t** blocks = self.blocks + thread_id * n_columns
+        cdef double* values = self.tiles + thread_id * LINE_COLUMNS * self.block_rows
+        cdef const int32_t[::1] pending = self.pending
         with nogil:
             while start < end:
-                count = min(BINNED_ROWS, end - start)
+                count, first = min(self.block_rows, end - start), 0
                 for column in range(n_columns):
-                    if self.pending[column]:
+                    blocks[column] = self.block_of(thread_id, column, start)
+                if len(pending) < n_columns:
+                    copy_to_columns(self.table.codes + start * n_columns, n_columns, blocks, count)
+                while first < len(pending):
+                    n_read = min(LINE_COLUMNS, len(pending) - first)
+                    read_columns(
+                        self.table.sources, &pending[first], n_read, NULL, start, count, values
+                    )
+                    for n in range(n_read):
+                        column = pending[first + n]
                         self.code_block(
-                            column, start, count, extremes + 2 * column * self.bin_stride
+                            column, values + n * count, start, count,
+                            ranges + column * self.bin_stride, blocks[column],
                         )
-                start += BINNED_ROWS
+                    first += n_read
+                copy_to_rows(blocks, n_columns, 0, count, self.table.codes + start * n_columns)
+                start += count
 
     cdef void code_block(
-        self, Py_ssize_t column, int32_t start, int32_t count, uint64_t* extremes
+        self, Py_ssize_t column, double* values, int32_t start, int32_t count, ValueRange* ranges,
+        uint8_t* codes,
     ) noexcept nogil:
-        cdef const ColumnView* source = &self.table.sources[column]
-        cdef Py_ssize_t stride = self.table.n_columns, i
-        cdef uint8_t* target = self.table.codes + start * stride + column
-        cdef int32_t n_categories = self.n_categories[column]
-        cdef double values[BINNED_ROWS]
-        cdef uint64_t keys[BINNED_ROWS + 4]
-        cdef uint8_t codes[BINNED_ROWS + 4]
-        cdef uint64_t* pair
-        cdef bint all_have_weight = self.has_weight is None
-        read_column(source, start, count, values)
+        cdef int32_t n_categories = self.n_categories[column], n_weighted = 0, i
+        cdef uint8_t unused[BINNED_ROWS]
         if n_categories:
             # Categories are their own codes. If a byte cannot hold them, every code is 0.
             n_categories *= n_categories < N_BYTE_CODES
             for i in range(count):
-                target[i * stride] = <uint8_t>(
-                    values[i] if 0 <= values[i] < n_categories else n_categories
-                )
+                codes[i] = <uint8_t>(values[i] if 0 <= values[i] < n_categories else n_categories)
             return
-        make_keys(values, count, keys)
-        memset(keys + count, 0, 4 * sizeof(uint64_t))
-        find_bins(
-            self.edges + column * self.bin_stride, bit_length(self.bins[column].count), keys,
-            count, codes,
-        )
-        for i in range(count):
-            target[i * stride] = codes[i]
-            if all_have_weight or self.has_weight[start + i]:
-                pair = extremes + 2 * codes[i]
-                if keys[i] < pair[0]:
-                    pair[0] = keys[i]
-                if keys[i] > pair[1]:
-                    pair[1] = keys[i]
+        if self.has_weight is not None:  # only the rows that have a weight affect the bins
+            find_bins(self.finders[column], values, count, codes, NULL)
+            for i in range(count):
+                values[n_weighted] = values[i]
+                n_weighted += self.has_weight[start + i]
+            count, codes = n_weighted, unused
+        if find_bins(self.finders[column], values, count, codes, ranges):
+            self.bins[column].has_missing = True  # only ever set, so threads need no lock

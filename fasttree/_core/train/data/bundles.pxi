@@ -5,8 +5,8 @@
 # columns do. Each combination gets a code. A row is then added to one bin for the whole bundle, and
 # the bundle's bins are afterwards added to the bins of each of its columns.
 #
-# Provides: Bundle, bundle_columns, transpose_bytes
-# Uses: util/memory, data/table, data/byte_codes
+# Provides: Bundle, bundle_columns
+# Uses: util/memory, data/byte_codes
 
 cdef enum:
     BUNDLED_ROWS = 4096  # with fewer rows, unpacking a bundle's bins costs more than it saves
@@ -104,20 +104,3 @@ cdef int32_t bundle_columns(
             n_bundles += 1
     qsort(hist_columns, n_hist_columns, sizeof(HistogramColumn), compare_by_byte)
     return n_bundles
-
-
-cdef void transpose_bytes(
-    uint8_t* rows, Py_ssize_t width, uint8_t** columns, Py_ssize_t n_rows, bint to_rows
-) noexcept nogil:
-    """Copy codes from `columns` to the row-major `rows` if `to_rows`, or else the other way."""
-    cdef Py_ssize_t start = 0, n, i
-    cdef uint8_t* column
-    while start < n_rows:
-        for n in range(width):
-            column = columns[n]
-            for i in range(start, min(start + BLOCK_ROWS, n_rows)):
-                if to_rows:
-                    rows[i * width + n] = column[i]
-                else:
-                    column[i] = rows[i * width + n]
-        start += BLOCK_ROWS

@@ -1,17 +1,18 @@
 # Encoding a column of at most 256 distinct values as one byte for each row, for the histogram
 # search. The codes are in the order of the values, and a missing value has the highest code.
 #
-# This file also defines keys, which every sort of a column uses. A key is a 64-bit integer that
+# This file also defines keys, in which the edges of bins are chosen. A key is a 64-bit integer that
 # orders as its float64 value does.
 #
-# Provides: N_BYTE_CODES, NO_CODE, ZERO_KEY, MISSING_KEY, HistogramColumn, ByteCheck, Extremes,
-#     code_bytes, holds_bytes, make_keys, value_of_key, code_distinct_values, find_code,
-#     find_extremes, sort_codes, close_gaps
-# Uses: simd/operations, util/numbers, data/sorted_index
+# Provides: N_BYTE_CODES, NO_CODE, MISSING_KEY, HistogramColumn, ByteCheck, Extremes, code_bytes,
+#     holds_bytes, make_keys, value_of_key, code_distinct_values, find_extremes, sort_codes,
+#     close_gaps
+# Uses: simd/operations, util/numbers, util/counting_sort, util/sorting, data/sorted_index
 
 cdef enum:
     N_BYTE_CODES = 256
     FEW_CODES = 32  # below this, `close_gaps` searches for each code instead of marking each row
+    MARKED_ROWS = 1024  # rows that `close_gaps` marks between its counts of the codes
     NO_CODE = -1
     HASH_BITS = 11
     DISTINCT_RUN = 64  # hashing gives up on a column whose first 64 values all differ
@@ -30,6 +31,9 @@ cdef struct HistogramColumn:
     int32_t byte  # which byte of a row's codes holds this column's
     int n_shared  # the number of codes of that byte if it is a bundle of columns, else 0
     uint8_t* own_codes  # the column's code for each code of its bundle
+    # By code, whether the bin may hold several values. NULL unless the column is coarse.
+    const uint8_t* is_mixed
+    int bin_size  # in stats: 2 for a coarse column in regression, and otherwise 1
 
 
 cdef struct ByteCheck:
@@ -54,8 +58,19 @@ cdef inline void code_bytes(
     const double* values, int32_t count, uint8_t* codes, ByteCheck* check
 ) noexcept nogil:
     """Write values as their own codes, and note in `check` any value for which that fails."""
-    cdef int64_t other_value = 0, missing = 0, top_value = 0, code, is_missing
+    cdef int64_t other_value = 0, missing = 0, top_value = 0, remainders = 0, bits = 0, code
+    cdef int64_t is_missing
     cdef int32_t i
+    if not check.missing:  # a quicker loop, for values that are all their own codes
+        for i in range(count):
+            code = round_to_int(values[i])
+            remainders |= to_bits(values[i] + ROUNDER - ROUNDER - values[i])
+            bits |= code
+            codes[i] = <uint8_t>code
+        if remainders == 0 and 0 <= bits <= 255:
+            if bits == 255 and memchr(codes, 255, <uint32_t>count) != NULL:
+                check.top_value = True
+            return
     for i in range(count):
         is_missing = values[i] != values[i]
         code = round_to_int(values[i]) & 255
@@ -78,11 +93,9 @@ cdef inline bint holds_bytes(const ByteCheck* check) noexcept nogil:
 
 cdef inline void make_keys(const double* values, int32_t count, uint64_t* keys) noexcept nogil:
     """Write integers that order as the values do. -0 equals 0, and every NaN comes last."""
-    cdef int64_t size
     cdef int32_t i
     for i in range(count):
-        size = magnitude_bits(values[i])
-        keys[i] = ZERO_KEY + <uint64_t>(-size if values[i] < 0 else size)
+        keys[i] = ZERO_KEY + <uint64_t>signed_key(values[i], 0)
         keys[i] |= MISSING_KEY if values[i] != values[i] else 0
 
 
@@ -92,9 +105,10 @@ cdef inline double value_of_key(uint64_t key) noexcept nogil:
 
 
 cdef bint code_distinct_values(
-    const uint64_t* keys, int32_t count, uint8_t* codes, int* missing_code
+    const double* values, int32_t count, uint8_t* codes, int* missing_code
 ) noexcept nogil:
-    """Code each row by its rank among the distinct keys. Return False if there are too many."""
+    """Code each row by its rank among the distinct values. Return False if there are too many."""
+    cdef uint64_t keys[DISTINCT_RUN]
     cdef uint64_t distinct[N_BYTE_CODES + 1]  # in order of first appearance, from index 1
     cdef uint16_t slots[1 << HASH_BITS]
     cdef uint8_t rank[N_BYTE_CODES]
@@ -104,7 +118,9 @@ cdef bint code_distinct_values(
     memset(slots, 0, sizeof(slots))
     distinct[0] = 0  # no value has this key, so an empty slot never matches
     for i in range(count):
-        key = keys[i]
+        if i % DISTINCT_RUN == 0:
+            make_keys(values + i, min(DISTINCT_RUN, count - i), keys)
+        key = keys[i % DISTINCT_RUN]
         slot = ((key ^ (key >> 32)) * 0x9E3779B97F4A7C15ULL) >> (64 - HASH_BITS)
         while distinct[slots[slot]] != key:
             if slots[slot]:
@@ -159,65 +175,74 @@ cdef void sort_codes(
     int32_t count,
     Extremes extremes,
     const uint32_t* row_entries,
-    uint32_t* numbers,
+    uint32_t* scratch,
 ) noexcept nogil:
     """Fill a sorted index from byte codes, by counting sort.
 
     The entry of row i is row_entries[i], or just the row's number if `row_entries` is NULL. The
-    index's `omitted_row` is set to a position in `codes`. `numbers` is scratch space.
+    index's `omitted_row` is set to a position in `codes`. `scratch` needs two items a row.
     """
-    cdef uint32_t offsets[N_BYTE_CODES]
-    cdef uint32_t offset, size
-    cdef int32_t start = 0, length = 0, i
-    cdef int step, code
-    cdef uint32_t number
+    cdef uint32_t ends[N_BYTE_CODES]
+    cdef uint32_t* keys = scratch
+    cdef uint32_t* unsorted = scratch + count + LANES
+    cdef bint descends = extremes.omitted == OMITS_LOWEST
+    cdef int32_t start = 0, length = 0, n_keys = extremes.highest - extremes.lowest, key
+    cdef Ints some, entries
     cdef Mask kept
     while start < count:
-        kept = first_lanes(count - start) & ~equal(load_bytes(codes + start), extremes.omitted_code)
-        store(numbers + length, compress(lane_indices() + broadcast(start), kept), ALL_LANES)
+        some = load_bytes(codes + start)
+        kept = first_lanes(count - start) & ~equal(some, extremes.omitted_code)
+        some = broadcast(extremes.highest) - some if descends else some - broadcast(extremes.lowest)
+        entries = (lane_indices() + broadcast(start)) << broadcast(1)
+        if row_entries != NULL:
+            entries = load(row_entries + start, ALL_LANES) & broadcast(~NEW_VALUE)
+        store(keys + length, compress(some, kept), ALL_LANES)
+        store(unsorted + length, compress(entries, kept), ALL_LANES)
         length += count_lanes(kept)
         start += LANES
     sorted_index.length = length
     sorted_index.omitted = extremes.omitted
     sorted_index.omitted_row = find_code(codes, count, extremes.omitted_code)
-
-    memset(offsets, 0, (extremes.highest + 1) * sizeof(int32_t))
-    for i in range(length):
-        offsets[codes[numbers[i]]] += 1
-    offset = 0
-    for step in range(extremes.highest - extremes.lowest):
-        if extremes.omitted == OMITS_LOWEST:
-            code = extremes.highest - step
-        else:
-            code = extremes.lowest + step
-        size = offsets[code]
-        offsets[code] = 2 * offset + NEW_VALUE  # the low bit flags the code's first entry
-        offset += size
-    for i in range(length):
-        number = numbers[i]
-        offset = offsets[codes[number]]
-        offsets[codes[number]] = (offset | NEW_VALUE) + 1
-        sorted_index.entries[offset >> 1] = (offset & NEW_VALUE) | (
-            number << 1 if row_entries == NULL else row_entries[number] & ~1u
-        )
+    counting_sort(
+        keys, Items(unsorted, NULL), length, ends, n_keys, Items(sorted_index.entries, NULL)
+    )
+    start = key = 0
+    while start < length:
+        sorted_index.entries[start] |= NEW_VALUE
+        start, key = ends[key], key + 1
 
 
-cdef int close_gaps(uint8_t* codes, int32_t count, int highest) noexcept nogil:
-    """Renumber the codes from 0 so that none is unused. Return how many there are."""
+cdef int close_gaps(uint8_t* codes, int32_t count, int highest, bint has_missing) noexcept nogil:
+    """Renumber the codes from 0 so that few are unused. Return one more than the new highest."""
     cdef uint8_t used[N_BYTE_CODES]
     cdef uint8_t rank[N_BYTE_CODES]
-    cdef int n_distinct = 0, code
-    cdef int32_t i
+    cdef uint8_t n_known = 0
+    cdef int n_used = 0, code
+    cdef int32_t start = 0, i
+    if has_missing:  # its code may be far above the others
+        for i in range(count):
+            n_known = max(n_known, <uint8_t>((codes[i] + 1) * (codes[i] != highest)))
+        for i in range(count):
+            codes[i] = min(codes[i], n_known)
+        highest = n_known
     for code in range(highest + 1):
         # A common code is found at once, and memchr rules out an absent one quickly.
-        used[code] = highest < FEW_CODES and memchr(codes, code, count) != NULL
-    if highest >= FEW_CODES:
-        for i in range(count):
+        used[code] = highest < FEW_CODES and memchr(codes, code, <uint32_t>count) != NULL
+    while True:
+        for i in range(start, start if highest < FEW_CODES else min(start + MARKED_ROWS, count)):
             used[codes[i]] = True
+        start += MARKED_ROWS
+        n_used = 0
+        for code in range(highest + 1):
+            n_used += used[code]
+        if 3 * n_used > 2 * highest + 1:
+            return highest + 1
+        if start >= count or highest < FEW_CODES:
+            break
+    n_used = 0
     for code in range(highest + 1):
-        rank[code] = n_distinct
-        n_distinct += used[code]
-    if n_distinct <= highest:
-        for i in range(count):
-            codes[i] = rank[codes[i]]
-    return n_distinct
+        rank[code] = n_used
+        n_used += used[code]
+    for i in range(count):
+        codes[i] = rank[codes[i]]
+    return n_used

@@ -7,8 +7,8 @@
 #
 # Provides: SearchMode, GATHER_RANKS, GATHER_VALUES, GATHER_SPARSE, SHARDED, CategoricalColumn,
 #     Columns, encode_sparse
-# Uses: util/memory, data/table, data/sorted_index, data/byte_codes, data/sorting, data/gathering,
-#     data/bundles
+# Uses: util/memory, util/sorting, data/table, data/sorted_index, data/byte_codes, data/sorting,
+#     data/transposition, data/gathering, data/bundles
 
 cdef enum SearchMode:
     # How a node gets at the ordered columns that it searches.
@@ -31,18 +31,20 @@ cdef class Columns:
     cdef readonly Table table
     cdef SearchMode mode
     cdef readonly int32_t n_indexes, n_hist_columns, n_categoricals
+    cdef readonly int32_t n_coarse  # the last so many histogram columns are coarse
     cdef SortedIndex* indexes
     cdef HistogramColumn* hist_columns
     cdef CategoricalColumn* categoricals
     cdef uint8_t* codes  # the bins of the histogram columns, row-major
     cdef int32_t row_bytes  # the size of a row of `codes`
     cdef uint8_t** byte_columns  # the same codes by column, or NULL
+    cdef bint is_bundled
     cdef int32_t* categories  # the codes of the categorical columns, row-major
     cdef Ranks* ranks  # by column; set only in GATHER_RANKS mode
     cdef RowMajorValues* values  # set only in GATHER_VALUES mode
     cdef SparseIndexes* stored  # set only in GATHER_SPARSE mode
-    cdef int32_t n_bins, max_categories
-    cdef double bin_cost
+    cdef int32_t n_bins, max_categories, coarse_bins
+    cdef double bin_cost, coarse_cost
     cdef Arena memory, index_memory
 
     def __cinit__(self, Table table):
@@ -53,32 +55,51 @@ cdef class Columns:
             table.n_columns * (1 + table.sparse), sizeof(SortedIndex)
         )
 
-    def rank(self, double bin_cost):
-        """Replace the sorted indexes by ranks. There must be no histogram columns."""
+    cdef void add_hist_column(self, HistogramColumn hist_column) noexcept:
+        """Give a column the next byte of a row and the next bins. Coarse columns must come last."""
+        self.n_bins += self.n_bins % hist_column.bin_size  # so that no bin straddles a cache line
+        hist_column.first_bin, hist_column.byte = self.n_bins, self.n_hist_columns
+        self.hist_columns[self.n_hist_columns] = hist_column
+        self.n_hist_columns += 1
+        self.n_coarse += hist_column.is_mixed != NULL
+        self.n_bins += hist_column.n_bins * hist_column.bin_size
+
+    def rank(self, double bin_cost, int32_t coarse_bins=0, double coarse_cost=0):
+        """Replace the sorted indexes by ranks. There must be no histogram columns.
+
+        A node of at least `coarse_cost` rows may put its ranks in up to `coarse_bins` bins, for the
+        bounded search. That needs labels of one output.
+        """
         if self.n_hist_columns or self.table.sparse:
             raise ValueError("Ranks are made from the sorted indexes of a dense table.")
         self.mode = GATHER_RANKS
         self.ranks = make_ranks(self.indexes, self.n_indexes, self.table, self.memory)
         self.n_indexes = 0
         self.index_memory = None
-        self.bin_cost = bin_cost
+        self.bin_cost, self.coarse_cost = bin_cost, coarse_cost
+        self.coarse_bins = min(coarse_bins, N_BYTE_CODES - 1)
+
+    cdef set_byte_columns(self, uint8_t* by_column):
+        cdef Py_ssize_t i
+        self.byte_columns = <uint8_t**>self.memory.take(self.row_bytes, sizeof(uint8_t*))
+        for i in range(self.row_bytes):
+            self.byte_columns[i] = by_column + i * self.table.n_rows
 
     def bundle(self):
-        """Bundle a binned table's codes, and keep them by column too, for use by many trees."""
+        """Bundle a binned table's codes, for use by many trees."""
         cdef Py_ssize_t n_rows = self.table.n_rows, width = self.row_bytes, i
-        cdef uint8_t* by_column = <uint8_t*>self.memory.take(n_rows * width, 1)
+        cdef uint8_t* by_column = self.table.column_codes
         cdef Bundle* bundles = <Bundle*>self.memory.take(width, sizeof(Bundle))
-        self.byte_columns = <uint8_t**>self.memory.take(width, sizeof(uint8_t*))
-        for i in range(width):
-            self.byte_columns[i] = by_column + i * n_rows
-        transpose_bytes(self.codes, width, self.byte_columns, n_rows, False)
+        if by_column == NULL:
+            raise ValueError("Bundles are made from the table's codes by column.")
+        self.is_bundled, self.table.column_codes = True, NULL  # they are overwritten
         self.row_bytes = bundle_columns(
             self.hist_columns, self.n_hist_columns, by_column, n_rows, self.memory, bundles
         )
         for i in range(self.row_bytes):
             self.byte_columns[i] = bundles[i].codes
         self.codes = <uint8_t*>self.memory.take(n_rows * self.row_bytes, 1)
-        transpose_bytes(self.codes, self.row_bytes, self.byte_columns, n_rows, True)
+        copy_to_rows(self.byte_columns, self.row_bytes, 0, n_rows, self.codes)
         self.link_categoricals()
 
     cdef link_categoricals(self):
@@ -108,13 +129,15 @@ def encode_sparse(Table table):
     """Return the `Columns` of a sparse table, which are all sorted indexes."""
     cdef Columns columns = Columns(table)
     cdef Arena scratch = Arena(table.memory)
-    cdef uint64_t* words = <uint64_t*>scratch.take(2 * <Py_ssize_t>table.n_rows, sizeof(uint64_t))
+    cdef double* values = <double*>scratch.take(table.n_rows, sizeof(double))
+    cdef void* spare = scratch.take(table.n_rows, SORT_SCRATCH_BYTES)
     cdef uint32_t* entries = <uint32_t*>columns.memory.take(table.n_values, sizeof(uint32_t))
     cdef int32_t column
     for column in range(table.n_columns):
         PyErr_CheckSignals()
         columns.n_indexes += sort_sparse_column(
-            &table.sources[column], column, entries, words, columns.indexes + columns.n_indexes
+            &table.sources[column], column, entries, values, sort_scratch(spare, table.n_rows),
+            columns.indexes + columns.n_indexes,
         )
         entries += table.sources[column].n_stored
     return columns

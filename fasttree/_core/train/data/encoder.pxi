@@ -1,64 +1,55 @@
 # Encoding a dense table: choosing the encoding of each column, and building it.
 #
-# `Encoder.encode` works in three steps:
+# `Encoder.encode` works in four steps:
 #
-#   1. One pass over the table finds the columns whose values are their own byte codes.
-#   2. Threads read the other columns, a group at a time. A column of few distinct values gets byte
-#      codes, and any other is sorted. A column with byte codes becomes a histogram column if that
-#      is faster to search, and otherwise a sorted index.
-#   3. The codes of the histogram columns are transposed to row-major order.
+#   1. If the bounded search applies, a sample of the rows gives each column its coarse bins.
+#   2. One pass over the table codes those columns, and any whose values are their own byte codes.
+#   3. Threads read the other columns, a group at a time. A column of few distinct values gets byte
+#      codes, and any other is sorted. A column with a code for each value becomes a histogram
+#      column if that is faster to search, and otherwise a sorted index.
+#   4. The codes of the histogram columns are copied to row-major order.
 #
-# Provides: JOB_VALUES, LINE_COLUMNS, EncoderScratch, Encoder
-# Uses: util/memory, data/table, data/row_major, data/sorted_index, data/byte_codes, data/sorting,
-#     data/distribution_sort, data/gathering, data/columns
+# Provides: JOB_VALUES, GROUP_VALUES, EncoderScratch, Encoder
+# Uses: util/memory, util/sorting, data/table, data/row_major, data/sorted_index, data/byte_codes,
+#     data/sorting, data/transposition, data/coarse_bins, data/gathering, data/columns
 
 cdef enum:
     JOB_VALUES = 1 << 19  # values in one thread's job
-    SORT_VALUES = 1 << 15  # short columns are sorted in one call, up to this many values
+    GROUP_VALUES = 1 << 15  # short columns are read together, up to this many values
     # A column becomes a histogram column only if its rows cost more to search than this many
     # searches of its bins.
     MIN_HISTOGRAM_NODES = 8
-    KEYED_ROWS = 32  # rows read at a time; more could evict each other from the cache
-    LINE_COLUMNS = 8  # float64 values in a cache line
 
 
 cdef struct ColumnEncoding:
     # A column while it is being encoded. It ends with a sorted index, or with histogram bins, or
     # with neither if it is constant or is a categorical column that is not worth a histogram.
     int32_t n_categories  # 0 if it is ordered
+    bint has_coarse_bins
     ByteCheck check
     SortedIndex sorted_index
     HistogramColumn hist_column
 
 
-cdef inline bint needs_keys(const ColumnEncoding* encoding) noexcept nogil:
-    """Return whether a column is ordered and its values cannot serve as their own codes."""
-    return not (encoding.n_categories or holds_bytes(&encoding.check))
-
-
-cdef struct UnsortedColumn:
-    # A column that waits to be sorted by NumPy.
-    SortedIndex* sorted_index
-    const uint64_t* keys
-    bint whole_keys  # the result of `make_words`
+cdef inline bint is_unread(const ColumnEncoding* encoding) noexcept nogil:
+    """Return whether a column is ordered, and the pass over the table has not coded it."""
+    return not (encoding.n_categories or encoding.has_coarse_bins or holds_bytes(&encoding.check))
 
 
 cdef class EncoderScratch:
     """One thread's scratch space for a group of columns."""
 
     cdef Arena memory
-    cdef uint64_t* keys  # for each column of the group
-    cdef uint64_t* words  # for each column sorted in one call
-    cdef UnsortedColumn* unsorted
-    cdef Py_ssize_t batch  # how many columns are sorted in one call
+    cdef int32_t* columns
+    cdef double* values  # for each of those columns
+    cdef SortScratch spare
 
     def __cinit__(self, Table table, Py_ssize_t width):
         cdef Py_ssize_t n_rows = table.n_rows
         self.memory = Arena(table.memory)
-        self.keys = <uint64_t*>self.memory.take(n_rows * width, sizeof(uint64_t))
-        self.unsorted = <UnsortedColumn*>self.memory.take(width, sizeof(UnsortedColumn))
-        self.batch = max(1, min(width, SORT_VALUES // n_rows))
-        self.words = <uint64_t*>self.memory.take(n_rows * self.batch, sizeof(uint64_t))
+        self.columns = <int32_t*>self.memory.take(width, sizeof(int32_t))
+        self.values = <double*>self.memory.take(n_rows * width, sizeof(double))
+        self.spare = sort_scratch(self.memory.take(n_rows, SORT_SCRATCH_BYTES), n_rows)
 
 
 cdef class Encoder:
@@ -78,6 +69,8 @@ cdef class Encoder:
     cdef ColumnEncoding* encodings
     cdef uint8_t* codes  # column-major, with room for every column
     cdef uint32_t* entries
+    cdef CoarseBinner binner  # None without the bounded search
+    cdef bint omits_extremes  # a column that is mostly one value should be a sorted index
 
     def __cinit__(
         self, Table table, const int32_t[::1] n_categories, Py_ssize_t max_bins, double bin_cost,
@@ -97,27 +90,35 @@ cdef class Encoder:
         memset(self.encodings, 0, table.n_columns * sizeof(ColumnEncoding))
         for column in range(table.n_columns):
             self.encodings[column].n_categories = max(n_categories[column], 0)
+            self.encodings[column].hist_column.column = column
+            self.encodings[column].hist_column.bin_size = 1
 
-    def encode(self):
-        """Make each ordered column a histogram column or a sorted index."""
-        cdef Py_ssize_t n_values = self.table.n_values
-        self.entries = <uint32_t*>self.columns.index_memory.take(n_values, sizeof(uint32_t))
-        self.codes = <uint8_t*>self.scratch.take(n_values, sizeof(uint8_t))
-        row_ranges = self.row_ranges()
-        self.team.map(self.try_bytes, row_ranges)
+    def encode(self, int n_coarse_bins=0, bint sums_squares=False, double coarse_cost=0):
+        """Make each ordered column a histogram column or a sorted index.
 
-        cdef Py_ssize_t width = self.group_width()
-        self.thread_buffers = [EncoderScratch(self.table, width) for _ in range(self.team.size)]
-        self.team.map(self.encode_group, self.column_groups(width))
-        self.thread_buffers = None
+        With `n_coarse_bins`, a column of many values gets about so many bins, for the bounded
+        search. `sums_squares` says that those bins need room for the squares of the targets.
+        `coarse_cost` is the time that a node takes to search one such column.
+        """
+        cdef Py_ssize_t width, i
+        self.codes = <uint8_t*>self.columns.index_memory.take(self.table.n_values, 1)
+        self.columns.coarse_cost, self.omits_extremes = coarse_cost, True
+        if n_coarse_bins:
+            self.plan_coarse_bins(n_coarse_bins)
+        self.team.map(self.code_rows, self.row_ranges())
+        for i in range(self.table.n_columns):
+            if self.encodings[i].has_coarse_bins:
+                self.binner.describe(i, 1 + sums_squares, &self.encodings[i].hist_column)
+        self.encode_groups()
 
         self.collect_columns()
-        self.columns.row_bytes = self.columns.n_hist_columns
-        self.columns.codes = <uint8_t*>self.columns.memory.take(
-            self.n_rows * self.columns.n_hist_columns, 1
-        )
-        if self.columns.n_hist_columns:
-            self.team.map(self.transpose_codes, row_ranges)
+        width = self.columns.row_bytes = self.columns.n_hist_columns
+        self.columns.codes = <uint8_t*>self.columns.memory.take(self.n_rows * width, 1)
+        self.columns.byte_columns = <uint8_t**>self.columns.memory.take(width, sizeof(uint8_t*))
+        for i in range(width):
+            self.columns.byte_columns[i] = self.codes_of(self.columns.hist_columns[i].column)
+        if width:
+            self.team.map(self.transpose_codes, self.row_ranges())
         return self.columns
 
     def copy_values(self):
@@ -148,12 +149,14 @@ cdef class Encoder:
             if n_known < N_BYTE_CODES and n_known + has_missing > 1:
                 self.encodings[column].hist_column = HistogramColumn(
                     column, 0, n_known + has_missing, n_known if has_missing else NO_CODE,
-                    n_categories > 0, 0, 0, NULL,
+                    n_categories > 0, 0, 0, NULL, NULL, 1,
                 )
         self.collect_columns()
         self.columns.codes, self.columns.row_bytes = self.table.codes, self.table.n_columns
         for i in range(self.columns.n_hist_columns):
             self.columns.hist_columns[i].byte = self.columns.hist_columns[i].column
+        if self.table.column_codes != NULL:
+            self.columns.set_byte_columns(self.table.column_codes)
         return self.columns
 
     cdef list row_ranges(self):
@@ -163,116 +166,127 @@ cdef class Encoder:
             for start in range(0, self.n_rows, job_rows)
         ]
 
-    def try_bytes(self, int _thread_id, tuple rows):
-        """Code the columns that hold only small integers, in one pass over the table."""
+    cdef inline uint8_t* codes_of(self, Py_ssize_t column) noexcept nogil:
+        return self.codes + column * self.n_rows
+
+    cdef plan_coarse_bins(self, int n_bins):
+        cdef Py_ssize_t n_columns = self.table.n_columns, column
+        self.binner = CoarseBinner(self.table, n_bins, self.team.size, self.columns.memory)
+        self.binner.plan([i for i in range(n_columns) if self.encodings[i].n_categories == 0])
+        self.omits_extremes = self.binner.omits_extremes
+        for column in range(n_columns):
+            self.encodings[column].has_coarse_bins = self.binner.bins[column].count > 0
+
+    def code_rows(self, int thread_id, tuple rows):
+        """Code the columns that have coarse bins or hold only small integers."""
         cdef Py_ssize_t start = rows[0], end = rows[1], column
         cdef int32_t count
-        cdef double values[BLOCK_ROWS]
-        cdef ByteCheck* check
         with nogil:
             while start < end:
                 count = min(BLOCK_ROWS, end - start)
                 for column in range(self.table.n_columns):
-                    check = &self.encodings[column].check
-                    if holds_bytes(check):
-                        read_column(&self.table.sources[column], start, count, values)
-                        code_bytes(values, count, self.codes + column * self.n_rows + start, check)
+                    self.code_block(thread_id, column, start, count)
                 start += count
+
+    cdef inline void code_block(
+        self, int thread_id, Py_ssize_t column, Py_ssize_t start, int32_t count
+    ) noexcept nogil:
+        cdef ColumnEncoding* encoding = &self.encodings[column]
+        cdef uint8_t* codes = self.codes_of(column) + start
+        cdef double values[BLOCK_ROWS]
+        if not (encoding.has_coarse_bins or holds_bytes(&encoding.check)):
+            return
+        read_column(&self.table.sources[column], start, count, values)
+        if encoding.has_coarse_bins:
+            self.binner.code(thread_id, column, values, count, codes)
+        else:
+            code_bytes(values, count, codes, &encoding.check)
 
     cdef Py_ssize_t group_width(self):
         """Return how many columns a thread reads at once, within the memory that a fit may use."""
         cdef Py_ssize_t n_columns = self.table.n_columns, n_threads = self.team.size
         cdef Py_ssize_t affordable = min(LINE_COLUMNS, (n_columns // 4 + 8) // n_threads)
         cdef Py_ssize_t even_share = (n_columns + n_threads - 1) // n_threads
-        return max(1, min(even_share, max(affordable, SORT_VALUES // self.n_rows)))
+        cdef Py_ssize_t n_unread = sum([is_unread(&self.encodings[i]) for i in range(n_columns)])
+        return max(1, min(even_share, n_unread + 1, max(affordable, GROUP_VALUES // self.n_rows)))
 
     cdef list column_groups(self, Py_ssize_t width):
-        """Return ranges of columns, each with at most `width` columns that need keys."""
-        cdef list ranges = []
+        """Return ranges of columns, each with at most `width` unread ones, and allocate entries.
+
+        A range is its first column, its end, and the place of its first entry.
+        """
+        cdef list groups = []
         cdef Py_ssize_t first = 0, n_unread = 0, column, n_columns = self.table.n_columns
+        cdef Py_ssize_t first_entry = 0, n_entries = 0
         for column in range(n_columns):
-            n_unread += needs_keys(&self.encodings[column])
+            n_unread += is_unread(&self.encodings[column])
+            n_entries += self.n_rows * (self.encodings[column].hist_column.is_mixed == NULL)
             if (
                 n_unread == width
                 or column + 1 == n_columns
                 or (column + 1 - first) * self.n_rows > LINE_COLUMNS * max(JOB_VALUES, self.n_rows)
             ):
-                ranges.append((first, column + 1))
-                first = column + 1
-                n_unread = 0
-        return ranges
+                if n_entries > first_entry:
+                    groups.append((first, column + 1, first_entry))
+                first, first_entry, n_unread = column + 1, n_entries, 0
+        self.entries = <uint32_t*>self.columns.index_memory.take(n_entries, sizeof(uint32_t))
+        return groups
+
+    cdef encode_groups(self):
+        """Finish the columns that are not coarse."""
+        cdef Py_ssize_t width = self.group_width()
+        groups = self.column_groups(width)
+        if groups:
+            self.thread_buffers = [EncoderScratch(self.table, width) for _ in range(self.team.size)]
+            self.team.map(self.encode_group, groups)
+            self.thread_buffers = None
 
     def encode_group(self, int thread_id, tuple group):
         cdef EncoderScratch buffers = self.thread_buffers[thread_id]
-        cdef Py_ssize_t first = group[0], end = group[1], n_unsorted, start
+        cdef Py_ssize_t first = group[0], end = group[1], n_unread = 0, column
+        cdef uint32_t* entries = self.entries + <Py_ssize_t>group[2]
+        cdef double* values = buffers.values
         with nogil:
-            self.read_keys(first, end, buffers.keys)
-            n_unsorted = self.code_columns(first, end, buffers)
-        for start in range(0, n_unsorted, buffers.batch):
-            PyErr_CheckSignals()
-            self.team.check()
-            with nogil:
-                self.sort_columns(buffers, start, min(buffers.batch, n_unsorted - start))
-
-    cdef Py_ssize_t code_columns(
-        self, Py_ssize_t first, Py_ssize_t end, EncoderScratch buffers
-    ) noexcept nogil:
-        """Encode the columns of a group that need no sort by NumPy.
-
-        Put the others in `buffers.unsorted`, and return how many they are.
-        """
-        # The group's indexes start here.
-        cdef uint32_t* entries = self.entries + first * self.n_rows
-        cdef const uint64_t* keys = buffers.keys
-        cdef const uint64_t* column_keys = NULL
-        cdef Py_ssize_t n_unsorted = 0, column
-        cdef uint8_t* codes
-        cdef ColumnEncoding* encoding
-        cdef bint coded
-        for column in range(first, end):
-            encoding = &self.encodings[column]
-            encoding.sorted_index.column = encoding.hist_column.column = column
-            codes = self.codes + column * self.n_rows
-            coded = holds_bytes(&encoding.check)
-            if coded:
-                encoding.hist_column.missing_code = 255 if encoding.check.missing else NO_CODE
-            elif encoding.n_categories:
-                continue
-            else:
-                coded = code_distinct_values(
-                    keys, self.n_rows, codes, &encoding.hist_column.missing_code
-                )
-                column_keys, keys = keys, keys + self.n_rows
-            if coded:
-                entries += self.choose_encoding(encoding, codes, entries, <uint32_t*>buffers.words)
-                continue
-            encoding.sorted_index.entries = entries
-            if distribution_sort(column_keys, self.n_rows, <uint32_t*>buffers.words, entries):
-                finish_index(&encoding.sorted_index, column_keys, self.n_rows)
-            else:
-                buffers.unsorted[n_unsorted] = UnsortedColumn(
-                    &encoding.sorted_index, column_keys, False
-                )
-                n_unsorted += 1
-            entries += self.n_rows
-        return n_unsorted
-
-    cdef void read_keys(self, Py_ssize_t first, Py_ssize_t end, uint64_t* keys) noexcept nogil:
-        cdef double values[BLOCK_ROWS]
-        cdef Py_ssize_t start = 0, column, slot
-        cdef int32_t count
-        while start < self.n_rows:
-            count = min(KEYED_ROWS, self.n_rows - start)
-            slot = 0
             for column in range(first, end):
-                if needs_keys(&self.encodings[column]):
-                    read_column(&self.table.sources[column], start, count, values)
-                    make_keys(values, count, keys + slot * self.n_rows + start)
-                    slot += 1
-            start += count
+                buffers.columns[n_unread] = column
+                n_unread += is_unread(&self.encodings[column])
+            read_columns(
+                self.table.sources, buffers.columns, n_unread, NULL, 0, self.n_rows, values
+            )
+            for column in range(first, end):
+                entries += self.encode_column(column, values, entries, buffers)
+                values += self.n_rows * is_unread(&self.encodings[column])
+                if self.n_rows > JOB_VALUES:
+                    with gil:
+                        PyErr_CheckSignals()
+                        self.team.check()
+        PyErr_CheckSignals()
+
+    cdef Py_ssize_t encode_column(
+        self, Py_ssize_t column, double* values, uint32_t* entries, EncoderScratch buffers
+    ) noexcept nogil:
+        """Finish a column, whose `values` are given if it is unread. Return the entries used."""
+        cdef ColumnEncoding* encoding = &self.encodings[column]
+        cdef HistogramColumn* hist_column = &encoding.hist_column
+        cdef uint8_t* codes = self.codes_of(column)
+        encoding.sorted_index.column = column
+        encoding.sorted_index.entries = entries
+        if hist_column.is_mixed != NULL:
+            return 0
+        if encoding.has_coarse_bins:
+            return self.choose_encoding(encoding, codes, <uint32_t*>buffers.spare.values)
+        if holds_bytes(&encoding.check):
+            hist_column.missing_code = 255 if encoding.check.missing else NO_CODE
+        elif encoding.n_categories:
+            return 0
+        elif not code_distinct_values(values, self.n_rows, codes, &hist_column.missing_code):
+            number_entries(entries, self.n_rows)
+            sort_index(&encoding.sorted_index, values, self.n_rows, ANY_NUMBER, buffers.spare)
+            return self.n_rows
+        return self.choose_encoding(encoding, codes, <uint32_t*>buffers.spare.values)
 
     cdef int32_t choose_encoding(
-        self, ColumnEncoding* encoding, uint8_t* codes, uint32_t* entries, uint32_t* scratch
+        self, ColumnEncoding* encoding, uint8_t* codes, uint32_t* scratch
     ) noexcept nogil:
         """Make a column of byte codes a histogram column, or else a sorted index if it is ordered.
 
@@ -281,18 +295,20 @@ cdef class Encoder:
         cdef HistogramColumn* hist_column = &encoding.hist_column
         cdef Extremes extremes = find_extremes(codes, self.n_rows, hist_column.missing_code)
         cdef double bin_cost = self.columns.bin_cost
+        cdef bint has_missing = hist_column.missing_code != NO_CODE
+        cdef bint visits_all = encoding.n_categories or bin_cost == 0 or not self.omits_extremes
         cdef Py_ssize_t n_known, n_visited
         if extremes.n_indexed == 0:
             return 0
         # A histogram visits every row, though cheaply. A sorted index skips its omitted rows, so it
         # is faster if they are nearly all.
-        if encoding.n_categories or bin_cost == 0 or extremes.n_indexed > self.n_rows // 8:
-            hist_column.n_bins = close_gaps(codes, self.n_rows, extremes.highest)
-            if hist_column.missing_code != NO_CODE:
+        if bin_cost < INFINITY and (visits_all or extremes.n_indexed > self.n_rows // 8):
+            hist_column.n_bins = close_gaps(codes, self.n_rows, extremes.highest, has_missing)
+            if has_missing:
                 hist_column.missing_code = hist_column.n_bins - 1
             hist_column.is_categorical = encoding.n_categories > 0
-            n_known = hist_column.n_bins - (hist_column.missing_code != NO_CODE)
-            n_visited = self.n_rows if hist_column.is_categorical else extremes.n_indexed
+            n_known = hist_column.n_bins - has_missing
+            n_visited = self.n_rows if visits_all else extremes.n_indexed
             if (
                 MIN_HISTOGRAM_NODES * hist_column.n_bins * bin_cost < n_visited
                 and encoding.n_categories in (0, n_known)
@@ -300,29 +316,11 @@ cdef class Encoder:
             ):
                 return 0
             hist_column.n_bins = 0
-            if hist_column.is_categorical:
-                return 0
             extremes = find_extremes(codes, self.n_rows, hist_column.missing_code)
-        encoding.sorted_index.entries = entries
+        if encoding.n_categories:
+            return 0
         sort_codes(&encoding.sorted_index, codes, self.n_rows, extremes, NULL, scratch)
         return encoding.sorted_index.length
-
-    cdef int sort_columns(
-        self, EncoderScratch buffers, Py_ssize_t first, Py_ssize_t count
-    ) except -1 nogil:
-        cdef UnsortedColumn* columns = buffers.unsorted + first
-        cdef Py_ssize_t n_rows = self.n_rows, i
-        for i in range(count):
-            columns[i].whole_keys = make_words(columns[i].keys, n_rows, buffers.words + i * n_rows)
-        sort_rows(buffers.words, count, n_rows)
-        for i in range(count):
-            column = &columns[i]
-            words = buffers.words + i * n_rows
-            order_entries(
-                column.keys, n_rows, words, column.whole_keys, column.sorted_index.entries
-            )
-            finish_index(column.sorted_index, column.keys, n_rows)
-        return 0
 
     cdef collect_columns(self):
         """Move the finished encodings into `Columns`, and read the categorical columns."""
@@ -346,12 +344,11 @@ cdef class Encoder:
             if encoding.sorted_index.length:
                 columns.indexes[columns.n_indexes] = encoding.sorted_index
                 columns.n_indexes += 1
-            elif encoding.hist_column.n_bins:
-                encoding.hist_column.first_bin = columns.n_bins
-                encoding.hist_column.byte = columns.n_hist_columns
-                columns.hist_columns[columns.n_hist_columns] = encoding.hist_column
-                columns.n_hist_columns += 1
-                columns.n_bins += encoding.hist_column.n_bins
+            elif encoding.hist_column.n_bins and encoding.hist_column.is_mixed == NULL:
+                columns.add_hist_column(encoding.hist_column)
+        for column in range(n_columns):
+            if self.encodings[column].hist_column.is_mixed != NULL:
+                columns.add_hist_column(self.encodings[column].hist_column)
         columns.categories = <int32_t*>columns.memory.take(self.n_rows * columns.n_categoricals, 4)
         if columns.n_categoricals:
             columns.link_categoricals()
@@ -359,20 +356,10 @@ cdef class Encoder:
 
     def transpose_codes(self, int _thread_id, tuple rows):
         """Copy a range of rows of the histogram columns' codes to row-major order."""
-        cdef Py_ssize_t start = rows[0], end = rows[1], width = self.columns.n_hist_columns
-        cdef Py_ssize_t count, slot, column, i
-        cdef const uint8_t* source
-        cdef uint8_t* target
+        cdef Py_ssize_t start = rows[0], end = rows[1]
+        cdef Columns columns = self.columns
         with nogil:
-            while start < end:
-                count = min(BLOCK_ROWS, end - start)
-                for slot in range(width):
-                    column = self.columns.hist_columns[slot].column
-                    source = self.codes + column * self.n_rows + start
-                    target = self.columns.codes + start * width + slot
-                    for i in range(count):
-                        target[i * width] = source[i]
-                start += count
+            copy_to_rows(columns.byte_columns, columns.row_bytes, start, end, columns.codes)
 
     def read_categories(self, int _thread_id, tuple rows):
         """Copy a range of rows of the categorical columns. A value out of range is missing."""

@@ -7,7 +7,7 @@
 #
 # Provides: NO_RANK, Ranks, four_bytes, rank_in, ranks_in, make_ranks, ranks_of_bins,
 #     describe_ranks, SparseIndexes
-# Uses: simd/operations, util/numbers, util/memory, data/table, data/sorted_index
+# Uses: simd/operations, util/numbers, util/memory, util/sorting, data/table, data/sorted_index
 
 cdef enum:
     NO_RANK = -1

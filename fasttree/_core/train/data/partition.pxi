@@ -7,7 +7,7 @@
 # the fixed cost of starting and finishing a partition.
 #
 # Provides: MAX_RUN_ENTRIES, run_length, describe_run, inherit_flags, partition_index
-# Uses: simd/operations, util/switches, data/sorted_index, data/routing
+# Uses: simd/operations, util/switches, util/sorting, data/sorted_index, data/routing
 
 cdef enum:
     MAX_RUN_ENTRIES = 1 << 15
@@ -103,17 +103,12 @@ cdef inline void look_ahead(
 
 cdef inline void partition_vector(
     PartitionCursor* cursor, uint32_t* entries, int32_t length, Routing routing, uint32_t* spill,
-    bint by_counts, bint has_ties,
+    bint by_counts,
 ) noexcept nogil:
-    """Partition one full vector. Without `has_ties`, every entry must have a flag, and keeps it."""
-    cdef Mask flags = odd(cursor.upcoming), right = odd(cursor.routed)
-    cdef Ints routed = cursor.routed | 1
+    """Partition one full vector."""
+    cdef Mask right = odd(cursor.routed)
+    cdef Ints routed = flag_routed(cursor.routed, odd(cursor.upcoming), right, cursor.pending)
     cdef int32_t n_left = cursor.start - cursor.n_spilled
-    if has_ties:
-        routed = flag_routed(cursor.routed, flags, right, cursor.pending)
-    else:  # the last flag also passes to the side that its entry did not take
-        cursor.pending[0] = right >> (LANES - 1)
-        cursor.pending[1] = cursor.pending[0] ^ 1
     cursor.start += LANES
     look_ahead(cursor, entries, length, routing, by_counts)
 
@@ -123,6 +118,36 @@ cdef inline void partition_vector(
     cursor.n_spilled += count_lanes(right)
 
 
+cdef inline void partition_distinct(
+    PartitionCursor* cursor, uint32_t* entries, int32_t length, Routing routing, uint32_t* spill,
+    bint by_counts,
+) noexcept nogil:
+    """Partition full vectors for as long as all their entries are flagged, as they then stay."""
+    cdef uint32_t* source = entries
+    cdef uint32_t* last = entries + length - 2 * LANES
+    cdef uint32_t* left = entries
+    cdef uint32_t* spilled = spill
+    cdef Ints upcoming = cursor.upcoming, routed = cursor.routed, flagged
+    cdef Mask right = 0
+    cdef Py_ssize_t n_right
+    while source <= last and odd(upcoming) == ALL_LANES:
+        right = odd(routed)
+        flagged = routed | 1
+        source += LANES
+        upcoming = load(source, ALL_LANES)
+        routed = route_by_counts(upcoming, routing) if by_counts else route(upcoming, routing)
+        store(left, compress(flagged, right ^ ALL_LANES), ALL_LANES)
+        store(spilled, compress(flagged, right), ALL_LANES)
+        n_right = count_lanes(right)
+        left += LANES - n_right
+        spilled += n_right
+    if source > entries:  # the last flag also passes to the side that its entry did not take
+        cursor.pending[0] = right >> (LANES - 1)
+        cursor.pending[1] = cursor.pending[0] ^ 1
+    cursor.start, cursor.n_spilled = source - entries, spilled - spill
+    cursor.upcoming, cursor.routed = upcoming, routed
+
+
 cdef inline int32_t partition_vectorised(
     uint32_t* entries, int32_t length, Routing routing, uint32_t* spill, Switch _by_counts
 ) noexcept nogil:
@@ -130,10 +155,10 @@ cdef inline int32_t partition_vectorised(
     cdef PartitionCursor cursor
     cursor.start = cursor.n_spilled = cursor.pending[0] = cursor.pending[1] = 0
     look_ahead(&cursor, entries, length, routing, by_counts)
-    while length - cursor.start > LANES and odd(cursor.upcoming) == ALL_LANES:
-        partition_vector(&cursor, entries, length, routing, spill, by_counts, False)
+    if length >= 2 * LANES:
+        partition_distinct(&cursor, entries, length, routing, spill, by_counts)
     while length - cursor.start > LANES:
-        partition_vector(&cursor, entries, length, routing, spill, by_counts, True)
+        partition_vector(&cursor, entries, length, routing, spill, by_counts)
 
     cdef Mask right = odd(cursor.routed) & cursor.live
     cdef Ints routed = flag_routed(cursor.routed, odd(cursor.upcoming), right, cursor.pending)

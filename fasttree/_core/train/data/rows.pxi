@@ -5,8 +5,12 @@
 # a node's sorted indexes stay inside the node's own memory, and threads that work on different
 # nodes never write to the same items.
 #
-# Provides: Rows, repeats_of, split_by_side, partition_by_side, find_new_positions, partition_rows
+# Provides: Rows, repeats_of, split_by_side, find_new_positions, partition_rows
 # Uses: simd/operations, data/sorted_index
+
+cdef enum:
+    FEW_ROWS = 16
+
 
 cdef struct Rows:
     int32_t n_outputs
@@ -127,13 +131,51 @@ cdef inline void find_new_positions(
         done += LANES
 
 
+cdef inline void partition_few_rows(
+    Rows rows, Py_ssize_t start, Py_ssize_t count, Py_ssize_t n_left
+) noexcept nogil:
+    """`partition_rows` without masked stores, which are slow on some CPUs. It moves entries too."""
+    cdef uint32_t row_ids[FEW_ROWS]
+    cdef uint32_t entries[FEW_ROWS]
+    cdef uint32_t labels[FEW_ROWS]
+    cdef double targets[FEW_ROWS]
+    cdef double weights[FEW_ROWS]
+    cdef Py_ssize_t left = start, right = start + n_left, side, place, i
+    memcpy(row_ids, rows.row_ids + start, sizeof(row_ids))
+    memcpy(entries, rows.entry + start, sizeof(entries))
+    if rows.label != NULL:
+        memcpy(labels, rows.label + start, sizeof(labels))
+    elif rows.target != NULL:
+        memcpy(targets, rows.target + start, sizeof(targets))
+    if rows.weight != NULL:
+        memcpy(weights, rows.weight + start, sizeof(weights))
+    for i in range(count):
+        side = rows.side[start + i]
+        place = left + ((right - left) & -side)
+        left, right = left + 1 - side, right + side
+        rows.row_ids[place], rows.entry[place] = row_ids[i], entries[i]
+        if rows.label != NULL:
+            rows.label[place] = labels[i]
+        elif rows.target != NULL:
+            rows.target[place] = targets[i]
+        if rows.weight != NULL:
+            rows.weight[place] = weights[i]
+
+
 cdef void partition_rows(
-    const Rows* rows, int32_t start, int32_t count, int32_t n_left, uint32_t* spill
+    const Rows* rows, int32_t start, int32_t count, int32_t n_left, bint with_entries,
+    uint32_t* spill,
 ) noexcept nogil:
     """Put a node's left rows before its right rows, by `side`."""
     cdef const uint8_t* side = rows.side + start
     cdef int32_t output
     cdef Py_ssize_t first
+    if LANES < 16 and count <= FEW_ROWS <= rows.stride - start:
+        if rows.n_outputs == 1 and rows.order == NULL:
+            partition_few_rows(rows[0], start, count, n_left)
+            return
+    if with_entries:
+        partition_by_side(rows.entry + start, side, count, n_left, spill)
     if rows.order != NULL:
         find_new_positions(rows, start, count, n_left)
     partition_by_side(rows.row_ids + start, side, count, n_left, spill)

@@ -15,7 +15,7 @@
 # A sparse column has up to two sorted indexes, one of its negative values and one of its positive
 # values. Both run towards zero, and each omits every row that is not in it.
 #
-# Provides: Omitted, OMITS_MISSING, OMITS_HIGHEST, OMITS_LOWEST, NEW_VALUE, NO_ROW, SortedIndex,
+# Provides: Omitted, OMITS_MISSING, OMITS_HIGHEST, OMITS_LOWEST, NO_ROW, ANY_NUMBER, SortedIndex,
 #     row_number, choose_omitted, copy_entries
 # Uses: simd/operations
 
@@ -26,8 +26,8 @@ cdef enum Omitted:
 
 
 cdef enum:
-    NEW_VALUE = 1
     NO_ROW = -1
+    ANY_NUMBER = 0x7FFFFFFF  # the mask for `row_number` if entries have no quantized target
 
 
 cdef struct SortedIndex:

@@ -3,12 +3,15 @@
 #
 # Once a table is binned, a column reads as the highest value in each row's bin.
 #
-# Provides: BLOCK_ROWS, Number, BinMapper, RowMajorValues, ColumnView, read_column, raw_value_at,
-#     value_at, lowest_in_bin, bins_of_binning, Table
+# Provides: BLOCK_ROWS, TILE_ROWS, LINE_COLUMNS, Number, BinMapper, RowMajorValues, ColumnView,
+#     read_column, read_rows, read_columns, raw_value_at, value_at, lowest_in_bin, bins_of_binning,
+#     Table
 # Uses: simd/operations, util/memory
 
 cdef enum:
-    BLOCK_ROWS = 128  # rows handled at a time, so that a row-major table is crossed once
+    BLOCK_ROWS = 256  # rows handled at a time, so that a row-major table is crossed once
+    TILE_ROWS = 64  # rows whose cache lines do not evict each other, however far apart they are
+    LINE_COLUMNS = 8  # float64 values in a cache line
 
 
 ctypedef fused Number:
@@ -25,7 +28,7 @@ ctypedef fused Number:
 
 
 # A pointer to `read_numbers`, compiled for one dtype.
-ctypedef void (*Reader)(const void*, Py_ssize_t, int32_t, double*) noexcept nogil
+ctypedef void (*Reader)(const void*, Py_ssize_t, const uint32_t*, int32_t, double*) noexcept nogil
 
 
 cdef struct BinMapper:
@@ -56,18 +59,29 @@ cdef struct ColumnView:
 
 
 cdef void read_numbers(
-    const Number* first, Py_ssize_t stride, int32_t count, double* values
+    const Number* first, Py_ssize_t stride, const uint32_t* rows, int32_t count, double* values
 ) noexcept nogil:
-    cdef const char* item
+    """Read the items of some `rows`, or the first `count` items if that is NULL."""
+    cdef const char* data = <const char*>first
     cdef Py_ssize_t i
-    if stride == sizeof(Number):
+    if rows != NULL:
+        for i in range(count):
+            values[i] = <double>(<const Number*>(data + <Py_ssize_t>rows[i] * stride))[0]
+    elif stride == sizeof(Number):
         for i in range(count):
             values[i] = <double>first[i]
     else:
+        # The columns that share a cache line take turns to prefetch it for the next block of rows.
+        i = <size_t>first % CACHE_LINE // sizeof(Number)
+        while i < count:
+            prefetch(data + (count + i) * stride)
+            i += CACHE_LINE // sizeof(Number)
+        while count >= 4:  # unrolled, as the loop would be half of the work
+            for i in range(4):
+                values[i] = <double>(<const Number*>(data + i * stride))[0]
+            data, values, count = data + 4 * stride, values + 4, count - 4
         for i in range(count):
-            item = <const char*>first + i * stride
-            prefetch(item + count * stride)  # the same item of the next block of rows
-            values[i] = <double>(<const Number*>item)[0]
+            values[i] = <double>(<const Number*>(data + i * stride))[0]
 
 
 cdef inline void read_column(
@@ -77,10 +91,38 @@ cdef inline void read_column(
     cdef const BinMapper* bins = source.bins
     cdef Py_ssize_t i
     if bins == NULL:
-        source.read(source.data + start * source.stride, source.stride, count, values)
+        source.read(source.data + start * source.stride, source.stride, NULL, count, values)
         return
     for i in range(count):
         values[i] = bins.highest[bins.codes[(start + i) * bins.stride]]
+
+
+cdef inline void read_rows(
+    const ColumnView* source, const uint32_t* rows, int32_t count, double* values
+) noexcept nogil:
+    """Read the caller's own values in some rows of a dense column."""
+    source.read(source.data, source.stride, rows, count, values)
+
+
+cdef void read_columns(
+    const ColumnView* sources, const int32_t* columns, Py_ssize_t n_columns, const uint32_t* rows,
+    Py_ssize_t first, Py_ssize_t count, double* values,
+) noexcept nogil:
+    """Read `count` values of each column, a few rows at a time, as they may share cache lines.
+
+    The rows are those from `first` on: in the list `rows`, or in the table if that is NULL.
+    """
+    cdef Py_ssize_t start = 0, size, n
+    cdef const ColumnView* source
+    while start < count:
+        size = min(TILE_ROWS, count - start)
+        for n in range(n_columns):
+            source = &sources[columns[n]]
+            if rows == NULL:
+                read_column(source, first + start, size, values + n * count + start)
+            else:
+                read_rows(source, rows + first + start, size, values + n * count + start)
+        start += size
 
 
 cdef double raw_value_at(const ColumnView* source, int32_t row) noexcept nogil:
@@ -88,7 +130,7 @@ cdef double raw_value_at(const ColumnView* source, int32_t row) noexcept nogil:
     cdef double value
     cdef Py_ssize_t position
     if source.stored_rows == NULL:
-        source.read(source.data + row * source.stride, source.stride, 1, &value)
+        read_rows(source, <const uint32_t*>&row, 1, &value)
         return value
     position = binary_search(source.stored_rows, source.n_stored, row)
     return 0 if position < 0 else (<const double*>source.data)[position]
@@ -164,6 +206,7 @@ cdef class Table:
     cdef ColumnView* sources
     cdef Arena bin_memory
     cdef uint8_t* codes  # the bin of each value, row-major; NULL until the table is binned
+    cdef uint8_t* column_codes  # the same, column-major; NULL unless they were asked for
     cdef const BinMapper* bins  # by column; NULL until the table is binned
     cdef RowMajorValues* oblique_values  # a copy of the values from before binning, or NULL
     cdef readonly int32_t n_rows, n_columns

@@ -46,7 +46,8 @@ cdef class DriverContext(TrainContext):
             n_categories = binning.n_categories[column]
             n_known = n_categories or bins[column].count
             hist_columns[column] = HistogramColumn(
-                column, self.n_bins, n_known + 1, n_known, n_categories > 0, column, 0, NULL
+                column, self.n_bins, n_known + 1, n_known, n_categories > 0, column, 0, NULL,
+                NULL, 1,
             )
             self.n_bins += n_known + 1
             if n_categories:

@@ -69,7 +69,7 @@ cdef class ShardNode:
         self.node.histogram.columns = <int32_t*>memory.take(width, sizeof(int32_t))
         for column in range(width):
             hist_columns[column] = HistogramColumn(
-                column, first_bin, n_bins[column], 0, False, column, 0, NULL
+                column, first_bin, n_bins[column], 0, False, column, 0, NULL, NULL, 1
             )
             first_bin += n_bins[column]
             self.node.histogram.columns[n_hist_columns] = column

@@ -2,7 +2,7 @@
 #
 # Provides: CartGrower
 # Uses: util/numbers, util/memory, data/columns, data/rows, state/state, state/node_stats,
-#     grow/context, grow/grower
+#     split/histogram/bounds, grow/children, grow/context, grow/grower
 
 cdef class CartGrower(Grower):
     """Grows one tree. It reorders the targets and weights in place.
@@ -79,6 +79,26 @@ cdef class CartGrower(Grower):
         cdef double* origins = <double*>self.memory.take(problem.rows.n_outputs, sizeof(double))
         with nogil:
             rescale(&problem.root.scale, origins, problem, 0, self.n_rows)
+
+    def bound_gains(self, int32_t n_known, int32_t step):
+        """Return the root's bounds at and between edges, as shares of its loss. This is for tests.
+
+        The rows count as sorted, in ranges of `step`, except that all after `n_known` are missing.
+        """
+        cdef Children children
+        cdef GainBounds bounds
+        cdef ThreadScratch* thread = self.threads[0]
+        if not 0 < n_known <= min(self.n_rows, N_RANGES * step):
+            raise ValueError("The known rows must fit in the ranges.")
+        init_children(&children, self.open_table(0, self.table.n_rows, 0), self.n_rows)
+        open_child(thread, &children, 0, &self.root)
+        cdef Node* root = children.nodes[0]
+        if root == NULL:
+            raise ValueError("The root cannot be split.")
+        self.problem.kernels.bound_row_ranges(
+            thread, root, thread.missing_stats, n_known, step, &bounds
+        )
+        return np.divide(bounds.at_edge, root.loss), np.divide(bounds.inside, root.loss)[:N_RANGES]
 
     cdef set_oblique(self, const int32_t[::1] columns):
         if self.table.oblique_values == NULL or not np.all(

@@ -6,7 +6,7 @@
 #     open_child
 # Uses: util/numbers, util/memory, data/routing, data/byte_codes, data/columns, data/rows,
 #     state/splits, state/state, state/node_stats, split/choice, split/presorted/thresholds,
-#     split/presorted/search, split/histogram/search, split/sampled/sparse,
+#     split/presorted/search, split/histogram/search, split/bounded/columns, split/sampled/sparse,
 #     split/categorical/groups, grow/invariants, grow/surrogates
 
 cdef enum:
@@ -20,6 +20,7 @@ cdef struct Children:
     int32_t starts[2]
     int32_t counts[2]
     Routing routing
+    Node* loose  # a child whose bounds were loose, while its coarse columns are sorted; or NULL
 
 
 cdef inline SplitRecord* record_split(ThreadScratch* thread, const Node* node) except NULL nogil:
@@ -52,39 +53,50 @@ cdef void mark_by_categories(ThreadScratch* thread, Node* node, SplitRecord* rec
     cdef const int32_t* test_categories = categories_of(test)
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef int32_t* changes = thread.category_slots  # by category: its side, less `others`
-    cdef int32_t missing = node.problem.categorical.columns[node.best.cut.source].n_categories, i
+    cdef CategoricalColumn column = node.problem.categorical.columns[node.best.cut.source]
+    cdef int32_t missing = column.n_categories, count = node.count, i
     cdef int others = (test.flags & OTHERS_RIGHT) != 0  # the side of the unlisted categories
     cdef uint32_t* categories = thread.row_categories
     record.test, node.best.test = test, NULL
-    gather_categories(node, node.best.cut.source, categories)
     for i in range(test.n_categories[0] + test.n_categories[1]):
         changes[test_categories[i]] = (i >= test.n_categories[0]) - others
     changes[missing] = 1 - node.best.cut.missing_left - others
     if node.problem.surrogates:
         changes[missing] = UNDECIDED - others
-    for i in range(node.count):
-        side[i] = others + changes[categories[i]]
+    if column.hist_column == NO_CODE:
+        gather_categories(node, node.best.cut.source, categories)
+        for i in range(count):
+            side[i] = others + changes[categories[i]]
+    else:  # its codes are its categories, in less memory
+        gather_codes(node, column.hist_column, side)
+        for i in range(count):
+            side[i] = others + changes[side[i]]
     for i in range(test.n_categories[0] + test.n_categories[1]):
         changes[test_categories[i]] = 0
     changes[missing] = 0
 
 
-cdef void mark_by_codes(
-    ThreadScratch* thread, const Node* node, SplitRecord* record
-) noexcept nogil:
-    """Mark a histogram split, and record a row from the bin on each side of the cut."""
+cdef void mark_by_codes(ThreadScratch* thread, Node* node, SplitRecord* record) noexcept nogil:
+    """Mark a histogram split, and record the row on each side of the cut."""
     cdef const SplitCandidate* cut = &node.best.cut
-    cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef uint8_t* codes = thread.codes
-    cdef uint8_t below = cut.position, above = next_code(node, cut.source, below)
+    cdef uint8_t below = cut.position
     cdef uint8_t highest = node.problem.histogram.columns[cut.source].n_bins - 1 - cut.missing_left
+    cdef uint8_t is_within = cut.kind == WITHIN_BIN
     cdef int32_t count = node.count, i
     gather_codes(node, cut.source, codes)
-    record.neighbours[0] = row_ids[find_code(codes, count, below)]
-    record.neighbours[1] = row_ids[find_code(codes, count, above)]
     for i in range(count):
-        side[i] = (codes[i] > below) & (codes[i] <= highest)
+        side[i] = (codes[i] > below) & (codes[i] <= highest) | (
+            side[i] & is_within & (codes[i] == below)
+        )
+    if is_within:
+        record.neighbours = node.best.cut.neighbours
+    else:
+        record.neighbours[0] = find_extreme_row(node, cut.source, codes, below, 1)
+        record.neighbours[1] = find_extreme_row(
+            node, cut.source, codes, next_code(node, cut.source, below), -1
+        )
 
 
 cdef inline SplitRecord* make_split(ThreadScratch* thread, Node* node) except NULL nogil:
@@ -93,7 +105,7 @@ cdef inline SplitRecord* make_split(ThreadScratch* thread, Node* node) except NU
     cdef SplitCandidate* cut = &node.best.cut
     if cut.kind == PRESORTED:
         mark_by_index(node)
-    if cut.kind == HISTOGRAM:
+    if cut.kind in (HISTOGRAM, WITHIN_BIN):
         mark_by_codes(thread, node, record)
     elif cut.kind == CATEGORICAL:
         mark_by_categories(thread, node, record)
@@ -109,7 +121,7 @@ cdef inline SplitRecord* make_split(ThreadScratch* thread, Node* node) except NU
         route_by_surrogates(thread, node, record)
     if SANITIZED:
         check_sides(node, record.n_left)
-    partition_rows(&node.problem.rows, node.start, node.count, record.n_left, thread.spill)
+    partition_rows(&node.problem.rows, node.start, node.count, record.n_left, False, thread.spill)
     if node.problem.mode == GATHER_SPARSE:
         record_positions(&node.problem.rows, node.start, node.count)
     return record
@@ -117,7 +129,7 @@ cdef inline SplitRecord* make_split(ThreadScratch* thread, Node* node) except NU
 
 cdef inline void init_children(Children* children, Node* parent, int32_t n_left) noexcept nogil:
     children.parent = parent
-    children.nodes[0] = children.nodes[1] = NULL
+    children.nodes[0] = children.nodes[1] = children.loose = NULL
     children.starts[0] = parent.start
     children.starts[1] = parent.start + n_left
     children.counts[0] = n_left
@@ -167,6 +179,7 @@ cdef inline int open_child(
         child.seed = splitmix64(parent.seed, side)
         if open_node(child, parent, side):
             child.presorted.n_indexes = parent.presorted.n_indexes
+            child.histogram.extra_cost = parent.histogram.extra_cost
             inherit_limits(child, parent, side)
             children.nodes[side] = child
             return 0

@@ -3,7 +3,7 @@
 #
 # Provides: MAX_WHOLE_WEIGHT, TrainContext
 # Uses: util/numbers, util/memory, data/columns, criteria/scales, criteria/criteria, state/splits,
-#     state/state, state/node_stats, grow/kernels
+#     state/state, state/node_stats, split/histogram/bounds, grow/kernels
 
 # Whole weights count as repeated rows up to this total. Beyond it, two limbs are more precise.
 cdef double MAX_WHOLE_WEIGHT = 2.0**24
@@ -83,6 +83,8 @@ cdef class TrainContext:
             thread.filter_counts = <int32_t*>memory.take(n_cells, sizeof(int32_t))
             thread.class_sets = <uint32_t*>memory.take(n_cells, sizeof(uint32_t))
             thread.sweep_sums = <double*>memory.take(3 * n_cells, sizeof(double))
+            if self.problem.rows.has_labels:
+                thread.edge_classes = <double*>memory.take(N_EDGES * n_cells, sizeof(double))
             thread.component = <double*>memory.take(2 * n_cells, sizeof(double))
 
     cdef set_params(self, params, bint is_weighted):

@@ -7,7 +7,8 @@
 # Uses: simd/operations, util/memory, data/sorted_index, data/routing, data/partition, data/rows,
 #     state/splits, state/state, state/node_stats, split/presorted/estimates,
 #     split/presorted/filter, split/histogram/build, split/histogram/helpers,
-#     split/histogram/search, grow/find_split, grow/children, grow/small_trees
+#     split/histogram/search, split/bounded/costs, split/bounded/sorting, grow/find_split,
+#     grow/children, grow/small_trees
 
 cdef enum:
     # Sorted indexes are partitioned and then filtered in batches of so many entries. A batch is
@@ -22,35 +23,52 @@ cdef inline uint32_t* allocate_entries(ThreadScratch* thread, size_t count) exce
     return <uint32_t*>allocate(&thread.pool, (count + PADDING) * sizeof(uint32_t))
 
 
+cdef inline int32_t count_kept_columns(const Node* parent, const Node* child) noexcept nogil:
+    """Return how many of the parent's histogram columns a child should search by histogram."""
+    cdef int32_t n_exact = count_exact_columns(parent)
+    if is_small(child):
+        return 0
+    if n_exact < parent.histogram.n_columns and worth_coarse_bins(child):
+        return parent.histogram.n_columns
+    return n_exact if worth_histogram(parent, child.count) else 0
+
+
+cdef inline int add_indexes(ThreadScratch* thread, Node* node, int32_t count) except -1 nogil:
+    """Give a node so many more sorted indexes, each with room for all its rows."""
+    cdef SortedIndex* indexes = node.presorted.indexes + node.presorted.n_indexes
+    cdef Py_ssize_t i
+    if count:
+        node.presorted.own_entries = allocate_entries(thread, <size_t>node.count * count)
+    for i in range(count):
+        indexes[i].entries = <uint32_t*>node.presorted.own_entries + i * node.count
+    node.presorted.n_indexes += count
+    return 0
+
+
 cdef int plan_histograms(ThreadScratch* thread, Children* children) except -1 nogil:
-    """Give each child a histogram or, if it is small or the pool is empty, room for sorted indexes.
+    """Give each child a histogram of the first of its parent's columns, and room to sort the rest.
 
     The larger child takes over the parent's histogram, from which its sibling will be subtracted.
+    A child gets no histogram if the pool is empty.
     """
     cdef Node* parent = children.parent
     cdef HistogramPool* pool = <HistogramPool*>parent.problem.histogram.pool
     cdef int larger = children.counts[1] > children.counts[0], step
+    cdef int32_t n_kept
     cdef Node* child
     for step in range(2):
         child = children.nodes[larger ^ step]
         if child == NULL:
             continue
-        if not is_small(child) and worth_histogram(parent, child.count):
-            if step == 0 and parent.histogram.bins != NULL:
-                child.histogram.bins, parent.histogram.bins = parent.histogram.bins, NULL
-            else:
-                child.histogram.bins = acquire_histogram(pool)
+        n_kept = count_kept_columns(parent, child)
+        if n_kept and step == 0 and parent.histogram.bins != NULL:
+            child.histogram.bins, parent.histogram.bins = parent.histogram.bins, NULL
+        elif n_kept:
+            child.histogram.bins = acquire_histogram(pool)
         if child.histogram.bins != NULL:
-            child.histogram.n_columns = parent.histogram.n_columns
-            memcpy(
-                child.histogram.columns, parent.histogram.columns,
-                parent.histogram.n_columns * sizeof(int32_t),
-            )
-        else:
-            child.presorted.n_indexes += parent.histogram.n_columns
-            child.presorted.own_entries = allocate_entries(
-                thread, <size_t>child.count * parent.histogram.n_columns
-            )
+            child.histogram.n_columns = n_kept
+            memcpy(child.histogram.columns, parent.histogram.columns, n_kept * sizeof(int32_t))
+        add_indexes(thread, child, parent.histogram.n_columns - child.histogram.n_columns)
     return 0
 
 
@@ -103,10 +121,8 @@ cdef inline void filter_indexes(
     ThreadScratch* thread, Node* node, int32_t first, int32_t end
 ) noexcept nogil:
     """Set the peaks of a range of a node's sorted indexes. A small node needs none."""
-    cdef int32_t i
-    if not is_small(node):
-        for i in range(first, end):
-            node.presorted.indexes[i].peak = peak_if_drawn(thread, node, &node.presorted.indexes[i])
+    if first < end and not is_small(node):
+        set_peaks(thread, node, node.presorted.indexes + first, end - first)
 
 
 cdef inline int partition_indexes(
@@ -146,48 +162,62 @@ cdef inline int partition_indexes(
     return 0
 
 
+cdef inline ColumnRange clip_range(ColumnRange part, int32_t first, int32_t end) noexcept nogil:
+    """Return the columns of `part` that lie from `first` up to `end`."""
+    first = max(part.first, first)
+    return ColumnRange(first, max(min(part.end, end), first))
+
+
+cdef inline int32_t count_hist_columns(const Node* child) noexcept nogil:
+    return 0 if child == NULL else child.histogram.n_columns
+
+
 cdef int build_child_histograms(
     ThreadScratch* thread, const Children* children, ColumnRange part
 ) except -1 nogil:
-    """Prepare a range of the parent's histogram columns for the children.
+    """Build a range of the columns of the children's histograms.
 
     The larger child's histogram is the parent's less the smaller child's rows, unless its scale has
-    changed. A child without a histogram gets a sorted index of each column instead.
+    changed.
     """
-    cdef const Node* parent = children.parent
-    cdef int smaller = children.counts[1] <= children.counts[0], side
-    cdef Node* small = <Node*>children.nodes[smaller]
-    cdef Node* large = <Node*>children.nodes[1 - smaller]
-    cdef Node* child
-    cdef SortedIndex* sorted_index
-    cdef int32_t source, i
-    cdef bint small_has_bins = small != NULL and small.histogram.bins != NULL
-    if small_has_bins:
-        build_histogram(thread, small, part)
-    if large != NULL and large.histogram.bins != NULL:  # these are still the parent's bins
-        if large.rescaled:
-            build_histogram(thread, large, part)
-        elif small_has_bins and not small.rescaled:
-            add_histogram(
-                large, small, large.histogram.columns + part.first, part.end - part.first, -1
-            )
-        else:
-            add_to_histogram(
-                thread, large, part, children.starts[smaller], children.counts[smaller], -1
-            )
+    cdef int smaller = children.counts[1] <= children.counts[0]
+    cdef const Node* small = children.nodes[smaller]
+    cdef const Node* large = children.nodes[1 - smaller]
+    cdef int32_t n_small = count_hist_columns(small), n_large = count_hist_columns(large)
+    cdef ColumnRange shared
+    if n_small:
+        build_histogram(thread, small, clip_range(part, 0, n_small))
+    if n_large == 0:
+        return 0
+    part = clip_range(part, 0, n_large)
+    if large.rescaled:
+        return build_histogram(thread, large, part)
+    shared = clip_range(part, 0, 0 if n_small == 0 or small.rescaled else n_small)
+    add_histogram(
+        large, small, large.histogram.columns + shared.first, shared.end - shared.first, -1
+    )
+    return add_to_histogram(
+        thread, large, clip_range(part, shared.end, n_large), children.starts[smaller],
+        children.counts[smaller], -1,
+    )
 
-    for side in range(2):
-        child = <Node*>children.nodes[side]
-        if child != NULL and child.histogram.bins == NULL:
-            for i in range(part.first, part.end):
-                source = parent.presorted.n_indexes + i
-                sorted_index = &child.presorted.indexes[source]
-                sorted_index.entries = (
-                    <uint32_t*>child.presorted.own_entries + <Py_ssize_t>i * child.count
-                )
-                sort_hist_column(thread, child, parent.histogram.columns[i], sorted_index)
-                filter_indexes(thread, child, source, source + 1)
-                count_work(thread, child.count)
+
+cdef int sort_hist_columns(
+    ThreadScratch* thread, Node* node, const int32_t* sources, int32_t n_sources, int part,
+    int n_parts,
+) except -1 nogil:
+    """Make one part of a node's last sorted indexes, from columns that it has no histogram of."""
+    cdef const HistogramData* data = &node.problem.histogram
+    cdef ColumnRange own = column_range_of(n_sources, part, n_parts)
+    cdef int32_t n_older = node.presorted.n_indexes - n_sources, i = own.first
+    cdef SortedIndex* indexes = node.presorted.indexes + n_older
+    while i < own.end and data.columns[sources[i]].is_mixed == NULL:
+        sort_hist_column(thread, node, sources[i], &indexes[i])
+        count_work(thread, node.count)
+        i += 1
+    if i < own.end:
+        sort_coarse_columns(thread, node, sources + i, own.end - i, indexes + i)
+    filter_indexes(thread, node, n_older + own.first, n_older + own.end)
     return 0
 
 
@@ -202,15 +232,60 @@ cdef int prepare_columns(
     ThreadScratch* thread, const Children* children, int part, int n_parts
 ) except -1 nogil:
     """Prepare one of `n_parts` parts of the parent's columns for the children's search."""
-    cdef int32_t n_indexes = children.parent.presorted.n_indexes
-    cdef int32_t n_hist_columns = children.parent.histogram.n_columns
-    partition_indexes(thread, children, column_range_of(n_indexes, part, n_parts))
-    if n_hist_columns:
-        build_child_histograms(thread, children, column_range_of(n_hist_columns, part, n_parts))
+    cdef const Node* parent = children.parent
+    cdef int32_t n_hist_columns = parent.histogram.n_columns, n_kept, side
+    cdef Node* child = <Node*>children.loose
+    if child != NULL:
+        return sort_hist_columns(
+            thread, child, child.histogram.columns + child.histogram.n_columns,
+            parent.problem.histogram.n_coarse, part, n_parts,
+        )
+    partition_indexes(thread, children, column_range_of(parent.presorted.n_indexes, part, n_parts))
+    if n_hist_columns == 0:
+        return 0
+    build_child_histograms(thread, children, column_range_of(n_hist_columns, part, n_parts))
+    for side in range(2):
+        child = <Node*>children.nodes[side]
+        if child != NULL:
+            n_kept = child.histogram.n_columns
+            sort_hist_columns(
+                thread, child, parent.histogram.columns + n_kept, n_hist_columns - n_kept, part,
+                n_parts,
+            )
+    return 0
+
+
+cdef inline int prepare_all_columns(
+    ThreadScratch* thread, const Children* children, void* run_parallel
+) except -1 nogil:
+    if run_parallel == NULL:
+        return prepare_columns(thread, children, 0, 1)
+    with gil:
+        (<object>run_parallel)(<size_t>children)
     return 0
 
 
 # The whole step --------------------------------------------------------------------------------
+
+
+cdef inline bint search_child(
+    ThreadScratch* thread, Children* children, Node* child, void* run_parallel
+) except -1 nogil:
+    """Call `find_split`. If the bounded search gives up, sort its columns and call that again."""
+    cdef bint has_split = find_split(thread, child, NULL)
+    if not child.histogram.has_loose_bounds:
+        return has_split
+    if child.presorted.n_indexes == 0:
+        prepare_filter(child, 0)
+    child.histogram.has_loose_bounds = False
+    child.histogram.n_columns = count_exact_columns(child)
+    if child.histogram.n_columns == 0:
+        release_histogram(child.problem.histogram.pool, child.histogram.bins)
+        child.histogram.bins = NULL
+    add_indexes(thread, child, child.problem.histogram.n_coarse)
+    children.loose = child
+    prepare_all_columns(thread, children, run_parallel)
+    return find_split(thread, child, NULL)
 
 
 cdef inline int search_children(
@@ -228,18 +303,14 @@ cdef inline int search_children(
         if children.parent.histogram.n_columns:
             plan_histograms(thread, children)
         plan_routing(children)
-        if run_parallel == NULL:
-            prepare_columns(thread, children, 0, 1)
-        else:
-            with gil:
-                (<object>run_parallel)(<size_t>children)
+        prepare_all_columns(thread, children, run_parallel)
     for side in range(2):
         child = children.nodes[side]
         if child == NULL:
             continue
         if partitions_columns and is_small(child):
             grow_small_tree(thread, child)
-        elif find_split(thread, child, NULL):
+        elif search_child(thread, children, child, run_parallel):
             continue
         else:
             thread.n_in_leaves += child.count

@@ -5,29 +5,32 @@
 # Provides: search_node, find_split
 # Uses: simd/operations, util/memory, data/byte_codes, data/columns, criteria/stats, state/splits,
 #     state/state, state/node_stats, split/choice, split/presorted/medians, split/presorted/search,
-#     split/histogram/search, split/subsets/search, split/sampled/ranks,
+#     split/histogram/search, split/bounded/search, split/subsets/search, split/sampled/ranks,
 #     split/sampled/random_splits, split/sampled/sparse, split/categorical/search,
 #     split/oblique/search, grow/invariants, grow/interactions, grow/extra_feature
 
 
-cdef inline int search_hist_columns(
+cdef inline bint search_hist_columns(
     ThreadScratch* thread, Node* node, Cell* passed
 ) except -1 nogil:
-    cdef int32_t n_kept = 0, i, source
+    """Search the histogram columns that are not coarse, and return whether any are."""
+    cdef int32_t n_exact = count_exact_columns(node), n_kept = 0, i, source
+    cdef bint has_coarse = n_exact < node.histogram.n_columns
     cdef const HistogramColumn* hist_column
     for i in range(node.histogram.n_columns):
         source = node.histogram.columns[i]
         hist_column = &node.problem.histogram.columns[source]
         count_work(thread, <int64_t>hist_column.n_bins * node.classes.count)
         if (
-            hist_column.is_categorical
+            i >= n_exact
+            or hist_column.is_categorical
             or not is_drawn(node, hist_column.column)
             or search_histogram(thread, node, passed, source)
         ):
             node.histogram.columns[n_kept] = source
             n_kept += 1
     node.histogram.n_columns = n_kept
-    return 0
+    return has_coarse
 
 
 cdef inline int search_categoricals(
@@ -80,6 +83,7 @@ cdef inline int search_drawn(
     ThreadScratch* thread, Node* node, Cell* passed, SmallTree* small
 ) except -1 nogil:
     cdef int32_t n_drawn
+    cdef bint has_coarse = False
     if gathers(node.problem):
         n_drawn = list_columns(node, node.limits.constant, node.limits.drawn, thread.columns)
         if node.count == 2 and n_drawn > MAX_WIDE_LANES:  # all cuts of two rows tie
@@ -89,9 +93,12 @@ cdef inline int search_drawn(
     elif node.subsets.in_small_tree:
         search_subsets(thread, node, passed, small)
     else:
-        search_hist_columns(thread, node, passed)
+        has_coarse = search_hist_columns(thread, node, passed)
         search_indexes(thread, node, passed)
-    return search_categoricals(thread, node, passed)
+    search_categoricals(thread, node, passed)
+    if has_coarse:  # these come last, since the better the best split is, the fewer bins are open
+        search_coarse_histogram(thread, node, passed)
+    return 0
 
 
 cdef int search_extra_column(
@@ -122,6 +129,8 @@ cdef int search_node(
         if node.problem.criterion.traits.uses_medians:
             rank_rows(thread, node, passed)
     search_drawn(thread, node, passed, small)
+    if node.histogram.has_loose_bounds:
+        return 0
     if node.best.rounded_gain == NO_SPLIT and node.limits.drawn != NULL:
         search_extra_column(thread, node, passed, small)
     if node.problem.oblique.enabled and node.count > 2:
@@ -136,7 +145,7 @@ cdef bint find_split(ThreadScratch* thread, Node* node, SmallTree* small) except
 
     The node's sorted indexes must have their peaks, and its histogram must be built. A node of a
     small tree needs neither, and passes that tree as `small`. If there is a split, `node.best.gain`
-    ends up in the root's units.
+    ends up in the root's units. The result means nothing if the node `has_loose_bounds` afterwards.
     """
     if SANITIZED:
         check_indexes(node)

@@ -2,7 +2,7 @@
 # over a node's rows.
 #
 # Provides: check_stats, check_indexes, check_sides
-# Uses: util/memory, data/sorted_index, criteria/stats, state/state, state/node_stats,
+# Uses: util/memory, util/sorting, data/sorted_index, criteria/stats, state/state, state/node_stats,
 #     split/presorted/estimates
 
 cdef void check_stats(const Node* node, const Cell* stats) noexcept nogil:

@@ -5,7 +5,7 @@
 #
 # Provides: set_layout
 # Uses: criteria/stats, state/state, state/node_stats, split/presorted/float_filter,
-#     split/histogram/build, grow/find_split
+#     split/histogram/build, split/bounded/probe, grow/find_split
 
 cdef void fill_kernels(CellKernels* kernels, Cell* _kind) noexcept:
     kernels.init_node_stats = <InitNodeStats>init_node_stats[Cell]
@@ -15,6 +15,7 @@ cdef void fill_kernels(CellKernels* kernels, Cell* _kind) noexcept:
     kernels.sweep_index = <SweepIndex>sweep_index[Cell]
     kernels.add_claimed_blocks = <AddClaimedBlocks>add_claimed_blocks[Cell]
     kernels.search_node = <SearchNode>search_node[Cell]
+    kernels.bound_row_ranges = <BoundRowRanges>bound_row_ranges[Cell]
 
 
 cdef void set_layout(

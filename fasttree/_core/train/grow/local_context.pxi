@@ -25,9 +25,11 @@ cdef class LocalContext(TrainContext):
         problem.sources, problem.n_columns = self.table.sources, self.table.n_columns
         problem.rows.stride = self.table.n_rows
         problem.histogram = HistogramData(
-            columns=columns.hist_columns, n_columns=columns.n_hist_columns, codes=columns.codes,
-            row_bytes=columns.row_bytes, byte_columns=columns.byte_columns,
-            bin_cost=columns.bin_cost, pool=&self.histograms, helpers=NULL,
+            columns=columns.hist_columns, n_columns=columns.n_hist_columns,
+            n_coarse=columns.n_coarse, codes=columns.codes, row_bytes=columns.row_bytes,
+            byte_columns=columns.byte_columns, bin_cost=columns.bin_cost,
+            coarse_cost=columns.coarse_cost, coarse_bins=columns.coarse_bins,
+            pool=&self.histograms, helpers=NULL,
         )
         problem.categorical.columns = columns.categoricals
         problem.categorical.n_columns = columns.n_categoricals
@@ -45,7 +47,7 @@ cdef class LocalContext(TrainContext):
         thread.codes = <uint8_t*>memory.take(n_rows, sizeof(uint8_t))
         thread.by_row.gains = <double*>memory.take(n_rows, sizeof(double))
         thread.targets = <HistogramTarget*>memory.take(histogram.n_columns, sizeof(HistogramTarget))
-        if histogram.byte_columns != NULL:
+        if self.columns.is_bundled:
             if self.problem.layout.n_cells > 1:
                 raise ValueError("Bundles are for stats of one cell.")
             thread.shared_bins = memory.take(
@@ -91,7 +93,7 @@ cdef class LocalContext(TrainContext):
                     rows.weight != NULL and rows.weight[i] == 0
                 )
                 n_unseen += rows.side[i]
-            partition_rows(&rows, 0, count, count - n_unseen, self.threads[0].spill)
+            partition_rows(&rows, 0, count, count - n_unseen, False, self.threads[0].spill)
         else:
             memset(rows.side, 0, count)
         self.n_rows = count - n_unseen
@@ -99,6 +101,9 @@ cdef class LocalContext(TrainContext):
     cdef set_tuning(self, tuning, max_leaf_nodes):
         cdef Problem* problem = &self.problem
         problem.sampled.most_gathered = tuning.most_gathered
+        problem.limits.usual_leaf = max(
+            problem.limits.min_split, self.n_rows // (max_leaf_nodes or self.n_rows or 1)
+        )
         problem.limits.small_rows = min(tuning.small_rows, most_small_rows(problem))
         if problem.histogram.n_columns:
             self.set_histogram_pool(tuning.histogram_bytes, max_leaf_nodes or 0)

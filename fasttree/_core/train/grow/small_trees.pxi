@@ -62,10 +62,7 @@ cdef int grow_by_subsets(
         left = mark_by_subset(tree, node, record)
     if SANITIZED:
         check_sides(node, record.n_left)
-    partition_rows(rows, node.start, node.count, record.n_left, thread.spill)
-    partition_by_side(
-        rows.entry + node.start, rows.side + node.start, node.count, record.n_left, thread.spill
-    )
+    partition_rows(rows, node.start, node.count, record.n_left, True, thread.spill)
     init_children(&children, node, record.n_left)
     for side in range(2):
         open_child(thread, &children, side, &record.children[side])

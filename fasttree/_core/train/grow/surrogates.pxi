@@ -6,8 +6,9 @@
 # side would.
 #
 # Provides: route_by_surrogates
-# Uses: util/numbers, util/memory, data/table, data/sorted_index, data/rows, state/splits,
-#     state/state, split/presorted/estimates, split/presorted/thresholds, split/categorical/groups
+# Uses: util/numbers, util/memory, util/sorting, data/table, data/sorted_index, data/rows,
+#     state/splits, state/state, split/presorted/estimates, split/presorted/thresholds,
+#     split/categorical/groups
 
 cdef enum:
     MIN_SURROGATE_ROWS = 2  # on each side; a whole sample weight counts as that many rows

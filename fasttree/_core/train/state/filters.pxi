@@ -28,8 +28,7 @@ cdef struct GainFilter:
     # The mean quantized target for QUANTIZED_SUMS. For QUANTIZED_CLASSES, the share of the node's
     # weight that each present class has.
     float shares[MAX_QUANTIZED_CLASSES]
-    uint32_t class_sizes[MAX_QUANTIZED_CLASSES]  # rows by label; set only if `n_pairs` is not 0
-    int32_t n_pairs  # the sum of the squared class sizes if the pair filter is used, else 0
+    int32_t n_pairs  # the sum of the squared class weights if the pair filter is used, else 0
     double unit  # a gain is about its estimate times this
 
     # The error of an estimate. To get a lower bound on the gain, subtract `root_slack` from the

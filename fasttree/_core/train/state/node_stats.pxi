@@ -5,10 +5,10 @@
 # finer one and sums its rows again.
 #
 # Provides: FILTER_TRUST, take_bytes, gathers, n_column_words, has_column, flip_column, new_node,
-#     drop_node, per_output, output_scale, sum_rows, class_loss, SquaredDeviations, deviations_of,
-#     add_deviations, rescale, rescale_targets, is_coarse, finish_node_stats, init_node_stats,
-#     set_newton_stats, largest_mean, least_loss, may_split, is_drawn, is_small, open_node,
-#     in_root_units, sum_groups, read_stats
+#     drop_node, per_output, output_scale, sum_rows, add_rows_at, class_loss, SquaredDeviations,
+#     deviations_of, add_deviations, rescale, rescale_targets, is_coarse, finish_node_stats,
+#     init_node_stats, set_newton_stats, largest_mean, least_loss, may_split, is_drawn, is_small,
+#     open_node, in_root_units, sum_groups, read_stats
 # Uses: util/numbers, util/memory, data/sorted_index, data/columns, data/rows, criteria/scales,
 #     criteria/stats, criteria/criteria, state/state
 
@@ -83,7 +83,8 @@ cdef Node* new_node(
     node.histogram.columns = <int32_t*>cursor
     node.categorical.columns = node.histogram.columns + n_hist_columns
     node.presorted.n_indexes = node.histogram.n_columns = node.categorical.n_columns = 0
-    node.subsets.in_small_tree = False
+    node.subsets.in_small_tree = node.histogram.has_loose_bounds = False
+    node.histogram.extra_cost = 0
     node.histogram.bins = node.best.test = NULL
     node.presorted.own_entries = node.presorted.indexes = NULL
     if n_indexes + n_hist_columns:
@@ -105,7 +106,7 @@ cdef inline void drop_node(ThreadScratch* thread, Node* node) noexcept nogil:
 
 cdef inline int32_t per_output(const Node* node, int32_t n_rows) noexcept nogil:
     """Turn a count from stats, which have each row once for every output, into a count of rows."""
-    return n_rows if node.problem.rows.n_outputs == 1 else n_rows // node.problem.rows.n_outputs
+    return n_rows // node.problem.rows.n_outputs if node.problem.rows.n_outputs > 1 else n_rows
 
 
 cdef inline Scale output_scale(const Node* node, int32_t output) noexcept nogil:
@@ -124,6 +125,38 @@ cdef inline void sum_rows(const Node* node, Cell* stats) noexcept nogil:
         scale = output_scale(node, output)
         for row in range(node.start, node.start + node.count):
             add_row(stats, &rows, row, output, &scale)
+
+
+cdef enum:
+    ROW_BATCH = 4
+
+
+cdef inline void add_row_batch(
+    Cell* stats, const uint32_t* places, const Rows* rows, const Scale* scale, Py_ssize_t start,
+    const uint32_t* numbers, Py_ssize_t first, int count,
+) noexcept nogil:
+    cdef Py_ssize_t indices[ROW_BATCH]
+    cdef Cell cells[ROW_BATCH]
+    cdef Py_ssize_t row, i
+    for i in range(count):  # all loads come before any store, as in util/counting_sort.pxi
+        row = start + (first + i if numbers == NULL else numbers[first + i])
+        indices[i] = <Py_ssize_t>places[first + i] + row_cell(&cells[i], rows, row, 0, scale)
+    for i in range(count):
+        add_cell(&stats[indices[i]], &cells[i], 1)
+
+
+cdef inline void add_rows_at(
+    Cell* stats, const uint32_t* places, const Node* node, const uint32_t* numbers, Py_ssize_t count
+) noexcept nogil:
+    """Add the row `numbers[i]`, or row i if that is NULL, to the stats at `stats + places[i]`."""
+    cdef Rows rows = node.problem.rows
+    cdef Scale scale = node.scale
+    cdef Py_ssize_t start = node.start, first = 0
+    while count - first >= ROW_BATCH:
+        add_row_batch(stats, places, &rows, &scale, start, numbers, first, ROW_BATCH)
+        first += ROW_BATCH
+    for first in range(first, count):
+        add_row_batch(stats, places, &rows, &scale, start, numbers, first, 1)
 
 
 cdef inline void inherit_stats(

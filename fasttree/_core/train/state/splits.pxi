@@ -2,8 +2,8 @@
 # is part of the growing tree. A SplitTest holds what is of variable size: the categories of a
 # categorical split, the terms of an oblique split, and surrogates.
 #
-# Provides: NO_SPLIT, NO_COLUMN, PRESORTED, HISTOGRAM, CATEGORICAL, GATHERED, MARKED, OBLIQUE,
-#     MISSING_UNSEEN, MISSING_LEFT, MISSING_RIGHT, Threshold, SplitCandidate, BestSplit,
+# Provides: NO_SPLIT, NO_COLUMN, PRESORTED, HISTOGRAM, WITHIN_BIN, CATEGORICAL, GATHERED, MARKED,
+#     OBLIQUE, MISSING_UNSEEN, MISSING_LEFT, MISSING_RIGHT, Threshold, SplitCandidate, BestSplit,
 #     ObliqueTerm, SplitTest, categories_of, terms_of, SplitRecord
 # Uses: nothing
 
@@ -16,6 +16,7 @@ cdef enum SplitKind:
     # Which search found a candidate, and so how the side of each row is worked out.
     PRESORTED
     HISTOGRAM
+    WITHIN_BIN  # `Rows.side` is filled in for the rows of the bin, and the neighbours are known
     CATEGORICAL
     GATHERED
     MARKED  # `Rows.side` is already filled in, and the candidate has its neighbours or threshold
@@ -40,8 +41,8 @@ cdef struct SplitCandidate:
     # The index of the column among the node's sorted indexes, or among the problem's histogram or
     # categorical columns, depending on `kind`.
     int32_t source
-    # The entry just after the cut, or the bin or rank just before it. In the subset search, the set
-    # of the rows before the cut.
+    # The entry just after the cut, or the bin or rank just before it, or the bin that it is in.
+    # In the subset search, the set of the rows before the cut.
     int32_t position
     int32_t neighbours[2]  # the table rows with the values just below and just above the cut
     Threshold placed

@@ -3,9 +3,9 @@
 # belong to one search or one job.
 #
 # Provides: StatsLayout, Interactions, Limits, HistogramData, SampledData, ObliqueData,
-#     InitNodeStats, UseStats, SumGroups, SweepIndex, AddClaimedBlocks, SearchNode, CellKernels,
-#     Problem, SearchedRows, Node, MAX_SMALL_ROWS, Subsets, SmallTree, ColumnRange, HistogramJob,
-#     HistogramHelpers, HistogramTarget, ThreadScratch, count_work
+#     InitNodeStats, UseStats, SumGroups, SweepIndex, AddClaimedBlocks, SearchNode, BoundRowRanges,
+#     CellKernels, Problem, SearchedRows, Node, MAX_SMALL_ROWS, Subsets, SmallTree, ColumnRange,
+#     HistogramJob, HistogramHelpers, HistogramTarget, ThreadScratch, count_work
 # Uses: util/memory, data/table, data/sorted_index, data/byte_codes, data/gathering, data/columns,
 #     data/rows, criteria/scales, criteria/stats, criteria/criteria, state/splits, state/filters
 
@@ -42,6 +42,7 @@ cdef struct Limits:
     int32_t max_depth
     int32_t min_split  # the fewest rows in a node that is split
     int32_t min_leaf  # the fewest rows in a leaf
+    int32_t usual_leaf  # about how many rows a leaf will have, if the depth allows
     double min_weight  # the least weight of a leaf
     double min_gain  # the least gain of a split, in the root's scale
     int32_t max_columns  # how many columns each node tries
@@ -55,10 +56,13 @@ cdef struct HistogramData:
     # The columns that are searched by histogram.
     const HistogramColumn* columns
     int32_t n_columns
+    int32_t n_coarse  # the last so many are coarse
     const uint8_t* codes  # their bins, row-major
     int32_t row_bytes
-    uint8_t** byte_columns  # the same codes by column, if they are bundled; else NULL
+    uint8_t** byte_columns  # the same codes by column, or NULL
     double bin_cost  # the time to search one bin, in entries of a sorted index
+    double coarse_cost  # the same for a coarse column; 0 keeps its bins in every node
+    int32_t coarse_bins  # the most that a node makes of a column's ranks; 0 if it makes none
     HistogramPool* pool
     HistogramHelpers* helpers  # threads that share the rows of a histogram, or NULL
 
@@ -97,6 +101,9 @@ ctypedef int (*AddClaimedBlocks)(
     ThreadScratch*, const Node*, void*, const HistogramJob*, int64_t*, bint
 ) except -1 nogil
 ctypedef int (*SearchNode)(ThreadScratch*, Node*, void*, SmallTree*) except -1 nogil
+ctypedef int (*BoundRowRanges)(
+    ThreadScratch*, const Node*, void*, int32_t, int32_t, void*
+) except -1 nogil
 
 
 cdef struct CellKernels:
@@ -106,6 +113,7 @@ cdef struct CellKernels:
     SweepIndex sweep_index
     AddClaimedBlocks add_claimed_blocks
     SearchNode search_node
+    BoundRowRanges bound_row_ranges
 
 
 cdef struct Problem:
@@ -167,6 +175,10 @@ cdef struct NodeHistogram:
     int32_t* columns  # which of the problem's histogram columns can still be cut
     int32_t n_columns
     void* bins  # stats for each bin of all the problem's columns; NULL if the node has none
+    # What sorting the rows of open bins has cost the node and its ancestors beyond a presorted
+    # search, in entries for each value.
+    double extra_cost
+    bint has_loose_bounds  # its search was given up, and its coarse columns are to be sorted
 
 
 cdef struct NodeCategoricals:
@@ -275,12 +287,14 @@ cdef struct HistogramTarget:
     # One byte of each row's codes, and the bins that rows are added to by that byte.
     Py_ssize_t byte
     void* bins
+    int64_t first_bin  # between two targets whose bins are in one array, the difference holds
+    bint has_squares  # each bin is followed by a cell for the squares of its targets
 
 
 cdef union RowScratch:
     # Eight bytes a row, for three jobs that never overlap.
     double* gains  # of each cut of one column
-    uint32_t* keys  # of rows that are sorted by buckets
+    uint32_t* keys  # two items a row, for a counting sort
     int64_t* votes  # of each row, in the search for surrogates
 
 
@@ -311,6 +325,7 @@ cdef struct ThreadScratch:
     int32_t* filter_counts  # what the quantized filter has passed of each class or output
     uint32_t* class_sets  # the rows of each class in a small node
     double* sweep_sums  # three items a cell, for the float filter
+    double* edge_classes  # N_EDGES items a cell, for the bounds on gains
     double* component  # two items a cell, for the principal component of categories
 
     void* shared_bins  # stats for each code of the bundles being added to a histogram

@@ -5,9 +5,9 @@
 #   HistogramPool  a fixed number of histograms, shared by all threads
 #   Arena          arrays that last as long as a table or a tree; it needs the GIL
 #
-# Provides: fetch, fetch_and_add, let_others_run, SANITIZED, check_invariant, BlockPool, allocate,
-#     release, free_pool, HistogramPool, acquire_histogram, reset_histogram_pool, release_histogram,
-#     CACHE_LINE, Arena, zeros
+# Provides: fetch, fetch_and_add, let_others_run, SANITIZED, check_invariant, CACHE_LINE, BlockPool,
+#     allocate, release, free_pool, HistogramPool, acquire_histogram, reset_histogram_pool,
+#     release_histogram, Arena, zeros
 # Uses: simd/operations, util/numbers
 
 cdef extern from "train/util/atomics.h" nogil:
@@ -20,6 +20,13 @@ cdef extern from "train/util/sanitizer.h" nogil:
     void check_invariant(bint holds)  # aborts in the sanitizer build, and costs nothing in others
     void forbid_access(void* memory, size_t size)
     void allow_access(void* memory, size_t size)
+
+cdef extern from "train/util/pages.h" nogil:
+    void advise_huge_pages(void* block, size_t size)
+
+cdef enum:
+    HUGE_PAGE = 1 << 21
+    CACHE_LINE = 64
 
 
 cdef struct PoolBlock:
@@ -48,6 +55,8 @@ cdef void* allocate(BlockPool* pool, size_t size) except NULL nogil:
     if block == NULL:
         with gil:
             raise MemoryError()
+    if size > HUGE_PAGE:
+        advise_huge_pages(block, <size_t>1 << size_class)
     block.size_class = size_class
     block.next_owned = pool.owned
     pool.owned = block
@@ -105,11 +114,6 @@ cdef void release_histogram(HistogramPool* pool, void* slot) noexcept nogil:
     memcpy(slot, &pool.idle, sizeof(void*))
     pool.idle = slot
     PyThread_release_lock(pool.lock)
-
-
-cdef enum:
-    HUGE_PAGE = 1 << 21
-    CACHE_LINE = 64
 
 
 cdef class Arena:

@@ -7,12 +7,13 @@
 # Provides: MANY_CLASSES, Group, Grouping, n_cells_in, label_in, cell_in, add_group,
 #     gather_categories, pools_categories, gather_pooled_categories, make_grouping, group_weight,
 #     stats_weight, sort_groups, sort_by_category, number_groups, test_of_groups
-# Uses: util/memory, data/byte_codes, data/sorting, data/columns, data/rows, criteria/scales,
-#     criteria/stats, state/splits, state/state, state/node_stats, split/presorted/thresholds,
-#     split/histogram/build
+# Uses: util/memory, data/byte_codes, data/columns, data/rows, criteria/scales, criteria/stats,
+#     state/splits, state/state, state/node_stats, split/presorted/thresholds, split/histogram/build
 
 cdef enum:
     MANY_CLASSES = 32  # with more, a group may have sparse stats: cells only for its own classes
+    MAX_INSERTED_GROUPS = 48  # up to so many groups are sorted by insertion
+    MAX_BINS_PER_ROW = 3  # in units of `bin_cost`; with more, most of a histogram would be empty
 
 
 cdef struct Group:
@@ -214,20 +215,17 @@ cdef inline int group_rows(
     return count_work(thread, 4 * <int64_t>n_rows)
 
 
-cdef inline int group_bins(
-    ThreadScratch* thread, const Node* node, Cell* _kind, Grouping* grouping
-) except -1 nogil:
-    """Make the groups from the column's bins in the node's histogram."""
+cdef inline void group_bins(
+    ThreadScratch* thread, const Node* node, Cell* stats, int32_t n_bins, Grouping* grouping
+) noexcept nogil:
+    """Make the groups from the stats of each category. `grouping.groups` must have room."""
     cdef const Problem* problem = node.problem
-    cdef int32_t n_bins = problem.histogram.columns[grouping.column.hist_column].n_bins
     cdef int32_t count = 0, category, n_rows
-    cdef Cell* stats = <Cell*>bins_of(node, grouping.column.hist_column)
     cdef bint pools = pools_categories(problem, grouping.column)
     cdef Group pool = Group(
         0, grouping.column.n_categories + 1, 0, thread.pooled_stats, False, 0, NULL
     )
     grouping.row_categories = NULL
-    grouping.groups = <Group*>allocate(&thread.pool, n_bins * sizeof(Group))
     clear_stats(<Cell*>pool.stats, node.classes)
     for category in range(n_bins):
         n_rows = per_output(node, rows_in(stats, node.classes))
@@ -246,17 +244,46 @@ cdef inline int group_bins(
         grouping.groups[count] = pool
         count += 1
     grouping.count = count
-    return 0
+
+
+cdef inline int bin_categories(
+    ThreadScratch* thread, const Node* node, Cell* _kind, Grouping* grouping
+) except -1 nogil:
+    """Make the groups from a histogram that is built here, of one output."""
+    cdef Py_ssize_t n_bins = grouping.column.n_categories + 1, i
+    cdef size_t n_bytes = n_bins * node.problem.layout.n_bytes
+    cdef uint32_t* places = thread.row_categories
+    cdef uint32_t n_cells = node.problem.layout.n_cells
+    grouping.groups = <Group*>allocate(&thread.pool, n_bins * sizeof(Group) + n_bytes)
+    cdef Cell* bins = <Cell*>(grouping.groups + n_bins)
+    memset(bins, 0, n_bytes)
+    gather_categories(node, grouping.source, places)
+    for i in range(node.count if n_cells > 1 else 0):
+        places[i] *= n_cells
+    add_rows_at(bins, places, node, NULL, node.count)
+    group_bins(thread, node, bins, n_bins, grouping)
+    return count_work(thread, 4 * <int64_t>node.count)
 
 
 cdef inline int make_grouping(
     ThreadScratch* thread, const Node* node, Cell* kind, int32_t source, Grouping* grouping
 ) except -1 nogil:
     """Group a node's rows by one categorical column. The caller releases `grouping.groups`."""
-    grouping.source = source
-    grouping.column = node.problem.categorical.columns[source]
-    if node.histogram.bins != NULL and grouping.column.hist_column != NO_CODE:
-        return group_bins(thread, node, kind, grouping)
+    cdef const HistogramData* data = &node.problem.histogram
+    cdef CategoricalColumn column = node.problem.categorical.columns[source]
+    cdef int32_t n_bins
+    grouping.source, grouping.column = source, column
+    if node.histogram.bins != NULL and column.hist_column != NO_CODE:
+        n_bins = data.columns[column.hist_column].n_bins
+        grouping.groups = <Group*>allocate(&thread.pool, n_bins * sizeof(Group))
+        group_bins(thread, node, <Cell*>bins_of(node, column.hist_column), n_bins, grouping)
+        return 0
+    if (
+        column.n_categories * data.bin_cost < MAX_BINS_PER_ROW * node.count
+        and node.problem.layout.n_classes <= MANY_CLASSES
+        and not node.problem.random_cuts
+    ):
+        return bin_categories(thread, node, kind, grouping)
     return group_rows(thread, node, kind, grouping)
 
 
@@ -304,7 +331,7 @@ cdef inline void sort_groups(Grouping* grouping) noexcept nogil:
     cdef Group* groups = grouping.groups
     cdef Group group
     cdef int32_t i, position
-    if grouping.count > 2 * SHORT_RUN:
+    if grouping.count > MAX_INSERTED_GROUPS:
         qsort(groups, grouping.count, sizeof(Group), compare_groups)
         return
     for i in range(1, grouping.count):

@@ -5,12 +5,15 @@
 # of the row-major codes, with the bins that its values select. The byte holds one column, or a
 # bundle of columns whose sums are separated afterwards.
 #
+# In regression, each bin of a coarse column has a second cell. Its first word sums `square_of` the
+# bin's rows.
+#
 # Provides: CODES_AHEAD, add_claimed_blocks, bins_of, clear_histogram, add_histogram
-# Uses: simd/operations, util/memory, data/byte_codes, data/rows, criteria/scales, criteria/stats,
-#     state/state
+# Uses: simd/operations, util/switches, util/memory, data/byte_codes, data/gathering, data/rows,
+#     criteria/scales, criteria/stats, state/state
 
 cdef enum:
-    HISTOGRAM_BLOCK_ROWS = 2048  # so that their codes stay in cache for every group of targets
+    HISTOGRAM_BLOCK_ROWS = 1024  # so that their codes stay in cache for every group of targets
     TARGET_GROUP = 8  # the targets of one pass over a block, whose bins stay in the L1 cache
     CODES_AHEAD = 64  # how many rows ahead to prefetch
 
@@ -20,11 +23,13 @@ cdef struct RowBlock:
     const uint8_t* codes[HISTOGRAM_BLOCK_ROWS + CODES_AHEAD]
     int32_t which[HISTOGRAM_BLOCK_ROWS]  # the cell of a bin's stats that each row adds to
     int64_t cells[HISTOGRAM_BLOCK_ROWS * MAX_CELL_WORDS]
+    int64_t squared[HISTOGRAM_BLOCK_ROWS][4]  # if a target has squares: a `Sum`, the square, and 0
     Py_ssize_t count
 
 
 cdef void load_row_block(
-    const Node* node, const Cell* _kind, Py_ssize_t start, int64_t sign, RowBlock* block
+    const Node* node, const Cell* _kind, Py_ssize_t start, int64_t sign, bint has_squares,
+    RowBlock* block,
 ) noexcept nogil:
     """Fill a block with the `block.count` rows from `start`. A negative `sign` negates them."""
     cdef Rows rows = node.problem.rows
@@ -40,48 +45,89 @@ cdef void load_row_block(
         if Cell is Sum and rows.cells != NULL:
             prefetch(<const Sum*>rows.cells + rows.row_ids[start + min(i + CODES_AHEAD, count - 1)])
         block.which[i] = row_cell(&cells[i], &rows, start + i, 0, &scale)
+    for i in range(count if has_squares else 0):
+        block.squared[i][2], block.squared[i][3] = sign * square_of(&cells[i], &scale), 0
     for i in range(count if sign < 0 else 0):
         scale_cell(&cells[i], -1)
+    for i in range(count if has_squares and Cell is Sum else 0):
+        memcpy(block.squared[i], &cells[i], sizeof(Sum))
+
+
+cdef inline uint64_t eight_bytes(const uint8_t* at) noexcept nogil:
+    return four_bytes(at) | <uint64_t>four_bytes(at + 4) << 32
 
 
 cdef inline void add_to_group(
     const RowBlock* block, const Cell* cells, Py_ssize_t n_cells, const HistogramTarget* group,
-    int n_targets, bint adjacent,
+    int n_targets, bint adjacent, Switch _has_squares,
 ) noexcept nogil:
-    """Add a block's rows to a group of targets, whose bytes are consecutive if `adjacent`."""
-    cdef Cell* bins[TARGET_GROUP]
-    cdef Py_ssize_t byte_columns[TARGET_GROUP]
+    """Add a block's rows to a group of targets, whose bytes are consecutive if `adjacent`.
+
+    A row's bins are numbered from the first target's, in the 16-bit fields of two words. So nothing
+    is loaded between the row's stores, which would be slow; see util/counting_sort.pxi.
+    """
+    cdef uint64_t first_bins[2]
+    cdef uint64_t fields[2]
+    cdef uint64_t codes
     cdef Py_ssize_t first = group[0].byte, count = block.count, row, i
-    cdef const uint8_t* codes
+    cdef Cell* bins
+    cdef Cell* own
     cdef Cell cell
+    cdef int64_t words[4]
+    if Cell is Sum or Cell is WeightedSum:
+        n_cells = 2 if Switch is On else 1
+    first_bins[0] = first_bins[1] = 0
     for i in range(n_targets):
-        bins[i], byte_columns[i] = <Cell*>group[i].bins, i if adjacent else group[i].byte - first
+        first_bins[i & 1] |= <uint64_t>(group[i].first_bin - group[0].first_bin) << 16 * (i >> 1)
     for row in range(count):
         prefetch(block.codes[row + CODES_AHEAD] + first)
-        codes, cell = block.codes[row] + first, cells[row]
+        cell, bins = cells[row], <Cell*>group[0].bins
+        if Cell is Count or Cell is WeightedCount:
+            bins += block.which[row]
+        elif Switch is On:
+            memcpy(words, block.squared[row], sizeof(words))
+        codes = eight_bytes(block.codes[row] + first) if adjacent else 0
+        for i in range(0 if adjacent else n_targets):
+            codes |= <uint64_t>block.codes[row][group[i].byte] << 8 * i
+        for i in range(2):
+            fields[i] = (codes >> 8 * i & 0x00FF00FF00FF00FFULL) + first_bins[i]
         for i in range(n_targets):
-            if Cell is Sum:
-                add_pair(bins[i] + codes[byte_columns[i]], &cell)
+            own = bins + <Py_ssize_t>(fields[i & 1] >> 16 * (i >> 1) & 0xFFFF) * n_cells
+            if Cell is Sum and Switch is On:
+                add_quad(own, words)
+            elif Cell is Sum:
+                add_pair(own, &cell)
             else:
-                add_cell(bins[i] + block.which[row] + codes[byte_columns[i]] * n_cells, &cell, 1)
+                add_cell(own, &cell, 1)
+                if Switch is On:
+                    own[1].rows += words[2]
 
 
 cdef void add_block(
     const RowBlock* block, const Cell* cells, Py_ssize_t n_cells, const HistogramTarget* targets,
-    int32_t n_targets,
+    int32_t n_targets, Switch has_squares,
 ) noexcept nogil:
     cdef int n
     while n_targets:
-        n = min(n_targets, TARGET_GROUP)
+        n = 1
+        while n < min(n_targets, TARGET_GROUP) and (
+            0 < targets[n].first_bin - targets[0].first_bin <= 0xFFFF - N_BYTE_CODES
+        ):
+            n += 1
         # Constant arguments make each call compile to its own loop.
         if n == TARGET_GROUP and targets[n - 1].byte - targets[0].byte == n - 1:
-            add_to_group(block, cells, n_cells, targets, TARGET_GROUP, True)
+            add_to_group(block, cells, n_cells, targets, TARGET_GROUP, True, has_squares)
         elif n == TARGET_GROUP:
-            add_to_group(block, cells, n_cells, targets, TARGET_GROUP, False)
-        elif n == 4:
-            add_to_group(block, cells, n_cells, targets, 4, False)
+            add_to_group(block, cells, n_cells, targets, TARGET_GROUP, False, has_squares)
+        elif n >= 4:
+            n = 4
+            add_to_group(block, cells, n_cells, targets, 4, False, has_squares)
+        elif n == 3:
+            add_to_group(block, cells, n_cells, targets, 3, False, has_squares)
+        elif n == 2:
+            add_to_group(block, cells, n_cells, targets, 2, False, has_squares)
         else:
-            add_to_group(block, cells, n_cells, targets, n, False)
+            add_to_group(block, cells, n_cells, targets, 1, False, has_squares)
         targets += n
         n_targets -= n
 
@@ -96,15 +142,22 @@ cdef int32_t init_targets(
     """
     cdef char* shared = <char*>thread.shared_bins
     cdef const HistogramColumn* hist_column
+    cdef int64_t first_shared = 1LL << 40  # far from the number of any bin of the histogram
     cdef int32_t n_targets = 0, i
     for i in range(n_sources):
         hist_column = &node.problem.histogram.columns[sources[i]]
         if hist_column.n_shared == 0:
-            thread.targets[n_targets] = HistogramTarget(hist_column.byte, bins_of(node, sources[i]))
+            thread.targets[n_targets] = HistogramTarget(
+                hist_column.byte, bins_of(node, sources[i]),
+                hist_column.first_bin // hist_column.bin_size, hist_column.bin_size > 1,
+            )
             n_targets += 1
         elif n_targets == 0 or thread.targets[n_targets - 1].byte != hist_column.byte:
             memset(shared, 0, hist_column.n_shared * node.problem.layout.n_bytes)
-            thread.targets[n_targets] = HistogramTarget(hist_column.byte, shared)
+            thread.targets[n_targets] = HistogramTarget(
+                hist_column.byte, shared, first_shared, False
+            )
+            first_shared += hist_column.n_shared
             shared += hist_column.n_shared * node.problem.layout.n_bytes
             n_targets += 1
     return n_targets
@@ -137,13 +190,17 @@ cdef int add_claimed_blocks(
     """
     cdef int32_t n_targets = init_targets(thread, node, job.sources, job.n_sources)
     cdef int64_t start = fetch_and_add(next_row, HISTOGRAM_BLOCK_ROWS)
+    cdef int32_t n_plain = n_targets  # the targets without squares, which come first
     cdef RowBlock block
+    cdef const Cell* cells = <const Cell*>block.cells
+    while n_plain and thread.targets[n_plain - 1].has_squares:
+        n_plain -= 1
     while start < job.end and n_targets:
         block.count = min(HISTOGRAM_BLOCK_ROWS, job.end - start)
-        load_row_block(node, kind, start, job.sign, &block)
-        add_block(
-            &block, <const Cell*>block.cells, node.problem.layout.n_cells, thread.targets, n_targets
-        )
+        load_row_block(node, kind, start, job.sign, n_plain < n_targets, &block)
+        add_block(&block, cells, node.problem.layout.n_cells, thread.targets, n_plain, OFF)
+        if Cell is Sum or Cell is WeightedSum:
+            add_block(&block, cells, 1, thread.targets + n_plain, n_targets - n_plain, ON)
         if polls:
             count_work(thread, block.count * n_targets)
         start = fetch_and_add(next_row, HISTOGRAM_BLOCK_ROWS)
@@ -161,7 +218,8 @@ cdef inline int64_t* bins_of(const Node* node, int32_t source) noexcept nogil:
 
 cdef inline Py_ssize_t histogram_words(const Problem* problem, int32_t source) noexcept nogil:
     """Return the number of 64-bit words in one column's bins."""
-    return problem.histogram.columns[source].n_bins * (problem.layout.n_bytes // sizeof(int64_t))
+    cdef const HistogramColumn* hist_column = &problem.histogram.columns[source]
+    return hist_column.n_bins * hist_column.bin_size * (problem.layout.n_bytes // sizeof(int64_t))
 
 
 cdef void clear_histogram(const Node* node, const int32_t* sources, int32_t count) noexcept nogil:
@@ -178,9 +236,10 @@ cdef inline void add_histogram(
     """Add some columns of the other node's histogram to this node's, or subtract them."""
     cdef int64_t* words
     cdef const int64_t* terms
-    cdef Py_ssize_t word
+    cdef Py_ssize_t word, n_words
     cdef int32_t i
     for i in range(count):
         words, terms = bins_of(node, sources[i]), bins_of(other, sources[i])
-        for word in range(histogram_words(node.problem, sources[i])):
+        n_words = histogram_words(node.problem, sources[i])
+        for word in range(n_words):
             words[word] += terms[word] if sign > 0 else -terms[word]

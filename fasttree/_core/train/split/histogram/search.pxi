@@ -1,31 +1,56 @@
 # The histogram search, which tries the cut after each bin of a column. In a node with few rows for
 # its bins, a histogram column becomes a sorted index instead.
 #
-# Provides: worth_histogram, try_bins, search_histogram, next_code, gather_codes, sort_hist_column
-# Uses: data/sorted_index, data/byte_codes, criteria/stats, state/splits, state/state,
+# Provides: count_exact_columns, worth_histogram, try_bins, count_known_bins, start_cut,
+#     search_histogram, next_code, gather_codes, sort_hist_column
+# Uses: util/memory, data/sorted_index, data/byte_codes, criteria/stats, state/splits, state/state,
 #     state/node_stats, split/choice, split/presorted/thresholds, split/histogram/filter,
-#     split/histogram/build
+#     split/histogram/build, split/histogram/ranges
+
+cdef enum:
+    MIN_BOUNDED_BINS = 8  # fewer bins are quicker to try one by one
+
+
+cdef inline int32_t count_exact_columns(const Node* node) noexcept nogil:
+    """Return how many of a node's histogram columns are not coarse. Those come first.
+
+    A node has either all of the problem's coarse columns, or none.
+    """
+    cdef const HistogramData* data = &node.problem.histogram
+    cdef int32_t count = node.histogram.n_columns
+    if count and node.histogram.columns[count - 1] >= data.n_columns - data.n_coarse:
+        return count - data.n_coarse
+    return count
+
 
 cdef bint worth_histogram(const Node* parent, int32_t count) noexcept nogil:
-    """Return whether a child of `count` rows is quicker to search by histogram than presorted."""
+    """Return whether a child of `count` rows is quicker to search by histogram than presorted.
+
+    This is about the columns that are not coarse.
+    """
     cdef Py_ssize_t n_bins = 0
-    cdef int32_t i
-    for i in range(parent.histogram.n_columns):
+    cdef int32_t n_columns = count_exact_columns(parent), i
+    for i in range(n_columns):
         n_bins += parent.problem.histogram.columns[parent.histogram.columns[i]].n_bins
-    return n_bins * parent.problem.histogram.bin_cost < <double>count * parent.histogram.n_columns
+    return n_bins * parent.problem.histogram.bin_cost < <double>count * n_columns
 
 
 cdef inline bint try_bins(
-    Node* node, Cell* passed, const Cell* bins, int32_t n_bins, int32_t n_binned,
-    const Cell* missing, SplitCandidate* cut,
-) noexcept nogil:
+    ThreadScratch* thread, Node* node, Cell* passed, const Cell* bins, int32_t n_bins,
+    int32_t n_binned, const Cell* missing, SplitCandidate* cut,
+) except -1 nogil:
     """Try the cut after each bin, and return whether the limits allow any.
 
     The bins hold `n_binned` rows in all. On entry, `cut.position` is the number of the first bin.
     """
     cdef int32_t n_passed = 0, n_in_bin
     cdef bint allowed = False
-    if Cell is Sum:
+    cdef RangeSearch search
+    if Cell is Count or Cell is WeightedCount:
+        if n_bins >= MIN_BOUNDED_BINS and node.problem.rows.n_outputs == 1:
+            search = RangeSearch(cut, missing, bins, NULL, True, 0, NULL, 0, NULL)
+            return search_ranges(thread, node, <const Cell*>NULL, &search, 0, n_bins)
+    elif Cell is Sum:
         if filters_bins(node, n_bins):
             return filter_bins(node, bins, n_bins, missing, cut)
     clear_stats(passed, node.classes)
@@ -63,15 +88,19 @@ cdef inline bint try_random_bin(
     return True
 
 
-cdef bint search_histogram(
-    ThreadScratch* thread, Node* node, Cell* passed, int32_t source
+cdef inline int32_t count_known_bins(const HistogramColumn* hist_column) noexcept nogil:
+    """Return the number of a column's bins, less that of the missing values, which is the last."""
+    return hist_column.n_bins - (hist_column.missing_code != NO_CODE)
+
+
+cdef inline const Cell* start_cut(
+    const Node* node, const Cell* _kind, int32_t source, SplitCandidate* cut
 ) noexcept nogil:
-    """Try every cut of a histogram column. Return whether the limits allow any."""
+    """Describe the cut after a column's first bin, and return the stats of its last bin."""
     cdef const HistogramColumn* hist_column = &node.problem.histogram.columns[source]
-    cdef const Cell* bins = <const Cell*>bins_of(node, source)
-    cdef Py_ssize_t n_cells = node.problem.layout.n_cells
-    cdef const Cell* missing = bins + (hist_column.n_bins - 1) * n_cells
-    cdef SplitCandidate cut
+    cdef const Cell* last = <const Cell*>bins_of(node, source) + (
+        <Py_ssize_t>(hist_column.n_bins - 1) * hist_column.bin_size * node.problem.layout.n_cells
+    )
     cut.column = hist_column.column
     cut.kind = HISTOGRAM
     cut.stats_on_right = False
@@ -79,11 +108,21 @@ cdef bint search_histogram(
     cut.position = 0
     cut.n_missing = 0
     if hist_column.missing_code != NO_CODE:
-        cut.n_missing = per_output(node, rows_in(missing, node.classes))
-    cdef int32_t n_bins = hist_column.n_bins - (hist_column.missing_code != NO_CODE)
+        cut.n_missing = per_output(node, rows_in(last, node.classes))
+    return last
+
+
+cdef bint search_histogram(
+    ThreadScratch* thread, Node* node, Cell* passed, int32_t source
+) except -1 nogil:
+    """Try every cut of a histogram column. Return whether the limits allow any."""
+    cdef SplitCandidate cut
+    cdef const Cell* bins = <const Cell*>bins_of(node, source)
+    cdef const Cell* missing = start_cut(node, passed, source, &cut)
+    cdef int32_t n_bins = count_known_bins(&node.problem.histogram.columns[source])
     if node.problem.random_cuts:
         return try_random_bin(node, passed, bins, n_bins, missing, &cut)
-    return try_bins(node, passed, bins, n_bins, node.count - cut.n_missing, missing, &cut)
+    return try_bins(thread, node, passed, bins, n_bins, node.count - cut.n_missing, missing, &cut)
 
 
 cdef int next_code(const Node* node, int32_t source, int code) noexcept nogil:
@@ -93,29 +132,36 @@ cdef int next_code(const Node* node, int32_t source, int code) noexcept nogil:
     """
     cdef const Problem* problem = node.problem
     cdef Py_ssize_t cell_words = cell_size(problem.layout.cell_kind) // sizeof(int64_t), n
+    cdef Py_ssize_t n_cells = problem.layout.n_cells * problem.histogram.columns[source].bin_size
     cdef const int64_t* stats
     while True:
         code += 1
-        stats = bins_of(node, source) + code * problem.layout.n_cells * cell_words
+        stats = bins_of(node, source) + code * n_cells * cell_words
         for n in range(node.classes.count):
             if stats[node.classes.labels[n] * cell_words]:
                 return code
 
 
-cdef inline void gather_codes(const Node* node, int32_t source, uint8_t* codes) noexcept nogil:
+cdef void gather_codes(const Node* node, int32_t source, uint8_t* codes) noexcept nogil:
     """Write the code of each of the node's rows in one histogram column."""
     cdef const HistogramColumn* hist_column = &node.problem.histogram.columns[source]
     cdef const uint8_t* column = node.problem.histogram.codes + hist_column.byte
     cdef const uint8_t* own_codes = hist_column.own_codes
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
-    cdef Py_ssize_t width = node.problem.histogram.row_bytes, count = node.count, i
-    cdef bint is_shared = hist_column.n_shared > 0
-    cdef uint8_t code
-    if node.problem.histogram.byte_columns != NULL:
+    cdef Py_ssize_t width = node.problem.histogram.row_bytes, count = node.count, start = 0, i
+    # The rows of a small node are far apart, and its histogram has just read their row-major codes.
+    if node.problem.histogram.byte_columns != NULL and (
+        node.count * <int64_t>CACHE_LINE > node.problem.rows.stride
+    ):
         column, width = node.problem.histogram.byte_columns[hist_column.byte], 1
-    for i in range(count):
-        code = column[row_ids[i] * width]
-        codes[i] = own_codes[code] if is_shared else code
+    while count - start >= 8:  # unrolled, as the loop would be half of the work
+        for i in range(8):
+            codes[start + i] = column[row_ids[start + i] * width]
+        start += 8
+    for i in range(start, count):
+        codes[i] = column[row_ids[i] * width]
+    for i in range(count if hist_column.n_shared else 0):
+        codes[i] = own_codes[codes[i]]
 
 
 cdef void sort_hist_column(
@@ -136,7 +182,7 @@ cdef void sort_hist_column(
         node.count,
         find_extremes(thread.codes, node.count, hist_column.missing_code),
         problem.rows.entry + node.start,
-        thread.spill,
+        thread.by_row.keys,
     )
     sorted_index.column = hist_column.column
     sorted_index.omitted_row = problem.rows.row_ids[node.start + sorted_index.omitted_row]

@@ -1,10 +1,11 @@
 # Choosing the gain filter that suits a node, and running it on the node's sorted indexes.
 #
 # Provides: UNDRAWN, may_keep_quantized, prepare_filter, inherit_filter, prepare_index_filter,
-#     filter_index, is_filtered, peak_of, peak_if_drawn
-# Uses: simd/operations, util/numbers, data/sorted_index, criteria/criteria, state/filters,
-#     state/state, state/node_stats, split/presorted/estimates, split/presorted/quantized_filter,
-#     split/presorted/float_filter, split/presorted/pair_filter
+#     filter_index, is_filtered, peak_of, set_peaks
+# Uses: simd/operations, util/numbers, util/sorting, data/sorted_index, criteria/criteria,
+#     state/filters, state/state, state/node_stats, split/presorted/estimates,
+#     split/presorted/quantized_filter, split/presorted/class_filter, split/presorted/float_filter,
+#     split/presorted/pair_filter
 
 cdef enum:
     MIN_QUANTIZED_BITS = 6
@@ -26,8 +27,10 @@ cdef inline bint suits_quantized_filter(const Node* node) noexcept nogil:
         return True
     if problem.rows.n_outputs > 1:
         return problem.criterion.kind == GINI and problem.layout.n_classes <= 2
-    # Each class costs a pass over the vector, so with many classes the float filter is quicker.
-    return bit_length(problem.layout.n_cells) < quantized_bits and node.classes.count <= (
+    if bit_length(problem.layout.n_cells) >= quantized_bits:
+        return False
+    # Without pairs each class costs a pass over the vector, and with many the float filter wins.
+    return suits_pairs(node) or node.classes.count <= (
         min(2 * LANES, MAX_QUANTIZED_CLASSES) if problem.criterion.kind == GINI else 3 * LANES // 4
     )
 
@@ -82,7 +85,8 @@ cdef void prepare_index_filter(Node* node, int side, bint scans) noexcept nogil:
             prepare_quantized_targets(node, entries, side)
         else:
             prepare_quantized_labels(node, entries, side, as_labels)
-            prepare_pairs(node)
+            if suits_pairs(node):
+                prepare_pairs(node)
         return
     for i in range(node.count):
         entries[i] = <uint32_t>i << 1 | side
@@ -109,6 +113,8 @@ cdef FilterResult filter_index(
         passed = sweep_quantized_sums(node, sorted_index, passed, &result)
         if n_missing:
             sweep_quantized_sums(node, sorted_index, complement_sums(node, passed), &result)
+    elif node.filter.n_pairs:
+        filter_by_pairs(node, sorted_index, <uint32_t*>counts, &result)
     elif node.filter.kind == QUANTIZED_CLASSES:
         for n in range(node.classes.count):
             counts[n] = 0
@@ -144,26 +150,43 @@ cdef inline bint has_cut(const Node* node, const SortedIndex* sorted_index) noex
     return sorted_index.length < node.count
 
 
-cdef inline double peak_of(
+cdef double peak_of(
     ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index
 ) noexcept nogil:
     """Return the highest estimate of any cut, or a negative number if no cut is allowed."""
-    cdef FilterResult result = FilterResult(INFINITY, -1, 0, 0)
-    if node.filter.kind == QUANTIZED_SUMS and not count_missing(node, sorted_index):
-        sweep_quantized_sums(node, sorted_index, PrefixSums(0, 0, 0), &result)
-    elif node.filter.n_pairs and not count_missing(node, sorted_index):
-        result.peak = peak_by_pairs(node, sorted_index)
-    elif not is_filtered(node, sorted_index):
+    if not is_filtered(node, sorted_index):
         return UNFILTERED if has_cut(node, sorted_index) else -1
-    else:
-        result = filter_index(thread, node, sorted_index, INFINITY)
+    cdef double peak = filter_index(thread, node, sorted_index, INFINITY).peak
     # A column that cannot be cut may still make a surrogate.
-    return max(result.peak, 0.0) if node.problem.surrogates else result.peak
+    return max(peak, 0.0) if node.problem.surrogates else peak
 
 
-cdef inline double peak_if_drawn(
-    ThreadScratch* thread, const Node* node, const SortedIndex* sorted_index
+cdef inline void set_peaks_as(
+    ThreadScratch* thread, const Node* node, SortedIndex* indexes, Py_ssize_t count, bint repeated
 ) noexcept nogil:
-    if sorted_index.length == 0:
-        return -1
-    return peak_of(thread, node, sorted_index) if is_drawn(node, sorted_index.column) else UNDRAWN
+    cdef const float* weights = node.problem.rows.cut_weight + node.start
+    cdef bint has_sums = node.filter.kind == QUANTIZED_SUMS and not node.problem.surrogates
+    cdef SweepState start = start_sweep_state(node, PrefixSums(0, 0, 0), repeated), state
+    cdef FilterResult result
+    cdef Py_ssize_t i
+    for i in range(count):
+        if indexes[i].length == 0:
+            indexes[i].peak = -1
+        elif not is_drawn(node, indexes[i].column):
+            indexes[i].peak = UNDRAWN
+        elif has_sums and not count_missing(node, &indexes[i]):  # the usual case, inlined
+            state, result = start, FilterResult(INFINITY, -1, 0, 0)
+            sweep_sums(&state, weights, &indexes[i], &result, repeated)
+            indexes[i].peak = result.peak
+        else:
+            indexes[i].peak = peak_of(thread, node, &indexes[i])
+
+
+cdef void set_peaks(
+    ThreadScratch* thread, const Node* node, SortedIndex* indexes, Py_ssize_t count
+) noexcept nogil:
+    """Set the peak of each of some sorted indexes."""
+    if node.problem.weights.repeat_bits:  # each call compiles to its own loop
+        set_peaks_as(thread, node, indexes, count, True)
+    else:
+        set_peaks_as(thread, node, indexes, count, False)

@@ -6,8 +6,8 @@
 # accurate however uneven the weights are. A sweep writes its sums to a short buffer, the trace, and
 # a second loop turns those into gains with vector code.
 #
-# Provides: prepare_float_filter, sweep_index
-# Uses: util/numbers, data/sorted_index, data/rows, criteria/scales, criteria/stats,
+# Provides: prepare_float_filter, x_log_x, sweep_index
+# Uses: util/numbers, util/sorting, data/sorted_index, data/rows, criteria/scales, criteria/stats,
 #     criteria/criteria, state/filters, state/state, state/node_stats, split/presorted/estimates
 
 cdef enum:

@@ -8,8 +8,9 @@
 # Provides: RegressionCell, RankedTargets, ranked_output, rank_rows, is_heavier_above,
 #     loss_at_median, PrefixLosses, allocate_prefix_losses, find_prefix_losses, prefix_gain,
 #     has_enough_weight, try_median_span
-# Uses: util/numbers, util/memory, data/sorted_index, data/rows, criteria/scales, criteria/stats,
-#     state/splits, state/state, state/node_stats, split/choice, split/presorted/estimates
+# Uses: util/numbers, util/memory, util/sorting, data/sorted_index, data/rows, criteria/scales,
+#     criteria/stats, state/splits, state/state, state/node_stats, split/choice,
+#     split/presorted/estimates
 
 ctypedef fused RegressionCell:
     Sum

@@ -4,8 +4,8 @@
 # is filtered again to find the span of its promising cuts, and only those get an exact gain.
 #
 # Provides: search_index, search_indexes, mark_by_index
-# Uses: util/memory, data/table, data/sorted_index, criteria/stats, state/splits, state/filters,
-#     state/state, split/choice, split/presorted/estimates, split/presorted/filter,
+# Uses: util/memory, util/sorting, data/table, data/sorted_index, criteria/stats, state/splits,
+#     state/filters, state/state, split/choice, split/presorted/estimates, split/presorted/filter,
 #     split/presorted/thresholds, split/presorted/medians
 
 cdef enum:
@@ -110,7 +110,7 @@ cdef inline int32_t drop_constant_indexes(ThreadScratch* thread, Node* node) exc
     # A node of a sparse table drops most of its indexes, and may wait long before it is split.
     if n_indexes > 4 * n_kept + 64:
         node.presorted.indexes = <SortedIndex*>allocate(
-            &thread.pool, (n_kept + 1) * sizeof(SortedIndex)
+            &thread.pool, (n_kept + node.histogram.n_columns + 1) * sizeof(SortedIndex)
         )
         memcpy(node.presorted.indexes, indexes, n_kept * sizeof(SortedIndex))
         release(&thread.pool, indexes)

@@ -5,8 +5,8 @@
 # first put in buckets by the top bits of their ranks.
 #
 # Provides: KnownRanks, select_known_ranks, entry_table_of, sort_known_ranks
-# Uses: simd/operations, util/numbers, util/memory, util/sorting_network, data/routing,
-#     data/gathering, state/state, split/presorted/estimates
+# Uses: simd/operations, util/numbers, util/memory, util/counting_sort, util/sorting_network,
+#     data/routing, data/gathering, state/state, split/presorted/estimates
 
 cdef struct KnownRanks:
     # The ranks and numbers of the rows that a column's sorted index does not omit.
@@ -99,17 +99,13 @@ cdef int sort_by_buckets(
     cdef uint32_t* ends = <uint32_t*>allocate(&thread.pool, n_buckets * sizeof(uint32_t))
     cdef uint32_t* keys = thread.by_row.keys
     cdef uint32_t lowest = selected.lowest, low_mask = (1u << shift) - 1, start = 0, rank, size
-    memset(ends, 0, n_buckets * sizeof(uint32_t))
-    for i in range(count):
-        ends[(selected.ranks[i] - lowest) >> shift] += 1
-    for i in range(n_buckets):
-        ends[i], start = start, start + ends[i]
     for i in range(count):
         rank = selected.ranks[i] - lowest
-        start = ends[rank >> shift]
-        ends[rank >> shift] = start + 1
-        keys[start] = (rank & low_mask) << number_bits | selected.numbers[i]
-    start = 0
+        selected.ranks[i] = rank >> shift
+        selected.numbers[i] |= (rank & low_mask) << number_bits
+    counting_sort(
+        selected.ranks, Items(selected.numbers, NULL), count, ends, n_buckets, Items(keys, NULL)
+    )
     for i in range(n_buckets):
         size = ends[i] - start
         if shift:

@@ -2,20 +2,18 @@
 #
 # Partitioning every column for such a node would be wasted work. It gathers its rows' ranks in the
 # drawn columns instead. A small node then uses the subset search. A larger node builds a histogram
-# of each column that has few distinct ranks, and a sorted index of each other column.
+# of each column, which is coarse if there are many ranks, or else a sorted index.
 #
-# Provides: HISTOGRAM_COPIES, GATHERED_AT_ONCE, rank_stride, gather_ranks, search_ranks
+# Provides: GATHERED_AT_ONCE, rank_stride, gather_ranks, search_ranks
 # Uses: simd/operations, util/memory, util/sorting_network, data/sorted_index, data/gathering,
-#     data/rows, criteria/scales, criteria/stats, state/splits, state/state, state/node_stats,
-#     split/presorted/estimates, split/presorted/filter, split/presorted/search,
-#     split/histogram/search, split/subsets/subsets, split/subsets/search,
-#     split/sampled/rank_sorting
+#     criteria/stats, state/splits, state/state, state/node_stats, split/presorted/estimates,
+#     split/presorted/filter, split/presorted/search, split/bounded/columns, split/bounded/search,
+#     split/subsets/subsets, split/subsets/search, split/sampled/rank_sorting,
+#     split/sampled/rank_bins
 
 cdef enum:
-    HISTOGRAM_COPIES = 4  # consecutive rows use different copies, so no addition waits on the last
     GATHERED_ROWS = 256  # a block of rows is fetched once for all columns
     GATHERED_AT_ONCE = 5  # the most columns that one pass over a block reads
-    MAX_BINS = 1 << 12
 
 
 cdef inline Py_ssize_t rank_stride(int32_t count) noexcept nogil:
@@ -175,89 +173,81 @@ cdef inline int search_ranked_subsets(
     return 0
 
 
-cdef void add_ranks_to_histogram(
-    const Node* node, Cell* bins, KnownRanks selected, int32_t size, int32_t n_copies
+cdef inline KnownRanks start_ranked_index(
+    ThreadScratch* thread, Node* node, const int32_t* columns, int32_t n_columns, int32_t n
 ) noexcept nogil:
-    """Add the selected rows to `n_copies` histograms of `size` cells. This overwrites the ranks."""
-    cdef Rows rows = node.problem.rows
-    cdef Scale scale = node.scale
-    cdef Ints copies = (lane_indices() & broadcast(n_copies - 1)) * broadcast(size)
-    cdef Ints n_cells = broadcast(node.problem.layout.n_cells), offsets
-    cdef Py_ssize_t count = selected.count, first = node.start, i = 0
-    while i < count:
-        offsets = load(selected.ranks + i, ALL_LANES) - broadcast(selected.lowest)
-        offsets = offsets * n_cells + copies
-        store(selected.ranks + i, offsets, ALL_LANES)
-        i += LANES
-    for i in range(count):
-        add_row(bins + selected.ranks[i], &rows, first + selected.numbers[i], 0, &scale)
+    """Describe the node's next sorted index, of the nth column, and return its unsorted rows."""
+    cdef int32_t n_indexes = node.presorted.n_indexes
+    cdef uint32_t* entries = gathered_run(thread, node, n_columns + n_indexes)
+    cdef KnownRanks selected = select_known_ranks(
+        gathered_run(thread, node, n), node.count, &node.problem.sampled.ranks[columns[n]], entries,
+        thread.spill,
+    )
+    node.presorted.indexes[n_indexes] = empty_index(node, columns[n], entries)
+    node.presorted.indexes[n_indexes].length = selected.count
+    return selected
 
 
-cdef inline int search_rank_histogram(
-    ThreadScratch* thread, Node* node, Cell* passed, const SortedIndex* sorted_index,
-    KnownRanks selected,
+cdef inline int sort_ranked_index(
+    ThreadScratch* thread, Node* node, KnownRanks selected
 ) except -1 nogil:
-    """Search one column by a histogram that has a bin for each rank."""
-    cdef Py_ssize_t n_cells = node.problem.layout.n_cells, size = selected.span * n_cells, first, i
-    cdef Py_ssize_t n_copies = min(HISTOGRAM_COPIES, LANES) if 16 * size < selected.count else 1
-    cdef Cell* bins = <Cell*>allocate(&thread.pool, n_copies * size * sizeof(Cell))
-    cdef Cell* missing = <Cell*>thread.missing_stats
-    cdef SplitCandidate cut
-    memset(bins, 0, n_copies * size * sizeof(Cell))
-    add_ranks_to_histogram(node, bins, selected, size, n_copies)
-    for first in range(1, n_copies):
-        for i in range(size):
-            add_cell(&bins[i], &bins[first * size + i], 1)
+    cdef SortedIndex* sorted_index = &node.presorted.indexes[node.presorted.n_indexes]
+    if node.presorted.n_indexes == 0:
+        prepare_filter(node, 0)
+    sort_known_ranks(thread, entry_table_of(node), selected)
+    set_peaks(thread, node, sorted_index, 1)
+    node.presorted.n_indexes += 1
+    return 0
 
-    cut.column = sorted_index.column
-    cut.kind = GATHERED
-    cut.stats_on_right = sorted_index.omitted == OMITS_LOWEST
-    cut.position = selected.lowest
-    cut.n_missing = count_missing(node, sorted_index)
-    if cut.n_missing:
-        copy_stats(missing, <const Cell*>node.stats, node.classes)
-        for i in range(selected.span):
-            add_stats(missing, bins + i * n_cells, node.classes, -1)
-    try_bins(node, passed, bins, selected.span, selected.count, missing, &cut)
-    release(&thread.pool, bins)
+
+cdef int search_coarse_ranks(
+    ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns,
+    CoarseColumn* coarse, int32_t n_coarse,
+) except -1 nogil:
+    """Run the bounded search and release its bins. If it gives up, make sorted indexes instead."""
+    cdef bint is_done = search_coarse_columns(thread, node, passed, coarse, n_coarse)
+    cdef SplitCandidate* cut = &node.best.cut
+    cdef KnownRanks selected
+    cdef int32_t i
+    for i in range(n_coarse):
+        if node.best.rounded_gain != NO_SPLIT and cut.column == coarse[i].cut.column:
+            cut.position, cut.kind = last_passed_rank(node, &coarse[i]), GATHERED
+        if not is_done:
+            selected = start_ranked_index(thread, node, columns, n_columns, coarse[i].cut.source)
+            sort_ranked_index(thread, node, selected)
+        release(&thread.pool, <void*>coarse[i].bins)
     return 0
 
 
 cdef inline int search_ranked_indexes(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
-    """Search each column by histogram or presorted. The best cut's position becomes a rank."""
-    cdef bint is_prepared = False
-    cdef double bin_cost = node.problem.histogram.bin_cost
-    cdef SortedIndex* sorted_index
+    """Search each column in the way that suits it. The best cut's position becomes a rank."""
+    cdef CoarseColumn* coarse = <CoarseColumn*>allocate(
+        &thread.pool, n_columns * sizeof(CoarseColumn)
+    )
+    cdef const SortedIndex* sorted_index
     cdef KnownRanks selected
-    cdef int32_t n
+    cdef int32_t n_coarse = 0, n
     for n in range(n_columns):
+        selected = start_ranked_index(thread, node, columns, n_columns, n)
         sorted_index = &node.presorted.indexes[node.presorted.n_indexes]
-        sorted_index[0] = empty_index(
-            node, columns[n], gathered_run(thread, node, n_columns + node.presorted.n_indexes)
-        )
-        selected = select_known_ranks(
-            gathered_run(thread, node, n),
-            node.count,
-            &node.problem.sampled.ranks[columns[n]],
-            sorted_index.entries,
-            thread.spill,
-        )
         thread.column_indexes[columns[n]] = n
-        sorted_index.length = selected.count
         count_work(thread, 8 * <int64_t>selected.count)
         if selected.count == 0 or (selected.count == node.count and selected.span == 1):
             flip_column(node.limits.constant, columns[n])
-        elif selected.span * bin_cost < selected.count and selected.span <= MAX_BINS:
+        elif suits_coarse_bins(node, selected):
+            bin_coarsely(thread, node, passed, sorted_index, selected, &coarse[n_coarse])
+            coarse[n_coarse].gathered = gathered_run(thread, node, n)
+            coarse[n_coarse].cut.source = n
+            n_coarse += 1
+        elif suits_rank_histogram(node, selected):
             search_rank_histogram(thread, node, passed, sorted_index, selected)
         else:
-            if not is_prepared:
-                prepare_filter(node, 0)
-                is_prepared = True
-            sort_known_ranks(thread, entry_table_of(node), selected)
-            sorted_index.peak = peak_of(thread, node, sorted_index)
-            node.presorted.n_indexes += 1
+            sort_ranked_index(thread, node, selected)
+    if n_coarse:
+        search_coarse_ranks(thread, node, passed, columns, n_columns, coarse, n_coarse)
+    release(&thread.pool, coarse)
     search_indexes(thread, node, passed)
 
     cdef SplitCandidate* cut = &node.best.cut

@@ -4,9 +4,9 @@
 # order, and costs only as much as those columns store.
 #
 # Provides: record_positions, search_sparse
-# Uses: simd/operations, util/memory, data/sorted_index, data/partition, data/gathering, data/rows,
-#     criteria/stats, state/splits, state/state, state/node_stats, split/presorted/filter,
-#     split/presorted/search
+# Uses: simd/operations, util/memory, util/sorting, data/sorted_index, data/partition,
+#     data/gathering, data/rows, criteria/stats, state/splits, state/state, state/node_stats,
+#     split/presorted/filter, split/presorted/search
 
 
 cdef inline void record_positions(const Rows* rows, int32_t start, int32_t count) noexcept nogil:
@@ -83,7 +83,7 @@ cdef int search_sparse(
         prepare_filter(node, 0)
     for i in range(node.presorted.n_indexes):
         add_quantized(node, &node.presorted.indexes[i])
-        node.presorted.indexes[i].peak = peak_of(thread, node, &node.presorted.indexes[i])
+    set_peaks(thread, node, node.presorted.indexes, node.presorted.n_indexes)
     search_indexes(thread, node, passed)
     if node.best.rounded_gain != NO_SPLIT:
         mark_by_index(node)

@@ -2,11 +2,13 @@
 # of cuts at a time, by counting bits in their sets of rows.
 #
 # Provides: most_small_rows, filter_subsets, exclude_undrawn
-# Uses: simd/operations, data/columns, data/rows, criteria/criteria, state/state, state/node_stats,
-#     split/presorted/quantized_filter, split/subsets/subsets
+# Uses: simd/operations, util/numbers, data/columns, data/rows, criteria/criteria, state/state,
+#     state/node_stats, split/presorted/quantized_filter, split/subsets/subsets
 
 cdef enum:
     ENTROPY_BITS = 22  # fraction bits of x log2(x) in fixed point, so that x = 31 fits an int32
+    TABLE_BITS = 3
+    TABLE_SIZE = 1 << TABLE_BITS
 
 cdef uint32_t small_xlogx[MAX_SMALL_ROWS + 1 + PADDING]
 for _count in range(1, MAX_SMALL_ROWS + 1):
@@ -14,12 +16,14 @@ for _count in range(1, MAX_SMALL_ROWS + 1):
 
 
 cdef struct RowSets:
-    # Sets of rows that share a target. In regression, each is one row, with its quantized target.
-    # In classification, each is a class, with its share of the node's weight.
-    int32_t sets[MAX_SMALL_ROWS]
-    int32_t quantized[MAX_SMALL_ROWS]
-    float shares[MAX_SMALL_ROWS]
     int32_t count
+    # In classification: the rows of each class, and its share of the node's weight.
+    int32_t sets[MAX_SMALL_ROWS]
+    float shares[MAX_SMALL_ROWS]
+    # In regression: groups of TABLE_BITS adjacent bits. Each has the position of its lowest bit,
+    # and a table of the quantized total of each of its subsets.
+    int32_t shifts[MAX_SMALL_ROWS]
+    uint32_t tables[MAX_SMALL_ROWS * TABLE_SIZE + PADDING]
 
 
 cdef inline bint filters_subsets(const Problem* problem) noexcept nogil:
@@ -48,22 +52,45 @@ cdef int32_t most_small_rows(const Problem* problem) noexcept nogil:
     return MAX_UNFILTERED_ROWS if problem.limits.max_columns == problem.n_columns else 0
 
 
+cdef inline void make_total_tables(
+    const Node* node, const int32_t* quantized, RowSets* row_sets
+) noexcept nogil:
+    """Fill the tables of `row_sets`. A row counts in the first of its bits."""
+    cdef const Rows* rows = &node.problem.rows
+    cdef uint32_t unused = node.subsets.members & node.subsets.firsts, bits
+    cdef int32_t by_bit[32 + TABLE_BITS]
+    cdef int32_t count = 0, shift, part, bit, i
+    cdef Ints subsets, totals
+    for i in range(node.count):
+        bits = rows.entry[node.start + i]
+        by_bit[bit_length(bits & -bits) - 1] = quantized[i] * repeats_of(rows, node.start + i)
+    while unused:
+        shift = row_sets.shifts[count] = bit_length(unused & -unused) - 1
+        for part in range((TABLE_SIZE + LANES - 1) // LANES):
+            subsets = (lane_indices() + broadcast(part * LANES)) & broadcast(unused >> shift)
+            totals = broadcast(0)
+            for bit in range(TABLE_BITS):
+                totals = add_where_any(totals, by_bit[shift + bit], subsets, 1 << bit)
+            store(row_sets.tables + count * TABLE_SIZE + part * LANES, totals, ALL_LANES)
+        unused &= ~(<uint32_t>(TABLE_SIZE - 1) << shift)
+        count += 1
+    row_sets.count = count
+
+
 cdef inline void make_row_sets(ThreadScratch* thread, Node* node, RowSets* row_sets) noexcept nogil:
     """Fill `row_sets` for a node, and set the unit and the error of its filter."""
     cdef const Rows* rows = &node.problem.rows
     cdef const uint32_t* bits = rows.entry + node.start
     cdef uint32_t* by_class = thread.class_sets
+    cdef int32_t quantized[MAX_SMALL_ROWS]
     cdef int32_t i, label, total
     cdef double factor
     if not rows.has_labels:
-        row_sets.count = node.count
         factor = quantization_factor(node)
-        total = quantize_targets(node, 0, node.targets.means[0], factor, row_sets.quantized)
+        total = quantize_targets(node, 0, node.targets.means[0], factor, quantized)
         node.filter.shares[0] = total / node.weight
         set_error_bound(node, factor)
-        for i in range(node.count):
-            row_sets.sets[i] = bits[i]
-            row_sets.quantized[i] *= repeats_of(rows, node.start + i)
+        make_total_tables(node, quantized, row_sets)
         return
 
     row_sets.count = node.classes.count
@@ -108,7 +135,10 @@ cdef inline Floats estimate_subsets(
             squares += excess * excess
     else:
         for i in range(row_sets.count):
-            total = add_where_any(total, row_sets.quantized[i], sets, row_sets.sets[i])
+            total += table_lookup(
+                row_sets.tables + i * TABLE_SIZE, TABLE_SIZE,
+                sets >> broadcast(row_sets.shifts[i]) & broadcast(TABLE_SIZE - 1),
+            )
         excess = to_floats(total) - n_passed * node.filter.shares[0]
         squares = excess * excess
     return squares * reciprocal(n_passed * (<float>node.weight - n_passed))
@@ -120,20 +150,22 @@ cdef inline double filter_subsets(
     """Write each cut's estimate, or -1 if it is not allowed. Return the highest."""
     cdef Floats disallowed = broadcast_float(-1), peak = disallowed, block
     cdef int32_t start = 0
-    cdef Ints sets
+    cdef Ints sets, n_passed
     cdef Mask allowed
+    cdef bint has_limit = node.problem.limits.min_leaf > 1
     cdef RowSets row_sets
     cdef bint filtered = filters_subsets(node.problem)
     if filtered:
         make_row_sets(thread, node, &row_sets)
     while start < subsets.count:
         sets = load(subsets.sets + start, ALL_LANES) & broadcast(subsets.members)
-        allowed = first_lanes(subsets.count - start)
-        allowed &= leave_enough_rows(node, popcount_lanes(sets & broadcast(node.subsets.firsts)))
         block = broadcast_float(0)
         if filtered:
             block = estimate_subsets(node, &row_sets, sets, subsets.members)
-        block = masked_max(allowed, disallowed, block)
+        if has_limit or subsets.count - start < LANES:
+            n_passed = popcount_lanes(sets & broadcast(node.subsets.firsts))
+            allowed = first_lanes(subsets.count - start) & leave_enough_rows(node, n_passed)
+            block = masked_max(allowed, disallowed, block)
         store_floats(estimates + start, block)
         peak = max_floats(peak, block)
         start += LANES

@@ -133,9 +133,8 @@ cdef inline void narrow_subsets(Subsets parent, Subsets* child) noexcept nogil:
         tags = load(parent.tags + start, ALL_LANES)
         changes = sets ^ (load(parent.sets + start - 1, ALL_LANES) & members)
         changes |= tags ^ load(parent.tags + start - 1, ALL_LANES)
-        kept = first_lanes(parent.count - start) & ~(
-            equal(changes, 0) | equal(sets, 0) | equal(sets ^ members, 0)
-        )
+        changes = min_lanes(changes, min_lanes(sets, sets ^ members))  # none is negative
+        kept = first_lanes(parent.count - start) & ~equal(changes, 0)
         store(child.sets + count, compress(sets, kept), ALL_LANES)
         store(child.tags + count, compress(tags, kept), ALL_LANES)
         count += count_lanes(kept)
