@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from fasttree._export.scikit_learn import to_sklearn
     from fasttree._export.sql.expression import export_sql
     from fasttree._export.treelite import export_treelite
+    from fasttree._versions import show_versions
 
 __version__ = "0.1.0"
 
@@ -67,6 +68,7 @@ __all__ = [
     "plot_tree",
     "save",
     "shap_values",
+    "show_versions",
     "to_sklearn",
 ]
 
@@ -88,6 +90,7 @@ _LAZY_MODULES = {
     "to_sklearn": "_export.scikit_learn",
     "export_sql": "_export.sql.expression",
     "export_treelite": "_export.treelite",
+    "show_versions": "_versions",
 }
 
 

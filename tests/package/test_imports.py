@@ -8,7 +8,17 @@ import fasttree
 
 ROOT = Path(fasttree.__file__).parent
 LAYERS = [
-    *("_optional", "_core", "_inputs", "_model", "_saving", "_display", "_estimators", "_explain"),
+    *(
+        "_optional",
+        "_core",
+        "_versions",
+        "_inputs",
+        "_model",
+        "_saving",
+        "_display",
+        "_estimators",
+        "_explain",
+    ),
     *("_export", "_monitoring", "monitor", "_distributed", "dask"),
 ]
 
