@@ -11,17 +11,18 @@ from bench import (
     exports,
     forests,
     learners,
+    progress,
     pruning,
     serving,
     suites,
 )
-from bench.libraries import SCIKIT_LEARN, YDF, installed
+from bench.commits import import_commit
+from bench.libraries import FASTTREE, SCIKIT_LEARN, YDF, Library, installed
 from bench.report import print_means, print_setting
 from bench.tables import real_tables, synthetic_tables
-from fasttree._core.simd.cpu import instruction_sets
-from fasttree._core.train import growing
 
 SUITES = [
+    "progress",
     "continuous",
     "real",
     "frames",
@@ -51,15 +52,19 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="a folder of real tables, with an index.json")
     parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--max-rows", type=int, default=10**9, help="leave out larger tables")
-    parser.add_argument("--engine", choices=instruction_sets(), default=instruction_sets()[0])
+    parser.add_argument("--commit", help="an earlier commit, to time as one more peer")
     arguments = parser.parse_args()
     if arguments.data and not (arguments.data / "index.json").exists():
         parser.error(f"{arguments.data} has no index.json")
 
-    growing.TUNING = growing.TUNING._replace(instruction_set=arguments.engine)
     peers = installed(SCIKIT_LEARN, YDF)
     real = real_tables(arguments.data, arguments.max_rows) if arguments.data else {}
     print_setting(peer.name for peer in peers)
+    if arguments.commit:
+        earlier = import_commit(arguments.commit)
+        peers.append(Library(arguments.commit, earlier, **FASTTREE.parameters))
+        if "progress" in arguments.only:
+            progress.run(earlier, arguments.data, real, arguments.max_rows)
 
     groups = []
     if "continuous" in arguments.only:

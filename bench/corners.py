@@ -161,19 +161,22 @@ def run(max_rows: int) -> None:
 
 
 def scaling(max_rows: int) -> None:
-    """Trees of depth 8, on ten times the rows at each step. The largest also has the peer."""
+    """Trees of depth 8, on ten times the rows at each step. The last is too slow for the peer."""
     headings = ["Task", "Rows", "Time", "Growth", "Peak MB", "Growth"]
-    report = Report("Scaling, 16 columns", [*headings, "scikit-learn", "Ratio"])
+    report = Report("Scaling, 32 columns", [*headings, "scikit-learn", "Ratio"])
     for n_classes, task in ((2, "classes"), (0, "regression")):
         last = None
         for n_rows in (n for n in (5000, 50_000, 500_000, 5_000_000) if n <= max_rows):
-            table = synthetic(n_rows, 16, n_classes)
+            table = synthetic(n_rows, 32, n_classes)
             (now,) = interleaved([FASTTREE.fitter(table, 8)])
             cells = [task, f"{n_rows:,}", duration(now.seconds), "", megabytes(now.peak_bytes), ""]
             if last is not None:
                 cells[3] = report.ratio("Time", now.seconds / last.seconds)
                 cells[5] = report.ratio("Memory", now.peak_bytes / max(last.peak_bytes, 1))
-            peer = first_call(SCIKIT_LEARN.fitter(table, 8)).seconds
-            report.row([*cells, duration(peer), report.ratio("scikit-learn", peer / now.seconds)])
+            compared = ["", ""]
+            if n_rows <= 500_000:
+                peer = first_call(SCIKIT_LEARN.fitter(table, 8)).seconds
+                compared = [duration(peer), report.ratio("scikit-learn", peer / now.seconds)]
+            report.row(cells + compared)
             last = now
     print_means(report.ratios)

@@ -9,15 +9,16 @@ from importlib.metadata import version
 from pathlib import Path
 
 import fasttree
-from fasttree._core.train.growing import TUNING
+from fasttree._core.train import growing
 
 
 def print_setting(peers: Iterable[str]) -> None:
     cpuinfo = Path("/proc/cpuinfo")
     names = re.findall(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else []
     cpu = names[0] if names else platform.processor() or platform.machine()
+    engine = growing.TUNING.instruction_set
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", *peers))
-    print(f"fasttree {fasttree.__version__} ({TUNING.instruction_set} engine), {versions}")
+    print(f"fasttree {fasttree.__version__} ({engine} engine), {versions}")
     print(
         f"Python {platform.python_version()} on {platform.system()}, {cpu}, {os.cpu_count()} cores"
     )
