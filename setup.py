@@ -1,85 +1,113 @@
-"""Builds the Cython extensions. All other metadata is in pyproject.toml."""
+"""Builds the Cython extensions. All other metadata is in pyproject.toml.
+
+docs/platforms.md lists the environment variables that change the build.
+"""
 
 import os
 import sysconfig
 from glob import glob
+from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CORE = "fasttree/_core"
-ENGINE = f"{CORE}/train"
-PLATFORM = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
-MSVC = sysconfig.get_platform().startswith("win")
+WINDOWS = sysconfig.get_platform().startswith("win")
+MSVC = WINDOWS and "CC" not in os.environ
+
+# The CPUs to build for. macOS builds for those in ARCHFLAGS, and a universal Python for both.
+TARGET = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
+X86 = any(name in TARGET for name in ("x86_64", "amd64", "universal2"))
+ARM = any(name in TARGET for name in ("aarch64", "arm64", "universal2"))
 
 # No fast-math and no fused multiply-add: every build has to round alike.
 FLAGS = (
     ["/O2", "/fp:precise"]
     if MSVC
-    else ["-O3", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-trapping-math", "-g0"]
+    else ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-g0"]
 )
 # No runtime is linked, as .ci/sanitize loads one that suits the tests or the fuzzers.
 if os.environ.get("FASTTREE_SANITIZE"):
     FLAGS += ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1", "-g1"]
-    FLAGS += ["-DFASTTREE_SANITIZE"]
+    # Python's own flags let signed integers wrap, which would hide an overflow.
+    FLAGS += ["-fstrict-overflow", "-fno-wrapv", "-DFASTTREE_SANITIZE"]
 
-AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mfma", "-mpopcnt"]
-AVX512 = [
-    *AVX2,
-    "-mavx512f",
-    "-mavx512bw",
-    "-mavx512dq",
-    "-mavx512vl",
-    "-mavx512cd",
-    "-mavx512vpopcntdq",
-]
-
-# The vector builds use GCC's and Clang's vector types. cpu.pyx picks one at import.
-X86_BUILDS = not MSVC and "x86_64" in PLATFORM and "arm64" not in PLATFORM
-X86_BUILDS &= not os.environ.get("FASTTREE_PORTABLE_ONLY")  # a quicker build, to check packaging
-BUILDS = {"portable": [], **({"avx2": AVX2, "avx512": AVX512} if X86_BUILDS else {})}
+SSE = ["sse4.2", "popcnt"]
+AVX2 = [*SSE, "avx2", "bmi", "bmi2", "fma"]
+AVX512 = [*AVX2, "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512cd", "avx512vpopcntdq"]
+X86_FEATURES = {"avx512": AVX512, "avx2": AVX2, "simd128": SSE, "portable": []}
 
 
-def extension(path: str, macro: str | None = None, flags: list[str] | None = None) -> Extension:
-    macros = [("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"), *([(macro, "1")] if macro else [])]
+def engines() -> list[str]:
+    """Return the engines to build. The vector ones need the vector types of GCC or Clang."""
+    if chosen := os.environ.get("FASTTREE_BUILD_ENGINES"):
+        return chosen.split(",")
+    if MSVC or not (X86 or ARM):
+        return ["portable"]
+    return ["avx512", "avx2", "simd128"] if X86 else ["simd128"]
+
+
+def flags_for(engine: str) -> list[str]:
+    only_x86 = ["-Xarch_x86_64"] if ARM else []
+    return [flag for name in X86_FEATURES[engine] if X86 for flag in (*only_x86, f"-m{name}")]
+
+
+def extension(path: str, flags: list[str] | None = None, suffix: str = "pyx") -> Extension:
     return Extension(
         path.replace("/", "."),
-        [f"{path}.pyx"],
+        [f"{path}.{suffix}"],
         include_dirs=[numpy.get_include(), CORE],
-        define_macros=macros,
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         extra_compile_args=FLAGS + (flags or []),
         depends=glob(f"{CORE}/**/*.h", recursive=True),
     )
 
 
+def engine_build(engine: str, translated: Extension) -> Extension:
+    """Return one build of the engine. Its source includes the C that all the builds share."""
+    build = extension(f"{CORE}/train/builds/{engine}", flags_for(engine), "c")
+    build.include_dirs += [str(Path(translated.sources[0]).parent), f"{CORE}/train"]
+    build.depends += translated.sources
+    return build
+
+
+# Prediction is built once, with the vectors that every CPU of the platform has.
+prediction_flags = [] if MSVC else ["-funroll-loops"]
+if engines() != ["portable"]:
+    prediction_flags += ["-DFASTTREE_SIMD128", *flags_for("simd128")]
+
+translated, *others = cythonize(
+    [
+        extension(f"{CORE}/train/engine"),
+        extension(f"{CORE}/predict/traversal", prediction_flags),
+        extension(f"{CORE}/tree/nodes"),
+        extension(f"{CORE}/tree/packing"),
+        extension(f"{CORE}/tree/pruning"),
+        extension(f"{CORE}/tree/losses"),
+        extension(f"{CORE}/train/sampling"),
+        extension(f"{CORE}/predict/quantiles"),
+        extension(f"{CORE}/simd/cpu"),
+        extension("fasttree/_inputs/codes"),
+        extension("fasttree/_inputs/compressed"),
+        extension("fasttree/_inputs/strings"),
+        extension("fasttree/_model/one_row"),
+    ],
+    build_dir="build/cython",
+    compiler_directives={
+        "language_level": 3,
+        "boundscheck": False,
+        "wraparound": False,
+        "initializedcheck": False,
+        "cdivision": True,
+        "cpow": True,
+        "auto_pickle": False,
+    },
+)
+
+# "mingw32" is setuptools' name for any compiler on Windows that takes GCC's options.
+compiler = {"compiler": "mingw32"} if WINDOWS and not MSVC else {}
 setup(
-    ext_modules=cythonize(
-        [
-            *(extension(f"{ENGINE}/{n}", f"FASTTREE_{n.upper()}", f) for n, f in BUILDS.items()),
-            extension(f"{CORE}/predict/traversal", flags=[] if MSVC else ["-funroll-loops"]),
-            extension(f"{CORE}/tree/nodes"),
-            extension(f"{CORE}/tree/packing"),
-            extension(f"{CORE}/tree/pruning"),
-            extension(f"{CORE}/tree/losses"),
-            extension(f"{CORE}/train/sampling"),
-            extension(f"{CORE}/predict/quantiles"),
-            extension(f"{CORE}/simd/cpu", "FASTTREE_X86_BUILDS" if X86_BUILDS else None),
-            extension("fasttree/_inputs/codes"),
-            extension("fasttree/_inputs/compressed"),
-            extension("fasttree/_inputs/strings"),
-            extension("fasttree/_model/one_row"),
-        ],
-        build_dir="build/cython",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": False,
-            "wraparound": False,
-            "initializedcheck": False,
-            "cdivision": True,
-            "cpow": True,
-            "auto_pickle": False,
-        },
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    ext_modules=[*(engine_build(engine, translated) for engine in engines()), *others],
+    options={"build_ext": {"parallel": os.cpu_count(), **compiler}},
 )

@@ -4,9 +4,9 @@ import platform
 import sys
 from importlib import metadata
 
-from fasttree._core.simd.cpu import instruction_sets
 from fasttree._core.threads import count_threads
 from fasttree._core.train import growing
+from fasttree._core.train.builds import instruction_sets
 
 _LIBRARIES = (
     *("numpy", "narwhals", "joblib", "tqdm", "scipy", "pandas", "polars", "pyarrow"),

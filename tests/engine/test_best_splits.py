@@ -9,7 +9,7 @@ from strategies import parameters, row_limits, surrogates, training_sets, weight
 from support import CRITERIA, INSTRUCTION_SETS, SEARCHES, estimator, mixed_table, tuned
 
 from fasttree._core.threads import Team
-from fasttree._core.train import portable
+from fasttree._core.train.growing import load_engine
 
 
 @pytest.mark.parametrize("search", SEARCHES)
@@ -73,8 +73,10 @@ def test_the_oracle_rejects_a_second_best_split():
 
 @pytest.mark.parametrize(("search", "forms"), [("presorted", (3, 0)), ("histogram", (0, 3))])
 def test_a_search_can_really_be_forced(search, forms):
-    table = portable.Table([np.random.default_rng(0).integers(0, 5, (40, 3))])
-    columns = portable.Encoder(
-        table, np.zeros(3, np.int32), 10**6, SEARCHES[search]["bin_cost"], Team(1)
-    ).encode()
+    table = load_engine().Table([np.random.default_rng(0).integers(0, 5, (40, 3))])
+    columns = (
+        load_engine()
+        .Encoder(table, np.zeros(3, np.int32), 10**6, SEARCHES[search]["bin_cost"], Team(1))
+        .encode()
+    )
     assert (columns.n_indexes, columns.n_hist_columns) == forms

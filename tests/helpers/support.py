@@ -10,8 +10,8 @@ from scipy.special import xlogy
 
 import fasttree
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, save
-from fasttree._core.simd.cpu import instruction_sets
 from fasttree._core.train import growing
+from fasttree._core.train.builds import instruction_sets
 from fasttree._estimators.saving import _ESTIMATORS
 
 REGRESSION = ["squared_error", "poisson", "absolute_error"]

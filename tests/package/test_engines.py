@@ -24,7 +24,7 @@ def run_with(engine):
     return subprocess.run(command, env=settings, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("engine", ["", "portable"])
+@pytest.mark.parametrize("engine", ["", INSTRUCTION_SETS[-1]])
 def test_the_variable_chooses_the_engine(engine):
     lines, expected = run_with(engine).stdout.splitlines(), engine or INSTRUCTION_SETS[0]
     assert lines[:3] == [

@@ -7,15 +7,7 @@
 # operations for many rows.
 #
 # Provides: BitmaskPredictor
-# Uses: matrix, densify
-
-cdef extern from "simd/bytes.h" nogil:
-    ctypedef int8_t Bytes
-    const int BYTE_LANES
-    Bytes broadcast_byte(int8_t value)
-    Bytes load_bytes(const int8_t* source)
-    Bytes bytes_greater(Bytes one, Bytes other)  # -1 in the lanes where it holds, and 0 elsewhere
-    Bytes bytes_equal(Bytes one, Bytes other)  # -1 in the lanes where it holds, and 0 elsewhere
+# Uses: simd/operations, matrix, densify
 
 HAS_BYTE_VECTORS = BYTE_LANES > 1  # without vectors, descent is faster than this kernel
 
@@ -99,7 +91,7 @@ cdef inline void apply_splits(
         mask, limit = broadcast_byte(splits[i].mask), broadcast_byte(splits[i].limit)
         first, jump = broadcast_byte(splits[i].first), broadcast_byte(splits[i].jump)
         for n in range(BITMASK_VECTORS):
-            moves = bytes_greater(load_bytes(codes + n * BYTE_LANES) & mask, limit)
+            moves = bytes_greater(load_byte_lanes(codes + n * BYTE_LANES) & mask, limit)
             leaves[n] += moves & bytes_equal(leaves[n], first) & jump
     memcpy(found, leaves, sizeof(leaves))
 

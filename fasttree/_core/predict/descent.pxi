@@ -1,7 +1,7 @@
 # Descent: finding the leaf of each row. The rows of a block take each step together.
 #
 # Provides: BLOCK, step, find_leaf, find_leaves, predict_rows
-# Uses: hints, matrix, layout, counting
+# Uses: simd/operations, matrix, layout, counting
 
 cdef enum:
     BLOCK = 128  # rows that descend together, so that their cache misses overlap

@@ -3,7 +3,7 @@
 # Every row adds its trees in the same order, so the result does not depend on how rows are batched.
 #
 # Provides: EnsemblePredictor
-# Uses: hints, matrix, layout, descent, densify, quantized_nodes
+# Uses: simd/operations, matrix, layout, descent, densify, quantized_nodes
 
 cdef enum:
     MIN_ROWS_BY_TREE = 24  # with fewer rows, each row descends many trees at once

@@ -4,7 +4,7 @@
 # weights. A row whose category has no branch at a node stops there, and gets that node's value.
 #
 # Provides: SplitInfo, has_branch, FractionalPredictor
-# Uses: hints, matrix, layout, descent, densify
+# Uses: simd/operations, matrix, layout, descent, densify
 
 cdef struct SplitInfo:
     # The facts about a split that `PackedNode` does not hold. A split's index in an array of these

@@ -6,7 +6,7 @@
 #
 # Provides: TILE_ROWS, MIN_COLUMN_BITS, QuantizedNode, QuantizedBatch, quantize_tree, quantize_rows,
 #     find_quantized_leaves
-# Uses: hints, matrix, layout, descent
+# Uses: simd/operations, matrix, layout, descent
 
 cdef enum:
     MISSING_KEY = 0

@@ -28,7 +28,7 @@ import numpy as np
 
 cnp.import_array()
 
-include "hints.pxi"
+include "../simd/operations.pxi"
 include "matrix.pxi"
 include "layout.pxi"
 include "counting.pxi"

@@ -1,4 +1,4 @@
-# The SIMD operations that the engine's kernels are written in. Each instruction set implements them
+# The SIMD operations that the kernels are written in. Each instruction set implements them
 # in a header of its own, which vectors.h selects.
 #
 # A vector holds LANES values of 32 bits. Cython is told that the vector types are plain numbers, so
@@ -12,7 +12,8 @@
 #     load_floats, store_floats, multiply_add, reciprocal, max_floats, masked_max, max_where_odd,
 #     reduce_max, Doubles, Longs, WIDE_LANES, add_pair, add_quad, broadcast_double, broadcast_long,
 #     load_doubles, load_longs, store_doubles, store_longs, less_equal, promote_to_doubles,
-#     mask_as_nan, min_skip_nan, max_skip_nan, prefetch, prefetch_ahead, MAX_WIDE_LANES, PADDING
+#     mask_as_nan, min_skip_nan, max_skip_nan, Bytes, BYTE_LANES, broadcast_byte, load_byte_lanes,
+#     bytes_greater, bytes_equal, prefetch, prefetch_ahead, unlikely, MAX_WIDE_LANES, PADDING
 # Uses: nothing
 
 cdef extern from "simd/vectors.h" nogil:
@@ -92,9 +93,21 @@ cdef extern from "simd/vectors.h" nogil:
     Doubles min_skip_nan(Doubles values, Doubles lowest)  # gives `lowest` where a value is NaN
     Doubles max_skip_nan(Doubles values, Doubles highest)  # gives `highest` where a value is NaN
 
+    # Or BYTE_LANES signed bytes. A comparison gives -1 in the lanes where it holds, and else 0.
+    ctypedef int8_t Bytes
+    const int BYTE_LANES
+
+    Bytes broadcast_byte(int8_t value)
+    Bytes load_byte_lanes(const int8_t* source)
+    Bytes bytes_greater(Bytes one, Bytes other)
+    Bytes bytes_equal(Bytes one, Bytes other)
+
 cdef extern from "simd/prefetch.h" nogil:
     void prefetch(const void* address)
     void prefetch_ahead(const void* address)  # prefetches 2 KB past the address
+
+cdef extern from * nogil:
+    bint unlikely(bint condition)  # a hint to the compiler, which Cython puts in every module
 
 cdef enum:
     MAX_WIDE_LANES = 8

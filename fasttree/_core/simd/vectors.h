@@ -13,6 +13,8 @@ typedef uint32_t Mask;
 #include "avx512.h"
 #elif defined(FASTTREE_AVX2)
 #include "avx2.h"
+#elif defined(FASTTREE_SIMD128)
+#include "simd128.h"
 #else
 #include "portable.h"
 #endif
@@ -22,12 +24,22 @@ static inline Ints broadcast(int32_t x) { return (Ints){0} + x; }
 static inline int32_t last_lane(Ints v) { return v[LANES - 1]; }
 static inline Floats to_floats(Ints v) { return __builtin_convertvector(v, Floats); }
 static inline Longs less_equal(Doubles v, Doubles limits) { return (Longs)(v <= limits); }
+typedef int8_t Bytes __attribute__((vector_size(sizeof(Ints))));
+static inline Bytes bytes_greater(Bytes a, Bytes b) { return (Bytes)(a > b); }
+static inline Bytes bytes_equal(Bytes a, Bytes b) { return (Bytes)(a == b); }
 #else
 static inline Ints broadcast(int32_t x) { return x; }
 static inline int32_t last_lane(Ints v) { return v; }
 static inline Floats to_floats(Ints v) { return (Floats)v; }
 static inline Longs less_equal(Doubles v, Doubles limits) { return -(Longs)(v <= limits); }
+typedef int8_t Bytes;
+static inline Bytes bytes_greater(Bytes a, Bytes b) { return -(a > b); }
+static inline Bytes bytes_equal(Bytes a, Bytes b) { return -(a == b); }
 #endif
+
+#define BYTE_LANES ((int)sizeof(Bytes))
+static inline Bytes broadcast_byte(int8_t x) { return x + (Bytes){0}; }
+static inline Bytes load_byte_lanes(const int8_t *p) { Bytes v; memcpy(&v, p, sizeof v); return v; }
 
 #if defined(__GNUC__)
 typedef int64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));

@@ -14,7 +14,7 @@ from fasttree._core.train.growing import GrownArrays, grow_to_completion, load_e
 from fasttree._core.train.settings import TrainingSet, TreeParams
 
 if TYPE_CHECKING:
-    from fasttree._core.train.portable import NewtonGrower
+    from fasttree._core.train.engine import NewtonGrower
 
 Floats = NDArray[np.float64]
 

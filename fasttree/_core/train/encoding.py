@@ -11,7 +11,7 @@ from fasttree._core.threads import Team
 from fasttree._core.train.settings import TrainingSet, TreeParams, Tuning
 
 if TYPE_CHECKING:
-    from fasttree._core.train.portable import Table
+    from fasttree._core.train.engine import Table
 
 _TWICE_CODED_VALUES = 1 << 27  # a larger binned table saves the memory of a copy by column
 _TYPICAL_NODE_ROWS = 100  # rows in a node; few, because trees on sparse tables are deep

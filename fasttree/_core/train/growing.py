@@ -17,7 +17,7 @@ from fasttree._core.train.encoding import encode
 from fasttree._core.train.settings import TrainingSet, TreeParams, Tuning
 
 if TYPE_CHECKING:
-    from fasttree._core.train.portable import Grower, OpenNode, Table
+    from fasttree._core.train.engine import Grower, OpenNode, Table
 
 MAX_ROWS = 2**30 - 1  # so that the nodes of a full tree can be numbered in 32 bits too
 MAX_COLUMNS = 2**24
@@ -176,7 +176,7 @@ def _single_tree_grower(
 
 def load_engine() -> Any:
     """Return the build of the engine for the instruction set in use."""
-    return importlib.import_module(f"fasttree._core.train.{TUNING.instruction_set}")
+    return importlib.import_module(f"fasttree._core.train.builds.{TUNING.instruction_set}")
 
 
 def team_size(n_values: int, n_jobs: int | None) -> int:

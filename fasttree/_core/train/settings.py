@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.simd.cpu import instruction_sets
+from fasttree._core.train.builds import instruction_sets
 
 POOLED_CATEGORIES = 32  # in a column with more categories, a node pools those that are rare
 RARE_ROWS = 10  # a category with fewer rows in a node is rare there

@@ -1,4 +1,4 @@
-# The types of the engine that engine.pxi assembles. The avx2 and avx512 builds have the same.
+# The types of the engine that engine.pyx assembles, which every module in builds/ has.
 
 from collections.abc import Callable
 from typing import Any

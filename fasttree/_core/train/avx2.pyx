@@ -1,3 +1,0 @@
-"""The engine for x86-64 CPUs with AVX2."""
-
-include "engine.pxi"

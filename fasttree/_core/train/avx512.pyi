@@ -1,1 +1,0 @@
-from fasttree._core.train.portable import *  # noqa: F403

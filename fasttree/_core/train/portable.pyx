@@ -1,3 +1,0 @@
-"""The engine for any CPU."""
-
-include "engine.pxi"
