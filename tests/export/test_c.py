@@ -2,12 +2,13 @@
 
 import ctypes
 import itertools
+import re
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
-from exported_models import boundary_rows, every_model, fitted
+from exported_models import KINDS, boundary_rows, every_model, fitted
 from numpy.ctypeslib import ndpointer
 from numpy.testing import assert_allclose, assert_array_equal
 from shown_models import AWKWARD, awkward
@@ -16,6 +17,7 @@ import fasttree as ft
 from fasttree._export.c import source
 
 FLAGS = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -O1 -shared -fPIC"
+MINGW = "x86_64-w64-mingw32-gcc"
 NUMBERS = itertools.count()
 
 
@@ -94,6 +96,23 @@ def test_c_gives_the_models_predictions(compiled, monkeypatch, kind, form):
         assert_array_equal(classes[outputs[:, output].astype(int)], expected[:, output])
         own = shares if model.n_outputs_ == 1 else shares[output]
         assert_allclose(found[output][:, : len(classes)], own, rtol=1e-12)
+
+
+@pytest.mark.skipif(not shutil.which(MINGW), reason=f"{MINGW} is not installed")
+@pytest.mark.parametrize("form", ["branches", "tables"])
+def test_mingw_compiles_every_model_without_warnings(tmp_path, monkeypatch, form):
+    """The models share one file, so that the compiler starts and reads its headers only once."""
+    monkeypatch.setattr(source, "_MAX_BRANCHED_NODES", 0 if form == "tables" else 10**6)
+    models = {kind: fitted(kind) for kind in KINDS}
+    # An infinite threshold, which is written as a macro, separates missing values from all others.
+    models["infinite"] = ft.DecisionTreeRegressor().fit([[1], [np.nan]], [0, 1])
+    sources = [ft.export_c(model, re.sub(r"\W", "_", kind)) for kind, model in models.items()]
+    assert "HUGE_VAL" in sources[-1]
+    (tmp_path / "models.c").write_text("".join(sources), "ascii")
+    result = subprocess.run(
+        [MINGW, *FLAGS.split(), "-c", "models.c"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_awkward_names_stay_text(compiled):

@@ -24,7 +24,9 @@ _MANY = {
 
 SPREADING = ("c45", "id3", "small c45")
 
-every_model = pytest.mark.parametrize("kind", [*shown_models.KINDS, *_MANY])
+KINDS = (*shown_models.KINDS, *_MANY)
+
+every_model = pytest.mark.parametrize("kind", KINDS)
 
 
 @functools.cache

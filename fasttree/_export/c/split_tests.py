@@ -36,7 +36,7 @@ static int $_side(int32_t place, const double *row, int otherwise) {
             volatile double product = $_term_weights[i] * row[$_term_columns[i]];
             value += product;
         }
-        if (!isnan(value)) {
+        if (value == value) { /* not NaN; MinGW's isnan fails -Wconversion */
             if (test->n_left < 0) return (value > test->threshold) != test->low_side;
             if ($_lists(test->first_level, test->n_left, value)) return 0;
             if ($_lists(test->first_level + test->n_left, test->n_right, value)) return 1;

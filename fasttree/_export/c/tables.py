@@ -73,7 +73,7 @@ static void $_add_trees(const double *row, double *sums) {
             uint32_t link = (uint32_t)$_links[at.split];
             double value = row[$_split_columns[at.split]];
             int right = value > $_thresholds[at.split];
-            if (isnan(value)) {
+            if (value != value) { /* NaN; MinGW's isnan fails -Wconversion */
                 waiting[n_waiting] = $_child(at, 1);
                 shares[n_waiting++] = share * (1 - $_left_shares[at.split]);
                 share *= $_left_shares[at.split];
