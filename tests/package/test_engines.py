@@ -6,9 +6,11 @@ import sys
 
 import numpy as np
 import pytest
+from numpy._core._multiarray_umath import __cpu_features__
 from support import INSTRUCTION_SETS
 
 import fasttree
+from fasttree._core.simd.cpu import supported_sets
 
 SCRIPT = """
 import sys, fasttree
@@ -40,3 +42,13 @@ def test_an_engine_that_is_not_there_is_an_error_that_lists_those_that_are():
     message = run_with("avx1024").stderr.splitlines()[-1]
     assert message.startswith("ValueError: FASTTREE_ENGINE is 'avx1024'")
     assert ", ".join(INSTRUCTION_SETS) in message
+
+
+@pytest.mark.skipif(
+    "MSC" in sys.version and INSTRUCTION_SETS == ["portable"], reason="built by MSVC"
+)
+def test_the_instruction_sets_are_those_that_numpy_finds():
+    has = {name for name in __cpu_features__ if __cpu_features__[name]}
+    assert ("avx2" in supported_sets()) == ({"AVX2", "FMA3"} <= has)
+    if sys.platform != "darwin":  # which turns the AVX-512 registers on only at their first use
+        assert ("avx512" in supported_sets()) == ({"AVX512VL", "AVX512VPOPCNTDQ"} <= has)

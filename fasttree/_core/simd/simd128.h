@@ -36,7 +36,7 @@ static inline void init_simd(void) {
 }
 
 /* Neither instruction set can mask a load or a store. A lane outside the mask is given a harmless
-   address instead, which needs no branch. */
+   address instead. */
 static inline Ints load(const uint32_t *p, Mask m) {
     static const uint32_t zeros[4];
     Ints v;
@@ -59,8 +59,9 @@ static inline Ints load_as_ints(const double *p, Mask m) {
 static inline Ints table_lookup(const uint32_t *table, int32_t size, Ints at) {
     if (__builtin_constant_p(size) && size <= REGISTER_TABLE_SIZE)
         return lookup_eight(load(table, 15), load(table + 4, 15), at);
-    uint64_t low = ((Longs)at)[0], high = ((Longs)at)[1];
-    return (Ints){table[(uint32_t)low], table[low >> 32], table[(uint32_t)high], table[high >> 32]};
+    /* A lane at a time: Clang 20 to 22 miscompile reading two as one 64-bit word. */
+    return (Ints){table[(uint32_t)at[0]], table[(uint32_t)at[1]], table[(uint32_t)at[2]],
+                  table[(uint32_t)at[3]]};
 }
 
 static inline Mask equal(Ints v, int32_t x) { return mask_of(v == x); }
