@@ -4,7 +4,7 @@ Categories are mostly short, so two 64-bit words identify one. Comparing them is
 fast as Arrow's own encoder, which would take longer than growing the tree.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 import numpy as np
@@ -51,8 +51,9 @@ cdef inline bint are_equal(const Key* one, const Key* other, const uint8_t* data
 
 
 cdef encode(const Offset[::1] offsets, const uint8_t[::1] text):
-    cdef Key keys[MAX_DISTINCT + 1]  # indexed from 1, because 0 marks an empty slot
-    cdef int32_t slots[SLOTS]
+    cdef uint64_t[::1] key_memory = np.empty((MAX_DISTINCT + 1) * sizeof(Key) // WORD, np.uint64)
+    cdef Key* keys = <Key*>&key_memory[0]  # indexed from 1, because 0 marks an empty slot
+    cdef uint16_t slots[SLOTS]
     cdef const uint8_t* data = &text[0]
     cdef int64_t size = len(text), start, end, n_probes = 0
     cdef Py_ssize_t row, slot, n_distinct = 0

@@ -12,6 +12,8 @@ cimport numpy as cnp
 
 cnp.import_array()
 
+cdef object ABSENT = object()
+
 
 cdef cnp.ndarray row_of(cnp.ndarray table, Py_ssize_t node):
     """Copy a row of a contiguous table."""
@@ -38,7 +40,10 @@ cdef class CachedTree:
 
 @cython.final
 cdef class RowPredictor:
-    """Predicts single rows. It encodes common types itself, and passes others to the schema."""
+    """Predicts single rows. It encodes common types itself, and passes others to the schema.
+
+    Threads may share it, so the attributes that change are used only in critical sections.
+    """
 
     cdef object schema
     cdef readonly list labels  # the class labels of a single-output classifier, or None
@@ -70,34 +75,40 @@ cdef class RowPredictor:
         return row_of(cached.shares, self.route(row, on_unseen, cached))
 
     cdef inline CachedTree cached_tree(self, tree):
-        cdef CachedTree cached = self.cached
-        if cached is None or cached.tree is not tree:
-            self.cached = cached = CachedTree(tree)
+        cdef CachedTree cached
+        with cython.critical_section(self):
+            cached = self.cached
+            if cached is None or cached.tree is not tree:
+                self.cached = cached = CachedTree(tree)
         return cached
 
     def ask(self, row, on_unseen, answer):
         """Encode the row as a matrix, and return `answer(matrix)`, which must not keep it."""
         cdef cnp.ndarray matrix = self.encode(row, on_unseen)
         result = answer(matrix)
-        self.spare_matrix = matrix
+        with cython.critical_section(self):
+            self.spare_matrix = matrix
         return result
 
     cdef Py_ssize_t route(self, row, on_unseen, CachedTree cached) except -1:
         cdef cnp.ndarray matrix = self.encode(row, on_unseen)
         leaf = cached.leaf(matrix)
-        self.spare_matrix = matrix
+        with cython.critical_section(self):
+            self.spare_matrix = matrix
         return leaf
 
     cdef inline cnp.ndarray encode(self, row, on_unseen):
         cdef cnp.npy_intp shape[2]
-        if self.names is None:
-            pairs = self.schema.row_shortcuts()
-            self.shortcuts = tuple(pairs.values())
-            self.names = tuple(pairs)
+        cdef cnp.ndarray matrix
+        with cython.critical_section(self):
+            if self.names is None:
+                pairs = self.schema.row_shortcuts()
+                names, shortcuts = tuple(pairs), tuple(pairs.values())
+                if self.names is None:  # these are set once, and Python code lets other threads in
+                    self.names, self.shortcuts = names, shortcuts
+            # The spare is taken while in use, so a concurrent call allocates its own matrix.
+            matrix, self.spare_matrix = self.spare_matrix, None
         shape[0], shape[1] = 1, len(self.names)
-        # The spare is taken while in use, so a concurrent call allocates its own matrix.
-        cdef cnp.ndarray matrix = self.spare_matrix
-        self.spare_matrix = None
         if matrix is None:
             matrix = cnp.PyArray_SimpleNew(2, shape, cnp.NPY_DOUBLE)
         self.fill(row, <double*>matrix.data, on_unseen)
@@ -118,13 +129,12 @@ cdef class RowPredictor:
 
     cdef bint fill_by_name(self, dict row, double* numbers, on_unseen) except -1:
         """Encode the values of a dict by feature name. Return False if a name is absent."""
-        cdef PyObject* value
         cdef Py_ssize_t column
         for column in range(len(self.names)):
-            value = PyDict_GetItemWithError(row, self.names[column])
-            if value == NULL:
+            value = row.get(self.names[column], ABSENT)
+            if value is ABSENT:
                 return False
-            numbers[column] = self.number(column, <object>value, on_unseen)
+            numbers[column] = self.number(column, value, on_unseen)
         return True
 
     cdef tuple in_order(self, row):

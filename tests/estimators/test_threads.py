@@ -4,6 +4,7 @@ import io
 import itertools
 import pickle
 import sys
+import sysconfig
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from support import KINDS, saved, small
+from fresh_python import run_python
+from support import KINDS, mixed_table, saved, small
 
 import fasttree as ft
 
@@ -129,6 +131,38 @@ def test_eight_threads_predict_while_another_refits(kind):
                 break
     for future in futures:
         future.result()
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="Python has a GIL")
+def test_no_module_turns_the_gil_on():
+    code = """
+import importlib, pkgutil, sys, fasttree
+from support import INSTRUCTION_SETS
+for module in pkgutil.walk_packages(fasttree.__path__, "fasttree."):
+    _, _, engine = module.name.partition(".builds.")
+    is_compiled = not module.module_finder.find_spec(module.name).origin.endswith(".py")
+    if is_compiled and engine in ["", *INSTRUCTION_SETS]:
+        importlib.import_module(module.name)
+print(sys._is_gil_enabled())
+"""
+    assert run_python(code).strip() == "False"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_threads_make_their_first_predictions_at_once(kind):
+    """A model builds its predictors and buffers on first use."""
+    X, y = mixed_table("gini", 300)
+    model, start = small(kind).fit(X, y), threading.Barrier(4)
+    expected = model.predict(X).tolist()
+
+    def predict(fresh):
+        start.wait()
+        return [fresh.predict_one(row) for row in X[:40]], fresh.predict(X).tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(10):
+            for answers in pool.map(predict, [pickle.loads(pickle.dumps(model))] * 4):
+                assert answers == (expected[:40], expected)
 
 
 def test_what_is_set_after_a_fit_reaches_prediction():

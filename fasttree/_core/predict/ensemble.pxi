@@ -211,12 +211,13 @@ cdef class EnsemblePredictor(Trees):
             and n_rows * self.n_columns < 2.0**31
         ):
             return False
-        if self.quantized == NULL:
-            quantized = <QuantizedNode*>self.allocate(self.n_nodes * sizeof(QuantizedNode))
-            for tree_index in range(self.n_trees):
-                tree.roots = self.tree.roots + tree_index
-                quantize_tree(tree, self.node_count_of(tree_index), self.column_bits, quantized)
-            self.quantized = quantized
+        with cython.critical_section(self):
+            if self.quantized == NULL:
+                quantized = <QuantizedNode*>self.allocate(self.n_nodes * sizeof(QuantizedNode))
+                for tree_index in range(self.n_trees):
+                    tree.roots = self.tree.roots + tree_index
+                    quantize_tree(tree, self.node_count_of(tree_index), self.column_bits, quantized)
+                self.quantized = quantized
         return True
 
     cdef cnp.ndarray initial_sums(self, Py_ssize_t n_rows):

@@ -59,9 +59,10 @@ static inline Ints compress(Ints v, Mask m) {
 }
 static inline Ints lanes_before(Mask m) { return load_bytes(n_lanes_before[m]); }
 static inline Ints prefix_sum(Ints v) {
-    v += (Ints)_mm256_slli_si256(RAW(v), 4);
-    v += (Ints)_mm256_slli_si256(RAW(v), 8);
-    return v + (Ints)_mm256_shuffle_epi32(_mm256_permute2x128_si256(RAW(v), RAW(v), 0x08), 0xff);
+    __m256i sums = _mm256_add_epi32(RAW(v), _mm256_slli_si256(RAW(v), 4));
+    sums = _mm256_add_epi32(sums, _mm256_slli_si256(sums, 8));
+    __m256i of_low_half = _mm256_shuffle_epi32(_mm256_permute2x128_si256(sums, sums, 0x08), 0xff);
+    return (Ints)_mm256_add_epi32(sums, of_low_half);
 }
 static inline Ints shuffle(Ints v, Ints from) {
 #if defined(__clang__)

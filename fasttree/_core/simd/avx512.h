@@ -60,10 +60,11 @@ static inline Ints lanes_before(Mask m) {
     return popcount_lanes(((1 << lane_indices()) - 1) & (Ints)_mm512_broadcastmw_epi32(m));
 }
 static inline Ints prefix_sum(Ints v) {
-    v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 15);
-    v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 14);
-    v += (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 12);
-    return v + (Ints)_mm512_alignr_epi32(RAW(v), _mm512_setzero_si512(), 8);
+    __m512i zero = _mm512_setzero_si512(), sums = RAW(v);
+    sums = _mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 15));
+    sums = _mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 14));
+    sums = _mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 12));
+    return (Ints)_mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 8));
 }
 static inline Ints shuffle(Ints v, Ints from) {
     return (Ints)_mm512_permutexvar_epi32(RAW(from), RAW(v));

@@ -4,9 +4,9 @@
 # A vector holds LANES values of 32 bits. Cython is told that the vector types are plain numbers, so
 # that the operators + - * & | >> apply to them, lane by lane. A Mask has one bit for each lane.
 #
-# Provides: Ints, Floats, Mask, LANES, REGISTER_TABLE_SIZE, ALL_LANES, first_lanes, count_lanes,
-#     first_lane, lane_indices, broadcast, last_lane, load, load_bytes, load_as_ints, store,
-#     store_flags, table_lookup, odd, negative, equal, test_bits, greater_equal, blend,
+# Provides: Ints, UInts, Floats, Mask, LANES, REGISTER_TABLE_SIZE, ALL_LANES, first_lanes,
+#     count_lanes, first_lane, lane_indices, broadcast, last_lane, load, load_bytes, load_as_ints,
+#     store, store_flags, table_lookup, odd, negative, equal, test_bits, greater_equal, blend,
 #     blend_by_sign, compress, shuffle, min_lanes, max_lanes, add_where_at_least, add_where_any,
 #     lanes_before, popcount_lanes, prefix_sum, to_floats, broadcast_float, bits_of, floats_of,
 #     load_floats, store_floats, multiply_add, reciprocal, max_floats, masked_max, max_where_odd,
@@ -18,6 +18,7 @@
 
 cdef extern from "simd/vectors.h" nogil:
     ctypedef int32_t Ints
+    ctypedef uint32_t UInts  # the same lanes, by a cast, for arithmetic that may wrap around
     ctypedef float Floats
     ctypedef uint32_t Mask
     const int32_t LANES
@@ -58,7 +59,7 @@ cdef extern from "simd/vectors.h" nogil:
     Ints add_where_any(Ints sums, int32_t term, Ints values, int32_t bits)
     Ints lanes_before(Mask mask)  # in each lane, how many earlier lanes are in the mask
     Ints popcount_lanes(Ints values)  # counts the bits of each lane, which must not be negative
-    Ints prefix_sum(Ints values)  # lane i gets the sum of lanes 0 to i
+    Ints prefix_sum(Ints values)  # lane i gets the sum of lanes 0 to i, modulo 2**32
 
     Floats to_floats(Ints values)
     Floats broadcast_float(float value)

@@ -20,6 +20,7 @@ typedef uint32_t Mask;
 #endif
 
 #if LANES > 1
+typedef uint32_t UInts __attribute__((vector_size(sizeof(Ints))));
 static inline Ints broadcast(int32_t x) { return (Ints){0} + x; }
 static inline int32_t last_lane(Ints v) { return v[LANES - 1]; }
 static inline Floats to_floats(Ints v) { return __builtin_convertvector(v, Floats); }
@@ -28,6 +29,7 @@ typedef int8_t Bytes __attribute__((vector_size(sizeof(Ints))));
 static inline Bytes bytes_greater(Bytes a, Bytes b) { return (Bytes)(a > b); }
 static inline Bytes bytes_equal(Bytes a, Bytes b) { return (Bytes)(a == b); }
 #else
+typedef uint32_t UInts;
 static inline Ints broadcast(int32_t x) { return x; }
 static inline int32_t last_lane(Ints v) { return v; }
 static inline Floats to_floats(Ints v) { return (Floats)v; }

@@ -1,1 +1,1 @@
-"""Training. The engine, which engine.pxi assembles, is compiled for each instruction set."""
+"""Training. The engine, which engine.pyx assembles, is compiled for each instruction set."""

@@ -80,9 +80,10 @@ def encode(
 
     sums_squares = not training.n_classes
     coarse_words = bin_words * (1 + sums_squares)
-    n_bins = tuning.coarse_bins
-    if n_bins is None:
+    if tuning.coarse_bins is None:
         n_bins = _count_coarse_bins(table, params, coarse_words, n_trees)
+    else:
+        n_bins = tuning.coarse_bins
     n_bins = min(n_bins, max_bins // table.n_columns // (1 + sums_squares))
     if not allows_bounds or n_bins < (2 if tuning.coarse_bins else 32):
         return encoder(bin_cost).encode()

@@ -1,6 +1,6 @@
 # The training engine. It is made of fragments, one for each topic, which are compiled as one module
 # so that calls between them can be inlined. A fragment uses only those that are included above it.
-# builds/ compiles it for each instruction set. docs/architecture.md explains how they work together.
+# docs/architecture.md explains how they work together. builds/ has one file for each engine.
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport (

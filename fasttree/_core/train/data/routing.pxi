@@ -52,7 +52,8 @@ cdef inline Routing count_sides(
 cdef inline Ints route_by_counts(Ints entries, Routing routing) noexcept nogil:
     cdef Ints numbers = (entries >> 1) & broadcast(routing.number_mask)
     cdef Ints words = table_lookup(routing.table, routing.size, numbers >> 4)
-    cdef Ints so_far = words << ((~numbers & 15) | 16)  # the row's own bit is now the highest
+    # The row's own bit becomes the highest.
+    cdef Ints so_far = <Ints>(<UInts>words << <UInts>((~numbers & 15) | 16))
     cdef Ints n_right = (words >> 16) + popcount_lanes(so_far)  # up to and including the row
     cdef Ints quantized = entries & broadcast(~(2 * routing.number_mask + 1))
     cdef Ints on_left = (entries & -2) - 2 * n_right

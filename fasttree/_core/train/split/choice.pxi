@@ -28,16 +28,16 @@ cdef inline void reset_best(Node* node) noexcept nogil:
 
 cdef inline Ints column_priorities(const Node* node, Ints columns) noexcept nogil:
     """Give each column a 24-bit priority by the node's seed. The hash is one-to-one: none tie."""
-    cdef Ints mixed = ((columns + broadcast(<int32_t>node.seed)) * 0x9E3779) & 0xFFFFFF
-    mixed = ((mixed ^ (mixed >> 12) ^ broadcast(<int32_t>(node.seed >> 32))) * 0x85EBCB) & 0xFFFFFF
-    return ((mixed ^ (mixed >> 12)) * 0xC2B2AF) & 0xFFFFFF
+    cdef UInts mixed = ((<UInts>columns + <uint32_t>node.seed) * 0x9E3779) & 0xFFFFFF
+    mixed = ((mixed ^ (mixed >> 12) ^ <uint32_t>(node.seed >> 32)) * 0x85EBCB) & 0xFFFFFF
+    return <Ints>(((mixed ^ (mixed >> 12)) * 0xC2B2AF) & 0xFFFFFF)
 
 
 cdef inline Ints columns_by_priority(const Node* node, Ints priorities) noexcept nogil:
     """Return the column that has each priority: the inverse of `column_priorities`."""
-    cdef Ints mixed = (priorities * 0x69E44F) & 0xFFFFFF
-    mixed = ((mixed ^ (mixed >> 12)) * 0xB861E3 ^ broadcast(<int32_t>(node.seed >> 32))) & 0xFFFFFF
-    return ((mixed ^ (mixed >> 12)) * 0xB382C9 - broadcast(<int32_t>node.seed)) & 0xFFFFFF
+    cdef UInts mixed = (<UInts>priorities * 0x69E44F) & 0xFFFFFF
+    mixed = ((mixed ^ (mixed >> 12)) * 0xB861E3 ^ <uint32_t>(node.seed >> 32)) & 0xFFFFFF
+    return <Ints>(((mixed ^ (mixed >> 12)) * 0xB382C9 - <uint32_t>node.seed) & 0xFFFFFF)
 
 
 cdef inline int32_t column_priority(const Node* node, int32_t column) noexcept nogil:

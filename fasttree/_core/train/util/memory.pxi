@@ -3,7 +3,7 @@
 #
 #   BlockPool      short-lived blocks, such as nodes, for one thread and without the GIL
 #   HistogramPool  a fixed number of histograms, shared by all threads
-#   Arena          arrays that last as long as a table or a tree; it needs the GIL
+#   Arena          arrays that last as long as a table or a tree, for one thread with the GIL
 #
 # Provides: fetch, fetch_and_add, let_others_run, SANITIZED, check_invariant, CACHE_LINE, BlockPool,
 #     allocate, release, free_pool, HistogramPool, acquire_histogram, reset_histogram_pool,

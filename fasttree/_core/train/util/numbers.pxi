@@ -125,9 +125,9 @@ cdef inline double fast_log2(double value) noexcept nogil:
 
     It calls no library function, so a loop over it vectorises.
     """
-    cdef int64_t bits = magnitude_bits(value)
+    cdef uint64_t bits = magnitude_bits(value)
     # The constant makes the exponent round up from a mantissa of sqrt(2).
-    cdef int64_t biased = <uint64_t>(bits + 0x00095F619980C433LL) >> 52
+    cdef uint64_t biased = (bits + 0x00095F619980C433LL) >> 52
     cdef double mantissa = from_bits(bits - ((biased - 1023) << 52))
     cdef double ratio = (mantissa - 1) / (mantissa + 1), square = ratio * ratio
     cdef double series = 1 / 7.0 + square * (1 / 9.0 + square * (1 / 11.0))

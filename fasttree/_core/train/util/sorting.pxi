@@ -184,11 +184,10 @@ cdef inline void write_entries(
 
 cdef inline void sort_buckets(
     WordSort* sort, const uint32_t* keys, Py_ssize_t count, int bucket_bits, int kept_bits,
-    uint32_t* entries, SortScratch spare,
+    uint32_t* entries, SortScratch spare, uint32_t* in_cache,
 ) noexcept nogil:
     """Sort by words of the low `kept_bits` of `keys`, in buckets that the other bits choose."""
     cdef uint32_t ends[1 << MAX_BUCKET_BITS]
-    cdef Ints aligned[MAX_NETWORK_VECTORS]
     cdef uint32_t* buckets = <uint32_t*>spare.values
     cdef uint32_t* unsorted = buckets + count
     cdef int position_bits = bit_length(sort.position_mask)
@@ -209,8 +208,8 @@ cdef inline void sort_buckets(
                 entries[i] = sort.entries[spare.words[i] & sort.position_mask] & ~1u | (i == first)
                 spare.values[i] = sort.values[spare.words[i] & sort.position_mask]
         elif size:
-            sort_keys(spare.words + first, size, <uint32_t*>aligned)
-            write_entries(sort, <uint32_t*>aligned, size, entries + first, spare.values + first)
+            sort_keys(spare.words + first, size, in_cache)
+            write_entries(sort, in_cache, size, entries + first, spare.values + first)
         first += size
 
 
@@ -220,7 +219,8 @@ cdef bint sort_by_leading_bits(
     """Sort all but long runs of ties. Return whether any is left, with its `spare.values`."""
     cdef Ints aligned[MAX_NETWORK_VECTORS]
     cdef bint is_bucketed = count > MAX_NETWORK_ROWS
-    cdef uint32_t* words = spare.words if is_bucketed else <uint32_t*>aligned
+    cdef uint32_t* in_cache = <uint32_t*>aligned
+    cdef uint32_t* words = spare.words if is_bucketed else in_cache
     cdef int position_bits = bit_length(count - 1)
     cdef int bucket_bits = is_bucketed * min(bit_length(count // bucket_rows()), MAX_BUCKET_BITS)
     cdef int kept_bits = max(min(31 - position_bits, keys.n_bits - bucket_bits), 0)
@@ -236,7 +236,7 @@ cdef bint sort_by_leading_bits(
     cdef uint32_t position_mask = (1u << position_bits) - 1
     cdef WordSort sort = WordSort(values, spare.entries, position_mask, is_lossless, False)
     if is_bucketed:
-        sort_buckets(&sort, words, count, bucket_bits, kept_bits, entries, spare)
+        sort_buckets(&sort, words, count, bucket_bits, kept_bits, entries, spare, in_cache)
         return sort.has_long_ties
     for i in range(count):
         words[i] = words[i] << position_bits | <uint32_t>i

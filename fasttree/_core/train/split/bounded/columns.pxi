@@ -78,7 +78,7 @@ cdef inline void select_open_rows(
         some = load(keys + start, ALL_LANES)
         kept = first_lanes(n_between - start) & ~negative(some)
         store(keys + n_rows, compress(some, kept), ALL_LANES)
-        some = load(entries + start, ALL_LANES) << broadcast(1)
+        some = <Ints>(<UInts>load(entries + start, ALL_LANES) << 1)
         store(entries + n_rows, compress(some, kept), ALL_LANES)
         n_rows += count_lanes(kept)
         start += LANES

@@ -191,19 +191,20 @@ cdef int add_claimed_blocks(
     cdef int32_t n_targets = init_targets(thread, node, job.sources, job.n_sources)
     cdef int64_t start = fetch_and_add(next_row, HISTOGRAM_BLOCK_ROWS)
     cdef int32_t n_plain = n_targets  # the targets without squares, which come first
-    cdef RowBlock block
+    cdef RowBlock* block = <RowBlock*>allocate(&thread.pool, sizeof(RowBlock))
     cdef const Cell* cells = <const Cell*>block.cells
     while n_plain and thread.targets[n_plain - 1].has_squares:
         n_plain -= 1
     while start < job.end and n_targets:
         block.count = min(HISTOGRAM_BLOCK_ROWS, job.end - start)
-        load_row_block(node, kind, start, job.sign, n_plain < n_targets, &block)
-        add_block(&block, cells, node.problem.layout.n_cells, thread.targets, n_plain, OFF)
+        load_row_block(node, kind, start, job.sign, n_plain < n_targets, block)
+        add_block(block, cells, node.problem.layout.n_cells, thread.targets, n_plain, OFF)
         if Cell is Sum or Cell is WeightedSum:
-            add_block(&block, cells, 1, thread.targets + n_plain, n_targets - n_plain, ON)
+            add_block(block, cells, 1, thread.targets + n_plain, n_targets - n_plain, ON)
         if polls:
             count_work(thread, block.count * n_targets)
         start = fetch_and_add(next_row, HISTOGRAM_BLOCK_ROWS)
+    release(&thread.pool, block)
     if thread.shared_bins != NULL:
         unbundle_targets(thread, node, kind, job.sources, job.n_sources)
     return 0

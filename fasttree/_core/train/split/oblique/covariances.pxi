@@ -4,14 +4,15 @@
 # Values and weights are first rounded to whole numbers, small enough that every sum of products is
 # exact. A direction thus does not depend on the order of the rows or the width of a vector.
 #
-# Provides: MAX_TERMS, ObliqueSample, Covariances, value_in, gather_sample, round_weights,
-#     compute_covariances, covariance, target_covariance
+# Provides: MAX_TERMS, BLOCK_VALUES, ObliqueSample, Covariances, value_in, gather_sample,
+#     round_weights, compute_covariances, covariance, target_covariance
 # Uses: simd/operations, util/numbers, data/rows, criteria/scales, state/state, state/node_stats,
 #     split/sampled/random_splits
 
 cdef enum:
     MAX_TERMS = 32
     SUMMED_ROWS = 128  # the rows of one block, which stays in cache
+    BLOCK_VALUES = SUMMED_ROWS * MAX_TERMS
     WEIGHT_STEPS = 128  # fractional weights are rounded so that their mean is about this
 
 
@@ -38,6 +39,7 @@ cdef struct Covariances:
     double* by_cell  # a row of column sums for each class; or one, of products with the target
     double* cell_weights  # by class
     double* scores  # by class: the number that stands for the class in a regression
+    double* blocks  # scratch for a block's values, and for the same times their weights
     int32_t n_classes  # 0 if a numeric target is fitted
     double weight, target_sum, target_squares
     double n_rows  # the effective number of rows, given their weights
@@ -184,8 +186,8 @@ cdef void compute_covariances(
 ) noexcept nogil:
     cdef double origins[MAX_TERMS]
     cdef double means[MAX_TERMS]
-    cdef double block[SUMMED_ROWS * MAX_TERMS]
-    cdef double weighted[SUMMED_ROWS * MAX_TERMS]
+    cdef double* block = cov.blocks
+    cdef double* weighted = block + BLOCK_VALUES
     cdef Py_ssize_t width = padded_width(sample), start = 0, count, first, i
     cdef const uint32_t* numbers
     cdef double weight = 0, squares = 0

@@ -162,11 +162,15 @@ cdef int search_oblique(ThreadScratch* thread, Node* node, Cell* passed) except 
     cdef int32_t n_candidates = draw_candidates(thread, node, candidates)
     cdef Py_ssize_t width = min(n_candidates + WIDE_LANES - 1 & -WIDE_LANES, MAX_TERMS)
     cdef size_t by_class = problem.layout.n_classes * (MAX_TERMS + 2) * sizeof(double)
-    cdef char* memory = <char*>allocate(&thread.pool, (8 * width + 29) * room + by_class)
+    cdef size_t block_bytes = 2 * BLOCK_VALUES * sizeof(double)
+    cdef char* memory = <char*>allocate(
+        &thread.pool, block_bytes + (8 * width + 29) * room + by_class
+    )
     cdef char* cursor = memory
     cdef ObliqueSample sample
     cdef Covariances cov
     cdef Projection projection
+    cov.blocks = <double*>take_bytes(&cursor, block_bytes)
     sample.values, sample.stride = <double*>take_bytes(&cursor, 8 * width * room), room * WIDE_LANES
     sample.weights = <double*>take_bytes(&cursor, 8 * room)
     sample.numbers = <uint32_t*>take_bytes(&cursor, 4 * room)

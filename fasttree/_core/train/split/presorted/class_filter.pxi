@@ -7,8 +7,10 @@
 
 cdef inline Floats x_log2(Floats factor, Floats value) noexcept nogil:
     """Return factor * log2(value), with an error of 2e-7 times the factor, and finite at 0."""
-    cdef Ints exponent = (bits_of(value) - 0x3F3504F3) >> 23  # rounds at sqrt(2)
-    cdef Floats mantissa = floats_of(bits_of(value) - exponent * 0x800000), one = broadcast_float(1)
+    cdef UInts bits = <UInts>bits_of(value)
+    cdef Ints exponent = <Ints>(bits - 0x3F3504F3) >> 23  # rounds at sqrt(2)
+    cdef Floats mantissa = floats_of(<Ints>(bits - (<UInts>exponent << 23)))
+    cdef Floats one = broadcast_float(1)
     cdef Floats ratio = (mantissa - one) / (mantissa + one), square = ratio * ratio
     cdef Floats series = multiply_add(
         square, broadcast_float(2 / M_LN2 / 7), broadcast_float(2 / M_LN2 / 5)

@@ -35,20 +35,24 @@ cdef inline void prepare_pairs(Node* node) noexcept nogil:
         node.filter.n_pairs += weight * weight
 
 
+cdef inline Ints after_crossing(Ints balances, Ints weights) noexcept nogil:
+    return <Ints>(<UInts>balances + <UInts>weights - (<UInts>weights << 16))
+
+
 cdef inline Ints cross_eight_classes(Ints ones, Ints labels, Ints* balances) noexcept nogil:
     """Move a vector of unweighted rows across the cut, and return the balance that each met.
 
     `ones` has a field of four bits for each of eight classes, with a 1 for the row's own class or
     all 0 if it has another. `labels` picks that field, and `balances` has a lane for each class.
     """
-    cdef Ints counts = prefix_sum(ones) - ones, last = broadcast(LANES - 1)
+    cdef Ints so_far = prefix_sum(ones), last = broadcast(LANES - 1)
+    cdef Ints counts = <Ints>(<UInts>so_far - <UInts>ones)
     cdef Ints fields = (lane_indices() & 7) << 2, met = shuffle(balances[0], labels)
-    cdef Ints totals = shuffle(counts + ones if LANES < 16 else counts, last) >> fields & 15
+    cdef Ints totals = shuffle(so_far if LANES < 16 else counts, last) >> fields & 15
     if LANES == 16:  # a total may not fit in its field
         totals += shuffle(ones, last) >> fields & 15
-    balances[0] += totals - (totals << 16)
-    counts = counts >> (labels << 2) & 15
-    return met + counts - (counts << 16)
+    balances[0] = after_crossing(balances[0], totals)
+    return after_crossing(met, counts >> (labels << 2) & 15)
 
 
 cdef inline Py_ssize_t cross_vectors(

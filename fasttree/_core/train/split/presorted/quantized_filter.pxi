@@ -63,8 +63,8 @@ cdef inline void make_entries(
 ) noexcept nogil:
     """Write each row's entry. If `marked` is not -1, that label becomes 1 and all others 0."""
     cdef const double* weight = node.problem.rows.weight + node.start
-    cdef Ints shift = broadcast(node.filter.quantized_shift), entries
-    cdef int repeat_bits = node.problem.weights.repeat_bits
+    cdef int shift = node.filter.quantized_shift, repeat_bits = node.problem.weights.repeat_bits
+    cdef Ints entries, numbers
     cdef int32_t count = node.count, start = 0
     cdef Mask live
     while start < count:
@@ -73,9 +73,9 @@ cdef inline void make_entries(
         if marked >= 0:
             entries = blend(equal(entries, marked), broadcast(1), broadcast(0))
         if repeat_bits:
-            entries = entries << broadcast(repeat_bits) | load_as_ints(weight + start, live)
-        entries = entries << shift | (lane_indices() + broadcast(start)) << 1 | broadcast(side)
-        store(target + start, entries, live)
+            entries = <Ints>(<UInts>entries << repeat_bits) | load_as_ints(weight + start, live)
+        numbers = (lane_indices() + broadcast(start)) << 1 | broadcast(side)
+        store(target + start, <Ints>(<UInts>entries << shift) | numbers, live)
         start += LANES
 
 
@@ -213,9 +213,10 @@ cdef inline Ints cuts_among(Ints entries, int32_t n_live) noexcept nogil:
 
 cdef inline Ints sums_before(Ints values, Ints* carried) noexcept nogil:
     """Return in each lane the sum of all earlier values. `carried` is the running total."""
-    cdef Ints sums = prefix_sum(values), before = carried[0] + sums - values
-    carried[0] += shuffle(sums, broadcast(LANES - 1))
-    return before
+    cdef Ints sums = prefix_sum(values)
+    cdef UInts earlier = <UInts>carried[0]  # lanes past the end of an index may hold anything
+    carried[0] = <Ints>(earlier + <UInts>shuffle(sums, broadcast(LANES - 1)))
+    return <Ints>(earlier + <UInts>sums - <UInts>values)
 
 
 cdef inline Floats square_excesses(Ints quantized, Floats expected, Ints* carried) noexcept nogil:

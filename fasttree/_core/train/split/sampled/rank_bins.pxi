@@ -39,12 +39,13 @@ cdef Cell* bin_ranks(
     cdef Py_ssize_t size = (((selected.span - 1) >> shift) + 1) * n_cells
     cdef int32_t n_copies = min(HISTOGRAM_COPIES, LANES) if 16 * size < selected.count else 1
     cdef Cell* bins = <Cell*>allocate(&thread.pool, (n_copies * size + n_cells) * sizeof(Cell))
-    cdef Ints copies = (lane_indices() & broadcast(n_copies - 1)) * broadcast(size), codes
+    cdef Ints copies = (lane_indices() & broadcast(n_copies - 1)) * broadcast(size)
+    cdef UInts codes
     memset(bins, 0, n_copies * size * sizeof(Cell))
     while start < selected.count:
-        codes = load(selected.ranks + start, ALL_LANES) - broadcast(selected.lowest)
-        codes >>= broadcast(shift)
-        store(selected.ranks + start, codes * broadcast(n_cells) + copies, ALL_LANES)
+        codes = <UInts>load(selected.ranks + start, ALL_LANES) - <uint32_t>selected.lowest
+        codes >>= shift
+        store(selected.ranks + start, <Ints>(codes * <uint32_t>n_cells + <UInts>copies), ALL_LANES)
         start += LANES
     add_rows_at(bins, selected.ranks, node, selected.numbers, selected.count)
     for copy in range(1, n_copies):

@@ -68,13 +68,13 @@ cdef inline int sort_known_ranks(
     cdef int number_bits = bit_length(entry_table.number_mask)
     cdef int rank_bits = bit_length(selected.span - 1)
     cdef int32_t start = 0
-    cdef Ints keys
+    cdef UInts keys
     if rank_bits and (rank_bits + number_bits > 31 or selected.count > 8 * bucket_size()):
         return sort_by_buckets(thread, entry_table, selected, number_bits, rank_bits)
     while start < selected.count:
-        keys = load(selected.ranks + start, ALL_LANES) - broadcast(selected.lowest)
-        keys = keys << broadcast(number_bits) | load(selected.numbers + start, ALL_LANES)
-        store(selected.numbers + start, keys, ALL_LANES)
+        keys = <UInts>load(selected.ranks + start, ALL_LANES) - <uint32_t>selected.lowest
+        keys = keys << number_bits | <UInts>load(selected.numbers + start, ALL_LANES)
+        store(selected.numbers + start, <Ints>keys, ALL_LANES)
         start += LANES
     if rank_bits:
         sort_keys(selected.numbers, selected.count, selected.numbers)

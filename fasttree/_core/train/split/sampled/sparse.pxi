@@ -25,7 +25,7 @@ cdef inline int32_t select_node_entries(
     """
     cdef const Rows* rows = &node.problem.rows
     cdef Ints first = broadcast(node.start), last = broadcast(node.count - 1)
-    cdef Ints stored_entries, numbers
+    cdef Ints stored_entries, numbers, unflagged
     cdef int32_t start = 0, length = 0
     cdef Mask live, kept, flags, pending = 0
     while start < stored_index.length:
@@ -34,10 +34,8 @@ cdef inline int32_t select_node_entries(
         numbers = table_lookup(rows.position, rows.stride, stored_entries >> 1) - first
         kept = live & ~negative(numbers | (last - numbers))
         flags = inherit_flags(odd(stored_entries), kept, &pending)
-        store(
-            entries + length, compress(blend(flags, numbers << 1 | 1, numbers << 1), kept),
-            ALL_LANES,
-        )
+        unflagged = <Ints>(<UInts>numbers << 1)
+        store(entries + length, compress(blend(flags, unflagged | 1, unflagged), kept), ALL_LANES)
         length += count_lanes(kept)
         start += LANES
     return length
