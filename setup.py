@@ -4,6 +4,7 @@ docs/platforms.md lists the environment variables that change the build.
 """
 
 import os
+import sys
 import sysconfig
 from glob import glob
 from pathlib import Path
@@ -13,8 +14,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CORE = "fasttree/_core"
-WINDOWS = sysconfig.get_platform().startswith("win")
-MSVC = WINDOWS and "CC" not in os.environ
+MSVC = "MSC" in sys.version  # .ci/windows builds for Windows on Linux, with Clang
 
 # The CPUs to build for. macOS builds for those in ARCHFLAGS, and a universal Python for both.
 TARGET = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
@@ -43,7 +43,7 @@ def engines() -> list[str]:
     """Return the engines to build. The vector ones need the vector types of GCC or Clang."""
     if chosen := os.environ.get("FASTTREE_BUILD_ENGINES"):
         return chosen.split(",")
-    if MSVC or not (X86 or ARM):
+    if os.name == "nt" or not (X86 or ARM):  # on Windows, GCC does not align the stack for AVX
         return ["portable"]
     return ["avx512", "avx2", "simd128"] if X86 else ["simd128"]
 
@@ -102,12 +102,11 @@ translated, *others = cythonize(
         "cdivision": True,
         "cpow": True,
         "auto_pickle": False,
+        "freethreading_compatible": True,
     },
 )
 
-# "mingw32" is setuptools' name for any compiler on Windows that takes GCC's options.
-compiler = {"compiler": "mingw32"} if WINDOWS and not MSVC else {}
 setup(
     ext_modules=[*(engine_build(engine, translated) for engine in engines()), *others],
-    options={"build_ext": {"parallel": os.cpu_count(), **compiler}},
+    options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -49,6 +49,9 @@ jobs:
         include:
           - { python: "3.14", check: .ci/lowest }
           - { python: "3.15", check: .ci/clang }
+          - { python: "3.15", check: .ci/wheels }
+          - { python: "3.15", check: .ci/matrix }
+          - { python: "3.14t", check: .ci/pythons }
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
