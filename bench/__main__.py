@@ -35,6 +35,7 @@ SUITES = [
     "saving",
     "forests",
     "boosting",
+    "exact",
     "memory",
     "c45",
     "oblique",
@@ -53,6 +54,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--max-rows", type=int, default=10**9, help="leave out larger tables")
     parser.add_argument("--commit", help="an earlier commit, to time as one more peer")
+    parser.add_argument("--bonsai-python", help="a Python that has bonsai-gbt, a peer in boosting")
     arguments = parser.parse_args()
     if arguments.data and not (arguments.data / "index.json").exists():
         parser.error(f"{arguments.data} has no index.json")
@@ -60,8 +62,8 @@ def main() -> None:
     peers = installed(SCIKIT_LEARN, YDF)
     real = real_tables(arguments.data, arguments.max_rows) if arguments.data else {}
     print_setting(peer.name for peer in peers)
-    if arguments.commit:
-        earlier = import_commit(arguments.commit)
+    earlier = import_commit(arguments.commit) if arguments.commit else None
+    if earlier:
         peers.append(Library(arguments.commit, earlier, **FASTTREE.parameters))
         if "progress" in arguments.only:
             progress.run(earlier, arguments.data, real, arguments.max_rows)
@@ -96,7 +98,10 @@ def main() -> None:
     if "forests" in arguments.only:
         forests.run(arguments.max_rows, real)
     if "boosting" in arguments.only:
-        boosting.run(arguments.data, real, arguments.max_rows)
+        boosting.run(arguments.data, real, arguments.max_rows, earlier, arguments.bonsai_python)
+    if "exact" in arguments.only and SCIKIT_LEARN in peers:
+        tables = synthetic_tables(min(arguments.max_rows, 100_000)) | real
+        boosting.exact({name: load for name, load in tables.items() if name != "covertype"})
     if "memory" in arguments.only:
         boosting.memory(min(arguments.max_rows, 10_000_000))
     if "c45" in arguments.only:

@@ -1,4 +1,4 @@
-"""Gradient boosting and binned trees, beside LightGBM, XGBoost and scikit-learn."""
+"""Gradient boosting and binned trees, beside the other boosting libraries."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 
 import fasttree
+from bench.bonsai import time_in_other_python
 from bench.libraries import FASTTREE, Library, installed
 from bench.measure import first_call, interleaved
 from bench.report import Report, duration, megabytes, print_means
 from bench.tables import TASKS, Table, Tables, as_frames, read_index, synthetic
 
-REAL = ["covertype", "flights", "adult", "california_housing"]
+REAL = ["covertype", "flights", "adult", "california_housing", "letter"]
 BATCH_ROWS = 100_000
+_SECONDS = 2.0  # for each call, since the libraries are many
+_EXACT_VALUES = 60_000_000  # values times trees, of one exact fit
 
 _ALIKE = {"max_leaf_nodes": 31, "l2_regularization": 1.0, "early_stopping": False}
 
@@ -47,28 +50,30 @@ class Boosters(Library):
         return _on_threads(n_jobs, lambda: kind(**parameters).fit(table.X, table.y))
 
     def score(self, model: Any, table: Table) -> float:
-        """Return the log loss, or the mean squared error."""
-        y = table.held_out_y
-        if not table.classes:
-            return float(np.mean((model.predict(table.held_out_X) - y) ** 2))
-        shares = model.predict_proba(table.held_out_X)[np.arange(len(y)), y]
-        return float(-np.log(shares.clip(1e-15)).mean())
+        predict = model.predict_proba if table.classes else model.predict
+        return _loss(predict(table.held_out_X), table)
+
+
+def _loss(predicted: np.ndarray, table: Table) -> float:
+    """Return the log loss, or the mean squared error."""
+    y = table.held_out_y
+    if not table.classes:
+        return float(np.mean((predicted - y) ** 2))
+    return float(-np.log(predicted[np.arange(len(y)), y].clip(1e-15)).mean())
 
 
 OURS = Boosters("fasttree", "fasttree", "HistGradientBoosting", on_unseen="ignore", **_ALIKE)
 SCIKIT_LEARN = Boosters("scikit-learn", "sklearn.ensemble", "HistGradientBoosting", **_ALIKE)
 LIGHTGBM = Boosters("lightgbm", "lightgbm", "LGBM", reg_lambda=1.0, verbose=-1)
-XGBOOST = Boosters(
-    "xgboost",
-    "xgboost",
-    "XGB",
-    learning_rate=0.1,
-    grow_policy="lossguide",
-    max_leaves=31,
-    max_depth=0,
-    max_bin=255,
-    enable_categorical=True,
-)
+_LEAFWISE = {
+    "learning_rate": 0.1,
+    "grow_policy": "lossguide",
+    "max_leaves": 31,
+    "max_depth": 0,
+    "max_bin": 255,
+}
+XGBOOST = Boosters("xgboost", "xgboost", "XGB", enable_categorical=True, **_LEAFWISE)
+HESSBOOST = Boosters("hessboost", "hessboost.sklearn", "Hessboost", **_LEAFWISE)
 
 
 def _frames(folder: Path, name: str, table: Table, dropped: list[str]) -> Table:
@@ -84,46 +89,58 @@ def _tables(folder: Path | None, real: Tables, max_rows: int) -> Iterator[tuple[
     n_rows = min(max_rows, 500_000)
     for task in ("2 classes", "regression"):
         yield f"{n_rows:,} x 32, {task}", synthetic(n_rows, 32, TASKS[task])
+    n_rows = min(max_rows, 30_000)
+    yield f"{n_rows:,} x 300, 2 classes", synthetic(n_rows, 300, 2)
+    table = synthetic(n_rows := min(max_rows, 50_000), 180, 2)
+    binary = {name: 1.0 * (getattr(table, name) > 0.5) for name in ("X", "held_out_X")}
+    yield f"{n_rows:,} x 180 binary, 2 classes", replace(table, **binary)
     for name in REAL:
         if folder and name in real:
             yield name, _frames(folder, name, real[name](), ["tailnum"])
 
 
-def run(folder: Path | None, real: Tables, max_rows: int) -> None:
-    peers = installed(LIGHTGBM, XGBOOST, SCIKIT_LEARN)
+def run(
+    folder: Path | None, real: Tables, max_rows: int, earlier: str | None, bonsai_python: str | None
+) -> None:
+    """`earlier` is an earlier commit's package. It is shown, but does not count as a peer."""
+    peers = installed(LIGHTGBM, XGBOOST, SCIKIT_LEARN, HESSBOOST)
     if not peers:
         return
-    libraries, batches = [OURS, *peers], []
-    headings = [each for library in libraries for each in (library.name, "Loss")]
+    own = [OURS, *([Boosters(earlier, earlier, OURS.prefix, **OURS.parameters)] if earlier else [])]
+    libraries, batches = [*own, *peers], []
+    names = [library.name for library in libraries] + ["bonsai-gbt"] * bool(bonsai_python)
+    headings = [each for name in names for each in (name, "Loss")]
     report = Report("Boosting", ["Table", "Threads", *headings, "Ratio"])
     for name, table in _tables(folder, real, max_rows):
-        for n_jobs in (2, 1):
-            runs = interleaved([library.fitter(table, n_jobs=n_jobs) for library in libraries])
-            cells = [name, str(n_jobs)]
-            for library, each in zip(libraries, runs, strict=True):
-                cells += [duration(each.seconds), f"{library.score(each.result, table):.5g}"]
-            fastest = min(each.seconds for each in runs[1:])
-            report.row([*cells, report.ratio(f"{n_jobs} thread(s)", fastest / runs[0].seconds)])
         rows = np.random.default_rng(0).integers(len(table.y), size=BATCH_ROWS)
         batch = getattr(table.X, "iloc", table.X)[rows]
-        batches.append(
-            (
-                name,
-                interleaved([_on_threads(1, partial(each.result.predict, batch)) for each in runs]),
-            )
-        )
-    print_means(report.ratios | {"Both": [x for each in report.ratios.values() for x in each]})
+        for n_jobs in (2, 1):
+            calls = [library.fitter(table, n_jobs=n_jobs) for library in libraries]
+            runs = interleaved(calls, seconds_per_call=_SECONDS)
+            fits = [
+                (each.seconds, library.score(each.result, table))
+                for library, each in zip(libraries, runs, strict=True)
+            ]
+            if bonsai_python:
+                bonsai = time_in_other_python(bonsai_python, table, rows, n_jobs, _SECONDS)
+                fits.append((bonsai["fit"], _loss(bonsai["predicted"], table)))
+            cells = [cell for seconds, loss in fits for cell in (duration(seconds), f"{loss:.5g}")]
+            ratio = min(fits[len(own) :])[0] / fits[0][0]
+            report.row([name, str(n_jobs), *cells, report.ratio(f"{n_jobs} thread(s)", ratio)])
+        calls = [_on_threads(1, partial(each.result.predict, batch)) for each in runs]
+        times = [each.seconds for each in interleaved(calls, seconds_per_call=_SECONDS / 4)]
+        batches.append((name, times + ([bonsai["predict"]] if bonsai_python else [])))
+    print_means(report.ratios)
 
-    names = [library.name for library in libraries]
     report = Report(f"Boosting: predicting {BATCH_ROWS:,} rows", ["Table", *names, "Ratio"])
-    for name, runs in batches:
-        ours, *theirs = times = [each.seconds for each in runs]
-        report.row([name, *map(duration, times), report.ratio("The fastest", min(theirs) / ours)])
+    for name, times in batches:
+        ratio = min(times[len(own) :]) / times[0]
+        report.row([name, *map(duration, times), report.ratio("The fastest", ratio)])
     print_means(report.ratios)
 
     if folder and "flights" in real and LIGHTGBM in peers:
         _many_categories(_frames(folder, "flights", real["flights"](), []))
-    _one_tree(min(max_rows, 1_000_000), [peer for peer in peers if peer is not SCIKIT_LEARN])
+    _one_tree(min(max_rows, 1_000_000), installed(LIGHTGBM, XGBOOST))
 
 
 def _many_categories(table: Table) -> None:
@@ -167,6 +184,29 @@ def _one_tree(n_rows: int, peers: list[Library]) -> None:
                 report.ratio("The faster", min(each.seconds for each in theirs) / binned.seconds),
             ]
         )
+    print_means(report.ratios)
+
+
+def exact(tables: Tables) -> None:
+    """Default parameters, but with fewer rounds where scikit-learn would take minutes."""
+    headings = ["Table", "Rounds", "fasttree", "Loss", "scikit-learn", "Loss", "Ratio"]
+    report = Report("Boosting with exact splits", headings)
+    libraries = (
+        Boosters("fasttree", "fasttree", "GradientBoosting", n_jobs=1),
+        Boosters("scikit-learn", "sklearn.ensemble", "GradientBoosting"),
+    )
+    for name, load in tables.items():
+        table = load()
+        # scikit-learn's exact boosting takes no missing values.
+        filled = {each: np.nan_to_num(getattr(table, each), nan=-1) for each in ("X", "held_out_X")}
+        table = replace(table, **filled)
+        n_trees = table.y.max() + 1 if table.classes and table.y.max() > 1 else 1
+        n_rounds = int(np.clip(_EXACT_VALUES // (table.X.size * n_trees), 10, 100))
+        calls = [library.fitter(table, n_estimators=n_rounds) for library in libraries]
+        runs, cells = interleaved(calls, seconds_per_call=_SECONDS), [name, str(n_rounds)]
+        for library, each in zip(libraries, runs, strict=True):
+            cells += [duration(each.seconds), f"{library.score(each.result, table):.5g}"]
+        report.row([*cells, report.ratio("scikit-learn", runs[1].seconds / runs[0].seconds)])
     print_means(report.ratios)
 
 

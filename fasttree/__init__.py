@@ -7,6 +7,10 @@ from fasttree._estimators.base import NotFittedError
 from fasttree._estimators.boosted_classifier import HistGradientBoostingClassifier
 from fasttree._estimators.boosted_regressor import HistGradientBoostingRegressor
 from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
+from fasttree._estimators.exact_boosting import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
 from fasttree._estimators.forest_classifier import ExtraTreesClassifier, RandomForestClassifier
 from fasttree._estimators.forest_regressor import ExtraTreesRegressor, RandomForestRegressor
 from fasttree._estimators.multiway import C45Classifier, ID3Classifier
@@ -44,6 +48,8 @@ __all__ = [
     "ExtraTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "HistGradientBoostingClassifier",
     "HistGradientBoostingRegressor",
     "ID3Classifier",

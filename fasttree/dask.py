@@ -12,8 +12,8 @@ from fasttree._distributed.dataset import Dataset
 from fasttree._distributed.forests import fit_forest
 from fasttree._distributed.partitions import LengthMismatchError, open_partitions
 from fasttree._distributed.prediction import predict_lazily
-from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.forests import Forest
+from fasttree._estimators.hist_boosters import Callback, HistBooster, after_round
 from fasttree._estimators.models import Model
 from fasttree._estimators.parameters import check_parameters
 from fasttree._estimators.trees import DecisionTree
@@ -24,7 +24,7 @@ __all__ = ["fit", "predict", "predict_proba"]
 
 _REFUSED = {
     "criterion": ["absolute_error"],
-    "loss": ["absolute_error", "quantile"],
+    "loss": ["absolute_error", "huber", "quantile"],
     "missing": ["surrogate"],
     "splitter": ["oblique"],
     "ccp_alpha": ["cv"],
@@ -32,7 +32,13 @@ _REFUSED = {
 
 
 def fit[Fitted: Model](
-    estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, client: Any = None
+    estimator: Fitted,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    client: Any = None,
+    *,
+    callback: Callback | None = None,
 ) -> Fitted:
     """Fit a tree, forest or boosted model on a Dask array or data frame.
 
@@ -42,7 +48,8 @@ def fit[Fitted: Model](
     Parameters
     ----------
     estimator : fasttree estimator
-        The decision tree, forest or boosting estimator to fit. C4.5 and ID3 are not supported.
+        The decision tree, forest or histogram-based booster to fit. C4.5, ID3 and boosting with
+        exact splits are not supported.
     X : Dask array or data frame of shape (n_samples, n_features)
         The training data. It is read two or three times, and must give the same rows each time.
     y : column name, list of column names, Dask collection or array-like
@@ -53,6 +60,8 @@ def fit[Fitted: Model](
     client : distributed.Client, default=None
         The client to run on. None means the current client, or Dask's local scheduler if there
         is no client.
+    callback : callable, default=None
+        For a booster, a function to call after each round, as in the booster's own `fit`.
 
     Returns
     -------
@@ -77,14 +86,17 @@ def fit[Fitted: Model](
     2
     """
     _check(estimator)
+    if callback is not None and not isinstance(estimator, HistBooster):
+        raise TypeError("Only a booster has rounds after which to call callback. Leave it out.")
+    on_round = after_round(callback)
     partitions = partial(open_partitions, X, y, sample_weight, client)
     with open_cluster(client) as cluster:
         try:
             dataset = Dataset(estimator, partitions(assume_same_lengths=True), cluster)
         except LengthMismatchError:
             dataset = Dataset(estimator, partitions(assume_same_lengths=False), cluster)
-        if isinstance(estimator, BaseBooster):
-            fit_booster(estimator, dataset)
+        if isinstance(estimator, HistBooster):
+            fit_booster(estimator, dataset, on_round)
         elif isinstance(estimator, Forest):
             fit_forest(estimator, dataset)
         elif isinstance(estimator, DecisionTree):
@@ -93,10 +105,10 @@ def fit[Fitted: Model](
 
 
 def _check(estimator: Any) -> None:
-    if not isinstance(estimator, DecisionTree | Forest | BaseBooster):
+    if not isinstance(estimator, DecisionTree | Forest | HistBooster):
         raise TypeError(
-            "fasttree.dask.fit takes fasttree's decision trees, forests and boosters, not "
-            f"{type(estimator).__name__}."
+            "fasttree.dask.fit takes fasttree's decision trees, forests and histogram-based "
+            f"boosters, not {type(estimator).__name__}."
         )
     check_parameters(estimator)
     for name, value in estimator.get_params().items():
@@ -107,11 +119,15 @@ def _check(estimator: Any) -> None:
             )
     if isinstance(estimator, Forest):
         estimator._check_bootstrap()
+    if isinstance(estimator, HistBooster):
+        estimator._loss_parameters()  # raises if the loss lacks something
 
 
 def _is_refused(name: str, value: Any) -> bool:
     if isinstance(value, str):
         return value in _REFUSED.get(name, ())
+    if name in ("loss", "subsample"):
+        return callable(value) or value < 1
     return name in ("oob_score", "keep_targets") and bool(value)
 
 

@@ -132,8 +132,11 @@ class Monitored:
         call = call_with_table if name in _TABLE_METHODS else call_with_row
 
         @functools.wraps(found)  # scikit-learn's scorers look at a method's name
-        def monitored(X: Any = None, *, row: Any = None, check_input: bool = True) -> Any:
-            return self._call(name, call, X if row is None else row)
+        def monitored(X: Any = None, *more: Any, row: Any = None, **options: Any) -> Any:
+            def predict(model: Any, rows: Any) -> Any:
+                return getattr(model, name)(rows, *more, **options)
+
+            return self._call(name, functools.partial(call, predict), X if row is None else row)
 
         return monitored
 
@@ -200,7 +203,7 @@ class Monitored:
         ) as span:
             start, counts = time.perf_counter_ns(), metrics.new_counts()
             try:
-                result, leaf = call(model, method, X, metrics, counts)
+                result, leaf = call(model, X, metrics, counts)
             except Exception as error:
                 span.set_status(self._trace.StatusCode.ERROR)
                 span.set_attributes({"tree.model": self.name, "error.type": type(error).__name__})

@@ -17,7 +17,7 @@ from fasttree._inputs.schema import Schema
 from fasttree._inputs.tables import Blocks, read_dense_table
 from fasttree._inputs.targets import read_values
 from fasttree._inputs.weights import apply_factors, read_any_weights
-from fasttree._model.boosted import BoostedTrees, as_one_matrix
+from fasttree._model.boosted import as_one_matrix, raw_of
 from fasttree._model.tree import Floats
 
 
@@ -140,7 +140,8 @@ def _raw(params: ReadParams, table: Any) -> Floats | None:
         return None
     if not len(table[0]):
         return np.empty((len(params.earlier[1]), 0))
-    return BoostedTrees(*params.earlier).raw_by_class(table, 1)
+    trees, start = params.earlier
+    return raw_of(trees, start, table, None, 1)
 
 
 def _bin_table(

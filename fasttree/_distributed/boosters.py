@@ -10,26 +10,26 @@ from fasttree._distributed.dataset import Dataset
 from fasttree._distributed.rounds import ShardRounds
 from fasttree._distributed.shard_set import ShardSet
 from fasttree._distributed.shards import Shard
-from fasttree._estimators.boosters import BaseBooster
+from fasttree._estimators.boosters import AfterRound
 from fasttree._estimators.eval_sets import (
     MAX_SCORED_ROWS,
     EvalSet,
-    EvalSets,
-    ValidationArguments,
     call_scorer,
     count_held_out,
 )
+from fasttree._estimators.hist_boosters import HistBooster
 from fasttree._estimators.stopping import EarlyStopper
+from fasttree._inputs.feature_parameters import read_interactions
 from fasttree._inputs.targets import check_squares
-from fasttree._model.rounds import limit_steps
 
 _SCORED_HELD_OUT_ROWS = 100_000  # a scorer takes all its rows at once, on one worker
 
 
-def fit_booster(booster: BaseBooster, dataset: Dataset) -> None:
-    setup, origin, boosting = booster._prepare(dataset.setup)
+def fit_booster(booster: HistBooster, dataset: Dataset, after_round: AfterRound | None) -> None:
+    setup, extras, boosting = booster._prepare(dataset.setup, has_offset=False)
     objective, (values, weights) = boosting.objective, dataset.totals[0]
-    stops = booster._stops_early(dataset.n_rows, ValidationArguments(None, None, None))
+    interactions = read_interactions(booster.interaction_cst, setup.schema)
+    stops = booster._stops_early(dataset.n_rows, has_validation=False)
     if stops and booster.loss == "squared_error":
         check_squares(values, None, "early stopping")
     y = np.arange(len(values)) if setup.classes else values
@@ -37,28 +37,16 @@ def fit_booster(booster: BaseBooster, dataset: Dataset) -> None:
     if booster._is_warm:
         trees, start = list(booster._boosted.trees), booster._boosted.start
     row_counts = _row_counts(booster, dataset) if stops else None
-    shard_set = dataset.build_shards(row_counts, origin["seed"], (trees, start) if trees else None)
-    steps = limit_steps(
-        boosting, weights.sum() / dataset.n_nonzero, lambda: objective.start(y, weights)
-    )
-    rounds = ShardRounds(
-        shard_set,
-        boosting,
-        steps,
-        setup.params,
-        setup.task,
-        start,
-        dataset.n_partitions,
-        dataset.is_weighted,
-    )
-    extras = origin | {"start": start, "do_early_stopping_": stops}
-    stopper = ShardEarlyStopper(booster, setup, EvalSets(), objective, extras, trees)
+    shard_set = dataset.build_shards(row_counts, extras["seed"], (trees, start) if trees else None)
+    steps = booster._newton_params(objective, y, weights, weights.sum() / dataset.n_nonzero)
+    rounds = ShardRounds(shard_set, dataset, boosting, steps, interactions, start)
+    stopper = ShardEarlyStopper(booster, setup, {}, extras | {"start": start}, trees, stops)
     if stops:
         stopper.set_eval_sets(shard_set)
-    booster._boost(setup, rounds, stopper, extras, trees)
+    booster._boost(setup, rounds, stopper, after_round)
 
 
-def _row_counts(booster: BaseBooster, dataset: Dataset) -> dict[int, RowCounts]:
+def _row_counts(booster: HistBooster, dataset: Dataset) -> dict[int, RowCounts]:
     """Divide the held-out and scored rows among partitions, by their rows of nonzero weight."""
     ends = np.cumsum([0, *(n_nonzero for _, n_nonzero in dataset.sizes.values())])
 
@@ -98,12 +86,9 @@ class ShardEarlyStopper(EarlyStopper):
 
     def _measure(self, rounds: Any) -> dict[str, float]:
         if self._estimator.scoring == "loss":
-            loss, held_out_loss = rounds.losses()
-            scores = {"training": -loss} | (
-                {} if held_out_loss is None else {"validation": -held_out_loss}
-            )
+            scores = super()._measure(rounds)
         else:
-            task = self._cluster.task(_score, self._model_so_far(), self._scored)
+            task = self._cluster.task(_score, self.model_so_far({}), self._scored)
             scores = self._cluster.run([], [task])[1][0]
         if self._deciding_set not in scores:
             raise _too_few_rows()
@@ -120,7 +105,7 @@ def _join_scored(*by_shard: list[tuple[int, dict[str, EvalSet]]]) -> dict[str, E
     ]
     joined = {}
     for name in {name for own in scored for name in own}:
-        _, targets, weights, tables = zip(
+        _, targets, weights, tables, _ = zip(
             *(own[name] for own in scored if name in own), strict=True
         )
         joined[name] = EvalSet(
@@ -140,7 +125,7 @@ def _stacked(tables: Any) -> Any:
     return concat(list(tables))
 
 
-def _score(model: BaseBooster, scored: dict[str, EvalSet]) -> dict[str, float]:
+def _score(model: HistBooster, scored: dict[str, EvalSet]) -> dict[str, float]:
     model = copy.copy(model)
     model.n_jobs = 1
     return {name: call_scorer(model, rows) for name, rows in scored.items()}

@@ -7,12 +7,18 @@ import numpy as np
 
 from fasttree._distributed.pairing import history_of
 from fasttree._distributed.partitions import as_row_partitioned, delayed_once, is_frame
+from fasttree._estimators.boosters import BaseBooster
 from fasttree._inputs.matching import are_named
 from fasttree._inputs.schema import Schema
 
 
 def predict_lazily(model: Any, method: str, X: Any, dtype: Any, columns: list[Any] | None) -> Any:
     X, model = as_row_partitioned(X), copy.copy(model)  # a later refit must not change the result
+    if isinstance(model, BaseBooster) and model._loss_and_seed["has_offset"]:
+        raise ValueError(
+            f"fasttree.dask.{method} takes no offset, but this model was fitted with one. Call the "
+            f"model's own {method} on each partition and its offset, with map_partitions."
+        )
     if history_of(X).shuffles:
         raise ValueError(
             "X runs a local shuffle, as after merge or set_index, which gives a new order of rows "

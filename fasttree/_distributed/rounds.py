@@ -6,98 +6,85 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._core.train.boosting import NewtonParams, interaction_bits
+from fasttree._core.train.boosting import Interactions, NewtonParams, interaction_bits
 from fasttree._core.train.growing import GrownArrays, load_engine
-from fasttree._core.train.settings import POOLED_CATEGORIES, TreeParams
+from fasttree._core.train.settings import POOLED_CATEGORIES
 from fasttree._distributed.cart import new_driver_context
+from fasttree._distributed.dataset import Dataset
 from fasttree._distributed.growth import DriverGrower, DriverNode
 from fasttree._distributed.queries import Query, Reply, by_partition
 from fasttree._distributed.shard_set import Routine, ShardSet, in_parallel
 from fasttree._distributed.shard_state import ShardRows, ShardState, all_rows
 from fasttree._distributed.shards import Shard
 from fasttree._model.boosted import add_trees, starting_raw
+from fasttree._model.newton_rounds import merge_extents, store_derivatives
 from fasttree._model.objectives import Objective
-from fasttree._model.rounds import (
-    BoostingParams,
-    Derivatives,
-    newton_steps,
-    shrunk_tree,
-    total_loss,
-)
-from fasttree._model.tree import Floats, Task, Tree
+from fasttree._model.rounds import BoostedRows, BoostingParams, Rounds, newton_steps
+from fasttree._model.tree import Floats, Tree
 
 
-class ShardRounds:
-    """The distributed form of `Rounds`.
-
-    Floats are summed by partition, so the grouping of partitions into shards changes no result.
-    """
+class ShardRounds(Rounds):
+    """Floats are summed by partition, so grouping partitions into shards changes no result."""
 
     def __init__(
         self,
         shard_set: ShardSet,
+        dataset: Dataset,
         boosting: BoostingParams,
         steps: NewtonParams,
-        params: TreeParams,
-        task: Task,
+        interactions: Interactions,
         start: Floats,
-        n_partitions: int,
-        is_weighted: bool,
     ) -> None:
-        self.shard_set, self.boosting, self.steps = shard_set, boosting, steps
-        self.params, self.task = params, task
-        self.has_hessians = is_weighted or boosting.objective.has_hessians
-        self.n_trees_per_round, self._n_partitions = len(start), n_partitions
+        super().__init__(boosting)
+        self.shard_set, self.steps, self.interactions = shard_set, steps, interactions
+        self.params, self._n_partitions = dataset.setup.params, dataset.n_partitions
+        self.has_hessians = dataset.is_weighted or boosting.objective.has_hessians
+        self._growers: list[NewtonDriverGrower] = []
         shard_set.queue_step(_init_raw, start=start)
 
-    def add_round(self, seed: int) -> list[Tree]:
-        shard_set, tree_indices = self.shard_set, range(self.n_trees_per_round)
-        shard_set.queue_step(_compute_derivatives, objective=self.boosting.objective)
-        ranges = shard_set.ask(
-            [
-                Query(_derivative_ranges, tree_index, (), (self._n_partitions,))
-                for tree_index in tree_indices
-            ]
-        )
-        growers = [
-            NewtonDriverGrower(self, tree_index, (seed + tree_index) % 2**64, ranges[tree_index])
-            for tree_index in tree_indices
-        ]
-        shard_set.queue_step(_quantize, factors=[grower.factors for grower in growers])
-        shard_set.run_routine(in_parallel(grower.grow() for grower in growers))
-        trees, leaves = [], []
-        for grower in growers:
-            grown = grower.to_arrays()
-            values = newton_steps(grown, self.steps)
-            trees.append(shrunk_tree(grown, values, self.boosting, self.task))
-            leaves.append(
-                [driver_node.keys() for driver_node in grower.root.walk() if driver_node.is_leaf]
-            )
-        shard_set.queue_step(_add_round, trees=trees, leaves=leaves)
-        return trees
+    def grow(self, seeds: list[int]) -> list[tuple[GrownArrays, Floats]]:
+        shard_set, indices = self.shard_set, range(len(seeds))
+        shard_set.queue_step(_derive, objective=self.boosting.objective)
+        extents = shard_set.ask([Query(_extents, at, (), (self._n_partitions,)) for at in indices])
+        self._growers = [NewtonDriverGrower(self, at, seeds[at], extents[at]) for at in indices]
+        shard_set.queue_step(_round_cells, factors=[grower.factors for grower in self._growers])
+        shard_set.run_routine(in_parallel(grower.grow() for grower in self._growers))
+        grown = [grower.to_arrays() for grower in self._growers]
+        return [(each, newton_steps(each, self.steps)) for each in grown]
 
-    def losses(self) -> tuple[float, float | None]:
-        """Return the mean loss of the training rows, and of those held out if there are any."""
+    def add_to_raw(self, trees: list[Tree]) -> None:
+        leaves = [
+            [driver_node.keys() for driver_node in grower.root.walk() if driver_node.is_leaf]
+            for grower in self._growers
+        ]
+        self.shard_set.queue_step(_add_round, trees=trees, leaves=leaves)
+
+    def losses(self) -> dict[str, float]:
         query = Query(_losses, 0, (), (self.boosting.objective, self._n_partitions))
         totals = self.shard_set.ask([query])[0].maxima.reshape(-1, 4).T
         loss, weight, held_out_loss, held_out_weight = (math.fsum(x[x > -np.inf]) for x in totals)
-        return loss / weight, held_out_loss / held_out_weight if held_out_weight else None
+        held_out = {"validation": held_out_loss / held_out_weight} if held_out_weight else {}
+        return {"training": loss / weight} | held_out
 
 
 class NewtonDriverGrower(DriverGrower):
-    def __init__(self, rounds: ShardRounds, tree_index: int, seed: int, ranges: Reply) -> None:
-        shard_set, params, task = rounds.shard_set, rounds.params._replace(seed=seed), rounds.task
-        super().__init__(shard_set, tree_index, rounds.n_trees_per_round, params, task)
+    def __init__(self, rounds: ShardRounds, tree_index: int, seed: int, extents: Reply) -> None:
+        shard_set, params = rounds.shard_set, rounds.params._replace(seed=seed)
+        boosting, interactions, n_rows = rounds.boosting, rounds.interactions, extents.sums[0]
+        super().__init__(shard_set, tree_index, boosting.objective.n_raws, params, boosting.task)
         self.needs_deviations = bool((shard_set.binning.n_categories > POOLED_CATEGORIES).any())
-        largest, totals, self._heaviest = ranges.maxima[0], ranges.maxima[2:], ranges.maxima[1]
-        total = math.fsum(totals[totals > -np.inf]) if rounds.has_hessians else None
-        self._has_hessians, interactions = rounds.has_hessians, rounds.boosting.interactions
-        context = new_driver_context(shard_set, params, task, None, False)
-        bits = interaction_bits(interactions, task.n_features)
+        pairs = extents.maxima.reshape(-1, 2)
+        largest, total = merge_extents(pairs[pairs[:, 0] != -np.inf].tolist())
+        context = new_driver_context(shard_set, params, self.task, None, False)
         self.factors = context.set_newton_params(
-            ranges.sums[0], largest, total, rounds.steps, bits, interactions.most_columns
+            n_rows,
+            largest,
+            total if rounds.has_hessians else None,
+            rounds.steps,
+            interaction_bits(interactions, self.task.n_features),
+            interactions.most_columns,
         )
-        self.root = DriverNode(tree_index, context.root(seed, ranges.sums[0]))
+        self.root = DriverNode(tree_index, context.root(seed, n_rows))
 
     def grow(self) -> Routine[None]:
         self.root.remote.set_stats(0)
@@ -110,16 +97,8 @@ class NewtonDriverGrower(DriverGrower):
         yield from self.grow_below_root()
 
     def leaf_arrays(self, driver_node: DriverNode) -> Routine[tuple[GrownArrays, float]]:
-        """Sum the leaf's hessians again, since its cells hold them only coarsely rounded."""
-        count = hessians = driver_node.remote.count
-        if self._has_hessians:
-            hessians = yield from self.rows_in(driver_node).total(count, largest=self._heaviest)
-        gradients = driver_node.remote.stats[:, 1] / self.factors["gradient"]
-        return {
-            "weight": np.array([hessians], float),
-            "means": gradients,
-            "spread": np.zeros(2),
-        }, count
+        sums = (yield from self.rows_in(driver_node).ask(_leaf_sums)).sums
+        return load_engine().to_leaf_sums(sums[np.newaxis], self.factors), driver_node.remote.count
 
 
 def _init_raw(shard: Shard, _state: ShardState, start: Floats) -> ShardState:
@@ -133,33 +112,38 @@ def _init_raw(shard: Shard, _state: ShardState, start: Floats) -> ShardState:
     return ShardState({}, raw=raw_of(shard.raw, len(shard.codes)), held_out_raw=held_out)
 
 
-def _compute_derivatives(shard: Shard, state: ShardState, objective: Objective) -> ShardState:
-    derivatives = Derivatives(objective, shard.targets[0], shard.weights, state.raw)
-    for part in derivatives.parts:
-        derivatives.derive(part)
-    hessians = list(map(derivatives.hessians_of, range(len(state.raw))))
-    return state._replace(
-        rows={}, cells=(), gradients=list(derivatives.gradients), weights=hessians
-    )
+def _rows_of(shard: Shard, state: ShardState, span: slice) -> BoostedRows:
+    return BoostedRows(shard.targets[0, span], shard.weights_in(span), state.raw[:, span])
 
 
-def _derivative_ranges(rows: ShardRows, n_partitions: int) -> Reply:
-    """Return the row count; the largest gradient and hessian, and hessian sums by partition."""
-    gradients, hessians = rows.state.gradients[rows.tree], rows.state.weights[rows.tree]
-    largest = np.maximum(gradients.max(initial=0), -gradients.min(initial=0))
-    if hessians is None:
-        return Reply(len(gradients), [largest, 1])
-    totals = by_partition(rows.shard, n_partitions, lambda _, span: hessians[span].sum())
-    return Reply(len(gradients), [largest, hessians.max(initial=0), *totals.ravel()])
+def _derive(shard: Shard, state: ShardState, objective: Objective) -> ShardState:
+    cells, extents = np.empty((*state.raw.shape, 2), np.int64), []
+    for _, span in shard.spans():
+        rows, own_cells = _rows_of(shard, state, span), cells[:, span]
+        by_part = [
+            store_derivatives(objective, rows.take(part), own_cells[:, part])
+            for part in rows.parts(objective)
+        ]
+        extents.append(list(map(merge_extents, zip([(0, 0)] * len(cells), *by_part, strict=True))))
+    return state._replace(cells=cells, extents=extents)
 
 
-def _quantize(shard: Shard, state: ShardState, factors: Sequence[Any]) -> ShardState:
-    cells = list(
-        map(load_engine().round_cells, state.gradients, state.weights, factors, strict=True)
-    )
-    return state._replace(
-        rows=dict.fromkeys(range(len(cells)), all_rows(shard)), gradients=(), cells=cells
-    )
+def _extents(rows: ShardRows, n_partitions: int) -> Reply:
+    """Return the number of rows, and the extent of each partition's derivatives."""
+    extents = rows.state.extents
+    maxima = by_partition(rows.shard, n_partitions, lambda at, _: extents[at][rows.tree])
+    return Reply(len(rows.shard.codes), maxima)
+
+
+def _round_cells(shard: Shard, state: ShardState, factors: Sequence[Any]) -> ShardState:
+    cells = state.cells.copy()
+    for own_cells, own_factors in zip(cells, factors, strict=True):
+        load_engine().round_derivatives(own_cells, own_factors)
+    return state._replace(rows=dict.fromkeys(range(len(cells)), all_rows(shard)), cells=cells)
+
+
+def _leaf_sums(rows: ShardRows) -> Reply:
+    return Reply(load_engine().sum_derivatives(rows.state.cells[rows.tree], rows.row_ids))
 
 
 def _add_round(
@@ -182,11 +166,10 @@ def _losses(rows: ShardRows, objective: Objective, n_partitions: int) -> Reply:
     shard, state = rows.shard, rows.state
 
     def totals(position: int, span: slice) -> list[float]:
-        weights = shard.weights_in(span)
-        found = total_loss(objective, shard.targets[0, span], state.raw[:, span], weights)
+        found = _rows_of(shard, state, span).total_loss(objective)
         held_out, raw = shard.parts[position].held_out, state.held_out_raw[position]
         if held_out is None or raw is None:
             return [*found, 0, 0]
-        return [*found, *total_loss(objective, held_out.targets, raw, held_out.weights)]
+        return [*found, *BoostedRows(held_out.targets, held_out.weights, raw).total_loss(objective)]
 
     return Reply(maxima=by_partition(shard, n_partitions, totals))

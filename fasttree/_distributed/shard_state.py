@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.train.growing import load_engine
 from fasttree._distributed.shards import Shard
+from fasttree._model.newton_rounds import Extent
 from fasttree._model.tree import Floats
 
 RowIds = NDArray[np.uint32]
@@ -20,11 +21,11 @@ ScaleFields = dict[str, Any]
 
 class ShardState(NamedTuple):
     rows: dict[int, RowIds]  # by node key; a root's key is the index of its tree
-    weights: Sequence[NDArray[Any] | None] = ()  # by tree; in boosting, the hessians
+    weights: Sequence[NDArray[Any] | None] = ()  # by tree, except in boosting
 
-    # In boosting, by tree.
-    gradients: Sequence[Floats] = ()  # until they are rounded into cells
-    cells: Sequence[NDArray[np.int64]] = ()
+    # In boosting.
+    cells: Any = None  # by tree and row
+    extents: Sequence[Sequence[Extent]] = ()  # of the derivatives, by partition and tree
     raw: Any = None
     held_out_raw: Sequence[Floats | None] = ()  # by partition
 
@@ -62,7 +63,7 @@ class ShardRows:
     ) -> list[Any]:
         """Return the engine's view of these rows, one for each output."""
         shard_node, codes = load_engine().ShardNode, self.shard.codes
-        if self.state.cells:
+        if self.state.cells is not None:
             return [shard_node(codes, self.row_ids, self.state.cells[self.tree], None, 0, scale)]
         return [
             shard_node(

@@ -1,29 +1,28 @@
-"""Gradient boosting for regression."""
+"""Histogram-based gradient boosting for regression."""
 
-from collections.abc import Iterator
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fasttree._estimators import descriptions
-from fasttree._estimators.boosters import BaseBooster, EarlyStopping, InteractionCst, Scoring
+from fasttree._estimators import boosting_descriptions
+from fasttree._estimators.boosted_values import BoostedRegressor
 from fasttree._estimators.docstrings import fill_docstring
-from fasttree._estimators.models import FitData, Targets
-from fasttree._estimators.parameters import CategoricalFeatures, MonotonicCst, OnUnseen, Seed
-from fasttree._estimators.scores import read_outputs
-from fasttree._estimators.tasks import Regressor
-from fasttree._inputs.targets import check_counts, read_values
-from fasttree._inputs.weights import Weights
-from fasttree._model.tree import Floats
+from fasttree._estimators.hist_boosters import EarlyStopping, HistBooster, InteractionCst, Scoring
+from fasttree._estimators.parameters import (
+    CategoricalFeatures,
+    MonotonicCst,
+    OnUnseen,
+    Seed,
+    hist_boosting_constraints,
+)
+from fasttree._model.objectives import LossFunction
+from fasttree._saving.state import State
 
-Loss = Literal["squared_error", "absolute_error", "quantile", "poisson", "gamma"]
+Loss = Literal[
+    "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
+]
 
-_MAX_TARGET = 1e250  # so that sums of weighted errors stay finite
 
-
-@fill_docstring(descriptions.BOOSTED_REGRESSOR)
-class HistGradientBoostingRegressor(Regressor, BaseBooster):
+@fill_docstring(boosting_descriptions.HIST_REGRESSOR)
+class HistGradientBoostingRegressor(BoostedRegressor, HistBooster):
     """Histogram-based gradient boosting for regression.
 
     Training runs in rounds. Each round adds one tree, which corrects the errors of the trees
@@ -48,21 +47,29 @@ class HistGradientBoostingRegressor(Regressor, BaseBooster):
     [10.0, 30.0]
     """
 
-    _criteria = get_args(Loss)
+    _criteria = (*get_args(Loss), "custom")
+    _own_constraints = hist_boosting_constraints(*get_args(Loss))
 
     quantile: float | None
+    power: float
+    alpha: float
 
     def __init__(
         self,
-        loss: Loss = "squared_error",
+        loss: Loss | LossFunction = "squared_error",
         *,
         quantile: float | None = None,
+        power: float = 1.5,
+        alpha: float = 0.9,
         learning_rate: float = 0.1,
         max_iter: int = 100,
         max_leaf_nodes: int | None = 31,
         max_depth: int | None = None,
         min_samples_leaf: int = 20,
+        min_hessian_leaf: float | None = None,
+        l1_regularization: float = 0.0,
         l2_regularization: float = 0.0,
+        subsample: float = 1.0,
         max_features: float = 1.0,
         max_bins: int = 255,
         categorical_features: CategoricalFeatures = "from_dtype",
@@ -81,76 +88,16 @@ class HistGradientBoostingRegressor(Regressor, BaseBooster):
     ) -> None:
         self._store_parameters(locals())
 
-    def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
-        return Targets(self._checked_targets(read_values(y, n_rows), weights), [], weights)
-
-    def _read_validation(
-        self, y: Any, weights: Weights | None, n_rows: int, fit_data: FitData
-    ) -> tuple[NDArray[Any], Weights | None]:
-        return self._checked_targets(read_outputs(y, 1, n_rows), weights)[:, 0], weights
-
-    def _checked_targets(self, values: Floats, weights: Weights | None) -> Floats:
-        if self.loss == "poisson":
-            check_counts(values, weights)
-        if self.loss == "gamma" and values.min() <= 0:
-            raise ValueError(
-                "loss='gamma' needs strictly positive targets, but the smallest target is "
-                f"{values.min()}. If the targets are zero or positive, use loss='poisson'."
-            )
-        if np.abs(values).max() > _MAX_TARGET:
-            raise ValueError(
-                f"y has a value that is too large for boosting. The limit is {_MAX_TARGET} in "
-                "absolute value. Rescale y."
-            )
-        return values
-
-    def predict(self, X: Any) -> Floats:
-        """Predict the target of each row.
-
-        Parameters
-        ----------
-        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
-            The rows to predict, with the features that `fit` saw.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-            The predicted values.
-        """
-        model = self._snapshot or self  # `_pinned()`, inlined for speed on one row
-        raw = model._raw(X)
-        return model._objective.predict(raw)
-
-    def predict_one(self, row: Any) -> float:
-        """Predict the target of one row, without the cost of building a table for it.
-
-        Parameters
-        ----------
-        row : mapping, series, named tuple or sequence
-            The row's values, by feature name or in the order that `fit` saw. Every feature must
-            be present. Pass None for a missing value.
-
-        Returns
-        -------
-        float
-            The predicted value.
-        """
-        model = self._snapshot or self
-        raw = model._raw_of_one(row)
-        return float(model._objective.predict(raw)[0])
-
-    def staged_predict(self, X: Any) -> Iterator[Floats]:
-        """Yield the predictions after each round that the model kept.
-
-        Parameters
-        ----------
-        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
-            The rows to predict, with the features that `fit` saw.
-
-        Yields
-        ------
-        ndarray of shape (n_rows,)
-            The result of `predict` with the rounds so far.
-        """
-        model = self._pinned()
-        return (model._objective.predict(raw) for raw in model._stages(X))
+    def _loss_parameters(self) -> State:
+        if self.loss == "quantile":
+            if self.quantile is None:
+                raise ValueError(
+                    "loss='quantile' needs a quantile to predict, but quantile is None. Pass a "
+                    "number from 0 to 1, such as quantile=0.9."
+                )
+            return {"quantile": float(self.quantile)}
+        if self.loss == "huber":
+            return {"quantile": float(self.alpha)}
+        return (
+            {"power": float(self.power)} if self.loss == "tweedie" else super()._loss_parameters()
+        )

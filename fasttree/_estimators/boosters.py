@@ -1,231 +1,100 @@
-"""What boosted classifiers and regressors share."""
+"""What all boosted models share: the fitted trees, and the course of a fit."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ClassVar, Literal, Self
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.train.settings import TreeParams
 from fasttree._estimators.base import SetByFit
 from fasttree._estimators.compatibility import check_warm_start
-from fasttree._estimators.eval_sets import ValidationArguments, choose_validation
+from fasttree._estimators.eval_sets import (
+    ValidationArguments,
+    draw_scored_rows,
+    draw_validation_rows,
+    read_eval_set,
+    take_eval_set,
+)
 from fasttree._estimators.models import FitData, FitSetup, Model
-from fasttree._estimators.parameters import BOOSTING_CONSTRAINTS, MAX_TREES, Seed
+from fasttree._estimators.parameters import MAX_TREES, Seed, is_int
 from fasttree._estimators.progress import progress
+from fasttree._estimators.regressor import DecisionTreeRegressor
 from fasttree._estimators.stopping import EarlyStopper
-from fasttree._estimators.tree_params import count_leaves, draw_seed
-from fasttree._inputs.feature_parameters import read_interactions
-from fasttree._inputs.schema import Schema
+from fasttree._estimators.tree_params import draw_seed
+from fasttree._inputs.errors import warn
+from fasttree._inputs.folds import read_groups
+from fasttree._inputs.matching import check_row_order
+from fasttree._inputs.offsets import read_offset
+from fasttree._inputs.targets import check_squares
 from fasttree._inputs.weights import Weights
-from fasttree._model.boosted import BoostedTrees, starting_raw
-from fasttree._model.objectives import Objective, objective_named
-from fasttree._model.rounds import BoostingParams, open_rounds
+from fasttree._model.boosted import BoostedTrees, as_one_matrix, raw_of, starting_raw
+from fasttree._model.objectives import CustomLoss, Objective, objective_named
+from fasttree._model.prediction import count_rows
+from fasttree._model.rounds import BoostedRows, BoostingParams, Rounds
 from fasttree._model.tree import Floats, Tree
 from fasttree._saving.state import FittedState, State, is_vector, shared_state
 
-InteractionCst = Literal["pairwise", "no_interactions"] | Iterable[Iterable[Any]] | None
-EarlyStopping = bool | Literal["auto"]
-Scoring = str | Callable[..., float] | None
+AfterRound = Callable[[EarlyStopper, Any], object]  # gets the rounds too; a true result stops
 
-_AUTO_STOPPING_ROWS = 10_000  # early_stopping="auto" is on for more rows than this
 # The gap between the seeds of two rounds. It leaves room for a seed for each class's tree.
 _SEED_STEP = 0x9E3779B1
+# The extras that a warm start must keep, with their values in a file that lacks them.
+_LOSS_AND_SEED = {"loss": None, "quantile": None, "power": None, "has_offset": False, "seed": None}
+
+
+class FitOptions(NamedTuple):
+    """The arguments of `fit` besides `X`, `y` and `sample_weight`."""
+
+    validation: ValidationArguments = ValidationArguments()
+    offset: Any = None
+    groups: Any = None
+    after_round: AfterRound | None = None
 
 
 class BaseBooster(Model):
-    """Fitting, and the methods that do not depend on the kind of target."""
+    """A subclass chooses the kind of tree, and another the kind of target."""
 
     _max_trees = MAX_TREES
-    _own_constraints: ClassVar[dict[str, Any]] = BOOSTING_CONSTRAINTS
     _multi_output = False
     _criterion_name = "loss"
     _tree_criteria = ("squared_error",)
-    _extra_names = ("do_early_stopping_", "train_score_", "validation_score_")
-    _derived_names = (*Model._derived_names, "_boosted", "_objective", "_loss_and_seed")
+    _derived_names = (*Model._derived_names, "_boosted", "_objective", "_loss_and_seed", "_members")
+    _rounds_name: ClassVar[str]  # the parameter that limits the rounds
+    _averages_quantiles: ClassVar[bool]  # see `Quantile`
 
-    loss: str
+    loss: Any
     learning_rate: float
-    max_iter: int
-    max_leaf_nodes: int | None
-    max_depth: int | None
-    min_samples_leaf: int
-    l2_regularization: float
-    max_features: float
-    max_bins: int
-    interaction_cst: InteractionCst
-    warm_start: bool
-    early_stopping: EarlyStopping
-    scoring: Scoring
+    subsample: float
+    scoring: Any
     validation_fraction: float | None
-    n_iter_no_change: int
-    tol: float
     random_state: Seed
 
-    do_early_stopping_: bool
-    train_score_: Floats
-    validation_score_: Floats
     _boosted: BoostedTrees = SetByFit()  # type: ignore[assignment]
     _objective: Objective
-    _loss_and_seed: State  # the "loss", "quantile" and "seed" of the fitted trees
+    _loss_and_seed: State
+    _members: list[NDArray[Any]]  # holds `estimators_` once it has been asked for
     _cached_raw: tuple[object, Floats] | None = None  # a scorer's X, and its raw predictions
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-    ) -> Self:
-        """Add trees round by round, until `max_iter` or early stopping ends the training.
+    def _loss_parameters(self) -> State:
+        """Return the "quantile" or "power" that the loss uses, if any."""
+        raise NotImplementedError
 
-        If `fit` fails or is interrupted, the estimator stays as it was.
+    def _stops_early(self, n_rows: int, has_validation: bool) -> bool:
+        raise NotImplementedError
 
-        Parameters
-        ----------
-        X : data frame or array-like of shape (n_rows, n_features)
-            The training rows. Features may be numbers, booleans, text, categories, dates or
-            durations. None, NaN, NaT and null are missing values. `X` must be dense.
-        y : array-like of shape (n_rows,)
-            Class labels of one sortable type for a classifier, or finite numbers for a regressor.
-        sample_weight : array-like of shape (n_rows,), default=None
-            The weight of each row. None gives all rows the same weight.
-        X_val : data frame or array-like of shape (n_val_rows, n_features), default=None
-            Validation rows for early stopping. If they are given, no training rows are held out.
-        y_val : array-like of shape (n_val_rows,), default=None
-            The targets of `X_val`. Pass both or neither.
-        sample_weight_val : array-like of shape (n_val_rows,), default=None
-            The weight of each row of `X_val`. None gives all rows the same weight.
+    def _open_rounds(
+        self, fit_data: FitData, boosting: BoostingParams, rows: BoostedRows, table: Any
+    ) -> AbstractContextManager[Rounds]:
+        raise NotImplementedError
 
-        Returns
-        -------
-        self
-            The fitted estimator.
-        """
-        fit_data = self._read_fit_data(X, y, sample_weight)
-        setup, loss_and_seed, boosting = self._prepare(fit_data.setup)
-        fit_data, objective = fit_data._replace(task=setup.task), boosting.objective
-        given = ValidationArguments(X_val, y_val, sample_weight_val)
-        stops = self._stops_early(len(fit_data.training.targets), given)
-        fit_data, eval_sets = choose_validation(
-            self, fit_data, X, given, loss_and_seed["seed"], stops
-        )
+    def _records(self, stopper: EarlyStopper, rounds: Any, kept: list[Tree]) -> State:
+        """Return the extras that describe the course of a fit that keeps these trees."""
+        raise NotImplementedError
 
-        training = fit_data.training
-        if self._is_warm:
-            trees, start = list(self._boosted.trees), self._boosted.start
-            raw = self._boosted.raw_by_class(fit_data.rows(), self.n_jobs)
-        else:
-            trees, start = [], objective.start(training.targets[:, 0], training.weights)
-            raw = starting_raw(start, len(training.targets))
-        extras = loss_and_seed | {"start": start, "do_early_stopping_": stops}
-        stopper = EarlyStopper(self, setup, eval_sets, objective, extras, trees)
-        with open_rounds(training, setup.params, setup.task, boosting, raw, self.n_jobs) as rounds:
-            self._boost(setup, rounds, stopper, extras, trees)
-        return self
-
-    def _prepare(self, setup: FitSetup) -> tuple[FitSetup, State, BoostingParams]:
-        """Return the setup of the trees, the loss and seed, and the boosting parameters.
-
-        The trees are regression trees, whatever the loss.
-        """
-        task = setup.task._replace(class_counts=(), criterion="squared_error")
-        loss_and_seed = self._choose_loss_and_seed(setup := setup._replace(task=task))
-        boosting = BoostingParams(
-            _objective_of(loss_and_seed, setup.classes),
-            float(self.learning_rate),
-            float(self.l2_regularization),
-            read_interactions(self.interaction_cst, setup.schema),
-        )
-        return setup, loss_and_seed, boosting
-
-    def _boost(
-        self, setup: FitSetup, rounds: Any, stopper: EarlyStopper, extras: State, trees: list[Tree]
-    ) -> None:
-        """Add rounds until early stopping or `max_iter`, and store the rounds to keep."""
-        first, end = len(trees) // len(extras["start"]), int(self.max_iter)
-        with progress(self.verbose, end - first, "round") as advance:
-            stopper.begin(rounds)
-            for number in range(first, end):
-                trees += (added := rounds.add_round(extras["seed"] + number * _SEED_STEP))
-                is_done = stopper.should_stop(rounds, added)
-                advance(1, stopper.note)
-                if is_done:
-                    break
-        fitted = FittedState(setup.schema, setup.classes, stopper.best_trees())
-        self._set_fitted_state(fitted, extras | stopper.scores())
-
-    def _resolve_params(self, n_rows: int, schema: Schema, directions: Any) -> TreeParams:
-        return TreeParams(
-            criterion="newton",
-            max_depth=min(int(self.max_depth or n_rows), n_rows),
-            min_samples_split=2,
-            min_samples_leaf=min(int(self.min_samples_leaf), n_rows),
-            min_weight_fraction_leaf=0.0,
-            min_impurity_decrease=0.0,
-            max_features=math.ceil(float(self.max_features) * schema.n_columns),
-            max_leaf_nodes=count_leaves(self.max_leaf_nodes, n_rows),
-            seed=0,
-            monotonic=directions,
-            max_bins=int(self.max_bins),
-        )
-
-    def _choose_loss_and_seed(self, setup: FitSetup) -> State:
-        """Return the loss, quantile and seed of this fit, and check that a warm start is valid.
-
-        A warm start keeps the earlier seed, so that it holds out the same validation rows.
-        """
-        quantile = getattr(self, "quantile", None) if self.loss == "quantile" else None
-        if self.loss == "quantile" and quantile is None:
-            raise ValueError(
-                "loss='quantile' needs a quantile to predict, but quantile is None. Pass a "
-                "number from 0 to 1, such as quantile=0.9."
-            )
-        loss_and_seed = {
-            "loss": str(self.loss),
-            "quantile": None if quantile is None else float(quantile),
-        }
-        n_trees_per_round = _objective_of(loss_and_seed, setup.classes).n_raws
-        if int(self.max_iter) * n_trees_per_round > MAX_TREES:
-            raise ValueError(
-                f"max_iter={self.max_iter} asks for too many trees. Each round adds "
-                f"{n_trees_per_round} tree(s), and a model can hold {MAX_TREES:,}. Lower "
-                "max_iter."
-            )
-        if not self._is_warm:
-            return loss_and_seed | {
-                "seed": draw_seed(self.random_state, is_random=self.max_features < 1)
-            }
-        before = shared_state(self._schema, self._classes, self._boosted.trees[0].task)
-        after = shared_state(setup.schema, setup.classes, setup.task)
-        check_warm_start(before | self._loss_and_seed, after | loss_and_seed)
-        if self.max_iter < self.n_iter_:
-            raise ValueError(
-                f"With warm_start=True, max_iter must be at least the {self.n_iter_} rounds that "
-                f"the model already has, but it is {self.max_iter}. Raise max_iter, or set "
-                "warm_start=False to fit a new model."
-            )
-        return self._loss_and_seed
-
-    def _stops_early(self, n_rows: int, given: ValidationArguments) -> bool:
-        is_given = given.X is not None
-        if is_given != (given.y is not None) or (given.weights is not None and not is_given):
-            raise ValueError(
-                "The validation set is incomplete. Pass both X_val and y_val, or neither. Pass "
-                "sample_weight_val only together with both."
-            )
-        if isinstance(self.early_stopping, str):
-            return is_given or n_rows > _AUTO_STOPPING_ROWS
-        if is_given and not self.early_stopping:
-            raise ValueError(
-                "X_val is used only for early stopping, but early_stopping is False. Set "
-                "early_stopping=True, or leave out X_val and y_val."
-            )
-        return bool(self.early_stopping)
+    def _truncated_extras(self, extras: State, kept: list[Tree]) -> State:
+        raise NotImplementedError
 
     def _read_validation(
         self, y: Any, weights: Weights | None, n_rows: int, fit_data: FitData
@@ -233,43 +102,232 @@ class BaseBooster(Model):
         """Return `y_val`, encoded like the training targets, and the validation weights."""
         raise NotImplementedError
 
-    def _raw(self, X: Any) -> Floats:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, options: FitOptions) -> None:
+        given, has_offset = options.validation, options.offset is not None
+        fit_data = self._read_fit_data(X, y, sample_weight)
+        setup, extras, boosting = self._prepare(fit_data.setup, has_offset)
+        fit_data, objective = fit_data._replace(task=setup.task), boosting.objective
+        targets, weights = fit_data.training.targets[:, 0], fit_data.training.weights
+        check_row_order(X=X, y=y, offset=options.offset, groups=options.groups)
+        given.check_complete(has_offset)
+        offset = read_offset(options.offset, len(targets), objective.n_raws, "offset")
+        groups = read_groups(options.groups, len(targets))
+        stops = self._stops_early(len(targets), given.X is not None)
+        is_scoring, scored_X = stops or given.X is not None, None if self.scoring == "loss" else X
+        if is_scoring and self.loss in ("squared_error", "huber"):
+            check_squares(fit_data.training.targets, weights, "early stopping")
+
+        scored_rows = {}
+        if stops and given.X is None and (size := self.validation_fraction) is not None:
+            scored_rows["validation"], weights = draw_validation_rows(
+                fit_data, size, groups, extras["seed"]
+            )
+        if is_scoring and scored_X is not None:
+            scored_rows["training"] = draw_scored_rows(len(targets), weights, extras["seed"])
+        trained = fit_data._replace(training=fit_data.training._replace(weights=weights))
+        offset, start, start_extras = self._fit_start(X, trained, objective, offset)
+        eval_sets = {
+            name: take_eval_set(fit_data, rows, offset, scored_X)
+            for name, rows in scored_rows.items()
+        }
+        if given.X is not None:
+            eval_sets["validation"] = read_eval_set(self, fit_data, given, objective.n_raws)
+
+        # Scores stay comparable only if the loss stays that of the first round.
+        objective = objective.at(targets, starting_raw(start, len(targets), offset), weights)
+        trees = list(self._boosted.trees) if self._is_warm else []
+        raw = raw_of(trees, start, table := fit_data.rows(), offset, self.n_jobs)
+        extras = extras | start_extras | {"start": start}
+        with self._open_rounds(
+            trained,
+            boosting._replace(objective=objective),
+            BoostedRows(targets, weights, raw),
+            as_one_matrix(table) if boosting.subsample < 1 else None,
+        ) as rounds:
+            stopper = EarlyStopper(self, setup, eval_sets, extras, trees, stops)
+            self._boost(setup, rounds, stopper, options.after_round)
+
+    def _fit_start(
+        self, X: Any, fit_data: FitData, objective: Objective, offset: Floats | None
+    ) -> tuple[Floats | None, Floats, State]:
+        """Return the offset, the constant that is added to it, and any extras about them."""
+        if self._is_warm:
+            return offset, self._boosted.start, {}
+        training = fit_data.training
+        return offset, objective.start(training.targets[:, 0], training.weights, offset), {}
+
+    def _prepare(self, setup: FitSetup, has_offset: bool) -> tuple[FitSetup, State, BoostingParams]:
+        """Return the setup of the trees, the loss and seed, and the boosting parameters.
+
+        The trees are regression trees, whatever the loss. A warm start keeps the earlier seed, so
+        that it holds out the same validation rows.
+        """
+        task = setup.task._replace(class_counts=(), criterion="squared_error")
+        loss = {"loss": "custom" if callable(self.loss) else str(self.loss)}
+        chosen = _LOSS_AND_SEED | loss | self._loss_parameters() | {"has_offset": has_offset}
+        objective = self._objective_of(chosen, setup.classes)
+        n_rounds = int(getattr(self, self._rounds_name))
+        if n_rounds * objective.n_raws > MAX_TREES:
+            raise ValueError(
+                f"{self._rounds_name}={n_rounds} asks for too many trees. Each round adds "
+                f"{objective.n_raws} tree(s), and a model can hold {MAX_TREES:,}. Lower "
+                f"{self._rounds_name}."
+            )
+        if self._is_warm:
+            chosen["seed"] = self._loss_and_seed["seed"]
+            before = shared_state(self._schema, self._classes, self._boosted.trees[0].task)
+            after = shared_state(setup.schema, setup.classes, task)
+            check_warm_start(before | self._loss_and_seed, after | chosen)
+            if n_rounds < self._boosted.n_rounds:
+                raise ValueError(
+                    f"With warm_start=True, {self._rounds_name} must be at least the "
+                    f"{self._boosted.n_rounds} rounds that the model already has, but it is "
+                    f"{n_rounds}. Raise it, or set warm_start=False to fit a new model."
+                )
+        else:
+            is_random = self.subsample < 1 or setup.params.max_features < task.n_features
+            chosen["seed"] = draw_seed(self.random_state, is_random)
+        if callable(self.loss):
+            objective = CustomLoss(self.loss, objective)
+        rate, subsample = float(self.learning_rate), float(self.subsample)
+        return setup._replace(task=task), chosen, BoostingParams(objective, rate, subsample, task)
+
+    def _boost(
+        self, setup: FitSetup, rounds: Rounds, stopper: EarlyStopper, after_round: AfterRound | None
+    ) -> None:
+        """Add rounds until there are enough or something stops them, and store those to keep."""
+        numbers = range(stopper.n_rounds, int(getattr(self, self._rounds_name)))
+        with progress(self.verbose, len(numbers), "round") as advance:
+            stopper.begin(rounds)
+            for number in numbers:
+                added = rounds.add_round(stopper.extras["seed"] + number * _SEED_STEP)
+                stopper.add_round(rounds, added)
+                advance(1, stopper.note)
+                if (after_round and after_round(stopper, rounds)) or stopper.should_stop():
+                    break
+        kept = stopper.best_trees()
+        extras = stopper.extras | self._records(stopper, rounds, kept)
+        self._set_fitted_state(FittedState(setup.schema, setup.classes, kept), extras)
+
+    def _objective_of(self, loss: State, classes: list[NDArray[Any]]) -> Objective:
+        return objective_named(loss, len(classes[0]) if classes else 0, self._averages_quantiles)
+
+    def _offset_of(self, X: Any, offset: Any, n_rows: int) -> Floats | None:
+        """Read the offset of a prediction. `X` is None for a single row."""
+        if offset is None and self._loss_and_seed["has_offset"]:
+            raise ValueError(
+                "This model was fitted with an offset, so every prediction needs one. Pass each "
+                "row's offset, or offset=0 for the prediction before the offset."
+            )
+        check_row_order(X=X, offset=offset)
+        return read_offset(offset, n_rows, len(self._boosted.start), "offset")
+
+    def _with_offset(self, raw: Floats, X: Any, offset: Any) -> Floats:
+        if offset is not None or self._loss_and_seed["has_offset"]:
+            raw += np.transpose(self._offset_of(X, offset, len(raw)))  # type: ignore[arg-type]
+        return raw
+
+    def _disclose_offset(self, result: str) -> None:
+        """Warn if a result that is computed from the trees alone lacks the model's offset."""
+        if self._loss_and_seed["has_offset"]:
+            warn(
+                f"This model was fitted with an offset. {result} before the offset, as with "
+                "offset=0. Add the offset to the raw score. Under a logarithmic link, that "
+                "multiplies the prediction by exp(offset)."
+            )
+
+    def _raw(self, X: Any, offset: Any = None) -> Floats:
         """Return the raw predictions, with a column for each tree of a round."""
         if self._cached_raw is not None and X is self._cached_raw[0]:
             return self._cached_raw[1].copy()
-        boosted = self._boosted
+        boosted, raw = self._boosted, None
         if type(X) is np.ndarray and X.ndim == 2 and len(X) <= boosted.quick_rows:
-            quick = boosted.predictor.total(X, self._quick_rows)
-            if quick is not None:
-                return quick
-        return boosted.total(self._read_table(X), self.n_jobs)
+            raw = boosted.predictor.total(X, self._quick_rows)
+        if raw is None:
+            raw = boosted.total(self._read_table(X), self.n_jobs)
+        return self._with_offset(raw, X, offset)
 
-    def _raw_of_one(self, row: Any) -> Floats:
+    def _raw_of_one(self, row: Any, offset: Any) -> Floats:
         predictor = self._boosted.predictor
         raw: Floats = self._one_row.ask(row, self.on_unseen, lambda rows: predictor.total(rows, 1))
-        return raw
+        return self._with_offset(raw, None, [offset] if np.iterable(offset) else offset)
 
     def _values_of(self, rows: Floats) -> Floats:
         raw = self._boosted.total([rows], self.n_jobs)
         return self._objective.predict(raw).reshape(len(rows), 1, -1)
 
-    def _stages(self, X: Any) -> Iterator[Floats]:
-        return self._boosted.stages(self._read_table(X), self.n_jobs)
+    def _stages(self, X: Any, offset: Any) -> Iterator[Floats]:
+        boosted, table = self._boosted, self._read_table(X)
+        added = self._with_offset(np.zeros((count_rows(table), len(boosted.start))), X, offset)
+        return (raw + added for raw in boosted.stages(table, self.n_jobs))
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """Return the id of the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
+            The rows, with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_rounds) or (n_rows, n_rounds, n_trees_per_iteration_)
+            The leaf ids, which are indices into the arrays of each tree's `tree_`. A classifier's
+            result has the third axis.
+        """
+        model = self._pinned()
+        leaves = model._boosted.leaves(model._read_table(X), model.n_jobs)
+        return (
+            leaves.reshape(len(leaves), model._boosted.n_rounds, -1) if model._classes else leaves
+        )
+
+    def truncate(self, n_iter: int) -> Self:
+        """Return a new model with only the first rounds.
+
+        Parameters
+        ----------
+        n_iter : int
+            The number of rounds to keep, from 1 to the number that this model has.
+
+        Returns
+        -------
+        estimator
+            A new, fitted estimator of the same class. Its scores end at that round. The original
+            stays as it was.
+        """
+        model = copy.copy(self._pinned())
+        boosted = model._boosted
+        if not is_int(n_iter, 1) or n_iter > boosted.n_rounds:
+            raise ValueError(
+                f"n_iter must be an int from 1 to the model's {boosted.n_rounds} rounds. Got "
+                f"{n_iter!r} instead."
+            )
+        kept = boosted.trees[: int(n_iter) * len(boosted.start)]
+        extras = model._truncated_extras(model._extras(), kept)
+        model._set_fitted_state(model._fitted_state()._replace(trees=kept), extras)
+        return model.set_params(**{model._rounds_name: int(n_iter)})
 
     @property
-    def n_iter_(self) -> int:
-        """The number of rounds that the model kept. Early stopping keeps those up to the best."""
-        return self._boosted.n_rounds
+    def estimators_(self) -> NDArray[Any]:
+        """The trees as fitted `DecisionTreeRegressor`s, by round and class."""
+        model = self._pinned()
+        boosted = model._boosted
+        if not model._members:
+            members = np.array(list(map(model._member_of, boosted.trees)), object)
+            members.flags.writeable = False  # a change would not reach the predictor
+            model._members.append(members.reshape(boosted.n_rounds, -1))
+        return model._members[0]
+
+    def _member_of(self, tree: Tree) -> DecisionTreeRegressor:
+        member = DecisionTreeRegressor(on_unseen=self.on_unseen, n_jobs=self.n_jobs)
+        extras = {"max_features_": tree.n_features, "ccp_alpha_": 0.0}
+        member._set_fitted_state(FittedState(self._schema, [], [tree]), extras)
+        return member
 
     @property
     def n_trees_per_iteration_(self) -> int:
         """The number of trees in each round."""
         return len(self._boosted.start)
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each feature's fraction of the total gain of all splits."""
-        return self._boosted.feature_importances()
 
     def _fitted_state(self) -> FittedState:
         return FittedState(self._schema, self._classes, self._boosted.trees)
@@ -278,15 +336,16 @@ class BaseBooster(Model):
         return super()._extras() | self._loss_and_seed | {"start": self._boosted.start}
 
     def _are_valid_extras(self, extras: State, fitted: FittedState) -> bool:
-        start = extras["start"]
+        start, loss = extras["start"], _LOSS_AND_SEED | extras
         return (
-            extras.keys() == {*self._extra_names, "loss", "quantile", "seed", "start"}
-            and extras["loss"] in self._criteria
-            and type(extras["seed"]) is int
-            and extras["seed"] >= 0
-            and type(extras["do_early_stopping_"]) is bool
-            and all(is_vector(extras[name], "f") for name in (*self._extra_names[1:], "start"))
-            and len(start) == _objective_of(extras, fitted.classes).n_raws
+            extras.keys() <= {*self._extra_names, *_LOSS_AND_SEED, "start"}
+            and loss["loss"] in self._criteria
+            and all(type(loss[name]) in (float, type(None)) for name in ("quantile", "power"))
+            and type(loss["has_offset"]) is bool
+            and type(loss["seed"]) is int
+            and loss["seed"] >= 0
+            and is_vector(start, "f")
+            and len(start) == self._objective_of(loss, fitted.classes).n_raws
             and bool(np.isfinite(start).all())
             and len(fitted.trees) % len(start) == 0
             and fitted.trees[0].n_outputs == 1
@@ -294,19 +353,14 @@ class BaseBooster(Model):
         )
 
     def _set_fitted_state(self, fitted: FittedState, extras: State) -> None:
-        loss_and_seed = {name: extras[name] for name in ("loss", "quantile", "seed")}
+        loss_and_seed = {name: extras.get(name, absent) for name, absent in _LOSS_AND_SEED.items()}
         self._set_fitted(
             self._derived_attributes(fitted)
             | self._extras_in(extras)
             | {
                 "_boosted": BoostedTrees(fitted.trees, extras["start"].astype(np.float64)),
-                "_objective": _objective_of(loss_and_seed, fitted.classes),
+                "_objective": self._objective_of(loss_and_seed, fitted.classes),
                 "_loss_and_seed": loss_and_seed,
+                "_members": [],
             }
         )
-
-
-def _objective_of(loss_and_seed: State, classes: list[NDArray[Any]]) -> Objective:
-    return objective_named(
-        loss_and_seed["loss"], loss_and_seed["quantile"], len(classes[0]) if classes else 0
-    )

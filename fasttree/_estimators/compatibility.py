@@ -13,6 +13,8 @@ _DESCRIPTIONS = {
     "encodings": "feature types and categories",
     "n_outputs": "number of outputs",
     "directions": "monotonic_cst",
+    "has_offset": "use of an offset",
+    "quantile": "quantile or alpha",
 }
 
 

@@ -6,7 +6,7 @@ one. An estimator's docstring gets the parameters that its `__init__` has, and e
 
 from fasttree._estimators.docstrings import parse_entries
 
-_COMMON = parse_entries("""
+COMMON = parse_entries("""
 categorical_features : "from_dtype", array-like or None
     Which features are categorical. "from_dtype" selects the features with a categorical
     dtype, and those that hold text other than ISO 8601 dates. A list of names, a list of
@@ -37,12 +37,12 @@ categories_ : list of length n_features_in_
     category's index in the list is its code in the trees.
 """)
 
-_ONE_OUTPUT = parse_entries("""
+ONE_OUTPUT = parse_entries("""
 n_outputs_ : int
     The number of outputs, which is always 1.
 """)
 
-_CLASSES = parse_entries("""
+CLASSES = parse_entries("""
 classes_ : ndarray of shape (n_classes_,)
     The sorted class labels.
 n_classes_ : int
@@ -58,7 +58,7 @@ feature_importances_ : ndarray of shape (n_features_in_,)
 """)
 
 # Single CART trees and forests.
-_CART = parse_entries("""
+CART = parse_entries("""
 splitter : {"best", "random", "oblique"}
     Which splits a node tries. "best" tries every threshold of each feature. "random" tries
     one random split of each feature. "oblique" tries the splits of "best", and also
@@ -90,7 +90,7 @@ max_bins : int or None
     dense `X` in `fit`. None uses the exact values.
 """)
 
-_CLASSIFICATION = parse_entries("""
+CLASSIFICATION = parse_entries("""
 monotonic_cst : array-like of int, dict or None
     Makes the probability of ``classes_[1]`` monotonic in some features. Give 1
     (increasing), -1 (decreasing) or 0 (free) for each feature, or a dict of those by
@@ -98,14 +98,14 @@ monotonic_cst : array-like of int, dict or None
     cannot be constrained.
 """)
 
-_REGRESSION = parse_entries("""
+REGRESSION = parse_entries("""
 monotonic_cst : array-like of int, dict or None
     Makes the prediction monotonic in some features. Give 1 (increasing), -1 (decreasing)
     or 0 (free) for each feature, or a dict of those by feature name. It needs one output.
     An unordered categorical feature cannot be constrained.
 """)
 
-_CART_CLASSIFICATION = _CLASSIFICATION | parse_entries("""
+_CART_CLASSIFICATION = CLASSIFICATION | parse_entries("""
 criterion : {"gini", "entropy", "log_loss"}
     The impurity that a split lowers. "log_loss" is another name for "entropy".
 class_weight : dict, list of dicts, "balanced" or None
@@ -118,7 +118,7 @@ n_classes_ : int, or ndarray of shape (n_outputs_,)
     The number of classes. With several outputs, the number of classes of each.
 """)
 
-_CART_REGRESSION = _REGRESSION | parse_entries("""
+_CART_REGRESSION = REGRESSION | parse_entries("""
 criterion : {"squared_error", "absolute_error", "poisson"}
     The impurity that a split lowers. A leaf predicts the weighted median of its targets
     with "absolute_error", and their weighted mean otherwise. "poisson" needs targets that
@@ -228,90 +228,6 @@ oob_prediction_ : ndarray of shape (n_rows,) or (n_rows, n_outputs_)
     every tree drew has NaN. Set only with `oob_score`.
 """)
 
-_BOOSTING = _ONE_OUTPUT | parse_entries("""
-learning_rate : float
-    The factor by which each leaf's value is shrunk. Lower values need more rounds.
-max_iter : int
-    The maximum number of boosting rounds.
-max_leaf_nodes : int or None
-    The maximum number of leaves in a tree, which makes its best splits first. None sets
-    no limit.
-max_depth : int or None
-    The maximum number of splits on a path from the root to a leaf. None sets no limit.
-min_samples_leaf : int
-    The minimum number of rows in a leaf. Rows are counted without their sample weights.
-l2_regularization : float
-    The L2 penalty on leaf values. It is added to the sum of the hessians in each leaf.
-max_features : float
-    The fraction of the features that a node draws at random to choose its split from.
-max_bins : int
-    The maximum number of quantile bins for each feature, from 2 to 255. Missing values get
-    one more bin. Categories are never merged, however many there are.
-interaction_cst : {"pairwise", "no_interactions"}, list of lists or None
-    Groups of features, by index or name, that may appear together on a path. Features that
-    are in no group form one more group. "pairwise" allows any two features on a path, and
-    "no_interactions" only one. None sets no limit.
-warm_start : bool
-    With True, `fit` keeps the fitted rounds and adds more, up to `max_iter`. The data must
-    have the same features as before and no new category. A classifier needs the same
-    classes too.
-early_stopping : bool or "auto"
-    Whether to stop when the score no longer improves, and keep only the rounds up to the
-    best one. "auto" turns early stopping on if `X` has more than 10,000 rows, or if `fit`
-    is given `X_val`.
-scoring : str, callable or None
-    What early stopping measures. "loss" is the model's loss. The alternatives are a
-    scikit-learn scorer, a scorer's name, and None for the method `score`. These three
-    need scikit-learn.
-validation_fraction : float, int or None
-    The fraction or number of rows to hold out for early stopping, if `fit` is given no
-    `X_val`. In classification they are stratified by class. None holds out nothing, and
-    uses the score of the training rows.
-n_iter_no_change : int
-    Early stopping ends training after this many rounds in which the score did not improve
-    by `tol`.
-tol : float
-    The smallest improvement that counts for early stopping. If ``scoring="loss"`` and the
-    initial loss is below 1, `tol` is multiplied by that loss.
-random_state : int, RandomState, Generator or None
-    Seeds the choice of validation rows and the draws of features. With None and
-    ``max_features=1.0``, the model is the same on every run.
-n_iter_ : int
-    The number of rounds that the model kept.
-n_trees_per_iteration_ : int
-    The number of trees in each round. It is 1, except with three or more classes, which
-    get one tree each.
-do_early_stopping_ : bool
-    Whether early stopping was on.
-train_score_ : ndarray
-    The initial score of the training rows, and then their score after each round,
-    including the rounds that were not kept. A loss is negated, so higher is better. A
-    scorer sees at most 10,000 of the rows. Empty if early stopping was off.
-validation_score_ : ndarray
-    The scores of the validation rows, in the form of `train_score_`. Empty if early
-    stopping was off or had no validation rows.
-feature_importances_ : ndarray of shape (n_features_in_,)
-    Each feature's fraction of the total gain of all splits.
-""")
-
-_BOOSTED_CLASSIFICATION = _CLASSIFICATION | parse_entries("""
-loss : {"log_loss"}
-    The loss to minimise. The classifier has only this one.
-class_weight : dict, "balanced" or None
-    A factor for the sample weights of each class, as a dict from label to factor.
-    "balanced" gives each class the same total weight, sample weights included.
-""")
-
-_BOOSTED_REGRESSION = _REGRESSION | parse_entries("""
-loss : {"squared_error", "absolute_error", "quantile", "poisson", "gamma"}
-    The loss to minimise. With "poisson" and "gamma", the trees add up to the logarithm of
-    the prediction. "poisson" needs targets that are not negative and not all 0. "gamma"
-    needs positive targets.
-quantile : float or None
-    The quantile to predict, from 0 to 1. ``loss="quantile"`` needs it, and the other
-    losses ignore it.
-""")
-
 _MULTIWAY = parse_entries("""
 on_unseen : {"warn", "ignore", "error"}
     What prediction does with a category that `fit` did not see. "warn" treats it as
@@ -338,11 +254,9 @@ subtree_raising : bool
     as by a leaf.
 """)
 
-TREE_CLASSIFIER = _COMMON | _CART | _CART_CLASSIFICATION | _DECISION_TREE
-TREE_REGRESSOR = _COMMON | _CART | _CART_REGRESSION | _DECISION_TREE
-FOREST_CLASSIFIER = _COMMON | _CART | _CART_CLASSIFICATION | _FOREST | _FOREST_CLASSIFICATION
-FOREST_REGRESSOR = _COMMON | _CART | _CART_REGRESSION | _FOREST | _FOREST_REGRESSION
-BOOSTED_CLASSIFIER = _COMMON | _CLASSES | _BOOSTING | _BOOSTED_CLASSIFICATION
-BOOSTED_REGRESSOR = _COMMON | _BOOSTING | _BOOSTED_REGRESSION
-ID3 = _COMMON | _ONE_OUTPUT | _CLASSES | _SINGLE_TREE | _MULTIWAY
+TREE_CLASSIFIER = COMMON | CART | _CART_CLASSIFICATION | _DECISION_TREE
+TREE_REGRESSOR = COMMON | CART | _CART_REGRESSION | _DECISION_TREE
+FOREST_CLASSIFIER = COMMON | CART | _CART_CLASSIFICATION | _FOREST | _FOREST_CLASSIFICATION
+FOREST_REGRESSOR = COMMON | CART | _CART_REGRESSION | _FOREST | _FOREST_REGRESSION
+ID3 = COMMON | ONE_OUTPUT | CLASSES | _SINGLE_TREE | _MULTIWAY
 C45 = ID3 | _C45

@@ -163,11 +163,18 @@ _CONSTRAINTS: dict[str, Constraint] = {
     "verbose": (lambda v: is_int(v, 0) or isinstance(v, np.bool_), "an int of at least 0"),
 }
 
-BOOSTING_CONSTRAINTS: dict[str, Constraint] = {
+_FRACTION: Constraint = (lambda v: _is_real(v, 0, 1) and v > 0, "a float in (0, 1]")
+_INNER_FRACTION: Constraint = (lambda v: _is_real(v, 0, 1) and 0 < v < 1, "a float in (0, 1)")
+_BOOSTING = {"subsample": _FRACTION, "alpha": _INNER_FRACTION, "tol": NON_NEGATIVE}
+
+_HIST_BOOSTING: dict[str, Constraint] = _BOOSTING | {
+    "power": (lambda v: _is_real(v, 1, 2), "a float from 1 to 2"),
     "quantile": (lambda v: v is None or _is_real(v, 0, 1), "None or a float from 0 to 1"),
     "learning_rate": (lambda v: NON_NEGATIVE[0](v) and v > 0, "a finite float above 0"),
     "max_iter": _COUNT,
     "min_samples_leaf": _COUNT,
+    "min_hessian_leaf": (lambda v: v is None or NON_NEGATIVE[0](v), f"None or {NON_NEGATIVE[1]}"),
+    "l1_regularization": NON_NEGATIVE,
     "l2_regularization": NON_NEGATIVE,
     "max_features": (_is_fraction, "a float in (0, 1]"),
     "max_bins": _BINS,
@@ -185,8 +192,33 @@ BOOSTING_CONSTRAINTS: dict[str, Constraint] = {
         "None, an int of at least 1 or a float in (0, 1)",
     ),
     "n_iter_no_change": _COUNT,
-    "tol": NON_NEGATIVE,
 }
+
+
+def hist_boosting_constraints(*losses: str) -> dict[str, Constraint]:
+    """A loaded model has the loss "custom" in place of its function."""
+    loss: Constraint = (
+        lambda v: _is_option(v, *losses, "custom") or (callable(v) and not isinstance(v, type)),
+        f"{_one_of(*losses)[1]} or a function",
+    )
+    return _HIST_BOOSTING | {"loss": loss}
+
+
+def exact_boosting_constraints(init_method: str) -> dict[str, Constraint]:
+    def is_estimator(value: Any) -> bool:
+        return hasattr(value, "fit") and hasattr(value, init_method)
+
+    return _BOOSTING | {
+        "learning_rate": NON_NEGATIVE,
+        "criterion": _one_of("deprecated", "squared_error"),
+        "ccp_alpha": NON_NEGATIVE,
+        "init": (
+            lambda v: v is None or _is_option(v, "zero") or is_estimator(v),
+            f"None, 'zero' or an estimator with the methods fit and {init_method}",
+        ),
+        "validation_fraction": _INNER_FRACTION,
+        "n_iter_no_change": (lambda v: v is None or is_int(v, 1), "None or an int of at least 1"),
+    }
 
 
 MULTIWAY_CONSTRAINTS: dict[str, Constraint] = {

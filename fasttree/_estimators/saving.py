@@ -7,6 +7,11 @@ from typing import IO, Any
 from fasttree._estimators.boosted_classifier import HistGradientBoostingClassifier
 from fasttree._estimators.boosted_regressor import HistGradientBoostingRegressor
 from fasttree._estimators.classifier import DecisionTreeClassifier, ExtraTreeClassifier
+from fasttree._estimators.exact_boosters import ExactBooster
+from fasttree._estimators.exact_boosting import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
 from fasttree._estimators.forest_classifier import ExtraTreesClassifier, RandomForestClassifier
 from fasttree._estimators.forest_regressor import ExtraTreesRegressor, RandomForestRegressor
 from fasttree._estimators.models import Model
@@ -28,6 +33,8 @@ _ESTIMATORS: dict[str, type[Model]] = {
         DecisionTreeRegressor,
         ExtraTreeClassifier,
         ExtraTreeRegressor,
+        GradientBoostingClassifier,
+        GradientBoostingRegressor,
         HistGradientBoostingClassifier,
         HistGradientBoostingRegressor,
         ExtraTreesClassifier,
@@ -64,7 +71,8 @@ def save(model: Model, path: PathOrFile) -> None:
     -----
     The file cannot hold every Python object. A random generator as `random_state` is saved as
     None. A function as `oob_score` is saved as True, and a function as `scoring` as "loss". A
-    splitter or a list of folds as `cv` must be set again before the next cross-validation.
+    function as `loss` must be set again before the next fit, and a splitter or a list of folds as
+    `cv` before the next cross-validation.
 
     Examples
     --------
@@ -87,6 +95,8 @@ def save(model: Model, path: PathOrFile) -> None:
     model = model._pinned()
     fitted = model._fitted_state()
     check_parameters(model)
+    if isinstance(model, ExactBooster):
+        model._disclose_offset("A saved file is")
     state = {
         **version_state(),
         "estimator": type(model).__name__,

@@ -6,96 +6,103 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._estimators.eval_sets import EvalSets, call_scorer
+from fasttree._estimators.eval_sets import EvalSet, call_scorer
 from fasttree._estimators.models import FitSetup
-from fasttree._model.boosted import BoostedTrees, add_trees, starting_raw
-from fasttree._model.objectives import Objective
-from fasttree._model.rounds import Rounds, total_loss
+from fasttree._model.boosted import add_trees, raw_of
+from fasttree._model.rounds import BoostedRows, Rounds
 from fasttree._model.tree import Floats, Tree
 from fasttree._saving.state import FittedState, State
 
 
 class EarlyStopper:
-    """Records the score after each round. Higher is better, so a loss is negated.
+    """Holds a fit's trees, and records the score after each round. A loss is negated.
 
-    `trees` is the list that the fit appends to. It starts with the trees of a warm start.
+    `trees` starts with those of a warm start. `eval_sets` may have "validation" rows, and a sample
+    of the "training" rows for a scorer. With validation rows, scores are recorded even if `stops`
+    is False.
     """
 
     def __init__(
         self,
         estimator: Any,
         setup: FitSetup,
-        eval_sets: EvalSets,
-        objective: Objective,
+        eval_sets: dict[str, EvalSet],
         extras: State,
         trees: list[Tree],
+        stops: bool,
     ) -> None:
-        self._estimator, self._setup, self._objective = estimator, setup, objective
-        self._extras, self._trees = extras, trees
-        self._is_on = extras["do_early_stopping_"]
-        self._eval_sets = {
-            name: each for name, each in eval_sets._asdict().items() if each is not None
-        }
+        self._estimator, self._setup, self._eval_sets = estimator, setup, eval_sets
+        self.extras, self.trees, self.stops = extras, trees, stops
+        self._is_scoring = stops or bool(eval_sets)
         self._raw: dict[str, Floats] = {}
-        self._scores: dict[str, list[float]] = {"training": [], "validation": []}
+        self.scores: dict[str, list[float]] = {"training": [], "validation": []}
         # The name of the scores that decide when to stop.
-        self._deciding_set = "training" if eval_sets.validation is None else "validation"
+        self._deciding_set = "validation" if "validation" in eval_sets else "training"
         self._first_candidate = 0  # the index of the first score that may be chosen as the best
+        self.first_scored = 0  # the number of rounds at the first score
         self.note = ""  # the latest score, for the progress bar
-        if trees:
-            self._scores["training"] += estimator.train_score_.tolist()
-            self._scores["validation"] += estimator.validation_score_.tolist()
+        if trees and hasattr(estimator, "validation_score_"):
+            self.scores["training"] += estimator.train_score_.tolist()
+            self.scores["validation"] += estimator.validation_score_.tolist()
+            self.first_scored = estimator._extras()["first_scored"]
+
+    @property
+    def n_rounds(self) -> int:
+        return len(self.trees) // len(self.extras["start"])
+
+    @property
+    def validation_score(self) -> float | None:
+        is_scored = self._is_scoring and self._deciding_set == "validation"
+        return self.scores["validation"][-1] if is_scored else None
 
     def begin(self, rounds: Rounds) -> None:
         """Record the score before the first new round."""
-        start = self._extras["start"]
+        start, n_rounds, n_jobs = self.extras["start"], self.n_rounds, self._estimator.n_jobs
         for name, rows in self._eval_sets.items():
-            self._raw[name] = (
-                BoostedTrees(self._trees, start).raw_by_class(rows.table, self._estimator.n_jobs)
-                if self._trees
-                else starting_raw(start, len(rows.targets))
-            )
-        if not self._is_on:
+            self._raw[name] = raw_of(self.trees, start, rows.table, rows.offset, n_jobs)
+        if not self._is_scoring:
             return
-        now, earlier = self._measure(rounds), self._scores[self._deciding_set]
+        now, earlier = self._measure(rounds), self.scores[self._deciding_set]
         # A warm start keeps the earlier scores up to the last round that the model kept, and
         # trains the later rounds again. If the model no longer gets its recorded score, the rows
         # or the scoring have changed, and all earlier scores are dropped.
-        n_rounds = len(self._trees) // len(start)
-        matching = (
-            index
-            for index in (n_rounds, _first_best(earlier, 0))
-            if index < len(earlier) and math.isclose(earlier[index], now[self._deciding_set])
+        last = n_rounds - self.first_scored
+        continues = 0 <= last < len(earlier) and math.isclose(
+            earlier[last], now[self._deciding_set]
         )
-        n_scores = next(matching, -1) + 1
-        self._scores = {name: scores[:n_scores] for name, scores in self._scores.items()}
-        if not n_scores:
+        n_scores = last + 1 if continues else 0
+        self.scores = {name: scores[:n_scores] for name, scores in self.scores.items()}
+        if not continues:
+            self.first_scored = n_rounds
             self._record(now)
-        self._first_candidate = len(self._scores[self._deciding_set]) - bool(n_rounds)
+        self._first_candidate = len(self.scores[self._deciding_set]) - bool(n_rounds)
 
     def best_trees(self) -> list[Tree]:
-        """Return the trees up to the round with the best score.
+        """Return the trees up to the round with the best score, or all without early stopping.
 
         A model keeps at least one round, and every round that a warm start began with.
         """
-        if not self._is_on:
-            return self._trees
-        scores = self._scores[self._deciding_set]
-        n_worse = len(scores) - 1 - _first_best(scores, self._first_candidate)
-        return self._trees[: len(self._trees) - n_worse * len(self._extras["start"])]
+        if not self.stops:
+            return self.trees
+        scores = self.scores[self._deciding_set]
+        n_worse = len(scores) - 1 - first_best(scores, self._first_candidate)
+        return self.trees[: len(self.trees) - n_worse * len(self.extras["start"])]
 
-    def should_stop(self, rounds: Rounds, added: list[Tree]) -> bool:
-        """Score the round that added these trees, and return whether training should stop.
-
-        It stops if none of the last `n_iter_no_change` scores exceeds the score just before
-        them by more than `tol`.
-        """
-        if not self._is_on:
-            return False
+    def add_round(self, rounds: Rounds, added: list[Tree]) -> None:
+        self.trees += added
         for name, rows in self._eval_sets.items():
             add_trees(added, rows.table, self._raw[name], self._estimator.n_jobs)
-        self._record(self._measure(rounds))
-        scores, patience = self._scores[self._deciding_set], int(self._estimator.n_iter_no_change)
+        if self._is_scoring:
+            self._record(self._measure(rounds))
+
+    def should_stop(self) -> bool:
+        """Return whether none of the last `n_iter_no_change` scores beat the one before them.
+
+        A score has to be higher by more than `tol`.
+        """
+        if not self.stops:
+            return False
+        scores, patience = self.scores[self._deciding_set], int(self._estimator.n_iter_no_change)
         tolerance = float(self._estimator.tol)
         if self._estimator.scoring == "loss":  # an absolute tol would stop tiny losses at once
             tolerance *= min(1.0, abs(scores[0]))
@@ -105,8 +112,8 @@ class EarlyStopper:
 
     def _record(self, scores: dict[str, float]) -> None:
         for name, score in scores.items():
-            self._scores[name].append(score)
-        last, by_loss = self._scores[self._deciding_set][-1], self._estimator.scoring == "loss"
+            self.scores[name].append(score)
+        last, by_loss = self.scores[self._deciding_set][-1], self._estimator.scoring == "loss"
         self.note = (
             f"{self._deciding_set} loss {-last:.5g}"
             if by_loss
@@ -115,34 +122,30 @@ class EarlyStopper:
 
     def _measure(self, rounds: Rounds) -> dict[str, float]:
         by_loss = self._estimator.scoring == "loss"
-        scores = {"training": -rounds.loss()} if by_loss else {}
+        scores = {name: -loss for name, loss in rounds.losses().items()} if by_loss else {}
         for name, rows in self._eval_sets.items():
             if by_loss:
-                loss, weight = total_loss(
-                    self._objective, rows.targets, self._raw[name], rows.weights
-                )
+                scored = BoostedRows(rows.targets, rows.weights, self._raw[name])
+                loss, weight = scored.total_loss(rounds.boosting.objective)
                 scores[name] = -loss / weight
             else:
-                model = self._model_so_far()
+                model = self.model_so_far({})
                 model._cached_raw = rows.X, self._raw[name].T  # saves the scorer a prediction
                 scores[name] = call_scorer(model, rows)
         return scores
 
-    def _model_so_far(self) -> Any:
-        """Return a fitted copy of the estimator with the current trees, for a scorer."""
+    def model_so_far(self, records: State) -> Any:
+        """Return a fitted copy of the estimator, with the current trees and these more extras."""
         setup, model = self._setup, copy.copy(self._estimator)
-        trees = self._trees or [Tree.of_zero(setup.task)] * self._objective.n_raws
-        model._set_fitted_state(FittedState(setup.schema, setup.classes, list(trees)), self._extras)
+        trees = self.trees or [Tree.of_zero(setup.task)] * len(self.extras["start"])
+        fitted = FittedState(setup.schema, setup.classes, list(trees))
+        model._set_fitted_state(fitted, self.extras | records)
         return model
 
-    def scores(self) -> State:
-        training, validation = (np.array(each, np.float64) for each in self._scores.values())
-        return {"train_score_": training, "validation_score_": validation}
 
-
-def _first_best(scores: list[float], start: int) -> int:
+def first_best(scores: list[float] | Floats, start: int) -> int:
     """Return the index of the first highest score from `start` on. NaN counts as the lowest."""
     indices = range(start, len(scores))
     return max(
-        indices, key=lambda index: (not math.isnan(scores[index]), scores[index]), default=start
+        indices, key=lambda index: (not np.isnan(scores[index]), scores[index]), default=start
     )

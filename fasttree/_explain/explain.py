@@ -9,6 +9,7 @@ import numpy as np
 from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._display.numerals import format_count
 from fasttree._estimators.boosters import BaseBooster
+from fasttree._estimators.exact_boosters import ExactBooster
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.arguments import fitted_model, to_json_value
@@ -77,6 +78,8 @@ def explain(
       width <= 5 (it is 3)
     """
     model = fitted_model(model)._pinned()
+    if isinstance(model, ExactBooster):
+        model._disclose_offset("An explanation is")
     formatter = SplitFormatter(model, _STYLE, feature_names, class_names)
     explanations = Explanations()
     explainer = PathExplainer(model, formatter) if isinstance(model, SingleTree) else None
@@ -131,9 +134,10 @@ def _explain_by_contributions(
         int(column) for column in np.argsort(-np.abs(amounts), kind="stable") if amounts[column]
     ]
     digits = max(2 - math.floor(math.log10(np.abs(amounts).max() or 1)), 0)
-    scale = "probability" if model._classes else "value"
+    scale, opening = "probability" if model._classes else "value", ""
     if isinstance(model, BaseBooster):
-        scale = _RAW_SCALES[model._objective.link]
+        scale = "half " * (model._objective.link_factor == 2) + _RAW_SCALES[model._objective.link]
+        opening = "Before the offset: " * model._loss_and_seed["has_offset"]
     scale += " of the first output" * (len(value) > 1)
     shown = [
         (
@@ -146,8 +150,8 @@ def _explain_by_contributions(
         shown.append((amounts[others].sum(), format_count(len(others), "other column")))
     width = max((len(f"{amount:+.{digits}f}") for amount, _ in shown), default=0)
     lines = [
-        f"{formatter.format_prediction(value)}. The {scale} is {start:z.{digits}f} on average, "
-        f"and {start + amounts.sum():z.{digits}f} here",
+        f"{opening}{formatter.format_prediction(value)}. The {scale} is {start:z.{digits}f} on "
+        f"average, and {start + amounts.sum():z.{digits}f} here",
         *(f"  {amount:+z{width}.{digits}f}  {text}" for amount, text in shown),
     ]
     by_name = {

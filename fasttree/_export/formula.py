@@ -64,7 +64,10 @@ def to_formula(model: Any) -> Formula:
     start, divisor = np.zeros(leaf_values[0].shape[1]), float(len(trees))
     link: Link = "identity"
     if isinstance(model, BaseBooster):
-        start, divisor, link = model._boosted.start, 1.0, model._objective.link
+        model._disclose_offset("The export's predictions are")
+        factor, link = model._objective.link_factor, model._objective.link
+        start, divisor = factor * model._boosted.start, 1.0
+        leaf_values = [factor * each for each in leaf_values]
     if len(trees) > 1 and max(np.abs(each).max() for each in leaf_values) > _HUGE:
         leaf_values = [each * _SHRINK for each in leaf_values]
         start, divisor = start * _SHRINK, divisor * _SHRINK

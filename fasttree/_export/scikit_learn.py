@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._estimators.boosters import BaseBooster
+from fasttree._estimators.exact_boosters import ExactBooster
+from fasttree._estimators.hist_boosters import HistBooster
 from fasttree._estimators.single import SingleTree
 from fasttree._export.float32 import are_float32, narrowed_thresholds
 from fasttree._export.formula import ExportError, Formula, check_splits_supported, to_formula
@@ -15,6 +16,15 @@ from fasttree._model.tree import LEAF, Floats, Tree
 from fasttree._optional import optional
 
 _NOT_COPIED = {"categorical_features", "monotonic_cst", "interaction_cst", "ccp_alpha", "n_jobs"}
+
+_HIST_LOSSES = {"log_loss", "squared_error", "absolute_error", "quantile", "poisson", "gamma"}
+# A loss that scikit-learn lacks is replaced by one with the same link, which predicts the same.
+_LOSS_OF_LINK = {
+    "identity": "squared_error",
+    "exp": "poisson",
+    "logistic": "log_loss",
+    "softmax": "log_loss",
+}
 
 _OLDEST = (1, 9)
 
@@ -63,8 +73,10 @@ def to_sklearn(model: Any) -> Any:
         )
     if isinstance(model, SingleTree):
         converted = _tree(model, formula, formula.trees[0], formula.float64_columns())
-    elif isinstance(model, BaseBooster):
-        converted = _booster(model, formula)
+    elif isinstance(model, ExactBooster):
+        converted = _exact_booster(model, formula)
+    elif isinstance(model, HistBooster):
+        converted = _hist_booster(model, formula)
     else:
         converted = _unfitted(model, "sklearn.ensemble")
         pairs = zip(model.estimators_, formula.trees, strict=True)
@@ -163,21 +175,50 @@ def _require_float32(tree: Tree, moved: Floats, formula: Formula) -> None:
         )
 
 
-def _booster(model: Any, formula: Formula) -> Any:
-    """Fit a boosted model on a few rows to create its private parts, then replace its trees."""
+def _fitted_booster(model: Any, formula: Formula, **plain: Any) -> Any:
+    """Fit a boosted model on a few rows with `plain` parameters, to create its private parts."""
     converted = _unfitted(model, "sklearn.ensemble")
+    if isinstance(model, HistBooster) and model._loss_and_seed["loss"] not in _HIST_LOSSES:
+        converted.loss = _LOSS_OF_LINK[formula.link]
     given, n_labels = converted.get_params(), len(formula.classes[0]) if formula.classes else 2
     if n_labels == 1:
         raise ExportError(
             "scikit-learn's boosted classifier needs at least two classes, but this model has one. "
             "Fit on rows of two or more classes."
         )
-    plain = {"max_iter": 1, "early_stopping": False, "warm_start": False, "verbose": 0}
+    plain |= {"warm_start": False, "verbose": 0}
     converted.set_params(**plain, **dict.fromkeys(given.keys() & {"class_weight", "random_state"}))
     converted.fit(np.zeros((n_labels, formula.schema.n_columns)), np.arange(n_labels) + 1)
     converted.set_params(**given)
     if formula.classes:
-        converted.classes_ = converted._label_encoder.classes_ = formula.classes[0].copy()
+        converted.classes_ = formula.classes[0].copy()
+    return converted
+
+
+def _exact_booster(model: Any, formula: Formula) -> Any:
+    converted = _fitted_booster(
+        model, formula, n_estimators=1, n_iter_no_change=None, subsample=1.0, init=None
+    )
+    columns, start = formula.float64_columns(), model._boosted.start
+    regression = formula._replace(classes=[])
+    trees = [
+        _tree(each, regression, each.tree_.scratch(), columns) for each in model.estimators_.flat
+    ]
+    converted.estimators_ = np.array(trees, object).reshape(model.estimators_.shape)
+    converted.learning_rate, converted.n_estimators_ = vars(model)["rate"], model.n_estimators_
+    converted.train_score_ = model.train_score_.copy()
+    constant = model._objective.predict(start[np.newaxis].copy())
+    if formula.classes:
+        converted.init_.class_prior_ = constant[0]
+    else:
+        converted.init_.constant_ = constant[np.newaxis]
+    return converted
+
+
+def _hist_booster(model: Any, formula: Formula) -> Any:
+    converted = _fitted_booster(model, formula, max_iter=1, early_stopping=False)
+    if formula.classes:
+        converted._label_encoder.classes_ = converted.classes_
     template = converted._predictors[0][0]
     predictors = [
         _predictor(template, *pair) for pair in zip(formula.trees, formula.leaf_values, strict=True)

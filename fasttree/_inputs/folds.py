@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._inputs.numbers import as_items, is_missing
 from fasttree._inputs.weights import Weights
 
 Rows = NDArray[np.intp]
@@ -66,6 +67,45 @@ def hold_out(
             "early_stopping=False."
         )
     return np.sort(spare[(2 * np.arange(count) + 1) * len(spare) // (2 * count)])
+
+
+def read_groups(groups: Any, n_rows: int) -> Rows | None:
+    """Number the rows' groups in the order of their first rows."""
+    if groups is None:
+        return None
+    items = as_items(groups, "groups")
+    if items.shape != (n_rows,):
+        raise ValueError(
+            f"groups has the shape {items.shape}, but X has {n_rows} rows. Pass one group for each "
+            "row."
+        )
+    numbers: dict[Any, int] = {}
+    by_row = [numbers.setdefault(item, len(numbers)) for item in items.tolist()]
+    if any(map(is_missing, numbers)):
+        raise ValueError("groups has missing values. Give each such row a group of its own.")
+    return np.array(by_row, np.intp)
+
+
+def hold_out_groups(
+    count: int, groups: Rows, labels: NDArray[Any] | None, weights: Weights | None, seed: int
+) -> Rows:
+    """Draw whole groups, of about `count` validation rows. Every class keeps a training group."""
+    rows = np.arange(len(groups)) if weights is None else np.flatnonzero(weights)
+    shuffled = np.random.default_rng(seed).permutation(groups.max() + 1)[groups[rows]]
+    classes = np.zeros(len(rows), np.intp) if labels is None else labels[rows]
+    last_groups = np.full(classes.max() + 1, -1)
+    np.maximum.at(last_groups, classes, shuffled)
+    sizes = np.bincount(shuffled)
+    sizes[last_groups[last_groups >= 0]] = 0
+    if not sizes.any():
+        raise ValueError(
+            "No whole group can be spared from training for early stopping. Pass more groups, or "
+            "set early_stopping=False."
+        )
+    # A group of over twice the count is drawn only if no smaller one can be.
+    spare = np.flatnonzero((sizes > 0) & (sizes <= max(2 * count, sizes[sizes > 0].min())))
+    n_drawn = np.abs(sizes[spare].cumsum() - count).argmin() + 1
+    return np.extract(np.isin(shuffled, spare[:n_drawn]), rows)
 
 
 def _shuffled(labels: NDArray[Any] | None, weights: Weights | None, n_rows: int, seed: int) -> Rows:

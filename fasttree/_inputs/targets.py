@@ -25,17 +25,21 @@ def read_values(y: Any, n_rows: int) -> NDArray[np.float64]:
     return values
 
 
-def check_counts(values: NDArray[np.float64], weights: NDArray[np.float64] | None) -> None:
-    """Check the targets of the Poisson criterion."""
+def check_counts(
+    values: NDArray[np.float64],
+    weights: NDArray[np.float64] | None,
+    user: str = "The Poisson criterion",
+) -> None:
+    """Check the targets of a criterion or loss that takes logarithms. `user` names it."""
     if values.min() < 0:
         raise ValueError(
-            f"Some values of y are negative, such as {values.min()}. The Poisson criterion needs "
-            "counts or rates. Correct those values, or choose another criterion."
+            f"Some values of y are negative, such as {values.min()}. {user} needs counts or "
+            "rates. Correct those values, or choose another criterion or loss."
         )
     if not (values if weights is None else values[weights > 0]).any(axis=0).all():
         raise ValueError(
-            "The weighted sum of y is not positive. The Poisson criterion needs a positive sum for "
-            "each output. Choose another criterion."
+            f"The weighted sum of y is not positive. {user} needs a positive sum for each output. "
+            "Choose another criterion or loss."
         )
 
 

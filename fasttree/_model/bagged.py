@@ -12,7 +12,6 @@ from fasttree._inputs.tables import Blocks
 from fasttree._model.arrays import spread_indices, starts_of
 from fasttree._model.ensemble import Ensemble
 from fasttree._model.importances import as_shares
-from fasttree._model.prediction import predict_table
 from fasttree._model.quantiles import LeafTargets
 from fasttree._model.samples import TreeSample
 from fasttree._model.tree import Floats, Tree
@@ -53,10 +52,6 @@ class BaggedTrees(Ensemble):
         n_outputs = self.trees[0].n_outputs
         return self._in_parts(table, lambda rows: heaviest(self._add(rows), n_outputs), n_jobs)
 
-    def leaves(self, table: Blocks | SparseRows, n_jobs: int | None) -> NDArray[np.intp]:
-        """Return a column of leaf ids for each tree."""
-        return self._in_parts(table, self._leaves_of_part, n_jobs)
-
     def quantiles(
         self, table: Blocks | SparseRows, quantiles: Floats, n_jobs: int | None
     ) -> Floats:
@@ -67,10 +62,6 @@ class BaggedTrees(Ensemble):
             return leaf_targets.quantiles(self._leaves_of_part(rows), quantiles)
 
         return self._in_parts(table, predict, n_jobs, leaf_targets.targets_per_leaf)
-
-    def _leaves_of_part(self, rows: Any) -> NDArray[np.intp]:
-        table = rows if isinstance(rows, SparseRows) else [rows]
-        return np.array([predict_table(tree.predictor, table, None, 1) for tree in self.trees]).T
 
     def feature_importances(self) -> Floats:
         """Return the mean of the trees' normalised importances, normalised again."""

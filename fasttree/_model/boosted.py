@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttree._core.predict.traversal import HAS_BYTE_VECTORS, BitmaskPredictor, EnsemblePredictor
+from fasttree._core.tree.packing import narrowed
 from fasttree._inputs.sparse import SparseRows
 from fasttree._inputs.tables import Blocks
 from fasttree._model.bitmask import MAX_LEAVES, make_bitmask_predictor
@@ -54,10 +55,6 @@ class BoostedTrees(Ensemble):
             return self._in_parts(table, lambda rows: bitmask_predictor.total_sparse(*rows), n_jobs)
         return self._in_parts(table, bitmask_predictor.total, n_jobs)
 
-    def raw_by_class(self, table: Blocks | SparseRows, n_jobs: int | None) -> Floats:
-        """Return raw predictions of shape (trees per round, rows), as `add_trees` takes them."""
-        return np.ascontiguousarray(self.total(table, n_jobs).T)
-
     def stages(self, table: Blocks | SparseRows, n_jobs: int | None) -> Iterator[Floats]:
         """Yield the raw predictions by row after each round."""
         raw = starting_raw(self.start, count_rows(table))
@@ -66,24 +63,43 @@ class BoostedTrees(Ensemble):
             add_trees(self.trees[first : first + len(raw)], table, raw, n_jobs)
             yield raw.T.copy()
 
-    def feature_importances(self) -> Floats:
-        """Return each feature's share of the total gain.
 
-        A split's gain is the variance between its children's values, weighted by their hessians.
-        """
-        largest = max(np.abs(tree.arrays.means).max() for tree in self.trees) or 1.0
-        totals = np.zeros(self.trees[0].n_features)
-        for tree in self.trees:
-            scaled = Tree(
-                tree.arrays._replace(means=tree.arrays.means / np.float64(largest)), tree.task
-            )
-            totals += scaled.compute_feature_importances(False) * scaled.summary.weight[0]
-        return as_shares(totals)
+def with_leaf_values(tree: Tree, values: Floats) -> Tree:
+    return Tree(tree.arrays._replace(means=narrowed(values.flatten())), tree.task)
 
 
-def starting_raw(start: Floats, n_rows: int) -> Floats:
+def gain_shares(trees: list[Tree]) -> Floats:
+    """Return each feature's share of the total gain.
+
+    A split's gain is the variance between its children's values, times their weight.
+    """
+    largest = np.float64(max(np.abs(tree.arrays.means).max() for tree in trees) or 1.0)
+    totals = np.zeros(trees[0].n_features)
+    for tree in trees:
+        scaled = with_leaf_values(tree, tree.arrays.means / largest)
+        totals += scaled.compute_feature_importances(False) * scaled.summary.weight[0]
+    return as_shares(totals)
+
+
+def starting_raw(start: Floats, n_rows: int, offset: Floats | None = None) -> Floats:
     """Return the raw predictions before any tree, of shape (trees per round, rows)."""
-    return np.tile(start[:, np.newaxis], n_rows)
+    return (
+        np.tile(start[:, np.newaxis], n_rows) if offset is None else offset + start[:, np.newaxis]
+    )
+
+
+def raw_of(
+    trees: list[Tree],
+    start: Floats,
+    table: Blocks | SparseRows,
+    offset: Floats | None,
+    n_jobs: int | None,
+) -> Floats:
+    """Return the raw predictions after any trees, in the shape of `starting_raw`."""
+    if not trees:
+        return np.ascontiguousarray(starting_raw(start, count_rows(table), offset))
+    raw = BoostedTrees(trees, start).total(table, n_jobs).T
+    return np.ascontiguousarray(raw if offset is None else raw + offset)
 
 
 def as_one_matrix(table: Blocks | SparseRows) -> Any:

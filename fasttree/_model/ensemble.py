@@ -81,6 +81,14 @@ class Ensemble:
         totals[order] = by_leaf
         return totals
 
+    def leaves(self, table: Blocks | SparseRows, n_jobs: int | None) -> NDArray[np.intp]:
+        """Return a column of leaf ids for each tree."""
+        return self._in_parts(table, self._leaves_of_part, n_jobs)
+
+    def _leaves_of_part(self, rows: Any) -> NDArray[np.intp]:
+        table = rows if isinstance(rows, SparseRows) else [rows]
+        return np.array([predict_table(tree.predictor, table, None, 1) for tree in self.trees]).T
+
     def _in_parts(
         self, table: Blocks | SparseRows, predict: Any, n_jobs: int | None, effort: int = 1
     ) -> NDArray[Any]:

@@ -1,29 +1,25 @@
-"""The rounds of gradient boosting."""
+"""The round of gradient boosting, for any kind of tree and wherever the rows are."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fasttree._core.train.boosting import (
-    BoostingContext,
-    Interactions,
-    NewtonParams,
-    open_boosting_context,
-)
-from fasttree._core.train.growing import GrownArrays
-from fasttree._core.train.settings import TrainingSet, TreeParams
+from fasttree._core.threads import Team
+from fasttree._core.train.boosting import NewtonParams
+from fasttree._core.train.growing import GrownArrays, load_engine
+from fasttree._core.train.sampling import draw_without_replacement
+from fasttree._inputs.sparse import SparseRows
+from fasttree._inputs.tables import Blocks
 from fasttree._model.arrays import pack
-from fasttree._model.objectives import Objective, Poisson, Targets
+from fasttree._model.boosted import add_trees
+from fasttree._model.objectives import Objective, Targets
 from fasttree._model.tree import Floats, Task, Tree
 
-MAX_LOG_STEP = 2.0
-"""The largest leaf value under a logarithmic link. Newton steps for a rare class would overshoot.
-"""
+Mask = NDArray[np.uint8]
 
-_MIN_HESSIAN = 1e-3  # the smallest hessian sum of a leaf, in units of the mean sample weight
 _MIN_WEIGHT = 1e-300
 _PART_VALUES = 1 << 15  # derivatives are computed this many at a time, to stay in cache
 
@@ -31,54 +27,38 @@ _PART_VALUES = 1 << 15  # derivatives are computed this many at a time, to stay 
 class BoostingParams(NamedTuple):
     objective: Objective
     learning_rate: float
-    l2: float
-    interactions: Interactions
+    subsample: float
+    task: Task
 
 
-class Derivatives:
-    """The negative gradients and hessians of the weighted loss, with a row per tree of a round."""
+class BoostedRows(NamedTuple):
+    """Training rows with their raw predictions, which have a row for each tree of a round."""
 
-    def __init__(
-        self, objective: Objective, y: Targets, weights: Floats | None, raw: Floats
-    ) -> None:
-        self._objective, self._y, self._weights, self._raw = objective, y, weights, raw
-        self.gradients = np.empty_like(raw)
-        self._hessians = np.empty_like(raw) if objective.has_hessians else None
-        size = max(_PART_VALUES // len(raw), 1024)
-        self.parts = [slice(start, start + size) for start in range(0, len(y), size)]
+    y: Targets
+    weights: Floats | None
+    raw: Floats
 
-    def derive(self, part: slice) -> None:
-        gradients = self.gradients[:, part]
-        hessians = gradients if self._hessians is None else self._hessians[:, part]
-        self._objective.derive(self._y[part], self._raw[:, part], gradients, hessians)
-        if self._weights is not None:
-            gradients *= self._weights[part]
-            if self._hessians is not None:
-                hessians *= self._weights[part]
+    def parts(self, objective: Objective) -> list[slice]:
+        size = len(self.y) if objective.needs_all_rows else max(_PART_VALUES // len(self.raw), 1024)
+        return [slice(start, start + size) for start in range(0, len(self.y), size)]
 
-    def hessians_of(self, tree_index: int) -> Floats | None:
-        """Return the hessians for one tree of the round, or None if they are all 1."""
-        return self._weights if self._hessians is None else self._hessians[tree_index]
+    def take(self, part: slice | NDArray[np.intp]) -> BoostedRows:
+        weights = None if self.weights is None else self.weights[part]
+        return BoostedRows(self.y[part], weights, np.ascontiguousarray(self.raw[:, part]))
 
+    def derive(self, objective: Objective) -> tuple[Floats, Floats | None]:
+        """Return the negative gradients, and the hessians unless all are 1. Neither is weighted."""
+        gradients = np.empty(self.raw.shape)
+        hessians = np.empty(self.raw.shape) if objective.has_hessians else None
+        objective.derive(self.y, self.raw, gradients, gradients if hessians is None else hessians)
+        return gradients, hessians
 
-def total_loss(
-    objective: Objective, y: Targets, raw: Floats, weights: Floats | None
-) -> tuple[float, float]:
-    """Return the weighted loss of some rows, and their weight."""
-    losses = objective.losses(y, raw)
-    if weights is None:
-        return float(losses.sum()), len(y)
-    return float((losses * weights).sum()), float(weights.sum())
-
-
-def limit_steps(
-    boosting: BoostingParams, mean_weight: float, start: Callable[[], Floats]
-) -> NewtonParams:
-    objective, unit = boosting.objective, mean_weight
-    if type(objective) is Poisson:  # Poisson hessians have the unit of the targets
-        unit *= min(1.0, math.exp(start()[0]))
-    max_step = MAX_LOG_STEP / boosting.learning_rate if objective.is_logarithmic else math.inf
-    return NewtonParams(boosting.l2, max_step, _MIN_HESSIAN * unit)
+    def total_loss(self, objective: Objective) -> tuple[float, float]:
+        """Return the weighted sum of the rows' losses, and the sum of their weights."""
+        losses = objective.losses(self.y, self.raw)
+        if self.weights is None:
+            return float(losses.sum()), len(self.y)
+        return float((losses * self.weights).sum()), float(self.weights.sum())
 
 
 def newton_steps(grown: GrownArrays, steps: NewtonParams) -> Floats:
@@ -86,109 +66,140 @@ def newton_steps(grown: GrownArrays, steps: NewtonParams) -> Floats:
 
     `grown` has each leaf's sum of gradients in `means`, and its sum of hessians in `weight`.
     """
-    newton: Floats = grown["means"].ravel() / (np.maximum(grown["weight"], _MIN_WEIGHT) + steps.l2)
-    return newton.clip(-steps.max_step, steps.max_step)
-
-
-def shrunk_tree(grown: GrownArrays, values: Floats, boosting: BoostingParams, task: Task) -> Tree:
-    weight = np.maximum(grown["weight"], _MIN_WEIGHT)
-    return Tree(pack(grown | {"weight": weight, "means": values * boosting.learning_rate}), task)
+    totals = grown["means"]
+    sizes = np.maximum(np.abs(totals) - steps.l1, 0)
+    with np.errstate(over="ignore"):
+        sizes /= np.maximum(grown["weight"] + steps.l2, _MIN_WEIGHT)
+    newton: Floats = np.copysign(np.minimum(sizes, steps.max_step), totals)
+    return newton
 
 
 class Rounds:
-    """Grows rounds of trees, and adds them to `raw`, the training rows' raw predictions."""
+    """Grows rounds of trees, and adds them to the training rows' raw predictions."""
 
-    def __init__(
-        self,
-        context: BoostingContext,
-        boosting: BoostingParams,
-        steps: NewtonParams,
-        training: TrainingSet,
-        task: Task,
-        raw: Floats,
-    ) -> None:
-        self.context, self.boosting, self.steps, self.task = context, boosting, steps, task
-        self.y, self.weights, self.raw = training.targets[:, 0], training.weights, raw
-        self.derivatives = Derivatives(boosting.objective, self.y, self.weights, raw)
+    def __init__(self, boosting: BoostingParams) -> None:
+        self.boosting = boosting
 
     def add_round(self, seed: int) -> list[Tree]:
         """Grow the trees of one round. Tree i uses the seed `seed + i`."""
-        team, trees = self.context.team, {}
+        seeds = [(seed + index) % 2**64 for index in range(self.boosting.objective.n_raws)]
+        trees = [self._shrunk_tree(*each) for each in self.grow(seeds)]
+        self.add_to_raw(trees)
+        return trees
 
-        def grow(thread: int, tree_index: int) -> None:
-            trees[tree_index] = self._add_tree(thread, tree_index, (seed + tree_index) % 2**64)
+    def _shrunk_tree(self, grown: GrownArrays, values: Floats) -> Tree:
+        shrunk = {
+            "weight": np.maximum(grown["weight"], _MIN_WEIGHT),
+            "means": values * self.boosting.learning_rate,
+            "spread": np.zeros((len(values), 2)),
+        }
+        return Tree(pack(grown | shrunk), self.boosting.task)
 
-        tree_indices = range(len(self.raw))
-        self._for_parts(self.derivatives.derive)
-        if len(self.context.growers) > 1:
-            team.map(grow, tree_indices)
-        else:
-            for tree_index in tree_indices:
-                grow(0, tree_index)
-        return [trees[tree_index] for tree_index in tree_indices]
+    def grow(self, seeds: list[int]) -> list[tuple[GrownArrays, Floats]]:
+        """Take the derivatives, and return each tree's arrays and its leaves' unshrunk values."""
+        raise NotImplementedError
 
-    def _for_parts(self, work: Callable[[slice], object]) -> None:
-        parts = self.derivatives.parts
-        if len(parts) > 2:
-            self.context.team.map(lambda _thread, part: work(part), parts)
-        else:
-            for part in parts:
-                work(part)
+    def add_to_raw(self, trees: list[Tree]) -> None:
+        """Add the trees that were made from the last result of `grow`."""
+        raise NotImplementedError
 
-    def _add_tree(self, thread: int, tree_index: int, seed: int) -> Tree:
-        grower, raw, derivatives = (
-            self.context.growers[thread],
-            self.raw[tree_index],
-            self.derivatives,
-        )
-        grown = self.context.grow(
-            grower, seed, derivatives.gradients[tree_index], derivatives.hessians_of(tree_index)
-        )
-        if self.boosting.objective.best_step(self.y[:1], raw[:1], None) is None:
-            values = newton_steps(grown, self.steps)
-        else:
-            values = self._best_steps(grown, grower.rows_by_leaf(), raw)
-        tree = shrunk_tree(grown, values, self.boosting, self.task)
-        grower.add_values(tree.leaf_values()[:, 0], raw)
-        return tree
+    def losses(self) -> dict[str, float]:
+        """Return the mean loss of the "training" rows, and of any "validation" rows held here."""
+        raise NotImplementedError
 
-    def _best_steps(self, grown: GrownArrays, rows: Targets, raw: Floats) -> Floats:
-        best_step, weights = self.boosting.objective.best_step, self.weights
+
+class LocalRounds(Rounds):
+    """Rounds on rows that are in this process. A subclass derives, and grows each tree.
+
+    `table` is needed only with a subsample, to predict the rows that a round does not draw.
+    """
+
+    def __init__(
+        self,
+        boosting: BoostingParams,
+        rows: BoostedRows,
+        table: Blocks | SparseRows | None,
+        team: Team,
+        tree_team: Team,
+    ) -> None:
+        super().__init__(boosting)
+        self.rows, self._table, self._team, self._tree_team = rows, table, team, tree_team
+        self.parts = rows.parts(boosting.objective)
+        # By tree and row: the leaf's index, or the number of leaves if the tree did not see it.
+        self.leaves = np.empty(rows.raw.shape, np.int32)
+        self.eligible = None if rows.weights is None else (rows.weights > 0).view(np.uint8)
+        # Of the current round: the rows that its trees see, or None for all; and its objective.
+        self.chosen, self.objective = self.eligible, boosting.objective
+
+    def derive(self) -> None:
+        raise NotImplementedError
+
+    def grow_tree(self, thread_id: int, index: int, seed: int) -> tuple[GrownArrays, Floats]:
+        """Fill `leaves[index]`, and return the tree's arrays and Newton steps.
+
+        If the objective has a best step, the arrays also have the "rows", ordered by leaf.
+        """
+        raise NotImplementedError
+
+    def grow(self, seeds: list[int]) -> list[tuple[GrownArrays, Floats]]:
+        y, weights, raw = self.rows
+        trees = {}
+
+        def grow_one(thread_id: int, index: int) -> None:
+            grown, values = self.grow_tree(thread_id, index, seeds[index])
+            rows = grown.pop("rows", None)
+            if rows is not None and self.objective.has_best_step:
+                values = self._best_steps(np.split(rows, grown["n_rows"].cumsum()[:-1]))
+            trees[index] = grown, values
+
+        if self.boosting.subsample < 1:
+            self.chosen = self._draw_rows(seeds[0])
+        self.objective = self.boosting.objective.at(y, raw, weights)
+        self.derive()
+        self._tree_team.map(grow_one, range(len(seeds)))
+        return [trees[index] for index in range(len(seeds))]
+
+    def _draw_rows(self, seed: int) -> Mask:
+        eligible = np.ones(len(self.rows.y), np.uint8) if self.eligible is None else self.eligible
+        n_draws = max(int(self.boosting.subsample * np.count_nonzero(eligible)), 1)
+        return draw_without_replacement(seed, n_draws, eligible)
+
+    def _best_steps(self, rows_by_leaf: list[NDArray[np.intp]]) -> Floats:
+        residuals, weights = self.rows.y - self.rows.raw[0], self.rows.weights
+        best_step = self.objective.best_step
         return np.array(
             [
-                best_step(self.y[leaf], raw[leaf], None if weights is None else weights[leaf])
-                for leaf in np.split(rows.astype(np.intp), grown["n_rows"].cumsum()[:-1])
+                best_step(residuals[rows], None if weights is None else weights[rows])
+                for rows in rows_by_leaf
             ]
         )
 
-    def loss(self) -> float:
-        """Return the weighted mean loss of the training rows."""
-        totals: list[tuple[float, float]] = []
+    def add_to_raw(self, trees: list[Tree]) -> None:
+        if self._table is not None:
+            add_trees(trees, self._table, self.rows.raw, self._team.size)
+            return
+        add_leaf_values = load_engine().add_leaf_values
+        for tree, leaves, raw in zip(trees, self.leaves, self.rows.raw, strict=True):
+            add_leaf_values(raw, leaves, tree.leaf_values().ravel())
 
-        def add(part: slice) -> None:
-            weights = None if self.weights is None else self.weights[part]
-            totals.append(
-                total_loss(self.boosting.objective, self.y[part], self.raw[:, part], weights)
-            )
+    def for_parts[Result](self, work: Callable[[slice], Result]) -> list[Result]:
+        """Return the result of `work` for each part of the rows, on threads if there are many."""
+        if len(self.parts) <= 2:
+            return list(map(work, self.parts))
+        results: dict[int, Result] = {}
 
-        self._for_parts(add)
+        def work_on(_thread_id: int, part: slice) -> None:
+            results[part.start] = work(part)
+
+        self._team.map(work_on, self.parts)
+        return [results[part.start] for part in self.parts]
+
+    def mean_loss(self, objective: Objective, weights: Floats | None) -> float:
+        """Return the mean loss of the rows under these weights, or NaN if all are 0."""
+        rows = self.rows._replace(weights=weights)
+        totals = self.for_parts(lambda part: rows.take(part).total_loss(objective))
         loss, weight = map(math.fsum, zip(*totals, strict=True))
-        return loss / weight
+        return loss / weight if weight else math.nan
 
-
-@contextmanager
-def open_rounds(
-    training: TrainingSet,
-    params: TreeParams,
-    task: Task,
-    boosting: BoostingParams,
-    raw: Floats,
-    n_jobs: int | None,
-) -> Iterator[Rounds]:
-    y, weights = training.targets[:, 0], training.weights
-    mean_weight = 1.0 if weights is None else float(weights.sum() / np.count_nonzero(weights))
-    steps = limit_steps(boosting, mean_weight, lambda: boosting.objective.start(y, weights))
-    with open_boosting_context(
-        training, params, steps, boosting.interactions, len(raw), n_jobs
-    ) as context:
-        yield Rounds(context, boosting, steps, training, task, raw)
+    def losses(self) -> dict[str, float]:
+        return {"training": self.mean_loss(self.boosting.objective, self.rows.weights)}

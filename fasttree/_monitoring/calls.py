@@ -1,5 +1,6 @@
 """Making one prediction call while counting its rows."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from fasttree._inputs.tables import read_table
 from fasttree._inputs.values import plain
 from fasttree._monitoring.metrics import Counts, ModelMetrics
 
+Predict = Callable[[Any, Any], Any]  # calls the monitored method of a model on some rows
+
 
 def call_with_table(
-    model: Any, method: str, X: Any, metrics: ModelMetrics, counts: Counts
+    predict: Predict, model: Any, X: Any, metrics: ModelMetrics, counts: Counts
 ) -> tuple[Any, int | None]:
     """Call a method on a table, and add its rows to `counts`.
 
@@ -28,7 +31,7 @@ def call_with_table(
         )
     else:
         metrics.predict_and_count(table, None, counts, model.n_jobs)
-    result = getattr(model, method)(X)
+    result = predict(model, X)
     _subtract_unseen_from_missing(metrics, counts)
     if views.depths.sum() > 1:
         return result, None
@@ -36,10 +39,10 @@ def call_with_table(
 
 
 def call_with_row(
-    model: Any, method: str, row: Any, metrics: ModelMetrics, counts: Counts
+    predict: Predict, model: Any, row: Any, metrics: ModelMetrics, counts: Counts
 ) -> tuple[Any, int]:
     """Call a method on one row, and add it to `counts`. Return the result and the leaf id."""
-    result = getattr(model, method)(row)
+    result = predict(model, row)
     numbers = model._one_row.ask(row, "ignore", np.copy)
     unseen = metrics.views_of(counts).unseen
     for column, categories in metrics.schema.categories.items():

@@ -15,6 +15,8 @@ def plain_parameter(name: str, value: Any) -> Any:
         return UnsavedFolds(repr(value) if hasattr(value, "split") else "a list of folds")
     if name == "scoring" and callable(value):
         return "loss"
+    if name == "loss" and callable(value):
+        return "custom"
     if name == "oob_score":
         return bool(value)
     if isinstance(value, np.random.RandomState | np.random.Generator):

@@ -3,57 +3,24 @@
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn.ensemble
+from boosted_tables import (
+    LOSSES,
+    booster,
+    every_loss,
+    few_values,
+    raw_of,
+    sklearn_equivalent,
+    table,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
-from support import EAGER_THREADS, INSTRUCTION_SETS, mixed_table, saved, tuned
+from support import EAGER_THREADS, INSTRUCTION_SETS, saved, tuned
 
-from fasttree import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from fasttree import HistGradientBoostingRegressor
 from fasttree._core.train import encoding
 from fasttree._model.paths import paths
-
-LOSSES = ["binary", "multiclass", "squared_error", "absolute_error", "quantile", "poisson", "gamma"]
-
-every_loss = pytest.mark.parametrize("loss", LOSSES)
-both_tasks = pytest.mark.parametrize("loss", ["binary", "squared_error"])
-
-
-def booster(loss, **parameters):
-    if loss in ("binary", "multiclass"):
-        return HistGradientBoostingClassifier(**parameters)
-    return HistGradientBoostingRegressor(loss, quantile=0.8, **parameters)
-
-
-def sklearn_equivalent(model):
-    kind = getattr(sklearn.ensemble, type(model).__name__)
-    return kind(
-        **{name: value for name, value in model.get_params().items() if name in kind().get_params()}
-    )
-
-
-def targets(loss, signal):
-    if loss in ("binary", "multiclass"):
-        return np.digitize(signal, np.quantile(signal, [0.6] if loss == "binary" else [0.3, 0.7]))
-    return np.exp(signal / signal.std() / 2) if loss in ("poisson", "gamma") else signal
-
-
-def table(loss, n_rows=3000):
-    X, signal = mixed_table("squared_error", n_rows)
-    return X, targets(loss, signal)
-
-
-def few_values(loss, n_rows=4000):
-    rng = np.random.default_rng(0)
-    X = rng.integers(0, 30, (n_rows, 4)).astype(float)
-    signal = np.sin(X[:, 0] / 5) + X[:, 1] * X[:, 2] / 400 + rng.normal(size=n_rows)
-    X[rng.random(n_rows) < 0.1, 1] = np.nan
-    return X, targets(loss, signal), rng.uniform(0.5, 2, n_rows)
-
-
-def raw_of(model, X):
-    return getattr(model, "decision_function", model.predict)(X)
 
 
 def paths_of(model):
@@ -389,13 +356,32 @@ def test_a_constant_target(loss):
 @pytest.mark.parametrize(
     ("parameters", "arguments", "message"),
     [
-        ({"loss": "huber"}, {}, "'loss' parameter"),
+        ({"loss": "hinge"}, {}, "'loss' parameter"),
         ({"loss": "quantile"}, {}, "needs a quantile"),
         ({"loss": "gamma"}, {}, "strictly positive"),
         ({"max_bins": 256}, {}, "max_bins"),
         ({"interaction_cst": [[0, 9]]}, {}, "interaction_cst"),
         ({"early_stopping": True, "validation_fraction": 4}, {}, "can be spared"),
-        ({"early_stopping": False}, {"X_val": np.eye(4), "y_val": range(4)}, "early_stopping is"),
+        ({"subsample": 0}, {}, "'subsample' parameter"),
+        ({"l1_regularization": -1}, {}, "'l1_regularization' parameter"),
+        ({"min_hessian_leaf": np.nan}, {}, "'min_hessian_leaf' parameter"),
+        ({"loss": "tweedie", "power": 3}, {}, "'power' parameter"),
+        ({"loss": "tweedie"}, {"y": [1, -1, 1, 1]}, "negative"),
+        ({"loss": "tweedie", "power": 2}, {}, "strictly positive"),
+        ({"loss": "huber", "alpha": 1}, {}, "'alpha' parameter"),
+        ({"loss": lambda y, raw: (raw * np.nan, y + 1)}, {}, "gradients must be finite"),
+        ({"loss": lambda y, raw: (raw - y, np.ones(3))}, {}, "hessians have the shape"),
+        ({"loss": lambda y, raw: (raw - y, 0 * y)}, {}, "no positive hessian"),
+        ({"loss": lambda y, raw: raw - y}, {}, "a pair of arrays"),
+        ({"loss": lambda y, raw: (y, y), "early_stopping": True}, {}, "Set scoring"),
+        ({}, {"offset": [0, 1]}, "offset has the shape"),
+        ({}, {"offset": [0, 0, -np.inf, 0]}, "offset is -inf in row 2"),
+        ({}, {"offset": pd.Series(range(4))[::-1], "y": pd.Series(range(4))}, "different orders"),
+        ({}, {"offset": 1, "X_val": np.eye(4), "y_val": range(4)}, "offset_val"),
+        ({}, {"groups": [1, 2]}, "groups has the shape"),
+        ({}, {"groups": ["a", None, "b", "b"]}, "missing values"),
+        ({"early_stopping": True}, {"groups": [1] * 4}, "No whole group"),
+        ({"warm_start": True}, {"offset": 1}, "same use of an offset"),
         ({}, {"X_val": np.eye(4)}, "both X_val and y_val"),
         ({}, {"y": np.eye(4)}, "1d array"),
         ({}, {"X": csr_array(np.eye(4))}, "sparse"),

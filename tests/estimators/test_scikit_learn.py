@@ -26,6 +26,8 @@ from fasttree import (
     C45Classifier,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
     ID3Classifier,
@@ -49,6 +51,8 @@ every_estimator_check = parametrize_with_checks(
         forest("gini", n_estimators=10, splitter="oblique"),
         forest("squared_error", n_estimators=10, splitter="oblique"),
         DecisionTreeRegressor(criterion="absolute_error", missing="surrogate"),
+        GradientBoostingClassifier(n_estimators=10),
+        GradientBoostingRegressor(n_estimators=10),
         HistGradientBoostingClassifier(max_iter=20, min_samples_leaf=5),
         HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=5),
         *(

@@ -69,13 +69,23 @@ def examples():
             y,
             None,
         ),
+        "exact_boosted_classifier": (
+            ft.GradientBoostingClassifier(loss="exponential", subsample=0.5, **few),
+            y > 8,
+            weights,
+        ),
+        "exact_boosted_regressor": (ft.GradientBoostingRegressor(loss="huber", **few), y, None),
     }
-    return {name: model.fit(X, *arguments) for name, (model, *arguments) in fits.items()}
+    exposed = ft.HistGradientBoostingRegressor("tweedie", power=1.2, subsample=0.8, **rounds)
+    return {name: model.fit(X, *arguments) for name, (model, *arguments) in fits.items()} | {
+        "boosted_offset": exposed.fit(X, y, offset=np.log(weights))
+    }
 
 
 def answers(model):
     X = table(150)[110:]
-    found = {"predict": model.predict(X), "importances": model.feature_importances_}
+    offset = {"offset": X["count"] / 10} if getattr(model, "loss", None) == "tweedie" else {}
+    found = {"predict": model.predict(X, **offset), "importances": model.feature_importances_}
     if hasattr(model, "apply"):
         found["apply"] = model.apply(X)
     if hasattr(model, "predict_proba") and model.n_outputs_ == 1:
@@ -84,7 +94,7 @@ def answers(model):
         found["impurity"] = model.tree_.impurity
     if callable(getattr(model, "prune", None)):
         found["pruned"] = model.prune(0.02).apply(X)
-    if hasattr(model, "estimators_"):
+    if hasattr(model, "bootstrap"):
         found["samples"] = np.concatenate(model.estimators_samples_)
     if getattr(model, "keep_targets", False):
         found["quantiles"] = model.predict_quantiles(X, [0.1, 0.9])

@@ -112,19 +112,12 @@ def trees_of(model):
 
 
 def estimators_of(model):
-    """Return the trees that are estimators themselves, as a booster's are not."""
-    return getattr(model, "estimators_", [model] if hasattr(model, "tree_") else [])
+    members = getattr(model, "estimators_", [model])
+    return list(members.flat) if isinstance(members, np.ndarray) else members
 
 
 def printed(model):
-    """Return the text of each tree. A booster's are lent to a regressor for that."""
-    if members := estimators_of(model):
-        return [fasttree.export_text(member, max_depth=None) for member in members]
-    texts, lender = [], DecisionTreeRegressor()
-    for tree in trees_of(model):
-        lender._set_fitted_state(model._fitted_state()._replace(classes=[], trees=[tree]), {})
-        texts.append(fasttree.export_text(lender, max_depth=None))
-    return texts
+    return [fasttree.export_text(member, max_depth=None) for member in estimators_of(model)]
 
 
 def assert_identical(model, other):

@@ -106,6 +106,7 @@ def test_a_result_is_described(name):
 def test_the_attributes_are_those_of_a_fitted_estimator(kind):
     """The parameters and the frame make the fit set every optional attribute."""
     options = {"bootstrap": True, "oob_score": True, "n_estimators": 40, "early_stopping": True}
+    options["subsample"] = 0.5
     if hasattr(kind(), "cv"):
         options["ccp_alpha"] = "cv"
     model = small(kind, **options).fit(pd.DataFrame({"size": np.arange(20.0)}), np.arange(20) % 2)

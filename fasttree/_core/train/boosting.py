@@ -16,14 +16,13 @@ from fasttree._core.train.settings import TrainingSet, TreeParams
 if TYPE_CHECKING:
     from fasttree._core.train.engine import NewtonGrower
 
-Floats = NDArray[np.float64]
-
 _WAKING_COST = 12  # threads are woken every round, so each needs this many times the usual work
 
 
 class NewtonParams(NamedTuple):
     """The regularisation of the Newton step that gives a leaf its value."""
 
+    l1: float
     l2: float
     max_step: float
     min_hessian: float
@@ -48,15 +47,24 @@ def interaction_bits(interactions: Interactions, n_columns: int) -> NDArray[np.u
     return np.packbits(groups, axis=1, bitorder="little").view("<u8").astype(np.uint64)
 
 
-class BoostingContext(NamedTuple):
-    """The threads and growers that all rounds of one fit use.
+class NewtonJob(NamedTuple):
+    """One tree of a round."""
 
-    `grow(grower, seed, gradients, hessians)` grows one tree with one of `growers`.
-    """
+    seed: int
+    cells: NDArray[np.int64]  # by row, from `store_derivatives`; they are overwritten
+    largest: float  # the largest magnitude of a gradient
+    total: float | None  # the sum of the hessians, or None if each is 1
+    chosen: NDArray[np.uint8] | None  # 0 for each row that the tree does not see
+    keeps_rows: bool  # also return "rows": the rows that the tree saw, ordered by leaf
+    leaves: NDArray[np.int32]  # receives each row's leaf, or the number of leaves if it is unseen
+
+
+class BoostingContext(NamedTuple):
+    """The threads that all rounds of one fit use, and `grow(thread_id, job)` for one tree."""
 
     team: Team
-    growers: list[NewtonGrower]  # one that the whole team shares, or one for each thread
-    grow: Callable[[NewtonGrower, int, Floats, Floats | None], GrownArrays]
+    tree_team: Team  # the threads that take a tree each; only one if the team shares every tree
+    grow: Callable[[int, NewtonJob], GrownArrays]
 
 
 @contextmanager
@@ -68,22 +76,17 @@ def open_boosting_context(
     n_at_once: int,
     n_jobs: int | None,
 ) -> Iterator[BoostingContext]:
-    """Bin the table and start the threads.
-
-    `n_at_once` is the number of trees in a round. The trees see only the rows of positive weight.
-    """
+    """Bin the table and start the threads. `n_at_once` is the number of trees in a round."""
     engine = load_engine()
     table = engine.Table(training.table)
     tuning = growing.TUNING
     # A node that gets no histogram falls back on sorted indexes, which are slow in boosting.
     tuning = tuning._replace(histogram_bytes=tuning.histogram_bytes * 8)
-    chosen = None if training.weights is None else (training.weights > 0).view(np.uint8)
     bits = interaction_bits(interactions, table.n_columns)
 
     def new_grower(inner_team: Team) -> NewtonGrower:
         grower: NewtonGrower = engine.NewtonGrower(
             columns,
-            chosen,
             params,
             bits,
             interactions.most_columns,
@@ -94,26 +97,26 @@ def open_boosting_context(
         )
         return grower
 
-    def grow(
-        grower: NewtonGrower, seed: int, gradients: Floats, hessians: Floats | None
-    ) -> GrownArrays:
+    def grow(owner: int, job: NewtonJob) -> GrownArrays:
+        grower, seeded = growers[owner], params._replace(seed=job.seed)
+
         def work(thread_id: int) -> None:
             if thread_id:
                 grower.help_build_histograms(thread_id)
             else:
-                grow_to_completion(
-                    grower, table, params._replace(seed=seed), Team(1), copy_indexes=False
-                )
+                grow_to_completion(grower, table, seeded, Team(1), copy_indexes=False)
 
-        grower.set_derivatives(gradients, hessians, steps)
+        grower.start_tree(job.cells, job.chosen, job.largest, job.total, steps)
         inner_team.run(work, inner_team.size, grower.release_helpers)
-        return grower.tree_arrays(gradients, hessians)
+        rows = {"rows": grower.rows_by_leaf()} if job.keeps_rows else {}
+        return rows | grower.tree_arrays(job.leaves)
 
     with Team(team_size(table.n_values * n_at_once // _WAKING_COST, n_jobs)) as team:
         has_columns = bin_table(engine, table, training, params, team)
         columns = engine.Encoder(table, training.n_categories, 0, 0.0, team).take_bins()
         if has_columns:
             columns.bundle()
-        inner_team = Team(1) if 2 * n_at_once > team.size and n_at_once > 1 else team
-        n_growers = 1 if inner_team is team else team.size
-        yield BoostingContext(team, [new_grower(inner_team) for _ in range(n_growers)], grow)
+        shares_trees = n_at_once == 1 or 2 * n_at_once <= team.size
+        tree_team, inner_team = (Team(1), team) if shares_trees else (team, Team(1))
+        growers = [new_grower(inner_team) for _ in range(tree_team.size)]
+        yield BoostingContext(team, tree_team, grow)

@@ -99,7 +99,6 @@ class NewtonGrower(Grower):
     def __init__(
         self,
         columns: Columns,
-        chosen: NDArray[np.uint8] | None,
         params: TreeParams,
         groups: NDArray[np.uint64],
         most_columns: int,
@@ -110,13 +109,12 @@ class NewtonGrower(Grower):
     ) -> None: ...
     def help_build_histograms(self, thread_id: int) -> None: ...
     def release_helpers(self) -> None: ...
-    def set_derivatives(
+    def start_tree(
         self,
-        gradients: NDArray[np.float64],
-        hessians: NDArray[np.float64] | None,
+        cells: NDArray[np.int64],
+        chosen: NDArray[np.uint8] | None,
+        largest: float,
+        total: float | None,
         steps: NewtonParams,
     ) -> None: ...
-    def tree_arrays(
-        self, gradients: NDArray[np.float64], hessians: NDArray[np.float64] | None
-    ) -> dict[str, NDArray[Any]]: ...
-    def add_values(self, by_leaf: NDArray[np.float64], by_row: NDArray[np.float64]) -> None: ...
+    def tree_arrays(self, leaves: NDArray[np.int32]) -> dict[str, NDArray[Any]]: ...

@@ -96,6 +96,7 @@ include "data/rows.pxi"
 include "criteria/scales.pxi"
 include "criteria/stats.pxi"
 include "criteria/criteria.pxi"
+include "criteria/derivatives.pxi"
 
 # The problem and its nodes
 include "state/splits.pxi"

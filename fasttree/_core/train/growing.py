@@ -6,7 +6,8 @@ of each tree.
 
 import importlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ class TreeJob(NamedTuple):
     weights: NDArray[np.float64] | None  # replace those of the training set; may be overwritten
     chosen: NDArray[np.uint8] | None = None  # 0 for each row that the tree does not see
     keeps_rows: bool = False  # also return "rows": the rows that the tree saw, ordered by leaf
+    targets: NDArray[np.float64] | None = None  # like `weights`, but with a row for each output
 
 
 class RootStats(NamedTuple):
@@ -89,17 +91,39 @@ def grow_trees[Result](
     """Encode a table once, and return `build_tree(number, grow)` for each tree.
 
     `build_tree` may run on any thread. It passes a `TreeJob` to `grow`, and makes its result from
-    the arrays that it gets back. The job's params may differ from `params` only in the seed and the
-    limits on size.
+    the arrays that it gets back.
+    """
+    results: dict[int, Result] = {}
+
+    def work(_thread_id: int, number: int) -> None:
+        results[number] = build_tree(number, grow)
+
+    with open_encoded_table(training, params, TUNING, n_trees, n_trees, n_jobs) as (team, grow):
+        team.map(work, range(n_trees))
+    return [results[number] for number in range(n_trees)]
+
+
+@contextmanager
+def open_encoded_table(
+    training: TrainingSet,
+    params: TreeParams,
+    tuning: Tuning,
+    n_trees: int,
+    n_at_once: int,
+    n_jobs: int | None,
+) -> Iterator[tuple[Team, Callable[[TreeJob], GrownArrays]]]:
+    """Encode a table for `n_trees` trees. Yield a team, and a function that grows one of them.
+
+    Up to `n_at_once` of the team's threads may call it at a time. A job's params may differ from
+    `params` only in the seed and the limits on size.
     """
     engine = load_engine()
     table = engine.Table(training.table)
     n_classes = max(training.n_classes, default=0)
     targets = _by_output(training.targets, n_classes)
-    results: dict[int, Result] = {}
 
     def grow(job: TreeJob) -> GrownArrays:
-        with Team(team_size(table.n_values, max(team.size // n_trees, 1))) as inner_team:
+        with Team(team_size(table.n_values, max(team.size // n_at_once, 1))) as inner_team:
 
             def callback(_n_in_leaves: int) -> None:
                 team.check()
@@ -107,12 +131,12 @@ def grow_trees[Result](
 
             grower: Grower = engine.CartGrower(
                 columns,
-                targets.copy(),
+                targets.copy() if job.targets is None else job.targets,
                 job.weights,
                 job.chosen,
                 n_classes,
                 job.params,
-                TUNING,
+                tuning,
                 inner_team,
                 callback,
                 table.new_arena(),
@@ -121,13 +145,9 @@ def grow_trees[Result](
             rows = {"rows": grower.rows_by_leaf()} if job.keeps_rows else {}
             return rows | grower.to_arrays()
 
-    def work(_thread_id: int, number: int) -> None:
-        results[number] = build_tree(number, grow)
-
-    with Team(team_size(table.n_values * n_trees, n_jobs)) as team:
-        columns = encode(engine, table, training, params, TUNING, team, n_trees)
-        team.map(work, range(n_trees))
-    return [results[number] for number in range(n_trees)]
+    with Team(team_size(table.n_values * n_at_once, n_jobs)) as team:
+        columns = encode(engine, table, training, params, tuning, team, n_trees)
+        yield team, grow
 
 
 def grow_binned(

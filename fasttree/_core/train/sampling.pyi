@@ -4,6 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 def draw_uniformly(seed: int, n_draws: int, n_rows: int) -> NDArray[np.float64]: ...
+def draw_without_replacement(
+    seed: int, n_draws: int, eligible: NDArray[np.uint8]
+) -> NDArray[np.uint8]: ...
 
 class WeightedSampler:
     def __init__(self, weights: NDArray[Any]) -> None: ...

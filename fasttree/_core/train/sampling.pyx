@@ -1,7 +1,7 @@
-"""Bootstrap samples. A saved forest holds only their seeds, so these draws must never change."""
+"""Samples of rows. A saved forest holds only their seeds, so these draws must never change."""
 
 from libc.math cimport M_LN2, fabs
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 import numpy as np
 
@@ -17,6 +17,19 @@ def draw_uniformly(uint64_t seed, Py_ssize_t n_draws, Py_ssize_t n_rows):
         for i in range(n_draws if n_rows else 0):
             counts[min(<Py_ssize_t>(uniform(~seed, i) * n_rows), n_rows - 1)] += 1
     return drawn
+
+
+def draw_without_replacement(uint64_t seed, Py_ssize_t n_draws, const uint8_t[::1] eligible):
+    """Return a mask of `n_draws` of the eligible rows, by selection sampling."""
+    mask = np.empty(len(eligible), np.uint8)
+    cdef uint8_t[::1] is_drawn = mask
+    cdef Py_ssize_t n_left = np.count_nonzero(eligible), i
+    with nogil:
+        for i in range(len(eligible)):
+            is_drawn[i] = eligible[i] & (uniform(~seed, i) * n_left < n_draws)
+            n_left -= eligible[i]
+            n_draws -= is_drawn[i]
+    return mask
 
 
 cdef class WeightedSampler:

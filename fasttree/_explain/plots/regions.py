@@ -7,6 +7,7 @@ import numpy as np
 
 from fasttree._display.colours import FAINT, INK, class_colour, class_tints
 from fasttree._display.formatter import SplitFormatter, Style
+from fasttree._estimators.boosters import BaseBooster
 from fasttree._estimators.models import Model
 from fasttree._explain.arguments import fitted_model
 from fasttree._explain.axes import Axis, choose_columns, make_axis
@@ -79,6 +80,8 @@ def plot_regions(
     ('width', 'height')
     """
     formatter = SplitFormatter(fitted_model(model), Style(), feature_names, class_names)
+    if isinstance(model, BaseBooster):
+        model._disclose_offset("The plotted predictions are")
     chosen = choose_columns(model, formatter, columns)
     max_rows = min(_DRAWN_ROWS, _DRAWN_VALUES // model.n_features_in_ + 1)
     rows, targets, total = read_sample(model, X, y, max_rows)

@@ -6,8 +6,8 @@
 #
 # Provides: CriterionKind, GINI, ENTROPY, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR, NEWTON, CRITERIA,
 #     has_bounds, Criterion, plain_criterion, ClassMix, Moments, xlogx, add_class, mix_weight,
-#     mix_loss, squared_error_gain, half_deviance, poisson_gain, newton_step, newton_leaf_gain,
-#     newton_gain
+#     mix_loss, squared_error_gain, half_deviance, poisson_gain, after_l1, newton_step,
+#     newton_leaf_gain, newton_gain
 # Uses: nothing
 
 cdef enum CriterionKind:
@@ -87,12 +87,12 @@ cdef struct Criterion:
     CriterionTraits traits
     const double* xlogx_table  # x log2 x of small whole weights, or NULL
     double xlogx_size  # the table serves weights below this
-    double l2, max_step  # the L2 penalty on a Newton step, and the limit on its size
+    double l1, l2, max_step  # the penalties on a Newton step, and the limit on its size
 
 
 cdef inline Criterion plain_criterion(CriterionKind kind) noexcept nogil:
     """Return a criterion with no table of logarithms and no regularisation."""
-    return Criterion(kind, TRAITS[<int>kind], NULL, -INFINITY, 0, INFINITY)
+    return Criterion(kind, TRAITS[<int>kind], NULL, -INFINITY, 0, 0, INFINITY)
 
 
 cdef struct ClassMix:
@@ -178,11 +178,17 @@ cdef inline double poisson_gain(
     )
 
 
+cdef inline double after_l1(const Criterion* criterion, double total) noexcept nogil:
+    """Move a sum of gradients towards zero by the L1 penalty."""
+    return total - min(max(total, -criterion.l1), criterion.l1)
+
+
 cdef inline double newton_step(
     const Criterion* criterion, double weight, double total
 ) noexcept nogil:
     """Return a leaf's value. `weight` sums its hessians, and `total` its negated gradients."""
-    return min(max(total / (weight + criterion.l2), -criterion.max_step), criterion.max_step)
+    cdef double step = after_l1(criterion, total) / (weight + criterion.l2)
+    return min(max(step, -criterion.max_step), criterion.max_step)
 
 
 cdef inline double newton_leaf_gain(
@@ -190,7 +196,7 @@ cdef inline double newton_leaf_gain(
 ) noexcept nogil:
     """Return twice the estimated decrease in loss that a leaf's Newton step brings."""
     cdef double step = newton_step(criterion, weight, total)
-    return step * (2 * total - (weight + criterion.l2) * step)
+    return step * (2 * after_l1(criterion, total) - (weight + criterion.l2) * step)
 
 
 cdef inline double newton_gain(

@@ -84,9 +84,11 @@ cdef inline int32_t row_cell(
     """Fill a cell with one output of one row. Return the index in the stats that it adds to."""
     cdef double weight, target
     cdef int64_t repeats = 0
+    cdef const Sum* stored
     if Cell is Sum:
         if rows.cells != NULL:
-            cell[0] = (<const Sum*>rows.cells)[rows.row_ids[row]]
+            stored = <const Sum*>rows.cells + rows.row_ids[row]  # see criteria/derivatives.pxi
+            cell.rows, cell.total = stored.rows & -(1LL << 32) | 1, stored.total
             return 0
     if Cell is Count or Cell is Sum:
         repeats = repeats_of(rows, row)

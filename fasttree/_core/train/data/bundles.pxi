@@ -63,7 +63,11 @@ cdef void renumber_bundled_columns(
 cdef int compare_by_byte(const void* one, const void* other) noexcept nogil:
     cdef const HistogramColumn* first = <const HistogramColumn*>one
     cdef const HistogramColumn* second = <const HistogramColumn*>other
-    return first.byte - second.byte or first.column - second.column
+    return (
+        (first.n_shared == 0) - (second.n_shared == 0)
+        or first.byte - second.byte
+        or first.column - second.column
+    )
 
 
 cdef int compare_by_n_bins(const void* one, const void* other) noexcept nogil:
@@ -79,12 +83,14 @@ cdef int32_t bundle_columns(
 ) except -1:
     """Fill `bundles` from column-major codes, which are overwritten. Return how many there are.
 
-    `hist_columns` ends up sorted by bundle.
+    `hist_columns` ends up sorted by bundle, with the bundles of several columns first, and their
+    bins are renumbered in that order. Neighbours can then be added to a histogram in one pass.
     """
     cdef int16_t[::1] pair_codes = np.full(1 << 16, -1, np.int16)
     cdef uint16_t pairs[N_BYTE_CODES + 1]
     cdef uint8_t* tables = <uint8_t*>memory.take(n_hist_columns, N_BYTE_CODES)
     cdef int32_t n_bundles = 0, n_open = OPEN_BUNDLES * (n_rows >= BUNDLED_ROWS), byte, i, code
+    cdef int32_t n_bins = 0
     cdef uint8_t* codes
     qsort(hist_columns, n_hist_columns, sizeof(HistogramColumn), compare_by_n_bins)
     for i in range(n_hist_columns):
@@ -103,4 +109,7 @@ cdef int32_t bundle_columns(
             bundles[n_bundles] = Bundle(codes, hist_columns[i].n_bins)
             n_bundles += 1
     qsort(hist_columns, n_hist_columns, sizeof(HistogramColumn), compare_by_byte)
+    for i in range(n_hist_columns):
+        hist_columns[i].first_bin = n_bins
+        n_bins += hist_columns[i].n_bins
     return n_bundles

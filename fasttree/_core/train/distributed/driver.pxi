@@ -63,7 +63,7 @@ cdef class DriverContext(TrainContext):
     def set_newton_params(
         self, int32_t n_rows, double largest, total, steps, groups, int32_t most_columns
     ):
-        """Set the scale of a boosted tree, before `root`. Return the factors for `round_cells`.
+        """Set the scale of a boosted tree, before `root`. Return its `DerivativeFactors`.
 
         `largest` is the largest magnitude of a gradient. `total` is the sum of the hessians, or
         None if each is 1.

@@ -2,10 +2,10 @@
 # how it partitions them. Histograms and stats are integers, so the driver can add up the results of
 # the shards in any order.
 #
-# Provides: ShardNode, round_cells, partition_row_ids, take_rows, add_to_rows
+# Provides: ShardNode, sum_derivatives, partition_row_ids, take_rows, add_to_rows
 # Uses: simd/operations, util/memory, data/table, data/byte_codes, data/rows, criteria/scales,
-#     criteria/stats, state/state, state/node_stats, split/histogram/build, split/histogram/helpers,
-#     split/categorical/search, grow/kernels, grow/newton_grower
+#     criteria/stats, criteria/derivatives, state/state, state/node_stats, split/histogram/build,
+#     split/histogram/helpers, split/categorical/search, grow/kernels
 
 
 cdef class ShardNode:
@@ -13,7 +13,7 @@ cdef class ShardNode:
 
     `row_ids` selects the rows from the shard's `codes`. `targets` are class labels below
     `n_classes`, or values if that is 0. `targets` and `weights` are in the order of `row_ids`. In
-    boosting, `targets` are instead the cells from `round_cells`, for all rows of the shard.
+    boosting, `targets` are instead the rounded cells, for all rows of the shard.
     """
 
     cdef Problem problem
@@ -112,14 +112,15 @@ cdef class ShardNode:
         return found.squares, found.largest, found.reach
 
 
-def round_cells(const double[::1] gradients, const double[::1] hessians, DerivativeFactors factors):
-    """Round each row's gradient and hessian to a `Sum` cell, returned as two integers."""
-    cdef cnp.ndarray cells = np.empty((len(gradients), 2), np.int64)
-    if hessians is not None and len(hessians) != len(gradients):
-        raise ValueError("Each gradient needs a hessian.")
+def sum_derivatives(const int64_t[:, ::1] cells, const uint32_t[::1] row_ids):
+    """Return the two words that `add_precisely` sums, over some of a shard's rounded cells."""
+    cdef Py_ssize_t last = len(row_ids) - 1, i
+    cdef Sum sums = Sum(0, 0)
     with nogil:
-        round_derivatives(<Sum*>cells.data, gradients, hessians, factors)
-    return cells
+        for i in range(last + 1):
+            prefetch(&cells[row_ids[min(i + CODES_AHEAD, last)], 0])
+            add_precisely(&sums, <const Sum*>&cells[row_ids[i], 0])
+    return sums.rows, sums.total
 
 
 ctypedef fused Code:

@@ -347,6 +347,7 @@ cdef inline bint init_newton_stats(
     else:
         inherit_stats(node, stats, parent, side)
     set_newton_stats(node, stats)
+    node.targets.squares = 0
     return True
 
 

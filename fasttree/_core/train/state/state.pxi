@@ -151,7 +151,7 @@ cdef struct TargetStats:
     double* means  # by output
     double reach  # the largest distance of a target from its mean
     double least_deviance  # a lower bound on the Poisson loss
-    int64_t squares  # in distributed boosting, the sum of the squared gradients, in limbs
+    int64_t squares  # in boosting, the sum of the squared gradients, in limbs; 0 until needed
 
 
 cdef struct NodeLimits:

@@ -6,9 +6,9 @@
 # of two that brings the largest term near 1.
 #
 # Provides: bit_length, ROUNDER, FixedPoint, to_bits, round_to_int, magnitude_bits, from_bits,
-#     exponent_above, power_of_two, limb_bits, to_fixed_point, largest_magnitude, unit_for,
-#     limb_for, sum_limbs, join_limbs, order_free_sum, fast_log2, fast_log2p1, skip_ahead,
-#     splitmix64, uniform
+#     half_to_double, to_double, exponent_above, power_of_two, limb_bits, to_fixed_point,
+#     largest_magnitude, unit_for, limb_for, sum_limbs, join_limbs, order_free_sum, fast_log2,
+#     fast_log2p1, skip_ahead, splitmix64, uniform
 # Uses: nothing
 
 cdef extern from "simd/bits.h" nogil:
@@ -50,6 +50,18 @@ cdef inline double from_bits(int64_t integer) noexcept nogil:
     cdef Bits bits
     bits.integer = integer
     return bits.real
+
+
+cdef inline double half_to_double(uint64_t value) noexcept nogil:
+    """Convert the low 32 bits of a word. Unlike a cast of the word, this vectorises on AVX2."""
+    return from_bits(value & 0xFFFFFFFFULL | 0x4330000000000000ULL) - 2.0**52
+
+
+cdef inline double to_double(int64_t value) noexcept nogil:
+    """Return what a cast would, in a way that vectorises on AVX2."""
+    cdef double high = from_bits(<uint64_t>value >> 32 ^ 0x4530000080000000ULL)
+    cdef double low = from_bits(value & 0xFFFFFFFFULL | 0x4330000000000000ULL)
+    return high - (2.0**84 + 2.0**63 + 2.0**52) + low
 
 
 cdef inline int exponent_above(double value) noexcept nogil:

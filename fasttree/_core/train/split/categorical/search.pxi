@@ -9,9 +9,10 @@
 # credited only with what it gains beyond that.
 #
 # Provides: squared_gradients, search_categorical
-# Uses: util/numbers, util/memory, data/columns, criteria/stats, criteria/criteria, state/splits,
-#     state/state, state/node_stats, split/choice, split/categorical/groups,
-#     split/categorical/orders, split/categorical/subsets, split/categorical/medians
+# Uses: simd/operations, util/numbers, util/memory, data/columns, criteria/stats, criteria/criteria,
+#     state/splits, state/state, state/node_stats, split/choice, split/histogram/build,
+#     split/categorical/groups, split/categorical/orders, split/categorical/subsets,
+#     split/categorical/medians
 
 cdef enum:
     MAX_EXHAUSTIVE_CATEGORIES = 12  # not counting the group of missing values
@@ -48,16 +49,15 @@ cdef int64_t squared_gradients(const Node* node) noexcept nogil:
     cdef double per_limb = node.scale.per_limb, gradient
     cdef int64_t squares = 0
     cdef Py_ssize_t i
-    if node.problem.mode == SHARDED:
-        return node.targets.squares
     for i in range(node.count):
+        prefetch(cells + row_ids[min(i + CODES_AHEAD, node.count - 1)])
         gradient = cells[row_ids[i]].total
         squares += round_to_int(gradient * gradient * per_limb)
     return squares
 
 
 cdef double expected_null_gain(
-    const Node* node, int32_t n_groups, const BestSubset* best_subset
+    Node* node, int32_t n_groups, const BestSubset* best_subset
 ) noexcept nogil:
     """Return about what the best subset of so many groups gains if they are pure noise.
 
@@ -68,7 +68,9 @@ cdef double expected_null_gain(
     cdef double n_rows = node.weight if problem.weights.whole else node.count
     cdef double gain = node.loss / problem.rows.n_outputs  # a row's variance, times n_rows
     if problem.criterion.kind == NEWTON:
-        gain = squared_gradients(node) * node.scale.limb / node.weight * n_rows
+        if node.targets.squares == 0 and problem.mode != SHARDED:
+            node.targets.squares = squared_gradients(node)
+        gain = node.targets.squares * node.scale.limb / node.weight * n_rows
     elif problem.criterion.kind == GINI:
         gain = node.loss / (node.classes.count - problem.rows.n_outputs)
     elif problem.criterion.kind == ENTROPY:
@@ -112,7 +114,7 @@ cdef int search_groups(
         few = grouping.count <= MAX_EXHAUSTIVE_CATEGORIES + (missing >= 0)
         choose_subset(thread, node, left, grouping, few, &best_subset)
     widen_scope(node)
-    if best_subset.rounded_gain == NO_SPLIT:
+    if best_subset.rounded_gain == NO_SPLIT or best_subset.gain < node.best.floor:
         return 0
     if pools_categories(node.problem, grouping.column) and not node.problem.random_cuts:
         best_subset.gain = max(

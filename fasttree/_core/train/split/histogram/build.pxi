@@ -15,6 +15,8 @@
 cdef enum:
     HISTOGRAM_BLOCK_ROWS = 1024  # so that their codes stay in cache for every group of targets
     TARGET_GROUP = 8  # the targets of one pass over a block, whose bins stay in the L1 cache
+    GROUP_BINS = 1 << 14  # the most bins that a group may span, so that its fields fit 16 bits
+    PREFETCH_ROWS = 16  # some of the next block is prefetched after so many rows of each pass
     CODES_AHEAD = 64  # how many rows ahead to prefetch
 
 
@@ -25,6 +27,20 @@ cdef struct RowBlock:
     int64_t cells[HISTOGRAM_BLOCK_ROWS * MAX_CELL_WORDS]
     int64_t squared[HISTOGRAM_BLOCK_ROWS][4]  # if a target has squares: a `Sum`, the square, and 0
     Py_ssize_t count
+    # For prefetching the next block evenly over the passes, while memory would otherwise be idle.
+    const Problem* problem
+    Py_ssize_t next_row, next_end, n_targets
+
+
+cdef inline void prefetch_next_rows(RowBlock* block, Py_ssize_t count) noexcept nogil:
+    cdef const Problem* problem = block.problem
+    cdef Py_ssize_t end = min(block.next_row + count, block.next_end), row_id, i
+    for i in range(block.next_row, end):
+        row_id = problem.rows.row_ids[i]
+        prefetch(problem.histogram.codes + row_id * problem.histogram.row_bytes)
+        if problem.rows.cells != NULL:
+            prefetch(<const Sum*>problem.rows.cells + row_id)
+    block.next_row = end
 
 
 cdef void load_row_block(
@@ -42,8 +58,6 @@ cdef void load_row_block(
     for i in range(count, count + CODES_AHEAD):
         block.codes[i] = codes
     for i in range(count):
-        if Cell is Sum and rows.cells != NULL:
-            prefetch(<const Sum*>rows.cells + rows.row_ids[start + min(i + CODES_AHEAD, count - 1)])
         block.which[i] = row_cell(&cells[i], &rows, start + i, 0, &scale)
     for i in range(count if has_squares else 0):
         block.squared[i][2], block.squared[i][3] = sign * square_of(&cells[i], &scale), 0
@@ -57,61 +71,84 @@ cdef inline uint64_t eight_bytes(const uint8_t* at) noexcept nogil:
     return four_bytes(at) | <uint64_t>four_bytes(at + 4) << 32
 
 
+cdef inline uint64_t group_codes(
+    const uint8_t* row, const Py_ssize_t* offsets, int n_targets, bint adjacent
+) noexcept nogil:
+    """Return a row's codes for a group of targets, whose bytes are consecutive if `adjacent`."""
+    cdef uint64_t codes = eight_bytes(row + offsets[0]) if adjacent else 0
+    cdef int i
+    for i in range(0 if adjacent else n_targets):
+        codes |= <uint64_t>row[offsets[i]] << 8 * i
+    return codes
+
+
 cdef inline void add_to_group(
-    const RowBlock* block, const Cell* cells, Py_ssize_t n_cells, const HistogramTarget* group,
+    RowBlock* block, const Cell* cells, Py_ssize_t n_cells, const HistogramTarget* group,
     int n_targets, bint adjacent, Switch _has_squares,
 ) noexcept nogil:
-    """Add a block's rows to a group of targets, whose bytes are consecutive if `adjacent`.
+    """Add a block's rows to a group of targets.
 
-    A row's bins are numbered from the first target's, in the 16-bit fields of two words. So nothing
-    is loaded between the row's stores, which would be slow; see util/counting_sort.pxi.
+    A load may have to wait until the addresses of all earlier stores are known; see
+    util/counting_sort.pxi. So a row's codes are loaded one row early, and its bins are numbered
+    from the first target's, in the 16-bit fields of two words.
     """
     cdef uint64_t first_bins[2]
     cdef uint64_t fields[2]
-    cdef uint64_t codes
-    cdef Py_ssize_t first = group[0].byte, count = block.count, row, i
-    cdef Cell* bins
+    cdef Py_ssize_t offsets[TARGET_GROUP]
+    cdef Py_ssize_t count = block.count, field, row, i
+    cdef int64_t* first = <int64_t*>group[0].bins
+    cdef int64_t* bins = first
     cdef Cell* own
     cdef Cell cell
     cdef int64_t words[4]
     if Cell is Sum or Cell is WeightedSum:
         n_cells = 2 if Switch is On else 1
+    # The fields of the commonest cell count words, by which an instruction can scale an address.
+    cdef Py_ssize_t field_units = 2 * n_cells if Cell is Sum else 1
+    cdef Py_ssize_t unit_words = n_cells * (sizeof(Cell) // sizeof(int64_t)) // field_units
     first_bins[0] = first_bins[1] = 0
     for i in range(n_targets):
         first_bins[i & 1] |= <uint64_t>(group[i].first_bin - group[0].first_bin) << 16 * (i >> 1)
-    for row in range(count):
-        prefetch(block.codes[row + CODES_AHEAD] + first)
-        cell, bins = cells[row], <Cell*>group[0].bins
-        if Cell is Count or Cell is WeightedCount:
-            bins += block.which[row]
-        elif Switch is On:
-            memcpy(words, block.squared[row], sizeof(words))
-        codes = eight_bytes(block.codes[row] + first) if adjacent else 0
-        for i in range(0 if adjacent else n_targets):
-            codes |= <uint64_t>block.codes[row][group[i].byte] << 8 * i
-        for i in range(2):
-            fields[i] = (codes >> 8 * i & 0x00FF00FF00FF00FFULL) + first_bins[i]
-        for i in range(n_targets):
-            own = bins + <Py_ssize_t>(fields[i & 1] >> 16 * (i >> 1) & 0xFFFF) * n_cells
-            if Cell is Sum and Switch is On:
-                add_quad(own, words)
-            elif Cell is Sum:
-                add_pair(own, &cell)
-            else:
-                add_cell(own, &cell, 1)
-                if Switch is On:
-                    own[1].rows += words[2]
+        offsets[i] = group[i].byte
+    cdef uint64_t codes = group_codes(block.codes[0], offsets, n_targets, adjacent)
+    cdef const uint8_t* upcoming = block.codes[1]
+    cdef Py_ssize_t n_prefetched = (PREFETCH_ROWS * n_targets - 1) // block.n_targets + 1, start = 0
+    while start < count:
+        prefetch_next_rows(block, n_prefetched)
+        for row in range(start, min(start + PREFETCH_ROWS, count)):
+            prefetch(block.codes[row + CODES_AHEAD] + offsets[0])
+            cell = cells[row]
+            if Cell is Count or Cell is WeightedCount:
+                bins = <int64_t*>(<Cell*>first + block.which[row])
+            elif Switch is On:
+                memcpy(words, block.squared[row], sizeof(words))
+            for i in range(2):
+                fields[i] = ((codes >> 8 * i & 0x00FF00FF00FF00FFULL) + first_bins[i]) * field_units
+            codes = group_codes(upcoming, offsets, n_targets, adjacent)
+            upcoming = block.codes[row + 2]
+            for i in range(n_targets):
+                field = fields[i & 1] >> 16 * (i >> 1) & 0xFFFF
+                own = <Cell*>(bins + field * unit_words)
+                if Cell is Sum and Switch is On:
+                    add_quad(own, words)
+                elif Cell is Sum:
+                    add_pair(own, &cell)
+                else:
+                    add_cell(own, &cell, 1)
+                    if Switch is On:
+                        own[1].rows += words[2]
+        start += PREFETCH_ROWS
 
 
 cdef void add_block(
-    const RowBlock* block, const Cell* cells, Py_ssize_t n_cells, const HistogramTarget* targets,
+    RowBlock* block, const Cell* cells, Py_ssize_t n_cells, const HistogramTarget* targets,
     int32_t n_targets, Switch has_squares,
 ) noexcept nogil:
     cdef int n
     while n_targets:
         n = 1
         while n < min(n_targets, TARGET_GROUP) and (
-            0 < targets[n].first_bin - targets[0].first_bin <= 0xFFFF - N_BYTE_CODES
+            0 < targets[n].first_bin - targets[0].first_bin <= GROUP_BINS - N_BYTE_CODES
         ):
             n += 1
         # Constant arguments make each call compile to its own loop.
@@ -119,8 +156,13 @@ cdef void add_block(
             add_to_group(block, cells, n_cells, targets, TARGET_GROUP, True, has_squares)
         elif n == TARGET_GROUP:
             add_to_group(block, cells, n_cells, targets, TARGET_GROUP, False, has_squares)
-        elif n >= 4:
-            n = 4
+        elif n == 7:
+            add_to_group(block, cells, n_cells, targets, 7, False, has_squares)
+        elif n == 6:
+            add_to_group(block, cells, n_cells, targets, 6, False, has_squares)
+        elif n == 5:
+            add_to_group(block, cells, n_cells, targets, 5, False, has_squares)
+        elif n == 4:
             add_to_group(block, cells, n_cells, targets, 4, False, has_squares)
         elif n == 3:
             add_to_group(block, cells, n_cells, targets, 3, False, has_squares)
@@ -195,15 +237,17 @@ cdef int add_claimed_blocks(
     cdef const Cell* cells = <const Cell*>block.cells
     while n_plain and thread.targets[n_plain - 1].has_squares:
         n_plain -= 1
+    block.problem, block.n_targets = node.problem, n_targets
     while start < job.end and n_targets:
         block.count = min(HISTOGRAM_BLOCK_ROWS, job.end - start)
         load_row_block(node, kind, start, job.sign, n_plain < n_targets, block)
+        start = block.next_row = fetch_and_add(next_row, HISTOGRAM_BLOCK_ROWS)
+        block.next_end = min(start + HISTOGRAM_BLOCK_ROWS, job.end)
         add_block(block, cells, node.problem.layout.n_cells, thread.targets, n_plain, OFF)
         if Cell is Sum or Cell is WeightedSum:
             add_block(block, cells, 1, thread.targets + n_plain, n_targets - n_plain, ON)
         if polls:
             count_work(thread, block.count * n_targets)
-        start = fetch_and_add(next_row, HISTOGRAM_BLOCK_ROWS)
     release(&thread.pool, block)
     if thread.shared_bins != NULL:
         unbundle_targets(thread, node, kind, job.sources, job.n_sources)
