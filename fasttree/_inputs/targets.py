@@ -118,6 +118,7 @@ def _encode_text_series(y: Any, n_rows: int) -> Labels | None:
 def _encode(labels: NDArray[Any]) -> Labels:
     if labels.dtype.kind in "OUST":
         return _encode_objects(labels)
+    labels = labels.copy()  # kernels index by the result, so no other thread may change its source
     if labels.dtype.kind == "c":
         raise ValueError("Complex data not supported: pass the labels of y as strings.")
     if labels.dtype.kind not in "biu":

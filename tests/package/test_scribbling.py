@@ -12,6 +12,7 @@ from scipy.sparse import csc_array, csr_array
 from support import KINDS, mixed_table, small
 
 import fasttree as ft
+from fasttree._inputs import targets
 
 N_ROWS = 6000  # enough for prediction to give up the GIL
 N_ROUNDS = 6
@@ -95,6 +96,17 @@ def write_to_input(form):
 @pytest.mark.parametrize("form", ["float64", "float32", "frame", "csr", "csc"])
 def test_writing_to_the_input_during_a_call(form):
     assert int(run_apart(write_to_input, form)) > len(KINDS)
+
+
+def test_a_label_that_changes_after_its_range_was_found(monkeypatch):
+    y, encode = np.arange(50) % 2, targets._encode_small_range
+
+    def write_then_encode(*arguments):
+        y[0] = -1
+        return encode(*arguments)
+
+    monkeypatch.setattr(targets, "_encode_small_range", write_then_encode)
+    assert targets.read_labels(y, 50)[1].ravel().tolist() == [0, 1] * 25
 
 
 def arrays_in(tree):
