@@ -35,6 +35,7 @@ SUITES = [
     "saving",
     "forests",
     "boosting",
+    "sparse",
     "exact",
     "memory",
     "c45",
@@ -99,6 +100,8 @@ def main() -> None:
         forests.run(arguments.max_rows, real)
     if "boosting" in arguments.only:
         boosting.run(arguments.data, real, arguments.max_rows, earlier, arguments.bonsai_python)
+    if "sparse" in arguments.only and installed(boosting.LIGHTGBM):
+        boosting.sparse_table(min(arguments.max_rows, 100_000))
     if "exact" in arguments.only and SCIKIT_LEARN in peers:
         tables = synthetic_tables(min(arguments.max_rows, 100_000)) | real
         boosting.exact({name: load for name, load in tables.items() if name != "covertype"})

@@ -14,7 +14,7 @@ from bench.bonsai import time_in_other_python
 from bench.libraries import FASTTREE, Library, installed
 from bench.measure import first_call, interleaved
 from bench.report import Report, duration, megabytes, print_means
-from bench.tables import TASKS, Table, Tables, as_frames, read_index, synthetic
+from bench.tables import TASKS, Table, Tables, as_frames, read_index, sparse, synthetic
 
 REAL = ["covertype", "flights", "adult", "california_housing", "letter"]
 BATCH_ROWS = 100_000
@@ -185,6 +185,21 @@ def _one_tree(n_rows: int, peers: list[Library]) -> None:
             ]
         )
     print_means(report.ratios)
+
+
+def sparse_table(n_rows: int) -> None:
+    """Each column stores about 100 values. LightGBM's bundling is off, as it is slow here."""
+    from scipy.sparse import csr_matrix
+
+    table = sparse(n_rows, n_rows // 2, density=100 / n_rows)
+    table = replace(table, X=csr_matrix(table.X), held_out_X=csr_matrix(table.held_out_X))
+    report = Report(
+        f"Boosting: sparse, {n_rows:,} x {n_rows // 2:,}", ["Library", "Fit", "Peak MB", "Loss"]
+    )
+    for library, changes in ((OURS, {}), (LIGHTGBM, {"enable_bundle": False})):
+        run = first_call(library.fitter(table, n_jobs=1, **changes))
+        loss = f"{library.score(run.result, table):.5g}"
+        report.row([library.name, duration(run.seconds), megabytes(run.peak_bytes), loss])
 
 
 def exact(tables: Tables) -> None:

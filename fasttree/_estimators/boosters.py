@@ -60,22 +60,31 @@ class BaseBooster(Model):
     _multi_output = False
     _criterion_name = "loss"
     _tree_criteria = ("squared_error",)
-    _derived_names = (*Model._derived_names, "_boosted", "_objective", "_loss_and_seed", "_members")
+    _derived_names = (
+        *Model._derived_names,
+        *("_boosted", "_objective", "_loss_and_seed", "_private_extras", "_members"),
+    )
+    _private_names: ClassVar[tuple[str, ...]]  # the extras that are not attributes
     _rounds_name: ClassVar[str]  # the parameter that limits the rounds
     _averages_quantiles: ClassVar[bool]  # see `Quantile`
 
     loss: Any
     learning_rate: float
     subsample: float
-    scoring: Any
     validation_fraction: float | None
     random_state: Seed
 
     _boosted: BoostedTrees = SetByFit()  # type: ignore[assignment]
     _objective: Objective
     _loss_and_seed: State
+    _private_extras: State
     _members: list[NDArray[Any]]  # holds `estimators_` once it has been asked for
     _cached_raw: tuple[object, Floats] | None = None  # a scorer's X, and its raw predictions
+
+    @property
+    def _scores_by_loss(self) -> bool:
+        """Whether the loss scores each round, and not a scorer."""
+        return bool(getattr(self, "scoring", "loss") == "loss")
 
     def _loss_parameters(self) -> State:
         """Return the "quantile" or "power" that the loss uses, if any."""
@@ -113,7 +122,7 @@ class BaseBooster(Model):
         offset = read_offset(options.offset, len(targets), objective.n_raws, "offset")
         groups = read_groups(options.groups, len(targets))
         stops = self._stops_early(len(targets), given.X is not None)
-        is_scoring, scored_X = stops or given.X is not None, None if self.scoring == "loss" else X
+        is_scoring, scored_X = stops or given.X is not None, None if self._scores_by_loss else X
         if is_scoring and self.loss in ("squared_error", "huber"):
             check_squares(fit_data.training.targets, weights, "early stopping")
 
@@ -333,12 +342,13 @@ class BaseBooster(Model):
         return FittedState(self._schema, self._classes, self._boosted.trees)
 
     def _extras(self) -> State:
-        return super()._extras() | self._loss_and_seed | {"start": self._boosted.start}
+        start = {"start": self._boosted.start}
+        return super()._extras() | self._loss_and_seed | self._private_extras | start
 
     def _are_valid_extras(self, extras: State, fitted: FittedState) -> bool:
         start, loss = extras["start"], _LOSS_AND_SEED | extras
         return (
-            extras.keys() <= {*self._extra_names, *_LOSS_AND_SEED, "start"}
+            extras.keys() <= {*self._extra_names, *self._private_names, *_LOSS_AND_SEED, "start"}
             and loss["loss"] in self._criteria
             and all(type(loss[name]) in (float, type(None)) for name in ("quantile", "power"))
             and type(loss["has_offset"]) is bool
@@ -361,6 +371,9 @@ class BaseBooster(Model):
                 "_boosted": BoostedTrees(fitted.trees, extras["start"].astype(np.float64)),
                 "_objective": self._objective_of(loss_and_seed, fitted.classes),
                 "_loss_and_seed": loss_and_seed,
+                "_private_extras": {
+                    name: extras[name] for name in self._private_names if name in extras
+                },
                 "_members": [],
             }
         )

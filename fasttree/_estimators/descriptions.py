@@ -86,8 +86,8 @@ min_impurity_decrease : float
     total sample weight, is at least this.
 max_bins : int or None
     A number from 2 to 255 puts each feature into at most that many quantile bins, and
-    only thresholds between bins are tried. Categories are never merged. Binning needs a
-    dense `X` in `fit`. None uses the exact values.
+    only thresholds between bins are tried. Categories are never merged. None uses the
+    exact values.
 """)
 
 CLASSIFICATION = parse_entries("""

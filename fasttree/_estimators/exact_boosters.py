@@ -26,17 +26,22 @@ from fasttree._saving.state import FittedState, State, is_count, is_vector
 Init = Any | Literal["zero"] | None
 Monitor = Callable[[int, Any, dict[str, Any]], object]
 
+_TREE_LIMITS = (
+    *("max_depth", "max_leaf_nodes", "max_features", "min_samples_split", "min_samples_leaf"),
+    *("min_weight_fraction_leaf", "min_impurity_decrease", "ccp_alpha"),
+)
 _BY_ROUND = ("train_score_", "oob_scores_", "oob_improvement_")
 
 
 class ExactBooster(BaseBooster):
     _rounds_name = "n_estimators"
     _averages_quantiles = False
-    # "leaf_gradients" has each leaf's mean negative gradient, and "rate" the learning rate.
-    _extra_names = (*_BY_ROUND, "max_features_", "init_", "leaf_gradients", "rate")
+    _extra_names = (*_BY_ROUND, "max_features_", "init_")
+    # Each leaf's mean negative gradient, and the learning rate.
+    _private_names = ("leaf_gradients", "rate")
 
     # What other estimators have as parameters.
-    _splitter, scoring, max_bins, monotonic_cst, class_weight = "best", "loss", None, None, None
+    _splitter, max_bins, monotonic_cst, class_weight = "best", None, None, None
 
     init: Init
     n_iter_no_change: int | None
@@ -160,8 +165,9 @@ class ExactBooster(BaseBooster):
 
     def _member_of(self, tree: Tree) -> DecisionTreeRegressor:
         """As in scikit-learn, the values are those before the learning rate."""
-        values = tree.leaf_values() / (vars(self)["rate"] or 1)
-        return super()._member_of(with_leaf_values(tree, values))
+        values = tree.leaf_values() / (self._private_extras["rate"] or 1)
+        member = super()._member_of(with_leaf_values(tree, values))
+        return member.set_params(**{name: getattr(self, name) for name in _TREE_LIMITS})
 
     @property
     def n_estimators_(self) -> int:
@@ -179,7 +185,7 @@ class ExactBooster(BaseBooster):
         model = self._pinned()
         trees = model._boosted.trees
         ends = np.cumsum([tree.n_leaves for tree in trees])
-        gradients = np.split(vars(model)["leaf_gradients"], ends[:-1])
+        gradients = np.split(model._private_extras["leaf_gradients"], ends[:-1])
         return gain_shares(list(map(with_leaf_values, trees, gradients, strict=True)))
 
     def _are_valid_extras(self, extras: State, fitted: FittedState) -> bool:

@@ -38,8 +38,9 @@ _SCORES = ("train_score_", "validation_score_")
 class HistBooster(BaseBooster):
     _rounds_name = "max_iter"
     _averages_quantiles = True
-    # "first_scored" is the number of rounds at the first score. It is 0 except after a warm start.
-    _extra_names = ("do_early_stopping_", *_SCORES, "first_scored")
+    _extra_names = ("do_early_stopping_", *_SCORES)
+    # The number of rounds at the first score, which is 0 except after a warm start.
+    _private_names = ("first_scored",)
 
     max_iter: int
     max_leaf_nodes: int | None
@@ -52,6 +53,7 @@ class HistBooster(BaseBooster):
     max_bins: int
     interaction_cst: InteractionCst
     early_stopping: EarlyStopping
+    scoring: Scoring
 
     do_early_stopping_: bool
     train_score_: Floats
@@ -77,14 +79,14 @@ class HistBooster(BaseBooster):
 
         Parameters
         ----------
-        X : data frame or array-like of shape (n_rows, n_features)
+        X : data frame, array-like or sparse matrix of shape (n_rows, n_features)
             The training rows. Features may be numbers, booleans, text, categories, dates or
-            durations. None, NaN, NaT and null are missing values. `X` must be dense.
+            durations. None, NaN, NaT and null are missing values.
         y : array-like of shape (n_rows,)
             Class labels of one sortable type for a classifier, or finite numbers for a regressor.
         sample_weight : array-like of shape (n_rows,), default=None
             The weight of each row. None gives all rows the same weight.
-        X_val : data frame or array-like of shape (n_val_rows, n_features), default=None
+        X_val : table of shape (n_val_rows, n_features), default=None
             Validation rows, which are scored after each round, even without early stopping. If
             they are given, no training rows are held out.
         y_val : array-like of shape (n_val_rows,), default=None
@@ -138,7 +140,7 @@ class HistBooster(BaseBooster):
 
     def _stops_early(self, n_rows: int, has_validation: bool) -> bool:
         is_auto = isinstance(self.early_stopping, str)
-        if callable(self.loss) and self.scoring == "loss":
+        if callable(self.loss) and self._scores_by_loss:
             if has_validation or (self.early_stopping and not is_auto):
                 raise ValueError(
                     "A loss function gives only derivatives, so it cannot score the validation "

@@ -148,8 +148,7 @@ class Model(Estimator):
         if not isinstance(numbers, list) and dense_reason:
             raise DataError(
                 f"X is sparse, but {dense_reason} needs a dense table. Pass X.toarray(). To keep "
-                "X sparse, use a decision tree or a forest with the default max_bins and "
-                "splitter."
+                "X sparse, use a decision tree or a forest with the default splitter."
             )
         if (
             not self._multi_output
@@ -184,8 +183,6 @@ class Model(Estimator):
 
     def _dense_reason(self) -> str | None:
         """Name the setting or estimator that needs dense training data, or return None."""
-        if getattr(self, "max_bins", None) is not None:
-            return "binning (max_bins)"
         return "splitter='oblique'" if getattr(self, "splitter", None) == "oblique" else None
 
     def __sklearn_tags__(self) -> Any:

@@ -104,7 +104,7 @@ class EarlyStopper:
             return False
         scores, patience = self.scores[self._deciding_set], int(self._estimator.n_iter_no_change)
         tolerance = float(self._estimator.tol)
-        if self._estimator.scoring == "loss":  # an absolute tol would stop tiny losses at once
+        if self._estimator._scores_by_loss:  # an absolute tol would stop tiny losses at once
             tolerance *= min(1.0, abs(scores[0]))
         return len(scores) > patience and not any(
             score > scores[-patience - 1] + tolerance for score in scores[-patience:]
@@ -113,7 +113,7 @@ class EarlyStopper:
     def _record(self, scores: dict[str, float]) -> None:
         for name, score in scores.items():
             self.scores[name].append(score)
-        last, by_loss = self.scores[self._deciding_set][-1], self._estimator.scoring == "loss"
+        last, by_loss = self.scores[self._deciding_set][-1], self._estimator._scores_by_loss
         self.note = (
             f"{self._deciding_set} loss {-last:.5g}"
             if by_loss
@@ -121,7 +121,7 @@ class EarlyStopper:
         )
 
     def _measure(self, rounds: Rounds) -> dict[str, float]:
-        by_loss = self._estimator.scoring == "loss"
+        by_loss = self._estimator._scores_by_loss
         scores = {name: -loss for name, loss in rounds.losses().items()} if by_loss else {}
         for name, rows in self._eval_sets.items():
             if by_loss:

@@ -27,7 +27,7 @@ def single_tree(model: Any, argument: str = "model") -> Tree:
     if isinstance(model, Model):
         advice = (
             "For a model with many trees, use explain, shap_values or plot_importances. "
-            "To show one tree of a forest, pass an item of its estimators_."
+            "To show one of its trees, pass an item of its estimators_."
         )
     raise TypeError(f"{argument} must be a fasttree tree, not {type(model).__name__}. {advice}")
 

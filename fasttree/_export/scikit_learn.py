@@ -205,7 +205,10 @@ def _exact_booster(model: Any, formula: Formula) -> Any:
         _tree(each, regression, each.tree_.scratch(), columns) for each in model.estimators_.flat
     ]
     converted.estimators_ = np.array(trees, object).reshape(model.estimators_.shape)
-    converted.learning_rate, converted.n_estimators_ = vars(model)["rate"], model.n_estimators_
+    converted.learning_rate, converted.n_estimators_ = (
+        model._private_extras["rate"],
+        model.n_estimators_,
+    )
     converted.train_score_ = model.train_score_.copy()
     constant = model._objective.predict(start[np.newaxis].copy())
     if formula.classes:

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse import csr_array
 from strategies import WEIGHTS, parameters, row_limits, sampling, surrogates, training_sets
 from support import (
     CRITERIA,
@@ -125,11 +124,6 @@ def test_forests(family):
     binned = forest("gini", family, n_estimators=5, max_bins=255)
     assert_identical(binned.fit(few, y), forest("gini", family, n_estimators=5).fit(few, y))
     assert binned.set_params(max_bins=2).fit(X[:, :1], y)[0].get_n_leaves() == 2
-
-
-def test_sparse_input_is_refused():
-    with pytest.raises(ValueError, match=r"sparse.*default max_bins"):
-        DecisionTreeRegressor(max_bins=8).fit(csr_array(np.eye(3)), [0, 1, 2])
 
 
 @pytest.mark.parametrize(("n_whole", "max_bins"), [(200, 255), (127, 255), (50, 63), (12, 16)])

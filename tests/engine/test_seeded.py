@@ -34,7 +34,7 @@ DIGESTS = {
     "c45": "a5e89d210a07b28b",
     "forest": "8ad277cb9e7583ce",
     "extra": "a06fe031d5c50491",
-    "booster": "db51ee37e0416d01",
+    "booster": "3dd4c4dc4f2421e0",
 }
 
 

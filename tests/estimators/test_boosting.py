@@ -17,10 +17,18 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
 from support import EAGER_THREADS, INSTRUCTION_SETS, saved, tuned
+from threadpoolctl import threadpool_limits
 
 from fasttree import HistGradientBoostingRegressor
 from fasttree._core.train import encoding
 from fasttree._model.paths import paths
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_openmp_thread():
+    """scikit-learn's threads would spin while other tests hold the cores."""
+    with threadpool_limits(1, "openmp"):
+        yield
 
 
 def paths_of(model):
@@ -384,7 +392,6 @@ def test_a_constant_target(loss):
         ({"warm_start": True}, {"offset": 1}, "same use of an offset"),
         ({}, {"X_val": np.eye(4)}, "both X_val and y_val"),
         ({}, {"y": np.eye(4)}, "1d array"),
-        ({}, {"X": csr_array(np.eye(4))}, "sparse"),
         ({"warm_start": True, "max_iter": 1}, {}, "at least"),
         ({"warm_start": True, "loss": "poisson"}, {}, "same loss as the earlier"),
     ],

@@ -19,7 +19,15 @@ Y = (FRAME.a - FRAME.b + RNG.normal(0, 0.5, 90) > 0).to_numpy()
 
 
 @pytest.mark.parametrize(
-    "family", ["DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees", "HistGradientBoosting"]
+    "family",
+    [
+        "DecisionTree",
+        "ExtraTree",
+        "RandomForest",
+        "ExtraTrees",
+        "HistGradientBoosting",
+        "GradientBoosting",
+    ],
 )
 @pytest.mark.parametrize("task", ["Classifier", "Regressor"])
 def test_scikit_learns_parameters_come_first(family, task):

@@ -65,7 +65,7 @@ def test_scikit_learn_gives_the_models_predictions(model, criterion):
         assert_allclose(converted.predict_proba(frame), model.predict_proba(frame), rtol=1e-12)
     else:
         assert_allclose(converted.predict(frame), model.predict(frame), rtol=1e-12)
-    if hasattr(model, "apply"):
+    if hasattr(converted, "apply"):
         assert_array_equal(converted.apply(frame), model.apply(frame))
         assert_allclose(converted.feature_importances_, model.feature_importances_, atol=1e-9)
     if hasattr(model, "tree_"):

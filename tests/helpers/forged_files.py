@@ -47,7 +47,7 @@ def refused(content, message):
 
 
 def use_forest(model):
-    if hasattr(model, "estimators_") and all(model._ensemble.samples):
+    if hasattr(model, "bootstrap") and all(model._ensemble.samples):
         assert len(model.estimators_samples_) == len(model)
         if all(sample.rows is not None for sample in model._ensemble.samples):
             assert np.isfinite(model.predict_quantiles(TABLE, 0.5)).all()
@@ -68,7 +68,7 @@ def use_if_it_loads(content):
             rows = np.resize([np.nan, -1, 0, 1, 2, 70, np.inf], (50, model.n_features_in_))
             assert (each.tree_.children_left[each.tree_.apply(rows)] == -1).all()
         try:
-            predicted = model.predict(TABLE)
+            predicted = model.predict(TABLE, **({"offset": 0} if hasattr(model, "loss") else {}))
         except ValueError as error:  # the forged features may no longer match the table
             predicted = TABLE if re.search("column|feature", str(error), re.IGNORECASE) else None
         else:

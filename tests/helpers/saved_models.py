@@ -82,10 +82,16 @@ def examples():
     }
 
 
+def offset_for(model):
+    return {"offset": 0.3} if getattr(model, "loss", None) == "tweedie" else {}
+
+
 def answers(model):
     X = table(150)[110:]
-    offset = {"offset": X["count"] / 10} if getattr(model, "loss", None) == "tweedie" else {}
-    found = {"predict": model.predict(X, **offset), "importances": model.feature_importances_}
+    found = {
+        "predict": model.predict(X, **offset_for(model)),
+        "importances": model.feature_importances_,
+    }
     if hasattr(model, "apply"):
         found["apply"] = model.apply(X)
     if hasattr(model, "predict_proba") and model.n_outputs_ == 1:

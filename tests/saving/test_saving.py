@@ -22,7 +22,7 @@ import pandas as pd
 import pytest
 import sklearn.tree
 from numpy.testing import assert_allclose, assert_array_equal
-from saved_models import FOLDER, answers, examples, table
+from saved_models import FOLDER, answers, examples, offset_for, table
 from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
 from support import CRITERIA, assert_identical, estimator, mixed_table, printed, saved, trees_of
@@ -61,7 +61,8 @@ def test_a_model_comes_back_whole(name, duplicate):
     for key, array in answers(model).items():
         assert_array_equal(answers(twin)[key], array, strict=True)
     assert printed(twin) == printed(model) != []
-    assert_array_equal(twin.predict_one(table().iloc[3]), model.predict(table())[3])
+    expected = model.predict(table(), **offset_for(model))[3]
+    assert_array_equal(twin.predict_one(table().iloc[3], **offset_for(model)), expected)
     assert saved(twin) == saved(model)
 
 

@@ -113,10 +113,15 @@ def open_boosting_context(
 
     with Team(team_size(table.n_values * n_at_once // _WAKING_COST, n_jobs)) as team:
         has_columns = bin_table(engine, table, training, params, team)
-        columns = engine.Encoder(table, training.n_categories, 0, 0.0, team).take_bins()
+        if table.sparse:
+            columns = engine.encode_sparse_bins(table)
+        else:
+            columns = engine.Encoder(table, training.n_categories, 0, 0.0, team).take_bins()
         if has_columns:
             columns.bundle()
-        shares_trees = n_at_once == 1 or 2 * n_at_once <= team.size
-        tree_team, inner_team = (Team(1), team) if shares_trees else (team, Team(1))
-        growers = [new_grower(inner_team) for _ in range(tree_team.size)]
+        # Threads cannot share the histograms of a sparse table.
+        shares_trees = (n_at_once == 1 or 2 * n_at_once <= team.size) and not table.sparse
+        inner_team = team if shares_trees else Team(1)
+        tree_team = Team(1) if shares_trees or n_at_once == 1 else team
+        growers = [new_grower(inner_team) for _ in range(min(tree_team.size, n_at_once))]
         yield BoostingContext(team, tree_team, grow)

@@ -35,6 +35,8 @@ def encode(
 ) -> Any:
     """Return the table's `Columns`, in the encoding that is fastest for these parameters."""
     if table.sparse:
+        if params.max_bins is not None:
+            bin_table(engine, table, training, params, team)
         columns = engine.encode_sparse(table)
         if params.max_surrogates is None and _gathering_is_faster(table, params, tuning):
             columns.keep_for_gathering()
@@ -100,6 +102,9 @@ def bin_table(
     keeps_columns: bool = True,
 ) -> bool:
     """Bin a table for `max_bins`. Return whether it has its codes by column as well as by row."""
+    if table.sparse:
+        engine.SparseBinner(table, training.weights, params.max_bins).bin()
+        return False
     keeps_columns = keeps_columns and table.n_values <= _TWICE_CODED_VALUES
     engine.Binner(
         table, training.n_categories, training.weights, params.max_bins, team, True, keeps_columns

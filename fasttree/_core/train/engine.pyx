@@ -90,6 +90,7 @@ include "data/bundles.pxi"
 include "data/columns.pxi"
 include "data/encoder.pxi"
 include "data/binning.pxi"
+include "data/sparse_bins.pxi"
 include "data/rows.pxi"
 
 # Stats, which are exact sums over rows, and the criteria that score them
@@ -125,6 +126,7 @@ include "split/histogram/helpers.pxi"
 include "split/histogram/bounds.pxi"
 include "split/histogram/ranges.pxi"
 include "split/histogram/search.pxi"
+include "split/histogram/sparse.pxi"
 
 # The bounded search, for coarse columns
 include "split/bounded/costs.pxi"

@@ -5,7 +5,7 @@
 # bin are then taken from all rows. From then on a binned column reads as the highest value in each
 # row's bin, so every search works on it unchanged.
 #
-# Provides: cut_sample, Binner
+# Provides: SAMPLED_ROWS, merge_repeats, choose_edges, cut_sample, sample_rows, Binner
 # Uses: util/numbers, util/memory, data/table, data/byte_codes, data/transposition, data/bin_finder,
 #     data/encoder
 
@@ -86,6 +86,14 @@ def cut_sample(const double[::1] values, weights, int max_bins):
     return edges
 
 
+cdef sample_rows(Py_ssize_t n_rows, has_weight, Py_ssize_t size):
+    """Draw up to `size` rows of positive weight, spread evenly. `has_weight` may be None."""
+    if has_weight is None:
+        return draw_spread_rows(n_rows, size)
+    rows = np.flatnonzero(has_weight).astype(np.uint32)
+    return rows[draw_spread_rows(len(rows), size)]
+
+
 cdef class Binner:
     """Bins a dense table in place. Rows of zero weight get a code, but do not affect the bins.
 
@@ -147,7 +155,7 @@ cdef class Binner:
         cdef double* values = <double*>table.bin_memory.take(n_columns * self.bin_stride, 16)
         for column in range(n_columns):
             self.bins[column] = BinMapper(
-                table.codes + column, n_columns, values, values + self.bin_stride, 0, 0
+                table.codes + column, n_columns, values, values + self.bin_stride, 0, False, 0
             )
             values += 2 * self.bin_stride
 
@@ -194,16 +202,9 @@ cdef class Binner:
         codes = np.array(<uint8_t[:self.table.n_rows, :n_columns]>self.table.codes)
         return codes, extremes
 
-    cdef sample_rows(self, Py_ssize_t size):
-        """Draw up to `size` rows of positive weight, spread evenly over the table."""
-        if self.has_weight is None:
-            return draw_spread_rows(self.table.n_rows, size)
-        rows = np.flatnonzero(self.has_weight).astype(np.uint32)
-        return rows[draw_spread_rows(len(rows), size)]
-
     cdef choose_from_sample(self, list columns, Py_ssize_t size):
         """Choose the edges of some columns on all threads, from a sample of up to `size` rows."""
-        rows = self.sample_rows(size)
+        rows = sample_rows(self.table.n_rows, self.has_weight, size)
         cdef Py_ssize_t width = max(min(LINE_COLUMNS, 2 * JOB_VALUES // max(len(rows), 1)), 1)
         scratch = np.empty((self.team.size, 2 + min(width, len(columns)), len(rows)))
         self.team.map(

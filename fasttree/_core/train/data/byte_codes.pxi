@@ -4,9 +4,9 @@
 # This file also defines keys, in which the edges of bins are chosen. A key is a 64-bit integer that
 # orders as its float64 value does.
 #
-# Provides: N_BYTE_CODES, NO_CODE, MISSING_KEY, HistogramColumn, ByteCheck, Extremes, code_bytes,
-#     holds_bytes, make_keys, value_of_key, code_distinct_values, find_extremes, sort_codes,
-#     close_gaps
+# Provides: N_BYTE_CODES, NO_CODE, ZERO_KEY, MISSING_KEY, HistogramColumn, ByteCheck, Extremes,
+#     code_bytes, holds_bytes, make_keys, value_of_key, code_distinct_values, find_extremes,
+#     sort_codes, close_gaps
 # Uses: simd/operations, util/numbers, util/counting_sort, util/sorting, data/sorted_index
 
 cdef enum:

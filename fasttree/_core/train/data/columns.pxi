@@ -5,8 +5,8 @@
 # code for each row, and may be a histogram column as well. Nodes that try only a few columns use
 # the encodings in gathering.pxi and row_major.pxi.
 #
-# Provides: SearchMode, GATHER_RANKS, GATHER_VALUES, GATHER_SPARSE, SHARDED, CategoricalColumn,
-#     Columns, encode_sparse
+# Provides: SearchMode, GATHER_RANKS, GATHER_VALUES, GATHER_SPARSE, SPARSE_HISTOGRAM, SHARDED,
+#     CategoricalColumn, SparseCodes, Columns, encode_sparse, encode_sparse_bins
 # Uses: util/memory, util/sorting, data/table, data/sorted_index, data/byte_codes, data/sorting,
 #     data/transposition, data/gathering, data/bundles
 
@@ -16,6 +16,7 @@ cdef enum SearchMode:
     GATHER_RANKS  # it reads the ranks of its rows in the few columns that it has drawn
     GATHER_VALUES  # it reads their values, for random cuts
     GATHER_SPARSE  # it picks its rows out of the sorted indexes of a sparse table
+    SPARSE_HISTOGRAM  # its parent hands it a histogram of a sparse table's stored values
     SHARDED  # the rows are on other machines, and it has only their histogram
 
 
@@ -25,8 +26,16 @@ cdef struct CategoricalColumn:
     int32_t hist_column  # its index among the histogram columns, or NO_CODE
 
 
+cdef struct SparseCodes:
+    # A binned sparse table as a CSR matrix of codes, which leaves out those of the bins of zero.
+    int64_t* row_starts
+    int32_t* columns
+    uint8_t* codes
+    int64_t* first_bins  # where each column's bins start among those of all columns, and their end
+
+
 cdef class Columns:
-    """Owns the encoded columns of one table. `Encoder` or `encode_sparse` fills it in."""
+    """Owns the encoded columns of one table. `Encoder` or a function below fills it in."""
 
     cdef readonly Table table
     cdef SearchMode mode
@@ -43,6 +52,7 @@ cdef class Columns:
     cdef Ranks* ranks  # by column; set only in GATHER_RANKS mode
     cdef RowMajorValues* values  # set only in GATHER_VALUES mode
     cdef SparseIndexes* stored  # set only in GATHER_SPARSE mode
+    cdef SparseCodes* sparse_codes  # set only in SPARSE_HISTOGRAM mode
     cdef int32_t n_bins, max_categories, coarse_bins
     cdef double bin_cost, coarse_cost
     cdef Arena memory, index_memory
@@ -140,4 +150,38 @@ def encode_sparse(Table table):
             columns.indexes + columns.n_indexes,
         )
         entries += table.sources[column].n_stored
+    return columns
+
+
+def encode_sparse_bins(Table table):
+    """Return the `Columns` of a binned sparse table, for the histogram search of boosting."""
+    if not (table.sparse and table.is_binned):
+        raise ValueError("The table must be sparse, and binned.")
+    cdef Columns columns = Columns(table)
+    cdef SparseCodes* by_row = <SparseCodes*>columns.memory.take(1, sizeof(SparseCodes))
+    cdef int64_t* starts = <int64_t*>columns.memory.take(table.n_rows + 2, sizeof(int64_t))
+    cdef const ColumnView* source
+    cdef int64_t place, column, i
+    columns.mode, columns.sparse_codes, by_row.row_starts = SPARSE_HISTOGRAM, by_row, starts
+    by_row.columns = <int32_t*>columns.memory.take(table.n_values, sizeof(int32_t))
+    by_row.codes = <uint8_t*>columns.memory.take(table.n_values, 1)
+    by_row.first_bins = <int64_t*>columns.memory.take(table.n_columns + 1, sizeof(int64_t))
+    by_row.first_bins[0] = 0
+    # A counting sort. Each row's start is first kept one place further on, and moves to its end.
+    memset(starts, 0, (table.n_rows + 2) * sizeof(int64_t))
+    for column in range(table.n_columns):
+        source = &table.sources[column]
+        by_row.first_bins[column + 1] = by_row.first_bins[column] + source.bins.count
+        for i in range(source.n_stored):
+            starts[source.stored_rows[i] + 2] += source.bins.codes[i] != source.bins.zero_code
+    for i in range(table.n_rows):
+        starts[i + 2] += starts[i + 1]
+    for column in range(table.n_columns):
+        PyErr_CheckSignals()
+        source = &table.sources[column]
+        for i in range(source.n_stored):
+            if source.bins.codes[i] != source.bins.zero_code:
+                place = starts[source.stored_rows[i] + 1]
+                by_row.columns[place], by_row.codes[place] = column, source.bins.codes[i]
+                starts[source.stored_rows[i] + 1] = place + 1
     return columns

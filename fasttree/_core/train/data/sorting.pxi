@@ -75,9 +75,10 @@ cdef int sort_sparse_column(
 ) noexcept nogil:
     """Make the sorted indexes of a sparse column, and return how many there are: 0, 1 or 2."""
     cdef int32_t count = source.n_stored, n_negative = 0, n_positive = 0, n_indexes = 0, i
-    memcpy(values, source.data, count * sizeof(double))
+    read_stored(source, values)
     for i in range(count):
-        values[i] = values[i] if values[i] == values[i] else 0  # the caller can write these
+        if source.bins != NULL:
+            values[i] = source.bins.codes[i] - source.bins.zero_code
         n_negative += values[i] < 0
         n_positive += values[i] > 0
         entries[i] = <uint32_t>source.stored_rows[i] << 1

@@ -4,8 +4,8 @@
 # Once a table is binned, a column reads as the highest value in each row's bin.
 #
 # Provides: BLOCK_ROWS, TILE_ROWS, LINE_COLUMNS, Number, BinMapper, RowMajorValues, ColumnView,
-#     read_column, read_rows, read_columns, raw_value_at, value_at, lowest_in_bin, bins_of_binning,
-#     Table
+#     read_column, read_rows, read_columns, raw_value_at, value_at, unstored_value, read_stored,
+#     lowest_in_bin, bins_of_binning, Table
 # Uses: simd/operations, util/memory
 
 cdef enum:
@@ -33,12 +33,13 @@ ctypedef void (*Reader)(const void*, Py_ssize_t, const uint32_t*, int32_t, doubl
 
 cdef struct BinMapper:
     # The bins of one column. A missing value has the code `count`, after that of the last bin.
-    const uint8_t* codes  # the bin of row i is codes[i * stride]
+    const uint8_t* codes  # the bin of row i, or of stored value i, is codes[i * stride]
     Py_ssize_t stride
     double* lowest  # by code: the lowest value in the bin
     double* highest  # by code: the highest value in the bin
     int count
     bint has_missing
+    int zero_code  # in a sparse column, the bin of the values that are not stored
 
 
 cdef struct RowMajorValues:
@@ -138,9 +139,25 @@ cdef double raw_value_at(const ColumnView* source, int32_t row) noexcept nogil:
 
 cdef inline double value_at(const ColumnView* source, int32_t row) noexcept nogil:
     """Return a row's value as the searches see it: the highest of its bin, if it has one."""
-    if source.bins == NULL:
+    cdef const BinMapper* bins = source.bins
+    if bins == NULL:
         return raw_value_at(source, row)
-    return source.bins.highest[source.bins.codes[row * source.bins.stride]]
+    if source.stored_rows != NULL:
+        row = binary_search(source.stored_rows, source.n_stored, row)
+    return bins.highest[bins.zero_code if row < 0 else bins.codes[row * bins.stride]]
+
+
+cdef inline double unstored_value(const ColumnView* source) noexcept nogil:
+    """Return `value_at` of the zeros in a sparse column."""
+    return 0 if source.bins == NULL else source.bins.highest[source.bins.zero_code]
+
+
+cdef inline void read_stored(const ColumnView* source, double* values) noexcept nogil:
+    """Copy a sparse column's stored values. A NaN, which the caller may have written, becomes 0."""
+    cdef int32_t i
+    memcpy(values, source.data, source.n_stored * sizeof(double))
+    for i in range(source.n_stored):
+        values[i] = values[i] if values[i] == values[i] else 0
 
 
 cdef inline double lowest_in_bin(const ColumnView* source, double value) noexcept nogil:
@@ -193,7 +210,7 @@ cdef BinMapper* bins_of_binning(binning, Arena memory) except NULL:
     for column, (count, n_categories) in enumerate(zip(binning.n_known, binning.n_categories)):
         bins[column] = BinMapper(
             NULL, 0, &extremes[0, column, 0], &extremes[1, column, 0], 0 if n_categories else count,
-            True,
+            True, 0,
         )
     return bins
 

@@ -6,8 +6,8 @@
 #     open_child
 # Uses: util/numbers, util/memory, data/routing, data/byte_codes, data/columns, data/rows,
 #     state/splits, state/state, state/node_stats, split/choice, split/presorted/thresholds,
-#     split/presorted/search, split/histogram/search, split/bounded/columns, split/sampled/sparse,
-#     split/categorical/groups, grow/invariants, grow/surrogates
+#     split/presorted/search, split/histogram/search, split/histogram/sparse, split/bounded/columns,
+#     split/sampled/sparse, split/categorical/groups, grow/invariants, grow/surrogates
 
 cdef enum:
     RECORDS_PER_BLOCK = 227  # so that a block is just under a power of two in bytes
@@ -105,6 +105,8 @@ cdef inline SplitRecord* make_split(ThreadScratch* thread, Node* node) except NU
     cdef SplitCandidate* cut = &node.best.cut
     if cut.kind == PRESORTED:
         mark_by_index(node)
+    elif cut.kind == STORED_CODES:
+        mark_by_stored_codes(node)
     if cut.kind in (HISTOGRAM, WITHIN_BIN):
         mark_by_codes(thread, node, record)
     elif cut.kind == CATEGORICAL:

@@ -4,11 +4,11 @@
 # histograms. It goes column by column, so threads can share it.
 #
 # Provides: allocate_entries, column_range_of, prepare_columns, search_children, expand
-# Uses: simd/operations, util/memory, data/sorted_index, data/routing, data/partition, data/rows,
-#     state/splits, state/state, state/node_stats, split/presorted/estimates,
+# Uses: simd/operations, util/memory, data/sorted_index, data/routing, data/partition, data/columns,
+#     data/rows, state/splits, state/state, state/node_stats, split/presorted/estimates,
 #     split/presorted/filter, split/histogram/build, split/histogram/helpers,
-#     split/histogram/search, split/bounded/costs, split/bounded/sorting, grow/find_split,
-#     grow/children, grow/small_trees
+#     split/histogram/search, split/histogram/sparse, split/bounded/costs, split/bounded/sorting,
+#     grow/find_split, grow/children, grow/small_trees
 
 cdef enum:
     # Sorted indexes are partitioned and then filtered in batches of so many entries. A batch is
@@ -239,6 +239,13 @@ cdef int prepare_columns(
         return sort_hist_columns(
             thread, child, child.histogram.columns + child.histogram.n_columns,
             parent.problem.histogram.n_coarse, part, n_parts,
+        )
+    if parent.problem.mode == SPARSE_HISTOGRAM:
+        # The root is the only child of the table, and has nothing to be subtracted from.
+        side = parent.depth >= 0 and children.counts[1] < children.counts[0]
+        return divide_sparse_histogram(
+            thread, children.parent, children.nodes[side], children.nodes[1 - side],
+            children.starts[side], children.counts[side],
         )
     partition_indexes(thread, children, column_range_of(parent.presorted.n_indexes, part, n_parts))
     if n_hist_columns == 0:

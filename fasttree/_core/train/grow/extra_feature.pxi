@@ -83,6 +83,17 @@ cdef inline bint values_vary(const Node* node, int32_t column) noexcept nogil:
     return has_missing and first == first
 
 
+cdef inline bint stored_codes_vary(const Node* node, const ColumnView* source) noexcept nogil:
+    """Check a binned sparse column that stores fewer values than the node has rows."""
+    cdef const int32_t* row_ids = <const int32_t*>node.problem.rows.row_ids + node.start
+    cdef int32_t i
+    for i in range(source.n_stored):
+        if source.bins.codes[i] != source.bins.zero_code:
+            if binary_search(row_ids, node.count, source.stored_rows[i]) >= 0:
+                return True
+    return False
+
+
 cdef inline bint bins_vary(const Node* node, const Cell* _kind, int32_t column) noexcept nogil:
     """Check a column by the node's histogram, for a tree whose rows are on other machines.
 
@@ -98,6 +109,7 @@ cdef inline bint varies(
     ThreadScratch* thread, const Node* node, const Cell* kind, uint64_t* skipped, int32_t column
 ) except -1 nogil:
     """Return whether an ordered column varies in the node. If not, add it to `skipped`."""
+    cdef const ColumnView* source = &node.problem.sources[column]
     cdef bint is_varied
     if has_column(skipped, column):
         return False
@@ -105,6 +117,8 @@ cdef inline bint varies(
         is_varied = bins_vary(node, kind, column)
     elif node.problem.mode == GATHER_RANKS:
         is_varied = ranks_vary(node, column)
+    elif node.problem.mode == SPARSE_HISTOGRAM and source.n_stored < node.count:
+        is_varied = stored_codes_vary(node, source)
     else:
         is_varied = values_vary(node, column)
     if not is_varied:

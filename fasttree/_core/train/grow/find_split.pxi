@@ -5,9 +5,10 @@
 # Provides: search_node, find_split
 # Uses: simd/operations, util/memory, data/byte_codes, data/columns, criteria/stats, state/splits,
 #     state/state, state/node_stats, split/choice, split/presorted/medians, split/presorted/search,
-#     split/histogram/search, split/bounded/search, split/subsets/search, split/sampled/ranks,
-#     split/sampled/random_splits, split/sampled/sparse, split/categorical/search,
-#     split/oblique/search, grow/invariants, grow/interactions, grow/extra_feature
+#     split/histogram/search, split/histogram/sparse, split/bounded/search, split/subsets/search,
+#     split/sampled/ranks, split/sampled/random_splits, split/sampled/sparse,
+#     split/categorical/search, split/oblique/search, grow/invariants, grow/interactions,
+#     grow/extra_feature
 
 
 cdef inline bint search_hist_columns(
@@ -90,6 +91,8 @@ cdef inline int search_drawn(
             search_by_priority(thread, node, passed, n_drawn)
         else:
             search_gathered(thread, node, passed, thread.columns, n_drawn)
+    elif node.problem.mode == SPARSE_HISTOGRAM:
+        search_sparse_histogram(thread, node, <Sum*>passed)
     elif node.subsets.in_small_tree:
         search_subsets(thread, node, passed, small)
     else:

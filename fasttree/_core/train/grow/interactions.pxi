@@ -48,7 +48,11 @@ cdef int drop_disallowed(ThreadScratch* thread, Node* node) except -1 nogil:
         n_kept += has_column(
             allowed, problem.categorical.columns[node.categorical.columns[i]].column
         )
-    node.categorical.n_columns = n_kept
+    node.categorical.n_columns, n_kept = n_kept, 0
+    for i in range(node.sparse.n_columns):
+        node.sparse.columns[n_kept] = node.sparse.columns[i]
+        n_kept += has_column(allowed, node.sparse.columns[i].column)
+    node.sparse.n_columns = n_kept
     for i in range(node.presorted.n_indexes):
         if not has_column(allowed, node.presorted.indexes[i].column):
             node.presorted.indexes[i].peak = -1

@@ -3,7 +3,7 @@
 #
 # Provides: LocalContext
 # Uses: simd/operations, util/numbers, util/memory, data/table, data/partition, data/byte_codes,
-#     data/columns, data/rows, state/state, state/node_stats, split/subsets/filter,
+#     data/columns, data/rows, criteria/stats, state/state, state/node_stats, split/subsets/filter,
 #     split/sampled/sparse, grow/context
 
 cdef class LocalContext(TrainContext):
@@ -29,7 +29,7 @@ cdef class LocalContext(TrainContext):
             n_coarse=columns.n_coarse, codes=columns.codes, row_bytes=columns.row_bytes,
             byte_columns=columns.byte_columns, bin_cost=columns.bin_cost,
             coarse_cost=columns.coarse_cost, coarse_bins=columns.coarse_bins,
-            pool=&self.histograms, helpers=NULL,
+            sparse=columns.sparse_codes, pool=&self.histograms, helpers=NULL,
         )
         problem.categorical.columns = columns.categoricals
         problem.categorical.n_columns = columns.n_categoricals
@@ -53,6 +53,12 @@ cdef class LocalContext(TrainContext):
             thread.shared_bins = memory.take(
                 <Py_ssize_t>histogram.row_bytes * N_BYTE_CODES, self.problem.layout.n_bytes
             )
+        if histogram.sparse != NULL:
+            n_bins = histogram.sparse.first_bins[self.problem.n_columns]
+            thread.sparse_bins = memory.take(n_bins, sizeof(Sum))
+            thread.stored_counts = <int32_t*>memory.take(self.problem.n_columns, sizeof(int32_t))
+            memset(thread.sparse_bins, 0, n_bins * sizeof(Sum))
+            memset(thread.stored_counts, 0, self.problem.n_columns * sizeof(int32_t))
         if self.problem.categorical.n_columns:
             thread.row_categories = <uint32_t*>memory.take(n_rows, sizeof(uint32_t))
             thread.category_slots = <int32_t*>memory.take(n_slots, sizeof(int32_t))

@@ -84,7 +84,7 @@ cdef Node* new_node(
     node.categorical.columns = node.histogram.columns + n_hist_columns
     node.presorted.n_indexes = node.histogram.n_columns = node.categorical.n_columns = 0
     node.subsets.in_small_tree = node.histogram.has_loose_bounds = False
-    node.histogram.extra_cost = 0
+    node.histogram.extra_cost, node.sparse = 0, NodeSparseHistogram(NULL, 0)
     node.histogram.bins = node.best.test = NULL
     node.presorted.own_entries = node.presorted.indexes = NULL
     if n_indexes + n_hist_columns:
@@ -99,6 +99,8 @@ cdef inline void drop_node(ThreadScratch* thread, Node* node) noexcept nogil:
         release_histogram(node.problem.histogram.pool, node.histogram.bins)
     if node.presorted.indexes != NULL:
         release(&thread.pool, node.presorted.indexes)
+    if node.sparse.columns != NULL:
+        release(&thread.pool, node.sparse.columns)
     if node.best.test != NULL:
         release(&thread.pool, node.best.test)
     release(&thread.pool, node)

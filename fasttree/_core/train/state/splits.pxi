@@ -2,9 +2,9 @@
 # is part of the growing tree. A SplitTest holds what is of variable size: the categories of a
 # categorical split, the terms of an oblique split, and surrogates.
 #
-# Provides: NO_SPLIT, NO_COLUMN, PRESORTED, HISTOGRAM, WITHIN_BIN, CATEGORICAL, GATHERED, MARKED,
-#     OBLIQUE, MISSING_UNSEEN, MISSING_LEFT, MISSING_RIGHT, Threshold, SplitCandidate, BestSplit,
-#     ObliqueTerm, SplitTest, categories_of, terms_of, SplitRecord
+# Provides: NO_SPLIT, NO_COLUMN, PRESORTED, HISTOGRAM, WITHIN_BIN, STORED_CODES, CATEGORICAL,
+#     GATHERED, MARKED, OBLIQUE, MISSING_UNSEEN, MISSING_LEFT, MISSING_RIGHT, Threshold,
+#     SplitCandidate, BestSplit, ObliqueTerm, SplitTest, categories_of, terms_of, SplitRecord
 # Uses: nothing
 
 cdef enum:
@@ -17,6 +17,7 @@ cdef enum SplitKind:
     PRESORTED
     HISTOGRAM
     WITHIN_BIN  # `Rows.side` is filled in for the rows of the bin, and the neighbours are known
+    STORED_CODES
     CATEGORICAL
     GATHERED
     MARKED  # `Rows.side` is already filled in, and the candidate has its neighbours or threshold

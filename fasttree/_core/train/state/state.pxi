@@ -4,8 +4,9 @@
 #
 # Provides: StatsLayout, Interactions, Limits, HistogramData, SampledData, ObliqueData,
 #     InitNodeStats, UseStats, SumGroups, SweepIndex, AddClaimedBlocks, SearchNode, BoundRowRanges,
-#     CellKernels, Problem, SearchedRows, Node, MAX_SMALL_ROWS, Subsets, SmallTree, ColumnRange,
-#     HistogramJob, HistogramHelpers, HistogramTarget, ThreadScratch, count_work
+#     CellKernels, Problem, SparseColumn, NodeSparseHistogram, SearchedRows, Node, MAX_SMALL_ROWS,
+#     Subsets, SmallTree, ColumnRange, HistogramJob, HistogramHelpers, HistogramTarget,
+#     ThreadScratch, count_work
 # Uses: util/memory, data/table, data/sorted_index, data/byte_codes, data/gathering, data/columns,
 #     data/rows, criteria/scales, criteria/stats, criteria/criteria, state/splits, state/filters
 
@@ -63,6 +64,7 @@ cdef struct HistogramData:
     double bin_cost  # the time to search one bin, in entries of a sorted index
     double coarse_cost  # the same for a coarse column; 0 keeps its bins in every node
     int32_t coarse_bins  # the most that a node makes of a column's ranks; 0 if it makes none
+    const SparseCodes* sparse  # in place of all the above, in SPARSE_HISTOGRAM mode
     HistogramPool* pool
     HistogramHelpers* helpers  # threads that share the rows of a histogram, or NULL
 
@@ -181,6 +183,21 @@ cdef struct NodeHistogram:
     bint has_loose_bounds  # its search was given up, and its coarse columns are to be sorted
 
 
+cdef struct SparseColumn:
+    # One column of a node's histogram of a sparse table. See split/histogram/sparse.pxi.
+    int32_t column, n_bins
+    Sum* bins  # those that have rows, and that of zero, which is valid only just after measuring
+    uint8_t* codes  # of those bins
+    # When the column was last measured: the node's Newton step; the hessians of the stored rows;
+    # and the largest d / sqrt(h) of `may_win`, which is infinity if the bins have changed since.
+    double step, weight, deviation
+
+
+cdef struct NodeSparseHistogram:
+    SparseColumn* columns  # owns the memory of their bins too
+    int32_t n_columns
+
+
 cdef struct NodeCategoricals:
     int32_t* columns  # which of the problem's categorical columns can still be cut
     int32_t n_columns
@@ -227,6 +244,7 @@ cdef struct Node:
     NodeIndexes presorted
     GainFilter filter
     NodeHistogram histogram
+    NodeSparseHistogram sparse
     NodeCategoricals categorical
     NodeSubsets subsets
 
@@ -329,6 +347,8 @@ cdef struct ThreadScratch:
     double* component  # two items a cell, for the principal component of categories
 
     void* shared_bins  # stats for each code of the bundles being added to a histogram
+    void* sparse_bins  # a cell for each bin of a sparse table; all 0 between uses
+    int32_t* stored_counts  # by column, the rows in those bins; all 0 between uses
     int32_t* category_slots  # an item for each category; all 0 between uses
 
     int64_t n_splits

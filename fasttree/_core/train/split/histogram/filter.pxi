@@ -3,7 +3,7 @@
 # It bounds the gains of all cuts of a column in one loop that compilers vectorise. The bounds are
 # tight, so only the highest go on to the comparison of splits.
 #
-# Provides: filters_bins, filter_bins
+# Provides: filters_bins, is_too_small, filter_bins
 # Uses: util/numbers, data/byte_codes, criteria/stats, criteria/criteria, state/splits, state/state,
 #     split/choice
 

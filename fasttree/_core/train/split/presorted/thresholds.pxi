@@ -59,13 +59,13 @@ cdef int32_t next_omitted_row(const Node* node, const SortedIndex* sorted_index)
     cdef const ColumnView* source = &node.problem.sources[sorted_index.column]
     cdef const uint32_t* row_ids = node.problem.rows.row_ids + node.start
     cdef double sign = -1 if sorted_index.omitted == OMITS_LOWEST else 1
-    cdef double nearest_value = INFINITY, value
+    cdef double nearest_value = INFINITY, zero = sign * unstored_value(source), value
     cdef int32_t found = NO_ROW, i
     for i in range(node.count):
         value = sign * value_at(source, row_ids[i])
-        if value == 0:
+        if value == zero:
             return row_ids[i]
-        if 0 < value <= nearest_value:
+        if zero < value <= nearest_value:
             found, nearest_value = row_ids[i], value
     return found
 
@@ -102,7 +102,8 @@ cdef double random_threshold(const Node* node, int32_t source) noexcept nogil:
     """Find the range of a sorted index's column in the node, and draw a threshold from it."""
     cdef const SortedIndex* sorted_index = &node.presorted.indexes[source]
     cdef const SortedIndex* other_index = other_index_of(node, source)
-    cdef double first = indexed_value(node, sorted_index, 0), last = 0
+    cdef double first = indexed_value(node, sorted_index, 0)
+    cdef double last = unstored_value(&node.problem.sources[sorted_index.column])
     if sorted_index.length == node.count or sorted_index.omitted == OMITS_MISSING:
         last = indexed_value(node, sorted_index, sorted_index.length - 1)
     elif other_index != NULL:
@@ -121,7 +122,8 @@ cdef int32_t random_position(const Node* node, int32_t source) noexcept nogil:
     cdef double threshold = random_threshold(node, source)
     cdef bint descends = sorted_index.omitted == OMITS_LOWEST
     cdef int32_t low = 0, high = sorted_index.length, middle
-    if sorted_index.omitted_row == NO_ROW and (threshold >= 0) != descends:
+    cdef double zero = unstored_value(&node.problem.sources[sorted_index.column])
+    if sorted_index.omitted_row == NO_ROW and (threshold >= zero) != descends:
         return 0
     while low < high:
         middle = low + (high - low) // 2
