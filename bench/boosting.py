@@ -188,18 +188,26 @@ def _one_tree(n_rows: int, peers: list[Library]) -> None:
 
 
 def sparse_table(n_rows: int) -> None:
-    """Each column stores about 100 values. LightGBM's bundling is off, as it is slow here."""
+    """Each column stores about 100 values. LightGBM is set up to start as soon as it can."""
     from scipy.sparse import csr_matrix
 
     table = sparse(n_rows, n_rows // 2, density=100 / n_rows)
     table = replace(table, X=csr_matrix(table.X), held_out_X=csr_matrix(table.held_out_X))
     report = Report(
-        f"Boosting: sparse, {n_rows:,} x {n_rows // 2:,}", ["Library", "Fit", "Peak MB", "Loss"]
+        f"Boosting: sparse, {n_rows:,} x {n_rows // 2:,}",
+        ["Library", "Rounds", "Fit", "Peak MB", "Loss"],
     )
-    for library, changes in ((OURS, {}), (LIGHTGBM, {"enable_bundle": False})):
+    quick = {"n_estimators": 2, "enable_bundle": False, "force_col_wise": True}
+    for library, n_rounds, changes in (
+        (OURS, 100, {}),
+        (OURS, 2, {"max_iter": 2}),
+        (LIGHTGBM, 2, quick),
+    ):
         run = first_call(library.fitter(table, n_jobs=1, **changes))
         loss = f"{library.score(run.result, table):.5g}"
-        report.row([library.name, duration(run.seconds), megabytes(run.peak_bytes), loss])
+        report.row(
+            [library.name, str(n_rounds), duration(run.seconds), megabytes(run.peak_bytes), loss]
+        )
 
 
 def exact(tables: Tables) -> None:

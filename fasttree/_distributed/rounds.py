@@ -17,7 +17,7 @@ from fasttree._distributed.shard_set import Routine, ShardSet, in_parallel
 from fasttree._distributed.shard_state import ShardRows, ShardState, all_rows
 from fasttree._distributed.shards import Shard
 from fasttree._model.boosted import add_trees, starting_raw
-from fasttree._model.newton_rounds import merge_extents, store_derivatives
+from fasttree._model.newton_rounds import Extent, merge_extents, store_derivatives
 from fasttree._model.objectives import Objective
 from fasttree._model.rounds import BoostedRows, BoostingParams, Rounds, newton_steps
 from fasttree._model.tree import Floats, Tree
@@ -43,11 +43,16 @@ class ShardRounds(Rounds):
         shard_set.queue_step(_init_raw, start=start)
 
     def grow(self, seeds: list[int]) -> list[tuple[GrownArrays, Floats]]:
-        shard_set, indices = self.shard_set, range(len(seeds))
-        shard_set.queue_step(_derive, objective=self.boosting.objective)
-        extents = shard_set.ask([Query(_extents, at, (), (self._n_partitions,)) for at in indices])
-        self._growers = [NewtonDriverGrower(self, at, seeds[at], extents[at]) for at in indices]
-        shard_set.queue_step(_round_cells, factors=[grower.factors for grower in self._growers])
+        shard_set, objective = self.shard_set, self.boosting.objective
+        reply = shard_set.ask([Query(_extents, 0, (), (objective, self._n_partitions))])[0]
+        extents = reply.maxima.reshape(self._n_partitions, len(seeds), 2)
+        by_tree = extents[extents[:, 0, 0] != -np.inf].swapaxes(0, 1).tolist()
+        self._growers = [
+            NewtonDriverGrower(self, index, seed, reply.sums[0], merge_extents(by_tree[index]))
+            for index, seed in enumerate(seeds)
+        ]
+        factors = [grower.factors for grower in self._growers]
+        shard_set.queue_step(_derive, objective=objective, factors=factors)
         shard_set.run_routine(in_parallel(grower.grow() for grower in self._growers))
         grown = [grower.to_arrays() for grower in self._growers]
         return [(each, newton_steps(each, self.steps)) for each in grown]
@@ -68,13 +73,13 @@ class ShardRounds(Rounds):
 
 
 class NewtonDriverGrower(DriverGrower):
-    def __init__(self, rounds: ShardRounds, tree_index: int, seed: int, extents: Reply) -> None:
+    def __init__(
+        self, rounds: ShardRounds, tree_index: int, seed: int, n_rows: int, extent: Extent
+    ) -> None:
         shard_set, params = rounds.shard_set, rounds.params._replace(seed=seed)
-        boosting, interactions, n_rows = rounds.boosting, rounds.interactions, extents.sums[0]
+        boosting, interactions, (largest, total) = rounds.boosting, rounds.interactions, extent
         super().__init__(shard_set, tree_index, boosting.objective.n_raws, params, boosting.task)
         self.needs_deviations = bool((shard_set.binning.n_categories > POOLED_CATEGORIES).any())
-        pairs = extents.maxima.reshape(-1, 2)
-        largest, total = merge_extents(pairs[pairs[:, 0] != -np.inf].tolist())
         context = new_driver_context(shard_set, params, self.task, None, False)
         self.factors = context.set_newton_params(
             n_rows,
@@ -116,29 +121,31 @@ def _rows_of(shard: Shard, state: ShardState, span: slice) -> BoostedRows:
     return BoostedRows(shard.targets[0, span], shard.weights_in(span), state.raw[:, span])
 
 
-def _derive(shard: Shard, state: ShardState, objective: Objective) -> ShardState:
-    cells, extents = np.empty((*state.raw.shape, 2), np.int64), []
-    for _, span in shard.spans():
-        rows, own_cells = _rows_of(shard, state, span), cells[:, span]
-        by_part = [
-            store_derivatives(objective, rows.take(part), own_cells[:, part])
-            for part in rows.parts(objective)
-        ]
-        extents.append(list(map(merge_extents, zip([(0, 0)] * len(cells), *by_part, strict=True))))
-    return state._replace(cells=cells, extents=extents)
+def _extents(shard_rows: ShardRows, objective: Objective, n_partitions: int) -> Reply:
+    """Return the number of rows, and each partition's extent of the derivatives of each tree.
+
+    The derivatives are not kept, since taking them again is quicker than copying them.
+    """
+    shard, state = shard_rows.shard, shard_rows.state
+
+    def extents(_position: int, span: slice) -> list[Extent]:
+        rows, by_part = _rows_of(shard, state, span), [[(0.0, 0.0)] * len(state.raw)]
+        for part in map(rows.take, rows.parts(objective)):
+            cells = np.empty((*part.raw.shape, 2), np.int64)
+            by_part.append(store_derivatives(objective, part, cells))
+        return list(map(merge_extents, zip(*by_part, strict=True)))
+
+    return Reply(len(shard.codes), by_partition(shard, n_partitions, extents))
 
 
-def _extents(rows: ShardRows, n_partitions: int) -> Reply:
-    """Return the number of rows, and the extent of each partition's derivatives."""
-    extents = rows.state.extents
-    maxima = by_partition(rows.shard, n_partitions, lambda at, _: extents[at][rows.tree])
-    return Reply(len(rows.shard.codes), maxima)
-
-
-def _round_cells(shard: Shard, state: ShardState, factors: Sequence[Any]) -> ShardState:
-    cells = state.cells.copy()
-    for own_cells, own_factors in zip(cells, factors, strict=True):
-        load_engine().round_derivatives(own_cells, own_factors)
+def _derive(
+    shard: Shard, state: ShardState, objective: Objective, factors: Sequence[Any]
+) -> ShardState:
+    cells, rows = np.empty((*state.raw.shape, 2), np.int64), _rows_of(shard, state, slice(None))
+    for part in rows.parts(objective):
+        store_derivatives(objective, rows.take(part), cells[:, part])
+        for own_cells, own_factors in zip(cells[:, part], factors, strict=True):
+            load_engine().round_derivatives(own_cells, own_factors)
     return state._replace(rows=dict.fromkeys(range(len(cells)), all_rows(shard)), cells=cells)
 
 

@@ -78,8 +78,9 @@ class ShardSet:
     def ask(self, queries: Sequence[Query]) -> list[Reply]:
         cluster = self.cluster
         packed = [cluster.task(run_queries, *pair, queries) for pair in self.shards_with_states()]
-        replies: list[Reply] = self.run([cluster.merge(merge_replies, packed)])[0].replies()
-        return replies
+        if len(packed) > 2:  # fetching two is quicker than waiting for a task that merges them
+            packed = [cluster.merge(merge_replies, packed)]
+        return merge_replies(*self.run(packed)).replies()
 
     def shards_with_states(self) -> list[tuple[ResultRef, ResultRef]]:
         """Return each shard with its state after the queued steps, as arguments for tasks."""

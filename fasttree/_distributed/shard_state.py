@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from fasttree._core.train.growing import load_engine
 from fasttree._distributed.shards import Shard
-from fasttree._model.newton_rounds import Extent
 from fasttree._model.tree import Floats
 
 RowIds = NDArray[np.uint32]
@@ -25,7 +24,6 @@ class ShardState(NamedTuple):
 
     # In boosting.
     cells: Any = None  # by tree and row
-    extents: Sequence[Sequence[Extent]] = ()  # of the derivatives, by partition and tree
     raw: Any = None
     held_out_raw: Sequence[Floats | None] = ()  # by partition
 

@@ -197,6 +197,18 @@ def test_a_booster_is_the_local_one_but_for_rounding(criterion, n_classes, param
     assert_allclose(distributed.feature_importances_, local.feature_importances_, atol=1e-9)
 
 
+def test_the_controls_of_boosting():
+    (X, y), calls = coarse_frame("poisson"), []
+    model = ft.HistGradientBoostingRegressor(
+        "tweedie", l1_regularization=3.0, min_hessian_leaf=60.0
+    )
+    fit(model, partitioned(X), y, callback=lambda *call: calls.append(call) or call[0] == 2)
+    assert calls == [(1, None), (2, None)]
+    assert_allclose(model.predict(X), clone(model).set_params(max_iter=2).fit(X, y).predict(X))
+    with pytest.raises(ValueError, match="takes no offset"):
+        ft.dask.predict(model.set_params(max_iter=1).fit(X, y, offset=1), partitioned(X))
+
+
 @pytest.mark.parametrize("scoring", ["loss", "roc_auc"])
 @pytest.mark.parametrize("validation_fraction", [0.2, None])
 def test_early_stopping(scoring, validation_fraction):
@@ -321,6 +333,10 @@ def test_a_shuffle_runs_once_for_all_inputs_or_they_are_refused():
         ft.RandomForestRegressor(oob_score=True),
         ft.RandomForestRegressor(keep_targets=True),
         ft.HistGradientBoostingRegressor(loss="quantile"),
+        ft.HistGradientBoostingRegressor(loss="huber"),
+        ft.HistGradientBoostingRegressor(loss=abs),
+        ft.HistGradientBoostingRegressor(subsample=0.5),
+        ft.GradientBoostingRegressor(),
         ft.C45Classifier(),
     ],
     ids=repr,

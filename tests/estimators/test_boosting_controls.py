@@ -9,6 +9,7 @@ import pytest
 import sklearn.ensemble
 from boosted_tables import booster, every_loss, few_values, raw_of, table
 from numpy.testing import assert_allclose, assert_array_equal
+from prometheus_client import CollectorRegistry
 from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.metrics import mean_squared_error, mean_tweedie_deviance
@@ -17,6 +18,7 @@ from support import EAGER_THREADS, assert_identical, tuned
 import fasttree
 from fasttree._core.train.growing import load_engine
 from fasttree._inputs.folds import hold_out_groups
+from fasttree.monitor import instrument
 
 SMALL = {"max_iter": 6, "max_leaf_nodes": 8}
 LIGHTGBM_NAMES = {
@@ -205,6 +207,14 @@ def test_exports_and_explanations_say_that_they_are_before_the_offset():
         values, expected = fasttree.shap_values(model, X[:5])
     assert_allclose(np.exp(values.sum(axis=1) + expected), model.predict(X[:5], 0))
     assert fasttree.explain(model, X[0])[0].text.startswith("Before the offset: ")
+
+
+def test_a_monitored_model_takes_the_offset():
+    X, y, exposure = few_values("poisson")
+    model = booster("poisson", **SMALL).fit(X, y, offset=(offset := np.log(exposure)))
+    monitored = instrument(model, registry=CollectorRegistry())
+    assert_array_equal(monitored.predict(X, offset=offset), model.predict(X, offset))
+    assert monitored.predict_one(X[0], 2.0) == model.predict_one(X[0], 2.0)
 
 
 def test_whole_groups_are_held_out():
