@@ -19,7 +19,7 @@ from bench.tables import TASKS, Table, Tables, as_frames, read_index, sparse, sy
 REAL = ["covertype", "flights", "adult", "california_housing", "letter"]
 BATCH_ROWS = 100_000
 _SECONDS = 2.0  # for each call, since the libraries are many
-_EXACT_VALUES = 60_000_000  # values times trees, of one exact fit
+_EXACT_VALUES = 30_000_000  # values times trees, of one exact fit
 
 _ALIKE = {"max_leaf_nodes": 31, "l2_regularization": 1.0, "early_stopping": False}
 

@@ -221,19 +221,16 @@ class BaseBooster(Model):
     def _objective_of(self, loss: State, classes: list[NDArray[Any]]) -> Objective:
         return objective_named(loss, len(classes[0]) if classes else 0, self._averages_quantiles)
 
-    def _offset_of(self, X: Any, offset: Any, n_rows: int) -> Floats | None:
-        """Read the offset of a prediction. `X` is None for a single row."""
-        if offset is None and self._loss_and_seed["has_offset"]:
+    def _with_offset(self, raw: Floats, X: Any, offset: Any) -> Floats:
+        """Add a prediction's offset to `raw`. `X` is None for a single row."""
+        if (added := read_offset(offset, len(raw), raw.shape[1], "offset")) is not None:
+            check_row_order(X=X, offset=offset)
+            raw += added.T
+        elif self._loss_and_seed["has_offset"]:
             raise ValueError(
                 "This model was fitted with an offset, so every prediction needs one. Pass each "
                 "row's offset, or offset=0 for the prediction before the offset."
             )
-        check_row_order(X=X, offset=offset)
-        return read_offset(offset, n_rows, len(self._boosted.start), "offset")
-
-    def _with_offset(self, raw: Floats, X: Any, offset: Any) -> Floats:
-        if offset is not None or self._loss_and_seed["has_offset"]:
-            raw += np.transpose(self._offset_of(X, offset, len(raw)))  # type: ignore[arg-type]
         return raw
 
     def _disclose_offset(self, result: str) -> None:

@@ -99,7 +99,7 @@ def read_eval_set(
 
 
 def count_held_out(size: float, n_rows: Any) -> int:
-    return int(size) if isinstance(size, Integral) else math.ceil(float(size) * n_rows)
+    return int(size) if isinstance(size, Integral) else math.ceil(float(size) * int(n_rows))
 
 
 def call_scorer(model: Any, rows: EvalSet) -> float:

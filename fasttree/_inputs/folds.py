@@ -103,7 +103,8 @@ def hold_out_groups(
             "set early_stopping=False."
         )
     # A group of over twice the count is drawn only if no smaller one can be.
-    spare = np.flatnonzero((sizes > 0) & (sizes <= max(2 * count, sizes[sizes > 0].min())))
+    max_size = max(2 * count, int(sizes[sizes > 0].min()))
+    spare = np.flatnonzero((sizes > 0) & (sizes <= max_size))
     n_drawn = np.abs(sizes[spare].cumsum() - count).argmin() + 1
     return np.extract(np.isin(shuffled, spare[:n_drawn]), rows)
 

@@ -17,7 +17,6 @@ from libc.math cimport (
     M_PI,
     NAN,
     ceil,
-    copysign,
     expm1,
     fabs,
     fabsf,

@@ -173,7 +173,7 @@ cdef int search_sparse_histogram(ThreadScratch* thread, Node* node, Sum* passed)
 cdef void mark_by_stored_codes(Node* node) noexcept nogil:
     """Write each row's side of the best cut, and find the rows next to the cut.
 
-    A node's rows are in the table's order, as are a column's stored values, so one merge pairs them.
+    A node's rows and a column's stored values are both in the table's order, so a merge pairs them.
     """
     cdef SplitCandidate* cut = &node.best.cut
     cdef const ColumnView* source = &node.problem.sources[cut.column]
