@@ -20,22 +20,29 @@ _MAX_TARGET = 1e250  # so that sums of weighted errors stay finite
 
 class BoostedRegressor(Regressor, BaseBooster):
     def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
-        return Targets(self._checked_targets(read_values(y, n_rows), weights), [], weights)
+        values = self._checked_targets(read_values(y, n_rows))
+        if self.loss in ("poisson", "tweedie"):
+            check_counts(values, weights, f"loss={self.loss!r}")
+        return Targets(values, [], weights)
 
     def _read_validation(
         self, y: Any, weights: Weights | None, n_rows: int, fit_data: FitData
     ) -> tuple[NDArray[Any], Weights | None]:
-        return self._checked_targets(read_outputs(y, 1, n_rows), weights)[:, 0], weights
+        values = self._checked_targets(read_outputs(y, 1, n_rows))
+        if self.loss in ("poisson", "tweedie") and values.min() < 0:
+            raise ValueError(
+                f"y_val has negative values, such as {values.min()}, but loss={self.loss!r} needs "
+                "counts or rates."
+            )
+        return values[:, 0], weights
 
-    def _checked_targets(self, values: Floats, weights: Weights | None) -> Floats:
+    def _checked_targets(self, values: Floats) -> Floats:
         power = getattr(self, "power", None) if self.loss == "tweedie" else None
         if (self.loss == "gamma" or power == 2) and values.min() <= 0:
             raise ValueError(
                 "The gamma loss needs strictly positive targets, but the smallest target is "
                 f"{values.min()}. If some are zero, use loss='tweedie' with a power below 2."
             )
-        if self.loss in ("poisson", "tweedie"):
-            check_counts(values, weights, f"loss={self.loss!r}")
         if np.abs(values).max() > _MAX_TARGET:
             raise ValueError(
                 f"y has a value that is too large for boosting. The limit is {_MAX_TARGET} in "

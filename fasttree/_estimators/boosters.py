@@ -209,10 +209,12 @@ class BaseBooster(Model):
         with progress(self.verbose, len(numbers), "round") as advance:
             stopper.begin(rounds)
             for number in numbers:
+                if stopper.should_stop():
+                    break
                 added = rounds.add_round(stopper.extras["seed"] + number * _SEED_STEP)
                 stopper.add_round(rounds, added)
                 advance(1, stopper.note)
-                if (after_round and after_round(stopper, rounds)) or stopper.should_stop():
+                if after_round and after_round(stopper, rounds):
                     break
         kept = stopper.best_trees()
         extras = stopper.extras | self._records(stopper, rounds, kept)
@@ -339,8 +341,9 @@ class BaseBooster(Model):
         return FittedState(self._schema, self._classes, self._boosted.trees)
 
     def _extras(self) -> State:
-        start = {"start": self._boosted.start}
-        return super()._extras() | self._loss_and_seed | self._private_extras | start
+        """The extra "first_scored" is the number of rounds at the first score of early stopping."""
+        others = {"start": self._boosted.start, "first_scored": 0} | self._private_extras
+        return super()._extras() | self._loss_and_seed | others
 
     def _are_valid_extras(self, extras: State, fitted: FittedState) -> bool:
         start, loss = extras["start"], _LOSS_AND_SEED | extras
@@ -349,6 +352,9 @@ class BaseBooster(Model):
             and loss["loss"] in self._criteria
             and all(type(loss[name]) in (float, type(None)) for name in ("quantile", "power"))
             and type(loss["has_offset"]) is bool
+            and is_vector(extras["validation_score_"], "f")
+            and type(first_scored := extras.get("first_scored", 0)) is int
+            and first_scored >= 0
             and type(loss["seed"]) is int
             and loss["seed"] >= 0
             and is_vector(start, "f")
@@ -374,3 +380,13 @@ class BaseBooster(Model):
                 "_members": [],
             }
         )
+
+
+def count_scores(extras: State, kept: list[Tree]) -> int:
+    """Return how many of early stopping's scores belong to the rounds of these trees."""
+    return max(len(kept) // len(extras["start"]) - int(extras["first_scored"]) + 1, 0)
+
+
+def check_callback(name: str, callback: Any) -> None:
+    if callback is not None and not callable(callback):
+        raise TypeError(f"{name} must be a function to call after each round. Got {callback!r}.")

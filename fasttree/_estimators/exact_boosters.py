@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree._core.train import growing
 from fasttree._core.train.settings import TreeParams
-from fasttree._estimators.boosters import BaseBooster, FitOptions
+from fasttree._estimators.boosters import BaseBooster, FitOptions, check_callback, count_scores
 from fasttree._estimators.eval_sets import rows_of
 from fasttree._estimators.models import FitData
 from fasttree._estimators.regressor import DecisionTreeRegressor
@@ -37,8 +37,8 @@ class ExactBooster(BaseBooster):
     _rounds_name = "n_estimators"
     _averages_quantiles = False
     _extra_names = (*_BY_ROUND, "max_features_", "init_")
-    # Each leaf's mean negative gradient, and the learning rate.
-    _private_names = ("leaf_gradients", "rate")
+    # Each leaf's mean negative gradient, the learning rate, and the scores of early stopping.
+    _private_names = ("leaf_gradients", "rate", "validation_score_", "first_scored")
 
     # What other estimators have as parameters.
     _splitter, max_bins, monotonic_cst, class_weight = "best", None, None, None
@@ -80,6 +80,7 @@ class ExactBooster(BaseBooster):
             model = stopper.model_so_far(self._records(stopper, rounds, stopper.trees))
             return monitor and monitor(stopper.n_rounds - 1, model, {})
 
+        check_callback("monitor", monitor)
         options = FitOptions(after_round=None if monitor is None else call_monitor)
         self._fit(X, y, sample_weight, options)
         return self
@@ -154,13 +155,18 @@ class ExactBooster(BaseBooster):
             if name in earlier or name in added
         }
         gradients = np.concatenate([earlier.get("leaf_gradients", []), *rounds.leaf_gradients])
-        records |= {"leaf_gradients": gradients}
-        rate = {"rate": float(self.learning_rate), "start": stopper.extras["start"]}
-        return self._truncated_extras(records | rate, kept)
+        records |= {
+            "leaf_gradients": gradients,
+            "rate": float(self.learning_rate) or earlier.get("rate", 0.0),
+            "validation_score_": np.array(stopper.scores["validation"], np.float64),
+            "first_scored": stopper.first_scored,
+        }
+        return self._truncated_extras(stopper.extras | records, kept)
 
     def _truncated_extras(self, extras: State, kept: list[Tree]) -> State:
         n_rounds, n_leaves = len(kept) // len(extras["start"]), sum(tree.n_leaves for tree in kept)
         cut = {name: extras[name][:n_rounds] for name in _BY_ROUND if name in extras}
+        cut["validation_score_"] = extras["validation_score_"][: count_scores(extras, kept)]
         return extras | cut | {"leaf_gradients": extras["leaf_gradients"][:n_leaves]}
 
     def _member_of(self, tree: Tree) -> DecisionTreeRegressor:
@@ -168,6 +174,15 @@ class ExactBooster(BaseBooster):
         values = tree.leaf_values() / (self._private_extras["rate"] or 1)
         member = super()._member_of(with_leaf_values(tree, values))
         return member.set_params(**{name: getattr(self, name) for name in _TREE_LIMITS})
+
+    def __len__(self) -> int:
+        return self.n_estimators_
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
 
     @property
     def n_estimators_(self) -> int:
@@ -215,14 +230,16 @@ def _fit_init(init: Any, X: Any, fit_data: FitData) -> Any:
         fit_data.training.targets[:, 0],
         fit_data.training.weights,
     )
-    if weights is not None:
-        rows = np.flatnonzero(weights)
-        X, y, weights = rows_of(X, rows), y[rows], weights[rows]
-    if weights is None or (weights == 1).all():
+    if weights is None:
         init.fit(X, y.copy())
         return init
+    # Rows that are merely held out are left out, since the estimator may take no weights.
+    rows = np.flatnonzero(weights)
+    if (weights[rows] == 1).all() and (not fit_data.classes or np.isin(y, y[rows]).all()):
+        init.fit(rows_of(X, rows), y[rows])
+        return init
     try:
-        init.fit(X, y, sample_weight=weights)
+        init.fit(X, y.copy(), sample_weight=weights.copy())
     except (TypeError, ValueError) as error:
         if "sample_weight" not in str(error):
             raise

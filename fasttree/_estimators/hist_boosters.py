@@ -9,7 +9,13 @@ import numpy as np
 
 from fasttree._core.train.boosting import NewtonParams, open_boosting_context
 from fasttree._core.train.settings import TreeParams
-from fasttree._estimators.boosters import AfterRound, BaseBooster, FitOptions
+from fasttree._estimators.boosters import (
+    AfterRound,
+    BaseBooster,
+    FitOptions,
+    check_callback,
+    count_scores,
+)
 from fasttree._estimators.eval_sets import ValidationArguments
 from fasttree._estimators.models import FitData
 from fasttree._estimators.stopping import EarlyStopper, first_best
@@ -39,7 +45,6 @@ class HistBooster(BaseBooster):
     _rounds_name = "max_iter"
     _averages_quantiles = True
     _extra_names = ("do_early_stopping_", *_SCORES)
-    # The number of rounds at the first score, which is 0 except after a warm start.
     _private_names = ("first_scored",)
 
     max_iter: int
@@ -180,8 +185,7 @@ class HistBooster(BaseBooster):
         return records | dict(zip(_SCORES, scores, strict=True))
 
     def _truncated_extras(self, extras: State, kept: list[Tree]) -> State:
-        n_scores = max(len(kept) // self.n_trees_per_iteration_ - extras["first_scored"] + 1, 0)
-        return extras | {name: extras[name][:n_scores] for name in _SCORES}
+        return extras | {name: extras[name][: count_scores(extras, kept)] for name in _SCORES}
 
     @property
     def n_iter_(self) -> int:
@@ -203,26 +207,16 @@ class HistBooster(BaseBooster):
         """Each feature's fraction of the total gain of all splits."""
         return gain_shares(self._boosted.trees)
 
-    def _extras(self) -> State:
-        return {"first_scored": 0} | super()._extras()
-
     def _are_valid_extras(self, extras: State, fitted: FittedState) -> bool:
-        first_scored = extras.get("first_scored", 0)
         return (
             super()._are_valid_extras(extras, fitted)
             and type(extras["do_early_stopping_"]) is bool
-            and all(is_vector(extras[name], "f") for name in _SCORES)
-            and type(first_scored) is int
-            and first_scored >= 0
+            and is_vector(extras["train_score_"], "f")
         )
 
 
 def after_round(callback: Callback | None) -> AfterRound | None:
+    check_callback("callback", callback)
     if callback is None:
         return None
-    if not callable(callback):
-        raise TypeError(
-            "callback must be a function of the number of rounds and the validation score, not a "
-            f"{type(callback).__name__}."
-        )
     return lambda stopper, _rounds: callback(stopper.n_rounds, stopper.validation_score)

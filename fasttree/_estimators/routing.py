@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 Alias = bool | str | None
 
 _METHODS = ("fit", "score")
+_PREDICTION_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 _NOT_METADATA = ("X", "y", "check_input")
 
 
@@ -28,7 +29,7 @@ class MetadataConsumer:
         Returns
         -------
         sklearn.utils.metadata_routing.MetadataRequest
-            The requests of `fit` and `score`.
+            The requests of `fit` and `score`. A booster requests `offset` in every method.
         """
         return self._routing_with(self._metadata_request)
 
@@ -111,6 +112,10 @@ class MetadataConsumer:
             # From scikit-learn 1.10, estimators request sample weights by default.
             if "sample_weight" in wanted.requests and hasattr(wanted, "add_auto_request"):
                 wanted.add_auto_request(*wanted.requests)
+        # A model that was fitted with an offset cannot predict without it, so it need not be asked.
+        for method in (*_METHODS, *_PREDICTION_METHODS):
+            if hasattr(self, method) and "offset" in self._metadata_of(method):
+                getattr(routing, method).add_request(param="offset", alias=True)
         for method, name, alias in requests.made:
             getattr(routing, method).add_request(param=name, alias=alias)
         return routing

@@ -41,10 +41,11 @@ class EarlyStopper:
         self._first_candidate = 0  # the index of the first score that may be chosen as the best
         self.first_scored = 0  # the number of rounds at the first score
         self.note = ""  # the latest score, for the progress bar
-        if trees and hasattr(estimator, "validation_score_"):
-            self.scores["training"] += estimator.train_score_.tolist()
-            self.scores["validation"] += estimator.validation_score_.tolist()
-            self.first_scored = estimator._extras()["first_scored"]
+        if trees:
+            earlier = estimator._extras()
+            self.scores["training"] += earlier["train_score_"].tolist()
+            self.scores["validation"] += earlier["validation_score_"].tolist()
+            self.first_scored = earlier["first_scored"]
 
     @property
     def n_rounds(self) -> int:

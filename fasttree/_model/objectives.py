@@ -284,7 +284,7 @@ class CustomLoss(Objective):
             )
         np.negative(_read_derivatives(result[0], "gradients", by_row.shape).T, out=gradients)
         np.maximum(_read_derivatives(result[1], "hessians", by_row.shape).T, 0, out=hessians)
-        if not hessians.any():
+        if not hessians.any() and gradients.any():
             raise ValueError(
                 "The loss function returned no positive hessian, so a leaf has no best value. If "
                 "the loss has no curvature, return hessians of 1."

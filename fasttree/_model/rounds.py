@@ -55,9 +55,11 @@ class BoostedRows(NamedTuple):
 
     def total_loss(self, objective: Objective) -> tuple[float, float]:
         """Return the weighted sum of the rows' losses, and the sum of their weights."""
-        losses = objective.losses(self.y, self.raw)
         if self.weights is None:
-            return float(losses.sum()), len(self.y)
+            return float(objective.losses(self.y, self.raw).sum()), len(self.y)
+        with np.errstate(over="ignore"):  # a row of weight 0 may have any target
+            losses = objective.losses(self.y, self.raw)
+        losses[self.weights == 0] = 0
         return float((losses * self.weights).sum()), float(self.weights.sum())
 
 

@@ -90,6 +90,11 @@ def test_bins_from_a_sample_of_the_rows():
     assert_sparse_is_dense(booster("squared_error", max_iter=2, max_bins=30), X, signal)
 
 
+def test_fractional_weights_that_tie_at_a_quantile():
+    model = estimator("squared_error", max_bins=2)
+    assert_sparse_is_dense(model, np.arange(4.0)[:, np.newaxis], range(4), [0.3, 0.2, 0.2, 0.1])
+
+
 def test_stored_zeros_count_as_zeros():
     X, signal, _ = sparse_table()
     stored = csc_array(X + (np.arange(len(X)) % 3 == 0)[:, np.newaxis] * 1e-300)

@@ -13,6 +13,9 @@ from prometheus_client import CollectorRegistry
 from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.metrics import mean_squared_error, mean_tweedie_deviance
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 from support import EAGER_THREADS, assert_identical, tuned
 
 import fasttree
@@ -207,6 +210,32 @@ def test_exports_and_explanations_say_that_they_are_before_the_offset():
         values, expected = fasttree.shap_values(model, X[:5])
     assert_allclose(np.exp(values.sum(axis=1) + expected), model.predict(X[:5], 0))
     assert fasttree.explain(model, X[0])[0].text.startswith("Before the offset: ")
+
+
+def test_a_search_over_a_pipeline_routes_the_offset():
+    X, rate, exposure = few_values("poisson")
+    y, offset = rate * exposure, np.log(exposure)
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", booster("poisson"))])
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = GridSearchCV(pipeline, {"model__max_iter": [1, 9]}, cv=2).fit(X, y, offset=offset)
+        predicted = search.best_estimator_.predict(X, offset=offset)
+    expected = booster("poisson", max_iter=9).fit(X, y, offset=offset).predict(X, offset)
+    assert_allclose(predicted, expected)
+
+
+def test_a_loss_function_may_reach_zero():
+    def hinge(y, raw):
+        shortfall = np.maximum(1 - (2 * y - 1) * raw, 0)
+        return (1 - 2 * y) * shortfall, shortfall > 0
+
+    X = np.arange(100)[:, np.newaxis]
+    model = booster("binary", learning_rate=1.0).set_params(loss=hinge).fit(X, X[:, 0] > 49)
+    assert_allclose(model.decision_function([[0], [99]]), [-1, 1])
+
+
+def test_validation_counts_may_all_be_zero():
+    X, y = table("poisson")
+    assert booster("poisson").fit(X, y, X_val=X, y_val=0 * y).validation_score_[0] < 0
 
 
 def test_a_monitored_model_takes_the_offset():

@@ -143,3 +143,26 @@ def test_conversion_and_shapley_values(loss):
 def test_exponential_loss_needs_two_classes():
     with pytest.raises(ValueError, match="only suitable for a binary"):
         booster("exponential").fit(*table("multiclass"))
+
+
+@pytest.mark.parametrize(
+    "kind", [GradientBoostingRegressor, fasttree.HistGradientBoostingRegressor]
+)
+def test_warm_starts_stop_where_one_fit_does(kind):
+    X, y, _ = table("squared_error")
+    whole = kind(n_iter_no_change=3, tol=0.02, learning_rate=0.2, warm_start=True)
+    if kind is not GradientBoostingRegressor:
+        whole.set_params(early_stopping=True)
+    model = clone(whole)
+    for n_rounds in range(1, 30):
+        model.set_params(**{kind._rounds_name: n_rounds}).fit(X, y)
+    assert len(model.estimators_) < 25
+    assert_identical(model, whole.fit(X, y))
+
+
+def test_rows_of_zero_weight_count_for_nothing():
+    X, y, _ = table("multiclass")
+    kept = y != 1
+    model = booster("squared_error").fit(X, np.where(kept, y, 1e200), kept)
+    assert_allclose(model.train_score_, clone(model).fit(X[kept], y[kept]).train_score_)
+    assert 1 not in booster("multiclass", init=LogisticRegression()).fit(X, y, kept).predict(X)

@@ -5,7 +5,8 @@
 # bin are then taken from all rows. From then on a binned column reads as the highest value in each
 # row's bin, so every search works on it unchanged.
 #
-# Provides: SAMPLED_ROWS, merge_repeats, choose_edges, cut_sample, sample_rows, Binner
+# Provides: SAMPLED_ROWS, merge_repeats, choose_edges, cut_sample, sample_rows, summable_weights,
+#     Binner
 # Uses: util/numbers, util/memory, data/table, data/byte_codes, data/transposition, data/bin_finder,
 #     data/encoder
 
@@ -92,6 +93,17 @@ cdef sample_rows(Py_ssize_t n_rows, has_weight, Py_ssize_t size):
         return draw_spread_rows(n_rows, size)
     rows = np.flatnonzero(has_weight).astype(np.uint32)
     return rows[draw_spread_rows(len(rows), size)]
+
+
+cdef summable_weights(weights):
+    """Round weights to whole numbers whose sums are exact, so that no order of rows moves an edge.
+
+    No weight becomes 0. Equal weights become 1.
+    """
+    if not np.ptp(weights):
+        return np.ones(len(weights))
+    exponent = 52 - bit_length(len(weights)) - np.frexp(weights.max())[1]
+    return np.maximum(np.rint(np.ldexp(weights, exponent)), 1)
 
 
 cdef class Binner:
@@ -206,14 +218,20 @@ cdef class Binner:
         """Choose the edges of some columns on all threads, from a sample of up to `size` rows."""
         rows = sample_rows(self.table.n_rows, self.has_weight, size)
         cdef Py_ssize_t width = max(min(LINE_COLUMNS, 2 * JOB_VALUES // max(len(rows), 1)), 1)
+        weights = None
+        if self.weights is not None and np.ptp(self.weights[rows]):
+            weights = summable_weights(self.weights[rows])
         scratch = np.empty((self.team.size, 2 + min(width, len(columns)), len(rows)))
         self.team.map(
             self.choose_edges_of,
-            [(columns[at:at + width], rows, scratch) for at in range(0, len(columns), width)],
+            [
+                (columns[at:at + width], rows, scratch, weights)
+                for at in range(0, len(columns), width)
+            ],
         )
 
     def choose_edges_of(self, int thread_id, tuple job):
-        """`job` holds some columns, the sampled rows, and each thread's scratch space."""
+        """`job` holds some columns, the sampled rows, each thread's scratch, and any weights."""
         cdef const int32_t[::1] columns = np.array(job[0], np.int32)
         cdef const uint32_t[::1] rows = job[1]
         cdef Py_ssize_t count = len(rows), n_distinct, n_bins, n
@@ -222,14 +240,14 @@ cdef class Binner:
         cdef uint64_t[::1] keys = scratch[1].view(np.uint64)
         cdef double[:, ::1] sample = scratch[2:]
         cdef uint64_t edges[N_BYTE_CODES]
-        cdef bint weighted = self.weights is not None and np.ptp(self.weights[job[1]])
+        cdef bint weighted = job[3] is not None
         with nogil:
             read_columns(
                 self.table.sources, &columns[0], len(columns), &rows[0], 0, count, &sample[0, 0]
             )
         for n in range(len(columns)):
             if weighted:
-                scratch[0] = self.weights[job[1]][scratch[2 + n].argsort()]
+                scratch[0] = job[3][scratch[2 + n].argsort()]
             scratch[2 + n].sort()
             with nogil:
                 make_keys(&sample[n, 0], count, &keys[0])

@@ -30,7 +30,7 @@ cdef class SparseBinner:
         row_weights = np.zeros((2, n_rows))
         for i, size in enumerate((SAMPLED_ROWS, n_rows)):
             rows = sample_rows(n_rows, weights > 0, size)
-            row_weights[i, rows] = weights[rows] if np.ptp(weights[rows]) else 1
+            row_weights[i, rows] = summable_weights(weights[rows])
             self.total_weights[i], self.n_weighted[i] = row_weights[i].sum(), len(rows)
         self.row_weights, self.scratch = row_weights, Arena(table.memory)
         self.values = <double*>self.scratch.take(2 * n_rows, sizeof(double))
@@ -102,7 +102,7 @@ cdef class SparseBinner:
         for i in range(source.n_stored + 1):
             position = self.entries[i] >> 1 if i < source.n_stored else -1
             if n_zeros and (position < 0 or self.values[position] >= 0):
-                self.keys[count], self.weights[count], n_zeros = ZERO_KEY, max(zero_weight, 0), 0
+                self.keys[count], self.weights[count], n_zeros = ZERO_KEY, zero_weight, 0
                 count += 1
             if position >= 0 and row_weights[source.stored_rows[position]] > 0:
                 make_keys(&self.values[position], 1, &self.keys[count])
