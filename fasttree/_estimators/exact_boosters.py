@@ -149,7 +149,7 @@ class ExactBooster(BaseBooster):
             added |= {"oob_scores_": left_out, "oob_improvement_": falls}
         # Rounds without a subsample have out-of-bag scores of 0.
         zeros = np.zeros(stopper.n_rounds - len(drawn)), np.zeros(len(drawn))
-        records = {
+        records: State = {
             name: np.append(earlier.get(name, zeros[0]), added.get(name, zeros[1]))
             for name in _BY_ROUND
             if name in earlier or name in added
