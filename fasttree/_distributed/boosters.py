@@ -85,7 +85,7 @@ class ShardEarlyStopper(EarlyStopper):
             self._scored = self._cluster.run([self._cluster.task(_join_scored, *parts)], [])[0][0]
 
     def _measure(self, rounds: Any) -> dict[str, float]:
-        if self._estimator.scoring == "loss":
+        if self._estimator._scores_by_loss:
             scores = super()._measure(rounds)
         else:
             task = self._cluster.task(_score, self.model_so_far({}), self._scored)

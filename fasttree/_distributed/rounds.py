@@ -124,7 +124,7 @@ def _rows_of(shard: Shard, state: ShardState, span: slice) -> BoostedRows:
 def _extents(shard_rows: ShardRows, objective: Objective, n_partitions: int) -> Reply:
     """Return the number of rows, and each partition's extent of the derivatives of each tree.
 
-    The derivatives are not kept, since taking them again is quicker than copying them.
+    The derivatives are computed again when they are rounded, so that no copy has to be kept.
     """
     shard, state = shard_rows.shard, shard_rows.state
 

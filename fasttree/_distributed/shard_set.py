@@ -78,7 +78,7 @@ class ShardSet:
     def ask(self, queries: Sequence[Query]) -> list[Reply]:
         cluster = self.cluster
         packed = [cluster.task(run_queries, *pair, queries) for pair in self.shards_with_states()]
-        if len(packed) > 2:  # fetching two is quicker than waiting for a task that merges them
+        if len(packed) > 2:  # two replies are merged here, which saves scheduling a task
             packed = [cluster.merge(merge_replies, packed)]
         return merge_replies(*self.run(packed)).replies()
 

@@ -134,9 +134,9 @@ class ExactBooster(BaseBooster):
         tuning = growing.TUNING._replace(coarse_bins=growing.TUNING.coarse_bins or 0)
         training = fit_data.training._replace(n_classes=())
         params, n_raws = fit_data.params, len(rows.raw)
-        with growing.open_encoded_table(
-            training, params, tuning, 2 * n_raws, n_raws, self.n_jobs
-        ) as (team, grow):
+        n_trees = 2 * n_raws  # the encoding only asks whether more than one tree shares it
+        encoded = growing.open_encoded_table(training, params, tuning, n_trees, n_raws, self.n_jobs)
+        with encoded as (team, grow):
             yield ExactRounds(boosting, rows, table, team, grow, params, float(self.ccp_alpha))
 
     def _records(self, stopper: EarlyStopper, rounds: Any, kept: list[Tree]) -> State:

@@ -112,7 +112,7 @@ class MetadataConsumer:
             # From scikit-learn 1.10, estimators request sample weights by default.
             if "sample_weight" in wanted.requests and hasattr(wanted, "add_auto_request"):
                 wanted.add_auto_request(*wanted.requests)
-        # A model that was fitted with an offset cannot predict without it, so it need not be asked.
+        # An offset is requested by default, since a model fitted with one needs it to predict.
         for method in (*_METHODS, *_PREDICTION_METHODS):
             if hasattr(self, method) and "offset" in self._metadata_of(method):
                 getattr(routing, method).add_request(param="offset", alias=True)

@@ -42,7 +42,7 @@ class BoostedRows(NamedTuple):
         size = len(self.y) if objective.needs_all_rows else max(_PART_VALUES // len(self.raw), 1024)
         return [slice(start, start + size) for start in range(0, len(self.y), size)]
 
-    def take(self, part: slice | NDArray[np.intp]) -> BoostedRows:
+    def take(self, part: slice) -> BoostedRows:
         weights = None if self.weights is None else self.weights[part]
         return BoostedRows(self.y[part], weights, np.ascontiguousarray(self.raw[:, part]))
 
