@@ -1,17 +1,20 @@
 """Reading `forced_splits`, and checking that a tree could make them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+import numpy as np
 
 from fasttree._core.train.settings import ForcedSplit, TreeParams
 from fasttree._estimators.models import FitData
 from fasttree._inputs.errors import format_values
 from fasttree._inputs.given_splits import read_split
 from fasttree._inputs.schema import Schema
-from fasttree._model.forced import ForcedSplits, first_unmade, with_child
+from fasttree._model.forced import ForcedSplits, forced_nodes, with_child, with_missing_sides
 from fasttree._model.routed_rows import ColumnReader
-from fasttree._model.tree import Tree
+from fasttree._model.stumps import grow_preserving
+from fasttree._model.tree import LEAF, Tree
 
 MAX_DEPTH = 64
 
@@ -57,6 +60,10 @@ def _read_split(given: Any, schema: Schema, name: str, splitter: str) -> ForcedS
             f"{name} must be a dict with the key 'feature', and optionally 'threshold' or "
             f"'categories', 'left' and 'right'. Got {found} instead."
         )
+    if isinstance(given.get("categories"), Iterator):
+        raise ValueError(
+            f"{name} has an iterator as its categories, which only one fit could read. Pass a list."
+        )
     column, threshold, categories = read_split(
         schema, given["feature"], given.get("threshold"), given.get("categories"), name
     )
@@ -70,32 +77,41 @@ def _read_split(given: Any, schema: Schema, name: str, splitter: str) -> ForcedS
     return ForcedSplit(column, threshold, by_user=True)
 
 
-def with_stored_thresholds(fit_data: FitData) -> FitData:
-    """Give each forced threshold the precision in which its column holds that number."""
-    if not fit_data.params.forced:
+def adapt_forced_splits(fit_data: FitData, n_jobs: int | None) -> FitData:
+    """Settle what depends on the rows: each threshold's precision, and the missing values' side."""
+    params, training = fit_data.params, fit_data.training
+    if not params.forced:
         return fit_data
     columns = ColumnReader(fit_data.rows(), fit_data.schema.n_columns)
-    forced = tuple(
-        split._replace(
-            threshold=split.threshold and columns.as_stored(split.column, split.threshold)
-        )
-        for split in fit_data.params.forced
-    )
-    return fit_data._replace(params=fit_data.params._replace(forced=forced))
+
+    def as_stored(split: ForcedSplit) -> ForcedSplit:
+        if split.threshold is None:
+            return split
+        return split._replace(threshold=columns.as_stored(split.column, split.threshold))
+
+    def has_missing(column: int) -> bool:
+        return bool(np.isnan(columns.read_all(column)).any())
+
+    def grow(top: TreeParams) -> Tree:
+        return grow_preserving(training, top, fit_data.task, n_jobs)
+
+    params = params._replace(forced=tuple(map(as_stored, params.forced)))
+    return fit_data._replace(params=with_missing_sides(params, has_missing, grow))
 
 
 def check_forced_splits(tree: Tree, params: TreeParams, schema: Schema) -> None:
     """Raise if the tree lacks one of its forced splits."""
-    if (unmade := first_unmade(params.forced, tree)) is None:
-        return
-    split, path = unmade
-    if split.threshold is None:
-        reason = (
-            "has no best split there: the node is pure, the feature is constant, or the limits on "
-            "a leaf's size allow no split. Give a threshold or categories"
-        )
-    else:
-        reason = "leaves a side with no rows. Choose a split that divides the node's rows"
-    if params.monotonic is not None and params.monotonic[split.column]:
-        reason = f"breaks its monotonic constraint, or {reason}"
-    raise ValueError(f"In {_name(path)}, feature {schema.name(split.column)!r} {reason}.")
+    for index, node, path in forced_nodes(params.forced, tree):
+        if tree.right[node] != LEAF:
+            continue
+        split = params.forced[index]
+        if split.threshold is None:
+            reason = (
+                "has no best split there: the node is pure, the feature is constant, or the limits "
+                "on a leaf's size allow no split. Give a threshold or categories"
+            )
+        else:
+            reason = "leaves a side with no rows. Choose a split that divides the node's rows"
+        if params.monotonic is not None and params.monotonic[split.column]:
+            reason = f"breaks its monotonic constraint, or {reason}"
+        raise ValueError(f"In {_name(path)}, feature {schema.name(split.column)!r} {reason}.")

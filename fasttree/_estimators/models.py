@@ -13,6 +13,7 @@ from fasttree._estimators.parameters import (
     MonotonicCst,
     OnUnseen,
     check_parameters,
+    without_views,
 )
 from fasttree._estimators.scores import label_indices, read_outputs
 from fasttree._estimators.tree_params import resolve_directions, resolve_tree_params
@@ -284,6 +285,7 @@ class Model(Estimator):
     def __getstate__(self) -> dict[str, Any]:
         model = self._pinned()
         state = dict(vars(model))
+        state |= {name: without_views(state[name]) for name in self._defaults() if name in state}
         if not model.__sklearn_is_fitted__():
             return version_state() | {"parameters": state}
         fitted_names = {*self._derived_names, *self._extra_names, "_sample"}

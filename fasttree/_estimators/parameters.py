@@ -1,8 +1,9 @@
 """The types of the parameters, and their checks."""
 
 import math
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Set
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, MappingView, Set
 from numbers import Integral, Real
+from types import MappingProxyType
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -272,6 +273,15 @@ def check_parameter(estimator: Any, name: str, value: Any) -> None:
     allows, allowed = _CONSTRAINTS[name]
     if not allows(value):
         raise _invalid(estimator, name, value, allowed)
+
+
+def without_views(value: Any) -> Any:
+    """Replace views of dicts, such as `dict.keys()`, since they cannot be copied or pickled."""
+    if type(value) in (dict, MappingProxyType):
+        return {key: without_views(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(without_views, value))
+    return list(value) if isinstance(value, MappingView) else value
 
 
 def _invalid(estimator: Any, name: str, value: Any, allowed: str) -> InvalidParameterError:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._estimators.base import SetByFit
 from fasttree._estimators.models import Model
-from fasttree._estimators.parameters import check_parameter
+from fasttree._estimators.parameters import check_parameter, without_views
 from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.weights import Weights, read_weights
 from fasttree._model.losses import held_out_losses
@@ -95,7 +95,7 @@ class SingleTree(Model):
             "forced_splits",
         ):
             if name in vars(self):
-                setattr(other, name, copy.deepcopy(getattr(self, name)))
+                setattr(other, name, copy.deepcopy(without_views(getattr(self, name))))
         extras = self._extras()
         extras.pop("cv_results_", None)
         extras.pop("shrinkage_results_", None)

@@ -13,7 +13,7 @@ from fasttree._estimators.editing import EditableTree
 from fasttree._estimators.forced_splits import (
     check_forced_splits,
     read_forced_splits,
-    with_stored_thresholds,
+    adapt_forced_splits,
 )
 from fasttree._estimators.lookahead import check_lookahead, grow_with_lookahead
 from fasttree._estimators.models import FitData, FitSetup
@@ -137,7 +137,7 @@ class DecisionTree(EditableTree):
         self
             The fitted estimator.
         """
-        fit_data = with_stored_thresholds(self._read_fit_data(X, y, sample_weight))
+        fit_data = adapt_forced_splits(self._read_fit_data(X, y, sample_weight), self.n_jobs)
         if "cv" in (self.ccp_alpha, self.shrinkage):
             from fasttree._estimators.cross_validation import grow_with_cv, make_folds
 

@@ -48,10 +48,10 @@ def float64_columns(trees: list[Tree], are_midpoints: bool) -> set[int]:
         thresholds = np.r_[tree.threshold[splits], arrays.test_threshold[is_surrogate]]
         margins = np.r_[tree.margin[splits], arrays.test_margin[is_surrogate]]
         with np.errstate(all="ignore"):
-            leaf_targets = thresholds + np.outer([-1, 1], 0 if tree.spreads_missing else margins)
-            are_exact = are_float32(leaf_targets, np.abs(thresholds) + margins)
+            neighbours = thresholds + np.outer([-1, 1], 0 if tree.spreads_missing else margins)
+            are_exact = are_float32(neighbours, np.abs(thresholds) + margins)
         saw_float32 = are_exact.all(axis=0) if are_midpoints else are_exact.any(axis=0)
-        is_finite = np.isfinite(leaf_targets).all(axis=0)
+        is_finite = np.isfinite(neighbours).all(axis=0)
         only_in_sums.difference_update(columns[is_finite].tolist())
         float64.update(columns[is_finite & ~saw_float32].tolist())
     return float64 | only_in_sums

@@ -217,26 +217,28 @@ def _require_float32(tree: Tree, moved: Floats, formula: Formula) -> None:
     """
     thresholds, margins = tree.threshold[tree.splits], tree.margin[tree.splits]
     columns = tree.feature[tree.splits]
-    leaf_targets = thresholds + np.outer([-1, 1], margins)
+    neighbours = thresholds + np.outer([-1, 1], margins)
     with np.errstate(all="ignore"):
-        below, above = narrowed = leaf_targets.astype(np.float32).astype(np.float64)
+        below, above = narrowed = neighbours.astype(np.float32).astype(np.float64)
         holds = (below <= moved) & (moved < above) & np.isfinite(narrowed).all(axis=0)
         if formula.has_random_cuts or formula.is_edited:  # one neighbour is a training value
-            holds |= are_float32(leaf_targets, np.abs(thresholds) + margins).any(axis=0) & (
+            holds |= are_float32(neighbours, np.abs(thresholds) + margins).any(axis=0) & (
                 margins > 0
             )
         if formula.is_edited:  # and it may be at the threshold, which says nothing of the other
-            holds |= (margins == 0) & (np.abs(thresholds) < np.finfo(np.float32).max)
-            holds |= are_short_decimals(leaf_targets).any(axis=0)
+            holds |= (margins == 0) & (below <= moved) & np.isfinite(below)
+            holds |= are_short_decimals(neighbours).any(axis=0)
     fails = ~holds & (thresholds < np.inf)
     if formula.has_random_cuts:
         fails &= (np.bincount(columns, fails) > np.bincount(columns) / 2)[columns]
     if len(failing := np.flatnonzero(fails)):
         name = formula.schema.name(columns[failing[0]].item())
+        advice = "Subtract an offset from the feature or convert it to float32, and fit again."
+        if formula.is_edited and margins[failing[0]] == 0:
+            advice = "Give the split a threshold of at most six significant digits."
         raise ExportError(
             f"scikit-learn rounds its input to float32, which cannot distinguish the values of "
-            f"feature {name!r} near {thresholds[failing[0]].item()!r}. Subtract an offset from the "
-            "feature or convert it to float32, and fit again."
+            f"feature {name!r} near {thresholds[failing[0]].item()!r}. {advice}"
         )
 
 

@@ -105,8 +105,8 @@ class Categories:
             if not _is_far_above(share, self.rare_share, n_known):
                 return
             found += (
-                f" They make up {share:.0%} of its values, but only {self.rare_share:.2%} of its "
-                "training values were in rare categories."
+                f" They make up {100 * share:.3g}% of its values, but only "
+                f"{100 * self.rare_share:.2g}% of its training values were in rare categories."
             )
         warn(
             f"{found} They are treated as {treatment}. Set on_unseen='ignore' to silence this.",

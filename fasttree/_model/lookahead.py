@@ -105,6 +105,8 @@ class Lookahead:
         if self._job.params.max_bins is not None or tree.n_leaves <= len(splits):
             return grown
         thresholds = ThresholdSearch(tree, self._data, self._job.params).best_thresholds()
+        if np.array_equal(thresholds, tree.arrays.threshold, equal_nan=True):
+            return grown
         for index, node in enumerate(tree.splits.tolist()):
             if not splits[index].by_user:
                 missing_left = bool(tree.missing_go_to_left[node])

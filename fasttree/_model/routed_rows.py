@@ -42,6 +42,9 @@ class ColumnReader:
         values: Floats = np.where(is_stored, data[found], 0.0)
         return values
 
+    def read_all(self, column: int) -> Floats:
+        return self.read(column, np.arange(count_rows(self._table)))
+
     def as_stored(self, column: int, threshold: float) -> float:
         """Return a user's threshold as the column holds that number.
 
@@ -51,8 +54,7 @@ class ColumnReader:
             narrow = np.float32(threshold)
         stored = float(narrow)
         if stored > threshold and float(str(narrow)) == threshold:
-            values = self.read(column, np.arange(count_rows(self._table)))
-            return stored if stored in values else threshold
+            return stored if stored in self.read_all(column) else threshold
         return threshold
 
     @cached_property
@@ -86,10 +88,4 @@ class RoutedRows:
 
     def values(self, test: Test, rows: NDArray[np.intp]) -> Floats:
         """Return what a test compares, for some rows: its column, or its sum of columns."""
-        if not test.terms:
-            return self.column(test.feature, rows)
-        total = np.zeros(len(rows))
-        with np.errstate(all="ignore"):
-            for feature, weight in test.terms:
-                total += weight * self.column(feature, rows)
-        return total
+        return test.values_of(lambda column: self.column(column, rows))

@@ -1,7 +1,7 @@
 """The tests of a tree's splits and surrogates, decoded from its arrays."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.predict.traversal import FLAGS, KINDS
-from fasttree._model.arrays import TreeArrays, starts_of, used_columns
+from fasttree._model.arrays import TreeArrays, starts_of
 
 
 class Term(NamedTuple):
@@ -39,11 +39,21 @@ class Test(NamedTuple):
         """All listed categories. A multiway node has a branch for each, in this order."""
         return self.left_categories + self.right_categories
 
+    @property
+    def columns(self) -> list[int]:
+        return [term.feature for term in self.terms] or [self.feature]
+
     def value_of(self, row: Sequence[float]) -> float:
         total = 0.0
         for feature, weight in self.terms:  # the built-in `sum` rounds differently from the kernel
             total += weight * row[feature]
         return total if self.terms else row[self.feature]
+
+    def values_of(self, read: Callable[[int], NDArray[np.float64]]) -> NDArray[np.float64]:
+        """`value_of` for many rows. `read` returns their values of one column."""
+        columns: Any = {column: read(column) for column in self.columns}
+        with np.errstate(all="ignore"):
+            return np.asarray(self.value_of(columns))
 
     def can_place(self, row: Sequence[float]) -> bool:
         """Return whether the test decides a row's side. If not, the row counts as missing."""
@@ -81,10 +91,6 @@ class SplitTests:
     @cached_property
     def _category_starts(self) -> NDArray[np.intp]:
         return starts_of(self.arrays.test_sizes)
-
-    def columns(self) -> set[int]:
-        """Return the columns that any split, surrogate or oblique term reads."""
-        return set(used_columns([self.arrays]))
 
     def at(self, node: int) -> list[Test]:
         """Return a tested node's split, and then its surrogates, best first."""

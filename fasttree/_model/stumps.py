@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,27 @@ from fasttree._inputs.schema import Schema
 from fasttree._inputs.sparse import SparseRows, columns_from_rows
 from fasttree._model.arrays import pack
 from fasttree._model.editing import with_thresholds
+from fasttree._model.forced import with_missing_sides
 from fasttree._model.prediction import take_rows
 from fasttree._model.routed_rows import RoutedRows
-from fasttree._model.tree import Floats, Tree
+from fasttree._model.tree import Floats, Task, Tree
 
 _NO_SPLIT = (
     "its rows all have the same target or value, or the leaf minimums or a monotonic constraint "
     "rule out every split. Give a feature with a threshold or categories."
 )
+
+
+def grow_preserving(
+    training: TrainingSet, params: TreeParams, task: Task, n_jobs: int | None = 1
+) -> Tree:
+    """Grow a tree, and leave the training set as it is."""
+    return Tree(pack(grow_tree(_copied(training), params, n_jobs, lambda _: None)), task)
+
+
+def _copied(training: TrainingSet) -> TrainingSet:
+    """Copy the arrays that the engine overwrites."""
+    return training._replace(targets=training.targets.copy(), weights=copy(training.weights))
 
 
 class NodeSearch:
@@ -74,15 +88,15 @@ class NodeSearch:
 
         The highest gain comes first. A gain is scaled by the node's share of the whole weight.
         """
-        gains = column_gains(self._fresh_training(), self._params)
+        gains = column_gains(_copied(self._training), self._params)
         for column in np.argsort(-gains, kind="stable")[: np.count_nonzero(~np.isnan(gains))]:
             only = slice(column, column + 1)
-            training = self._fresh_training()._replace(
+            training = self._training._replace(
                 table=[self._values(column)[:, np.newaxis]], n_categories=self._n_categories[only]
             )
             directions = None if self._params.monotonic is None else self._params.monotonic[only]
             params = self._params._replace(max_features=1, monotonic=directions)
-            stump = self._grow(training, params)
+            stump = grow_preserving(training, params, self._task)
             yield int(column), stump, max(float(gains[column]), 0.0) * self._share
 
     def as_given(self, column: int, stump: Tree) -> GivenSplit:
@@ -98,7 +112,7 @@ class NodeSearch:
     def make_split(self, split: GivenSplit | None) -> Tree:
         """Return the stump of a split, or with None of the best split. Raise if there is none."""
         if split is None:
-            if (stump := self._grow(self._fresh_training(), self._params)).n_leaves == 1:
+            if (stump := self._grow(self._params)).n_leaves == 1:
                 raise ValueError(f"Node {self._node} has no split to choose: {_NO_SPLIT}")
             return stump
         name = f"feature {self._schema.name(split.column)!r}"
@@ -112,10 +126,8 @@ class NodeSearch:
         if (left := split.categories) is not None:
             right = tuple(sorted(self._categories(split.column).difference(left)))
             forced = ForcedSplit(split.column, math.nan, left, right)
-        # With medians, the engine does not compare the two sides for missing values by their gain.
-        sides = (False, True) if is_given and self._task.criterion == "absolute_error" else (None,)
-        stumps = (self._force(forced._replace(missing_left=side)) for side in sides)
-        stump = min(stumps, key=lambda each: (-each.n_leaves, each.impurity_losses()[1:].sum()))
+        params = self._params._replace(forced=(forced,))
+        stump = self._grow(with_missing_sides(params, self._has_missing, self._grow))
         if stump.n_leaves > 1:
             return stump if split.threshold is None else self._with_margin(stump)
         if is_given:
@@ -149,18 +161,11 @@ class NodeSearch:
         codes = np.unique(self._values(column))
         return set(codes[~np.isnan(codes)].astype(int).tolist())
 
-    def _fresh_training(self) -> TrainingSet:
-        """Return the training set with copies of the arrays that the engine overwrites."""
-        targets, weights = self._training.targets, self._training.weights
-        return self._training._replace(
-            targets=targets.copy(), weights=None if weights is None else weights.copy()
-        )
+    def _has_missing(self, column: int) -> bool:
+        return bool(np.isnan(self._values(column)).any())
 
-    def _force(self, split: ForcedSplit) -> Tree:
-        return self._grow(self._fresh_training(), self._params._replace(forced=(split,)))
-
-    def _grow(self, training: TrainingSet, params: TreeParams) -> Tree:
-        return Tree(pack(grow_tree(training, params, 1, lambda _: None)), self._task)
+    def _grow(self, params: TreeParams) -> Tree:
+        return grow_preserving(self._training, params, self._task)
 
     def _with_margin(self, stump: Tree) -> Tree:
         """Give a user's threshold a margin: 0 for a time or a short number, to print as given.

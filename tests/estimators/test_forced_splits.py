@@ -173,3 +173,45 @@ def test_a_dict_that_holds_itself_is_refused():
     forced["left"] = forced
     with pytest.raises(ValueError, match="at most 64"):
         DecisionTreeRegressor(forced_splits=forced).fit(*table(10))
+
+
+@pytest.mark.parametrize("growth", ["greedy", "lookahead"])
+@pytest.mark.parametrize("seed", range(6))
+def test_with_medians_missing_values_go_to_the_side_that_gains_more(growth, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 3))
+    y = X[:, 1] + X[:, 2] + rng.normal(size=200)
+    X[rng.random(200) < 0.2, 1], X[X[:, 2] < -1, 2] = np.nan, np.nan
+    model = DecisionTreeRegressor(
+        criterion="absolute_error", max_depth=3, growth=growth, forced_splits=TOP
+    ).fit(X, y)
+    rows = np.ones(200, bool)
+    for node, split in (0, TOP), (model.tree_.right[0], TOP["right"]):
+        values, threshold = X[:, split["feature"]], split["threshold"]
+        lefts = [values <= threshold, ~(values > threshold)]
+        losses = [
+            sum(np.abs(part - np.median(part)).sum() for part in (y[rows & left], y[rows & ~left]))
+            for left in lefts
+        ]
+        side = np.argmin(losses)
+        edited = model.with_split(node, X, y, threshold=threshold)
+        assert model.tree_.missing_go_to_left[node] == side == edited.tree_.missing_go_to_left[node]
+        rows &= ~lefts[side]
+
+
+def test_categories_that_one_fit_would_use_up_are_refused():
+    model = DecisionTreeClassifier(forced_splits={"feature": 0, "categories": iter("a")})
+    with pytest.raises(ValueError, match=r"forced_splits has an iterator.*Pass a list"):
+        model.fit([["a"], ["b"]], [0, 1])
+
+
+def test_a_model_with_views_of_dicts_as_parameters_can_be_edited_and_stored(tmp_path):
+    X, y = pd.DataFrame({"town": list("abcabc")}), [0, 1, 1, 0, 1, 0]
+    model = DecisionTreeClassifier(
+        categorical_features={"town": 1}.keys(),
+        forced_splits={"feature": "town", "categories": {"a": 1, "b": 2}.keys()},
+    ).fit(X, y)
+    fasttree.save(model, tmp_path / "model")
+    stored = fasttree.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))
+    for other in (*stored, model.collapse(1)):
+        assert fasttree.export_text(other.fit(X, y)) == fasttree.export_text(model)

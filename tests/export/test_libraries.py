@@ -165,3 +165,18 @@ def test_an_old_scikit_learn_is_named(monkeypatch):
     monkeypatch.setattr(sklearn, "__version__", "1.8.2")
     with pytest.raises(ImportError, match=r"needs scikit-learn 1\.9 or later, and this is 1\.8\.2"):
         to_sklearn(ft.DecisionTreeRegressor().fit([[0], [1]], [0, 1]))
+
+
+@pytest.mark.parametrize("is_forced", [False, True])
+def test_to_sklearn_keeps_a_row_on_a_given_threshold_left_or_refuses(is_forced):
+    y, n_refused = [0, 0, 1], 0
+    for threshold in [0.1, 0.3, *np.random.default_rng(0).random(12)]:
+        X, split = np.array([[-1], [threshold], [2]]), {"feature": 0, "threshold": threshold}
+        model = ft.DecisionTreeClassifier(forced_splits=split if is_forced else None).fit(X, y)
+        model = model if is_forced else model.with_split(0, X, y, **split)
+        try:
+            assert_array_equal(to_sklearn(model).predict(X), y)
+        except ExportError as error:
+            assert threshold not in (0.1, 0.3)
+            n_refused += "six significant digits" in str(error)
+    assert 0 < n_refused < 12

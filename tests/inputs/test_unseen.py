@@ -72,3 +72,10 @@ def test_categories_of_rows_with_zero_weight_do_not_count():
     model = DecisionTreeClassifier(on_unseen="error").fit(table, y, np.arange(43) < 3)
     assert_identical(model, DecisionTreeClassifier().fit(table[:3], y[:3]))
     assert_array_equal(model.predict(table), y)
+
+
+def test_the_warning_rounds_no_share_to_none_or_all():
+    shops = SHOPS[:-1] * 20 + ["kiosk"]
+    model = fit(pd.DataFrame({"shop": shops}))
+    with pytest.warns(UnseenCategoryWarning, match=r" 99\.8% of its values.* 0\.0025% of"):
+        model.predict(pd.DataFrame({"shop": ["stall"] * 499 + ["kiosk"]}))
