@@ -120,6 +120,7 @@ class Estimator(MetadataConsumer):
         self
             The estimator.
         """
+        params = self._with_current_values(params)
         own = {name: value for name, value in params.items() if name in self._defaults()}
         nested: dict[str, dict[str, Any]] = {}
         after: dict[str, Any] = {
@@ -138,6 +139,20 @@ class Estimator(MetadataConsumer):
         for name, value in own.items():
             setattr(self, name, value)
         return self
+
+    def _store_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store each parameter as an attribute, given the `locals()` of an `__init__`."""
+        for name, value in self._with_current_values(arguments).items():
+            if name != "self":
+                setattr(self, name, value)
+
+    def _with_current_values(self, params: dict[str, Any]) -> dict[str, Any]:
+        """Replace any deprecated value of a parameter, and warn.
+
+        Both `__init__` and `set_params` do this, because `clone` fails if the constructor changes a
+        value that the estimator holds.
+        """
+        return params
 
     def __repr__(self) -> str:
         changed = (

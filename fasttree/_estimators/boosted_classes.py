@@ -104,7 +104,7 @@ class BoostedClassifier(Classifier, BaseBooster):
             loss. With more, a score for each class, whose softmax is `predict_proba`.
         """
         model = self._snapshot or self
-        return _decisions(model._raw(X, offset))
+        return _as_scores(model._raw(X, offset))
 
     def predict_one(self, row: Any, offset: Any = None) -> Any:
         """Predict the class of one row, without the cost of building a table for it.
@@ -199,7 +199,7 @@ class BoostedClassifier(Classifier, BaseBooster):
             The result of `decision_function` with the rounds so far.
         """
         model = self._pinned()
-        return map(_decisions, model._stages(X, offset))
+        return map(_as_scores, model._stages(X, offset))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the accuracy of the predictions for `X`.
@@ -229,11 +229,12 @@ class BoostedClassifier(Classifier, BaseBooster):
 
     def _classes_of(self, raw: Floats) -> NDArray[np.intp]:
         if self._decision is None:
-            return (raw[:, 0] > 0).astype(np.intp) if raw.shape[1] == 1 else raw.argmax(1)
+            return (raw[:, 0] > 0).astype(np.intp) if self.n_classes_ == 2 else raw.argmax(1)
         if self._cutoff is not None:
             return self._cutoff.choose(raw[:, 0])
         return self._decision.choose(self._objective.predict(raw))
 
 
-def _decisions(raw: Floats) -> Floats:
+def _as_scores(raw: Floats) -> Floats:
+    """Return raw predictions in the shape of `decision_function`."""
     return raw[:, 0] if raw.shape[1] == 1 else raw

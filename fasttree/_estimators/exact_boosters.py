@@ -43,7 +43,7 @@ class ExactBooster(BaseBooster):
     # of early stopping.
     _private_names = ("leaf_gradients", "rate", "limits", "validation_score_", "first_scored")
 
-    # What other estimators have as parameters.
+    # Shared code reads these, which are parameters only of other estimators.
     _splitter, max_bins, monotonic_cst, class_weight = "best", None, None, None
 
     criterion: str

@@ -19,7 +19,7 @@ from fasttree._estimators.boosters import (
 from fasttree._estimators.eval_sets import ValidationArguments
 from fasttree._estimators.models import FitData
 from fasttree._estimators.stopping import EarlyStopper, first_best
-from fasttree._estimators.tree_params import count_leaves
+from fasttree._estimators.tree_params import resolve_max_leaves
 from fasttree._inputs.feature_parameters import read_interactions
 from fasttree._inputs.schema import Schema
 from fasttree._model.boosted import gain_shares
@@ -129,7 +129,7 @@ class HistBooster(BaseBooster):
             min_weight_fraction_leaf=0.0,
             min_impurity_decrease=0.0,
             max_features=math.ceil(float(self.max_features) * schema.n_columns),
-            max_leaf_nodes=count_leaves(self.max_leaf_nodes, n_rows),
+            max_leaf_nodes=resolve_max_leaves(self.max_leaf_nodes, n_rows),
             seed=0,
             monotonic=directions,
             max_bins=int(self.max_bins),

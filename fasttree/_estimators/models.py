@@ -121,12 +121,6 @@ class Model(Estimator):
         model._snapshot = None
         return model
 
-    def _store_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store each parameter as an attribute, given the `locals()` of an `__init__`."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
-
     def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
         raise NotImplementedError
 

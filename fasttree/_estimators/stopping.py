@@ -137,7 +137,7 @@ class EarlyStopper:
         return scores
 
     def model_so_far(self, records: State) -> Any:
-        """Return a fitted copy of the estimator, with the current trees and these more extras."""
+        """Return a fitted copy of the estimator, with the current trees and `records` as extras."""
         setup, model = self._setup, copy.copy(self._estimator)
         trees = self.trees or [Tree.of_zero(setup.task)] * len(self.extras["start"])
         fitted = FittedState(setup.schema, setup.classes, list(trees))

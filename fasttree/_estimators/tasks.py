@@ -111,7 +111,8 @@ class Classifier(Model):
         -------
         estimator
             A new, fitted estimator of the same class. The original stays as it was. Scores of the
-            earlier rule are left out: `oob_score_`, and `cv_results_` with ``cv_scoring="error"``.
+            earlier rule are left out: `oob_score_`, and with ``cv_scoring="error"`` also
+            `cv_results_` and `shrinkage_results_`.
 
         Examples
         --------
@@ -136,6 +137,7 @@ class Classifier(Model):
         extras.pop("oob_score_", None)
         if getattr(self, "cv_scoring", None) == "error":
             extras.pop("cv_results_", None)
+            extras.pop("shrinkage_results_", None)
         trees = [tree.with_decision(decision) for tree in trees]
         self._set_fitted_state(FittedState(schema, copy.deepcopy(classes), trees), extras)
 
@@ -157,28 +159,17 @@ class Regressor(Model):
     _estimator_type = "regressor"
     _criteria = get_args(ValueCriterion)
 
-    def _store_parameters(self, arguments: dict[str, Any]) -> None:
-        super()._store_parameters(self._with_current_names(arguments))
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters by name. The next `fit` checks their values.
-
-        Parameters
-        ----------
-        **params
-            The new values. A name that is not a parameter raises a `ValueError`. A name such as
-            ``init__alpha`` sets the `alpha` of the estimator in `init`.
-
-        Returns
-        -------
-        self
-            The estimator.
-        """
-        return super().set_params(**self._with_current_names(params))
-
-    def _with_current_names(self, params: dict[str, Any]) -> dict[str, Any]:
-        """A booster has a loss in place of a criterion, and warns of any criterion in `fit`."""
-        return _replace_friedman_mse(params) if self._criterion_name == "criterion" else params
+    def _with_current_values(self, params: dict[str, Any]) -> dict[str, Any]:
+        criterion = params.get("criterion")
+        is_deprecated = isinstance(criterion, str) and criterion == "friedman_mse"
+        # A booster has a loss in place of a criterion, and warns of any criterion in `fit`.
+        if not is_deprecated or self._criterion_name != "criterion":
+            return params
+        warn(
+            "criterion='friedman_mse' is a deprecated name for 'squared_error'. Pass that instead.",
+            FutureWarning,
+        )
+        return params | {"criterion": "squared_error"}
 
     def _read_targets(self, y: Any, weights: Weights | None, n_rows: int) -> Targets:
         values = read_values(y, n_rows)
@@ -209,19 +200,3 @@ class Regressor(Model):
         """
         check_row_order(X=X, y=y, sample_weight=sample_weight)
         return r_squared(y, self.predict(X), sample_weight)
-
-
-def _replace_friedman_mse(parameters: dict[str, Any]) -> dict[str, Any]:
-    """Replace the deprecated criterion "friedman_mse" with "squared_error", and warn.
-
-    Both `__init__` and `set_params` do this, because `clone` fails if the constructor changes a
-    value that the estimator holds.
-    """
-    criterion = parameters.get("criterion")
-    if not isinstance(criterion, str) or criterion != "friedman_mse":
-        return parameters
-    warn(
-        "criterion='friedman_mse' is a deprecated name for 'squared_error'. Pass that instead.",
-        FutureWarning,
-    )
-    return parameters | {"criterion": "squared_error"}

@@ -42,7 +42,7 @@ def resolve_tree_params(
         min_weight_fraction_leaf=float(estimator.min_weight_fraction_leaf),
         min_impurity_decrease=float(estimator.min_impurity_decrease),
         max_features=max_features,
-        max_leaf_nodes=count_leaves(estimator.max_leaf_nodes, n_rows),
+        max_leaf_nodes=resolve_max_leaves(estimator.max_leaf_nodes, n_rows),
         seed=draw_seed(estimator.random_state, is_random=random_cuts or max_features < n_columns),
         random_cuts=random_cuts,
         monotonic=directions,
@@ -82,7 +82,7 @@ def resolve_sizes(estimator: Any, n_rows: int) -> dict[str, Any]:
     }
 
 
-def count_leaves(max_leaves: Any, n_rows: int) -> int | None:
+def resolve_max_leaves(max_leaves: Any, n_rows: int) -> int | None:
     """Return the leaf limit, or None if no tree could exceed it. None avoids best-first growth."""
     return None if max_leaves is None or max_leaves >= n_rows else int(max_leaves)
 

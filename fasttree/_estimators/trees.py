@@ -11,9 +11,9 @@ from fasttree._core.train.growing import GrownArrays, grow_tree
 from fasttree._core.train.settings import TreeParams
 from fasttree._estimators.editing import EditableTree
 from fasttree._estimators.forced_splits import (
+    adapt_forced_splits,
     check_forced_splits,
     read_forced_splits,
-    adapt_forced_splits,
 )
 from fasttree._estimators.lookahead import check_lookahead, grow_with_lookahead
 from fasttree._estimators.models import FitData, FitSetup

@@ -8,6 +8,7 @@ import numpy as np
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
 from fasttree._explain.wrappers import wrapper_advice
+from fasttree._inputs.matching import check_row_order
 from fasttree._model.tree import Tree
 
 
@@ -49,6 +50,19 @@ def check_choice(name: str, value: Any, *choices: str) -> None:
         raise ValueError(
             f"{name} must be {' or '.join(map(repr, choices))}. Got {value!r} instead."
         )
+
+
+def check_both_or_neither(**pair: Any) -> None:
+    """Check a table and its targets, which are optional only together."""
+    if len({value is None for value in pair.values()}) > 1:
+        raise ValueError(f"Only one of {' and '.join(pair)} was passed. Pass both, or neither.")
+    check_row_order(**pair)
+
+
+def check_optional_targets(X: Any, y: Any) -> None:
+    if X is None and y is not None:
+        raise ValueError("y was passed without X. Pass the rows of these targets as X.")
+    check_row_order(X=X, y=y)
 
 
 def to_json_value(value: Any) -> Any:

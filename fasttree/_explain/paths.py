@@ -79,8 +79,7 @@ class PathExplainer:
             return self._with_value(row, split, side, condition)
         if tests_missingness(split) and not surrogates:
             return condition
-        columns = [term.feature for term in split.terms] or [split.feature]
-        column = next((each for each in columns if math.isnan(row[each])), None)
+        column = next((each for each in split.columns if math.isnan(row[each])), None)
         reason = (
             "the sum is undefined" if column is None else f"{formatter.columns[column]} is missing"
         )

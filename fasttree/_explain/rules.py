@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._display.target_class import read_target_class
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.arguments import single_tree, to_json_value
+from fasttree._explain.arguments import check_optional_targets, single_tree, to_json_value
 from fasttree._explain.conditions import Condition, ConditionWriter, Record
 from fasttree._explain.leaf_statistics import observed_means, observed_rates
 from fasttree._explain.rows import read_rows
 from fasttree._explain.wrappers import unwrapped
-from fasttree._inputs.matching import check_row_order
 from fasttree._model.tree import LEAF, Floats, Tree
 
 Fields = dict[str, list[Any]]
@@ -82,9 +81,7 @@ def export_rules(
     """
     model = unwrapped(model)
     tree = single_tree(model)
-    if X is None and y is not None:
-        raise ValueError("y was passed without X. Pass the rows of these targets as X.")
-    check_row_order(X=X, y=y)
+    check_optional_targets(X, y)
     writer = ConditionWriter(SplitFormatter(model, Style(), feature_names), tree.spreads_missing)
     targets = _target_classes(model, target_class)
     conditions = list(_conditions_by_leaf(tree, writer))

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._model.arrays import TreeArrays
-
-Floats = NDArray[np.float64]
+from fasttree._model.structure import Floats
 
 
 def as_shares(totals: Floats) -> Floats:

@@ -186,11 +186,11 @@ class Multinomial(Objective):
     def start(self, y: Targets, weights: Floats | None, offset: Floats | None = None) -> Floats:
         totals = np.bincount(y, weights, self.n_classes)
         priors: Floats = np.log(np.maximum(totals / totals.sum(), _MIN_SHARE))
-        start = priors - priors.mean()
+        start: Floats = priors - priors.mean()
+        if offset is None:
+            return start
         # Iterative scaling: move each class until its mean probability is its prior.
         for _ in range(_MAX_START_STEPS):
-            if offset is None:
-                break
             shares = _softmax(offset + start[:, np.newaxis], np.empty_like(offset))
             steps = priors - np.log(np.average(shares, 1, weights).clip(1e-300))
             start += steps - steps.mean()

@@ -20,8 +20,7 @@ Rows = NDArray[np.intp]
 
 _PART_VALUES = 1 << 20
 _ROWS_PER_THREAD = 2_000
-# the largest tolerated fraction of a class's weight, or of all weight in regression, that no tree
-# leaves out
+# The most that no tree may leave out, as a fraction of a class's weight, or in regression of all.
 _MAX_UNSCORED = 0.25
 _USUAL_TREES = 100
 

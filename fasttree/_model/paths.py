@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.tree.nodes import trace_paths
 from fasttree._model.arrays import starts_of
+from fasttree._optional import optional
 
 Integers = NDArray[np.intp]
 
@@ -31,10 +32,6 @@ def paths(owners: Integers, depths: Integers, leaves: Integers) -> tuple[Integer
 
 
 def path_matrix(owners: Integers, depths: Integers, leaves: Integers) -> Any:
-    try:
-        from scipy.sparse import csr_matrix
-    except ImportError as error:
-        raise ImportError("decision_path needs SciPy: pip install scipy") from error
-
+    csr_matrix = optional("scipy.sparse", "scipy").csr_matrix
     visited, starts = paths(owners, depths, leaves)
     return csr_matrix((np.ones_like(visited), visited, starts), shape=(len(leaves), len(owners)))

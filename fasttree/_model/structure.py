@@ -7,11 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.predict.traversal import FLAGS, KINDS
-from fasttree._core.tree.nodes import (
-    link_nodes,
-    loss_decreases,
-    sum_over_leaves,
-)
+from fasttree._core.tree.nodes import link_nodes, loss_decreases, sum_over_leaves
 from fasttree._model.arrays import TreeArrays, starts_of, used_columns
 from fasttree._model.paths import depths_of, path_matrix
 from fasttree._model.split_tests import SplitTests, Test
@@ -127,8 +123,8 @@ class TreeStructure:
         Parameters
         ----------
         kind : str
-            "is_split", "sends_missing_left", "saw_missing", "has_tests", "spreads_missing" or
-            "joined".
+            "is_split", "sends_missing_left", "saw_missing", "has_tests", "spreads_missing",
+            "joined" or "forced".
 
         Returns
         -------

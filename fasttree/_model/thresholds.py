@@ -23,7 +23,7 @@ _LEAST_MEAN = 1e-300  # in the Poisson loss; only a forced split makes a leaf of
 
 
 class ThresholdSearch:
-    """It keeps the limits of `params` on the size of nodes. Rows of weight 0 are left out."""
+    """Moves one tree's thresholds, within the limits of `params` on the size of nodes."""
 
     def __init__(self, tree: Tree, data: LabelledRows, params: TreeParams) -> None:
         self._tree, self._data, self._params = tree, data, params

@@ -70,8 +70,8 @@ class Tree(TreeStructure):
     arrays : TreeArrays
         The stored splits and leaf statistics.
     task : Task
-        The numbers of features, outputs and classes, the criterion, any monotonic constraints and
-        the strength of shrinkage.
+        The numbers of features, outputs and classes, the criterion, any monotonic constraints or
+        decision rule, and the strength of shrinkage.
 
     Attributes
     ----------

@@ -25,7 +25,8 @@ def plain_parameter(name: str, value: Any) -> Any:
         return value.tolist()
     if isinstance(value, Mapping):
         return {key: plain_parameter(name, item) for key, item in value.items()}
-    if hasattr(value, "keys") and list(value.keys()) != list(range(len(value))):  # a Series
+    is_series = hasattr(value, "keys") and list(value.keys()) != list(range(len(value)))
+    if is_series and name in ("categorical_features", "monotonic_cst"):  # its index names features
         by_name = dict(value)
         if name != "categorical_features":
             return by_name

@@ -317,3 +317,8 @@ def test_the_trees_add_up_to_the_model_and_can_be_printed(loss):
     leaves = np.array([[tree.apply(X) for tree in trees] for trees in model.estimators_])
     assert_array_equal(model.apply(X), leaves.transpose(2, 0, 1).squeeze())
     assert "|--- a <=" in fasttree.export_text(model.estimators_[0, 0])
+
+
+def test_a_model_of_one_class_predicts_it_at_any_offset():
+    model = fasttree.HistGradientBoostingClassifier(**SMALL).fit([[0], [1]], ["a", "a"], offset=0)
+    assert model.predict([[0], [1]], offset=[-1, 1]).tolist() == ["a", "a"]

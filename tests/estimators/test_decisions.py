@@ -201,3 +201,10 @@ def test_cross_validation_by_error_measures_the_cost():
     assert tuned.cv_results_["test_loss"][0] == pytest.approx(np.mean(by_fold))
     gains = clone(tuned).set_params(cost_matrix=np.array(COSTS) - 20).fit(X, THREE)
     assert_array_equal(gains.predict(X), tuned.predict(X))
+
+
+def test_another_rule_drops_the_cross_validated_costs_of_the_earlier_one():
+    model = ft.DecisionTreeClassifier(ccp_alpha="cv", shrinkage="cv", cv_scoring="error")
+    model.fit(np.arange(30.0)[:, np.newaxis], np.arange(30) > 20)
+    names = {"cv_results_", "shrinkage_results_"}
+    assert names - set(dir(model.with_decision(decision_threshold=0.2))) == names <= set(dir(model))

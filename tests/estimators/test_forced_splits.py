@@ -205,11 +205,12 @@ def test_categories_that_one_fit_would_use_up_are_refused():
         model.fit([["a"], ["b"]], [0, 1])
 
 
-def test_a_model_with_views_of_dicts_as_parameters_can_be_edited_and_stored(tmp_path):
+@pytest.mark.parametrize("towns", [{"a": 1, "b": 2}.keys(), pd.Series(["a", "b"], [4, 7])])
+def test_parameters_in_any_collection_survive_edits_and_storage(towns, tmp_path):
     X, y = pd.DataFrame({"town": list("abcabc")}), [0, 1, 1, 0, 1, 0]
     model = DecisionTreeClassifier(
         categorical_features={"town": 1}.keys(),
-        forced_splits={"feature": "town", "categories": {"a": 1, "b": 2}.keys()},
+        forced_splits={"feature": "town", "categories": towns},
     ).fit(X, y)
     fasttree.save(model, tmp_path / "model")
     stored = fasttree.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))

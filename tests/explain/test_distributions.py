@@ -14,7 +14,7 @@ from support import param
 
 import fasttree as ft
 from fasttree._display.colours import class_colour
-from fasttree._explain.plots.node_rows import RoutedRows
+from fasttree._explain.plots.node_rows import RowsByNode
 from fasttree._explain.rows import read_rows
 
 matplotlib.use("Agg")
@@ -51,7 +51,7 @@ def root_divider(annotations):
 def test_the_training_rows_reach_each_split_as_in_training(kind):
     model, _ = fitted(kind)
     tree = model.tree_
-    routed = RoutedRows(tree, read_rows(model, X), np.zeros(len(X)))
+    routed = RowsByNode(tree, read_rows(model, X), np.zeros(len(X)))
     nodes = tree.splits[~tree.is_joined[tree.splits]]
     assert_allclose([routed.at(n).shares.sum() for n in nodes], tree.n_rows[nodes], atol=0.01)
 

@@ -4,6 +4,7 @@ The page numbers its nodes in preorder, and a multiway split is one node. It num
 columns that it uses, most important first.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def describe_page(
     has_map = rows[0] is not None and (tree.n_features > 1 or columns is not None)
     chosen = choose_columns(model, formatter, columns) if has_map else []
     importances = model.feature_importances_
-    used = sorted(tree.split_tests.columns().union(chosen), key=lambda c: (-importances[c], c))
+    used = sorted({*model._used_columns(), *chosen}, key=lambda c: (-importances[c], c))
     nodes, named = np.flatnonzero(~tree.is_joined), named_categories(tree, formatter)
     measures, scores = list_measures(tree), describe_scores(model, nodes, rows, held_out)
     steps = slider_steps(model, [x["losses"][measures[-1]] for x in scores if x["isHeldOut"]])
@@ -97,7 +98,7 @@ def _describe_test(test: Test, page_columns: dict[int, int]) -> Content:
     described: Content = {"column": page_columns[test.feature]}
     if test.terms:
         described["terms"] = [[page_columns[feature], weight] for feature, weight in test.terms]
-    if test.threshold == test.threshold:
+    if not math.isnan(test.threshold):
         return described | {
             "threshold": json_numbers([test.threshold])[0],
             "low": int(not test.low_left),

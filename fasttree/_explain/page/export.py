@@ -7,9 +7,13 @@ from typing import Any
 from fasttree._display.formatter import SplitFormatter, Style
 from fasttree._display.target_class import read_target_class
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.arguments import check_at_least, single_tree
+from fasttree._explain.arguments import (
+    check_at_least,
+    check_both_or_neither,
+    check_optional_targets,
+    single_tree,
+)
 from fasttree._explain.wrappers import unwrapped
-from fasttree._inputs.matching import check_row_order
 from fasttree._inputs.text import parse_number
 
 MAX_NODES = 200_000
@@ -101,17 +105,13 @@ def export_html(
             f"This tree has {tree.node_count:,} nodes, but export_html takes at most "
             f"{MAX_NODES:,}. Prune the tree, or fit it with max_leaf_nodes."
         )
-    if X is None and y is not None:
-        raise ValueError("y was passed without X. Pass the rows of these targets as X.")
-    if (X_val is None) != (y_val is None):
-        raise ValueError("Only one of X_val and y_val was passed. Pass both, or neither.")
+    check_optional_targets(X, y)
+    check_both_or_neither(X_val=X_val, y_val=y_val)
     check_at_least(show_rows=(show_rows, 0))
     if show_rows and X is None:
         raise ValueError("show_rows was passed without X. Pass the rows to show as X.")
     if not isinstance(title, str | None):
         raise TypeError(f"title must be a string or None. Got {title!r} instead.")
-    check_row_order(X=X, y=y)
-    check_row_order(X_val=X_val, y_val=y_val)
     formatter = SplitFormatter(model, _STYLE, feature_names, class_names)
     formatter.classes = [list(map(_class_label, names)) for names in formatter.classes]
     targets = read_target_class(model, target_class)

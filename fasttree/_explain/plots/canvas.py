@@ -3,20 +3,14 @@
 from typing import Any
 
 from fasttree._display.colours import FAINT
+from fasttree._optional import optional
 
 # Matplotlib's own font has no Chinese, Japanese or Korean. These are common fonts that do.
 _CJK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 
 
 def pyplot() -> Any:
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError(
-            "Plots need Matplotlib, which is not installed. Run pip install matplotlib, or install "
-            'fasttree with its extra "plot".'
-        ) from error
-    return pyplot
+    return optional("matplotlib.pyplot", "matplotlib")
 
 
 def given_axes(ax: Any) -> Any:

@@ -11,11 +11,15 @@ from fasttree._display.numerals import format_count, format_percent, shorten
 from fasttree._display.tree_properties import is_weighted
 from fasttree._estimators.models import Model
 from fasttree._estimators.single import SingleTree
-from fasttree._explain.arguments import check_at_least, fitted_model, single_tree
+from fasttree._explain.arguments import (
+    check_at_least,
+    check_both_or_neither,
+    fitted_model,
+    single_tree,
+)
 from fasttree._explain.plots.canvas import axes_or_new, plain_text_style
 from fasttree._explain.rows import read_rows
 from fasttree._explain.wrappers import unwrapped
-from fasttree._inputs.matching import check_row_order
 from fasttree._model.decisions import choose_classes, prediction_errors
 from fasttree._model.pruning import SubtreeSequence, pruning_path
 from fasttree._model.validation import HeldOut, held_out_curve, training_curve
@@ -72,9 +76,7 @@ def plot_pruning(model: SingleTree, X: Any = None, y: Any = None, *, ax: Any = N
     """
     model = unwrapped(model)
     tree = single_tree(model)
-    if (X is None) != (y is None):
-        raise ValueError("Only one of X and y was passed. Pass both, or neither.")
-    check_row_order(X=X, y=y)
+    check_both_or_neither(X=X, y=y)
     results = getattr(model, "cv_results_", None)
     scoring = tree.criterion
     if tree.class_counts:

@@ -16,7 +16,7 @@ from fasttree._explain.axes import Axis, make_axis
 from fasttree._explain.node_labels import NodeLabels
 from fasttree._explain.plots.jitter import is_whole, jittered, with_room
 from fasttree._explain.plots.layout import LINE, PADDING, Measure
-from fasttree._explain.plots.node_rows import NodeRows, RoutedRows
+from fasttree._explain.plots.node_rows import NodeRows, RowsByNode
 from fasttree._explain.plots.panel import Bar, Label, Line, Panel
 from fasttree._explain.rows import read_sample
 from fasttree._inputs.categories import Categories
@@ -52,7 +52,7 @@ class Distributions:
             targets = self._layers(targets, labels.targets)
         else:
             self.target_axis = make_axis(self.formatter, 0, targets, NUMBERS)
-        self.routed = RoutedRows(self.tree, rows, targets)
+        self.by_node = RowsByNode(self.tree, rows, targets)
         self.chart = cache(self._chart)  # a layout asks again for each size that it tries
 
     def _layers(self, classes: NDArray[np.intp], targets: list[int] | None) -> NDArray[np.intp]:
@@ -80,11 +80,11 @@ class Distributions:
         return [(PALETTE[0], "the rows' targets"), (_MEAN_COLOUR, "their mean")]
 
     def notes(self) -> list[str]:
-        n_rows = len(self.routed.rows)
+        n_rows = len(self.by_node.rows)
         return [f"charts: {n_rows:,} of {self.total:,} rows"] * (n_rows < self.total)
 
     def _chart(self, node: int) -> Panel:
-        split, rows = self.tree.tests_at(node)[0], self.routed.at(node)
+        split, rows = self.tree.tests_at(node)[0], self.by_node.at(node)
         encoding, name = self.formatter.encoding(split), self.formatter.operand(split)
         name = "the weighted sum" if split.terms else shorten(name, _LONGEST_NAME)
         if not len(rows.values):

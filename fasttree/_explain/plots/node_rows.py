@@ -20,7 +20,7 @@ class NodeRows(NamedTuple):
         return NodeRows(self.values[kept], self.targets[kept], self.shares[kept], self.sides[kept])
 
 
-class RoutedRows:
+class RowsByNode:
     """Encoded rows, and the nodes where prediction ends for each."""
 
     def __init__(self, tree: Tree, rows: Floats, targets: NDArray[Any]) -> None:
@@ -36,11 +36,6 @@ class RoutedRows:
     def at(self, node: int) -> NodeRows:
         reaches = (node <= self.ends) & (self.ends < self.tree.ends[node])
         indices, split = self.indices[reaches], self.tree.tests_at(node)[0]
-        columns: Any = {
-            column: self.rows[indices, column]
-            for column in [split.feature, *(term.feature for term in split.terms)]
-        }
-        with np.errstate(over="ignore", invalid="ignore"):
-            values = np.asarray(split.value_of(columns))
+        values = split.values_of(lambda column: self.rows[indices, column])
         sides = (self.ends[reaches] >= self.tree.right[node]).astype(np.intp)
         return NodeRows(values, self.targets[indices], self.shares[reaches], sides)

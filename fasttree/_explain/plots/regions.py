@@ -94,7 +94,7 @@ def plot_regions(
     axes = [make_axis(formatter, column, rows[:, column]) for column in chosen]
     axes = [with_room(axis, rows[:, axis.column], axis.band) for axis in axes]
     edges = [_edges(axis, trees) for axis in axes]
-    used = {column for tree in trees for column in tree.scratch().split_tests.columns()}
+    used = set(model._used_columns())
     n_averaged = _MAX_VISITS // (len(edges[0]) * len(edges[1]) * (len(trees) + len(rows[0]) // 8))
     n_averaged = min(max(n_averaged, 8), _AVERAGED_ROWS) if used - set(chosen) else 1
     predictions = _mean_predictions(model, rows[:n_averaged], axes, edges)
@@ -234,7 +234,7 @@ def _label(ax: Any, formatter: SplitFormatter, axes: list[Axis]) -> None:
     for side, axis, rotation in zip((ax.xaxis, ax.yaxis), axes, (slant, {}), strict=True):
         side.set_ticks(
             [position for position, _ in axis.ticks],
-            [w for _, w in axis.ticks],
+            [text for _, text in axis.ticks],
             **plain_text_style(),
             **rotation,
         )

@@ -8,6 +8,7 @@ from typing import Any
 from fasttree._display.colours import FAINT, INK
 from fasttree._display.formatter import Style
 from fasttree._estimators.single import SingleTree
+from fasttree._explain.arguments import check_both_or_neither
 from fasttree._explain.node_labels import LabelOptions, NodeLabels
 from fasttree._explain.plots.canvas import given_axes, plain_text_style, pyplot
 from fasttree._explain.plots.distributions import Distributions
@@ -127,8 +128,7 @@ def plot_tree(
     labels = NodeLabels(
         decision_tree, options, _STYLE, _LINE_WIDTH, fill_colors if filled else None
     )
-    if (X is None) != (y is None):
-        raise ValueError("Only one of X and y was passed. Pass both, or neither.")
+    check_both_or_neither(X=X, y=y)
     measure = _measurer()
     distributions = None if X is None else Distributions(labels, measure, X, y)
     key = make_key(labels, distributions, filled, measure)
