@@ -148,6 +148,12 @@ class Tweedie(Objective):
     def start(self, y: Targets, weights: Floats | None, offset: Floats | None = None) -> Floats:
         if offset is None:
             return np.log([max(_mean(y, weights), 1e-300)])
+        if np.ptp(offset) > _MAX_EXPONENT:
+            raise ValueError(
+                f"offset runs from {offset.min():g} to {offset.max():g}, but under this loss it is "
+                f"a logarithm, and may vary by at most {_MAX_EXPONENT:g}. For an exposure, pass "
+                "np.log(exposure)."
+            )
         centre = _mean(offset[0], weights)  # subtracted, so that no exponential overflows
         observed, expected = (_mean(each, weights) for each in self._terms(y, offset[0] - centre))
         return np.log([max(observed / expected, 1e-300)]) - centre

@@ -21,6 +21,7 @@ from fasttree._model.tree import Floats, Task, Tree
 Mask = NDArray[np.uint8]
 
 _MIN_WEIGHT = 1e-300
+_MAX_VALUE = 1e300  # of a leaf, so that the sum of all trees is finite
 _PART_VALUES = 1 << 15  # derivatives are computed this many at a time, to stay in cache
 
 
@@ -85,11 +86,19 @@ class Rounds:
     def add_round(self, seed: int) -> list[Tree]:
         """Grow the trees of one round. Tree i uses the seed `seed + i`."""
         seeds = [(seed + index) % 2**64 for index in range(self.boosting.objective.n_raws)]
-        trees = [self._shrunk_tree(*each) for each in self.grow(seeds)]
+        try:
+            trees = [self._shrunk_tree(*each) for each in self.grow(seeds)]
+        except OverflowError as error:
+            raise ValueError(
+                "The fit overflowed, as it does if the rounds diverge. Lower learning_rate, which "
+                f"is {self.boosting.learning_rate}, or rescale very large targets or weights."
+            ) from error
         self.add_to_raw(trees)
         return trees
 
     def _shrunk_tree(self, grown: GrownArrays, values: Floats) -> Tree:
+        if not float(np.abs(values).max()) * self.boosting.learning_rate <= _MAX_VALUE:
+            raise OverflowError("A leaf's value is too large.")
         shrunk = {
             "weight": np.maximum(grown["weight"], _MIN_WEIGHT),
             "means": values * self.boosting.learning_rate,

@@ -198,6 +198,21 @@ def test_every_prediction_takes_the_offset_and_needs_it(loss):
                 getattr(model, name)(X[0] if name.endswith("_one") else X)
 
 
+def test_an_exposure_in_place_of_its_logarithm_is_refused():
+    with pytest.raises(ValueError, match=r"from 30 to 3650.*np\.log\(exposure\)"):
+        booster("poisson").fit([[0], [1]], [1, 2], offset=[30, 3650])
+
+
+@pytest.mark.parametrize("n_rounds", [2, 9], ids=["in the last round", "earlier"])
+def test_a_fit_that_diverges_is_refused(n_rounds):
+    for model in (
+        booster("squared_error", max_iter=n_rounds, min_samples_leaf=1),
+        fasttree.GradientBoostingRegressor(n_estimators=n_rounds),
+    ):
+        with pytest.raises(ValueError, match="Lower learning_rate"):
+            model.set_params(learning_rate=1e200).fit([[0], [1]], [0, 1])
+
+
 def test_exports_and_explanations_say_that_they_are_before_the_offset():
     X, y, exposure = few_values("tweedie")
     model = booster("tweedie", **SMALL).fit(X, y, offset=np.log(exposure))
