@@ -3,6 +3,7 @@
 `python tests/helpers/saved_models.py` writes those that are not there yet. Never write one again.
 """
 
+import functools
 import json
 import pickle
 from pathlib import Path
@@ -30,6 +31,7 @@ def table(n_rows=120):
     )
 
 
+@functools.cache
 def examples():
     X = table()
     y = X["size"].fillna(20) / 3 + 3 * (X["tree"] == "oak") + X["count"] / 5 + X["flag"]
@@ -97,10 +99,24 @@ def examples():
     exposed = ft.HistGradientBoostingRegressor("tweedie", power=1.2, subsample=0.8, **rounds)
     edited = ft.DecisionTreeRegressor(**limits).fit(X, y).round_thresholds()
     edited = edited.with_split(1, X, y, feature="tree", categories=["ash"])
+    custom = ft.HistGradientBoostingRegressor(lopsided, l1_regularization=2, **rounds).fit(X, y)
+    warm = ft.GradientBoostingRegressor(
+        n_estimators=2, max_depth=1, init="zero", n_iter_no_change=9, warm_start=True, **limits
+    ).fit(X, y)
+    rare = X["tree"].where(X.index < 80, [f"hybrid {row}" for row in X.index])  # these get pooled
+    as_text = X.assign(tree=rare, day=X["day"].astype(str))
     return {name: model.fit(X, *arguments) for name, (model, *arguments) in fits.items()} | {
         "boosted_offset": exposed.fit(X, y, offset=np.log(weights)),
         "empty_nodes": edited.refit_leaves(X[:7], y[:7]),
+        "boosted_custom": custom.set_params(loss="custom"),
+        "exact_boosted_warm": warm.set_params(n_estimators=5, max_depth=3).fit(X[20:], y[20:]),
+        "text_features": ft.DecisionTreeRegressor(**limits).fit(as_text, y),
     }
+
+
+def lopsided(y, raw):
+    cost = np.where(raw < y, 9.0, 1.0)
+    return cost * (raw - y), cost
 
 
 def offset_for(model):
@@ -123,6 +139,8 @@ def answers(model):
         found["pruned"] = model.prune(0.02).apply(X)
     if hasattr(model, "bootstrap"):
         found["samples"] = np.concatenate(model.estimators_samples_)
+    if hasattr(model, "n_estimators_"):
+        found["max_depths"] = np.array([each.max_depth for each in model.estimators_.flat])
     if getattr(model, "keep_targets", False):
         found["quantiles"] = model.predict_quantiles(X, [0.1, 0.9])
     if getattr(model, "oob_score", False):
