@@ -1,4 +1,4 @@
-"""Fuzz with atheris: `python tests/fuzz files|tables [options of libFuzzer]`."""
+"""Fuzz with atheris: `python tests/fuzz files|tables|models [options of libFuzzer]`."""
 
 import importlib
 import pkgutil

@@ -1,8 +1,13 @@
-"""What the fuzzers share: reading choices from bytes."""
+"""What the fuzzers share: reading choices from bytes, and telling a refusal from a fault."""
 
 import io
 import struct
+import traceback
 import warnings
+from contextlib import contextmanager
+from pathlib import Path
+
+import fasttree
 
 ODD_NUMBERS = [0, 1, -1, 2, 3, 0.5, -0.0, 63, 64, 255, 256, 2**31 - 1, -(2**31), 2**53 + 1, 2**63]
 ODD_NUMBERS += [5e-324, 1e-300, 1e308, -1e308, float("inf"), float("-inf"), float("nan")]
@@ -33,3 +38,17 @@ def quietly(trial, data):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # odd values overflow, and odd categories are unseen
         return trial(Draws(data))
+
+
+@contextmanager
+def refusals():
+    """Collect an error that fasttree raised on purpose. One that merely passed through it fails."""
+    caught = []
+    try:
+        yield caught
+    except (ValueError, TypeError) as error:
+        origin = traceback.extract_tb(error.__traceback__)[-1]
+        is_own = Path(origin.filename).is_relative_to(fasttree.__path__[0])
+        if not (origin.filename.endswith((".pyx", ".pxi")) or (is_own and "raise" in origin.line)):
+            raise
+        caught.append(error)

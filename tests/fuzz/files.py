@@ -14,12 +14,16 @@ from forged_files import (
     members_of,
     use_if_it_loads,
 )
+from fuzz.draws import refusals
+from fuzz.edits import Data, edited
+from support import saved
 
 import fasttree as ft
 from fasttree._saving.literals import _CODECS
 
 MEMBERS = [members_of(content) for content in FILES.values()]
 WORDS = ["", "date", "duration", "poisson", "gini", "quantile", "2020-01-01", "UTC", "O", "1e999"]
+WORDS += ["custom", "huber", "tweedie", "exponential", "zero", "cv", "lookahead"]
 
 
 def literal(draws, depth=0):
@@ -77,9 +81,14 @@ def trial(draws):
         model = ft.load(io.BytesIO(content))
     except ft.ModelFileError:
         return False
+    assert getattr(model, "best_iteration_", 1) >= 1
     use_if_it_loads(content)
     with suppress(ValueError):  # its columns may no longer be the table's
         model.predict_one(TABLE.iloc[0].to_dict())
         str(ft.explain(model, TABLE[:2]))
         ft.shap_values(model, TABLE[:2])
+    labels = [each[:5] for each in model._classes] or [[1.0, 2.0, 5.0]] * model.n_outputs_
+    y = np.column_stack([np.resize(each, len(TABLE)) for each in labels])
+    with refusals():
+        use_if_it_loads(saved(edited(draws, model, Data(TABLE, y))))
     return True

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+from fuzz.draws import refusals
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from support import KINDS, small
@@ -51,6 +52,8 @@ SETTINGS = [
     {"criterion": "poisson", "loss": "poisson"},
     {"class_weight": "balanced", "max_features": 1},
     {"ccp_alpha": "cv", "cv": 2},
+    {"growth": "lookahead", "max_depth": 2},
+    {"forced_splits": {"feature": 0}},
 ]
 
 
@@ -102,6 +105,21 @@ def any_table(draws, n_rows, n_columns):
         return np.resize(draws.number(), (n_rows, n_columns))
 
 
+def steer(draws, model, X, y):
+    """A tree takes back each split that it offers, and takes or refuses any other."""
+    with refusals() as refused:
+        candidates = model.candidate_splits(0, X, y)
+    for given in [] if refused else candidates:
+        del given["gain"]
+        assert ft.export_text(model.with_split(0, X, y, **given).round_thresholds())
+    values = column(draws, 2)
+    given = {"feature": 0} | draws.one_of([{"threshold": values[0]}, {"categories": values}])
+    with refusals():
+        assert ft.export_text(model.with_split(0, X, y, **given).round_thresholds())
+    with refusals():
+        assert ft.export_text(model.set_params(forced_splits=given).fit(X, y))
+
+
 def trial(draws):
     """Data is refused, or gives a model that takes it again. Return whether it was fitted."""
     model = small(draws.one_of(KINDS), n_jobs=1, **draws.one_of(SETTINGS))
@@ -124,4 +142,6 @@ def trial(draws):
         model.predict_one(column(draws, n_columns))
     with suppress(*REFUSALS):
         model.predict(any_table(draws, 3, n_columns))
+    if hasattr(model, "with_split"):
+        steer(draws, model, X, y)
     return True

@@ -7,16 +7,24 @@ from decimal import Decimal
 import numpy as np
 import pytest
 from forged_files import FILES, as_member, forged, members_of, refused
-from fuzz import files, tables
+from fuzz import files, models, tables
 from fuzz.draws import quietly
+from fuzz.parameters import OPTIONS
+from support import KINDS, param
 
 from fasttree import DecisionTreeClassifier
 
 
-@pytest.mark.parametrize("trial", [files.trial, tables.trial], ids=["files", "tables"])
-def test_random_bytes_get_past_the_checks_but_not_always(trial):
-    passed = [quietly(trial, random.Random(seed).randbytes(300)) for seed in range(200)]
-    assert 10 < sum(passed) < 190
+@pytest.mark.parametrize("n_trials", [100, param(3000, long=True)])
+@pytest.mark.parametrize("fuzzer", [files, tables, models], ids=lambda fuzzer: fuzzer.__name__)
+def test_random_bytes_get_past_the_checks_but_not_always(fuzzer, n_trials):
+    passed = [quietly(fuzzer.trial, random.Random(seed).randbytes(300)) for seed in range(n_trials)]
+    assert 0.05 < np.mean(passed) < 0.95
+
+
+def test_the_fuzzer_has_values_for_every_parameter():
+    names = {name for kind in KINDS for name in kind().get_params()}
+    assert names - OPTIONS.keys() == {"cost_matrix", "criterion", "forced_splits", "loss"}
 
 
 def test_the_splits_of_a_multiway_node_must_list_the_same_categories():
