@@ -119,6 +119,28 @@ def test_thousands_of_fits_and_predictions_leak_nothing(n_repeats):
     assert n_blocks < n_repeats
 
 
+def fit_on_dask_often():
+    """Print how many more bytes are in use after fits that build hundreds of histograms."""
+    import dask
+    import dask.array as da
+
+    from fasttree.dask import fit
+
+    dask.config.set(scheduler="sync")
+    X, y = (da.from_array(each, 200) for each in mixed_table("gini", 400))
+    model = ft.HistGradientBoostingClassifier(max_iter=10, min_samples_leaf=5)
+    fit(model, X, y)
+    before = in_use()
+    fit(model, X, y)
+    print((in_use() - before)[0])
+
+
+@pytest.mark.skipif(not hasattr(ctypes.pythonapi, "mallinfo2"), reason="needs glibc 2.33")
+def test_the_histograms_of_shards_leak_nothing():
+    pytest.importorskip("dask")
+    assert int(run_apart(fit_on_dask_often)) < 100_000
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_model_is_freed_without_the_cycle_collector(kind):
     model = small(kind).fit(*mixed_table("gini", 60))

@@ -78,10 +78,13 @@ cdef class ShardNode:
         self.problem.histogram.columns, self.node.histogram.bins = hist_columns, histogram.data
         memset(&thread, 0, sizeof(thread))
         thread.targets = <HistogramTarget*>memory.take(width, sizeof(HistogramTarget))
-        with nogil:
-            add_to_histogram(
-                &thread, &self.node, ColumnRange(0, n_hist_columns), 0, self.node.count, 1
-            )
+        try:
+            with nogil:
+                add_to_histogram(
+                    &thread, &self.node, ColumnRange(0, n_hist_columns), 0, self.node.count, 1
+                )
+        finally:
+            free_pool(&thread.pool)
         return histogram
 
     def sum_by_group(self, const int32_t[::1] groups, int32_t n_groups):
