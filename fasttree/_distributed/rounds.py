@@ -17,7 +17,7 @@ from fasttree._distributed.shard_set import Routine, ShardSet, in_parallel
 from fasttree._distributed.shard_state import ShardRows, ShardState, all_rows
 from fasttree._distributed.shards import Shard
 from fasttree._model.boosted import add_trees, starting_raw
-from fasttree._model.newton_rounds import Magnitudes, merge_magnitudes, store_derivatives
+from fasttree._model.newton_rounds import Magnitudes, leaf_type, merge_magnitudes, store_derivatives
 from fasttree._model.objectives import Objective
 from fasttree._model.rounds import BoostedRows, BoostingParams, Rounds, newton_steps
 from fasttree._model.tree import Floats, Tree
@@ -155,10 +155,11 @@ def _sum_leaves(
     shard: Shard, state: ShardState, tree: int, keys_by_leaf: Sequence[Sequence[int]]
 ) -> ShardState:
     rows = state.rows.copy()
-    sizes = np.array([sum(len(rows[key]) for key in keys) for keys in keys_by_leaf], np.int32)
+    sizes = np.array([sum(len(rows[key]) for key in keys) for keys in keys_by_leaf], np.intp)
     row_ids = np.concatenate([rows.pop(key) for keys in keys_by_leaf for key in keys])
-    leaves = np.empty(len(shard.codes), np.int32)
-    sums = load_engine().sum_leaves(state.cells[tree], row_ids, sizes, leaves)
+    leaves = np.empty(len(shard.codes), leaf_type(len(sizes)))
+    load_engine().assign_leaves(row_ids.view(np.int32), sizes, leaves, None)
+    sums = load_engine().sum_leaves(state.cells[tree], leaves, len(sizes))
     return state._replace(
         rows=rows, leaves=state.leaves | {tree: leaves}, leaf_sums=state.leaf_sums | {tree: sums}
     )

@@ -69,8 +69,6 @@ class ExactRounds(LocalRounds):
         rows, sizes = grown["rows"], grown["n_rows"].astype(np.intp)
         weight, leaves = grown["weight"].astype(np.float64), self.leaves[index]
         values = self._round_gradients[index] = grown["means"].astype(np.float64).ravel()
-        if len(rows) < len(leaves):
-            leaves[:] = len(sizes)
         row_hessians = self._hessians[index] if self.objective.has_hessians else None
         hessians = load_engine().assign_leaves(rows, sizes, leaves, row_hessians)
         if self.objective.has_hessians:

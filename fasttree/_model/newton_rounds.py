@@ -36,6 +36,11 @@ def merge_magnitudes(magnitudes: Iterable[Magnitudes]) -> Magnitudes:
     return max(largest), math.fsum(totals)
 
 
+def leaf_type(max_leaves: int) -> type[np.uint8 | np.int32]:
+    """Return the type for each row's leaf. Bytes make writing them in tree order much faster."""
+    return np.uint8 if max_leaves < 256 else np.int32
+
+
 class NewtonRounds(LocalRounds):
     def __init__(
         self,
@@ -45,8 +50,8 @@ class NewtonRounds(LocalRounds):
         context: BoostingContext,
         steps: NewtonParams,
     ) -> None:
-        leaf_type = np.uint8 if context.max_leaves < 256 else np.int32
-        super().__init__(boosting, rows, table, context.team, context.tree_team, leaf_type)
+        teams = context.team, context.tree_team
+        super().__init__(boosting, rows, table, *teams, leaf_type(context.max_leaves))
         self._grow, self._steps = context.grow, steps
         self._cells = np.empty((*rows.raw.shape, 2), np.int64)
         self._has_hessians = boosting.objective.has_hessians or rows.weights is not None

@@ -101,17 +101,19 @@ def open_boosting_context(
 
     def grow(owner: int, job: NewtonJob) -> GrownArrays:
         grower, seeded = growers[owner], params._replace(seed=job.seed)
+        grown: GrownArrays = {}
 
         def work(thread_id: int) -> None:
             if thread_id:
                 grower.help_grow(thread_id)
             else:
+                grower.start_tree(job.cells, job.chosen, job.largest, job.total, steps)
                 grow_to_completion(grower, table, seeded, Team(1), copy_indexes=False)
+                grown.update(grower.tree_arrays(job.leaves))
 
-        grower.start_tree(job.cells, job.chosen, job.largest, job.total, steps)
+        grower.reset()
         inner_team.run(work, inner_team.size, grower.release_helpers)
-        rows = {"rows": grower.rows_by_leaf()} if job.keeps_rows else {}
-        return rows | grower.tree_arrays(job.leaves)
+        return grown | {"rows": grower.rows_by_leaf()} if job.keeps_rows else grown
 
     with Team(team_size(table.n_values * n_at_once // _WAKING_COST, n_jobs)) as team:
         has_columns = bin_table(engine, table, training, params, team)

@@ -5,8 +5,9 @@
 # the repeats, which choose the splits, and a residue, which gives the leaves its full precision.
 # The residue is where a cell would count its rows, so only `row_cell` may add it to stats.
 #
-# Provides: DerivativeFactors, exponential, exponentiate, derive_logistic, derive_softmax,
-#     store_derivatives, round_derivatives, sum_leaves, to_leaf_sums, add_leaf_values
+# Provides: LeafIndex, DerivativeFactors, exponential, exponentiate, derive_logistic,
+#     derive_softmax, store_derivatives, round_derivatives, sum_leaves, to_leaf_sums,
+#     add_leaf_values
 # Uses: util/numbers, criteria/stats
 
 cdef enum:
@@ -160,31 +161,16 @@ cdef inline void add_precisely(Sum* sums, const Sum* cell) noexcept nogil:
     sums.total += cell.total
 
 
-def sum_leaves(
-    const int64_t[:, ::1] cells, const uint32_t[::1] row_ids, const int32_t[::1] sizes,
-    LeafIndex[::1] leaves,
-):
-    """Fill `leaves` with each row's leaf, and return each leaf's sums from `add_precisely`.
-
-    `row_ids` has the rows of each leaf in turn, and `sizes` their numbers. Any rows after those are
-    in no leaf, and get the number of leaves.
-    """
-    cdef Py_ssize_t n_leaves = len(sizes), n_rows = len(leaves), start = 0, end, leaf, i
+def sum_leaves(const int64_t[:, ::1] cells, const LeafIndex[::1] leaves, Py_ssize_t n_leaves):
+    """Return each leaf's sums from `add_precisely`. A row in no leaf has the leaf `n_leaves`."""
+    cdef Py_ssize_t count = len(leaves), i
     cdef cnp.ndarray by_leaf = np.zeros((n_leaves + 1, 2), np.int64)
     cdef Sum* sums = <Sum*>by_leaf.data
-    if not len(cells) == len(row_ids) == n_rows:
-        raise ValueError("Each row needs a cell, and room for its leaf.")
-    if <LeafIndex>n_leaves != n_leaves:
-        raise ValueError("The type of `leaves` is too narrow for this tree.")
-    cdef LeafIndex* leaf_of = &leaves[0] if n_rows else NULL
-    cdef const uint32_t* ordered = &row_ids[0] if n_rows else NULL
+    if len(cells) != count:
+        raise ValueError("Each cell needs a leaf.")
+    cdef const LeafIndex* leaf_of = &leaves[0] if count else NULL
     with nogil:
-        for leaf in range(n_leaves + 1):
-            end = start + sizes[leaf] if leaf < n_leaves else n_rows
-            for i in range(start, end):
-                leaf_of[ordered[i]] = leaf
-            start = end
-        for i in range(n_rows):
+        for i in range(count):
             add_precisely(&sums[leaf_of[i]], <const Sum*>&cells[i, 0])
     return by_leaf[:n_leaves]
 

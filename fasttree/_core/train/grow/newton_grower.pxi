@@ -3,10 +3,11 @@
 #
 # Provides: scale_derivatives, NewtonGrower
 # Uses: util/numbers, util/memory, data/columns, criteria/scales, criteria/stats,
-#     criteria/derivatives, state/state, state/helpers, grow/grower
+#     criteria/derivatives, state/state, state/helpers, grow/leaf_rows, grow/grower
 
 cdef enum:
     HESSIAN_BITS = 30  # the bits that the sum of all rounded hessians takes
+    PYTHON_CALL_ROWS = 8  # a part that is called through Python needs this many times more rows
 
 
 cdef DerivativeFactors scale_derivatives(
@@ -34,7 +35,15 @@ cdef DerivativeFactors scale_derivatives(
     return DerivativeFactors(power_of_two(exponent), power_of_two(weight_exponent))
 
 
+cdef int call_on_part(ThreadScratch* _thread, void* job, int part, int n_parts) except -1 with gil:
+    work, n_rows, results = <object>job
+    results[part] = work(slice(n_rows * part // n_parts, n_rows * (part + 1) // n_parts))
+    return 0
+
+
 cdef class NewtonGrower(Grower):
+    """For each tree: `reset`, start the helpers, `start_tree`, grow it, and `tree_arrays`."""
+
     cdef object cells  # keeps alive what the problem's rows point to
     cdef DerivativeFactors factors
     cdef Helpers helpers
@@ -61,7 +70,7 @@ cdef class NewtonGrower(Grower):
         self.problem.helpers = helpers
 
     def help_grow(self, int thread_id):
-        """Help thread 0 to grow a tree, from `start_tree` until `release_helpers`."""
+        """Help thread 0 to grow a tree, from `reset` until `release_helpers`."""
         if not 0 < thread_id < self.n_threads:
             raise ValueError("Only the team's threads other than thread 0 can help.")
         with nogil:
@@ -70,31 +79,41 @@ cdef class NewtonGrower(Grower):
     def release_helpers(self):
         fetch_and_add(&self.helpers.released, 1)
 
-    def start_tree(
-        self, int64_t[:, ::1] cells, const uint8_t[::1] chosen, double largest, total, steps
-    ):
-        """Forget the last tree, and set up the next on the `chosen` rows, or on all if None.
+    cdef list for_row_parts(self, work):
+        """Return the results of `work` for slices that cover the rows, using any helpers."""
+        cdef int n_parts = count_parts(&self.problem, self.table.n_rows // PYTHON_CALL_ROWS)
+        results = [None] * n_parts
+        job = work, self.table.n_rows, results
+        cdef void* shared = <void*>job
+        with nogil:
+            share_job(self.threads[0], &self.problem, call_on_part, shared, n_parts)
+        return results
+
+    def start_tree(self, cells, const uint8_t[::1] chosen, double largest, total, steps):
+        """Set up a tree on the `chosen` rows, or on all if None.
 
         The `cells` from `store_derivatives` are rounded in place. The other arguments are those of
         `scale_derivatives`.
         """
         cdef Py_ssize_t n_rows = self.table.n_rows, i
-        cdef Sum stats, cell
+        cdef int64_t[:, ::1] words = cells
+        cdef Sum stats = Sum(0, 0), cell
         if len(cells) != n_rows or (chosen is not None and len(chosen) != n_rows):
             raise ValueError("A booster needs a cell and a choice for each row.")
-        self.reset()
-        self.cells, self.problem.rows.cells = cells, &cells[0, 0]
+        self.cells, self.problem.rows.cells = cells, &words[0, 0]
         with nogil:
             self.choose_rows(<uint8_t*>NULL if chosen is None else <uint8_t*>&chosen[0])
         self.factors = scale_derivatives(&self.problem, n_rows, largest, total, steps)
-        stats = round_derivatives(cells, self.factors)
+        for cell in self.for_row_parts(lambda part: round_derivatives(cells[part], self.factors)):
+            add_cell(&stats, &cell, 1)
         with nogil:
             for i in range(self.n_rows, n_rows):
                 row_cell(&cell, &self.problem.rows, i, 0, &self.problem.root.scale)
                 add_cell(&stats, &cell, -1)
         self.problem.root.stats = stats
 
-    cdef reset(self):
+    def reset(self):
+        """Forget the last tree. No helper may be running."""
         cdef int thread_id
         cdef ThreadScratch* thread
         for thread_id in range(self.n_threads):
@@ -115,6 +134,10 @@ cdef class NewtonGrower(Grower):
         if self.cells is None or len(leaves) != self.table.n_rows:
             raise ValueError("A booster needs a started tree, and room for the leaf of each row.")
         arrays = self.build_arrays(Arena())
-        row_ids = <uint32_t[:len(leaves)]>self.problem.rows.row_ids
-        sums = sum_leaves(self.cells, row_ids, arrays["n_rows"], leaves)
-        return arrays | to_leaf_sums(sums, self.factors)
+        sizes = arrays["n_rows"].astype(np.intp)
+        rows = <int32_t[:self.n_rows]><int32_t*>self.problem.rows.row_ids
+        assign_leaves(rows, sizes, leaves, None)
+        sums = self.for_row_parts(
+            lambda part: sum_leaves(self.cells[part], leaves[part], len(sizes))
+        )
+        return arrays | to_leaf_sums(sum(sums), self.factors)
