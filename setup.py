@@ -8,13 +8,14 @@ import sys
 import sysconfig
 from fnmatch import fnmatch
 from glob import glob
-from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 CORE = "fasttree/_core"
+TRANSLATED = "build/cython"  # the folder of the C that Cython writes
 MSVC = "MSC" in sys.version  # .ci/windows builds for Windows on Linux, with Clang
 
 # The CPUs to build for. macOS builds for those in ARCHFLAGS, and a universal Python for both.
@@ -66,11 +67,11 @@ def extension(path: str, flags: list[str] | None = None, suffix: str = "pyx") ->
     )
 
 
-def engine_build(engine: str, translated: Extension) -> Extension:
+def engine_build(engine: str) -> Extension:
     """Return one build of the engine. Its source includes the C that all the builds share."""
     build = extension(f"{CORE}/train/builds/{engine}", flags_for(engine), "c")
-    build.include_dirs += [str(Path(translated.sources[0]).parent), f"{CORE}/train"]
-    build.depends += translated.sources
+    build.include_dirs += [f"{TRANSLATED}/{CORE}/train", f"{CORE}/train"]
+    build.depends.append(f"{TRANSLATED}/{CORE}/train/engine.c")
     return build
 
 
@@ -79,39 +80,56 @@ prediction_flags = [] if MSVC else ["-funroll-loops"]
 if engines() != ["portable"]:
     prediction_flags += ["-DFASTTREE_SIMD128", *flags_for("simd128")]
 
-translated, *others = cythonize(
-    [
-        extension(f"{CORE}/train/engine"),
-        extension(f"{CORE}/predict/traversal", prediction_flags),
-        extension(f"{CORE}/tree/nodes"),
-        extension(f"{CORE}/tree/packing"),
-        extension(f"{CORE}/tree/pruning"),
-        extension(f"{CORE}/tree/budgets"),
-        extension(f"{CORE}/tree/losses"),
-        extension(f"{CORE}/tree/ranking"),
-        extension(f"{CORE}/tree/shrinkage"),
-        extension(f"{CORE}/train/sampling"),
-        extension(f"{CORE}/predict/quantiles"),
-        extension(f"{CORE}/simd/cpu"),
-        extension("fasttree/_inputs/codes"),
-        extension("fasttree/_inputs/compressed"),
-        extension("fasttree/_inputs/strings"),
-        extension("fasttree/_model/one_row"),
-    ],
-    build_dir="build/cython",
-    compiler_directives={
-        "language_level": 3,
-        "boundscheck": False,
-        "wraparound": False,
-        "initializedcheck": False,
-        "cdivision": True,
-        "cpow": True,
-        "auto_pickle": False,
-        "freethreading_compatible": True,
-    },
-)
+# Cython generates this one. It has the code of memory views, which would be most of a small module.
+SHARED_UTILITY = extension(f"{CORE}/cython_utility", suffix="c")
+
+MODULES = [
+    SHARED_UTILITY,
+    extension(f"{CORE}/predict/traversal", prediction_flags),
+    extension(f"{CORE}/tree/nodes"),
+    extension(f"{CORE}/tree/packing"),
+    extension(f"{CORE}/tree/pruning"),
+    extension(f"{CORE}/tree/budgets"),
+    extension(f"{CORE}/tree/losses"),
+    extension(f"{CORE}/tree/ranking"),
+    extension(f"{CORE}/tree/shrinkage"),
+    extension(f"{CORE}/train/sampling"),
+    extension(f"{CORE}/predict/quantiles"),
+    extension(f"{CORE}/simd/cpu"),
+    extension("fasttree/_inputs/codes"),
+    extension("fasttree/_inputs/compressed"),
+    extension("fasttree/_inputs/strings"),
+    extension("fasttree/_model/one_row"),
+]
+
+
+class BuildExtensions(build_ext):
+    """Runs Cython just before the C compiler, so that an sdist or metadata need not wait for it."""
+
+    def run(self) -> None:
+        translated = cythonize(
+            [extension(f"{CORE}/train/engine"), *MODULES],
+            build_dir=TRANSLATED,
+            shared_utility_qualified_name=SHARED_UTILITY.name,
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": False,
+                "wraparound": False,
+                "initializedcheck": False,
+                "cdivision": True,
+                "cpow": True,
+                "auto_pickle": False,
+                "freethreading_compatible": True,
+            },
+        )
+        sources = {module.name: module.sources for module in translated}
+        for module in self.extensions:
+            module.sources = sources.get(module.name, module.sources)
+        super().run()
+
 
 setup(
-    ext_modules=[*(engine_build(engine, translated) for engine in engines()), *others],
+    ext_modules=[*map(engine_build, engines()), *MODULES],
+    cmdclass={"build_ext": BuildExtensions},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )
