@@ -202,7 +202,7 @@ def _contribution_lines(
         for column in order[:_SHOWN_COLUMNS]
     ]
     if others := order[_SHOWN_COLUMNS:]:
-        shown.append((amounts[others].sum(), format_count(len(others), "other column")))
+        shown.append((amounts[others].sum(), format_count(len(others), "other feature")))
     width = max((len(f"{amount:+.{digits}f}") for amount, _ in shown), default=0)
     return [
         f"The {scale} is {start:z.{digits}f} on average, and "

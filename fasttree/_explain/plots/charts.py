@@ -206,5 +206,5 @@ def plot_importances(
     ax.set_title("Share of the gain" if importances is None else "Importance", loc="left")
     if len(others := np.setdiff1d(order, shown)):
         total = f"{formatted(amounts[others].sum())} in all" if amounts[others].any() else "unused"
-        ax.set_xlabel(f"{format_count(len(others), 'other column')}: {total}", loc="left")
+        ax.set_xlabel(f"{format_count(len(others), 'other feature')}: {total}", loc="left")
     return ax

@@ -110,7 +110,7 @@ def plot_regions(
     if len(trees) == 1 and not trees[0].is_oblique:
         _outline(ax, edges, predictions)
     _label(ax, formatter, axes)
-    title = "Prediction" + ", averaged over the other columns" * (n_averaged > 1)
+    title = "Prediction" + ", averaged over the other features" * (n_averaged > 1)
     if len(rows) < total:
         title += f"; {len(rows):,} of {total:,} rows"
     ax.set_title(title, loc="left", size="medium")
