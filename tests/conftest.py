@@ -1,8 +1,16 @@
+import gc
 import os
+import sys
 from pathlib import Path
 
 import pytest
+from covering import mark_further_cases
 from hypothesis import HealthCheck, settings
+
+os.environ["MPLBACKEND"] = "Agg"
+# Other libraries' idle threads would spin, and take a core from the tests that run beside them.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile(
     "seeded",
@@ -16,6 +24,24 @@ settings.register_profile(
     "long", settings.get_profile("seeded"), derandomize=False, max_examples=3000
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # xdist would start the files with the fewest tests last, and those of distributed/ are slow.
+    config.option.loadscopereorder = False
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    mark_further_cases(items)
+    gc.freeze()  # so that garbage collection does not keep walking all the imported libraries
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """`shap_explanation` in shap's plots, and the contributions of `explain`."""
 
-import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -20,9 +19,7 @@ CLASSIFIERS = [
 
 @pytest.fixture
 def shap():
-    matplotlib.use("Agg")
-    yield pytest.importorskip("shap")
-    plt.close("all")
+    return pytest.importorskip("shap")
 
 
 def scores(model, rows):

@@ -2,10 +2,10 @@
 
 import itertools
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.colors import to_hex
 from numpy.testing import assert_allclose, assert_array_equal
@@ -16,15 +16,6 @@ import fasttree as ft
 from fasttree._display.colours import class_colour
 from fasttree._explain.plots.node_rows import RowsByNode
 from fasttree._explain.rows import read_rows
-
-matplotlib.use("Agg")
-pyplot = pytest.importorskip("matplotlib.pyplot")
-
-
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    pyplot.close("all")
 
 
 def drawn(annotations, kind):

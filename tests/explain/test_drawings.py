@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fresh_python import run_python
+from matplotlib import pyplot
 from numpy.testing import assert_allclose
 from shown_models import (
     KINDS,
@@ -28,15 +29,6 @@ from shown_models import (
 from support import param
 
 import fasttree as ft
-
-matplotlib.use("Agg")
-pyplot = pytest.importorskip("matplotlib.pyplot")
-
-
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    pyplot.close("all")
 
 
 def drawn_by_dot(source):

@@ -93,3 +93,9 @@ class Page:
             selector => document.querySelector(selector).getBoundingClientRect());
             return outer.top <= inner.top && inner.bottom <= outer.bottom"""
         return self.run(script, selector, box)
+
+
+def scores_of(model, *tables):
+    """Return what `Page.scores` should be."""
+    unit = 100 if hasattr(model, "classes_") else 1
+    return [model.get_n_leaves(), *(unit * model.score(*table) for table in tables)]

@@ -5,8 +5,6 @@ import inspect
 import re
 from annotationlib import Format
 
-import matplotlib
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -122,18 +120,10 @@ def test_a_class_or_function_has_an_example(name):
     assert ">>> " in sections_of(PUBLIC[name]).get("Examples", "")
 
 
-@pytest.fixture
-def scratch_folder_and_no_display(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    matplotlib.use("Agg")
-    yield
-    plt.close("all")
-
-
-@pytest.mark.usefixtures("scratch_folder_and_no_display")
 @pytest.mark.parametrize("name", [name for name in PUBLIC if ">>> " in docstring_of(PUBLIC[name])])
-def test_an_example_prints_what_it_shows(name):
+def test_an_example_prints_what_it_shows(name, tmp_path, monkeypatch):
     """An example starts with no names defined, so it has to import what it uses."""
+    monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(docstring_of(PUBLIC[name]), {}, name, None, 0)
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
     report = []
