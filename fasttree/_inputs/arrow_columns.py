@@ -36,6 +36,13 @@ def _kinds_by_id() -> dict[int, str]:
     return dict.fromkeys(numbers, "n") | {pa.bool_().id: "b"}
 
 
+@cache
+def _string_ids() -> set[int]:
+    import pyarrow as pa
+
+    return {pa.string().id, pa.large_string().id, pa.string_view().id}
+
+
 def matrix(table: Any, n_used: int) -> NDArray[Any] | None:
     if not is_faster_to_copy(table.shape, n_used) or not hasattr(table, "to_tensor"):
         return None
@@ -55,15 +62,14 @@ def select(table: Any, indices: Sequence[int]) -> list[Any]:
 
 def read(column: Any) -> Column:
     """Read a chunked array."""
+    dtype = column.type
+    if dtype.id in _string_ids():
+        few = encode_few(column)
+        return CodedColumn(*(few or _dictionary(column.cast("large_string").dictionary_encode())))
     from pyarrow import types
 
-    dtype = column.type
     if types.is_dictionary(dtype):
         return CodedColumn(*_dictionary(column), True, dtype.ordered)
-    if types.is_string(dtype) or types.is_large_string(dtype):
-        return CodedColumn(
-            *(_encode_few_strings(column) or _dictionary(column.dictionary_encode()))
-        )
     if types.is_timestamp(dtype) or types.is_date(dtype) or types.is_duration(dtype):
         return from_times(column.to_numpy(), has_zone=getattr(dtype, "tz", None) is not None)
     if column.null_count and (types.is_integer(dtype) or types.is_boolean(dtype)):
@@ -75,28 +81,7 @@ def read(column: Any) -> Column:
         return from_decimals(
             column.cast("large_string").cast("float64").to_numpy(), column.to_pylist
         )
-    if str(dtype) == "string_view":
-        return read(column.cast("large_string"))
     return from_objects(column.to_pylist())
-
-
-def _encode_few_strings(column: Any) -> tuple[list[Any], Any] | None:
-    """Dictionary-encode strings with `encode_few`. Return None if Arrow should do it instead."""
-    # Joining chunks could overflow the 32-bit offsets of `string`, hence the cast.
-    array = (
-        column.chunk(0) if column.num_chunks == 1 else column.cast("large_string").combine_chunks()
-    )
-    validity, offsets, text = array.buffers()
-    if not len(array) or text is None:
-        return None
-    rows = slice(array.offset, array.offset + len(array))
-    kind: Any = np.int64 if str(array.type) == "large_string" else np.int32
-    starts = np.frombuffer(offsets, kind, rows.stop + 1)[rows.start :]
-    encoded = encode_few(np.require(starts, requirements="A"), np.frombuffer(text, np.uint8))
-    if encoded and array.null_count:
-        valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
-        encoded[1][valid == 0] = -1
-    return encoded
 
 
 def _dictionary(column: Any) -> tuple[list[Any], NDArray[Any]]:

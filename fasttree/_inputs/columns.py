@@ -44,7 +44,7 @@ class CodedColumn(NamedTuple):
     def recode(self, numbers: dict[int, float], dtype: DTypeLike) -> NDArray[Any]:
         """Replace each row's code by its number. `numbers` must have every code that occurs."""
         codes, replacements = list(numbers), list(numbers.values())
-        if codes == replacements and self.codes.itemsize == 1 and codes[0] >= 0:
+        if codes and codes == replacements and codes[0] >= 0 and codes[-1] < 256:
             # Copy: training reads the codes twice, and the caller could change a view in between.
             return self.codes.astype(np.uint8)
         table = np.zeros(len(self.values) + 1, dtype)

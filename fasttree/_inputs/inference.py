@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.train.settings import POOLED_CATEGORIES
 from fasttree._inputs.categories import Categories, learn_categories
+from fasttree._inputs.codes import used_codes
 from fasttree._inputs.columns import CodedColumn, Column, NumericColumn, ValuesByCode
 from fasttree._inputs.errors import ColumnError, format_values
 from fasttree._inputs.numbers import first_collision_column
@@ -18,6 +19,7 @@ from fasttree._inputs.text import (
     find_non_numbers,
     find_non_times,
     may_be_quantities,
+    may_be_time,
     parse_number,
 )
 from fasttree._inputs.values import Kind, kind_of, unusable_value_error
@@ -50,6 +52,8 @@ def learn_column(
     if isinstance(column, NumericColumn) and not declared:
         return _encoding_of_numeric_column(column), column.numbers()
     coded = column.coded()
+    if declared is not False and has_weight is None and _has_final_codes(coded):
+        return Categories(coded.values), coded.codes.astype(np.uint8)
     values_by_code = coded.values_by_code()
     values = [value for value in values_by_code.values() if value is not None]
     if declared is None and (coded.is_categorical or are_seasons(values)):
@@ -83,6 +87,22 @@ def collision_error() -> ColumnError:
         "has distinct values that are equal as float64, so no threshold can separate them. To keep "
         "them apart, subtract an offset such as the minimum. To accept the rounding, convert it "
         f"with astype(float). If the values are labels, {_DECLARE}."
+    )
+
+
+def _has_final_codes(column: CodedColumn) -> bool:
+    """Say whether a column is already as `learn_categories` would leave it, as most text is.
+
+    Its values are then a few labels in order, which all occur, and none is missing.
+    """
+    values = column.values
+    return (
+        len(values) <= POOLED_CATEGORIES
+        and not column.is_ordered
+        and set(map(type, values)) == {str}
+        and not may_be_time(values[-1])
+        and sorted(set(values)) == values
+        and used_codes(column.codes, len(values)) == list(range(len(values)))
     )
 
 

@@ -17,6 +17,7 @@ from fasttree._inputs.columns import (
     from_objects,
     from_times,
 )
+from fasttree._inputs.strings import encode_few
 
 _WIDER_THAN_NUMPY = ("Int128", "UInt128")
 _KINDS: dict[type, str] = {
@@ -65,7 +66,8 @@ def read(column: Any) -> Column:
     if isinstance(dtype, pl.Categorical):
         return CodedColumn(*_dictionary(column), True)
     if isinstance(dtype, pl.String):
-        return CodedColumn(*_dictionary(column))
+        few = hasattr(column, "__arrow_c_stream__") and encode_few(column)  # since Polars 1.3
+        return CodedColumn(*(few or _dictionary(column)))
     if isinstance(dtype, pl.Datetime | pl.Date | pl.Duration):
         return from_times(column.to_numpy(), getattr(dtype, "time_zone", None) is not None)
     if isinstance(dtype, pl.Decimal):  # a cast through text rounds as Python does

@@ -100,8 +100,15 @@ def parse_number(text: str) -> int | float | None:
         return None
 
 
+def may_be_time(text: str) -> bool:
+    """Say whether text starts with a digit, as ISO 8601 times and seasons do."""
+    return text.lstrip()[:1].isdigit()
+
+
 def parse_times(texts: Sequence[str]) -> tuple[Kind, list[int]] | None:
     """Return the kind and the microseconds of some texts, if all are ISO 8601 times of one kind."""
+    if not may_be_time(texts[0]):
+        return None
     forms = (each for each in _ISO_FORMS.items() if re.fullmatch(each[1], texts[0].strip()))
     if not (found := next(forms, None)):
         return None
