@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from support import EAGER_THREADS, INSTRUCTION_SETS, assert_identical, mixed_table, tuned
 
 from fasttree import C45Classifier, ID3Classifier, UnseenCategoryWarning, export_text
+from fasttree._core.train import multiway
 
 both = pytest.mark.parametrize("kind", [C45Classifier, ID3Classifier])
 
@@ -102,6 +103,50 @@ def test_trees_are_those_of_the_plain_algorithm(seed, parameters):
     fresh = random_table(101)[0]
     fresh[~np.isin(fresh[:, 2], X[:, 2]), 2] = np.nan
     assert_allclose(model.predict_proba(fresh), list(map(root.proba, fresh)), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(0, 16, 2))
+def test_raising_is_that_of_the_plain_algorithm_when_few_values_are_missing(seed):
+    X, y = random_table(seed)
+    X[np.random.default_rng(seed).random(X.shape) < 0.01] = np.nan
+    root = Learner(X, y, [0, 1, 2], min_samples_leaf=1).fit(np.ones(len(y)))
+    tree = model_of(C45Classifier, min_samples_leaf=1).fit(X, y).tree_
+    assert_allclose(
+        tree.sums().spread[tree.leaves, 0], [x.counts for x in root.leaves()], atol=1e-9
+    )
+
+
+@both
+@pytest.mark.parametrize("n_classes", [2, 7])
+@pytest.mark.parametrize("n_missing", [0, 3, 200])
+def test_sorted_indexes_give_the_tree_of_gathered_columns(kind, n_classes, n_missing):
+    """Nodes keep sorted indexes only without sample weights."""
+    rng = np.random.default_rng(n_classes)
+    x = rng.normal(size=(7, 1500))
+    ordered = [x[0], -x[0], x[1].round(), np.maximum(x[2], 0.5), np.minimum(x[3], 0), x[4]]
+    X = np.column_stack([x[5] > 0, np.digitize(x[6], [-1, 0, 1]), x[1] > 1, *ordered])
+    y = (X @ rng.normal(size=(9, n_classes)) + rng.normal(size=(1500, n_classes))).argmax(axis=1)
+    X[:n_missing, -1] = np.nan
+    gathered = model_of(kind).fit(X, y, np.ones(len(y))).tree_
+    for name, n_jobs in itertools.product(INSTRUCTION_SETS, (1, 3)):
+        with tuned(instruction_set=name, **EAGER_THREADS):
+            tree = model_of(kind, n_jobs=n_jobs).fit(X, y).tree_
+        for array in "feature", "threshold", "value":
+            assert_array_equal(getattr(tree, array), getattr(gathered, array))
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_raising_is_refused_only_if_missing_values_make_it_slow(monkeypatch, n_jobs):
+    monkeypatch.setattr(multiway, "_RAISING_LIMITS", (2, 10_000))
+    x = np.arange(3000.0)
+    y = x // 30 % 2
+    gaps = np.where(x % 100 == 50, np.nan, 0)
+    with tuned(**EAGER_THREADS):
+        model = C45Classifier(n_jobs=n_jobs).fit(np.c_[x, gaps + x % 2], y)
+        assert model.get_depth() == 99
+        with pytest.raises(ValueError, match="Set subtree_raising=False"):
+            model.fit(np.c_[x + gaps, x % 2], y)
+        assert model.set_params(subtree_raising=False).fit(np.c_[x + gaps], y).get_depth() == 99
 
 
 @both

@@ -12,6 +12,7 @@ from fasttree._core.train.growing import GrownArrays, load_engine, team_size
 from fasttree._core.train.settings import TrainingSet
 
 _SUBTREES_PER_THREAD = 4
+_RAISING_LIMITS = (20, 300_000_000)
 
 
 class MultiwayParams(NamedTuple):
@@ -29,6 +30,15 @@ class MultiwayParams(NamedTuple):
         from statistics import NormalDist  # slow to import
 
         return -NormalDist().inv_cdf(self.confidence)
+
+    @property
+    def raising_limits(self) -> tuple[int, int]:
+        """How often raising may move a row fraction down one level, before the fit is refused.
+
+        With missing values, those moves grow with the cube of the depth. A subtree is allowed the
+        first number for each value that growth searched in it, and the second number in addition.
+        """
+        return _RAISING_LIMITS
 
 
 def grow_multiway(

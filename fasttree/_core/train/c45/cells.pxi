@@ -3,7 +3,7 @@
 # If the node's ranks span a short range, its row fractions are added to a histogram. Otherwise they
 # are sorted by rank, and each becomes a cell of its own.
 #
-# Provides: fill_cells
+# Provides: select_node_ranks, sort_node_ranks, fill_cells
 # Uses: util/numbers, util/memory, data/sorted_index, data/routing, data/gathering,
 #     split/sampled/rank_sorting, split/sampled/rank_bins, c45/state
 
@@ -11,6 +11,25 @@ cdef enum:
     BINS_PER_FRACTION = 4  # with more bins for each row fraction, sorting is faster
     # Fractions past this many allow no more bins, which bounds the memory.
     MAX_BINNED_FRACTIONS = 1 << 22
+
+
+cdef inline KnownRanks select_node_ranks(
+    const C45Scratch* node_data, C45Scratch* scratch, const Ranks* ranks, const uint32_t* gathered
+) noexcept nogil:
+    return select_known_ranks(
+        gathered, node_data.count, ranks, <uint32_t*>scratch.branch_terms, scratch.thread.spill
+    )
+
+
+cdef int sort_node_ranks(
+    const C45Scratch* node_data, C45Scratch* scratch, KnownRanks known_ranks
+) except -1 nogil:
+    """Overwrite the ranks with the entries of a sorted index."""
+    cdef int32_t number_mask = (1 << bit_length(node_data.count - 1)) - 1
+    return sort_known_ranks(
+        &scratch.thread, Routing(scratch.problem.entries, node_data.count, number_mask, False),
+        known_ranks,
+    )
 
 
 cdef inline int count_cells(
@@ -55,13 +74,10 @@ cdef inline int sort_cells(
     const uint32_t* gathered,
 ) except -1 nogil:
     """Fill the cells by sorting, with one cell for each row fraction."""
-    cdef int32_t number_mask = (1 << bit_length(node_data.count - 1)) - 1, i
     cdef Cells cells = scratch.cells
     cdef uint32_t number
-    sort_known_ranks(
-        &scratch.thread, Routing(scratch.problem.entries, node_data.count, number_mask, False),
-        known_ranks,
-    )
+    cdef int32_t i
+    sort_node_ranks(node_data, scratch, known_ranks)
     for i in range(known_ranks.count):
         number = known_ranks.ranks[i] >> 1
         cells.ranks[i] = rank_in(&ranks, gathered[number])
@@ -104,9 +120,7 @@ cdef int64_t fill_cells(
 
     Return the weight of the rows that have a value, or 0 if the column is constant in the node.
     """
-    cdef KnownRanks known_ranks = select_known_ranks(
-        gathered, node_data.count, ranks, <uint32_t*>scratch.branch_terms, scratch.thread.spill
-    )
+    cdef KnownRanks known_ranks = select_node_ranks(node_data, scratch, ranks, gathered)
     cdef bint has_omitted = known_ranks.count < node_data.count
     cdef bint omits_a_value = has_omitted and ranks.omitted != OMITS_MISSING
     cdef int64_t weight = node_data.weight

@@ -1,14 +1,11 @@
-# Scoring each column by information gain and gain ratio, and choosing the column to split on.
+# Scoring a column from its cells, by information gain and the split's own information.
 #
 # The entropy of a set times its weight is x log x of that weight, minus the sum of x log x over the
 # weights of its classes. A scan first writes down every x, so that the logarithms can be taken a
 # vector at a time.
 #
-# Provides: score_columns, choose_column
-# Uses: simd/operations, util/numbers, data/sorted_index, state/splits, state/state,
-#     split/sampled/ranks, c45/state, c45/cells
-
-cdef double AVERAGE_SLACK = 1e-3  # a gain this far below the average still counts as average
+# Provides: take_xlogx, score_categories, min_side_weight, cost_of_cuts, net_gain, score_thresholds
+# Uses: simd/operations, util/numbers, c45/state
 
 # In C4.5, each side of a threshold needs this share of the known weight divided by the number of
 # classes. That rule never asks for more than MAX_SIDE_ROWS rows.
@@ -89,13 +86,24 @@ cdef void score_categories(
         )
 
 
-cdef inline double min_side_weight(const C45Scratch* node_data, int64_t known) noexcept nogil:
+cdef inline int64_t min_side_weight(const C45Scratch* node_data, int64_t known) noexcept nogil:
     cdef const C45Problem* problem = node_data.problem
     cdef double wanted = MIN_SIDE_SHARE * known / problem.n_classes
     wanted = min(wanted, MAX_SIDE_ROWS * problem.unit_weight)
+    wanted = max(node_data.min_weight, 0 if problem.is_id3 else wanted * (1 - 1e-9))
+    return max(<int64_t>min(wanted, 2.0**62), 1)
+
+
+cdef inline double cost_of_cuts(const C45Scratch* node_data, Py_ssize_t n_cuts) noexcept nogil:
+    """Return the bits per row that it takes to name one of a column's cuts."""
+    return log2(<double>n_cuts) * node_data.problem.unit_weight / node_data.weight
+
+
+cdef inline double net_gain(const C45Problem* problem, double gain, double cost) noexcept nogil:
+    """Return a threshold's gain less the cost that C4.5 charges, or -1 if that leaves none."""
     if problem.is_id3:
-        return node_data.min_weight
-    return max(node_data.min_weight, wanted * (1 - 1e-9))
+        return gain
+    return gain - cost if gain - cost > SAME_GAIN else -1
 
 
 cdef void score_thresholds(
@@ -110,7 +118,7 @@ cdef void score_thresholds(
     cdef uint32_t* ends = scratch.thread.spill  # by cut: the last cell before it
     cdef int64_t* passed = scratch.passed_stats
     cdef int64_t weight = 0
-    cdef int64_t min_side = max(<int64_t>min(min_side_weight(node_data, known), 2.0**62), 1)
+    cdef int64_t min_side = min_side_weight(node_data, known)
     cdef Py_ssize_t n_cuts = 0, cut = 0, label, i
     for i in range(cells.count):
         label = cells.labels[i]
@@ -147,66 +155,4 @@ cdef void score_thresholds(
     )
     score.ranks[descends] = cells.ranks[ends[cut]]
     score.ranks[not descends] = cells.ranks[ends[cut] + 1]
-    # C4.5 charges for the bits that it takes to name one of the cuts.
-    if not scratch.problem.is_id3:
-        score.gain -= log2(<double>n_cuts) * scratch.problem.unit_weight / node_data.weight
-        if score.gain <= SAME_GAIN:
-            score.gain = -1
-
-
-cdef int score_columns(
-    const C45Scratch* node_data, C45Scratch* scratch, ColumnRange part
-) except -1 nogil:
-    """Fill `node_data.scores` for a range of the node's active columns."""
-    cdef const C45Problem* problem = scratch.problem
-    cdef uint32_t* gathered = <uint32_t*>scratch.thread.gathered
-    cdef Py_ssize_t stride = rank_stride(node_data.count), slot
-    cdef int32_t column, n
-    cdef int64_t known
-    cdef ColumnGain* score
-    for n in range(part.first, part.end):
-        slot, column = (n - part.first) % GATHERED_AT_ONCE, node_data.columns[n]
-        if slot == 0:
-            gather_ranks(
-                &scratch.thread, problem.ranks, node_data.row_ids, node_data.count,
-                node_data.columns + n, min(GATHERED_AT_ONCE, part.end - n),
-            )
-        known = fill_cells(node_data, scratch, &problem.ranks[column], gathered + slot * stride)
-        score = &node_data.scores[column]
-        score.gain, score.split_info, score.is_constant = -1, 1, known == 0
-        if known and problem.n_categories[column]:
-            score_categories(node_data, scratch, known, score)
-        elif known:
-            score_thresholds(
-                node_data, scratch, known, problem.ranks[column].omitted == OMITS_LOWEST, score
-            )
-        score.ratio = score.gain / (1 if problem.is_id3 else max(score.split_info, SAME_GAIN))
-    return 0
-
-
-cdef int32_t choose_column(const C45Scratch* scratch, int32_t n_active) noexcept nogil:
-    """Return the column of highest ratio, or NO_COLUMN. Ties go to the first column.
-
-    C4.5 considers only the columns whose gain is at least the average.
-    """
-    cdef const C45Problem* problem = scratch.problem
-    cdef const ColumnGain* scores = scratch.scores
-    cdef double total = 0, min_gain = 0, best = -1
-    cdef int32_t n_averaged = 0, chosen = NO_COLUMN, column, n
-    if not problem.is_id3:
-        for n in range(n_active):
-            column = scratch.columns[n]
-            if scores[column].gain >= 0 and problem.n_categories[column] < problem.many_categories:
-                total += scores[column].gain
-                n_averaged += 1
-        if n_averaged == 0:
-            return NO_COLUMN
-        min_gain = max(total / n_averaged - AVERAGE_SLACK, SAME_GAIN)
-    for n in range(n_active):
-        if scores[scratch.columns[n]].gain >= min_gain:
-            best = max(best, scores[scratch.columns[n]].ratio)
-    for n in range(n_active):
-        column = scratch.columns[n]
-        if scores[column].gain >= min_gain and scores[column].ratio >= best - SAME_GAIN:
-            chosen = column if chosen == NO_COLUMN else min(chosen, column)
-    return chosen
+    score.gain = net_gain(scratch.problem, score.gain, cost_of_cuts(node_data, n_cuts))

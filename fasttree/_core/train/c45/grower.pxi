@@ -4,7 +4,7 @@
 # Provides: MultiwayGrower
 # Uses: simd/operations, util/numbers, util/memory, util/sorting, data/table, data/sorted_index,
 #     data/gathering, data/columns, state/state, split/sampled/ranks, grow/expansion, c45/state,
-#     c45/gain_ratio, c45/growth, c45/arrays
+#     c45/indexes, c45/gain_ratio, c45/search, c45/growth, c45/arrays
 
 cdef double MANY_CATEGORIES = 0.3  # a column has many categories if it has this many for each row
 
@@ -22,9 +22,10 @@ cdef class MultiwayGrower:
     cdef TaskQueue queue
     cdef C45Node* root
     cdef FractionSpan all_rows
+    cdef C45Indexes whole_table  # the root inherits all of these; `by_column` may be NULL
     cdef double row_weight  # the sample weight that counts as one row
     cdef Columns columns
-    cdef Arena memory
+    cdef Arena memory, index_memory
     cdef object n_categories, team, callback
 
     def __cinit__(
@@ -40,6 +41,8 @@ cdef class MultiwayGrower:
         self.memory = Arena(table.memory)
         self.problem.sources, self.problem.n_categories = table.sources, &category_counts[0]
         self.problem.n_columns, self.problem.n_classes = table.n_columns, n_classes
+        if weights is None and not n_categories.all():
+            self.keep_indexes()
         self.set_ranks()
         self.set_params(params, self.set_fractions(labels, weights))
         self.scratches = <C45Scratch*>zeros(team.size * sizeof(C45Scratch))
@@ -52,6 +55,30 @@ cdef class MultiwayGrower:
         for thread_id in range(self.n_scratches):
             free_pool(&self.scratches[thread_id].thread.pool)
         free(self.scratches)
+
+    cdef keep_indexes(self):
+        """Keep the table's sorted indexes for the root, and tabulate x log x for scanning them."""
+        cdef Columns columns = self.columns
+        cdef Py_ssize_t n_rows = columns.table.n_rows, i
+        cdef double* xlogx = <double*>self.memory.take(n_rows + 1, sizeof(double))
+        cdef double* steps = <double*>self.memory.take(n_rows, sizeof(double))
+        cdef IndexSpan* spans = <IndexSpan*>self.memory.take(
+            self.problem.n_columns, sizeof(IndexSpan)
+        )
+        cdef SortedIndex index
+        for i in range(columns.n_indexes):
+            index = columns.indexes[i]
+            spans[index.column] = IndexSpan(index.entries, index.length, index.length)
+        self.whole_table, self.index_memory = C45Indexes(spans, FROM_PARTS), columns.index_memory
+        for i in range(n_rows + 1 + MAX_WIDE_LANES):
+            xlogx[i] = <int32_t>i
+        take_xlogx(xlogx, n_rows + 1)
+        for i in range(n_rows):
+            steps[i] = xlogx[i + 1] - xlogx[i]
+        self.problem.xlogx, self.problem.xlogx_steps = xlogx, steps
+
+    cdef C45Indexes* root_indexes(self) noexcept nogil:
+        return NULL if self.whole_table.by_column == NULL else &self.whole_table
 
     cdef set_ranks(self):
         """Convert the sorted indexes to ranks, and note one row for each rank to read its value."""
@@ -67,6 +94,7 @@ cdef class MultiwayGrower:
             describe_ranks(&ranks, sorted_index, columns.table.n_rows)
             rows = <uint32_t*>self.memory.take(ranks.count, sizeof(uint32_t))
             problem.rows_by_rank[sorted_index.column] = rows
+            problem.n_ordered += not problem.n_categories[sorted_index.column]
             problem.has_missing |= sorted_index.omitted == OMITS_MISSING
             for i in range(sorted_index.length):
                 rows[0] = sorted_index.entries[i] >> 1
@@ -95,7 +123,8 @@ cdef class MultiwayGrower:
             int_weights = <int64_t*>self.memory.take(count, sizeof(int64_t))
         self.row_weight = min(total / count, 1.0)
         total /= self.row_weight
-        self.problem.unit_weight = ldexp(1, WEIGHT_BITS - exponent_above(total))
+        self.problem.unit_bits = WEIGHT_BITS - exponent_above(total)
+        self.problem.unit_weight = ldexp(1, self.problem.unit_bits)
         for i in range(count):
             fractions[i] = RowFraction(i, labels[i], <int64_t>self.problem.unit_weight)
             entries[i] = i << 1
@@ -115,6 +144,7 @@ cdef class MultiwayGrower:
         cdef int32_t i
         problem.is_id3, problem.prunes, problem.raises = params.is_id3, params.prunes, params.raises
         problem.confidence, problem.z_score = params.confidence, params.deviations
+        problem.raising_per_value, problem.max_excess_raising = params.raising_limits
         problem.min_weight = params.min_rows * problem.unit_weight
         # In ID3 even the lightest row may have a leaf of its own.
         for i in range(self.all_rows.count if problem.is_id3 else 0):
@@ -141,6 +171,7 @@ cdef class MultiwayGrower:
         )
         scratch.row_ids = <uint32_t*>memory.take(count, sizeof(uint32_t))
         scratch.labels = <uint32_t*>memory.take(count, sizeof(uint32_t))
+        scratch.routes = <uint32_t*>memory.take(count, sizeof(uint32_t))
         scratch.weights = <int64_t*>memory.take(count, sizeof(int64_t))
         scratch.cells.ranks = <int32_t*>memory.take(n_cells, sizeof(int32_t))
         scratch.cells.labels = <uint32_t*>memory.take(n_cells, sizeof(uint32_t))
@@ -180,7 +211,7 @@ cdef class MultiwayGrower:
         )
         queue.run_parallel, queue.parallel_values = <void*>run_parallel, shared_values
         with nogil:
-            grow_and_prune(self.scratches, self.root, self.all_rows, queue)
+            grow_and_prune(self.scratches, self.root, self.all_rows, self.root_indexes(), queue)
         return [queue.tasks[number].span.count for number in range(queue.count)]
 
     def score_in_parallel(self, int32_t n_active):
@@ -195,14 +226,20 @@ cdef class MultiwayGrower:
     def grow_subtree(self, int thread_id, Py_ssize_t number):
         """Grow and prune one of the tasks that `grow_top` queued."""
         cdef SubtreeTask task = self.queue.tasks[number]
+        cdef C45Scratch* scratch = &self.scratches[thread_id]
+        cdef C45Indexes* indexes = NULL
         with nogil:
-            grow_and_prune(&self.scratches[thread_id], task.node, task.span, NULL)
+            if task.has_whole_rows:
+                indexes = unsorted_indexes(scratch, task.span.count)
+            grow_and_prune(scratch, task.node, task.span, indexes, NULL)
+            if indexes != NULL:
+                release(&scratch.thread.pool, indexes)
 
     def to_arrays(self):
         """Grow and prune whatever is left, and return the arrays of the tree by name."""
         cdef C45ArrayBuilder builder = C45ArrayBuilder()
         with nogil:
-            grow_and_prune(self.scratches, self.root, self.all_rows, NULL)
+            grow_and_prune(self.scratches, self.root, self.all_rows, self.root_indexes(), NULL)
         n_nodes = sum([self.scratches[thread_id].n_nodes for thread_id in range(self.n_scratches)])
         builder.problem = &self.problem
         return builder.flatten(self.root, n_nodes, self.row_weight, self.memory)

@@ -6,7 +6,7 @@
 #
 # Provides: SubtreeTask, TaskQueue, grow_and_prune
 # Uses: util/numbers, util/memory, data/gathering, state/splits, state/state,
-#     split/presorted/thresholds, c45/state, c45/partition, c45/gain_ratio, c45/pruning
+#     split/presorted/thresholds, c45/state, c45/partition, c45/indexes, c45/search, c45/pruning
 
 cdef double HEAVY_ROW = 16.001  # a row is heavy if it weighs this many times `min_weight`
 
@@ -15,6 +15,7 @@ cdef struct SubtreeTask:
     # A subtree for any thread to grow, with its own copy of its row fractions.
     C45Node* node
     FractionSpan span
+    bint has_whole_rows  # all weigh one, so it keeps sorted indexes
 
 
 cdef struct TaskQueue:
@@ -99,12 +100,16 @@ cdef bint search_c45_node(
     scratch.min_weight = min_branch_weight(problem, node, span)
     if node.training_errors == 0 or node.weight < 2 * scratch.min_weight:
         return False
+    scratch.indexes = NULL if scratch.parent_indexes == NULL else new_indexes(scratch, 0)
     load_node(scratch, node, span)
+    node.excess_raising -= problem.raising_per_value * span.count * n_active[0]
     if queue != NULL and <int64_t>span.count * n_active[0] >= queue.parallel_values:
         with gil:
             (<object>queue.run_parallel)(n_active[0])
     else:
         score_columns(scratch, scratch, ColumnRange(0, n_active[0]))
+    if scratch.indexes != NULL and scratch.parent_indexes.inheritance == BY_PARTITION:
+        scratch.parent_indexes.inheritance = FROM_PARTS
     for n in reversed(range(n_active[0])):
         if scratch.scores[columns[n]].is_constant:
             n_active[0] -= 1
@@ -112,6 +117,8 @@ cdef bint search_c45_node(
     node.column = choose_column(scratch, n_active[0])
     if node.column != NO_COLUMN and not problem.n_categories[node.column]:
         place_threshold(problem, node, &scratch.scores[node.column])
+    if node.column == NO_COLUMN and scratch.indexes != NULL:
+        release(&scratch.thread.pool, scratch.indexes)
     return node.column != NO_COLUMN
 
 
@@ -130,11 +137,16 @@ cdef Partition* enter_c45_node(
 ) except? NULL nogil:
     """Weigh a node, and search it on its first visit.
 
-    Return its partition, or `outer` if the node is a leaf.
+    Return its partition, or `outer` if the node is a leaf. Without `outer`, the caller sets
+    `scratch.parent_indexes`.
     """
     cdef int32_t n_active = scratch.problem.n_varying if outer == NULL else outer.n_active
     cdef bint after_raising = outer != NULL and outer.after_raising
     cdef bint splits = node.first_child != NULL
+    cdef Partition* partition
+    if outer != NULL:
+        scratch.parent_indexes = outer.indexes
+    scratch.indexes, scratch.is_right_child = NULL, outer != NULL and outer.n_taken == 2
     count_work(&scratch.thread, 4 * <int64_t>span.count + scratch.problem.n_classes)
     set_node_weights(scratch.problem, node, span)
     if not (after_raising or node.searched):
@@ -143,14 +155,18 @@ cdef Partition* enter_c45_node(
         splits = search_c45_node(scratch, node, span, &n_active, queue)
         scratch.thread.n_in_leaves += 0 if splits else round_to_int(node.n_rows)
     if splits:
-        return partition_c45_node(scratch, node, span, outer, n_active, after_raising)
+        partition = partition_c45_node(scratch, node, span, outer, n_active, after_raising)
+        if scratch.indexes != NULL:
+            pass_on_indexes(scratch, partition)
+        return partition
     make_leaf(scratch.problem, node)
     node.is_finished = True
     return outer
 
 
 cdef inline bint defer_subtree(
-    C45Scratch* scratch, TaskQueue* queue, C45Node* node, FractionSpan span
+    C45Scratch* scratch, TaskQueue* queue, C45Node* node, FractionSpan span,
+    const Partition* outer,
 ) except -1 nogil:
     """Queue a subtree as a task if its size suits, and return whether it was queued."""
     if queue == NULL:
@@ -161,19 +177,23 @@ cdef inline bint defer_subtree(
         &scratch.thread.pool, span.count * sizeof(RowFraction)
     )
     memcpy(fractions, span.fractions, span.count * sizeof(RowFraction))
-    queue.tasks[queue.count] = SubtreeTask(node, FractionSpan(fractions, span.count))
+    queue.tasks[queue.count] = SubtreeTask(
+        node, FractionSpan(fractions, span.count), outer.indexes != NULL
+    )
     queue.count += 1
     queue.capacity -= span.count
     return True
 
 
 cdef int grow_and_prune(
-    C45Scratch* scratch, C45Node* top, FractionSpan span, TaskQueue* queue
+    C45Scratch* scratch, C45Node* top, FractionSpan span, C45Indexes* indexes, TaskQueue* queue
 ) except -1 nogil:
     """Grow and prune a subtree, skipping the parts that are finished.
 
-    With a queue, only grow its top. A later call without a queue prunes that.
+    With a queue, only grow its top. A later call without a queue prunes that. The top
+    node inherits its sorted indexes from `indexes`, which may be NULL.
     """
+    scratch.parent_indexes = indexes
     cdef Partition* partition = enter_c45_node(scratch, top, span, NULL, queue)
     cdef C45Node* node
     cdef bint is_raised
@@ -183,7 +203,7 @@ cdef int grow_and_prune(
             if node == NULL:
                 node = add_child(scratch, partition)
             if partition.after_raising or not (
-                node.is_finished or defer_subtree(scratch, queue, node, span)
+                node.is_finished or defer_subtree(scratch, queue, node, span, partition)
             ):
                 partition = enter_c45_node(scratch, node, span, partition, queue)
             continue

@@ -20,6 +20,7 @@ cdef struct Partition:
     int32_t n_branches, n_taken
     int64_t known_weight  # of the fractions that have a value
     int32_t n_active  # how many of `C45Scratch.columns` may still vary below the node
+    C45Indexes* indexes  # the node's, if its children inherit them; the partition owns them
     bint after_raising  # the subtree has been raised, and its new rows are being sent down it
 
 
@@ -175,5 +176,7 @@ cdef inline C45Node* add_child(C45Scratch* scratch, Partition* partition) except
 cdef inline Partition* close_partition(C45Scratch* scratch, Partition* partition) noexcept nogil:
     """Pop a partition off the stack, and return the one that is then on top."""
     cdef Partition* outer = partition.outer
+    if partition.indexes != NULL:
+        release(&scratch.thread.pool, partition.indexes)
     release(&scratch.thread.pool, partition)
     return outer

@@ -51,37 +51,41 @@ cdef inline double errors_added_to_leaf(
 
 
 cdef double errors_if_raised(
-    C45Scratch* scratch, C45Node* node, FractionSpan span, bint keeps_own, double limit
+    C45Scratch* scratch, C45Node* parent, C45Node* node, FractionSpan span, bint keeps_own,
+    double limit,
 ) except? -1 nogil:
     """Return the expected errors of a subtree if the fractions in `span` were sent down it.
 
     With `keeps_own`, they are added to the fractions that it has; otherwise they replace them. The
-    walk stops as soon as the errors exceed `limit`.
+    walk stops as soon as the errors exceed `limit`. Its work is charged to `parent`.
+
+    Added fractions change the shares in which a split divides its missing values, and so the
+    subtree's own fractions. With `keeps_own`, the result is NaN if they reach such a split.
     """
     cdef double errors = node.expected_errors * keeps_own
     cdef Partition* partition = NULL
     while True:
         if node != NULL and node.first_child != NULL:
             partition = open_partition(scratch, node, span, partition)
+            parent.excess_raising += span.count
+            if keeps_own and (node.saw_missing or partition.missing.count):
+                errors = NAN
         else:
             errors += errors_added_to_leaf(scratch, node if keeps_own else NULL, span)
             count_work(&scratch.thread, 4 * <int64_t>span.count + scratch.problem.n_classes)
-        while partition != NULL and (errors > limit or not take_branch(scratch, partition, &span)):
+        while partition != NULL and not (
+            errors <= limit and take_branch(scratch, partition, &span)
+        ):
             partition = close_partition(scratch, partition)
         if partition == NULL:
             return errors
         node = branch_child(partition)
 
 
-cdef double try_raising(
-    C45Scratch* scratch, const Partition* partition, C45Node* heaviest, double limit
+cdef double send_down_heaviest(
+    C45Scratch* scratch, const Partition* partition, C45Node* heaviest, bint keeps_own, double limit
 ) except? -1 nogil:
-    """Return the expected errors if the heaviest child took its parent's place.
-
-    The result is exact only up to `limit`. Without missing values the child's own fractions stay in
-    their leaves, so only those of its siblings are sent down.
-    """
-    cdef bint keeps_own = not scratch.problem.has_missing
+    """Call `errors_if_raised` on a copy of the node's fractions, or of the other branches' only."""
     cdef FractionSpan span = partition.span
     cdef int32_t start = 0, n_own = 0, n = 0
     if keeps_own:
@@ -96,10 +100,35 @@ cdef double try_raising(
     memcpy(fractions, span.fractions, start * sizeof(RowFraction))
     memcpy(fractions + start, span.fractions + start + n_own, (count - start) * sizeof(RowFraction))
     cdef double errors = errors_if_raised(
-        scratch, heaviest, FractionSpan(fractions, count), keeps_own, limit
+        scratch, partition.node, heaviest, FractionSpan(fractions, count), keeps_own, limit
     )
     release(&scratch.thread.pool, fractions)
     return errors
+
+
+cdef double try_raising(
+    C45Scratch* scratch, const Partition* partition, C45Node* heaviest, double limit
+) except? -1 nogil:
+    """Return the expected errors if the heaviest child took its parent's place.
+
+    The result is exact only up to `limit`. Unless missing values are in the way, the child's own
+    fractions stay in their leaves, so only those of its siblings are sent down.
+    """
+    cdef double errors = NAN
+    if not partition.missing.count:  # a walk that stopped early might overlook a missing value
+        errors = send_down_heaviest(
+            scratch, partition, heaviest, True, INFINITY if scratch.problem.has_missing else limit
+        )
+    if errors != errors:
+        errors = send_down_heaviest(scratch, partition, heaviest, False, limit)
+    return errors
+
+
+cdef int refuse_raising() except -1 with gil:
+    raise ValueError(
+        "This tree is too deep for subtree raising, which would take many times as long as growing "
+        "it because X has missing values. Set subtree_raising=False, or fill in those values."
+    )
 
 
 cdef inline void make_leaf(const C45Problem* problem, C45Node* node) noexcept nogil:
@@ -117,9 +146,13 @@ cdef bint prune_node(C45Scratch* scratch, const Partition* partition) except -1 
     while child != NULL:
         training_errors += child.training_errors
         expected_errors += child.expected_errors
+        node.excess_raising += child.excess_raising
+        child.excess_raising = 0  # after raising, the child may be visited again
         heaviest = child if child.weight >= heaviest.weight * (1 - 1e-12) else heaviest
         child = child.next_sibling
     if not partition.after_raising:
+        if problem.has_missing and node.excess_raising > problem.max_excess_raising:
+            refuse_raising()
         node.training_errors = training_errors
         errors_as_leaf = errors_in(problem, class_weights_of(node), node.weight)
         if training_errors >= errors_as_leaf - COLLAPSE_SLACK:

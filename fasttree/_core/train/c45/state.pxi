@@ -8,8 +8,9 @@
 # value's position, which is its index among the column's distinct values in ascending order.
 #
 # Provides: WEIGHT_BITS, SAME_GAIN, RowFraction, FractionSpan, C45Node, class_weights_of,
-#     C45Problem, Cells, ColumnGain, Branch, C45Scratch, position_of_rank, missing_rank,
-#     rank_of_row, value_at_position, new_c45_node, sum_fractions, set_node_weights, errors_in
+#     C45Problem, Cells, IndexSpan, BY_SORTING, BY_PARTITION, FROM_PARTS, C45Indexes, ColumnGain,
+#     Branch, C45Scratch, position_of_rank, missing_rank, rank_of_row, value_at_position,
+#     new_c45_node, sum_fractions, set_node_weights, errors_in
 # Uses: util/numbers, util/memory, data/table, data/sorted_index, data/gathering, state/splits,
 #     state/state
 
@@ -47,6 +48,7 @@ cdef struct C45Node:
     double n_rows  # a fraction counts as the share of its row's weight that it has
     double training_errors  # the rows that its subtree gets wrong before pruning
     double expected_errors  # the pessimistic estimate of its subtree's errors after pruning
+    int64_t excess_raising  # the moves of raising in its subtree, less the allowance for its values
 
 
 cdef inline int64_t* class_weights_of(const C45Node* node) noexcept nogil:
@@ -61,16 +63,22 @@ cdef struct C45Problem:
     uint32_t** rows_by_rank  # by column and rank: a table row that has that value
     int32_t n_columns, n_classes
     int32_t n_varying  # columns that are not constant
+    int32_t n_ordered  # those of them that are ordered
     const uint32_t* entries  # i << 1 at index i: the routing that `sort_known_ranks` needs
     const int64_t* row_weights  # the integer weight of each table row; NULL without sample weights
     double unit_weight  # the integer weight of a row that counts as one
+    int unit_bits  # its logarithm, which is whole
     bint has_missing
+    # At index x, x log2 x and its increase to x + 1. They are NULL with sample weights.
+    const double* xlogx
+    const double* xlogx_steps
 
     bint is_id3  # choose splits by information gain alone
     double min_weight  # a split needs at least two branches of this weight
     double many_categories  # a column with this many categories is left out of the average gain
     bint prunes, raises  # whether to prune, and whether pruning may raise subtrees
     double confidence, z_score  # the confidence factor of pruning, and its normal quantile
+    int64_t raising_per_value, max_excess_raising  # see `MultiwayParams.raising_limits`
 
 
 cdef struct Cells:
@@ -82,11 +90,29 @@ cdef struct Cells:
     int32_t count
 
 
+cdef struct IndexSpan:
+    # A node's sorted index of one column (see data/sorted_index.pxi), with no quantized targets.
+    uint32_t* entries
+    int32_t length
+    int32_t n_left  # the entries of the first branch, once the index is partitioned
+
+
+cdef enum Inheritance:
+    # How a node's children get their sorted indexes.
+    BY_SORTING
+    BY_PARTITION
+    FROM_PARTS  # the partition is done, so each child only takes its part
+
+
+cdef struct C45Indexes:
+    IndexSpan* by_column  # valid for the node's active columns that are ordered
+    Inheritance inheritance
+
+
 cdef struct ColumnGain:
     # The best split on one column.
     double gain  # information gain in bits per row; negative if there is no split
     double split_info  # the entropy of the branches' weights, with missing values as one more
-    double ratio  # gain / split_info; for ID3, just the gain
     int32_t ranks[2]  # of the values just below and just above a threshold
     bint is_constant  # the column has at most one value in this node, and so in its subtree
 
@@ -115,6 +141,13 @@ cdef struct C45Scratch:
     int64_t* stats  # the weight of each class
     int32_t* columns  # the active columns, which are not known to be constant, come first
     ColumnGain* scores  # by column
+
+    # Its sorted indexes and its parent's, which are NULL unless all its rows weigh one.
+    C45Indexes* indexes
+    C45Indexes* parent_indexes
+    bint is_right_child
+    uint32_t* routes  # the table of the `Routing` from the parent
+    int32_t n_routes
 
     # The column being scored. A term is a weight, until it is replaced by its x log x.
     Cells cells
