@@ -101,11 +101,11 @@ class Team:
         def work_until_cancelled(thread_id: int) -> None:
             try:
                 work(thread_id)
-            except CancelledError:
-                pass
-            except BaseException:
-                self._failed = True
-                raise
+            except BaseException as error:
+                # A cancellation by an enclosing team leaves this one's work unfinished too.
+                if not (self._failed and isinstance(error, CancelledError)):
+                    self._failed = True
+                    raise
 
         helpers = range(1, min(n_threads, self.size))
         try:

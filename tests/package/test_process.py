@@ -11,6 +11,7 @@ from fresh_python import run_python
 from support import assert_identical, mixed_table
 
 from fasttree import DecisionTreeClassifier, RandomForestClassifier
+from fasttree._core.threads import CancelledError, Team
 from fasttree._estimators import bagging, cross_validation, trees
 
 X, y = mixed_table("gini", 400_000)  # enough for every thread to report its progress
@@ -152,3 +153,17 @@ def test_the_default_threads_are_those_that_joblib_counts(monkeypatch):
         "print([count_threads(9, n_jobs) for n_jobs in (None, -1, 3)])"
     )
     assert printed == "[1, 1, 3]\n"
+
+
+@pytest.mark.parametrize("cancelled_thread", [0, 1])
+def test_a_team_passes_on_the_cancellation_of_an_enclosing_team(cancelled_thread):
+    """Otherwise a tree's other threads would wait forever for the cancelled one's node."""
+    with Team(1) as ended:
+        pass
+
+    def work(thread_id):
+        if thread_id == cancelled_thread:
+            ended.check()
+
+    with Team(2) as inner, pytest.raises(CancelledError):
+        inner.run(work, 2)
