@@ -1,5 +1,7 @@
 """`max_bins`, against the exact tree and against bins that are read back from the thresholds."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -135,3 +137,17 @@ def test_bins_do_not_run_out_among_heaped_values(n_whole, max_bins, n_in_tail, s
     x = sign * np.r_[whole.repeat(100), whole + 0.5, tail]
     model = DecisionTreeRegressor(max_bins=max_bins).fit(x[:, None], x)
     assert np.bincount(model.apply(x[:, None])).max() <= 2.5 * len(x) / max_bins
+
+
+def test_threads_add_little_memory_to_the_binning_of_a_wide_table():
+    X = np.random.default_rng(0).normal(size=(300, 2000)).astype(np.float32)
+
+    def peak_bytes(n_jobs):
+        tracemalloc.start()
+        try:
+            DecisionTreeRegressor(max_bins=255, max_depth=1, n_jobs=n_jobs).fit(X, X[:, 0])
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak_bytes(12) < 1.5 * peak_bytes(1)

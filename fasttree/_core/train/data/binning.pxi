@@ -13,6 +13,8 @@
 cdef enum:
     SAMPLED_ROWS = 1 << 17  # the size of the sample from which edges are chosen
     BINNED_ROWS = 2048  # rows coded at a time: enough to repay loading a column's bins into cache
+    # Each thread has its own range of every bin. In a wide table those would outweigh its rows.
+    JOB_ROWS_PER_BIN = 4  # at least
 
 
 cdef Py_ssize_t merge_repeats(
@@ -114,7 +116,7 @@ cdef class Binner:
     """
 
     cdef Table table
-    cdef object team, weights, weighted_rows
+    cdef object team, weights
     cdef const int32_t[::1] n_categories
     cdef const uint8_t[::1] has_weight  # by row; None if no weight is zero
     cdef int max_bins
@@ -127,7 +129,8 @@ cdef class Binner:
     cdef uint8_t** blocks  # by thread and column: the codes of a block of rows
     cdef uint8_t* block_codes  # the memory for those, unless the table keeps its columns
     cdef double* tiles  # by thread: the values of a block of rows, in LINE_COLUMNS columns
-    cdef Py_ssize_t block_rows
+    cdef Py_ssize_t block_rows, job_rows
+    cdef Py_ssize_t n_threads  # that code rows; no more than there are jobs
     cdef object pending  # the columns that are being coded
     cdef uint8_t* has_bin_per_value  # by column: each value of its sample has a bin of its own
 
@@ -147,17 +150,20 @@ cdef class Binner:
         self.scratch = Arena(table.memory)
         self.finders = <BinFinder*>self.scratch.take(n_columns, sizeof(BinFinder))
         self.finder_memory = <char*>self.scratch.take(n_columns * finder_bytes(self.max_bins), 1)
-        self.ranges = <ValueRange*>self.scratch.take(
-            team.size * n_columns * self.bin_stride, sizeof(ValueRange)
-        )
-        self.blocks = <uint8_t**>self.scratch.take(team.size * n_columns, sizeof(uint8_t*))
         cdef Py_ssize_t block_rows = max(min(BINNED_ROWS, JOB_VALUES // n_columns), TILE_ROWS)
         self.block_rows = block_rows = min(block_rows, table.n_rows)
+        self.job_rows = max(block_rows, JOB_VALUES // n_columns, JOB_ROWS_PER_BIN * self.bin_stride)
+        cdef Py_ssize_t n_threads = min(team.size, (table.n_rows - 1) // self.job_rows + 1)
+        self.n_threads = n_threads
+        self.ranges = <ValueRange*>self.scratch.take(
+            n_threads * n_columns * self.bin_stride, sizeof(ValueRange)
+        )
+        self.blocks = <uint8_t**>self.scratch.take(n_threads * n_columns, sizeof(uint8_t*))
         self.tiles = <double*>self.scratch.take(
-            team.size * LINE_COLUMNS * block_rows, sizeof(double)
+            n_threads * LINE_COLUMNS * block_rows, sizeof(double)
         )
         if not keeps_columns:
-            self.block_codes = <uint8_t*>self.scratch.take(team.size * n_columns * block_rows, 1)
+            self.block_codes = <uint8_t*>self.scratch.take(n_threads * n_columns * block_rows, 1)
         self.has_bin_per_value = <uint8_t*>self.scratch.take(n_columns, 1)
         table.bin_memory = Arena(table.memory)
         table.codes = <uint8_t*>table.bin_memory.take(table.n_values, 1)
@@ -271,11 +277,11 @@ cdef class Binner:
     cdef code_columns(self, columns):
         """Code some columns on all threads, and set the extremes of their bins."""
         cdef Py_ssize_t size = self.table.n_columns * self.bin_stride, n_rows = self.table.n_rows, i
-        cdef Py_ssize_t step = max(self.block_rows, JOB_VALUES // self.table.n_columns)
+        cdef Py_ssize_t step = self.job_rows
         self.pending = np.array(columns, np.int32)
-        clear_ranges(self.ranges, self.team.size * size)
+        clear_ranges(self.ranges, self.n_threads * size)
         self.team.map(self.code_rows, [(i, min(i + step, n_rows)) for i in range(0, n_rows, step)])
-        merge_ranges(self.ranges, size, self.team.size)
+        merge_ranges(self.ranges, size, self.n_threads)
         for i in columns:
             if self.n_categories[i] == 0:
                 self.set_bin_extremes(&self.bins[i], self.ranges + i * self.bin_stride)
