@@ -169,8 +169,8 @@ cdef struct ActiveCells:
     int32_t count
 
 
-cdef inline int32_t nth_cell(const Cell* stats, ActiveCells classes, int32_t n) noexcept nogil:
-    """Return the index of the n-th active cell. `stats` only selects the type of cell."""
+cdef inline int32_t nth_cell(const Cell* _kind, ActiveCells classes, int32_t n) noexcept nogil:
+    """Return the index of the n-th active cell. `_kind` only selects the type of cell."""
     if Cell is Sum or Cell is WeightedSum:
         return n
     else:

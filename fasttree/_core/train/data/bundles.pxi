@@ -78,8 +78,7 @@ cdef int compare_by_n_bins(const void* one, const void* other) noexcept nogil:
 
 cdef int32_t bundle_columns(
     HistogramColumn* hist_columns, int32_t n_hist_columns, uint8_t* by_column, Py_ssize_t n_rows,
-    Arena memory,
-    Bundle* bundles,
+    Arena memory, Bundle* bundles,
 ) except -1:
     """Fill `bundles` from column-major codes, which are overwritten. Return how many there are.
 

@@ -4,9 +4,9 @@
 # This file also defines keys, in which the edges of bins are chosen. A key is a 64-bit integer that
 # orders as its float64 value does.
 #
-# Provides: N_BYTE_CODES, NO_CODE, ZERO_KEY, MISSING_KEY, HistogramColumn, ByteCheck, Extremes,
-#     code_bytes, holds_bytes, make_keys, value_of_key, code_distinct_values, find_extremes,
-#     sort_codes, close_gaps
+# Provides: N_BYTE_CODES, NO_CODE, ZERO_KEY, MISSING_KEY, HistogramColumn, binned_column, ByteCheck,
+#     Extremes, code_bytes, holds_bytes, make_keys, value_of_key, code_distinct_values,
+#     find_extremes, sort_codes, close_gaps
 # Uses: simd/operations, util/numbers, util/counting_sort, util/sorting, data/sorted_index
 
 cdef enum:
@@ -34,6 +34,17 @@ cdef struct HistogramColumn:
     # By code, whether the bin may hold several values. NULL unless the column is coarse.
     const uint8_t* is_mixed
     int bin_size  # in stats: 2 for a coarse column in regression, and otherwise 1
+
+
+cdef inline HistogramColumn binned_column(
+    int32_t column, int32_t first_bin, int n_known, bint has_missing, bint is_categorical
+) noexcept nogil:
+    """Describe a column of a binned table, in which each column has its own byte of a row."""
+    return HistogramColumn(
+        column=column, first_bin=first_bin, n_bins=n_known + has_missing,
+        missing_code=n_known if has_missing else NO_CODE, is_categorical=is_categorical,
+        byte=column, n_shared=0, own_codes=NULL, is_mixed=NULL, bin_size=1,
+    )
 
 
 cdef struct ByteCheck:

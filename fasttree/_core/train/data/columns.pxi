@@ -37,9 +37,9 @@ cdef struct SparseCodes:
 cdef class Columns:
     """Owns the encoded columns of one table. `Encoder` or a function below fills it in."""
 
-    cdef readonly Table table
+    cdef Table table
     cdef SearchMode mode
-    cdef readonly int32_t n_indexes, n_hist_columns, n_categoricals
+    cdef readonly int32_t n_indexes, n_hist_columns
     cdef readonly int32_t n_coarse  # the last so many histogram columns are coarse
     cdef SortedIndex* indexes
     cdef HistogramColumn* hist_columns
@@ -53,7 +53,7 @@ cdef class Columns:
     cdef RowMajorValues* values  # set only in GATHER_VALUES mode
     cdef SparseIndexes* stored  # set only in GATHER_SPARSE mode
     cdef SparseCodes* sparse_codes  # set only in SPARSE_HISTOGRAM mode
-    cdef int32_t n_bins, max_categories, coarse_bins
+    cdef int32_t n_categoricals, n_bins, max_categories, coarse_bins
     cdef double bin_cost, coarse_cost
     cdef Arena memory, index_memory
 

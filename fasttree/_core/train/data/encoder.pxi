@@ -145,11 +145,10 @@ cdef class Encoder:
         for column in range(self.table.n_columns):
             n_categories = self.encodings[column].n_categories
             n_known = n_categories or self.table.bins[column].count
-            has_missing = n_categories or self.table.bins[column].has_missing
+            has_missing = n_categories > 0 or self.table.bins[column].has_missing
             if n_known < N_BYTE_CODES and n_known + has_missing > 1:
-                self.encodings[column].hist_column = HistogramColumn(
-                    column, 0, n_known + has_missing, n_known if has_missing else NO_CODE,
-                    n_categories > 0, 0, 0, NULL, NULL, 1,
+                self.encodings[column].hist_column = binned_column(
+                    column, 0, n_known, has_missing, n_categories > 0
                 )
         self.collect_columns()
         self.columns.codes, self.columns.row_bytes = self.table.codes, self.table.n_columns

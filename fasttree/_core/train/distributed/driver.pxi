@@ -45,9 +45,8 @@ cdef class DriverContext(TrainContext):
         for column in range(n_columns):
             n_categories = binning.n_categories[column]
             n_known = n_categories or bins[column].count
-            hist_columns[column] = HistogramColumn(
-                column, self.n_bins, n_known + 1, n_known, n_categories > 0, column, 0, NULL,
-                NULL, 1,
+            hist_columns[column] = binned_column(
+                column, self.n_bins, n_known, True, n_categories > 0
             )
             self.n_bins += n_known + 1
             if n_categories:

@@ -68,9 +68,7 @@ cdef class ShardNode:
             raise ValueError("A shard needs the number of bins of each column.")
         self.node.histogram.columns = <int32_t*>memory.take(width, sizeof(int32_t))
         for column in range(width):
-            hist_columns[column] = HistogramColumn(
-                column, first_bin, n_bins[column], 0, False, column, 0, NULL, NULL, 1
-            )
+            hist_columns[column] = binned_column(column, first_bin, n_bins[column] - 1, True, False)
             first_bin += n_bins[column]
             self.node.histogram.columns[n_hist_columns] = column
             n_hist_columns += n_bins[column] <= N_BYTE_CODES

@@ -16,9 +16,11 @@ cdef enum:
     # Sorted indexes are partitioned and then filtered in batches of so many entries. A batch is
     # still in cache when it is filtered, but its stores have had time to finish.
     BATCH_ENTRIES = 4096
-    BATCHED_ROWS = 2048  # their codes stay in cache from one batch of histogram columns to the next
+    # A histogram of up to BATCHED_ROWS rows is built in batches of columns, whose bins have about
+    # BATCH_WORDS 8-byte words. The rows' codes stay in cache from one batch to the next.
+    BATCHED_ROWS = 2048
     BATCH_WORDS = 20_000
-    BINS_AS_ROWS = 1024  # clearing and searching a column's bins takes as long as adding these
+    BINS_AS_ROWS = 1024  # adding so many rows takes as long as clearing and searching the bins
 
 
 # Planning --------------------------------------------------------------------------------------

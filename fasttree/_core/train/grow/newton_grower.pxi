@@ -36,6 +36,7 @@ cdef DerivativeFactors scale_derivatives(
 
 
 cdef int call_on_part(ThreadScratch* _thread, void* job, int part, int n_parts) except -1 with gil:
+    """The `PartWork` of `for_row_parts`."""
     work, n_rows, results = <object>job
     results[part] = work(slice(n_rows * part // n_parts, n_rows * (part + 1) // n_parts))
     return 0

@@ -165,9 +165,7 @@ cdef inline void add_rows_at(
         add_row_batch(stats, places, &rows, &scale, start, numbers, first, 1)
 
 
-cdef inline void inherit_stats(
-    Node* node, Cell* stats, const Node* parent, int side
-) noexcept nogil:
+cdef inline void inherit_stats(Cell* stats, const Node* parent, int side) noexcept nogil:
     """Compute a child's stats from those of its parent's best split."""
     cdef const Cell* one_side = <const Cell*>parent.best.stats
     if side == parent.best.cut.stats_on_right:
@@ -323,7 +321,7 @@ cdef inline bint init_node_stats(
     node.rescaled = node.depth == 0 or problem.surrogates
     if not node.rescaled:
         node.scale = parent.scale
-        inherit_stats(node, stats, parent, side)
+        inherit_stats(stats, parent, side)
         if Cell is Count or Cell is WeightedCount:
             set_class_weights(node, stats)
         else:
@@ -351,7 +349,7 @@ cdef inline bint init_newton_stats(
     if node.rescaled:
         stats[0] = node.problem.root.stats
     else:
-        inherit_stats(node, stats, parent, side)
+        inherit_stats(stats, parent, side)
     set_newton_stats(node, stats)
     node.targets.squares = 0
     return True

@@ -298,7 +298,9 @@ ctypedef int (*PartWork)(ThreadScratch*, void*, int, int) except -1 nogil  # job
 cdef struct Helpers:
     # What the threads share that help to grow one tree of a booster. See state/helpers.pxi.
     int64_t job_counter  # odd while a job is open
-    int64_t next_part, n_at_work, released, failed
+    int64_t next_part  # the first part of the open job that no thread has claimed
+    int64_t n_at_work  # the helpers that may be reading the job
+    int64_t released, failed  # not 0 once the tree is finished, and once a helper has raised
     PartWork work
     void* job
     int32_t n_parts

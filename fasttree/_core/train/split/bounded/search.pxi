@@ -13,11 +13,8 @@
 #     split/bounded/costs, split/bounded/columns
 
 
-cdef inline RangeSearch start_search(CoarseColumn* coarse) noexcept nogil:
-    return RangeSearch(
-        cut=&coarse.cut, missing=coarse.missing, bins=coarse.bins, entries=NULL, descends=True,
-        peak=-1, is_mixed=coarse.is_mixed, source=0, open_bins=NULL,
-    )
+cdef inline RangeSearch start_coarse_search(CoarseColumn* coarse) noexcept nogil:
+    return start_search(&coarse.cut, coarse.bins, coarse.missing, coarse.is_mixed)
 
 
 cdef inline int32_t drop_closed_bins(
@@ -44,14 +41,14 @@ cdef inline int32_t find_open_bins(
     cdef RangeSearch search
     cdef int32_t n
     for n in range(n_columns):
-        search = start_search(&columns[n])
+        search = start_coarse_search(&columns[n])
         search.descends = False
         search_ranges(thread, node, nothing, &search, 0, columns[n].n_bins)
         count_work(thread, <int64_t>columns[n].n_bins * node.classes.count)
         columns[n].peak = search.peak
     for n in range(n_columns):
         if columns[n].peak >= node.best.floor:
-            search = start_search(&columns[n])
+            search = start_coarse_search(&columns[n])
             search.source, search.open_bins = n, end
             search_ranges(thread, node, nothing, &search, 0, columns[n].n_bins)
             end = search.open_bins
@@ -67,10 +64,10 @@ cdef inline int search_bin(
     cdef uint8_t* side = node.problem.rows.side + node.start
     cdef SplitCandidate* best = &node.best.cut
     cdef SplitCandidate cut = coarse.cut
-    cdef RangeSearch search = start_search(coarse)
+    cdef RangeSearch search = start_search(&cut, coarse.bins, coarse.missing, NULL)
     cdef int32_t n_passed, i
     cut.kind, cut.position = WITHIN_BIN, open_bin.code
-    search.cut, search.entries, search.is_mixed = &cut, entries, NULL
+    search.entries = entries
     search_ranges(thread, node, before, &search, 0, open_bin.n_rows - 1)
     if node.best.rounded_gain != NO_SPLIT and (
         best.kind == WITHIN_BIN and best.column == cut.column and best.position == cut.position

@@ -4,7 +4,7 @@
 # bound reaches the floor. A range whose own bound reaches the floor is open, and is divided in its
 # turn. The others are closed, and their items are never looked at one by one.
 #
-# Provides: OpenBin, RangeSearch, bin_cells, sum_ranges, bin_rows, search_ranges
+# Provides: OpenBin, RangeSearch, start_search, bin_cells, sum_ranges, bin_rows, search_ranges
 # Uses: util/numbers, util/memory, util/sorting, data/rows, criteria/scales, criteria/stats,
 #     state/splits, state/state, split/choice, split/histogram/bounds
 
@@ -29,6 +29,15 @@ cdef struct RangeSearch:
     const uint8_t* is_mixed  # by bin; NULL unless the bins are coarse
     int32_t source  # for the open bins: which of the node's coarse columns this is
     OpenBin* open_bins  # where the next open bin is to be listed
+
+
+cdef inline RangeSearch start_search(
+    SplitCandidate* cut, const void* bins, const void* missing, const uint8_t* is_mixed
+) noexcept nogil:
+    return RangeSearch(
+        cut=cut, missing=missing, bins=bins, entries=NULL, descends=True, peak=-1,
+        is_mixed=is_mixed, source=0, open_bins=NULL,
+    )
 
 
 cdef inline Py_ssize_t bin_cells(const Problem* problem) noexcept nogil:

@@ -48,7 +48,7 @@ cdef inline bint try_bins(
     cdef RangeSearch search
     if Cell is Count or Cell is WeightedCount:
         if n_bins >= MIN_BOUNDED_BINS and node.problem.rows.n_outputs == 1:
-            search = RangeSearch(cut, missing, bins, NULL, True, 0, NULL, 0, NULL)
+            search = start_search(cut, bins, missing, NULL)
             return search_ranges(thread, node, <const Cell*>NULL, &search, 0, n_bins)
     elif Cell is Sum:
         if filters_bins(node, n_bins):
