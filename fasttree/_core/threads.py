@@ -1,6 +1,7 @@
 """Running `nogil` kernels in parallel, on Python threads that last for one fit or prediction."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -62,12 +63,16 @@ class Team:
         self.size = size
         self._failed = False
         self._helpers: ThreadPoolExecutor | None = None
+        # The executor forgets a thread if Ctrl-C arrives while it starts, so each lists itself.
+        self._started: list[threading.Thread] = []
 
     def __enter__(self) -> Self:
         if self.size > 1:
             from concurrent.futures import ThreadPoolExecutor
 
-            self._helpers = ThreadPoolExecutor(self.size - 1, "fasttree")
+            self._helpers = ThreadPoolExecutor(
+                self.size - 1, "fasttree", lambda: self._started.append(threading.current_thread())
+            )
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -79,6 +84,8 @@ class Team:
         while self._helpers is not None:
             with suppress(KeyboardInterrupt):
                 self._helpers.shutdown()
+                for thread in self._started:
+                    thread.join()
                 self._helpers = None
 
     def check(self) -> None:
@@ -100,6 +107,7 @@ class Team:
 
         def work_until_cancelled(thread_id: int) -> None:
             try:
+                self.check()  # nothing waits for a thread that starts after the team has stopped
                 work(thread_id)
             except BaseException as error:
                 # A cancellation by an enclosing team leaves this one's work unfinished too.

@@ -3,6 +3,7 @@
 import itertools
 import signal
 import threading
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -167,3 +168,23 @@ def test_a_team_passes_on_the_cancellation_of_an_enclosing_team(cancelled_thread
 
     with Team(2) as inner, pytest.raises(CancelledError):
         inner.run(work, 2)
+
+
+def test_ctrl_c_while_a_thread_starts_leaves_no_thread_at_work(monkeypatch):
+    """A thread that outlived the call might read the caller's C stack."""
+    start, has_begun, finished = threading.Thread.start, threading.Event(), []
+
+    def interrupted_start(thread):
+        start(thread)
+        has_begun.wait()
+        raise KeyboardInterrupt
+
+    def work(thread_id):
+        has_begun.set()
+        time.sleep(0.05)
+        finished.append(thread_id)
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted_start)
+    with pytest.raises(KeyboardInterrupt), Team(2) as team:
+        team.run(work, 2)
+    assert finished == [1]
