@@ -66,7 +66,7 @@ class ShardRounds(Rounds):
     def losses(self) -> dict[str, float]:
         query = Query(_losses, 0, (), (self.boosting.objective, self._n_partitions))
         totals = self.shard_set.ask([query])[0].maxima.reshape(-1, 4).T
-        loss, weight, held_out_loss, held_out_weight = (math.fsum(x[x > -np.inf]) for x in totals)
+        loss, weight, held_out_loss, held_out_weight = (math.fsum(x[x != -np.inf]) for x in totals)
         held_out = {"validation": held_out_loss / held_out_weight} if held_out_weight else {}
         return {"training": loss / weight} | held_out
 
