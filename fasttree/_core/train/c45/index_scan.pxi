@@ -4,7 +4,8 @@
 # of entries before it. Its loss is the entropy of its two sides, in bits.
 #
 # Provides: score_index
-# Uses: util/numbers, util/sorting, data/sorted_index, data/gathering, c45/state, c45/gain_ratio
+# Uses: simd/operations, util/numbers, util/sorting, data/sorted_index, data/gathering, c45/state,
+#     c45/gain_ratio
 
 cdef inline int32_t count_new_values(
     const uint32_t* entries, Py_ssize_t first, Py_ssize_t end
@@ -47,6 +48,7 @@ cdef inline void sum_class_terms(
     cdef int64_t both
     cdef Py_ssize_t label, i
     for i in range(count):
+        prefetch(labels + (entries[i + PADDING // 2] >> 1))
         label = labels[entries[i] >> 1]
         counts[label] = both = counts[label] + 0xFFFFFFFFLL
         total += steps[(both >> 32) - 1] - steps[<uint32_t>both]
@@ -62,13 +64,15 @@ cdef inline double losses_at_cuts(
     The loss between equal values is infinite.
     """
     cdef Py_ssize_t end = min(last + 1, index.length), cut
-    cdef int64_t least = to_bits(INFINITY), bits  # minima of integers vectorise
+    cdef int64_t least = to_bits(INFINITY), bits, is_tied
+    for cut in range(first, last + 1):
+        losses[cut] = fabs(xlogx[cut] + xlogx[n_known - cut] - class_terms - losses[cut])
+    # Compilers vectorise this only as a loop of its own, on integers and with no branch.
     for cut in range(first, end):
-        bits = magnitude_bits(xlogx[cut] + xlogx[n_known - cut] - class_terms - losses[cut])
-        bits = bits if index.entries[cut] & NEW_VALUE else to_bits(INFINITY)
+        is_tied = ~index.entries[cut] & NEW_VALUE
+        bits = max(to_bits(losses[cut]), to_bits(INFINITY) & -is_tied)
         losses[cut], least = from_bits(bits), min(least, bits)
     if last == index.length:  # the cut before the omitted rows
-        losses[last] = fabs(xlogx[last] + xlogx[n_known - last] - class_terms - losses[last])
         least = min(least, to_bits(losses[last]))
     return from_bits(least)
 
