@@ -8,9 +8,11 @@ from covering import mark_further_cases
 from hypothesis import HealthCheck, settings
 
 os.environ["MPLBACKEND"] = "Agg"
-# Other libraries' idle threads would spin, and take a core from the tests that run beside them.
+# Other libraries' idle threads would spin or poll, and take a core from the other tests.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED", "False")
+os.environ.setdefault("DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL", "1s")
 
 settings.register_profile(
     "seeded",

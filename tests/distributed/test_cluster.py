@@ -2,20 +2,23 @@
 
 import os
 import signal
+import sys
 import time
 from contextlib import contextmanager
 from unittest import mock
 
+import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, wait
 from distributed.sizeof import safe_sizeof
+from distributed.utils import get_mp_context
 from numpy.testing import assert_array_equal
 from partitioned import budgeted, coarse_frame, partitioned
 from sklearn.base import clone
-from support import assert_identical, saved
+from support import assert_identical, param, saved
 
 import fasttree as ft
 from fasttree._distributed.cluster import RemoteCluster
@@ -26,16 +29,25 @@ from fasttree.dask import fit, predict
 # A worker that is killed leaves its sockets open.
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
+BOOSTER = ft.HistGradientBoostingRegressor(
+    max_iter=2, max_depth=3, early_stopping=True, scoring="r2", random_state=0
+)
 MODELS = [
-    ft.DecisionTreeRegressor(min_samples_leaf=4),
-    ft.RandomForestRegressor(3, min_samples_leaf=4, random_state=0),
-    ft.HistGradientBoostingRegressor(max_iter=3, early_stopping=True, scoring="r2", random_state=0),
+    param(ft.DecisionTreeRegressor(min_samples_leaf=4), long=True),
+    ft.RandomForestRegressor(2, min_samples_leaf=20, random_state=0),
+    param(BOOSTER, long=True),
 ]
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
+    # A worker that replaces a killed one starts at once, if it is forked after the slow imports.
+    method = "forkserver" if sys.platform == "linux" else "spawn"
+    settings = dask.config.set({"distributed.worker.multiprocessing-method": method})
+    if method == "forkserver":
+        get_mp_context().set_forkserver_preload(["distributed", "dask.dataframe", "fasttree.dask"])
     with (
+        settings,
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -128,7 +140,9 @@ def test_killing_a_worker_changes_nothing(client, model):
 
 def test_direct_calls_give_the_booster_of_tasks_and_leave_nothing_behind(client):
     X, y = coarse_frame("gini", n_classes=3)
-    model = ft.HistGradientBoostingClassifier(max_iter=3, early_stopping=True, random_state=0)
+    model = ft.HistGradientBoostingClassifier(
+        max_iter=2, max_depth=3, early_stopping=True, random_state=0
+    )
     with mock.patch.object(ShardSet, "make_resident"):
         expected = fit(clone(model), partitioned(X), y)
     n_answered = []
@@ -157,7 +171,7 @@ def die_in_next_direct_call(dask_worker):
 @pytest.mark.parametrize("accident", [spill_everything, die_in_next_direct_call])
 def test_tasks_take_over_when_a_resident_state_is_lost(client, accident):
     X, y = coarse_frame("squared_error")
-    model, calls = ft.HistGradientBoostingRegressor(max_iter=3, max_depth=3), []
+    model, calls = ft.HistGradientBoostingRegressor(max_iter=2, max_depth=3), []
 
     def strike(number, _results):
         calls.append(number)

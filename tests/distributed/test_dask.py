@@ -13,7 +13,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from partitioned import BUDGETS, budgeted, coarse_frame, partitioned
 from scipy.sparse import csr_array
 from sklearn.base import clone
-from support import INSTRUCTION_SETS, assert_identical, estimator, forest, mixed_table, saved, tuned
+from support import (
+    INSTRUCTION_SETS,
+    assert_identical,
+    estimator,
+    forest,
+    mixed_table,
+    param,
+    saved,
+    tuned,
+)
 
 import fasttree as ft
 from fasttree._distributed.budget import balance_workers
@@ -53,6 +62,7 @@ def assert_fits_alike(model, X, y, weights=None):
         assert saved(distributed) == saved(local)
 
 
+@pytest.mark.covering(2)
 @pytest.mark.parametrize("budget", BUDGETS)
 @pytest.mark.parametrize("weights", WEIGHTS)
 @pytest.mark.parametrize("criterion", CRITERIA)
@@ -61,6 +71,7 @@ def test_a_tree_is_the_local_one_to_the_bit(criterion, weights, budget):
         assert_fits_alike(estimator(criterion), *coarse_frame(criterion), WEIGHTS[weights])
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("budget", ["histograms", "subtrees"])
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 @pytest.mark.parametrize(
@@ -90,6 +101,7 @@ def test_each_parameter_means_what_it_does_in_memory(parameters, criterion, budg
         assert_fits_alike(estimator(criterion, random_state=3, **parameters), X, y)
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("budget", ["histograms", "subtrees"])
 @pytest.mark.parametrize("weights", ["none", "skewed"])
 @pytest.mark.parametrize("criterion", ["gini", "squared_error", "poisson"])
@@ -100,6 +112,7 @@ def test_several_outputs(criterion, weights, budget):
         assert_fits_alike(estimator(criterion, min_samples_leaf=2), X, y, WEIGHTS[weights])
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("budget", ["histograms", "subtrees"])
 @pytest.mark.parametrize("class_weight", ["balanced", {"a": 0, "b": 0.3}, {"c": 2}])
 def test_class_weights(class_weight, budget):
@@ -151,6 +164,7 @@ def test_a_small_table_gets_the_bins_that_it_would_in_memory(budget, splitter):
         assert_fits_alike(model, *mixed_table("squared_error", 600))
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("family", ["RandomForest", "ExtraTrees"])
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 def test_a_forest_without_a_bootstrap_is_the_local_one(criterion, family):
@@ -160,7 +174,9 @@ def test_a_forest_without_a_bootstrap_is_the_local_one(criterion, family):
 
 
 @pytest.mark.parametrize(
-    "parameters", [{}, {"class_weight": "balanced_subsample"}, {"max_samples": 0.5}], ids=str
+    "parameters",
+    [param({}, long=True), {"class_weight": "balanced_subsample"}, {"max_samples": 0.5}],
+    ids=str,
 )
 def test_a_bootstrap_is_of_all_rows_and_the_same_for_any_shards(parameters):
     (X, y), forests = coarse_frame("gini"), []
@@ -177,6 +193,7 @@ def test_a_bootstrap_is_of_all_rows_and_the_same_for_any_shards(parameters):
     assert_array_equal(ft.load(io.BytesIO(saved(forests[0]))).predict(X), forests[0].predict(X))
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("weights", ["none", "whole"])
 @pytest.mark.parametrize(
     ("criterion", "n_classes", "parameters"),
@@ -210,6 +227,7 @@ def test_the_controls_of_boosting():
         ft.dask.predict(model.set_params(max_iter=1).fit(X, y, offset=1), partitioned(X))
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("scoring", ["loss", "roc_auc"])
 @pytest.mark.parametrize("validation_fraction", [0.2, None])
 def test_early_stopping(scoring, validation_fraction):
@@ -301,8 +319,8 @@ def test_small_files_that_dask_joins_by_the_columns_read(tmp_path):
 
 def test_a_shuffle_runs_once_for_all_inputs_or_they_are_refused():
     table = pd.DataFrame({"key": RNG.integers(500, size=4000), "x": RNG.integers(99, size=4000)})
-    keys = dd.from_pandas(pd.DataFrame({"key": range(500), "other": 0}), 8)
-    merged = dd.from_pandas(table.assign(y=table.x > 50), 8).merge(keys, on="key")
+    keys = dd.from_pandas(pd.DataFrame({"key": range(500), "other": 0}), 3)
+    merged = dd.from_pandas(table.assign(y=table.x > 50), 3).merge(keys, broadcast=False)
     X, y, model, rows = (
         merged[["x"]],
         merged.y,

@@ -44,12 +44,13 @@ def assert_refused(*given):
 @every_shuffle
 def test_shuffled_inputs_that_were_computed_apart_are_refused(frame):
     X, y = frame[["x"]], frame["y"]
-    assert_refused(X.persist(), y.persist())
-    assert_refused(X.persist(), y.compute())
-    assert_refused(X.persist(), y.compute().to_numpy())
-    assert_refused(X.persist().values, y.compute().to_numpy())
+    kept_X, kept_y, computed_y = X.persist(), y.persist(), y.compute()
+    assert_refused(kept_X, kept_y)
+    assert_refused(kept_X, computed_y)
+    assert_refused(kept_X, computed_y.to_numpy())
+    assert_refused(kept_X.values, computed_y.to_numpy())
     assert_refused(X.values.persist(), y.values.persist())
-    assert_refused(X.persist().values, y.persist().values)
+    assert_refused(kept_X.values, kept_y.values)
     assert_refused(frame[["x", "y"]].persist(), "y", frame["weight"].persist())
 
 

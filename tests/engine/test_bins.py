@@ -105,6 +105,7 @@ def test_a_threshold_is_midway_between_the_extremes_of_the_nodes_neighbouring_bi
         assert tree.threshold[node] == pytest.approx(middle)
 
 
+@pytest.mark.covering(1)
 @every_criterion
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_raw_rows_reach_the_leaves_that_they_were_trained_into(criterion, options):

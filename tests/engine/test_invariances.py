@@ -1,5 +1,7 @@
 """What must not change the tree."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -26,7 +28,6 @@ from support import (
     assert_same_splits,
     estimator,
     mixed_table,
-    param,
     tuned,
 )
 
@@ -58,13 +59,13 @@ def test_row_order_search_and_instruction_set(criterion, data):
     (X, y, weights), chosen = draw_problem(data, criterion, WEIGHTS, row_limits)
     model = estimator(criterion, **chosen).fit(X, y, weights)
     rng = np.random.default_rng(0)
-    for instruction_set in INSTRUCTION_SETS:
-        for search in WAYS:
-            order = rng.permutation(len(y))
-            with tuned(instruction_set=instruction_set, **search):
-                other = estimator(criterion, **chosen)
-                other.fit(X[order], y[order], None if weights is None else weights[order])
-            assert_identical(model, other)
+    instruction_sets = itertools.cycle(data.draw(st.permutations(INSTRUCTION_SETS)))
+    for search in WAYS:
+        order = rng.permutation(len(y))
+        with tuned(instruction_set=next(instruction_sets), **search):
+            other = estimator(criterion, **chosen)
+            other.fit(X[order], y[order], None if weights is None else weights[order])
+        assert_identical(model, other)
 
 
 @given(data=st.data())
@@ -90,16 +91,10 @@ GROWTHS = {
 }
 
 
-# Without the long cases, each growth has both numbers of classes and two kinds of weight.
-@pytest.mark.parametrize(
-    ("growth", "weight_kind", "n_classes"),
-    [
-        param(growth, weight_kind, n_classes, long=(i + j + k) % 3 > 0)
-        for i, growth in enumerate(GROWTHS)
-        for j, weight_kind in enumerate(["none", "whole", "wide"])
-        for k, n_classes in enumerate([2, 20])
-    ],
-)
+@pytest.mark.covering(2)
+@pytest.mark.parametrize("growth", GROWTHS)
+@pytest.mark.parametrize("weight_kind", ["none", "whole", "wide"])
+@pytest.mark.parametrize("n_classes", [2, 20])
 def test_every_way_of_growing_a_large_tree(criterion, growth, weight_kind, n_classes):
     chosen = GROWTHS[growth]
     X, y = mixed_table(criterion, 3000, seed=n_classes, n_classes=n_classes)
@@ -124,6 +119,7 @@ def test_every_way_of_growing_a_large_tree(criterion, growth, weight_kind, n_cla
             assert_identical(model, other.fit(X[order], y[order], weights[order]))
 
 
+@pytest.mark.covering(2)
 @pytest.mark.parametrize("repeats", [1, 200, 2**20])
 @pytest.mark.parametrize("n_classes", [2, 7])
 def test_a_table_without_ties(criterion, n_classes, repeats):
@@ -157,7 +153,8 @@ def test_every_way_of_growing_on_many_sparse_columns(criterion, splitter):
 
 def test_threads_at_default_settings(criterion):
     X, y = mixed_table(criterion, 70_000)
-    models = [estimator(criterion, n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3)]
+    max_depth = 6 if criterion == "absolute_error" else None
+    models = [estimator(criterion, max_depth=max_depth, n_jobs=n).fit(X, y) for n in (1, 3)]
     assert_identical(*models)
     assert_array_equal(models[0].predict(X), models[1].predict(X))
 

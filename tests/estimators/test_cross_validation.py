@@ -43,6 +43,7 @@ def assert_scored_as_by_refits(model, X, y, weights, folds):
     return by_fold
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     "parameters",
@@ -200,6 +201,7 @@ def test_a_plain_refit_forgets_the_scores():
     assert not hasattr(model.set_params(ccp_alpha=0).fit([[0]], [0]), "cv_results_")
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("scoring", ["log_loss", "roc_auc"])
 @pytest.mark.parametrize("case", ["two classes", "outputs", "rare class", "monotonic"])
 def test_other_classes_are_scored_as_by_scikit_learn(case, scoring):

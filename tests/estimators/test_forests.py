@@ -49,6 +49,7 @@ def test_each_tree_is_a_single_tree_on_its_bootstrap(criterion, family, paramete
     assert len({member.random_state for member in model}) == 3
 
 
+@pytest.mark.covering(1)
 @both_families
 @pytest.mark.parametrize(
     "case", ["classes", "many classes", "values", "medians", "outputs", "labels", "monotonic"]
@@ -202,6 +203,7 @@ def test_a_fraction_of_a_tiny_total_weight_is_warned_of():
         RandomForestRegressor(2, max_samples=0.5).fit(np.eye(50), range(50), np.full(50, 0.02))
 
 
+@pytest.mark.covering(1)
 @both_families
 @pytest.mark.parametrize("limit", [{"min_samples_leaf": 4}, {"min_weight_fraction_leaf": 0.002}])
 def test_min_samples_leaf_gives_trees_of_scikit_learns_size(family, limit):

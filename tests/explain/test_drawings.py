@@ -26,7 +26,7 @@ from shown_models import (
     fitted,
     with_missing_values,
 )
-from support import param
+from support import param, small
 
 import fasttree as ft
 
@@ -86,8 +86,8 @@ def assert_legible(annotations):
 
 @pytest.mark.parametrize(
     ("kind", "size"),
-    [(kind, (9, 6)) for kind in KINDS]
-    + [param(kind, None, long=kind not in ("classes", "c45")) for kind in KINDS],
+    [param(kind, (9, 6), long=kind in ("classes", "random", "id3")) for kind in KINDS]
+    + [param(kind, None, long=kind != "classes") for kind in KINDS],
 )
 def test_a_drawn_tree_is_legible_and_marks_what_it_omits(kind, size):
     model, _ = fitted(kind)
@@ -141,7 +141,7 @@ def test_the_other_plots_take_every_tree(kind):
 
 @pytest.mark.parametrize("kind", [ft.RandomForestClassifier, ft.HistGradientBoostingClassifier])
 def test_plots_and_the_notebook_view_of_many_trees(kind):
-    model = kind(random_state=0).fit(X, LABELS)
+    model = small(kind).fit(X, LABELS)
     legend = ft.plot_regions(model, X, LABELS).get_legend()
     assert [text.get_text() for text in legend.get_texts()] == list(model.classes_)
     first = X.columns[model.feature_importances_.argmax()]

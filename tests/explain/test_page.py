@@ -8,8 +8,18 @@ import pandas as pd
 import pytest
 from browser import Keys
 from deep_tree import DEEP, NOISY
-from shown_models import AWKWARD, LABELS, SHOWN, X, awkward, every_tree, fitted, with_missing_values
+from shown_models import (
+    AWKWARD,
+    KINDS,
+    LABELS,
+    SHOWN,
+    X,
+    awkward,
+    fitted,
+    with_missing_values,
+)
 from sklearn.model_selection import FixedThresholdClassifier
+from support import cases
 
 import fasttree as ft
 from fasttree._explain.rows import read_rows
@@ -21,7 +31,7 @@ def test_the_page_asks_for_nothing_from_outside():
     assert "default-src 'none'" in html
 
 
-@every_tree
+@pytest.mark.parametrize("kind", cases(KINDS, long=["values", "shrunk", "random", "outputs"]))
 def test_the_page_sends_rows_where_the_model_does(page, kind):
     (model, y), rows = fitted(kind), with_missing_values()
     page.show(model, X, y)

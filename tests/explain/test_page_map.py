@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from browser import webdriver
 from deep_tree import NOISY
-from shown_models import LABELS, X, every_tree, fitted
+from shown_models import KINDS, LABELS, X, fitted
 from sklearn.inspection import partial_dependence
+from support import cases
 
 import fasttree as ft
 
@@ -65,7 +66,7 @@ def test_the_average_is_scikit_learns_partial_dependence(page):
     assert values[:, 0] == pytest.approx(expected["average"][0].T.ravel())
 
 
-@every_tree
+@pytest.mark.parametrize("kind", cases(KINDS, long=["classes", "random", "id3"]))
 def test_the_map_of_a_typed_row_has_the_models_predictions(page, kind):
     model, y = fitted(kind)
     page.show(model, X, y, columns=["size", "tree"])

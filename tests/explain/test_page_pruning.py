@@ -8,11 +8,14 @@ import pytest
 from browser import Keys, scores_of
 from deep_tree import DEEP, HELD_OUT, NOISY
 from shown_models import LABELS, X, fitted, with_missing_values
+from support import cases
 
 import fasttree as ft
 
 
-@pytest.mark.parametrize("kind", ["classes", "values", "oblique", "surrogates", "id3"])
+@pytest.mark.parametrize(
+    "kind", cases(["classes", "values", "oblique", "surrogates", "id3"], long=["classes", "values"])
+)
 def test_the_alpha_slider_gives_the_scores_of_the_pruned_model(page, kind):
     model, y = fitted(kind)
     training, held_out = (X, y), (with_missing_values(), y[:150])

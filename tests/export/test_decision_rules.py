@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
-from support import param
+from support import cases, param
 
 import fasttree as ft
 
@@ -115,7 +115,9 @@ def wrappers(kind):
         yield TunedThresholdClassifierCV(model, scoring=scorer, cv=2, **by_raw).fit(X, TWO)
 
 
-@pytest.mark.parametrize("kind", ["tree", "forest", "booster", "exact booster"])
+@pytest.mark.parametrize(
+    "kind", cases(["tree", "forest", "booster", "exact booster"], long=["forest", "exact booster"])
+)
 def test_exports_and_explanations_take_threshold_wrappers(kind):
     with open_database("sqlite") as database:
         database.load(ROWS)

@@ -10,6 +10,7 @@ import sklearn
 from numpy.testing import assert_allclose
 from shown_models import LABELS, VALUES, with_missing_values
 from shown_models import X as WITH_DATES
+from support import small
 
 import fasttree as ft
 from fasttree import ExportError, to_sklearn
@@ -61,7 +62,7 @@ def test_known_missing_and_unseen_categories_get_the_models_predictions(model, y
 def test_a_table_of_categories_alone_converts_from_any_container(kind, labels):
     column, y = np.tile(labels, 30), np.tile([1.0, 9.0, 2.0], 30)
     for table in (column[:, None], pd.DataFrame({"a": column}), pl.DataFrame({"a": column})):
-        model = kind(categorical_features=[0]).fit(table, y)
+        model = small(kind, categorical_features=[0]).fit(table, y)
         assert_allclose(to_sklearn(model).predict(table), model.predict(table), rtol=1e-12)
 
 

@@ -13,6 +13,8 @@ from support import param
 import fasttree as ft
 from fasttree import ExportError, export_sql
 
+LARGE_KINDS = ["forest", "id3", "c45"]  # slow to run, and each has a smaller model like it
+
 
 def run_sql(database, model, output="predict", **options):
     return database.select(export_sql(model, output, database.dialect, **options))
@@ -27,9 +29,7 @@ def assert_fits(database, model, frame, y):
     assert_array_equal(run_sql(database, model.fit(frame, y)), y)
 
 
-# ID3 is exported by the same code as C4.5, and its long expressions are slow to run.
-@pytest.mark.parametrize("kind", [param(kind, long=kind == "id3") for kind in KINDS])
-def test_sql_gives_the_models_predictions(database, kind):
+def assert_predicts_alike(database, kind):
     model, frame = fitted(kind), database.storable(boundary_rows(kind))
     database.load(frame)
     last, expected = model.n_outputs_ - 1, model.predict(frame).reshape(len(frame), -1)[:, -1]
@@ -46,6 +46,17 @@ def test_sql_gives_the_models_predictions(database, kind):
         for label, own in zip(model._classes[-1][:2], shares.T, strict=False):
             found = run_sql(database, model, "proba", target_class=label, target_output=last)
             assert_allclose(found, own, rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in LARGE_KINDS])
+def test_sql_gives_the_models_predictions(database, kind):
+    assert_predicts_alike(database, kind)
+
+
+@pytest.mark.covering(1)
+@pytest.mark.parametrize("kind", LARGE_KINDS)
+def test_long_sql_gives_the_models_predictions(database, kind):
+    assert_predicts_alike(database, kind)
 
 
 def test_awkward_names_stay_text(database):
@@ -108,10 +119,16 @@ def test_times_of_day(database):
             assert_array_equal(run_sql(database, model), range(4))
 
 
-def test_a_very_deep_tree_and_very_many_trees(database):
+def test_a_very_deep_tree(database):
     frame = pd.DataFrame({"x": np.arange(1200)})
     assert_fits(database, ft.DecisionTreeClassifier(), frame, frame["x"] % 2)
-    assert_fits(database, ft.ExtraTreesClassifier(1100), frame[:2], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "model", [ft.ExtraTreesRegressor(1100), param(ft.ExtraTreesClassifier(1100), long=True)]
+)
+def test_very_many_trees(database, model):
+    assert_fits(database, model, pd.DataFrame({"x": [0, 1]}), [0, 1])
 
 
 def test_the_longest_sum_that_spark_gets_in_one_piece(database):
@@ -206,15 +223,16 @@ def test_a_real_that_lies_on_a_threshold(database, dtype, categorical):
     assert_array_equal(run_sql(database, model), model.predict(frame))
 
 
+@pytest.mark.covering(2)
 @pytest.mark.parametrize(
     ("centre", "scale", "decimals"), [(12345, 1, 2), (12345, 1, 9), (4e7, 999, 0)]
 )
 @pytest.mark.parametrize(
     "model",
     [
-        ft.RandomForestRegressor(5, random_state=0),
-        ft.ExtraTreesRegressor(5, random_state=0),
-        ft.RandomForestRegressor(5, splitter="oblique", random_state=0),
+        ft.RandomForestRegressor(3, random_state=0),
+        ft.ExtraTreesRegressor(3, random_state=0),
+        ft.RandomForestRegressor(3, splitter="oblique", random_state=0),
         ft.HistGradientBoostingRegressor(max_iter=10),
     ],
     ids=repr,

@@ -12,6 +12,9 @@ webdriver = pytest.importorskip("selenium.webdriver")
 Keys = webdriver.Keys
 
 _DISABLED = "quic background-networking component-update sync gpu dev-shm-usage"
+# Each of these starts a process for every page, or draws the browser's own controls as pages.
+_DISABLED += " site-isolation-trials features=RenderDocument,BackForwardCache,InitialWebUI"
+_DISABLED += ",SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup"
 
 
 def start_browser():

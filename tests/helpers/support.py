@@ -43,6 +43,11 @@ def param(*values, long):
     return pytest.param(*values, marks=[pytest.mark.long] if long else [])
 
 
+def cases(values, long):
+    """Return the values of a test's parameter. Only .ci/long runs those that are in `long`."""
+    return [param(value, long=value in long) for value in values]
+
+
 def tuned(**changes):
     return mock.patch.object(growing, "TUNING", growing.TUNING._replace(**changes))
 
@@ -129,7 +134,9 @@ def printed(model):
 def assert_identical(model, other):
     for one, twin in zip(trees_of(model), trees_of(other), strict=True):
         for name, array in one.arrays._asdict().items():
-            assert_array_equal(array, getattr(twin.arrays, name), err_msg=name, strict=True)
+            expected = getattr(twin.arrays, name)
+            if (array.dtype, array.tobytes()) != (expected.dtype, expected.tobytes()):  # for speed
+                assert_array_equal(array, expected, err_msg=name, strict=True)
 
 
 def assert_same_splits(model, other):

@@ -1,7 +1,10 @@
 """The manual against the product: its examples run, its links lead somewhere, and it is whole."""
 
 import inspect
+import io
 import re
+import warnings
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +29,8 @@ WRITTEN = {
     "tutorial": {"tree.png", "pruning.png", "regions.png", "tree.html", "penguins.fasttree"},
     "saving": {"sizes.fasttree"},
 }
+# A new interpreter is slow to import a page's libraries, so only .ci/long gives every page one.
+ALWAYS_APART = {"README", "dask", "monitoring"}
 
 PUBLIC = {
     name if module is fasttree else f"{module.__name__}.{name}": getattr(module, name)
@@ -56,17 +61,34 @@ def pages_on(name):
     return [API, *(API.parent / file for file, _ in links(row[0]))]
 
 
+def run(code):
+    with redirect_stdout(io.StringIO()) as printed, warnings.catch_warnings(action="ignore"):
+        exec(code, {"__name__": "__main__"})
+    return printed.getvalue()
+
+
 def as_written(value):
     return str(value).replace("'", '"')
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(PAGES[page])], ids=lambda page: page.stem
+    ("page", "is_apart"),
+    [
+        pytest.param(page, is_apart, id=page.stem + "-apart" * is_apart, marks=marks)
+        for page in PAGES
+        if EXAMPLE.search(PAGES[page])
+        for is_apart, marks in (
+            [(True, [])] if page.stem in ALWAYS_APART else [(False, []), (True, pytest.mark.long)]
+        )
+    ],
 )
-def test_examples_run_in_order_and_print_what_is_shown(page, tmp_path, monkeypatch):
+def test_examples_run_in_order_and_print_what_is_shown(page, is_apart, tmp_path, monkeypatch):
     code, shown = map("".join, zip(*EXAMPLE.findall(PAGES[page]), strict=True))
-    monkeypatch.setenv("MPLBACKEND", "Agg")
-    assert run_python(f"import os; os.chdir({str(tmp_path)!r})\n{code}").strip() == shown.strip()
+    monkeypatch.chdir(tmp_path)
+    printed = (
+        run_python(f"import os; os.chdir({str(tmp_path)!r})\n{code}") if is_apart else run(code)
+    )
+    assert printed.strip() == shown.strip()
     assert {path.name for path in tmp_path.iterdir()} == WRITTEN.get(page.stem, set())
 
 
