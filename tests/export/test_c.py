@@ -77,11 +77,26 @@ def test_awkward_names_stay_text(compiled):
         (ft.DecisionTreeRegressor(), [-np.inf, 7, np.inf, np.nan], [0, 1, 2, 3]),
         (ft.ExtraTreesRegressor(5), [1, 2, 3], [1.7e308, 1.7e308, 0]),
         (ft.ID3Classifier(), range(1200), np.arange(1200) % 2),
+        (ft.C45Classifier(), [1, 2, np.nan], [0, 0, 0]),
     ],
 )
 def test_extremes(compiled, model, x, y):
     rows = np.array(x, float)[:, np.newaxis]
     assert_allclose(compiled(model.fit(rows, y)).predict(rows), y, rtol=1e-12)
+
+
+@pytest.mark.parametrize("n_rounds", [1, 4, 13, 167])
+def test_tables_hold_any_number_of_trees_of_any_size(compiled, monkeypatch, n_rounds):
+    """With so large a penalty, the later trees have one leaf."""
+    monkeypatch.setattr(source, "_MAX_BRANCHED_NODES", 0)
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    model = ft.HistGradientBoostingClassifier(
+        max_iter=n_rounds, learning_rate=0.5, l1_regularization=5, min_samples_leaf=5
+    ).fit(X, X.argmax(axis=1))
+    assert n_rounds < 100 or min(tree.get_n_leaves() for tree in np.ravel(model.estimators_)) == 1
+    X[::7, 0] = np.nan
+    found = compiled(model).fill("predict_proba", X, 3)
+    assert_allclose(found, model.predict_proba(X), rtol=1e-12)
 
 
 @pytest.mark.parametrize("categories", [[3, "3"], [3, "3.0"], [True, "True"]])

@@ -6,27 +6,18 @@ from fasttree._export.c.literals import AnswerRows, c_number
 from fasttree._export.c.split_tests import TestTable
 from fasttree._model.tree import LEAF, Tree
 
-_BRANCH_WALK = """
-static void $_find(size_t first, size_t count, const double *row, size_t *labels) {
-    size_t i;
-    for (i = 0; i < count; i++) {
-        switch (first + i) {
-%s        default: labels[i] = $_tree_0(row);
-        }
-    }
-}
-"""
 
-
-def as_branches(trees: list[Tree], answer_rows: list[AnswerRows]) -> str:
-    tests, functions = TestTable(), []
+def as_branches(trees: list[Tree], answer_rows: list[AnswerRows], trees_per_round: int) -> str:
+    """Write a function for each tree, and the function `$_add_trees`."""
+    tests, functions, calls = TestTable(), [], []
     for number, (tree, rows) in enumerate(zip(trees, answer_rows, strict=True)):
         body = "".join(f"{line}\n" for line in _branch_lines(tree, rows, tests))
         functions.append(f"\nstatic size_t $_tree_{number}(const double *row) {{\n{body}}}\n")
-    cases = (
-        f"        case {n}: labels[i] = $_tree_{n}(row); break;\n" for n in range(1, len(trees))
+        calls.append(f"    $_add($_tree_{number}(row), sums + {number % trees_per_round});\n")
+    add_trees = (
+        f"\nstatic void $_add_trees(const double *row, double *sums) {{\n{''.join(calls)}}}\n"
     )
-    return "".join([tests.source(), *functions, _BRANCH_WALK % "".join(cases)])
+    return "".join([tests.source(), *functions, add_trees])
 
 
 def _branch_lines(tree: Tree, answer_rows: AnswerRows, tests: TestTable) -> Iterator[str]:

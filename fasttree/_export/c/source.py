@@ -13,7 +13,6 @@ from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, to_form
 from fasttree._model.categories import needed_categories
 
 _MAX_BRANCHED_NODES = 4096  # a larger model is written as tables, which compile faster
-_GROUP = 16  # the number of trees that a row traverses together
 _MAX_BRANCHED_DEPTH = 100  # C99 allows blocks to nest 127 deep
 
 _HEADER = """/* A model exported by fasttree. Do not compile it with -ffast-math, which drops NaN.
@@ -61,18 +60,10 @@ double $_code(int column, const char *level) {
 }
 """
 
-_ADD_TREES = """
-static void $_add_trees(const double *row, double *sums) {
-    size_t labels[$_GROUP], first, count, n, i;
-    for (first = 0; first < $_N_TREES; first += count) {
-        count = $_N_TREES - first < $_GROUP ? $_N_TREES - first : (size_t)$_GROUP;
-        $_find(first, count, row, labels);
-        for (n = 0; n < count; n++) {
-            double *own = sums + (first + n) % ($_N_SUMS / $_ANSWER_WIDTH);
-            const double *answer = $_answers + labels[n] * $_ANSWER_WIDTH;
-            for (i = 0; i < $_ANSWER_WIDTH; i++) own[i] += answer[i];
-        }
-    }
+_ADD = """
+static inline void $_add(size_t label, double *sums) {
+    size_t i;
+    for (i = 0; i < $_ANSWER_WIDTH; i++) sums[i] += $_answers[label * $_ANSWER_WIDTH + i];
 }
 """
 
@@ -84,7 +75,7 @@ static void $_sum(const double *row, double *sums) {
     for (i = 0; i < $_N_SUMS; i++) sums[i] /= %s;
 }
 
-void $_predict_outputs(const double *row, double *outputs) {
+static void $_outputs(const double *row, double *outputs) {
     double sums[$_N_SUMS];
     size_t output;
     $_sum(row, sums);
@@ -93,9 +84,11 @@ void $_predict_outputs(const double *row, double *outputs) {
     }
 }
 
+void $_predict_outputs(const double *row, double *outputs) { $_outputs(row, outputs); }
+
 double $_predict(const double *row) {
     double outputs[$_N_OUTPUTS];
-    $_predict_outputs(row, outputs);
+    $_outputs(row, outputs);
     return outputs[0];
 }
 """
@@ -117,8 +110,12 @@ static void $_softmax(double *sums) {
 """
 
 _ARGMAX = """const double *own = sums + output * $_N_CLASSES;
+        double top = own[0];
         size_t best = 0, i;
-        for (i = 1; i < $_N_CLASSES; i++) best = own[i] > own[best] ? i : best;
+        for (i = 1; i < $_N_CLASSES; i++) {
+            best += (i - best) * (size_t)(own[i] > top); /* a branch would be mispredicted */
+            top = own[i] > top ? own[i] : top;
+        }
         outputs[output] = (double)best;"""
 
 _LEAST_COST = """double least = HUGE_VAL;
@@ -197,7 +194,6 @@ def export_c(model: Any, prefix: str = "fasttree") -> str:
         "N_OUTPUTS": formula.n_outputs,
         "N_CLASSES": max(map(len, formula.classes), default=0),
         "N_TREES": len(formula.trees),
-        "GROUP": _GROUP,
         "N_SUMS": len(formula.start),
         "ANSWER_WIDTH": formula.leaf_values[0].shape[1],
     }
@@ -278,7 +274,9 @@ def _trees(formula: Formula) -> str:
     is_small = sum(tree.node_count for tree in trees) <= _MAX_BRANCHED_NODES and all(
         tree.max_depth <= _MAX_BRANCHED_DEPTH for tree in trees
     )
-    return source + (as_branches if is_small else as_tables)(trees, answer_rows) + _ADD_TREES
+    if is_small:
+        return source + _ADD + as_branches(trees, answer_rows, formula.n_trees_per_round)
+    return source + _ADD + as_tables(trees, answer_rows)
 
 
 def _output(formula: Formula) -> str:

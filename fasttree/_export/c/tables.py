@@ -1,138 +1,169 @@
-"""A large model or a C4.5 tree as C tables, with the code that traverses them."""
+"""A large model or a C4.5 tree as a C table of splits, with the code that traverses it."""
 
-from typing import Any
+import math
+from collections.abc import Iterator
+from itertools import repeat
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree._export.c.literals import AnswerRows, c_array, c_number
 from fasttree._export.c.split_tests import TestTable
 from fasttree._model.tree import Tree
 
+_MAX_LANES = 10  # each needs a register
+_MAX_GROUP = 250  # the trees whose leaves are held on the stack at once
+
 _SPLITS = """
-/* Splits are in preorder. From the top, a link has 32 bits for the number of splits on its left,
- * 30 for its column or test, 1 that says it is a test, and 1 that sends missing values right. */
-%s
-typedef struct { size_t split, leaf, n_splits; } $_subtree;
+/* A link has the index of the next split in its low half. If it leads to a leaf, its high half is
+ * that leaf's row of $_answers, and the next split is the root of another tree, or else split 0. */
+typedef struct {
+    double threshold; /* NAN if the split has tests */
+    uint64_t links[2];
+    uint32_t column;
+    uint16_t tree, missing_side;
+} $_split;
 
-static $_subtree $_root(size_t tree) {
-    $_subtree root;
-    root.split = (size_t)$_first_splits[tree];
-    root.leaf = root.split + tree;
-    root.n_splits = (size_t)$_first_splits[tree + 1] - root.split;
-    return root;
-}
-
-static $_subtree $_child($_subtree at, int right) {
-    size_t n_left = (size_t)($_links[at.split] >> 32), mask = 0 - (size_t)right;
-    size_t skipped = (n_left + 1) & mask;
-    at.n_splits = n_left + ((at.n_splits - 2 * n_left - 1) & mask);
-    at.split += 1 + (n_left & mask);
-    at.leaf += skipped;
-    return at;
-}
 """
+_RECORD = "{{{}, {{{}, {}}}, {}, {}, {}}}"
 
-_TABLE_WALK = """
-/* Several trees take a step in turn, so that their waits for memory overlap. */
-static void $_find(size_t first, size_t count, const double *row, size_t *labels) {
-    $_subtree at[$_GROUP];
-    size_t i, is_walking = 1;
-    for (i = 0; i < count; i++) at[i] = $_root(first + i);
-    while (is_walking) {
-        for (i = is_walking = 0; i < count; i++) {
-            if (at[i].n_splits) {
-                uint32_t link = (uint32_t)$_links[at[i].split];
-                int right = (int)(link & 1);
-                %s{
-                    double value = row[link >> 2];
-                    right = (value > $_thresholds[at[i].split]) | (right & (value != value));
-                }
-                at[i] = $_child(at[i], right);
-                is_walking |= at[i].n_splits;
+_WALK = """
+/* Returns the next split, and keeps the latest link of each tree. */
+static inline size_t $_step(size_t at, const double *row, uint64_t *links) {
+    const $_split *split = $_splits + at;
+    double value = row[split->column];
+    size_t side;
+    if (isunordered(value, split->threshold)) {
+        side = split->missing_side;%s
+    } else {
+        side = (size_t)isgreater(value, split->threshold);
+    }
+    return (uint32_t)(links[split->tree] = split->links[side]);
+}
+
+/* The trees of a group are divided among lanes. The lanes take a step in turn, so that their waits
+ * for memory overlap. A lane goes from a leaf straight to its next tree, and at last stays at split
+ * 0, so only the end of the group needs a branch. */
+static void $_add_trees(const double *row, double *sums) {
+    uint64_t links[$_GROUP + 1];
+    size_t at[$_LANES], first, is_walking, own = 0, i;
+    for (first = 0; first < $_N_TREES; first += $_GROUP) {
+        for (i = 0; i < $_LANES; i++) at[i] = $_first_splits[first / $_GROUP * $_LANES + i];
+        do {
+            for (i = is_walking = 0; i < $_LANES; i++) {
+                is_walking |= at[i] = $_step(at[i], row, links);
             }
+        } while (is_walking);
+        for (i = 0; i < $_GROUP && first + i < $_N_TREES; i++) {
+            $_add((size_t)(links[i] >> 32), sums + own);
+            own = own + $_ANSWER_WIDTH < $_N_SUMS ? own + 1 : 0;
         }
     }
-    for (i = 0; i < count; i++) labels[i] = $_labels[at[i].leaf];
 }
 """
 
-_IF_TESTED = (
-    "if (link & 2) right = $_side((int32_t)(link >> 2), row, right);\n                else "
-)
+_IF_TESTED = """
+        if ($_first_tests[at] >= 0) side = (size_t)$_side($_first_tests[at], row, (int)side);"""
 
 _SPREAD = """
-%s
 /* A row without a split's value goes down both sides. One with a level that has no branch there
  * gets the split's own answer. */
 static void $_add_trees(const double *row, double *sums) {
-    $_subtree waiting[%d], at = $_root(0);
+    uint64_t waiting[%d], link = $_first_splits[0];
     double shares[sizeof waiting / sizeof *waiting], share = 1;
-    size_t n_waiting = 0, label, i;
+    size_t n_waiting = 0, at, label, i;
     for (;;) {
-        if (at.n_splits) {
-            uint32_t link = (uint32_t)$_links[at.split];
-            double value = row[$_split_columns[at.split]];
-            int right = value > $_thresholds[at.split];
+        at = (uint32_t)link;
+        if (at) {
+            double value = row[$_splits[at].column];
+            int side = value > $_splits[at].threshold;
             if (value != value) { /* NaN; MinGW's isnan fails -Wconversion */
-                waiting[n_waiting] = $_child(at, 1);
-                shares[n_waiting++] = share * (1 - $_left_shares[at.split]);
-                share *= $_left_shares[at.split];
-            }
-            %s(void)link;
-            if (right >= 0) {
-                at = $_child(at, right);
+                waiting[n_waiting] = $_splits[at].links[1];
+                shares[n_waiting++] = share * (1 - $_left_shares[at - 1]);
+                share *= $_left_shares[at - 1];
+            }%s
+            if (side >= 0) {
+                link = $_splits[at].links[side];
                 continue;
             }
         }
-        label = at.n_splits ? $_split_labels[at.split] : $_labels[at.leaf];
+        label = at ? $_split_labels[at - 1] : (size_t)(link >> 32);
         for (i = 0; i < $_ANSWER_WIDTH; i++) {
             volatile double part = share * $_answers[label * $_ANSWER_WIDTH + i];
             sums[i] += part;
         }
         if (!n_waiting) return;
-        at = waiting[--n_waiting];
+        link = waiting[--n_waiting];
         share = shares[n_waiting];
     }
 }
 """
 
-_IF_MULTIWAY = "else if (link & 2) right = $_side((int32_t)(link >> 2), row, -1);\n            "
+_IF_MULTIWAY = " else if ($_first_tests[at] >= 0) side = $_side($_first_tests[at], row, -1);"
 
 
 def as_tables(trees: list[Tree], answer_rows: list[AnswerRows]) -> str:
-    """Write the tables of some trees, and the function `$_find` that finds a row's leaves."""
-    tests, tables = _split_tables(trees, answer_rows)
-    return tests.source() + tables + _TABLE_WALK % (_IF_TESTED * bool(tests.records))
+    """Write the table of some trees, and the function `$_add_trees`."""
+    group = math.ceil(len(trees) / math.ceil(len(trees) / _MAX_GROUP))
+    n_lanes = min(group, _MAX_LANES)
+    tests, table = _split_table(trees, answer_rows, group, n_lanes)
+    sizes = f"\nenum {{ $_GROUP = {group}, $_LANES = {n_lanes} }};\n"
+    return tests.source() + table + sizes + _WALK % (_IF_TESTED * bool(tests.records))
 
 
 def as_spreading_tables(tree: Tree, answer_rows: AnswerRows, split_answer_rows: AnswerRows) -> str:
-    """Write the tables of a C4.5 or ID3 tree, and its own version of `$_add_trees`."""
-    tests, tables = _split_tables([tree], [answer_rows])
-    more = c_array("static const double $_left_shares", map(c_number, tree.left_shares))
-    more += c_array("static const int32_t $_split_columns", tree.arrays.feature.tolist(), 20)
-    more += c_array("static const uint32_t $_split_labels", split_answer_rows.tolist(), 20)
-    walk = _SPREAD % (more, tree.predictor.depth + 1, _IF_MULTIWAY * bool(tests.records))
-    return tests.source() + tables + walk
+    """Write the table of a C4.5 or ID3 tree, and its own version of `$_add_trees`."""
+    tests, table = _split_table([tree], [answer_rows], group=1, n_lanes=1)
+    table += c_array("static const double $_left_shares", map(c_number, tree.left_shares))
+    table += c_array("static const uint32_t $_split_labels", split_answer_rows.tolist(), 20)
+    walk = _SPREAD % (tree.predictor.depth + 1, _IF_MULTIWAY * bool(tests.records))
+    return tests.source() + table + walk
 
 
-def _split_tables(trees: list[Tree], answer_rows: list[AnswerRows]) -> tuple[TestTable, str]:
-    tests, links = TestTable(), []
-    for tree in trees:
-        splits, kinds = tree.splits, tree.arrays.kinds
-        operands = tree.arrays.feature.astype(np.int64) << 2
-        for split in np.flatnonzero(tree.split_tests.is_tested[splits]):
-            operands[split] = tests.index_of(tree, int(splits[split])) << 2 | 2
-        n_left = (tree.right[splits] - splits - 2) // 2
-        goes_right = ~tree.has_kind("sends_missing_left")[kinds > 0]
-        links.append(n_left.astype(np.int64) << 32 | operands | goes_right)
-    thresholds: Any = np.concatenate([tree.arrays.threshold for tree in trees], dtype=np.float64)
-    thresholds[np.isnan(thresholds)] = 0
-    firsts = np.cumsum([0, *map(len, links)])
-    return tests, _SPLITS % "".join(
-        [
-            c_array("static const uint64_t $_first_splits", firsts.tolist(), 12),
-            c_array("static const uint64_t $_links", np.concatenate(links).tolist()),
-            c_array("static const double $_thresholds", map(c_number, thresholds.tolist())),
-            c_array("static const uint32_t $_labels", np.concatenate(answer_rows).tolist(), 20),
-        ]
+def _split_table(
+    trees: list[Tree], answer_rows: list[AnswerRows], group: int, n_lanes: int
+) -> tuple[TestTable, str]:
+    """Write `$_splits`, the split at which each lane starts, and any splits' first tests."""
+    roots = np.cumsum([1, *(max(len(tree.splits), 1) for tree in trees)]).tolist()
+    tests, first_tests, first_splits = TestTable(), [-1], []
+    records = [_RECORD.format(0, 0, 0, 0, group, 0)]
+    for first in range(0, len(trees), group):
+        for lane in np.array_split(np.arange(first, min(first + group, len(trees))), n_lanes):
+            first_splits.append(roots[lane[0]] if len(lane) else 0)
+            for n in lane.tolist():
+                following = 0 if n == lane[-1] else roots[n + 1]
+                records += _records(trees[n], answer_rows[n] << 32 | following, roots[n], n - first)
+                first_tests += _first_tests(trees[n], tests)
+    table = _SPLITS + c_array("static const $_split $_splits", records, 2)
+    table += c_array("static const uint32_t $_first_splits", first_splits, 12)
+    if tests.records:
+        table += c_array("static const int32_t $_first_tests", first_tests, 20)
+    return tests, table
+
+
+def _records(tree: Tree, leaf_links: NDArray[np.int64], root: int, number: int) -> Iterator[str]:
+    """Return a tree's splits in preorder. A tree of one leaf gets a split that leads to it."""
+    splits = tree.splits
+    if not len(splits):
+        return iter([_RECORD.format(0, *leaf_links.repeat(2), 0, number, 0)])
+    links = np.empty(tree.node_count, np.int64)
+    links[splits], links[tree.leaves] = root + np.arange(len(splits)), leaf_links
+    return map(
+        _RECORD.format,
+        map(
+            c_number, np.where(tree.split_tests.is_tested, np.nan, tree.threshold)[splits].tolist()
+        ),
+        links[splits + 1].tolist(),
+        links[tree.right[splits]].tolist(),
+        tree.arrays.feature.tolist(),
+        repeat(number),
+        (1 - tree.missing_go_to_left[splits]).tolist(),
     )
+
+
+def _first_tests(tree: Tree, tests: TestTable) -> list[int]:
+    """Return the index of the first test of each of `_records`, or -1 if it has none."""
+    indices = [-1] * max(len(tree.splits), 1)
+    for split in np.flatnonzero(tree.split_tests.is_tested[tree.splits]).tolist():
+        indices[split] = tests.index_of(tree, int(tree.splits[split]))
+    return indices
