@@ -121,6 +121,8 @@ def main() -> None:
         learners.c45(arguments.data, real, synthetic_tables(min(arguments.max_rows, 100_000)))
     if "oblique" in arguments.only and arguments.data:
         learners.oblique(arguments.data, arguments.max_rows)
+    if "oblique" in arguments.only:
+        learners.oblique_prediction(suites.by_task(10_000) | real)
     if "shap" in arguments.only:
         explaining.shap_values(synthetic_tables(min(arguments.max_rows, 10_000)) | real)
     if "compiled" in arguments.only:

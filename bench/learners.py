@@ -4,6 +4,8 @@ import statistics
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from bench import forests
 from bench.libraries import installed
 from bench.measure import interleaved
@@ -14,6 +16,7 @@ from fasttree import C45Classifier, DecisionTreeClassifier
 OBLIQUE_TREES = 50
 FEW_ROWS = 1000  # a smaller table is scored ten times on five folds, since one fit is too noisy
 MAX_OBLIQUE_ROWS = 30_000  # of a table, evenly spaced; ydf would take an hour on more
+BATCH_SIZES = [1, 100, 1000, 20_000]
 
 
 def c45(folder: Path | None, real_tables: Tables, synthetic: Tables) -> None:
@@ -76,3 +79,23 @@ def oblique(folder: Path, max_rows: int) -> None:
     print_means(report.ratios)
     for name, by_table in zip(names, zip(*scores, strict=True), strict=True):
         print(f"{name}: mean score {statistics.mean(by_table):.4f}")
+
+
+def oblique_prediction(tables: Tables) -> None:
+    headings = ["Table", *(f"{size:,} rows" for size in BATCH_SIZES)]
+    report = Report("Prediction by oblique forests, over the time of plain ones", headings)
+    for name, load in tables.items():
+        table = load()
+        step = len(table.y) // MAX_OBLIQUE_ROWS or 1
+        table.X, table.y = table.X[::step], table.y[::step]
+        models = [
+            forests.OURS.fitter(table, splitter=splitter, n_estimators=OBLIQUE_TREES)()
+            for splitter in ("best", "oblique")
+        ]
+        cells, rng = [name], np.random.default_rng(0)
+        for size, heading in zip(BATCH_SIZES, headings[1:], strict=True):
+            rows = table.held_out_X[rng.integers(len(table.held_out_X), size=size)]
+            plain, summed = interleaved([partial(model.predict, rows) for model in models])
+            cells.append(report.ratio(heading, summed.seconds / plain.seconds))
+        report.row(cells)
+    print_means(report.ratios)

@@ -17,8 +17,8 @@ _QUICK_VISITS = 50_000  # rows times trees; a larger call is worth a second thre
 _PART_VISITS = 8_000_000  # the most rows times trees between checks for Ctrl-C
 _PART_VALUES = 1 << 22
 _PART_ROWS = 8192
-_WIDE_FEATURES = 64  # a wider part is not prefetched, so it should hold only `_CACHED_VALUES`
-_CACHED_VALUES = 1 << 17
+_WIDE_FEATURES = 64  # a wider part is not prefetched
+_CACHED_VALUES = 1 << 17  # the size of a part that is not prefetched
 _SORTED_TREES = 20  # with so many trees, rows are sorted by their leaf in the first
 _SORTED_ROWS = 2048  # if there are this many rows, and as many nodes in that tree
 
@@ -39,6 +39,10 @@ class Ensemble:
     @cached_property
     def used_columns(self) -> list[int]:
         return used_columns(tree.arrays for tree in self.trees)
+
+    @cached_property
+    def is_oblique(self) -> bool:
+        return any(tree.is_oblique for tree in self.trees)
 
     def _make_predictor(self, start: Floats, divisor: float) -> EnsemblePredictor:
         """Build the predictor and its table of leaf values.
@@ -76,6 +80,7 @@ class Ensemble:
         if (
             len(self.trees) < _SORTED_TREES
             or min(len(rows), self.trees[0].node_count) < _SORTED_ROWS
+            or self.is_oblique  # partitioning groups the rows itself
         ):
             return self.predictor.total(rows, len(rows))
         # Rows that share a leaf of one tree take similar paths in the others. Side by side, they
@@ -100,7 +105,8 @@ class Ensemble:
         # A part must be large enough to justify loading each tree into cache, and small enough to
         # stay in cache itself.
         max_rows = max(self.trees[0].node_count, _PART_ROWS)
-        if self.trees[0].n_features > _WIDE_FEATURES and not isinstance(table, SparseRows):
+        is_prefetched = self.trees[0].n_features <= _WIDE_FEATURES and not self.is_oblique
+        if not is_prefetched and not isinstance(table, SparseRows):
             cached_rows = _CACHED_VALUES // self.trees[0].n_features
             max_rows = max(self.trees[0].node_count // 4, cached_rows)
         max_rows = min(max_rows, _PART_VISITS // len(self.trees) // effort)

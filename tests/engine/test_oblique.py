@@ -184,6 +184,31 @@ def test_a_forest_gains_from_sums_and_credits_all_their_terms():
     assert importances[:2].min() > 0.2 > 0.02 > importances[2:].max()
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_forest_sends_each_row_where_its_trees_do(dtype):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(1500, 7)), rng.integers([5, 90], size=(1500, 2))]
+    y = X[:, :7] @ rng.normal(size=7) + X[:, 7:] % 2 @ [2, 2]
+    X[rng.random(X.shape) < 0.03] = np.nan
+    model = forest(
+        "squared_error",
+        n_estimators=5,
+        splitter="oblique",
+        categorical_features=[7, 8],
+        on_unseen="ignore",
+    ).fit(X, y)
+    X[:, :7][rng.random((1500, 7)) < 0.02] = np.inf
+    tree = model[0].tree_
+    for row, node in zip(X[:200], tree.splits, strict=False):  # rows that lie on a threshold
+        test = tree.tests_at(node)[0]
+        row[:7], row[test.feature] = 0, test.threshold
+    rows = np.asfortranarray(X, dtype)
+    expected = sum(each.predict(rows) for each in model) / 5
+    for size in (1, 2, 9, 100, 1500):
+        assert_array_equal(model.predict(rows[:size]), expected[:size])
+    assert_array_equal(model.predict(rows[::-1].copy()), expected[::-1])
+
+
 def test_sparse_rows_can_be_predicted_but_not_fitted():
     X, y = diagonal()
     X = X.clip(lower=0).to_numpy()

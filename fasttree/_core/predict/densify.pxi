@@ -5,13 +5,19 @@
 # Blocks are column-major, because most sparse rows share long paths of zeros and so read adjacent
 # memory.
 #
-# Provides: densify, Densifier
+# Provides: padded_height, densify, Densifier
 # Uses: matrix, layout, descent
 
 cdef enum:
     MAX_BLOCK_VALUES = 1 << 16  # a block of this size stays in the second-level cache
     MIN_DENSIFIED_ROWS = 32  # overrides MAX_BLOCK_VALUES, so that enough rows descend together
     MEMSET_SPEEDUP = 8  # memset clears this many values in the time of one scattered write
+
+
+cdef inline Py_ssize_t padded_height(Py_ssize_t n_rows) noexcept:
+    """Return how many doubles to allot to each column of a matrix that is stored by column."""
+    # With an even number of cache lines per column, the columns would share cache sets.
+    return (n_rows + 7) // 8 * 8 | 8 if n_rows >= BLOCK else n_rows
 
 
 cdef inline int32_t renumbered(int32_t column, int32_t* new_numbers, int32_t* n_used) noexcept:
@@ -85,10 +91,7 @@ cdef class Densifier:
 
         cdef Py_ssize_t width = len(used_columns), i
         self.height = min(max(MAX_BLOCK_VALUES // max(width, 1), min_rows), max_rows, self.n_rows)
-        self.stride = self.height
-        # With an even number of cache lines per column, the columns would share cache sets.
-        if self.height >= BLOCK:
-            self.stride = (self.height + 7) // 8 * 8 | 8
+        self.stride = padded_height(self.height)
         if (width + 1) * <int64_t>self.stride >> 32:
             raise MemoryError("These trees use too many features to predict sparse rows.")
         # Values of unused columns go to a spare first column, which saves a branch.

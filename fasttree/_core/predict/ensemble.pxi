@@ -3,12 +3,13 @@
 # Every row adds its trees in the same order, so the result does not depend on how rows are batched.
 #
 # Provides: EnsemblePredictor
-# Uses: simd/operations, matrix, layout, descent, densify, quantized_nodes
+# Uses: simd/operations, matrix, layout, descent, densify, quantized_nodes, oblique_nodes, partition
 
 cdef enum:
     MIN_ROWS_BY_TREE = 24  # with fewer rows, each row descends many trees at once
     MIN_QUANTIZED_ROWS = 256  # fewer rows do not justify the memory of quantized nodes
     MAX_COLUMNS_PER_TREE = 16  # with more columns, quantizing the rows costs more than it saves
+    MAX_COPIED_COLUMNS_PER_TREE = 128  # the same for the copy of the rows that is partitioned
     MAX_DENSIFIED_ROWS = 2048  # the size of a block of sparse rows, if the trees use few columns
     MAX_SHORT_WIDTH = 4  # adding this many values is faster than testing for a pure leaf
 
@@ -67,6 +68,7 @@ cdef class EnsemblePredictor(Trees):
     cdef QuantizedNode* quantized  # NULL until the first large batch
     cdef int column_bits
     cdef bint can_quantize
+    cdef ObliqueTrees oblique  # NULL unless dense rows are partitioned
 
     def __cinit__(
         self, list trees, Py_ssize_t n_columns, list labels, leaf_values, int32_t n_pure, start,
@@ -89,6 +91,8 @@ cdef class EnsemblePredictor(Trees):
             and largest.bit_length() + 1 + self.column_bits <= 32
             and n_columns <= MAX_COLUMNS_PER_TREE * self.n_trees
         )
+        if self.max_terms and n_columns <= MAX_COPIED_COLUMNS_PER_TREE * self.n_trees:
+            self.oblique = lay_out_oblique_trees(self)
         self.start, self.divisor, self.width = start, divisor, len(start)
         self.trees_per_round = self.width // self.leaf_values.width
 
@@ -188,6 +192,26 @@ cdef class EnsemblePredictor(Trees):
                 )
                 start += BLOCK
 
+    cdef add_by_partitioning(self, Matrix rows, bint is_double, double* sums):
+        cdef Partitioner partitioner = Partitioner(rows.n_rows, rows.n_columns, self.n_trees)
+        cdef Py_ssize_t first = 0, count, i
+        with nogil:
+            if is_double:
+                partitioner.copy_rows(<const double*>NULL, rows)
+            else:
+                partitioner.copy_rows(<const float*>NULL, rows)
+            while first < self.n_trees:
+                count = min(partitioner.max_trees, self.n_trees - first)
+                partitioner.find_leaves(
+                    &self.tree, self.oblique.words, self.oblique.roots + first, count
+                )
+                for i in range(count):
+                    add_leaf_values(
+                        self.leaf_values, partitioner.labels + i * rows.n_rows, rows.n_rows,
+                        sums + (first + i) % self.trees_per_round, self.width,
+                    )
+                first += count
+
     cdef inline Py_ssize_t node_count_of(self, Py_ssize_t tree_index) noexcept nogil:
         cdef const uint32_t* root = self.tree.roots + tree_index
         return (self.n_nodes if tree_index + 1 == self.n_trees else root[1]) - root[0]
@@ -246,6 +270,9 @@ cdef class EnsemblePredictor(Trees):
         cdef double* target = <double*>sums.data
         cdef uint32_t[::1] key_buffer
         cdef uint32_t* keys = NULL
+        if self.oblique.words != NULL:
+            self.add_by_partitioning(matrix, is_double, target)
+            return self.divided(sums)
         if self.prepare_quantized(matrix.n_rows):
             key_buffer = np.empty((matrix.n_rows + TILE_ROWS) * matrix.n_columns, np.uint32)
             keys = &key_buffer[0]

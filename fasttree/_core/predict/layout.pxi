@@ -3,7 +3,7 @@
 # The arrays may come from an untrusted file. They are checked while they are copied, so the kernels
 # need no bounds checks.
 #
-# Provides: MISSING_RIGHT, MASKED, TESTED, PackedNode, Test, Layout, Trees
+# Provides: MISSING_RIGHT, MASKED, TESTED, PackedNode, Test, Layout, allocate, Trees
 # Uses: nothing
 
 # The bits of a node's kind and of a test's flags, by name, for Python code.
@@ -84,6 +84,13 @@ cdef int attach_test(PackedNode* node, const Test* tests, int32_t index) noexcep
     return MASKED if fits else TESTED
 
 
+cdef void* allocate(list owner, cnp.npy_intp size) except NULL:
+    """Return `size` bytes, which live as long as the list does."""
+    cdef cnp.ndarray array = cnp.PyArray_SimpleNew(1, &size, cnp.NPY_UINT8)
+    owner.append(array)
+    return array.data
+
+
 cdef class Trees:
     """The base of the predictors: a checked copy of some trees, in the kernels' layout.
 
@@ -140,9 +147,7 @@ cdef class Trees:
             )
 
     cdef void* allocate(self, Py_ssize_t size) except NULL:
-        cdef cnp.ndarray array = np.empty(size, np.uint8)
-        self.memory.append(array)
-        return array.data
+        return allocate(self.memory, size)
 
     cdef lay_out_tests(
         self,

@@ -103,6 +103,7 @@ static inline float reduce_max(Floats v) {
 #define WIDE_LANES 4
 typedef double Doubles __attribute__((vector_size(32)));
 typedef int64_t Longs __attribute__((vector_size(32)));
+static inline Mask true_lanes(Longs v) { return _mm256_movemask_pd((Doubles)v); }
 static inline Doubles min_skip_nan(Doubles v, Doubles low) { return _mm256_min_pd(v, low); }
 static inline Doubles max_skip_nan(Doubles v, Doubles high) { return _mm256_max_pd(v, high); }
 static inline Doubles promote_to_doubles(Ints v) {

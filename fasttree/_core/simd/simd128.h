@@ -64,6 +64,7 @@ static inline Ints table_lookup(const uint32_t *table, int32_t size, Ints at) {
                   table[(uint32_t)at[3]]};
 }
 
+static inline Mask true_lanes(Longs v) { return negative((Ints)v) >> 1 & 3; }
 static inline Mask equal(Ints v, int32_t x) { return mask_of(v == x); }
 static inline Mask greater_equal(Floats v, float x) { return mask_of(v >= x); }
 static inline Ints blend(Mask m, Ints yes, Ints no) {
