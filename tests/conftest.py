@@ -1,4 +1,3 @@
-import gc
 import os
 import sys
 from pathlib import Path
@@ -36,7 +35,6 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     mark_further_cases(items)
-    gc.freeze()  # so that garbage collection does not keep walking all the imported libraries
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
-from support import EAGER_THREADS, INSTRUCTION_SETS, saved, tuned
+from support import EAGER_THREADS, INSTRUCTION_SETS, cases, saved, tuned
 from threadpoolctl import threadpool_limits
 
 from fasttree import HistGradientBoostingRegressor
@@ -77,7 +77,9 @@ def test_quantiles_of_targets_that_are_mostly_zero():
     assert_allclose(booster("absolute_error").fit(x, y).predict(x), y, atol=0.01)
 
 
-@every_loss
+@pytest.mark.parametrize(
+    "loss", cases(LOSSES, long=["absolute_error", "huber", "poisson", "gamma", "tweedie"])
+)
 def test_threads_bundles_and_instruction_sets_change_nothing(loss, monkeypatch):
     X, y = table(loss, 70_000)
     model = booster(loss, max_iter=3, max_features=0.6, random_state=0, categorical_features=[1, 3])
@@ -94,6 +96,7 @@ def test_threads_bundles_and_instruction_sets_change_nothing(loss, monkeypatch):
     assert_array_equal(raw_of(model.fit(X, y), X), expected)
 
 
+@pytest.mark.covering(2)
 @pytest.mark.parametrize("loss", ["multiclass", "poisson"])
 @pytest.mark.parametrize("max_leaf_nodes", [2, 128, 129])
 @pytest.mark.parametrize("categories", [None, [1, 3, 9]])

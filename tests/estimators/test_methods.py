@@ -43,6 +43,7 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.covering(2)
 @pytest.mark.parametrize("missing", ["none", "late", "many"])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(("max_depth", "n_columns"), [(1, 1), (4, 3), (7, 40), (9, 5), (None, 20)])
@@ -208,6 +209,7 @@ def test_max_features_is_resolved(max_features, count):
     assert model.max_features_ == count
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("n_rows", [12, 300])
 @pytest.mark.parametrize("max_features", [1, 2, 4])
 def test_a_split_is_the_best_of_a_fair_draw_of_columns(max_features, n_rows):

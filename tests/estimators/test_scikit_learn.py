@@ -39,35 +39,38 @@ DRAWN_OTHERWISE = [
     f"check_sample_weight_equivalence_on_{each}_data" for each in ("dense", "sparse")
 ]
 
-every_estimator_check = parametrize_with_checks(
-    [
-        DecisionTreeClassifier(),
-        DecisionTreeClassifier(criterion="entropy", splitter="random", class_weight="balanced"),
-        DecisionTreeClassifier(splitter="oblique"),
-        DecisionTreeRegressor(),
-        DecisionTreeRegressor(splitter="oblique"),
-        C45Classifier(),
-        ID3Classifier(),
-        forest("gini", n_estimators=10, splitter="oblique"),
-        forest("squared_error", n_estimators=10, splitter="oblique"),
-        DecisionTreeRegressor(criterion="absolute_error", missing="surrogate"),
-        GradientBoostingClassifier(n_estimators=10),
-        GradientBoostingRegressor(n_estimators=10),
-        HistGradientBoostingClassifier(max_iter=20, min_samples_leaf=5),
-        HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=5),
-        *(
-            forest(criterion, family, n_estimators=10)
-            for criterion in ("gini", "squared_error")
-            for family in ("RandomForest", "ExtraTrees")
-        ),
-    ],
-    expected_failed_checks=lambda model: dict.fromkeys(
+CHECKED = [
+    DecisionTreeClassifier(),
+    DecisionTreeClassifier(splitter="oblique"),
+    DecisionTreeRegressor(),
+    DecisionTreeRegressor(criterion="absolute_error", missing="surrogate"),
+    C45Classifier(),
+    GradientBoostingClassifier(n_estimators=10),
+    GradientBoostingRegressor(n_estimators=10),
+    HistGradientBoostingClassifier(max_iter=20, min_samples_leaf=5),
+    HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=5),
+    forest("gini", "RandomForest", n_estimators=10),
+    forest("squared_error", "ExtraTrees", n_estimators=10),
+]
+# These share their handling of input and parameters with those above.
+VARIANTS = [
+    DecisionTreeClassifier(criterion="entropy", splitter="random", class_weight="balanced"),
+    DecisionTreeRegressor(splitter="oblique"),
+    ID3Classifier(),
+    forest("gini", "ExtraTrees", n_estimators=10),
+    forest("squared_error", "RandomForest", n_estimators=10),
+    forest("gini", n_estimators=10, splitter="oblique"),
+    forest("squared_error", n_estimators=10, splitter="oblique"),
+]
+
+
+def expected_failures(model):
+    return dict.fromkeys(
         DRAWN_OTHERWISE
         if model.get_params().keys() & {"max_iter"} or getattr(model, "bootstrap", False)
         else [],
         "a weight does not count as rows in a bootstrap, or towards min_samples_leaf",
-    ),
-)
+    )
 
 
 def sklearn_equivalent(model):
@@ -153,8 +156,14 @@ def test_a_search_over_a_pipeline(criterion):
     assert_allclose(ours.predict(X), theirs.predict(X))
 
 
-@every_estimator_check
+@parametrize_with_checks(CHECKED, expected_failed_checks=expected_failures)
 def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.long
+@parametrize_with_checks(VARIANTS, expected_failed_checks=expected_failures)
+def test_estimator_checks_of_variants(estimator, check):
     check(estimator)
 
 

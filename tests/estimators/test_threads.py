@@ -92,7 +92,10 @@ def interrupted(ask, step, interruption):
     return answer, next(steps) > step
 
 
-@each_family
+# ID3 predicts by the methods of C4.5, and the exact boosters by those of the other boosters.
+@pytest.mark.parametrize(
+    "kind", [param(kind, long=kind.__name__.startswith(("Extra", "ID3", "Grad"))) for kind in KINDS]
+)
 def test_a_refit_at_any_line_leaves_an_answer_whole(kind):
     model = small(kind, n_estimators=2, max_iter=2)
     fits, asked, allowed = answers_of_both_fits(model)

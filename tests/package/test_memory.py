@@ -45,7 +45,7 @@ def capped(spare_megabytes):
         resource.setrlimit(resource.RLIMIT_AS, limits)
 
 
-def fit_under_rising_caps():
+def fit_under_rising_caps(step):
     """Each fit runs out at a later point than the last, until one ends."""
     # Otherwise glibc keeps the memory that one fit frees, and the next fit needs none.
     ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 16)
@@ -53,7 +53,7 @@ def fit_under_rising_caps():
     for model in HUNGRY:
         expected = saved(model.set_params(n_jobs=1).fit(X, y))
         before = saved(model.fit(X[:99], y[:99]))
-        for spare in itertools.count():
+        for spare in itertools.count(0, step):
             with suppress(MemoryError), capped(spare):
                 model.fit(X, y)
                 break
@@ -71,9 +71,13 @@ def fit_with_no_room_for_threads():
     assert len(model.fit(X, y)) == 4
 
 
-@pytest.mark.parametrize("trial", [fit_under_rising_caps, fit_with_no_room_for_threads])
-def test_a_fit_under_a_cap_raises_memory_error_and_the_process_goes_on(trial):
-    assert run_apart(trial) == ""
+@pytest.mark.parametrize("step", [3, param(1, long=True)])
+def test_a_fit_under_a_cap_raises_memory_error_and_the_process_goes_on(step):
+    assert run_apart(fit_under_rising_caps, step) == ""
+
+
+def test_no_room_for_threads_is_a_memory_error_too():
+    assert run_apart(fit_with_no_room_for_threads) == ""
 
 
 class MallocInfo(ctypes.Structure):

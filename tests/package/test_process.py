@@ -1,5 +1,6 @@
 """How fasttree behaves in a process: failures, interrupts, output and imports."""
 
+import copy
 import itertools
 import signal
 import threading
@@ -69,6 +70,7 @@ def test_bad_input_changes_nothing(model, parameters, arguments, culprit):
         model.fit(**{"X": X[:10], "y": np.arange(10) % 2} | arguments)
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("max_leaf_nodes", [None, 100_000])
 @pytest.mark.parametrize("n_jobs", [1, 3])
 def test_ctrl_c_changes_nothing(model, monkeypatch, n_jobs, max_leaf_nodes):
@@ -100,9 +102,10 @@ def test_a_failure_on_another_thread_reaches_the_caller(model, monkeypatch, n_jo
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
 def test_only_verbose_prints(capfd, n_jobs):
-    quiet = DecisionTreeClassifier(n_jobs=n_jobs).fit(X, y)
+    model = DecisionTreeClassifier(max_depth=4, n_jobs=n_jobs)
+    quiet = copy.copy(model).fit(X, y)
     assert capfd.readouterr() == ("", "")
-    assert_identical(DecisionTreeClassifier(n_jobs=n_jobs, verbose=1).fit(X, y), quiet)
+    assert_identical(model.set_params(verbose=1).fit(X, y), quiet)
     out, err = capfd.readouterr()
     assert out == ""
     assert "100%" in err

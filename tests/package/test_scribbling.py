@@ -16,6 +16,7 @@ from fasttree._inputs import targets
 
 N_ROWS = 6000  # enough for prediction to give up the GIL
 WILD = {"f": [np.nan, np.inf, -1e30, 1e9, -1, 0, 0.5, 3], "i": [-(2**31), -1, 0, 3, 2**31 - 1]}
+FORMS = ["float64", "float32", "frame", "csr", "csc"]
 VARIANTS = [
     {"criterion": "absolute_error", "max_depth": 4},
     {"criterion": "poisson", "max_leaf_nodes": 30},
@@ -69,7 +70,7 @@ def count_answers(*calls):
 
 
 def write_to_input(form, n_rounds):
-    """Print the number of calls that got as far as an answer."""
+    """Return the number of calls that got as far as an answer."""
     warnings.simplefilter("ignore")
     X, y = mixed_table("gini", N_ROWS)
     weights = 1.0 + y
@@ -89,13 +90,18 @@ def write_to_input(form, n_rounds):
         for written in (arrays, [y, weights]):
             with scribbled(written):
                 n_answers += count_answers(*calls)
-    print(n_answers)
+    return n_answers
 
 
-@pytest.mark.parametrize("n_rounds", [1, param(12, long=True)])
-@pytest.mark.parametrize("form", ["float64", "float32", "frame", "csr", "csc"])
-def test_writing_to_the_input_during_a_call(form, n_rounds):
-    assert int(run_apart(write_to_input, form, n_rounds)) > len(KINDS)
+def write_to_inputs(forms, n_rounds):
+    print(min(write_to_input(form, n_rounds) for form in forms))
+
+
+@pytest.mark.parametrize(
+    ("forms", "n_rounds"), [(FORMS[1:], 1), *(param([form], 12, long=True) for form in FORMS)]
+)
+def test_writing_to_the_input_during_a_call(forms, n_rounds):
+    assert int(run_apart(write_to_inputs, forms, n_rounds)) > len(KINDS)
 
 
 def test_a_label_that_changes_after_its_range_was_found(monkeypatch):

@@ -58,8 +58,9 @@ def test_a_model_comes_back_whole(name, duplicate):
     assert twin.get_params() == model.get_params()
     assert vars(twin).keys() == vars(model).keys()
     assert_identical(twin, model)
+    found = answers(twin)
     for key, array in answers(model).items():
-        assert_array_equal(answers(twin)[key], array, strict=True)
+        assert_array_equal(found[key], array, strict=True)
     assert printed(twin) == printed(model) != []
     expected = model.predict(table(), **offset_for(model))[3]
     assert_array_equal(twin.predict_one(table().iloc[3], **offset_for(model)), expected)
