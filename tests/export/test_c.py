@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from shown_models import AWKWARD, awkward
 
 import fasttree as ft
-from fasttree._export.c import source
+from fasttree._export.c import branches
 
 MINGW = "x86_64-w64-mingw32-gcc"
 
@@ -21,7 +21,7 @@ MINGW = "x86_64-w64-mingw32-gcc"
 @every_model
 @pytest.mark.parametrize("form", ["branches", "tables"])
 def test_c_gives_the_models_predictions(compiled, monkeypatch, kind, form):
-    monkeypatch.setattr(source, "_MAX_BRANCHED_NODES", 0 if form == "tables" else 10**6)
+    monkeypatch.setattr(branches, "_MAX_NODES", 12 if form == "tables" else 10**6)
     model, frame = fitted(kind), boundary_rows(kind)
     program = compiled(model)
     rows, expected = program.encode(frame), model.predict(frame).reshape(len(frame), -1)
@@ -44,7 +44,7 @@ def test_c_gives_the_models_predictions(compiled, monkeypatch, kind, form):
 @pytest.mark.parametrize("form", ["branches", "tables"])
 def test_mingw_compiles_every_model_without_warnings(tmp_path, monkeypatch, form):
     """The models share one file, so that the compiler starts and reads its headers only once."""
-    monkeypatch.setattr(source, "_MAX_BRANCHED_NODES", 0 if form == "tables" else 10**6)
+    monkeypatch.setattr(branches, "_MAX_NODES", 12 if form == "tables" else 10**6)
     models = {kind: fitted(kind) for kind in KINDS}
     # An infinite threshold, which is written as a macro, separates missing values from all others.
     models["infinite"] = ft.DecisionTreeRegressor().fit([[1], [np.nan]], [0, 1])
@@ -88,7 +88,7 @@ def test_extremes(compiled, model, x, y):
 @pytest.mark.parametrize("n_rounds", [1, 4, 13, 167])
 def test_tables_hold_any_number_of_trees_of_any_size(compiled, monkeypatch, n_rounds):
     """With so large a penalty, the later trees have one leaf."""
-    monkeypatch.setattr(source, "_MAX_BRANCHED_NODES", 0)
+    monkeypatch.setattr(branches, "_MAX_NODES", 1)
     X = np.random.default_rng(0).normal(size=(300, 3))
     model = ft.HistGradientBoostingClassifier(
         max_iter=n_rounds, learning_rate=0.5, l1_regularization=5, min_samples_leaf=5

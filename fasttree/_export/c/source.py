@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from fasttree._explain.wrappers import unwrapped
-from fasttree._export.c.branches import as_branches
-from fasttree._export.c.literals import c_array, c_bytes, c_number, c_string
+from fasttree._export.c.branches import as_branches, fit_in_branches
+from fasttree._export.c.literals import AnswerRows, c_array, c_bytes, c_number, c_string
 from fasttree._export.c.tables import as_spreading_tables, as_tables
 from fasttree._export.formula import MAX_EXPONENT, ExportError, Formula, to_formula
 from fasttree._model.categories import needed_categories
-
-_MAX_BRANCHED_NODES = 4096  # a larger model is written as tables, which compile faster
-_MAX_BRANCHED_DEPTH = 100  # C99 allows blocks to nest 127 deep
+from fasttree._model.decisions import choose_classes
+from fasttree._model.tree import Floats
 
 _HEADER = """/* A model exported by fasttree. Do not compile it with -ffast-math, which drops NaN.
  *
@@ -67,15 +66,17 @@ static inline void $_add(size_t label, double *sums) {
 }
 """
 
-_PREDICT = """
+_SUM = """
 static void $_sum(const double *row, double *sums) {
     size_t i;
     memcpy(sums, $_start, sizeof $_start);
     $_add_trees(row, sums);
     for (i = 0; i < $_N_SUMS; i++) sums[i] /= %s;
 }
+"""
 
-static void $_outputs(const double *row, double *outputs) {
+_OUTPUTS = """
+%sstatic void $_outputs(const double *row, double *outputs) {
     double sums[$_N_SUMS];
     size_t output;
     $_sum(row, sums);
@@ -83,7 +84,18 @@ static void $_outputs(const double *row, double *outputs) {
         %s
     }
 }
+"""
 
+_CHOSEN_OUTPUTS = """
+%s
+static void $_outputs(const double *row, double *outputs) {
+    const uint32_t *choices = $_choices + $_tree_0(row) * $_N_OUTPUTS;
+    size_t output;
+    for (output = 0; output < $_N_OUTPUTS; output++) outputs[output] = choices[output];
+}
+"""
+
+_PREDICT = """
 void $_predict_outputs(const double *row, double *outputs) { $_outputs(row, outputs); }
 
 double $_predict(const double *row) {
@@ -199,7 +211,8 @@ def export_c(model: Any, prefix: str = "fasttree") -> str:
     }
     constants = ",\n       ".join(f"$_{name} = {size}" for name, size in sizes.items())
     header = _HEADER % (constants, _PROBA * bool(formula.classes))
-    logic = _CODE + _trees(formula) + _predictions(formula)
+    answers, answer_rows = _distinct_answers(formula)
+    logic = _CODE + _trees(formula, answers, answer_rows) + _predictions(formula, answers)
     # The name tables are written apart, because a user's name may contain "$".
     return header.replace("$", prefix) + _name_tables(formula, prefix) + logic.replace("$", prefix)
 
@@ -257,24 +270,27 @@ def _category_tables(formula: Formula, prefix: str) -> str:
     )
 
 
-def _trees(formula: Formula) -> str:
-    """Write the trees. Leaves with equal values share a row of the table `$_answers`."""
-    trees, first = formula.trees, formula.trees[0]
-    parts = formula.leaf_values + [first.shares[first.splits]] * formula.spreads_missing
+def _distinct_answers(formula: Formula) -> tuple[Floats, list[AnswerRows]]:
+    """Return the rows of `$_answers`, which leaves with equal values share, and each leaf's row.
+
+    For C4.5 and ID3, the list ends with the row of each split.
+    """
+    first = formula.trees[0]
+    parts = formula.leaf_values + ([first.shares[first.splits]] if formula.spreads_missing else [])
     stacked = np.concatenate(parts)
     as_bytes = stacked.view(f"V{stacked.shape[1] * 8}").ravel()
     _, first_indices, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
-    answer_rows = np.split(inverse, np.cumsum(list(map(len, parts)))[:-1])
+    return stacked[first_indices], np.split(inverse, np.cumsum(list(map(len, parts)))[:-1])
+
+
+def _trees(formula: Formula, answers: Floats, answer_rows: list[AnswerRows]) -> str:
+    """Write the trees, and the function `$_add_trees`."""
+    trees = formula.trees
     source = "\n" + c_array("static const double $_start", map(c_number, formula.start))
-    source += c_array(
-        "static const double $_answers", map(c_number, stacked[first_indices].ravel().tolist())
-    )
+    source += c_array("static const double $_answers", map(c_number, answers.ravel().tolist()))
     if formula.spreads_missing:
-        return source + as_spreading_tables(first, *answer_rows)
-    is_small = sum(tree.node_count for tree in trees) <= _MAX_BRANCHED_NODES and all(
-        tree.max_depth <= _MAX_BRANCHED_DEPTH for tree in trees
-    )
-    if is_small:
+        return source + as_spreading_tables(trees[0], *answer_rows)
+    if len(trees) == 1 or fit_in_branches(trees):
         return source + _ADD + as_branches(trees, answer_rows, formula.n_trees_per_round)
     return source + _ADD + as_tables(trees, answer_rows)
 
@@ -294,16 +310,23 @@ def _output(formula: Formula) -> str:
     return f"outputs[output] = {condition} ? {upper_class} : {1 - upper_class};"
 
 
-def _predictions(formula: Formula) -> str:
+def _outputs(formula: Formula, answers: Floats) -> str:
+    """Write the function `$_outputs`. The classes of a single tree's leaves are chosen here."""
+    decision = formula.decision
+    is_one_tree = len(formula.trees) == 1 and not formula.spreads_missing
+    if is_one_tree and formula.classes and formula.link == "identity":
+        choices = choose_classes(answers.reshape(len(answers), formula.n_outputs, -1), decision)
+        return _CHOSEN_OUTPUTS % c_array("static const uint32_t $_choices", choices.ravel(), 20)
+    costs = ""
+    if decision and decision.threshold is None and formula.cutoff is None:
+        costs = c_array("static const double $_costs", map(c_number, np.ravel(decision.costs)))
+    return _OUTPUTS % (costs, _output(formula))
+
+
+def _predictions(formula: Formula, answers: Floats) -> str:
     link = formula.link
-    source = _EXP * (link in ("exp", "logistic"))
-    if link == "softmax":
-        source += _SOFTMAX
-    if (decision := formula.decision) and decision.threshold is None and formula.cutoff is None:
-        source += "\n" + c_array(
-            "static const double $_costs", map(c_number, np.ravel(decision.costs))
-        )
-    source += _PREDICT % (c_number(formula.divisor), _output(formula))
+    source = _EXP * (link in ("exp", "logistic")) + _SOFTMAX * (link == "softmax")
+    source += _SUM % c_number(formula.divisor) + _outputs(formula, answers) + _PREDICT
     if formula.classes:
         source += "\nvoid $_predict_proba(const double *row, double *probabilities) {\n"
         source += f"    {_PROBABILITIES[link]}\n}}\n"

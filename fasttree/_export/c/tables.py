@@ -27,7 +27,7 @@ typedef struct {
 """
 _RECORD = "{{{}, {{{}, {}}}, {}, {}, {}}}"
 
-_WALK = """
+_STEP = """
 /* Returns the next split, and keeps the latest link of each tree. */
 static inline size_t $_step(size_t at, const double *row, uint64_t *links) {
     const $_split *split = $_splits + at;
@@ -40,6 +40,21 @@ static inline size_t $_step(size_t at, const double *row, uint64_t *links) {
     }
     return (uint32_t)(links[split->tree] = split->links[side]);
 }
+"""
+
+_SUBTREE = """
+/* Returns the row of $_answers for a row that has reached a split. */
+static size_t $_subtree(size_t split, const double *row) {
+    uint64_t links[1];
+    size_t at = $_first_splits[0] + split;
+    do at = $_step(at, row, links);
+    while (at);
+    return (size_t)(links[0] >> 32);
+}
+"""
+
+_LANES = """
+enum { $_GROUP = %d, $_LANES = %d };
 
 /* The trees of a group are divided among lanes. The lanes take a step in turn, so that their waits
  * for memory overlap. A lane goes from a leaf straight to its next tree, and at last stays at split
@@ -107,8 +122,13 @@ def as_tables(trees: list[Tree], answer_rows: list[AnswerRows]) -> str:
     group = math.ceil(len(trees) / math.ceil(len(trees) / _MAX_GROUP))
     n_lanes = min(group, _MAX_LANES)
     tests, table = _split_table(trees, answer_rows, group, n_lanes)
-    sizes = f"\nenum {{ $_GROUP = {group}, $_LANES = {n_lanes} }};\n"
-    return tests.source() + table + sizes + _WALK % (_IF_TESTED * bool(tests.records))
+    return tests.source() + table + _step(tests) + _LANES % (group, n_lanes)
+
+
+def as_subtree_table(tree: Tree, answer_rows: AnswerRows) -> tuple[TestTable, str]:
+    """Return a tree's tests, and its table with the function `$_subtree`."""
+    tests, table = _split_table([tree], [answer_rows], group=1, n_lanes=1)
+    return tests, table + _step(tests) + _SUBTREE
 
 
 def as_spreading_tables(tree: Tree, answer_rows: AnswerRows, split_answer_rows: AnswerRows) -> str:
@@ -118,6 +138,10 @@ def as_spreading_tables(tree: Tree, answer_rows: AnswerRows, split_answer_rows: 
     table += c_array("static const uint32_t $_split_labels", split_answer_rows.tolist(), 20)
     walk = _SPREAD % (tree.predictor.depth + 1, _IF_MULTIWAY * bool(tests.records))
     return tests.source() + table + walk
+
+
+def _step(tests: TestTable) -> str:
+    return _STEP % (_IF_TESTED * bool(tests.records))
 
 
 def _split_table(
