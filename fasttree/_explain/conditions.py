@@ -2,6 +2,8 @@
 
 import math
 import sys
+from bisect import bisect
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fasttree._display.formatter import SplitFormatter, is_boolean
@@ -165,12 +167,13 @@ def _takes_no_value(condition: Condition) -> bool:
     return condition.lower is not None and condition.lower.threshold == math.inf
 
 
-def _shortest_listing(condition: Condition, categories: Categories) -> tuple[str, list[int]]:
+def _shortest_listing(condition: Condition, categories: Categories) -> tuple[str, Sequence[int]]:
     """Return "in" or "not in" and its codes, choosing the shorter list where both are exact."""
     count, low, high = len(categories.values), condition.lower, condition.upper
     if categories.is_ordered:
         first, last = low.threshold if low else -1, high.threshold if high else count
-        return "in", [code for code in range(count) if first < code <= last]
+        codes = range(count)
+        return "in", codes[bisect(codes, first) : bisect(codes, last)]
     if condition.allowed is not None:
         return "in", sorted(condition.allowed - condition.excluded)
     if categories.is_pooled or 2 * len(condition.excluded) < count:
