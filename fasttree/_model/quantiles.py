@@ -1,5 +1,7 @@
 """Quantile regression forests, which predict from the training targets in a row's leaves."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,9 +9,61 @@ from fasttree._core.predict.quantiles import merge_ties, pool_quantiles
 from fasttree._model.samples import TreeSample
 from fasttree._model.tree import Floats, Tree
 
+_TARGETS_PER_BISECTION = 200  # pooling so many targets takes as long as finding one quantile
+_TOLERANCE = 1e-12  # for rounding in a sum of shares, as in `pool_quantiles`
+
+
+class RankedTargets:
+    """One output's distinct targets, and by leaf their ranks and their shares of its weight."""
+
+    def __init__(
+        self, targets: Floats, starts: NDArray[np.int64], rows: NDArray[np.int64], shares: Floats
+    ) -> None:
+        self.distinct, ranks = np.unique(targets, return_inverse=True)
+        self.starts, self.ranks, self.shares = merge_ties(
+            starts, ranks.astype(np.int32)[rows], shares, len(self.distinct)
+        )
+        sizes = np.diff(self.starts)
+        self.usual_size = np.average(sizes, weights=sizes)  # large leaves get more of the rows
+
+    def quantiles(self, leaves: NDArray[np.int64], quantiles: Floats) -> Floats:
+        """Return some sorted quantiles of the targets in each row's leaves."""
+        if self.usual_size > _TARGETS_PER_BISECTION * len(quantiles):
+            return self.distinct[self._bisect(leaves, quantiles)]
+        by_leaf = self.starts, self.ranks, self.shares
+        return self.distinct[pool_quantiles(leaves, *by_leaf, len(self.distinct), quantiles)]
+
+    def _bisect(self, leaves: NDArray[np.int64], quantiles: Floats) -> NDArray[np.int64]:
+        """Return what `pool_quantiles` does, in time that is logarithmic in the leaves' sizes."""
+        keys, cumulative = self._sorted_by_leaf
+        starts, offsets = self.starts[leaves], leaves * len(self.distinct)
+        lowest = (keys[starts] - offsets).min(axis=1)
+        highest = (keys[self.starts[leaves + 1] - 1] - offsets).max(axis=1)
+        needed = np.where(quantiles < 1, quantiles * (1 - _TOLERANCE) * leaves.shape[1], np.inf)
+        found = np.empty((len(leaves), len(quantiles)), np.int64)
+        for index, share in enumerate(needed):
+            low, high = lowest, highest
+            while (low < high).any():
+                middle = (low + high) // 2
+                ends = keys.searchsorted(offsets + middle[:, np.newaxis], "right")
+                is_short = cumulative[ends - 1].sum(axis=1, where=ends > starts) < share
+                low = np.where(is_short, np.minimum(middle + 1, high), low)
+                high = np.where(is_short, high, middle)
+            found[:, index] = low
+        return found
+
+    @cached_property
+    def _sorted_by_leaf(self) -> tuple[NDArray[np.int64], Floats]:
+        """Keys that sort by leaf and then by rank, and the share of its leaf up to each key."""
+        leaves = np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))
+        keys = leaves * len(self.distinct) + self.ranks
+        order = keys.argsort()
+        by_leaf = np.split(self.shares[order], np.unique(self.starts)[1:-1])
+        return keys[order], np.concatenate([shares.cumsum() for shares in by_leaf])
+
 
 class LeafTargets:
-    """The ranks of each leaf's distinct training targets, with their shares of its weight."""
+    """The training targets in each leaf of a forest."""
 
     def __init__(self, trees: list[Tree], samples: list[TreeSample | None]) -> None:
         firsts: dict[int, int] = {}  # the offset of each source's targets, by the source's id
@@ -34,14 +88,11 @@ class LeafTargets:
         self._roots = np.cumsum([0, *map(len, sizes[:-1])])
         starts = np.concatenate([[0], *sizes]).cumsum()
         all_rows, all_shares = np.concatenate(rows), np.concatenate(shares)
-        self._outputs = []
-        for column in np.concatenate(targets).T:
-            distinct, ranks = np.unique(column, return_inverse=True)
-            by_leaf = merge_ties(
-                starts, ranks.astype(np.int32)[all_rows], all_shares, len(distinct)
-            )
-            self._outputs.append((distinct, by_leaf))
-        n_targets = max(len(ranks) for _, (_, ranks, _) in self._outputs)
+        self._outputs = [
+            RankedTargets(column, starts, all_rows, all_shares)
+            for column in np.concatenate(targets).T
+        ]
+        n_targets = max(len(output.ranks) for output in self._outputs)
         self.targets_per_leaf = n_targets // sum(tree.n_leaves for tree in trees)
 
     def quantiles(self, leaves: NDArray[np.intp], quantiles: Floats) -> Floats:
@@ -49,7 +100,6 @@ class LeafTargets:
         order = quantiles.argsort()
         nodes = np.ascontiguousarray(leaves + self._roots, np.int64)
         found = np.empty((len(leaves), len(self._outputs), len(quantiles)))
-        for output, (distinct, by_leaf) in enumerate(self._outputs):
-            ranks = pool_quantiles(nodes, *by_leaf, len(distinct), quantiles[order])
-            found[:, output, order] = distinct[ranks]
+        for index, output in enumerate(self._outputs):
+            found[:, index, order] = output.quantiles(nodes, quantiles[order])
         return found

@@ -11,7 +11,11 @@ from fasttree import RandomForestRegressor
 
 @both_families
 @pytest.mark.parametrize("parameters", [{}, {"max_leaf_nodes": 9}, {"ccp_alpha": 0.1}], ids=str)
-def test_quantiles_are_of_the_targets_in_a_rows_leaves(family, parameters):
+@pytest.mark.parametrize("least_bisected", [0, 10**9], ids=["bisection", "pooling"])
+def test_quantiles_are_of_the_targets_in_a_rows_leaves(
+    family, parameters, least_bisected, monkeypatch
+):
+    monkeypatch.setattr("fasttree._model.quantiles._TARGETS_PER_BISECTION", least_bisected)
     X, y = mixed_table("squared_error", 330)
     y, weights = np.column_stack([y, y.round()])[:300], np.random.default_rng(0).random(300)
     model = forest("squared_error", family, n_estimators=7, keep_targets=True, **parameters)

@@ -93,6 +93,14 @@ def test_tied_targets_are_pooled_once_for_each_leaf():
     assert model._current_ensemble().leaf_targets.targets_per_leaf == 1
 
 
+def test_quantiles_do_not_read_every_target_of_a_large_leaf(monkeypatch):
+    monkeypatch.delattr("fasttree._model.quantiles.pool_quantiles")
+    y = np.arange(10_000)
+    model = ft.RandomForestRegressor(3, max_depth=1, bootstrap=False, keep_targets=True)
+    found = model.fit(y[:, np.newaxis], y).predict_quantiles([[0], [9999]], [0, 0.1, 0.5, 1])
+    assert_array_equal(found, [[0, 499, 2499, 4999], [5000, 5499, 7499, 9999]])
+
+
 @pytest.mark.parametrize("kind", [ft.C45Classifier, ft.ID3Classifier])
 @pytest.mark.parametrize("exponents", [(4, 6), (0, 6), (-6, 0)])
 def test_heavy_rows_with_missing_values_get_no_more_leaves_than_rows(kind, exponents):
