@@ -43,12 +43,12 @@ def test_applying_the_rules_reproduces_apply(kind):
     model, _ = fitted(kind)
     rules = json.loads(json.dumps(export_rules(model), allow_nan=False))
     assert len(rules) == model.get_n_leaves()
+    distinct = {str(condition): condition for rule in rules for condition in rule["conditions"]}
     for rows in [X] if model.tree_.spreads_missing else [X, with_missing_values()]:
         leaves = model.apply(rows)
+        masks = {text: meets(rows, condition) for text, condition in distinct.items()}
         for rule in rules:
-            met = np.all(
-                [np.ones(len(rows)), *(meets(rows, c) for c in rule["conditions"])], axis=0
-            )
+            met = np.all([np.ones(len(rows)), *(masks[str(c)] for c in rule["conditions"])], axis=0)
             assert_array_equal(met, leaves == rule["leaf"], err_msg=rule["rule"])
             subjects = [str(c.get("terms") or c["column"]) for c in rule["conditions"]]
             assert len(set(subjects)) == len(subjects)

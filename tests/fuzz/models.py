@@ -6,6 +6,8 @@ import io
 import pickle
 
 import numpy as np
+import pandas as pd
+from databases import open_database
 from fuzz.draws import refusals
 from fuzz.edits import Data, edited
 from fuzz.parameters import any_estimator, with_drawn_parameters
@@ -87,6 +89,16 @@ def check_answers(model, X, offset):
         assert_array_equal(model.predict_one(getattr(X, "iloc", X)[0], **offset), predicted[0])
 
 
+def check_sql(model, X):
+    """The export is refused, or SQLite predicts as the model does. An offset is left out."""
+    frame = X if hasattr(X, "iloc") else pd.DataFrame(X, dtype=float).add_prefix("feature_")
+    with refusals(), open_database("sqlite") as database:
+        expression = ft.export_sql(model)
+        database.load(frame[:20])
+        expected = model.predict(X[:20], **({"offset": 0} if hasattr(model, "loss") else {}))
+        assert_allclose(database.select(expression), expected, atol=1e-12 * abs(expected).max())
+
+
 def show_or_export(draws, model, data):
     tree, (X, y, _) = estimators_of(model)[-1], data
     uses = [
@@ -98,7 +110,7 @@ def show_or_export(draws, model, data):
         lambda: ft.shap_values(model, X[:2]),
         lambda: ft.export_html(model, X, y),
         lambda: ft.export_c(model),
-        lambda: ft.export_sql(model, dialect=draws.one_of(["sqlite", "duckdb", "mysql", "spark"])),
+        lambda: ft.export_sql(model, dialect=draws.one_of(["postgresql", "mysql", "spark"])),
         lambda: model._repr_html_(),
     ]
     for _ in range(3):
@@ -118,7 +130,7 @@ def trial(draws):
     if refused:
         return False
     with tuned(**draws.one_of(WAYS), **EAGER_THREADS):
-        assert_identical(twin.set_params(n_jobs=2).fit(*data, **arguments), model)
+        assert_identical(twin.set_params(n_jobs=2).fit(*data.dense(), **arguments), model)
 
     for _ in range(draws.below(5)):
         with refusals():
@@ -132,5 +144,6 @@ def trial(draws):
                 model = edited(draws, model, data)
     has_offset = getattr(model, "_loss_and_seed", {}).get("has_offset")
     check_answers(model, data.dense().X, {"offset": 0.5} if has_offset else {})
+    check_sql(model, data.dense().X)
     show_or_export(draws, model, data)
     return True
