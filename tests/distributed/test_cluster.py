@@ -2,21 +2,18 @@
 
 import os
 import signal
-import sys
 import time
 from contextlib import contextmanager
 from unittest import mock
 
-import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, wait
 from distributed.sizeof import safe_sizeof
-from distributed.utils import get_mp_context
 from numpy.testing import assert_array_equal
-from partitioned import budgeted, coarse_frame, partitioned
+from partitioned import budgeted, coarse_frame, forked_workers, partitioned
 from sklearn.base import clone
 from support import assert_identical, param, saved
 
@@ -41,13 +38,8 @@ MODELS = [
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    # A worker that replaces a killed one starts at once, if it is forked after the slow imports.
-    method = "forkserver" if sys.platform == "linux" else "spawn"
-    settings = dask.config.set({"distributed.worker.multiprocessing-method": method})
-    if method == "forkserver":
-        get_mp_context().set_forkserver_preload(["distributed", "dask.dataframe", "fasttree.dask"])
     with (
-        settings,
+        forked_workers(),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,

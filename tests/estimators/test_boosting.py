@@ -37,6 +37,7 @@ def paths_of(model):
         yield from (set(tree.feature[path[:-1]]) for path in np.split(visited, starts[1:-1]))
 
 
+@pytest.mark.covering(2)
 @pytest.mark.parametrize("loss", ["binary", "multiclass", "squared_error", "poisson", "gamma"])
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ def expected_classes(probabilities, rule):
     return (probabilities @ rule["cost_matrix"]).round(12).argmin(axis=1)
 
 
+@pytest.mark.covering(1)
 @every_kind
 @every_rule
 def test_a_rule_changes_the_classes_and_no_probability(kind, rule, n_classes):

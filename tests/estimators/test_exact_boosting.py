@@ -48,6 +48,7 @@ def answers(model, X):
     return getattr(model, "predict_proba", model.predict)(X)
 
 
+@pytest.mark.covering(2)
 @pytest.mark.parametrize("loss", SMOOTH)
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(

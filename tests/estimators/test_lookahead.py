@@ -49,6 +49,7 @@ def both(kind, X, y, weights=None, **parameters):
     ]
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("limits", [(4, None), (None, 2), (5, 3)])
 @pytest.mark.parametrize("kind", [DecisionTreeClassifier, DecisionTreeRegressor])
 def test_it_closes_most_of_the_gap_to_the_best_of_all_trees(kind, limits):
@@ -112,6 +113,7 @@ def mixed_frame(n_rows, seed):
     return frame, signal, rng.random(n_rows) * (rng.random(n_rows) > 0.1)
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("n_rows", [40, 600, 5000])
 @pytest.mark.parametrize(
     "parameters",

@@ -170,6 +170,7 @@ def test_an_unfitted_model_says_so(method):
         getattr(DecisionTreeClassifier(), method)([[0]])
 
 
+@pytest.mark.covering(1)
 @every_criterion
 @pytest.mark.parametrize("n_leaves", [2, 3, 10, 57, 200, 5000])
 def test_best_first_growth_takes_the_full_trees_splits_greedily(criterion, n_leaves):

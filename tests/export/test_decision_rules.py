@@ -52,6 +52,7 @@ def test_c_decides_as_the_model_does(compiled, kind):
         assert_allclose(probabilities, model.predict_proba(ROWS), rtol=1e-12, atol=1e-300)
 
 
+@pytest.mark.covering(1)
 @some_kinds
 def test_sql_decides_as_the_model_does(database, kind):
     database.load(ROWS)

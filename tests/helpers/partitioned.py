@@ -1,5 +1,7 @@
 """Partitioned tables, and memory budgets that force each strategy of a fit on Dask."""
 
+import sys
+from contextlib import contextmanager
 from unittest import mock
 
 import dask
@@ -7,6 +9,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from distributed.utils import get_mp_context
 from support import REGRESSION
 
 from fasttree._distributed import budget
@@ -28,6 +31,17 @@ UNEVEN = (0, 3, 250, 0, 1, 146)
 
 def budgeted(name):
     return mock.patch.object(budget, "BUDGET", budget.BUDGET._replace(**BUDGETS[name], fan_in=3))
+
+
+@contextmanager
+def forked_workers():
+    """On Linux, fork a cluster's workers from a process that has made the slow imports."""
+    method = "forkserver" if sys.platform == "linux" else "spawn"
+    with dask.config.set({"distributed.worker.multiprocessing-method": method}):
+        if method == "forkserver":
+            modules = ["distributed", "dask.dataframe", "fasttree.dask"]
+            get_mp_context().set_forkserver_preload(modules)
+        yield
 
 
 def partitioned(data, sizes=UNEVEN):

@@ -121,6 +121,7 @@ def untidy(dense, layout, habit):
     return table
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("layout", ["csr", "csc"])
 @pytest.mark.parametrize("habit", ["sorted", "shuffled", "repeated", "float32", "int64"])
 @pytest.mark.parametrize(("n_columns", "density"), [(6, 0.5), (700, 0.01)])

@@ -41,6 +41,7 @@ def fitted(kind):
     return MODELS[kind].fit(X[:400], Y[:400])
 
 
+@pytest.mark.covering(1)
 @any_library
 @pytest.mark.parametrize("kind", MODELS)
 def test_a_frame_predicts_as_the_matrix_does(frame, kind):

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from fresh_python import run_python
+from partitioned import forked_workers
 from support import KINDS, small
 
 import fasttree
@@ -30,7 +31,7 @@ WRITTEN = {
     "saving": {"sizes.fasttree"},
 }
 # A new interpreter is slow to import a page's libraries, so only .ci/long gives every page one.
-ALWAYS_APART = {"README", "dask", "monitoring"}
+ALWAYS_APART = {"README", "monitoring"}
 
 PUBLIC = {
     name if module is fasttree else f"{module.__name__}.{name}": getattr(module, name)
@@ -62,7 +63,8 @@ def pages_on(name):
 
 
 def run(code):
-    with redirect_stdout(io.StringIO()) as printed, warnings.catch_warnings(action="ignore"):
+    printed = io.StringIO()
+    with redirect_stdout(printed), warnings.catch_warnings(action="ignore"), forked_workers():
         exec(code, {"__name__": "__main__"})
     return printed.getvalue()
 

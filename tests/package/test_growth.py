@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from fresh_python import run_apart
 from numpy.testing import assert_allclose, assert_array_equal
-from support import SEARCHES, assert_identical, tuned
+from support import SEARCHES, assert_identical, param, tuned
 
 import fasttree as ft
 
@@ -23,7 +23,9 @@ def megabytes_for(work):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("kind", [ft.RandomForestClassifier, ft.ExtraTreesClassifier])
+@pytest.mark.parametrize(
+    "kind", [ft.RandomForestClassifier, param(ft.ExtraTreesClassifier, long=True)]
+)
 def test_a_small_forest_of_many_classes_predicts_in_little_memory(kind):
     X, y = np.random.default_rng(0).normal(size=(20_000, 4)), np.arange(20_000) % 10_000
     model = kind(5, max_depth=4, random_state=0).fit(X, y)

@@ -87,6 +87,7 @@ class MallocInfo(ctypes.Structure):
 def in_use():
     """Return the bytes that malloc has allocated, and the number of Python's own small blocks."""
     gc.collect()
+    sys._clear_internal_caches()  # they hold a few hundred names, which come and go
     report = ctypes.CDLL(None).mallinfo2
     report.restype = MallocInfo
     counts = report().counts
@@ -109,7 +110,7 @@ def fit_often(n_repeats):
             model.fit(table, y).predict(table)
             model.predict_one(row)
 
-    use(100)  # fills the caches of Python and NumPy
+    use(30)  # fills the caches of Python and NumPy
     before = in_use()
     use(n_repeats)
     print(*in_use() - before)

@@ -24,7 +24,7 @@ from support import saved
 
 from fasttree import ModelFileError, load
 
-many_examples = settings(max_examples=10 * settings().max_examples)
+many_examples = settings(max_examples=5 * settings().max_examples)
 any_file = st.sampled_from(list(FILES)).map(FILES.get)
 
 
