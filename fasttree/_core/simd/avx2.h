@@ -38,6 +38,8 @@ static inline __m128i lookup_four(const uint32_t *table, __m128i at) {
     return _mm_setr_epi32(
         table[(uint32_t)low], table[low >> 32], table[(uint32_t)high], table[high >> 32]);
 }
+/* Near its limit on inlining, GCC would otherwise call this from the loop that partitions. */
+__attribute__((always_inline))
 static inline Ints table_lookup(const uint32_t *table, int32_t size, Ints at) {
     if (size > REGISTER_TABLE_SIZE)
         return (Ints)_mm256_set_m128i(lookup_four(table, _mm256_extracti128_si256(RAW(at), 1)),
@@ -106,6 +108,3 @@ typedef int64_t Longs __attribute__((vector_size(32)));
 static inline Mask true_lanes(Longs v) { return _mm256_movemask_pd((Doubles)v); }
 static inline Doubles min_skip_nan(Doubles v, Doubles low) { return _mm256_min_pd(v, low); }
 static inline Doubles max_skip_nan(Doubles v, Doubles high) { return _mm256_max_pd(v, high); }
-static inline Doubles promote_to_doubles(Ints v) {
-    return _mm256_cvtps_pd(_mm256_castps256_ps128((Floats)v));
-}

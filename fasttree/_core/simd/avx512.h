@@ -106,6 +106,3 @@ typedef int64_t Longs __attribute__((vector_size(64)));
 static inline Mask true_lanes(Longs v) { return _mm512_movepi64_mask((__m512i)v); }
 static inline Doubles min_skip_nan(Doubles v, Doubles low) { return _mm512_min_pd(v, low); }
 static inline Doubles max_skip_nan(Doubles v, Doubles high) { return _mm512_max_pd(v, high); }
-static inline Doubles promote_to_doubles(Ints v) {
-    return _mm512_cvtps_pd(_mm512_castps512_ps256((Floats)v));
-}

@@ -46,4 +46,3 @@ static inline Doubles min_skip_nan(Doubles v, Doubles low) {
 static inline Doubles max_skip_nan(Doubles v, Doubles high) {
     return vbslq_f64(vcgtq_f64(v, high), v, high);
 }
-static inline Doubles promote_to_doubles(Ints v) { return vcvt_f64_f32(vget_low_f32((Floats)v)); }

@@ -11,10 +11,9 @@
 #     lanes_before, popcount_lanes, prefix_sum, to_floats, broadcast_float, bits_of, floats_of,
 #     load_floats, store_floats, multiply_add, reciprocal, max_floats, masked_max, max_where_odd,
 #     reduce_max, Doubles, Longs, WIDE_LANES, add_pair, add_quad, broadcast_double, broadcast_long,
-#     load_doubles, load_longs, store_doubles, store_longs, less_equal, true_lanes,
-#     promote_to_doubles, mask_as_nan, min_skip_nan, max_skip_nan, Bytes, BYTE_LANES,
-#     broadcast_byte, load_byte_lanes, bytes_greater, bytes_equal, prefetch, prefetch_ahead,
-#     unlikely, MAX_WIDE_LANES, PADDING
+#     load_doubles, load_longs, store_doubles, store_longs, less_equal, true_lanes, mask_as_nan,
+#     min_skip_nan, max_skip_nan, Bytes, BYTE_LANES, broadcast_byte, load_byte_lanes, bytes_greater,
+#     bytes_equal, prefetch, prefetch_ahead, unlikely, MAX_WIDE_LANES, PADDING
 # Uses: nothing
 
 cdef extern from "simd/vectors.h" nogil:
@@ -91,7 +90,6 @@ cdef extern from "simd/vectors.h" nogil:
     void store_longs(int64_t* target, Longs values)
     Longs less_equal(Doubles values, Doubles limits)  # -1 where value <= limit, else 0
     Mask true_lanes(Longs comparison)  # a bit for each lane of -1; the other lanes must be 0
-    Doubles promote_to_doubles(Ints bits)  # converts the float32 in the first WIDE_LANES lanes
     Doubles mask_as_nan(Doubles values, Longs where)  # NaN in the lanes where `where` is -1
     Doubles min_skip_nan(Doubles values, Doubles lowest)  # gives `lowest` where a value is NaN
     Doubles max_skip_nan(Doubles values, Doubles highest)  # gives `highest` where a value is NaN

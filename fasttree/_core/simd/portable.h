@@ -47,4 +47,3 @@ typedef int64_t Longs;
 static inline Mask true_lanes(Longs v) { return v & 1; }
 static inline Doubles min_skip_nan(Doubles v, Doubles low) { return v < low ? v : low; }
 static inline Doubles max_skip_nan(Doubles v, Doubles high) { return v > high ? v : high; }
-static inline Doubles promote_to_doubles(Ints v) { float x; memcpy(&x, &v, sizeof x); return x; }

@@ -44,4 +44,3 @@ static inline float reduce_max(Floats v) {
 }
 static inline Doubles min_skip_nan(Doubles v, Doubles low) { return _mm_min_pd(v, low); }
 static inline Doubles max_skip_nan(Doubles v, Doubles high) { return _mm_max_pd(v, high); }
-static inline Doubles promote_to_doubles(Ints v) { return _mm_cvtps_pd((Floats)v); }

@@ -38,11 +38,10 @@ cdef struct CriterionTraits:
     bint uses_derivatives  # a row's cell holds its gradient and hessian, not its target
     bint uses_counts  # targets are not negative, and a side whose total is 0 is not allowed
     bint has_float_filter  # gains along a sorted index can be estimated in double precision
-    # Gains can be estimated from quantized targets, in sorted indexes and in the subset search.
-    bint has_quantized_filter
+    bint has_quantized_filter  # or from the quantized targets in its entries
     bint has_histogram_filter  # one vectorised loop can compute the gains of all bins
     bint has_bounds  # the gains within a range of rows have an upper bound, from its stats
-    bint has_subset_search  # a gain depends only on which rows go to each side
+    bint has_subset_search  # a gain depends only on which rows go to each side, and has a filter
 
 
 cdef enum:
@@ -72,8 +71,8 @@ cdef set_traits(CriterionKind kind, int target_power, int traits):
 set_traits(GINI, 1, FLOAT_FILTER | QUANTIZED_FILTER | BOUNDS | SUBSETS)
 set_traits(ENTROPY, 1, FLOAT_FILTER | QUANTIZED_FILTER | BOUNDS | SUBSETS)
 set_traits(SQUARED_ERROR, 2, FLOAT_FILTER | QUANTIZED_FILTER | HISTOGRAM_FILTER | BOUNDS | SUBSETS)
-set_traits(POISSON, 1, COUNTS | FLOAT_FILTER | SUBSETS)
-set_traits(ABSOLUTE_ERROR, 1, MEDIANS)
+set_traits(POISSON, 1, COUNTS | FLOAT_FILTER | QUANTIZED_FILTER | SUBSETS)
+set_traits(ABSOLUTE_ERROR, 1, MEDIANS | SUBSETS)
 set_traits(NEWTON, 1, DERIVATIVES | HISTOGRAM_FILTER)
 
 

@@ -31,6 +31,7 @@ cdef struct Rows:
     uint32_t* entry  # each row's entry, by its new position; in a small node, the row's bits
     float* cut_weight  # for the quantized filter: 1 / (rows before * rows after) of each cut
     double* scaled_weight  # for the float filter: each row's weight in the node's scale
+    uint32_t* savings  # for the filter of absolute error: an item for each of a row's bands
     double* spare  # * for any short-lived use
 
 

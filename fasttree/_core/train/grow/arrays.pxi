@@ -215,6 +215,9 @@ cdef class ArrayBuilder:
                 merge_orders(
                     rows.target + first, rows.order + first, n_left, count, <uint32_t*>rows.spare
                 )
+            elif rows.order != NULL and count <= MAX_SMALL_ROWS:
+                # Best-first growth may have split the leaf early, and then not taken that split.
+                sort_order(rows.target + first, rows.order + first, count)
             if rows.order != NULL:
                 moments = median_moments(problem, output, start, count)
             else:

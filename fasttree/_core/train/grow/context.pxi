@@ -124,7 +124,7 @@ cdef class TrainContext:
             problem.weights.whole
             and limits.min_weight <= 1
             and problem.rows.n_outputs == 1
-            and problem.criterion.traits.has_quantized_filter
+            and problem.criterion.traits.has_subset_search
         )
         problem.weights.repeat_bits *= problem.weights.can_quantize
         limits.min_split = min(max(params.min_samples_split, 2 * <int64_t>limits.min_leaf), 1 << 30)

@@ -71,10 +71,10 @@ cdef inline int search_gathered(
     ThreadScratch* thread, Node* node, Cell* passed, const int32_t* columns, int32_t n_columns
 ) except -1 nogil:
     """Search columns that the node gathers for itself, by the search for the problem's mode."""
-    if node.problem.mode == GATHER_VALUES:
-        return search_values(thread, node, passed, columns, n_columns)
     if n_columns == 0:
         return 0
+    if node.problem.mode == GATHER_VALUES:
+        return search_values(thread, node, passed, columns, n_columns)
     if node.problem.mode == GATHER_SPARSE:
         return search_sparse(thread, node, passed, columns, n_columns)
     cdef int32_t at_once = n_columns, first = 0

@@ -122,10 +122,9 @@ cdef inline int push_node(
     """Put a node in the heap. If `node` is NULL, push the split that is recorded at `link`, if any.
 
     The subtree of a node of few rows is grown at once, since its records take less memory than its
-    columns. Under absolute error it is not, because a leaf needs its rows in an order that a
-    further split would undo.
+    columns.
     """
-    if node != NULL and (node.count > MAX_SMALL_ROWS or node.problem.rows.order != NULL):
+    if node != NULL and node.count > MAX_SMALL_ROWS:
         heap_push(heap, HeapItem(priority_of(node), start, node, NULL, link))
         return 0
     if node != NULL:

@@ -4,7 +4,7 @@
 # The sums have full precision, whatever scale the search used.
 #
 # Provides: N_MOMENTS, PartialMoments, start_moments, moment_terms, add_moment, finish_moments,
-#     leaf_moments, merge_orders, median_moments, leaf_classes
+#     leaf_moments, sort_order, merge_orders, median_moments, leaf_classes
 # Uses: util/numbers, data/rows, criteria/scales, criteria/stats, criteria/criteria, state/state
 
 # A mean's residue is dropped if its square is below this share of the variance.
@@ -98,6 +98,17 @@ cdef Moments leaf_moments(
         moment_terms(&partial, target, weight, count, terms)
         add_moment(&partial, order_free_sum(terms, count))
     return finish_moments(&partial)
+
+
+cdef void sort_order(const double* target, uint32_t* order, int32_t count) noexcept nogil:
+    """Write the numbers of a few rows in the order of their targets."""
+    cdef int32_t place, i
+    for i in range(count):
+        place = i
+        while place and target[order[place - 1]] > target[i]:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = i
 
 
 cdef void merge_orders(

@@ -3,8 +3,8 @@
 #
 # Provides: LocalContext
 # Uses: simd/operations, util/numbers, util/memory, data/table, data/partition, data/byte_codes,
-#     data/columns, data/rows, criteria/stats, state/state, state/node_stats, split/subsets/filter,
-#     split/sampled/sparse, grow/context
+#     data/columns, data/rows, criteria/stats, state/filters, state/state, state/node_stats,
+#     split/subsets/filter, split/sampled/values, split/sampled/sparse, grow/context
 
 cdef class LocalContext(TrainContext):
     """A subclass calls `set_criterion`, `set_table`, `set_rows`, `set_params` and `set_tuning`."""
@@ -80,6 +80,8 @@ cdef class LocalContext(TrainContext):
         rows.entry = <uint32_t*>memory.take(count, sizeof(uint32_t))
         rows.scaled_weight = <double*>memory.take(count, sizeof(double))
         rows.cut_weight = <float*>memory.take(count, sizeof(float))
+        if rows.order != NULL and rows.n_outputs == 1:
+            rows.savings = <uint32_t*>memory.take(count, N_BANDS * sizeof(uint32_t))
         rows.spare = <double*>self.memory.take(rows.stride * rows.n_outputs, sizeof(double))
         with nogil:
             self.choose_rows(<uint8_t*>NULL if chosen is None else <uint8_t*>&chosen[0])
@@ -130,7 +132,7 @@ cdef class LocalContext(TrainContext):
 
     cdef set_gathering(self):
         """Allocate the scratch space into which nodes gather their drawn columns."""
-        cdef Py_ssize_t size = <Py_ssize_t>self.n_rows * WIDE_LANES * sizeof(double), thread_id
+        cdef Py_ssize_t size = self.n_rows * sizeof(double) * count_batch_lanes(True), thread_id
         cdef Py_ssize_t n_drawn = self.problem.limits.max_columns
         cdef Py_ssize_t n_cells = n_drawn * (self.n_rows + PADDING)
         cdef Rows* rows = &self.problem.rows

@@ -2,12 +2,13 @@
 # error, so that only the few cuts that might be the best are evaluated exactly. The filters
 # themselves are in split/presorted/.
 #
-# Provides: MAX_QUANTIZED_CLASSES, QUANTIZED_SUMS, QUANTIZED_CLASSES, QUANTIZED_OUTPUTS, FLOAT_SUMS,
-#     NO_FILTER, GainFilter, FilterResult
+# Provides: MAX_QUANTIZED_CLASSES, N_BANDS, QUANTIZED_SUMS, QUANTIZED_CLASSES, QUANTIZED_OUTPUTS,
+#     QUANTIZED_COUNTS, FLOAT_SUMS, MEDIAN_BANDS, NO_FILTER, GainFilter, FilterResult
 # Uses: nothing
 
 cdef enum:
     MAX_QUANTIZED_CLASSES = 20
+    N_BANDS = 16
 
 
 cdef enum FilterKind:
@@ -15,7 +16,9 @@ cdef enum FilterKind:
     QUANTIZED_SUMS  # one quantized target in each entry; also serves Gini with two classes
     QUANTIZED_CLASSES  # the class label in each entry
     QUANTIZED_OUTPUTS  # a quantized target for each of several outputs
+    QUANTIZED_COUNTS  # one quantized target in each entry, under the Poisson criterion
     FLOAT_SUMS  # each row's weight and target, in double precision
+    MEDIAN_BANDS  # what each row saves if a side's median moves, under absolute error
     NO_FILTER
 
 
@@ -28,6 +31,7 @@ cdef struct GainFilter:
     # The mean quantized target for QUANTIZED_SUMS. For QUANTIZED_CLASSES, the share of the node's
     # weight that each present class has.
     float shares[MAX_QUANTIZED_CLASSES]
+    float per_excess  # for QUANTIZED_COUNTS: turns an excess into the s of poisson_filter.pxi
     int32_t n_pairs  # the sum of the squared class weights if the pair filter is used, else 0
     double unit  # a gain is about its estimate times this
 
@@ -36,6 +40,10 @@ cdef struct GainFilter:
     double root_slack
     double trust
     double slack
+
+    # For MEDIAN_BANDS, by band: the saving of all the node's rows, and what one unit of it gains.
+    int32_t band_totals[N_BANDS]
+    float band_units[N_BANDS]
 
 
 cdef struct FilterResult:

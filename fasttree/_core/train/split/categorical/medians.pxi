@@ -49,19 +49,15 @@ cdef inline RegressionCell balance_at(
 
 
 cdef double union_loss(
-    const Node* node, const uint32_t* group_of, int32_t n_groups, const RegressionCell* sums,
+    const Node* node, const uint32_t* group_bits, int32_t n_groups, const RegressionCell* sums,
     uint32_t groups,
 ) noexcept nogil:
     """Return the loss of the groups whose bits are set in `groups`, taken together."""
-    cdef const Rows* rows = &node.problem.rows
     cdef Py_ssize_t n_blocks = n_rank_blocks(node), low, high, middle
-    cdef int32_t output, rank = 0, group
-    cdef const uint32_t* order
+    cdef int32_t output, group
     cdef double loss = 0
     cdef RegressionCell whole, balance, without
-    cdef RankedTargets ranked
-    for output in range(rows.n_outputs):
-        ranked = ranked_output(node, sums, output)
+    for output in range(node.problem.rows.n_outputs):
         memset(&whole, 0, sizeof(RegressionCell))
         for group in range(n_groups):
             add_cell(&whole, &sums[n_blocks * n_groups + group], groups >> group & 1)
@@ -73,18 +69,7 @@ cdef double union_loss(
                 low, balance = middle, without
             else:
                 high = middle
-        order = rows.order + output * rows.stride + node.start
-        for rank in range(low * RANK_BLOCK, node.count):
-            without = balance
-            add_cell(
-                &without,
-                <RegressionCell*>ranked.cells + rank + 1,
-                -2 * <int64_t>(groups >> group_of[order[rank]] & 1),
-            )
-            if not is_heavier_above(&without, &node.scale):
-                break
-            balance = without
-        loss += loss_at_median(&balance, ranked.targets[rank + 1], &node.scale)
+        loss += loss_of_set(node, balance, output, low * RANK_BLOCK, group_bits, groups)
         sums += (n_blocks + 1) * n_groups
     return loss
 
@@ -133,7 +118,7 @@ cdef int try_all_median_subsets(
     ThreadScratch* thread, const Node* node, RegressionCell* left, Grouping* grouping,
     BestSubset* best_subset,
 ) except -1 nogil:
-    cdef int32_t count = grouping.count, n_rows
+    cdef int32_t count = grouping.count, n_rows, i
     cdef uint32_t everything = (1u << count) - 1, best = 0, subset
     cdef size_t n_sums = (n_rank_blocks(node) + 1) * count * node.problem.rows.n_outputs
     cdef RegressionCell* sums = <RegressionCell*>allocate(
@@ -144,6 +129,8 @@ cdef int try_all_median_subsets(
     sort_by_category(grouping)
     number_groups(thread, node, grouping, group_of)
     sum_rank_blocks(node, group_of, count, sums)
+    for i in range(node.count):
+        group_of[i] = 1u << group_of[i]  # from here on, a row's group is a bit
     loss = best_subset.absolute_error = union_loss(node, group_of, count, sums, everything)
     for subset in range(1, 1u << (count - 1)):
         flag_subset(grouping, subset)

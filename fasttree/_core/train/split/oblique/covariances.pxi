@@ -6,8 +6,8 @@
 #
 # Provides: MAX_TERMS, BLOCK_VALUES, ObliqueSample, Covariances, value_in, gather_sample,
 #     round_weights, compute_covariances, covariance, target_covariance
-# Uses: simd/operations, util/numbers, data/rows, criteria/scales, state/state, state/node_stats,
-#     split/sampled/random_splits
+# Uses: simd/operations, util/numbers, util/switches, data/rows, criteria/scales, state/state,
+#     state/node_stats, split/sampled/values
 
 cdef enum:
     MAX_TERMS = 32
@@ -58,12 +58,14 @@ cdef void gather_sample(
     const Node* node, const int32_t* columns, int32_t count, ObliqueSample* sample
 ) noexcept nogil:
     cdef int32_t first = 0
+    cdef Ranges unused
     memcpy(sample.columns, columns, count * sizeof(int32_t))
     sample.n_columns = count
     while first < sample.n_columns:
         gather_values(
             node.problem.oblique.values, node, sample.columns + first,
             min(sample.n_columns - first, WIDE_LANES), <double*>value_in(sample, first),
+            &unused, OFF,
         )
         first += WIDE_LANES
 

@@ -5,7 +5,7 @@
 # Uses: simd/operations, util/numbers, util/sorting, data/sorted_index, criteria/criteria,
 #     state/filters, state/state, state/node_stats, split/presorted/estimates,
 #     split/presorted/quantized_filter, split/presorted/class_filter, split/presorted/float_filter,
-#     split/presorted/pair_filter
+#     split/presorted/pair_filter, split/presorted/poisson_filter, split/presorted/median_filter
 
 cdef enum:
     MIN_QUANTIZED_BITS = 6
@@ -24,7 +24,7 @@ cdef inline bint suits_quantized_filter(const Node* node) noexcept nogil:
     if quantized_bits < MIN_QUANTIZED_BITS:
         return False
     if not problem.rows.has_labels:
-        return True
+        return not problem.criterion.traits.uses_counts or suits_poisson_filter(node)
     if problem.rows.n_outputs > 1:
         return problem.criterion.kind == GINI and problem.layout.n_classes <= 2
     if bit_length(problem.layout.n_cells) >= quantized_bits:
@@ -44,6 +44,8 @@ cdef inline bint may_keep_quantized(const Node* child, const Node* parent) noexc
     if parent.filter.kind == FLOAT_SUMS:
         # The child's row numbers are shorter, which may leave room for quantized targets.
         return has_classes if is_small(child) else not suits_quantized_filter(child)
+    if parent.filter.kind == QUANTIZED_COUNTS:
+        return is_small(child)
     if parent.filter.kind != QUANTIZED_SUMS or has_classes or is_small(child):
         return True
     return not child.rescaled and child.targets.reach * parent.filter.factor >= MIN_KEPT_REACH
@@ -68,9 +70,7 @@ cdef void prepare_index_filter(Node* node, int side, bint scans) noexcept nogil:
     """
     cdef const Problem* problem = node.problem
     cdef uint32_t* entries = problem.rows.entry + node.start
-    cdef bint filtered = (
-        scans and problem.criterion.traits.has_float_filter and not problem.random_cuts
-    )
+    cdef bint filtered = scans and not problem.random_cuts
     cdef bint is_quantized = filtered and suits_quantized_filter(node)
     cdef bint as_labels = node.filter.keeps_quantized and node.filter.kind == QUANTIZED_CLASSES
     cdef int32_t i
@@ -81,7 +81,9 @@ cdef void prepare_index_filter(Node* node, int side, bint scans) noexcept nogil:
     if is_quantized:
         set_cut_weights(node)
     if is_quantized and problem.rows.n_outputs == 1:
-        if not problem.rows.has_labels:
+        if problem.criterion.traits.uses_counts:
+            prepare_poisson_filter(node, entries, side)
+        elif not problem.rows.has_labels:
             prepare_quantized_targets(node, entries, side)
         else:
             prepare_quantized_labels(node, entries, side, as_labels)
@@ -92,8 +94,10 @@ cdef void prepare_index_filter(Node* node, int side, bint scans) noexcept nogil:
         entries[i] = <uint32_t>i << 1 | side
     if is_quantized:
         prepare_quantized_outputs(node)
-    elif filtered:
+    elif filtered and problem.criterion.traits.has_float_filter:
         prepare_float_filter(node)
+    elif filtered and problem.criterion.traits.uses_medians and problem.rows.n_outputs == 1:
+        prepare_median_filter(node)
     elif scans:
         node.filter.trust = 1
 
@@ -113,6 +117,10 @@ cdef FilterResult filter_index(
         passed = sweep_quantized_sums(node, sorted_index, passed, &result)
         if n_missing:
             sweep_quantized_sums(node, sorted_index, complement_sums(node, passed), &result)
+    elif node.filter.kind == QUANTIZED_COUNTS:
+        passed = sweep_quantized_counts(node, sorted_index, passed, &result)
+        if n_missing:
+            sweep_quantized_counts(node, sorted_index, complement_sums(node, passed), &result)
     elif node.filter.n_pairs:
         filter_by_pairs(node, sorted_index, <uint32_t*>counts, &result)
     elif node.filter.kind == QUANTIZED_CLASSES:
@@ -156,6 +164,8 @@ cdef double peak_of(
     """Return the highest estimate of any cut, or a negative number if no cut is allowed."""
     if not is_filtered(node, sorted_index):
         return UNFILTERED if has_cut(node, sorted_index) else -1
+    if node.filter.kind == MEDIAN_BANDS:
+        return bound_median_gains(node, sorted_index) if has_cut(node, sorted_index) else -1
     cdef double peak = filter_index(thread, node, sorted_index, INFINITY).peak
     # A column that cannot be cut may still make a surrogate.
     return max(peak, 0.0) if node.problem.surrogates else peak

@@ -1,5 +1,5 @@
 # The gain filter in double precision, for nodes that the quantized filter does not suit: for
-# example with fractional weights, with the Poisson criterion, or with many classes.
+# example with fractional weights, or with many classes.
 #
 # It looks up each row's weight and target by row number. It sweeps from each end of a sorted index
 # to the middle of its weight. The running sums are thus always those of the lighter side, and stay

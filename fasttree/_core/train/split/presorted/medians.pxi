@@ -5,9 +5,9 @@
 # is the cell of those above the median, less the cell of those below. The set's loss is the
 # balance's total, less the median times the balance's weight.
 #
-# Provides: RegressionCell, RankedTargets, ranked_output, rank_rows, is_heavier_above,
-#     loss_at_median, PrefixLosses, allocate_prefix_losses, find_prefix_losses, prefix_gain,
-#     has_enough_weight, try_median_span
+# Provides: RegressionCell, RankedTargets, ranked_output, rank_rows, is_heavier_above, loss_of_set,
+#     PrefixLosses, allocate_prefix_losses, find_prefix_losses, prefix_gain, has_enough_weight,
+#     try_median_span
 # Uses: util/numbers, util/memory, util/sorting, data/sorted_index, data/rows, criteria/scales,
 #     criteria/stats, state/splits, state/state, state/node_stats, split/choice,
 #     split/presorted/estimates
@@ -82,6 +82,32 @@ cdef inline double loss_at_median(
         return balance.total - <int64_t>median * repeats_in(balance.rows)
     else:
         return total_of(balance, scale) - median * weight_of(balance, scale)
+
+
+cdef inline double loss_of_set(
+    const Node* node, RegressionCell balance, int32_t output, int32_t n_skipped,
+    const uint32_t* row_bits, uint32_t members,
+) noexcept nogil:
+    """Return one output's loss for the rows whose bits are among `members`.
+
+    Their median lies above the lowest `n_skipped` ranks, and `balance` counts just those as below.
+    """
+    cdef const Rows* rows = &node.problem.rows
+    cdef const uint32_t* order = rows.order + output * rows.stride + node.start
+    cdef RankedTargets ranked = ranked_output(node, &balance, output)
+    cdef RegressionCell without
+    cdef int32_t rank = 0
+    for rank in range(n_skipped, node.count):
+        without = balance
+        add_cell(
+            &without,
+            <RegressionCell*>ranked.cells + rank + 1,
+            -2 * <int64_t>((row_bits[order[rank]] & members) != 0),
+        )
+        if not is_heavier_above(&without, &node.scale):
+            break
+        balance = without
+    return loss_at_median(&balance, ranked.targets[rank + 1], &node.scale)
 
 
 cdef bint walk_median(

@@ -7,7 +7,7 @@
 # squared error and Gini, the gain is proportional to excess**2 / (weight before * weight after).
 #
 # Provides: PrefixSums, complement_sums, quantize_targets, quantization_factor, set_error_bound,
-#     prepare_quantized_targets, prepare_quantized_outputs, prepare_quantized_labels,
+#     make_entries, prepare_quantized_targets, prepare_quantized_outputs, prepare_quantized_labels,
 #     leave_enough_rows, set_cut_weights, estimate_cuts, cuts_among, sums_before, SweepState,
 #     start_sweep_state, stop_sweep_state, running_weight, sweep_sums, sweep_quantized_sums,
 #     sweep_quantized_outputs

@@ -3,7 +3,8 @@
 # Each index comes with its peak, the gain filter's highest estimate. An index whose peak could win
 # is filtered again to find the span of its promising cuts, and only those get an exact gain.
 #
-# Provides: search_index, drop_constant_indexes, search_indexes, mark_by_index
+# Provides: winning_floor, column_floor, search_index, drop_constant_indexes, search_indexes,
+#     mark_by_index
 # Uses: util/memory, util/sorting, data/table, data/sorted_index, criteria/stats, state/splits,
 #     state/filters, state/state, split/choice, split/presorted/estimates, split/presorted/filter,
 #     split/presorted/thresholds, split/presorted/medians
@@ -76,7 +77,11 @@ cdef int search_index(
         return try_span(thread, node, passed, source, position, position)
     if min(sorted_index.peak, node.search.ceiling) < floor:
         return 0
-    if sorted_index.length <= SHORT_INDEX or not is_filtered(node, sorted_index):
+    if (
+        sorted_index.length <= SHORT_INDEX
+        or not is_filtered(node, sorted_index)
+        or node.filter.kind == MEDIAN_BANDS  # medians take a pass over all rows, whatever the span
+    ):
         return try_span(thread, node, passed, source, 1, sorted_index.length)
 
     # The cut at the peak will most likely raise the floor. Filter as if it had, and filter again

@@ -4,7 +4,7 @@
 # random cuts, surrogates and the zeros of a sparse column need values.
 #
 # Provides: midpoint, margin_of, place_between, indexed_row, indexed_value, next_omitted_row,
-#     row_at, draw_threshold, random_threshold, random_position, new_test
+#     row_at, draw_share, threshold_at, draw_threshold, random_threshold, random_position, new_test
 # Uses: util/numbers, util/memory, data/table, data/sorted_index, state/splits, state/state,
 #     split/presorted/estimates
 
@@ -88,14 +88,22 @@ cdef inline const SortedIndex* other_index_of(const Node* node, int32_t source) 
     return NULL
 
 
+cdef inline double draw_share(const Node* node, int32_t column) noexcept nogil:
+    return uniform(node.seed, 2 + <uint64_t>column)  # 0 and 1 seed the children
+
+
+cdef inline double threshold_at(double share, double lowest, double highest) noexcept nogil:
+    """Return the threshold at a share of a range, or infinity if the range cannot be cut."""
+    cdef double threshold = lowest * (1 - share) + highest * share
+    threshold = threshold if (lowest <= threshold) & (threshold < highest) else lowest
+    return threshold + 0.0 if lowest < highest else INFINITY
+
+
 cdef inline double draw_threshold(
     const Node* node, int32_t column, double lowest, double highest
 ) noexcept nogil:
     """Draw uniformly from a column's range in the node, by the node's seed."""
-    cdef double share = uniform(node.seed, 2 + <uint64_t>column)  # 0 and 1 seed the children
-    cdef double threshold = lowest * (1 - share) + highest * share
-    threshold = threshold if (lowest <= threshold) & (threshold < highest) else lowest
-    return threshold + 0.0 if lowest < highest else INFINITY
+    return threshold_at(draw_share(node, column), lowest, highest)
 
 
 cdef double random_threshold(const Node* node, int32_t source) noexcept nogil:

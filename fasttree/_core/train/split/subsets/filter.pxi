@@ -1,9 +1,10 @@
 # The gain filter of the subset search. It estimates the gains of all cuts of a small node, a vector
 # of cuts at a time, by counting bits in their sets of rows.
 #
-# Provides: most_small_rows, filter_subsets, exclude_undrawn
-# Uses: simd/operations, util/numbers, data/columns, data/rows, criteria/criteria, state/state,
-#     state/node_stats, split/presorted/quantized_filter, split/subsets/subsets
+# Provides: filters_subsets, most_small_rows, filter_subsets, exclude_undrawn
+# Uses: simd/operations, util/numbers, data/columns, data/rows, criteria/stats, criteria/criteria,
+#     state/state, state/node_stats, split/presorted/quantized_filter,
+#     split/presorted/poisson_filter, split/presorted/medians, split/subsets/subsets
 
 cdef enum:
     ENTROPY_BITS = 22  # fraction bits of x log2(x) in fixed point, so that x = 31 fits an int32
@@ -15,6 +16,15 @@ for _count in range(1, MAX_SMALL_ROWS + 1):
     small_xlogx[_count] = round(_count * log2(_count) * (1 << ENTROPY_BITS))
 
 
+cdef struct TargetGap:
+    # The range from one row's target up to the next. The balance of a set of rows there is the
+    # weight of those below the gap, less the weight of those above.
+    int32_t shift  # moves the row's bit to the sign bit
+    float step  # twice the row's weight
+    float width
+    float lowest, highest  # the lesser and the greater of 0 and the node's balance
+
+
 cdef struct RowSets:
     int32_t count
     # In classification: the rows of each class, and its share of the node's weight.
@@ -24,14 +34,11 @@ cdef struct RowSets:
     # and a table of the quantized total of each of its subsets.
     int32_t shifts[MAX_SMALL_ROWS]
     uint32_t tables[MAX_SMALL_ROWS * TABLE_SIZE + PADDING]
+    TargetGap gaps[MAX_SMALL_ROWS]  # under absolute error, in place of those
 
 
 cdef inline bint filters_subsets(const Problem* problem) noexcept nogil:
-    return (
-        problem.weights.can_quantize
-        and problem.rows.n_outputs == 1
-        and problem.criterion.traits.has_quantized_filter
-    )
+    return problem.weights.can_quantize and problem.rows.n_outputs == 1
 
 
 cdef int32_t most_small_rows(const Problem* problem) noexcept nogil:
@@ -77,6 +84,25 @@ cdef inline void make_total_tables(
     row_sets.count = count
 
 
+cdef inline void list_gaps(Node* node, RowSets* row_sets) noexcept nogil:
+    """Do what `make_row_sets` does, under absolute error."""
+    cdef const Rows* rows = &node.problem.rows
+    cdef const double* targets = ranked_output(node, <const Sum*>node.stats, 0).targets
+    cdef float balance = -node.weight, step
+    cdef Py_ssize_t row, i
+    row_sets.count = node.count - 1
+    for i in range(row_sets.count):
+        row = node.start + rows.order[node.start + i]
+        step = 2 * repeats_of(rows, row)
+        balance += step
+        row_sets.gaps[i] = TargetGap(
+            32 - bit_length(rows.entry[row]), step, targets[i + 2] - targets[i + 1],
+            min(balance, 0), max(balance, 0),
+        )
+    node.filter.unit, node.filter.root_slack = 1, 0
+    node.filter.slack = 2.0**-48 * node.weight * node.targets.reach  # the rounding of exact losses
+
+
 cdef inline void make_row_sets(ThreadScratch* thread, Node* node, RowSets* row_sets) noexcept nogil:
     """Fill `row_sets` for a node, and set the unit and the error of its filter."""
     cdef const Rows* rows = &node.problem.rows
@@ -85,6 +111,13 @@ cdef inline void make_row_sets(ThreadScratch* thread, Node* node, RowSets* row_s
     cdef int32_t quantized[MAX_SMALL_ROWS]
     cdef int32_t i, label, total
     cdef double factor
+    if node.problem.criterion.traits.uses_medians:
+        list_gaps(node, row_sets)
+        return
+    if node.problem.criterion.traits.uses_counts:
+        quantize_counts(node, quantized)
+        make_total_tables(node, quantized, row_sets)
+        return
     if not rows.has_labels:
         factor = quantization_factor(node)
         total = quantize_targets(node, 0, node.targets.means[0], factor, quantized)
@@ -116,6 +149,29 @@ cdef inline Ints split_xlogx(Ints sets, Ints whole) noexcept nogil:
     )
 
 
+cdef inline Floats estimate_median_gains(
+    const RowSets* row_sets, Ints sets, Floats n_passed
+) noexcept nogil:
+    """Return the gains under absolute error, as sums of terms that are not negative.
+
+    A gap adds to a set's loss its width times the lesser of the weights below and above it, which
+    is (weight - |balance|) / 2. So if the node's balance is D and one side's is d, a cut gains the
+    width times (|d| + |D - d| - |D|) / 2. That is how far d lies outside the range from 0 to D.
+    """
+    cdef Floats balance = -n_passed, gains = broadcast_float(0), outside
+    cdef const TargetGap* gap
+    cdef Ints is_passed
+    cdef int32_t i
+    for i in range(row_sets.count):
+        gap = &row_sets.gaps[i]
+        is_passed = <Ints>(<UInts>sets << <UInts>broadcast(gap.shift)) >> 31
+        balance += floats_of(bits_of(broadcast_float(gap.step)) & is_passed)
+        outside = max_floats(gap.lowest - balance, balance - gap.highest)
+        outside = max_floats(broadcast_float(0), outside)
+        gains = multiply_add(outside, broadcast_float(gap.width), gains)
+    return gains
+
+
 cdef inline Floats estimate_subsets(
     const Node* node, const RowSets* row_sets, Ints sets, uint32_t members
 ) noexcept nogil:
@@ -128,6 +184,8 @@ cdef inline Floats estimate_subsets(
         for i in range(row_sets.count):
             total += split_xlogx(sets, broadcast(row_sets.sets[i]))
         return to_floats(blend(negative(total), broadcast(0), total))
+    if node.problem.criterion.kind == ABSOLUTE_ERROR:
+        return estimate_median_gains(row_sets, sets, n_passed)
     if node.problem.criterion.kind == GINI:
         for i in range(row_sets.count):
             excess = to_floats(popcount_lanes(sets & broadcast(row_sets.sets[i])))
@@ -141,13 +199,15 @@ cdef inline Floats estimate_subsets(
             )
         excess = to_floats(total) - n_passed * node.filter.shares[0]
         squares = excess * excess
+        if node.problem.criterion.kind == POISSON:
+            squares *= poisson_ratio(node, n_passed, total, excess)
     return squares * reciprocal(n_passed * (<float>node.weight - n_passed))
 
 
 cdef inline double filter_subsets(
     ThreadScratch* thread, Node* node, Subsets subsets, float* estimates
 ) noexcept nogil:
-    """Write each cut's estimate, or -1 if it is not allowed. Return the highest."""
+    """Write each cut's estimate, or -1 or NaN if it is not allowed. Return the highest."""
     cdef Floats disallowed = broadcast_float(-1), peak = disallowed, block
     cdef int32_t start = 0
     cdef Ints sets, n_passed

@@ -6,7 +6,8 @@
 # Provides: search_subsets
 # Uses: simd/operations, data/sorted_index, data/columns, data/rows, criteria/scales,
 #     criteria/stats, state/splits, state/state, state/node_stats, split/choice,
-#     split/presorted/estimates, split/subsets/subsets, split/subsets/filter
+#     split/presorted/estimates, split/presorted/medians, split/presorted/search,
+#     split/subsets/subsets, split/subsets/filter
 
 
 cdef inline void make_shortlist(
@@ -70,6 +71,27 @@ cdef inline void drop_equivalent_cuts(
     shortlist.count = count
 
 
+cdef void try_median_subset(
+    Node* node, const RegressionCell* passed, int32_t n_passed, const SplitCandidate* cut
+) noexcept nogil:
+    """Do what `try_side` does, under absolute error."""
+    cdef const uint32_t* bits = node.problem.rows.entry + node.start
+    cdef uint32_t members = node.subsets.members, rows_passed = cut.position
+    cdef double unsplit = 0, passed_loss = 0, other_loss = 0
+    cdef RegressionCell cell
+    cdef int32_t output
+    if not (has_enough_rows(node, n_passed) and has_enough_weight(node, passed)):
+        return
+    for output in range(node.problem.rows.n_outputs):
+        cell = (<const RegressionCell*>node.stats)[output]
+        unsplit += loss_of_set(node, cell, output, 0, bits, members)
+        add_cell(&cell, &passed[output], -1)
+        other_loss += loss_of_set(node, cell, output, 0, bits, members ^ rows_passed)
+        cell = passed[output]
+        passed_loss += loss_of_set(node, cell, output, 0, bits, rows_passed)
+    keep_if_best(node, passed, max(0.0, unsplit - (passed_loss + other_loss)), cut)
+
+
 cdef inline void try_subset(
     ThreadScratch* thread, Node* node, Cell* passed, const Node* top, uint32_t rows_passed,
     uint32_t tag,
@@ -96,7 +118,10 @@ cdef inline void try_subset(
     cut.n_missing = rows_in_set(node, thread.missing_sets[cut.source] & node.subsets.members)
     cut.n_below = node.count - n_passed if cut.stats_on_right else n_passed
     cut.n_below -= cut.missing_left * cut.n_missing
-    try_side(node, passed, n_passed, &cut)
+    if not node.problem.criterion.traits.uses_medians:
+        try_side(node, passed, n_passed, &cut)
+    elif Cell is Sum or Cell is WeightedSum:
+        try_median_subset(node, passed, n_passed, &cut)
 
 
 cdef inline void search_subsets(
@@ -116,12 +141,22 @@ cdef inline void search_subsets(
     peak = filter_subsets(thread, node, tree.subsets, tree.estimates)
     if has_undrawn:
         peak = exclude_undrawn(node, tree.subsets, tree.estimates)
-    if peak > 0:
+    if peak > 0 and node.problem.criterion.traits.uses_counts:
+        # The peak is only an upper bound, so the floor needs the exact gain of its cut.
+        make_shortlist(tree.subsets, tree.estimates, peak, shortlist)
+        try_subset(thread, node, passed, tree.top, shortlist.sets[0], shortlist.tags[0])
+        floor = winning_floor(node)
+        reset_best(node)  # another cut of that column may have to stand for these rows
+    elif peak > 0:
         floor = floor_for_peak(node, peak)
     make_shortlist(tree.subsets, tree.estimates, floor, shortlist)
 
+    # Under absolute error, often no cut gains anything. The first column then wins.
+    cdef bint all_tie = peak == 0 and filters_subsets(node.problem)
     # Many columns divide a few rows in the same way. Only the one that wins the tie needs a gain.
     while shortlist.count:
         first = first_in_priority(node, shortlist[0])
+        if all_tie and column_floor(node, shortlist.tags[first] >> 2) > 0:
+            return
         try_subset(thread, node, passed, tree.top, shortlist.sets[first], shortlist.tags[first])
         drop_equivalent_cuts(shortlist, shortlist.sets[first], node.subsets.members)
