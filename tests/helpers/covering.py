@@ -22,17 +22,21 @@ def mark_further_cases(items):
 
 def further_cases(parameters_by_case, strength):
     """Choose cases greedily until each combination is covered, and return the others."""
-    combinations = {
-        case: list(itertools.combinations(map(_key, parameters.items()), strength))
-        for case, parameters in parameters_by_case.items()
-    }
+    keys = {case: list(map(_key, values.items())) for case, values in parameters_by_case.items()}
     uses = Counter()
-    while combinations:
-        best = min(combinations, key=lambda case: sorted(uses[each] for each in combinations[case]))
-        if all(uses[each] for each in combinations[best]):
+
+    def count_uses(case, size):
+        return sorted(uses[each] for each in itertools.combinations(keys[case], size))
+
+    while keys:
+        # Ties go by the larger combinations. Otherwise two parameters could alternate in step.
+        best = min(keys, key=lambda case: [count_uses(case, n) for n in (strength, strength + 1)])
+        if all(count_uses(best, strength)):
             break
-        uses.update(combinations.pop(best))
-    return list(combinations)
+        chosen = keys.pop(best)
+        for size in (strength, strength + 1):
+            uses.update(itertools.combinations(chosen, size))
+    return list(keys)
 
 
 def _key(parameter):
