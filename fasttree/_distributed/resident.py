@@ -40,7 +40,6 @@ class ResidentShard:
 
     def __init__(self, shard: Shard) -> None:
         self._shard, self._state, self.n_steps = shard, ShardState({}, in_place=True), 0
-        logging.getLogger("distributed.worker").addFilter(_is_worth_logging)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Become None if Dask spills or moves this, which it might do in the middle of a step."""
@@ -72,3 +71,7 @@ async def _ask_resident_shards(
 def _is_worth_logging(record: logging.LogRecord) -> bool:
     """Drop the line that a worker logs for each direct call, of which a fit makes thousands."""
     return record.args != (_ask_resident_shards.__name__,)
+
+
+# On import, since a worker that holds no shard gets the calls too.
+logging.getLogger("distributed.worker").addFilter(_is_worth_logging)

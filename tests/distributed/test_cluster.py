@@ -19,7 +19,7 @@ from support import assert_identical, param, saved
 
 import fasttree as ft
 from fasttree._distributed.cluster import RemoteCluster
-from fasttree._distributed.resident import ResidentShard
+from fasttree._distributed.resident import ResidentShard, _ask_resident_shards
 from fasttree._distributed.shard_set import ShardSet
 from fasttree.dask import fit, predict
 
@@ -87,6 +87,12 @@ def test_arrays_reach_tasks_and_the_driver_aligned(client):
         on_worker, fetched = cluster.run([], tasks)[1]
     assert on_worker
     assert are_aligned(fetched)
+
+
+def test_workers_without_a_shard_do_not_log_direct_calls(client):
+    with RemoteCluster(client) as cluster:
+        assert cluster.call_workers(_ask_resident_shards, [], 0, [], []) == [{}, {}]
+    assert "_ask_resident_shards" not in str(client.get_worker_logs())
 
 
 def keys_left(client):
