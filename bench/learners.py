@@ -16,7 +16,7 @@ from fasttree import C45Classifier, DecisionTreeClassifier
 OBLIQUE_TREES = 50
 FEW_ROWS = 1000  # a smaller table is scored ten times on five folds, since one fit is too noisy
 MAX_OBLIQUE_ROWS = 30_000  # of a table, evenly spaced; ydf would take an hour on more
-BATCH_SIZES = [1, 100, 1000, 20_000]
+BATCH_SIZES = {"One row": 1, "100 rows": 100, "1,000 rows": 1000, "20,000 rows": 20_000}
 
 
 def c45(folder: Path | None, real_tables: Tables, synthetic: Tables) -> None:
@@ -82,7 +82,7 @@ def oblique(folder: Path, max_rows: int) -> None:
 
 
 def oblique_prediction(tables: Tables) -> None:
-    headings = ["Table", *(f"{size:,} rows" for size in BATCH_SIZES)]
+    headings = ["Table", *BATCH_SIZES]
     report = Report("Prediction by oblique forests, over the time of plain ones", headings)
     for name, load in tables.items():
         table = load()
@@ -93,7 +93,7 @@ def oblique_prediction(tables: Tables) -> None:
             for splitter in ("best", "oblique")
         ]
         cells, rng = [name], np.random.default_rng(0)
-        for size, heading in zip(BATCH_SIZES, headings[1:], strict=True):
+        for heading, size in BATCH_SIZES.items():
             rows = table.held_out_X[rng.integers(len(table.held_out_X), size=size)]
             plain, summed = interleaved([partial(model.predict, rows) for model in models])
             cells.append(report.ratio(heading, summed.seconds / plain.seconds))
