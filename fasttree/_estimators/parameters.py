@@ -1,7 +1,17 @@
 """The types of the parameters, and their checks."""
 
 import math
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, MappingView, Set
+from collections.abc import (
+    Callable,
+    Collection,
+    Hashable,
+    ItemsView,
+    Iterable,
+    KeysView,
+    Mapping,
+    Set,
+    ValuesView,
+)
 from numbers import Integral, Real
 from types import MappingProxyType
 from typing import Any, Literal, Protocol
@@ -281,7 +291,7 @@ def without_views(value: Any) -> Any:
         return {key: without_views(item) for key, item in value.items()}
     if type(value) in (list, tuple):
         return type(value)(map(without_views, value))
-    return list(value) if isinstance(value, MappingView) else value
+    return list(value) if isinstance(value, KeysView | ValuesView | ItemsView) else value
 
 
 def _invalid(estimator: Any, name: str, value: Any, allowed: str) -> InvalidParameterError:
