@@ -91,6 +91,8 @@ def check_answers(model, X, offset):
 
 def check_sql(model, X):
     """The export is refused, or SQLite predicts as the model does. An offset is left out."""
+    if hasattr(model, "decision_function") and len(model.classes_) > 2:
+        model = model.with_decision()  # its expected costs may tie but for rounding
     frame = X if hasattr(X, "iloc") else pd.DataFrame(X, dtype=float).add_prefix("feature_")
     with refusals(), open_database("sqlite") as database:
         expression = ft.export_sql(model)
