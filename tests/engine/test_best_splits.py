@@ -59,6 +59,7 @@ def test_counts_beside_an_output_of_far_larger_ones():
     Oracle(estimator("poisson").fit(X, y), X, y, None).check_tree()
 
 
+@pytest.mark.covering(1)
 @pytest.mark.parametrize("max_depth", [2, param(4, long=True)])
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("criterion", CRITERIA)
