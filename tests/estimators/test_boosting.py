@@ -1,5 +1,7 @@
 """Gradient boosting, against scikit-learn's where bins play no part, and against itself."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,9 +88,7 @@ def test_threads_bundles_and_instruction_sets_change_nothing(loss, monkeypatch):
     model = booster(loss, max_iter=3, max_features=0.6, random_state=0, categorical_features=[1, 3])
     expected = raw_of(model.set_params(n_jobs=1, on_unseen="ignore").fit(X, y), X)
     ways = [*({"instruction_set": name} for name in INSTRUCTION_SETS), EAGER_THREADS]
-    for n_jobs, way in zip(
-        [2, 3, 7, 9], reversed([*ways, {"histogram_bytes": 10_000}]), strict=False
-    ):
+    for n_jobs, way in zip(cycle([2, 3, 7, 9]), reversed([*ways, {"histogram_bytes": 10_000}])):
         with tuned(**way):
             assert_array_equal(
                 raw_of(clone(model).set_params(n_jobs=n_jobs).fit(X, y), X), expected
