@@ -50,8 +50,9 @@ class NewtonRounds(LocalRounds):
         context: BoostingContext,
         steps: NewtonParams,
     ) -> None:
-        teams = context.team, context.tree_team
-        super().__init__(boosting, rows, table, *teams, leaf_type(context.max_leaves))
+        super().__init__(
+            boosting, rows, table, context.team, context.tree_team, leaf_type(context.max_leaves)
+        )
         self._grow, self._steps = context.grow, steps
         self._cells = np.empty((*rows.raw.shape, 2), np.int64)
         self._has_hessians = boosting.objective.has_hessians or rows.weights is not None

@@ -7,7 +7,7 @@
 
 cdef enum:
     HESSIAN_BITS = 30  # the bits that the sum of all rounded hessians takes
-    PYTHON_CALL_ROWS = 8  # a part that is called through Python needs this many times more rows
+    PYTHON_PART_FACTOR = 8  # a part that runs through Python must be this many times the usual size
 
 
 cdef DerivativeFactors scale_derivatives(
@@ -82,7 +82,7 @@ cdef class NewtonGrower(Grower):
 
     cdef list for_row_parts(self, work):
         """Return the results of `work` for slices that cover the rows, using any helpers."""
-        cdef int n_parts = count_parts(&self.problem, self.table.n_rows // PYTHON_CALL_ROWS)
+        cdef int n_parts = count_parts(&self.problem, self.table.n_rows // PYTHON_PART_FACTOR)
         results = [None] * n_parts
         job = work, self.table.n_rows, results
         cdef void* shared = <void*>job
