@@ -10,7 +10,7 @@ from fasttree._model.samples import TreeSample
 from fasttree._model.tree import Floats, Tree
 
 _TARGETS_PER_BISECTION = 200  # pooling so many targets takes as long as finding one quantile
-_TOLERANCE = 1e-12  # for rounding in a sum of shares, as in `pool_quantiles`
+_TOLERANCE = 1e-12  # for rounding in a sum of shares
 
 
 class RankedTargets:
@@ -28,19 +28,20 @@ class RankedTargets:
 
     def quantiles(self, leaves: NDArray[np.int64], quantiles: Floats) -> Floats:
         """Return some sorted quantiles of the targets in each row's leaves."""
-        if self.usual_size > _TARGETS_PER_BISECTION * len(quantiles):
-            return self.distinct[self._bisect(leaves, quantiles)]
+        total_share = leaves.shape[1] * (1 - _TOLERANCE)  # each tree adds a share of 1
+        needed = np.where(quantiles < 1, quantiles * total_share, np.inf)
+        if self.usual_size > _TARGETS_PER_BISECTION * len(needed):
+            return self.distinct[self._bisect(leaves, needed)]
         by_leaf = self.starts, self.ranks, self.shares
-        return self.distinct[pool_quantiles(leaves, *by_leaf, len(self.distinct), quantiles)]
+        return self.distinct[pool_quantiles(leaves, *by_leaf, len(self.distinct), needed)]
 
-    def _bisect(self, leaves: NDArray[np.int64], quantiles: Floats) -> NDArray[np.int64]:
+    def _bisect(self, leaves: NDArray[np.int64], needed: Floats) -> NDArray[np.int64]:
         """Return what `pool_quantiles` does, in time that is logarithmic in the leaves' sizes."""
         keys, cumulative = self._sorted_by_leaf
         starts, offsets = self.starts[leaves], leaves * len(self.distinct)
         lowest = (keys[starts] - offsets).min(axis=1)
         highest = (keys[self.starts[leaves + 1] - 1] - offsets).max(axis=1)
-        needed = np.where(quantiles < 1, quantiles * (1 - _TOLERANCE) * leaves.shape[1], np.inf)
-        found = np.empty((len(leaves), len(quantiles)), np.int64)
+        found = np.empty((len(leaves), len(needed)), np.int64)
         for index, share in enumerate(needed):
             low, high = lowest, highest
             while (low < high).any():

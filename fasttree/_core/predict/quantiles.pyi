@@ -7,7 +7,7 @@ def pool_quantiles(
     ranks: NDArray[np.int32],
     shares: NDArray[np.float64],
     n_ranks: int,
-    quantiles: NDArray[np.float64],
+    needed: NDArray[np.float64],
 ) -> NDArray[np.intp]: ...
 def merge_ties(
     starts: NDArray[np.int64], ranks: NDArray[np.int32], shares: NDArray[np.float64], n_ranks: int

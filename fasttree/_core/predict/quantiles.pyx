@@ -21,23 +21,23 @@ def pool_quantiles(
     const int32_t[::1] ranks,
     const double[::1] shares,
     Py_ssize_t n_ranks,
-    const double[::1] quantiles,
+    const double[::1] needed,
 ):
     """Return the rank of each quantile of the targets in each row's leaves.
 
-    That is the first rank whose cumulative share reaches the quantile. `quantiles` must be sorted.
+    That is the first rank whose cumulative share reaches the quantile's item of `needed`, or else
+    the last rank. `needed` must be sorted.
     `leaves` has each row's leaf in each tree. Leaf i owns the `ranks` and `shares` from starts[i]
     to starts[i + 1], and its shares sum to 1. No index is checked.
     """
-    found = np.zeros((len(leaves), len(quantiles)), np.intp)
+    found = np.zeros((len(leaves), len(needed)), np.intp)
     cdef Py_ssize_t[:, ::1] result = found
     cdef double[::1] pooled = np.zeros(n_ranks)
     # A bit marks each rank that occurs, so the ranks can be read in order without sorting. A second
     # bit set marks the nonzero words of the first, so that empty stretches are skipped.
     cdef uint64_t[::1] touched = np.zeros(n_ranks // 64 + 1, np.uint64)
     cdef uint64_t[::1] touched_words = np.zeros(n_ranks // 4096 + 1, np.uint64)
-    # Each tree adds a share of 1. The total is lowered a little to allow for rounding.
-    cdef double total_share = leaves.shape[1] * (1 - 1e-12), below
+    cdef double below
     cdef Py_ssize_t row, tree, index, block, word, rank = 0, n_found
     with nogil:
         for row in range(len(leaves)):
@@ -55,14 +55,10 @@ def pool_quantiles(
                         rank = 64 * word + pop_lowest(&touched[word])
                         below += pooled[rank]
                         pooled[rank] = 0
-                        while (
-                            n_found < len(quantiles)
-                            and quantiles[n_found] < 1
-                            and below >= quantiles[n_found] * total_share
-                        ):
+                        while n_found < len(needed) and below >= needed[n_found]:
                             result[row, n_found] = rank
                             n_found += 1
-            for index in range(n_found, len(quantiles)):
+            for index in range(n_found, len(needed)):
                 result[row, index] = rank
     return found
 
