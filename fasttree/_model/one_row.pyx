@@ -100,19 +100,25 @@ cdef class RowPredictor:
     cdef inline cnp.ndarray encode(self, row, on_unseen):
         cdef cnp.npy_intp shape[2]
         cdef cnp.ndarray matrix
+        cdef bint has_shortcuts
         with cython.critical_section(self):
-            if self.names is None:
-                pairs = self.schema.row_shortcuts()
-                names, shortcuts = tuple(pairs), tuple(pairs.values())
-                if self.names is None:  # these are set once, and Python code lets other threads in
-                    self.names, self.shortcuts = names, shortcuts
+            has_shortcuts = self.names is not None
             # The spare is taken while in use, so a concurrent call allocates its own matrix.
             matrix, self.spare_matrix = self.spare_matrix, None
+        if not has_shortcuts:
+            self.load_shortcuts()
         shape[0], shape[1] = 1, len(self.names)
         if matrix is None:
             matrix = cnp.PyArray_SimpleNew(2, shape, cnp.NPY_DOUBLE)
         self.fill(row, <double*>matrix.data, on_unseen)
         return matrix
+
+    cdef load_shortcuts(self):
+        pairs = self.schema.row_shortcuts()
+        names, shortcuts = tuple(pairs), tuple(pairs.values())
+        with cython.critical_section(self):
+            if self.names is None:  # they are set only once, since other threads read them unlocked
+                self.names, self.shortcuts = names, shortcuts
 
     cdef int fill(self, row, double* numbers, on_unseen) except -1:
         cdef Py_ssize_t column
