@@ -1,6 +1,5 @@
 """Everything runs on threads with small stacks. On musl a thread gets only 128 KB."""
 
-import platform
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,8 +9,8 @@ from support import EAGER_THREADS, INSTRUCTION_SETS, KINDS, mixed_table, small, 
 
 import fasttree as ft
 
-# Half of musl's, unless the platform allows no less than musl's, as Linux on ARM does.
-STACK_SIZE = (128 if platform.machine() == "aarch64" else 64) << 10
+# With only 64 KB, CPython itself stops freeing objects, and may crash in its garbage collector.
+STACK_SIZE = 128 << 10
 VARIANTS = [
     {"criterion": "absolute_error", "max_depth": 4},
     {"missing": "surrogate", "max_depth": 5},
