@@ -10,6 +10,7 @@ from bench import (
     explaining,
     exports,
     forests,
+    interfaces,
     learners,
     lookahead,
     progress,
@@ -31,6 +32,7 @@ SUITES = [
     "predict",
     "threads",
     "corners",
+    "interfaces",
     "scaling",
     "pruning",
     "lookahead",
@@ -92,6 +94,8 @@ def main() -> None:
         suites.threads()
     if "corners" in arguments.only and SCIKIT_LEARN in peers:
         corners.run(arguments.max_rows)
+    if "interfaces" in arguments.only:
+        interfaces.run(arguments.max_rows)
     if "scaling" in arguments.only and SCIKIT_LEARN in peers:
         corners.scaling(arguments.max_rows)
     if "pruning" in arguments.only:

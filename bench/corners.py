@@ -13,7 +13,7 @@ import fasttree
 from bench.libraries import FASTTREE, SCIKIT_LEARN
 from bench.measure import first_call, interleaved
 from bench.report import Report, duration, megabytes, print_means
-from bench.tables import Table, synthetic
+from bench.tables import Table, containers, synthetic
 
 _SECONDS = 0.1  # for each call, since the cases are many
 _FAMILIES = {
@@ -24,27 +24,6 @@ _FAMILIES = {
 }
 
 Case = tuple[str, Table, dict[str, Any]]
-
-
-def _containers(X: np.ndarray) -> dict[str, Any]:
-    import pandas as pd
-    import polars as pl
-    import pyarrow as pa
-    from scipy.sparse import csc_array, csr_array
-
-    columns = {f"x{number}": column.copy() for number, column in enumerate(X.T)}
-    thinned = np.where(np.abs(X) > 1.6, X, 0)
-    return {
-        "float64": X,
-        "float64, Fortran": np.asfortranarray(X),
-        "float32": X.astype(np.float32),
-        "float32, Fortran": np.asfortranarray(X, np.float32),
-        "pandas": pd.DataFrame(columns),
-        "polars": pl.DataFrame(columns),
-        "pyarrow": pa.table(columns),
-        "CSR": csr_array(thinned),
-        "CSC": csc_array(thinned),
-    }
 
 
 def _shapes(n_rows: int, n_classes: int) -> Iterator[Case]:
@@ -94,7 +73,7 @@ def _fits(sizes: list[int]) -> None:
     for n_rows in sizes:
         for n_classes, task in ((2, "classes"), (0, "regression")):
             table = synthetic(n_rows, 16, n_classes)
-            held = [(name, replace(table, X=X), {}) for name, X in _containers(table.X).items()]
+            held = [(name, replace(table, X=X), {}) for name, X in containers(table.X).items()]
             for name, case, parameters in [*held, *_shapes(n_rows, n_classes)]:
                 for family in list(_FAMILIES)[: 1 if n_rows > 10_000 else None]:
                     if family == "HistGradientBoosting" and name in ("CSR", "CSC"):
@@ -122,13 +101,13 @@ def _words(n_rows: int, n_columns: int) -> Table:
 def _prediction_tables() -> Iterator[tuple[str, Table, int]]:
     """Yield tables to predict, and how many of their rows to fit."""
     table = synthetic(10_000, 16, 3)
-    for name, X in _containers(table.X).items():
+    for name, X in containers(table.X).items():
         yield name, replace(table, X=X), 10_000
     wide = synthetic(1000, 2000, 3)
-    for name, X in _containers(wide.X).items():
+    for name, X in containers(wide.X).items():
         yield f"{name}, 2,000 columns", replace(wide, X=X), 100
     for layout in ("lil", "coo", "dok"):
-        yield layout.upper(), replace(table, X=_containers(table.X)["CSR"].asformat(layout)), 10_000
+        yield layout.upper(), replace(table, X=containers(table.X)["CSR"].asformat(layout)), 10_000
     words: Any = _words(10_000, 100_000)
     yield "CSR, 100,000 columns", words, 2000
     yield "CSC, 100,000 columns", replace(words, X=words.X.tocsc()), 2000

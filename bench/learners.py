@@ -10,7 +10,7 @@ from bench import forests
 from bench.libraries import installed
 from bench.measure import interleaved
 from bench.report import Report, duration, print_means
-from bench.tables import Tables, as_frames, read_index, real
+from bench.tables import Table, Tables, as_frames, read_index, real, synthetic, weighted
 from fasttree import C45Classifier, DecisionTreeClassifier
 
 OBLIQUE_TREES = 50
@@ -19,10 +19,26 @@ MAX_OBLIQUE_ROWS = 30_000  # of a table, evenly spaced; ydf would take an hour o
 BATCH_SIZES = {"One row": 1, "100 rows": 100, "1,000 rows": 1000, "20,000 rows": 20_000}
 
 
-def c45(folder: Path | None, real_tables: Tables, synthetic: Tables) -> None:
+def _with_fractions() -> Tables:
+    """Return tables whose rows do not all weigh one in every node, which C4.5 searches slower."""
+
+    def with_missing(share: float, n_classes: int) -> Table:
+        table = synthetic(10_000, 32, n_classes)
+        table.X[np.random.default_rng(0).random(table.X.shape) < share] = np.nan
+        return table
+
+    tables: Tables = {}
+    for n in (2, 10):
+        tables[f"Weighted, {n} classes"] = partial(weighted, synthetic(10_000, 32, n))
+        for share in (0.01, 0.1):
+            tables[f"{share:.0%} missing, {n} classes"] = partial(with_missing, share, n)
+    return tables
+
+
+def c45(folder: Path | None, real_tables: Tables, continuous: Tables) -> None:
     headings = ["Table", "C4.5", "Score", "CART", "Score", "Fits", "On 2 threads"]
     report = Report("C4.5, in fits of an unpruned CART", headings)
-    for name, load in (real_tables | synthetic).items():
+    for name, load in (real_tables | continuous | _with_fractions()).items():
         table = load()
         if not table.classes:
             continue
@@ -33,7 +49,9 @@ def c45(folder: Path | None, real_tables: Tables, synthetic: Tables) -> None:
             for n_jobs in (1, 2)
             for kind in (C45Classifier, DecisionTreeClassifier)
         ]
-        runs = interleaved([partial(model.fit, table.X, table.y) for model in models])
+        runs = interleaved(
+            [partial(model.fit, table.X, table.y, table.weights) for model in models]
+        )
         cells = [name]
         for each in runs[:2]:
             score = table.score(each.result.predict(table.held_out_X))

@@ -68,6 +68,28 @@ def sparse(n_rows: int, n_columns: int, density: float) -> Table:
     return Table(X[:n_rows].tocsc(), y[:n_rows], X[n_rows:], y[n_rows:], classes=True)
 
 
+def containers(X: np.ndarray) -> dict[str, Any]:
+    """Return the table in each form that users hold. The sparse ones keep a ninth of it."""
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+    from scipy.sparse import csc_array, csr_array
+
+    columns = {f"x{number}": column.copy() for number, column in enumerate(X.T)}
+    thinned = np.where(np.abs(X) > 1.6, X, 0)
+    return {
+        "float64": X,
+        "float64, Fortran": np.asfortranarray(X),
+        "float32": X.astype(np.float32),
+        "float32, Fortran": np.asfortranarray(X, np.float32),
+        "pandas": pd.DataFrame(columns),
+        "polars": pl.DataFrame(columns),
+        "pyarrow": pa.table(columns),
+        "CSR": csr_array(thinned),
+        "CSC": csc_array(thinned),
+    }
+
+
 def synthetic_tables(max_rows: int) -> Tables:
     return {
         f"{n_rows:,} x {n_columns:,}, {task}": partial(synthetic, n_rows, n_columns, n_classes)
