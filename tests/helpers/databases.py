@@ -84,13 +84,16 @@ def _server():
     if not found:
         pytest.skip("PostgreSQL is not installed")
     user = "nobody" if os.geteuid() == 0 else None  # since it refuses to run as root
+    settings = os.environ | {"LD_PRELOAD": ""}  # it hangs with the runtime that .ci/sanitize loads
     with tempfile.TemporaryDirectory() as folder:
         if user:
             shutil.chown(folder, user)
 
         def run(program, *arguments):
             command = [Path(found[0]).with_name(program), "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(
+                command, user=user, cwd=folder, env=settings, check=True, stdout=subprocess.DEVNULL
+            )
 
         run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
         run("pg_ctl", "-o", f"-k {folder} -h '' -F", "-l", f"{folder}/log", "-w", "start")
