@@ -59,7 +59,7 @@ cdef enum:
 cdef CriterionTraits TRAITS[<int>N_CRITERIA]
 
 
-cdef set_traits(CriterionKind kind, int target_power, int traits):
+cdef void set_traits(CriterionKind kind, int target_power, int traits) noexcept nogil:
     TRAITS[<int>kind] = CriterionTraits(
         target_power, traits & MEDIANS != 0, traits & DERIVATIVES != 0, traits & COUNTS != 0,
         traits & FLOAT_FILTER != 0, traits & QUANTIZED_FILTER != 0, traits & HISTOGRAM_FILTER != 0,

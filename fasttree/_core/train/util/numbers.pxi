@@ -37,8 +37,11 @@ cdef inline int64_t to_bits(double value) noexcept nogil:
 
 
 cdef inline int64_t round_to_int(double value) noexcept nogil:
-    """Round a value below 2**51 in magnitude, in a way that compilers vectorise."""
-    return to_bits(value + ROUNDER) - 0x4338000000000000LL
+    """Round a value below 2**51 in magnitude, in a way that compilers vectorise.
+
+    Any other value gives an integer that is also out of that range.
+    """
+    return <int64_t>(<uint64_t>to_bits(value + ROUNDER) - 0x4338000000000000ULL)
 
 
 cdef inline int64_t magnitude_bits(double value) noexcept nogil:
