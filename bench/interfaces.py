@@ -1,4 +1,4 @@
-"""What each container of a table costs, beside a row-major float64 array of the same values."""
+"""What each container of a table costs, beside a row-major float64 array."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

@@ -19,8 +19,8 @@ MAX_OBLIQUE_ROWS = 30_000  # of a table, evenly spaced; ydf would take an hour o
 BATCH_SIZES = {"One row": 1, "100 rows": 100, "1,000 rows": 1000, "20,000 rows": 20_000}
 
 
-def _with_fractions() -> Tables:
-    """Return tables whose rows do not all weigh one in every node, which C4.5 searches slower."""
+def _weighted_and_missing() -> Tables:
+    """Return tables with sample weights or missing values, on which C4.5 is slower."""
 
     def with_missing(share: float, n_classes: int) -> Table:
         table = synthetic(10_000, 32, n_classes)
@@ -38,7 +38,7 @@ def _with_fractions() -> Tables:
 def c45(folder: Path | None, real_tables: Tables, continuous: Tables) -> None:
     headings = ["Table", "C4.5", "Score", "CART", "Score", "Fits", "On 2 threads"]
     report = Report("C4.5, in fits of an unpruned CART", headings)
-    for name, load in (real_tables | continuous | _with_fractions()).items():
+    for name, load in (real_tables | continuous | _weighted_and_missing()).items():
         table = load()
         if not table.classes:
             continue

@@ -69,7 +69,7 @@ def sparse(n_rows: int, n_columns: int, density: float) -> Table:
 
 
 def containers(X: np.ndarray) -> dict[str, Any]:
-    """Return the table in each form that users hold. The sparse ones keep a ninth of it."""
+    """Return the table in each form that users hold. Sparse ones keep only large values."""
     import pandas as pd
     import polars as pl
     import pyarrow as pa
